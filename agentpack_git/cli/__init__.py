@@ -1,0 +1,53 @@
+"""The command line. This is the one place where an exception becomes a message and an exit status."""
+
+import os
+import sys
+from typing import NoReturn
+
+from agentpack_git.errors import AgentpackError
+
+_INTERRUPTED, _CLOSED_PIPE = 130, 141
+
+
+def main() -> NoReturn:
+    import click
+
+    from agentpack_git.cli.main_group import group
+    from agentpack_git.cli.terminal import use_utf8
+
+    use_utf8()
+    try:
+        # Completion calls us by the script's name; people call us through git.
+        completing = "_GIT_AGENTPACK_COMPLETE" in os.environ
+        status = group.main(prog_name="git-agentpack" if completing else "git agentpack", standalone_mode=False)
+        sys.stdout.flush()
+    except AgentpackError as error:
+        _fail(error.message, error.hint, error.exit_code)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "git agentpack"
+        _fail(error.format_message(), f"see `{command} -h`", error.exit_code)
+    except click.ClickException as error:
+        _fail(error.format_message(), "", error.exit_code)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(_INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes stdout again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_CLOSED_PIPE)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}", "check the path, its permissions and the free space", 1)
+    except Exception as error:
+        if os.environ.get("AGENTPACK_DEBUG"):
+            raise
+        _fail(f"unexpected {type(error).__name__}: {error}", "this is a bug; AGENTPACK_DEBUG=1 shows where", 1)
+    sys.exit(status if isinstance(status, int) else 0)
+
+
+def _fail(message: str, hint: str, status: int) -> NoReturn:
+    from agentpack_git.text import one_line
+
+    print(f"error: {one_line(message, 1000)}", file=sys.stderr)
+    if hint:
+        print(f"hint: {one_line(hint, 1000)}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,95 @@
+"""How commands talk: results on stdout, everything else on stderr."""
+
+import io
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from agentpack_git.progress import Progress, silent
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+output_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Write to this file instead of stdout.",
+)
+
+
+def use_utf8() -> None:
+    """Source code is UTF-8 whatever the locale says."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+
+
+def emit(text: str, output: Path | None = None, *, page: bool = False) -> None:
+    """Print a result, or write it to `output`. With `page`, a terminal gets Git's pager."""
+    text = text if text.endswith("\n") or not text else text + "\n"
+    if output is not None and str(output) != "-":
+        output.write_text(text, encoding="utf-8", errors="replace")
+    elif not sys.stdout.isatty():
+        sys.stdout.write(text)
+    else:
+        # A file's content must not drive the terminal.
+        text = re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+        if not (page and _page(text)):
+            sys.stdout.write(text)
+    sys.stdout.flush()
+
+
+def emit_json(value: object, output: Path | None = None) -> None:
+    emit(json.dumps(value, indent=2), output)
+
+
+def note(message: str) -> None:
+    """A receipt, a warning or the like."""
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_line(*, quiet: bool = False) -> Iterator[Progress]:
+    """Show progress on one line of a terminal, once the work has lasted long enough to wonder about."""
+    if quiet or not sys.stderr.isatty():
+        yield silent
+        return
+    due, shown = time.monotonic() + 0.5, False
+
+    def show(step: str, done: int, total: int) -> None:
+        nonlocal due, shown
+        if time.monotonic() >= due:
+            due, shown = time.monotonic() + 0.1, True
+            print(f"\r{step}: {done}/{total}\x1b[K", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def _page(text: str) -> bool:
+    import os
+    import signal
+    import subprocess
+
+    from agentpack_git.git.repo import pager
+
+    command = pager()
+    if not command:
+        return False
+    # As Git does: a short text needs no key press. Ctrl-C belongs to the pager while it runs.
+    previous = signal.signal(signal.SIGINT, lambda *_: None)
+    try:
+        done = subprocess.run(
+            command, shell=True, input=text.encode(errors="replace"), env={"LESS": "FRX", **os.environ}
+        )
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    return done.returncode not in (126, 127)

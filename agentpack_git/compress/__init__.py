@@ -1,0 +1,1 @@
+"""Shorter forms of files, diffs and command output."""

@@ -1,0 +1,48 @@
+"""Reading objects through libgit2."""
+
+from functools import cache
+from hashlib import sha1
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentpack_git.git.repo import Repo
+
+if TYPE_CHECKING:
+    import pygit2
+
+
+def blob_id(data: bytes) -> str:
+    """The id that Git gives these bytes. Nothing is written."""
+    digest = sha1(b"blob %d\0" % len(data), usedforsecurity=False)
+    digest.update(data)
+    return digest.hexdigest()
+
+
+def database(repo: Repo) -> "pygit2.Repository":
+    """libgit2 on the objects alone, with no refs, index or config. For use inside this package."""
+    return _open(repo.objects_dir)
+
+
+@cache
+def _open(objects_dir: Path) -> "pygit2.Repository":
+    import pygit2  # Slower to import than a whole warm pack, which does not need it.
+
+    # libgit2 maps packs a gigabyte at a time by default, and what it touches counts as our memory.
+    pygit2.settings.mwindow_size = 8 << 20
+    pygit2.settings.mwindow_mapped_limit = 48 << 20
+    repository = pygit2.Repository()
+    repository.set_odb(pygit2.Odb(str(objects_dir)))
+    return repository
+
+
+def read_blob(repo: Repo, oid: str, limit: int | None = None) -> bytes | None:
+    """A blob's bytes. None if it is over `limit` bytes, or absent as in a partial clone; nothing is fetched."""
+    import pygit2
+
+    odb = database(repo).odb
+    try:
+        if limit is not None and odb.read_header(oid)[1] > limit:
+            return None
+        return odb.read(oid)[1]
+    except (KeyError, OSError, pygit2.GitError):
+        return None

@@ -1,0 +1,158 @@
+"""Finding the repository, and running git in it."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from agentpack_git.errors import GitError, RepositoryError, UsageError
+from agentpack_git.text import one_line
+
+# Hooks export these, some as relative paths. We name the repository ourselves and always mean its real index.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+_PATHSPEC_MODES = ("GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_LITERAL_PATHSPECS")
+# A partial clone would fetch missing objects by itself; older gits know only the second switch.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+_OPERATIONS = (
+    ("rebase-merge", "rebase"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("BISECT_LOG", "bisect"),
+)
+
+
+@dataclass(frozen=True)
+class Repo:
+    """One work tree of a repository. It holds places only, so it never goes stale."""
+
+    root: Path
+    git_dir: Path
+    """This work tree's own git directory."""
+    common_dir: Path
+    """The git directory that all work trees share."""
+    objects_dir: Path
+
+    def attempt(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, network: bool = False
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run git at the root, whatever its exit status. It takes no optional lock, so it never rewrites the index."""
+        environment = {key: value for key, value in os.environ.items() if key not in _INHERITED + _PATHSPEC_MODES}
+        environment |= {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+        if not network:
+            environment |= _OFFLINE
+        if self.git_dir != self.root / ".git":
+            environment |= {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
+        return _git(args, self.root, environment | dict(env or {}), stdin)
+
+    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, network: bool = False) -> bytes:
+        """The output of a git command that must succeed."""
+        done = self.attempt(*args, stdin=stdin, env=env, network=network)
+        if done.returncode:
+            verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
+            raise GitError(f"git {verb} failed: {complaint(done)}", "check the repository with `git status`")
+        return done.stdout
+
+    def ask(self, *args: str) -> str | None:
+        """The one-line answer of a git command, or None where it has none."""
+        done = self.attempt(*args)
+        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+    def head(self) -> str | None:
+        """The current commit; None before the first."""
+        return self.ask("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+
+    def branch(self) -> str | None:
+        """The current branch, also while it is being rebased; None on a detached HEAD."""
+        name = self.ask("symbolic-ref", "--quiet", "HEAD") or self.rebased_branch()
+        return name.removeprefix("refs/heads/") if name else None
+
+    def rebased_branch(self) -> str | None:
+        for folder in ("rebase-merge", "rebase-apply"):
+            try:
+                name = os.fsdecode((self.git_dir / folder / "head-name").read_bytes()).strip()
+            except OSError:
+                continue
+            if name.startswith("refs/heads/"):
+                return name.removeprefix("refs/heads/")
+        return None
+
+    def operation(self) -> str | None:
+        """The merge, rebase or the like that is under way."""
+        return next((name for marker, name in _OPERATIONS if (self.git_dir / marker).exists()), None)
+
+    def resolve(self, revision: str) -> str:
+        """The commit that a user's revision names."""
+        # Peeled in a second step, because `:/text^{commit}` would search for the suffix too.
+        found = "\0" not in revision and self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+        commit = found and found[0] != "^" and self.ask("rev-parse", "--verify", "--quiet", f"{found}^{{commit}}")
+        if not commit:
+            raise UsageError(f"no commit is named '{one_line(revision, 80)}'", "list commits with `git log --oneline`")
+        return commit
+
+    def config(self, pattern: str) -> list[tuple[str, str]]:
+        """Each (lower-case key, value) whose key matches, in the order that Git reads them."""
+        output = self.attempt("config", "--null", "--get-regexp", pattern).stdout
+        entries = (os.fsdecode(entry).partition("\n") for entry in output.split(b"\0") if entry)
+        return [(key, value) for key, _, value in entries]
+
+
+def discover(start: str | os.PathLike[str] | None = None) -> Repo:
+    """The work tree that holds `start`, by default the current directory."""
+    try:
+        folder = Path(start or ".").resolve(strict=True)
+    except OSError as error:
+        raise RepositoryError(f"cannot enter '{start or '.'}': {error.strerror}", "`cd` into a repository") from error
+    # An explicit place beats what a surrounding hook exported.
+    environment = {key: value for key, value in os.environ.items() if start is None or key not in _INHERITED}
+    environment["LC_ALL"] = "C"
+
+    def ask(*questions: str) -> subprocess.CompletedProcess[bytes]:
+        return _git(("rev-parse", "--path-format=absolute", *questions), folder, environment, b"")
+
+    places = (("--show-toplevel",), ("--git-dir",), ("--git-common-dir",), ("--git-path", "objects"))
+    done = ask("--show-object-format", *(word for place in places for word in place))
+    if done.returncode:
+        raise _refusal(done, folder)
+    object_format, *answers = done.stdout.removesuffix(b"\n").split(b"\n")
+    if object_format != b"sha1":
+        raise RepositoryError(
+            "SHA-256 repositories are not supported, because libgit2 cannot read them", "use a SHA-1 repository"
+        )
+    if len(answers) != len(places):  # A newline in the path.
+        answers = [ask(*place).stdout.removesuffix(b"\n") for place in places]
+    return Repo(*(Path(os.fsdecode(answer)) for answer in answers))
+
+
+def pager() -> str | None:
+    """The shell command that Git would page with."""
+    command = os.fsdecode(_git(("var", "GIT_PAGER"), Path(), os.environ, b"").stdout).strip()
+    return None if command in ("", "cat") else command
+
+
+def complaint(done: subprocess.CompletedProcess[bytes]) -> str:
+    """What a failed git command said, on one line."""
+    lines = done.stderr.decode(errors="replace").strip().split("\n")
+    line = next((line for line in lines if line.startswith(("fatal:", "error:"))), lines[0])
+    return one_line(line.removeprefix("fatal: ").removeprefix("error: "), 300) or f"exit status {done.returncode}"
+
+
+def _refusal(done: subprocess.CompletedProcess[bytes], folder: Path) -> RepositoryError:
+    said = complaint(done)
+    if "not a git repository" in said:
+        return RepositoryError(f"not in a git repository: {one_line(str(folder))}", "`cd` into one, or run `git init`")
+    if "work tree" in said:
+        return RepositoryError(
+            "there is no work tree here: this is a bare repository or a git directory",
+            "`cd` into a work tree, or make one with `git worktree add`",
+        )
+    return RepositoryError(f"git cannot open this repository: {said}", "`git status` says more")
+
+
+def _git(args: tuple[str, ...], cwd: Path, env: Mapping[str, str], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(["git", *args], cwd=cwd, env=env, input=stdin, capture_output=True, check=False)
+    except OSError as error:
+        raise GitError(f"cannot run git: {error.strerror}", "install git 2.31 or later and put it on PATH") from error

@@ -1,0 +1,1 @@
+"""What matters for a task: which files, and which parts of them."""

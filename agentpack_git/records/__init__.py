@@ -1,0 +1,1 @@
+"""The stored types. Each carries its format version in `v`; `codec` turns them into JSON and back."""

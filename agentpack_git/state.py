@@ -1,0 +1,134 @@
+"""The files under `.agentpack/`: written whole or not at all, and never through a symlink."""
+
+import fcntl
+import json
+import os
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from agentpack_git.errors import StateError
+from agentpack_git.text import decode
+
+FOLDER = ".agentpack"
+LOG_LIMIT = 4 << 20
+"""Bytes that a JSON Lines log may reach before its older half is dropped."""
+
+
+def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """Write aside, then rename: a reader, a crash or a full disk never leaves half a file."""
+    aside = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_native_id()}.tmp")
+    try:
+        aside.unlink(missing_ok=True)
+        with open(os.open(aside, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+        aside.replace(path)
+    except BaseException:
+        with suppress(OSError):
+            aside.unlink()
+        raise
+
+
+@dataclass(frozen=True)
+class State:
+    """The `.agentpack/` folder of one work tree. Names are relative to it and may have folders."""
+
+    root: Path
+    """The work tree."""
+
+    def path(self, name: str) -> Path:
+        return self.root / FOLDER / name
+
+    def prepare(self, name: str) -> Path:
+        """The path of `name`, with its folders made."""
+        with self._writing(name):
+            if link := self._link_in(Path(name).parent):
+                raise StateError(f"{link} is a symbolic link, which is never written through", f"run `rm {link}`")
+            self.path(name).parent.mkdir(parents=True, exist_ok=True)
+            if not self.path(".gitignore").exists():
+                replace_file(self.path(".gitignore"), b"*\n")
+        return self.path(name)
+
+    def read(self, name: str) -> str | None:
+        try:
+            return None if self._link_in(Path(name)) else decode(self.path(name).read_bytes())
+        except OSError:
+            return None
+
+    def write(self, name: str, content: str | bytes) -> Path:
+        path = self.prepare(name)
+        with self._writing(name):
+            replace_file(path, content.encode(errors="replace") if isinstance(content, str) else content)
+        return path
+
+    def remove(self, name: str) -> None:
+        if not self._link_in(Path(name).parent):
+            with self._writing(name):
+                self.path(name).unlink(missing_ok=True)
+
+    def read_json(self, name: str) -> dict[str, Any] | None:
+        """None if the file is absent or damaged."""
+        return parse_object(self.read(name) or "")
+
+    def write_json(self, name: str, value: Mapping[str, Any]) -> None:
+        self.write(name, json.dumps(value) + "\n")
+
+    def read_log(self, name: str) -> list[dict[str, Any]]:
+        """The objects of a JSON Lines file, oldest first. Damaged lines are skipped."""
+        return [entry for line in (self.read(name) or "").split("\n") if (entry := parse_object(line)) is not None]
+
+    def append_log(self, name: str, entry: Mapping[str, Any], limit: int = LOG_LIMIT) -> None:
+        path, line = self.prepare(name), json.dumps(entry).encode() + b"\n"
+        flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
+        with self.lock(Path(name).name), self._writing(name), open(os.open(path, flags, 0o666), "r+b") as log:
+            size = log.seek(0, os.SEEK_END)
+            if size and os.pread(log.fileno(), 1, size - 1) != b"\n":  # A writer died mid-line.
+                line = b"\n" + line
+            if size + len(line) <= limit:
+                log.write(line)
+            else:
+                log.seek(max(size - limit // 2, 0))
+                log.readline()
+                replace_file(path, log.read() + line)
+
+    @contextmanager
+    def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
+        """Hold a lock across processes; the kernel frees it if we die. Without `wait`, yields whether we got it."""
+        path = self.prepare(f"locks/{name}")
+        with self._writing(f"locks/{name}"):
+            descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+                held = True
+            except BlockingIOError:
+                held = False
+            yield held
+        finally:
+            os.close(descriptor)
+
+    def _link_in(self, name: Path) -> Path | None:
+        """A repository can commit a symlink here, to make us read or write somewhere else."""
+        inside = FOLDER / name
+        return next((part for part in (inside, *inside.parents[:-1]) if (self.root / part).is_symlink()), None)
+
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StateError(
+                f"cannot write {FOLDER}/{name}: {error.strerror}", "check the folder's permissions and free space"
+            ) from error
+
+
+def parse_object(text: str) -> dict[str, Any] | None:
+    """The JSON object in `text`, or None if it holds anything else."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None

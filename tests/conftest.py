@@ -1,0 +1,69 @@
+"""Every test gets a sealed home, Git config and cache, and no network."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from sandbox import Sandbox
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_VOCABULARY = os.environ.get("TIKTOKEN_CACHE_DIR")
+_GITCONFIG = """
+[user]
+    name = Test
+    email = test@example.com
+[init]
+    defaultBranch = main
+[protocol "file"]
+    allow = always
+[gc]
+    auto = 0
+[maintenance]
+    auto = false
+"""
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    home = tmp_path_factory.mktemp("home")
+    (home / ".gitconfig").write_text(_GITCONFIG)
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "AGENTPACK_", "XDG_", "TIKTOKEN_", "DATA_GYM_")) or name in ("PAGER", "NO_COLOR"):
+            monkeypatch.delenv(name)
+    sealed = {
+        "HOME": home,
+        "TMPDIR": tmp_path_factory.mktemp("tmp"),
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_CEILING_DIRECTORIES": tmp_path_factory.getbasetemp(),
+        "GIT_EDITOR": "true",
+        "GIT_TERMINAL_PROMPT": "0",
+        "AGENTPACK_OFFLINE": "1",
+        "AGENTPACK_DEBUG": "1",
+    }
+    for name, value in sealed.items():
+        monkeypatch.setenv(name, str(value))
+    # A call that forgets its repository must not find this project's.
+    monkeypatch.chdir(home)
+    return home
+
+
+@pytest.fixture
+def repo(tmp_path):
+    """An empty repository on `main`."""
+    return Sandbox.init(tmp_path / "repo")
+
+
+@pytest.fixture
+def vocabulary(monkeypatch):
+    """Count exactly. The project does not ship o200k_base, so this needs TIKTOKEN_CACHE_DIR."""
+    if not _VOCABULARY:
+        pytest.skip("TIKTOKEN_CACHE_DIR is not set")
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", _VOCABULARY)
