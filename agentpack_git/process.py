@@ -1,0 +1,218 @@
+"""Child processes that cannot outlive their welcome: own group, a timeout, and output that is never held whole.
+
+A child that leaves its group on purpose (a daemon calling `setsid`) is out of reach, but cannot make us wait.
+"""
+
+import os
+import selectors
+import shlex
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import IO, Literal
+
+Command = str | Sequence[str]
+"""A line for `sh -c`, or a program and its arguments."""
+Sink = Callable[[bytes], object]
+"""Takes output as it comes; a binary file's `write` is one."""
+
+TIMED_OUT, NOT_RUNNABLE, NOT_FOUND = 124, 126, 127
+
+# `git rev-parse --local-env-vars`. With these, a test's `git init` in a temporary folder rewrites the real repository.
+_REPOSITORY_VARIABLES = frozenset(
+    {
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_COMMON_DIR",
+        "GIT_CONFIG",
+        "GIT_CONFIG_COUNT",
+        "GIT_CONFIG_PARAMETERS",
+        "GIT_DIR",
+        "GIT_GRAFT_FILE",
+        "GIT_IMPLICIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_INTERNAL_SUPER_PREFIX",
+        "GIT_NO_REPLACE_OBJECTS",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_PREFIX",
+        "GIT_QUARANTINE_PATH",
+        "GIT_REPLACE_REF_BASE",
+        "GIT_SHALLOW_FILE",
+        "GIT_WORK_TREE",
+    }
+)
+_TICK = 0.05
+_LINGER = 0.25
+"""Seconds that output may still arrive after the child has gone, as from a `tee` that it started."""
+_CHUNK = 1 << 16
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    """As a shell reports it: 128 + N after signal N, 124 after a timeout, 127 if the command is not installed."""
+    seconds: float
+    timed_out: bool = False
+    interrupted: int | None = None
+    """The signal that *we* got while waiting. The group has been ended; the caller should wind up and stop."""
+    error: str = ""
+    """Why the command could not start."""
+
+
+def clean_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    """Our environment without the variables that Git exports to hooks, plus `extra`."""
+    return {key: value for key, value in os.environ.items() if key not in _REPOSITORY_VARIABLES} | dict(extra or {})
+
+
+def command_line(command: Command) -> str:
+    """`command` as one would type it."""
+    return command if isinstance(command, str) else shlex.join(command)
+
+
+def run(
+    command: Command,
+    *,
+    stdout: Sink,
+    stderr: Sink | None = None,
+    cwd: str | os.PathLike[str] | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes | IO[bytes] | Literal["inherit"] = b"",
+    timeout: float | None = None,
+    on_start: Callable[[int], object] | None = None,
+    end_strays: bool = True,
+    grace: float = 2.0,
+) -> Outcome:
+    """Run `command` to its end, in `clean_environment(env)`.
+
+    Without a `stderr` sink both streams go to `stdout`, in the order written. `on_start` gets the child's pid, which is
+    also its group's id. A timeout, SIGINT, SIGTERM or SIGHUP asks the whole group to stop, and kills it `grace` seconds
+    later. With `end_strays`, what the child leaves running in its group is killed too.
+    """
+    started = time.monotonic()
+    argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+    source = (subprocess.PIPE if stdin else subprocess.DEVNULL) if isinstance(stdin, bytes) else stdin
+    with _caught_signals() as caught:
+        try:
+            # A session and not just a group: a background group that reads the terminal is stopped for ever.
+            child = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env=clean_environment(env),
+                stdin=None if isinstance(source, str) else source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
+                start_new_session=True,
+            )
+        except OSError as error:
+            missing = isinstance(error, FileNotFoundError) and error.filename == argv[0]
+            why = f"{error.filename or argv[0]}: {'command not found' if missing else error.strerror}"
+            (stderr or stdout)(why.encode(errors="replace") + b"\n")
+            return Outcome(NOT_FOUND if missing else NOT_RUNNABLE, time.monotonic() - started, error=why)
+        with child, selectors.DefaultSelector() as selector:
+            leave_strays = False
+            try:
+                pipes = _Pipes(selector, child, stdin if isinstance(stdin, bytes) else b"", stdout, stderr)
+                if on_start:
+                    on_start(child.pid)
+                deadline = started + timeout if timeout else float("inf")
+                pipes.pump(deadline, lambda: bool(caught) or child.poll() is not None)
+                cut_short = child.poll() is None
+                if cut_short or caught:
+                    _signal_group(child.pid, caught[0] if caught else signal.SIGTERM)
+                    # A second Ctrl-C does not wait.
+                    pipes.pump(time.monotonic() + grace, lambda: len(caught) > 1 or pipes.finished())
+                    _signal_group(child.pid, signal.SIGKILL)
+                pipes.drain()
+                leave_strays = not end_strays
+            finally:
+                if not leave_strays:
+                    _signal_group(child.pid, signal.SIGKILL)
+    seconds = time.monotonic() - started
+    if caught:
+        return Outcome(128 + caught[0], seconds, interrupted=caught[0])
+    if cut_short:
+        return Outcome(TIMED_OUT, seconds, timed_out=True)
+    return Outcome(child.returncode if child.returncode >= 0 else 128 - child.returncode, seconds)
+
+
+class _Pipes:
+    """Feeds a child and reads it from one thread, so that neither side blocks the other."""
+
+    def __init__(
+        self,
+        selector: selectors.BaseSelector,
+        child: "subprocess.Popen[bytes]",
+        stdin: bytes,
+        stdout: Sink,
+        stderr: Sink | None,
+    ) -> None:
+        self._selector, self._child, self._unsent = selector, child, memoryview(stdin)
+        for pipe, sink in ((child.stdout, stdout), (child.stderr, stderr)):
+            if pipe:
+                selector.register(pipe, selectors.EVENT_READ, sink)
+        if child.stdin:
+            os.set_blocking(child.stdin.fileno(), False)
+            selector.register(child.stdin, selectors.EVENT_WRITE)
+
+    def finished(self) -> bool:
+        return not self._selector.get_map() and self._child.poll() is not None
+
+    def pump(self, deadline: float, done: Callable[[], bool]) -> None:
+        while not done() and (left := deadline - time.monotonic()) > 0:
+            if self._selector.get_map():
+                self._step(min(left, _TICK))
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    self._child.wait(min(left, _TICK))
+
+    def drain(self) -> None:
+        """Read what is left, without waiting for a grandchild that holds the pipe."""
+        # However slow the sink, what the child itself wrote is read: a pipe holds a megabyte at most.
+        for _ in range((1 << 20) // _CHUNK):
+            self._step(0)
+        self.pump(time.monotonic() + _LINGER, self.finished)
+
+    def _step(self, wait: float) -> None:
+        for key, _ in self._selector.select(wait):
+            if key.data is None:
+                self._send(key.fd)
+            elif data := os.read(key.fd, _CHUNK):
+                key.data(data)
+            else:
+                self._selector.unregister(key.fd)
+
+    def _send(self, descriptor: int) -> None:
+        try:
+            self._unsent = self._unsent[os.write(descriptor, self._unsent[:_CHUNK]) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:  # It need not read its input.
+            self._unsent = self._unsent[:0]
+        if not self._unsent and self._child.stdin:
+            self._selector.unregister(descriptor)
+            self._child.stdin.close()
+
+
+def _signal_group(group: int, number: int) -> None:
+    # macOS refuses to signal a group of zombies.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)
+
+
+@contextmanager
+def _caught_signals() -> Iterator[list[int]]:
+    """Collect the signals that would end us. Only the main thread can; an ignored one (nohup) stays ignored."""
+    caught: list[int] = []
+    previous = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                previous[number] = signal.signal(number, lambda received, _: caught.append(received))
+    try:
+        yield caught
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
