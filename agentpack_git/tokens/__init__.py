@@ -1,46 +1,62 @@
-"""Token counts: exact when the o200k_base vocabulary is on disk, else an estimate that errs high."""
+"""Token counts: exact when the o200k_base vocabulary is on disk, else an estimate that errs high.
 
-import os
+Only `fetch_vocabulary` uses the network.
+"""
+
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Protocol
 
-from agentpack_git.errors import AgentpackError
+from agentpack_git.tokens import vocabulary
+
+__all__ = ["TokenCounter", "counter", "fetch_vocabulary", "vocabulary_path"]
 
 
 class TokenCounter(Protocol):
     name: str
+    """`o200k_base` or `estimate`."""
     exact: bool
 
-    def count(self, text: str) -> int: ...
-
-
-class _Estimate:
-    name = "estimate"
-    exact = False
-
     def count(self, text: str) -> int:
-        return (len(text.encode("utf-8", "replace")) + 2) // 3
-
-
-class _Exact:
-    name = "o200k_base"
-    exact = True
-
-    def count(self, text: str) -> int:
-        import tiktoken
-
-        return len(tiktoken.get_encoding("o200k_base").encode_ordinary(text))
-
-
-def vocabulary_path() -> Path | None:
-    folder = os.environ.get("TIKTOKEN_CACHE_DIR")
-    path = Path(folder or "", "fb374d419588a4632f3f557e76b4b70aebbca790")
-    return path if folder and path.is_file() else None
+        """The tokens in any text, in linear time. Markers such as `<|endoftext|>` count as plain text."""
 
 
 def counter() -> TokenCounter:
-    return _Exact() if vocabulary_path() else _Estimate()
+    """The best counter for the environment as it now stands. It may be shared between threads."""
+    found = vocabulary.locate()
+    return (found and _exact_counter(*found)) or _estimate()
+
+
+def vocabulary_path() -> Path | None:
+    """Where the vocabulary is, if it is there and undamaged."""
+    found = vocabulary.locate()
+    return found[0] if found and _exact_counter(*found) else None
 
 
 def fetch_vocabulary(timeout: float = 30) -> Path:
-    raise AgentpackError("the vocabulary cannot be fetched", "set TIKTOKEN_CACHE_DIR")
+    """The vocabulary's path, after downloading it if need be within `timeout` seconds in all."""
+    if path := vocabulary_path():
+        return path
+    from agentpack_git.tokens.download import download
+
+    path = download(timeout)
+    # Derives the table now, so that the first pack does not have to.
+    counter()
+    return path
+
+
+@lru_cache(maxsize=2)
+def _exact_counter(path: Path, stamp: str) -> TokenCounter | None:
+    table = vocabulary.load(path, stamp)
+    if not table:
+        return None
+    from agentpack_git.tokens.exact import ExactCounter
+
+    return ExactCounter(table)
+
+
+@cache
+def _estimate() -> TokenCounter:
+    from agentpack_git.tokens.estimate import Estimate, Model
+
+    return Estimate(Model.shipped())

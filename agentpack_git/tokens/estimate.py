@@ -1,0 +1,125 @@
+"""A count that needs no vocabulary and errs high.
+
+Most pieces are common ones, known to be a single token. Another word is priced by its letter triples, with a margin,
+so the overshoot grows only with the uncertain part. `tests/benchmarks/fit_estimate.py` fits and measures the model.
+"""
+
+import re
+from array import array
+from pathlib import Path
+from zlib import crc32
+
+from agentpack_git.tokens import pieces
+
+MODEL_PATH = Path(__file__).with_name("estimate.bin")
+UNIT = 64
+"""Costs and weights are integers, in this fraction of a token."""
+FILTER_BITS = 39_000 * 8
+TRIPLES = 27**3
+SHAPES = 9 * 4 * 2
+LONGEST_PART = 4
+"""Characters in the longest token that is looked for inside a piece that is not a plain word."""
+
+_COMMON = UNIT + 1
+"""A little over one token, to pay for the filter's false positives."""
+_PART = UNIT + UNIT // 8
+"""Byte-pair encoding does not always find the longest parts."""
+
+_PREFIXES = {prefix: kind for kind, prefix in enumerate(["", " ", "_", ".", "(", "-", "/", "\t"])}
+_WORD = re.compile(r"([^A-Za-z]?)([A-Za-z]+)('[A-Za-z]+)?")
+_RULER = re.compile(r"([ =*#_.~/-])\1{7,}")
+
+
+def filter_bits(piece: str) -> tuple[int, int, int, int, int]:
+    """Where `piece` is marked in the Bloom filter."""
+    # The product breaks up the CRC's linearity, which would make similar pieces collide together.
+    first, step = divmod(crc32(piece.encode()) * 0x9E3779B97F4A7C15 >> 24, FILTER_BITS)
+    return (
+        first % FILTER_BITS,
+        (first + step) % FILTER_BITS,
+        (first + 2 * step) % FILTER_BITS,
+        (first + 3 * step) % FILTER_BITS,
+        (first + 4 * step) % FILTER_BITS,
+    )
+
+
+def triples(letters: str) -> list[int]:
+    """The indexes of the letter triples, in either case. The word's two ends count as a 27th letter."""
+    codes = [code & 31 for code in f" {letters} ".encode()]
+    return [
+        729 * first + 27 * second + third for first, second, third in zip(codes, codes[1:], codes[2:], strict=False)
+    ]
+
+
+class Model:
+    """The fitted tables: a Bloom filter of common pieces, a weight for each triple, and a line for each shape."""
+
+    def __init__(self, data: bytes) -> None:
+        self._filter = data[: FILTER_BITS // 8]
+        numbers = array("b", data[FILTER_BITS // 8 :])
+        self._weights = numbers[:TRIPLES]
+        self._bases = numbers[TRIPLES : TRIPLES + SHAPES]
+        self._slopes = numbers[TRIPLES + SHAPES :]
+
+    @classmethod
+    def shipped(cls) -> "Model":
+        return cls(MODEL_PATH.read_bytes())
+
+    def is_common(self, piece: str) -> bool:
+        for bit in filter_bits(piece):  # noqa: SIM110 - a generator takes twice as long
+            if not self._filter[bit >> 3] >> (bit & 7) & 1:
+                return False
+        return True
+
+    def shape(self, prefix: str, letters: str) -> int:
+        """What matters besides the letters: the character before them, their case, and whether they are a word."""
+        case = 0 if letters.islower() else 1 if letters.istitle() else 2 if letters.isupper() else 3
+        return _PREFIXES.get(prefix, len(_PREFIXES)) * 8 + case * 2 + self.is_common(" " + letters.lower())
+
+    def cost(self, piece: str) -> int:
+        if len(piece) <= 100 and (self.is_common(piece) or (piece.isdigit() and piece.isascii())):
+            return _COMMON
+        if piece.isascii() and (word := _WORD.fullmatch(piece)):
+            prefix, letters, contraction = word.groups()
+            return self.cost(prefix + letters) + UNIT if contraction else self._word_cost(prefix, letters)
+        total = 0
+        start = 0
+        for ruler in _RULER.finditer(piece):
+            total += self._parts_cost(piece[start : ruler.start()]) + 2 * UNIT + len(ruler[0]) * UNIT // 24
+            start = ruler.end()
+        return total + self._parts_cost(piece[start:])
+
+    def _word_cost(self, prefix: str, letters: str) -> int:
+        shape = self.shape(prefix, letters)
+        score = sum(map(self._weights.__getitem__, triples(letters)))
+        fitted = 4 * self._bases[shape] + self._slopes[shape] * score // UNIT
+        # No language has words this long: they are noise, of which the triples know little.
+        noise = (len(letters) - 16) * UNIT * 2 // 3
+        return min(max(fitted, noise, _COMMON), (len(prefix) + len(letters)) * UNIT)
+
+    def _parts_cost(self, text: str) -> int:
+        """Take the longest common part again and again. A character that is not one costs a token a byte."""
+        total = start = 0
+        while start < len(text):
+            part = text[start : start + LONGEST_PART]
+            while len(part) > 1 and not self.is_common(part):
+                part = part[:-1]
+            if len(part) > 1 or part.isascii() or self.is_common(part):
+                total += _PART
+            else:
+                total += len(part.encode()) * UNIT
+            start += len(part)
+        return total
+
+
+class Estimate:
+    name = "estimate"
+    exact = False
+
+    def __init__(self, model: Model) -> None:
+        self._sum = pieces.PieceSum(model.cost)
+
+    def count(self, text: str) -> int:
+        total = sum(self._sum(block) + slack * UNIT for block, slack in pieces.blocks(text))
+        # Rounding up would add half a token a line for a caller who counts line by line.
+        return (total + UNIT // 2) // UNIT

@@ -1,0 +1,98 @@
+"""Where the vocabulary and its derived table are kept, and whether they can be trusted."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from stat import S_ISREG
+from zlib import crc32
+
+from agentpack_git.tokens.table import RankTable
+
+URL = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
+SHA256 = "446a9538cb6c348e3516120d7c08b09f57c36495e2acfffe59a5bf8b0cfb1a2d"
+FILE_NAME = "fb374d419588a4632f3f557e76b4b70aebbca790"
+"""The SHA-1 of the URL, which is tiktoken's name for the file."""
+SIZE_LIMIT = 8 << 20
+"""The real file has 3.6 MB."""
+
+_TABLE_NAME = f"o200k_base-1-{sys.byteorder}.table"
+_LABEL_BYTES = 256
+
+
+def cache_folder() -> Path | None:
+    """The user's lasting cache. A relative path would land in some repository, so it is ignored."""
+    for base in (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache")):
+        if os.path.isabs(base):
+            return Path(base, "agentpack")
+    return None
+
+
+def expected_path() -> Path | None:
+    folder = os.environ.get("TIKTOKEN_CACHE_DIR") or cache_folder()
+    return Path(folder, FILE_NAME) if folder else None
+
+
+def locate() -> tuple[Path, str] | None:
+    """The file that should be the vocabulary, and a stamp that changes whenever the file does."""
+    path = expected_path()
+    try:
+        status = path and path.stat()
+    except OSError:
+        return None
+    if not path or not status or not S_ISREG(status.st_mode) or status.st_size > SIZE_LIMIT:
+        return None
+    return path, f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def load(path: Path, stamp: str) -> RankTable | None:
+    """The ranks, or None if the file is damaged. It is read and hashed only when its stamp is new."""
+    folder = cache_folder()
+    table, verified = _read_table(folder / _TABLE_NAME) if folder else (None, "")
+    if table and verified == stamp:
+        return table
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return None
+    if not is_genuine(content):
+        return None
+    table = table or RankTable.from_vocabulary(content)
+    if folder:
+        # Without a writable cache each run derives the table, which is still quicker than loading tiktoken.
+        with suppress(OSError):
+            store(folder / _TABLE_NAME, _label(table.data, stamp) + table.data)
+    return table
+
+
+def is_genuine(content: bytes) -> bool:
+    import hashlib
+
+    return hashlib.sha256(content).hexdigest() == SHA256
+
+
+def store(path: Path, content: bytes) -> None:
+    """Write aside, then rename, so that readers and rival writers see a whole file or none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    aside = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
+    try:
+        aside.write_bytes(content)
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
+
+
+def _label(data: bytes, stamp: str) -> bytes:
+    return f"{SHA256} {crc32(data)} {stamp}".encode().ljust(_LABEL_BYTES)
+
+
+def _read_table(path: Path) -> tuple[RankTable | None, str]:
+    """The stored table if it is intact, and the stamp of the vocabulary that was last verified."""
+    try:
+        # Read rather than mapped: a mapped file that is cut short kills the process.
+        with open(path, "rb", buffering=0) as file:
+            label, data = file.read(_LABEL_BYTES), file.read()
+        stamp = label.decode("ascii").rstrip().rpartition(" ")[2]
+    except (OSError, ValueError):
+        return None, ""
+    return (RankTable(data), stamp) if label == _label(data, stamp) else (None, "")
