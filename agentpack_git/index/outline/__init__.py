@@ -3,6 +3,8 @@
 An outline is syntax only: no macro is expanded and no import resolved. Importing this package loads no parser.
 """
 
+import os
+
 from agentpack_git.index.outline.languages import PARSED, language_of, refine
 from agentpack_git.index.outline.model import Definition, Outline
 from agentpack_git.index.outline.prose import markdown, restructured_text
@@ -10,11 +12,11 @@ from agentpack_git.index.outline.windows import windows
 
 __all__ = ["VERSION", "Definition", "Outline", "language_of", "outline"]
 
-VERSION = 1
+VERSION = 3
 """Raise it whenever the same file would get another outline: it keys the cache."""
 
-MAX_CHARS = 2_000_000
-"""Longer text gets windows. A syntax tree takes about 30 bytes for each byte of source."""
+MAX_CHARS = 1_000_000
+"""Longer text gets windows. It is data or generated, and its syntax tree could take hundreds of megabytes."""
 
 MAX_MEAN_LINE = 1000
 """Longer lines mean minified code, where line numbers locate nothing."""
@@ -25,12 +27,22 @@ def outline(path: str, text: str) -> Outline:
     language = refine(path, language_of(path, text[:200].partition("\n")[0]), text)
     found = Outline(language, (), (), "")
     if len(text) <= min(MAX_CHARS, MAX_MEAN_LINE * (text.count("\n") + 10)):
-        if language == "markdown":
-            found = markdown(text)
-        elif language == "rst":
-            found = restructured_text(text)
-        elif language in PARSED:
-            from agentpack_git.index.outline.syntax import outline_code
-
-            found = outline_code(language, text)
+        try:
+            found = _structure(language, text) or found
+        except Exception:
+            # One odd file must not fail a whole index.
+            if os.environ.get("AGENTPACK_DEBUG"):
+                raise
     return found if found.definitions else found._replace(definitions=windows(text))
+
+
+def _structure(language: str, text: str) -> Outline | None:
+    if language == "markdown":
+        return markdown(text)
+    if language == "rst":
+        return restructured_text(text)
+    if language in PARSED:
+        from agentpack_git.index.outline.syntax import outline_code
+
+        return outline_code(language, text)
+    return None

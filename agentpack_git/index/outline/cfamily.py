@@ -40,7 +40,9 @@ def _declared(node: Node) -> tuple[Node | None, Node | None]:
 
 
 def _spelling(name: Node) -> str:
-    owner, *operator = re.split(r"\b(?=operator\b)", text_of(name), maxsplit=1)
+    if (text := text_of(name)).isidentifier():
+        return text
+    owner, *operator = re.split(r"\b(?=operator\b)", text, maxsplit=1)
     if not operator:
         return plain_name(owner)
     # A conversion's node takes in its parameters.
@@ -112,8 +114,9 @@ C_FAMILY = Grammar(
     through="preproc_if preproc_ifdef preproc_else preproc_elif preproc_elifdef namespace_definition "
     "linkage_specification declaration_list",
     wrappers="template_declaration friend_declaration",
-    header=r"(?:typedef )?(?P<word>class|struct|enum) (?:class )?(?=\w+(?: final)? ?(?:\{|:[^:]|$))(?P<name>\w+)"
-    r"|(?:[\w:<>,]++[ *&]++){1,8}(?P<other>[\w:~]++)\([^;]*[{),]$",
+    header=r"(?:typedef )?(?P<word>class|struct|enum) (?:class |[A-Z_]+ (?=\w))?"
+    r"(?=\w+(?: final)? ?(?:\{|:[^:]|$))(?P<name>\w+)"
+    r"|(?=\w)(?:[\w:<>,]++[ *&]++){1,8}(?P<other>[\w:~]++)\((?:[^;]*[{),]|[^;]*\{.*\})$",
     imports=rb'#[ \t]*(?:include|import)[ \t]*[<"]([^>"\n]{1,300})',
     # Macros where the grammar allows none: `class API Name`, `f() LOCKED(m)`, and `BEGIN_NAMESPACE` on its own line.
     misleading=rb"class ([A-Z][A-Z0-9_]{2,60}) (?!final)\w|struct ([A-Z]+_[A-Z0-9_]+) \w+ ?[:{]"

@@ -10,12 +10,13 @@ from collections.abc import Iterable
 from agentpack_git.index.outline.model import MAX_DOC
 from agentpack_git.text import one_line
 
-_MARKS = re.compile(r"^(?:/\*+!?|//+!?|#+:?|\*+(?!\S))|\*/$|</?(?:summary|p|para)>")
+_TAGS = re.compile(r"</?(?:summary|p|para)>")
 _DIRECTIVE = re.compile(
     r"[@<]|\\(?!brief)|-\*-|go:|\+build|eslint|prettier-|biome-|nolint|noqa|shellcheck|swiftlint|rubocop:|MARK:"
     r"|(?:type|pylint|mypy|ruff|flake8|pyright|fmt|vim?|typed|(?:en)?coding|frozen_string_literal)[:=]"
 )
 _LEGAL = re.compile(r"(?i)copyright\b|\(c\) \d|©|spdx-|\blicen[sc]ed\b|[\w.] licen[sc]e\b|@license|rights reserved")
+_TERMS = re.compile(r"(?i)warrant|permission|redistrib|licen[sc]e|liab|author|https?:|\w@\w")
 _SENTENCE_END = re.compile(r"\.(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.) ")
 _WORD = re.compile(r"\w")
 _MAX_BLOCK = 1000
@@ -23,6 +24,10 @@ _MAX_BLOCK = 1000
 
 def comment_start(lines: list[str], first: int, floor: int, marker: str) -> int:
     """The first line of the comment that ends just above line `first`, never above `floor`."""
+    # Some styles leave a blank line under a /** */ block.
+    if first - 2 > floor and not lines[first - 1] and lines[first - 2].endswith("*/") and marker == "//":
+        opening = comment_start(lines, first - 1, floor, marker)
+        return opening if opening > 2 and lines[opening].lstrip().startswith("/**") else first
     while first > floor:
         above = lines[first - 1].strip()
         if above.startswith(marker):
@@ -43,7 +48,12 @@ def comment_start(lines: list[str], first: int, floor: int, marker: str) -> int:
 
 
 def comment_summary(lines: list[str]) -> str:
-    return summary(_MARKS.sub("", line.strip()) for line in lines)
+    return summary(map(_unmarked, lines))
+
+
+def _unmarked(line: str) -> str:
+    line = line.strip().removesuffix("*/").lstrip("/*#!").removeprefix(": ").strip()
+    return _TAGS.sub("", line) if "<" in line else line
 
 
 def summary(lines: Iterable[str]) -> str:
@@ -88,11 +98,14 @@ def lead_comment(lines: list[str], stop: int, marker: str) -> str:
                 after += 1
         else:
             break
-        block = lines[first:after]
-        text = "\n".join(block)
-        # A licence may go on after a blank line, in paragraphs that do not name it.
-        after_licence = is_legal(text) or (after_licence and bool(re.search("(?i)warrant|permission|redistrib", text)))
-        if not after_licence and (doc := comment_summary(block)):
+        block = "\n".join(map(_unmarked, lines[first:after]))
+        paragraphs = block.split("\n\n")
+        after_licence = after_licence or is_legal(block)
+        if after_licence:
+            # A licence goes on in paragraphs that do not name it; a description may follow them.
+            terms = [n for n, paragraph in enumerate(paragraphs, 1) if _TERMS.search(paragraph) or is_legal(paragraph)]
+            paragraphs = paragraphs[max(terms, default=0) :]
+        if doc := summary("\n\n".join(paragraphs).split("\n")):
             return doc
         first = after
     return ""

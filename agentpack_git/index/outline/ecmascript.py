@@ -9,6 +9,7 @@ from agentpack_git.index.outline.grammar import LOCAL, TOP, Found, Grammar, Rule
 _FUNCTIONS = frozenset(("arrow_function", "function_expression", "generator_function"))
 _CASTS = frozenset(("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression"))
 _TEST = re.compile(rb"(?:[fx]?(describe|context|suite)|[fx]?(?:it|test|specify|bench))\b(?!\.(?:extend|step|use)\b)")
+_MAX_CALLEE = 20_000  # Room for the table in `it.each([...])`, but not for copying a long chain at each link.
 _NOT_A_NAME = re.compile(r"^(?:module\.exports|exports|this|window|globalThis)\b\.?|\.prototype\b")
 
 
@@ -36,7 +37,7 @@ def _declarator(node: Node, scope: int) -> Found | None:
         return None
     if found := _callable(text_of(name), name, assigned, "function"):
         return found
-    if scope == LOCAL or text_of(assigned).startswith("require("):
+    if scope == LOCAL or (assigned and height(assigned) == 1 and text_of(assigned).startswith("require(")):
         return None
     keyword = node.parent and node.parent.child(0)
     return Found(text_of(name), "constant" if keyword and keyword.type == "const" else "variable", name)
@@ -63,7 +64,14 @@ def _property(node: Node, scope: int) -> Found | None:
     key = field("key") or field("name") or field("property")
     if not key or (scope == LOCAL and height(node) == 1):
         return None
-    return _callable(text_of(key).strip("'\""), key, _unwrap(field("value")), "method")
+    name, assigned = text_of(key).strip("'\""), _unwrap(field("value"))
+    if not assigned or assigned.type != "object":
+        return _callable(name, key, assigned, "method")
+    # In `load: {filter, handler() {}}` or `methods: {...}` the key is what tells one group from the next.
+    methods = [child for child in assigned.named_children if child.type == "method_definition"]
+    if len(methods) == 1 and text_of(methods[0].child_by_field_name("name")) == "handler":
+        return Found(name, "method", key, methods[0].child_by_field_name("body"))
+    return Found(name, "variable", key, assigned) if methods else None
 
 
 def _export(node: Node, scope: int) -> Found | None:
@@ -75,14 +83,16 @@ def _export(node: Node, scope: int) -> Found | None:
 
 def _test(node: Node, scope: int) -> Found | None:
     callee, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
-    if not callee or not arguments or not (match := _TEST.match(callee.text or b"")):
+    if not callee or not arguments or callee.end_byte - callee.start_byte > _MAX_CALLEE:
+        return None
+    if not (match := _TEST.match(called := callee.text or b"")):
         return None
     title, *rest = arguments.named_children or [arguments]
     callback = next((argument for argument in rest if argument.type in _FUNCTIONS), None)
     if not callback:
         return None
     name = text_of(title)[1:-1] if title.type in ("string", "template_string") else text_of(title)
-    is_group = match[1] or b".describe" in (callee.text or b"")
+    is_group = match[1] or b".describe" in called
     return Found(name, "test", callee, callback.child_by_field_name("body"), opaque=not is_group)
 
 
@@ -113,6 +123,7 @@ ECMASCRIPT = Grammar(
     through="statement_block if_statement else_clause try_statement internal_module module",
     wrappers="export_statement lexical_declaration variable_declaration ambient_declaration expression_statement",
     prefixes="decorator",
+    quote=b"`",
     # A line that ends by opening something, other than control flow; or one that names a function.
     hint=rb"\n[ \t]*+(?:(?!(?:if|for|while|switch|try|else|do)\b|\} (?:else|catch|finally))[^\n]*+(?<=[{(>])"
     rb"|(?:async )?function\b|(?:it|test)[(.]|(?:const|let|var) [\w$]++ = (?:async )?(?:function|\([^\n()]*+\) =>))",

@@ -41,6 +41,8 @@ class Grammar(NamedTuple):
     hint: bytes = b""
     """Ends inside whatever is worth finding in a function or expression. Those without a match are not walked."""
     comment: str = "//"
+    quote: bytes = b'"'
+    """The quote that the parser lets run past the end of a line."""
     misleading: bytes = b""
     """Its groups are blanked before parsing."""
 

@@ -45,6 +45,7 @@ _PYTHON = Grammar(
     hint=rb"\n[ \t]++(?:def|class|async def) ",
     header=r"(?:async )?(?P<word>def|class) +(?P<name>\w+) *[(:\[]",
     imports=rb"\n[ \t]*+(?:from (\.++) import (\([^()]*+\)|[\w, ]++)|from ([\w.]++) import|import ([\w., ]++))",
+    quote=b'"""',
     comment="#",
 )
 
@@ -107,7 +108,7 @@ _RUST = Grammar(
     prefixes="attribute_item",
     hint=rb"fn \w",
     header=r"(?:(?:pub(?:\([\w :]+\))?|async|unsafe|const|extern(?: \"\w+\")?) )*+"
-    r"(?P<word>fn|struct|enum|trait|impl|mod(?=.*\{))(?:<.*?>)? (?:[\w:<>', ]+ for )?(?P<name>\w+)",
+    r"(?P<word>fn|struct|enum|trait|impl|mod(?=.*\{))(?:<.*?>)? (?:[\w:<>'&, ]+ for &?)?(?P<name>\w+)",
     imports=rb"\n[ \t]*+(?:pub(?:\([\w :]+\))? )?(?:use (?:::)?(\w++(?:::\w++)*+)|mod (\w++);|extern crate (\w++))",
 )
 
@@ -127,7 +128,8 @@ def _field(node: Node, scope: int) -> Found | None:
 _TYPED_HEADER = (
     r"(?:(?:public|private|protected|internal|static|final|abstract|sealed|partial|readonly) )*+"
     r"(?P<word>class|interface|enum|record|struct) (?P<name>\w+)"
-    r"|(?!new |return |throw |await |else )(?:[\w.<>\[\],?]++ ){1,8}(?P<other>\w++)(?:<[\w, ]+>)?\([^;]*$"
+    r"|(?!new |return |throw |await |else )(?:[\w.<>\[\],?]++ ){1,8}(?P<other>\w++)(?:<[\w, ]+>)?"
+    r"\((?:[^;]*|[^;]*(?:\{.*\}|=>.*))$"
 )
 _TYPES = {
     "class_declaration": named("class"),

@@ -55,7 +55,7 @@ def nest(marks: list[Mark], lines: list[str], marker: str) -> tuple[Definition, 
             name = prefix + name
         start = max(mark.first, taken)
         doc = mark.doc
-        if lines[start - 1] or start < line:
+        if lines[start - 1] or start < line or lines[start - 2].endswith("*/"):
             above = comment_start(lines, start, taken + 1, marker)
             if above < start and (found or not is_legal("\n".join(lines[above:start]))):
                 doc = doc or comment_summary(lines[above:start])

@@ -21,6 +21,7 @@ _KINDS = {
 _CONTROL = frozenset(("if", "for", "foreach", "while", "switch", "catch", "return", "function", "with", "sizeof"))
 _CLOSER = re.compile(r"\}(?!.*[{(]$)|end\b")
 _MAX_HEADER = 300
+_MAX_OPEN = 50
 
 
 def recover(marks: list[Mark], source: bytes, lines: list[str], header: str, is_code: Callable[[int], bool]) -> None:
@@ -29,55 +30,75 @@ def recover(marks: list[Mark], source: bytes, lines: list[str], header: str, is_
     pattern = re.compile(header)
     parsed = {mark.line: mark for mark in reversed(marks)}
     opened: list[tuple[int, Mark]] = []
-    last = 0  # The last line that was neither blank nor at the margin of what is open.
     inner: dict[int, int] = {}  # For each indentation that is open, the last line indented further.
 
     def close(end: int) -> None:
         mark = opened.pop()[1]
-        mark.end = max(end, mark.body)
+        while end > mark.line and not lines[end].strip():
+            end -= 1
+        mark.end = max(end, mark.line)
+        if mark.body > mark.end:
+            mark.body = _signature_end(lines, mark.line)
         mark.end_byte = offsets[mark.end + 1] - 1
 
     number = 0
     while (number := number + 1) < len(lines):
-        line = lines[number]
-        bare = line.strip()
+        bare = lines[number].strip()
         if not bare:
             continue
-        indent = len(line) - len(line.lstrip())
+        indent = _indent(lines[number])
         mark = parsed.get(number)
-        if not mark and len(bare) < _MAX_HEADER and (match := pattern.match(bare)):
-            in_function = bool(opened) and opened[-1][0] < indent and opened[-1][1].kind in ("function", "method")
-            mark = _mark(match, lines, number, offsets[number] + indent, in_function)
-            if mark and is_code(mark.start_byte):
-                marks.append(mark)
-            else:
-                mark = None
-        closes = not mark and _CLOSER.match(bare) and is_code(offsets[number] + indent)
-        if mark or closes:
-            while opened and opened[-1][0] >= indent:
+        if mark and mark.kind == "macro":
+            number = max(number, mark.end)
+            continue
+        offset = offsets[number] + indent
+        match = pattern.match(bare) if len(bare) < _MAX_HEADER else None
+        guess = _mark(match, lines, number, offset, opened[-1] if opened else None) if match else None
+        if mark:
+            # A block that lacks a brace parses cleanly by taking its parent's.
+            mark.damaged |= _indent(lines[mark.end]) < indent and bool(_CLOSER.match(lines[mark.end].strip()))
+            if guess and mark.damaged and mark.name.rpartition(".")[2] not in bare.partition(" ")[2]:
+                mark.name, mark.kind, mark.body = guess.name, guess.kind, guess.body
+        elif guess and is_code(offset):
+            marks.append(mark := guess)
+        if opened and opened[-1][0] >= indent:
+            closes = not mark and _CLOSER.match(bare) and not lines[number - 1].endswith("\\") and is_code(offset)
+            while (mark or closes or bare[0] == "@") and opened and opened[-1][0] >= indent:
                 margin = opened[-1][0]
-                close(number if closes and margin == indent else inner[margin])
-        last = number if not mark else mark.body if mark.damaged else mark.end
+                close(number if closes and margin == indent else min(inner[margin], number - 1))
+        if mark and mark.damaged and len(opened) < _MAX_OPEN:
+            opened.append((indent, mark))
+            inner[indent] = mark.body
+            if bare.endswith((";", "}")):
+                close(number)
+        elif mark:
+            number = max(number, mark.end)  # What parsed cleanly needs no second look.
         for margin, _ in opened:
             if margin < indent:
-                inner[margin] = last
-        if mark and mark.damaged and len(opened) < 50:
-            opened.append((indent, mark))
-            inner[indent] = last
-        # What parsed cleanly needs no second look. A damaged signature may have swallowed the next definition.
-        if mark and not mark.damaged:
-            number = max(number, mark.end)
+                inner[margin] = max(inner[margin], number)
     while opened:
         close(inner[opened[-1][0]])
     marks.sort(key=lambda mark: mark.start_byte)
 
 
-def _mark(match: re.Match[str], lines: list[str], number: int, offset: int, in_function: bool) -> Mark | None:
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _mark(
+    match: re.Match[str], lines: list[str], number: int, offset: int, around: tuple[int, Mark] | None
+) -> Mark | None:
     groups = match.groupdict()
     name = (groups["name"] or groups["other"]).replace("::", ".")
-    # With no keyword to go by, a statement can pass for a header.
-    if name in _CONTROL or (in_function and not groups["name"]):
+    if name in _CONTROL:
         return None
+    if around and not groups["name"]:
+        # With no keyword to go by, a statement can pass for a header, and so can the rest of a signature.
+        margin, outer = around
+        if outer.kind in ("function", "method") and margin < _indent(lines[number]):
+            return None
+        if name == outer.name and number <= outer.body:
+            return None
     kind = _KINDS.get(groups.get("word") or "", "function")
     if groups.get("owner"):
         name = f"{groups['owner']}.{name}"

@@ -7,27 +7,26 @@ import re
 import time
 from bisect import bisect_right
 from functools import cache
-from typing import Any, cast
 
-from tree_sitter import Node, Parser, Point
+from tree_sitter import Node
 
 from agentpack_git.index.outline.comments import is_legal, lead_comment, summary
-from agentpack_git.index.outline.grammar import LOCAL, MEMBER, TOP, Found, Grammar, text_of
+from agentpack_git.index.outline.grammar import LOCAL, MEMBER, TOP, Found, Grammar
 from agentpack_git.index.outline.grammars import GRAMMARS
 from agentpack_git.index.outline.imports import imports_of
 from agentpack_git.index.outline.model import Outline
 from agentpack_git.index.outline.nesting import TYPES, Mark, nest
+from agentpack_git.index.outline.parsing import parse
 from agentpack_git.index.outline.recovery import recover
-
-MAX_PARSE_SECONDS = 2.0
-"""Of processor time. Error recovery can be quadratic; sound code of the greatest size takes about one second."""
 
 MAX_DEPTH = 150
 """Nodes deeper than this are not visited."""
 
-_CHUNK = 2048
 _VALUES = ("constant", "variable", "macro", "type", "struct")
 _MAX_SIGNATURE = 40
+_LINE_ENDS = 1000
+_MAX_LOOKUP_SECONDS = 1.0
+_DOCSTRING = re.compile(rb"""(?:\s|#[^\n]*+)*+[rRuU]?("{3}|'{3}|"|')(?:\\\n)?""")
 
 
 def outline_code(language: str, text: str) -> Outline:
@@ -38,25 +37,46 @@ def outline_code(language: str, text: str) -> Outline:
     source = text.encode("utf-8", "replace")
     if grammar.misleading:
         source = re.sub(grammar.misleading, _blank, source)
-    root = _parse(language, source)
+    root = parse(language, source)
     if root is None:
         return Outline(language, (), (), "")
     lines = text.split("\n")
+    if max(map(len, lines)) > 2 * _LINE_ENDS:
+        # Each of the thousands of definitions on one line would copy it.
+        lines = [line if len(line) <= 2 * _LINE_ENDS else line[:_LINE_ENDS] + line[-_LINE_ENDS:] for line in lines]
     walk = _Walk(language, grammar, source, lines)
     walk.visit(root, TOP, 0)
 
-    def is_code(offset: int) -> bool:
+    deadline = time.thread_time() + _MAX_LOOKUP_SECONDS
+
+    def type_at(offset: int) -> str:
+        # Inside an error the tree is flat, and each look-up scans it.
+        if root.has_error and time.thread_time() > deadline:
+            return ""
         node = root.descendant_for_byte_range(offset, offset + 1)
-        return not node or not node.is_named or not _is_quoted(node.type)
+        return node.type if node and node.is_named else ""
+
+    def is_code(offset: int) -> bool:
+        return not _is_quoted(type_at(offset))
 
     if root.has_error:
         # After an unclosed quote the parser takes code for strings, and strings for code.
-        inverted = source.count(b'"""' if language == "python" else b"`") % 2
-        recover(walk.marks, source, lines, grammar.header, (lambda offset: True) if inverted else is_code)
+        if re.sub(rb"""\\.|'["`]'""", b"", source).count(grammar.quote) % 2:
+            for mark in walk.marks:
+                mark.damaged |= mark.kind not in _VALUES
+            recover(walk.marks, source, lines, grammar.header, lambda offset: "comment" not in type_at(offset))
+        else:
+            recover(walk.marks, source, lines, grammar.header, is_code)
     definitions = nest(walk.marks, lines, grammar.comment)
-    doc = _docstring(root, reject_legal=True) if language == "python" else ""
-    doc = doc or lead_comment(lines, definitions[0].start if definitions else len(lines), grammar.comment)
+    doc = _docstring(root, source) if language == "python" else ""
+    if not doc or is_legal(doc):
+        doc = lead_comment(lines, definitions[0].start if definitions else len(lines), grammar.comment)
     return Outline(language, definitions, imports_of(language, grammar.imports, source, is_code), doc)
+
+
+@cache
+def _types(names: str) -> frozenset[str]:
+    return frozenset(names.split())
 
 
 @cache
@@ -69,42 +89,12 @@ def _blank(match: re.Match[bytes]) -> bytes:
     return match.string[match.start() : start] + b" " * (end - start) + match.string[end : match.end()]
 
 
-@cache
-def _language(name: str) -> Any:
-    from tree_sitter_language_pack import get_language
-
-    try:
-        return get_language(cast("Any", name))
-    except (LookupError, OSError, ValueError):
-        return None
-
-
-def _parse(language: str, source: bytes) -> Node | None:
-    if not (loaded := _language(language)):
-        return None
-    deadline = time.thread_time() + MAX_PARSE_SECONDS
-    expired = False
-
-    # Feeding the parser in pieces lets us end its input when time is up.
-    def read(offset: int, point: Point) -> bytes:
-        nonlocal expired
-        expired = expired or time.thread_time() > deadline
-        return b"" if expired else source[offset : offset + _CHUNK]
-
-    tree = Parser(loaded).parse(read)
-    return None if expired else tree.root_node
-
-
-def _docstring(body: Node, reject_legal: bool = False) -> str:
-    node = body.named_child(0) if body.named_child_count else None
-    while node and node.type == "comment":
-        node = node.next_named_sibling
-    if node and node.type == "expression_statement":
-        node = node.named_child(0)
-    if not node or node.type != "string" or node.named_child_count < 3:
+def _docstring(body: Node, source: bytes) -> str:
+    match = _DOCSTRING.match(source, body.start_byte)
+    if not match:
         return ""
-    doc = summary(text_of(node.named_child(1))[:600].removeprefix("\\").split("\n"))
-    return "" if reject_legal and is_legal(doc) else doc
+    text = source[match.end() : match.end() + 600].partition(match[1])[0]
+    return summary(text.decode("utf-8", "ignore").split("\n"))
 
 
 class _Walk:
@@ -114,9 +104,9 @@ class _Walk:
         self._source = source
         self._lines = lines
         self._has_docstrings = language == "python"
-        self._wrappers = frozenset(grammar.wrappers.split())
-        self._through = self._wrappers | {"ERROR", *grammar.through.split()}
-        self._prefixes = frozenset(grammar.prefixes.split())
+        self._wrappers = _types(grammar.wrappers)
+        self._through = _types(grammar.through + " ERROR")
+        self._prefixes = _types(grammar.prefixes)
         # The offset of the last byte of each hint, and a sentinel.
         self._hints = [match.end() - 1 for match in re.finditer(grammar.hint, source)] if grammar.hint else []
         self._hints.append(len(source) + 1)
@@ -166,6 +156,7 @@ class _Walk:
 
     def _mark(self, node: Node, found: Found, first: int, line: int) -> None:
         lines = self._lines
+        start_byte = node.start_byte
         row = node.start_point[0]
         end, column = node.end_point
         # Some nodes take in their line end, or the blank lines after them.
@@ -174,7 +165,7 @@ class _Walk:
         while end > row and not lines[end].strip():
             end -= 1
         line = line or row
-        named_at = found.named.start_point[0]
+        named_at = row + self._source.count(b"\n", start_byte, found.named.start_byte)
         if line < named_at and lines[line].lstrip().startswith(("@", "[", "#[")):
             line = named_at
         body = found.body
@@ -189,10 +180,10 @@ class _Walk:
             last = named_at
         else:
             last = min(end, named_at + _MAX_SIGNATURE)
-        doc = _docstring(body) if self._has_docstrings and body else ""
+        doc = _docstring(body, self._source) if self._has_docstrings and body else ""
         damaged = node.has_error
         if damaged and last > named_at + _MAX_SIGNATURE:
             last = named_at
         self.marks.append(
-            Mark(found.name, found.kind, first or row, line, last, end, node.start_byte, node.end_byte, doc, damaged)
+            Mark(found.name, found.kind, first or row, line, last, end, start_byte, node.end_byte, doc, damaged)
         )
