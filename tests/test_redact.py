@@ -122,6 +122,7 @@ CODE = [
     'headers["Authorization"] = f"Bearer {token}"',
     "Pass the --password option to set it.",
     "max_tokens = 8000",
+    '/* The old "requirepass" directive */',
     'CLIENT_SECRET = "client_secret"',
     'authorization = "Authorization"',
     "header(bearerToken: credential.accessToken).value",
@@ -149,7 +150,7 @@ def test_provider_tokens_are_masked_anywhere(token):
 
 @pytest.mark.parametrize("place", PASSWORD_PLACES, ids=ascii)
 def test_only_the_password_is_masked(place):
-    for secret in [WEAK, NOISE, "Tr0ub4dor" + "!3"]:
+    for secret in [WEAK, NOISE, "Tr0ub4dor" + "!3", "!" + NOISE, "DpnEUjMu" + "jtPmyPIm"]:
         assert redact(place.replace("§", secret)) == place.replace("§", MASK)
 
 
@@ -164,6 +165,11 @@ def test_random_values_are_masked_under_vaguer_names(place):
 def test_a_plain_word_is_masked_where_it_cannot_be_code(place):
     for secret in ["sword" + "fish", "super" + "secret"]:
         assert redact(place.replace("§", secret)) == place.replace("§", MASK)
+
+
+@pytest.mark.parametrize("place", ['secret = "§"', "SECRET=§", "amqp://bob:§@queue/jobs"])
+def test_base64_is_not_taken_for_a_path(place):
+    assert redact(place.replace("§", f"/{NOISE}/+=")) == place.replace("§", MASK)
 
 
 @pytest.mark.parametrize("code", CODE, ids=lambda code: code[:40])
@@ -237,7 +243,7 @@ def test_credential_files(path):
     [
         *[".env.example", ".env.local.sample", ".ENV.Template", "secrets.example.yml", "id_rsa.pub", "ID_RSA.PUB"],
         *["credentials.py", "secrets.go", "env.ts", ".env.d.ts", "secrets.php", "docs/secrets.md", "bin/env", "key"],
-        *["secrets/README", "config", "package.json", "", ".", "old"],
+        *["secrets/README", "locales/en/auth.json", "config", "package.json", "", ".", "old"],
     ],
 )
 def test_ordinary_files(path):

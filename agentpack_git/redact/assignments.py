@@ -89,7 +89,7 @@ def _secret_after(text: str, link: re.Match[str]) -> Span | None:
     line = text[max(0, name_end - 160) : name_end].rpartition("\n")[2]
     before = line.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-")
     name = line[len(before) :]
-    if link["space"] and not (name.startswith("--") or name.isupper() or name.endswith("requirepass")):
+    if link["space"] and (link["closer"] or not (name.startswith("--") or name.isupper() or name == "requirepass")):
         return None
     kind = _kind(name)
     if not kind:
@@ -124,8 +124,11 @@ def _after_scheme(text: str, start: int, end: int) -> int:
 
 def _is_secret(value: str, name: str, kind: str) -> bool:
     """Whether a literal given to `name` is a secret."""
-    if is_placeholder(value) or value.startswith(("/", "./", "~/", "http://", "https://", "-----")):
-        return value.startswith("/") and value.endswith("=") and is_random(value)
+    if is_placeholder(value) or value.startswith(("./", "~/", "http://", "https://", "-----")):
+        return False
+    if value.startswith("/"):
+        # A path, unless it is base64.
+        return is_random(value) and not value.islower() and not re.search(r"[._-]", value)
     if is_random(value):
         return True
     has_digit = any(map(str.isdigit, value))
@@ -156,8 +159,8 @@ def _bare_secret(text: str, link: re.Match[str], before: str, name: str, kind: s
     end = start + len(value)
     if in_list and name.lower() == "pwd":
         kind = "password"
-    if not _is_secret(value, name, kind) or re.match(r"[-&*!@$%(\[{<>|=:?+~\\]|[\w.:$>-]+[(\[<{]", value):
-        return (start, end) if value.startswith("+") and is_random(value) else None
+    if not _is_secret(value, name, kind) or _is_expression(value):
+        return None
 
     if link["operator"] == ":" and not link["gap"] and not link["closer"]:
         # Swift's `login(user:password:)`, or a label in a log.
@@ -165,10 +168,10 @@ def _bare_secret(text: str, link: re.Match[str], before: str, name: str, kind: s
     elif link["tag"]:
         is_literal = before.endswith("<") and text.startswith(("</", "]]>"), end)
     elif link["space"] and not name.startswith("--"):
-        is_literal = name.endswith("requirepass") or before.lstrip("+ ") == "ENV "
+        is_literal = before.lstrip("+ ") == ("" if name == "requirepass" else "ENV ")
     elif link["space"]:
         # Help texts say "--password option".
-        is_literal = not re.fullmatch(r"[A-Za-z_-]+", value)
+        is_literal = is_random(value) or not re.fullmatch(r"[A-Za-z_-]+", value)
     elif start > link.end() or link["attribute"] or link["block"] or in_list or name.startswith("--"):
         is_literal = not link["attribute"] or ":" in link["attribute"]
     else:
@@ -178,6 +181,13 @@ def _bare_secret(text: str, link: re.Match[str], before: str, name: str, kind: s
         return None
     more = _pattern(r"""[^\s"'`]*""").match(text, end) if end - start >= 200 else None
     return start, more.end() if more else end
+
+
+def _is_expression(value: str) -> bool:
+    """A call, a subscript or a bracket; or an operator or a sigil before something that could be a name."""
+    if re.match(r"[(\[{<>|\\]|[\w.:$&*!@>-]+[(\[<{]", value):
+        return True
+    return value[0] in "-&*!@$%=:?+~" and not is_random(value)
 
 
 def _is_setting(value: str, before: str, name: str, tight: bool, like_yaml: bool, continues: bool) -> bool:

@@ -6,7 +6,7 @@ _STEMS = frozenset(
     | {"application_default_credentials", "client_secret", "client_secrets"}
 )
 _NAMES = frozenset(
-    {"_netrc", "service-account.json", "auth.json", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"}
+    {"_netrc", "service-account.json", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"}
     | {".my.cnf", ".dev.vars", "secring.gpg", "key.properties", "keystore.properties"}
 )
 _EXTENSIONS = frozenset(
@@ -36,10 +36,14 @@ def is_credential_file(path: str) -> bool:
     if extension in _SOURCE:
         return False
     return (
-        extension in _EXTENSIONS
-        or name in _NAMES
-        or name.startswith((".env.", ".env-", ".env_", "client_secret_", "id_rsa_", "id_ecdsa_", "id_ed25519_"))
-        or (extension in _SETTINGS and name.lstrip(".").partition(".")[0] in _STEMS)
-        or name.endswith(("-credentials.json", "_credentials.json"))
-        or f"/{path}".endswith(_IN_FOLDERS)
-    ) and _TEMPLATES.isdisjoint(name.replace("-", ".").replace("_", ".").split(".")[1:])
+        (
+            extension in _EXTENSIONS
+            or name in _NAMES
+            or path == "auth.json"  # Composer's; deeper down, the name is usually a translation's
+            or name.startswith((".env.", ".env-", ".env_", "client_secret_", "id_rsa_", "id_ecdsa_", "id_ed25519_"))
+            or (extension in _SETTINGS and name.lstrip(".").partition(".")[0] in _STEMS)
+            or name.endswith(("-credentials.json", "_credentials.json"))
+            or f"/{path}".endswith(_IN_FOLDERS)
+        )
+        and _TEMPLATES.isdisjoint(name.replace("-", ".").replace("_", ".").split(".")[1:])
+    )

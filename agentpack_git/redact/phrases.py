@@ -9,6 +9,8 @@ _URL_PASSWORD = r"""://[^\s:/"'`\[]{0,100}+:(?!\d+[?#,])([^\s/"'`]{1,300})@(?=[\
 _PHRASES = (
     # What must be in the text, in lower case; a pattern whose group is the secret; whether that must look random.
     (b"://", _URL_PASSWORD, False),
+    # A generated password may hold a slash that should have been escaped.
+    (b"://", r"://[\w.-]{0,100}+:(?!\d{2,5}/)([\w+/=]{12,200}+)@", True),
     (b"://", r"://([\w-]{20,200}+)(?::[\w-]{0,20})?@", True),
     (b"@tcp(", r":([^\s:\"'`]{1,100})@tcp\(", False),
     (b"bearer ", r"earer +([\w.~+/-]{16,}+=*)", True),

@@ -17,7 +17,7 @@ FILLER = frozenset(_FILLER_WORDS.split())
 
 _TEMPLATE = (
     r"\$[{(]|^\$[A-Za-z_]+$|^\$[A-Z_\d]+$|^\$env:|\{\{|#\{|\\\(|\{[\w.\[\]()'!:]*\}|^[<\[{].*[>\]}]$|^<"
-    r"|%[sdvq]\b|%\(|^[%@]\w+[%@]$|^__\w+__$|\.\.\.|…|\*\*\*|^[A-Z]+(?:_[A-Z]+\d?)+$"
+    r"|(?:^|\W)%[sdvq]\b|%\(|^[%@]\w+[%@]$|^__\w+__$|\.\.\.|…|\*\*\*|^[A-Z]+(?:_[A-Z]+\d?)+$"
     r"|(?i:xxxx|redacted|example|placeholder|dummy|^your|^changeme|^(?:change|replace|insert)[_ -])"
     r"|^[~^v]?\d+\.\d+\.\d+$"
 )
@@ -44,4 +44,5 @@ def is_random(value: str) -> bool:
     if len(re.findall(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])", value)) >= 3:
         return True
     parts = words(value)
-    return len(value) >= 16 and value.isalnum() and len(parts) >= 5 and len(value) < 3 * len(parts)
+    letters = sum(map(len, parts))
+    return len(parts) >= 5 and 10 <= letters < 3 * len(parts) and not re.search(r"[.(]|^[a-z_-]+$|^[A-Z_]+$", value)

@@ -29,7 +29,7 @@ from agentpack_git.tokens.table import RankTable
 
 COMMON_PIECES = 29_000
 """Fills the filter to about 0.7% false positives."""
-MARGIN = 0.9
+MARGIN = 1.2
 """Standard deviations of the fit's error that are added to each uncertain word."""
 SLOPE_MARGIN = 1.04
 RIDGE = 3.0
