@@ -1,0 +1,61 @@
+"""Packing and retrieving."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agentpack_git.git.repo import discover
+from agentpack_git.progress import Progress, silent
+
+# Each function imports its own machinery, so that neither pays for the other's at start-up.
+if TYPE_CHECKING:
+    from agentpack_git.pack.packing import Pack
+    from agentpack_git.pack.retrieval import Retrieval
+
+
+def pack(
+    task: str | None = None,
+    *,
+    mode: str | None = None,
+    budget: int | None = None,
+    since: str | None = None,
+    at: str | None = None,
+    format: str = "markdown",
+    cwd: str | os.PathLike[str] | None = None,
+    progress: Progress = silent,
+) -> "Pack":
+    """Pack the code that `task` needs, save the task, and keep the pack in `.agentpack/`.
+
+    With no task, or "auto", this uses the saved one, else the branch's name and the work in progress. `at` packs a past
+    commit and keeps nothing.
+    """
+    from agentpack_git.pack.packing import make
+
+    text = None if task == "auto" else task
+    return make(discover(cwd), text, mode=mode, budget=budget, since=since, at=at, style=format, progress=progress)
+
+
+def retrieve(
+    targets: str | Sequence[str] = (),
+    *,
+    block_ids: str | Sequence[str] = (),
+    mode: str = "full",
+    kind: str = "any",
+    allow_stale: bool = False,
+    max_tokens: int | None = None,
+    cwd: str | os.PathLike[str] | None = None,
+) -> "Retrieval":
+    """Read files (`path`), definitions (`path::Class.method`), lines (`path:10-40`) or blocks of the latest pack."""
+    from agentpack_git.pack import retrieval
+
+    return retrieval.retrieve(
+        discover(cwd),
+        Path(cwd or ".").resolve(),
+        [targets] if isinstance(targets, str) else targets,
+        [block_ids] if isinstance(block_ids, str) else block_ids,
+        mode=mode,
+        kind=kind,
+        allow_stale=allow_stale,
+        max_tokens=max_tokens,
+    )

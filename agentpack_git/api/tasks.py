@@ -1,0 +1,31 @@
+"""The saved task of the current branch."""
+
+import os
+from contextlib import suppress
+
+from agentpack_git import tasks
+from agentpack_git.errors import StateError
+from agentpack_git.git.repo import discover
+from agentpack_git.records.task import TaskRecord
+from agentpack_git.state import State
+
+
+def current_task(*, cwd: str | os.PathLike[str] | None = None) -> TaskRecord | None:
+    repo = discover(cwd)
+    state, branch = State(repo.root), repo.branch()
+    if edited := tasks.edited_text(state):
+        with suppress(StateError):
+            return tasks.save(state, edited, branch, repo.head())
+    return tasks.current(state, branch)
+
+
+def set_task(text: str, *, cwd: str | os.PathLike[str] | None = None) -> TaskRecord:
+    """Save a task without packing. The same text keeps its id."""
+    repo = discover(cwd)
+    return tasks.save(State(repo.root), text, repo.branch(), repo.head())
+
+
+def clear_task(*, cwd: str | os.PathLike[str] | None = None) -> TaskRecord | None:
+    """End the task, and return it."""
+    repo = discover(cwd)
+    return tasks.clear(State(repo.root), repo.branch())

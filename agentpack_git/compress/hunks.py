@@ -1,0 +1,31 @@
+"""Which hunks of a diff to keep when they do not all fit. Shared by packs and by compressed diffs."""
+
+from collections.abc import Callable, Sequence
+
+from agentpack_git.git.diff import Hunk
+
+_LONGEST_TOKEN = 40
+"""Characters; a hunk longer than this many for each token left is not worth counting."""
+
+
+def select(
+    hunks: Sequence[Hunk], budget: int, count: Callable[[str], int], relevance: Callable[[Hunk], float] | None = None
+) -> list[int]:
+    """The indices of the hunks to keep whole, in order: the most relevant first, then the most change per token."""
+    texts = [hunk.text for hunk in hunks]
+
+    def worth(i: int) -> tuple[float, float]:
+        return relevance(hunks[i]) if relevance else 0.0, _substance(hunks[i]) / (len(texts[i]) + 200)
+
+    kept = []
+    for i in sorted(range(len(hunks)), key=worth, reverse=True):
+        if len(texts[i]) <= budget * _LONGEST_TOKEN and (cost := count(texts[i] + "\n")) <= budget:
+            kept.append(i)
+            budget -= cost
+    return sorted(kept)
+
+
+def _substance(hunk: Hunk) -> float:
+    """How much really changed. Lines that were only moved or re-indented count for nothing."""
+    added, removed = ({"".join(line[1:].split()) for line in hunk.lines if line[:1] == sign} for sign in "+-")
+    return float(len((added ^ removed) - {""}) ** 0.5)

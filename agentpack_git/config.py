@@ -1,0 +1,159 @@
+"""Settings: the defaults, then the team's `agentpack.yml`, then `git config agentpack.*`. Flags come last."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from agentpack_git.errors import SettingsError, UsageError
+from agentpack_git.git.repo import Repo
+from agentpack_git.text import one_line
+
+FILE = "agentpack.yml"
+MODES = {"lite": 4000, "balanced": 8000, "deep": 24000}
+
+
+@dataclass(frozen=True)
+class Settings:
+    max_tokens: int = MODES["balanced"]
+    skill_loading: str = "lazy"
+    history_window: int = 8
+    memory_policy: str = "summary_plus_query"
+    verify: tuple[str, ...] = ()
+    runner: str = ""
+    max_iterations: int = 20
+    max_repeated_failures: int = 3
+    timeout: int = 600
+    pre_push: str = "block"
+    daily_tokens: int = 2_000_000
+    session_tokens: int = 500_000
+    committed: frozenset[str] = frozenset()
+    """The fields whose value came from `agentpack.yml`. Commands among them may run only once trusted."""
+    warnings: tuple[str, ...] = ()
+
+    def budget(self, budget: int | None, mode: str | None) -> int:
+        if mode is not None and mode not in MODES:
+            raise UsageError(f"no mode is named '{one_line(mode, 40)}'", f"use one of {', '.join(MODES)}")
+        return budget if budget is not None else MODES[mode] if mode else self.max_tokens
+
+
+def _number(least: int) -> Callable[[Any], int]:
+    def read(value: Any) -> int:
+        match = re.fullmatch(r"(\d{1,12}|\d{1,3}(?:[,_ ]\d{3}){1,3})([km]?)", str(value).strip().lower())
+        number = int(re.sub(r"\D", "", match[1])) * {"": 1, "k": 1000, "m": 1_000_000}[match[2]] if match else -1
+        if number < least:
+            raise ValueError(f"a whole number of at least {least}")
+        return number
+
+    return read
+
+
+def _choice(*choices: str) -> Callable[[Any], str]:
+    def read(value: Any) -> str:
+        # YAML reads a bare `off` as false.
+        word = "off" if value is False else str(value).strip().lower()
+        if word not in choices:
+            raise ValueError(" or ".join(choices))
+        return word
+
+    return read
+
+
+def _command(value: Any) -> str:
+    if not isinstance(value, str) or "\0" in value:
+        raise ValueError("a command in quotes")
+    return value.strip()
+
+
+def _commands(value: Any) -> tuple[str, ...]:
+    return tuple(filter(None, map(_command, value if isinstance(value, list) else [value])))
+
+
+# The last part of each key is its field in `Settings`.
+KEYS: dict[str, Callable[[Any], Any]] = {
+    "context.max_tokens": _number(1),
+    "context.skill_loading": _choice("lazy", "eager"),
+    "context.history_window": _number(0),
+    "context.memory_policy": _choice("summary_plus_query"),
+    "verify": _commands,
+    "loop.runner": _command,
+    "loop.max_iterations": _number(1),
+    "loop.max_repeated_failures": _number(1),
+    "loop.timeout": _number(1),
+    "finish.pre_push": _choice("block", "warn", "off"),
+    "quota.daily_tokens": _number(0),
+    "quota.session_tokens": _number(0),
+}
+
+
+def _fold(key: str) -> str:
+    """`max_tokens`, `maxTokens` and `max-tokens` are one key."""
+    return key.lower().replace("_", "").replace("-", "")
+
+
+_BY_SPELLING = {_fold(key): key for key in KEYS}
+_SECTIONS = {key.partition(".")[0] for key in KEYS if "." in key}
+
+
+def load(repo: Repo) -> Settings:
+    values: dict[str, Any] = {}
+    warnings = []
+
+    def take(key: str, value: Any, place: str, hint: str) -> str:
+        field = key.rpartition(".")[2]
+        try:
+            values[field] = KEYS[key](value)
+        except ValueError as error:
+            raise SettingsError(f"{place} must be {error}, not '{one_line(str(value), 60)}'", hint) from error
+        return field
+
+    for spelled, value, place in _from_file(repo):
+        if key := _BY_SPELLING.get(_fold(spelled)):
+            if value is not None:
+                take(key, value, f"{place}: {key}", f"correct that line of {FILE}")
+        else:
+            # Not an error: a teammate may have a later release.
+            warnings.append(f"{place}: unknown setting '{one_line(spelled, 60)}'{_suggestion(spelled)}")
+    committed = set(values)
+
+    local: dict[str, list[str]] = {}
+    for name, text in repo.config(r"^agentpack\."):
+        local.setdefault(name, []).append(text)
+    for name, texts in local.items():
+        if key := _BY_SPELLING.get(_fold(name.removeprefix("agentpack."))):
+            given = texts if key == "verify" else texts[-1]
+            committed.discard(take(key, given, f"git config {name}", f"run `git config --unset-all {name}`"))
+    return Settings(**values, committed=frozenset(committed), warnings=tuple(warnings))
+
+
+def _from_file(repo: Repo) -> Iterator[tuple[str, Any, str]]:
+    """Each (dotted key, value, place) in the team's file."""
+    names = sorted((name for name in os.listdir(repo.root) if name.lower() in (FILE, "agentpack.yaml")), reverse=True)
+    if not names:
+        return
+    from agentpack_git import yamlfile
+
+    path = repo.root / names[0]
+    if not path.resolve().is_relative_to(repo.root):
+        raise SettingsError(f"{names[0]} is a link that leaves the repository", "replace it with a file")
+    document = yamlfile.read(path, names[0])
+
+    def items(value: Any, *keys: str) -> Iterable[tuple[Any, Any]]:
+        if not isinstance(value, dict | None):
+            what = keys[0] if keys else "the file"
+            raise SettingsError(f"{document.place(*keys)}: {what} must hold `key: value` pairs", f"correct {FILE}")
+        return (value or {}).items()
+
+    for name, value in items(document.value):
+        if _fold(str(name)) in _SECTIONS:
+            for inner, item in items(value, name):
+                yield f"{name}.{inner}", item, document.place(name, inner)
+        else:
+            yield str(name), value, document.place(name)
+
+
+def _suggestion(spelled: str) -> str:
+    from difflib import get_close_matches
+
+    return "".join(f"; did you mean '{key}'?" for key in get_close_matches(spelled.lower(), [*KEYS, *_SECTIONS], 1))

@@ -1,0 +1,86 @@
+"""Recent history as the ranking reads it: what each commit said, and which of today's paths it changed."""
+
+from collections import Counter
+
+from agentpack_git.git import history
+from agentpack_git.git.repo import Repo
+from agentpack_git.index.cache import Cache
+from agentpack_git.index.terms import terms
+from agentpack_git.progress import Progress
+from agentpack_git.records.codec import short_id
+
+DEPTH = 4000
+SWEEP = 30
+"""A commit that changes more files is a reformat or the like, and says nothing about any of them."""
+
+_BATCH = 1000
+_Row = tuple[str, tuple[str, ...], tuple[tuple[str, str], ...]]
+
+
+class History:
+    """Commits by age: 0 is the newest."""
+
+    def __init__(self, subjects: list[str], paths: list[str], changes: dict[str, int]) -> None:
+        # Joined text loads from the cache at once and is searched in C.
+        self._subjects = subjects
+        self._paths = paths
+        self.changes = changes
+        """How many commits changed each path."""
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def paths(self, age: int) -> list[str]:
+        return self._paths[age][1:-1].split("\0")
+
+    def touching(self, path: str) -> list[int]:
+        needle = f"\0{path}\0"
+        return [age for age, paths in enumerate(self._paths) if needle in paths] if path in self.changes else []
+
+    def saying(self, wanted: set[str]) -> list[tuple[int, set[str], int]]:
+        """(age, the wanted terms in its subject, the subject's length) for each commit that has any."""
+        split = enumerate(map(str.split, self._subjects))
+        return [(age, wanted.intersection(words), len(words)) for age, words in split if not wanted.isdisjoint(words)]
+
+
+def load(cache: Cache, repo: Repo, head: str | None, progress: Progress) -> History:
+    if head is None:
+        return History([], [], {})
+    key = short_id(head, history.depth_mark(repo), length=40)
+    digest = cache.recall("history", [key]).get(key)
+    if digest is None:
+        digest = _digest(_rows(cache, repo, history.recent(repo, head, DEPTH), progress))
+        cache.remember("history", {key: digest}, keep=8)
+    return History(*digest)
+
+
+def _rows(cache: Cache, repo: Repo, oids: list[str], progress: Progress) -> list[_Row]:
+    rows: dict[str, _Row] = cache.recall("commit", oids)
+    new = [oid for oid in oids if oid not in rows]
+    for start in range(0, len(new), _BATCH):
+        progress("Reading history", start, len(new))
+        read = {
+            commit.oid: (
+                " ".join(dict.fromkeys(terms(commit.subject[:300]))),
+                commit.paths if len(commit.paths) <= SWEEP else (),
+                commit.renames,
+            )
+            for commit in history.read_commits(repo, new[start : start + _BATCH])
+        }
+        cache.remember("commit", read, keep=10 * DEPTH)
+        rows |= read
+    return [rows[oid] for oid in oids if oid in rows]
+
+
+def _digest(rows: list[_Row]) -> tuple[list[str], list[str], dict[str, int]]:
+    subjects, joined, changed = [], [], []
+    today: dict[str, str] = {}
+    for subject, paths, renames in rows:
+        if paths:
+            current = [today.get(path, path) for path in paths]
+            subjects.append(subject)
+            joined.append("\0".join(("", *current, "")))
+            changed += current
+        if renames:
+            today |= {old: today.get(new, new) for old, new in renames}
+    return subjects, joined, dict(Counter(changed))

@@ -1,0 +1,67 @@
+"""`.agentignore`: files that Git knows and agents must not see. Gitignore syntax, in any folder."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from agentpack_git.text import split_lines
+
+NAME = ".agentignore"
+
+
+def is_ignore_file(path: str) -> bool:
+    return path[-len(NAME) :].lower() == NAME and path[-len(NAME) - 1 : -len(NAME)] in ("", "/")
+
+
+class Ignore:
+    def __init__(self, files: Mapping[str, str]) -> None:
+        """`files` maps the path of each ignore file to its text."""
+        self._rules: dict[str, list[Any]] = {}
+        for path, text in files.items():
+            self._rules.setdefault(path[: -len(NAME)], []).extend(_patterns(split_lines(text)))
+        self._folders = {"": False}
+
+    def __bool__(self) -> bool:
+        return any(self._rules.values())
+
+    def hides(self, path: str) -> bool:
+        # As in Git, nothing inside an excluded folder can be brought back.
+        return self._hides_folder(_parent(path)) or self._matches(path)
+
+    def _hides_folder(self, folder: str) -> bool:
+        if folder not in self._folders:
+            self._folders[folder] = self.hides(folder)
+        return self._folders[folder]
+
+    def _matches(self, path: str) -> bool:
+        """The deepest file's last matching pattern decides. A folder's path ends in a slash."""
+        folder = path
+        while folder:
+            folder = _parent(folder)
+            inside = path[len(folder) :].removesuffix("/").replace("\n", "\0")
+            for excludes, folders_only, pattern in reversed(self._rules.get(folder, ())):
+                if (path[-1] == "/" or not folders_only) and pattern.search(inside):
+                    return bool(excludes)
+        return False
+
+
+def _parent(path: str) -> str:
+    return path[: path.rfind("/", 0, -1) + 1]
+
+
+def _patterns(lines: Iterable[str]) -> list[Any]:
+    import re
+
+    from pathspec.util import lookup_pattern
+
+    translate = lookup_pattern("gitignore").pattern_to_regex  # type: ignore[attr-defined]
+    rules = []
+    for line in lines:
+        folders_only = line.rstrip().endswith("/")
+        try:
+            expression, excludes = translate(line.rstrip()[:-1] if folders_only else line)
+            if expression:
+                # pathspec also matches whatever lies below a match; we ask about each folder ourselves.
+                rules.append((excludes, folders_only, re.compile(expression.replace("(?:/|$)", "$"))))
+        except (ValueError, re.error):  # Git, too, passes over a pattern that it cannot read.
+            continue
+    return rules

@@ -1,0 +1,109 @@
+"""What kind of file something is, by its path and by its first bytes."""
+
+import re
+from functools import lru_cache
+
+from agentpack_git.text import is_binary
+
+SOURCE, TEST, DOCS, CHANGELOG, SETTINGS, DATA = "source", "test", "docs", "changelog", "settings", "data"
+BINARY, GENERATED, VENDORED, MINIFIED, LOCK, LARGE = "binary", "generated", "vendored", "minified", "lock", "large"
+LAST = frozenset({BINARY, GENERATED, VENDORED, MINIFIED, LOCK, LARGE})
+"""These rank last unless the task names them, and their words are not indexed."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_CODE = _words("""
+    py pyi pyx pxd js jsx mjs cjs ts tsx mts cts go rs java kt kts c h cc cpp cxx hh hpp hxx cu cs rb rake php swift sh
+    bash zsh fish ps1 bat scala sc groovy clj cljs ex exs erl hrl hs ml mli fs lua pl pm r jl dart m mm zig nim v sv
+    vhd f f90 sql proto graphql vue svelte astro css scss sass less html htm erb jinja j2 hbs ejs tmpl tf sol el tcl elm
+""")
+_DOCS = _words("md markdown mdx rst adoc asciidoc txt org tex pod rdoc 1")
+_SETTINGS = _words("""
+    yml yaml toml ini cfg conf config json jsonc json5 properties xml gradle cmake mk mod in csproj sln props gemspec
+    bazel bzl nix plist example sample
+""")
+_SETTINGS_NAMES = _words("""
+    makefile gnumakefile dockerfile containerfile justfile gemfile rakefile procfile pipfile jenkinsfile vagrantfile
+    cmakelists.txt setup.py noxfile.py build.gradle.kts settings.gradle.kts codeowners build workspace
+""")
+_BINARY = _words("""
+    png jpg jpeg gif bmp ico icns webp avif tif tiff psd pdf zip gz tgz bz2 xz zst 7z rar tar jar war whl egg class pyc
+    o a so dylib dll exe wasm bin woff woff2 ttf otf eot mp3 mp4 wav ogg webm mov avi flac sqlite sqlite3 db mo npy npz
+    pkl pickle parquet h5 nc pt onnx safetensors doc docx xls xlsx ppt pptx
+""")
+_LOCKS = _words("""
+    package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum go.work.sum packages.lock.json package.resolved
+    pylock.toml .terraform.lock.hcl
+""")
+_VENDORED = _words("""
+    vendor vendored _vendor third_party third-party thirdparty 3rdparty node_modules bower_components site-packages
+    .venv .yarn pods
+""")
+_BUILT = _words("dist __pycache__ __generated__ generated .next .nuxt .tox htmlcov __snapshots__")
+_TEST_FOLDERS = _words("test tests testing __tests__ spec specs testdata __mocks__ fixtures e2e __tests_dts__")
+_CHANGE_FOLDERS = _words("changelog changelogs changelog.d changes .changeset newsfragments whatsnew releasenotes")
+_TEST_NAME = re.compile(r"^(?:tests?[_.-]|conftest\.|unittest_)|[_.-](?:tests?|spec)\.|[a-z0-9](?:Tests?|Spec|IT)\.")
+_CHANGE_NAME = re.compile(r"(?:change_?log|changes|history|news|release[-_]?notes|whats-?new)\b")
+_BUILT_NAME = re.compile(r"(?:\.pb(?:\.gw)?|_pb2(?:_grpc)?|[._]generated|\.gen|\.g|\.designer)\.\w+$|\.(?:map|snap)$")
+_BUILT_MARK = re.compile(
+    rb"(?im)^[ \t]*(?:#|//|/\*|\*|<!--|--|;|\"\"\")[^\w\n]*"
+    rb"(?:@generated|<?auto-?generated|automatically generated|code generated .{0,120}do not edit"
+    rb"|(?:this (?:file|code|module) (?:is|was|has been) |file )(?:auto-?|automatically |machine[- ])?generated"
+    rb"|generated (?:by|from|with|code|file).{0,120}do not (?:edit|modify)|do not (?:edit|modify).{0,80}generated)"
+)
+
+
+def extension(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return name.rpartition(".")[2].lower() if "." in name[1:] else ""
+
+
+def is_code(path: str) -> bool:
+    return extension(path) in _CODE
+
+
+@lru_cache(maxsize=1 << 14)
+def _folder_kind(folder: str) -> str:
+    parts = set(folder.lower().split("/"))
+    kinds = ((_VENDORED, VENDORED), (_BUILT, GENERATED), (_TEST_FOLDERS, TEST), (_CHANGE_FOLDERS, CHANGELOG))
+    return next((kind for names, kind in kinds if parts & names), "")
+
+
+def by_path(path: str) -> str:
+    folder, _, name = path.rpartition("/")
+    lower, suffix, inherited = name.lower(), extension(name), _folder_kind(folder)
+    if suffix in _BINARY:
+        return BINARY
+    if suffix in ("lock", "lockb", "lockfile") or lower in _LOCKS:
+        return LOCK
+    if inherited in LAST:
+        return inherited
+    if ".min." in lower or "-min." in lower:
+        return MINIFIED
+    if _BUILT_NAME.search(lower):
+        return GENERATED
+    if lower in _SETTINGS_NAMES or lower.startswith(("requirements", "dockerfile.")):
+        return TEST if inherited == TEST else SETTINGS
+    if suffix in _CODE:
+        return TEST if inherited == TEST or _TEST_NAME.search(name) else SOURCE
+    if inherited or ((suffix in _DOCS or not suffix) and _CHANGE_NAME.match(lower)):
+        return inherited or CHANGELOG
+    if suffix in _DOCS or lower in ("readme", "license", "authors", "contributing", "copying"):
+        return DOCS
+    if suffix in _SETTINGS or name[0] == ".":
+        return SETTINGS
+    return DATA if suffix else SOURCE
+
+
+def by_content(data: bytes, *, prose: bool) -> str:
+    """One of `LAST`, or "" for an ordinary file. Prose is often written a paragraph to a line."""
+    if is_binary(data) or data.startswith(b"version https://git-lfs."):
+        return BINARY
+    if _BUILT_MARK.search(data[:1500]):
+        return GENERATED
+    if not prose and len(data) > 2000 and len(data) > 400 * (data.count(b"\n") + 1):
+        return MINIFIED
+    return ""

@@ -1,0 +1,131 @@
+"""The inverted index: for each term, the blobs that hold it and how often. A blob is read once, ever."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+
+from agentpack_git.index import kinds
+from agentpack_git.index.cache import Cache, DamagedCacheError
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.index.names import defined_names
+from agentpack_git.index.terms import compound, count_terms
+from agentpack_git.index.workers import spread
+from agentpack_git.progress import Progress
+from agentpack_git.text import decode, is_binary, sniff_encoding
+
+DEFINES, NAME_PART = "=", "+"
+"""Prefixes of the terms for a whole defined name, and for a word in one."""
+
+Document = tuple[int, int, str]
+"""A blob's number, its length in terms, and its kind where the content decides that."""
+
+COUNT_BITS = 8
+"""An entry is a document's number, above this many bits that say how often it holds the term."""
+document_of = COUNT_BITS.__rrshift__
+COUNT_MASK = (1 << COUNT_BITS) - 1
+_MOST_DOCUMENTS = 1 << (32 - COUNT_BITS)
+_DATA_BYTES = 100_000
+"""How much of a file that is not code is indexed; the rest of a table or a fixture adds only noise."""
+_BATCH = 100
+_FLUSH_BYTES = 12 << 20
+_SPARE_DOCUMENTS = 20_000
+
+
+def documents(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) -> dict[str, Document]:
+    """The document of each of `paths` by its blob id, indexing those that are new."""
+    known = _known(cache)
+    new = {corpus.blobs[path]: path for path in paths if corpus.blobs[path] not in known}
+    if not new:
+        return known
+    if len(known) > 4 * len(paths) + _SPARE_DOCUMENTS:
+        prune(cache, set(corpus.blobs.values()))
+    numbered = list(enumerate(new.values(), _reserve(cache, len(new))))
+    batches = [numbered[start : start + _BATCH] for start in range(0, len(numbered), _BATCH)]
+    rows: list[tuple[str, int, int, str]] = []
+    entries: defaultdict[str, bytearray] = defaultdict(bytearray)
+    waiting = 0
+    for done, (read, found) in enumerate(spread(partial(_read, corpus), batches, worthwhile=len(new) > 300), 1):
+        rows += read
+        for term, packed in found.items():
+            entries[term] += packed
+            waiting += len(packed)
+        progress("Indexing files", min(done * _BATCH, len(new)), len(new))
+        if waiting > _FLUSH_BYTES or done == len(batches):
+            _store(cache, rows, entries)
+            rows, entries, waiting = [], defaultdict(bytearray), 0
+    return _known(cache)
+
+
+def lookup(cache: Cache, terms: Iterable[str]) -> dict[str, Sequence[int]]:
+    """The entries of each term that any blob holds."""
+    rows = cache.select_in("SELECT term, entries FROM postings WHERE term IN", list(terms))
+    return {term: _unpack(packed) for term, packed in rows}
+
+
+def prune(cache: Cache, blobs: Collection[str]) -> None:
+    """Forget every blob but these."""
+    with cache.writing():
+        known = _known(cache)
+        live = {known[blob][0] for blob in blobs if blob in known}
+        cache.db.executemany("DELETE FROM documents WHERE blob = ?", [(blob,) for blob in known if blob not in blobs])
+        rows = cache.db.execute("SELECT term, entries FROM postings").fetchall()
+        cache.db.execute("DELETE FROM postings")
+        kept = ((term, array("I", (e for e in _unpack(packed) if e >> COUNT_BITS in live))) for term, packed in rows)
+        cache.db.executemany("INSERT INTO postings VALUES (?, ?)", (row for row in kept if row[1]))
+
+
+def _known(cache: Cache) -> dict[str, Document]:
+    known = {row[0]: row[1:] for row in cache.db.execute("SELECT blob, id, length, kind FROM documents")}
+    if not all(type(number) is type(length) is int and length >= 0 for number, length, _ in known.values()):
+        raise DamagedCacheError("documents")
+    return known
+
+
+def _unpack(packed: object) -> "array[int]":
+    if not isinstance(packed, bytes) or len(packed) % 4:
+        raise DamagedCacheError("postings")
+    return array("I", packed)
+
+
+def _reserve(cache: Cache, count: int) -> int:
+    """Numbers are handed out first, so that no lock is held while files are read."""
+    with cache.writing():
+        row = cache.db.execute("SELECT value FROM counters WHERE name = 'documents'").fetchone()
+        first = row[0] if row else 0
+        if not isinstance(first, int) or not 0 <= first < _MOST_DOCUMENTS - count:
+            raise DamagedCacheError("document numbers")
+        cache.db.execute("REPLACE INTO counters VALUES ('documents', ?)", (first + count,))
+    return first
+
+
+def _store(cache: Cache, rows: list[tuple[str, int, int, str]], entries: dict[str, bytearray]) -> None:
+    # If another process stored a blob first, our entries for it are under a number that nothing uses.
+    append = "ON CONFLICT (term) DO UPDATE SET entries = CAST(entries || excluded.entries AS BLOB)"
+    with cache.writing():
+        cache.db.executemany("INSERT OR IGNORE INTO documents VALUES (?, ?, ?, ?)", rows)
+        cache.db.executemany(f"INSERT INTO postings VALUES (?, ?) {append}", sorted(entries.items()))
+
+
+def _read(corpus: Corpus, batch: list[tuple[int, str]]) -> tuple[list[tuple[str, int, int, str]], dict[str, bytes]]:
+    rows = []
+    entries: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
+    for number, path in batch:
+        data, counts = corpus.read(path), {}
+        if data is None:  # Not stored: it may be readable next time.
+            continue
+        if not data.isascii() or sniff_encoding(data) != "utf-8":
+            data = data if is_binary(data) else decode(data).encode()
+        prose = kinds.by_path(path) in (kinds.DOCS, kinds.CHANGELOG)
+        if not (kind := kinds.by_content(data, prose=prose)):
+            data = data if kinds.is_code(path) else data[:_DATA_BYTES]
+            counts = count_terms(data)
+        rows.append((corpus.blobs[path], number, sum(counts.values()), kind))
+        if counts:
+            names = defined_names(path, data)
+            counts |= {NAME_PART + term: times for term, times in count_terms(" ".join(names).encode()).items()}
+            counts |= {} if prose else {DEFINES + compound(name): 1 for name in names}
+        base = number << COUNT_BITS
+        for term, times in counts.items():
+            entries[term].append(base | (times if times < COUNT_MASK else COUNT_MASK))
+    return rows, {term: packed.tobytes() for term, packed in entries.items()}

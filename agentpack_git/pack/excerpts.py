@@ -1,0 +1,236 @@
+"""Cutting what a target names out of a file as it now stands."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from agentpack_git.compress import blocks, views
+from agentpack_git.compress.style import MARKDOWN
+from agentpack_git.errors import TargetError
+from agentpack_git.git import objects
+from agentpack_git.git.diff import Hunk
+from agentpack_git.index import source as sources
+from agentpack_git.index.cache import with_cache
+from agentpack_git.index.corpus import MAX_FILE_BYTES, Corpus, open_file
+from agentpack_git.index.outline import language_of
+from agentpack_git.index.source import Source
+from agentpack_git.pack.changes import Changes, hunks_between
+from agentpack_git.pack.registry import StoredBlock
+from agentpack_git.pack.targets import Target, nearest
+from agentpack_git.redact import redact_lines
+from agentpack_git.text import decode, is_binary, one_line, quote_path, sniff_encoding, split_lines
+
+_KEY_LINES = 120
+"""How far above a range a private key may begin."""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    path: str
+    text: str
+    """Masked. For lines of a file, those lines and nothing else."""
+    view: str
+    name: str = ""
+    start: int | None = None
+    end: int | None = None
+    stale: bool = False
+    """The file changed since the latest pack."""
+    language: str | None = ""
+    """The fence's tag; None where `text` is rendered already."""
+    cut: int = 0
+    """Lines left out at the end, to keep within the token limit."""
+
+
+class Reader:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._sources: dict[str, Source] = {}
+
+    def read(self, target: Target, mode: str, base: str | None) -> list[Excerpt]:
+        """`base` is the blob that a diff compares with; by default, HEAD's."""
+        path = target.path
+        if mode == "diff":
+            return [self._diff(path, base)]
+        if mode == "full" and not target.symbol:
+            return [self._lines(target)]
+        source = self._source(path)
+        definitions = source.outline.definitions
+        if target.symbol:
+            spans = [
+                (definitions[i].name, definitions[i].start, definitions[i].end) for i in _find(source, target.symbol)
+            ]
+        else:
+            spans = [("", *_span(target, len(source.lines)))]
+        if mode == "full" or (mode == "symbols" and target.symbol):
+            return [_code(source, *span) for span in spans]
+        within = [i for i in views.outlined(source) if any(a <= definitions[i].line <= b for _, a, b in spans)]
+        if mode == "symbols":
+            # Whole definitions: each that the range touches, and that has no member there.
+            first, last = spans[0][1:]
+            touched = [
+                i for i in views.outlined(source) if definitions[i].start <= last and first <= definitions[i].end
+            ]
+            parents = {definitions[i].parent for i in touched} if target.lines else set()
+            chosen = [i for i in touched if i not in parents and (target.lines or definitions[i].parent < 0)]
+            found = [_code(source, definitions[i].name, definitions[i].start, definitions[i].end) for i in chosen]
+            return found or [self._lines(target)]
+        if mode == "skeleton" and within:
+            return [Excerpt(path, "\n".join(views.signatures(source, within, docs=True)), mode, target.symbol)]
+        return [Excerpt(path, views.summary(source, within if target.symbol else (), 40), "summary", language=None)]
+
+    def block(self, id: str, stored: StoredBlock, base: str | None) -> Excerpt:
+        """A block of the latest pack, found again after whatever edits came since."""
+        if stored.is_hunk:
+            return self._hunk(id, stored, base)
+        source = self._source(stored.path)
+        ids = blocks.definition_ids(source)
+        if id in ids:
+            definition = source.outline.definitions[ids.index(id)]
+            return _code(source, definition.name, definition.start, definition.end)
+        span = _relocate(split_lines(stored.text or ""), redact_lines(source.lines, 0, len(source.lines)), stored.start)
+        return _code(source, stored.name, *span) if span else as_stored(stored)
+
+    def _source(self, path: str) -> Source:
+        if path not in self._sources:
+            self._sources |= with_cache(self._corpus.repo, lambda cache: sources.load(cache, self._corpus, [path]))
+        if path not in self._sources:
+            raise self._unreadable(path)
+        return self._sources[path]
+
+    def _unreadable(self, path: str) -> TargetError:
+        shown = quote_path(path)
+        if (file := open_file(self._corpus.repo, path)) is None:
+            return TargetError(f"cannot read {shown}", "check the file's permissions")
+        with file:
+            if is_binary(file.read(8000)):
+                return TargetError(f"{shown} is a binary file", "only text is served")
+        limit = f"{MAX_FILE_BYTES >> 20} MB"
+        return TargetError(f"{shown} is larger than the limit of {limit}", f"ask for lines: `retrieve {shown}:1-100`")
+
+    def _lines(self, target: Target) -> Excerpt:
+        path, text = target.path, self._corpus.text(target.path)
+        if text is None:
+            return self._lines_of_large_file(target)
+        lines = split_lines(text)
+        start, end = _span(target, len(lines))
+        shown = "\n".join(redact_lines(lines, start - 1, end))
+        view, language = "lines" if target.lines else "full", language_of(path, text[:200].partition("\n")[0])
+        return Excerpt(path, shown, view, "", start, end, language=language)
+
+    def _lines_of_large_file(self, target: Target) -> Excerpt:
+        file = open_file(self._corpus.repo, target.path)
+        if file is None:
+            raise self._unreadable(target.path)
+        with file:
+            head = file.read(8000)
+            if target.lines is None or is_binary(head):
+                raise self._unreadable(target.path)
+            file.seek(0)
+            stream = io.TextIOWrapper(file, sniff_encoding(head), "replace", newline="\n")
+            start, end = target.lines
+            first, lines, room = max(start - _KEY_LINES, 1), [], MAX_FILE_BYTES
+            for line in islice(_bounded_lines(stream), first - 1, end):
+                lines.append(line)
+                if len(lines) > start - first and (room := room - len(line) - 1) < 0:
+                    break
+        _span(target, first + len(lines) - 1 if lines else 0)
+        shown = "\n".join(redact_lines(lines, start - first, len(lines)))
+        return Excerpt(target.path, shown, "lines", "", start, first + len(lines) - 1)
+
+    def _diff(self, path: str, base: str | None) -> Excerpt:
+        if not (hunks := self._hunks(path, base)):
+            raise TargetError(f"{quote_path(path)} has no changes to show as a diff", "leave out `--mode diff`")
+        return Excerpt(path, "\n".join(hunk.text for hunk in hunks), "diff", language="diff")
+
+    def _hunks(self, path: str, base: str | None) -> Sequence[Hunk]:
+        if base is None:
+            return Changes(self._corpus).hunks(path)
+        old, new = objects.read_blob(self._corpus.repo, base, MAX_FILE_BYTES), self._corpus.text(path)
+        return [] if old is None or new is None else hunks_between(decode(old), new)
+
+    def _hunk(self, id: str, stored: StoredBlock, base: str | None) -> Excerpt:
+        hunks = self._hunks(stored.path, base)
+        found = list(zip(blocks.of_hunks(stored.path, hunks), hunks, strict=True))
+        same = [pair for pair in found if pair[0].id == id]
+        for block, hunk in same or (p for p in found if p[0].start <= stored.end and stored.start <= p[0].end):
+            return Excerpt(stored.path, hunk.text, "diff", block.name, language="diff")
+        if stored.text is None:
+            raise TargetError(f"hunk {id} is no longer in {quote_path(stored.path)}", "run `git agentpack pack` again")
+        return as_stored(stored)
+
+
+def as_stored(stored: StoredBlock) -> Excerpt:
+    excerpt = Excerpt(stored.path, stored.text or "", "as_stored", stored.name, language="diff")
+    return excerpt if stored.is_hunk else replace(excerpt, start=stored.start, end=stored.end, language="")
+
+
+def render(excerpt: Excerpt) -> str:
+    place = f"lines {excerpt.start}-{excerpt.end}" if excerpt.start and excerpt.view != "full" else ""
+    view = "" if excerpt.view in ("lines", "symbols") else excerpt.view.replace("as_stored", "as the pack showed it")
+    facts = (blocks.shown_name(excerpt.name), place, view, "STALE: the file changed since the pack" * excerpt.stale)
+    body = excerpt.text if excerpt.language is None else MARKDOWN.fence(excerpt.text, excerpt.language)
+    rest = f"[{excerpt.cut} more lines" if excerpt.cut else ""
+    if excerpt.cut and excerpt.end and excerpt.view != "as_stored":
+        rest += f": retrieve {quote_path(excerpt.path)}:{excerpt.end + 1}-{excerpt.end + excerpt.cut}"
+    return views.titled(
+        MARKDOWN, excerpt.path, ", ".join(dict.fromkeys(filter(None, facts))), body, rest and f"{rest}]"
+    )
+
+
+def _code(source: Source, name: str, start: int, end: int) -> Excerpt:
+    return Excerpt(
+        source.path, views.code(source, start, end), "symbols", name, start, end, language=source.outline.language
+    )
+
+
+def _span(target: Target, total: int) -> tuple[int, int]:
+    start, end = target.lines or (1, None)
+    if target.lines and start > total:
+        size = f"has {total} lines" if total else "is not that long"
+        raise TargetError(f"no line {start}: {quote_path(target.path)} {size}", "ask for a range inside the file")
+    return start, min(end or total, total)
+
+
+def _find(source: Source, symbol: str) -> list[int]:
+    """Every definition of that name, such as overloads. The class may be left out."""
+    names = [definition.name for definition in source.outline.definitions]
+    dotted = re.sub(r"::|#", ".", symbol).removesuffix("()")
+    exact = [index for index, name in enumerate(names) if name in (symbol, dotted)]
+    close = [index for index, name in enumerate(names) if f".{name}".lower().endswith(f".{dotted}".lower())]
+    if dotted and (found := exact or [index for index in close if names[index].endswith(dotted)] or close):
+        return found
+    shown = quote_path(source.path)
+    near = [f"{shown}::{blocks.shown_name(name)}" for name in nearest(dotted, filter(None, names), ".")]
+    hint = f"nearest: {', '.join(near)}" if near else f"list them with `git agentpack retrieve {shown} --mode skeleton`"
+    raise TargetError(f"{shown} defines no '{one_line(symbol, 80)}'", hint)
+
+
+def _relocate(wanted: list[str], lines: list[str], was: int) -> tuple[int, int] | None:
+    """Where the run of lines that began at line `was` stands now, though it may itself have been edited."""
+    from difflib import SequenceMatcher
+
+    starts = [
+        n for n, line in enumerate(lines) if wanted and line == wanted[0] and lines[n : n + len(wanted)] == wanted
+    ]
+    if starts:
+        start = min(starts, key=lambda n: abs(n + 1 - was))
+        return start + 1, start + len(wanted)
+    # Anchor on the longest surviving piece, so that stray matches elsewhere cannot stretch the span.
+    anchor = SequenceMatcher(None, wanted, lines).find_longest_match()
+    offset = max(anchor.b - anchor.a - len(wanted), 0)
+    matches = SequenceMatcher(None, wanted, lines[offset : offset + 3 * len(wanted)], False).get_matching_blocks()[:-1]
+    if not anchor.size or sum(match.size for match in matches) * 2 < len(wanted):
+        return None
+    first, last = matches[0], matches[-1]
+    return max(offset + first.b - first.a, 0) + 1, min(offset + last.b + len(wanted) - last.a, len(lines))
+
+
+def _bounded_lines(stream: io.TextIOWrapper) -> Iterator[str]:
+    """A huge file may be one line, which is cut rather than held in memory."""
+    while line := stream.readline(10_000):
+        rest = line
+        while rest and not rest.endswith("\n"):
+            rest = stream.readline(1 << 20)
+        yield line.rstrip("\r\n") + (" [… line cut]" if len(line) == 10_000 and rest is not line else "")

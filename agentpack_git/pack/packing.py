@@ -1,0 +1,133 @@
+"""Making a pack for a work tree: finding its task, gathering what is known, and keeping the result."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import Enum
+
+from agentpack_git import checks, config, events, tasks
+from agentpack_git.compress.style import COMPACT, MARKDOWN, STYLES
+from agentpack_git.errors import GitError, StateError, UsageError
+from agentpack_git.git import worktree
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import corpus as corpora
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.pack import registry
+from agentpack_git.pack.builder import Brief, Built, build
+from agentpack_git.progress import Progress, silent
+from agentpack_git.records.pack import PackRecord
+from agentpack_git.records.task import TaskRecord
+from agentpack_git.state import State
+from agentpack_git.text import one_line
+
+CONTEXT = "context.md"
+_FILES = {MARKDOWN.name: CONTEXT, COMPACT.name: "context.compact.md"}
+
+
+class Occasion(Enum):
+    """Why a pack is made, which decides what it leaves behind."""
+
+    ASKED = "asked"
+    """A person or an agent wants it: the task is saved or renewed, and the pack becomes the latest."""
+    REFRESH = "refresh"
+    """The saved task's pack follows the work. It becomes the latest, but does not keep the task alive."""
+    PASSING = "passing"
+    """Nothing is kept: for a past commit, a benchmark, or a prompt that came through an agent's hook."""
+
+
+@dataclass(frozen=True)
+class Pack:
+    text: str
+    """What the agent reads, in the format that was asked for. Never over the budget."""
+    record: PackRecord
+    warnings: tuple[str, ...] = ()
+
+
+def make(
+    repo: Repo,
+    text: str | None = None,
+    *,
+    mode: str | None = None,
+    budget: int | None = None,
+    since: str | None = None,
+    at: str | None = None,
+    style: str = MARKDOWN.name,
+    occasion: Occasion = Occasion.ASKED,
+    progress: Progress = silent,
+) -> Pack:
+    """Pack for `text`; without it, for the saved task, else for the branch's name and the work in progress."""
+    started, settings, state = time.perf_counter(), config.load(repo), State(repo.root)
+    if style not in STYLES:
+        raise UsageError(f"no format is named '{one_line(style, 40)}'", f"use {' or '.join(STYLES)}")
+    budget, base = settings.budget(budget, mode), None if since is None else repo.resolve(since)
+    corpus = corpora.of_work_tree(repo, base) if at is None else corpora.of_commit(repo, repo.resolve(at), base)
+    occasion = Occasion.PASSING if corpus.past else occasion
+
+    stored = tasks.current(state, repo.branch() if corpus.past else corpus.branch)
+    task = tasks.clean(text or "") or tasks.edited_text(state) or (stored.text if stored else "")
+    saved = None
+    if task and occasion is not Occasion.PASSING:
+        saved = stored if stored and stored.text == task else tasks.draft(task, corpus.branch, corpus.head)
+    failure = None if corpus.past else checks.latest_failure(state, corpus.branch)
+    # A failure that was recorded for another task is likely about other code.
+    if failure and failure.task and saved and failure.task != saved.id and time.time() - failure.time > 1800:
+        failure = None
+    brief = Brief(corpus, task, budget, STYLES[style], saved, failure, _delta(corpus, saved))
+    built = build(brief, progress)
+
+    warnings = list(settings.warnings)
+    if occasion is not Occasion.PASSING:
+        try:
+            _keep(state, built, saved, occasion)
+        except StateError as error:
+            warnings.append(f"{error.message}; this pack is not kept, so `retrieve` will not know it")
+        _log(state, built, occasion, time.perf_counter() - started)
+    return Pack(built.texts[style], built.registry.pack, tuple(warnings))
+
+
+def _delta(corpus: Corpus, task: TaskRecord | None) -> list[str]:
+    """The files that changed since the task's last pack."""
+    if task is None or task.first_pack is None:
+        return []
+    paths = {*task.packed_dirty, *corpus.dirty}
+    then = dict(task.packed_dirty)
+    if task.packed_head and corpus.head and task.packed_head != corpus.head:
+        with suppress(GitError):  # That commit may have been rewritten and pruned.
+            for change in worktree.changes_between(corpus.repo, task.packed_head, corpus.head):
+                then.setdefault(change.path, change.old or "")
+                paths.add(change.path)
+    return sorted(path for path in corpus.visible(paths) if then.get(path) != corpus.blobs.get(path, ""))
+
+
+def _keep(state: State, built: Built, task: TaskRecord | None, occasion: Occasion) -> None:
+    record = built.registry.pack
+
+    def packed(task: TaskRecord) -> TaskRecord:
+        return replace(task, first_pack=task.first_pack or record, packed_head=record.head, packed_dirty=record.dirty)
+
+    # One lock, so that the task, the context and the registry of two packs at once are never mixed.
+    with state.lock("pack"):
+        if task:
+            if occasion is Occasion.ASKED or tasks.edited_text(state) == task.text:
+                task = tasks.store(state, task)
+            tasks.update(state, task, packed)
+        for style, name in _FILES.items():
+            state.write(name, built.texts[style])
+        registry.write(state, built.registry)
+
+
+def _log(state: State, built: Built, occasion: Occasion, seconds: float) -> None:
+    record = built.registry.pack
+    events.log(
+        state,
+        "pack",
+        id=record.id,
+        task=record.task_id,
+        occasion=occasion.value,
+        tokens=record.tokens,
+        budget=record.budget,
+        tokenizer=record.tokenizer,
+        whole_tokens=built.whole_tokens,
+        files=len(record.files),
+        seconds=round(seconds, 3),
+    )

@@ -1,0 +1,210 @@
+"""`retrieve`: whatever a pack left out, checked against what the pack saw."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from agentpack_git import events, tokens
+from agentpack_git.errors import BudgetTooSmallError, StaleError, TargetError, UsageError
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import corpus as corpora
+from agentpack_git.index import kinds
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.pack import registry as registries
+from agentpack_git.pack import targets as naming
+from agentpack_git.pack.compiler import Count, most_that_fit
+from agentpack_git.pack.excerpts import Excerpt, Reader, as_stored, render
+from agentpack_git.pack.registry import Registry
+from agentpack_git.pack.targets import Target
+from agentpack_git.state import State
+from agentpack_git.text import one_line, quote_path
+
+MODES = ("full", "symbols", "skeleton", "summary", "diff", "as_stored")
+KINDS = ("any", "selected", "omitted")
+
+_PACK_FIRST = 'make one with `git agentpack pack "TASK"`'
+
+
+@dataclass(frozen=True)
+class Retrieval:
+    text: str
+    """The blocks, rendered for an agent."""
+    blocks: tuple[Excerpt, ...]
+    tokens: int
+
+
+def retrieve(
+    repo: Repo,
+    cwd: Path,
+    targets: Sequence[str] = (),
+    block_ids: Sequence[str] = (),
+    *,
+    mode: str = "full",
+    kind: str = "any",
+    allow_stale: bool = False,
+    max_tokens: int | None = None,
+) -> Retrieval:
+    for name, value, choices in (("mode", mode, MODES), ("kind", kind, KINDS)):
+        if value not in choices:
+            raise UsageError(f"no {name} is named '{one_line(value, 40)}'", f"use one of {', '.join(choices)}")
+    if not targets and not block_ids and kind == "any":
+        raise UsageError("nothing to retrieve", "give PATH, PATH::Class.method, PATH:10-40, --block-id or --kind")
+    started, state = time.perf_counter(), State(repo.root)
+    registry = registries.read(state)
+    if registry is None and (block_ids or kind != "any" or mode == "as_stored"):
+        raise TargetError("there is no pack to retrieve from", _PACK_FIRST)
+    shelf = _Shelf(corpora.of_work_tree(repo), registry, mode, allow_stale)
+
+    wanted = [shelf.target(text, cwd) for text in targets]
+    excerpts = [excerpt for target in wanted for excerpt in shelf.read(target)]
+    excerpts += [excerpt for id in block_ids for excerpt in shelf.block(id)]
+    if registry and kind != "any":
+        listed = [file.path for file in (registry.pack.files if kind == "selected" else registry.pack.omitted)]
+        if stray := next((excerpt.path for excerpt in excerpts if excerpt.path not in listed), None):
+            raise TargetError(f"{quote_path(stray)} is not among the pack's {kind} files", "leave out `--kind`")
+        if not excerpts:
+            excerpts = shelf.read_all(listed)
+
+    count = tokens.counter().count
+    excerpts, text = _within(excerpts, max_tokens, count)
+    result = Retrieval(text, tuple(excerpts), count(text))
+    events.log(
+        state,
+        "retrieve",
+        pack=registry.pack.id if registry else None,
+        task=registry.pack.task_id if registry else None,
+        blocks=[
+            {"path": e.path, "name": e.name[:200], "view": e.view, "start": e.start, "end": e.end}
+            for e in excerpts[:50]
+        ],
+        tokens=result.tokens,
+        seconds=round(time.perf_counter() - started, 3),
+    )
+    return result
+
+
+class _Shelf:
+    """The work tree and the latest pack, side by side."""
+
+    def __init__(self, corpus: Corpus, registry: Registry | None, mode: str, allow_stale: bool) -> None:
+        self._corpus, self._registry, self._mode, self._allow_stale = corpus, registry, mode, allow_stale
+        self._reader = Reader(corpus)
+
+    def target(self, text: str, cwd: Path) -> Target:
+        # What the pack showed outlives its file.
+        gone = self._registry and text in self._registry.views and text not in self._corpus.blobs
+        if gone and self._mode == "as_stored" and self._corpus.visible([text]):
+            return Target(text)
+        return naming.parse(text, self._corpus, cwd)
+
+    def read(self, target: Target) -> list[Excerpt]:
+        path, stale = target.path, self._is_stale(target.path)
+        if stale and self._mode == "full" and target == Target(path) and not self._allow_stale:
+            raise StaleError(
+                f"{quote_path(path)} changed since the pack; --allow-stale reads it as it is now",
+                "add `--allow-stale`, or run `git agentpack pack` again",
+            )
+        if self._mode == "as_stored":
+            found = self._stored(target)
+        else:
+            found = self._reader.read(target, self._mode, self._registry.bases.get(path) if self._registry else None)
+        return [replace(excerpt, stale=stale) for excerpt in found]
+
+    def read_all(self, paths: Sequence[str]) -> list[Excerpt]:
+        """Those that can be served: a pack also lists binary files, and files may have gone since."""
+        found = []
+        for path in self._corpus.visible(paths):
+            try:
+                if self._mode == "as_stored" or (path in self._corpus.blobs and kinds.by_path(path) != kinds.BINARY):
+                    found += self.read(Target(path))
+            except TargetError:
+                continue
+        if not found:
+            raise TargetError(f"the pack has no such files with a {self._mode} view", "name a file, or another --mode")
+        return found
+
+    def block(self, id: str) -> list[Excerpt]:
+        assert self._registry
+        known, id = self._registry.blocks, id.strip().lstrip("#").lower()
+        if id not in known:
+            close = [f"{near} ({known[near].name})" for near in naming.nearest(id, known, "/")]
+            hint = f"nearest: {', '.join(close)}" if close else "`git agentpack pack --format json` lists the ids"
+            raise TargetError(f"the latest pack has no block '{one_line(id, 40)}'", hint)
+        stored = known[id]
+        if not self._corpus.visible([stored.path]):
+            raise TargetError(f"{quote_path(stored.path)} is now ignored by .agentignore", "run `git agentpack pack`")
+        if stored.text is not None and (self._mode == "as_stored" or stored.path not in self._corpus.blobs):
+            found = [as_stored(stored)]
+        elif stored.path not in self._corpus.blobs:
+            raise TargetError(f"{quote_path(stored.path)} is gone", "run `git agentpack pack` again")
+        else:
+            found = [self._reader.block(id, stored, self._registry.bases.get(stored.path))]
+            if self._mode in ("skeleton", "summary") and found[0].start and found[0].view != "as_stored":
+                found = self._reader.read(Target(stored.path, lines=(found[0].start, found[0].end)), self._mode, None)
+        return [replace(excerpt, stale=self._is_stale(stored.path)) for excerpt in found]
+
+    def _stored(self, target: Target) -> list[Excerpt]:
+        assert self._registry
+        path, (first, last) = target.path, target.lines or (1, None)
+        if target == Target(path) and path in self._registry.views:
+            return [Excerpt(path, self._registry.views[path], "as_stored", language=None)]
+        found = [
+            as_stored(block)
+            for block in self._registry.blocks.values()
+            if block.path == path
+            and block.text is not None
+            and (not target.symbol or f".{target.symbol}." in f".{block.name}.")
+            and first <= block.end
+            and block.start <= (last or block.start)
+        ]
+        if not found:
+            raise TargetError(f"the pack did not show that of {quote_path(path)}", "leave out `--mode as_stored`")
+        return found
+
+    def _is_stale(self, path: str) -> bool:
+        if self._registry is None:
+            return False
+        pack, corpus = self._registry.pack, self._corpus
+        listed = {file.path: file.blob for file in pack.files} | {file.path: file.blob for file in pack.omitted}
+        then = pack.dirty.get(path) or listed.get(path)
+        if then is None and path not in pack.dirty and pack.head:
+            then = corpus.repo.ask("rev-parse", "--verify", "--quiet", f"{pack.head}:{path}")
+        # A commit changes the id of a file that Git converts, but not its bytes.
+        return then != corpus.blobs.get(path) and then != corpora.content_id(corpus.repo, path)
+
+
+def _within(excerpts: list[Excerpt], limit: int | None, count: Count) -> tuple[list[Excerpt], str]:
+    """The leading lines that fit in `limit`, and a note of what did not."""
+    if limit is None:
+        return excerpts, "".join(map(render, excerpts))
+    lines = [excerpt.text.split("\n") for excerpt in excerpts]
+
+    def leading(shown: int) -> list[Excerpt]:
+        kept = []
+        for excerpt, own in zip(excerpts, lines, strict=True):
+            if shown >= len(own):
+                kept.append(excerpt)
+            elif shown > 0:
+                cut = len(own) - shown
+                end = excerpt.end - cut if excerpt.end else None
+                view = "lines" if excerpt.view == "full" else excerpt.view
+                language = excerpt.language or ""  # Fenced anew, since the cut may fall inside a fence.
+                kept.append(
+                    replace(excerpt, text="\n".join(own[:shown]), view=view, end=end, cut=cut, language=language)
+                )
+            shown -= len(own)
+        return kept
+
+    def text(shown: int) -> str:
+        kept = leading(shown)
+        left = excerpts[len(kept) :]
+        names = ", ".join(list(dict.fromkeys(quote_path(excerpt.path) for excerpt in left))[:3])
+        return "".join(map(render, kept)) + (f"[{len(left)} more not shown, from {names}]\n" if left else "")
+
+    total = sum(map(len, lines))
+    whole = text(total)
+    shown = total if len(whole) < 20 * limit and count(whole) <= limit else most_that_fit(text, total, limit, count)
+    if not shown:
+        raise BudgetTooSmallError(limit, min(count(text(1)), count(whole)), "--max-tokens")
+    return leading(shown), text(shown)

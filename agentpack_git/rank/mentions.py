@@ -1,0 +1,96 @@
+"""The files that a task points at: by path, by module name, or in a stack trace."""
+
+import re
+from dataclasses import dataclass
+
+from agentpack_git.index.catalog import Catalog
+from agentpack_git.rank.query import Query
+
+_MOST = 400
+_PATH = re.compile(r"[\w.@+$~/\\\[\]-]{3,300}")
+# What follows a path in the traces of Python, IPython, pytest, Node, Java, Go, Rust, Ruby, C#, PHP and compilers.
+_PLACE = re.compile(
+    r"""(?:["']?, line |:line |:|\(|\#L|\ on\ line\ )(?P<line>\d{1,7})(?:[,:]\ ?in\ [`']?(?P<function>[\w.]+))?"""
+    r"""|\ in\ (?P<called>\w+)\(|::(?P<symbol>[\w.:]+)"""
+)
+_CALLER = re.compile(r"at (?:async |new )?([\w.$<>/]+) ?\((?:\w+:)?$")
+_BARE_NAMES = re.compile(r"[A-Z][a-z]+file|[A-Z]{6,}")
+
+
+@dataclass(frozen=True)
+class Mention:
+    file: int
+    sure: float
+    """1 where only this file fits."""
+    line: int = 0
+    function: str = ""
+    depth: int | None = None
+    """In a stack trace: 0 for the innermost frame in this repository."""
+    module: bool = False
+
+
+def find(query: Query, catalog: Catalog) -> list[Mention]:
+    text = query.text
+    found: list[tuple[dict[int, float], int, str]] = []
+    for match in _PATH.finditer(text):
+        word = match[0].replace("\\", "/").strip("[]").rstrip(".")
+        if not ("." in word or "/" in word or _BARE_NAMES.fullmatch(word)) or len(found) >= _MOST:
+            continue
+        caller = _CALLER.search(text[max(match.start() - 200, 0) : match.start()]) if "at " in text else None
+        parts = [part for part in word.split("/") if part not in ("", ".", "..")]
+        if caller and len(parts) == 1:  # Java gives the folders as a package.
+            parts = [*caller[1].split(".")[:-2], *parts]
+        if parts and (files := _by_path(parts, catalog)):
+            place = _PLACE.match(text, match.end())
+            function = place and (place["function"] or place["called"] or place["symbol"])
+            function = re.split(r"[.:]", (function or (caller[1] if caller else "")).rstrip(".:"))[-1]
+            is_frame = place and not place["symbol"]
+            found.append((files, int(place["line"] or 0) if place and is_frame else -1, function))
+
+    # Python prints the innermost frame last, nearly everything else prints it first.
+    frames = [index for index, (_, line, _) in enumerate(found) if line >= 0]
+    if re.search(r'most recent call last|File "|\.py:\d+: in ', text):
+        frames.reverse()
+    depths = {index: depth for depth, index in enumerate(frames)}
+    mentions = [
+        Mention(file, sure, max(line, 0), function, depths.get(index))
+        for index, (files, line, function) in enumerate(found)
+        for file, sure in files.items()
+    ]
+    for word in query.dotted:
+        mentions += [Mention(file, sure, module=True) for file, sure in _by_module(word, catalog).items()]
+    odd = (file for file, path in enumerate(catalog.paths) if " " in path or "(" in path)
+    return mentions + [Mention(file, 1.0) for file in odd if catalog.paths[file] in text]
+
+
+def _shared_tail(one: list[str], other: list[str]) -> int:
+    pairs = zip(reversed(one), reversed(other), strict=False)
+    return next((n for n, (a, b) in enumerate(pairs) if a.lower() != b.lower()), min(len(one), len(other)))
+
+
+def _by_path(parts: list[str], catalog: Catalog) -> dict[int, float]:
+    fits = {}
+    for file in catalog.named(parts[-1].lstrip(".").partition(".")[0]):
+        own = catalog.paths[file].split("/")
+        shared = _shared_tail(parts, own)
+        if not shared and "." not in parts[-1]:  # "README", or "src/parser" for src/parser.ts.
+            shared = _shared_tail(parts, [*own[:-1], own[-1].partition(".")[0]])
+        if shared:
+            fits[file] = shared, shared == len(own), shared in (len(parts), len(own)) or shared > 1
+    best = max(fits.values(), default=None)
+    files = [file for file, fit in fits.items() if fit == best]
+    # A file of the same name in other folders is likely from another project.
+    return {file: (1.0 if fits[file][2] else 0.25) / len(files) for file in files if len(files) <= 8}
+
+
+def _by_module(word: str, catalog: Catalog) -> dict[int, float]:
+    parts = re.split(r"[.:#]+", word)
+    for length in range(len(parts), 1, -1):
+        files = []
+        for file in catalog.named(parts[length - 1]):
+            own = re.sub(r"(?:/(?:__init__|index|mod))?\.\w+$", "", catalog.paths[file]).split("/")
+            if _shared_tail(parts[:length], own) >= 2:
+                files.append(file)
+        if files:
+            return dict.fromkeys(files[:8], 1 / len(files))
+    return {}

@@ -1,0 +1,43 @@
+"""Features to probabilities: a weighted sum plus one small hidden layer, fitted by tests/benchmarks/fit_ranking.py."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from operator import itemgetter, mul
+from pathlib import Path
+
+WEIGHTS = Path(__file__).with_name("weights.json")
+
+
+@dataclass(frozen=True)
+class Model:
+    features: list[str]
+    linear: list[float]
+    hidden: list[tuple[list[float], float, float]]
+    """Each unit's weights, bias and output weight."""
+
+    def scores(self, rows: Sequence[Mapping[str, float]]) -> list[float]:
+        found = []
+        for values in map(itemgetter(*self.features), rows):
+            score = sum(map(mul, self.linear, values))
+            for weights, bias, output in self.hidden:
+                if (level := sum(map(mul, weights, values), bias)) > 0:
+                    score += level * output
+            found.append(score)
+        return found
+
+    def shares(self, rows: Sequence[Mapping[str, float]]) -> list[float]:
+        """How the coming edits are expected to divide among the rows."""
+        scores = self.scores(rows)
+        best = max(scores, default=0.0)
+        odds = [math.exp(score - best) for score in scores]
+        total = sum(odds)
+        return [value / total for value in odds]
+
+
+@cache
+def models() -> dict[str, Model]:
+    """`pool` orders every candidate, `files` the few that were opened, and `chunks` the parts of one file."""
+    return {name: Model(**fields) for name, fields in json.loads(WEIGHTS.read_bytes()).items()}

@@ -1,0 +1,181 @@
+"""The ranking: for each file, and each chunk of the leading ones, the chance that the task's edits land there."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from heapq import nlargest
+
+from agentpack_git.git import worktree
+from agentpack_git.index import commits, kinds, source
+from agentpack_git.index.cache import Cache
+from agentpack_git.index.catalog import Catalog
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.index.source import Source
+from agentpack_git.progress import Progress, silent
+from agentpack_git.rank import mentions, reasons
+from agentpack_git.rank.hints import Hint, HintGroup, mix
+from agentpack_git.rank.mentions import Mention
+from agentpack_git.rank.model import models
+from agentpack_git.rank.query import Query
+from agentpack_git.rank.reading import Reading, file_features
+from agentpack_git.rank.signals import Scores, Signals
+
+OPENED = 16
+"""Files that get a second look. Parsing is the dear part of a pack."""
+LISTED = 50
+
+_HINTED_OPENED = 12
+_NAMED_SHARE = 0.5
+_NO_MATCH = "nothing matches the task's words, so here is the README"
+_LINGUIST = {"linguist-generated": kinds.GENERATED, "linguist-vendored": kinds.VENDORED}
+
+
+@dataclass(frozen=True)
+class RankedFile:
+    path: str
+    kind: str
+    chance: float
+    reasons: tuple[str, ...]
+    source: Source | None = None
+    """None if the file was not opened, or is not text."""
+    chunk_shares: Sequence[float] = ()
+    """How `chance` divides among the source's chunks."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    files: list[RankedFile]
+    """Best first."""
+    worth: dict[str, float]
+    """Of each of the task's terms."""
+
+
+class Survey:
+    """The steps of one ranking. The fitting script walks the same ones."""
+
+    def __init__(self, cache: Cache, corpus: Corpus, query: Query, progress: Progress = silent) -> None:
+        self._cache = cache
+        self.catalog = Catalog(cache, corpus, progress)
+        found = mentions.find(query, self.catalog)
+        self.mentions: defaultdict[int, list[Mention]] = defaultdict(list)
+        for mention in found:
+            self.mentions[mention.file].append(mention)
+        self.signals = Signals(query, self.catalog, commits.load(cache, corpus.repo, corpus.head, progress), found)
+        self.readings: dict[int, Reading] = {}
+
+    def pool(self, seeds: Sequence[int] = ()) -> dict[int, dict[str, float]]:
+        """The features of every candidate. `seeds` lead whatever the task's words say."""
+        signals, leads = self.signals, self.signals.rough_leads()
+        if seeds:
+            leads = {file: leads.get(file, 0.0) * 0.6 + (file in seeds) * 0.4 / len(seeds) for file in (*leads, *seeds)}
+        signals.follow(leads)
+        pool = signals.pool()
+        self._apply_attributes(pool)
+        return {file: signals.features(file) for file in pool if self.catalog.kinds[file] not in kinds.LAST}
+
+    def open(self, files: Sequence[int]) -> None:
+        paths = {self.catalog.paths[file]: file for file in files if file not in self.readings}
+        for path, opened in source.load(self._cache, self.catalog.corpus, list(paths)).items():
+            self.readings[paths[path]] = Reading(opened, self.signals, self.mentions.get(paths[path], ()))
+
+    def closer_features(self, pool: dict[int, dict[str, float]], first: Scores) -> dict[int, dict[str, float]]:
+        leading = nlargest(OPENED, first, key=first.__getitem__)
+        self.open(leading)
+        readings = {file: self.readings[file] for file in leading if file in self.readings}
+        closer = file_features(readings, {file: first[file] for file in leading[:5]})
+        return {file: pool[file] | closer[file] for file in readings}
+
+    def chunk_features(self, file: int) -> list[dict[str, float]]:
+        best = max((score for reading in self.readings.values() for score in reading.body.values()), default=1.0)
+        return self.readings[file].chunk_features(self.catalog.kinds[file], best)
+
+    def _apply_attributes(self, files: Sequence[int]) -> None:
+        """Honour `linguist-generated` and `linguist-vendored`, by which projects mark such files for their forge."""
+        catalog, corpus = self.catalog, self.catalog.corpus
+        if corpus.past or not catalog.named("gitattributes"):
+            return
+        marked = worktree.attributes(corpus.repo, (catalog.paths[file] for file in files), *_LINGUIST)
+        for path, values in marked.items():
+            for name, value in values.items():
+                if value in ("set", "true"):
+                    catalog.kinds[catalog.numbers[path]] = _LINGUIST[name]
+
+
+def rank(
+    cache: Cache,
+    corpus: Corpus,
+    query: Query,
+    groups: Sequence[HintGroup] = (),
+    depth: int = 0,
+    progress: Progress = silent,
+) -> Ranking:
+    """At least the first `depth` files come opened."""
+    survey = Survey(cache, corpus, query, progress)
+    catalog, numbers = survey.catalog, survey.catalog.numbers
+    named = {
+        file: max(m.sure for m in found if not m.module)
+        for file, found in survey.mentions.items()
+        if not all(m.module for m in found)
+    }
+    usable = {path for path, file in numbers.items() if catalog.kinds[file] not in kinds.LAST} if groups else set()
+    groups = [HintGroup(group.share, [hint for hint in group.hints if hint.path in usable]) for group in groups]
+    seeds = [numbers[hint.path] for group in groups if len(group.hints) <= 8 for hint in group.hints]
+    pool = survey.pool(list(dict.fromkeys(seeds))[:6])
+
+    first = dict(zip(pool, models()["pool"].shares(list(pool.values())), strict=True))
+    closer = survey.closer_features(pool, first)
+    held = sum(first[file] for file in closer)
+    second = {file: held * s for file, s in zip(closer, models()["files"].shares(list(closer.values())), strict=True)}
+    # What was not opened stays behind what was.
+    floor = min(second.values(), default=1.0) / max((first[f] for f in first if f not in second), default=1.0)
+    chances = {catalog.paths[file]: second.get(file, first[file] * min(floor, 1.0)) for file in first}
+
+    # Whoever writes a path into a short task means that file; a long report names many in passing.
+    asked = [Hint(catalog.paths[file], "", sure) for file, sure in named.items() if sure >= 0.5]
+    groups.append(HintGroup(_NAMED_SHARE * (1 - 0.8 * query.report), asked))
+    chances = mix(chances, groups)
+    if not chances:
+        readme = [Hint(catalog.paths[file], _NO_MATCH) for file in catalog.named("readme")]
+        groups = [HintGroup(1.0, [hint for hint in readme if "/" not in hint.path])]
+        chances = mix(chances, groups)
+    order = sorted(chances, key=lambda path: (-chances[path], path))[:LISTED]
+    hints: defaultdict[str, list[Hint]] = defaultdict(list)
+    for hint in (hint for group in groups for hint in group.hints):
+        hints[hint.path].append(hint)
+    survey.open([numbers[path] for path in order if path in hints][:_HINTED_OPENED])
+    survey.open([numbers[path] for path in order[:depth]])
+
+    files = [_ranked(survey, numbers[path], chances[path], hints[path]) for path in order]
+    words = survey.signals.scores["file words"]
+    last = (file for file in sorted(words) if catalog.kinds[file] in kinds.LAST and catalog.paths[file] not in chances)
+    files += [_ranked(survey, file, 0.0, ()) for file in nlargest(3, last, key=words.__getitem__)]
+    return Ranking(files, survey.signals.worth)
+
+
+def _ranked(survey: Survey, file: int, chance: float, hints: Sequence[Hint]) -> RankedFile:
+    reading, kind = survey.readings.get(file), survey.catalog.kinds[file]
+    why = [hint.reason for hint in hints if hint.reason]
+    why += reasons.explain(file, survey.signals, survey.mentions.get(file, ()), reading)
+    why += [f"{kind} file"] if kind in kinds.LAST else []
+    ranked = survey.catalog.paths[file], kind, chance, tuple(dict.fromkeys(why)) or ("near the leading files",)
+    if reading is None:
+        return RankedFile(*ranked)
+    shares = models()["chunks"].shares(survey.chunk_features(file))
+    return RankedFile(*ranked, reading.source, _steer(shares, reading, hints))
+
+
+def _steer(shares: list[float], reading: Reading, hints: Sequence[Hint]) -> list[float]:
+    """Half of a file's chance goes to the lines and symbols that its hints, or the task itself, point at."""
+    found = reading.source
+    symbols = {symbol for hint in hints for symbol in hint.symbols}
+    spans = [span for hint in hints for span in hint.lines]
+    pointed = [
+        reading.frame.get(number, 0.0) >= 0.6
+        or reading.member.get(number, 0.0) > 0
+        or any(start <= chunk.end and chunk.start <= end for start, end in spans)
+        or (chunk.owner >= 0 and found.outline.definitions[chunk.owner].name in symbols)
+        for number, chunk in enumerate(found.chunks)
+    ]
+    if not any(pointed):
+        return shares
+    return [share / 2 + hit / 2 / sum(pointed) for share, hit in zip(shares, pointed, strict=True)]

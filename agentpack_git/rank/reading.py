@@ -1,0 +1,198 @@
+"""The second look: the leading files, opened and scored chunk by chunk."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from agentpack_git.index import kinds
+from agentpack_git.index.catalog import module_name
+from agentpack_git.index.source import Source
+from agentpack_git.index.terms import compound, terms
+from agentpack_git.rank.mentions import Mention
+from agentpack_git.rank.query import FILLER
+from agentpack_git.rank.signals import Scores, Signals, rarity, scaled
+
+_USUAL_SIZE = 700
+_CALLABLE = ("function", "method", "test")
+_CONSTRUCTORS = frozenset(("__init__", "__new__", "constructor", "new", "initialize", "init", "__construct"))
+
+
+@lru_cache(maxsize=1 << 14)
+def _name_terms(name: str) -> tuple[str, frozenset[str]]:
+    return compound(name), frozenset(terms(name.replace("_", " "))) - FILLER
+
+
+class Reading:
+    """How each chunk of one file matches the task. Every score is by chunk number."""
+
+    def __init__(self, source: Source, signals: Signals, mentions: Sequence[Mention]) -> None:
+        self.source, self._query = source, signals.query
+        self.body, self.title, self.cover, self.local = (defaultdict[int, float](float) for _ in range(4))
+        self.named, self.named_around, self.name_words = (defaultdict[int, float](float) for _ in range(3))
+        self.member, self.frame, self.phrase = (defaultdict[int, float](float) for _ in range(3))
+        self.quoted = ""
+        """The longest of the task's phrases that the file holds."""
+        self._holding = {term: entries for term in signals.worth if (entries := source.holding(term))}
+        self.words = list(self._holding)
+        """The task's terms in this file, the most telling first."""
+        self._match_terms(signals)
+        self._match_names(signals)
+        self._match_phrases(signals)
+        self._match_frames(mentions)
+
+    def _match_terms(self, signals: Signals) -> None:
+        query, chunks = self._query, self.source.chunks
+        damping = [1.2 * (0.4 + 0.6 * chunk.size / _USUAL_SIZE) for chunk in chunks]
+        for term, entries in self._holding.items():
+            worth, rare = signals.worth[term], signals.rarity[term]
+            local = math.sqrt(rare) * query.weights[term] * rarity(len(chunks), len(entries))
+            in_title = term in query.title_terms or term in query.title_names
+            for chunk, count in entries:
+                share = count / (count + damping[chunk])
+                self.body[chunk] += worth * share
+                self.local[chunk] += local * share
+                if in_title:
+                    self.title[chunk] += rare * share
+                    self.cover[chunk] += rare
+
+    def _match_names(self, signals: Signals) -> None:
+        query, definitions = self._query, self.source.outline.definitions
+        for number in self.body:
+            owner = self.source.owner(self.source.chunks[number])
+            if owner is None or not owner.name:
+                continue
+            whole, words = _name_terms(owner.name if owner.kind in ("heading", "test") else _last(owner.name))
+            self.named[number] = min(query.names.get(whole, 0.0), 2.0) / 2
+            self.name_words[number] = (
+                math.fsum(signals.worth.get(term, 0.0) for term in words) / (len(words) + 1) ** 0.5
+            )
+        for number, chunk in enumerate(self.source.chunks):
+            if chunk.owner >= 0 and "." in (name := definitions[chunk.owner].name):
+                around, own = (_name_terms(part)[0] for part in name.split(".")[-2:])
+                if around in query.names:
+                    self.named_around[number] = min(query.names[around], 2.0) / 2
+                    self.member[number] = float((around, own) in query.members)
+
+    def _match_phrases(self, signals: Signals) -> None:
+        source = self.source
+        for phrase in self._query.phrases:
+            # Only a chunk that holds all of its terms can hold the phrase.
+            wanted = [term for term in _name_terms(phrase)[1] if term in self._query.weights]
+            if not wanted or not all(map(source.holds, wanted)):
+                continue
+            chunks = set.intersection(*({chunk for chunk, _ in source.holding(term)} for term in wanted[:3]))
+            holders = [number for number in sorted(chunks) if phrase in source.chunk_text(number)]
+            for number in holders:
+                self.phrase[number] += (1 - source.chunks[number].prose / 2) / len(holders)
+            if holders and len(phrase) > len(self.quoted):
+                self.quoted = phrase
+
+    def _match_frames(self, mentions: Sequence[Mention]) -> None:
+        for mention in mentions:
+            if not (mention.line or mention.function):
+                continue
+            weight = mention.sure / (1 + (mention.depth or 0) / 3)
+            for number, chunk in enumerate(self.source.chunks):
+                owner = self.source.owner(chunk)
+                # Lines drift between the reporter's version and ours; names do not.
+                by_name = owner is not None and mention.function == _last(owner.name)
+                by_line = chunk.start <= mention.line <= chunk.end
+                if by_name or by_line:
+                    fit = 1.0 if by_line and (by_name or not mention.function) else 0.7 if by_name else 0.3
+                    self.frame[number] = max(self.frame[number], weight * fit)
+
+    def chunk_features(self, kind: str, best_anywhere: float) -> list[dict[str, float]]:
+        source, chunks, query = self.source, self.source.chunks, self._query
+        body, title, cover, local = scaled(self.body), scaled(self.title), scaled(self.cover), scaled(self.local)
+        name_words = scaled(self.name_words)
+        order = sorted(local, key=local.__getitem__, reverse=True)
+        places = {number: place for place, number in enumerate(order)}
+        whole: defaultdict[int, float] = defaultdict(float)
+        for number, score in local.items():
+            whole[chunks[number].owner] = max(whole[chunks[number].owner], score)
+        called = self._called_from({number: local[number] for number in order[:3]})
+        is_test, adds = float(kind == kinds.TEST), float("feature" in query.intents)
+        rows = []
+        for number, chunk in enumerate(chunks):
+            owner = source.owner(chunk)
+            rows.append(
+                {
+                    "body": body.get(number, 0.0),
+                    "title": title.get(number, 0.0),
+                    "title cover": cover.get(number, 0.0),
+                    "local": local.get(number, 0.0),
+                    "place": 1 / (1 + places[number]) if number in places else 0.0,
+                    "strength": self.body.get(number, 0.0) / best_anywhere,
+                    "before": local.get(number - 1, 0.0),
+                    "after": local.get(number + 1, 0.0),
+                    "definition": whole.get(chunk.owner, 0.0) if owner else 0.0,
+                    "named": self.named.get(number, 0.0),
+                    "named around": self.named_around.get(number, 0.0),
+                    "name words": name_words.get(number, 0.0),
+                    "member": self.member.get(number, 0.0),
+                    "frame": self.frame.get(number, 0.0),
+                    "phrase": min(self.phrase.get(number, 0.0), 2.0) / 2,
+                    "called": called.get(chunk.owner, 0.0),
+                    "size": math.log(chunk.size) / 8,
+                    "prose": chunk.prose,
+                    "opening": float(owner is None and number < 2 and chunk.prose < 0.8),
+                    "closing": float(number == len(chunks) - 1),
+                    "top level": float(owner is None),
+                    "callable": float(owner is not None and owner.kind in _CALLABLE),
+                    "constructor": float(owner is not None and _last(owner.name) in _CONSTRUCTORS),
+                    "later part": float(owner is not None and chunk.start > owner.body),
+                    "chunks": math.log(len(chunks)) / 5,
+                    "test": is_test,
+                    "feature": adds,
+                    "report": query.report,
+                }
+            )
+        return rows
+
+    def _called_from(self, callers: Scores) -> Scores:
+        """By definition: how well the best chunk that uses its name matches."""
+        used = [(self.source.chunks[number].owner, self.source.chunk_text(number), s) for number, s in callers.items()]
+        found = {}
+        for index, definition in enumerate(self.source.outline.definitions):
+            if len(name := _last(definition.name)) > 3:
+                found[index] = max((s for owner, text, s in used if owner != index and f"{name}(" in text), default=0.0)
+        return found
+
+
+def file_features(readings: Mapping[int, Reading], leads: Scores) -> dict[int, dict[str, float]]:
+    """What opening the files adds to their signals."""
+
+    def best(score: str, code_only: bool = False) -> Scores:
+        return {
+            file: max((s * (1 - code_only * r.source.chunks[n].prose) for n, s in getattr(r, score).items()), default=0)
+            for file, r in readings.items()
+        }
+
+    imported = {file: {compound(_last(name)) for name in _imports(r)} for file, r in readings.items()}
+    names = {file: compound(module_name(reading.source.path)) for file, reading in readings.items()}
+    others = {file: [lead for lead in leads if lead in readings and lead != file] for file in readings}
+    columns = {
+        "best chunk": scaled(best("body")),
+        "best code": scaled(best("body", code_only=True)),
+        "best title": scaled(best("title")),
+        "best cover": scaled(best("cover")),
+        "best name": scaled(best("name_words")),
+        "named definition": best("named"),
+        "named member": best("member"),
+        "frame definition": best("frame"),
+        "phrase": {file: min(sum(reading.phrase.values()) / 3, 1.0) for file, reading in readings.items()},
+        "imported": {f: sum(leads[lead] for lead in others[f] if names[f] in imported[lead]) for f in readings},
+        "imports": {f: sum(leads[lead] for lead in others[f] if names[lead] in imported[f]) for f in readings},
+        "defines little": {file: 1 / (1 + len(r.source.outline.definitions)) for file, r in readings.items()},
+    }
+    return {file: {name: column.get(file, 0.0) for name, column in columns.items()} for file in readings}
+
+
+def _imports(reading: Reading) -> list[str]:
+    paths = reading.source.outline.imports
+    return [module_name(name) if "/" in name or kinds.is_code(name) else name.replace("::", ".") for name in paths]
+
+
+def _last(name: str) -> str:
+    return name.rpartition(".")[2]

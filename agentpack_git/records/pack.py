@@ -1,0 +1,60 @@
+"""What a pack held: paths, blob ids and figures, never file content."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Block:
+    """A run of lines that belongs to one definition, section or hunk."""
+
+    id: str
+    name: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class PackedFile:
+    path: str
+    view: str
+    """full, diff, symbols, skeleton or summary."""
+    tokens: int
+    reasons: tuple[str, ...]
+    blocks: tuple[Block, ...]
+    """What stands verbatim in the pack."""
+    blob: str
+
+
+@dataclass(frozen=True)
+class OmittedFile:
+    path: str
+    reasons: tuple[str, ...]
+    blob: str
+
+
+@dataclass(frozen=True)
+class LayerCost:
+    name: str
+    tokens: int
+
+
+@dataclass(frozen=True)
+class PackRecord:
+    id: str
+    time: float
+    task: str
+    """The task's first line, masked."""
+    task_id: str | None
+    """None where no task was saved: for `--at`, or one that was guessed."""
+    head: str | None
+    branch: str | None
+    budget: int
+    tokens: int
+    tokenizer: str
+    files: tuple[PackedFile, ...]
+    omitted: tuple[OmittedFile, ...]
+    layers: tuple[LayerCost, ...] = ()
+    lessons: tuple[str, ...] = ()
+    dirty: dict[str, str] = field(default_factory=dict)
+    """The blob id of each file that differed from HEAD; "" for a deleted one."""
+    v: int = 1

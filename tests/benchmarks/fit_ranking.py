@@ -1,0 +1,168 @@
+"""Fit the ranking's weights, and score them on repositories that the fit did not see.
+
+    fit_ranking.py extract --repos DIR --work DIR [--cases FILE]... [--mine 120]
+    fit_ranking.py fit --work DIR [--write] [--without FEATURE]...
+
+DIR holds a git directory for each repository, as OWNER+NAME or OWNER+NAME/repo. `extract` stores the features of
+every case. Which files are opened depends on the weights in force, so after a change to the signals run extract, fit
+--write, and both once more. Needs the `fit` extra.
+"""
+
+import argparse
+import json
+import pickle
+import zlib
+from collections import defaultdict
+from pathlib import Path
+
+import cases
+import numpy as np
+
+from agentpack_git.git.repo import discover
+from agentpack_git.index import corpus
+from agentpack_git.index.cache import with_cache
+from agentpack_git.rank import model, query
+from agentpack_git.rank.ranking import Survey
+
+HIDDEN = {"pool": 8, "files": 12, "chunks": 10}
+FOLDS = 4
+DECAY = 1e-3
+STEPS = 300
+GIVEN_WEIGHT = 2.0
+"""Real bug reports are few, and they are what users bring."""
+
+
+def table(rows, targets, case):
+    names = list(rows[0])
+    values = np.array([[row[name] for name in names] for row in rows], dtype=np.float32)
+    return {"names": names, "x": values, "y": np.array(targets, dtype=np.float32), "case": case}
+
+
+def extract_case(cache, repo, case):
+    survey = Survey(cache, corpus.of_commit(repo, case["base"]), query.parse(case["task"]))
+    paths, edits, pool = survey.catalog.paths, case["edits"], survey.pool()
+    if not pool:
+        return
+    first = dict(zip(pool, model.models()["pool"].shares(list(pool.values())), strict=True))
+    for name, rows in (("pool", pool), ("files", survey.closer_features(pool, first))):
+        found = table(list(rows.values()), [(paths[file] in edits) / len(edits) for file in rows], case)
+        yield name, found | {"paths": [paths[file] for file in rows]}
+    edited = [survey.catalog.numbers[path] for path in edits if path in survey.catalog.numbers]
+    survey.open(edited)
+    for file in edited:
+        if file in survey.readings and (chunks := survey.readings[file].source.chunks):
+            targets = [0.0] * len(chunks)
+            for site in edits[paths[file]]:
+                nearest = min(range(len(chunks)), key=lambda n: max(chunks[n].start - site, site - chunks[n].end))
+                targets[nearest] += 1 / sum(map(len, edits.values()))
+            yield "chunks", table(survey.chunk_features(file), targets, case) | {"sizes": [c.size for c in chunks]}
+
+
+def extract(args):
+    given = [case for path in args.cases for case in cases.given(path, Path(path).stem)]
+    for name in args.only or sorted(folder.name.replace("+", "/") for folder in Path(args.repos).glob("*+*")):
+        clone = cases.scratch_clone(args.repos, name, args.work)
+        own, listing = [case for case in given if case["repo"] == name], clone / ".git/mined.json"
+        if not listing.exists():
+            listing.write_text(json.dumps(cases.mined(clone, name, args.mine, {case["base"] for case in own})))
+        repo, tables = discover(clone), defaultdict(list)
+        for case in own + json.loads(listing.read_text()):
+            for kind, found in with_cache(
+                repo, lambda cache, repo=repo, case=case: list(extract_case(cache, repo, case))
+            ):
+                tables[kind].append(found)
+        (clone / ".git/features.pickle").write_bytes(pickle.dumps(dict(tables)))
+        print(name, len(tables["files"]), "cases", flush=True)
+
+
+def forward(weights, x):
+    linear, inner, bias, outer = weights
+    levels = np.maximum(x @ inner + bias, 0)
+    return x @ linear + levels @ outer, levels
+
+
+def train(tables, columns, hidden):
+    """Minimise the cross-entropy of a softmax over each table's rows, by full-batch Adam."""
+    tables = [t for t in tables if t["y"].any()]
+    x = np.concatenate([t["x"][:, columns] for t in tables])
+    y = np.concatenate([t["y"] * (GIVEN_WEIGHT if t["case"]["group"] == "issues" else 1) for t in tables])
+    lengths = np.array([len(t["y"]) for t in tables])
+    starts = np.cumsum(lengths) - lengths
+    y /= y.sum()
+    mass, mean = np.repeat(np.add.reduceat(y, starts), lengths), x.mean(0)
+    x = x - mean
+    noise = np.random.default_rng(0).normal
+    shapes = (np.zeros(len(columns)), noise(0, 0.3, (len(columns), hidden)), np.zeros(hidden), noise(0, 0.3, hidden))
+    weights = [shape.astype(np.float32) for shape in shapes]
+    speed, spread = [np.zeros_like(w) for w in weights], [np.zeros_like(w) for w in weights]
+    for step in range(1, STEPS + 1):
+        scores, levels = forward(weights, x)
+        odds = np.exp(scores - np.repeat(np.maximum.reduceat(scores, starts), lengths))
+        error = mass * odds / np.repeat(np.add.reduceat(odds, starts), lengths) - y
+        back = np.outer(error, weights[3]) * (levels > 0)
+        slopes = (x.T @ error, x.T @ back, back.sum(0), levels.T @ error)
+        for i, (slope, decay) in enumerate(zip(slopes, (DECAY, 4 * DECAY, 0, 4 * DECAY), strict=True)):
+            slope = slope + decay * weights[i]
+            speed[i] = 0.9 * speed[i] + 0.1 * slope
+            spread[i] = 0.99 * spread[i] + 0.01 * slope**2
+            pace = 0.08 * (1.02 - step / STEPS)
+            weights[i] -= pace * speed[i] / (1 - 0.9**step) / (np.sqrt(spread[i] / (1 - 0.99**step)) + 1e-8)
+    weights[2] -= mean @ weights[1]
+    return weights
+
+
+def measure(kind, found, scores):
+    order, y = np.argsort(-scores), found["y"]
+    shares = np.exp(scores - scores.max())
+    shares /= shares.sum()
+    loss = -float(y @ np.log(shares + 1e-9))
+    if kind != "chunks":
+        return {
+            "top1": y[order[0]] > 0,
+            "r@5": y[order[:5]].sum(),
+            "r@16": y[order[:16]].sum(),
+            "all": y.sum(),
+            "loss": loss,
+        }
+    sizes = np.array(found["sizes"]) + 80
+    order = np.argsort(-shares / sizes)
+    return {"sites in 8 KB": y[order[np.cumsum(sizes[order]) <= 8000]].sum(), "loss": loss}
+
+
+def fit(args):
+    stored = [pickle.loads(path.read_bytes()) for path in sorted(Path(args.work).glob("*/.git/features.pickle"))]
+    fitted = json.loads(model.WEIGHTS.read_text())
+    for kind in args.only or HIDDEN:
+        tables = [found for tables in stored for found in tables.get(kind, ())]
+        names = [name for name in tables[0]["names"] if name not in args.without]
+        columns = [tables[0]["names"].index(name) for name in names]
+        totals, seen = defaultdict(lambda: defaultdict(float)), defaultdict(set)
+        folds = [zlib.crc32(found["case"]["repo"].encode()) % FOLDS for found in tables]
+        for fold in range(FOLDS):
+            weights = train([t for t, own in zip(tables, folds, strict=True) if own != fold], columns, HIDDEN[kind])
+            for found in (t for t, own in zip(tables, folds, strict=True) if own == fold):
+                seen[found["case"]["group"]].add(found["case"]["id"])
+                for name, value in measure(kind, found, forward(weights, found["x"][:, columns])[0]).items():
+                    totals[found["case"]["group"]][name] += value
+        for group, sums in sorted(totals.items()):
+            means = " ".join(f"{name}={value / len(seen[group]):.3f}" for name, value in sums.items())
+            print(f"{kind:7} {group:9} n={len(seen[group]):<5} {means}", flush=True)
+        if args.write:
+            linear, inner, bias, outer = (w.astype(float).round(3) for w in train(tables, columns, HIDDEN[kind]))
+            units = [[inner[:, i].tolist(), bias[i], outer[i]] for i in range(len(outer)) if abs(outer[i]) > 0.02]
+            fitted[kind] = {"features": names, "linear": linear.tolist(), "hidden": units}
+            model.WEIGHTS.write_text(json.dumps(fitted).replace('], "', '],\n"').replace("], [[", "],\n[[") + "\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("step", choices=("extract", "fit"))
+    parser.add_argument("--repos")
+    parser.add_argument("--work", required=True)
+    parser.add_argument("--cases", action="append", default=[])
+    parser.add_argument("--mine", type=int, default=120)
+    parser.add_argument("--only", action="append", help="a repository to extract, or a model to fit")
+    parser.add_argument("--without", action="append", default=[])
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+    {"extract": extract, "fit": fit}[arguments.step](arguments)
