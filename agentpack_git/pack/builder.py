@@ -8,6 +8,7 @@ from functools import cache as memoize
 from agentpack_git import tokens
 from agentpack_git.compress import blocks, views
 from agentpack_git.compress.style import MARKDOWN, STYLES, Style
+from agentpack_git.config import Settings
 from agentpack_git.errors import NoTaskError
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.corpus import Corpus
@@ -53,11 +54,11 @@ class Brief:
     task: str
     """Clean and masked. Empty to go by the branch's name and the work in progress."""
     budget: int
+    settings: Settings
     style: Style = MARKDOWN
     saved: TaskRecord | None = None
     failure: CheckRecord | None = None
     delta: Sequence[str] = ()
-    extras: Sequence[Extra] = ()
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Built:
     """About what reading the selected files whole would cost."""
 
 
-def build(brief: Brief, progress: Progress = silent) -> Built:
+def build(brief: Brief, extras: Sequence[Extra] = (), progress: Progress = silent) -> Built:
     corpus, budget, now, counter = brief.corpus, brief.budget, time.time(), tokens.counter()
     count: Count = memoize(counter.count)
     changes = Changes(corpus)
@@ -82,12 +83,12 @@ def build(brief: Brief, progress: Progress = silent) -> Built:
     spent = fit(fixed[MARKDOWN.name], budget, count).tokens
 
     groups = [changes.hints(alone=not brief.task), _failure_hints(brief.failure)]
-    groups += [group for extra in brief.extras for group in extra.hints]
+    groups += [group for extra in extras for group in extra.hints]
     asked, depth = query.parse(search), budget // 1200
     ranked = with_cache(corpus.repo, lambda cache: ranking.rank(cache, corpus, asked, groups, depth, progress))
 
     def context(s: Sections, files: Sequence[RankedFile]) -> list[Layer]:
-        extra = [layer for extra in brief.extras for layer in extra.layers(s, files)]
+        extra = [layer for extra in extras for layer in extra.layers(s, files)]
         return [s.conflicts(corpus), s.delta(brief.delta), *extra]
 
     leading = [file for file in ranked.files[:8] if file.chance >= 0.02]
@@ -134,7 +135,7 @@ def build(brief: Brief, progress: Progress = silent) -> Built:
         ),
         omitted=tuple(OmittedFile(file.path, file.reasons, corpus.blobs[file.path]) for file in selection.omitted),
         layers=tuple(LayerCost(name, count(part)) for name, part in shown.parts.items()),
-        lessons=tuple(id for extra in brief.extras for id in extra.lessons(shown)),
+        lessons=tuple(id for extra in extras for id in extra.lessons(shown)),
         dirty=corpus.dirty,
     )
     texts = {name: result.text for name, result in compiled.items()}

@@ -12,7 +12,7 @@ from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.pack import registry
+from agentpack_git.pack import guidance, lessons, registry
 from agentpack_git.pack.builder import Brief, Built, build
 from agentpack_git.progress import Progress, silent
 from agentpack_git.records.pack import PackRecord
@@ -53,6 +53,7 @@ def make(
     at: str | None = None,
     style: str = MARKDOWN.name,
     occasion: Occasion = Occasion.ASKED,
+    with_lessons: bool = True,
     progress: Progress = silent,
 ) -> Pack:
     """Pack for `text`; without it, for the saved task, else for the branch's name and the work in progress."""
@@ -72,8 +73,9 @@ def make(
     # A failure that was recorded for another task is likely about other code.
     if failure and failure.task and saved and failure.task != saved.id and time.time() - failure.time > 1800:
         failure = None
-    brief = Brief(corpus, task, budget, STYLES[style], saved, failure, _delta(corpus, saved))
-    built = build(brief, progress)
+    brief = Brief(corpus, task, budget, settings, STYLES[style], saved, failure, _delta(corpus, saved))
+    extras = (guidance.extra(brief), lessons.extra(brief) if with_lessons else None)
+    built = build(brief, [extra for extra in extras if extra], progress)
 
     warnings = list(settings.warnings)
     if occasion is not Occasion.PASSING:
