@@ -47,7 +47,7 @@ def compress_output(
     """
     started = time.monotonic()
     folder, repo = _place(cwd)
-    summariser = Summariser(kind, max_tokens, repo.root if repo else None, folder)
+    summariser = Summariser(kind, max_tokens, folder)
     with recording(repo, summariser) as tape:
         for chunk in _chunks(content):
             tape.write(chunk)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 from agentpack_git import checks, events, process
+from agentpack_git.compress.output.frames import locate
 from agentpack_git.compress.output.summariser import Summariser, Summary
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
@@ -44,7 +45,7 @@ def run_check(
 ) -> CheckRun:
     """Run `command` in `cwd`, by default the root of `repo`. Without a repository nothing is stored."""
     cwd = cwd or (repo.root if repo else Path.cwd())
-    summariser = Summariser(kind, max_tokens, repo.root if repo else None, cwd)
+    summariser = Summariser(kind, max_tokens, cwd)
     # Taken first: what the command itself writes is not what it tested.
     before = worktree.status(repo) if repo else worktree.Status(None, None, ())
     dirty = checks.dirty_blobs(repo, before) if repo else {}
@@ -70,7 +71,7 @@ def run_check(
         headline=summary.headline if outcome.status else "",
         signature=summary.signature if outcome.status else "",
         failures=summary.failures[:_STORED_NAMES] if outcome.status else (),
-        frames=summary.frames if outcome.status else (),
+        frames=_in_repository(repo, cwd, summary) if repo and outcome.status else (),
         log=os.path.relpath(tape.path, repo.root) if repo and tape.path else "",
         branch=before.branch,
         head=before.head,
@@ -121,6 +122,10 @@ def recording(repo: Repo | None, summariser: Summariser) -> Iterator[Tape]:
 def log_event(repo: Repo, event: str, summary: Summary, seconds: float, **facts: object) -> None:
     sizes = {"raw_tokens": summary.raw_tokens, "tokens": summary.tokens}
     events.log(State(repo.root), event, kind=summary.kind, seconds=round(seconds, 3), **sizes, **facts)
+
+
+def _in_repository(repo: Repo, cwd: Path, summary: Summary) -> tuple[tuple[str, int], ...]:
+    return locate(summary.frames, repo.root, cwd, lambda: worktree.read_index(repo).blobs)
 
 
 def _task(repo: Repo, branch: str | None) -> str | None:

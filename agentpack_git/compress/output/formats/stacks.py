@@ -1,0 +1,158 @@
+"""Messages and frames from the stack traces of each language, for the formats of its runners and for `traces`."""
+
+import re
+from collections.abc import Iterable
+
+from agentpack_git.compress.output.frames import Frame, own
+from agentpack_git.compress.output.report import Failure, indent
+
+PYTHON_FRAME = re.compile(r'[ |]*File "(.+)", line (\d+)')
+PYTHON_CHAIN = re.compile(r"[ |]*(?:The above exception was the direct cause|During handling of the above exception)")
+_PYTHON_NOISE = re.compile(r"[ |+]*(?:(?:Exception Group )?Traceback \(most|[-+]+(?: \d+ -+)?$|\[Previous line rep)")
+
+JS_FRAME = re.compile(
+    r"\s*(?:at|❯) (?:.*?\()?(?:\S+ )??((?:file://)?(?:[A-Za-z]:)?[^\s(][^(]*?):(\d+)(?::\d+)?\)?,?( \{)?$"
+)
+_JS_BARE_FRAME = re.compile(r"\s*at (?:.*\((?:<anonymous>|native|index \d+)\)|<anonymous>|\S+)( \{)?$")
+_JS_SOURCE = re.compile(r"\s*(>)? *\d* ?\|(.*)")
+_JS_NOISE = re.compile(
+    r"\s*(?:(?:generatedMessage|operator|diff|showDiff): |code: 'ERR_(?:ASSERTION|TEST)|\}$|\.\.\. \d+ lines matching"
+    r"|If this is a long-running test|Add a timeout value to this test)"
+)
+
+JAVA_FRAME = re.compile(r"\s*at (?:\S*/)?([\w.$]+)\.[^.(]+\((?:([\w$-]+\.\w+):(\d+)|[\w .]*)\)")
+_JAVA_BRIEF = re.compile(r" at ([\w$-]+\.(?:java|kt|groovy|scala)):(\d+)$")
+_JAVA_NOISE = re.compile(r"\s*\.\.\. \d+ (?:more|common frames)")
+
+GO_FRAME = re.compile(r"\s+(\S.*\.(?:go|s)):(\d+)(?: \+0x\w+.*)?$")
+RUST_PANIC = re.compile(r"thread '(.*?)'(?: \(\d+\))? panicked at (?:'(.*)', )?(.*?\.rs):(\d+)(?::\d+)?:?$")
+_RUST_FRAME = re.compile(r"\s+at (.*\.rs):(\d+)")
+_RUST_NOISE = re.compile(r"\s+\d+: +\S|\s+at \S|stack backtrace:|note: (?:run with `RUST_BACK|Some details are omit)")
+
+
+def python_frame(line: str) -> Frame | None:
+    found = PYTHON_FRAME.match(line)
+    return Frame.at(found[1], found[2], f"{found[1]}, line {found[2]}") if found else None
+
+
+def python(failure: Failure, lines: Iterable[str]) -> Failure:
+    """Fill `failure` from a traceback and those chained to it."""
+    links = [Failure("", 0)]
+    source_depth = None
+    for line in lines:
+        text = re.sub(r"^ *\|(?: |$)", "", line)  # The margin of an exception group.
+        if PYTHON_CHAIN.match(line):
+            links.append(Failure("", 0))
+        elif frame := python_frame(text):
+            links[-1].frames.append(frame)
+            source_depth = indent(text)
+        elif source_depth is not None and indent(text) > source_depth:
+            if text.strip(" ^~") and not links[-1].frames[-1].foreign:
+                links[-1].extras = [f"> {text.strip()}"]
+        elif text and not _PYTHON_NOISE.match(line):
+            source_depth = None
+            if not re.match(r"\? [ ^+-]*$", text):
+                links[-1].message.append(text)
+    return chained(failure, links[::-1])
+
+
+def chained(failure: Failure, links: list[Failure]) -> Failure:
+    """Fill `failure` from an exception and then its causes, each of which gets one line."""
+    failure.message += links[0].message
+    failure.frames += links[0].frames
+    failure.extras += links[0].extras
+    causes = links[1:]
+    for cause in causes if len(causes) <= 3 else [causes[0], *causes[-2:]]:
+        if cause.message:
+            deepest = [frame for frame in own(cause.frames)[-1:] if frame not in failure.frames]
+            place = "".join(f" ({frame.text})" for frame in deepest)
+            failure.message.append(f"caused by {cause.message[0].strip()}{place}")
+    return failure
+
+
+def javascript(failure: Failure, lines: Iterable[str]) -> Failure:
+    """Fill `failure` from an error as V8 and the test runners print it: message, code frame, stack and properties."""
+    frames: list[Frame] = []
+    properties = diffed = False
+    for line in lines:
+        if found := JS_FRAME.match(line):
+            frames.append(Frame.at(found[1], found[2]))
+            properties |= bool(found[3])
+        elif found := _JS_BARE_FRAME.match(line):
+            properties |= bool(found[1])
+        elif found := _JS_SOURCE.match(line):
+            if found[1] and not failure.extras:
+                failure.extras.append(f"> {found[2].strip()}")
+        elif line.strip() == "+ expected - actual" and diffed:
+            properties = True  # Mocha repeats the diff of Node's assert, with the signs swapped.
+        elif properties and not re.search(r"Error|cause|^\s*code: '(?!ERR_ASS|ERR_TEST)|^[^ ]", line):
+            continue
+        elif not _JS_NOISE.match(line):
+            diffed |= line.strip().startswith("+ actual - expected")
+            failure.message.append(line.replace(" // Object.is equality", "").replace(" // deep equality", ""))
+    failure.frames += frames[::-1]
+    return failure
+
+
+def java(failure: Failure, lines: Iterable[str]) -> Failure:
+    links = [Failure("", 0)]
+    for line in lines:
+        if found := JAVA_FRAME.match(line):
+            if found[2]:
+                folders = found[1].split(".")[:-1]
+                links[-1].frames.append(Frame.at("/".join([*folders, found[2]]), found[3], f"{found[2]}:{found[3]}"))
+        elif line.strip() and not _JAVA_NOISE.match(line):
+            if line.lstrip().startswith("Caused by:"):
+                links.append(Failure("", 0))
+            if brief := _JAVA_BRIEF.search(line):
+                links[-1].frames.append(Frame.at(brief[1], brief[2]))
+            if text := line.replace("Caused by:", "", 1).rstrip():
+                links[-1].message.append(text)
+    for link in links:
+        link.frames.reverse()
+    return chained(failure, links)
+
+
+def ends_go_panic(line: str) -> bool:
+    return bool(line) and not re.match(
+        r"\s|goroutine \d|created by |\[signal |panic|runtime stack|\S+\(.*\)$|\.\.\.", line
+    )
+
+
+def go(failure: Failure, lines: Iterable[str]) -> Failure:
+    """Fill `failure` from a panic. Of many goroutines, the first in the project's code counts."""
+    stacks: list[list[Frame]] = []
+    for line in lines:
+        if line.startswith(("goroutine ", "runtime stack")):
+            stacks.append([])
+        elif not stacks:
+            failure.message.append(re.sub(r" \[recovered.*\]$", "", line))
+        elif found := GO_FRAME.match(line):
+            stacks[-1].append(Frame.at(found[1], found[2]))
+    failure.message = list({line.strip(): line for line in failure.message}.values())
+    failure.frames += next(filter(None, map(own, stacks)), [])[::-1]
+    return failure
+
+
+def ends_rust_panic(line: str) -> bool:
+    return (
+        not line or line.startswith(("test ", "thread '", "failures:", "---- ", "error: ")) or line in ("ok", "FAILED")
+    )
+
+
+def rust(failure: Failure, lines: Iterable[str]) -> Failure:
+    """Fill `failure` from a test's output, of which what precedes a panic is only an extra."""
+    site: list[Frame] = []
+    trace: list[Frame] = []
+    for line in lines:
+        if panic := RUST_PANIC.search(line):
+            if not site:
+                failure.extras, failure.message = [text for text in failure.message if text][-2:], []
+            site.append(Frame.at(panic[3], panic[4]))
+            failure.message += [panic[2]] if panic[2] else []
+        elif found := _RUST_FRAME.match(line):
+            trace.append(Frame.at(found[1].removeprefix("./"), found[2]))
+        elif not _RUST_NOISE.match(line):
+            failure.message.append(line)
+    failure.frames += [frame for frame in trace[::-1] if frame not in site] + site[::-1]
+    return failure

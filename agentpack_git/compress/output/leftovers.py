@@ -1,0 +1,196 @@
+"""The lines that no format understood: failures with their context, folded repeats, rare lines and both edges."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from agentpack_git.compress.output import frames, signals
+from agentpack_git.compress.output.draft import CAUSE, DETAIL, EXTRA, NAME, Piece, clip
+from agentpack_git.compress.output.report import Page, indent
+from agentpack_git.compress.output.signals import FAILURE, HINT, LOGGED, QUIET
+
+_HEAD, _TAIL = 3, 8
+_BEFORE, _AFTER, _REACH = 2, 12, 40
+_COMMON = 5
+"""A line whose shape occurs this often is background."""
+_VARIANTS = {FAILURE: 25, LOGGED: 1, HINT: 1, QUIET: 1}
+"""How many lines of one shape are shown. `FAILED test_1` and `FAILED test_2` are two failures."""
+_SHAPES = {FAILURE: 400, LOGGED: 200, HINT: 60, QUIET: 60}
+_FAMILY = 60
+"""How many shapes may begin with the same words, so that a flood of one kind leaves room for another."""
+_MAX_COUNTED = 20_000
+_DECORATION = re.compile(r"[\W_]*$|##\[(?:end)?group\]|section_(?:start|end):|npm (?:error|ERR!) (?:A complete log|$)")
+_DETAIL = re.compile(r"\s*(?:[-+>] |\d+\) |(?:got|actual|received|want|left|right|which is|but was)\b)", re.I)
+
+
+@dataclass
+class Excerpt:
+    number: int
+    text: str
+    level: int
+    enclosed: bool = False
+    repeats: int = 0
+    """Lines like it that are not shown."""
+    context: bool = False
+
+
+class Leftovers:
+    def __init__(self) -> None:
+        self.unshown = 0
+        """Error lines for which there was no room."""
+        self._groups: dict[tuple[int, str], list[Excerpt]] = {}
+        self._context: dict[int, Excerpt] = {}
+        self._counts: Counter[str] = Counter()
+        self._families: Counter[str] = Counter()
+        self._levels: Counter[int] = Counter()
+        self._head: list[Excerpt] = []
+        self._tail: deque[Excerpt] = deque(maxlen=_TAIL)
+        self._last: list[Excerpt] = []
+
+    def read(self, page: Page) -> None:
+        judged: dict[str, tuple[str, int]] = {}
+        ones = str.maketrans("23456789", "1" * 8)
+        rows: dict[int, tuple[str, int]] = {}
+        for index, line in page.free(quoted=True):
+            key = line.translate(ones) if line.isascii() else line
+            if key not in judged:
+                judged[key] = signals.shape(line), signals.strength(line)
+            if judged[key][1] == FAILURE or not _DECORATION.match(line):
+                rows[index] = judged[key]
+        if len(self._counts) > _MAX_COUNTED:
+            self._counts = Counter(dict(self._counts.most_common(_MAX_COUNTED // 10)))
+        self._counts.update(shape for shape, _ in rows.values())
+
+        def excerpt(index: int, *, context: bool = False) -> Excerpt:
+            level = rows[index][1] if index in rows else QUIET
+            return Excerpt(page.numbers[index], page.shown[index], level, page.is_enclosed(index), context=context)
+
+        for index, (shape, level) in rows.items():
+            group = self._groups.get((level, shape))
+            if group and (len(group) >= _VARIANTS[level] or group[-1].text == page.shown[index]):
+                group[-1].repeats += 1
+            elif group or self._has_room(level, page.lines[index]):
+                self._groups.setdefault((level, shape), []).append(excerpt(index))
+                if level == FAILURE or (level == LOGGED and indent(page.line(index + 1))):
+                    for near in self._around(page, rows, index):
+                        self._context[page.numbers[near]] = excerpt(near, context=True)
+            else:
+                self.unshown += level >= LOGGED
+        order = list(rows)
+        self._head += map(excerpt, order[: _HEAD - len(self._head)])
+        self._tail += map(excerpt, order[-_TAIL:])
+        ends = [index for index in range(max(len(page.lines) - 20, 0), len(page.lines)) if page.lines[index]]
+        self._last = [
+            excerpt(index)
+            for index in ends[-2:]
+            if index in rows or "::" in page.lines[index] or ".py" in page.lines[index]
+        ]
+
+    def count(self, example: str, times: int) -> None:
+        """Add error lines that the sieve only counted."""
+        group = self._groups.get((signals.strength(example), signals.shape(example)))
+        if group:
+            group[-1].repeats += times
+        else:
+            self.unshown += times
+
+    def at_level(self, level: int) -> list[Excerpt]:
+        found = (excerpt for (at, _), group in self._groups.items() if at == level for excerpt in group)
+        return sorted(found, key=lambda excerpt: excerpt.number)
+
+    def context(self) -> list[Excerpt]:
+        return list(self._context.values())
+
+    def tail(self) -> list[Excerpt]:
+        return list(self._tail)
+
+    def pieces(self, *, explained: bool, finished: bool, runner: bool) -> list[Piece]:
+        """`explained`: formats found failures. `runner`: one was recognised. `finished`: it accounts for the end."""
+        chosen: dict[int, tuple[int, Excerpt]] = {}
+
+        def choose(excerpts: list[Excerpt], rank: int) -> None:
+            for excerpt in excerpts:
+                before, known = chosen.get(excerpt.number, (rank, excerpt))
+                chosen[excerpt.number] = min(rank, before), known
+
+        for (level, _), group in self._groups.items():
+            if level == FAILURE:
+                choose(group[:1], CAUSE if explained else NAME)
+                # What a run's own tests print many times over is chatter.
+                if group[0].enclosed and len(group) > 3:
+                    group[0].repeats = sum(excerpt.repeats + 1 for excerpt in group) - 1
+                    del group[1:]
+                choose(group[1:], CAUSE + 1)
+        logged = sorted(self.at_level(LOGGED), key=lambda excerpt: excerpt.repeats)
+        choose(logged[: 5 if runner else 40], DETAIL + 2 if runner else CAUSE + 2)
+        choose(logged, EXTRA + 1)
+        choose([near for near in self._context.values() if not (near.enclosed and explained)], DETAIL + 1)
+        hints = sorted(self.at_level(HINT), key=lambda excerpt: (excerpt.repeats, "warn" in excerpt.text.lower()))
+        if not runner:
+            choose(hints[: 0 if explained else 10], DETAIL + 4)
+            choose(hints, EXTRA + 2)
+            choose(self._folded(self.tail()[-3 if explained else 0 :]), DETAIL + 3)
+            if not explained:
+                choose(self._folded(self._head), DETAIL + 5)
+                quiet = self.at_level(QUIET)
+                choose([excerpt for excerpt in quiet if frames.own(frames.mentioned(excerpt.text))], EXTRA + 3)
+                # Among repeats a rare line stands out. Where every line is rare, the first few say nothing.
+                choose(quiet if len(quiet) < _SHAPES[QUIET] else [], EXTRA + 4)
+        elif not finished:
+            choose(self._last, DETAIL)
+        if runner:
+            choose([hint for hint in hints if not hint.enclosed and "warn" not in hint.text.lower()][:5], EXTRA + 2)
+        return list(_numbered(chosen))
+
+    def _folded(self, excerpts: list[Excerpt]) -> list[Excerpt]:
+        """Of neighbours with one shape, the last."""
+        shapes = [signals.shape(excerpt.text) for excerpt in excerpts]
+        return [excerpt for at, excerpt in enumerate(excerpts) if shapes[at] not in shapes[at + 1 : at + 2]]
+
+    def _has_room(self, level: int, line: str) -> bool:
+        if self._levels[level] >= _SHAPES[level]:
+            return False
+        if level >= LOGGED:
+            family = " ".join(re.findall(r"[^\W\d_]{2,}", line[:120])[:2])
+            self._families[family] += 1
+            if self._families[family] > _FAMILY * (3 if level == FAILURE else 1):
+                return False
+        self._levels[level] += 1
+        return True
+
+    def _around(self, page: Page, rows: dict[int, tuple[str, int]], index: int) -> Iterator[int]:
+        """The lines that belong with a failure: its neighbours, up to where the background resumes."""
+        if len(self._context) > 1500:
+            return
+        before, after = range(index - 1, index - 4, -1), range(index + 1, min(index + _REACH, len(page.lines)))
+        for span, room in ((before, _BEFORE), (after, _AFTER)):
+            for near in span:
+                line = page.line(near)
+                if near not in rows:
+                    if line and not _DECORATION.match(line):  # A format has claimed it.
+                        break
+                    continue
+                shape, level = rows[near]
+                places = frames.mentioned(line)
+                if places and not frames.own(places) and indent(line):
+                    continue
+                telling = places or _DETAIL.match(line) or (level == HINT and self._counts[shape] < 50)
+                background = self._counts[shape] >= _COMMON and not telling and not (span is after and indent(line))
+                if level >= LOGGED or background or not room or signals.is_passing(line):
+                    break
+                if page.is_enclosed(index) and not indent(line):
+                    break
+                yield near
+                room -= 1
+
+
+def _numbered(chosen: dict[int, tuple[int, Excerpt]]) -> Iterator[Piece]:
+    """A line carries its number in the raw log, unless it is sure to follow the line before it."""
+    for number, (rank, excerpt) in sorted(chosen.items()):
+        follows = any(chosen.get(number - back, (rank + 1,))[0] <= rank for back in (1, 2))
+        label = "  " if follows else f"L{number}: "
+        repeats = f" [+{excerpt.repeats} similar]" if excerpt.repeats else ""
+        unit = "error line" if excerpt.level >= LOGGED else ""
+        text = clip(excerpt.text.strip(), 300 if len(excerpt.text) < 900 or excerpt.level < LOGGED else 2000)
+        yield Piece(f"\n{label}{text}{repeats}", rank, unit, excerpt.repeats + 1)

@@ -1,0 +1,177 @@
+"""What the formats read from (a `Page` of lines) and write to (a `Report`)."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from agentpack_git.compress.output import signals
+from agentpack_git.compress.output.frames import Frame, own
+
+MAX_FAILURES = 5000
+_MESSAGE_LINES = 14
+_CHANGE = re.compile(r"\s*[-+](?: |$|[^-+])")
+_FREE, _QUOTED, _CLAIMED = range(3)
+
+
+@dataclass
+class Failure:
+    name: str
+    """A test's name, a diagnostic's place, or "" for a crash."""
+    line: int
+    """Where it is in the raw log."""
+    message: list[str] = field(default_factory=list)
+    frames: list[Frame] = field(default_factory=list)
+    """Outermost first."""
+    extras: list[str] = field(default_factory=list)
+    """Shown if there is room: the source line, captured output, a hint."""
+    label: str = "FAIL"
+    """What the runner calls it; "" for diagnostics and crashes."""
+
+
+@dataclass
+class Runner:
+    """All the runs of one test runner in a log."""
+
+    totals: dict[str, bool] = field(default_factory=dict)
+    """Each run's totals, and whether it failed."""
+    running: bool = False
+    abandoned: bool = False
+
+    @property
+    def unfinished(self) -> bool:
+        return self.running or self.abandoned or not self.totals
+
+
+class Findings:
+    """Failures in the order found, each once, bounded in number."""
+
+    def __init__(self) -> None:
+        self.overflow = 0
+        self._by_name: dict[str, dict[tuple[object, ...], Failure]] = {}
+        self._count = 0
+
+    def add(self, failure: Failure) -> None:
+        if self._count >= MAX_FAILURES:
+            self.overflow += failure.name not in self._by_name or not failure.name
+            return
+        failure.message = _trimmed(failure.message, failure.line)
+        frames = own(failure.frames) or failure.frames[-1:]
+        failure.frames = frames if len(frames) <= 4 else [frames[0], *frames[-3:]]
+        # Runners name a failure as it happens and explain it later, some of them twice.
+        namesakes = self._by_name.setdefault(failure.name, {})
+        key = (*failure.message, *failure.frames)
+        if key not in namesakes and (key or not namesakes):
+            self._count += namesakes.pop((), None) is None
+            namesakes[key] = failure
+
+    def __iter__(self) -> Iterator[Failure]:
+        found = (failure for namesakes in self._by_name.values() for failure in namesakes.values())
+        return iter(sorted(found, key=lambda failure: failure.line))
+
+    def __len__(self) -> int:
+        return self._count + self.overflow
+
+
+class Report:
+    def __init__(self) -> None:
+        self.failures, self.warnings = Findings(), Findings()
+        self.asides = Findings()
+        """Stack traces and diagnostics that tests printed. Their runner's verdict stands."""
+        self.runners: dict[str, Runner] = {}
+        self.roots: set[str] = set()
+        """Folders that the log says it ran in."""
+        self.whole = True
+        """Whether the formats see every line."""
+
+    def begin(self, name: str) -> None:
+        """A run starts. Unless `end` follows, it did not finish."""
+        runner = self.runners.setdefault(name, Runner())
+        runner.abandoned |= runner.running and self.whole
+        runner.running = True
+
+    def notice(self, name: str) -> None:
+        """A line belongs to a run, whose start may not have been seen."""
+        self.runners.setdefault(name, Runner()).running = True
+
+    def end(self, name: str, totals: str, *, failed: bool) -> None:
+        runner = self.runners.setdefault(name, Runner())
+        runner.running = False
+        if len(runner.totals) < (MAX_FAILURES if failed else MAX_FAILURES // 2):
+            runner.totals[totals] = failed
+
+
+class Page:
+    """Lines to be understood. A format claims those that it has accounted for; the rest are searched for failures."""
+
+    def __init__(self, lines: list[str], numbers: Sequence[int], shown: list[str]) -> None:
+        self.lines, self.numbers = lines, numbers
+        self.shown = shown
+        """The same lines with any task runner's labels still on."""
+        self._state, self._inside = bytearray(len(lines)), bytearray(len(lines))
+
+    def free(self, *, quoted: bool = False) -> Iterator[tuple[int, str]]:
+        """The lines, not blank, that are still unclaimed when the loop reaches them."""
+        state, limit = self._state, _QUOTED if quoted else _FREE
+        return ((index, line) for index, line in enumerate(self.lines) if line and state[index] <= limit)
+
+    def line(self, index: int) -> str:
+        return self.lines[index] if 0 <= index < len(self.lines) else ""
+
+    def claim(self, start: int, stop: int | None = None) -> None:
+        stop = start + 1 if stop is None else min(stop, len(self.lines))
+        self._state[start:stop] = bytes([_CLAIMED]) * (stop - start)
+
+    def quote(self, start: int, stop: int) -> None:
+        """These lines are a test's own output: no runner speaks in them."""
+        self._state[start:stop] = bytes([_QUOTED]) * (stop - start)
+        self.enclose(start, stop)
+
+    def enclose(self, start: int, stop: int) -> None:
+        """These lines were printed during a run that went on to give its verdict."""
+        self._inside[start:stop] = b"\1" * (stop - start)
+
+    def is_enclosed(self, index: int) -> bool:
+        return bool(self._inside[index])
+
+    def until(self, start: int, ends: Callable[[str], object]) -> int:
+        """The first index from `start` whose line `ends` a block, is claimed, or follows a gap."""
+        for index in range(start, len(self.lines)):
+            gap = index and self.numbers[index] > self.numbers[index - 1] + 1
+            if gap or self._state[index] == _CLAIMED or ends(self.lines[index]):
+                return index
+        return len(self.lines)
+
+    def under(self, index: int) -> int:
+        """The end of the lines that are indented under the one at `index`."""
+        depth = indent(self.lines[index])
+        return self.until(index + 1, lambda line: line and indent(line) <= depth)
+
+    def take(self, start: int, stop: int) -> list[str]:
+        """Claim a title and its block, and return the block."""
+        self.claim(start, stop)
+        return self.lines[start + 1 : stop]
+
+
+def indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _trimmed(message: list[str], raw_line: int) -> list[str]:
+    """The start of a long message, the changed lines of a diff in it, and whatever else in it states a failure."""
+    lines = [line for line in message if line.strip()]
+    changes = [index for index, line in enumerate(lines) if index and _CHANGE.match(line)]
+    kept = list(range(len(lines)))
+    if changes and len(lines) > 6:
+        margin, changed = min(indent(lines[index]) for index in changes), set(changes)
+        kept = [
+            index
+            for index in kept
+            if index < 1 or index in changed or index + 1 in changed or indent(lines[index]) <= margin
+            or (index < changes[0] and signals.strength(lines[index]))
+        ]  # fmt: skip
+    if len(kept) > _MESSAGE_LINES + 2:
+        late = [index for index in kept[_MESSAGE_LINES:-2] if signals.strength(lines[index]) == signals.FAILURE]
+        shown = sorted({*kept[:_MESSAGE_LINES], *late[:3], *late[-2:], *kept[-2:]})
+        cut = [f"[{len(lines) - len(shown)} lines cut, from L{raw_line}]"] if len(shown) < len(lines) else []
+        return [lines[index].strip() for index in shown] + cut
+    return [lines[index].strip() for index in kept]
