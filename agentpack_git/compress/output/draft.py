@@ -88,7 +88,8 @@ def render(draft: Draft, raw_lines: int, log: str, fits: Callable[[str], bool]) 
             missing[piece.unit] += piece.amount
         left_out = ", ".join(counted(amount, unit) for unit, amount in missing.items() if unit and amount)
         shown = body.count("\n") + bool(body)
-        facts = [f"cut from {counted(raw_lines, 'line')}" if shown >= raw_lines else f"{raw_lines - shown} lines cut"]
+        source = counted(raw_lines, "line")
+        facts = [f"cut from {source}" if shown >= raw_lines else f"{raw_lines - shown} of {source} cut"]
         facts += [f"not shown: {left_out}"] if left_out else []
         facts += [f"raw log: {log}"] if log else []
         return redact(f"{body}\n[{'; '.join(facts)}]\n".lstrip("\n"))

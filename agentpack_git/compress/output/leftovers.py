@@ -12,8 +12,8 @@ from agentpack_git.compress.output.signals import FAILURE, HINT, LOGGED, QUIET
 
 _HEAD, _TAIL = 3, 8
 _BEFORE, _AFTER, _REACH = 2, 12, 40
-_COMMON = 5
-"""A line whose shape occurs this often is background."""
+_COMMON, _OPENING = 8, 20
+"""A line is background if this many others open with the same so many characters, numbers apart."""
 _VARIANTS = {FAILURE: 25, LOGGED: 1, HINT: 1, QUIET: 1}
 """How many lines of one shape are shown. `FAILED test_1` and `FAILED test_2` are two failures."""
 _SHAPES = {FAILURE: 400, LOGGED: 200, HINT: 60, QUIET: 60}
@@ -44,6 +44,7 @@ class Leftovers:
         self._counts: Counter[str] = Counter()
         self._families: Counter[str] = Counter()
         self._levels: Counter[int] = Counter()
+        self._common = _COMMON
         self._head: list[Excerpt] = []
         self._tail: deque[Excerpt] = deque(maxlen=_TAIL)
         self._last: list[Excerpt] = []
@@ -60,7 +61,10 @@ class Leftovers:
                 rows[index] = judged[key]
         if len(self._counts) > _MAX_COUNTED:
             self._counts = Counter(dict(self._counts.most_common(_MAX_COUNTED // 10)))
-        self._counts.update(shape for shape, _ in rows.values())
+        self._counts.update(shape[:_OPENING] for shape, _ in rows.values())
+
+        # The lines of a failure's report come once for each failure, and are no background for that.
+        self._common = _COMMON + min(sum(level == FAILURE for _, level in rows.values()), 100)
 
         def excerpt(index: int, *, context: bool = False) -> Excerpt:
             level = rows[index][1] if index in rows else QUIET
@@ -80,12 +84,9 @@ class Leftovers:
         order = list(rows)
         self._head += map(excerpt, order[: _HEAD - len(self._head)])
         self._tail += map(excerpt, order[-_TAIL:])
+        # How far an unfinished run got shows in its last lines, even if a format has claimed them.
         ends = [index for index in range(max(len(page.lines) - 20, 0), len(page.lines)) if page.lines[index]]
-        self._last = [
-            excerpt(index)
-            for index in ends[-2:]
-            if index in rows or "::" in page.lines[index] or ".py" in page.lines[index]
-        ]
+        self._last = [excerpt(index) for index in ends[-3:] if index in rows or not indent(page.lines[index])]
 
     def count(self, example: str, times: int) -> None:
         """Add error lines that the sieve only counted."""
@@ -123,16 +124,19 @@ class Leftovers:
                     del group[1:]
                 choose(group[1:], CAUSE + 1)
         logged = sorted(self.at_level(LOGGED), key=lambda excerpt: excerpt.repeats)
-        choose(logged[: 5 if runner else 40], DETAIL + 2 if runner else CAUSE + 2)
+        if runner:
+            choose([excerpt for excerpt in logged[:5] if not excerpt.repeats] or logged[:1], DETAIL + 2)
+        else:
+            choose(logged[:40], CAUSE + 2)
         choose(logged, EXTRA + 1)
         choose([near for near in self._context.values() if not (near.enclosed and explained)], DETAIL + 1)
         hints = sorted(self.at_level(HINT), key=lambda excerpt: (excerpt.repeats, "warn" in excerpt.text.lower()))
         if not runner:
             choose(hints[: 0 if explained else 10], DETAIL + 4)
             choose(hints, EXTRA + 2)
-            choose(self._folded(self.tail()[-3 if explained else 0 :]), DETAIL + 3)
+            choose(self._edge(self.tail()[::-1][: 2 if explained else _TAIL]), DETAIL + 3)
             if not explained:
-                choose(self._folded(self._head), DETAIL + 5)
+                choose(self._edge(self._head), DETAIL + 5)
                 quiet = self.at_level(QUIET)
                 choose([excerpt for excerpt in quiet if frames.own(frames.mentioned(excerpt.text))], EXTRA + 3)
                 # Among repeats a rare line stands out. Where every line is rare, the first few say nothing.
@@ -143,10 +147,9 @@ class Leftovers:
             choose([hint for hint in hints if not hint.enclosed and "warn" not in hint.text.lower()][:5], EXTRA + 2)
         return list(_numbered(chosen))
 
-    def _folded(self, excerpts: list[Excerpt]) -> list[Excerpt]:
-        """Of neighbours with one shape, the last."""
-        shapes = [signals.shape(excerpt.text) for excerpt in excerpts]
-        return [excerpt for at, excerpt in enumerate(excerpts) if shapes[at] not in shapes[at + 1 : at + 2]]
+    def _edge(self, inward: list[Excerpt]) -> list[Excerpt]:
+        """The outermost line, and those near it that are not background."""
+        return inward[:1] + [near for near in inward[1:] if self._counts[signals.shape(near.text)[:_OPENING]] < _COMMON]
 
     def _has_room(self, level: int, line: str) -> bool:
         if self._levels[level] >= _SHAPES[level]:
@@ -175,8 +178,12 @@ class Leftovers:
                 places = frames.mentioned(line)
                 if places and not frames.own(places) and indent(line):
                     continue
-                telling = places or _DETAIL.match(line) or (level == HINT and self._counts[shape] < 50)
-                background = self._counts[shape] >= _COMMON and not telling and not (span is after and indent(line))
+                telling = (
+                    places
+                    or _DETAIL.match(line)
+                    or (level == HINT and self._counts[shape[:_OPENING]] < 2 * self._common)
+                )
+                background = self._counts[shape[:_OPENING]] >= self._common and not telling
                 if level >= LOGGED or background or not room or signals.is_passing(line):
                     break
                 if page.is_enclosed(index) and not indent(line):
@@ -191,6 +198,6 @@ def _numbered(chosen: dict[int, tuple[int, Excerpt]]) -> Iterator[Piece]:
         follows = any(chosen.get(number - back, (rank + 1,))[0] <= rank for back in (1, 2))
         label = "  " if follows else f"L{number}: "
         repeats = f" [+{excerpt.repeats} similar]" if excerpt.repeats else ""
-        unit = "error line" if excerpt.level >= LOGGED else ""
+        unit = {FAILURE: "error line", LOGGED: "log record"}.get(excerpt.level, "")
         text = clip(excerpt.text.strip(), 300 if len(excerpt.text) < 900 or excerpt.level < LOGGED else 2000)
         yield Piece(f"\n{label}{text}{repeats}", rank, unit, excerpt.repeats + 1)

@@ -1,5 +1,6 @@
 """The digest for test runs, builds and all unknown output."""
 
+import re
 from collections import Counter, deque
 from collections.abc import Iterator
 
@@ -29,6 +30,9 @@ _END_BYTES = 3 * BLOCK_BYTES
 _PAGE_LINES, _PAGE_BYTES = 60_000, 4 << 20
 _ALLOWANCE, _UNKNOWN_ALLOWANCE = 700, 2500
 _MAX_TOTALS, _MAX_FRAMES = 6, 40
+_SOME_PASSED = re.compile(
+    r"[1-9]\d* (?:pass|ok|tests? completed)|(?:pass|Tests run:) +[1-9]|[1-9]\d* tests?, OK|SUCCESS"
+)
 
 
 class LogDigest:
@@ -125,15 +129,18 @@ class _Writer:
             return "failed"
         if any(not excerpt.enclosed for excerpt in self.stated):
             return "unknown" if runners else "failed"
-        return "passed" if runners else "unknown"
+        ran = any(_SOME_PASSED.search(totals) for runner in runners.values() for totals in runner.totals)
+        return "passed" if ran else "unknown"
 
     def _header(self, verdict: Verdict) -> list[str]:
         status, runners = self.request.status, self.report.runners
         facts = [f"{name}: {self._totals(runner)}" for name, runner in runners.items()]
         if not runners:
             kinds = ((self.report.failures, "error"), (self.report.warnings, "warning"))
-            facts = [", ".join(counted(len(found), unit) for found, unit in kinds if found)]
-        elif verdict == "unknown" or (verdict == "failed" and not self.runner_failed and not self.unfinished):
+            # Only diagnostics can be counted, and a count of warnings must not stand for a linker's error.
+            countable = any(failure.name for failure in self.failures) or not (self.failures or self.stated)
+            facts = [", ".join(counted(len(found), unit) for found, unit in kinds if found and countable)]
+        elif verdict != "passed" and (self.failures or self.stated) and not (self.runner_failed or self.unfinished):
             facts[-1] += ", but see below"
         word = verdict.upper() if verdict == "incomplete" or (verdict == "failed" and (runners or status)) else ""
         ending = self.request.ending or (f"exit {status}" if status or (status == 0 and verdict == "failed") else "")
@@ -188,7 +195,7 @@ class _Writer:
             yield Piece((", " if place else "\n") + clip(self._short(failure.name)), NAME, unit)
         if len(shown) < len(group):
             yield Piece(f" and {len(group) - len(shown)} more", NAME)
-        yield from self._cause(first, ": ", [frame for frame in first.frames if frame.text != first.name])
+        yield from self._cause(first, ": ", [frame for frame in first.frames if not first.name.startswith(frame.text)])
 
     def _cause(self, failure: Failure, joint: str | None, trail: list[frames.Frame]) -> Iterator[Piece]:
         if joint and failure.message:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from agentpack_git.compress.output import signals
 from agentpack_git.compress.output.frames import Frame, own
@@ -55,7 +56,7 @@ class Findings:
             self.overflow += failure.name not in self._by_name or not failure.name
             return
         failure.message = _trimmed(failure.message, failure.line)
-        frames = own(failure.frames) or failure.frames[-1:]
+        frames = own(failure.frames) or ([] if failure.label else failure.frames[-1:])
         failure.frames = frames if len(frames) <= 4 else [frames[0], *frames[-3:]]
         # Runners name a failure as it happens and explain it later, some of them twice.
         namesakes = self._by_name.setdefault(failure.name, {})
@@ -114,6 +115,9 @@ class Page:
         state, limit = self._state, _QUOTED if quoted else _FREE
         return ((index, line) for index, line in enumerate(self.lines) if line and state[index] <= limit)
 
+    def is_free(self, index: int) -> bool:
+        return index < len(self.lines) and self._state[index] != _CLAIMED
+
     def line(self, index: int) -> str:
         return self.lines[index] if 0 <= index < len(self.lines) else ""
 
@@ -163,15 +167,15 @@ def _trimmed(message: list[str], raw_line: int) -> list[str]:
     kept = list(range(len(lines)))
     if changes and len(lines) > 6:
         margin, changed = min(indent(lines[index]) for index in changes), set(changes)
-        kept = [
-            index
-            for index in kept
-            if index < 1 or index in changed or index + 1 in changed or indent(lines[index]) <= margin
-            or (index < changes[0] and signals.strength(lines[index]))
-        ]  # fmt: skip
+        # Of the unchanged lines, the nearest with a word in it says where a change is.
+        worded = [index for index in kept if index in changed or re.search(r"[^\W\d]", lines[index])]
+        leading = {index for index, following in pairwise(worded) if following in changed}
+        prose = {index for index in kept if indent(lines[index]) <= margin or signals.strength(lines[index])}
+        kept = sorted({*range(changes[0] if changes[0] < 4 else 2), *changed, *leading, *prose})
+    lines = [re.sub(r"^([-+]) {2,}", r"\1 ", line.strip()) for line in lines]
     if len(kept) > _MESSAGE_LINES + 2:
         late = [index for index in kept[_MESSAGE_LINES:-2] if signals.strength(lines[index]) == signals.FAILURE]
         shown = sorted({*kept[:_MESSAGE_LINES], *late[:3], *late[-2:], *kept[-2:]})
         cut = [f"[{len(lines) - len(shown)} lines cut, from L{raw_line}]"] if len(shown) < len(lines) else []
-        return [lines[index].strip() for index in shown] + cut
-    return [lines[index].strip() for index in kept]
+        return [lines[index] for index in shown] + cut
+    return [lines[index] for index in kept]

@@ -62,7 +62,7 @@ _CRASH = re.compile(
 _STATED = re.compile(
     rf"{_EDGE}(?:FAIL(?:ED|URES?)?|ERRORS?|PANIC|CRITICAL|SEVERE|ERR!|CONFLICT|DATA RACE|Killed|Aborted"
     rf"|Terminated){_END}"
-    r"|(?:\b[A-Z]\w*(?:Error|Exception)|\bException)(?::| \[| in thread|$)"
+    r"|(?:\b[A-Z]\w*(?:Error|Exception)|\bException)(?::| \[| in thread|\)?$)"
     r"|^\s*(?:[✕✗✘✖×❌]|not ok\b|Bail out!|\(fail\)|Fail(?:ed|ure)|Error\b|E: |npm error|error [A-Za-z])"
     r"|\*\*\* ?(?:\[|No rule|Failed|Timeout)|\b[Ff]ailed[.!]?$|: Failure$|\bIllegal instruction|\bBus error|\bsegfault"
     rf"|(?i:{_EDGE}(?:{ERROR_WORD}|fatal|failure|failed)(?: ?\[?[A-Z]+\d+\]?)?\]? ?[:：!]|\[(?:error|fail)\]"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agentpack_git.compress.output import kinds
 from agentpack_git.compress.output.draft import Digest, Draft, Request, Verdict, counted, render
-from agentpack_git.compress.output.reader import BLOCK_BYTES, Block, Reader, plain_lines, screen_lines
+from agentpack_git.compress.output.reader import Block, Reader, plain_lines, screen_lines
 from agentpack_git.compress.output.signature import signature
 from agentpack_git.errors import BudgetTooSmallError
 from agentpack_git.redact import MASK, redact
@@ -116,10 +116,11 @@ class Summariser:
 
         text = render(draft, self._reader.lines, log, fits) or self._least(draft, log)
         size = len(text.encode())
-        if self._raw_bytes > _SMALL_BYTES and size * 5 < self._raw_bytes * 4 and count(text) < raw_tokens:
+        # A small saving is not worth a cut, unless the summary says what the log does not: that it stops short.
+        worthwhile = draft.verdict == "incomplete" or (self._raw_bytes > _SMALL_BYTES and size < self._raw_bytes * 0.9)
+        if worthwhile and size <= self._raw_bytes and count(text) <= raw_tokens:
             return text
-        # Nothing worth a cut is saved, so the reader gets all of it.
-        if self._raw_bytes <= BLOCK_BYTES and fits(whole := self._whole() + status_line):
+        if self._blocks <= 1 and fits(whole := self._whole() + status_line):
             return whole
         return (
             render(draft, self._reader.lines, log, lambda text: fits(text) and len(text.encode()) <= self._raw_bytes)

@@ -44,7 +44,9 @@ FORMATS = (
 
 
 def read(page: Page, report: Report) -> None:
-    text = "\n" + "\n".join(page.lines)
+    text = ""
     for name, giveaway in FORMATS:
+        text = text or "".join(f"\n{line}" for _, line in page.free(quoted=True))
         if re.search(rf"\n(?:{giveaway})", text, re.M):
             cast(Format, import_module(f"{__name__}.{name}")).read(page, report)
+            text = ""  # It has claimed lines, and may have unwrapped others.

@@ -71,7 +71,8 @@ def read(page: Page, report: Report) -> None:
 def _follow(page: Page, index: int, failure: Failure) -> None:
     """Claim the lines under a diagnostic: source, carets, and more of the message."""
     at, depth = index + 1, indent(page.lines[index])
-    while at < min(index + 60, len(page.lines)) and not _LINE.match(line := page.lines[at]):
+    wordy = "error TS" in page.lines[index]
+    while at < index + 60 and page.is_free(at) and not _LINE.match(line := page.lines[at]):
         source = bool(re.match(r"\s*[~^][ ~^]*$", page.line(at + 1))) and not _GUTTER.match(line)
         text = re.sub(r"^\[(?:ERROR|WARNING)\]", "", line)
         if not line and re.match(r"\d+ ", page.line(at + 1)) and page.line(at + 2).strip().startswith("~"):
@@ -80,7 +81,9 @@ def _follow(page: Page, index: int, failure: Failure) -> None:
             break
         elif source or _GUTTER.match(line):
             pass
-        elif indent(text) > depth and (signals.strength(text) < signals.FAILURE or "TS" in page.lines[index]):
+        elif indent(text) > depth and (
+            wordy or (len(failure.message) < 4 and signals.strength(text) < signals.FAILURE)
+        ):
             failure.message += [text] if not text.lstrip().startswith("location:") else []
         elif failure.message and at == index + 1 and re.search(r"(?:^|  )\[[a-z-]+\]$", line):
             failure.message[0] += f" {line}"  # mypy --pretty wraps its messages.

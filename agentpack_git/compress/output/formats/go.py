@@ -99,7 +99,7 @@ def _report(package: _Package, path: str, report: Report) -> None:
         entries = _telling(package.output[name], failure)
         if name in parents and not entries and not failure.message:
             continue
-        if not failure.frames and (place := entries and _ENTRY.match(entries[-1][0])):
+        if not failure.frames and (place := entries and _ENTRY.match(entries[0][0])):
             failure.frames = [Frame.at(f"{path}/{place[1]}".lstrip("/"), place[2], f"{place[1]}:{place[2]}")]
         said = [line for entry in entries for line in entry if not re.match(r"\s+(?:Test|Error Trace):", line)]
         failure.message += said
@@ -108,18 +108,19 @@ def _report(package: _Package, path: str, report: Report) -> None:
 
 
 def _telling(output: list[str], failure: Failure) -> list[list[str]]:
-    """`t.Log` and `t.Error` look alike, so a chatty test keeps its last entries and those that read like a check."""
+    """`t.Log` and `t.Error` look alike, so entries that read like a check come first, and then the latest."""
     entries: list[list[str]] = []
     for line in output:
         if _ENTRY.match(line) or not entries:
             entries.append([])
         entries[-1].append(line)
-    if len(entries) <= _MAX_ENTRIES // 2:
-        return entries
-    likely = [
-        entry for entry in entries[:-2] if _COMPARISON.search(entry[0]) or signals.strength(entry[0]) or entry[1:]
-    ]
-    kept = likely[:_MAX_ENTRIES] + entries[-2:]
+    likely: list[list[str]] = []
+    others: list[list[str]] = []
+    for entry in entries:
+        (likely if _COMPARISON.search(entry[0]) or signals.strength(entry[0]) or entry[1:] else others).append(entry)
+    if len(likely) > _MAX_ENTRIES:
+        del likely[_MAX_ENTRIES - 2 : -2]
+    kept = likely + others[:-5:-1]
     if len(kept) < len(entries):
         kept[-1] = [*kept[-1], f"[{len(entries) - len(kept)} more entries, near L{failure.line}]"]
     return kept

@@ -14,7 +14,7 @@ _TOTALS = re.compile(
 )
 _TITLE = re.compile(r"_+ (?!_ )(.+?) _+$")
 _CAPTURED = re.compile(r"-+ Captured \w+.* -+$")
-_STOPPED = re.compile(r"!{3,} (.+?) !{3,}$")
+_STOPPED = re.compile(r"!{3,} (?!Recursion)(.+?) !{3,}$")
 _OUTCOME = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|SUB[A-Z]+(?:\(.*?\)|\[.*?\])?)"
 _NODE = r"[^\s:]+(?::[\\/][^\s:]+)?::[^\s\[]+(?:\[.*?\])?"
 _VERBOSE = re.compile(rf"({_NODE})(?: <- \S+)?(?:$| (?:{_OUTCOME}(?: \(.*\))?(?: +\[.*\])?$)?)")
@@ -23,11 +23,12 @@ _LISTED = re.compile(rf"(?:\[gw\d+\] (?:\[.*?\] )?)?{_OUTCOME} ({_NODE}|\S+\.\w+
 _PROGRESS = re.compile(r"(?:(\S+\.py) ([.FEsxXRu,-]+)|([.FEsxXRu,-]+)(?= +\[))(?: +\[ *[\d/%]+\])?$")
 _PLACE = re.compile(r"(?:file )?((?:[A-Za-z]:)?[^\s:<>][^:]*\.\w+|<[^>]+>):(\d+)(?::(?: (.*))?)?$")
 _BODY = re.compile(
-    r"\s|>|(?:_ )+_?$|\w+ += |\[gw\d+\] |Traceback:|Hint: make sure|ImportError while importing|file .*, line"
+    r"\s|>|!+ Recursion|(?:_ )+_?$|\w+ += |\[gw\d+\] |Traceback:|Hint: make sure"
+    r"|ImportError while importing|file .*, line"
 )
 _ADVICE = re.compile(
     r"\s*(?:Use -v+ to |Omitting \d+ identical|Full diff:|\?[ ^+-]*$|\.\.\.Full output truncated|[~^]+$"
-    r"|Differing items:)"
+    r"|Differing items:|[\[{(]?\.\.\.$)"
 )
 _PHASE = re.compile(r"ERROR (?:at (\w+) of|collecting) (.*)")
 _HARMLESS = ("PASSES", "XFAILURES", "XPASSES", "warnings summary", "slowest", "rerun test summary")
@@ -62,6 +63,7 @@ class _Run:
         """Named by `-v` as they happened."""
         self.listed: list[Failure] = []
         """Named in the short summary."""
+        self.listed_at = 0
         self.dots: list[Failure] = []
 
     def read(self, index: int, line: str) -> bool:
@@ -82,14 +84,18 @@ class _Run:
             self._stop(index, stopped[1])
         elif listed := _LISTED.match(line):
             self._note(self.announced if line[0] == "[" else self.listed, index, listed[1], listed[2], listed[3])
+            self.listed_at = index
             return True
         elif line.startswith("FAIL Required test coverage"):
             page.claim(index)
             self.report.failures.add(Failure("coverage", page.numbers[index], [line.removeprefix("FAIL ")]))
         elif self.section == "FAILURES":
             # With --tb=line there are no titles, and `path:line: message` ends each failure.
-            last = page.until(index, lambda text: _PLACE.match(text) or _SECTION.match(text) or _TOTALS.match(text))
-            if place := _PLACE.match(page.line(last)):
+            last = page.until(index, lambda text: any(end.match(text) for end in (_PLACE, _SECTION, _TOTALS, _TITLE)))
+            if page.line(index + 1) == line:  # One with no place, such as a strict xfail, is said twice.
+                self._explain("", index, index, index + 1)
+                page.claim(index + 1)
+            elif place := _PLACE.match(page.line(last)):
                 self._explain("", index, index, last, place)
             else:
                 page.quote(index, last)
@@ -167,14 +173,15 @@ class _Run:
             page.claim(start, captured)
             places = [found for line in body if (found := _PLACE.match(line))]
             failure.frames += [Frame.at(found[1], found[2]) for found in places]
-            stacks.python(failure, (line for line in body if not re.match(r"\[gw\d+\] |\d{3,} (?!.*>>>)", line)))
+            noise = (_PLACE, _ADVICE, re.compile(r"\[gw\d+\] |\d{3,}(?: |$)(?!.*>>>)"))  # The last: a doctest's prose.
+            stacks.python(failure, (line for line in body if not any(pattern.match(line) for pattern in noise)))
         if place:
             page.claim(stop)
             failure.frames = [Frame.at(place[1], place[2])]
             failure.message = failure.message if place[3] in map(str.strip, failure.message) else [place[3] or ""]
         page.quote(captured, stop)
         printed = [line for line in page.lines[captured:stop] if line and not re.match(r"-+ .* -+$", line)]
-        failure.extras += [f"printed: {line}" for line in printed[-2:] if signals.strength(line) < signals.LOGGED]
+        failure.extras += [f"printed: {line}" for line in printed[-2:] if line[0] != " " and not signals.strength(line)]
         self.explained.append(failure)
 
     def _links(self, start: int, stop: int) -> list[Failure]:
@@ -212,6 +219,9 @@ class _Run:
             self.page.enclose(index if self.start is None else self.start, index)
             failed = bool(re.search(r"\d (?:subtests )?(?:failed|error)", totals) or self.stopped)
             self.report.end("pytest", f"{totals} ({self.stopped})" if self.stopped else totals, failed=failed)
+        elif self.listed:  # The short summary comes last, and -qq prints nothing after it.
+            self.page.enclose(self.start or 0, self.listed_at)
+            self.report.end("pytest", "no totals printed", failed=True)
 
     def _named(self) -> list[Failure]:
         """Give each traceback its test's full id, and keep the tests that have no traceback."""
@@ -231,10 +241,14 @@ class _Run:
             elif queue := waiting.get((failure.label, title)):
                 title = queue.popleft().name
             known.pop((failure.label, title), None)
-            failure.name = f"{title} ({phase[1] or 'collecting'})" if phase else title
+            failure.name = title
+            if phase and phase[1] != "setup":
+                failure.label = f"ERROR {f'at {phase[1]} of' if phase[1] else 'collecting'}"
         for key in [(failure.label, failure.name) for failure in self.listed if failure.label == "FAIL"]:
             if untitled and key in known:
                 start = "".join(known[key].message).removesuffix("...").removeprefix("AssertionError: ")
                 if start in "".join(untitled[0].message) or start.startswith("assert "):
                     untitled.popleft().name = known.pop(key).name
+        for failure in untitled:
+            failure.label = ""
         return self.explained + list(known.values()) or self.dots

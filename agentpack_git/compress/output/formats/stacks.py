@@ -17,10 +17,13 @@ _JS_BARE_FRAME = re.compile(r"\s*at (?:.*\((?:<anonymous>|native|index \d+)\)|<a
 _JS_SOURCE = re.compile(r"\s*(>)? *\d* ?\|(.*)")
 _JS_NOISE = re.compile(
     r"\s*(?:(?:generatedMessage|operator|diff|showDiff): |code: 'ERR_(?:ASSERTION|TEST)|\}$|\.\.\. \d+ lines matching"
-    r"|If this is a long-running test|Add a timeout value to this test)"
+    r"|If this is a long-running test|Add a timeout value to this test"
+    r"|Jest failed to parse a|Out of the box Jest|By default \"node_modules|Here's what you can do|• (?:If you|To have)"
+    r"|You'll find more details|https://jestjs\.io/docs|For information about custom|Details:$)"
 )
 
 JAVA_FRAME = re.compile(r"\s*at (?:\S*/)?([\w.$]+)\.[^.(]+\((?:([\w$-]+\.\w+):(\d+)|[\w .]*)\)")
+_DOTNET_FRAME = re.compile(r"\s*at .*\) in (.+):line (\d+)$")
 _JAVA_BRIEF = re.compile(r" at ([\w$-]+\.(?:java|kt|groovy|scala)):(\d+)$")
 _JAVA_NOISE = re.compile(r"\s*\.\.\. \d+ (?:more|common frames)")
 
@@ -76,7 +79,8 @@ def javascript(failure: Failure, lines: Iterable[str]) -> Failure:
     properties = diffed = False
     for line in lines:
         if found := JS_FRAME.match(line):
-            frames.append(Frame.at(found[1], found[2]))
+            # Vitest puts no brackets between a function and its file.
+            frames.append(Frame.at(found[1].rpartition(" ")[2] if "❯" in line else found[1], found[2]))
             properties |= bool(found[3])
         elif found := _JS_BARE_FRAME.match(line):
             properties |= bool(found[1])
@@ -95,9 +99,12 @@ def javascript(failure: Failure, lines: Iterable[str]) -> Failure:
 
 
 def java(failure: Failure, lines: Iterable[str]) -> Failure:
+    """Fill `failure` from an exception of the JVM, or of .NET, and its causes."""
     links = [Failure("", 0)]
     for line in lines:
-        if found := JAVA_FRAME.match(line):
+        if found := _DOTNET_FRAME.match(line):
+            links[-1].frames.append(Frame.at(found[1], found[2], f"{found[1]}:line {found[2]}"))
+        elif found := JAVA_FRAME.match(line):
             if found[2]:
                 folders = found[1].split(".")[:-1]
                 links[-1].frames.append(Frame.at("/".join([*folders, found[2]]), found[3], f"{found[2]}:{found[3]}"))
@@ -147,7 +154,7 @@ def rust(failure: Failure, lines: Iterable[str]) -> Failure:
     for line in lines:
         if panic := RUST_PANIC.search(line):
             if not site:
-                failure.extras, failure.message = [text for text in failure.message if text][-2:], []
+                failure.extras, failure.message = [f"printed: {text}" for text in failure.message if text][-2:], []
             site.append(Frame.at(panic[3], panic[4]))
             failure.message += [panic[2]] if panic[2] else []
         elif found := _RUST_FRAME.match(line):

@@ -13,7 +13,9 @@ _DUMP_LINE = re.compile(
 _SANITIZER = re.compile(
     r"(?:==\d+== ?)?(?:ERROR|WARNING): (\w+Sanitizer: .*?)(?: on (?:unknown )?address .*| \(pid.*)?$"
 )
-_EXCEPTION = re.compile(r"\s*(?:Uncaught |Unhandled \w+\. |Exception in thread \".*\" )?[\w.$]*(?:Error|Exception)\b")
+_EXCEPTION = re.compile(
+    r"\s*(?:Uncaught |Unhandled \w+\. |Exception in thread \".*\" )?[\w.$]*(?:Error|Exception)(?::| \[|$)"
+)
 
 
 def read(page: Page, report: Report) -> None:
