@@ -1,0 +1,62 @@
+"""Loops whose work no commit has taken yet. The post-commit worker moves them into notes."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+
+from agentpack_git.records.codec import dump, load
+from agentpack_git.records.loop import LoopRecord
+from agentpack_git.state import State
+
+_WAITING, _WITHDRAWN = "loop_notes/waiting", "loop_notes/withdrawn"
+
+
+def waiting(state: State, branch: str | None, paths: Collection[str] | None = None) -> list[LoopRecord]:
+    """The branch's loops that wait for a commit, oldest first. With a commit's `paths`, those whose work it touches."""
+    found = (
+        load(LoopRecord, state.read_json(f"{_WAITING}/{file.name}")) for file in state.path(_WAITING).glob("*.json")
+    )
+    mine = (loop for loop in found if loop and loop.branch == branch)
+    taken = (loop for loop in mine if paths is None or any(path in paths for path in loop.paths))
+    return sorted(taken, key=lambda loop: loop.time)
+
+
+def mark_noted(state: State, ids: Iterable[str]) -> None:
+    for id in ids:
+        state.remove(f"{_WAITING}/{id}.json")
+
+
+def offer(state: State, loop: LoopRecord) -> None:
+    state.write_json(f"{_WAITING}/{loop.id}.json", dump(loop))
+
+
+def withdraw(state: State, id: str) -> None:
+    """The loop was rolled back. It is kept aside, since the rollback may be undone."""
+    _move(state, id, _WAITING, _WITHDRAWN)
+
+
+def reinstate(state: State, id: str) -> None:
+    _move(state, id, _WITHDRAWN, _WAITING)
+
+
+def add_overrides(state: State, id: str, overrides: Iterable[str]) -> None:
+    _move(
+        state,
+        id,
+        _WAITING,
+        _WAITING,
+        lambda loop: replace(loop, overrides=tuple(sorted({*loop.overrides, *overrides}))),
+    )
+
+
+def forget(state: State, id: str) -> None:
+    for folder in (_WAITING, _WITHDRAWN):
+        state.remove(f"{folder}/{id}.json")
+
+
+def _move(
+    state: State, id: str, source: str, target: str, change: Callable[[LoopRecord], LoopRecord] = lambda loop: loop
+) -> None:
+    if loop := load(LoopRecord, state.read_json(f"{source}/{id}.json")):
+        state.write_json(f"{target}/{id}.json", dump(change(loop)))
+        if source != target:
+            state.remove(f"{source}/{id}.json")
