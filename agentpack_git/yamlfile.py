@@ -12,6 +12,8 @@ MAX_DEPTH = 32
 MAX_VALUES = 20_000
 """Counted with aliases expanded."""
 
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
+
 
 @dataclass(frozen=True)
 class Document:
@@ -52,7 +54,7 @@ def parse(text: str, name: str, first_line: int = 1) -> Document:
         nonlocal visited
         visited += 1
         if len(keys) > MAX_DEPTH:
-            raise refuse(node.start_mark.line, f"nested deeper than the limit of {MAX_DEPTH}")
+            raise refuse(node.start_mark.line, _TOO_DEEP)
         if visited > MAX_VALUES:
             raise refuse(node.start_mark.line, f"more than the limit of {MAX_VALUES} values, with aliases expanded")
         if isinstance(node, yaml.MappingNode):
@@ -74,7 +76,7 @@ def parse(text: str, name: str, first_line: int = 1) -> Document:
         for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
-                raise refuse(getattr(event.start_mark, "line", 0), f"nested deeper than the limit of {MAX_DEPTH}")
+                raise refuse(getattr(event.start_mark, "line", 0), _TOO_DEEP)
         loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text)
         root = loader.get_single_node()
         if root is None:
@@ -83,6 +85,8 @@ def parse(text: str, name: str, first_line: int = 1) -> Document:
         return Document(name, loader.construct_document(root), lines)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        raise refuse(mark.line if mark else 0, f"not valid YAML: {error.problem}") from error
+        # Newer releases of PyYAML have a limit of their own, which their scanner can reach before we see an event.
+        problem = _TOO_DEEP if "nesting depth" in str(error.problem) else f"not valid YAML: {error.problem}"
+        raise refuse(mark.line if mark else 0, problem) from error
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # Such as the date 2024-13-01.
         raise refuse(0, f"not valid YAML: {error}") from error

@@ -1,0 +1,62 @@
+"""The command reference, made from the commands: `python -m agentpack_git.cli.reference > docs/commands.md`."""
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import click
+
+from agentpack_git.cli.main_group import group
+
+CONVENTIONS = (
+    "Exit status 0 means done, 1 a refusal or a negative outcome, and 2 a mistake in the usage or the settings. "
+    "Results go to stdout and the rest to stderr. Every command works from a subdirectory."
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    job: str
+    name: str
+    usage: str
+    paragraphs: tuple[str, ...]
+    options: tuple[tuple[str, str], ...]
+
+
+def entries() -> Iterator[Entry]:
+    """Every command and subcommand, by job."""
+    root = click.Context(group, info_name="git agentpack", **group.context_settings)
+    for job, members in group.by_job(root).items():
+        for name, command in members:
+            yield from _describe(job, click.Context(command, parent=root, info_name=name))
+
+
+def _describe(job: str, ctx: click.Context) -> Iterator[Entry]:
+    command = ctx.command
+    paragraphs = inspect.cleandoc(command.help or "").replace("\b\n", "").split("\n\n")
+    options = (param.get_help_record(ctx) for param in command.params if isinstance(param, click.Option))
+    yield Entry(
+        job,
+        ctx.command_path.removeprefix("git agentpack "),
+        " ".join((ctx.command_path, *command.collect_usage_pieces(ctx))),
+        tuple(" ".join(paragraph.split()) for paragraph in paragraphs),
+        tuple(filter(None, options)),
+    )
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from _describe(job, click.Context(inner, parent=ctx, info_name=name))
+
+
+def markdown() -> str:
+    parts = ["# Commands", f"<!-- Made by `python -m {__spec__.name} > docs/commands.md`. -->", CONVENTIONS]
+    for entry in entries():
+        if f"## {entry.job}" not in parts:
+            parts.append(f"## {entry.job}")
+        parts += [f"### {entry.name}", f"    {entry.usage}", *entry.paragraphs]
+        if entry.options:
+            cells = ([cell.replace("|", "\\|") for cell in option] for option in entry.options)
+            parts.append("\n".join(("| Option | |", "|---|---|", *(f"| `{flag}` | {text} |" for flag, text in cells))))
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    print(markdown(), end="")

@@ -1,0 +1,46 @@
+"""An edit, a branch switch or a second work tree costs only what changed."""
+
+from agentpack_git.api.packs import pack
+from agentpack_git.git.repo import discover
+from agentpack_git.index import corpus, postings
+from agentpack_git.index.cache import with_cache
+
+
+def work_done(root, task="zebra"):
+    totals = {}
+    made = pack(task, cwd=root, progress=lambda step, done, total: totals.update({step: total}))
+    assert made.record.files
+    return totals
+
+
+def test_only_new_blobs_and_commits_are_read(repo, tmp_path):
+    repo.commit("One", {f"m{n}.py": f"zebra = {n}\n" for n in range(5)})
+    assert work_done(repo.root) == {"Indexing files": 5, "Reading history": 1}
+    assert work_done(repo.root) == {}
+    repo.git("switch", "-qc", "topic")
+    repo.write({"m0.py": "zebra = 'edited'\n"})
+    assert work_done(repo.root) == {"Indexing files": 1}
+    repo.commit("Two")
+    assert work_done(repo.root) == {"Reading history": 1}
+    repo.git("worktree", "add", "-q", tmp_path / "second", "main")
+    assert work_done(tmp_path / "second") == {}
+
+
+def test_a_start_on_several_cores_finds_every_file(repo):
+    repo.commit("Many", {f"m{n}.py": f"def animal{chr(97 + n % 26)}{chr(97 + n // 26)}(): pass\n" for n in range(420)})
+    assert repo.json("pack", "animalaa")["files"][0]["path"] == "m0.py"
+    assert repo.json("pack", "animaldq")["files"][0]["path"] == "m419.py"
+
+
+def test_pruning_forgets_old_blobs_and_keeps_the_rest(repo):
+    repo.commit("One", {"a.py": "okapi = 1\n", "b.py": "zebra = 1\n"})
+    work_done(repo.root)
+    repo.commit("Two", {"a.py": "tapir = 1\n"})
+    work_done(repo.root)
+    found = discover(repo.root)
+    with_cache(found, lambda cache: postings.prune(cache, set(corpus.of_work_tree(found).blobs.values())))
+    assert set(with_cache(found, lambda cache: postings.lookup(cache, ["okapi", "tapir", "zebra"]))) == {
+        "tapir",
+        "zebra",
+    }
+    assert work_done(repo.root, "tapir") == {}

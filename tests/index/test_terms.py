@@ -1,0 +1,35 @@
+import pytest
+
+from agentpack_git.index.names import defined_names
+from agentpack_git.index.terms import terms
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ("parser", "parsing", "parsed", "parses"),
+        ("validate", "validation", "validators"),
+        ("flag_value", "flagValue", "FLAG_VALUES"),
+        ("dependency", "dependencies"),
+        ("Größe", "GRÖSSE"),
+    ],
+)
+def test_spellings_meet(spellings):
+    assert len({tuple(terms(word)) for word in spellings}) == 1
+
+
+def test_words_without_spaces_are_found_inside_a_sentence():
+    assert set(terms("請求書")) < set(terms("この請求書を送る"))
+
+
+@pytest.mark.parametrize(
+    ("path", "code", "names"),
+    [
+        ("a.py", "LIMIT = 1\nclass A:\n    async def run(self):\n        x = call(1)\n", {"LIMIT", "A", "run"}),
+        ("a.go", "func (c *Context) JSON(code int) {\n}\ntype Engine struct {}\n", {"JSON", "Engine"}),
+        ("a.ts", "export const load = () => 1\nclass B {\n  async save(x: T): void {\n", {"load", "B", "save"}),
+        ("A.java", "  public List<Pet> findAll(int page) {\n    return other(page);\n", {"findAll"}),
+    ],
+)
+def test_defined_names(path, code, names):
+    assert defined_names(path, code.encode()) == names

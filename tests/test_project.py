@@ -1,0 +1,88 @@
+"""The rules that docs/architecture.md states, and the docs that are made from the code."""
+
+import ast
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import pytest
+
+import agentpack_git
+from agentpack_git.cli import reference
+
+PACKAGE = Path(agentpack_git.__file__).parent
+DOCS = Path(__file__).parents[1] / "docs"
+ROWS = [
+    "errors text progress tokens redact process yamlfile",
+    "git",
+    "config records state events tasks checks trust",
+    "index",
+    "compress",
+    "rank memory skills quota agents",
+    "pack",
+    "loop",
+    "learning install reports",
+    "api",
+    "cli mcp_server hook_entry __main__",
+]
+ROW = {name: number for number, row in enumerate(ROWS) for name in row.split()}
+
+
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+@pytest.fixture(scope="module")
+def trees():
+    return {module_name(path): ast.parse(path.read_bytes()) for path in PACKAGE.rglob("*.py")}
+
+
+@pytest.fixture(scope="module")
+def imports(trees):
+    """What each module imports, also inside functions."""
+    found = {module: set() for module in trees if module != "agentpack_git"}
+    for module, names in found.items():
+        for node in ast.walk(trees[module]):
+            if isinstance(node, ast.Import):
+                names.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                assert not node.level, f"{module} has a relative import"
+                inner = (f"{node.module}.{alias.name}" for alias in node.names)
+                names.update(name if name in trees else node.module for name in inner)
+    return found
+
+
+def test_modules_import_from_their_own_row_or_above(imports):
+    upward = [
+        (module, name)
+        for module, names in imports.items()
+        for name in names
+        if name.startswith("agentpack_git.") and ROW[name.split(".")[1]] > ROW[module.split(".")[1]]
+    ]
+    assert upward == []
+
+
+def test_there_is_no_import_cycle(imports):
+    assert set(TopologicalSorter(imports).static_order()) >= set(imports)
+
+
+@pytest.mark.parametrize(("library", "owner"), [("pygit2", "git"), ("click", "cli")])
+def test_a_library_has_one_importer(imports, library, owner):
+    users = {module for module, names in imports.items() if any(name.split(".")[0] == library for name in names)}
+    assert {module.split(".")[1] for module in users} == {owner}
+
+
+def test_only_front_ends_print_or_exit(trees):
+    core = (module for module in trees if "." in module and ROW[module.split(".")[1]] < len(ROWS) - 1)
+    calls = ((module, node) for module in core for node in ast.walk(trees[module]) if isinstance(node, ast.Call))
+    assert [module for module, call in calls if ast.unparse(call.func) in ("print", "sys.exit", "exit")] == []
+
+
+def test_the_architecture_page_names_every_module(imports):
+    page = (DOCS / "architecture.md").read_text(encoding="utf-8")
+    names = {module.split(".")[1] for module in imports} - {"__main__"}
+    assert [name for name in sorted(names) if f"`{name}`" not in page and f"`{name}/`" not in page] == []
+
+
+def test_the_command_reference_is_current():
+    hint = "run `python -m agentpack_git.cli.reference > docs/commands.md`"
+    assert (DOCS / "commands.md").read_text(encoding="utf-8") == reference.markdown(), hint
