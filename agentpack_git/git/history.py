@@ -16,13 +16,20 @@ class Commit(NamedTuple):
     """(old, new), by the same content or the same file name."""
 
 
-def recent(repo: Repo, tip: str, limit: int, stop: str | None = None) -> list[str]:
-    """The newest commits up to `tip` and after `stop`, without merges."""
-    return (
-        repo.attempt("rev-list", "--no-merges", f"-{limit}", tip, *([f"^{stop}"] if stop else []), "--")
-        .stdout.decode()
-        .split()
-    )
+def recent(repo: Repo, tip: str, limit: int) -> list[str]:
+    """The newest commits up to `tip`, without merges."""
+    return repo.attempt("rev-list", "--no-merges", f"-{limit}", tip, "--").stdout.decode().split()
+
+
+def straight_line(repo: Repo, tip: str, limit: int) -> list[str]:
+    """`tip` and its ancestors, up to and including the first merge."""
+    line = []
+    for entry in repo.attempt("rev-list", "--parents", f"-{limit}", tip, "--").stdout.decode().splitlines():
+        commit, *parents = entry.split()
+        line.append(commit)
+        if len(parents) != 1:
+            break
+    return line
 
 
 def merge_base(repo: Repo, one: str, other: str) -> str | None:

@@ -40,7 +40,8 @@ class Repo:
     ) -> subprocess.CompletedProcess[bytes]:
         """Run git at the root, whatever its exit status. It takes no optional lock, so it never rewrites the index."""
         environment = {key: value for key, value in os.environ.items() if key not in _INHERITED + _PATHSPEC_MODES}
-        environment |= {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+        # Without GIT_FLUSH=0, git writes to a pipe a record at a time.
+        environment |= {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", "GIT_FLUSH": "0"}
         if not network:
             environment |= _OFFLINE
         if self.git_dir != self.root / ".git":

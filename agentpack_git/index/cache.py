@@ -73,9 +73,8 @@ class Cache:
             old = "SELECT rowid FROM memos WHERE topic = ? ORDER BY made DESC LIMIT -1 OFFSET ?"
             self.db.execute(f"DELETE FROM memos WHERE rowid IN ({old})", (topic, keep))
 
-    def newest_key(self, topic: str) -> str | None:
-        row = self.db.execute("SELECT key FROM memos WHERE topic = ? ORDER BY made DESC LIMIT 1", (topic,)).fetchone()
-        return str(row[0]) if row else None
+    def keys(self, topic: str) -> list[str]:
+        return [key for (key,) in self.db.execute("SELECT key FROM memos WHERE topic = ?", (topic,))]
 
 
 def shared_path(repo: Repo) -> Path:

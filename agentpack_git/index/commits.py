@@ -15,6 +15,8 @@ SWEEP = 30
 
 _BATCH = 1000
 _Row = tuple[str, tuple[str, ...], tuple[tuple[str, str], ...]]
+_Digest = tuple[list[str], list[str], dict[str, int], bytes]
+"""The fields of a `History`, and for each commit that was read whether it is among them."""
 
 
 class History:
@@ -46,12 +48,32 @@ class History:
 def load(cache: Cache, repo: Repo, head: str | None, progress: Progress) -> History:
     if head is None:
         return History([], [], {})
-    key = short_id(head, history.depth_mark(repo), length=40)
-    digest = cache.recall("history", [key]).get(key)
+    topic = f"history {short_id(history.depth_mark(repo))}"
+    digest = cache.recall(topic, [head]).get(head)
     if digest is None:
-        digest = _digest(_rows(cache, repo, history.recent(repo, head, DEPTH), progress))
-        cache.remember("history", {key: digest}, keep=8)
-    return History(*digest)
+        digest = _extended(cache, repo, head, topic, progress)
+        digest = digest or _digest(_rows(cache, repo, history.recent(repo, head, DEPTH), progress))
+        cache.remember(topic, {head: digest}, keep=8)
+    return History(*digest[:3])
+
+
+def _extended(cache: Cache, repo: Repo, head: str, topic: str, progress: Progress) -> _Digest | None:
+    """After a few plain commits, the digest is an earlier one with those put in front."""
+    known = set(cache.keys(topic))
+    line = history.straight_line(repo, head, 100) if known else []
+    base = next((commit for commit in line if commit in known), None)
+    if base is None or (old := cache.recall(topic, [base]).get(base)) is None:
+        return None
+    rows = _rows(cache, repo, line[: line.index(base)], progress)
+    if any(renames for _, _, renames in rows):
+        return None
+    new = _digest(rows)
+    subjects, paths, changes, useful = new[0] + old[0], new[1] + old[1], Counter(old[2]), new[3] + old[3]
+    changes.update(new[2])
+    for _ in range(sum(useful[DEPTH:])):
+        subjects.pop()
+        changes.subtract(paths.pop()[1:-1].split("\0"))
+    return subjects, paths, dict(+changes), useful[:DEPTH]
 
 
 def _rows(cache: Cache, repo: Repo, oids: list[str], progress: Progress) -> list[_Row]:
@@ -72,7 +94,7 @@ def _rows(cache: Cache, repo: Repo, oids: list[str], progress: Progress) -> list
     return [rows[oid] for oid in oids if oid in rows]
 
 
-def _digest(rows: list[_Row]) -> tuple[list[str], list[str], dict[str, int]]:
+def _digest(rows: list[_Row]) -> _Digest:
     subjects, joined, changed = [], [], []
     today: dict[str, str] = {}
     for subject, paths, renames in rows:
@@ -83,4 +105,4 @@ def _digest(rows: list[_Row]) -> tuple[list[str], list[str], dict[str, int]]:
             changed += current
         if renames:
             today |= {old: today.get(new, new) for old, new in renames}
-    return subjects, joined, dict(Counter(changed))
+    return subjects, joined, dict(Counter(changed)), bytes(bool(paths) for _, paths, _ in rows)

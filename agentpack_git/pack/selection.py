@@ -138,6 +138,13 @@ class Selection:
 
     def fill(self, room: int, *, new_files: bool = True) -> None:
         """Add the best that fits, until the files take `room` tokens in all."""
+        # A label's cost is a guess, so each round corrects the one before.
+        for _ in range(2):
+            self._add(room, new_files)
+            while self._taken and self.tokens() > room:
+                self._undo()
+
+    def _add(self, room: int, new_files: bool) -> None:
         left, options = room - self.tokens(), []
         for place, choice in enumerate(self._choices):
             if choice.file.chance >= _LEAST_CHANCE and (new_files or choice.view) and left > _LABEL_TOKENS:
@@ -154,8 +161,6 @@ class Selection:
                 for neighbour in (option - 1, option + 1):
                     if 0 <= neighbour < len(choice.file.chunk_shares):
                         heapq.heappush(options, self._entry(place, neighbour))
-        while self._taken and self.tokens() > room:
-            self._undo()
 
     def _options(self, choice: Choice) -> list[int]:
         source = choice.file.source

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from heapq import nlargest
 
@@ -21,7 +21,16 @@ _SEARCHED = 80
 # A rough blend that only has to find the few files whose companions are worth a look.
 _ROUGH = {"body": 2.5, "title": 1.5, "names": 1.2, "defines": 1.0, "file words": 1.5, "similar": 1.4, "named": 1.5}
 _POOL = {"body": 40, "title": 20, "names": 15, "defines": 15, "file words": 15, "similar": 15, "named": 30}
-_POOL |= {"frame": 15, "module": 10, "scope": 10, "folder words": 5, "coupled": 12, "paired": 10}
+_POOL |= {
+    "frame": 15,
+    "module": 10,
+    "scope": 10,
+    "folder words": 5,
+    "coupled": 12,
+    "bridged": 8,
+    "history words": 10,
+    "paired": 10,
+}
 _KINDS = (kinds.TEST, kinds.DOCS, kinds.CHANGELOG, kinds.SETTINGS, kinds.DATA)
 _TEST_AFFIX = re.compile(r"^(?:unit)?tests?_?|_?(?:[tT]ests?|[sS]pec|IT)$")
 _EXAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|playground|docs?|bench\w*|scripts|templates?[^/]*)/")
@@ -48,6 +57,8 @@ class Signals:
         """For a file: a leading file that it changed together with, and how often."""
         self.pairs: dict[int, int] = {}
         self._kind_shares: dict[str, float] = {}
+        self._leads: Mapping[int, float] = {}
+        self._lead_folders: Mapping[str, float] = {}
         self._match_content()
         self._match_paths()
         self._match_mentions(mentions)
@@ -65,14 +76,19 @@ class Signals:
 
         damping = [1.2 * (0.3 + 0.7 * length / catalog.mean_length) for length in catalog.lengths]
         body, title, cover, names, defines, title_defines = (defaultdict[int, float](float) for _ in range(6))
+        code, rarest = defaultdict[int, float](float), defaultdict[int, float](float)
         for term, worth in self.worth.items():
             for file, count in found[term]:
                 body[file] += worth * count / (count + damping[file])
+            if query.names.get(term, 0.0) >= 1:
+                for file, count in found[term]:
+                    code[file] += worth * count / (count + damping[file])
             if term in query.title_terms or term in query.title_names:
                 rare = self.rarity[term]
                 for file, count in found[term]:
                     title[file] += rare * count / (count + damping[file])
                     cover[file] += rare
+                    rarest[file] += rare * min(count, 3) / len(found[term])
             entries = found.get(NAME_PART + term, [])
             weight = query.weights[term] * rarity(catalog.indexed, len(entries))
             for file, count in entries:
@@ -85,8 +101,17 @@ class Signals:
                 if sure >= 0.5 and len(entries) <= 8:
                     self.defined[file].append(name)
         self.scores |= {"body": scaled(body), "title": scaled(title), "title cover": scaled(cover)}
-        self.scores |= {"names": scaled(names), "defines": scaled(defines)}
+        self.scores |= {"names": scaled(names), "defines": scaled(defines), "code words": scaled(code)}
+        self.scores["rare words"] = {file: min(math.sqrt(score) / 3, 1.0) for file, score in rarest.items()}
+        self.scores |= {f"{name} in kind": self._within_kind(self.scores[name]) for name in ("body", "title")}
         self.scores["title defines"] = {file: min(score / 3, 1.0) for file, score in title_defines.items()}
+
+    def _within_kind(self, scores: Scores) -> Scores:
+        """Scaled to the best file of the same kind, as the best test or page is not the best source's rival."""
+        kind_of, best = self.catalog.kinds, defaultdict[str, float](float)
+        for file, score in scores.items():
+            best[kind_of[file]] = max(best[kind_of[file]], score)
+        return {file: score / best[kind_of[file]] for file, score in scores.items()}
 
     def _match_paths(self) -> None:
         query, index, total = self.query, self.catalog.path_terms, len(self.catalog.paths)
@@ -138,6 +163,18 @@ class Signals:
         self._kind_shares = {kind: share / sum(shares.values()) for kind, share in shares.items()}
         self.scores["similar"] = {file: math.sqrt(score) for file, score in scaled(similar).items()}
 
+        counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for age, shared, _ in matches:
+            for term in shared - FILLER:
+                if holders[term] < 400:
+                    counts[term].update(history.paths(age))
+        linked = defaultdict[int, float](float)
+        for term in sorted(counts):
+            for path, count in counts[term].items():
+                if path in numbers:
+                    linked[numbers[path]] += worth[term] * count / (count + 1 + history.changes[path] / 30)
+        self.scores["history words"] = scaled(linked)
+
         recent: defaultdict[int, float] = defaultdict(float)
         for age in range(min(len(history), 150)):
             paths = history.paths(age)
@@ -165,6 +202,24 @@ class Signals:
             for file in partners:
                 paired[file] += weight / math.sqrt(len(partners))
                 self.pairs.setdefault(file, lead)
+        folders: defaultdict[str, float] = defaultdict(float)
+        for lead, weight in leads.items():
+            folders[catalog.paths[lead].rpartition("/")[0]] += weight
+        self._leads, self._lead_folders = leads, folders
+        # Tests and docs speak the words of users, and lead to code that does not.
+        bridged = defaultdict[int, float](float)
+        for kind in (kinds.TEST, kinds.DOCS):
+            for place, bridge in enumerate(self._best("body", 3, kind)):
+                weight, ages = (
+                    self.scores["body"][bridge] ** 2 / (1 + place),
+                    history.touching(catalog.paths[bridge])[:80],
+                )
+                for path, count in Counter(path for age in ages for path in history.paths(age)).items():
+                    if path in numbers and catalog.kinds[numbers[path]] == kinds.SOURCE:
+                        bridged[numbers[path]] += weight * count / (len(ages) + 2)
+                for file in self._partners(bridge):
+                    bridged[file] += weight / 2
+        self.scores["bridged"] = {file: min(math.sqrt(score), 1.0) for file, score in bridged.items()}
         self.scores |= {"coupled": {file: min(math.sqrt(2 * s), 1.0) for file, s in coupled.items()}, "paired": paired}
 
     def _partners(self, lead: int) -> list[int]:
@@ -218,6 +273,7 @@ class Signals:
         row = {name: scores.get(file, 0.0) for name, scores in self.scores.items()}
         own = set(terms(_TEST_AFFIX.sub("", module_name(path)).replace("_", " ")))
         row["name covered"] = sum(min(query.weights.get(term, 0) / 3, 1) for term in own) / max(len(own), 1)
+        row["neighbour"] = self._lead_folders.get(path.rpartition("/")[0], 0.0) - self._leads.get(file, 0.0)
         row["size"] = math.log1p(catalog.lengths[file]) / 10
         row["churn"] = math.log1p(1000 * self.history.changes.get(path, 0) / (len(self.history) + 100)) / 5
         row["usual kind"] = self._kind_shares.get(kind, 0.0)

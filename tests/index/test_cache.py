@@ -2,8 +2,9 @@
 
 from agentpack_git.api.packs import pack
 from agentpack_git.git.repo import discover
-from agentpack_git.index import corpus, postings
-from agentpack_git.index.cache import with_cache
+from agentpack_git.index import commits, corpus, postings
+from agentpack_git.index.cache import shared_path, with_cache
+from agentpack_git.progress import silent
 
 
 def work_done(root, task="zebra"):
@@ -44,3 +45,18 @@ def test_pruning_forgets_old_blobs_and_keeps_the_rest(repo):
         "zebra",
     }
     assert work_done(repo.root, "tapir") == {}
+
+
+def test_history_built_commit_by_commit_equals_history_read_at_once(repo, monkeypatch):
+    monkeypatch.setattr(commits, "DEPTH", 4)
+    found = discover(repo.root)
+
+    def load():
+        return vars(with_cache(found, lambda cache: commits.load(cache, found, found.head(), silent)))
+
+    for n in range(8):
+        repo.commit(f"Change number {n}00", {f"m{n % 3}.py": f"x = {n}\n"} if n != 5 else {})
+        grown = load()
+    shared_path(found).unlink()
+    assert grown == load()
+    assert grown["changes"] == {"m0.py": 1, "m1.py": 2}
