@@ -30,8 +30,9 @@ _CUES = {
         r"\b(?:remaining|remains|pending|not yet|haven['’]t|later|needs? to|blocked|waiting (?:for|on)|next)\b",
     ),
     FAILURES: (
-        r"(?<!\b0 )(?<!\bno )\b(?:fail(?:ed|s|ures?|ing)?|crash(?:ed|es)|panic(?:ked)?|timed out|did(?: not|n['’]t) work"
-        r"|permission denied|no such file|command not found|exit(?:ed with)? (?:code|status):? [1-9])\b(?!\W{1,3}0\b)"
+        r"(?<!\b0 )(?<!\bno )\b(?:fail(?:ed|s|ures?|ing)?|crash(?:ed|es)|panic(?:ked)?|timed out|permission denied"
+        r"|did(?: not|n['’]t) work|no such file|command not found"
+        r"|exit(?:ed with)? (?:code|status):? [1-9])\b(?!\W{1,3}0\b)"
         r"|(?-i:[a-z](?:Error|Exception)\b)|\b(?:error|fatal)(?:\[\w+\])?[:!]|\"error\": ?[\"{]",
         r"(?<!\b0 )(?<!\bno )\b(?:errors?|exception|broken?|could(?: not|n['’]t)|unable to|refused|rejected)\b",
     ),
@@ -86,7 +87,7 @@ def select(notes: Sequence[Note]) -> list[Note]:
         distinct = {note.text: note for note in notes if note.topic == topic and note is not first}
         # Lines that differ only in their numbers are routine, and must not crowd out the one that differs.
         shapes: Counter[str] = Counter()
-        order = []
+        order: list[tuple[int, bool, int, Note]] = []
         for note in sorted(distinct.values(), key=lambda note: -note.position):
             shape = re.sub(r"\d+", "", note.text[:_LONGEST])
             order.append((shapes[shape], not note.sure, len(order), note))
