@@ -1,11 +1,14 @@
 """Every test gets a sealed home, Git config and cache, and no network."""
 
+import compileall
 import os
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import agentpack_git
 
 from sandbox import Sandbox
 
@@ -28,6 +31,11 @@ _GITCONFIG = """
 [maintenance]
     auto = false
 """
+
+
+def pytest_configure():
+    # Under PYTHONDONTWRITEBYTECODE, each of a thousand runs of the command would compile the package again.
+    compileall.compile_dir(Path(agentpack_git.__file__).parent, quiet=2)
 
 
 @pytest.fixture(autouse=True)

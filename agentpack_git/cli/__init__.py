@@ -1,5 +1,6 @@
 """The command line. This is the one place where an exception becomes a message and an exit status."""
 
+import gc
 import os
 import sys
 from typing import NoReturn
@@ -10,6 +11,8 @@ _INTERRUPTED, _CLOSED_PIPE = 130, 141
 
 
 def main() -> NoReturn:
+    # A command is over before its garbage matters, and full collections took a tenth of a pack's time.
+    gc.set_threshold(200_000, 50, 100)
     import click
 
     from agentpack_git.cli.main_group import group
@@ -41,6 +44,7 @@ def main() -> NoReturn:
         if os.environ.get("AGENTPACK_DEBUG"):
             raise
         _fail(f"unexpected {type(error).__name__}: {error}", "this is a bug; AGENTPACK_DEBUG=1 shows where", 1)
+    gc.freeze()
     sys.exit(status if isinstance(status, int) else 0)
 
 

@@ -20,7 +20,9 @@ def titled(style: Style, path: str, view: str, *parts: str) -> str:
 
 
 def code(source: Source, start: int, end: int) -> str:
-    return "\n".join(redact_lines(source.lines, start - 1, end))
+    if (start, end) not in source.masked:
+        source.masked[start, end] = "\n".join(redact_lines(source.lines, start - 1, end))
+    return source.masked[start, end]
 
 
 def full(style: Style, source: Source) -> str:
@@ -103,7 +105,9 @@ def summary(source: Source, first: Sequence[int] = (), most: int = 6) -> str:
 
 
 def _names(owners: list[Definition], start: int, end: int) -> str:
-    # A class is named by its members.
+    # A class is named by its members, and a function by itself rather than by what is local to it.
+    functions = tuple(f"{owner.name}." for owner in owners if owner.kind in _CALLABLE)
+    owners = [owner for owner in owners if not owner.name.startswith(functions)]
     inner = [owner for owner in owners if not any(other.name.startswith(f"{owner.name}.") for other in owners)]
     names, prefix = [], None
     for owner in inner[:3]:

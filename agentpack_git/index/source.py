@@ -31,6 +31,8 @@ class Source:
     outline: Outline
     chunks: Sequence[Chunk] = ()
     terms: dict[str, bytes] = field(default_factory=dict)
+    masked: dict[tuple[int, int], str] = field(default_factory=dict, repr=False)
+    """Line ranges that a view has masked already."""
 
     @cached_property
     def lines(self) -> list[str]:

@@ -40,7 +40,7 @@ class Extra:
     """Something more that a pack should hold, such as lessons. It gets room of its own, but gives way to the files."""
 
     layers: Callable[[Sections, Sequence[RankedFile]], Sequence[Layer]]
-    """Given the leading files. Called for each style; the first form of each layer keeps within its own share."""
+    """Given the leading files to plan with, then the chosen ones. The first form keeps within its own share."""
     hints: Sequence[HintGroup] = ()
     lessons: Callable[[Compiled], tuple[str, ...]] = lambda compiled: ()
     """The ids of the lessons that survived trimming."""
@@ -104,7 +104,7 @@ def build(brief: Brief, extras: Sequence[Extra] = (), progress: Progress = silen
     def compile_in(s: Sections) -> Compiled:
         chosen = [choice.file for choice in selection.chosen]
         files = Layer("files", selection.forms(s.style), Trim.FILES)
-        layers = [*fixed[s.style.name], *context(s, [file for file in leading if file in chosen]), files]
+        layers = [*fixed[s.style.name], *context(s, chosen), files]
         layers += [s.runtime(brief.failure), s.omitted(selection.omitted), s.map(corpus, chosen), s.receipts(chosen)]
         return fit(layers, budget, count)
 

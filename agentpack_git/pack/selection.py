@@ -38,6 +38,7 @@ class Choice:
     """The hunks that are shown."""
     outline: int = 0
     """`_SKELETON` or `_SUMMARY`, where no code is shown."""
+    _bodies: dict[tuple[object, ...], str] = field(default_factory=dict)
 
     @property
     def view(self) -> str:
@@ -48,7 +49,13 @@ class Choice:
         return {_SKELETON: "skeleton", _SUMMARY: "summary", 0: ""}[self.outline]
 
     def body(self, style: Style, view: str = "") -> str:
-        source, view = self.file.source, view or self.view
+        key = style.name, view or self.view, frozenset(self.chunks)
+        if key not in self._bodies:
+            self._bodies[key] = self._render(style, view or self.view)
+        return self._bodies[key]
+
+    def _render(self, style: Style, view: str) -> str:
+        source = self.file.source
         if source is None:
             return f"A {self.file.kind} file, not shown." if self.file.kind in kinds.LAST else "Not shown."
         if view == "full":

@@ -90,6 +90,8 @@ def parse(task: str) -> Query:
     spelling = dict(joined)
     for word in reversed(re.findall(r"\w+", prose)):
         spelling |= dict.fromkeys(terms(word)[-1:], word)
+    for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", prose):
+        spelling.setdefault(compound(part), part)
     return Query(
         text=text,
         title=title,
