@@ -13,6 +13,7 @@ from unidiff.patch import PatchSet
 
 from agentpack_git.compress import hunks
 from agentpack_git.compress.output.draft import CAUSE, DETAIL, HEADER, NAME, Draft, Piece, Request, clip, counted
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.reader import BLOCK_BYTES, Block, plain_lines
 from agentpack_git.compress.output.strays import Strays
 from agentpack_git.git.diff import Hunk
@@ -24,17 +25,17 @@ DEFAULT_HUNK_TOKENS = 1200
 _MAX_FILES, _MAX_HUNKS, _MAX_STORED = 3000, 3000, 2 << 20
 _LONG_HUNK, _HEAD_LINES = 200, 30
 
-_HUNK = re.compile(r"(@@+) ((?:-\d+(?:,\d+)? )+)\+\d+(?:,(\d{1,9}))? @@+")
-_START = re.compile(r"diff (?:--git|--cc|--combined|-\w+(?: -\S+)*) |Index: ")
-_FIELD = re.compile(
+_HUNK = lazy(r"(@@+) ((?:-\d+(?:,\d+)? )+)\+\d+(?:,(\d{1,9}))? @@+")
+_START = lazy(r"diff (?:--git|--cc|--combined|-\w+(?: -\S+)*) |Index: ")
+_FIELD = lazy(
     r"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)"
     r"|(?:dis)?similarity index|index|mode"
     r"|Binary files|GIT binary patch|---|\+\+\+|={60,}) ?(.*)"
 )
-_COMMIT = re.compile(r"(?:commit|From) ([0-9a-f]{10})[0-9a-f]{30}\b|([0-9a-f]{7,12}) (\S.*)")
-_STAT = re.compile(r" (\S.*?) +\| +(\d+|Bin|Unmerged).*|(?:\d+|-)\t(?:\d+|-)\t.+|[ACDMRTU]\d*\t.+")
-_NOTICE = re.compile(r"Only in |Binary files .* differ$|Submodule |\* Unmerged path ")
-_GENERATED = re.compile(r"(?:\.lock|-lock\.\w+|go\.sum|\.min\.\w+|\.map|\.snap|\.svg)$|(?:^|/)(?:dist|vendor)/")
+_COMMIT = lazy(r"(?:commit|From) ([0-9a-f]{10})[0-9a-f]{30}\b|([0-9a-f]{7,12}) (\S.*)")
+_STAT = lazy(r" (\S.*?) +\| +(\d+|Bin|Unmerged).*|(?:\d+|-)\t(?:\d+|-)\t.+|[ACDMRTU]\d*\t.+")
+_NOTICE = lazy(r"Only in |Binary files .* differ$|Submodule |\* Unmerged path ")
+_GENERATED = lazy(r"(?:\.lock|-lock\.\w+|go\.sum|\.min\.\w+|\.map|\.snap|\.svg)$|(?:^|/)(?:dist|vendor)/")
 
 
 @dataclass

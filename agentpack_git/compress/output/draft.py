@@ -13,6 +13,8 @@ Verdict = Literal["failed", "passed", "incomplete", "unknown"]
 
 HEADER, NAME, CAUSE, PLACE, DETAIL, EXTRA = range(0, 60, 10)
 """Ranks. Those from EXTRA up are shown only while the summary is short, even when there is no budget."""
+_MOST_CHARACTERS = 100_000
+"""Past this only names are shown, whatever the budget."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def render(draft: Draft, raw_lines: int, log: str, fits: Callable[[str], bool]) 
     least = most = size = 0
     for piece in (draft.pieces[index] for index in order):
         size += len(piece.text)
-        if piece.rank >= EXTRA and size > draft.allowance:
+        if size > (draft.allowance if piece.rank >= EXTRA else _MOST_CHARACTERS) and piece.rank >= CAUSE:
             break
         least, most = least + (piece.rank == HEADER), most + 1
 

@@ -1,18 +1,19 @@
 """Places in source files as logs name them, and which of them are the project's."""
 
 import os
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
+from agentpack_git.compress.output.patterns import lazy
+
 PATH = r"(?:[A-Za-z]:)?[^\s:()'\"<>|,]*\.[A-Za-z]\w{0,9}"
 """A pattern for a file's path with no space in it."""
 
-_PLACE = re.compile(rf"(?<![^\s(\['\"])(?:file://)?({PATH})(?::(?:line )?|\(|\"?,? line )(\d+)")
+_PLACE = lazy(rf"(?<![^\s(\['\"])(?:file://)?({PATH})(?::(?:line )?|\(|\"?,? line )(\d+)")
 _GO_LIBRARY = "runtime|testing|reflect|sync|net|os|time|internal|io|fmt|encoding|database|sort|slices|strings|context"
-_FOREIGN = re.compile(
+_FOREIGN = lazy(
     r"(?:^|/)(?:site-packages|dist-packages|node_modules|\.venv|\.tox|\.cargo|\.rustup|pkg/mod|gems|vendor)/"
     r"|/lib/python\d|/[Pp]ython[\d.]*/[Ll]ib/|^(?:node:|<|\[eval|internal/[\w/]+\.js|/rustc/|/usr/(?:include|lib))"
     rf"|/(?:go[\w.-]*|libexec|x64)/src/(?:{_GO_LIBRARY})/|_testmain\.go|/bin/py\.?test$|/(?:libsanitizer|sysdeps|csu)/"

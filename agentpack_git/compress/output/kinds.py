@@ -7,6 +7,8 @@ from importlib import import_module
 from agentpack_git.compress.output import signals
 from agentpack_git.compress.output.draft import Digest
 from agentpack_git.compress.output.frames import PATH
+from agentpack_git.compress.output.patterns import lazy
+from agentpack_git.compress.output.reader import unlabelled
 from agentpack_git.errors import UsageError
 from agentpack_git.text import one_line
 
@@ -20,18 +22,18 @@ KINDS = {
 """What `--kind` takes, and the module that reads it."""
 _DIGESTS = {"log": "LogDigest", "diff": "DiffDigest", "search": "SearchDigest", "listing": "ListingDigest"}
 
-NUMBERED_MATCH = re.compile(r"((?:[A-Za-z]:|[\w~^./-]+:(?=[^\s:]*[^\s\d:]:\d))?[^:\s][^:]*):(\d+):")
-HEADED_MATCH = re.compile(r"(\d+):")
-PLAIN_MATCH = re.compile(r"((?:[A-Za-z]:)?[^:\s][^:]*):")
-TREE_ENTRY = re.compile(r"(?:[│| \xa0]{4})*(?:[├└]──|[|`]--)[ \xa0]")
-LONG_ENTRY = re.compile(
+NUMBERED_MATCH = lazy(r"((?:[A-Za-z]:|(?![^:]*\.[a-z]\w*:)[\w~^./-]+:(?=[^:]*[^\s\d:]:\d))?[^:\s][^:]*):(\d+):")
+HEADED_MATCH = lazy(r"(\d+):")
+PLAIN_MATCH = lazy(r"((?:[A-Za-z]:)?[^:\s][^:]*):")
+TREE_ENTRY = lazy(r"(?:[│| \xa0]{4})*(?:[├└]──|[|`]--)[ \xa0]")
+LONG_ENTRY = lazy(
     r" *(?:\d+ +){0,2}([-dlbcps])[-rwxsStT]{9}\S? .*? [\d.,]+[KMGTB]? +"
-    r"(?:\S+ +\S+ +(?:\d\d:\d\d|\d{4})|\d{4}-\d\d-\d\d \S+(?: [-+]\d{4})?) "
+    r"(?:(?:\d*[^\W\d]\S* +\d\d?\D?|\d\d?\.? +[^\W\d]\S*) +(?:\d\d:\d\d|\d{4})|\d{4}-\d\d-\d\d \S+(?: [-+]\d{4})?) "
 )
-_FILE = re.compile(rf"(?:[\w~^./-]+:)?(?:{PATH}|\S*[/\\][^:]*[^\s\d]|[A-Z]\w+file)$")
-_DIAGNOSTIC = re.compile(r"\S.*?:\d+(?::\d+)?: (?![ *])")
-_DIFF_START = re.compile(r"diff --(?:git|cc|combined) |@@+ -\d+(?:,\d+)? [-+]\d| \S.* \| +(?:\d+ ?[-+]*|Bin .*)$")
-_DIFF_OPENING = re.compile(r"diff |--- |Index: |Only in |(?:commit|From) [0-9a-f]{40}|[0-9a-f]{7,12} | \S.* \| ")
+_FILE = lazy(rf"(?:[\w~^./-]+:)?(?:{PATH}|\S*[/\\][^:]*[^\s\d]|[A-Z]\w+file)$")
+_DIAGNOSTIC = lazy(r"\S.*?:\d+(?::\d+)?: (?![ *])")
+_DIFF_START = lazy(r"diff --(?:git|cc|combined) |@@+ -\d+(?:,\d+)? [-+]\d| \S.* \| +(?:\d+ ?[-+]*|Bin .*)$")
+_DIFF_OPENING = lazy(r"diff |--- |Index: |Only in |(?:commit|From) [0-9a-f]{40}|[0-9a-f]{7,12} | \S.* \| ")
 
 
 def check(kind: str) -> None:
@@ -41,7 +43,7 @@ def check(kind: str) -> None:
 
 def choose(kind: str, lines: list[str]) -> str:
     """The module to read a stream that begins with `lines`. The kind that was asked for gets the benefit of a doubt."""
-    lines = [line for line in lines[:2000] if line.strip()]
+    lines = [line for line in unlabelled(lines[:2000]) if line.strip()]
     tests: dict[str, Callable[..., object]] = {"diff": _is_diff, "search": search_style, "listing": _is_listing}
     asked = KINDS[kind]
     if lines and asked in tests and tests[asked](lines, asked=True):
@@ -116,4 +118,4 @@ def _is_listing(lines: list[str], *, asked: bool) -> bool:
         )
     names = [line for line in lines if (" " not in line or line.startswith(("./", "/"))) and is_name(line)]
     paths = sum(bool(re.search(r"\w[/\\]|^\./|\w\.[a-z]\w{0,4}$", name)) and "://" not in name for name in names)
-    return len(names) >= len(lines) * 0.95 and paths * 2 >= len(lines)
+    return len(names) >= len(lines) * 0.95 and paths * 4 >= len(lines)

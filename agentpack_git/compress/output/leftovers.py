@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from agentpack_git.compress.output import frames, signals
 from agentpack_git.compress.output.draft import CAUSE, DETAIL, EXTRA, NAME, Piece, clip
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Page, indent
 from agentpack_git.compress.output.signals import FAILURE, HINT, LOGGED, QUIET
 
@@ -20,8 +21,8 @@ _SHAPES = {FAILURE: 400, LOGGED: 200, HINT: 60, QUIET: 60}
 _FAMILY = 60
 """How many shapes may begin with the same words, so that a flood of one kind leaves room for another."""
 _MAX_COUNTED = 20_000
-_DECORATION = re.compile(r"[\W_]*$|##\[(?:end)?group\]|section_(?:start|end):|npm (?:error|ERR!) (?:A complete log|$)")
-_DETAIL = re.compile(r"\s*(?:[-+>] |\d+\) |(?:got|actual|received|want|left|right|which is|but was)\b)", re.I)
+_DECORATION = lazy(r"[\W_]*$|##\[(?:end)?group\]|section_(?:start|end):|npm (?:error|ERR!) (?:A complete log|$)")
+_DETAIL = lazy(r"\s*(?:[-+>] |\d+\) |(?:got|actual|received|want|left|right|which is|but was)\b)", re.I)
 
 
 @dataclass
@@ -117,7 +118,7 @@ class Leftovers:
 
         for (level, _), group in self._groups.items():
             if level == FAILURE:
-                choose(group[:1], CAUSE if explained else NAME)
+                choose(group[:1], NAME + explained)
                 # What a run's own tests print many times over is chatter.
                 if group[0].enclosed and len(group) > 3:
                     group[0].repeats = sum(excerpt.repeats + 1 for excerpt in group) - 1

@@ -5,15 +5,17 @@ from collections import Counter, deque
 from functools import reduce
 from heapq import nsmallest
 
+from agentpack_git.compress.output import signals
 from agentpack_git.compress.output.draft import CAUSE, DETAIL, EXTRA, HEADER, NAME, Draft, Piece, Request, clip
 from agentpack_git.compress.output.frames import shared_start
 from agentpack_git.compress.output.kinds import LONG_ENTRY, TREE_ENTRY, is_name
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.reader import Block, plain_lines
 from agentpack_git.compress.output.strays import Strays
 
 _SAMPLES, _MAX_NAMES, _MAX_KEYS = 5, 500, 20_000
 _TOP, _SUB, _LOOSE = 60, 12, 30
-_TOTALS = re.compile(r"\d+ director(?:y|ies)(?:, \d+ files?)?$")
+_TOTALS = lazy(r"\d+ director(?:y|ies)(?:, \d+ files?)?$")
 
 
 class ListingDigest:
@@ -61,6 +63,8 @@ class ListingDigest:
             self._subfolders += entry[1] == "d"
             self._files += entry[1] != "d"
             return [self._folder + name]
+        if "/" not in line and "." not in line and signals.strength(line) == signals.FAILURE:
+            return None  # Such as the shell's `Killed`.
         if line[-1] == ":" and is_name(line[:-1]):
             self._folder = line[:-1].rstrip("/") + "/"
             return []

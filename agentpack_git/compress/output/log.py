@@ -1,6 +1,5 @@
 """The digest for test runs, builds and all unknown output."""
 
-import re
 from collections import Counter, deque
 from collections.abc import Iterator
 
@@ -20,6 +19,7 @@ from agentpack_git.compress.output.draft import (
     counted,
 )
 from agentpack_git.compress.output.leftovers import Leftovers
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.reader import BLOCK_BYTES, Block, screen_lines, unlabelled
 from agentpack_git.compress.output.report import Failure, Findings, Page, Report, Runner
 from agentpack_git.compress.output.sieve import Sieve
@@ -30,9 +30,7 @@ _END_BYTES = 3 * BLOCK_BYTES
 _PAGE_LINES, _PAGE_BYTES = 60_000, 4 << 20
 _ALLOWANCE, _UNKNOWN_ALLOWANCE = 700, 2500
 _MAX_TOTALS, _MAX_FRAMES = 6, 40
-_SOME_PASSED = re.compile(
-    r"[1-9]\d* (?:pass|ok|tests? completed)|(?:pass|Tests run:) +[1-9]|[1-9]\d* tests?, OK|SUCCESS"
-)
+_SOME_PASSED = lazy(r"[1-9]\d* (?:pass|ok|tests? completed)|(?:pass|Tests run:) +[1-9]|[1-9]\d* tests?, OK|SUCCESS")
 
 
 class LogDigest:
@@ -96,7 +94,7 @@ class _Writer:
             pieces += self._findings(report.warnings, "warning", 0, most=40)
         accounted = not self.unfinished and (explained or not self.request.status)
         others = [
-            *self._findings(report.asides, "printed trace", CAUSE + 5, most=10),
+            *self._findings(report.asides, "printed trace", CAUSE + 5, most=3 if verdict == "passed" else 30),
             *self.leftovers.pieces(explained=explained or bool(report.warnings), finished=accounted, runner=runner),
         ]
         if others and (runner or explained):

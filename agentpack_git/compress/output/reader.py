@@ -1,12 +1,12 @@
 """From bytes as they arrive to lines as a person saw them. One raw line stays one line, so numbers hold."""
 
 import codecs
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
 from agentpack_git.compress.output import signals
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.text import decode, sniff_encoding
 
 BLOCK_BYTES = 1 << 18
@@ -14,20 +14,20 @@ MAX_LINE = 2000
 """Longer lines are squeezed before any pattern sees them, which keeps time linear."""
 
 _GAP = " […] ".encode()
-_ESCAPE = re.compile(r"\x1b(?:\[[0-9;:?<=>]*[ -/]*[@-~]|[\]_P][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][A-Z0-9]|[=>78M])")
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]")
+_ESCAPE = lazy(r"\x1b(?:\[[0-9;:?<=>]*[ -/]*[@-~]|[\]_P][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][A-Z0-9]|[=>78M])")
+_CONTROL = lazy("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]")
 _PRINTABLE = bytes([9, 10, 13, *range(32, 127), *range(128, 256)])
 _ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
 # GitHub Actions and `gh run view --log`, GitLab, Azure, Jenkins, TeamCity, `ts`, and BuildKit.
-_STAMP = re.compile(
+_STAMP = lazy(
     rf"(?:(?:[^\t]*\t[^\t]*\t)?{_ISO}(?: \d\d[OE]\+?)?|\[(?:{_ISO}|{_CLOCK})\](?:[ iWE]?:)?"
     rf"|(?:\w{{3}} [ \d]\d )?{_CLOCK}"
     r"|#\d+ \d+\.\d+)(?:[ \t]|$)"
 )
-_RECORD_LEVEL = re.compile(r"[ \[|-]*(?:TRACE|DEBUG|INFO|WARN|ERROR(?!:| \S+\.py))")
+_RECORD_LEVEL = lazy(r"[ \[|-]*(?:TRACE|DEBUG|INFO|WARN|ERROR(?!:| \S+\.py))")
 # Docker Compose, Turborepo, pnpm, and concurrently.
-_LABEL = re.compile(
+_LABEL = lazy(
     r"(?:[A-Za-z][\w.-]*[-_]\d+ +\||[@\w][\w/.-]*[: ](?:test|build|lint|check|typecheck)[\w:-]*:"
     r"|\[[a-z\d][\w:-]*\])(?: |$)"
 )

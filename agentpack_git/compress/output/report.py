@@ -1,16 +1,18 @@
 """What the formats read from (a `Page` of lines) and write to (a `Report`)."""
 
 import re
+from bisect import bisect_left, insort
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from agentpack_git.compress.output import signals
 from agentpack_git.compress.output.frames import Frame, own
+from agentpack_git.compress.output.patterns import lazy
 
 MAX_FAILURES = 5000
 _MESSAGE_LINES = 14
-_CHANGE = re.compile(r"\s*[-+](?: |$|[^-+])")
+_CHANGE = lazy(r"\s*[-+](?: |$|[^-+])")
 _FREE, _QUOTED, _CLAIMED = range(3)
 
 
@@ -52,7 +54,10 @@ class Findings:
         self._count = 0
 
     def add(self, failure: Failure) -> None:
-        if self._count >= MAX_FAILURES:
+        if not failure.name and not any(map(str.strip, failure.message)):
+            failure.message = ["failed, with no message"]
+        # A crash after a flood of errors still gets in.
+        if self._count >= MAX_FAILURES + (0 if failure.name else 100):
             self.overflow += failure.name not in self._by_name or not failure.name
             return
         failure.message = _trimmed(failure.message, failure.line)
@@ -108,7 +113,8 @@ class Page:
         self.lines, self.numbers = lines, numbers
         self.shown = shown
         """The same lines with any task runner's labels still on."""
-        self._state, self._inside = bytearray(len(lines)), bytearray(len(lines))
+        self._state = bytearray(len(lines))
+        self._runs: list[tuple[int, int]] = []
 
     def free(self, *, quoted: bool = False) -> Iterator[tuple[int, str]]:
         """The lines, not blank, that are still unclaimed when the loop reaches them."""
@@ -128,14 +134,15 @@ class Page:
     def quote(self, start: int, stop: int) -> None:
         """These lines are a test's own output: no runner speaks in them."""
         self._state[start:stop] = bytes([_QUOTED]) * (stop - start)
-        self.enclose(start, stop)
 
     def enclose(self, start: int, stop: int) -> None:
         """These lines were printed during a run that went on to give its verdict."""
-        self._inside[start:stop] = b"\1" * (stop - start)
+        insort(self._runs, (stop, start))
 
     def is_enclosed(self, index: int) -> bool:
-        return bool(self._inside[index])
+        # Only the run that ends next can hold it. One that seems to span another's end began later than it seemed.
+        ending = bisect_left(self._runs, (index + 1, 0))
+        return self._state[index] == _QUOTED or (ending < len(self._runs) and self._runs[ending][1] <= index)
 
     def until(self, start: int, ends: Callable[[str], object]) -> int:
         """The first index from `start` whose line `ends` a block, is claimed, or follows a gap."""
@@ -154,6 +161,16 @@ class Page:
         """Claim a title and its block, and return the block."""
         self.claim(start, stop)
         return self.lines[start + 1 : stop]
+
+    def skim(self, start: int, stop: int) -> list[str]:
+        """`take` for a block that is mostly thrown away: a failure that another stream wrote into it stays free."""
+        self.claim(start)
+        body = []
+        for index, line in enumerate(self.lines[start + 1 : stop], start + 1):
+            if line[:1] in " \t" or signals.strength(line) < signals.LOGGED:
+                self.claim(index)
+                body.append(line)
+        return body
 
 
 def indent(line: str) -> int:

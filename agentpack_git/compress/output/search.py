@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from agentpack_git.compress.output.draft import CAUSE, EXTRA, HEADER, NAME, PLACE, Draft, Piece, Request, clip, counted
 from agentpack_git.compress.output.kinds import HEADED_MATCH, NUMBERED_MATCH, PLAIN_MATCH, search_style
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.reader import Block, plain_lines
 from agentpack_git.compress.output.strays import Strays
 from agentpack_git.redact import MASK, is_credential_file
@@ -14,9 +15,9 @@ from agentpack_git.state import parse_object
 _MAX_FILES, _DETAILED_FILES = 2000, 60
 _TEXTS, _NUMBERS = 50, 30
 _ALLOWANCE = 2500
-_BINARY = re.compile(r"Binary file (.*) matches$|(?:grep: )?(.*): binary file matches")
-_COMPLAINT = re.compile(r"(?:rg|[ef]?grep|ag|fatal|error): ")
-_CONTEXT = re.compile(r"--$|\d+[-=]|(?:[A-Za-z]:)?[^:]*?\S[-=]\d+[-=]")
+_BINARY = lazy(r"Binary file (.*) matches$|(?:grep: )?(.*): binary file matches")
+_COMPLAINT = lazy(r"(?:rg|[ef]?grep|ag|fatal|error): ")
+_CONTEXT = lazy(r"--$|\d+[-=]|(?:[A-Za-z]:)?[^:]*?\S[-=]\d+[-=]")
 _UNNAMED = "(one file)"
 
 
@@ -103,11 +104,14 @@ class SearchDigest:
         # Text is shared out evenly, and the other matches are given by line number.
         allowance = request.max_tokens * 3 if request.max_tokens else _ALLOWANCE
         share = max(allowance // (90 * len(files) or 1), 1)
+        columns = all(HEADED_MATCH.match(text) for file in files.values() for number, text in file.samples if number)
+        columns &= self._style in ("numbered", "headed")
         for place, (path, file) in enumerate(files.items()):
             late = place >= _DETAILED_FILES
             pieces.append(Piece(f"\n{path} ({file.count})", EXTRA if place >= 5 * _DETAILED_FILES else NAME, "file"))
             shown = [(number, text) for number, text in file.samples[:share] if text.strip()]
             for turn, (number, text) in enumerate(shown):
+                text = text.partition(":")[2] if columns and number else text
                 text = MASK if is_credential_file(path.replace("\\", "/")) else clip(text.strip(), 160)
                 rank = EXTRA + 1 if late else PLACE + 1 if turn else CAUSE
                 pieces.append(Piece(f"\n  {number}: {text}" if number else f"\n  {text}", rank))

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import AnyStr
+
+from agentpack_git.compress.output.patterns import lazy
 
 QUIET, HINT, LOGGED, FAILURE = range(4)
 """Nothing; a warning or a worrying word; a logger's error record, which passing runs have too; a stated failure."""
@@ -11,55 +14,56 @@ _FOREIGN_ERROR = "fehler|erreur|errore|erro|fout|błąd|ошибка|错误|錯�
 _FOREIGN_FAILED = "fehlgeschlagen|échec|échoué|falló|falhou|fallito|сбой|失败|失敗|실패|speicherzugriffsfehler"
 ERROR_WORD = f"error|{_FOREIGN_ERROR}"
 
-# Every line above HINT holds one of these once lower-cased. Finding them is far cheaper than the patterns below.
-_ASCII_STEMS = (
-    *("err", "fail", "fatal", "panic", "exception", "traceback", "fault", "abort", "kill", "crit", "assert", "exit"),
-    *("not ", "no such", "denied", "refused", "time", "undefined", "multiple def", "memory", "***", "dumped", "bail"),
-    *("space left", "conflict", "terminat", "crash", "severe", "fehl", "fout", "fall", "falh", "data race", "illegal"),
+# A line above HINT holds a stem once lower-cased. Finding those is far cheaper than matching the patterns below.
+_ANYWHERE = ("erro", "fail", "exception")
+_WORDS = (
+    "fatal panic panicked traceback segmentation segfault aborted killed critical severe assertion exit exited denied "
+    "undefined dumped bail conflict terminate terminated crashed illegal threshold fehler fehlgeschlagen fout falhou "
+    "err erreur fallito speicherzugriffsfehler"
 )
-_WIDE_STEMS = (
+_PHRASES = ("not ok", "not found", "no such", "timed out", "of memory", "space left", "multiple def", "data race")
+_MARKS = (
+    "***",
     *"✕✗✘✖×❌",
     "błąd",
     "шибка",
-    "ШИБКА",
     "бой",
     "错误",
     "錯誤",
     "エラー",
     "오류",
-    "chec",
-    "chou",
+    "échec",
+    "Échec",
+    "choué",
+    "alló",
     "失",
     "실패",
 )
-_STEMS = re.compile("|".join(map(re.escape, _ASCII_STEMS + _WIDE_STEMS)))
-_ASCII_NEEDLES = tuple(stem.encode() for stem in _ASCII_STEMS if stem not in ("time", "fault"))
-_ASCII_NEEDLES += (b"timed out", b"timeout", b" fault", b"segfault")
-_WIDE_NEEDLES = tuple(stem.encode() for stem in _WIDE_STEMS)
+_STEMS = (*_ANYWHERE, *_WORDS.split(), *_PHRASES, *_MARKS)
+_STEM = lazy("|".join(map(re.escape, _STEMS)))
+_LETTERS = bytes(byte | 32 if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
 
-_PASSING = re.compile(
+_PASSING = lazy(
     r"\s*(?:[✓✔√○↓▶]|ok\b|PASS|SKIP|XFAIL|\(pass\)|=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP)|# Subtest:"
     r"|\[ +(?:OK|RUN) +\]|Passed |\[gw\d+\] \[ *\d+%\] (?:PASSED|SKIPPED|XFAIL))"
 )
-_PASSED = re.compile(
-    r"(?:\.\.\. ?(?:ok|OK|skipped.*|ignored|expected failure)| PASSED| Passed| SKIPPED)(?: +\[ *\d+%\])?$"
-)
-_NONE = re.compile(
+_PASSED = lazy(r"(?:\.\.\. ?(?:ok|OK|skipped.*|ignored|expected failure)| PASSED| Passed| SKIPPED)(?: +\[ *\d+%\])?$")
+_NONE = lazy(
     r"\b(?:0|no|zero|without) (?:\w+ )?(?:error|fail|warning|problem|exception)[\w()]*"
-    r"|\b(?:err|fail|warning|exception)\w*\"?\s*[:=]?\s*(?:0(?![\w.])|none|null|nil|<nil>|false|\[\]|\"\")"
+    r"|\b(?:err|fail|warning|exception)\w*+\"?\s*+[:=]?\s*+(?:0(?![\w.])|none|null|nil|<nil>|false|\[\]|\"\")"
     r"|\bexit(?:ed)?(?: with)?(?: exit)?(?: code| status)?:? 0\b|\bexpected failures?\b",
     re.I,
 )
 _EDGE, _END = r"(?<![\w/\\.=-])", r"(?![\w/\\=-]|\.\w)"
-_RECORD = re.compile(
+_RECORD = lazy(
     r"(?:level|severity|lvl)\"?[=:] ?\"?(?P<named>[A-Za-z]+)"
     r"|(?:\d\d:\d\d:\d\d\S*|^\[[^\]]*\]) .{0,40}?\b(?P<stamped>TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|error(?=\]))\b"
     r"|^\[?(?P<leading>TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR(?=:[\w.]+:| +[\w.]+:\S+:\d))\b"
 )
-_CRASH = re.compile(
+_CRASH = lazy(
     r"Traceback \(most|Segmentation fault|core dumped|\bpanic(?::|ked at)|\bFATAL\b|[Oo]ut of memory|BUILD FAIL"
 )
-_STATED = re.compile(
+_STATED = lazy(
     rf"{_EDGE}(?:FAIL(?:ED|URES?)?|ERRORS?|PANIC|CRITICAL|SEVERE|ERR!|CONFLICT|DATA RACE|Killed|Aborted"
     rf"|Terminated){_END}"
     r"|(?:\b[A-Z]\w*(?:Error|Exception)|\bException)(?::| \[| in thread|\)?$)"
@@ -72,19 +76,18 @@ _STATED = re.compile(
     r"|no such file or dir|permission denied|no space left|\btimed out\b|threshold.{0,60}not met|terminate called"
     r"|\bexit(?:ed)?(?: with)?(?: non-zero)?(?: exit)? (?:code|status):? [1-9]|\bfailed (?:to|with)\b|\bcrashed\b)"
 )
-_WORRYING = re.compile(
+_WORRYING = lazy(
     rf"{_EDGE}(?:{ERROR_WORD}|errors|fail(?:s|ed|ure|ing)?|fatal|exception|refused|denied|timeout|abort(?:ed|ing)"
-    rf"|killed|not found|could not|cannot|unable to|invalid|missing|(?:un)?expected|warn(?:ing)?){_END}",
-    re.I,
+    rf"|killed|not found|could not|cannot|unable to|invalid|missing|(?:un)?expected|warn(?:ing)?){_END}"
 )
-_VARYING = re.compile(r"\b[0-9a-f]{7,}\b|0x[0-9a-fA-F]+|\d+|[ \t]{2,}|[#=>█-▏━─.]{2,}")
+_VARYING = lazy(r"\b[0-9a-f]{7,}\b|0x[0-9a-fA-F]+|\d+|[ \t]{2,}|[#=>█-▏━─.]{2,}")
 
 
 def strength(line: str) -> int:
     if _PASSING.match(line):
         return FAILURE if _CRASH.search(line) and "Fatal" in line else QUIET
-    if not _STEMS.search(line.lower()):
-        return HINT if _WORRYING.search(line) else QUIET
+    if not _STEM.search(lowered := line.lower()):
+        return HINT if _WORRYING.search(lowered) else QUIET
     if _PASSED.search(line):
         return QUIET
     line = _NONE.sub("", line)
@@ -99,7 +102,7 @@ def strength(line: str) -> int:
         return HINT if level.startswith("warn") or _STATED.search(line) else QUIET
     if _STATED.search(line):
         return FAILURE
-    return HINT if _WORRYING.search(line) else QUIET
+    return HINT if _WORRYING.search(line.lower()) else QUIET
 
 
 def is_passing(line: str) -> bool:
@@ -111,11 +114,34 @@ def shape(line: str) -> str:
     return _VARYING.sub("", line).replace(" ", "")
 
 
-def suspects(data: bytes) -> Iterator[Iterator[int]]:
-    """For each word that a failure line may hold, where it occurs in `data`."""
+def suspects(data: bytes, also: tuple[str, ...] = ()) -> Iterator[Iterator[int]]:
+    """For each stem that a failure line may hold, and each of `also`, where it occurs in `data`.
+
+    One pass for the words that are present costs about as much as searching for eight stems, and rules out the rest.
+    """
+    always, gates = _needles(also)
+    present = gates.keys() & data.translate(_LETTERS).split()
+    needles = {needle for word in present for needle in gates[word]}
     lowered = data.lower()
-    needles = _ASCII_NEEDLES if data.isascii() else _ASCII_NEEDLES + _WIDE_NEEDLES
+    needles.update(needle for needle in always if max(needle) in lowered)
     return (occurrences(lowered, needle) for needle in needles)
+
+
+@cache
+def _needles(also: tuple[str, ...]) -> tuple[list[bytes], dict[bytes, list[bytes]]]:
+    """The stems that are always searched for, and the others by their longest word."""
+    always: list[bytes] = []
+    gates: dict[bytes, list[bytes]] = {}
+    for stem in _STEMS + also:
+        needle = stem.encode()
+        words = needle.translate(_LETTERS).split()
+        if stem in _ANYWHERE or not stem.isascii() or not words:
+            always.append(needle)
+        else:
+            # The last letter of a colour code, or of an escape in JSON, sticks to the word after it.
+            for stuck in (b"", b"m", b"k", b"t", b"n"):
+                gates.setdefault(stuck + max(words, key=len), []).append(needle)
+    return always, gates
 
 
 def occurrences(text: AnyStr, needle: AnyStr) -> Iterator[int]:

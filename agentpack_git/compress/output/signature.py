@@ -1,12 +1,12 @@
 """Telling whether a command failed in the same way again."""
 
-import re
 from collections.abc import Iterable
 
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.records.codec import short_id
 
 # What changes from run to run, or when lines are added above the fault. Other numbers stay: a new value is progress.
-_VOLATILE = re.compile(
+_VOLATILE = lazy(
     r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|[A-Za-z]:\\\S*\\Temp)[/\\][^\s'\":,)]*|\bpytest-\d+|\btmp[\w-]{6,}"
     r"|\d{4}[-/]\d\d[-/]\d\d[T _][\d:.,_]+(?:Z|[+-]\d\d:?\d\d)?|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?"
     r"|\b1\d{9}(?:\d{3})?(?:\.\d+)?\b"

@@ -3,11 +3,12 @@
 import re
 
 from agentpack_git.compress.output.formats import stacks
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
-_RESULT = re.compile(r"(?:test (.+?)(?: - should panic)? \.\.\.|(\S+) ---) (ok|FAILED|ignored.*)$")
-_BLOCK = re.compile(r"---- (.+) std(?:out|err) ----$")
-_TOTALS = re.compile(r"test result: (\w+)\. (.*?)(?:; finished in .*)?$")
+_RESULT = lazy(r"(?:test (.+?)(?: - should panic)? \.\.\.|(\S+) ---) (ok|FAILED|ignored.*)$")
+_BLOCK = lazy(r"---- (.+) std(?:out|err) ----$")
+_TOTALS = lazy(r"test result: (\w+)\. (.*?)(?:; finished in .*)?$")
 
 
 def read(page: Page, report: Report) -> None:

@@ -4,26 +4,27 @@ import re
 
 from agentpack_git.compress.output import signals
 from agentpack_git.compress.output.frames import PATH, Frame
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report, indent
 
 _WARNING = "warning|warnung|avertissement|attention|aviso|advertencia|avviso|предупреждение|警告|경고"
 _NOTE = r"note|help|info|information|remark|hint|anmerkung|nota|замечание|附注|備考"
-_LINE = re.compile(
+_LINE = lazy(
     rf"(?:\[(?P<tag>ERROR|WARN(?:ING)?)\] |(?P<kotlin>[ew]): (?:file://)?|vet: | {{0,4}})"
     rf"(?P<place>(?P<path>{PATH}|(?:[A-Za-z]:)?[\w./\\-]+(?: [\w./\\-]+){{1,3}}\.\w+(?=\S+ (?:fatal )?"
     r"(?:error|warning)))"
     r"(?::(?P<line>\d+)(?P<column>:\d+)?(?:[-:]\d+){0,2}|(?::\[|\()(?P<bracketed>\d+)(?:, ?\d+)*[\])]))"
     r"(?: ?:| -|(?<=\])|(?(kotlin)|(?!))) +(?P<text>\S.*)"
 )
-_SEVERITY = re.compile(
+_SEVERITY = lazy(
     rf"(?i:(?P<note>{_NOTE})|(?P<warning>\w*(?:{_WARNING}))|(?:fatal |runtime |syntax |schwerwiegender )?"
     rf"\w*(?:{signals.ERROR_WORD})(?: fatale?)?)(?: ?\[?[\w-]*\d\]?|\[[\w-]+\])? ?[:：]"
     r"|\[?[A-Z]{1,5}\d{3,4}\b|[CWEF]: "
 )
-_CONTEXT = re.compile(r"\S.*: (?:In|At) \w+.*:$|In file included from |\s+from \S+:\d+[,:]$|\*+ Module ")
-_GUTTER = re.compile(r"\s*\d* +\||\d+ *[|+-](?: |$)|\s*[~^][ ~^]*$|\s+(?:= |[-+] |::: |--> )|\.\.\.|\s*(?:help|note): ")
-_ARROW = re.compile(r"\s*(?:-->|┌─) (.+?):(\d+)(?::\d+)?$")
-_ROW = re.compile(r" +(\d+):(\d+) +(error|warning) +(.*)")
+_CONTEXT = lazy(r"\S.*: (?:In|At) \w+.*:$|In file included from |\s+from \S+:\d+[,:]$|\*+ Module ")
+_GUTTER = lazy(r"\s*\d* +\||\d+ *[|+-](?: |$)|\s*[~^][ ~^]*$|\s+(?:= |[-+] |::: |--> )|\.\.\.|\s*(?:help|note): ")
+_ARROW = lazy(r"\s*(?:-->|┌─) (.+?):(\d+)(?::\d+)?$")
+_ROW = lazy(r" +(\d+):(\d+) +(error|warning) +(.*)")
 
 
 def read(page: Page, report: Report) -> None:
@@ -32,6 +33,7 @@ def read(page: Page, report: Report) -> None:
     file = ""
     for index, line in page.free(quoted=True):
         number = page.numbers[index]
+        errors = report.asides if page.is_enclosed(index) else report.failures
         if arrow := _ARROW.match(page.line(index + 1)):
             last, warning = _annotated(page, index, arrow), line.startswith("warning")
         elif row := _ROW.match(line):
@@ -65,7 +67,7 @@ def read(page: Page, report: Report) -> None:
             ):
                 page.claim(index)
             continue
-        (report.warnings if warning else report.asides if page.is_enclosed(index) else report.failures).add(last)
+        (report.warnings if warning else errors).add(last)
 
 
 def _follow(page: Page, index: int, failure: Failure) -> None:

@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from agentpack_git.compress.output import signals
 from agentpack_git.compress.output.formats import stacks
 from agentpack_git.compress.output.frames import Frame
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report, indent
 from agentpack_git.state import parse_object
 
-_SWITCH = re.compile(r"=== (RUN|PAUSE|CONT|NAME) *(.*)")
-_RESULT = re.compile(r" *--- (FAIL|PASS|SKIP|BENCH): (.+?)(?: \([\d.]+s\))?$")
-_PACKAGE = re.compile(r"(ok  |FAIL|\?   )\s+(\S+)\s+(?:\d+\.\d+s|\(cached\)|(\[[\w ]+\]))")
-_ENTRY = re.compile(r"\s+(\S+\.go):(\d+):(?: |$)")
-_COMPARISON = re.compile(r"\b(?:got|want|wanted|actual|should|mismatch|differs?)\b|!=", re.I)
+_SWITCH = lazy(r"=== (RUN|PAUSE|CONT|NAME) *(.*)")
+_RESULT = lazy(r" *--- (FAIL|PASS|SKIP|BENCH): (.+?)(?: \([\d.]+s\))?$")
+_PACKAGE = lazy(r"(ok  |FAIL|\?   )\s+(\S+)\s+(?:\d+\.\d+s|\(cached\)|(\[[\w ]+\]))")
+_ENTRY = lazy(r"\s+(\S+\.go):(\d+):(?: |$)")
+_COMPARISON = lazy(r"\b(?:got|want|wanted|actual|should|mismatch|differs?)\b|!=", re.I)
 _MAX_ENTRIES = 8
 
 

@@ -3,11 +3,12 @@
 import re
 
 from agentpack_git.compress.output.formats import stacks
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
-_TEST = re.compile(r"([^\s>].* > .*) (FAILED|PASSED|SKIPPED|STANDARD_OUT|STANDARD_ERROR)$")
-_TASK = re.compile(r"(?:> Task )?(:\S+)(?: ([A-Z-]+))?$")
-_ADVICE = re.compile(r"FAILURE: Build (?:failed|completed)|\d+: Task failed with an exception|Deprecated Gradle feat")
+_TEST = lazy(r"([^\s>].* > .*) (FAILED|PASSED|SKIPPED|STANDARD_OUT|STANDARD_ERROR)$")
+_TASK = lazy(r"(?:> Task )?(:\S+)(?: ([A-Z-]+))?$")
+_ADVICE = lazy(r"FAILURE: Build (?:failed|completed)|\d+: Task failed with an exception|Deprecated Gradle feat")
 
 
 def read(page: Page, report: Report) -> None:

@@ -1,13 +1,12 @@
 """Jest."""
 
-import re
-
 from agentpack_git.compress.output.formats import stacks
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
-_SUITE = re.compile(r" ?(PASS|FAIL) +(.*\.\w+)(?: \(.*\))?$")
-_CONSOLE = re.compile(r" +(?:● Console|console\.\w+(?: \S+:\d+)?)$")
-_MARK = re.compile(r" +([✓√✕×○✎]) (.*?)(?: \(\d+ m?s\))?$")
+_SUITE = lazy(r" ?(PASS|FAIL) +(.*\.\w+)(?: \(.*\))?$")
+_CONSOLE = lazy(r" +(?:● Console|console\.\w+(?: \S+:\d+)?)$")
+_MARK = lazy(r" +([✓√✕×○✎]) (.*?)(?: \(\d+ m?s\))?$")
 
 
 def read(page: Page, report: Report) -> None:

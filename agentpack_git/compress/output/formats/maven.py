@@ -3,14 +3,15 @@
 import re
 
 from agentpack_git.compress.output.formats import stacks
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
-_LEVEL = re.compile(r"\[(?:INFO|WARNING|WARN|ERROR)\] ?")
-_TITLE = re.compile(r"(.+?)(?: --)? +Time elapsed: .*<<< (FAILURE|ERROR)!$")
-_TOTALS = re.compile(r"Tests run: \d+, Failures: (\d+), Errors: (\d+).*")
-_HEADING = re.compile(r"(Failures|Errors|Failed tests|Tests in error|Flakes|Flaked tests): *(.*)")
-_LISTED = re.compile(r" *(Run \d+: )?([\w.$]+)(\S*?)(?::\d+\S*)?(?::? (.*))?$")
-_ADVICE = re.compile(
+_LEVEL = lazy(r"\[(?:INFO|WARNING|WARN|ERROR)\] ?")
+_TITLE = lazy(r"(.+?)(?: --)? +Time elapsed: .*<<< (FAILURE|ERROR)!$")
+_TOTALS = lazy(r"Tests run: \d+, Failures: (\d+), Errors: (\d+).*")
+_HEADING = lazy(r"(Failures|Errors|Failed tests|Tests in error|Flakes|Flaked tests): *(.*)")
+_LISTED = lazy(r" *(Run \d+: )?([\w.$]+)(\S*?)(?::\d+\S*)?(?::? (.*))?$")
+_ADVICE = lazy(
     r"$|-> \[Help|\[Help \d|To see the full stack|Re-run Maven|For more information about|Please refer to|See .* for "
     r"|See dump files|After correcting the problems| +mvn <|COMPILATION ERROR|\d+ errors?$|Failed to execute goal"
     r".*(?:There (?:are|were) test failures|Compilation failure)"
@@ -40,12 +41,7 @@ def read(page: Page, report: Report) -> None:
         elif found := _HEADING.match(text):
             heading = found[1]
         elif heading and text.startswith("  ") and (level or line[2] != " ") and (listed := _LISTED.match(text)):
-            page.claim(
-                index,
-                page.until(
-                    index + 1, lambda more: not more or more[0] == "[" or more[:2] == "  " or _TOTALS.match(more)
-                ),
-            )
+            page.skim(index, page.until(index + 1, _ends_entry))
             if not heading.startswith("Flak") and not listed[1] and listed[2].rpartition(".")[2] not in methods:
                 name, _, message = text.strip().partition(" ")
                 explained.append(Failure(name, page.numbers[index], [message]))
@@ -62,6 +58,10 @@ def read(page: Page, report: Report) -> None:
     for failure in explained:
         report.notice("maven")
         report.failures.add(failure)
+
+
+def _ends_entry(line: str) -> bool:
+    return not line or line.startswith(("[", "  ", "Tests run: "))
 
 
 def _trace_end(page: Page, start: int) -> int:

@@ -3,10 +3,11 @@
 import re
 
 from agentpack_git.compress.output.formats import stacks
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
-_TOTAL = re.compile(r" +(\d+ (?:passing|pending|failing))(?: \(\w+\))?$")
-_NUMBERED = re.compile(r" +(\d+)\) (.+)")
+_TOTAL = lazy(r" +(\d+ (?:passing|pending|failing))(?: \(\w+\))?$")
+_NUMBERED = lazy(r" +(\d+)\) (.+)")
 
 
 def read(page: Page, report: Report) -> None:
@@ -31,7 +32,6 @@ def read(page: Page, report: Report) -> None:
         elif numbered or line.lstrip().startswith(("✔", "✓")):
             start = index if start is None else start
             if numbered:
-                page.claim(index)
                 announced[numbered[1]] = Failure(numbered[2], page.numbers[index])
     for failure in announced.values():
         report.failures.add(failure)

@@ -1,12 +1,11 @@
 """The spec reporter of `node --test`. Its TAP reporter is read by `tap`."""
 
-import re
-
 from agentpack_git.compress.output.formats import stacks, tap
 from agentpack_git.compress.output.frames import mentioned
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
-_RESULT = re.compile(r" *([✔✖▶﹣⚠]) (.*?)( \([\d.]+ms\))?( # .*)?$")
+_RESULT = lazy(r" *([✔✖▶﹣⚠]) (.*?)( \([\d.]+ms\))?( # .*)?$")
 
 
 def read(page: Page, report: Report) -> None:

@@ -6,31 +6,30 @@ from collections import defaultdict, deque
 from agentpack_git.compress.output import signals
 from agentpack_git.compress.output.formats import stacks
 from agentpack_git.compress.output.frames import Frame
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
-_SECTION = re.compile(r"=+ (.+?) =+$")
-_TOTALS = re.compile(
-    r"(?:=+ )?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in \d+\.\d+ ?s(?:econds)?(?: \(.*\))?(?: =+)?$"
-)
-_TITLE = re.compile(r"_+ (?!_ )(.+?) _+$")
-_CAPTURED = re.compile(r"-+ Captured \w+.* -+$")
-_STOPPED = re.compile(r"!{3,} (?!Recursion)(.+?) !{3,}$")
+_SECTION = lazy(r"=+ (.+?) =+$")
+_TOTALS = lazy(r"(?:=+ )?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in \d+\.\d+ ?s(?:econds)?(?: \(.*\))?(?: =+)?$")
+_TITLE = lazy(r"_+ (?!_ )(.+?) _+$")
+_CAPTURED = lazy(r"-+ Captured \w+.* -+$")
+_STOPPED = lazy(r"!{3,} (?!Recursion)(.+?) !{3,}$")
 _OUTCOME = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|SUB[A-Z]+(?:\(.*?\)|\[.*?\])?)"
 _NODE = r"[^\s:]+(?::[\\/][^\s:]+)?::[^\s\[]+(?:\[.*?\])?"
-_VERBOSE = re.compile(rf"({_NODE})(?: <- \S+)?(?:$| (?:{_OUTCOME}(?: \(.*\))?(?: +\[.*\])?$)?)")
-_LONE_OUTCOME = re.compile(rf"{_OUTCOME}(?: +\[ *\d+%\])?$")
-_LISTED = re.compile(rf"(?:\[gw\d+\] (?:\[.*?\] )?)?{_OUTCOME} ({_NODE}|\S+\.\w+|\S+(?= - ))(?: - (.*))?$")
-_PROGRESS = re.compile(r"(?:(\S+\.py) ([.FEsxXRu,-]+)|([.FEsxXRu,-]+)(?= +\[))(?: +\[ *[\d/%]+\])?$")
-_PLACE = re.compile(r"(?:file )?((?:[A-Za-z]:)?[^\s:<>][^:]*\.\w+|<[^>]+>):(\d+)(?::(?: (.*))?)?$")
-_BODY = re.compile(
+_VERBOSE = lazy(rf"({_NODE})(?: <- \S+)?(?:$| (?:{_OUTCOME}(?: \(.*\))?(?: +\[.*\])?$)?)")
+_LONE_OUTCOME = lazy(rf"{_OUTCOME}(?: +\[ *\d+%\])?$")
+_LISTED = lazy(rf"(?:\[gw\d+\] (?:\[.*?\] )?)?{_OUTCOME} ({_NODE}|\S+\.\w+|\S+(?= - ))(?: - (.*))?$")
+_PROGRESS = lazy(r"(?:(\S+\.py) ([.FEsxXRu,-]+)|([.FEsxXRu,-]+)(?= +\[))(?: +\[ *[\d/%]+\])?$")
+_PLACE = lazy(r"(?:file )?((?:[A-Za-z]:)?[^\s:<>][^:]*\.\w+|<[^>]+>):(\d+)(?::(?: (.*))?)?$")
+_BODY = lazy(
     r"\s|>|!+ Recursion|(?:_ )+_?$|\w+ += |\[gw\d+\] |Traceback:|Hint: make sure"
     r"|ImportError while importing|file .*, line"
 )
-_ADVICE = re.compile(
+_ADVICE = lazy(
     r"\s*(?:Use -v+ to |Omitting \d+ identical|Full diff:|\?[ ^+-]*$|\.\.\.Full output truncated|[~^]+$"
     r"|Differing items:|[\[{(]?\.\.\.$)"
 )
-_PHASE = re.compile(r"ERROR (?:at (\w+) of|collecting) (.*)")
+_PHASE = lazy(r"ERROR (?:at (\w+) of|collecting) (.*)")
 _HARMLESS = ("PASSES", "XFAILURES", "XPASSES", "warnings summary", "slowest", "rerun test summary")
 
 
@@ -64,17 +63,22 @@ class _Run:
         self.listed: list[Failure] = []
         """Named in the short summary."""
         self.listed_at = 0
+        self.resume = 0
+        """The end of the last traceback. What was left free in it is someone else's."""
         self.dots: list[Failure] = []
 
     def read(self, index: int, line: str) -> bool:
         """Whether the line is certainly pytest's."""
         page = self.page
+        if index < self.resume:
+            return False
         if section := _SECTION.match(line):
             self.section = section[1]
             if self.section.startswith(_HARMLESS):
                 stop = self._block_end(index + 1, titles=False)
                 if stop < len(page.lines):
-                    page.claim(index, stop)
+                    # The tracebacks of expected failures, and what passing tests printed, are harmless by definition.
+                    (page.claim if self.section.isupper() else page.skim)(index, stop)
             elif self.section in ("FAILURES", "ERRORS", "short test summary info"):
                 page.claim(index)
                 return True
@@ -98,7 +102,7 @@ class _Run:
             elif place := _PLACE.match(page.line(last)):
                 self._explain("", index, index, last, place)
             else:
-                page.quote(index, last)
+                self.resume = last
         else:
             return self._progress(index, line)
         return False
@@ -178,11 +182,13 @@ class _Run:
         if place:
             page.claim(stop)
             failure.frames = [Frame.at(place[1], place[2])]
-            failure.message = failure.message if place[3] in map(str.strip, failure.message) else [place[3] or ""]
+            if not any((place[3] or "").endswith(line.strip()) for line in failure.message if line.strip()):
+                failure.message.insert(0, place[3] or "")
         page.quote(captured, stop)
         printed = [line for line in page.lines[captured:stop] if line and not re.match(r"-+ .* -+$", line)]
         failure.extras += [f"printed: {line}" for line in printed[-2:] if line[0] != " " and not signals.strength(line)]
         self.explained.append(failure)
+        self.resume = stop
 
     def _links(self, start: int, stop: int) -> list[Failure]:
         """The exceptions of a chain, from pytest's own traceback styles."""

@@ -3,34 +3,38 @@
 import re
 from collections.abc import Iterable
 
+from agentpack_git.compress.output import signals
 from agentpack_git.compress.output.frames import Frame, own
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, indent
 
-PYTHON_FRAME = re.compile(r'[ |]*File "(.+)", line (\d+)')
-PYTHON_CHAIN = re.compile(r"[ |]*(?:The above exception was the direct cause|During handling of the above exception)")
-_PYTHON_NOISE = re.compile(r"[ |+]*(?:(?:Exception Group )?Traceback \(most|[-+]+(?: \d+ -+)?$|\[Previous line rep)")
+PYTHON_FRAME = lazy(r'[ |]*File "(.+)", line (\d+)')
+PYTHON_CHAIN = lazy(r"[ |]*(?:The above exception was the direct cause|During handling of the above exception)")
+_PYTHON_NOISE = lazy(r"[ |+]*(?:(?:Exception Group )?Traceback \(most|[-+]+(?: \d+ -+)?$|\[Previous line rep)")
 
-JS_FRAME = re.compile(
-    r"\s*(?:at|❯) (?:.*?\()?(?:\S+ )??((?:file://)?(?:[A-Za-z]:)?[^\s(][^(]*?):(\d+)(?::\d+)?\)?,?( \{)?$"
-)
-_JS_BARE_FRAME = re.compile(r"\s*at (?:.*\((?:<anonymous>|native|index \d+)\)|<anonymous>|\S+)( \{)?$")
-_JS_SOURCE = re.compile(r"\s*(>)? *\d* ?\|(.*)")
-_JS_NOISE = re.compile(
+JS_FRAME = lazy(r"\s*(?:at|❯) (?:.*?\()?(?:\S+ )??((?:file://)?(?:[A-Za-z]:)?[^\s(][^(]*?):(\d+)(?::\d+)?\)?,?( \{)?$")
+_JS_BARE_FRAME = lazy(r"\s*at (?:.*\((?:<anonymous>|native|index \d+)\)|<anonymous>|\S+)( \{)?$")
+_JS_SOURCE = lazy(r"\s*(>)? *\d* ?\|(.*)")
+_JS_NOISE = lazy(
     r"\s*(?:(?:generatedMessage|operator|diff|showDiff): |code: 'ERR_(?:ASSERTION|TEST)|\}$|\.\.\. \d+ lines matching"
     r"|If this is a long-running test|Add a timeout value to this test"
     r"|Jest failed to parse a|Out of the box Jest|By default \"node_modules|Here's what you can do|• (?:If you|To have)"
     r"|You'll find more details|https://jestjs\.io/docs|For information about custom|Details:$)"
 )
 
-JAVA_FRAME = re.compile(r"\s*at (?:\S*/)?([\w.$]+)\.[^.(]+\((?:([\w$-]+\.\w+):(\d+)|[\w .]*)\)")
-_DOTNET_FRAME = re.compile(r"\s*at .*\) in (.+):line (\d+)$")
-_JAVA_BRIEF = re.compile(r" at ([\w$-]+\.(?:java|kt|groovy|scala)):(\d+)$")
-_JAVA_NOISE = re.compile(r"\s*\.\.\. \d+ (?:more|common frames)")
+JAVA_FRAME = lazy(r"\s*at (?:\S*/)?([\w.$]+)\.[^.(]+\((?:([\w$-]+\.\w+):(\d+)|[\w .]*)\)")
+_DOTNET_FRAME = lazy(r"\s*at .*\) in (.+):line (\d+)$")
+_JAVA_BRIEF = lazy(r" at ([\w$-]+\.(?:java|kt|groovy|scala)):(\d+)$")
+_JAVA_NOISE = lazy(r"\s*\.\.\. \d+ (?:more|common frames)")
 
-GO_FRAME = re.compile(r"\s+(\S.*\.(?:go|s)):(\d+)(?: \+0x\w+.*)?$")
-RUST_PANIC = re.compile(r"thread '(.*?)'(?: \(\d+\))? panicked at (?:'(.*)', )?(.*?\.rs):(\d+)(?::\d+)?:?$")
-_RUST_FRAME = re.compile(r"\s+at (.*\.rs):(\d+)")
-_RUST_NOISE = re.compile(r"\s+\d+: +\S|\s+at \S|stack backtrace:|note: (?:run with `RUST_BACK|Some details are omit)")
+GO_FRAME = lazy(r"\s+(\S.*\.(?:go|s)):(\d+)(?: \+0x\w+.*)?$")
+RUST_PANIC = lazy(r"thread '(.*?)'(?: \(\d+\))? panicked at (?:'(.*)', )?(.*?\.rs):(\d+)(?::\d+)?:?$")
+_RUST_FRAME = lazy(r"\s+at (.*\.rs):(\d+)")
+_RUST_NOISE = lazy(r"\s+\d+: +\S|\s+at \S|stack backtrace:|note: (?:run with `RUST_BACK|Some details are omit)")
+
+
+def _states_failure(line: str) -> bool:
+    return signals.strength(line) == signals.FAILURE
 
 
 def python_frame(line: str) -> Frame | None:
@@ -70,6 +74,7 @@ def chained(failure: Failure, links: list[Failure]) -> Failure:
             deepest = [frame for frame in own(cause.frames)[-1:] if frame not in failure.frames]
             place = "".join(f" ({frame.text})" for frame in deepest)
             failure.message.append(f"caused by {cause.message[0].strip()}{place}")
+    failure.message += (line for cause in causes for line in cause.message[1:] if _states_failure(line))
     return failure
 
 
@@ -93,7 +98,7 @@ def javascript(failure: Failure, lines: Iterable[str]) -> Failure:
             continue
         elif not _JS_NOISE.match(line):
             diffed |= line.strip().startswith("+ actual - expected")
-            failure.message.append(line.replace(" // Object.is equality", "").replace(" // deep equality", ""))
+            failure.message.append(re.sub(r" // (?:Object\.is|deep) equality|(?<=Error) \[Error\]", "", line))
     failure.frames += frames[::-1]
     return failure
 
@@ -151,15 +156,18 @@ def rust(failure: Failure, lines: Iterable[str]) -> Failure:
     """Fill `failure` from a test's output, of which what precedes a panic is only an extra."""
     site: list[Frame] = []
     trace: list[Frame] = []
+    printed: list[str] = []
     for line in lines:
         if panic := RUST_PANIC.search(line):
             if not site:
-                failure.extras, failure.message = [f"printed: {text}" for text in failure.message if text][-2:], []
+                printed, failure.message = [text for text in failure.message if text], []
             site.append(Frame.at(panic[3], panic[4]))
             failure.message += [panic[2]] if panic[2] else []
         elif found := _RUST_FRAME.match(line):
             trace.append(Frame.at(found[1].removeprefix("./"), found[2]))
         elif not _RUST_NOISE.match(line):
             failure.message.append(line)
+    failure.message += filter(_states_failure, printed)
+    failure.extras += (f"printed: {text}" for text in printed[-2:] if not _states_failure(text))
     failure.frames += [frame for frame in trace[::-1] if frame not in site] + site[::-1]
     return failure

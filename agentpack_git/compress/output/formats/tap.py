@@ -4,11 +4,12 @@ import re
 
 from agentpack_git.compress.output.formats import stacks
 from agentpack_git.compress.output.frames import mentioned
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report, indent
 
-_RESULT = re.compile(r"( *)(not )?ok(?: (\d+)|(?= - )|$)(?: -)? ?(.*?)(?: # (.*))?$")
-_TOTAL = re.compile(r"[#ℹ] (tests|suites|pass|fail|cancelled|skip|skipped|todo|duration_ms) +([\d.]+)$")
-_KEY = re.compile(r" *(\w+):(?: +(.*))?$")
+_RESULT = lazy(r"( *)(not )?ok(?: (\d+)|(?= - )|$)(?: -)? ?(.*?)(?: # (.*))?$")
+_TOTAL = lazy(r"[#ℹ] (tests|suites|pass|fail|cancelled|skip|skipped|todo|duration_ms) +([\d.]+)$")
+_KEY = lazy(r" *(\w+):(?: +(.*))?$")
 _NOISE = ("duration_ms", "type", "failureType", "code", "operator", "signal", "source", "compare", "generatedMessage")
 
 
@@ -34,7 +35,7 @@ def read(page: Page, report: Report) -> None:
             report.notice("tap")
             bad = bool(result[2]) and not re.match(r"todo|skip", result[5] or "", re.I)
             results, failed = results + (not result[1]), failed + (bad and not result[1])
-            body = [] if line.endswith("{") else page.take(index, _end(page, index, comments=bad))
+            body = [] if line.endswith("{") else page.skim(index, _end(page, index, comments=bad))
             if bad and not line.endswith("{") and not any("subtestsFailed" in text for text in body):
                 path = [name for depth, name in suites.items() if depth < len(result[1])]
                 name = " > ".join([*path, result[4] or f"test {result[3]}"])

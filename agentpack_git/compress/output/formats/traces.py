@@ -4,16 +4,13 @@ import re
 
 from agentpack_git.compress.output.formats import stacks
 from agentpack_git.compress.output.frames import Frame, mentioned, own
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report, indent
 
-_DUMP = re.compile(r"(?:(\S+::\S+) )?.*?(Fatal Python error: .*|\+{3,} Timeout \+{3,}|Windows fatal exception: .*)")
-_DUMP_LINE = re.compile(
-    r"$|\s|(?:Current t|T)hread 0x|Extension modules:|~+ Stack of |Stack \(most|Python runtime state"
-)
-_SANITIZER = re.compile(
-    r"(?:==\d+== ?)?(?:ERROR|WARNING): (\w+Sanitizer: .*?)(?: on (?:unknown )?address .*| \(pid.*)?$"
-)
-_EXCEPTION = re.compile(
+_DUMP = lazy(r"(?:(\S+::\S+) )?.*?(Fatal Python error: .*|\+{3,} Timeout \+{3,}|Windows fatal exception: .*)")
+_DUMP_LINE = lazy(r"$|\s|(?:Current t|T)hread 0x|Extension modules:|~+ Stack of |Stack \(most|Python runtime state")
+_SANITIZER = lazy(r"(?:==\d+== ?)?(?:ERROR|WARNING): (\w+Sanitizer: .*?)(?: on (?:unknown )?address .*| \(pid.*)?$")
+_EXCEPTION = lazy(
     r"\s*(?:Uncaught |Unhandled \w+\. |Exception in thread \".*\" )?[\w.$]*(?:Error|Exception)(?::| \[|$)"
 )
 
@@ -21,6 +18,7 @@ _EXCEPTION = re.compile(
 def read(page: Page, report: Report) -> None:
     for index, line in page.free(quoted=True):
         failure = Failure("", page.numbers[index], label="")
+        findings = report.asides if page.is_enclosed(index) else report.failures
         if "Traceback (most recent call last):" in line or stacks.PYTHON_FRAME.match(line):
             _python(page, index, failure)
         elif ("Fatal" in line or "+ Timeout" in line or "fatal e" in line) and (dump := _DUMP.match(line)):
@@ -31,13 +29,13 @@ def read(page: Page, report: Report) -> None:
             failure.name = "" if panic[1] == "main" else panic[1]
             stacks.rust(failure, [line, *page.take(index, page.until(index + 1, stacks.ends_rust_panic))])
         elif line == "WARNING: DATA RACE":
-            _race(failure, page.take(index, page.until(index + 1, lambda text: text.startswith("====="))))
+            _race(failure, page.skim(index, page.until(index + 1, lambda text: text.startswith("====="))))
         elif "Sanitizer" in line and (found := _SANITIZER.match(line)):
             _sanitizer(page, index, failure, found[1])
         elif ("Error" in line or "Exception" in line) and _EXCEPTION.match(line):
             _exception(page, index, failure)
         if failure.message:
-            (report.asides if page.is_enclosed(index) else report.failures).add(failure)
+            findings.add(failure)
 
 
 def _python(page: Page, index: int, failure: Failure) -> None:
@@ -69,7 +67,8 @@ def _python(page: Page, index: int, failure: Failure) -> None:
 def _thread_dump(page: Page, index: int, failure: Failure, dump: re.Match[str]) -> None:
     """faulthandler lists the newest call first, and pytest-timeout lists it last."""
     threads: list[list[Frame]] = [[]]
-    for line in page.take(index, page.until(index + 1, lambda text: not _DUMP_LINE.match(text))):
+    lines = page.take(index, page.until(index + 1, lambda text: not _DUMP_LINE.match(text)))
+    for line in lines:
         if frame := stacks.python_frame(line):
             threads[-1].append(frame)
         elif line.startswith("Current thread") or "MainThread" in line:
@@ -81,7 +80,7 @@ def _thread_dump(page: Page, index: int, failure: Failure, dump: re.Match[str]) 
         failure.message, failure.frames = ["Timeout"] if frames else [], frames
     else:
         failure.message, failure.frames = [dump[2]], frames[::-1]
-    tests = (found[1] for line in page.lines[index : index + 200] if (found := re.search(r",? in (test\w+)$", line)))
+    tests = (found[1] for line in lines if (found := re.search(r",? in (test\w+)$", line)))
     failure.name = dump[1] or next(tests, "")
     failure.label = "FAIL" if failure.name else ""
 
@@ -103,7 +102,7 @@ def _sanitizer(page: Page, index: int, failure: Failure, what: str) -> None:
     if not page.line(stop).startswith("SUMMARY: "):
         return
     failure.message, heading = [what], ""
-    for line in page.take(index, stop):
+    for line in page.skim(index, stop):
         if not re.match(r"\s+#\d", line):
             heading = line.strip() or heading
         elif heading and (frames := own(mentioned(line))):

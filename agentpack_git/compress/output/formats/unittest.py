@@ -3,11 +3,12 @@
 import re
 
 from agentpack_git.compress.output.formats import stacks
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
-_TITLE = re.compile(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (.+)")
-_VERBOSE = re.compile(r" *(\w+ \([\w.]+\).*?)(?: \.\.\. ?(.*))?$")
-_RULE = re.compile(r"(?:={70}|-{70})$")
+_TITLE = lazy(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (.+)")
+_VERBOSE = lazy(r" *(\w+ \([\w.]+\).*?)(?: \.\.\. ?(.*))?$")
+_RULE = lazy(r"(?:={70}|-{70})$")
 
 
 def read(page: Page, report: Report) -> None:
@@ -15,11 +16,14 @@ def read(page: Page, report: Report) -> None:
     for index, line in page.free():
         if (title := _TITLE.match(line)) and page.line(index - 1).startswith("=" * 70):
             # A docstring's first line may come between the title and the rule.
-            rule = min(page.until(index + 1, _RULE.match), index + 2)
+            rule = next((at for at in range(index + 1, index + 5) if _RULE.match(page.line(at))), index + 1)
             stop = rule if title[1][0] == "U" else page.until(rule + 1, _RULE.match)
             failure = Failure(_short(title[2]), page.numbers[index], label=title[1])
-            report.failures.add(stacks.python(failure, page.lines[rule + 1 : stop]))
-            page.claim(index - 1, stop)
+            page.skim(index, rule)
+            page.claim(index - 1)
+            if stop > rule:
+                stacks.python(failure, page.take(rule, stop))
+            report.failures.add(failure)
             report.notice("unittest")
         elif ran := re.match(r"(Ran \d+ tests?) in ", line):
             last = page.until(index + 1, bool)

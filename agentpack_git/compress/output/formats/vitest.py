@@ -3,13 +3,14 @@
 import re
 
 from agentpack_git.compress.output.formats import stacks
+from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
-_TITLE = re.compile(r" ?FAIL  ?(.+?)(?: \[ .* \])?$")
-_UNHANDLED = re.compile(r"⎯+ (Unhandled Rejection|Uncaught Exception|Unhandled Error|\w+ Error) ⎯+$")
-_MARK = re.compile(r" +([✓×❯↓]) (.*?)(?: \d+m?s)?(?: \(retry x\d+\))?$")
-_TOTAL = re.compile(r" *(Test Files|Tests|Errors|Type Errors|Snapshots)  (.*)")
-_ADVICE = re.compile(r"This error originated in|The latest test that|- The error was thrown|- If the error occurred")
+_TITLE = lazy(r" ?FAIL  ?(.+?)(?: \[ .* \])?$")
+_UNHANDLED = lazy(r"⎯+ (Unhandled Rejection|Uncaught Exception|Unhandled Error|\w+ Error) ⎯+$")
+_MARK = lazy(r" +([✓×❯↓]) (.*?)(?: \d+m?s)?(?: \(retry x\d+\))?$")
+_TOTAL = lazy(r" *(Test Files|Tests|Errors|Type Errors|Snapshots)  (.*)")
+_ADVICE = lazy(r"This error originated in|The latest test that|- The error was thrown|- If the error occurred")
 
 
 def read(page: Page, report: Report) -> None:
