@@ -16,9 +16,10 @@ class Commit(NamedTuple):
     """(old, new), by the same content or the same file name."""
 
 
-def recent(repo: Repo, tip: str, limit: int) -> list[str]:
-    """The newest commits up to `tip`, without merges."""
-    return repo.attempt("rev-list", "--no-merges", f"-{limit}", tip, "--").stdout.decode().split()
+def recent(repo: Repo, tip: str, limit: int, stop: str | None = None) -> list[str]:
+    """The newest commits up to `tip` and after `stop`, without merges."""
+    span = [tip, f"^{stop}"] if stop else [tip]
+    return repo.attempt("rev-list", "--no-merges", f"-{limit}", *span, "--").stdout.decode().split()
 
 
 def straight_line(repo: Repo, tip: str, limit: int) -> list[str]:

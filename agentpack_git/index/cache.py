@@ -74,7 +74,11 @@ class Cache:
             self.db.execute(f"DELETE FROM memos WHERE rowid IN ({old})", (topic, keep))
 
     def keys(self, topic: str) -> list[str]:
-        return [key for (key,) in self.db.execute("SELECT key FROM memos WHERE topic = ?", (topic,))]
+        """Newest first."""
+        return [key for (key,) in self.db.execute("SELECT key FROM memos WHERE topic = ? ORDER BY made DESC", (topic,))]
+
+    def newest_key(self, topic: str) -> str | None:
+        return next(iter(self.keys(topic)), None)
 
 
 def shared_path(repo: Repo) -> Path:

@@ -53,9 +53,8 @@ def compare(name, clone, rounds, command, yardstick, before=lambda: None):
         ours.append(measure(command(), clone))
         theirs.append(measure(yardstick, clone)[0])
     seconds, base = statistics.median(row[0] for row in ours), statistics.median(theirs)
-    print(
-        f"{name:34} {seconds / base:5.2f}x  {seconds:6.3f} s against {base:.3f} s  {max(row[1] for row in ours):4.0f} MB"
-    )
+    memory = max(row[1] for row in ours)
+    print(f"{name:34} {seconds / base:5.2f}x  {seconds:6.3f} s against {base:.3f} s  {memory:4.0f} MB", flush=True)
     return seconds
 
 
