@@ -96,9 +96,12 @@ CLEAN = {
         "test_error_{} (tests.Errors.test_error) ... ok",
         "\nRan 40 tests in 0.1s\n\nOK (expected failures=1)",
     ),
-    "jest": ("PASS src/error{}.test.js\n  ✓ throws TypeError: FAIL (1 ms)", "Tests:       40 passed, 40 total"),
+    "jest": (
+        "PASS src/error{}.test.js\n  Error\n    ✓ throws TypeError: FAIL (1 ms)",
+        "Tests:       40 passed, 40 total",
+    ),
     "vitest": (" ✓ src/failure{}.test.ts (1 test) 1ms", " Test Files  40 passed (40)\n      Tests  40 passed (40)"),
-    "mocha": ("    ✔ Error: is thrown {}", "  40 passing (9ms)"),
+    "mocha": ("  TypeError\n    ✔ Error: is thrown {}\n    - throws a RangeError", "  40 passing (9ms)"),
     "tap": ("ok {0} - not ok is an error", "not ok 41 - later # TODO\n# tests 41\n# pass 40\n# fail 0"),
     "go test": (
         "=== RUN   TestError{0}\n    a_test.go:3: error: wanted\n--- PASS: TestError{0} (0.00s)",

@@ -185,7 +185,7 @@ class _Writer:
     def _diagnostic(self, group: list[Failure], unit: str, most: int | None) -> Iterator[Piece]:
         first = group[0]
         if not first.name:
-            yield Piece(f"\n{clip(first.message[0])}", NAME, unit)
+            yield Piece(f"\n{clip(first.message[0], 600)}", NAME, unit)
             yield from self._cause(first, None, first.frames)
             return
         shown = group[: most and 8]
@@ -197,7 +197,7 @@ class _Writer:
 
     def _cause(self, failure: Failure, joint: str | None, trail: list[frames.Frame]) -> Iterator[Piece]:
         if joint and failure.message:
-            yield Piece(joint + clip(failure.message[0]), CAUSE, "message")
+            yield Piece(joint + clip(failure.message[0], 600), CAUSE, "message")
         yield from (Piece(f"\n  {clip(line)}", DETAIL, "detail line") for line in failure.message[1:])
         if trail:
             yield Piece("\n  at " + " < ".join(self._short(frame.text) for frame in reversed(trail)), PLACE + 1)

@@ -11,7 +11,7 @@ from agentpack_git.compress.output.frames import Frame, own
 from agentpack_git.compress.output.patterns import lazy
 
 MAX_FAILURES = 5000
-_MESSAGE_LINES = 14
+_MESSAGE_LINES = 20
 _CHANGE = lazy(r"\s*[-+](?: |$|[^-+])")
 _FREE, _QUOTED, _CLAIMED = range(3)
 
@@ -130,6 +130,13 @@ class Page:
     def claim(self, start: int, stop: int | None = None) -> None:
         stop = start + 1 if stop is None else min(stop, len(self.lines))
         self._state[start:stop] = bytes([_CLAIMED]) * (stop - start)
+
+    def claim_outline(self, index: int) -> None:
+        """Claim a test's line and the names of suites stepping down to it, which may well be `TypeError`."""
+        self.claim(index)
+        while 0 < indent(self.line(index - 1)) == indent(self.lines[index]) - 2:
+            index -= 1
+            self.claim(index)
 
     def quote(self, start: int, stop: int) -> None:
         """These lines are a test's own output: no runner speaks in them."""

@@ -32,7 +32,7 @@ def read(page: Page, report: Report) -> None:
             unexplained.pop((suite, ""), None)
             unexplained.pop((suite, name.rpartition(" › ")[2]), None)
         elif suite and (mark := _MARK.match(line)):
-            page.claim(index)
+            page.claim_outline(index)
             if mark[1] in "✕×":
                 unexplained[suite, mark[2]] = Failure(mark[2], number)
         elif line.startswith("Test Suites: "):
@@ -46,6 +46,9 @@ def read(page: Page, report: Report) -> None:
                 totals += f"; suites: {suites.removeprefix('Test Suites: ')}"
             report.end("jest", totals, failed="failed" in totals)
             start, suite, suites, failing = None, "", "", False
+            continue
+        elif re.match(r"(?:Snapshots|Time):  |Ran all test suites| › \d+ snapshots? failed", line):
+            page.claim(index)
             continue
         elif line.startswith("Jest: ") and "threshold" in line:
             page.claim(index)

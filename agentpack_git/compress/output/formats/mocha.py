@@ -7,6 +7,7 @@ from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
 _TOTAL = lazy(r" +(\d+ (?:passing|pending|failing))(?: \(\w+\))?$")
+_PASSED = lazy(r" +[✔✓√] (?!.*\(\d+\.\d+ms\)$)")  # A time with decimals is `node --test`'s.
 _NUMBERED = lazy(r" +(\d+)\) (.+)")
 
 
@@ -29,9 +30,11 @@ def read(page: Page, report: Report) -> None:
             expected -= 1
             announced.pop(numbered[1], None)
             report.failures.add(_explain(page, index, numbered[2]))
-        elif numbered or line.lstrip().startswith(("✔", "✓")):
+        elif numbered or _PASSED.match(line) or (start is not None and line.startswith("    - ")):
             start = index if start is None else start
-            if numbered:
+            if not numbered:
+                page.claim_outline(index)
+            else:
                 announced[numbered[1]] = Failure(numbered[2], page.numbers[index])
     for failure in announced.values():
         report.failures.add(failure)

@@ -170,7 +170,7 @@ class _Run:
         failure = Failure(title, page.numbers[index], label="ERROR" if _PHASE.match(title) else "FAIL")
         captured = next((at for at in range(start, stop) if _CAPTURED.match(page.lines[at])), stop)
         body = page.lines[start:captured]
-        page.claim(index)
+        page.claim(index, start)
         if any(line.startswith("E ") for line in body):
             stacks.chained(failure, self._links(start, captured)[::-1])
         else:
@@ -186,7 +186,9 @@ class _Run:
                 failure.message.insert(0, place[3] or "")
         page.quote(captured, stop)
         printed = [line for line in page.lines[captured:stop] if line and not re.match(r"-+ .* -+$", line)]
-        failure.extras += [f"printed: {line}" for line in printed[-2:] if line[0] != " " and not signals.strength(line)]
+        failure.extras += [
+            f"printed: {line}" for line in dict.fromkeys(printed[-2:]) if line[0] != " " and not signals.strength(line)
+        ]
         self.explained.append(failure)
         self.resume = stop
 
@@ -198,6 +200,8 @@ class _Run:
             if line == "E" or line.startswith("E "):
                 if frame := stacks.python_frame(line[1:]):  # A syntax error's place.
                     link.frames.append(frame)
+                elif self.page.line(index - 1).startswith('E     File "') and line.startswith("E      "):
+                    link.extras = [f"> {line[1:].strip()}"]
                 elif not _ADVICE.match(line, 1):
                     link.message.append(line[1:])
             elif stacks.PYTHON_CHAIN.match(line):
