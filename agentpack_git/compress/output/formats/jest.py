@@ -6,6 +6,7 @@ from agentpack_git.compress.output.report import Failure, Page, Report
 
 _SUITE = lazy(r" ?(PASS|FAIL) +(.*\.\w+)(?: \(.*\))?$")
 _CONSOLE = lazy(r" +(?:● Console|console\.\w+(?: \S+:\d+)?)$")
+_CLOSING = lazy(r"(?:Snapshots|Time):  |Ran all test suites| › \d+ snapshots? failed")
 _MARK = lazy(r" +([✓√✕×○✎]) (.*?)(?: \(\d+ m?s\))?$")
 
 
@@ -47,7 +48,7 @@ def read(page: Page, report: Report) -> None:
             report.end("jest", totals, failed="failed" in totals)
             start, suite, suites, failing = None, "", "", False
             continue
-        elif re.match(r"(?:Snapshots|Time):  |Ran all test suites| › \d+ snapshots? failed", line):
+        elif _CLOSING.match(line):
             page.claim(index)
             continue
         elif line.startswith("Jest: ") and "threshold" in line:
