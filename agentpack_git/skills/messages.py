@@ -38,7 +38,7 @@ def pieces(message: Message) -> list[Piece]:
         call = message.get("tool_call_id") or message.get("call_id") or message.get("name")
         output = _flat(message.get("output", content))
         return [Piece("result", output, str(call), failed=message.get("is_error") is True)]
-    found = [*_blocks(content)]
+    found = [*_blocks(message.get("reasoning_content")), *_blocks(content), *_blocks(message.get("refusal"))]
     if message.get("type") == "function_call":
         found.append(_call(message.get("call_id"), message))
     if isinstance(legacy := message.get("function_call"), dict):

@@ -1,0 +1,138 @@
+"""Skills, and compiling a skill pack's prompt."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from agentpack_git import config, tasks
+from agentpack_git.errors import UsageError
+from agentpack_git.git.repo import discover
+from agentpack_git.skills import sessions, viewing
+from agentpack_git.skills.fields import Problem
+from agentpack_git.skills.files import Files
+from agentpack_git.skills.library import Library
+from agentpack_git.skills.viewing import SkillView
+from agentpack_git.state import State
+
+if TYPE_CHECKING:
+    from agentpack_git.pack.prompt import Prompt
+    from agentpack_git.skills.history import Summariser
+
+Place = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class SkillCard:
+    name: str
+    skill_pack: str
+    description: str
+    path: str
+    active: bool
+
+
+@dataclass(frozen=True)
+class PackCard:
+    name: str
+    description: str
+    modes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Installed:
+    skill_packs: tuple[PackCard, ...]
+    skills: tuple[SkillCard, ...]
+    problems: tuple[Problem, ...]
+
+    @property
+    def ok(self) -> bool:
+        return all(problem.severity != "error" for problem in self.problems)
+
+
+def compile_prompt(
+    message: str | None = None,
+    *,
+    skill_pack: str | None = None,
+    mode: str | None = None,
+    session: str | None = None,
+    history: Place | Sequence[Mapping[str, Any]] | None = None,
+    callback: str | None = None,
+    locale: str | None = None,
+    allow: Iterable[str] | None = None,
+    params: Mapping[str, Any] | None = None,
+    max_tokens: int | None = None,
+    summariser: "Summariser | None" = None,
+    cwd: Place | None = None,
+) -> "Prompt":
+    """The smallest useful prompt for one turn. Raises `QuotaExceededError` before `history` is opened.
+
+    `history` is a file or the messages themselves. `allow` narrows the manifest's permissions; an empty one allows
+    none. `params` are values for the active skill's queries.
+    """
+    from agentpack_git.pack.prompt import Turn, compile_turn
+
+    if len(message or "") > tasks.MAX_CHARACTERS:
+        raise UsageError(f"the message is longer than the limit of {tasks.MAX_CHARACTERS:,} characters", "shorten it")
+    if isinstance(history, str | os.PathLike):
+        history = os.path.join(cwd or "", history)
+    allowed = None if allow is None else frozenset([allow] if isinstance(allow, str) else allow)
+    with _library(cwd) as library:
+        session, text = sessions.identify(library.files.repo, session), tasks.clean(message or "")
+        turn = Turn(
+            text, skill_pack, mode, session, history, callback, locale, allowed, params or {}, max_tokens, summariser
+        )
+        return compile_turn(library, turn)
+
+
+def skill_view(name: str, file: str | None = None, session: str | None = None, cwd: Place | None = None) -> SkillView:
+    """A skill's body, which then stays active for the session; with `file`, an attachment from its folder.
+
+    `name` may be `pack:skill`. The session defaults to the task's id.
+    """
+    with _library(cwd) as library:
+        repo = library.files.repo
+        session = sessions.identify(repo, session)
+        usual = sessions.read(State(repo.root), session).skill_pack
+        skill = library.skill(name.removeprefix("/"), library.find(usual) if usual else None)
+        return viewing.attachment(library.files, skill, file) if file else viewing.view(library.files, skill, session)
+
+
+def skill_clear(session: str | None = None, *, cwd: Place | None = None) -> str | None:
+    """Let the session's next message be routed afresh. Returns the skill that was active."""
+    repo = discover(cwd)
+    state, session = State(repo.root), sessions.identify(repo, session)
+    active = sessions.read(state, session).skill
+    sessions.write(state, session, sessions.Session())
+    return active or None
+
+
+def skill_list(session: str | None = None, *, cwd: Place | None = None) -> Installed:
+    """The cards of every skill pack and skill. No body is read."""
+    with _library(cwd) as library:
+        return _installed(library, session)
+
+
+def skill_check(*, cwd: Place | None = None) -> Installed:
+    """As `skill_list`, after opening every file and trying every query."""
+    from agentpack_git.skills.checking import check
+
+    with _library(cwd) as library:
+        return _installed(library, None, check(library))
+
+
+def _installed(library: Library, session: str | None, problems: Sequence[Problem] | None = None) -> Installed:
+    repo, packs = library.files.repo, library.packs
+    stored = sessions.read(State(repo.root), sessions.identify(repo, session))
+    skills = tuple(
+        SkillCard(one.name, one.pack, one.description, one.path, sessions.Session(one.pack, one.name) == stored)
+        for pack in packs
+        for one in pack.skills
+    )
+    cards = tuple(PackCard(pack.name, pack.manifest.description, tuple(pack.manifest.modes)) for pack in packs)
+    return Installed(cards, skills, tuple(library.problems(packs) if problems is None else problems))
+
+
+def _library(cwd: Place | None) -> AbstractContextManager[Library]:
+    repo = discover(cwd)
+    return Library(Files(repo), config.load(repo)).remembering()

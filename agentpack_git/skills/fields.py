@@ -1,0 +1,156 @@
+"""Typed values out of YAML that people wrote. A wrong value is noted with its line and left out."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from agentpack_git.errors import AgentpackError, SettingsError
+from agentpack_git.text import one_line, quote_path
+from agentpack_git.yamlfile import Document
+
+T = TypeVar("T")
+
+MAX_CHARACTERS = 1 << 20
+"""Of all the text in one document, with aliases expanded."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    file: str
+    line: int
+    message: str
+    severity: str = "error"
+    """`error` where something is left out because of it, else `warning`."""
+
+    def __str__(self) -> str:
+        return f"{quote_path(self.file)}:{self.line}: {self.message}"
+
+    @classmethod
+    def of(cls, error: AgentpackError, file: str) -> "Problem":
+        """From an error whose message may begin with the file and a line."""
+        match = re.fullmatch(r"(?s):(?:(\d+):)? (.*)", error.message.removeprefix(quote_path(file)))
+        return cls(file, int(match[1] or 1), match[2]) if match else cls(file, 1, error.message)
+
+
+def fold(name: str) -> str:
+    """`max_tokens`, `Max-Tokens` and `maxTokens` are one name."""
+    return name.casefold().replace("_", "").replace("-", "").replace(" ", "")
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
+    """The end of a message that names the choice most like `word`, or nothing."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word[:100].lower(), list(choices), 1, cutoff)
+    return "".join(f"; did you mean '{one_line(choice, 80)}'?" for choice in close)
+
+
+def plain(document: Document) -> Any:
+    """The document's value in JSON's types alone."""
+    size = 0
+
+    def convert(value: Any) -> Any:
+        nonlocal size
+        if isinstance(value, dict):
+            return {str(convert(key)): convert(item) for key, item in value.items()}
+        if isinstance(value, list | tuple | set):
+            return [convert(item) for item in value]
+        if value is None or (isinstance(value, int | float) and abs(value) < 1 << 63 and math.isfinite(value)):
+            return value
+        size += len(text := hex(value) if isinstance(value, int) else str(value))
+        if size > MAX_CHARACTERS:
+            raise SettingsError(f"{document.name}: more text than the limit of 1 MB, with aliases expanded")
+        return text
+
+    return convert(document.value)
+
+
+@dataclass(frozen=True)
+class Field:
+    """One value of a document, which may be absent."""
+
+    file: str
+    value: Any
+    lines: dict[tuple[str | int, ...], int]
+    problems: list[Problem] = field(default_factory=list)
+    keys: tuple[str | int, ...] = ()
+
+    def __getitem__(self, name: str) -> "Field":
+        pairs = self.value if isinstance(self.value, dict) else {}
+        key = name if name in pairs else next((key for key in pairs if fold(key) == fold(name)), name)
+        return self._child(key, pairs.get(key))
+
+    def __bool__(self) -> bool:
+        return self.value is not None
+
+    @property
+    def line(self) -> int:
+        ways = (self.keys[:length] for length in range(len(self.keys), 0, -1))
+        return next((self.lines[keys] for keys in ways if keys in self.lines), 1)
+
+    def report(self, message: str, severity: str = "error") -> None:
+        self.problems.append(Problem(self.file, self.line, one_line(message, 400), severity))
+
+    def pairs(self) -> Iterator[tuple[str, "Field"]]:
+        if isinstance(self.value, dict):
+            yield from ((key, self._child(key, item)) for key, item in self.value.items())
+        elif self:
+            self._refuse("`key: value` pairs")
+
+    def only(self, known: Collection[str]) -> "Field":
+        """This mapping, after noting each key that is not among `known`."""
+        for key, child in self.pairs():
+            if key not in known and fold(key) not in map(fold, known) and not key.startswith("x-"):
+                child.report(f"unknown key '{one_line(key, 60)}'{nearest(key, known, 0)}")
+        return self
+
+    def items(self) -> list["Field"]:
+        """A list's items. A lone value is a list of one."""
+        if isinstance(self.value, list):
+            return [self._child(index, item) for index, item in enumerate(self.value) if item is not None]
+        return [self] if self else []
+
+    def named(self) -> Iterator[tuple[str, "Field"]]:
+        """The entries of a mapping, or of a list whose items are names or have a `name`."""
+        if not isinstance(self.value, list):
+            yield from self.pairs()
+            return
+        for item in self.items():
+            if isinstance(item.value, str):
+                yield item.value, Field(self.file, None, self.lines, self.problems, item.keys)
+            elif name := item["name"].text():
+                yield name, item
+            else:
+                item.report(f"an entry of '{self.keys[-1]}' has no name")
+
+    def text(self) -> str:
+        if isinstance(self.value, dict | list):
+            self._refuse("text")
+            return ""
+        return str(self.value).strip() if self else ""
+
+    def texts(self) -> tuple[str, ...]:
+        return tuple(filter(None, (item.text() for item in self.items())))
+
+    def words(self) -> tuple[str, ...]:
+        """A list, or one text with spaces or commas between its words."""
+        return tuple(word for text in self.texts() for word in re.findall(r"(?:[^\s,(]|\([^()]*\))+", text))
+
+    def read(self, reader: Callable[[Any], T], default: T) -> T:
+        """The value as `reader` takes it. Its `ValueError` says what the value must be."""
+        try:
+            return reader(self.value) if self else default
+        except ValueError as error:
+            self._refuse(str(error))
+            return default
+
+    def _refuse(self, wanted: str) -> None:
+        from agentpack_git.redact import redact
+
+        name = ".".join(key for key in self.keys if isinstance(key, str)) or "the file"
+        self.report(f"{name} must be {wanted}, not '{one_line(redact(str(self.value)[:1000]), 60)}'")
+
+    def _child(self, key: str | int, value: Any) -> "Field":
+        return Field(self.file, value, self.lines, self.problems, (*self.keys, key))

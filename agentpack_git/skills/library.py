@@ -1,0 +1,230 @@
+"""The skill packs of a repository. A pack's skills are looked at only when someone asks for them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from agentpack_git import yamlfile
+from agentpack_git.config import Settings
+from agentpack_git.errors import AgentpackError, SettingsError, TargetError, UsageError
+from agentpack_git.redact import redact
+from agentpack_git.skills import LOOSE, PACKS, manifest, skill
+from agentpack_git.skills.fields import Field, Problem, fold, nearest, plain
+from agentpack_git.skills.files import Files, PastFiles
+from agentpack_git.skills.manifest import Manifest, Mention, Prose
+from agentpack_git.skills.memo import Memo
+from agentpack_git.skills.skill import Skill
+from agentpack_git.text import one_line, quote_path
+
+DEFAULT = "default"
+_GROUPING_DEPTH = 2
+"""Folders that may stand between a skills folder and a skill, as in `skills/writing/changelog/`."""
+_SOULS = ("soul.md", "memory/soul.md", "SOUL.md", "soul-additions.md")
+_LIST = "see `git agentpack skill list`"
+
+
+class SkillPack:
+    def __init__(self, library: "Library", declared: Manifest, folder: str = "", path: str = "") -> None:
+        self.library = library
+        self.files = library.files
+        self.manifest = declared
+        self.name = declared.name
+        self.folder = folder
+        """Empty for the default pack, as is `path`."""
+        self.path = path
+        """Of the manifest."""
+        self.problems: list[Problem] = []
+
+    @cached_property
+    def skills(self) -> list[Skill]:
+        found: dict[str, Skill] = {}
+        for name, folder, path, stamp in self._places():
+            try:
+                card, problems = self.library.parsed_skill(path, name, stamp)
+            except AgentpackError as error:
+                self.problems.append(Problem.of(error, path))
+                continue
+            self.problems += [Problem(*problem) for problem in problems]
+            if card:
+                new = Skill(self.name, folder, path, *card)
+                if (first := found.setdefault(new.aliases[0], new)).path != path:
+                    self.problems.append(Problem(path, 1, f"shadowed by {quote_path(first.path)}", "warning"))
+        return list(found.values())
+
+    def skill(self, name: str) -> Skill | None:
+        folded = fold(name)
+        called = [skill for skill in self.skills if folded in skill.aliases]
+        return min(called, key=lambda skill: skill.aliases.index(folded), default=None)
+
+    def card(self) -> str:
+        about = self.manifest.description or self.manifest.display_name
+        return f"{self.name}: {about or one_line(', '.join(skill.name for skill in self.offered()), 200)}"
+
+    def offered(self) -> list[Skill]:
+        return [skill for skill in self.skills if not skill.manual]
+
+    def locate(self, named: Mention | None, *usual: str) -> str | None:
+        """The real path of a file that the manifest names, or else of the first of `usual` that exists."""
+        if not self.folder:
+            return None
+        paths = [named.text] if named else usual
+        found = (None if path[0] == "/" else self.files.real(f"{self.folder}/{path}", self.folder) for path in paths)
+        real = next(filter(None, found), None)
+        if named and not real:
+            self.report(named.line, f"'{named.text}' is missing, hidden, or outside the pack's folder")
+        return real
+
+    def read(self, path: str | None) -> str:
+        """A located file, masked. One that cannot be read is a problem, and empty."""
+        try:
+            return self.files.shown(path) if path else ""
+        except AgentpackError as error:
+            self.problems.append(Problem.of(error, path or ""))
+            return ""
+
+    def prose(self, prose: Prose) -> str:
+        return self.read(self.locate(prose.file)) if prose.file else redact(prose.text)
+
+    def soul(self) -> str:
+        soul = self.prose(self.manifest.soul) if self.manifest.soul else self.read(self.locate(None, *_SOULS))
+        return "\n\n".join(filter(None, (soul, self.read(self.locate(None, "rules-additions.md")))))
+
+    def report(self, line: int, message: str, severity: str = "error") -> None:
+        self.problems.append(Problem(self.path, line, one_line(redact(message), 400), severity))
+
+    def present(self) -> Iterator[tuple[str, str, str, str]]:
+        """(folder's name, folder, SKILL.md, stamp) for each skill on disk, whether or not the manifest lists it."""
+        for top in (f"{self.folder}/skills",) if self.folder else LOOSE:
+            if real := self.files.real(top):
+                yield from self._search(real, _GROUPING_DEPTH)
+
+    def _places(self) -> Iterator[tuple[str, str, str, str]]:
+        if self.manifest.skills is None:
+            yield from self.present()
+            return
+        present = {fold(place[0]): place for place in reversed(list(self.present()))}
+        for named in self.manifest.skills:
+            if place := present.get(fold(named.text)):
+                yield place
+            else:
+                close = nearest(named.text, (place[0] for place in present.values()))
+                self.report(named.line, f"no skills/{named.text}/SKILL.md{close}")
+
+    def _search(self, top: str, depth: int) -> Iterator[tuple[str, str, str, str]]:
+        for name, folder, is_folder in self.files.listing(top):
+            if is_folder:
+                for file in skill.FILES:
+                    if found := self.files.stamped(f"{folder}/{file}"):
+                        yield name, folder, *found
+                        break
+                else:
+                    if depth and name != "node_modules":
+                        yield from self._search(folder, depth - 1)
+
+
+class Library:
+    def __init__(self, files: Files, settings: Settings) -> None:
+        self.files = files
+        self.settings = settings
+        self.broken: dict[str, Problem] = {}
+        """By folder name, why a pack could not be loaded."""
+        self._memo = Memo(files.repo, "past" if isinstance(files, PastFiles) else ascii(files.repo.root))
+        self.loose = SkillPack(self, Manifest(DEFAULT, settings))
+
+    @cached_property
+    def declared(self) -> list[SkillPack]:
+        """The packs that have a manifest."""
+        found: dict[str, SkillPack] = {}
+        top = self.files.real(PACKS)
+        for name, folder, is_folder in self.files.listing(top) if top else ():
+            pack = self._load(name, folder) if is_folder and not name.startswith(".") else None
+            if pack and (first := found.setdefault(fold(pack.name), pack)).path != pack.path:
+                self.broken[name] = Problem(pack.path, 1, f"{quote_path(first.path)} has the name '{pack.name}' too")
+        if default := found.get(DEFAULT):  # The loose skills must stay within reach.
+            self.loose = SkillPack(self, Manifest(f"{default.name}-loose", self.settings))
+        return list(found.values())
+
+    @cached_property
+    def packs(self) -> list[SkillPack]:
+        return [*self.declared, *([self.loose] if self.loose.skills else [])]
+
+    def find(self, name: str) -> SkillPack | None:
+        folded = fold(name)
+        named = [pack for pack in self.declared if fold(pack.name) == folded]
+        named += [pack for pack in self.declared if fold(pack.folder.rpartition("/")[2]) == folded]
+        return named[0] if named else self.loose if fold(self.loose.name) == folded else None
+
+    def pack(self, name: str) -> SkillPack:
+        if pack := self.find(name):
+            return pack
+        if name in self.broken:
+            raise SettingsError(str(self.broken[name]), "correct it, then run `git agentpack skill check`")
+        close = nearest(name, (pack.name for pack in self.packs))
+        raise UsageError(f"no skill pack is named '{one_line(name, 60)}'{close}", _LIST)
+
+    def called(self, name: str, first: SkillPack | None = None) -> list[Skill]:
+        """The skills that `name` or `pack:name` may mean. One in the pack `first` is the only one."""
+        prefix, colon, rest = name.partition(":")
+        if colon and (pack := self.find(prefix)) and (found := pack.skill(rest)):
+            return [found]
+        if first and (found := first.skill(name)):
+            return [found]
+        return [found for pack in self.packs if (found := pack.skill(name))]
+
+    def skill(self, name: str, first: SkillPack | None = None) -> Skill:
+        found = self.called(name, first)
+        if len(found) > 1:
+            raise UsageError(
+                f"several skill packs have a skill named '{one_line(name, 60)}'",
+                f"say which: {', '.join(skill.id for skill in found[:8])}",
+            )
+        if found:
+            return found[0]
+        for problem in self.problems(self.packs):
+            if problem.severity == "error" and problem.file.split("/")[-2] == name.rpartition(":")[2]:
+                raise TargetError(str(problem), "correct it, then run `git agentpack skill check`")
+        names = (skill.id if ":" in name else skill.name for pack in self.packs for skill in pack.skills)
+        raise TargetError(f"no skill is named '{one_line(name, 60)}'{nearest(name, names)}", _LIST)
+
+    def problems(self, packs: Sequence[SkillPack]) -> list[Problem]:
+        """What was found wrong so far, in `packs` and in whatever could not be loaded at all."""
+        found = [*self.broken.values(), *self.loose.problems, *(problem for pack in packs for problem in pack.problems)]
+        return sorted(set(found), key=lambda problem: (problem.file, problem.line, problem.message))
+
+    def parsed_skill(self, path: str, folder_name: str, stamp: str) -> Any:
+        return self._memo.get(path, f"{stamp} {folder_name}", lambda: skill.parse(self.files, path, folder_name))
+
+    @contextmanager
+    def remembering(self) -> Iterator["Library"]:
+        """Afterwards, what was parsed goes to the cache."""
+        try:
+            yield self
+        finally:
+            self._memo.save()
+
+    def _load(self, name: str, folder: str) -> SkillPack | None:
+        found = next(filter(None, (self.files.stamped(f"{folder}/{file}") for file in manifest.FILES)), None)
+        path = found[0] if found else f"{folder}/{manifest.FILES[0]}"
+        try:
+            if not found:
+                raise SettingsError("missing, so the folder is not a skill pack")
+            value, lines = self._memo.get(path, found[1], lambda: read_yaml(self.files, path))
+            if not isinstance(value, dict):
+                raise SettingsError("the file must hold `key: value` pairs")
+        except AgentpackError as error:
+            self.broken[name] = Problem.of(error, path)
+            return None
+        root = Field(path, value, lines)
+        pack = SkillPack(self, manifest.parse(root, name, self.settings), folder, path)
+        pack.problems += root.problems
+        return pack
+
+
+def read_yaml(files: Files, path: str) -> tuple[Any, dict[tuple[str | int, ...], int]]:
+    """A file's plain value, and the line of each key."""
+    text = files.text(path)
+    if len(text) > yamlfile.MAX_BYTES:
+        raise SettingsError(f"larger than the limit of {yamlfile.MAX_BYTES >> 10} KB")
+    document = yamlfile.parse(text, quote_path(path))
+    return plain(document), document.lines

@@ -1,0 +1,110 @@
+"""Fast paths: what a callback means, settled without a model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from agentpack_git.errors import TargetError, UsageError
+from agentpack_git.skills import datafile
+from agentpack_git.skills.fields import Field, nearest
+from agentpack_git.skills.library import SkillPack
+from agentpack_git.skills.masking import masked
+from agentpack_git.skills.translations import Translations
+from agentpack_git.text import one_line
+
+
+@dataclass(frozen=True)
+class Button:
+    text: str
+    callback: str
+
+
+@dataclass(frozen=True)
+class Page:
+    id: str
+    title: str
+    rows: tuple[tuple[Button, ...], ...]
+
+
+@dataclass(frozen=True)
+class Answer:
+    kind: str
+    """`menu` or `translation`."""
+    text: str
+    page: Page | None = None
+
+
+class Menu:
+    """One pack's pages and translations."""
+
+    def __init__(self, pack: SkillPack, locale: str | None) -> None:
+        self.pack = pack
+        self.path = pack.locate(pack.manifest.menu, "menu.json")
+        self.translations = Translations(pack)
+        self._locale = locale
+
+    @cached_property
+    def pages(self) -> dict[str, Page]:
+        found = pages_in(datafile.read(self.pack, self.path)) if self.path else ()
+        return {page.id: page for page, _ in found}
+
+    def answer(self, callback: str) -> Answer | None:
+        """For `nav:PAGE`, `menu`, `i18n:KEY`, or a bare key or page."""
+        if not callback.startswith(("nav:", "i18n:")) and callback != "menu":
+            return self.answer(f"i18n:{callback}") or self.answer(f"nav:{callback}")
+        if callback.startswith("i18n:"):
+            text = self.translations.get(callback[5:], self._locale)
+            return None if text is None else Answer("translation", masked(text))
+        homes = ("menu", "main", *self.pages)
+        page = next(filter(None, map(self.pages.get, homes if callback == "menu" else [callback[4:]])), None)
+        if not page:
+            return None
+        rows = tuple(tuple(Button(self._label(one.text), one.callback) for one in row) for row in page.rows)
+        lines = (" | ".join(f"{one.text} [{masked(one.callback)}]" for one in row) for row in rows)
+        title = self._label(page.title)
+        return Answer("menu", "\n".join((title, *lines)), Page(page.id, title, rows))
+
+    def label_of(self, callback: str) -> str | None:
+        """The text of the button that sends `callback`."""
+        return next((self._label(one.text) for one in self.buttons() if one.callback == callback), None)
+
+    def buttons(self) -> list[Button]:
+        return [button for page in self.pages.values() for row in page.rows for button in row]
+
+    def _label(self, text: str) -> str:
+        return str(masked(self.translations.get(text.removeprefix("i18n:"), self._locale) or text))
+
+
+def pages_in(root: Field) -> Iterator[tuple[Page, list[Field]]]:
+    """Each page, with the field of each of its callbacks."""
+    for page in (root["pages"] or root).items():
+        if not (id := page["id"].text()):
+            page.report("a menu page needs an `id`, a `title` and `rows`")
+            continue
+        rows, callbacks = [], []
+        for row in page["rows"].items():
+            whole = [one for one in row.items() if one["text"].text() and one["callback"].text()]
+            if len(whole) < len(row.items()):
+                row.report(f"each button of the page '{id}' needs `text` and `callback`")
+            rows.append(tuple(Button(one["text"].text(), one["callback"].text()) for one in whole))
+            callbacks += [one["callback"] for one in whole]
+        yield Page(id, page["title"].text() or id, tuple(filter(None, rows))), callbacks
+
+
+def one_of(menus: Sequence[Menu], callback: str) -> Menu | None:
+    """The menu among those that know a callback."""
+    if len(menus) > 1:
+        raise UsageError(
+            f"several skill packs know the callback '{one_line(callback, 60)}'",
+            f"add `--skill-pack` with one of {', '.join(menu.pack.name for menu in menus[:8])}",
+        )
+    return menus[0] if menus else None
+
+
+def unknown(menus: Sequence[Menu], callback: str) -> TargetError:
+    known = [name for menu in menus for name in (*(f"nav:{id}" for id in menu.pages), *menu.translations.keys())]
+    broken = [problem for menu in menus for problem in menu.pack.problems if problem.severity == "error"]
+    return TargetError(
+        f"no menu page, button or translation is named '{one_line(callback, 60)}'{nearest(callback, known)}",
+        f"correct {broken[0]}" if broken else "see the buttons with `git agentpack compile --callback menu`",
+    )

@@ -1,0 +1,74 @@
+"""Scoring short texts against a message, by BM25 over the index's terms and a small thesaurus."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from agentpack_git.index.terms import terms
+from agentpack_git.rank.query import FILLER
+from agentpack_git.skills.thesaurus import related
+
+Bag = Mapping[str, float]
+"""A text's terms, each with how much of it there is."""
+
+READ_CHARACTERS = 4000
+# In a task every second line is a bug or a fix. Among skills those words tell one from another.
+_NOISE = (FILLER | set(terms("help get give go put take something thing things hello hey ok okay yes user all"))) - set(
+    terms("bug issue fix")
+)
+_RELATED_WEIGHT = 0.5
+_SATURATION, _LENGTH_EFFECT = 1.2, 0.5
+
+
+@dataclass(frozen=True)
+class Match:
+    index: int
+    score: float
+    words: frozenset[str]
+    """The message's terms that the text holds itself."""
+
+
+def bag(*texts: tuple[str, float]) -> dict[str, float]:
+    """From (text, weight) pairs."""
+    found: dict[str, float] = {}
+    for text, weight in texts:
+        for term in terms(text):
+            if term not in _NOISE:
+                found[term] = found.get(term, 0.0) + weight
+    return found
+
+
+def asked(message: str) -> list[str]:
+    """The distinct terms of a message. Of a long one both ends are read."""
+    if len(message) > READ_CHARACTERS:
+        message = f"{message[: READ_CHARACTERS // 2]} {message[-READ_CHARACTERS // 2 :]}"
+    return list(bag((message, 1)))
+
+
+def rank(bags: Sequence[Bag], words: Sequence[str]) -> list[Match]:
+    """The texts that match at all, best first."""
+    kin = {word: related(word) for word in words}
+    wanted = set(words).union(*kin.values())
+    holders: dict[str, list[int]] = {}
+    for index, held in enumerate(bags):
+        for term in wanted.intersection(held):
+            holders.setdefault(term, []).append(index)
+    mean = max(sum(map(len, bags)) / max(len(bags), 1), 1)
+
+    def worth(term: str, index: int) -> float:
+        rarity = math.log(1 + (len(bags) - len(holders[term]) + 0.5) / (len(holders[term]) + 0.5))
+        amount, length = bags[index][term], 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(bags[index]) / mean
+        return rarity * amount * (_SATURATION + 1) / (amount + _SATURATION * length)
+
+    scores: dict[int, float] = {}
+    for word in words:
+        # A word counts once for each text: as itself, or as the best of its kin.
+        best: dict[int, float] = {}
+        for term in (word, *kin[word]):
+            for index in holders.get(term, ()):
+                best[index] = max(best.get(index, 0.0), worth(term, index) * (1 if term == word else _RELATED_WEIGHT))
+        for index, score in best.items():
+            scores[index] = scores.get(index, 0.0) + score
+    order = sorted(scores, key=lambda index: (-scores[index], index))
+    own = frozenset(words)
+    return [Match(index, scores[index], own.intersection(bags[index])) for index in order]
