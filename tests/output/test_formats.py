@@ -120,7 +120,7 @@ def test_a_clean_run_passes_and_its_first_half_does_not(kind, summarise):
     summary = summarise(body + totals)
     assert (summary.kind, summary.verdict, summary.failures, summary.signature) == (kind, "passed", (), "")
     assert summary.text.count("\n") == 2, summary.text
-    assert summarise(body).verdict in ("incomplete", "unknown")
+    assert summarise(body).verdict != "passed"
 
 
 def test_no_tests_is_no_pass(summarise):

@@ -14,7 +14,8 @@ kind_option = click.option(
     "--kind",
     default="auto",
     metavar="KIND",
-    help="auto (default); pytest, test, npm, vitest, jest; git-diff, diff, patch; rg, grep, search; ls, find, tree.",
+    help="auto (the default), test, diff, search or ls; also pytest, npm, vitest, jest, git-diff, patch, rg, grep, "
+    "find and tree.",
 )
 max_tokens_option = click.option(
     "--max-tokens", type=click.IntRange(min=1), metavar="N", help="Stay within N tokens: detail goes before names."
