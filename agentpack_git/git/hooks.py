@@ -1,0 +1,36 @@
+"""Where Git looks for hooks: a folder, and since 2.54 also its config."""
+
+import re
+from pathlib import Path
+
+from agentpack_git.git.repo import Repo
+
+
+def folder(repo: Repo) -> Path:
+    """The hooks folder in force, with links resolved."""
+    return (repo.root / (repo.ask("rev-parse", "--git-path", "hooks") or repo.common_dir / "hooks")).resolve()
+
+
+def has_config_hooks(repo: Repo) -> bool:
+    """An older git ignores `hook.<name>.command` without a word."""
+    return tuple(map(int, re.findall(r"\d+", repo.ask("version") or "")[:2])) >= (2, 54)
+
+
+def configured(repo: Repo, name: str) -> tuple[str, str] | None:
+    """The event and the command of one of this repository's config hooks."""
+    event, command = (repo.ask("config", "--local", f"hook.{name}.{key}") for key in ("event", "command"))
+    return None if event is None and command is None else (event or "", command or "")
+
+
+def configure(repo: Repo, name: str, event: str, command: str) -> None:
+    # The command goes first: an event without one makes git die.
+    repo.run("config", "--local", "--replace-all", f"hook.{name}.command", command)
+    repo.run("config", "--local", "--replace-all", f"hook.{name}.event", event)
+
+
+def unconfigure(repo: Repo, name: str) -> None:
+    repo.run("config", "--local", "--remove-section", f"hook.{name}")
+
+
+def is_tracked(repo: Repo, path: Path) -> bool:
+    return bool(repo.attempt("--literal-pathspecs", "ls-files", "--", str(path)).stdout)

@@ -1,0 +1,188 @@
+"""Notes as sets of lines: read by plumbing, written fanned out, and published by compare-and-swap.
+
+`git notes add` and libgit2's `create_note` both lose notes when two processes write at once, so neither is used.
+Lines stay bytes and are never dropped, whatever they hold.
+"""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from agentpack_git.errors import GitError
+from agentpack_git.git.objects import database
+from agentpack_git.git.repo import Repo, complaint
+
+if TYPE_CHECKING:
+    import pygit2
+
+Lines = Mapping[str, Sequence[bytes]]
+"""By the commit that they annotate."""
+
+_NAME = re.compile("[0-9a-f]{40}")
+_LOCK_PATIENCE = 2.0
+"""Seconds for which a ref may stay locked without moving."""
+
+
+def is_commit_id(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
+def tips(repo: Repo, prefix: str) -> dict[str, str]:
+    """What each ref below `prefix` points at, by the rest of its name."""
+    listed = os.fsdecode(repo.attempt("for-each-ref", "--format=%(objectname) %(refname)", prefix).stdout)
+    return {line[41:].removeprefix(prefix): line[:40] for line in listed.split("\n") if line}
+
+
+def delete_refs(repo: Repo, refs: Iterable[str]) -> None:
+    repo.run("update-ref", "--stdin", stdin=os.fsencode("".join(f"delete {ref}\n" for ref in refs)))
+
+
+def read(repo: Repo, tip: str | None, commits: Iterable[str] | None = None) -> dict[str, list[bytes]]:
+    """The notes on `commits`, or all of them."""
+    listed = _listing(repo, tip)
+    if commits is not None:
+        listed = {commit: listed[commit] for commit in commits if commit in listed}
+    return _contents(repo, listed)
+
+
+def changed(repo: Repo, old: str | None, new: str | None) -> dict[str, list[bytes]]:
+    """The notes that differ between two states, as `new` has them. A removed one has no lines."""
+    before, after = _listing(repo, old), _listing(repo, new)
+    differing = {commit: blobs for commit, blobs in after.items() if before.get(commit) != blobs}
+    return {commit: [] for commit in before.keys() - after.keys()} | _contents(repo, differing)
+
+
+def lacking(repo: Repo, have: str | None, other: str | None) -> dict[str, list[bytes]]:
+    """The lines that `other` has and `have` does not."""
+    offered = changed(repo, have, other)
+    held = read(repo, have, offered)
+    missing = {commit: _beyond(held.get(commit, ()), lines) for commit, lines in offered.items()}
+    return {commit: lines for commit, lines in missing.items() if lines}
+
+
+def append(repo: Repo, ref: str, lines: Lines) -> None:
+    """Add the lines that each note does not have yet."""
+    _swap(repo, ref, lambda tip: _commit(repo, tip, lines, "Add records"))
+
+
+def merge(repo: Repo, ref: str, other: str) -> None:
+    """Make `ref` a descendant of `other` that holds the lines of both."""
+
+    def union(tip: str | None) -> str | None:
+        base = tip and repo.ask("merge-base", tip, other)
+        if tip is None or base == tip:
+            return other
+        return tip if base == other else _commit(repo, tip, changed(repo, tip, other), "Merge records", other)
+
+    _swap(repo, ref, union)
+
+
+def _listing(repo: Repo, tip: str | None) -> dict[str, list[str]]:
+    """The blobs of each note. Git fans a tree out to any depth, and joins a note that stands at two."""
+    found: dict[str, list[str]] = {}
+    for entry in os.fsdecode(repo.run("ls-tree", "-r", "-z", "--full-tree", tip) if tip else b"").split("\0"):
+        if entry[7:11] == "blob" and is_commit_id(name := entry[53:].replace("/", "")):
+            found.setdefault(name, []).append(entry[12:52])
+    return found
+
+
+def _contents(repo: Repo, listed: Mapping[str, Sequence[str]]) -> dict[str, list[bytes]]:
+    wanted = list({blob for blobs in listed.values() for blob in blobs})
+    output = repo.run("cat-file", "--batch", stdin="\n".join(wanted).encode() + b"\n") if wanted else b""
+    texts, place = {}, 0
+    for blob in wanted:
+        end = output.index(b"\n", place)
+        size = output[place:end].rpartition(b" ")[2]
+        if not size.isdigit():
+            raise GitError(f"the note {blob} is missing from this repository", "fetch it with `git agentpack sync`")
+        place = end + int(size) + 2
+        texts[blob] = output[end + 1 : place]
+    return {
+        commit: _beyond((), b"".join(map(texts.__getitem__, blobs)).split(b"\n")) for commit, blobs in listed.items()
+    }
+
+
+def _beyond(held: Iterable[bytes], lines: Iterable[bytes]) -> list[bytes]:
+    known = set(held)
+    return [line for line in dict.fromkeys(lines) if line.strip() and line not in known]
+
+
+def _swap(repo: Repo, ref: str, successor: Callable[[str | None], str | None]) -> None:
+    stuck_at, deadline = "", 0.0
+    while True:
+        tip = repo.ask("rev-parse", "--verify", "--quiet", ref)
+        new = successor(tip)
+        if new is None or new == tip:
+            return
+        done = repo.attempt("update-ref", "-m", "agentpack", ref, new, tip or "")
+        if not done.returncode:
+            return
+        # Losing to another writer is progress, and may happen any number of times. A ref that stands still is stuck.
+        if stuck_at != str(tip):
+            stuck_at, deadline = str(tip), time.monotonic() + _LOCK_PATIENCE
+        elif time.monotonic() > deadline:
+            raise GitError(f"cannot update {ref}: {complaint(done)}", "remove a stale lock, or check the permissions")
+        time.sleep(os.urandom(1)[0] / 5000)
+
+
+def _commit(repo: Repo, tip: str | None, lines: Lines, message: str, other: str | None = None) -> str | None:
+    import pygit2
+
+    objects = database(repo)
+    try:
+        root = objects[tip].peel(pygit2.Tree) if tip else None
+        # `git notes` flattens a small tree, and each write to a flat one costs its whole size.
+        flat = [entry.name for entry in root or () if entry.name and is_commit_id(entry.name)]
+        edits: dict[str, pygit2.Oid | None] = {}
+        grown = False
+        for commit in {*lines, *flat}:
+            held = b""
+            for path in _paths(commit):
+                if root is not None and path in root:
+                    held += root[path].read_raw().removesuffix(b"\n") + b"\n"
+                    edits[path] = None
+            fresh = _beyond(held.split(b"\n"), lines.get(commit, ()))
+            grown = grown or bool(fresh)
+            if held or fresh:
+                edits[_paths(commit)[1]] = objects.create_blob(held + b"".join(line + b"\n" for line in fresh))
+        if not grown and other is None:
+            return tip
+        who = pygit2.Signature(*_identity(repo))
+        parents = [parent for parent in (tip, other) if parent]
+        return str(objects.create_commit(None, who, who, f"{message}\n", _edited(objects, root, edits), [*parents]))
+    except (pygit2.GitError, OSError, KeyError, ValueError) as error:
+        raise GitError(f"cannot write notes: {error}", "check the git directory's permissions and space") from error
+
+
+def _paths(commit: str) -> list[str]:
+    return ["".join(f"{commit[i : i + 2]}/" for i in range(0, cut, 2)) + commit[cut:] for cut in (0, 2, 4, 6)]
+
+
+def _edited(
+    objects: "pygit2.Repository", tree: "pygit2.Tree | None", edits: "Mapping[str, pygit2.Oid | None]"
+) -> "pygit2.Oid":
+    import pygit2
+
+    builder = objects.TreeBuilder() if tree is None else objects.TreeBuilder(tree)
+    folders: dict[str, dict[str, pygit2.Oid | None]] = {}
+    for path, blob in edits.items():
+        name, _, rest = path.partition("/")
+        if rest:
+            folders.setdefault(name, {})[rest] = blob
+        elif blob is None:
+            builder.remove(name)
+        else:
+            builder.insert(name, blob, pygit2.enums.FileMode.BLOB)
+    for name, inner in folders.items():
+        below = tree[name].peel(pygit2.Tree) if tree is not None and name in tree else None
+        builder.insert(name, _edited(objects, below, inner), pygit2.enums.FileMode.TREE)
+    return builder.write()
+
+
+def _identity(repo: Repo) -> tuple[str, str]:
+    """The user's, since a forge may refuse other committers; a stand-in where Git has none."""
+    said = repo.attempt("var", "GIT_COMMITTER_IDENT").stdout.decode(errors="replace")
+    found = re.match(r"(.+) <(.+)> ", said)
+    return (found[1], found[2]) if found else ("git agentpack", "agentpack@localhost")

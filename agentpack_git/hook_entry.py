@@ -1,0 +1,62 @@
+"""What the hook shims run: `python -m agentpack_git.hook_entry drain|detached|pre-push`. It skips click."""
+
+import os
+import sys
+from contextlib import suppress
+
+from agentpack_git.errors import AgentpackError, RepositoryError
+from agentpack_git.git.repo import Repo, discover
+
+BLOCKED = 86
+"""The one status that stops a push. A crash, or a Python that cannot start, gives another."""
+
+
+def main(arguments: list[str]) -> int:
+    if arguments not in (["drain"], ["detached"], ["pre-push"]):
+        print("usage: python -m agentpack_git.hook_entry drain|detached|pre-push", file=sys.stderr)
+        return 2
+    if arguments == ["detached"]:
+        _detach()
+    try:
+        repo = discover()
+    except RepositoryError:  # A bare repository has hooks too, and no work to look at.
+        return 0
+    from agentpack_git.learning import failures
+    from agentpack_git.state import State
+
+    if arguments == ["pre-push"]:
+        with failures.logged(State(repo.root), "pre-push"):
+            return _pre_push(repo)
+        print("warning: git agentpack could not check this push; see .agentpack/logs/hooks.log", file=sys.stderr)
+        return 0
+    with failures.logged(State(repo.root), "worker"):
+        from agentpack_git.learning.worker import drain
+
+        drain(repo, wait=arguments == ["drain"])
+    return 0
+
+
+def _detach() -> None:
+    """Outlive the terminal, and hold no pipe that git's caller may be waiting on."""
+    with suppress(OSError):
+        os.setsid()
+    os.closerange(3, 256)
+
+
+def _pre_push(repo: Repo) -> int:
+    from agentpack_git.loop import prepush
+
+    try:
+        verdict = prepush.check(repo, os.fsdecode(sys.stdin.buffer.read()))
+    except AgentpackError as error:
+        print(f"warning: {error.message}\nhint: {error.hint}", file=sys.stderr)
+        raise
+    except KeyboardInterrupt:
+        return BLOCKED
+    for line in verdict.lines:
+        print(line, file=sys.stderr)
+    return 0 if verdict.ok else BLOCKED
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,83 @@
+"""The shims, copied into the git directory, and the shell text by which any hook owner can call them.
+
+That text names no absolute path and does nothing where the shims are absent, so it is safe in a file that is committed,
+or shared between repositories.
+"""
+
+import sys
+from pathlib import Path
+
+from agentpack_git.errors import AgentpackError
+from agentpack_git.git.repo import Repo
+from agentpack_git.install import changes
+from agentpack_git.install.changes import PLAIN, SCRIPT, Change, Content
+
+HOOKS = ("post-commit", "post-merge", "post-checkout", "post-rewrite", "pre-push")
+WITH_INPUT = ("post-rewrite", "pre-push")
+FOLDER = "agentpack-hooks"
+"""Not in `agentpack/`, which is a cache that people may delete."""
+PYTHON = "python"
+BEGIN, END = "# >>> git agentpack >>>\n", "# <<< git agentpack <<<\n"
+
+
+def home(repo: Repo) -> Path:
+    return repo.common_dir / FOLDER
+
+
+def copies(repo: Repo) -> list[Change]:
+    """Bring the repository's shims up to date, and point them at this Python."""
+    package = Path(__file__).parent
+    # A wheel has them beside this file; a checkout keeps them at its top.
+    source = next((f for f in (package / "shims", package.parents[1] / "hooks") if (f / "queue.sh").is_file()), None)
+    if source is None:
+        raise AgentpackError("this install lacks its hook shims", "reinstall agentpack-git")
+    wanted = {name: (source / name).read_text() for name in ("queue.sh", *HOOKS)} | {PYTHON: f"{sys.executable}\n"}
+    found = []
+    for name, text in wanted.items():
+        path = home(repo) / name
+        before = changes.read(path)
+        if before is None or (before.text != text and not (name == PYTHON and _is_this_python(before.text))):
+            after = Content(text, SCRIPT if name in HOOKS else PLAIN)
+            found.append(Change(path, before, after, "update" if before else "create"))
+    return found
+
+
+def _is_this_python(recorded: str) -> bool:
+    """An environment's `python` and `python3` are one."""
+    path, ours = Path(recorded.removesuffix("\n")), Path(sys.executable)
+    return path.parent == ours.parent and path.resolve() == ours.resolve()
+
+
+def is_called_in(text: str, hook: str) -> bool:
+    return any(f"{FOLDER}/{hook}" in line and not line.lstrip().startswith("#") for line in text.split("\n"))
+
+
+def line(hook: str, arguments: str = '"$@"') -> str:
+    """For people to add to a script, and for settings that take one command."""
+    return f'{_locate(hook)}; test ! -f "$agentpack" || {_call(hook, arguments)}'
+
+
+def block(hook: str) -> str:
+    """For the top of someone else's script, which gets the hook's input back."""
+    if hook not in WITH_INPUT:
+        return f"{BEGIN}{line(hook)}\n{END}"
+    return (
+        f"{BEGIN}{_locate(hook)}\n"
+        'if test -f "$agentpack"; then\n'
+        "    agentpack_input=$(cat)\n"
+        f'    printf %s "$agentpack_input" | {_call(hook)}\n'
+        '    test -z "$agentpack_input" || exec <<AGENTPACK_INPUT\n'
+        "$agentpack_input\n"
+        "AGENTPACK_INPUT\n"
+        f"fi\n{END}"
+    )
+
+
+def _locate(hook: str) -> str:
+    return f'agentpack="$(git rev-parse --git-common-dir)/{FOLDER}/{hook}"'
+
+
+def _call(hook: str, arguments: str = '"$@"') -> str:
+    # 86 is `hook_entry.BLOCKED`.
+    verdict = "test $? != 86 || exit 1" if hook == "pre-push" else "true"
+    return " ".join(filter(None, ('sh "$agentpack"', arguments, "||", verdict)))

@@ -1,0 +1,99 @@
+"""Choosing how Git comes to call each shim, and saying whether it does."""
+
+import os
+from dataclasses import dataclass
+
+from agentpack_git.git import hooks
+from agentpack_git.git.repo import Repo
+from agentpack_git.install import lefthook, scripts, shims
+from agentpack_git.install.changes import Plan
+from agentpack_git.learning import failures
+from agentpack_git.memory import queue
+from agentpack_git.state import State
+
+CONFIG = "git config"
+
+
+@dataclass(frozen=True)
+class HookStatus:
+    called_by: dict[str, str | None]
+    """For each hook: `CONFIG`, "lefthook", a script's path, or None where nothing calls its shim."""
+    python: str | None
+    """The one that the shims run. None if they are not installed."""
+    python_exists: bool
+    current: bool
+    """The shims are those of this release and this Python. If not, `init` brings them up to date."""
+    queued: int
+    failures: tuple[str, ...]
+    """The last lines of `.agentpack/logs/hooks.log`."""
+
+    @property
+    def working(self) -> bool:
+        return self.python_exists and all(self.called_by.values())
+
+
+@dataclass(frozen=True)
+class Wiring:
+    files: Plan
+    configure: tuple[str, ...]
+    unconfigure: tuple[str, ...]
+    """Hooks that an older git gets a script for. A newer one would run both."""
+
+
+def status(repo: Repo) -> HookStatus:
+    """Changes nothing."""
+    python = scripts.text_of(shims.home(repo) / shims.PYTHON).removesuffix("\n") or None
+    return HookStatus(
+        called_by=_callers(repo),
+        python=python,
+        python_exists=python is not None and os.access(python, os.X_OK),
+        current=not shims.copies(repo),
+        queued=len(queue.jobs(repo)),
+        failures=tuple(failures.recent(State(repo.root))),
+    )
+
+
+def plan(repo: Repo) -> Wiring:
+    files, folder = Plan(tuple(shims.copies(repo))), hooks.folder(repo)
+    missing = tuple(hook for hook, caller in _callers(repo).items() if caller is None)
+    if hooks.has_config_hooks(repo):
+        return Wiring(files, missing, ())
+    theirs = [hook for hook in missing if lefthook.owns(folder, hook)]
+    files += lefthook.plan(repo, theirs)
+    for hook in (hook for hook in missing if hook not in theirs):
+        files += scripts.plan(repo, folder, hook)
+    return Wiring(files + scripts.neighbours(files), (), tuple(hook for hook in configured(repo) if hook in missing))
+
+
+def configured(repo: Repo) -> tuple[str, ...]:
+    return tuple(hook for hook in shims.HOOKS if hooks.configured(repo, _name(hook)))
+
+
+def configure(repo: Repo, hook: str) -> None:
+    hooks.configure(repo, _name(hook), hook, _command(hook))
+
+
+def unconfigure(repo: Repo, hook: str) -> None:
+    hooks.unconfigure(repo, _name(hook))
+
+
+def _callers(repo: Repo) -> dict[str, str | None]:
+    folder, by_config = hooks.folder(repo), hooks.has_config_hooks(repo)
+
+    def caller(hook: str) -> str | None:
+        if by_config and hooks.configured(repo, _name(hook)) == (hook, _command(hook)):
+            return CONFIG
+        if lefthook.is_called(repo, folder, hook):
+            return "lefthook"
+        return str(scripts.way_in(folder, hook)) if scripts.is_called(folder, hook) else None
+
+    return {hook: caller(hook) for hook in shims.HOOKS}
+
+
+def _name(hook: str) -> str:
+    return f"agentpack-{hook}"
+
+
+def _command(hook: str) -> str:
+    # Git appends the hook's arguments to the command.
+    return f"agentpack() {{ {shims.line(hook)}; }}; agentpack"

@@ -1,0 +1,1 @@
+"""Deriving lessons from evidence. No evidence, no lesson: most commits teach nothing."""

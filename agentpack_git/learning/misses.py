@@ -1,0 +1,115 @@
+"""Judging work against its task's first pack: what the pack held, what it missed, and the lessons in that."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentpack_git.compress.blocks import shown_name
+from agentpack_git.git import commits
+from agentpack_git.git.commits import Edit
+from agentpack_git.index import kinds
+from agentpack_git.learning.work import Work, listed, quoted, telling
+from agentpack_git.memory import topics
+from agentpack_git.records.lesson import MISS, Sighting
+from agentpack_git.records.outcome import Outcome
+from agentpack_git.records.pack import PackedFile, PackRecord
+from agentpack_git.text import quote_path
+
+_MOST_LESSONS = 5
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """The task that a piece of work belongs to."""
+
+    id: str
+    text: str
+    pack: PackRecord
+    """Its first: a later one has seen the answer."""
+    judged: Collection[str] = ()
+    """The paths that its earlier commits have counted."""
+    retrieved: Collection[str] = field(default_factory=frozenset)
+
+
+def retrieved_paths(retrievals: Iterable[Mapping[str, Any]], task: str) -> set[str]:
+    blocks = (event.get("blocks") for event in retrievals if event.get("task") == task)
+    return {str(one.get("path")) for some in blocks if isinstance(some, list) for one in some if isinstance(one, dict)}
+
+
+def foreseeable(work: Work) -> list[Edit]:
+    """The edits that a pack could have prepared for: real changes to files that were there."""
+    edits = () if work.is_sweeping else work.edits
+    return [e for e in edits if e.old and e.new and kinds.by_path(e.path) not in kinds.LAST and work.is_substantial(e)]
+
+
+def counted(work: Work, task: Assignment) -> list[Edit]:
+    """The edits that count for or against the task's pack."""
+    if task.pack.head is None:
+        return []
+    excused = {*task.pack.dirty, *task.judged}
+    edits = [edit for edit in foreseeable(work) if excused.isdisjoint((edit.path, edit.old_path))]
+    repo, paths = work.corpus.repo, [edit.old_path for edit in edits]
+    # Where the pack's commit has been rewritten and pruned, nothing is known to be new.
+    existed = commits.blobs_at(repo, task.pack.head, paths) if commits.present(repo, [task.pack.head]) else paths
+    return [edit for edit in edits if edit.old_path in existed]
+
+
+def outcome(edits: Collection[Edit], task: Assignment, time: float) -> Outcome:
+    pack, views = task.pack, {file.path: file.view for file in task.pack.files}
+    return Outcome(
+        id=pack.id,
+        task=pack.task,
+        task_id=task.id,
+        held=tuple(edit.path for edit in edits if edit.old_path in views),
+        missed=tuple(edit.path for edit in edits if edit.old_path not in views),
+        retrieved=tuple(e.path for e in edits if e.old_path in task.retrieved and views.get(e.old_path) != "full"),
+        files=tuple(views),
+        lessons=pack.lessons,
+        tokens=pack.tokens,
+        budget=pack.budget,
+        tokenizer=pack.tokenizer,
+        time=round(time, 3),
+    )
+
+
+def lessons(work: Work, edits: Iterable[Edit], task: Assignment) -> Iterator[Sighting]:
+    packed = {file.path: file for file in task.pack.files}
+    words, title, found = topics.telling_words(task.text), quoted(task.pack.task), 0
+    for edit in telling(edits):
+        file, path = packed.get(edit.old_path), quote_path(edit.path)
+        retrieved = edit.old_path in task.retrieved
+        # New tests are what most tasks add to a test file, and are no place to look next time.
+        symbols = [] if kinds.by_path(edit.path) == kinds.TEST else _unseen(work, edit, file)
+        if file and not symbols and not (retrieved and not file.blocks):
+            continue
+        changed = f"{listed([f'`{symbol}`' for symbol in symbols])} in {path}" if symbols else path
+        fault = "had to be retrieved" if retrieved else "the pack did not show" if file else "the pack lacked"
+        shown = f"held it only as {file.view}" if file else f"held {len(packed)} other files"
+        yield work.sighting(
+            MISS,
+            (edit.path, *sorted(topics.of_text(words))),
+            f"The task {title} changed {changed}, which {fault}.",
+            [edit],
+            evidence=[f"{work.name} edited {path}; pack {task.pack.id} for {title} {shown}"],
+            symbols=symbols,
+            key=task.id,
+            words=words,
+        )
+        if (found := found + 1) == _MOST_LESSONS:
+            return
+
+
+def _unseen(work: Work, edit: Edit, file: PackedFile | None) -> list[str]:
+    """The definitions that were changed, and are still there, of which the pack showed no line."""
+    if file and file.view == "full":
+        return []
+    blocks, text = file.blocks if file else (), work.text(edit, after=True) or ""
+    same_lines = file is not None and file.blob == edit.old
+    names = (
+        shown_name(one.name)
+        for one in work.touched(edit, after=False)
+        if one.name.rpartition(".")[2] in text
+        if not any(f"{block.name}.".startswith(f"{shown_name(one.name)}.") for block in blocks)
+        if not (same_lines and any(block.start <= one.end and one.start <= block.end for block in blocks))
+    )
+    return list(dict.fromkeys(names))

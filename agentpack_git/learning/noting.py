@@ -1,0 +1,92 @@
+"""Learning from work and noting the result. The hooks and `learn` both come through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agentpack_git import checks, events
+from agentpack_git.git import commits
+from agentpack_git.git.repo import Repo
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.learning import misses
+from agentpack_git.learning.coupling import Couplings
+from agentpack_git.learning.learner import Learner
+from agentpack_git.learning.misses import Assignment
+from agentpack_git.learning.work import Work
+from agentpack_git.loop import noting as loops
+from agentpack_git.memory import ledger
+from agentpack_git.memory.library import Library, with_library
+from agentpack_git.memory.renames import Renames
+from agentpack_git.progress import Progress, silent
+from agentpack_git.records.outcome import Outcome
+from agentpack_git.records.task import TaskRecord
+from agentpack_git.state import State
+
+_RECENT_RECOVERIES = 30
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Work, with the task that it belongs to and the edits that count for or against that task's pack."""
+
+    work: Work
+    task: Assignment | None = None
+    counted: Sequence[commits.Edit] = ()
+
+    def outcomes(self, time: float) -> list[Outcome]:
+        return [misses.outcome(self.counted, self.task, time)] if self.task else []
+
+
+@dataclass(frozen=True)
+class Taught:
+    ids: tuple[str, ...]
+    new: tuple[str, ...]
+    """Those for which something was noted just now."""
+    waiting: str
+
+
+def judge(work: Work, task: TaskRecord | None) -> Judged:
+    if task is None or task.first_pack is None:
+        return Judged(work)
+    repo, pack = work.corpus.repo, task.first_pack
+    since = pack.head if pack.head and commits.present(repo, [pack.head]) else None
+    earlier = [oid for parent in work.commit.parents[:1] for oid in commits.between(repo, since, parent)]
+    noted = (
+        one for lines in ledger.read(repo, ledger.PACKS, earlier).values() for one in ledger.decode(Outcome, lines)
+    )
+    judged = {path for one in noted if one.id == pack.id for path in (*one.held, *one.missed)}
+    retrieved = misses.retrieved_paths(events.read(State(repo.root), "retrieve"), task.id)
+    assignment = Assignment(task.id, task.text, pack, judged, retrieved)
+    return Judged(work, assignment, misses.counted(work, assignment))
+
+
+def note_outcome(judged: Judged, time: float) -> str:
+    lines = [ledger.encode(outcome) for outcome in judged.outcomes(time)]
+    return ledger.write(judged.work.corpus.repo, ledger.PACKS, {judged.work.commit.oid: lines})
+
+
+def note_loops(repo: Repo, commit: commits.Detail, branch: str | None, before: float) -> str:
+    """The loops that began `before` the commit and whose work it takes, or that changed nothing."""
+    state, paths = State(repo.root), {path for edit in commit.edits for path in (edit.path, edit.old_path)}
+    waiting = (loop for loop in loops.waiting(state, branch) if loop.time <= before)
+    taken = [loop for loop in waiting if not loop.paths or paths.intersection(loop.paths)]
+    reason = ledger.write(repo, ledger.LOOPS, {commit.oid: list(map(ledger.encode, taken))})
+    loops.mark_noted(state, (loop.id for loop in taken))
+    return reason
+
+
+def note_lessons(corpus: Corpus, tip: str, studied: Sequence[Judged], progress: Progress = silent) -> Taught:
+    """`studied` leads up to `tip`, oldest first."""
+    repo = corpus.repo
+    recoveries = checks.recoveries(State(repo.root))[-_RECENT_RECOVERIES:]
+
+    def learn(library: Library) -> Learner:
+        learner = Learner(library, Renames(repo, corpus.head), Couplings(repo, tip, len(studied)), recoveries)
+        for done, one in enumerate(studied):
+            progress("Learning", done, len(studied))
+            learner.study(one.work, one.task, one.counted)
+        return learner
+
+    learner = with_library(repo, learn)
+    lines = {commit: list(map(ledger.encode, found)) for commit, found in learner.fresh.items()}
+    new = dict.fromkeys(sighting.id for found in learner.fresh.values() for sighting in found)
+    return Taught(tuple(learner.ids), tuple(new), ledger.write(repo, ledger.LESSONS, lines))

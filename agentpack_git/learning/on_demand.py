@@ -1,0 +1,69 @@
+"""`learn`: what the hooks do at each commit, done now for work in progress or for a stretch of history."""
+
+import time
+from dataclasses import dataclass
+
+from agentpack_git import tasks
+from agentpack_git.git import commits
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import corpus as corpora
+from agentpack_git.learning import noting, origin
+from agentpack_git.learning.work import Work
+from agentpack_git.memory import feedback, ledger, queue, recall
+from agentpack_git.progress import Progress, silent
+from agentpack_git.records.lesson import Lesson, Sighting
+from agentpack_git.records.task import TaskRecord
+from agentpack_git.state import State
+
+
+@dataclass(frozen=True)
+class Learned:
+    lessons: tuple[Lesson, ...]
+    """All that the work teaches, so that a second run gives the same."""
+    new: tuple[str, ...]
+    """The ids of those that this run added to."""
+    commits: int
+    waiting: str = ""
+    """Why the lessons could not be noted yet, or ""."""
+
+
+def learn(repo: Repo, since: str | None = None, progress: Progress = silent) -> Learned:
+    """Without `since`: the current task's commits, or else the last commit; and what is not committed."""
+    base = None if since is None else repo.resolve(since)
+    queue.wait(repo)
+    ledger.flush(repo)
+    corpus = corpora.of_work_tree(repo)
+    if (head := corpus.head) is None:
+        return Learned((), (), 0)
+    task = tasks.current(State(repo.root), corpus.branch)
+    own = _commits_of(repo, task, head) if task else []
+    # The commit that work in progress merely began from is not part of it.
+    recent = own or ([] if task and corpus.dirty else [head])
+    oids = commits.between(repo, base, head) if base else recent
+    packed = ledger.read(repo, ledger.PACKS, oids)
+
+    studied = []
+    for commit in commits.details(repo, oids):
+        unjudged = commit.oid in own and commit.oid not in packed and origin.is_own_work(commit)
+        studied.append(noting.judge(Work.of_commit(corpus, commit), task if unjudged else None))
+        if unjudged:
+            noting.note_outcome(studied[-1], time.time())
+            noting.note_loops(repo, commit, corpus.branch, commit.time + 1)
+    studied.append(noting.judge(Work.in_progress(corpus, head), task))
+    taught = noting.note_lessons(corpus, head, studied, progress)
+
+    noted = ledger.read(repo, ledger.LESSONS, oids)
+    earlier = (one.id for oid in oids for one in ledger.decode(Sighting, noted.get(oid, ())) if not one.draft)
+    lessons = recall.lessons_by_id(repo, sorted({*earlier, *taught.ids}))
+    lessons.sort(key=lambda lesson: -lesson.time)
+    feedback.remember_latest(repo, [lesson.id for lesson in lessons])
+    return Learned(tuple(lessons), taught.new, len(oids), taught.waiting)
+
+
+def _commits_of(repo: Repo, task: TaskRecord, head: str) -> list[str]:
+    """Those made on this branch since the task's first pack. The reflog tells them from pulled ones."""
+    if task.first_pack is None:
+        return []
+    actions = commits.reflog(repo, f"refs/heads/{task.branch}" if task.branch else "HEAD")
+    since = commits.between(repo, task.first_pack.head, head)
+    return [oid for oid in since if actions.get(oid) in origin.MADE_HERE]

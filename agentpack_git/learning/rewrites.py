@@ -1,0 +1,88 @@
+"""Carrying records over to the commits that an amend or a rebase made.
+
+Git's own copying is off by default, and joins or drops records when it is on. The old commits keep theirs: they may
+live on in another branch, and a removed line would come back with the next merge anyway.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from agentpack_git.git import commits
+from agentpack_git.git.repo import Repo
+from agentpack_git.memory import ledger
+from agentpack_git.records.codec import load
+from agentpack_git.records.lesson import Sighting
+from agentpack_git.records.outcome import Outcome
+
+Pair = tuple[str, str]
+"""(old, new)."""
+
+
+def without_dropped(repo: Repo, pairs: Sequence[Pair], onto: str, steps: Sequence[str]) -> list[Pair]:
+    """A rebase reports a commit that it skipped, or found empty, as rewritten into the one before."""
+    known = {one.oid: one for one in commits.details(repo, list({oid for pair in pairs for oid in pair}))}
+    commands = [words for step in steps if len(words := step.split()) > 1]
+    subjects = {(known[old].subject, new) for old, new in pairs if old in known}
+
+    def command(old: str) -> str:
+        return next(
+            (words[0][0] for words in commands if any(old.startswith(w) for w in words[1:3] if len(w) > 3)), "p"
+        )
+
+    melded = {new for old, new in pairs if command(old) in "sf"}
+
+    def is_dropped(old: str, new: str) -> bool:
+        if old not in known or new not in known or command(old) != "p" or new in melded:
+            return False
+        if new == onto or known[old].subject == known[new].subject:
+            return new == onto
+        # The subject may have been edited after a conflict, but the author's time is kept.
+        return (known[new].subject, new) in subjects or known[old].time != known[new].time
+
+    return [pair for pair in pairs if not is_dropped(*pair)]
+
+
+def sources(pairs: Sequence[Pair]) -> dict[str, list[str]]:
+    """The commits that each final one was made from. One that is amended during a rebase is not final."""
+    successors: dict[str, list[str]] = {}
+    for old, new in pairs:
+        if old != new:
+            successors.setdefault(old, []).append(new)
+    found: dict[str, list[str]] = {}
+    for old in successors:
+        reached = [old]
+        for commit in reached:
+            reached += [new for new in successors.get(commit, ()) if new not in reached]
+        for final in (commit for commit in reached if commit not in successors):
+            found.setdefault(final, []).append(old)
+    return found
+
+
+def carry(repo: Repo, made_from: Mapping[str, Sequence[str]], added: Mapping[str, Sequence[Outcome]]) -> str:
+    """`added` holds what an amend itself did for a task. Returns the reason if the records have to wait."""
+    involved = {*made_from, *(old for olds in made_from.values() for old in olds)}
+    waiting = ""
+    for topic in ledger.TOPICS:
+        noted, lines = ledger.read(repo, topic, involved), {}
+        for new, olds in made_from.items():
+            carried = list(dict.fromkeys(line for old in olds for line in noted.get(old, ())))
+            if topic == ledger.PACKS:
+                carried = _one_per_pack(carried, added.get(new, ()))
+            elif topic == ledger.LESSONS:
+                carried = _one_per_lesson(carried, {one.id for one in ledger.decode(Sighting, noted.get(new, ()))})
+            lines[new] = carried
+        waiting = ledger.write(repo, topic, lines) or waiting
+    return waiting
+
+
+def _one_per_pack(lines: Sequence[bytes], added: Sequence[Outcome]) -> list[bytes]:
+    read = {line: outcome for line in lines if (outcome := load(Outcome, ledger.parse(line)))}
+    # A record that nothing was folded into keeps its bytes, and so any keys that a later release added.
+    as_noted = {outcome: line for line, outcome in read.items()}
+    folded = (as_noted.get(one) or ledger.encode(one) for one in Outcome.fold((*read.values(), *added)))
+    return [*folded, *(line for line in lines if line not in read)]
+
+
+def _one_per_lesson(lines: Sequence[bytes], present: Collection[str]) -> list[bytes]:
+    read = {line: sighting for line in lines if (sighting := load(Sighting, ledger.parse(line)))}
+    latest = {one.id: line for line, one in read.items() if not one.draft and one.id not in present}
+    return [*latest.values(), *(line for line in lines if line not in read)]

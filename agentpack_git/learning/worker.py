@@ -1,0 +1,182 @@
+"""The one worker that drains the hooks' queue. Each step can be repeated, so a job survives its worker's death."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+
+from agentpack_git import tasks
+from agentpack_git.git import commits
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import corpus as corpora
+from agentpack_git.learning import failures, jobs, noting, origin, rewrites
+from agentpack_git.learning.jobs import Job
+from agentpack_git.learning.noting import Judged
+from agentpack_git.learning.work import Work
+from agentpack_git.memory import feedback, ledger, queue
+from agentpack_git.pack import packing, registry
+from agentpack_git.records.task import TaskRecord
+from agentpack_git.state import State
+
+_PID = "worker"
+"""While this file names a live process, the shims start no other."""
+_MARKS = "hooks.json"
+_NO_TASK = '# Context pack\nNo task is saved for this branch. Make a pack with `git agentpack pack "TASK"`.\n'
+
+
+def drain(repo: Repo, *, wait: bool) -> None:
+    """Without `wait`, leave the jobs to a worker that is already running."""
+    # A worker looks once more after it has let go, for a job whose shim saw it running.
+    while queue.jobs(repo):
+        with queue.turn(repo, math.inf if wait else 0) as ours:
+            if not ours:
+                return
+            with _announced(repo):
+                while taken := _take(repo):
+                    _Batch(repo).run(taken)
+                    for path in taken:
+                        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _announced(repo: Repo) -> Iterator[None]:
+    path = repo.git_dir / queue.FOLDER / _PID
+    try:
+        path.write_text(f"{os.getpid()}\n")
+        yield
+    finally:
+        path.unlink(missing_ok=True)
+
+
+def _take(repo: Repo) -> list[Path]:
+    taken = []
+    for path in queue.jobs(repo):
+        if path.suffix == queue.RETAKEN:
+            failures.record(State(repo.root), path.stem, "gave up on a job after two workers died on it")
+            path.unlink()
+        else:
+            taken.append(path.rename(path.with_suffix(queue.RETAKEN if path.suffix == queue.TAKEN else queue.TAKEN)))
+    return taken
+
+
+class _Batch:
+    def __init__(self, repo: Repo) -> None:
+        self._repo, self._state = repo, State(repo.root)
+
+    @cached_property
+    def _corpus(self) -> corpora.Corpus:
+        return corpora.of_work_tree(self._repo)
+
+    def run(self, paths: Sequence[Path]) -> None:
+        read = []
+        for path in paths:
+            with failures.logged(self._state, "queue"):
+                if (job := jobs.read(path)) is None:
+                    raise ValueError(f"cannot read the job {path.name}")
+                read.append(job)
+        ledger.flush(self._repo)
+        # The amends during a rebase are held until its end, and only make sense together with it.
+        for rebasing, group in groupby(read, key=lambda job: job.hook == "post-rewrite" and job.action == "rebase"):
+            for some in [list(group)] if rebasing else [[job] for job in group]:
+                with failures.logged(self._state, some[0].hook):
+                    self._rebased(some) if rebasing else self._do(some[0])
+        with failures.logged(self._state, "refresh"):
+            self._refresh(moved=any(job.hook == "post-checkout" and len(set(job.arguments[:2])) > 1 for job in read))
+
+    def _do(self, job: Job) -> None:
+        if job.hook == "post-merge" and job.arguments == ("1",):
+            self._mark("squashing onto", job.head)
+        elif job.hook != "post-checkout":
+            for commit in commits.details(self._repo, [job.head]):
+                if job.hook == "post-commit":
+                    self._committed(job, commit)
+                elif job.hook == "post-rewrite":
+                    self._amended(job, commit)
+                elif len(commit.parents) > 1 and job.action == "merge":  # Its message may state a lesson.
+                    self._learn(commit.oid, [Judged(Work.of_commit(self._corpus, commit))])
+
+    def _committed(self, job: Job, commit: commits.Detail) -> None:
+        squashed = self._marks().get("squashing onto") in commit.parents
+        if squashed:
+            self._mark("squashing onto", "")
+        own = origin.is_own_work(commit, job.action) and not squashed
+        task = self._task(job) if own else None
+        judged = noting.judge(Work.of_commit(self._corpus, commit), task)
+        self._report(noting.note_outcome(judged, job.time))
+        if own:
+            self._taken(job, commit, task)
+        self._learn(commit.oid, [judged])
+
+    def _amended(self, job: Job, commit: commits.Detail) -> None:
+        """Only what the amend itself changed belongs to today's task."""
+        olds = [old for old, new in job.rewritten if new == commit.oid != old]
+        edits = [edit for old in olds for edit in commits.edits_between(self._repo, old, commit.oid)]
+        task = self._task(job) if edits else None
+        kept = {edit.path: edit for edit in commit.edits}
+        added = Work.of_commit(self._corpus, commit, [kept[edit.path] for edit in edits if edit.path in kept])
+        judged = noting.judge(added, task)
+        self._report(rewrites.carry(self._repo, {commit.oid: olds}, {commit.oid: judged.outcomes(job.time)}))
+        if edits:
+            self._taken(job, commit, task)
+        self._learn(commit.oid, [Judged(Work.of_commit(self._corpus, commit), judged.task, judged.counted)])
+
+    def _rebased(self, group: Sequence[Job]) -> None:
+        pairs: list[rewrites.Pair] = []
+        for job in group:
+            whole = job.arguments == ("rebase",)
+            pairs += (
+                rewrites.without_dropped(self._repo, job.rewritten, job.onto, job.steps) if whole else job.rewritten
+            )
+        made_from = rewrites.sources(pairs)
+        self._report(rewrites.carry(self._repo, made_from, {}))
+        # A reworded message may state a lesson.
+        made = commits.details(self._repo, list(made_from))
+        self._learn(group[-1].head, [Judged(Work.of_commit(self._corpus, commit)) for commit in made])
+
+    def _task(self, job: Job) -> TaskRecord | None:
+        """The shim of a second commit may have seen a finished task before we ended it."""
+        ended = job.task and self._marks().get(f"ended {job.task.id}", job.head) != job.head
+        return None if ended else job.task
+
+    def _taken(self, job: Job, commit: commits.Detail, task: TaskRecord | None) -> None:
+        """A commit takes the loops that made its work, and ends a finished task."""
+        # A file's time may lag the clock by a tick.
+        self._report(noting.note_loops(self._repo, commit, job.branch, job.time + 0.05))
+        if task and task.finished:
+            self._mark(f"ended {task.id}", commit.oid)
+            tasks.clear(self._state, job.branch, only=task.id)
+
+    def _learn(self, tip: str, studied: Sequence[Judged]) -> None:
+        taught = noting.note_lessons(self._corpus, tip, studied)
+        self._report(taught.waiting)
+        if taught.new:
+            feedback.remember_latest(self._repo, taught.ids)
+
+    def _refresh(self, *, moved: bool) -> None:
+        if not self._state.path("tasks").is_dir() or self._repo.operation() == "rebase":
+            return
+        branch = self._repo.branch()
+        task, latest = tasks.current(self._state, branch), registry.read(self._state)
+        tasks.show_in_mirror(self._state, task)
+        if task:
+            earlier = latest.pack if latest and latest.pack.task_id == task.id else task.first_pack
+            packing.make(self._repo, budget=earlier.budget if earlier else None, occasion=packing.Occasion.REFRESH)
+        elif moved and latest and latest.pack.branch != branch:
+            # Another branch's pack would describe code that is no longer here.
+            with self._state.lock("pack"):
+                for name in (packing.CONTEXT, "context.compact.md"):
+                    self._state.write(name, _NO_TASK)
+
+    def _marks(self) -> dict[str, object]:
+        return self._state.read_json(_MARKS) or {}
+
+    def _mark(self, name: str, commit: str) -> None:
+        others = [(key, value) for key, value in self._marks().items() if key not in (name, "v")]
+        self._state.write_json(_MARKS, {"v": 1, **dict(others[-10:]), name: commit})
+
+    def _report(self, reason: str) -> None:
+        if reason:
+            failures.record(self._state, "notes", f"{reason}; the records wait in .agentpack/")

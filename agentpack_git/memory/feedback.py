@@ -1,0 +1,107 @@
+"""People's word on lessons. Each is one more line in the notes, so it reaches every clone and conflicts with none."""
+
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agentpack_git import tasks
+from agentpack_git.errors import AgentpackError, StateError, TargetError, UsageError
+from agentpack_git.git import commits
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import corpus
+from agentpack_git.memory import ledger, queue, recall
+from agentpack_git.memory.library import Library, with_library
+from agentpack_git.memory.standing import Standing
+from agentpack_git.records.codec import short_id
+from agentpack_git.records.lesson import FORGET, HELPFUL, MAX_TEXT, NOT_HELPFUL, RETIRED, STALE, Lesson, Verdict
+from agentpack_git.redact import redact
+from agentpack_git.state import State
+from agentpack_git.text import one_line
+
+_LATEST = "latest-lessons.json"
+_LEAST_PREFIX = 4
+_LIST_THEM = "list the ids with `git agentpack memory`"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    ids: tuple[str, ...]
+    lessons: tuple[Lesson, ...]
+    """As they stand now. Forgotten ones are not among them."""
+    waiting: str
+    """Why it could not be noted yet, or "". It counts in this work tree all the same."""
+
+
+def remember_latest(repo: Repo, ids: Sequence[str]) -> None:
+    """These are what feedback without a target is about."""
+    with suppress(StateError):
+        State(repo.root).write_json(_LATEST, {"v": 1, "ids": list(ids)})
+
+
+def give(repo: Repo, verdict: str, targets: Sequence[str] = (), note: str = "") -> Receipt:
+    if verdict not in (HELPFUL, NOT_HELPFUL):
+        raise UsageError(f"no feedback is named '{one_line(verdict, 40)}'", f"use {HELPFUL} or {NOT_HELPFUL}")
+    queue.wait(repo)
+    if targets:
+        known = with_library(repo, Library.ids)
+        ids = [_expand(target, known, "lesson") for target in targets]
+    else:
+        latest = (State(repo.root).read_json(_LATEST) or {}).get("ids")
+        ids = list(map(str, latest)) if isinstance(latest, list) else []
+    lessons = recall.lessons_by_id(repo, ids)
+    if unknown := [id for id in ids if targets and all(id != lesson.id for lesson in lessons)]:
+        raise TargetError(f"no lesson has the id '{unknown[0]}'", _LIST_THEM)
+    if not lessons:
+        raise TargetError("the latest `learn` found no lesson", f"name one with `--target ID`; {_LIST_THEM}")
+    return _note(repo, verdict, {lesson.id: lesson.commit for lesson in lessons}, note)
+
+
+def forget(repo: Repo, target: str) -> Receipt:
+    """Hide a lesson or a task."""
+    past = {task.id: task for task in recall.tasks(repo)}
+    id = _expand(target, [*with_library(repo, Library.ids), *past], "lesson or task")
+    entry = with_library(repo, lambda library: library.entry(id))
+    if entry.forgotten:
+        return Receipt((id,), (), "")
+    if id in past:
+        tasks.clear(State(repo.root), repo.branch(), only=id)
+    carriers = entry.sightings[-1][1] if entry.sightings else past[id].commits if id in past else ()
+    return _note(repo, FORGET, {id: carriers[-1]}) if carriers else Receipt((id,), (), "")
+
+
+def prune(repo: Repo) -> Receipt:
+    """Forget the retired lessons, and those whose code this branch once had and has deleted."""
+    queue.wait(repo)
+    if (head := repo.head()) is None:
+        return Receipt((), (), "")
+    # Judged at HEAD, since the work tree may be sparse or half way through a change.
+    entries = with_library(repo, lambda library: library.lessons(library.ids()))
+    lessons = Standing(corpus.of_commit(repo, head)).lessons([e for e in entries if e.retired or not e.latest.draft])
+    ours = commits.reachable(repo, {lesson.commit for lesson in lessons}, head)
+    spent = [one for one in lessons if one.status == RETIRED or (one.status == STALE and one.commit in ours)]
+    return _note(repo, FORGET, {lesson.id: lesson.commit for lesson in spent}, "pruned")
+
+
+def _note(repo: Repo, verdict: str, commit_of: Mapping[str, str], note: str = "") -> Receipt:
+    # Later than every word so far, even one from a clone whose clock is ahead.
+    said = with_library(repo, lambda library: [v.time for id in commit_of for v in library.entry(id).verdicts])
+    now, note = round(max(time.time(), max(said, default=0) + 0.001), 3), one_line(redact(note), MAX_TEXT)
+    lines: dict[str, list[bytes]] = {}
+    for id, commit in commit_of.items():
+        record = Verdict(id=short_id(id, verdict, time.time_ns()), target=id, verdict=verdict, note=note, time=now)
+        lines.setdefault(commit, []).append(ledger.encode(record))
+    waiting = ledger.write(repo, ledger.LESSONS, lines)
+    return Receipt(tuple(commit_of), tuple(recall.lessons_by_id(repo, commit_of)), waiting)
+
+
+def _expand(target: str, known: Sequence[str], what: str) -> str:
+    target = target.strip().strip("[]")
+    if target in known:
+        return target
+    found = {id for id in known if len(target) >= _LEAST_PREFIX and id.startswith(target)}
+    if len(found) > 1:
+        raise AgentpackError(f"several ids begin with '{one_line(target, 40)}'", "give more of it")
+    if not found:
+        raise TargetError(f"no {what} has the id '{one_line(target, 40)}'", _LIST_THEM)
+    return found.pop()

@@ -1,0 +1,105 @@
+"""Records in `refs/notes/agentpack/`, one JSON object a line.
+
+What cannot be noted now, as in a read-only git directory, waits in `.agentpack/` and is read as if it were noted.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from agentpack_git.errors import GitError, StateError
+from agentpack_git.git import notes
+from agentpack_git.git.repo import Repo
+from agentpack_git.records.codec import dump, load
+from agentpack_git.redact import redact
+from agentpack_git.state import State, parse_object
+
+T = TypeVar("T")
+
+PREFIX = "refs/notes/agentpack/"
+TOPICS = PACKS, LESSONS, LOOPS = "packs", "lessons", "loops"
+
+_WAITING = "waiting-notes.jsonl"
+_NO_LIMIT = 1 << 40
+
+
+def encode(record: object) -> bytes:
+    plain = masked(dump(record))
+    line = json.dumps(plain, ensure_ascii=False)
+    return (line if line.isprintable() else json.dumps(plain)).encode()
+
+
+def parse(line: bytes) -> dict[str, Any] | None:
+    return parse_object(line.decode(errors="replace"))
+
+
+def decode(kind: type[T], lines: Iterable[bytes]) -> list[T]:
+    """The records of one kind. Damaged lines and other versions are passed over."""
+    return [record for line in lines if (record := load(kind, parse(line)))]
+
+
+def tip(repo: Repo, topic: str) -> str | None:
+    return repo.ask("rev-parse", "--verify", "--quiet", f"{PREFIX}{topic}^{{commit}}")
+
+
+def read(repo: Repo, topic: str, commits: Iterable[str] | None = None) -> dict[str, list[bytes]]:
+    """The lines on `commits`, or on all."""
+    wanted = None if commits is None else set(commits)
+    found = notes.read(repo, tip(repo, topic), wanted)
+    for commit, lines in waiting(repo, topic).items():
+        if wanted is None or commit in wanted:
+            found[commit] = list(dict.fromkeys((*found.get(commit, ()), *lines)))
+    return found
+
+
+def write(repo: Repo, topic: str, lines: notes.Lines) -> str:
+    """Note `lines`. Returns "", or the reason why they have to wait."""
+    if not any(lines.values()):
+        return ""
+    try:
+        if not is_writable(repo):
+            raise GitError("the git directory is read-only")
+        notes.append(repo, PREFIX + topic, lines)
+    except GitError as error:
+        state = State(repo.root)
+        with state.lock("notes"):
+            kept = {commit: list(map(os.fsdecode, note)) for commit, note in lines.items()}
+            state.append_log(_WAITING, {"v": 1, "topic": topic, "lines": kept}, _NO_LIMIT)
+        return error.message
+    flush(repo)
+    return ""
+
+
+def flush(repo: Repo) -> None:
+    """Note what has been waiting, if that is possible now."""
+    state = State(repo.root)
+    if state.path(_WAITING).exists() and is_writable(repo):
+        with suppress(GitError, StateError), state.lock("notes"):
+            for topic in TOPICS:
+                if lines := waiting(repo, topic):
+                    notes.append(repo, PREFIX + topic, lines)
+            state.remove(_WAITING)
+
+
+def waiting(repo: Repo, topic: str) -> dict[str, list[bytes]]:
+    found: dict[str, list[bytes]] = {}
+    for entry in State(repo.root).read_log(_WAITING):
+        if entry.get("v") == 1 and entry.get("topic") == topic and isinstance(entry.get("lines"), dict):
+            for commit, lines in entry["lines"].items():
+                if notes.is_commit_id(commit) and isinstance(lines, list):
+                    found.setdefault(commit, []).extend(os.fsencode(str(line)) for line in lines)
+    return found
+
+
+def is_writable(repo: Repo) -> bool:
+    return all(os.access(folder, os.W_OK) for folder in (repo.common_dir, repo.objects_dir))
+
+
+def masked(value: Any) -> Any:
+    if isinstance(value, str):
+        return redact(value)
+    if isinstance(value, Mapping):
+        return {redact(key): masked(item) for key, item in value.items()}
+    return list(map(masked, value)) if isinstance(value, list) else value

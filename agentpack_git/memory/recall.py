@@ -1,0 +1,141 @@
+"""Reading memory back: lessons, tasks, and all that is noted on one commit."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from agentpack_git import tasks as saved_tasks
+from agentpack_git.git import commits
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import corpus
+from agentpack_git.index.terms import terms
+from agentpack_git.memory import ledger, queue, topics
+from agentpack_git.memory.library import Entry, Library, with_library
+from agentpack_git.memory.standing import Standing
+from agentpack_git.records.lesson import ACTIVE, Lesson, Sighting
+from agentpack_git.records.outcome import Outcome
+from agentpack_git.redact import redact
+from agentpack_git.state import State
+from agentpack_git.text import one_line
+
+
+@dataclass(frozen=True)
+class PastTask:
+    id: str
+    text: str
+    time: float
+    commits: tuple[str, ...]
+    held: tuple[str, ...]
+    missed: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CommitNotes:
+    commit: str
+    subject: str
+    packs: tuple[Outcome, ...]
+    lessons: tuple[Lesson, ...]
+    loops: tuple[dict[str, Any], ...]
+    """As noted: their type belongs to the loop."""
+
+
+def lessons(repo: Repo, query: str = "", limit: int | None = None, *, live: bool = False) -> list[Lesson]:
+    """The best matches for `query`; without one, the newest."""
+    queue.wait(repo)
+    entries = with_library(repo, lambda library: library.lessons(library.ids()))
+    scores = {entry.id: _match(query, _searched(entry)) for entry in entries}
+    entries = [entry for entry in entries if scores[entry.id] and not (live and entry.retired)]
+    entries.sort(key=lambda entry: (-scores[entry.id], -entry.latest.time, entry.id))
+    if not entries:
+        return []
+    standing = Standing(corpus.of_work_tree(repo))
+    found: list[Lesson] = []
+    step = len(entries) if limit is None else max(limit, 50)
+    for start in range(0, len(entries), step):
+        if limit is None or len(found) < limit:
+            found += [
+                one for one in standing.lessons(entries[start : start + step]) if one.status == ACTIVE or not live
+            ]
+    return found[:limit]
+
+
+def lessons_by_id(repo: Repo, ids: Iterable[str]) -> list[Lesson]:
+    wanted = list(dict.fromkeys(ids))
+    entries = with_library(repo, lambda library: library.lessons(wanted))
+    return Standing(corpus.of_work_tree(repo)).lessons(entries) if entries else []
+
+
+def outcomes(repo: Repo) -> list[tuple[str, Outcome]]:
+    """Each commit with how its task's first pack did, oldest first. A rewritten commit counts once."""
+    queue.wait(repo)
+    noted = [(commit, one) for commit, lines in ledger.read(repo, ledger.PACKS).items() for one in _outcomes(lines)]
+    noted = _remembered(repo, noted)
+    carriers = {commit for commit, _ in noted}
+    tiers = [commits.reachable(repo, carriers, *tips) for tips in (["HEAD"], ["--branches", "--remotes"])]
+    noted.sort(key=lambda pair: (*(pair[0] not in tier for tier in tiers), -pair[1].time, pair[0]))
+    living = tiers[0] | tiers[1]
+    living_packs = {one.id for commit, one in noted if commit in living}
+    counted: dict[str, set[object]] = {}
+    kept = []
+    for commit, one in noted:
+        seen, marks = counted.setdefault(one.id, set()), {one.time, *one.held, *one.missed}
+        if seen.isdisjoint(marks) and (commit in living or one.id not in living_packs):
+            seen |= marks
+            kept.append((commit, one))
+    return sorted(kept, key=lambda pair: pair[1].time)
+
+
+def tasks(repo: Repo, query: str = "", limit: int | None = None) -> list[PastTask]:
+    """The tasks that led to commits, and the current one: the best matches for `query`, or the newest."""
+    found: dict[str, PastTask] = {}
+    for commit, one in outcomes(repo):
+        past = found.get(one.task_id) or PastTask(one.task_id, one.task, 0.0, (), (), ())
+        held, missed = (*past.held, *one.held), (*past.missed, *one.missed)
+        found[one.task_id] = replace(past, time=one.time, commits=(*past.commits, commit), held=held, missed=missed)
+    live = saved_tasks.current(State(repo.root), repo.branch())
+    if live and not with_library(repo, lambda library: library.entry(live.id).forgotten):
+        found.setdefault(live.id, PastTask(live.id, one_line(live.text.partition("\n")[0]), live.asked, (), (), ()))
+    scores = {id: _match(query, " ".join((id, task.text, *task.held, *task.missed))) for id, task in found.items()}
+    return sorted((task for task in found.values() if scores[task.id]), key=lambda t: (-scores[t.id], -t.time))[:limit]
+
+
+def on_commit(repo: Repo, commit: str) -> CommitNotes:
+    queue.wait(repo)
+    packs, taught, loops = (ledger.read(repo, topic, [commit]).get(commit, []) for topic in ledger.TOPICS)
+    sightings = ledger.decode(Sighting, taught)
+    final = {sighting.id for sighting in sightings if not sighting.draft}
+    # A draft gives way to the commit that took its work.
+    found = [one for one in lessons_by_id(repo, (s.id for s in sightings)) if one.id in final or one.commit == commit]
+    runs = {str(run.get("id")): run for run in map(ledger.parse, loops) if run and run.get("v") == 1 and "id" in run}
+    return CommitNotes(
+        commit,
+        "".join(one_line(redact(detail.subject)) for detail in commits.details(repo, [commit])),
+        tuple(one for _, one in _remembered(repo, [(commit, one) for one in _outcomes(packs)])),
+        tuple(replace(lesson, commit=commit) for lesson in found),
+        tuple(map(ledger.masked, runs.values())),
+    )
+
+
+def _outcomes(lines: Sequence[bytes]) -> list[Outcome]:
+    return [replace(one, task=one_line(redact(one.task))) for one in Outcome.fold(ledger.decode(Outcome, lines))]
+
+
+def _remembered(repo: Repo, noted: list[tuple[str, Outcome]]) -> list[tuple[str, Outcome]]:
+    def forgotten(library: Library) -> set[str]:
+        return {id for id in {one.task_id for _, one in noted} if library.entry(id).forgotten}
+
+    hidden = with_library(repo, forgotten) if noted else set()
+    return [(commit, one) for commit, one in noted if one.task_id not in hidden]
+
+
+def _searched(entry: Entry) -> str:
+    told = (f"{s.text} {s.words} {' '.join((*s.paths, *s.symbols))}" for s, _ in entry.sightings[-5:])
+    return f"{entry.id} {entry.latest.kind} {' '.join(told)}"
+
+
+def _match(query: str, text: str) -> float:
+    """The share of the query's words that `text` has, and 1 more if it has them letter for letter."""
+    if not (query := query.strip()):
+        return 1.0
+    asked = topics.of_text(query)
+    return (query.casefold() in text.casefold()) + len(asked.intersection(terms(text))) / max(len(asked), 1)

@@ -1,0 +1,1 @@
+"""Figures for people: how the packs have done, and would have done."""

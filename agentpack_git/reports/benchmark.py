@@ -1,0 +1,127 @@
+"""Replaying the user's own commits: given only a commit's subject, would the pack have held what it edited?
+
+Each commit is packed at its parent, twice. The lessons are the replay's own, learned in memory from ancestors of that
+parent alone, so nothing is read from the notes and nothing is stored but the cache.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from agentpack_git import config, tasks
+from agentpack_git.errors import AgentpackError, UsageError
+from agentpack_git.git import commits, diff, history
+from agentpack_git.git.commits import Detail, Edit
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import corpus as corpora
+from agentpack_git.learning import misses
+from agentpack_git.learning.coupling import Couplings
+from agentpack_git.learning.learner import Learner
+from agentpack_git.learning.misses import Assignment
+from agentpack_git.learning.work import Work, telling
+from agentpack_git.memory.library import Library
+from agentpack_git.memory.renames import Renames
+from agentpack_git.memory.standing import Standing
+from agentpack_git.pack import lessons
+from agentpack_git.pack.builder import Brief, build
+from agentpack_git.progress import Progress, silent
+from agentpack_git.records.pack import PackRecord
+
+_LOOK_BACK = 5
+"""How many commits are looked at for each that is asked for."""
+_ROUTINE = re.compile(r"(?i)^(?:release|start|version|prepare|v?\d+\.\d+)\b.*\d|\bbump .* from |pre-commit\.ci|\(deps")
+
+
+@dataclass(frozen=True)
+class Score:
+    files: float
+    """The share of the edited files that the pack held, in any view."""
+    sites: float
+    """The share of the edited places that stood in it verbatim."""
+
+
+@dataclass(frozen=True)
+class Replayed:
+    commit: str
+    task: str
+    edited: tuple[str, ...]
+    missed: tuple[str, ...]
+    """By the pack with lessons."""
+    lessons: int
+    without_lessons: Score
+    with_lessons: Score
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    commits: int
+    skipped: int
+    """Routine or sweeping, or with no edit to a file that was there."""
+    budget: int
+    without_lessons: Score
+    with_lessons: Score
+    """Means over the commits."""
+    cases: tuple[Replayed, ...]
+
+
+def replay(repo: Repo, count: int, budget: int | None = None, progress: Progress = silent) -> Benchmark:
+    """The last `count` commits that can be judged, oldest first."""
+    if count < 1:
+        raise UsageError(f"cannot replay {count} commits", "give `--commits 1` or more")
+    settings, head, today = config.load(repo), repo.head(), corpora.of_work_tree(repo)
+    budget = settings.budget(budget, None)
+    recent = commits.details(repo, history.recent(repo, head, min(count, 1 << 20) * _LOOK_BACK)) if head else []
+    works = [Work.of_commit(today, commit) for commit in recent]
+    judged = {work.commit.oid: edits for work in works if (edits := _foreseeable(work))}
+    chosen = list(judged)[:count]
+    if not head or not chosen:
+        raise AgentpackError("no recent commit edits a file that was there before it", "try again after some commits")
+    works = works[: next(age for age, work in enumerate(works) if work.commit.oid == chosen[-1]) + 1]
+
+    library, renames = Library(), Renames(repo, head)
+    learner, cases = Learner(library, renames, Couplings(repo, head, len(works))), list[Replayed]()
+    for work in reversed(works):
+        commit = work.commit
+        if commit.oid not in judged:
+            learner.study(work)
+            continue
+        progress("Replaying commits", len(cases), len(chosen))
+        brief = Brief(corpora.of_commit(repo, commit.parents[0]), _task(commit), budget, settings)
+        extra = lessons.from_library(brief, Standing(brief.corpus, renames), lambda question: question(library))
+        plain, taught = (build(brief, extras).registry.pack for extras in ([], [extra]))
+        edits, held = judged[commit.oid], {file.path for file in taught.files}
+        paths = tuple(edit.old_path for edit in edits)
+        missed = tuple(path for path in paths if path not in held)
+        scores = (_score(work, edits, pack) for pack in (plain, taught))
+        cases.append(Replayed(commit.oid, brief.task, paths, missed, len(taught.lessons), *scores))
+        learner.study(work, Assignment(commit.oid, brief.task, taught), edits)
+    means = _mean([case.without_lessons for case in cases]), _mean([case.with_lessons for case in cases])
+    return Benchmark(len(cases), len(works) - len(cases), budget, *means, tuple(cases))
+
+
+def _task(commit: Detail) -> str:
+    return tasks.clean(re.sub(r"\s*\(#\d+\)", "", commit.subject[:1000]))
+
+
+def _foreseeable(work: Work) -> list[Edit]:
+    if len(work.commit.parents) != 1 or not _task(work.commit) or _ROUTINE.search(work.commit.subject):
+        return []
+    return [edit for edit in telling(misses.foreseeable(work)) if work.text(edit, after=False) is not None]
+
+
+def _score(work: Work, edits: Sequence[Edit], pack: PackRecord) -> Score:
+    files = {file.path: file for file in pack.files}
+
+    def shown(edit: Edit) -> Iterable[bool]:
+        file = files.get(edit.old_path)
+        for hunk in diff.hunks(work.text(edit, after=False) or "", work.text(edit, after=True) or "", context=0):
+            # An insertion lies after its line, and the line that follows will do as well.
+            near = file and any(b.start - (not hunk.old_count) <= hunk.old_start <= b.end for b in file.blocks)
+            yield bool(file and (near or file.view == "full"))
+
+    return Score(fmean(edit.old_path in files for edit in edits), fmean(hit for edit in edits for hit in shown(edit)))
+
+
+def _mean(scores: Sequence[Score]) -> Score:
+    return Score(round(fmean(score.files for score in scores), 4), round(fmean(score.sites for score in scores), 4))
