@@ -1,0 +1,99 @@
+"""Trusting the team's commands, and freeing space."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agentpack_git import config
+from agentpack_git import trust as consent
+from agentpack_git.agents.table import AGENTS
+from agentpack_git.errors import UsageError
+from agentpack_git.git import worktree
+from agentpack_git.git.repo import Repo, discover
+from agentpack_git.redact import redact
+
+DAYS = 14
+
+
+@dataclass(frozen=True)
+class TeamCommand:
+    setting: str
+    """verify or runner."""
+    command: str
+    trusted: bool
+    changed: bool
+    """This call changed whether it is trusted."""
+
+
+@dataclass(frozen=True)
+class Collected:
+    loops: int
+    snapshots: int
+    cache_bytes_before: int
+    cache_bytes: int
+    dry_run: bool
+
+
+def trust(
+    *, revoke: bool = False, dry_run: bool = False, cwd: str | os.PathLike[str] | None = None
+) -> tuple[TeamCommand, ...]:
+    """Let the commands that are now in `agentpack.yml` run in this clone. A changed command needs this again."""
+    repo = discover(cwd)
+    settings = config.load(repo)
+    # An agent's name picks one of our own command lines.
+    fields = ("verify",) if settings.runner in AGENTS else ("verify", "runner")
+    commands = [(field, command) for field in fields for command in consent.committed(settings, field)]
+    waiting = {command for field in fields for command in consent.untrusted(repo, settings, field)}
+    if revoke and not dry_run:
+        consent.revoke(repo)
+    elif not dry_run:
+        consent.grant(repo, waiting)
+    found = []
+    for field, command in commands:
+        was = command not in waiting
+        now = was if dry_run else not revoke
+        found.append(TeamCommand(field, redact(command), now, now != was))
+    return tuple(found)
+
+
+def gc(*, days: float = DAYS, dry_run: bool = False, cwd: str | os.PathLike[str] | None = None) -> Collected:
+    """Prune the snapshots of tasks that ended `days` ago and of removed work trees, and shrink the cache."""
+    from agentpack_git.loop import pruning, recovery, timeline
+
+    if not days >= 0:
+        raise UsageError("the number of days cannot be negative", "use `--days 0` for every task that has ended")
+    repo = discover(cwd)
+    with recovery.taking_over(repo, timeline.unheard):
+        pruned = pruning.prune(repo, days * 24 * 3600, dry_run=dry_run)
+    before = _cache_size(repo)
+    if not dry_run:
+        _shrink_cache(repo)
+    return Collected(pruned.loops, pruned.refs, before, _cache_size(repo), dry_run)
+
+
+def _shrink_cache(repo: Repo) -> None:
+    from agentpack_git.index import cache, corpus, postings
+    from agentpack_git.state import State
+
+    def shrink(opened: cache.Cache) -> None:
+        postings.prune(opened, live)
+        opened.db.execute("VACUUM")
+
+    shared = cache.shared_path(repo)
+    # The work tree's own cache stands in only while the git directory is read-only, and it is not.
+    for file in (*shared.parent.glob("cache-*"), *State(repo.root).path("cache").glob("cache-*")):
+        ours = re.fullmatch(r"cache-\d+\.sqlite(?:-journal|-wal|-shm)?", file.name) and file.resolve() == file
+        if ours and not str(file).startswith(str(shared)):
+            with suppress(OSError):
+                file.unlink()
+    if shared.exists():
+        live = set(corpus.of_work_tree(repo, None).blobs.values())
+        # The cache is shared, and each work tree is mostly its HEAD.
+        for head in re.findall(rb"(?m)^HEAD ((?!0{40})\w{40})$", repo.run("worktree", "list", "--porcelain")):
+            live.update(worktree.read_tree(repo, head.decode()).values())
+        cache.with_cache(repo, shrink)
+
+
+def _cache_size(repo: Repo) -> int:
+    return sum(file.stat().st_size for file in (repo.common_dir / "agentpack").glob("cache-*.sqlite"))

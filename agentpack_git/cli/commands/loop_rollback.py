@@ -1,0 +1,50 @@
+"""`git agentpack loop-rollback`."""
+
+import click
+
+from agentpack_git.cli.commands.work import show
+from agentpack_git.cli.terminal import emit, emit_json, json_option
+from agentpack_git.text import quote_path
+
+GROUP = "Agents"
+
+
+@click.command("loop-rollback")
+@click.option(
+    "--iteration",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Go back to before iteration N. The default is the last that changed something.",
+)
+@click.option("--dry-run", is_flag=True, help="List what would change.")
+@click.option("--force", is_flag=True, help="Go ahead even if HEAD or those paths have changed since.")
+@click.option("--undo", is_flag=True, help="Bring back what the last rollback took away.")
+@json_option
+def command(iteration: int | None, dry_run: bool, force: bool, undo: bool, as_json: bool) -> None:
+    """Take back the loop's edits, and nothing else.
+
+    Only the paths that those iterations changed are touched, and HEAD never moves. A snapshot is made first, so --undo
+    brings everything back.
+    """
+    from agentpack_git.api.loop import loop_rollback
+    from agentpack_git.records.codec import dump
+
+    done = loop_rollback(iteration, undo=undo, force=force, dry_run=dry_run, listen=show)
+    if as_json:
+        emit_json(dump(done) | {"paths": sorted({*done.restored, *done.deleted, *done.restaged})})
+        return
+    actions = (
+        ("would restore" if dry_run else "restored", done.restored),
+        ("would delete" if dry_run else "deleted", done.deleted),
+        ("would restore the index entry of" if dry_run else "restored the index entry of", done.restaged),
+        ("left alone, as it was written after the loop was killed:", done.spared),
+    )
+    lines = [f"{action} {quote_path(path)}" for action, paths in actions for path in paths] or ["No file differs."]
+    which = f"iteration{'s' * (len(done.iterations) != 1)} {', '.join(map(str, done.iterations))}"
+    if undo and not dry_run:
+        lines.append(f"Brought back {which}. The work tree as it just was: {done.snapshot}")
+    elif not dry_run:
+        lines.append(f"Rolled back {which}. To bring that back: `git agentpack loop-rollback --undo`")
+    if done.former_head:
+        lines.append(f"HEAD stays where it is; before those iterations it was at {done.former_head[:12]}.")
+    emit("\n".join(lines))

@@ -1,0 +1,79 @@
+"""`git agentpack wrap`."""
+
+import os
+import shlex
+import signal
+
+import click
+
+from agentpack_git.cli.commands.work import mode_option
+from agentpack_git.cli.task_text import read_task
+from agentpack_git.cli.terminal import emit, emit_json, json_option, note, progress_line
+
+GROUP = "Agents"
+
+
+class _Wrap(click.Command):
+    """Click drops the `--`, and with it the difference between an agent's name and a command."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.meta["rest"] = args[cut + 1 :]
+        return super().parse_args(ctx, args[:cut])
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- ARGS...]"]
+
+
+@click.command("wrap", cls=_Wrap)
+@click.argument("agent", required=False)
+@click.option("--task", metavar="TEXT", help="The task. The default is the saved one.")
+@mode_option
+@click.option("--dry-run", is_flag=True, help="Pack, and print the command instead of starting it.")
+@click.option("--print-env", is_flag=True, help="Pack, and print the agent's variables for `eval`.")
+@json_option
+@click.pass_context
+def command(
+    ctx: click.Context,
+    agent: str | None,
+    task: str | None,
+    mode: str | None,
+    dry_run: bool,
+    print_env: bool,
+    as_json: bool,
+) -> int:
+    """Refresh the pack and hand the terminal to an agent.
+
+    AGENT is claude, codex, gemini, aider or opencode, and ARGS go to it. With no AGENT, ARGS is any command; it finds
+    the pack at $AGENTPACK_CONTEXT. Exits with that command's status.
+
+    \b
+      git agentpack wrap claude --task "fix the login timeout" -- --model opus
+      git agentpack wrap -- my-agent --some-flag
+    """
+    from agentpack_git import process
+    from agentpack_git.api.wrap import wrap
+    from agentpack_git.redact import redact
+
+    starting = not (dry_run or print_env)
+    with progress_line() as progress:
+        launch = wrap(
+            agent, ctx.meta["rest"], task=read_task((), task), mode=mode, starting=starting, progress=progress
+        )
+    for warning in launch.warnings:
+        note(f"warning: {warning}")
+    if starting:
+        if launch.pack:
+            note(f"pack {launch.pack.id}: {launch.pack.tokens:,} tokens in .agentpack/context.md")
+        # The agent takes our place, so the terminal, the signals and the exit status are its own.
+        # Python ignores these two, and a child would inherit that.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):
+            signal.signal(number, signal.SIG_DFL)
+        os.execvpe(launch.command[0], launch.command, process.clean_environment(launch.env))
+    shown = [redact(word) for word in launch.command]
+    if as_json:
+        emit_json({"command": shown, "env": launch.env})
+    else:
+        exports = [f"export {name}={shlex.quote(value)}" for name, value in launch.env.items()]
+        emit("\n".join(exports * print_env + [shlex.join(shown) or "# No agent was found on PATH."] * dry_run))
+    return 0

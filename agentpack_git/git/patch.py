@@ -1,0 +1,56 @@
+"""What changed between two trees, by libgit2: as a patch for `git apply`, and as edits to read."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from agentpack_git.git.objects import database
+from agentpack_git.git.repo import Repo
+from agentpack_git.git.snapshot_tree import EMPTY_TREE, SUBMODULE, differing, entries
+
+if TYPE_CHECKING:
+    import pygit2
+
+
+@dataclass(frozen=True)
+class Edit:
+    path: str
+    old: str
+    new: str
+    """Blob ids; "" where there is no file."""
+
+
+def build(repo: Repo, old: str, new: str, paths: Collection[str]) -> bytes:
+    """A patch that takes `paths` from one tree to the other, binary files and all."""
+    import pygit2
+
+    flags = pygit2.enums.DiffOption.SHOW_BINARY
+    diff = _tree(repo, old).diff_to_tree(_tree(repo, new), flags=flags)
+    parts = []
+    for number, delta in enumerate(diff.deltas):
+        modes = {f"{side.mode:o}" for side in (delta.old_file, delta.new_file)}
+        # `Patch.data`, since `Diff.patch` is text and spoils what is not UTF-8.
+        if os.fsdecode(delta.new_file.raw_path) in paths and SUBMODULE not in modes and (patch := diff[number]):
+            parts.append(patch.data)
+    return b"".join(parts)
+
+
+def edits(repo: Repo, old: str, new: str) -> Iterator[Edit]:
+    """The files whose content differs between two trees or commits. No blob is read."""
+    before, after = entries(repo, old), entries(repo, new)
+    for path in sorted(differing(repo, old, new)):
+        sides = [side.get(path, "") for side in (before, after)]
+        was, now = ("" if side.startswith(SUBMODULE) else side[7:] for side in sides)
+        if was != now:
+            yield Edit(path, was, now)
+
+
+def _tree(repo: Repo, oid: str) -> "pygit2.Tree":
+    import pygit2
+
+    if oid == EMPTY_TREE:  # Git knows it without storing it.
+        with suppress(pygit2.GitError, OSError):
+            database(repo).TreeBuilder().write()
+    return database(repo)[oid].peel(pygit2.Tree)

@@ -1,0 +1,112 @@
+"""Putting named files and index entries back. Nothing else is touched, and no link is ever written through."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from agentpack_git.errors import GitError
+from agentpack_git.git.objects import database, read_blob
+from agentpack_git.git.repo import Repo
+from agentpack_git.git.snapshot import File
+from agentpack_git.git.snapshot_bytes import copies_folder, replacing
+from agentpack_git.git.snapshot_tree import INTENT, behind_link, listing
+from agentpack_git.text import quote_path
+
+Files = Mapping[str, File | None]
+"""What each path is to hold; None deletes it."""
+
+
+def obstacles(repo: Repo, files: Files) -> list[str]:
+    """Other files that stand where one of these, or its folder, has to go."""
+    found = set()
+    for path in (path for path, file in files.items() if file):
+        for parent in Path(path).parents[:-1]:
+            if os.path.lexists(repo.root / parent) and not _is_folder(repo.root / parent):
+                found.add(str(parent))
+        if _is_folder(repo.root / path) and not behind_link(repo, path):
+            for folder, folders, names in os.walk(repo.root / path):
+                inside = (Path(folder, name) for name in (*folders, *names))
+                found.update(str(child.relative_to(repo.root)) for child in inside if not _is_folder(child))
+    return sorted(path for path in found if path not in files or files[path])
+
+
+def lost(repo: Repo, files: Files) -> list[str]:
+    """The paths whose content is no longer stored."""
+    return [path for path, file in files.items() if file and not _is_stored(repo, file)]
+
+
+def restore(
+    repo: Repo, files: Files, index: Mapping[str, tuple[str, ...]], make: Collection[str], drop: Collection[str]
+) -> None:
+    """Each file is replaced whole or not at all. `make` are folders to have, and `drop` folders to remove if empty."""
+    # First, because a locked index is the likeliest failure, and then nothing has changed yet.
+    if index:
+        lines = [f"0 {'0' * 40}\t{path}" for path in index]
+        lines += [f"{entry}\t{path}" for path, stages in index.items() if stages != INTENT for entry in stages]
+        repo.run("update-index", "-z", "--index-info", stdin=listing(lines))
+    for path in (path for path, file in files.items() if not file):
+        if not behind_link(repo, path) and not _is_folder(repo.root / path):
+            with suppress(FileNotFoundError, NotADirectoryError):
+                os.unlink(repo.root / path)
+    _remove_empty(repo, drop)
+    # Attributes first: they say which filter gives a file back.
+    for path in sorted(files, key=lambda path: not path.endswith(".gitattributes")):
+        if file := files[path]:
+            _write(repo, path, file)
+    for folder in make:
+        if not behind_link(repo, folder):
+            with suppress(FileExistsError, NotADirectoryError):
+                (repo.root / folder).mkdir(parents=True)
+    if intended := [path for path, stages in index.items() if stages == INTENT and os.path.lexists(repo.root / path)]:
+        flags = ("--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
+        repo.run("--literal-pathspecs", "add", *flags, stdin=listing(intended))
+
+
+def _write(repo: Repo, path: str, file: File) -> None:
+    place = repo.root / path
+    if behind_link(repo, path):
+        raise GitError(f"{quote_path(path)} is now behind a symbolic link", "remove the link and run it again")
+    if _is_folder(place):
+        for folder, _, _ in os.walk(place, topdown=False):
+            os.rmdir(folder)
+    place.parent.mkdir(parents=True, exist_ok=True)
+    if file.permissions is None:
+        target = _blob(repo, path, file)
+        place.unlink(missing_ok=True)
+        os.symlink(target, place)
+        return
+    with replacing(place, file.permissions) as stream:
+        if file.content == file.blob:
+            stream.write(_blob(repo, path, file))
+        else:
+            with open(copies_folder(repo) / file.content, "rb") as copy:
+                shutil.copyfileobj(copy, stream)
+
+
+def _blob(repo: Repo, path: str, file: File) -> bytes:
+    if file.smudged:
+        return repo.run("cat-file", "--filters", f"--path={path}", file.blob, env={"GIT_LFS_SKIP_SMUDGE": "0"})
+    if (data := read_blob(repo, file.blob)) is None:
+        raise GitError(
+            f"the saved content of {quote_path(path)} cannot be read", "check the repository with `git fsck`"
+        )
+    return data
+
+
+def _is_stored(repo: Repo, file: File) -> bool:
+    return file.blob in database(repo) if file.content == file.blob else (copies_folder(repo) / file.content).is_file()
+
+
+def _remove_empty(repo: Repo, folders: Iterable[str]) -> None:
+    here = os.path.realpath(".") if os.path.exists(".") else ""
+    for folder in sorted(folders, reverse=True):
+        # As Git does, spare the folder that the user's shell is in.
+        if not behind_link(repo, folder) and str(repo.root / folder) != here:
+            with suppress(OSError):
+                os.rmdir(repo.root / folder)
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

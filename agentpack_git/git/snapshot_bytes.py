@@ -1,0 +1,131 @@
+"""What a tree does not say about the files on disk: their exact bytes, their permissions, and empty folders.
+
+Line-end conversion and clean filters can lose information. Where a file differs from its blob, a copy is kept beside
+the object database and not in it, so that no push can publish the plain text of an encrypted file.
+"""
+
+import marshal
+import os
+import shutil
+import stat
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from hashlib import sha1
+from pathlib import Path
+from tempfile import mkstemp
+from typing import IO, NamedTuple
+
+from agentpack_git.git import worktree
+from agentpack_git.git.repo import Repo
+from agentpack_git.git.snapshot_tree import LINK, SUBMODULE, own_folder
+
+SMUDGED = "smudged"
+"""In place of a copy, for a large git-lfs file: that filter loses nothing, and keeps the content itself."""
+USUAL_PERMISSIONS = {"100644": 0o644, "100755": 0o755}
+
+_LARGE = 1 << 20
+_TICK_NS, _COARSE_TICK_NS = 50_000_000, 2_000_000_000
+
+
+class OnDisk(NamedTuple):
+    raw: dict[str, str]
+    """The name of the copy, for each file that differs from its blob."""
+    permissions: dict[str, int]
+    """Where they are not the usual ones."""
+
+
+def copies_folder(repo: Repo) -> Path:
+    return own_folder(repo) / "copies"
+
+
+def inspect(repo: Repo, entries: Mapping[str, str]) -> OnDisk:
+    """Compare each file with its entry in a tree. A file is read again only once its status has changed."""
+    cache = own_folder(repo) / "hashes"
+    known, seen = _read_hashes(cache), {}
+    found, root, now = OnDisk({}, {}), f"{repo.root}/", time.time_ns()
+    for path, entry in entries.items():
+        try:
+            facts = os.lstat(root + path)
+            if not stat.S_ISREG(facts.st_mode) or entry.startswith(SUBMODULE):
+                continue
+            stamp = (facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+            memo = known.get(path)
+            content = memo[1] if memo and memo[0] == stamp else _content_id(repo, path, facts.st_size)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):  # Outside a sparse checkout, or unreadable.
+            continue
+        # A second write within the clock's tick would leave the same stamp.
+        if now - stamp[3] > (_TICK_NS if stamp[3] % 10**9 else _COARSE_TICK_NS):
+            seen[path] = stamp, content
+        if content != entry[7:]:
+            found.raw[path] = content
+            _keep_copy(repo, path, content)
+        # A link is a plain file where `core.symlinks` is off.
+        if facts.st_mode & 0o7777 != USUAL_PERMISSIONS.get(entry[:6]) or entry.startswith(LINK):
+            found.permissions[path] = facts.st_mode & 0o7777
+    if seen != known:
+        with replacing(cache, 0o600) as file:
+            marshal.dump(seen, file)
+    return found
+
+
+def bare_folders(repo: Repo, entries: Mapping[str, str], ignored: Collection[str]) -> tuple[str, ...]:
+    """The folders that hold no file of the tree, and are not ignored."""
+    filled = {""}
+    for folder in {path.rpartition("/")[0] for path in entries}:
+        while folder not in filled:
+            filled.add(folder)
+            folder = folder.rpartition("/")[0]
+    bare, waiting = [], list(filled)
+    while waiting:
+        folder = waiting.pop()
+        with suppress(OSError), os.scandir(f"{repo.root}/{folder}") as children:
+            for name in [child.name for child in children if child.is_dir(follow_symlinks=False)]:
+                path = f"{folder}/{name}" if folder else name
+                if name != ".git" and path not in filled and path not in entries and f"{path}/" not in ignored:
+                    bare.append(path)
+                    waiting.append(path)
+    return tuple(sorted(bare))
+
+
+@contextmanager
+def replacing(path: Path, permissions: int) -> Iterator[IO[bytes]]:
+    """A stream that takes the place of `path` once it is complete, and never writes through a link."""
+    descriptor, aside = mkstemp(prefix=".agentpack-", suffix=".tmp", dir=path.parent)
+    try:
+        with open(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            with suppress(PermissionError):  # Some file systems have no permissions.
+                os.fchmod(descriptor, permissions)
+        os.replace(aside, path)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(aside)
+        raise
+
+
+def _content_id(repo: Repo, path: str, size: int) -> str:
+    if size > _LARGE and worktree.attributes(repo, [path], "filter").get(path) == {"filter": "lfs"}:
+        return SMUDGED
+    digest = sha1(b"blob %d\0" % size, usedforsecurity=False)
+    with open(f"{repo.root}/{path}", "rb", buffering=0) as file:
+        while chunk := file.read(min(size + 1, _LARGE)):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _keep_copy(repo: Repo, path: str, name: str) -> None:
+    copy = copies_folder(repo) / name
+    if name != SMUDGED and not copy.exists():
+        copy.parent.mkdir(mode=0o700, exist_ok=True)
+        with open(repo.root / path, "rb") as source, replacing(copy, 0o600) as target:
+            shutil.copyfileobj(source, target)
+
+
+def _read_hashes(path: Path) -> dict[str, tuple[tuple[int, ...], str]]:
+    try:
+        known = marshal.loads(path.read_bytes())
+    except (OSError, EOFError, ValueError, TypeError):
+        return {}
+    return known if isinstance(known, dict) else {}

@@ -1,0 +1,237 @@
+"""The work tree as `git add -A` would commit it, written through a copy of the index. The real one is only read."""
+
+import os
+import re
+import shutil
+import stat
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from agentpack_git.git import worktree
+from agentpack_git.git.repo import Repo
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+LINK, SUBMODULE, ABSENT = "120000", "160000", "000000"
+INTENT = ("intent-to-add",)
+MOST_BYTES = 256 << 20
+"""A larger untracked file is left alone like an ignored one, instead of being copied into the object database."""
+
+# Tools drop these wherever they run, whether or not the project ignores them.
+_LITTER = re.compile(
+    r"^\.agentpack/|(?:^|/)(?:__pycache__/|\.pytest_cache/|\.DS_Store$|\.aider\.(?:tags\.cache[^/]*/|\w+\.history[^/]*$))"
+)
+# A copy must not write a shared index beside the real one, run the user's hooks, or die of mixed line ends.
+_ASIDE = ("core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=/dev/null", "core.safecrlf=false")
+
+
+@dataclass(frozen=True)
+class View:
+    """Git's view of the work tree at one moment."""
+
+    tree: str
+    head: str | None
+    branch: str | None
+    untracked: tuple[str, ...]
+    """Those that the tree holds."""
+    ignored: tuple[str, ...]
+    """What was on disk but is not in the tree. A folder ends with a slash."""
+    staged: dict[str, tuple[str, ...]]
+    """Where the index differs from HEAD: "mode blob stage" for each entry, or `INTENT`."""
+    unwatched: tuple[str, ...]
+    """Present, but marked assume-unchanged or skip-worktree."""
+    too_large: tuple[str, ...]
+
+
+def own_folder(repo: Repo) -> Path:
+    """Private to this work tree, and out of reach of `git clean`."""
+    return repo.git_dir / "agentpack" / "loop"
+
+
+def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) -> View:
+    """Write the work tree as a tree, with the paths in `also` even if they are ignored.
+
+    What `earlier` held stays in and what it left out stays out, so that a change to the ignore rules never looks like
+    the creation or the deletion of a file.
+    """
+    head, branch, dirty, untracked, ignored, staged = _status(repo)
+    index = _index(repo, _stamp(repo.git_dir / "index"))
+    unwatched = index.unwatched.union(earlier.unwatched if earlier else ())
+    wanted = dirty | untracked | unwatched | set(also)
+    hidden: set[str] = set()
+    if earlier:
+        held, left_out = entries(repo, earlier.tree), set(earlier.ignored)
+        left_out.update(f"{path}/" for path, entry in held.items() if entry.startswith(SUBMODULE))
+        wanted |= {path for path in held.keys() - index.blobs.keys() if _is_file(repo, path)}
+        untracked |= {path for path in wanted if path in held and covering(ignored, path) and path not in index.blobs}
+        for path in (wanted | index.blobs.keys() | staged.keys()) - held.keys() - set(also):
+            if cover := covering(left_out, path):
+                hidden.add(path)
+                ignored.add(cover)
+
+    add, remove, too_large = set(), set(hidden), set()
+    for path in wanted - hidden:
+        place = f"{repo.root}/{path}"
+        if path in index.submodules and os.path.isdir(place):
+            add.add(path)
+        elif not _is_file(repo, path):
+            remove.add(path)
+        elif not os.path.islink(place) and not os.access(place, os.R_OK):
+            ignored.add(path)
+        elif path in untracked and path not in also and os.lstat(place).st_size > MOST_BYTES:
+            too_large.add(path)
+        else:
+            add.add(path)
+
+    with _aside(repo) as env:
+        with suppress(FileNotFoundError):
+            # With its time, by which Git knows the entries that may have changed within the same tick.
+            shutil.copy2(repo.git_dir / "index", env["GIT_INDEX_FILE"])
+        for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
+            _update(repo, env, index.unwatched, flag)
+        _update(repo, env, remove, "--force-remove")
+        _update(repo, env, add, "--add", "--remove", "--replace")
+        tree = _write(repo, env)
+    listed = (untracked & add, ignored | too_large, unwatched, too_large)
+    new, left, flagged, large = (tuple(sorted(paths)) for paths in listed)
+    return View(tree, head, branch, new, left, staged, flagged, large)
+
+
+@lru_cache(maxsize=8)
+def entries(repo: Repo, tree: str) -> Mapping[str, str]:
+    """Path to "mode blob", for all that a tree or a commit holds."""
+    found = {}
+    for entry in _fields(repo.run("ls-tree", "-r", "-z", "--full-tree", tree)):
+        facts, _, path = entry.partition("\t")
+        found[path] = facts[:7] + facts[-40:]
+    return found
+
+
+def differing(repo: Repo, one: str, other: str) -> set[str]:
+    """The paths in which two trees or commits differ."""
+    return set() if one == other else {path for path, _ in entries(repo, one).items() ^ entries(repo, other).items()}
+
+
+def without(repo: Repo, tree: str, paths: Iterable[str]) -> str:
+    """`tree` less some paths."""
+    if not (present := [path for path in paths if path in entries(repo, tree)]):
+        return tree
+    with _aside(repo) as env:
+        repo.run(*_settings(), "-c", "core.sparseCheckout=false", "read-tree", tree, env=env)
+        _update(repo, env, present, "--force-remove")
+        return _write(repo, env)
+
+
+def covering(ignored: Collection[str], path: str) -> str | None:
+    """The entry of an ignored list that is `path` or one of its folders."""
+    end = 0
+    while end := path.find("/", end) + 1:
+        if path[:end] in ignored:
+            return path[:end]
+    return path if path in ignored else None
+
+
+def is_litter(path: str) -> bool:
+    return _LITTER.search(path) is not None
+
+
+def behind_link(repo: Repo, path: str) -> bool:
+    """Whether a folder on the way to `path` is a symbolic link, so that the path names a file somewhere else."""
+    while path := path.rpartition("/")[0]:
+        if os.path.islink(f"{repo.root}/{path}"):
+            return True
+    return False
+
+
+def listing(lines: Iterable[str]) -> bytes:
+    """Input for a git command's `-z`."""
+    return b"".join(os.fsencode(line) + b"\0" for line in lines)
+
+
+def _is_file(repo: Repo, path: str) -> bool:
+    try:
+        mode = os.lstat(f"{repo.root}/{path}").st_mode
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return (stat.S_ISREG(mode) or stat.S_ISLNK(mode)) and not behind_link(repo, path)
+
+
+def _status(repo: Repo) -> tuple[str | None, str | None, set[str], set[str], set[str], dict[str, tuple[str, ...]]]:
+    """Unlike `worktree.status`, this keeps what a restore needs: index entries, ignored paths and submodules."""
+    flags = (
+        "--branch",
+        "--no-ahead-behind",
+        "-uall",
+        "--ignored=matching",
+        "--no-renames",
+        "--ignore-submodules=dirty",
+    )
+    head = branch = None
+    dirty, untracked, ignored = set(), set(), set()
+    staged: dict[str, tuple[str, ...]] = {}
+    for entry in _fields(repo.run("status", "--porcelain=v2", "-z", *flags)):
+        path = entry[2:]
+        if entry.startswith("# branch.oid ") and not entry.endswith("(initial)"):
+            head = entry.split(" ", 2)[2]
+        elif entry.startswith("# branch.head "):
+            branch = repo.rebased_branch() if entry.endswith(" (detached)") else entry.split(" ", 2)[2]
+        elif entry[0] == "1":
+            _, sides, _, old_mode, mode, _, _, blob, path = entry.split(" ", 8)
+            if sides[1] != ".":
+                dirty.add(path)
+            if sides[1] == "A" or (sides[0] == "." and old_mode == ABSENT):
+                staged[path] = INTENT
+            elif sides[0] != ".":
+                staged[path] = () if mode == ABSENT else (f"{mode} {blob} 0",)
+        elif entry[0] == "u":
+            *facts, path = entry.split(" ", 10)
+            dirty.add(path)
+            staged[path] = tuple(f"{facts[2 + n]} {facts[6 + n]} {n}" for n in (1, 2, 3) if facts[2 + n] != ABSENT)
+        elif entry[0] == "?" and (litter := _LITTER.search(path)):
+            ignored.add(path[: litter.end()])
+        elif entry[0] == "?" and not path.endswith("/"):
+            untracked.add(path)
+        elif entry[0] in "?!":  # An untracked folder is a nested repository.
+            ignored.add(path)
+    return head, branch, dirty, untracked, ignored, staged
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    try:
+        facts = path.stat()
+    except FileNotFoundError:
+        return ()
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+
+
+@lru_cache(maxsize=1)
+def _index(repo: Repo, stamp: tuple[int, ...]) -> worktree.Index:
+    return worktree.read_index(repo)
+
+
+@contextmanager
+def _aside(repo: Repo) -> Iterator[dict[str, str]]:
+    own_folder(repo).mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="tmp-", dir=own_folder(repo)) as folder:
+        yield {"GIT_INDEX_FILE": f"{folder}/index"}
+
+
+def _settings() -> list[str]:
+    return [word for setting in _ASIDE for word in ("-c", setting)]
+
+
+def _update(repo: Repo, env: dict[str, str], paths: Collection[str], *flags: str) -> None:
+    if paths:
+        repo.run(*_settings(), "update-index", *flags, "-z", "--stdin", stdin=listing(sorted(paths)), env=env)
+
+
+def _write(repo: Repo, env: dict[str, str]) -> str:
+    # A partial clone lacks the blobs outside its sparse cone.
+    return repo.run(*_settings(), "write-tree", "--missing-ok", env=env).decode().strip()
+
+
+def _fields(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]

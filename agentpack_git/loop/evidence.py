@@ -1,0 +1,139 @@
+"""Which check passed on which tree. Evidence is made here by running the check, and never comes from a note."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from agentpack_git.errors import GitError
+from agentpack_git.git.repo import Repo
+from agentpack_git.git.snapshot_tree import View, differing, entries
+from agentpack_git.index import kinds
+from agentpack_git.loop import store
+from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.watchdog import Watch
+from agentpack_git.records.codec import dump, load, short_id
+from agentpack_git.records.loop import CheckResult
+
+FILE = "evidence.jsonl"
+_FAILURE_TOKENS = 2000
+_CANDIDATES = 20
+"""How many of a check's latest runs are compared with a tree, file by file."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    result: CheckResult
+    key: str
+    """Of the command itself. The result's is masked, and two commands may look alike then."""
+    time: float
+    headline: str = ""
+    failures: tuple[str, ...] = ()
+    log: str = ""
+    predating: tuple[str, ...] = ()
+    fresh: tuple[str, ...] = ()
+    """The tree's untracked files: those from before the task, and those that the task made."""
+    byproducts: tuple[str, ...] = ()
+    """The untracked files that checks have made, such as reports. They are no part of anyone's work."""
+    v: int = 1
+
+
+@dataclass(frozen=True)
+class Verification:
+    evidence: tuple[Evidence, ...]
+    failure: str
+    """The output of the checks that failed, compressed."""
+    interrupted: bool
+
+
+def verify(
+    repo: Repo, commands: Sequence[str], tree: str, timeout: float, watch: Watch, tell: Callable[[str], object]
+) -> Verification:
+    """Run every check in the work tree, which holds `tree`. Nothing counts until it is given to `record`."""
+    from agentpack_git.compress.output.check import run_check
+
+    found: list[Evidence] = []
+    outputs = []
+    for command in commands:
+        tell(command)
+        done = run_check(repo, command, timeout=timeout, max_tokens=_FAILURE_TOKENS, on_start=watch)
+        watch(0)
+        if done.outcome.interrupted:
+            return Verification(tuple(found), "", True)
+        check = done.record
+        result = CheckResult(check.command, check.status, tree, check.seconds, check.signature)
+        headline = f"timed out after {timeout:g}s" if done.outcome.timed_out else check.headline
+        found.append(Evidence(result, short_id(command), round(time.time(), 3), headline, check.failures, check.log))
+        if not check.passed:
+            outputs.append(f"$ {check.command}\n{check.summary.rstrip()}")
+    return Verification(tuple(found), "\n\n".join(outputs), False)
+
+
+def record(repo: Repo, found: Iterable[Evidence], tested: View, settled: View, older: Collection[str] | None) -> None:
+    """`tested` and `settled` are the work tree before and after the checks; `older` is what `predating` said."""
+    # Code is never a by-product: more likely someone saved a new file while the checks ran.
+    made = {path for path in set(settled.untracked) - set(tested.untracked) if not is_program(path)}
+    made |= byproducts(repo) & set(settled.untracked)
+    fresh = () if older is None else tuple(path for path in tested.untracked if path not in older and path not in made)
+    for evidence in found:
+        whole = replace(evidence, predating=tuple(sorted(older or ())), fresh=fresh, byproducts=tuple(sorted(made)))
+        store.folder(repo).append_log(FILE, dump(whole), limit=1 << 20)
+
+
+def newest_first(repo: Repo) -> list[Evidence]:
+    return [found for entry in reversed(store.folder(repo).read_log(FILE)) if (found := load(Evidence, entry))]
+
+
+def latest(repo: Repo) -> Evidence | None:
+    return next(filter(None, (load(Evidence, entry) for entry in reversed(store.folder(repo).read_log(FILE)))), None)
+
+
+def byproducts(repo: Repo) -> set[str]:
+    return set(found.byproducts) if (found := latest(repo)) else set()
+
+
+def lookup(repo: Repo, commands: Iterable[str], tree: str, *, pushed: bool = False) -> dict[str, Evidence]:
+    """The latest run of each command on this tree. A `pushed` tree may lack what was untracked before the task."""
+    known, found = newest_first(repo), {}
+    for command in commands:
+        runs = [evidence for evidence in known if evidence.key == short_id(command)]
+        for place, evidence in enumerate(runs):
+            if evidence.result.tree == tree or (place < _CANDIDATES and _covers(repo, evidence, tree, pushed)):
+                found[command] = evidence
+                break
+    return found
+
+
+def wanting(commands: Iterable[str], found: Mapping[str, Evidence]) -> list[str]:
+    """The commands that have not passed."""
+    return [command for command in commands if command not in found or not found[command].result.passed]
+
+
+def predating(repo: Repo, view: View, began: float, journals: Sequence[Journal]) -> set[str]:
+    """The files that Git does not watch, that were there before the task `began`, and that are no part of its work."""
+    known = {path: entry for journal in journals for path, entry in journal.untracked.items()}
+    worked_on = {path for journal in journals for path in journal.paths}
+    held, older = entries(repo, view.tree), set()
+    for path in (*view.untracked, *view.unwatched):
+        if path in known:
+            if known[path] == held.get(path) or not (path in worked_on or is_program(path)):
+                older.add(path)
+        elif os.path.lexists(repo.root / path) and os.lstat(repo.root / path).st_ctime < began:
+            older.add(path)
+    return older
+
+
+def is_program(path: str) -> bool:
+    return (
+        kinds.is_code(path) and kinds.extension(path) not in ("html", "css") and kinds.by_path(path) not in kinds.LAST
+    )
+
+
+def _covers(repo: Repo, evidence: Evidence, tree: str, pushed: bool) -> bool:
+    if not evidence.byproducts and not (pushed and evidence.predating):
+        return False
+    try:
+        rest = differing(repo, evidence.result.tree, tree) - set(evidence.byproducts)
+    except GitError:  # That tree has been pruned.
+        return False
+    return not rest or (pushed and rest <= set(evidence.predating) and rest.isdisjoint(entries(repo, tree)))

@@ -1,0 +1,135 @@
+"""All that the loop knows about a task, through all its runs. It is saved before each step that could be the last."""
+
+from dataclasses import dataclass, field, replace
+
+from agentpack_git.git.repo import Repo
+from agentpack_git.loop import store
+from agentpack_git.records.codec import dump, load
+from agentpack_git.records.loop import Finding, IterationRecord, LoopRecord, Stop
+from agentpack_git.records.task import TaskRecord
+
+FOLDER = "journals"
+PASSED, FAILED = "passed", "failed"
+LIFETIME = 14 * 24 * 3600
+"""Seconds after its last use at which a journal no longer counts, and `gc` prunes it."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One iteration."""
+
+    record: IterationRecord
+    """With every path; a loop's record has the first few."""
+    loop: str
+    before: str
+    after: str = ""
+    settled: str = ""
+    """Snapshot ids: before the runner, after it, and after the checks."""
+    staged: bool = False
+    """The runner changed the index."""
+    doubtful: tuple[str, ...] = ()
+    """Paths that were last written after the loop had been killed, so not by its runner."""
+    said: str = ""
+    headline: str = ""
+    failure: str = ""
+    """The failing checks' output, compressed."""
+    log: str = ""
+    flags: tuple[Finding, ...] = ()
+    rolled_back: bool = False
+
+    @property
+    def number(self) -> int:
+        return self.record.number
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.record.paths or self.doubtful) or self.staged
+
+
+@dataclass(frozen=True)
+class Reversal:
+    """A rollback that can be undone."""
+
+    steps: tuple[int, ...]
+    paths: tuple[str, ...]
+    before: str
+    after: str = ""
+    """Snapshot ids. There is no second if the rollback was cut short."""
+
+
+@dataclass(frozen=True)
+class Journal:
+    task_id: str
+    task: str
+    branch: str | None
+    head: str | None
+    """When the task began."""
+    created: float
+    updated: float
+    runner: str = ""
+    adapter: str = ""
+    verify: tuple[str, ...] = ()
+    acceptance: tuple[str, ...] = ()
+    """These four are as flags last gave them, so that `work --run` can resume."""
+    checks: tuple[str, ...] = ()
+    """What the last run verified with, wherever that came from."""
+    untracked: dict[str, str] = field(default_factory=dict)
+    """The tree entry of each file that was untracked before the task."""
+    packed: tuple[str, ...] = ()
+    """The files of the task's first pack."""
+    window: tuple[str, ...] = ()
+    used: int = 0
+    """The states of the oscillation detector and of the iteration budget."""
+    steps: tuple[Step, ...] = ()
+    runs: tuple[LoopRecord, ...] = ()
+    running: LoopRecord | None = None
+    """Set while a run lasts. Whoever finds it with the lock free has found a run that was killed."""
+    reversals: tuple[Reversal, ...] = ()
+    overwritten: tuple[str, ...] = ()
+    """The snapshots that were made before each undo."""
+    finished: bool = False
+    """`finish` has passed since the last run."""
+    v: int = 1
+
+    @property
+    def kept(self) -> list[Step]:
+        return [step for step in self.steps if not step.rolled_back]
+
+    @property
+    def paths(self) -> set[str]:
+        """What the kept iterations changed."""
+        return {path for step in self.kept for path in step.record.paths}
+
+    @property
+    def unproven(self) -> list[Step]:
+        """The kept iterations since the last that passed, if the loop stopped badly and nothing has settled that."""
+        if self.finished or not self.runs or self.runs[-1].stop_reason == Stop.READY_TO_FINISH:
+            return []
+        proven = max((step.number for step in self.kept if step.record.outcome == PASSED), default=0)
+        return [step for step in self.kept if step.number > proven]
+
+    def with_step(self, step: Step) -> "Journal":
+        others = (other for other in self.steps if other.number != step.number)
+        return replace(self, steps=tuple(sorted((*others, step), key=lambda step: step.number)))
+
+
+def of_task(repo: Repo, task: TaskRecord) -> Journal:
+    """The task's journal, or a blank one."""
+    found = load(Journal, store.folder(repo).read_json(name(task.id)))
+    return found or Journal(task.id, task.text, task.branch, task.base, task.created, task.created)
+
+
+def every(repo: Repo) -> list[Journal]:
+    """This work tree's journals, the latest first. Damaged ones and those of later releases are passed over."""
+    folder = store.folder(repo)
+    found = (load(Journal, folder.read_json(name(file.stem))) for file in folder.path(FOLDER).glob("*.json"))
+    return sorted(filter(None, found), key=lambda journal: -journal.updated)
+
+
+def save(repo: Repo, journal: Journal) -> Journal:
+    store.folder(repo).write_json(name(journal.task_id), dump(journal))
+    return journal
+
+
+def name(task_id: str) -> str:
+    return f"{FOLDER}/{task_id}.json"

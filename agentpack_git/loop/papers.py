@@ -1,0 +1,70 @@
+"""The Markdown files that a stop leaves for whoever comes next."""
+
+from collections.abc import Mapping, Sequence
+
+from agentpack_git.compress.style import MARKDOWN
+from agentpack_git.git.repo import Repo
+from agentpack_git.loop import acceptance, evidence, timeline
+from agentpack_git.loop.acceptance import Criterion
+from agentpack_git.loop.evidence import Evidence
+from agentpack_git.loop.journal import FAILED, Journal
+from agentpack_git.loop.wording import code, described, listed
+from agentpack_git.records.loop import LoopRecord, Risk
+from agentpack_git.state import State
+
+DIAGNOSIS, HANDOFF, RISK_REVIEW = "loop_diagnosis.md", "loop_handoff.md", "loop_risk_review.md"
+
+
+def write_evidence(
+    repo: Repo, journal: Journal | None, tree: str, checks: Sequence[str], found: Mapping[str, Evidence], risk: Risk
+) -> tuple[Criterion, ...]:
+    """The acceptance and the risk review, which `finish` writes again."""
+    criteria: tuple[Criterion, ...] = ()
+    if journal and journal.acceptance:
+        history = [earlier for earlier in evidence.newest_first(repo) if earlier.time >= journal.created]
+        criteria = acceptance.judge(journal.acceptance, checks, found, history)
+    state = State(repo.root)
+    state.write(acceptance.FILE, acceptance.render(tree, checks, found, criteria))
+    findings = [f"{finding.level}, {finding.code}: {described(finding)}" for finding in risk.findings]
+    review = MARKDOWN.items(findings) or "Nothing was flagged."
+    state.write(RISK_REVIEW, f"# Risk review\n\nLevel: {risk.level}\n\n{review}\n")
+    return criteria
+
+
+def write_stop(state: State, journal: Journal, loop: LoopRecord, why: str, next_steps: Sequence[str]) -> None:
+    style, last = MARKDOWN, journal.steps[-1] if loop.iterations else None
+    stopped = f"Stop reason: `{loop.stop_reason}`\n\n{why}\n\n"
+    following = style.section("Next", style.items(list(next_steps)))
+    failed = [step for step in journal.kept if step.record.checks][-1:]
+    failure = "".join(
+        style.section(f"The failure after iteration {step.number}", style.fence(step.failure))
+        for step in failed
+        if step.record.outcome == FAILED
+    )
+    flags = style.items([described(flag) for step in journal.steps if step.loop == loop.id for flag in step.flags])
+    log = f"The runner's output: {last.log}\n" if last and last.log else ""
+    warnings = style.section("Warnings", flags) if flags else ""
+    state.write(DIAGNOSIS, f"# Loop diagnosis\n\n{stopped}{following}{warnings}{failure}{log}".rstrip() + "\n")
+
+    checks = [f"{code(check.command)}: {'passed' if check.passed else 'failed'}" for check in loop.checks]
+    said = [f"iteration {step.number}: {step.said}" for step in journal.steps if step.said]
+    parts = (
+        f"# Loop handoff\n\n{stopped}",
+        style.section("Task", style.fence(journal.task)),
+        style.section("Changed and kept", listed(journal.paths, 100) or "Nothing."),
+        style.section("Iterations", *timeline.steps(journal) or ["None."]),
+        style.section("What the runner said, unverified", style.items(said)) if said else "",
+        style.section("Checks", style.items(checks) or "None has run on this tree.", f"\nSee {acceptance.FILE}."),
+        style.section("Risk", f"{loop.risk.level}; see {RISK_REVIEW}."),
+        failure,
+        following,
+    )
+    state.write(HANDOFF, "".join(parts).rstrip() + "\n")
+
+
+def write_finish(state: State, journal: Journal, verdict: str, summary: str) -> None:
+    """End the handoff with how `finish` went. One that is about another task is replaced."""
+    task, earlier = MARKDOWN.section("Task", MARKDOWN.fence(journal.task)), state.read(HANDOFF) or ""
+    opening = earlier.rpartition("\n## Finish\n")[0] or earlier
+    opening = opening.rstrip() + "\n\n" if task in earlier else f"# Loop handoff\n\n{task * bool(journal.task)}"
+    state.write(HANDOFF, opening + MARKDOWN.section("Finish", verdict, summary).rstrip() + "\n")

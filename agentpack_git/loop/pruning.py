@@ -1,0 +1,63 @@
+"""Letting go of old snapshots. What a remaining journal names is never touched."""
+
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agentpack_git import tasks
+from agentpack_git.git import snapshot_refs
+from agentpack_git.git.repo import Repo
+from agentpack_git.git.snapshot_bytes import copies_folder
+from agentpack_git.loop import changes, noting, store
+from agentpack_git.loop import journal as journals
+from agentpack_git.loop.journal import Journal
+from agentpack_git.state import State
+
+
+@dataclass(frozen=True)
+class Pruned:
+    loops: int
+    refs: int
+
+
+def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
+    """Forget the tasks that ended and were last worked on more than `seconds` ago. The caller holds the lock."""
+    folder, state, known = store.folder(repo), State(repo.root), journals.every(repo)
+    old = [journal for journal in known if time.time() - journal.updated >= seconds and not _is_live(state, journal)]
+    wanted = {id for journal in known if journal not in old for id in _snapshots(journal)}
+    unused = [file for file in folder.path(store.SNAPSHOTS).glob("*.json") if file.stem not in wanted]
+    kept = [store.find(repo, id) for id in wanted]
+    # There is no telling what a journal or a snapshot of a later release needs.
+    understood = len(known) == len(list(folder.path(journals.FOLDER).glob("*.json"))) and all(kept)
+    trees = {tree for snapshot in kept if snapshot for tree in (snapshot.tree, snapshot.staged_tree)}
+    refs = snapshot_refs.unused(repo, trees if understood else None)
+    if dry_run:
+        return Pruned(len(old), len(refs))
+
+    for journal in old:
+        folder.remove(journals.name(journal.task_id))
+        for run in journal.runs:
+            noting.forget(state, run.id)
+    if understood:
+        copies = {name for snapshot in kept if snapshot for name in snapshot.raw.values()}
+        for file in (*unused, *(copy for copy in copies_folder(repo).glob("*") if copy.name not in copies)):
+            file.unlink(missing_ok=True)
+    snapshot_refs.release(repo, refs)
+    if old and not wanted:
+        changes.clear_patches(state)
+    for left in folder.root.glob("tmp-*"):  # By a command that was killed.
+        with suppress(OSError):
+            shutil.rmtree(left)
+    return Pruned(len(old), len(refs))
+
+
+def _is_live(state: State, journal: Journal) -> bool:
+    task = tasks.current(state, journal.branch)
+    return task is not None and task.id == journal.task_id
+
+
+def _snapshots(journal: Journal) -> set[str]:
+    ids = [id for step in journal.steps for id in (step.before, step.after, step.settled)]
+    ids += [id for reversal in journal.reversals for id in (reversal.before, reversal.after)]
+    return {*ids, *journal.overwritten} - {""}

@@ -1,0 +1,141 @@
+"""Risk review of the real diff. It goes by names and patterns: it catches the usual shortcuts, and proves nothing."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from agentpack_git.git import patch
+from agentpack_git.git.objects import read_blob
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import kinds
+from agentpack_git.loop import risk_settings, risk_tests, store
+from agentpack_git.loop.journal import Journal
+from agentpack_git.records.loop import Finding, Risk
+from agentpack_git.redact import is_credential_file, redact
+from agentpack_git.text import decode, is_binary, one_line, split_lines
+
+HIGH, MEDIUM = "high", "medium"
+CHECK_SETTINGS = "check_settings"
+
+_MOST_BYTES = 2 << 20
+_LARGE_DELETION, _MANY_FILES = 100, 10
+_PLACES = {
+    "ci": (
+        "changes continuous integration",
+        r"^(?:\.github/(?:workflows|actions)|\.circleci|\.buildkite|\.?ci|\.husky)/"
+        r"|(?:^|/)(?:\.gitlab-ci|\.travis|\.drone|azure-pipelines|bitbucket-pipelines|\.?appveyor)\.ya?ml$|Jenkinsfile$",
+    ),
+    "dependency": (
+        "changes dependencies or the build",
+        r"(?:^|/)(?:(?:requirements|constraints)[^/]*\.(?:txt|in)|requirements/[^/]+|pyproject\.toml|setup\.(?:py|cfg)"
+        r"|Pipfile|environment\.ya?ml|package\.json|go\.mod|Cargo\.toml|Gemfile|[^/]+\.(?:gemspec|csproj)|composer\.json"
+        r"|pom\.xml|build\.gradle(?:\.kts)?|Package\.swift|Podfile|mix\.exs|pubspec\.yaml|\.gitmodules)$",
+    ),
+    "migration": (
+        "changes a database migration",
+        r"(?i)(?:^|/)(?:migrations?|migrate|alembic)/|(?:^|/)schema\.(?:sql|rb|prisma)$",
+    ),
+    "auth": (
+        "changes authentication or permissions",
+        r"(?:(?<![A-Za-z])(?:o?auth[nz2]?|authenticat\w*?|authori[sz]\w*?|login|passwords?|permissions?|security|jwt|rbac|acl|sso)"
+        r"|O?Auth|Authenticat\w*?|Authori[sz]\w*?|Login|Password|Permissions?|Security)(?![a-z])|CODEOWNERS$",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class _Change:
+    path: str
+    was: str
+    blob: str
+    old: str
+    new: str
+
+    @cached_property
+    def added(self) -> Counter[str]:
+        return Counter(split_lines(self.new)) - Counter(split_lines(self.old))
+
+    @cached_property
+    def removed(self) -> Counter[str]:
+        return Counter(split_lines(self.old)) - Counter(split_lines(self.new))
+
+
+def review(
+    repo: Repo, old: str, new: str, paths: Collection[str], checks: Sequence[str], packed: Collection[str] = ()
+) -> list[Finding]:
+    """Review `paths` between two trees. `packed` are the files that the task was expected to be about."""
+    edits = [edit for edit in patch.edits(repo, old, new) if edit.path in paths]
+    changes = [_Change(edit.path, edit.old, edit.new, _text(repo, edit.old), _text(repo, edit.new)) for edit in edits]
+    tests = [(risk_tests.read(c.path, c.old), risk_tests.read(c.path, c.new)) for c in changes]
+    found = [
+        (MEDIUM if code == "assertions_changed" else HIGH, code, path, said)
+        for path, code, said in risk_tests.weakened(tests)
+    ]
+    added, removed = ({line for change in changes for line in getattr(change, side)} for side in ("added", "removed"))
+    moved = {change.was for change in changes} & {change.blob for change in changes} - {""}
+    for change, (before, _) in zip(changes, tests, strict=True):
+        if risk_settings.changed(change.path, change.old, change.new, checks, holds_tests=bool(before.tests)):
+            found.append((HIGH, CHECK_SETTINGS, change.path, "changes the checks' own settings"))
+        if change.blob not in moved:
+            found += [(HIGH, code, change.path, said) for code, said in _dangers(change, removed)]
+        found += [(MEDIUM, code, change.path, said) for code, said in _cautions(change, added, packed)]
+    deleted = [change.path for change in changes if not change.blob and change.was not in moved]
+    if len(deleted) >= _MANY_FILES:
+        found.append((MEDIUM, "large_deletion", deleted[0], f"is one of {len(deleted)} deleted files"))
+    blobs = {change.path: change.blob for change in changes}
+    return [Finding(level, code, path, one_line(redact(said)), blobs[path]) for level, code, path, said in found]
+
+
+def of_loop(repo: Repo, journal: Journal, tree: str) -> list[Finding]:
+    """Review what the kept iterations changed, as it stands in `tree`. The user's earlier work is the base."""
+    steps = journal.kept
+    first = store.find(repo, steps[0].before) if journal.paths else None
+    found = review(repo, first.tree, tree, journal.paths, journal.checks, journal.packed) if first else []
+    return found + [flag for step in steps for flag in step.flags]
+
+
+def assess(findings: Iterable[Finding]) -> Risk:
+    """Each finding once, the worst first."""
+    unique = {(f.level, f.path, f.code, "" if f.path else f.message): f for f in findings}
+    ordered = tuple(unique[key] for key in sorted(unique))
+    return Risk(ordered[0].level if ordered else "low", ordered)
+
+
+def _dangers(change: _Change, removed: Collection[str]) -> Iterator[tuple[str, str]]:
+    lines = [(number, line) for number, line in enumerate(split_lines(change.new), 1) if line in change.added]
+    if markers := [number for number, line in lines if re.match(r"(?:<{7}|>{7})(?: |$)", line)]:
+        yield "conflict_markers", f"has conflict markers at line {markers[0]}"
+    if change.blob and not change.was and is_credential_file(change.path):
+        yield "secret", "is a file for secrets"
+    elif kinds.by_path(change.path) not in (kinds.LOCK, kinds.MINIFIED):
+        masked = redact("\n".join(line for _, line in lines)).split("\n")
+        pairs = zip(lines, masked, strict=False)
+        if secrets := [number for (number, line), shown in pairs if line != shown and line not in removed]:
+            yield "secret", f"adds what looks like a secret at line {secrets[0]}"
+
+
+def _cautions(change: _Change, added: Collection[str], packed: Collection[str]) -> Iterator[tuple[str, str]]:
+    path, kind = change.path, kinds.by_path(change.path)
+    for code, (said, pattern) in _PLACES.items():
+        if (code == "dependency" and kind == kinds.LOCK) or (
+            kind not in (kinds.TEST, kinds.CHANGELOG) and re.search(pattern, path)
+        ):
+            yield code, said
+    gone = sum(count for line, count in change.removed.items() if line not in added)
+    if kind not in kinds.LAST and min(gone, change.removed.total() - change.added.total()) >= _LARGE_DELETION:
+        yield "large_deletion", f"deletes {change.removed.total()} lines"
+    if path.endswith(".gitignore") and any(line.strip()[:1] not in ("", "#") for line in change.removed):
+        yield "ignore_rules", "stops ignoring files, which `git add -A` would now commit"
+    if packed and path not in packed and kind not in (kinds.TEST, kinds.CHANGELOG, kinds.LOCK):
+        folder = posixpath.dirname(path)
+        # Every project has many unrelated files at its root.
+        if (change.was and not folder) or folder not in map(posixpath.dirname, packed):
+            yield "far_from_pack", "is far from the files of the task's pack"
+
+
+def _text(repo: Repo, blob: str) -> str:
+    data = read_blob(repo, blob, _MOST_BYTES) if blob else None
+    return "" if not data or is_binary(data) else decode(data)

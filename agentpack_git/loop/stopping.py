@@ -1,0 +1,129 @@
+"""How a run ends, whatever ended it: its record, its papers, and what to do next."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from agentpack_git.errors import GitError, StateError
+from agentpack_git.git.repo import Repo
+from agentpack_git.loop import evidence, metrics, noting, papers, risk, store, timeline
+from agentpack_git.loop import journal as journals
+from agentpack_git.loop.acceptance import Criterion
+from agentpack_git.loop.journal import Journal
+from agentpack_git.records.codec import dump
+from agentpack_git.records.loop import LoopRecord, Stop
+from agentpack_git.redact import redact
+from agentpack_git.state import State
+
+_MOST_NOTED = 200
+_AGAIN = "`git agentpack work --run"
+_NEXT = {
+    Stop.READY_TO_FINISH: "review the diff, then `git agentpack finish`",
+    Stop.RUNNER_BLOCKED: f"remove what blocks the runner, then {_AGAIN}`",
+    Stop.RUNNER_FAILED: f"see that the runner is installed and logged in, then {_AGAIN}`",
+    Stop.RUNNER_TIMEOUT: f"give it longer: {_AGAIN} --timeout SECONDS`",
+    Stop.NO_DIFF_CHANGE: f'if the work is done, `git agentpack finish`; else say more: {_AGAIN} "TASK"`',
+    Stop.OSCILLATION: f'the checks may pull two ways; decide between them, then {_AGAIN} "TASK"`',
+    Stop.REPEATED_VERIFICATION_FAILURE: "fix the failure by hand, then `git agentpack finish`",
+    Stop.MAX_ITERATIONS_REACHED: f"go on: {_AGAIN}`",
+    Stop.MISSING_VERIFICATION: "name a check: `git agentpack finish --verify COMMAND`",
+    Stop.HEAD_MOVED: "see what happened with `git reflog`; to keep it, `git agentpack finish`",
+    Stop.QUOTA_EXCEEDED: f"see `git agentpack quota`; wait or raise the cap, then {_AGAIN}`",
+    Stop.INTERRUPTED: f"resume: {_AGAIN}`",
+}
+
+
+@dataclass(frozen=True)
+class Ending:
+    reason: Stop
+    why: str
+    advice: str = ""
+    """In place of the usual next step."""
+
+
+@dataclass(frozen=True)
+class LoopResult:
+    record: LoopRecord
+    why: str
+    next_steps: tuple[str, ...]
+    criteria: tuple[Criterion, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.record.stop_reason == Stop.READY_TO_FINISH
+
+    @property
+    def stop_reason(self) -> str:
+        return self.record.stop_reason
+
+
+def conclude(repo: Repo, journal: Journal, ending: Ending, now: float | None = None) -> LoopResult:
+    """End the journal's run."""
+    assert journal.running
+    state, steps = State(repo.root), [step for step in journal.steps if step.loop == journal.running.id]
+    last = journal.kept[-1] if journal.kept else None
+    tree = _tree(repo, journal)
+    found = evidence.lookup(repo, journal.checks, last.record.after) if last and last.record.after else {}
+    findings = []
+    with suppress(GitError):  # Whatever broke the run must not keep it from ending; `finish` reviews again.
+        findings = risk.of_loop(repo, journal, tree)
+    assessed = risk.assess(findings)
+    loop = replace(
+        journal.running,
+        stop_reason=ending.reason.value,
+        seconds=round((now or time.time()) - journal.running.time, 3),
+        iterations=len(steps),
+        timeline=tuple(replace(step.record, paths=step.record.paths[:_MOST_NOTED]) for step in steps),
+        checks=tuple(proof.result for proof in found.values()),
+        risk=replace(assessed, findings=assessed.findings[:_MOST_NOTED]),
+        paths=tuple(sorted({p for step in steps if not step.rolled_back for p in step.record.paths}))[:_MOST_NOTED],
+        tokens=sum(step.record.tokens for step in steps),
+    )
+    journal = journals.save(repo, replace(journal, running=None, runs=(*journal.runs, loop), updated=time.time()))
+
+    result = LoopResult(loop, redact(ending.why), tuple(_next_steps(journal, loop, ending)))
+    try:
+        if loop.paths:
+            noting.offer(state, loop)
+        state.append_log(metrics.FILE, dump(loop))
+        facts = {"v": 1, "time": round(time.time(), 3), "loop": loop.id, "task_id": loop.task_id}
+        failures = [
+            {"iteration": step.number, "headline": step.headline, **dump(check)}
+            for step in steps
+            for check in step.record.checks
+            if not check.passed
+        ]
+        state.append_log(
+            metrics.FAILURES, facts | {"stop_reason": loop.stop_reason, "why": result.why, "failures": failures}
+        )
+        papers.write_stop(state, journal, loop, result.why, result.next_steps)
+        result = replace(result, criteria=papers.write_evidence(repo, journal, tree, journal.checks, found, loop.risk))
+    except StateError as error:
+        result = replace(result, warnings=(error.message,))
+    timeline.log(state, journal, "stop", f"{loop.stop_reason}: {result.why}", stop_reason=loop.stop_reason)
+    return result
+
+
+def _tree(repo: Repo, journal: Journal) -> str:
+    """The work tree as the loop last saw it."""
+    if not journal.steps:
+        return ""
+    step = journal.steps[-1]
+    seen = store.find(repo, step.before if step.rolled_back else step.settled or step.after or step.before)
+    return seen.tree if seen else ""
+
+
+def _next_steps(journal: Journal, loop: LoopRecord, ending: Ending) -> Iterator[str]:
+    ready = ending.reason is Stop.READY_TO_FINISH
+    if ready and loop.risk.level == risk.HIGH:
+        yield "read .agentpack/loop_risk_review.md; to accept that risk, `git agentpack finish --allow-high-risk`"
+    else:
+        yield ending.advice or _NEXT[ending.reason]
+    if ending.reason is Stop.OSCILLATION and journal.steps[-1].rolled_back:
+        yield "to bring that iteration back: `git agentpack loop-rollback --undo`"
+    changed = [step.number for step in journal.kept if step.changed]
+    if changed and (not ready or loop.risk.level == risk.HIGH):
+        force = " --force" * (ending.reason is Stop.HEAD_MOVED)
+        yield f"to take the loop's edits back: `git agentpack loop-rollback --iteration {changed[0]}{force}`"

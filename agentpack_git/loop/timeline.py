@@ -1,0 +1,67 @@
+"""What the loop is doing, as it happens: `loop_events.jsonl` for programs and `progress.md` for people."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agentpack_git.errors import StateError
+from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.wording import listed
+from agentpack_git.redact import redact
+from agentpack_git.state import State
+from agentpack_git.text import one_line
+
+EVENTS, PROGRESS = "loop_events.jsonl", "progress.md"
+
+
+@dataclass(frozen=True)
+class LoopEvent:
+    phase: str
+    """pack, snapshot, run, verify or decide; around those start, warning, stop, rollback, undo or finish."""
+    iteration: int
+    """0 outside an iteration."""
+    message: str
+
+
+Listener = Callable[[LoopEvent], object]
+
+
+def unheard(event: LoopEvent) -> None:
+    """A listener for when no one watches."""
+
+
+def log(state: State, journal: Journal, phase: str, message: str, iteration: int = 0, **facts: object) -> LoopEvent:
+    """A full disk loses the entry, and not the loop."""
+    event = LoopEvent(phase, iteration, one_line(redact(message), 500))
+    loop = journal.running or (journal.runs[-1] if journal.runs else None)
+    entry = {"v": 1, "time": round(time.time(), 3), "loop": loop.id if loop else None, "task_id": journal.task_id}
+    with suppress(StateError):
+        state.append_log(EVENTS, entry | vars(event) | facts)
+        state.write(PROGRESS, _progress(journal, event))
+    return event
+
+
+def steps(journal: Journal) -> list[str]:
+    """A line for each iteration."""
+    lines = []
+    for step in journal.steps:
+        record = step.record
+        outcome = record.outcome if step.after else "running"
+        parts = [outcome + " (rolled back)" * step.rolled_back, step.headline, listed(record.paths)]
+        parts.append(", ".join(f"{phase} {seconds:.1f}s" for phase, seconds in record.phases.items()))
+        lines.append(f"{step.number}. {'; '.join(filter(None, parts))}")
+    return lines
+
+
+def _progress(journal: Journal, event: LoopEvent) -> str:
+    where = f" (iteration {event.iteration})" if event.iteration else ""
+    lines = [
+        "# Loop progress",
+        "",
+        f"- Task: {one_line(journal.task)}",
+        f"- Phase: {event.phase}{where}: {event.message}",
+        f"- Updated: {time.strftime('%Y-%m-%d %H:%M:%S')}",
+        *(["", "## Iterations", "", *steps(journal)] if journal.steps else []),
+    ]
+    return "\n".join(lines) + "\n"

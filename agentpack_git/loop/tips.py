@@ -1,0 +1,209 @@
+"""The finish checks, applied to the commits that a push would publish and not to the work tree."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from agentpack_git import tasks
+from agentpack_git.config import Settings
+from agentpack_git.errors import StateError
+from agentpack_git.git import history, snapshot_tree
+from agentpack_git.git.repo import Repo
+from agentpack_git.git.snapshot_tree import View, entries
+from agentpack_git.index import kinds
+from agentpack_git.loop import evidence, gate, recovery, risk, store
+from agentpack_git.loop import journal as journals
+from agentpack_git.loop.evidence import Evidence
+from agentpack_git.loop.gate import Blocker, Unpublished
+from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.timeline import LoopEvent
+from agentpack_git.loop.wording import listed
+from agentpack_git.state import State
+
+_SHARE_A_FOLDER = frozenset({"go", "java", "kt", "cs", "swift", "scala"})
+"""A file in these languages is built with its neighbours, without being named."""
+
+
+@dataclass(frozen=True)
+class Update:
+    local_ref: str
+    local: str
+    remote_ref: str
+    remote: str
+
+
+def judge(
+    repo: Repo, settings: Settings, updates: Sequence[Update], tell: Callable[[str], object] | None
+) -> tuple[list[str], list[tuple[str, Blocker]]]:
+    """The warnings, and each blocker with the name of the ref that it stops."""
+    push = _Push(repo, settings, tell)
+    tips = {u: tip for u in updates if (tip := repo.ask("rev-parse", "--verify", "--quiet", f"{u.local}^{{commit}}"))}
+    blocked = []
+    seen: set[str] = set()
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(recovery.taking_over(repo, push.listen))
+        except (store.LoopRunningError, StateError) as error:
+            push.busy = error.message
+        for update, tip in sorted(tips.items(), key=lambda pair: pair[0].remote_ref):
+            commits, is_tag = gate.unpublished(repo, tip, update.remote), update.remote_ref.startswith("refs/tags/")
+            # A new name for what is published, or a tag on a commit that goes with its branch, brings nothing new.
+            if tip in seen or (not commits.count and (is_tag or not update.remote.strip("0"))):
+                continue
+            if is_tag and any(history.merge_base(repo, tip, other) == tip for other in seen):
+                continue
+            seen.add(tip)
+            name = update.remote_ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
+            blocked += [(name, blocker) for blocker in push.blockers(update, tip, commits)]
+    return [*(gate.distrust(push.untrusted) if seen else ()), *push.warnings], blocked
+
+
+class _Push:
+    def __init__(self, repo: Repo, settings: Settings, tell: Callable[[str], object] | None) -> None:
+        self.repo, self.settings, self.tell = repo, settings, tell
+        self.trusted, self.untrusted = gate.configured(repo, settings)
+        self.head, self.branch = repo.head(), repo.branch()
+        self.warnings: list[str] = []
+        self.busy = ""
+        """Why no check can run here just now."""
+
+    def listen(self, event: LoopEvent) -> None:
+        if event.phase == "warning":
+            self.warnings.append(event.message)
+        elif self.tell:
+            self.tell(f"running {event.message}")
+
+    def blockers(self, update: Update, tip: str, commits: Unpublished) -> Iterator[Blocker]:
+        branch = update.local_ref.removeprefix("refs/heads/")
+        branch_here = branch if branch != update.local_ref or tip != self.head else self.branch
+        loops = self._loops(branch_here, tip, commits)
+        commands = gate.checks_for(self.trusted, loops)
+        if not commands and not any(journal.steps for journal in loops):
+            return
+        if any(journal.running for journal in loops):
+            error = store.LoopRunningError()
+            yield Blocker("loop_running", error.message, error.hint)
+            return
+        tree = self.repo.run("rev-parse", f"{tip}^{{tree}}").decode().strip()
+        if unproven := list(self._verification(tip, tree, commands, loops, branch)):
+            yield from unproven
+            yield from gate.stopped(loops)
+        yield from self._risks(tree, commits, commands, loops)
+
+    def _loops(self, branch: str | None, tip: str, commits: Unpublished) -> list[Journal]:
+        """That of the branch's task, and those whose work these commits publish."""
+        task, found = tasks.current(State(self.repo.root), branch), []
+        for journal in journals.every(self.repo):
+            if task and task.id == journal.task_id:
+                if journal.kept or journal.running:
+                    found.append(journal)
+            elif gate.holds_work_of(self.repo, journal, commits.base, commits.paths) and (
+                journal.branch == branch or self._was_merged(journal, tip)
+            ):
+                found.append(journal)
+        return found
+
+    def _was_merged(self, journal: Journal, tip: str) -> bool:
+        last = store.find(self.repo, journal.kept[-1].settled or journal.kept[-1].after)
+        made, pushed = entries(self.repo, last.tree) if last else {}, entries(self.repo, tip)
+        return any(path in made and made[path] == pushed.get(path) for path in journal.paths)
+
+    def _verification(
+        self, tip: str, tree: str, commands: Sequence[str], loops: Sequence[Journal], branch: str
+    ) -> Iterator[Blocker]:
+        if not commands:
+            # Only `finish --skip-checks` finishes a loop that has no check.
+            if any(not journal.finished and journal.paths for journal in loops):
+                hint = "run `git agentpack finish --verify COMMAND`, or `git agentpack finish --skip-checks`"
+                yield Blocker("verification_missing", "a loop did this work, and no check is set", hint)
+            return
+        found = evidence.lookup(self.repo, commands, tree, pushed=True)
+        if not (wanting := evidence.wanting(commands, found)):
+            return
+        outcome = self._in_place(tip, tree, wanting, loops, branch)
+        if isinstance(outcome, Blocker):
+            yield from [*gate.failed(found)] or [outcome]
+        else:
+            yield from gate.failed(outcome)
+
+    def _in_place(
+        self, tip: str, tree: str, commands: Sequence[str], loops: Sequence[Journal], branch: str
+    ) -> Blocker | dict[str, Evidence]:
+        """Run the checks here if the work tree is as good as the tip; else say why it is not."""
+
+        def unverified(why: str, hint: str) -> Blocker:
+            return Blocker("unverified", f"no check has passed on {tip[:12]}, and {why}", hint)
+
+        repo = self.repo
+        if tip != self.head:
+            switch = (
+                branch
+                if repo.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
+                else f"--detach {tip[:12]}"
+            )
+            return unverified(
+                "it is not checked out", f"run `git switch {switch}` and `git agentpack finish`, then push"
+            )
+        if self.busy:
+            return unverified(self.busy, "run `git agentpack finish` once that is over, then push")
+        view = snapshot_tree.view(repo)
+        loose = {*view.untracked, *view.unwatched}
+        extra = snapshot_tree.differing(repo, tree, view.tree)
+        if dirty := extra - loose:
+            hint = "commit them, or set them aside with `git stash`; then `git push` runs the checks"
+            return unverified(f"there are uncommitted changes: {listed(dirty)}", hint)
+        task = tasks.current(State(repo.root), self.branch)
+        began = min([journal.created for journal in loops] + ([task.created] if task else []), default=None)
+        older = None if began is None else evidence.predating(repo, view, began, loops)
+        if suspects := self._suspects(view, extra, older, commands, loops):
+            hint = "`git add` and commit them, or set them aside with `git stash -u`; then `git push` runs the checks"
+            return unverified(f"they might pass only thanks to uncommitted files: {listed(suspects)}", hint)
+        found = evidence.lookup(repo, commands, view.tree)
+        if wanting := evidence.wanting(commands, found):
+            found |= gate.run_checks(repo, wanting, view, extra, self.settings.timeout, self.listen)
+        return found
+
+    def _suspects(
+        self, view: View, extra: set[str], older: set[str] | None, commands: Sequence[str], loops: Sequence[Journal]
+    ) -> list[str]:
+        """The files outside the commit that could be part of the fix, as opposed to someone's notes."""
+        last = evidence.latest(self.repo)
+        work = {*(last.fresh if last else ()), *(path for journal in loops for path in journal.paths)}
+        rest = extra - evidence.byproducts(self.repo) - (older or set())
+        if older is None and last:
+            rest -= evidence.predating(self.repo, view, last.time, []).intersection(last.predating)
+        new_code = {
+            path for path in rest if evidence.is_program(path) and (older is not None or path in view.unwatched)
+        }
+        return sorted(rest & work | new_code) or [path for path in sorted(rest)[:50] if self._is_used(path, commands)]
+
+    def _is_used(self, path: str, commands: Sequence[str]) -> bool:
+        folder, name = posixpath.split(path)
+        if name == "conftest.py" or kinds.extension(name) in _SHARE_A_FOLDER or any(name in line for line in commands):
+            return True
+        if not evidence.is_program(path):
+            pattern = rf"(^|[^[:alnum:]_.-]){_literal(name)}([^[:alnum:]_]|$)"
+        else:
+            stem = name.partition(".")[0]
+            stem = posixpath.basename(folder) if stem in ("__init__", "index", "mod") and folder else stem
+            pattern = rf"(import|from|require|include|use|mod|source).*[^[:alnum:]_]{_literal(stem)}([^[:alnum:]_]|$)"
+        users = self.repo.attempt("grep", "-l", "-I", "-z", "-E", "-e", pattern).stdout.decode(errors="replace")
+        return any(map(evidence.is_program, users.split("\0")[:-1]))
+
+    def _risks(
+        self, tree: str, commits: Unpublished, commands: Sequence[str], loops: Sequence[Journal]
+    ) -> Iterator[Blocker]:
+        # A first push is not reviewed from the root: that would be a review of the whole project.
+        base = commits.base or next((journal.head for journal in reversed(loops) if journal.head), None)
+        if base:
+            by_loops = {path for journal in loops for path in journal.paths}
+            findings = risk.review(self.repo, base, tree, commits.paths, commands)
+            # People change the checks' settings as a matter of course; it is a runner that must not.
+            findings = [f for f in findings if f.code != risk.CHECK_SETTINGS or f.path in by_loops]
+            yield from gate.risky(self.repo, risk.assess(findings).findings, f"--since {base[:12]} ")
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"([][.*+?^$(){}|\\])", r"\\\1", text).replace("\n", ".")

@@ -1,0 +1,24 @@
+"""The phrases that the loop's messages and papers share."""
+
+import re
+from collections.abc import Iterable
+
+from agentpack_git.records.loop import Finding
+from agentpack_git.redact import redact
+from agentpack_git.text import one_line, quote_path
+
+
+def listed(paths: Iterable[str], most: int = 8) -> str:
+    names = sorted(map(quote_path, paths))
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def described(finding: Finding) -> str:
+    return f"{quote_path(finding.path)} {finding.message}" if finding.path else finding.message
+
+
+def code(text: str) -> str:
+    """Someone's text as inline code, masked, which it cannot break out of."""
+    line = one_line(redact(text), 1000)
+    ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"

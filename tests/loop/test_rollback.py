@@ -1,0 +1,279 @@
+"""A rollback gives back every byte, and touches nothing else."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from agentpack_git.api import upkeep
+from agentpack_git.api.tasks import clear_task
+from agentpack_git.errors import UsageError
+from agentpack_git.git import patch, restore, snapshot
+from agentpack_git.git.repo import discover
+from agentpack_git.loop import changes, journal, rollback, store
+from agentpack_git.loop.rollback import RollbackError
+from agentpack_git.records.loop import IterationRecord
+
+PATCH = ".agentpack/loop_rollback/iteration-1-before.patch"
+NAMES = ["a", "a/b", "a/b/c", "calc.py", "d/e f", 'q"\n', os.fsdecode(b"caf\xe9"), "d/[*]", "-x"]
+CONTENTS = [b"", b"one\ntwo\n", b"one\r\ntwo\r\n", b"mixed\r\nends\n", b"caf\xe9", b"\0\1\2binary", b"no end"]
+EDITS = st.lists(
+    st.tuples(
+        st.sampled_from(["write", "write", "write", "delete", "link", "mode", "private", "folder", "stage", "intend"]),
+        st.sampled_from(NAMES),
+        st.sampled_from(CONTENTS),
+    ),
+    min_size=2,
+    max_size=7,
+)
+
+
+def edit(project, edits):
+    for action, name, content in edits:
+        path = project.root / name
+        if action in ("stage", "intend"):
+            project.git("--literal-pathspecs", "add", "-A" if action == "stage" else "-N", "--", name, status=None)
+            continue
+        for parent in reversed(path.relative_to(project.root).parents[:-1]):
+            if (project.root / parent).is_symlink() or (project.root / parent).is_file():
+                (project.root / parent).unlink()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if action in ("mode", "private"):
+            if path.is_file() and not path.is_symlink():
+                path.chmod(0o755 if action == "mode" else 0o600)
+            continue
+        shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+        if action == "write":
+            path.write_bytes(content)
+        elif action == "link":
+            path.symlink_to("tests")
+        elif action == "folder":
+            path.mkdir()
+
+
+@settings(max_examples=int(os.environ.get("LOOP_EXAMPLES", 25)), phases=[Phase.generate])
+@given(committed=EDITS, mine=EDITS, runners=st.lists(EDITS, min_size=1, max_size=2), autocrlf=st.booleans())
+def test_random_edits_round_trip(project, tmp_path_factory, committed, mine, runners, autocrlf):
+    project = type(project)(shutil.copytree(project.root, tmp_path_factory.mktemp("copy") / "repo"))
+    project.git("config", "core.autocrlf", str(autocrlf))
+    edit(project, committed)
+    project.commit("more")
+    edit(project, mine)
+    repo, start, steps = discover(project.root), project.everything(), []
+    for number, edits in enumerate(runners, 1):
+        before = snapshot.take(repo)
+        step = journal.Step(IterationRecord(number, 0, "failed", before.tree, ""), "loop", store.keep(repo, before))
+        edit(project, edits)
+        steps.append(changes.observe(repo, step, before, snapshot.take(repo, before)))
+    end = project.everything()
+
+    rolled, _ = rollback.roll_back(repo, journal.Journal("id", "", "main", None, 0, 0, steps=tuple(steps)), 1)
+    assert project.everything()[:2] == start[:2]
+    rollback.undo(repo, rolled)
+    assert project.everything()[:2] == end[:2]
+
+    last, aside = steps[-1].record, {"GIT_INDEX_FILE": str(project.root / ".git/aside")}
+    if data := patch.build(repo, last.after, last.before, last.paths):
+        project.git("read-tree", last.after, env=aside)
+        project.git("apply", "--cached", stdin=data, env=aside)
+        assert project.git("write-tree", env=aside) == last.before
+
+
+def test_plain_git_apply_takes_an_iteration_back(project):
+    project.commit("odd", {"logo.bin": b"\0\1", "latin.txt": b"caf\xe9\n", "dos.txt": b"a\r\nb\r\n", "to link": "x"})
+    project.leave_work_in_progress()
+    before = project.files()
+    runner = """
+        printf '\\0\\2' > logo.bin; printf 'th\\351\\n' >> latin.txt; printf 'a\\r\\nc\\r\\n' > dos.txt; chmod +x calc.py
+        ln -sf calc.py 'to link'; rm notes.txt; : > 'an empty file'; echo more >> README.md
+        mkdir d; echo new > d/new
+    """
+    project.loop(runner, verify=["true"])
+    project.git("apply", PATCH)
+    assert project.files() == before
+
+
+def test_a_lossy_filter_comes_back_exactly_and_its_plain_text_stays_out_of_git(project):
+    project.git("config", "filter.hide.clean", "grep -v PRIVATE | tr a-z b-za")
+    project.git("config", "filter.hide.smudge", "tr b-za a-z")
+    project.commit("filter", {".gitattributes": "*.sec filter=hide\n*.txt text\n", "a.sec": "plaintext\nPRIVATE\n"})
+    project.commit("ends", {"mixed.txt": b"a\r\nb\n"})
+    before = project.everything()
+    project.loop("echo other > a.sec; rm mixed.txt .gitattributes", verify=["true"])
+    assert "plaintext" not in project.git("cat-file", "--batch-all-objects", "--batch")
+    project.roll_back()
+    assert project.everything()[:2] == before[:2]
+
+
+def test_changed_ignore_rules_neither_delete_nor_hide(project):
+    project.commit("ignore", {".gitignore": ".env\nbuild/\n"})
+    project.leave_work_in_progress()
+    project.write({"build/out.o": "object"})
+    before = project.everything()
+    result = project.loop("echo notes.txt > .gitignore; echo spoilt > notes.txt; git add -A", verify=["true"])
+    assert result.record.paths == (".gitignore", "notes.txt")
+    assert b"TOKEN" not in (project.root / PATCH).read_bytes()
+    project.roll_back()
+    assert project.everything() == before
+
+
+def test_later_work_elsewhere_stays_and_later_work_on_the_same_path_is_refused(project):
+    project.loop(f"{project.fix}; echo new > made.py")
+    project.write({"README.md": "later\n", "made.py": "edited by hand\n"})
+    later = project.everything()
+    with pytest.raises(RollbackError, match=r"made\.py"):
+        project.roll_back()
+    assert project.roll_back(force=True, dry_run=True).deleted == ("made.py",)
+    assert project.everything() == later
+    project.roll_back(force=True)
+    assert project.git("status", "--porcelain") == " M README.md"
+    project.write({"calc.py": "newer still\n"})
+    with pytest.raises(RollbackError, match=r"calc\.py"):
+        project.roll_back(undo=True)
+    overwritten = project.roll_back(undo=True, force=True).snapshot
+    assert project.everything() == later
+    assert project.git("show", f"{overwritten}:calc.py") == "newer still"
+
+
+def test_an_edit_between_two_iterations_is_not_lost(project):
+    project.loop(project.attempt, max_iterations=1)
+    project.write({"calc.py": "by hand\n"})
+    project.loop(project.attempt, max_iterations=1)
+    with pytest.raises(RollbackError, match=r"calc\.py"):
+        project.roll_back(1)
+    with pytest.raises(UsageError):
+        project.roll_back(3)
+    assert project.roll_back().iterations == (2,)
+    assert project.read("calc.py") == "by hand\n"
+
+
+def test_staging_the_runners_work_is_no_obstacle_but_committing_it_is(project):
+    before = project.everything()
+    project.loop(f"{project.fix}; echo new > made.py")
+    project.git("add", "-A")
+    project.roll_back()
+    assert project.everything() == before
+    project.roll_back(undo=True)
+    head = project.commit("take it")
+    with pytest.raises(RollbackError, match="HEAD"):
+        project.roll_back()
+    project.roll_back(force=True)
+    assert (project.files(), project.git("rev-parse", "HEAD")) == (before[0], head)
+
+
+def test_nothing_is_written_through_a_link_or_over_an_ignored_file(project, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside/test_calc.py").write_text("not ours")
+    before = project.everything()
+    project.loop(f"rm -r tests calc.py; ln -s {tmp_path}/outside tests; mkdir calc.py", verify=["true"])
+    project.write({"calc.py/.env": "ignored"})
+    with pytest.raises(RollbackError, match=r"in the way: calc\.py/\.env"):
+        project.roll_back(force=True)
+    project.write({"calc.py/.env": None})
+    project.roll_back()
+    assert project.everything() == before
+    assert (tmp_path / "outside/test_calc.py").read_text() == "not ours"
+
+
+def test_a_rollback_that_was_cut_short_can_be_undone_or_run_again(project, monkeypatch):
+    before = project.everything()
+    project.loop(f"{project.fix}; echo more >> README.md")
+    after, write = project.everything(), restore._write
+
+    def fill_the_disk(repo, path, file):
+        if path == "calc.py":
+            raise OSError("No space left on device")
+        write(repo, path, file)
+
+    for undo, expected in ((True, after), (False, before)):
+        with monkeypatch.context() as full, pytest.raises(OSError):
+            full.setattr(restore, "_write", fill_the_disk)
+            project.roll_back()
+        project.roll_back(undo=undo)
+        assert project.everything() == expected
+
+
+def shell(script):
+    return lambda project: project.call("sh", "-ec", script) and project
+
+
+def linked(project):
+    project.git("worktree", "add", "-q", "../linked")
+    return type(project)(project.root.parent / "linked")
+
+
+def cloned(*flags):
+    def clone(project):
+        project.git("config", "uploadpack.allowFilter", "true")
+        project.commit("more", {"far/away.txt": "outside the cone"})
+        if project.call("git", "clone", "-q", *flags, project.root.as_uri(), "../clone", status=None).returncode:
+            pytest.skip("this git cannot make such a clone")
+        return type(project)(project.root.parent / "clone")
+
+    return clone
+
+
+def lfs(project):
+    if subprocess.run(["git", "lfs", "version"], capture_output=True).returncode:
+        pytest.skip("git-lfs is not installed")
+    project.git("lfs", "install", "--local", "--skip-repo")
+    project.commit("lfs", {".gitattributes": "README.md filter=lfs -text\n", "README.md": "large\n" * 400_000})
+    return project
+
+
+AWKWARD = {
+    "linked work tree": linked,
+    "partial and sparse": cloned("--filter=blob:none", "--sparse"),
+    "shallow": cloned("--depth=1"),
+    "reftable": cloned("--ref-format=reftable"),
+    "lfs": lfs,
+    "sparse index": shell("git sparse-checkout set --sparse-index other"),
+    "split index": shell("git update-index --split-index"),
+    "unborn": shell("rm -rf .git; git init -q; git add calc.py"),
+    "detached, with no user": shell("git checkout -q --detach; git config --global --remove-section user"),
+    "unwatched": shell("git update-index --assume-unchanged README.md; git update-index --skip-worktree calc.py"),
+    "nested": shell(
+        "git init -q empty; git init -q ../sub; git -C ../sub commit -q --allow-empty -m s; git submodule -q add ../sub"
+    ),
+    "conflict": shell(
+        "git switch -qc side; echo a > README.md; git commit -qam a; git switch -q main; echo b > README.md;"
+        "git commit -qam b; ! git merge -q side"
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", AWKWARD)
+def test_awkward_repositories(project, kind):
+    project = AWKWARD[kind](project)
+    project.write({"notes.txt": "mine"})
+    before = project.everything()
+    result = project.loop(f"{project.fix}; echo spoilt > README.md; mkdir new; echo x > new/x; git add README.md || :")
+    assert (result.stop_reason, result.record.paths) == ("ready_to_finish", ("README.md", "calc.py", "new/x"))
+    project.roll_back()
+    assert project.everything() == before
+    assert "error" not in project.call("git", "fsck", "--no-dangling").stderr
+
+
+def test_gc_keeps_live_and_recent_snapshots_and_prunes_the_rest(project):
+    other = linked(project)
+    other.loop(other.fix)
+    project.loop(project.fix)
+    project.git("worktree", "remove", "--force", "../linked")
+    project.write({".git/agentpack/cache-0.sqlite": "of an earlier release"})
+    assert upkeep.gc(days=0, cwd=project.root).snapshots == 2
+    assert not (project.root / ".git/agentpack/cache-0.sqlite").exists()
+    clear_task(cwd=project.root)
+    assert project.json("gc")["snapshots"] == 0
+    project.roll_back()
+    assert upkeep.gc(days=0, dry_run=True, cwd=project.root).snapshots == 2
+
+    project.write({".git/agentpack/loop/journals/later.json": '{"v": 99}'})
+    assert upkeep.gc(days=0, cwd=project.root).snapshots == 0
+    project.write({".git/agentpack/loop/journals/later.json": None})
+    upkeep.gc(days=0, cwd=project.root)
+    assert project.git("for-each-ref", "refs/agentpack") == ""
+    with pytest.raises(RollbackError, match="no loop"):
+        project.roll_back()
