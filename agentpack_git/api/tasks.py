@@ -5,13 +5,14 @@ from contextlib import suppress
 
 from agentpack_git import tasks
 from agentpack_git.errors import StateError
-from agentpack_git.git.repo import discover
+from agentpack_git.git.repo import Repo, discover
+from agentpack_git.memory import queue
 from agentpack_git.records.task import TaskRecord
 from agentpack_git.state import State
 
 
 def current_task(*, cwd: str | os.PathLike[str] | None = None) -> TaskRecord | None:
-    repo = discover(cwd)
+    repo = _settled(cwd)
     state, branch = State(repo.root), repo.branch()
     if edited := tasks.edited_text(state):
         with suppress(StateError):
@@ -21,11 +22,18 @@ def current_task(*, cwd: str | os.PathLike[str] | None = None) -> TaskRecord | N
 
 def set_task(text: str, *, cwd: str | os.PathLike[str] | None = None) -> TaskRecord:
     """Save a task without packing. The same text keeps its id."""
-    repo = discover(cwd)
+    repo = _settled(cwd)
     return tasks.save(State(repo.root), text, repo.branch(), repo.head())
 
 
 def clear_task(*, cwd: str | os.PathLike[str] | None = None) -> TaskRecord | None:
     """End the task, and return it."""
-    repo = discover(cwd)
+    repo = _settled(cwd)
     return tasks.clear(State(repo.root), repo.branch())
+
+
+def _settled(cwd: str | os.PathLike[str] | None) -> Repo:
+    """A commit's hooks may be about to end the task."""
+    repo = discover(cwd)
+    queue.wait(repo)
+    return repo

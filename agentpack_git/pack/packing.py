@@ -12,6 +12,7 @@ from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
+from agentpack_git.memory import queue
 from agentpack_git.pack import guidance, lessons, registry
 from agentpack_git.pack.builder import Brief, Built, build
 from agentpack_git.progress import Progress, silent
@@ -60,6 +61,7 @@ def make(
     started, settings, state = time.perf_counter(), config.load(repo), State(repo.root)
     if style not in STYLES:
         raise UsageError(f"no format is named '{one_line(style, 40)}'", f"use {' or '.join(STYLES)}")
+    queue.wait(repo)  # A commit's hooks may be about to end the task, or to learn something.
     budget, base = settings.budget(budget, mode), None if since is None else repo.resolve(since)
     corpus = corpora.of_work_tree(repo, base) if at is None else corpora.of_commit(repo, repo.resolve(at), base)
     occasion = Occasion.PASSING if corpus.past else occasion
@@ -74,8 +76,9 @@ def make(
     if failure and failure.task and saved and failure.task != saved.id and time.time() - failure.time > 1800:
         failure = None
     brief = Brief(corpus, task, budget, settings, STYLES[style], saved, failure, _delta(corpus, saved))
-    extras = (guidance.extra(brief), lessons.extra(brief) if with_lessons else None)
-    built = build(brief, [extra for extra in extras if extra], progress)
+    taught = [extra] if with_lessons and (extra := lessons.extra(brief)) else []
+    guided = guidance.extra(brief, beside=taught)
+    built = build(brief, [guided, *taught] if guided else taught, progress)
 
     warnings = list(settings.warnings)
     if occasion is not Occasion.PASSING:

@@ -11,6 +11,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index import kinds
 from agentpack_git.index.corpus import Corpus
+from agentpack_git.memory import queue
 from agentpack_git.pack import registry as registries
 from agentpack_git.pack import targets as naming
 from agentpack_git.pack.compiler import Count, most_that_fit
@@ -51,6 +52,7 @@ def retrieve(
     if not targets and not block_ids and kind == "any":
         raise UsageError("nothing to retrieve", "give PATH, PATH::Class.method, PATH:10-40, --block-id or --kind")
     started, state = time.perf_counter(), State(repo.root)
+    queue.wait(repo)  # A commit's hooks may be about to refresh the pack.
     registry = registries.read(state)
     if registry is None and (block_ids or kind != "any" or mode == "as_stored"):
         raise TargetError("there is no pack to retrieve from", _PACK_FIRST)
