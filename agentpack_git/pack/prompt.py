@@ -96,7 +96,10 @@ class _Compilation:
         if not prompt:
             quota.check(self.repo, self.library.settings, self.turn.session)
             prompt = self._turn() if self.turn.callback is None else self._button(self.turn.callback)
-            quota.record(self.repo, self.turn.session, prompt.tokens, "estimate")
+            try:
+                quota.record(self.repo, self.turn.session, prompt.tokens, "estimate")
+            except StateError as error:
+                self.warnings.append(f"{error.message}; this prompt is not counted against the quota")
         events.log(
             self.state, "compile", skill_pack=prompt.skill_pack, fast_path=prompt.fast_path, tokens=prompt.tokens
         )
@@ -144,7 +147,7 @@ class _Compilation:
             parts = {"soul": Part(forms.prose(pack.soul())), "skill_body": Part(forms.body(skill, body))}
             return replace(self._finish(pack, forms, parts), active_skill=skill.name)
         if not menu or kind in ("nav", "i18n"):
-            raise menus.unknown(groups[-1], callback)
+            raise menus.unknown(self.library, groups[-1], callback)
         # Any other button is as if its words had been typed.
         self.named = self.usual = menu.pack
         return self._turn()

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, TypeVar
 
 from agentpack_git.errors import AgentpackError, SettingsError
@@ -14,6 +15,7 @@ T = TypeVar("T")
 
 MAX_CHARACTERS = 1 << 20
 """Of all the text in one document, with aliases expanded."""
+_MOST_UNKNOWN = 20
 
 
 @dataclass(frozen=True)
@@ -99,11 +101,12 @@ class Field:
         elif self:
             self._refuse("`key: value` pairs")
 
-    def only(self, known: Collection[str]) -> "Field":
-        """This mapping, after noting each key that is not among `known`."""
-        for key, child in self.pairs():
-            if key not in known and fold(key) not in map(fold, known) and not key.startswith("x-"):
-                child.report(f"unknown key '{one_line(key, 60)}'{nearest(key, known, 0)}")
+    def only(self, known: Collection[str], deeper: Iterable[str] = ()) -> "Field":
+        """This mapping, after noting the keys that are not among `known`. One of `deeper` may have been meant too."""
+        folded, meant = set(map(fold, known)), (*known, *deeper)
+        unknown = ((key, child) for key, child in self.pairs() if fold(key) not in folded and not key.startswith("x-"))
+        for key, child in islice(unknown, _MOST_UNKNOWN):
+            child.report(f"unknown key '{one_line(key, 60)}'{nearest(key, meant, 0)}")
         return self
 
     def items(self) -> list["Field"]:

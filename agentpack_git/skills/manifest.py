@@ -99,7 +99,7 @@ class Manifest:
 
 def parse(root: Field, folder_name: str, settings: Settings) -> Manifest:
     """Whatever is wrong goes to `root.problems`."""
-    root.only(_KEYS)
+    root.only(_KEYS, (f"context.{key}" for key in _CONTEXT))
     context = root["context"].only(_CONTEXT)
     values = {key: context[key].read(config.KEYS[f"context.{key}"], getattr(settings, key)) for key in _CONTEXT}
     name = one_line(root["name"].text() or folder_name, 100)

@@ -7,7 +7,7 @@ from functools import cached_property
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.skills import datafile
 from agentpack_git.skills.fields import Field, nearest
-from agentpack_git.skills.library import SkillPack
+from agentpack_git.skills.library import Library, SkillPack
 from agentpack_git.skills.masking import masked
 from agentpack_git.skills.translations import Translations
 from agentpack_git.text import one_line
@@ -101,10 +101,12 @@ def one_of(menus: Sequence[Menu], callback: str) -> Menu | None:
     return menus[0] if menus else None
 
 
-def unknown(menus: Sequence[Menu], callback: str) -> TargetError:
+def unknown(library: Library, menus: Sequence[Menu], callback: str) -> TargetError:
     known = [name for menu in menus for name in (*(f"nav:{id}" for id in menu.pages), *menu.translations.keys())]
-    broken = [problem for menu in menus for problem in menu.pack.problems if problem.severity == "error"]
+    broken = [problem for problem in library.problems([menu.pack for menu in menus]) if problem.severity == "error"]
+    missing = f"no menu page, button or translation is named '{one_line(callback, 60)}'"
+    if broken:
+        return TargetError(f"{missing}; {broken[0]}", "correct that, then run `git agentpack skill check`")
     return TargetError(
-        f"no menu page, button or translation is named '{one_line(callback, 60)}'{nearest(callback, known)}",
-        f"correct {broken[0]}" if broken else "see the buttons with `git agentpack compile --callback menu`",
+        missing + nearest(callback, known), "see the buttons with `git agentpack compile --callback menu`"
     )

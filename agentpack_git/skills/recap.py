@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from agentpack_git.index.terms import terms
 from agentpack_git.rank.query import FILLER
@@ -42,6 +43,8 @@ _DONE = re.compile(r"(?i)^\[x\]|^(?:done|finished|completed|fixed|resolved)\b|\b
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？])")
 _READ = 20_000
 """Characters read at each end of one text."""
+_OPENING, _READ_IN_ALL = 20, 4_000_000
+"""Of a longer history, the first messages and the last characters that are read."""
 _LONGEST = 240
 _MOST = {GOAL: 1, DECISIONS: 12, OPEN: 12, FAILURES: 12, REQUESTS: 3}
 
@@ -58,8 +61,11 @@ def observe(messages: Sequence[Message]) -> list[Note]:
     """Every sentence worth keeping, in order. `position` is its message's index."""
     found: list[Note] = []
     calls: dict[str, Piece] = {}
+    held = [pieces(message) for message in messages]
+    sizes = (sum(min(len(piece.text), 2 * _READ) for piece in parts) for parts in reversed(held))
+    latest = sum(size <= _READ_IN_ALL for size in accumulate(sizes))
     for position, message in enumerate(messages):
-        for piece in pieces(message):
+        for piece in held[position] if position < _OPENING or position >= len(messages) - latest else ():
             text = piece.text if len(piece.text) <= 2 * _READ else f"{piece.text[:_READ]}\n{piece.text[-_READ:]}"
             if piece.kind == "call":
                 calls[piece.call] = piece

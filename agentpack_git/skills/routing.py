@@ -17,7 +17,7 @@ _NAMED = 2
 def route(packs: Sequence[SkillPack], message: str) -> tuple[SkillPack | None, list[SkillPack]]:
     """The pack that clearly wins, if one does, and all of them from the likeliest down."""
     words = search.asked(message)
-    if len(packs) == 1 or not words:
+    if len(packs) <= 1 or not words:
         return packs[0] if len(packs) == 1 else None, list(packs)
     cards = [_card_terms(pack) for pack in packs]
     best = search.rank(cards, words)

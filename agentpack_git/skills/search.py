@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from agentpack_git.index.terms import terms
+from agentpack_git.index.terms import stem, terms
 from agentpack_git.rank.query import FILLER
 from agentpack_git.skills.thesaurus import related
 
@@ -13,9 +13,9 @@ Bag = Mapping[str, float]
 
 READ_CHARACTERS = 4000
 # In a task every second line is a bug or a fix. Among skills those words tell one from another.
-_NOISE = (FILLER | set(terms("help get give go put take something thing things hello hey ok okay yes user all"))) - set(
-    terms("bug issue fix")
-)
+_NOISE = (
+    FILLER | set(terms("help get give go put take something thing things hello hey ok okay yes user all work"))
+) - set(terms("bug issue fix"))
 _RELATED_WEIGHT = 0.5
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.5
 
@@ -34,6 +34,7 @@ def bag(*texts: tuple[str, float]) -> dict[str, float]:
     for text, weight in texts:
         for term in terms(text):
             if term not in _NOISE:
+                term = stem(term)  # Once more, for `unexpectedly` to meet `unexpected`.
                 found[term] = found.get(term, 0.0) + weight
     return found
 

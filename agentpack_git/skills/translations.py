@@ -9,6 +9,7 @@ from agentpack_git.skills.fields import Field
 from agentpack_git.skills.library import SkillPack
 
 _LOCALE = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]{2,8}){0,3}")
+_SURE_LOCALE = re.compile(r"[a-z]{2}(?:-[a-z0-9]{2,8}){0,3}")
 _MAX_DEPTH = 8
 
 
@@ -51,11 +52,15 @@ class Translations:
             return {}
         if pack.files.stamped(place):
             folder, _, name = place.rpartition("/")
-            if not _LOCALE.fullmatch(normalise(name)):
+            # Three letters may be a language, or a word such as `all` or `nav`.
+            if not _SURE_LOCALE.fullmatch(normalise(name)):
                 whole = datafile.read(pack, place)
                 parts = {normalise(key): part for key, part in whole.pairs()}
-                by_locale = all(_LOCALE.fullmatch(key) and isinstance(part.value, dict) for key, part in parts.items())
-                return {**parts} if by_locale else {"": whole}
+                tables = all(_LOCALE.fullmatch(key) and isinstance(part.value, dict) for key, part in parts.items())
+                if tables and any(map(_SURE_LOCALE.fullmatch, parts)):
+                    return {**parts}
+                if not _LOCALE.fullmatch(normalise(name)):
+                    return {"": whole}
             place, self._own = folder, normalise(name)
         return {
             normalise(name): real

@@ -74,7 +74,8 @@ BODY = """\
 1. Ask for whatever is missing, one question at a time.
 2. Work from the saved records, and say so when there are none.
 3. Answer in five lines at most, the main point first.
-4. Save the result, then offer one next step."""
+4. Read the result back, and correct it if the user objects.
+5. Save it, then offer one next step for tomorrow."""
 
 
 def install(root: Path, copies: int = 1) -> None:
@@ -83,13 +84,19 @@ def install(root: Path, copies: int = 1) -> None:
     for copy in range(copies):
         for topic, skills in PACKS.items():
             name = f"{topic}{copy or ''}"
-            parameters = {"type": "object", "properties": {"text": {"type": "string"}}}
+            parameters = {"type": "object", "properties": {"text": {"type": "string"}, "day": {"type": "string"}}}
             manifest = {
                 "name": name,
                 "description": f"A {topic} companion",
-                "soul": f"You are a friendly {topic} companion. Be brief and practical, and never invent the user's records.",
+                "soul": f"You are a friendly {topic} companion. Be brief and practical, and never invent any records.",
                 "provided_skills": list(skills),
-                "tools": [{"name": f"save_{name}", "description": f"Save a {topic} record", "parameters": parameters}],
+                "tools": [
+                    {
+                        "name": f"save_{name}",
+                        "description": f"Save one {topic} record of the user's",
+                        "parameters": parameters,
+                    }
+                ],
             }
             buttons = [{"text": skill.title(), "callback": f"skill:{skill}"} for skill in skills]
             files = {

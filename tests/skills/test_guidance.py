@@ -1,0 +1,73 @@
+import pytest
+
+from agentpack_git.api.packs import pack
+from agentpack_git.api.skills import skill_view
+
+TASK = "round the invoice total in the billing migration"
+OURS = ("skill_cards", "instructions")
+
+
+@pytest.fixture
+def project(repo, add_skill, monkeypatch):
+    add_skill("migrations", "Write a safe database migration", "LOCK NOTHING")
+    add_skill("posters", "Design a poster for the office wall")
+    files = {
+        "src/billing/invoice.py": "def invoice_total(lines):\n    return round(sum(lines))\n",
+        "src/auth/login.py": "def login():\n    pass\n",
+        "AGENTS.md": "TOP RULE",
+        "src/AGENTS.md": "OUTER RULE",
+        "src/billing/AGENTS.md": "INNER RULE",
+        "docs/AGENTS.md": "FAR RULE",
+    }
+    repo.commit("Start", files)
+    monkeypatch.chdir(repo.root)
+    return repo
+
+
+def guidance(made):
+    return made.text[: made.text.index("def invoice_total")]
+
+
+def test_matching_cards_and_governing_instructions(project):
+    text = guidance(pack(TASK))
+    assert "- migrations: Write a safe database migration" in text
+    assert text.index("OUTER RULE") < text.index("INNER RULE")
+    assert not [word for word in ("posters:", "LOCK NOTHING", "TOP RULE", "FAR RULE") if word in text]
+
+
+def test_the_active_body_follows_the_task(project):
+    pack(TASK)
+    skill_view("migrations")
+    assert "## Skill: migrations\nLOCK NOTHING" in pack().text
+    assert "skill_body" not in [layer.name for layer in pack("rename the login function").record.layers]
+    assert "Skill: posters" in pack("/posters for the login page").text
+
+
+@pytest.mark.parametrize("budget", [500, 1500, 8000])
+def test_guidance_keeps_to_its_share(project, add_skill, budget):
+    project.commit("Grow", {"src/AGENTS.md": "Keep each function short and plain.\n" * 900})
+    add_skill("migrations", "Write a safe database migration", "Take one step.\n" * 4000)
+    add_skill("invoices", "Round an invoice total. " * 40)
+    record = pack(f"/migrations {TASK}", budget=budget).record
+    assert record.tokens <= budget
+    assert sum(layer.tokens for layer in record.layers if layer.name in OURS) <= 0.15 * budget
+    assert "src/billing/invoice.py" in [file.path for file in record.files]
+
+
+def test_a_past_pack_sees_nothing_later(project, add_skill):
+    add_skill("migrations", "LATER words on a database migration")
+    add_skill("invoices", "LATER ways to round an invoice total")
+    project.commit("Later", {"src/billing/AGENTS.md": "LATER RULE"})
+    pack(TASK)
+    skill_view("migrations")
+    text = pack(TASK, at="HEAD~").text
+    assert "- migrations: Write a safe" in text and "INNER RULE" in text
+    assert "LATER" not in text and "## Skill:" not in text
+
+
+def test_hidden_and_broken_files_are_passed_over(project):
+    project.write({".agentignore": "migrations/\nsrc/billing/AGENTS.md\n", "src/AGENTS.override.md": "OVERRIDE"})
+    project.write({".agents/skills/bad/SKILL.md": "---\n: [\n---\n", ".agents/packs/bad/pack.yml": "{"})
+    text = pack(TASK).text
+    assert "OVERRIDE" in guidance(pack(TASK))
+    assert "safe database" not in text and "INNER RULE" not in text
