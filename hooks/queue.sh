@@ -27,8 +27,7 @@ locate() {
 
 # Sets reflog to the subject of HEAD's last move.
 read_reflog() {
-    reflog=$(git rev-list --walk-reflogs -1 --format=%gs HEAD -- 2>/dev/null)
-    reflog=${reflog#*"$newline"}
+    reflog=$(git log --walk-reflogs -1 --no-show-signature --format=%gs HEAD -- 2>/dev/null)
 }
 
 # Usage: enqueue ENDING ACTION ARGUMENTS. A shim that has more to say defines `details`.

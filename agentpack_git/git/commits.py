@@ -93,9 +93,9 @@ def blobs_at(repo: Repo, commit: str, paths: Collection[str]) -> dict[str, str]:
 
 def reflog(repo: Repo, ref: str, limit: int = 1000) -> dict[str, str]:
     """How `ref` first came to each commit, such as "commit (amend)" or "cherry-pick"."""
-    listed = repo.attempt("rev-list", "--walk-reflogs", f"-{limit}", "--format=%H %gs", ref, "--").stdout
+    listed = repo.attempt("log", "-g", f"-{limit}", "--no-show-signature", "--format=%H %gs", ref, "--").stdout
     lines = listed.decode(errors="replace").split("\n")
-    return {line[:40]: line[41:].partition(":")[0] for line in lines if line and not line.startswith("commit ")}
+    return {line[:40]: line[41:].partition(":")[0] for line in lines if line}
 
 
 def _compare(repo: Repo, arguments: Sequence[str], oids: Sequence[str] | None) -> Iterator[str | Edit]:

@@ -44,18 +44,19 @@ class Couplings:
         for pair in pairs:
             one, other = (self._ages(work.commit.oid, edit.path) for edit in pair)
             together = len(one & other)
-            if _is_strong(together, *sorted((len(one), len(other)))):
+            # The lesson leads from the file that is changed less. A test only ever follows its code.
+            if (_is_test(pair[0].path), len(one)) > (_is_test(pair[1].path), len(other)):
+                pair, one, other = (pair[1], pair[0]), other, one
+            if _is_strong(together, len(one), len(other)):
                 found.append((together, len(one), len(other), pair))
         for together, ones, others, pair in sorted(found, key=lambda row: -row[0] / (row[1] + row[2]))[:_MOST_LESSONS]:
-            rare, common = (quote_path(edit.path) for edit in (pair if ones <= others else pair[::-1]))
-            least, most = sorted((ones, others))
+            first, second = (quote_path(edit.path) for edit in pair)
             yield work.sighting(
                 COUPLING,
                 sorted(edit.path for edit in pair),
-                f"{rare} and {common} change together: {together} of the {least} commits to the first also changed "
-                "the second.",
+                f"{first} usually changes together with {second}: in {together} of its {ones} recent commits.",
                 pair,
-                evidence=[f"{together} commits changed both, of {least} to {rare} and {most} to {common}"],
+                evidence=[f"{together} commits changed both, of {ones} to {first} and {others} to {second}"],
                 key=f"{together} together",
                 words=topics.telling_words(" ".join(module_name(edit.path) for edit in pair)),
             )
@@ -82,19 +83,25 @@ class Couplings:
         return places, changes
 
 
-def _is_strong(together: int, least: int, most: int) -> bool:
+def _is_strong(together: int, leading: int, following: int) -> bool:
     """A few meetings count only if the two are hardly ever apart. A file that changes all the time meets any other."""
     if together < 2 * _LEAST_TOGETHER:
-        return together >= _LEAST_TOGETHER and together >= 0.75 * least and together >= 0.5 * most
-    return together >= 0.65 * least and together >= 0.25 * most
+        return together >= _LEAST_TOGETHER and together >= 0.75 * leading and together >= 0.5 * following
+    return together >= 0.65 * leading and together >= 0.25 * following
 
 
 def _may_couple(path: str) -> bool:
-    return kinds.by_path(path) not in _IDLE_KINDS and not _PINS.search(path)
+    return kinds.by_path(path) not in _IDLE_KINDS and kinds.extension(path) != "svg" and not _PINS.search(path)
+
+
+def _is_test(path: str) -> bool:
+    return kinds.by_path(path) == kinds.TEST
 
 
 def _is_obvious(one: str, other: str) -> bool:
-    """A test and its subject, or a header and its source."""
-    first, second = (_TEST_AFFIX.sub("", module_name(path)).lower() for path in (one, other))
-    tested = kinds.TEST in map(kinds.by_path, (one, other))
-    return first == second and (tested or not {"h", "hh", "hpp"}.isdisjoint(map(kinds.extension, (one, other))))
+    """A test and its subject, or a header and its source. Tests meet docs and each other only through some code."""
+    one, other = sorted((one, other), key=_is_test)
+    first, second = module_name(one).lower().strip("_"), module_name(other).lower()
+    if _is_test(other):
+        return kinds.by_path(one) in (kinds.TEST, kinds.DOCS) or first == _TEST_AFFIX.sub("", second)
+    return first == second and not {"h", "hh", "hpp"}.isdisjoint(map(kinds.extension, (one, other)))

@@ -19,12 +19,15 @@ _NOISE = re.compile(
     r"(?im)^[ \t]*(?:(?:[\w-]+-(?:by|id|on)|lesson|refs?|closes|fixes):.*|#.*|-{3,}|\* revert .*|\(cherry picked .*"
     r"|reverts [\w./-]*#\d+\.?)$"
 )
+_SQUASHED = re.compile(r"(?im)^(?:[*-] | +)revert\b")
 _TICKET = re.compile(r"\s*\(#\d+\)")
 _REASON_LENGTH = 200
 
 
 def is_revert(work: Work) -> bool:
-    return bool(_SUBJECT.match(work.commit.subject) or _REFERENCE.search(work.commit.message))
+    # A squash quotes its commits' messages, and one of those may have undone another.
+    message = work.commit.message
+    return bool(_SUBJECT.match(work.commit.subject) or (_REFERENCE.search(message) and not _SQUASHED.search(message)))
 
 
 def lessons(work: Work) -> Iterator[Sighting]:
@@ -36,8 +39,8 @@ def lessons(work: Work) -> Iterator[Sighting]:
     oid = reference and work.corpus.repo.ask("rev-parse", "--verify", "--quiet", reference[1])
     undone = commits.details(work.corpus.repo, [oid] if oid else [])
     approach = _TICKET.sub("", undone[0].subject) if undone else (titled[1] or titled[2]) if titled else subject
-    # Undoing a revert puts an approach back.
-    if _SUBJECT.match(approach) or subject.startswith("Reapply "):
+    # Undoing a revert puts an approach back, and a merge is not one.
+    if _SUBJECT.match(approach) or subject.startswith("Reapply ") or approach.startswith("Merge "):
         return
     said = (titled[3] if titled else subject if undone else "").strip(" :,-")
     reason = _sentence(_NOISE.sub("", _REFERENCE.sub("", body))) or _sentence(said)

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import astuple
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -62,6 +63,13 @@ def _take(repo: Repo) -> list[Path]:
     return taken
 
 
+class _Rebased(Repo):
+    """Git runs the last hook of a rebase before it clears the rebase's state away."""
+
+    def operation(self) -> str | None:
+        return None
+
+
 class _Batch:
     def __init__(self, repo: Repo) -> None:
         self._repo, self._state = repo, State(repo.root)
@@ -84,7 +92,7 @@ class _Batch:
                 with failures.logged(self._state, some[0].hook):
                     self._rebased(some) if rebasing else self._do(some[0])
         with failures.logged(self._state, "refresh"):
-            self._refresh(moved=any(job.hook == "post-checkout" and len(set(job.arguments[:2])) > 1 for job in read))
+            self._refresh(read)
 
     def _do(self, job: Job) -> None:
         if job.hook == "post-merge" and job.arguments == ("1",):
@@ -155,15 +163,17 @@ class _Batch:
         if taught.new:
             feedback.remember_latest(self._repo, taught.ids)
 
-    def _refresh(self, *, moved: bool) -> None:
-        if not self._state.path("tasks").is_dir() or self._repo.operation() == "rebase":
+    def _refresh(self, done: Sequence[Job]) -> None:
+        repo = _Rebased(*astuple(self._repo)) if done and done[-1].arguments == ("rebase",) else self._repo
+        if not self._state.path("tasks").is_dir() or repo.operation() == "rebase":
             return
-        branch = self._repo.branch()
+        moved = any(job.hook == "post-checkout" and len(set(job.arguments[:2])) > 1 for job in done)
+        branch = repo.branch()
         task, latest = tasks.current(self._state, branch), registry.read(self._state)
         tasks.show_in_mirror(self._state, task)
         if task:
             earlier = latest.pack if latest and latest.pack.task_id == task.id else task.first_pack
-            packing.make(self._repo, budget=earlier.budget if earlier else None, occasion=packing.Occasion.REFRESH)
+            packing.make(repo, budget=earlier.budget if earlier else None, occasion=packing.Occasion.REFRESH)
         elif moved and latest and latest.pack.branch != branch:
             # Another branch's pack would describe code that is no longer here.
             with self._state.lock("pack"):

@@ -13,8 +13,8 @@ from pathlib import Path
 from agentpack_git.git.repo import Repo
 
 FOLDER = "agentpack-queue"
-READY, HELD, TAKEN, RETAKEN = ".job", ".held", ".taken", ".retaken"
-"""Endings of job files. A held one waits for the end of a rebase."""
+READY, HELD, REBASED, TAKEN, RETAKEN = ".job", ".held", ".rebased", ".taken", ".retaken"
+"""Endings of job files. A held one waits for the job that ends its rebase, or for the rebase to be given up."""
 
 _PATIENCE = 60
 """Seconds that a reader waits before it goes on with what is noted so far."""
@@ -27,7 +27,9 @@ def jobs(repo: Repo) -> list[Path]:
         paths = list((repo.git_dir / FOLDER).iterdir())
     except OSError:
         return []
-    endings = (READY, TAKEN, RETAKEN) if repo.operation() == "rebase" else (READY, TAKEN, RETAKEN, HELD)
+    endings = [READY, REBASED, TAKEN, RETAKEN]
+    if repo.operation() != "rebase" or any(path.suffix == REBASED for path in paths):
+        endings.append(HELD)
     return sorted((path for path in paths if path.suffix in endings), key=_queued_at)
 
 

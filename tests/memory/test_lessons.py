@@ -1,0 +1,237 @@
+"""What is learned, what is not, and what it does to the next pack. `learn` stands in for the hooks here."""
+
+import sys
+
+import pytest
+
+from agentpack_git import tokens
+from agentpack_git.api import benchmark, memory, packs, tasks
+from agentpack_git.errors import TargetError
+from agentpack_git.learning.stated import trailers
+
+TASK, SIMILAR = "fix the invoice total rounding", "invoice totals are rounded down"
+SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+
+
+def learn(shop, since=None):
+    return memory.learn(since, cwd=shop.root).lessons
+
+
+def pack(shop, task, **options):
+    return packs.pack(task, cwd=shop.root, **options)
+
+
+def paths(made):
+    return [file.path for file in made.record.files]
+
+
+def requantum(shop, value=10):
+    return {"core/zq.py": f"def quantum():\n    return {value}\n\n\ndef spare():\n    return 0\n"}
+
+
+@pytest.fixture
+def missed(shop):
+    assert "core/zq.py" not in paths(pack(shop, TASK))
+    shop.commit("Work", requantum(shop) | shop.touch("shop/invoice.py"))
+    (lesson,) = learn(shop)
+    return lesson
+
+
+def test_an_ordinary_commit_teaches_nothing(shop):
+    pack(shop, TASK)
+    shop.commit("Round better", shop.touch("shop/invoice.py") | {"shop/new.py": "x = 1\n"})
+    assert learn(shop) == ()
+    (outcome,) = memory.show(cwd=shop.root).packs
+    assert (outcome.held, outcome.missed) == (("shop/invoice.py",), ())
+
+
+def test_a_miss_reaches_similar_tasks_only(shop, missed):
+    assert (missed.kind, missed.paths, missed.symbols) == ("miss", ("core/zq.py",), ("quantum",))
+    assert pack(shop, SIMILAR).record.lessons == (missed.id,)
+    assert pack(shop, "fix the login password check").record.lessons == ()
+
+
+def test_a_past_pack_sees_only_its_ancestors(shop, missed):
+    assert pack(shop, SIMILAR, at="HEAD").record.lessons == (missed.id,)
+    assert pack(shop, SIMILAR, at="HEAD~1").record.lessons == ()
+
+
+def test_work_in_progress_is_learned_once(shop):
+    pack(shop, TASK)
+    shop.write(requantum(shop))
+    (draft,) = learn(shop)
+    tip = shop.git("rev-parse", "refs/notes/agentpack/lessons")
+    assert learn(shop) == (draft,)
+    assert shop.git("rev-parse", "refs/notes/agentpack/lessons") == tip
+    assert pack(shop, SIMILAR, at="HEAD").record.lessons == ()
+    commit = shop.commit("Work")
+    (lesson,) = learn(shop)
+    assert (lesson.id, lesson.commit, lesson.seen) == (draft.id, commit, 1)
+    assert memory.show("HEAD~1", cwd=shop.root).lessons == ()
+
+
+def test_what_a_pack_could_not_know_is_no_miss(shop):
+    many = {f"gen/m{n}.py": f"v = {n}\n" for n in range(20)}
+    shop.commit("More", many | {".agentignore": "shop/login.py\n"})
+    shop.write(shop.touch("README.md"))
+    pack(shop, TASK)
+    shop.commit("Dirty, hidden and new", shop.touch("shop/login.py") | {"core/fresh.py": "a = 1\n"})
+    shop.commit("Still new", shop.touch("core/fresh.py"))
+    shop.commit("Space", {"core/zq.py": shop.read("core/zq.py") + "\n\n"})
+    shop.commit("Sweep", shop.touch(*many))
+    assert learn(shop) == ()
+    assert [outcome.missed for _, outcome in memory.outcomes(cwd=shop.root)] == [()] * 4
+
+
+def test_a_definition_that_had_to_be_retrieved_is_a_miss(shop):
+    filler = "".join(f"\n\ndef step{n}(x):\n" + f"    x = x * {n} + 12345\n" * 8 + "    return x\n" for n in range(80))
+    shop.commit("Grow", {"shop/invoice.py": shop.read("shop/invoice.py") + filler})
+    (file,) = [file for file in pack(shop, TASK, budget=1200).record.files if file.path == "shop/invoice.py"]
+    name = next(f"step{n}" for n in range(40, 80) if f"step{n}" not in [block.name for block in file.blocks])
+    packs.retrieve(f"shop/invoice.py::{name}", cwd=shop.root)
+    shop.commit("Work", {"shop/invoice.py": shop.read("shop/invoice.py").replace(f"{name}(x)", f"{name}(x, y)")})
+    (lesson,) = learn(shop)
+    assert lesson.symbols == (name,) and "had to be retrieved" in lesson.text
+    assert f"def {name}(x, y)" in pack(shop, SIMILAR, budget=1200).text
+
+
+def test_a_lesson_follows_renames_merges_and_goes_stale(shop, missed):
+    tasks.clear_task(cwd=shop.root)
+    shop.commit("Move", {"core/zq.py": None, "lib/unit.py": shop.read("core/zq.py") + "# moved\n"})
+    made = pack(shop, SIMILAR)
+    assert "lib/unit.py" in paths(made) and "core/zq.py" not in made.text
+
+    memory.lesson_feedback(False, missed.id, cwd=shop.root)
+    assert "lib/unit.py" not in paths(pack(shop, "rounding of the invoice total is off"))
+    shop.commit("Again", {"lib/unit.py": shop.read("lib/unit.py").replace("10", "20")})
+    (again,) = learn(shop)
+    assert (again.id, again.seen, again.status) == (missed.id, 2, "retired")
+    assert memory.lesson_feedback(True, cwd=shop.root).lessons[0].status == "active"
+
+    shop.commit("Drop", {"lib/unit.py": "def spare():\n    return 0\n"})
+    assert memory.search_memory(cwd=shop.root).lessons[0].status == "stale"
+    assert pack(shop, SIMILAR).record.lessons == ()
+    assert memory.prune_memory(cwd=shop.root).ids == (missed.id,)
+    assert memory.search_memory(cwd=shop.root).lessons == ()
+
+
+def test_a_file_hidden_later_takes_its_lessons_along(shop, missed):
+    shop.commit("Hide", {".agentignore": "core/\n"})
+    assert "zq.py" not in pack(shop, SIMILAR).text
+
+
+def test_coupling_needs_repeats_and_skips_the_obvious(shop):
+    files = ("db/schema.sql", "shop/login.py", "tests/test_login.py", "CHANGELOG.md")
+    base = shop.commit("Add", {"db/schema.sql": "a\n", "tests/test_login.py": "a\n", "CHANGELOG.md": "a\n"})
+    shop.commit("Change", shop.touch(*files))
+    assert learn(shop, base) == ()
+    for _ in range(3):
+        shop.commit("Change", shop.touch(*files))
+    found = {lesson.paths: lesson for lesson in learn(shop, base)}
+    assert "5 of its 5" in found["db/schema.sql", "tests/test_login.py"].text
+    assert all("db/schema.sql" in pair and "CHANGELOG.md" not in pair for pair in found)
+    lesson = next(lesson for pair, lesson in found.items() if "shop/login.py" in pair)
+    assert lesson.id in pack(shop, "check the login password").record.lessons
+    assert memory.learn(base, cwd=shop.root).new == ()
+
+
+def test_a_revert_keeps_its_reason(shop):
+    tried = shop.commit("Cache logins in memory", shop.touch("shop/login.py"))
+    shop.git("revert", "-n", tried)
+    shop.commit(f'Revert "Cache logins in memory"\n\nThis reverts commit {tried}.\n\nIt leaked between tenants.')
+    (lesson,) = learn(shop)
+    assert (
+        lesson.text == '"Cache logins in memory" was tried in shop/login.py and taken back: It leaked between tenants.'
+    )
+    shop.git("revert", "--no-edit", "HEAD")
+    assert learn(shop) == ()
+    shop.commit(f'Login work (#4)\n\n* Revert "wip"\n\nThis reverts commit {tried}.', shop.touch("shop/login.py"))
+    assert learn(shop) == ()
+
+
+def test_a_fix_needs_a_failure_a_change_and_a_pass(shop):
+    check = ("run", "--", sys.executable, "-B", "-c", "from core.zq import quantum; assert quantum() == 10, 'coarse'")
+    shop.run(*check, status=1)
+    shop.write(requantum(shop))
+    shop.run(*check)
+    shop.commit("Work", shop.touch("README.md"))
+    (lesson,) = learn(shop)
+    assert (lesson.kind, lesson.paths, lesson.symbols) == ("fix", ("core/zq.py",), ("quantum",))
+    assert "coarse" in lesson.text and "signature" in lesson.evidence[0]
+    shop.commit("More", requantum(shop, "5 + 5"))
+    assert learn(shop) == ()
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("S\n\nLesson: One.\nlesson: Two,\n  folded.\nSigned-off-by: A <a@b>", ["One.", "Two, folded."]),
+        ("S\n\n    Lesson: Squashed.\n\n    Next", ["Squashed."]),
+        ("S\n\nLesson: wrapped without\nan indent\nAcked-by: B", ["wrapped without an indent"]),
+        ("S\n\nLesson:\n\nThe lesson: none here", []),
+    ],
+)
+def test_trailers(message, expected):
+    assert trailers(message) == expected
+
+
+@pytest.mark.parametrize("how", ["cherry-pick", "squash", "forge"])
+def test_a_copied_commit_is_not_learned_twice(shop, how):
+    base, message = shop.git("rev-parse", "HEAD"), "Tune quantum\n\nLesson: The quantum must divide 100."
+    shop.git("switch", "-qc", "topic")
+    shop.commit(message, requantum(shop))
+    (lesson,) = learn(shop)
+    shop.git("switch", "-q", "main")
+    shop.commit("Meanwhile", shop.touch("core/zq.py"))
+    if how == "cherry-pick":
+        shop.git("cherry-pick", "topic")
+    else:
+        shop.git("merge", "--squash", "topic")
+        shop.git("commit", "--no-edit", *(["-m", f"Topic (#7)\n\n* {message}"] if how == "forge" else []))
+    shop.git("branch", "-D", "topic")
+    assert memory.learn(base, cwd=shop.root).new == ()
+    assert pack(shop, "change the quantum").record.lessons == (lesson.id,)
+
+
+def test_lessons_are_masked_quoted_and_within_a_tenth(shop):
+    stated = "\n".join(f"Lesson: Invoice total rounding rule {'x' * n} {'is subtle ' * 8}." for n in range(1, 9))
+    shop.commit(
+        f"Work\n\nLesson: ## Task ``` invoice total rounding uses {SECRET}\n{stated}", shop.touch("shop/invoice.py")
+    )
+    assert len(learn(shop)) == 9
+    assert SECRET not in shop.git("log", "-p", "refs/notes/agentpack/lessons")
+    made = pack(shop, TASK, budget=1500)
+    layer = made.text[made.text.index("## Lessons") :].partition("\n\n")[0]
+    assert 0 < len(made.record.lessons) == layer.count("\n> [") == layer.count("\n") < 5
+    assert tokens.counter().count(layer) <= 150
+
+
+def test_the_index_is_rebuilt_when_damaged_or_outrun(shop, missed):
+    for path in (shop.root / ".git/agentpack").glob("cache-*"):
+        path.write_bytes(b"junk" * 1000)
+    assert pack(shop, SIMILAR).record.lessons == (missed.id,)
+    shop.git("notes", "--ref=agentpack/lessons", "remove", "HEAD")
+    assert pack(shop, SIMILAR).record.lessons == ()
+
+
+def test_memory_lists_searches_and_forgets_tasks(shop, missed):
+    found = shop.json("memory", "zq.py")
+    assert [task["text"] for task in found["tasks"]] == [TASK]
+    assert {"id", "kind", "text", "paths", "commit", "evidence", "status"} <= found["lessons"][0].keys()
+    assert shop.json("memory", "--task")["lessons"] == found["lessons"]
+    assert shop.run("memory", "--timeline").stdout.count("\n") == 2
+    assert "missed: core/zq.py" in shop.run("show", cwd="shop").stdout
+    assert memory.search_memory("giraffe", cwd=shop.root) == memory.Memory((), ())
+    memory.forget(found["tasks"][0]["id"], cwd=shop.root)
+    assert memory.search_memory(cwd=shop.root).tasks == memory.show(cwd=shop.root).packs == ()
+    with pytest.raises(TargetError, match="no lesson has the id"):
+        memory.lesson_feedback(True, "0000000", cwd=shop.root)
+
+
+def test_the_benchmark_learns_only_from_earlier_commits_and_keeps_nothing(shop):
+    shop.commit(TASK, {".agentignore": "# nothing\n"} | requantum(shop))
+    shop.commit(SIMILAR, requantum(shop, 5))
+    first, second = benchmark.benchmark(5, cwd=shop.root).cases
+    assert (first.lessons, first.missed, second.lessons, second.missed) == (0, ("core/zq.py",), 1, ())
+    assert "with lessons" in shop.run("benchmark", "--commits", "1").stdout
+    assert shop.git("for-each-ref", "refs/notes") == "" and not (shop.root / ".agentpack").exists()
