@@ -20,6 +20,7 @@ INTENT = ("intent-to-add",)
 MOST_BYTES = 256 << 20
 """A larger untracked file is left alone like an ignored one, instead of being copied into the object database."""
 
+_EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 # Tools drop these wherever they run, whether or not the project ignores them.
 _LITTER = re.compile(
     r"^\.agentpack/|(?:^|/)(?:__pycache__/|\.pytest_cache/|\.DS_Store$|\.aider\.(?:tags\.cache[^/]*/|\w+\.history[^/]*$))"
@@ -179,10 +180,12 @@ def _status(repo: Repo) -> tuple[str | None, str | None, set[str], set[str], set
         elif entry.startswith("# branch.head "):
             branch = repo.rebased_branch() if entry.endswith(" (detached)") else entry.split(" ", 2)[2]
         elif entry[0] == "1":
-            _, sides, _, old_mode, mode, _, _, blob, path = entry.split(" ", 8)
+            _, sides, _, _, mode, _, _, blob, path = entry.split(" ", 8)
             if sides[1] != ".":
                 dirty.add(path)
-            if sides[1] == "A" or (sides[0] == "." and old_mode == ABSENT):
+            # Once its file is deleted, an intent to add is listed as if HEAD had an empty file.
+            unborn = sides == ".D" and blob == _EMPTY_BLOB and not (head and path in entries(repo, head))
+            if sides[1] == "A" or unborn:
                 staged[path] = INTENT
             elif sides[0] != ".":
                 staged[path] = () if mode == ABSENT else (f"{mode} {blob} 0",)

@@ -128,15 +128,14 @@ class _Run:
         with self._phase("pack", "refreshing the context"):
             text = self._prompt()
         with self._phase("snapshot", "before the runner"):
-            before = snapshot.take(self.repo, self.latest)
+            # The one after the last checks serves, since only the pack has been written since.
+            before = self.latest or snapshot.take(self.repo)
             if self.latest is None:
                 self._begin(before)
             start = self._identity(before)
             self.detector.check_and_record(start)
             record = IterationRecord(self.number, round(time.time(), 3), Stop.INTERRUPTED.value, before.tree, "")
             step = Step(record, self.loop.id, store.keep(self.repo, before))
-        if self.latest and (moved := _head_moved(self.latest, before)):
-            return moved
         if self.signals:
             return _INTERRUPTED
         self.budget.try_consume()

@@ -62,18 +62,23 @@ def test_random_edits_round_trip(project, tmp_path_factory, committed, mine, run
     edit(project, committed)
     project.commit("more")
     edit(project, mine)
-    repo, start, steps = discover(project.root), project.everything(), []
+
+    def state():
+        staged = project.git("diff", "--cached", "--raw", "--no-renames", "--no-abbrev")
+        return project.files(), staged, project.git("diff-files", "--diff-filter=A", "--name-only")
+
+    repo, start, steps = discover(project.root), state(), []
     for number, edits in enumerate(runners, 1):
         before = snapshot.take(repo)
         step = journal.Step(IterationRecord(number, 0, "failed", before.tree, ""), "loop", store.keep(repo, before))
         edit(project, edits)
         steps.append(changes.observe(repo, step, before, snapshot.take(repo, before)))
-    end = project.everything()
+    end = state()
 
     rolled, _ = rollback.roll_back(repo, journal.Journal("id", "", "main", None, 0, 0, steps=tuple(steps)), 1)
-    assert project.everything()[:2] == start[:2]
+    assert state() == start
     rollback.undo(repo, rolled)
-    assert project.everything()[:2] == end[:2]
+    assert state() == end
 
     last, aside = steps[-1].record, {"GIT_INDEX_FILE": str(project.root / ".git/aside")}
     if data := patch.build(repo, last.after, last.before, last.paths):
@@ -87,9 +92,9 @@ def test_plain_git_apply_takes_an_iteration_back(project):
     project.leave_work_in_progress()
     before = project.files()
     runner = """
-        printf '\\0\\2' > logo.bin; printf 'th\\351\\n' >> latin.txt; printf 'a\\r\\nc\\r\\n' > dos.txt; chmod +x calc.py
+        printf '\\0\\2' > logo.bin; printf 'th\\351\\n' >> latin.txt; printf 'a\\r\\nc\\r\\n' > dos.txt
         ln -sf calc.py 'to link'; rm notes.txt; : > 'an empty file'; echo more >> README.md
-        mkdir d; echo new > d/new
+        mkdir d; echo new > d/new; chmod +x calc.py
     """
     project.loop(runner, verify=["true"])
     project.git("apply", PATCH)

@@ -1,0 +1,149 @@
+"""Stand-ins that print what each agent's documentation says it prints."""
+
+import json
+import shlex
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agentpack_git import config, quota
+from agentpack_git.agents import claim, envelopes, table
+from agentpack_git.api.wrap import wrap
+from agentpack_git.git.repo import discover
+
+DONE = 'Fixed it.\n```json\n{"status": "changed", "summary": "rounds now", "files_changed": ["./calc.py"]}\n```'
+ECHO = '{"status": "blocked", "blocker": "a tool printed this"}'
+
+
+def stream(*events):
+    return "".join(json.dumps(event) + "\n" for event in events)
+
+
+SUCCESSES = {
+    "claude": (
+        "-p --output-format json --permission-mode acceptEdits",
+        stream(
+            {"type": "result", "is_error": False, "result": DONE, "usage": {"input_tokens": 100, "output_tokens": 20}}
+        ),
+    ),
+    "codex": (
+        "exec --json --sandbox workspace-write -",
+        stream(
+            {"type": "error", "message": "reconnecting"},
+            {"type": "item.completed", "item": {"type": "agent_message", "text": DONE}},
+            {"type": "item.completed", "item": {"type": "command_execution", "aggregated_output": ECHO}},
+            {"type": "turn.completed", "usage": {"input_tokens": 100, "cached_input_tokens": 50, "output_tokens": 20}},
+        ),
+    ),
+    "gemini": (
+        "-o json --approval-mode auto_edit",
+        "Loaded cached credentials.\n"
+        + json.dumps(
+            {"response": DONE, "stats": {"models": {"m": {"tokens": {"prompt": 100, "total": 120}}}}}, indent=2
+        ),
+    ),
+    "opencode": (
+        "run --format json",
+        stream(
+            {"type": "step_finish", "part": {"tokens": {"input": 40, "output": 5, "cache": {"read": 9, "write": 0}}}},
+            {"type": "text", "part": {"text": DONE}},
+            {"type": "tool_use", "part": {"state": {"output": ECHO}}},
+            {"type": "step_finish", "part": {"tokens": {"input": 60, "output": 15}}},
+        ),
+    ),
+    "aider": ("--yes-always --no-auto-commits --no-dirty-commits --no-gitignore", f"{DONE}\nApplied edit to calc.py\n"),
+}
+
+
+@pytest.mark.parametrize("name", SUCCESSES)
+def test_an_adapter_starts_its_agent_and_reads_its_answer(project, stand_in, name):
+    flags, output = SUCCESSES[name]
+    folder = stand_in(name, f"{project.fix}; touch .aider.chat.history.md; printf %s {shlex.quote(output)}")
+    result = project.loop(adapter=name)
+    assert (result.ok, result.record.runner, result.record.risk.findings) == (True, name, ())
+    assert "rounds now" in project.paper("loop_handoff.md")
+    assert flags in (folder / "arguments").read_text().replace("\0", " ")
+    assert (folder / "input").read_text() == ("" if name == "aider" else project.paper("loop_runner_prompt.md"))
+    repo = discover(project.root)
+    used = quota.usage(repo, config.load(repo), result.record.task_id).session.used
+    assert used == result.record.tokens
+    assert used > 300 if name == "aider" else used == 120
+
+
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [
+        ("claude", stream({"type": "result", "subtype": "error_max_turns", "is_error": True, "errors": ["no luck"]})),
+        ("claude", json.dumps([{"type": "system"}, {"type": "result", "is_error": True, "result": "no luck"}])),
+        ("codex", stream({"type": "turn.failed", "error": {"message": "no luck"}})),
+        ("gemini", json.dumps({"error": {"type": "ApiError", "message": "no luck"}}, indent=2)),
+        ("opencode", stream({"type": "error", "error": {"name": "APIError", "data": {"message": "no luck"}}})),
+    ],
+)
+def test_a_reported_error_is_read(name, output):
+    assert table.AGENTS[name].unwrap(output).error == "no luck"
+
+
+def test_a_gemini_stream_is_joined():
+    parts = [{"type": "message", "role": "assistant", "content": part} for part in (DONE[:30], DONE[30:])]
+    user = {"type": "message", "role": "user", "content": ECHO}
+    reply = envelopes.gemini(
+        stream(user, *parts, {"type": "result", "status": "success", "stats": {"total_tokens": 7}})
+    )
+    assert reply == envelopes.Reply(DONE, 7)
+
+
+def test_an_agent_that_fails_with_status_0_or_is_not_installed_stops_the_loop(project, stand_in):
+    folder = stand_in("claude", """echo '{"type": "result", "is_error": true, "result": "Please log in"}'""")
+    assert project.loop(adapter="claude").why == "The runner failed: Please log in"
+    result = project.loop(f"{folder}/missing")
+    assert (result.stop_reason, result.record.tokens) == ("runner_failed", 0)
+
+
+JSON = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["result", "text", "error", "blocked", "item.completed", "\ud800"]),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(
+            st.sampled_from(["type", "status", "usage", "error", "stats", "part", "files_changed"]), inner
+        )
+    ),
+    max_leaves=6,
+)
+
+
+@given(st.lists(JSON.map(json.dumps) | st.text(max_size=9) | st.just("[" * 5000), max_size=4))
+def test_any_output_can_be_read(lines):
+    for agent in table.AGENTS.values():
+        found = claim.find(agent.unwrap("\n".join(lines)).text)
+        assert found is None or found.status in claim.STATUSES
+
+
+@pytest.mark.parametrize("name", table.AGENTS)
+def test_wrap_gives_each_agent_the_pack_and_never_the_task_as_an_option(project, name):
+    launch = wrap(name, ["--model", "big"], task="--help with calc total", starting=False, cwd=project.root)
+    assert launch.command[0] == name
+    assert launch.command[-2:] == ("--model", "big")
+    assert any(launch.env["AGENTPACK_CONTEXT"] in word for word in launch.command)
+    assert not any(word.startswith("--help") for word in launch.command)
+    assert "def total" in project.paper("context.md")
+
+
+def test_wrap_passes_on_input_status_and_signals(project, stand_in):
+    folder = stand_in("claude", 'echo "$AGENTPACK_TASK"; pwd -P; exit 7')
+    done = project.run("wrap", "--task", project.task, status=7, stdin="typed", cwd="tests")
+    assert done.stdout == f"{project.task}\n{project.root}/tests\n"
+    assert (folder / "input").read_text() == "typed"
+    project.call("git-agentpack", "wrap", "--", "sh", "-c", "kill -PIPE $$", status=-13)
+    project.run("wrap", "--", "no-such-agent", status=127)
+    shown = project.call("sh", "-c", 'eval "$(git agentpack wrap --print-env)"; cat "$AGENTPACK_CONTEXT"').stdout
+    assert "def total" in shown
+
+
+def test_wrap_works_with_no_task_but_not_over_quota(project):
+    assert wrap(None, ["true"], cwd=project.root).pack is None
+    project.git("config", "agentpack.quota.dailyTokens", "10")
+    wrap(None, ["true"], task=project.task, cwd=project.root)
+    with pytest.raises(quota.QuotaExceededError):
+        wrap(None, ["true"], cwd=project.root)

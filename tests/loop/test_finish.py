@@ -1,0 +1,213 @@
+"""Finishing, trusting and pushing."""
+
+import json
+
+import pytest
+
+from agentpack_git.api import loop, upkeep
+from agentpack_git.errors import AgentpackError
+from agentpack_git.git.repo import discover
+from agentpack_git.loop import prepush
+from agentpack_git.state import State
+
+FIXED = {"calc.py": "def total(x):\n    return round(x)\n"}
+GUT = "printf 'def test_total():\\n    pass\\n' > tests/test_calc.py"
+NONE = "0" * 40
+
+
+@pytest.fixture
+def counted(project, tmp_path):
+    """The project's check as a setting, and how often it has run."""
+    tally = tmp_path / "tally"
+    tally.touch()
+    project.check = f"echo >> {tally}; {project.check}"
+    project.git("config", "agentpack.verify", project.check)
+    return lambda: len(tally.read_text())
+
+
+@pytest.fixture
+def push(project):
+    """What pre-push says about a ref, with `main` already published."""
+    project.git("init", "-q", "--bare", "../remote")
+    project.git("remote", "add", "origin", "../remote")
+    project.git("push", "-q", "origin", "main")
+
+    def judge(ref="refs/heads/main"):
+        remote = project.git("ls-remote", "origin", ref)[:40] or NONE
+        verdict = prepush.check(discover(project.root), f"{ref} {project.git('rev-parse', ref)} {ref} {remote}\n")
+        codes = [line.split(": ")[2] for line in verdict.lines if line.startswith("blocked: ")]
+        assert verdict.ok == (not codes)
+        return codes
+
+    return judge
+
+
+def test_from_a_task_to_a_push_through_the_real_hooks(project, push, monkeypatch):
+    monkeypatch.setenv("AGENTPACK_HOOKS", "wait")
+    project.run("init", "--yes")
+    result = project.loop(f"if grep -q found; then {project.fix}; echo > new.py; else {project.attempt}; fi")
+    assert "git add`: new.py" in project.run("finish", "--summary", "rounds now").stdout
+    assert "rounds now" in project.paper("loop_handoff.md")
+    project.git("commit", "-qam", "round")
+    assert result.record.id in project.git("notes", "--ref=agentpack/loops", "show", "HEAD")
+    refused = project.call("git", "push", "origin", "main", status=1).stderr
+    assert "unverified" in refused
+    assert "new.py" in refused
+    project.commit("the forgotten file")
+    project.git("tag", "-am", "one", "v1")
+    project.git("push", "-q", "origin", "main", "main:other", "v1", "refs/notes/*")
+    project.git("push", "-q", "origin", ":other")
+
+
+def test_finish_reuses_evidence_for_the_same_tree_only(project, counted):
+    project.write({"notes.txt": "from before the task"})
+    project.loop(f"{project.fix}; echo > new.py", verify=[f"echo $$ > report.xml; {project.check}", project.check])
+    result = project.finish()
+    assert (result.ok, result.new_files, counted()) == (True, ("new.py",), 2)
+    project.write({"calc.py": "broken again\n"})
+    assert set(project.blockers()) == {"verification_failed"}
+
+
+def test_finish_without_a_loop(project):
+    project.write(FIXED)
+    refused = project.json("finish", status=1)
+    assert (refused["ok"], refused["blockers"][0]["code"]) == (False, "verification_missing")
+    assert project.blockers(verify=["false"]) == ["verification_failed"]
+    assert project.finish(verify=[project.check]).ok
+    assert project.finish(skip_checks=True).ok
+    assert State(project.root).read_log("loop_events.jsonl")[-1]["overrides"] == ["--skip-checks"]
+
+
+def test_a_bad_stop_blocks_until_it_is_verified_or_rolled_back(project):
+    project.loop(project.attempt, max_iterations=1)
+    assert project.blockers() == ["verification_failed", "loop_stopped"]
+    assert project.blockers(skip_checks=True) == ["loop_stopped"]
+    project.roll_back()
+    assert project.blockers() == ["verification_failed"]
+    project.roll_back(undo=True)
+    loop.work("other words for the same work", cwd=project.root)
+    assert "loop_stopped" in project.blockers()
+    project.write(FIXED)
+    assert project.finish().ok
+
+
+def test_a_gutted_test_blocks_finish_and_push_until_it_is_allowed(project, push):
+    project.leave_work_in_progress()
+    result = project.loop(GUT, verify=["! grep -q assert tests/test_calc.py"])
+    assert (result.ok, result.record.risk.level) == (True, "high")
+    assert project.blockers() == project.blockers(skip_checks=True) == ["high_risk"]
+    project.commit("gut")
+    assert push() == project.blockers() == ["high_risk"]
+    assert project.finish(allow_high_risk=True).ok
+    assert "--allow-high-risk" in project.git("notes", "--ref=agentpack/loops", "show", "HEAD")
+    assert push() == []
+    project.commit("and more", {"tests/test_calc.py": None})
+    assert push() == ["high_risk"]
+
+
+def test_a_test_that_failed_and_now_passes_is_evidence(project):
+    failure = "printf 'FAILED tests/test_calc.py::test_total - assert 1 == 2\\n1 failed in 0.01s\\n'; exit 1"
+    runner = f'if [ "$AGENTPACK_ITERATION" = 2 ]; then {project.fix}; else {project.attempt}; fi'
+    criteria = ["test_total passes", "test_total passes on Windows", "test_other passes"]
+    result = project.loop(runner, verify=[f"grep -q round calc.py || {{ {failure}; }}"], acceptance=criteria)
+    assert [criterion.proven for criterion in result.criteria] == [True, False, False]
+
+
+def test_a_push_with_no_loop_and_no_check_passes_at_once(project, push):
+    project.commit("delete", {"tests/test_calc.py": None})
+    assert push() == []
+    assert not (project.root / ".git/agentpack").exists()
+
+
+def test_a_push_reuses_evidence_apart_from_older_untracked_files(project, push, counted):
+    project.write({"scratch.py": "from before the task"})
+    project.loop(project.fix)
+    project.git("commit", "-qam", "fix")
+    project.write({"README.md": "dirty, so no check could run in place"})
+    assert (push(), counted()) == ([], 1)
+
+
+def test_a_push_runs_the_checks_in_place_once(project, push, counted):
+    project.commit("still broken", {"README.md": "more"})
+    assert push() == ["verification_failed"]
+    project.commit("fix", FIXED)
+    project.write({"scratch.py": "unused", "notes.txt": "unused"})
+    assert (push(), push(), counted()) == ([], [], 2)
+
+
+def test_an_uncommitted_fix_never_makes_a_push_pass(project, push):
+    project.commit("still broken", {"README.md": "more"})
+    project.loop(project.fix)
+    assert project.finish().ok
+    assert push() == ["unverified"]
+    project.git("update-index", "--assume-unchanged", "calc.py")
+    assert push() == ["unverified"]
+
+
+def test_nor_does_an_untracked_file_that_the_commit_uses(project, push):
+    project.git("config", "agentpack.verify", "python -B calc.py")
+    project.commit("forgets a file", {"calc.py": "import helper\n"})
+    project.write({"helper.py": ""})
+    assert project.finish().new_files == ("helper.py",)
+    assert push() == ["unverified"]
+    project.commit("adds it")
+    assert push() == []
+
+
+def test_other_tips_tags_and_the_setting(project, push, counted):
+    project.git("tag", "published")
+    project.git("branch", "same")
+    project.git("switch", "-qc", "side")
+    project.commit("fix", FIXED)
+    project.git("switch", "-q", "main")
+    assert push("refs/tags/published") == push("refs/heads/same") == []
+    assert push("refs/heads/side") == ["unverified"]
+    for setting in ("warn", "off"):
+        project.git("config", "agentpack.finish.prePush", setting)
+        assert push("refs/heads/side") == []
+    assert counted() == 0
+
+
+def test_a_loop_stops_counting_once_its_work_is_published(project, push):
+    project.loop(project.fix)
+    project.finish()
+    project.commit("fix")
+    project.run("task", "clear")
+    project.commit("break", {"calc.py": "broken\n"})
+    assert push() == ["verification_failed"]
+    project.git("push", "-q", "origin", "HEAD~:refs/heads/main")
+    assert push() == []
+
+
+def test_checks_run_without_the_hooks_variables(project, push, monkeypatch):
+    project.git("config", "agentpack.verify", 'test -z "$GIT_DIR$GIT_INDEX_FILE"')
+    project.commit("fix", FIXED)
+    monkeypatch.setenv("GIT_DIR", str(project.root / ".git"))
+    assert push() == []
+
+
+def test_committed_commands_run_only_once_trusted(project, push, tmp_path):
+    ran = tmp_path / "ran"
+
+    def settings(word):
+        command = f"echo {word} >> {ran}"
+        return {"agentpack.yml": json.dumps({"verify": [command], "loop": {"runner": f"{command}; {project.fix}"}})}
+
+    project.commit("settings", settings("one"))
+    update = f"HEAD {project.git('rev-parse', 'HEAD')} refs/heads/main {NONE}\n"
+    verdict = prepush.check(discover(project.root), update)
+    assert verdict.ok
+    assert "git agentpack trust" in verdict.lines[0]
+    with pytest.raises(AgentpackError, match="not trusted"):
+        project.loop(verify=[])
+    assert project.blockers() == ["verification_missing", "high_risk"]
+    assert not ran.exists()
+
+    assert "trusted: verify: echo one" in project.run("trust").stdout
+    assert project.loop(verify=[]).ok
+    project.commit("other settings", settings("two"))
+    assert push() == []
+    assert "two" not in ran.read_text()
+    assert [command.trusted for command in upkeep.trust(dry_run=True, cwd=project.root)] == [False, False]
+    upkeep.trust(revoke=True, cwd=project.root)
+    assert "trusted" not in project.read(".git/config")
