@@ -83,6 +83,14 @@ def test_the_architecture_page_names_every_module(imports):
     assert [name for name in sorted(names) if f"`{name}`" not in page and f"`{name}/`" not in page] == []
 
 
-def test_the_command_reference_is_current():
-    hint = "run `python -m agentpack_git.cli.reference > docs/commands.md`"
-    assert (DOCS / "commands.md").read_text(encoding="utf-8") == reference.markdown(), hint
+@pytest.mark.parametrize("page", reference.PAGES)
+def test_the_command_reference_is_current(page):
+    hint = "run `python -m agentpack_git.cli.reference docs`"
+    assert (DOCS / page).read_text(encoding="utf-8") == reference.PAGES[page](), hint
+
+
+def test_every_public_name_resolves_and_is_documented():
+    page = (DOCS / "python.md").read_text(encoding="utf-8")
+    for name in agentpack_git.__all__:
+        assert getattr(agentpack_git, name).__name__ == name
+        assert f"`{name}" in page

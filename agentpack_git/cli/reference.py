@@ -1,8 +1,11 @@
-"""The command reference, made from the commands: `python -m agentpack_git.cli.reference > docs/commands.md`."""
+"""The command reference and the man page, made from the commands: `python -m agentpack_git.cli.reference docs`."""
 
 import inspect
+import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import click
 
@@ -47,7 +50,7 @@ def _describe(job: str, ctx: click.Context) -> Iterator[Entry]:
 
 
 def markdown() -> str:
-    parts = ["# Commands", f"<!-- Made by `python -m {__spec__.name} > docs/commands.md`. -->", CONVENTIONS]
+    parts = ["# Commands", f"<!-- Made by `python -m {__spec__.name} docs`. -->", CONVENTIONS]
     for entry in entries():
         if f"## {entry.job}" not in parts:
             parts.append(f"## {entry.job}")
@@ -58,5 +61,28 @@ def markdown() -> str:
     return "\n\n".join(parts) + "\n"
 
 
+def man_page() -> str:
+    """Git sends `git agentpack --help` to `man git-agentpack`."""
+    lines = [".TH GIT-AGENTPACK 1", ".SH NAME", "git\\-agentpack \\- a Git\\-native context router for coding agents"]
+    lines += [".SH SYNOPSIS", ".B git agentpack", "COMMAND [ARGS]...", ".SH DESCRIPTION", _roff(group.help or "")]
+    lines += [".PP", _roff(CONVENTIONS)]
+    for entry in entries():
+        if f".SH {entry.job.upper()}" not in lines:
+            lines.append(f".SH {entry.job.upper()}")
+        lines.append(f".SS {_roff(entry.usage)}")
+        lines += [line for paragraph in entry.paragraphs for line in (".PP", _roff(paragraph))]
+        lines += [line for flag, text in entry.options for line in (".TP", f"\\fB{_roff(flag)}\\fR", _roff(text))]
+    return "\n".join(lines) + "\n"
+
+
+def _roff(text: str) -> str:
+    escaped = text.replace("\\", "\\e").replace("-", "\\-").replace("'", "\\(aq").replace('"', "\\(dq")
+    escaped = re.sub("[^ -~]", lambda match: f"\\[u{ord(match[0]):04X}]", escaped)
+    return re.sub(r"^\.", r"\\&.", re.sub("`([^`]*)`", r"\\fB\1\\fR", escaped))
+
+
+PAGES = {"commands.md": markdown, "git-agentpack.1": man_page}
+
 if __name__ == "__main__":
-    print(markdown(), end="")
+    for page, make in PAGES.items():
+        Path(sys.argv[1], page).write_text(make(), encoding="utf-8")

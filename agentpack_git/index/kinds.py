@@ -48,6 +48,7 @@ _CHANGE_FOLDERS = _words("changelog changelogs changelog.d changes .changeset ne
 _TEST_NAME = re.compile(r"^(?:tests?[_.-]|conftest\.|unittest_)|[_.-](?:tests?|spec)\.|[a-z0-9](?:Tests?|Spec|IT)\.")
 _CHANGE_NAME = re.compile(r"(?:change_?log|changes|history|news|release[-_]?notes|whats-?new)\b")
 _BUILT_NAME = re.compile(r"(?:\.pb(?:\.gw)?|_pb2(?:_grpc)?|[._]generated|\.gen|\.g|\.designer)\.\w+$|\.(?:map|snap)$")
+_LIBRARY_NAME = re.compile(r"jquery[.-]|[a-z.-]+-\d+\.\d+\.\d+\.")
 _BUILT_MARK = re.compile(
     rb"(?im)^[ \t]*(?:#|//|/\*|\*|<!--|--|;|\"\"\")[^\w\n]*"
     rb"(?:@generated|<?auto-?generated|automatically generated|code generated .{0,120}do not edit"
@@ -81,6 +82,8 @@ def by_path(path: str) -> str:
         return LOCK
     if inherited in LAST:
         return inherited
+    if suffix in ("js", "css") and _LIBRARY_NAME.match(lower):
+        return VENDORED
     if ".min." in lower or "-min." in lower:
         return MINIFIED
     if _BUILT_NAME.search(lower):

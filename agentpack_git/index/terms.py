@@ -23,26 +23,37 @@ _ENDINGS = (
     ("ed", ""),
     ("er", ""),
     ("ly", ""),
+    ("ery", "er"),
+    ("ability", ""),
+    ("able", ""),
+    ("ity", ""),
+    ("ance", ""),
 )
+_ANY_ENDING = tuple(ending for ending, _ in _ENDINGS)
 _LONGEST_WORD = 60
 
 
 @lru_cache(maxsize=1 << 17)
 def stem(word: str) -> str:
-    """Make `parser`, `parsing` and `parsed` meet. Cruder than Porter's rules, and some twenty times quicker."""
+    """Make `parser`, `parsing` and `parsed` meet. Cruder than Porter's rules, as it meets every word."""
     if len(word) < 4:
         return word
     if word[-1] == "s" and word[-2] not in "sui":
         word = word[:-1]
-    for ending, replacement in _ENDINGS:
-        if word.endswith(ending) and len(word) - len(ending) >= (3 if ending in ("ing", "ed", "tion") else 4):
-            word = word[: -len(ending)] + replacement
-            break
+    word = _without_ending(_without_ending(word))
     if len(word) > 3 and word[-1] == "e":
         word = word[:-1]
     if len(word) > 3 and word[-1] == "y":
         word = word[:-1] + "i"
     return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
+
+
+def _without_ending(word: str) -> str:
+    if word.endswith(_ANY_ENDING):
+        for ending, replacement in _ENDINGS:
+            if word.endswith(ending) and len(word) - len(ending) >= (3 if ending in ("ing", "ed", "tion") else 4):
+                return word[: -len(ending)] + replacement
+    return word
 
 
 def compound(name: str) -> str:

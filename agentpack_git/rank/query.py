@@ -34,6 +34,18 @@ _INTENT_WORDS = {
 }
 INTENTS = {intent: frozenset(terms(words)) for intent, words in _INTENT_WORDS.items()}
 _PREFIX = re.compile(r"(?:([A-Za-z]{2,12})\(([^()\n]{1,40})\)!?:|\[([^\]\n]{1,40})\]|([\w./-]{2,40}):(?= ))")
+# What a report's template adds: its headings, and the reporter's versions, which match whatever file prints them.
+_SETUP = re.compile(
+    r"""(?imx)^[ \t]*+(?:
+        [-*>"]*+[ ]?[\w./ ()-]{1,32}"?(?::[ ]*+|==|[ ]++)["\[(]?(?:v?\d+\.\d+[^\n]{0,100}|None|null|not[ ]installed)
+      | (?:\#+[ ]|\*\*)?(?:describe[ ]the|(?:steps[ ]|how[ ])?to[ ]reproduce
+          |(?:expected|actual|current)[ ](?:behav|res|out)
+          |environment|additional[ ]context|your[ ]project|screenshots|what[ ](?:happened|did[ ]you|you[ ]exp)
+          |anything[ ]else|installed[ ]versions|system[ ]information|minimal[ ]complete|problem[ ]description
+          |is[ ]your[ ]feature|output[ ]of)[^\n]{0,40}
+      | -[ ]\[[ x]\][^\n]*
+    ),?[ \t]*$"""
+)
 _NAME = re.compile(r"(?<!\w)[A-Za-z_]\w{0,79}+(?:(?:\.|::|#)[A-Za-z_]\w{0,79}+){0,9}")
 _CODE_SHAPE = re.compile(r"[_.:#]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]")
 
@@ -69,7 +81,8 @@ def parse(task: str) -> Query:
     text = re.sub(r"(?s)<!--.{0,2000}?-->", " ", task).strip() or task.strip()
     prose = re.sub(r"https?://[^/\s]*", " ", text)
     title = prose.partition("\n")[0][:300]
-    body = prose[len(title) :]
+    body = _SETUP.sub("", prose[len(title) :])
+    prose = title + body
     prefix = _PREFIX.match(title)
     title_terms = set(terms(title))
     joined = _joined_words(title)

@@ -26,6 +26,8 @@ LISTED = 50
 
 _HINTED_OPENED = 12
 _NAMED_SHARE = 0.5
+_WORTH_A_MODEL = 0.008
+"""The chunks of a less likely file are ordered by their words alone; hardly any are shown."""
 _NO_MATCH = "nothing matches the task's words, so here is the README"
 _LINGUIST = {"linguist-generated": kinds.GENERATED, "linguist-vendored": kinds.VENDORED}
 
@@ -78,12 +80,15 @@ class Survey:
         for path, opened in source.load(self._cache, self.catalog.corpus, list(paths)).items():
             self.readings[paths[path]] = Reading(opened, self.signals, self.mentions.get(paths[path], ()))
 
-    def closer_features(self, pool: dict[int, dict[str, float]], first: Scores) -> dict[int, dict[str, float]]:
+    def closer_features(self, first: Scores) -> dict[int, dict[str, float]]:
+        """The features of the leading files, once opened. `first` is the pool model's verdict."""
         leading = nlargest(OPENED, first, key=first.__getitem__)
+        leads = {file: first[file] for file in leading[:5]}
+        self.signals.follow(leads)
         self.open(leading)
         readings = {file: self.readings[file] for file in leading if file in self.readings}
-        closer = file_features(readings, {file: first[file] for file in leading[:5]})
-        return {file: pool[file] | closer[file] for file in readings}
+        closer = file_features(readings, leads)
+        return {file: self.signals.features(file) | closer[file] for file in readings}
 
     def chunk_features(self, file: int) -> list[dict[str, float]]:
         best = max((score for reading in self.readings.values() for score in reading.body.values()), default=1.0)
@@ -112,32 +117,18 @@ def rank(
     """At least the first `depth` files come opened."""
     survey = Survey(cache, corpus, query, progress)
     catalog, numbers = survey.catalog, survey.catalog.numbers
-    named = {
-        file: max(m.sure for m in found if not m.module)
-        for file, found in survey.mentions.items()
-        if not all(m.module for m in found)
-    }
-    usable = {path for path, file in numbers.items() if catalog.kinds[file] not in kinds.LAST} if groups else set()
-    groups = [HintGroup(group.share, [hint for hint in group.hints if hint.path in usable]) for group in groups]
-    seeds = [numbers[hint.path] for group in groups if len(group.hints) <= 8 for hint in group.hints]
-    pool = survey.pool(list(dict.fromkeys(seeds))[:6])
 
-    first = dict(zip(pool, models()["pool"].shares(list(pool.values())), strict=True))
-    closer = survey.closer_features(pool, first)
-    held = sum(first[file] for file in closer)
-    second = {file: held * s for file, s in zip(closer, models()["files"].shares(list(closer.values())), strict=True)}
-    # What was not opened stays behind what was.
-    floor = min(second.values(), default=1.0) / max((first[f] for f in first if f not in second), default=1.0)
-    chances = {catalog.paths[file]: second.get(file, first[file] * min(floor, 1.0)) for file in first}
+    def usable(hint: Hint) -> bool:
+        return hint.path in numbers and catalog.kinds[numbers[hint.path]] not in kinds.LAST
 
-    # Whoever writes a path into a short task means that file; a long report names many in passing.
-    asked = [Hint(catalog.paths[file], "", sure) for file, sure in named.items() if sure >= 0.5]
-    groups.append(HintGroup(_NAMED_SHARE * (1 - 0.8 * query.report), asked))
-    chances = mix(chances, groups)
-    if not chances:
-        readme = [Hint(catalog.paths[file], _NO_MATCH) for file in catalog.named("readme")]
-        groups = [HintGroup(1.0, [hint for hint in readme if "/" not in hint.path])]
-        chances = mix(chances, groups)
+    groups = [HintGroup(group.share, list(filter(usable, group.hints))) for group in groups]
+    seeds = dict.fromkeys(numbers[hint.path] for group in groups if len(group.hints) <= 8 for hint in group.hints)
+    fitted = _fitted_chances(survey, list(seeds)[:6])
+    groups.append(_named(survey, query))
+    if not fitted and not any(group.hints for group in groups):
+        readmes = (catalog.paths[file] for file in catalog.named("readme"))
+        groups = [HintGroup(1.0, [Hint(path, _NO_MATCH) for path in readmes if "/" not in path])]
+    chances = mix(fitted, groups)
     order = sorted(chances, key=lambda path: (-chances[path], path))[:LISTED]
     hints: defaultdict[str, list[Hint]] = defaultdict(list)
     for hint in (hint for group in groups for hint in group.hints):
@@ -152,6 +143,23 @@ def rank(
     return Ranking(files, survey.signals.worth)
 
 
+def _fitted_chances(survey: Survey, seeds: Sequence[int]) -> dict[str, float]:
+    pool = survey.pool(seeds)
+    first = dict(zip(pool, models()["pool"].shares(list(pool.values())), strict=True))
+    closer = survey.closer_features(first)
+    held = sum(first[file] for file in closer)
+    second = {file: held * s for file, s in zip(closer, models()["files"].shares(list(closer.values())), strict=True)}
+    return {survey.catalog.paths[file]: chance for file, chance in (first | second).items()}
+
+
+def _named(survey: Survey, query: Query) -> HintGroup:
+    """Whoever writes a path or a module into a short task means that file; a long report names many in passing."""
+    scores = survey.signals.scores
+    sure = {file: max(scores[name].get(file, 0.0) for name in ("named", "module")) for file in survey.mentions}
+    hints = [Hint(survey.catalog.paths[file], "", sure[file]) for file in sure if sure[file] >= 0.5]
+    return HintGroup(_NAMED_SHARE * (1 - 0.8 * query.report), hints)
+
+
 def _ranked(survey: Survey, file: int, chance: float, hints: Sequence[Hint]) -> RankedFile:
     reading, kind = survey.readings.get(file), survey.catalog.kinds[file]
     why = [hint.reason for hint in hints if hint.reason]
@@ -160,7 +168,12 @@ def _ranked(survey: Survey, file: int, chance: float, hints: Sequence[Hint]) -> 
     ranked = survey.catalog.paths[file], kind, chance, tuple(dict.fromkeys(why)) or ("near the leading files",)
     if reading is None:
         return RankedFile(*ranked)
-    shares = models()["chunks"].shares(survey.chunk_features(file))
+    if chance >= _WORTH_A_MODEL:
+        shares = models()["chunks"].shares(survey.chunk_features(file))
+    else:
+        odds = [0.2 + reading.local.get(number, 0.0) for number in range(len(reading.source.chunks))]
+        total = sum(odds)
+        shares = [value / total for value in odds]
     return RankedFile(*ranked, reading.source, _steer(shares, reading, hints))
 
 

@@ -26,6 +26,7 @@ _POOL |= {
     "module": 10,
     "scope": 10,
     "folder words": 5,
+    "name near": 6,
     "coupled": 12,
     "bridged": 8,
     "history words": 10,
@@ -63,6 +64,7 @@ class Signals:
         self._match_paths()
         self._match_mentions(mentions)
         self._match_history()
+        self._match_bridges()
 
     def _match_content(self) -> None:
         query, catalog = self.query, self.catalog
@@ -128,6 +130,14 @@ class Signals:
                 whole[file] = max(whole[file], min(weight / 4, 1.0))
         self.scores |= {"file words": scaled(words), "folder words": scaled(folders), "scope": scaled(scope)}
         self.scores["file name"] = whole
+        # `cacheprovider.py` holds "cache", and `auth.py` begins "authentication".
+        near = defaultdict[int, float](float)
+        for word in sorted(term for term in query.title_terms if len(term) > 3):
+            akin = [own for own in self.catalog.name_words if own != word and (word in own or word.startswith(own))]
+            files = sorted({file for own in akin for file in index[FILE_WORD + own]})
+            for file in files:
+                near[file] += (1 + (word in query.scope)) * rarity(total, len(files)) / 10
+        self.scores["name near"] = {file: min(score, 1.0) for file, score in near.items()}
 
     def _match_mentions(self, mentions: list[Mention]) -> None:
         named, frame, module = (defaultdict[int, float](float) for _ in range(3))
@@ -175,16 +185,39 @@ class Signals:
                     linked[numbers[path]] += worth[term] * count / (count + 1 + history.changes[path] / 30)
         self.scores["history words"] = scaled(linked)
 
-        recent: defaultdict[int, float] = defaultdict(float)
-        for age in range(min(len(history), 150)):
-            paths = history.paths(age)
-            for file in (numbers[path] for path in paths if path in numbers):
-                recent[file] += 1 / (2 + age) / math.sqrt(len(paths))
+        recent, warm, habits = defaultdict[int, float](float), defaultdict[int, float](float), Counter[str]()
+        for age in range(min(len(history), 600)):
+            files = [numbers[path] for path in history.paths(age) if path in numbers]
+            for file in files:
+                recent[file] += 1 / (2 + age) / math.sqrt(len(files))
+                warm[file] += 0.5 ** (age / 200) / len(files)
+            if kinds.SOURCE in (touched := {self.catalog.kinds[file] for file in files}):
+                habits.update(touched)
         self.scores["recent"] = {file: min(math.sqrt(2 * score), 1.0) for file, score in recent.items()}
+        self.scores["warm"] = {file: math.sqrt(score) for file, score in scaled(warm).items()}
+        self._test_habit = (habits[kinds.TEST] + 2) / (habits[kinds.SOURCE] + 5)
+
+    def _match_bridges(self) -> None:
+        """Tests and docs speak the words of users, and lead to code that does not."""
+        catalog, history, numbers = self.catalog, self.history, self.catalog.numbers
+        bridged = defaultdict[int, float](float)
+        for kind in (kinds.TEST, kinds.DOCS):
+            for place, bridge in enumerate(self._best("body", 3, kind)):
+                weight, ages = (
+                    self.scores["body"][bridge] ** 2 / (1 + place),
+                    history.touching(catalog.paths[bridge])[:80],
+                )
+                for path, count in Counter(path for age in ages for path in history.paths(age)).items():
+                    if path in numbers and catalog.kinds[numbers[path]] == kinds.SOURCE:
+                        bridged[numbers[path]] += weight * count / (len(ages) + 2)
+                for file in self._partners(bridge):
+                    bridged[file] += weight / 2
+        self.scores["bridged"] = {file: min(math.sqrt(score), 1.0) for file, score in bridged.items()}
 
     def follow(self, leads: Mapping[int, float]) -> None:
         """Add the signals that spread from the leading files, given with weights that sum to 1."""
         catalog, history, numbers = self.catalog, self.history, self.catalog.numbers
+        self.companions, self.pairs = {}, {}
         coupled, paired = defaultdict[int, float](float), defaultdict[int, float](float)
         for lead, weight in leads.items():
             ages = history.touching(catalog.paths[lead])[:150]
@@ -206,20 +239,6 @@ class Signals:
         for lead, weight in leads.items():
             folders[catalog.paths[lead].rpartition("/")[0]] += weight
         self._leads, self._lead_folders = leads, folders
-        # Tests and docs speak the words of users, and lead to code that does not.
-        bridged = defaultdict[int, float](float)
-        for kind in (kinds.TEST, kinds.DOCS):
-            for place, bridge in enumerate(self._best("body", 3, kind)):
-                weight, ages = (
-                    self.scores["body"][bridge] ** 2 / (1 + place),
-                    history.touching(catalog.paths[bridge])[:80],
-                )
-                for path, count in Counter(path for age in ages for path in history.paths(age)).items():
-                    if path in numbers and catalog.kinds[numbers[path]] == kinds.SOURCE:
-                        bridged[numbers[path]] += weight * count / (len(ages) + 2)
-                for file in self._partners(bridge):
-                    bridged[file] += weight / 2
-        self.scores["bridged"] = {file: min(math.sqrt(score), 1.0) for file, score in bridged.items()}
         self.scores |= {"coupled": {file: min(math.sqrt(2 * s), 1.0) for file, s in coupled.items()}, "paired": paired}
 
     def _partners(self, lead: int) -> list[int]:
@@ -286,6 +305,11 @@ class Signals:
             row[f"{name} asked"] = asked * (intent in query.intents)
             row[f"{name} asked first"] = asked * (f"{intent} first" in query.intents)
         row["test for a change"] = (kind == kinds.TEST) * (1 - query.report) * bool(query.intents & {"fix", "feature"})
+        row["test by habit"] = (kind == kinds.TEST) * (1 - query.report) * (self._test_habit - 0.5)
+        row["test for tidying"] = (kind == kinds.TEST) * ("tidy" in query.intents) * ("tests" not in query.intents)
+        row["other for a change"] = (kind not in (kinds.SOURCE, kinds.TEST)) * bool(
+            query.intents & {"fix first", "feature first"} and not query.intents & {"docs", "settings"}
+        )
         row["test for a report"] = (kind == kinds.TEST) * query.report
         row["other for a report"] = (kind not in (kinds.SOURCE, kinds.TEST)) * query.report
         row["report"] = query.report

@@ -28,8 +28,8 @@ HIDDEN = {"pool": 8, "files": 12, "chunks": 10}
 FOLDS = 4
 DECAY = 1e-3
 STEPS = 300
-GIVEN_WEIGHT = 2.0
-"""Real bug reports are few, and they are what users bring."""
+GROUP_WEIGHTS = {"issues": 2.0, "not code": 0.25}
+"""Real bug reports are few, and they are what users bring; history has more chores than an agent is given."""
 
 
 def table(rows, targets, case):
@@ -44,7 +44,7 @@ def extract_case(cache, repo, case):
     if not pool:
         return
     first = dict(zip(pool, model.models()["pool"].shares(list(pool.values())), strict=True))
-    for name, rows in (("pool", pool), ("files", survey.closer_features(pool, first))):
+    for name, rows in (("pool", pool), ("files", survey.closer_features(first))):
         found = table(list(rows.values()), [(paths[file] in edits) / len(edits) for file in rows], case)
         yield name, found | {"paths": [paths[file] for file in rows]}
     edited = [survey.catalog.numbers[path] for path in edits if path in survey.catalog.numbers]
@@ -85,7 +85,7 @@ def train(tables, columns, hidden):
     """Minimise the cross-entropy of a softmax over each table's rows, by full-batch Adam."""
     tables = [t for t in tables if t["y"].any()]
     x = np.concatenate([t["x"][:, columns] for t in tables])
-    y = np.concatenate([t["y"] * (GIVEN_WEIGHT if t["case"]["group"] == "issues" else 1) for t in tables])
+    y = np.concatenate([t["y"] * GROUP_WEIGHTS.get(t["case"]["group"], 1) for t in tables])
     lengths = np.array([len(t["y"]) for t in tables])
     starts = np.cumsum(lengths) - lengths
     y /= y.sum()

@@ -1,0 +1,55 @@
+"""`git agentpack completion`.
+
+Click's own scripts complete `git-agentpack`. People type `git agentpack`, which Git's completion hands to a function.
+"""
+
+import click
+
+from agentpack_git.cli.terminal import emit
+
+GROUP = "Set-up"
+
+_SCRIPTS = {
+    "bash": """\
+_git_agentpack() {
+    local first=0 IFS=$'\\n'
+    while ((first < COMP_CWORD)) && [[ ${COMP_WORDS[first]} != *agentpack ]]; do first=$((first + 1)); done
+    COMPREPLY=($(git-agentpack completion --words -- "${COMP_WORDS[@]:first+1:COMP_CWORD-first}"))
+    ((${#COMPREPLY[@]})) && compopt +o nospace 2>/dev/null
+    return 0
+}
+complete -o default -F _git_agentpack git-agentpack
+""",
+    "zsh": """\
+_git-agentpack() {
+    local -a found=(${(f)"$(git-agentpack completion --words -- "${(@)words[2,CURRENT]}")"})
+    if (($#found)); then compadd -a found; else _files; fi
+}
+compdef _git-agentpack git-agentpack
+zstyle ':completion:*:*:git:*' user-commands agentpack:'context for coding agents'
+""",
+    "fish": """\
+complete -c git-agentpack -a '(git-agentpack completion --words -- (commandline -opc)[2..] "$(commandline -ct)")'
+""",
+}
+
+
+@click.command("completion")
+@click.argument("words", metavar="bash|zsh|fish", nargs=-1, required=True)
+@click.option("--words", "completing", is_flag=True, hidden=True)
+@click.pass_context
+def command(ctx: click.Context, words: tuple[str, ...], completing: bool) -> None:
+    """Print the script that makes a shell complete these commands.
+
+    In ~/.bashrc or ~/.zshrc: `eval "$(git agentpack completion bash)"`, with the name of your shell. For fish, save it
+    as ~/.config/fish/completions/git-agentpack.fish.
+    """
+    if completing:
+        from click.shell_completion import ShellComplete
+
+        items = ShellComplete(ctx.find_root().command, {}, "git-agentpack", "").get_completions(list(words[:-1]), words[-1])
+        emit("\n".join(item.value for item in items if item.type == "plain"))
+    elif len(words) == 1 and words[0] in _SCRIPTS:
+        emit(_SCRIPTS[words[0]])
+    else:
+        raise click.UsageError("Name one shell: bash, zsh or fish.", ctx)
