@@ -166,22 +166,22 @@ class _Compilation:
             if active := self._still_active(self.usual):
                 return self._scoped(self.usual, active, message)
             self.warnings.append(f"the session's skill '{self.stored.skill}' is gone or broken")
-        if self.named:
-            winner, likeliest = self.named, [self.named]
-        else:
-            routed, likeliest = routing.route(self.library.packs, message)
-            # "Yes, go on" names no pack, and belongs to the one before.
-            if not (found := routed or self.usual or (None if likeliest else self.library.loose)):
-                forms = self._forms(None)
-                cards = forms.pack_cards([one.card() for one in self.library.packs], [one.card() for one in likeliest])
-                return self._finish(None, forms, {"pack_cards": Part(cards)})
-            winner = found
-        prompt = self._scoped(winner, None, message)
-        if not likeliest:
-            self.warnings.append("no skills are installed in .agents/packs, .agents/skills or .claude/skills")
-            return replace(prompt, skill_pack=None)
+        return self._routed(message)
+
+    def _routed(self, message: str) -> Prompt:
+        packs = [self.named] if self.named else self.library.packs
+        if not packs:
+            self.warnings.append("no skills could be loaded from .agents/packs, .agents/skills or .claude/skills")
+            return replace(self._scoped(self.library.loose, None, message), skill_pack=None)
+        winner, likeliest = routing.route(packs, message)
+        # "Yes, go on" names no pack, and belongs to the one before.
+        if not (pack := winner or self.usual):
+            forms = self._forms(None)
+            cards = forms.pack_cards([one.card() for one in packs], [one.card() for one in likeliest])
+            return self._finish(None, forms, {"pack_cards": Part(cards)})
+        prompt = self._scoped(pack, None, message)
         if not self.stored.skill:
-            self._remember(Session(winner.name))
+            self._remember(Session(pack.name))
         return prompt
 
     def _skill(self, name: str, first: SkillPack | None) -> Skill:
@@ -269,7 +269,10 @@ class _Compilation:
             return bodies[skill.path]
 
         paths = {skill.path for skill in skills}
-        return Part(forms.bodies(skills, [skill for skill in ranked if skill.path in paths], read))
+        part = Part(forms.bodies(skills, [skill for skill in ranked if skill.path in paths], read))
+        if not all(f"Skill: {skill.name}\n" in part.text for skill in skills):
+            self.warnings.append(f"not every body fits {forms.budget:,} tokens, so the least likely are left out")
+        return part
 
     def _tools(self, pack: SkillPack, skills: Sequence[Skill]) -> list[dict[str, Any]]:
         declared, allow = pack.manifest, self.turn.allow

@@ -1,5 +1,6 @@
 """Which skill pack a message is for, and which skills."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from agentpack_git.skills import search
@@ -12,6 +13,13 @@ _CLEAR_LEAD_ON_CARDS = 3.0
 _NEAR_THE_BEST = 0.5
 _NAMED = 2
 """The weight from which a term is a skill's name or trigger, or a theme of its description."""
+_CHANCE = (50, 250, 800, 3000)
+"""Pairs of terms, one from the message and one from the card, beyond each of which a further word must be shared."""
+_EVERYDAY_WORDS = """
+    add change check code create day file find fix good know list new next question run set show start tell time today
+    update way week write
+"""
+_EVERYDAY = search.bag((_EVERYDAY_WORDS, 1))
 
 
 def route(packs: Sequence[SkillPack], message: str) -> tuple[SkillPack | None, list[SkillPack]]:
@@ -54,9 +62,9 @@ def matching(skills: Sequence[Skill], message: str, most: int = 3) -> list[Skill
 
 
 def _telling(match: search.Match, terms: search.Bag, words: Sequence[str]) -> bool:
-    """One passing word in common is chance, and in a long message so are two."""
-    weight = sum(min(terms[word], _NAMED) for word in match.words)
-    return weight >= (1 if len(words) <= 3 else 2 if len(words) <= 15 else 3 if len(words) <= 40 else 5)
+    """Whether they share more than chance would give. The longer the message and the card, the more that is."""
+    weight = sum(0.5 if word in _EVERYDAY else min(terms[word], _NAMED) for word in match.words)
+    return weight >= 1 + bisect_left(_CHANCE, len(words) * len(terms))
 
 
 def _leads(scores: dict[int, float], factor: float) -> bool:

@@ -30,6 +30,9 @@ class SkillView:
     session: str | None
     """The session that the skill became active for."""
 
+    def __str__(self) -> str:
+        return self.text
+
 
 def view(files: Files, skill: Skill, session: str | None) -> SkillView:
     """The one way in which a skill becomes active. It takes the place of the one before."""

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentpack_git import tokens
+from agentpack_git.api.memory import learn
 from agentpack_git.api.quota import quota_usage
 from agentpack_git.api.skills import compile_prompt, skill_clear, skill_list, skill_view
 from agentpack_git.errors import BudgetTooSmallError, TargetError, UsageError
@@ -202,6 +203,14 @@ def test_memory_is_a_digest_and_what_matches(desk):
     assert "> Releases go out on Tuesdays" in text
     assert "> Past releases: The Windows installer must be signed" in text
     assert "Tomasz" not in text
+
+
+def test_lessons_join_the_memory_as_quotes(desk):
+    base = desk.commit("Start")
+    desk.commit("Stream rows\n\nLesson: The export must flush before it closes.", {"export.py": "flush()\n"})
+    learn(base)
+    assert re.search(r"(?m)^> Lesson \w+: .*must flush", compile_prompt("/triage export does not flush").text)
+    assert "must flush" not in compile_prompt("/triage accents in search").text
 
 
 def test_secrets_are_masked_in_every_layer(desk, add_skill):

@@ -1,10 +1,11 @@
 import pytest
 
+from agentpack_git.api.memory import learn
 from agentpack_git.api.packs import pack
 from agentpack_git.api.skills import skill_view
 
 TASK = "round the invoice total in the billing migration"
-OURS = ("skill_cards", "instructions")
+OURS = ("skill_cards", "instructions", "lessons")
 
 
 @pytest.fixture
@@ -45,11 +46,14 @@ def test_the_active_body_follows_the_task(project):
 
 @pytest.mark.parametrize("budget", [500, 1500, 8000])
 def test_guidance_keeps_to_its_share(project, add_skill, budget):
-    project.commit("Grow", {"src/AGENTS.md": "Keep each function short and plain.\n" * 900})
+    lessons = "".join(f"Lesson: Round the invoice total by rule {'x' * n}, {'with care, ' * 9}\n" for n in range(1, 7))
+    project.commit(f"Grow\n\n{lessons}", {"src/AGENTS.md": "Keep each function short and plain.\n" * 900})
+    learn("HEAD~")
     add_skill("migrations", "Write a safe database migration", "Take one step.\n" * 4000)
     add_skill("invoices", "Round an invoice total. " * 40)
     record = pack(f"/migrations {TASK}", budget=budget).record
     assert record.tokens <= budget
+    assert budget < 8000 or {*OURS, "skill_body"} < {layer.name for layer in record.layers}
     assert sum(layer.tokens for layer in record.layers if layer.name in OURS) <= 0.15 * budget
     assert "src/billing/invoice.py" in [file.path for file in record.files]
 

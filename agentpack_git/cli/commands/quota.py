@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from agentpack_git.cli.commands.skill import session_option
 from agentpack_git.cli.terminal import emit, emit_json, json_option
 from agentpack_git.text import one_line
 
@@ -12,11 +13,9 @@ if TYPE_CHECKING:
 
 GROUP = "Skills"
 
-_session_option = click.option("--session", metavar="ID", help="The session to count for. Default: the task's id.")
-
 
 @click.group("quota", invoke_without_command=True)
-@_session_option
+@session_option
 @json_option
 @click.pass_context
 def command(ctx: click.Context, session: str | None, as_json: bool) -> None:
@@ -30,7 +29,7 @@ def command(ctx: click.Context, session: str | None, as_json: bool) -> None:
 
 @command.command("record")
 @click.option("--tokens", type=int, required=True, metavar="N", help="Input and output, as the model reported them.")
-@_session_option
+@session_option
 @json_option
 def record(tokens: int, session: str | None, as_json: bool) -> None:
     """Count what a turn cost, in place of the size that `compile` last counted for the session."""

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 
 GROUP = "Skills"
 
-_session_option = click.option("--session", metavar="ID", help="The session. Default: the task's id.")
+session_option = click.option("--session", metavar="ID", help="The session. Default: the task's id.")
 
 
 @click.group("skill", invoke_without_command=True)
-@_session_option
+@session_option
 @json_option
 @click.pass_context
 def command(ctx: click.Context, session: str | None, as_json: bool) -> None:
@@ -28,7 +28,7 @@ def command(ctx: click.Context, session: str | None, as_json: bool) -> None:
 
 
 @command.command("list")
-@_session_option
+@session_option
 @json_option
 def list_(session: str | None, as_json: bool) -> None:
     """Print the cards of every skill pack and skill; `*` marks the active one."""
@@ -56,7 +56,7 @@ def list_(session: str | None, as_json: bool) -> None:
 @command.command("view")
 @click.argument("name")
 @click.argument("file", required=False)
-@_session_option
+@session_option
 @json_option
 def view(name: str, file: str | None, session: str | None, as_json: bool) -> None:
     """Print a skill's body and make it the active one, or print one of its files."""
@@ -79,7 +79,7 @@ def view(name: str, file: str | None, session: str | None, as_json: bool) -> Non
 
 
 @command.command("clear")
-@_session_option
+@session_option
 @json_option
 def clear(session: str | None, as_json: bool) -> None:
     """End the session's active skill, so that its next message is routed afresh."""
