@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 SHARE = 0.15
 """Of the budget, for cards, instruction files and lessons together."""
 _LESSONS_SHARE = 0.1
-_BODY_SHARE = 0.45
+_BODY_SHARE = 1 / 3
+"""With `SHARE`, within the half of a budget that the files leave to other layers."""
 _MOST_FILES = 8
 
 

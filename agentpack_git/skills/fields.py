@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -36,6 +37,7 @@ class Problem:
         return cls(file, int(match[1] or 1), match[2]) if match else cls(file, 1, error.message)
 
 
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """`max_tokens`, `Max-Tokens` and `maxTokens` are one name."""
     return name.casefold().replace("_", "").replace("-", "").replace(" ", "")
@@ -69,7 +71,7 @@ def plain(document: Document) -> Any:
     return convert(document.value)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Field:
     """One value of a document, which may be absent."""
 
@@ -80,9 +82,11 @@ class Field:
     keys: tuple[str | int, ...] = ()
 
     def __getitem__(self, name: str) -> "Field":
-        pairs = self.value if isinstance(self.value, dict) else {}
-        key = name if name in pairs else next((key for key in pairs if fold(key) == fold(name)), name)
-        return self._child(key, pairs.get(key))
+        if not isinstance(self.value, dict):
+            return self._child(name, None)
+        if name not in self.value and (folded := fold(name)) in map(fold, self.value):
+            name = next(key for key in self.value if fold(key) == folded)
+        return self._child(name, self.value.get(name))
 
     def __bool__(self) -> bool:
         return self.value is not None
@@ -103,6 +107,8 @@ class Field:
 
     def only(self, known: Collection[str], deeper: Iterable[str] = ()) -> "Field":
         """This mapping, after noting the keys that are not among `known`. One of `deeper` may have been meant too."""
+        if not self:
+            return self
         folded, meant = set(map(fold, known)), (*known, *deeper)
         unknown = ((key, child) for key, child in self.pairs() if fold(key) not in folded and not key.startswith("x-"))
         for key, child in islice(unknown, _MOST_UNKNOWN):
