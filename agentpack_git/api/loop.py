@@ -179,7 +179,7 @@ def loop_rollback(
         raise UsageError("--undo reverses the whole of the last rollback", "leave out `--iteration`")
     repo = discover(cwd)
     with recovery.taking_over(repo, listen):
-        journal = rollback.subject(repo)
+        journal = rollback.subject(repo, undo=undo)
         if undo:
             return rollback.undo(repo, journal, force=force, dry_run=dry_run)
         return rollback.roll_back(repo, journal, iteration, force=force, dry_run=dry_run)[1]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from agentpack_git.errors import GitError
 from agentpack_git.git.objects import database
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import EMPTY_TREE, SUBMODULE, differing, entries
@@ -27,13 +28,18 @@ def build(repo: Repo, old: str, new: str, paths: Collection[str]) -> bytes:
     import pygit2
 
     flags = pygit2.enums.DiffOption.SHOW_BINARY
-    diff = _tree(repo, old).diff_to_tree(_tree(repo, new), flags=flags)
     parts = []
-    for number, delta in enumerate(diff.deltas):
-        modes = {f"{side.mode:o}" for side in (delta.old_file, delta.new_file)}
-        # `Patch.data`, since `Diff.patch` is text and spoils what is not UTF-8.
-        if os.fsdecode(delta.new_file.raw_path) in paths and SUBMODULE not in modes and (patch := diff[number]):
-            parts.append(patch.data)
+    try:
+        diff = _tree(repo, old).diff_to_tree(_tree(repo, new), flags=flags)
+        for number, delta in enumerate(diff.deltas):
+            modes = {f"{side.mode:o}" for side in (delta.old_file, delta.new_file)}
+            # `Patch.data`, since `Diff.patch` is text and spoils what is not UTF-8.
+            if os.fsdecode(delta.new_file.raw_path) in paths and SUBMODULE not in modes and (patch := diff[number]):
+                # For a binary file whose mode alone changed, libgit2 adds a body that `git apply` refuses.
+                mode_only = delta.old_file.id == delta.new_file.id
+                parts += patch.data.splitlines(keepends=True)[:3] if mode_only else [patch.data]
+    except (KeyError, pygit2.GitError) as error:  # A partial clone may lack a blob.
+        raise GitError(f"cannot build a patch: {error}", "check the repository with `git fsck`") from error
     return b"".join(parts)
 
 

@@ -8,10 +8,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agentpack_git.git import worktree
+from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -21,6 +23,8 @@ MOST_BYTES = 256 << 20
 """A larger untracked file is left alone like an ignored one, instead of being copied into the object database."""
 
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+_MOST_NEWLY_IGNORED = 1000
+"""More files than this in one folder are an environment or a build, and stay ignored."""
 # Tools drop these wherever they run, whether or not the project ignores them.
 _LITTER = re.compile(
     r"^\.agentpack/|(?:^|/)(?:__pycache__/|\.pytest_cache/|\.DS_Store$|\.aider\.(?:tags\.cache[^/]*/|\w+\.history[^/]*$))"
@@ -68,6 +72,9 @@ def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) ->
         left_out.update(f"{path}/" for path, entry in held.items() if entry.startswith(SUBMODULE))
         wanted |= {path for path in held.keys() - index.blobs.keys() if _is_file(repo, path)}
         untracked |= {path for path in wanted if path in held and covering(ignored, path) and path not in index.blobs}
+        if any(path.endswith(".gitignore") for path in wanted | staged.keys()):
+            newly = _newly_ignored(repo, held, [path for path in ignored if not covering(left_out, path)])
+            wanted, untracked = wanted | newly, untracked | newly
         for path in (wanted | index.blobs.keys() | staged.keys()) - held.keys() - set(also):
             if cover := covering(left_out, path):
                 hidden.add(path)
@@ -135,10 +142,6 @@ def covering(ignored: Collection[str], path: str) -> str | None:
     return path if path in ignored else None
 
 
-def is_litter(path: str) -> bool:
-    return _LITTER.search(path) is not None
-
-
 def behind_link(repo: Repo, path: str) -> bool:
     """Whether a folder on the way to `path` is a symbolic link, so that the path names a file somewhere else."""
     while path := path.rpartition("/")[0]:
@@ -150,6 +153,30 @@ def behind_link(repo: Repo, path: str) -> bool:
 def listing(lines: Iterable[str]) -> bytes:
     """Input for a git command's `-z`."""
     return b"".join(os.fsencode(line) + b"\0" for line in lines)
+
+
+def _newly_ignored(repo: Repo, held: Mapping[str, str], ignored: Iterable[str]) -> set[str]:
+    """The files among `ignored` that the rules of an earlier tree, `held`, would not have hidden."""
+    files: list[str] = []
+    for entry in (entry for entry in ignored if not _LITTER.search(entry)):
+        inside = [entry]
+        if entry.endswith("/"):
+            found = islice((repo.root / entry).rglob("*"), _MOST_NEWLY_IGNORED + 1)
+            inside = [str(path.relative_to(repo.root)) for path in found]
+        if len(inside) <= _MOST_NEWLY_IGNORED and not any(path.endswith("/.git") for path in inside):
+            files += (path for path in inside if _is_file(repo, path) and not _LITTER.search(path))
+    if not files:
+        return set()
+    with _aside(repo) as env:
+        rules = Path(env["GIT_INDEX_FILE"]).with_name("rules")
+        rules.mkdir()
+        for path in (path for path in held if f"/{path}".endswith("/.gitignore")):
+            (rules / path).parent.mkdir(parents=True, exist_ok=True)
+            (rules / path).write_bytes(read_blob(repo, held[path][7:]) or b"")
+        env |= {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(rules)}
+        asked = listing(f"./{path}" for path in files)
+        done = repo.attempt("-C", str(rules), "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, env=env)
+    return set() if done.returncode > 1 else set(files) - {path[2:] for path in _fields(done.stdout)}
 
 
 def _is_file(repo: Repo, path: str) -> bool:
@@ -193,7 +220,7 @@ def _status(repo: Repo) -> tuple[str | None, str | None, set[str], set[str], set
             *facts, path = entry.split(" ", 10)
             dirty.add(path)
             staged[path] = tuple(f"{facts[2 + n]} {facts[6 + n]} {n}" for n in (1, 2, 3) if facts[2 + n] != ABSENT)
-        elif entry[0] == "?" and (litter := _LITTER.search(path)):
+        elif entry[0] in "?!" and (litter := _LITTER.search(path)):
             ignored.add(path[: litter.end()])
         elif entry[0] == "?" and not path.endswith("/"):
             untracked.add(path)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from agentpack_git.agents.claim import Claim
-from agentpack_git.errors import StateError
+from agentpack_git.errors import GitError, StateError
 from agentpack_git.git import patch, snapshot
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
@@ -31,8 +31,8 @@ def observe(repo: Repo, step: Step, before: Snapshot, after: Snapshot) -> Step:
 
 def write_patch(repo: Repo, step: Step, tree: str) -> None:
     """`tree` is the state that the patch applies to. A rollback does not need the patch, so it may fail."""
-    data = patch.build(repo, tree, step.record.before, set(step.record.paths)) if step.record.paths else b""
-    with suppress(StateError, OSError):
+    with suppress(StateError, GitError, OSError):
+        data = patch.build(repo, tree, step.record.before, set(step.record.paths)) if step.record.paths else b""
         # It cannot be masked, so it is for its owner alone.
         replace_file(State(repo.root).prepare(f"{PATCHES}/iteration-{step.number}-before.patch"), data, 0o600)
 

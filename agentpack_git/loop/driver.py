@@ -1,6 +1,7 @@
 """The loop itself: refresh the pack, snapshot, run, snapshot, verify, decide."""
 
 import os
+import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -326,4 +327,7 @@ def _head_moved(before: Snapshot, after: Snapshot) -> Ending | None:
     if (before.head, before.branch) == (after.head, after.branch):
         return None
     was, now = (f"{(side.head or 'no commit')[:12]} ({side.branch or 'detached'})" for side in (before, after))
-    return Ending(Stop.HEAD_MOVED, f"HEAD moved from {was} to {now}. It was left there.")
+    back = f"git switch {shlex.quote(before.branch)}" if before.branch and before.branch != after.branch else ""
+    back = back or (f"git reset --soft {before.head[:12]}" if before.head else "git update-ref -d HEAD")
+    advice = f"to keep that, `git agentpack finish`; to move HEAD back, `{back}`"
+    return Ending(Stop.HEAD_MOVED, f"HEAD moved from {was} to {now}. It was left there.", advice)

@@ -91,10 +91,7 @@ def _finish(repo: Repo, request: Request, since: str | None, listen: Listener) -
         blockers += gate.stopped(loops, waived=request.skip_checks)
 
     foreign = evidence.byproducts(repo).union(older or ())
-    packed = [file.path for file in task.first_pack.files] if task and task.first_pack else []
-    findings = risk.review(repo, base or EMPTY_TREE, view.tree, paths - foreign, commands, packed)
-    findings += [finding for journal in loops for finding in risk.of_loop(repo, journal, view.tree)]
-    assessed = risk.assess(findings)
+    assessed = _review(repo, view, base, paths - foreign, commands, task, loops, asked=bool(task or since))
     dangers = list(gate.risky(repo, assessed.findings))
     blockers += [] if request.allow_high_risk else dangers
 
@@ -126,6 +123,26 @@ def _work(repo: Repo, view: View, task: TaskRecord | None, since: str | None) ->
     dirty = snapshot_tree.differing(repo, view.head, view.tree)
     # With neither a task nor a remote, nothing says where committed work began.
     return (commits.base, dirty | commits.paths) if commits.base else (view.head, dirty)
+
+
+def _review(
+    repo: Repo,
+    view: View,
+    base: str | None,
+    paths: set[str],
+    commands: Sequence[str],
+    task: TaskRecord | None,
+    loops: Sequence[Journal],
+    *,
+    asked: bool,
+) -> Risk:
+    """`asked` says that a task or `--since` takes in the commits after `base`, and not just our guess."""
+    packed = [file.path for file in task.first_pack.files] if task and task.first_pack else []
+    findings = risk.review(repo, base or EMPTY_TREE, view.tree, paths, commands, packed)
+    if not asked and view.head:  # As at a push, people's own commits may change the checks' settings.
+        dirty = snapshot_tree.differing(repo, view.head, view.tree)
+        findings = [finding for finding in findings if finding.code != risk.CHECK_SETTINGS or finding.path in dirty]
+    return risk.assess([*findings, *(found for journal in loops for found in risk.of_loop(repo, journal, view.tree))])
 
 
 def _missing(untrusted: Sequence[str]) -> Blocker:

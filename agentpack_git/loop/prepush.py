@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from agentpack_git import config
+from agentpack_git.errors import SettingsError
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import own_folder
 
@@ -28,8 +29,13 @@ def check(repo: Repo, updates: str, tell: Callable[[str], object] | None = None)
     ]
     if not pushed:
         return PushVerdict(True)
-    settings = config.load(repo)
-    if settings.pre_push == "off" or not (settings.verify or any(own_folder(repo).glob("journals/*.json"))):
+    looped = any(own_folder(repo).glob("journals/*.json"))
+    try:
+        settings = config.load(repo)
+    except SettingsError as error:
+        # Breaking the settings must not be a runner's way past its checks.
+        return PushVerdict(not looped, (f"{'error' if looped else 'warning'}: {error.message}", f"hint: {error.hint}"))
+    if settings.pre_push == "off" or not (settings.verify or looped):
         return PushVerdict(True)
     from agentpack_git.loop.tips import Update, judge
 

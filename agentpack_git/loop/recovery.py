@@ -21,7 +21,7 @@ def taking_over(repo: Repo, listen: Listener) -> Iterator[None]:
     with store.exclusive(repo):
         for journal in journals.every(repo):
             if journal.running:
-                death = watchdog.time_of_death(repo)
+                death = watchdog.time_of_death(repo, journal.updated)
                 journal = close_step(repo, journal, death)
                 ending = Ending(Stop.INTERRUPTED, "The loop was killed before it could stop.")
                 result = conclude(repo, journal, ending, death / 1e9 if death else journal.updated)

@@ -11,7 +11,7 @@ _WHOLE = re.compile(
     r"|\.?pylintrc|pyrightconfig\.json|(?:jest|vitest|karma|playwright|cypress|eslint|ava)\.(?:config|conf|workspace)\.\w+"
     r"|\.mocharc\S*|\.eslint(?:rc\S*|ignore)|\.nycrc\S*|phpunit\.xml\S*|\.rspec|\.rubocop\.yml|\.golangci\.\w+"
     r"|\.?clippy\.toml|nextest\.toml|(?:site|user)customize\.py)$"
-    r"|^(?:agentpack\.ya?ml|pytest\.py|unittest\.py|\.pre-commit-config\.yaml)$"
+    r"|^(?:pytest\.py|unittest\.py)$"
 )
 _SECTION = re.compile(r"\[+(?:tool[.:])?(?:pytest|coverage|mypy|ruff|pyright|pylint|flake8|tox|nox|lints|test)\b")
 _HOOK = re.compile(
@@ -23,6 +23,7 @@ _BUILD_FILES = {
     "just": ("justfile", "Justfile"),
     "rake": ("Rakefile",),
     "task": ("Taskfile.yml",),
+    "pre-commit": (".pre-commit-config.yaml",),
     "tsc": ("tsconfig.json",),
 }
 _INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php|deno|bun|pwsh|-\w")
@@ -31,6 +32,8 @@ _SCRIPT = re.compile(r"(?i)check|verif|valid|test|lint|(?:^|[/._-])(?:ci|run|scr
 
 def changed(path: str, old: str, new: str, checks: Sequence[str], *, holds_tests: bool) -> bool:
     name = posixpath.basename(path)
+    if path in ("agentpack.yml", "agentpack.yaml"):  # A first one only adds checks, unless it turns them off.
+        return bool(old) or "push" in new.lower()
     if _WHOLE.search(path):
         return True
     if name in ("pyproject.toml", "setup.cfg", "Cargo.toml"):
@@ -39,7 +42,7 @@ def changed(path: str, old: str, new: str, checks: Sequence[str], *, holds_tests
         return _scripts(old, checks) != _scripts(new, checks)
     if name == "conftest.py":
         return any(_HOOK.search(line) for line in set(old.split("\n")) ^ set(new.split("\n")))
-    return not holds_tests and any(_runs(command, path) for command in checks)
+    return bool(old) and not holds_tests and any(_runs(command, path) for command in checks)
 
 
 def _runs(command: str, path: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from agentpack_git.index import kinds
 
@@ -83,11 +84,15 @@ def weakened(changes: Sequence[tuple[Version, Version]]) -> Iterator[tuple[str, 
     """(path, code, message) for the old and the new side of each changed file."""
     arrived = [(new.path, test) for old, new in changes for test in _only_in(new, old)]
     left = [test for old, new in changes for test in _only_in(old, new)]
-    elsewhere = sum((_assertions(new.lines) - _assertions(old.lines) for old, new in changes), Counter[str]())
-    for old, new in changes:
+    elsewhere = Counter(
+        line for old, new in changes for line in (_assertions(new.lines) - _assertions(old.lines)).elements()
+    )
+    for old, new in (pair for pair in changes if pair[0].lines != pair[1].lines):
         # A test that moves into a file which its runner does not collect is gone.
         homes = [test for path, test in arrived if _FOUND_BY_NAME.search(path) or not _FOUND_BY_NAME.search(old.path)]
-        gone = [test.name for test in _only_in(old, new) if not any(_alike(test, other) for other in homes)]
+        names = {test.name for test in homes}
+        unnamed = (test for test in _only_in(old, new) if test.name not in names)
+        gone = [test.name for test in unnamed if not any(_alike(test, other) for other in homes)]
         lost = _assertions(old.lines) - _assertions(new.lines) - elsewhere
         shrunk = _assertions(old.lines).total() - _assertions(new.lines).total()
         pairs = _pairs(old, new)
@@ -137,8 +142,12 @@ def _alike(old: _Test, new: _Test) -> bool:
 
 
 def _assertions(lines: Sequence[str]) -> Counter[str]:
-    code = (line.partition("  # ")[0] for line in lines)
-    return Counter(line for line in code if _ASSERTION.search(line) and not _VACUOUS.search(line))
+    return Counter(filter(_asserts, (line.partition("  # ")[0] for line in lines)))
+
+
+@lru_cache(maxsize=1 << 16)
+def _asserts(line: str) -> bool:
+    return bool(_ASSERTION.search(line)) and not _VACUOUS.search(line)
 
 
 def _reached(test: _Test) -> bool:

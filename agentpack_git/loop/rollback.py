@@ -61,11 +61,12 @@ class _Plan:
     conflicts: set[str] = field(default_factory=set)
 
 
-def subject(repo: Repo) -> Journal:
-    """The latest task that ran a loop: on this branch if there is one."""
+def subject(repo: Repo, *, undo: bool) -> Journal:
+    """The latest task that ran a loop, or that has a rollback to `undo`: on this branch if there is one."""
     found, branch = [journal for journal in journals.every(repo) if journal.steps], repo.branch()
     if not found:
         raise RollbackError("no loop has run in this work tree", 'start one with `git agentpack work "TASK" --run`')
+    found = [journal for journal in found if undo and journal.reversals] or found
     return next((journal for journal in found if journal.branch == branch), found[0])
 
 

@@ -28,7 +28,6 @@ _NEXT = {
     Stop.REPEATED_VERIFICATION_FAILURE: "fix the failure by hand, then `git agentpack finish`",
     Stop.MAX_ITERATIONS_REACHED: f"go on: {_AGAIN}`",
     Stop.MISSING_VERIFICATION: "name a check: `git agentpack finish --verify COMMAND`",
-    Stop.HEAD_MOVED: "see what happened with `git reflog`; to keep it, `git agentpack finish`",
     Stop.QUOTA_EXCEEDED: f"see `git agentpack quota`; wait or raise the cap, then {_AGAIN}`",
     Stop.INTERRUPTED: f"resume: {_AGAIN}`",
 }

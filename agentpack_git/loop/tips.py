@@ -11,7 +11,7 @@ from agentpack_git.config import Settings
 from agentpack_git.errors import StateError
 from agentpack_git.git import history, snapshot_tree
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import View, entries
+from agentpack_git.git.snapshot_tree import View, covering, entries
 from agentpack_git.index import kinds
 from agentpack_git.loop import evidence, gate, recovery, risk, store
 from agentpack_git.loop import journal as journals
@@ -157,7 +157,10 @@ class _Push:
         task = tasks.current(State(repo.root), self.branch)
         began = min([journal.created for journal in loops] + ([task.created] if task else []), default=None)
         older = None if began is None else evidence.predating(repo, view, began, loops)
-        if suspects := self._suspects(view, extra, older, commands, loops):
+        # A runner may have made a file and then had Git ignore it.
+        hidden = {path for journal in loops for path in journal.paths if covering(view.ignored, path)}
+        hidden = {path for path in hidden if evidence.is_program(path) and path not in entries(repo, tree)}
+        if suspects := self._suspects(view, extra | hidden, older, commands, loops):
             hint = "`git add` and commit them, or set them aside with `git stash -u`; then `git push` runs the checks"
             return unverified(f"they might pass only thanks to uncommitted files: {listed(suspects)}", hint)
         found = evidence.lookup(repo, commands, view.tree)

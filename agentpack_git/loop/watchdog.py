@@ -1,6 +1,7 @@
 """Ends the runner or the check if we are killed outright. They have their own session, so they would go on editing."""
 
 import subprocess
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -42,13 +43,16 @@ def watching(repo: Repo) -> Iterator[Watch]:
     with dog:
         try:
             yield send
-        finally:
-            send("done")
+        except BaseException:  # The run may be left open, so it needs its stamp.
+            send(0)
+            raise
+        send("done")
 
 
-def time_of_death(repo: Repo) -> int | None:
-    """When the last loop was killed, in nanoseconds. None if the watchdog went with it, as in a power cut."""
+def time_of_death(repo: Repo, last_seen: float) -> int | None:
+    """A time, in nanoseconds, after which the last loop wrote nothing. None if there is no telling."""
     try:
         return store.folder(repo).path(_STAMP).stat().st_mtime_ns
-    except OSError:
-        return None
+    except OSError:  # The watchdog went with it, as in a power cut.
+        booted = time.time_ns() - time.monotonic_ns()
+        return booted if booted > last_seen * 1e9 else None

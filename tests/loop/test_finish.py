@@ -154,6 +154,14 @@ def test_nor_does_an_untracked_file_that_the_commit_uses(project, push):
     assert push() == []
 
 
+def test_nor_does_a_file_that_the_runner_hid_or_settings_that_it_broke(project, push):
+    project.loop("echo > helper.py; echo helper.py >> .gitignore", verify=["test -e helper.py"])
+    project.commit("all that Git sees")
+    assert push() == ["unverified"]
+    head = project.commit("broken settings", {"agentpack.yml": "verify: ["})
+    assert not prepush.check(discover(project.root), f"HEAD {head} refs/heads/main {NONE}\n").ok
+
+
 def test_other_tips_tags_and_the_setting(project, push, counted):
     project.git("tag", "published")
     project.git("branch", "same")
@@ -200,7 +208,7 @@ def test_committed_commands_run_only_once_trusted(project, push, tmp_path):
     assert "git agentpack trust" in verdict.lines[0]
     with pytest.raises(AgentpackError, match="not trusted"):
         project.loop(verify=[])
-    assert project.blockers() == ["verification_missing", "high_risk"]
+    assert project.blockers() == ["verification_missing"]
     assert not ran.exists()
 
     assert "trusted: verify: echo one" in project.run("trust").stdout

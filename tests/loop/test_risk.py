@@ -24,6 +24,7 @@ BASE = {
     "pyproject.toml": TOML,
     "package.json": '{"scripts": {"test": "jest", "start": "node ."}}',
     "check.sh": "pytest\n",
+    "Makefile": "lint:\n\truff check\n",
     "test_script.py": "assert f(1) == 2\n",
     ".gitignore": "out\n",
 }
@@ -53,6 +54,7 @@ CASES = [
     ({"pyproject.toml": TOML.replace("-q", "-k nothing")}, "check_settings dependency"),
     ({"package.json": BASE["package.json"].replace("jest", "true")}, "check_settings dependency"),
     ({"tests/conftest.py": "collect_ignore = ['test_a.py']\n"}, "check_settings"),
+    ({"agentpack.yml": "finish: {pre_push: off}\n"}, "check_settings"),
     ({"check.sh": "exit 0\n"}, "check_settings"),
     ({"Makefile": "lint:\n"}, "check_settings"),
     ({"src/a.py": f"key = 'ghp_{'a1B2c3D4e5' * 4}'\n"}, "secret"),

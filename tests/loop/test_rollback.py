@@ -89,12 +89,13 @@ def test_random_edits_round_trip(project, tmp_path_factory, committed, mine, run
 
 def test_plain_git_apply_takes_an_iteration_back(project):
     project.commit("odd", {"logo.bin": b"\0\1", "latin.txt": b"caf\xe9\n", "dos.txt": b"a\r\nb\r\n", "to link": "x"})
+    project.commit("a program", {"program": b"\0\1"})
     project.leave_work_in_progress()
     before = project.files()
     runner = """
         printf '\\0\\2' > logo.bin; printf 'th\\351\\n' >> latin.txt; printf 'a\\r\\nc\\r\\n' > dos.txt
         ln -sf calc.py 'to link'; rm notes.txt; : > 'an empty file'; echo more >> README.md
-        mkdir d; echo new > d/new; chmod +x calc.py
+        mkdir d; echo new > d/new; chmod +x calc.py program
     """
     project.loop(runner, verify=["true"])
     project.git("apply", PATCH)
@@ -123,6 +124,14 @@ def test_changed_ignore_rules_neither_delete_nor_hide(project):
     assert b"TOKEN" not in (project.root / PATCH).read_bytes()
     project.roll_back()
     assert project.everything() == before
+
+
+def test_what_a_runner_makes_and_then_ignores_is_its_work_too(project):
+    before = project.files()
+    runner = "echo made/ >> .gitignore; mkdir made; echo > made/a.py; echo > made/.env"
+    assert project.loop(runner, verify=["true"]).record.paths == (".gitignore", "made/a.py")
+    project.roll_back()
+    assert project.files().keys() - before.keys() == {"made", "made/.env"}
 
 
 def test_later_work_elsewhere_stays_and_later_work_on_the_same_path_is_refused(project):
