@@ -1,0 +1,84 @@
+"""Long answers in pages. An answer is made once and kept, so its later pages never come from another."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from agentpack_git import tokens
+from agentpack_git.errors import UsageError
+from agentpack_git.pack.compiler import Count
+from agentpack_git.records.codec import short_id
+
+PAGE_TOKENS = 9000
+"""Claude Code warns at 10,000 and refuses at 25,000, by its own tokenizer. A default pack still takes one page."""
+PAGE_CHARACTERS = 48_000
+
+_KEPT_ANSWERS = 64
+_KEPT_CHARACTERS = 1 << 25
+
+
+@dataclass(frozen=True)
+class _Answer:
+    tool: str
+    arguments: frozenset[str]
+    pages: tuple[str, ...]
+
+
+class Answers:
+    """The latest answers of one server."""
+
+    def __init__(self) -> None:
+        self._kept: deque[_Answer] = deque(maxlen=_KEPT_ANSWERS)
+        self._lock = threading.Lock()
+
+    def first_page(self, tool: str, arguments: Mapping[str, object], text: str) -> str:
+        # A token has at least a byte, so a short text needs no count.
+        pages = (text,) if len(text.encode()) <= PAGE_TOKENS else tuple(split(text, tokens.counter().count))
+        answer = _Answer(tool, _marks(arguments), pages)
+        with self._lock:
+            self._kept.appendleft(answer)
+            while len(self._kept) > 1 and sum(len(p) for kept in self._kept for p in kept.pages) > _KEPT_CHARACTERS:
+                self._kept.pop()
+        return _labelled(answer, 1)
+
+    def later_page(self, tool: str, arguments: Mapping[str, object], number: int) -> str:
+        """A page of the latest answer to these arguments; failing that, of the latest whose arguments include them."""
+        marks = _marks(arguments)
+        with self._lock:
+            matching = [kept for kept in self._kept if kept.tool == tool and marks <= kept.arguments]
+        if not matching:
+            raise UsageError(f"no answer of {tool} to these arguments is kept", "call it without `page` first")
+        answer = next((kept for kept in matching if marks and kept.arguments == marks), matching[0])
+        if not 1 <= number <= len(answer.pages):
+            raise UsageError(f"that answer has no page {number}", f"its last page is {len(answer.pages)}")
+        return _labelled(answer, number)
+
+
+def split(text: str, count: Count) -> Iterator[str]:
+    """Pages that join to `text`. They end before a heading if one is near, else with a line, else anywhere."""
+    start, size = 0, PAGE_CHARACTERS
+    while start < len(text):
+        page = text[start : start + size]
+        if start + len(page) < len(text):
+            heading, line = page.rfind("\n## ", len(page) * 3 // 4) + 1, page.rfind("\n", len(page) // 4) + 1
+            page = page[: heading or line or None]
+        if (cost := count(page)) > PAGE_TOKENS:
+            size = len(page) * PAGE_TOKENS * 98 // (cost * 100)
+        else:
+            yield page
+            start, size = start + len(page), PAGE_CHARACTERS
+
+
+def _marks(arguments: Mapping[str, object]) -> frozenset[str]:
+    """Digests, since an argument may be a whole log."""
+    return frozenset(short_id(name, value, length=20) for name, value in arguments.items() if value != "")
+
+
+def _labelled(answer: _Answer, number: int) -> str:
+    page, last = answer.pages[number - 1], len(answer.pages)
+    if last == 1:
+        return page
+    again = 'content=""' if answer.tool == "compress_output" else "the same arguments"
+    onward = f"For the next, call {answer.tool} with {again} and page={number + 1}." if number < last else "The end."
+    return f"{page}\n[Page {number} of {last}. {onward}]"

@@ -1,0 +1,143 @@
+"""The stdio server. It keeps modules and the tokenizer warm, but no view of the repository, so none can go stale."""
+
+import gc
+import os
+import signal
+import time
+import traceback
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import anyio
+from anyio import from_thread, to_thread
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from agentpack_git import __version__, tokens
+from agentpack_git.errors import AgentpackError, RepositoryError, UsageError
+from agentpack_git.git.repo import discover
+from agentpack_git.mcp_server import arguments, refusals
+from agentpack_git.mcp_server.paging import Answers
+from agentpack_git.mcp_server.tools import INSTRUCTIONS, TOOLS, Tool, pack_context
+from agentpack_git.progress import Progress
+from agentpack_git.text import one_line, well_formed
+
+_Context = ServerRequestContext[Any]
+_PROGRESS_SECONDS = 0.5
+
+
+def serve() -> None:
+    """Answer until stdin ends."""
+    # The thresholds of a short command would let a day's garbage pile up. What is loaded by now stays for good.
+    gc.freeze()
+    gc.set_threshold(10_000, 10, 10)
+    # A thread that waits for stdin cannot be cancelled, so Ctrl-C would hang. Every file is written atomically.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        anyio.run(_run)
+    except* BrokenPipeError:  # The client has gone.
+        pass
+
+
+async def _run() -> None:
+    calls = _Calls()
+    server: Server[Any] = Server(
+        "agentpack",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=_list_tools,
+        on_call_tool=calls.answer,
+    )
+    async with stdio_server() as (incoming, outgoing), anyio.create_task_group() as background:
+        background.start_soon(partial(to_thread.run_sync, _warm_up, limiter=calls.one_pack))
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def _warm_up() -> None:
+    """Use the time before the first call. The repository is left alone: the agent may never ask."""
+    import_module("agentpack_git.pack.packing")
+    tokens.counter()
+
+
+async def _list_tools(context: _Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+    described = [
+        types.Tool(
+            name=tool.name,
+            title=tool.title,
+            description=tool.description,
+            input_schema=arguments.schema(tool.parameters),
+            annotations=types.ToolAnnotations(
+                read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False
+            ),
+        )
+        for tool in TOOLS.values()
+    ]
+    return types.ListToolsResult(tools=described)
+
+
+class _Calls:
+    """Each call runs on a thread of its own."""
+
+    def __init__(self) -> None:
+        self.one_pack = anyio.CapacityLimiter(1)
+        """Packs take turns: two at once would index the same files twice, and on one interpreter gain nothing."""
+        self._answers = Answers()
+        self._folders: list[Path] = []
+        with suppress(OSError, AgentpackError):  # Each tool says what is wrong, where the agent can read it.
+            self._folders.append(Path.cwd())
+            self._folders.append(discover().root)
+
+    async def answer(self, context: _Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            text, failed = await self._call(context, params.name, params.arguments or {}), False
+        except Exception as error:
+            if os.environ.get("AGENTPACK_DEBUG") and not isinstance(error, AgentpackError):
+                traceback.print_exc()
+            text, failed = refusals.explain(error), True
+        return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+    async def _call(self, context: _Context, name: str, sent: Mapping[str, object]) -> str:
+        if name not in TOOLS:
+            raise UsageError(f"no tool is named '{one_line(name, 40)}'", f"use one of {', '.join(TOOLS)}")
+        tool = TOOLS[name]
+        given = arguments.read(tool.parameters, sent)
+        if (page := given.pop("page", 1)) not in (0, 1):
+            return self._answers.later_page(name, given, page)
+        arguments.require(tool.parameters, given)
+        if tool.answer is pack_context:
+            work = partial(self._first_page, tool, given, progress=_reporter(context))
+            return await to_thread.run_sync(work, limiter=self.one_pack)
+        return await to_thread.run_sync(self._first_page, tool, given)
+
+    def _first_page(self, tool: Tool, given: Mapping[str, object], **more: object) -> str:
+        self._enter()
+        # A path that is not UTF-8 would break the encoder, and with it the connection.
+        return self._answers.first_page(tool.name, given, well_formed(tool.answer(**given, **more)))
+
+    def _enter(self) -> None:
+        """A branch switch may delete the folder that we started in, or make it anew."""
+        for folder in self._folders:
+            with suppress(OSError):
+                return os.chdir(folder)
+        raise RepositoryError("the folder that the server was started in is gone", "restart it")
+
+
+def _reporter(context: _Context) -> Progress:
+    """Tells a client that asked for progress that a first, slow pack is alive."""
+    due, reports = time.monotonic() + _PROGRESS_SECONDS, count(1)
+
+    def report(step: str, done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _PROGRESS_SECONDS
+            # The protocol's figure must only grow, while ours starts again with each step.
+            from_thread.run(context.session.report_progress, next(reports), None, f"{step}: {done}/{total}")
+
+    return report

@@ -1,0 +1,84 @@
+"""`stats` as plain text, for a terminal or an agent."""
+
+import textwrap
+from collections.abc import Sequence
+
+from agentpack_git.reports.stats import wording
+from agentpack_git.reports.stats.activity import Totals
+from agentpack_git.reports.stats.hits import HitRate
+from agentpack_git.reports.stats.summary import LatestPack, Stats
+from agentpack_git.reports.stats.wording import counted, date, percent, shown
+
+
+def render(stats: Stats) -> str:
+    hits, recent = stats.hit_rate, stats.recent_hit_rate
+    lines = [headline(hits)]
+    if hits.commits:
+        lines.append(f"  {hits.complete:,} of {counted(hits.commits, 'commit')} had every edited file in the pack")
+    if hits.held_in_part:
+        lines.append(f"  {hits.held_in_part:,} of the files held still needed a retrieval")
+    if recent.commits < hits.commits:
+        lines.append(f"  {percent(recent.held, recent.edited)} in the last {recent.commits} commits")
+    return "\n".join((*lines, "", *_pack(stats.latest_pack), *total_lines(stats.totals))) + "\n"
+
+
+def headline(hits: HitRate) -> str:
+    if not hits.commits:
+        return "Hit rate: none yet. With the hooks of `git agentpack init`, each commit is judged against its pack."
+    return f"Hit rate: {percent(hits.held, hits.edited)}; {wording.held(hits)}"
+
+
+def total_lines(totals: Totals) -> list[str]:
+    """A paragraph, with the blank line before it."""
+    if totals.since is None:
+        return []
+    rows = []
+    if totals.packs or totals.retrievals:
+        rows += [
+            ("selected files whole", f"{totals.whole_file_tokens:,}", ""),
+            (counted(totals.packs, "pack"), f"{totals.pack_tokens:,}", ""),
+            (
+                counted(totals.retrievals, "retrieval"),
+                f"{totals.retrieved_tokens:,}",
+                f"together {wording.saving(totals.context_saved, totals.whole_file_tokens)}",
+            ),
+        ]
+    if totals.compressions:
+        rows += [
+            ("raw logs", f"{totals.raw_log_tokens:,}", ""),
+            (
+                counted(totals.compressions, "compression"),
+                f"{totals.compressed_tokens:,}",
+                wording.saving(totals.output_saved, totals.raw_log_tokens),
+            ),
+        ]
+    refreshed = f" Not counted: {counted(totals.refreshes, 'automatic pack')}." if totals.refreshes else ""
+    method = textwrap.wrap(wording.METHOD + refreshed, 80)
+    return ["", f"Total tokens since {date(totals.since)}", *columns(rows, "<><"), "", *method]
+
+
+def columns(rows: Sequence[Sequence[str]], alignment: str) -> list[str]:
+    """`alignment` has a `<` or a `>` for each column."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    cells = (zip(row, alignment, widths, strict=True) for row in rows)
+    return ["".join(f"  {text:{side}{width}}" for text, side, width in row).rstrip() for row in cells]
+
+
+def _pack(pack: LatestPack | None) -> list[str]:
+    if pack is None:
+        return ['No pack yet. Make one with `git agentpack pack "TASK"`.']
+    rows = [("Layer", "tokens", "", "")]
+    rows += [(shown(one.name), f"{one.tokens:,}", percent(one.tokens, pack.tokens), "") for one in pack.layers]
+    if pack.views:
+        rows += [("", "", "", ""), ("View", "tokens", "", "")]
+        rows += [
+            (shown(view.name), f"{view.tokens:,}", percent(view.tokens, pack.tokens), counted(view.files, "file"))
+            for view in pack.views
+        ]
+    return [
+        f"Latest pack {shown(pack.id)}, {date(pack.time)}: {shown(pack.task, 100)}",
+        f"  {wording.size(pack)}",
+        *([f"  {wording.retrieved(pack)}"] if pack.retrievals else []),
+        "",
+        *columns(rows, "<>><"),
+    ]

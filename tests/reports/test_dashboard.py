@@ -1,0 +1,83 @@
+"""What needs no browser. tests/browser has the rest."""
+
+import re
+from html.parser import HTMLParser
+
+import pytest
+from reports import histories
+
+from agentpack_git.api.reports import dashboard
+from agentpack_git.reports.dashboard.charts import MOST_COLUMNS, Periods
+from agentpack_git.reports.stats.activity import LAST_TIME
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.sections, self.section = set(), set(), {}, ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.attributes.update(attrs)
+        self.section = dict(attrs)["id"] if tag == "section" else self.section
+
+    def handle_data(self, data):
+        self.sections[self.section] = self.sections.get(self.section, "") + data
+
+
+def test_it_shows_real_work_as_text_and_refers_to_nothing_outside(repo):
+    histories.marked_up(repo)
+    html = dashboard(cwd=repo.root).html
+    page = Page(html)
+    assert page.tags.isdisjoint({"script", "img", "link", "iframe"}) and ("id", "injected") not in page.attributes
+    assert all(value.startswith("#") for name, value in page.attributes if name in ("href", "src"))
+    assert not re.search(r"url\(|@import|https?:", html)
+    expected = {
+        "hit-rate": ["1 of 2", histories.MARKUP],
+        "tokens": ["selected files whole", "raw logs"],
+        "pack": ["Tokens by layer", "Tokens by view", histories.SCRIPT],
+        "lessons": ["Evidence", "helpful", f"worked {histories.MARKUP}"],
+        "loops": ["ready_to_finish", "Iteration 1failed", "Iteration 2passed", f"error: {histories.SCRIPT}"],
+        "quota": ["of 2,000,000 tokens"],
+        "activity": [histories.MARKUP],
+    }
+    assert [(name, text) for name, texts in expected.items() for text in texts if text not in page.sections[name]] == []
+
+
+def test_a_long_history_is_summed_up_and_keeps_the_page_small(repo):
+    repo.commit("Start", histories.FILES)
+    histories.busy(repo)
+    made = dashboard(cwd=repo.root)
+    totals = made.facts.stats.totals
+    assert totals.packs + totals.refreshes + totals.retrievals + totals.compressions == 10_000
+    drawn = re.findall(r'title="[^"]*: packs ([\d,]+), retrievals', made.html)
+    assert sum(int(figure.replace(",", "")) for figure in drawn) == totals.pack_tokens
+    assert len(made.html) < 200_000
+
+
+def test_a_secret_or_a_stray_byte_in_a_log_does_not_reach_the_page(repo):
+    secret = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    histories.write_events(repo, [{"event": "compress", "tokens": 1, "kind": f"{secret} \udce9 \u202e"}])
+    html = dashboard(cwd=repo.root).html
+    assert "compress" in html and secret not in html and "\u202e" not in html
+
+
+@pytest.mark.parametrize("span", [0, 59, 3600, 86_400 * 41, LAST_TIME])
+def test_any_span_of_time_fits_the_chart(span):
+    periods = Periods.covering(0, span)
+    assert (periods.index(0), periods.index(span)) == (0, periods.count - 1) and periods.count <= MOST_COLUMNS
+
+
+def test_the_command_writes_where_it_is_told_and_opens_the_browser(repo, tmp_path):
+    repo.write({"sub/file": ""})
+    path = repo.root / ".agentpack/dashboard.html"
+    browser = tmp_path / "browser"
+    browser.write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened\n')
+    browser.chmod(0o755)
+    assert repo.run("dashboard", "--open", cwd="sub", env={"BROWSER": str(browser)}).stdout == f"{path}\n"
+    assert (tmp_path / "opened").read_text() == f"{path.as_uri()}\n"
+    assert "No pack yet" in path.read_text()
+    assert repo.json("dashboard", "-o", "out/page.html", cwd="sub")["path"] == str(repo.root / "sub/out/page.html")
+    assert repo.run("dashboard", "-o", "-").stdout.startswith("<!doctype html>")
+    assert repo.run("dashboard", "-o", "sub/file/page.html", status=1).stderr.startswith("error: cannot write")

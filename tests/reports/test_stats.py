@@ -1,0 +1,122 @@
+import json
+
+import pytest
+from reports import histories
+
+from agentpack_git import events, state
+from agentpack_git.api import output, packs, reports, setup
+from agentpack_git.records.outcome import Outcome
+from agentpack_git.reports.stats import plain, wording
+
+
+def pack_event(task, tokens=1000, whole=5000, **more):
+    return {"event": "pack", "task": task, "tokens": tokens, "whole_tokens": whole, **more}
+
+
+def test_with_nothing_to_report_each_says_what_to_do_and_writes_nothing(repo):
+    assert "Hit rate: none yet" in repo.run("stats").stdout
+    assert "git agentpack pack" in repo.run("perf").stdout
+    found = repo.json("stats")
+    assert (found["hit_rate"]["rate"], found["latest_pack"], found["totals"]["packs"]) == (None, None, 0)
+    assert not (repo.root / ".agentpack").exists()
+
+
+def test_the_hit_rate_follows_real_commits_and_counts_an_amended_one_once(repo, monkeypatch):
+    monkeypatch.setenv("AGENTPACK_HOOKS", "wait")
+    repo.commit("Start", histories.FILES)
+    setup.init(cwd=repo.root)
+    packs.pack("round the invoice total", cwd=repo.root)
+    edits = {path: histories.FILES[path] + "CENTS = 100\n" for path in ("shop/invoice.py", "core/zq.py")}
+    repo.commit("Round totals", edits | {"shop/new.py": "NEW = 1\n"})
+    repo.git("commit", "-q", "--amend", "-m", "Round the totals")
+    assert repo.run("stats").stdout.startswith("Hit rate: 50%; packs held 1 of 2 edited files in 1 commit\n")
+    totals = reports.stats(cwd=repo.root).totals
+    assert totals.packs == 1 and totals.refreshes >= 1
+
+
+def test_commits_that_judge_nothing_are_left_out_and_recent_ones_are_told_apart(repo):
+    repo.commit("Start", histories.FILES)
+    shapes = [{"missed": ("a",)}] * 5 + [{}] * 3 + [{"held": ("a",), "retrieved": ("a",)}] * 20
+    histories.note_outcomes(
+        repo, [Outcome(id=f"{n}", task="t", task_id="t", time=n, **s) for n, s in enumerate(shapes)]
+    )
+    found = reports.stats(cwd=repo.root)
+    hits = found.hit_rate
+    assert (hits.rate, hits.commits, hits.complete, hits.held_in_part) == (0.8, 25, 20, 20)
+    assert "100% in the last 20 commits" in plain.render(found)
+
+
+def test_the_latest_pack_by_layer_and_view_and_the_history_of_real_work(repo):
+    repo.commit("Start", histories.FILES | {"unrelated.txt": "lorem ipsum dolor\n" * 20_000})
+    made = packs.pack("round the invoice total", cwd=repo.root).record
+    read = packs.retrieve("core/zq.py", cwd=repo.root)
+    summary = output.compress_output("building step\n" * 500 + "error: no cents\n", cwd=repo.root)
+
+    found = repo.json("stats", cwd="shop")
+    pack, totals = found["latest_pack"], found["totals"]
+    assert (pack["id"], pack["retrievals"], pack["retrieved_tokens"]) == (made.id, 1, read.tokens)
+    assert sum(layer["tokens"] for layer in pack["layers"]) == pytest.approx(made.tokens, abs=len(made.layers))
+    assert sum(view["tokens"] for view in pack["views"]) == sum(file.tokens for file in made.files) > 0
+    # These files are so small that reading them whole is cheaper, and the report must say so.
+    assert totals["context_saved"] == totals["whole_file_tokens"] - made.tokens - read.tokens < 0
+    assert totals["output_saved"] == summary.raw_tokens - summary.tokens > 0
+    assert f"together cost {-totals['context_saved']:,} more" in repo.run("stats").stdout
+
+    history = repo.json("perf", "--history", "2")["history"]
+    assert [(row["event"], row["tokens"]) for row in history] == [
+        ("compress", summary.tokens),
+        ("retrieve", read.tokens),
+    ]
+    assert "round the invoice total" in repo.run("perf").stdout
+    assert reports.perf(0, cwd=repo.root).history == ()
+    repo.run("perf", "--history", "-1", status=2)
+
+
+def test_a_refresh_saves_nothing_and_a_task_saves_its_files_once(repo):
+    histories.write_events(
+        repo,
+        [
+            pack_event("a"),
+            pack_event("a", occasion="refresh"),
+            pack_event("a", whole=5500),
+            pack_event("b"),
+            {"event": "retrieve", "tokens": 300},
+        ],
+    )
+    found = reports.perf(cwd=repo.root)
+    assert [entry.saved for entry in reversed(found.history)] == [4000, 0, -500, 4000, -300]
+    assert (found.totals.whole_file_tokens, found.totals.context_saved) == (10_500, 7200)
+
+
+def test_times_are_the_median_and_the_95th_percentile(repo):
+    histories.write_events(repo, [{"event": "retrieve", "tokens": 1, "seconds": n} for n in range(100, 0, -1)])
+    (timing,) = reports.perf(cwd=repo.root).timings
+    assert (timing.count, timing.median_seconds, timing.p95_seconds) == (100, 50, 95)
+
+
+def test_damaged_entries_and_a_torn_last_line_cost_no_other(repo):
+    bad = [{"tokens": "many"}, {"tokens": -1}, {"tokens": 10**400}, {"time": 1e300}, {"seconds": float("nan")}]
+    bad += [{"v": 2}, {"event": ["pack"]}, {"task": {}}, {"blocks": [7]}, {"time": None}]
+    histories.write_events(repo, [pack_event("a"), *(pack_event("b") | damage for damage in bad)])
+    with (repo.root / ".agentpack/events.jsonl").open("ab") as log:
+        log.write(b'[1]\n\xff\xfe\n{"v": 1, "event": "pa')
+    repo.write({".agentpack/pack-registry.json": '{"v": 1, "pack": 3}', ".agentpack/loop_metrics.jsonl": '{"v": 1'})
+    assert reports.stats(cwd=repo.root).totals.packs == 1
+    output.compress_output("error: x\n", cwd=repo.root)
+    assert [entry.event for entry in reports.perf(cwd=repo.root).history] == ["compress", "pack"]
+    assert "1,000 packed" in reports.dashboard(cwd=repo.root).html
+
+
+def test_the_log_is_bounded_and_the_totals_say_where_it_begins(repo):
+    padded = [pack_event("a", time=n, padding="x" * 4000) for n in range(state.LOG_LIMIT // 4000)]
+    histories.write_events(repo, padded)
+    output.compress_output("error: x\n", cwd=repo.root)
+    log = repo.root / state.FOLDER / events.FILE
+    totals = reports.stats(cwd=repo.root).totals
+    assert log.stat().st_size < state.LOG_LIMIT and totals.compressions == 1
+    assert totals.since == json.loads(log.read_text().partition("\n")[0])["time"] > 0
+
+
+@pytest.mark.parametrize(("part", "shown"), [(0, "0%"), (1, "<1%"), (666, "67%"), (999, "99%"), (1000, "100%")])
+def test_a_share_is_never_rounded_to_all_or_none(part, shown):
+    assert wording.percent(part, 1000) == shown
