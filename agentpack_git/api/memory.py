@@ -33,7 +33,7 @@ def learn(since: str | None = None, *, cwd: _Place = None, progress: Progress = 
     return on_demand.learn(discover(cwd), since, progress)
 
 
-def search_memory(query: str = "", *, task: str | None = None, limit: int | None = 50, cwd: _Place = None) -> Memory:
+def search_memory(query: str = "", *, task: str | None = None, limit: int | None = 100, cwd: _Place = None) -> Memory:
     """Tasks and lessons: the best matches for `query`, or the newest. Stale and retired lessons say so in `status`.
 
     `task` narrows it to what bears on one task: its text, its id, or "auto" for the saved one.

@@ -9,6 +9,7 @@ from agentpack_git.learning.work import MOST_PATHS, Work, listed, quoted, tellin
 from agentpack_git.memory import topics
 from agentpack_git.records.check import CheckRecord
 from agentpack_git.records.lesson import FIX, Sighting
+from agentpack_git.redact import redact
 from agentpack_git.text import one_line
 
 Recovery = tuple[CheckRecord, CheckRecord]
@@ -38,7 +39,7 @@ def lessons(work: Work, recoveries: Sequence[Recovery], task: str) -> Iterator[S
             evidence=[f"`{command}` exited {failed.status} with signature {failed.signature}, then 0 with {work.name}"],
             symbols=symbols,
             key=failed.id,
-            words=topics.telling_words(task or work.commit.subject),
+            words=topics.telling_words(task or redact(work.commit.subject)),
             signature=failed.signature,
         )
 

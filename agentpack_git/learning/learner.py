@@ -34,7 +34,7 @@ class Learner:
         for sighting in self._sightings(work, task, counted):
             sighting = replace(sighting, id=self._known_as(sighting))
             self.ids[sighting.id] = None
-            if self._is_news(sighting, self._library.entry(sighting.id), work):
+            if self._is_news(sighting, self._library.entry(sighting.id), work, task):
                 self.fresh.setdefault(work.commit.oid, []).append(sighting)
                 self._library.add(work.commit.oid, sighting)
 
@@ -63,7 +63,7 @@ class Learner:
                     return id
         return new.id
 
-    def _is_news(self, new: Sighting, entry: Entry, work: Work) -> bool:
+    def _is_news(self, new: Sighting, entry: Entry, work: Work, task: Assignment | None) -> bool:
         if entry.forgotten:
             return False
         for known, carriers in entry.sightings:
@@ -73,7 +73,8 @@ class Learner:
                 return False
             if known.key == new.key and new.kind in (MISS, FIX):
                 # After `git reset --soft` the same work is committed again, and the first commit is left behind.
-                if new.draft or commits.reachable(work.corpus.repo, carriers, "HEAD", "--branches", "--remotes"):
+                repo = work.corpus.repo
+                if new.draft or not task or commits.reachable(repo, carriers, "HEAD", "--branches", "--remotes"):
                     return False
             elif known.key == new.key or (new.kind not in (MISS, FIX) and _is_copy(new, known, work)):
                 return False

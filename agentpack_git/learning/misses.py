@@ -1,5 +1,7 @@
 """Judging work against its task's first pack: what the pack held, what it missed, and the lessons in that."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +18,16 @@ from agentpack_git.records.pack import PackedFile, PackRecord
 from agentpack_git.text import quote_path
 
 _MOST_LESSONS = 5
+_FEW = 3
+"""With more unseen definitions the work was on the whole file, which the pack did point at."""
+# These go wherever a pattern occurs, so the places that they touched say nothing about the next one.
+_CHORE = re.compile(
+    r"(?i)^(?:refactor|style|lint)(?:\(.*\))?!?:|^clean ?up\W*\d*$"
+    r"|\b(?:typos?|spelling|docstrings|linter|lint|moderni[sz]e[d]?|typing"
+    r"|type[ -](?:hint|annotation|coverage|safety)s?|(?:some|code|doc) comments)\b"
+)
+_ABOUT_DOCS = re.compile(r"(?i)docs?(?:\(.*\))?!?:|document\b|\w+ (?:the )?(?:docs|documentation|changelog)\b")
+"""What such a task changes in code is comments."""
 
 
 @dataclass(frozen=True)
@@ -73,18 +85,26 @@ def outcome(edits: Collection[Edit], task: Assignment, time: float) -> Outcome:
 
 
 def lessons(work: Work, edits: Iterable[Edit], task: Assignment) -> Iterator[Sighting]:
+    """Not every miss is a lesson: it has to say where a similar task should look."""
     packed = {file.path: file for file in task.pack.files}
     words, title, found = topics.telling_words(task.text), quoted(task.pack.task), 0
+    changed_kinds = Counter(kinds.by_path(edit.path) for edit in work.edits if edit.old and edit.new)
+    scattered = bool(_CHORE.search(task.pack.task)) or changed_kinds[kinds.SOURCE] > _MOST_LESSONS
+    about_docs = bool(_ABOUT_DOCS.match(task.pack.task))
     for edit in telling(edits):
         file, path = packed.get(edit.old_path), quote_path(edit.path)
-        retrieved = edit.old_path in task.retrieved
+        retrieved, is_test = edit.old_path in task.retrieved, kinds.by_path(edit.path) == kinds.TEST
+        # One test file is where this area is tested. Several only follow a change of interface.
+        aside = (is_test and changed_kinds[kinds.TEST] > 1) or (about_docs and kinds.is_code(edit.path))
+        if not retrieved and (scattered or aside):
+            continue
         # New tests are what most tasks add to a test file, and are no place to look next time.
-        symbols = [] if kinds.by_path(edit.path) == kinds.TEST else _unseen(work, edit, file)
-        if file and not symbols and not (retrieved and not file.blocks):
+        symbols = [] if is_test else _unseen(work, edit, file)
+        if file and not (0 < len(symbols) <= _FEW or (retrieved and (symbols or not file.blocks))):
             continue
         changed = f"{listed([f'`{symbol}`' for symbol in symbols])} in {path}" if symbols else path
         fault = "had to be retrieved" if retrieved else "the pack did not show" if file else "the pack lacked"
-        shown = f"held it only as {file.view}" if file else f"held {len(packed)} other files"
+        shown = f"held it only as {file.view}" if file else "did not hold it"
         yield work.sighting(
             MISS,
             (edit.path, *sorted(topics.of_text(words))),

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from agentpack_git import tasks
+from agentpack_git import checks, tasks
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
@@ -116,7 +116,10 @@ class _Batch:
         self._report(noting.note_outcome(judged, job.time))
         if own:
             self._taken(job, commit, task)
-        self._learn(commit.oid, [judged])
+        # A check may have passed only after its fix was committed, when that commit's hook had already run.
+        proven = {passed.head for failed, passed in checks.recoveries(self._state) if failed.head != passed.head}
+        earlier = commits.details(self._repo, [parent for parent in commit.parents if parent in proven])
+        self._learn(commit.oid, [*(Judged(Work.of_commit(self._corpus, parent)) for parent in earlier), judged])
 
     def _amended(self, job: Job, commit: commits.Detail) -> None:
         """Only what the amend itself changed belongs to today's task."""

@@ -1,5 +1,6 @@
 """The lessons in the notes, indexed in the cache so that a pack reads only the few that bear on its task."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ PATH, SIGNATURE = "path:", "signature:"
 """Prefixes of keys. Any other key is a term."""
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS lesson_lines (id BLOB, digest TEXT, line BLOB, UNIQUE (id, digest));
+CREATE TABLE IF NOT EXISTS lesson_lines (id BLOB, place REAL, digest TEXT, line BLOB, UNIQUE (id, place, digest));
 CREATE TABLE IF NOT EXISTS lesson_places (digest TEXT, noted TEXT, PRIMARY KEY (digest, noted)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS lesson_notes ON lesson_places (noted);
 CREATE TABLE IF NOT EXISTS lesson_keys (key BLOB, time REAL, id BLOB, PRIMARY KEY (key, time, id)) WITHOUT ROWID;
@@ -27,8 +28,12 @@ CREATE TABLE IF NOT EXISTS lesson_tip (tip TEXT);
 """
 _LINES = """
 SELECT line, (SELECT group_concat(noted) FROM (SELECT noted FROM lesson_places WHERE digest = l.digest LIMIT 100))
-FROM lesson_lines AS l WHERE id = ?
+FROM lesson_lines AS l WHERE id = ?1 ORDER BY place DESC
+LIMIT ?2 + (SELECT count(*) FROM lesson_lines WHERE id = ?1 AND place = ?3)
 """
+_VERDICT_PLACE = math.inf
+"""Sightings are placed by their time. Verdicts come before them all, since none may be left out."""
+_ALL = 1 << 40
 _PER_KEY = 200
 """Of the lessons that share a word or a path, the newest are found."""
 
@@ -76,8 +81,9 @@ class Library:
         rows = self._cache.db.execute("SELECT DISTINCT id FROM lesson_lines") if self._cache else ()
         return list(dict.fromkeys((*(_text(id) for (id,) in rows), *self._added)))
 
-    def entry(self, id: str) -> Entry:
-        rows = self._cache.db.execute(_LINES, (_bytes(id),)) if self._cache else ()
+    def entry(self, id: str, newest: int | None = None) -> Entry:
+        """With all its sightings, or only the `newest`."""
+        rows = self._cache.db.execute(_LINES, (_bytes(id), newest or _ALL, _VERDICT_PLACE)) if self._cache else ()
         stored = [(_record(line), commits.split(",")) for line, commits in rows if commits]
         entry = Entry(id)
         for record, commits in (*stored, *self._added.get(id, ())):
@@ -92,9 +98,9 @@ class Library:
         entry.verdicts.sort(key=lambda verdict: (verdict.time, verdict.id))
         return entry
 
-    def lessons(self, ids: Iterable[str]) -> list[Entry]:
+    def lessons(self, ids: Iterable[str], newest: int | None = None) -> list[Entry]:
         """Those of `ids` that are lessons, and not forgotten."""
-        return [entry for entry in map(self.entry, ids) if entry.sightings and not entry.forgotten]
+        return [entry for id in ids if (entry := self.entry(id, newest)).sightings and not entry.forgotten]
 
     def matching(self, keys: Iterable[str], limit: int) -> list[str]:
         """The ids that have the most of `keys`; a rare key counts for more."""
@@ -129,6 +135,8 @@ def _catch_up(cache: Cache, repo: Repo, tip: str) -> None:
     if db.execute("SELECT tip FROM lesson_tip").fetchone() == (tip,):
         return
     with cache.writing():
+        # Looked up again, so that a slow process never turns back what a quicker one has indexed.
+        tip = ledger.tip(repo, ledger.LESSONS) or tip
         (indexed,) = db.execute("SELECT tip FROM lesson_tip").fetchone() or (None,)
         try:
             changed = notes.changed(repo, indexed, tip)
@@ -140,7 +148,8 @@ def _catch_up(cache: Cache, repo: Repo, tip: str) -> None:
             for line in lines:
                 if record := _record(line):
                     id, digest = _bytes(_subject(record)), short_id(line, length=20)
-                    db.execute("INSERT OR IGNORE INTO lesson_lines VALUES (?, ?, ?)", (id, digest, line))
+                    place = _VERDICT_PLACE if isinstance(record, Verdict) else record.time
+                    db.execute("INSERT OR IGNORE INTO lesson_lines VALUES (?, ?, ?, ?)", (id, place, digest, line))
                     db.execute("INSERT OR IGNORE INTO lesson_places VALUES (?, ?)", (digest, commit))
                     keys = ((_bytes(key), record.time, id) for key in _keys(record))
                     db.executemany("INSERT OR IGNORE INTO lesson_keys VALUES (?, ?, ?)", keys)

@@ -18,6 +18,8 @@ from agentpack_git.redact import redact
 from agentpack_git.state import State
 from agentpack_git.text import one_line
 
+_READ_IN_FULL = 300
+
 
 @dataclass(frozen=True)
 class PastTask:
@@ -41,8 +43,15 @@ class CommitNotes:
 
 def lessons(repo: Repo, query: str = "", limit: int | None = None, *, live: bool = False) -> list[Lesson]:
     """The best matches for `query`; without one, the newest."""
+
+    def candidates(library: Library) -> list[Entry]:
+        ids = library.ids()
+        # An agent's prompt cannot wait for thousands of lessons to be read; the index knows their words.
+        narrowed = live and query and len(ids) > _READ_IN_FULL
+        return library.lessons(library.matching(topics.of_text(query), _READ_IN_FULL) if narrowed else ids)
+
     queue.wait(repo)
-    entries = with_library(repo, lambda library: library.lessons(library.ids()))
+    entries = with_library(repo, candidates)
     scores = {entry.id: _match(query, _searched(entry)) for entry in entries}
     entries = [entry for entry in entries if scores[entry.id] and not (live and entry.retired)]
     entries.sort(key=lambda entry: (-scores[entry.id], -entry.latest.time, entry.id))

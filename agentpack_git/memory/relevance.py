@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from agentpack_git.git import commits
+from agentpack_git.index.catalog import module_name
 from agentpack_git.memory import topics
 from agentpack_git.memory.library import PATH, SIGNATURE, Entry, Library
 from agentpack_git.memory.standing import Standing
 from agentpack_git.records.lesson import ACTIVE, COUPLING, HELPFUL, MISS, Lesson
 
-_CANDIDATES = 24
+_CANDIDATES, _SIGHTINGS = 14, 6
 _CANDIDATES_IN_THE_PAST = 400
 """Most of them may be of later commits."""
 _MOST = 6
@@ -28,9 +29,13 @@ def by_task(library: Library, standing: Standing, task: str, signature: str = ""
     asked = [topic for text in (topics.telling_words(task), task) if (topic := topics.of_text(text))]
 
     def strength(entry: Entry) -> float:
-        seen = [sighting for sighting, _ in entry.sightings[-10:]]
+        seen = [sighting for sighting, _ in entry.sightings[-_SIGHTINGS:]]
         if signature and any(sighting.signature == signature for sighting in seen):
             return 1.0
+        if seen[-1].kind == COUPLING:
+            # It leads from its first file, so a task that names that file brings in the other.
+            name = topics.of_text(module_name(seen[-1].paths[0])) if seen[-1].paths else None
+            return _BY_FILE if name and asked and name <= asked[0] else 0.0
         known = {topic for sighting in seen for topic in topics.of_sighting(sighting)}
         return max((topics.likeness(one, other) for one in asked for other in known), default=0.0)
 
@@ -54,8 +59,10 @@ def by_files(library: Library, standing: Standing, chances: Mapping[str, float])
 
 def _candidates(library: Library, standing: Standing, keys: Iterable[str]) -> list[Entry]:
     corpus = standing.corpus
-    entries = library.lessons(library.matching(keys, _CANDIDATES_IN_THE_PAST if corpus.past else _CANDIDATES))
-    if corpus.past and corpus.head:
+    if not (corpus.past and corpus.head):
+        entries = library.lessons(library.matching(keys, _CANDIDATES), _SIGHTINGS)
+    else:
+        entries = library.lessons(library.matching(keys, _CANDIDATES_IN_THE_PAST))
         carriers = {commit for entry in entries for _, carriers in entry.sightings for commit in carriers}
         earlier = commits.reachable(corpus.repo, carriers, corpus.head)
         for entry in entries:

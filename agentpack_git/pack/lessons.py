@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from agentpack_git.errors import GitError
-from agentpack_git.memory import ledger, queue
+from agentpack_git.memory import ledger
 from agentpack_git.pack.builder import Brief, Extra
 from agentpack_git.pack.compiler import Compiled, Layer, Trim, shrinking
 from agentpack_git.pack.sections import Sections
@@ -33,7 +33,6 @@ _MOST_DIRTY = 8
 
 def extra(brief: Brief) -> Extra | None:
     repo = brief.corpus.repo
-    queue.wait(repo)
     tip = ledger.tip(repo, ledger.LESSONS)
     if tip is None and not ledger.waiting(repo, ledger.LESSONS):
         return None

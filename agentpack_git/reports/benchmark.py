@@ -63,6 +63,8 @@ class Benchmark:
     with_lessons: Score
     """Means over the commits."""
     cases: tuple[Replayed, ...]
+    learned: tuple[str, ...]
+    """The lessons of the replay, each as it was last worded. None is kept."""
 
 
 def replay(repo: Repo, count: int, budget: int | None = None, progress: Progress = silent) -> Benchmark:
@@ -97,7 +99,8 @@ def replay(repo: Repo, count: int, budget: int | None = None, progress: Progress
         cases.append(Replayed(commit.oid, brief.task, paths, missed, len(taught.lessons), *scores))
         learner.study(work, Assignment(commit.oid, brief.task, taught), edits)
     means = _mean([case.without_lessons for case in cases]), _mean([case.with_lessons for case in cases])
-    return Benchmark(len(cases), len(works) - len(cases), budget, *means, tuple(cases))
+    learned = tuple(entry.latest.text for entry in library.lessons(learner.ids))
+    return Benchmark(len(cases), len(works) - len(cases), budget, *means, tuple(cases), learned)
 
 
 def _task(commit: Detail) -> str:

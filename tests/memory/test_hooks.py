@@ -151,6 +151,15 @@ def test_a_commit_takes_its_loop_and_ends_a_finished_task(hooked):
     assert hooked.notes("packs") == hooked.notes("loops") == []
 
 
+def test_a_fix_that_is_proven_after_its_commit_is_noted_on_it(hooked):
+    check = ("run", "--", sys.executable, "-B", "-c", "from core.zq import fine")
+    hooked.run(*check, status=1)
+    fix = hooked.commit("Fix", {"core/zq.py": "fine = True\n"})
+    hooked.run(*check)
+    hooked.commit("Next", hooked.touch("README.md"))
+    assert noted(hooked, "lessons", "kind", fix) == ["fix"] and hooked.notes("lessons") == []
+
+
 def test_a_linked_work_tree_has_its_own_task_and_the_same_notes(hooked, tmp_path):
     hooked.git("worktree", "add", "-qb", "side", tmp_path / "side tree")
     side = type(hooked)(tmp_path / "side tree")

@@ -7,7 +7,9 @@ import pytest
 from agentpack_git import tokens
 from agentpack_git.api import benchmark, memory, packs, tasks
 from agentpack_git.errors import TargetError
+from agentpack_git.git.repo import discover
 from agentpack_git.learning.stated import trailers
+from agentpack_git.memory import search
 
 TASK, SIMILAR = "fix the invoice total rounding", "invoice totals are rounded down"
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -49,6 +51,7 @@ def test_a_miss_reaches_similar_tasks_only(shop, missed):
     assert (missed.kind, missed.paths, missed.symbols) == ("miss", ("core/zq.py",), ("quantum",))
     assert pack(shop, SIMILAR).record.lessons == (missed.id,)
     assert pack(shop, "fix the login password check").record.lessons == ()
+    assert search(discover(shop.root), "invoice rounding", 3) == [missed]
 
 
 def test_a_past_pack_sees_only_its_ancestors(shop, missed):
@@ -81,6 +84,12 @@ def test_what_a_pack_could_not_know_is_no_miss(shop):
     shop.commit("Sweep", shop.touch(*many))
     assert learn(shop) == ()
     assert [outcome.missed for _, outcome in memory.outcomes(cwd=shop.root)] == [()] * 4
+
+
+def test_a_chore_misses_files_without_teaching(shop):
+    pack(shop, "fix typos in the invoice")
+    shop.commit("Work", requantum(shop))
+    assert learn(shop) == () and memory.show(cwd=shop.root).packs[0].missed == ("core/zq.py",)
 
 
 def test_a_definition_that_had_to_be_retrieved_is_a_miss(shop):

@@ -14,7 +14,7 @@ def lesson_lines(lesson: "Lesson") -> list[str]:
     marks = [lesson.kind, *([lesson.status] if lesson.status != "active" else [])]
     marks += [f"seen {lesson.seen} times"] if lesson.seen > 1 and lesson.kind != "coupling" else []
     head = f"{lesson.id}  {', '.join(marks)}  (commit {lesson.commit[:10]})"
-    unnamed = [path for path in lesson.paths if path not in lesson.text]
+    unnamed = [path for path in lesson.paths if quote_path(path) not in lesson.text]
     lines = [lesson.text, *([f"about: {paths(unnamed)}"] if unnamed else [])]
     lines += [f"evidence: {line}" for line in lesson.evidence[:3]]
     lines += [f"{one_line(said.verdict, 20)}: {said.note}" for said in lesson.feedback if said.note]

@@ -28,7 +28,7 @@ _LAST_DATE = 2**35
     help="Only what bears on this task; with no value, on the saved one.",
 )
 @click.option("--timeline", is_flag=True, help="Tasks and lessons together, by date.")
-@click.option("--limit", type=click.IntRange(min=1), default=50, metavar="N", help="The most of each. Default: 50.")
+@click.option("--limit", type=click.IntRange(min=1), default=100, metavar="N", help="The most of each. Default: 100.")
 @click.option("--prune", is_flag=True, help="Forget the lessons that are retired, or whose code was deleted.")
 @click.option("--forget", "target", metavar="ID", help="Hide a lesson or a task, in every clone after `sync`.")
 @json_option

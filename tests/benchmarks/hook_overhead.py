@@ -1,0 +1,56 @@
+"""What the hooks add to a commit, as a multiple of `python -c pass`.
+
+Commits with and without the hooks take turns, with a task saved and output captured. The worker is waited for between
+commits, outside the timing, so each timed commit starts one.
+"""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from agentpack_git.api import packs, setup
+from agentpack_git.git.repo import discover
+from agentpack_git.memory import queue
+
+ROUNDS = 40
+
+
+def timed(*command, cwd=None):
+    started = time.perf_counter()
+    subprocess.run(command, cwd=cwd, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def scratch(folder):
+    """A repository with one commit."""
+    timed("git", "init", "-q", folder)
+    for key in ("user.name", "user.email"):
+        timed("git", "config", key, "benchmark", cwd=folder)
+    (folder / "invoice.py").write_text("total = 0\n")
+    timed("git", "add", ".", cwd=folder)
+    timed("git", "commit", "-m", "Start", cwd=folder)
+    return folder
+
+
+def main():
+    with tempfile.TemporaryDirectory() as work:
+        plain, hooked = scratch(Path(work, "plain")), scratch(Path(work, "hooked"))
+        setup.init(cwd=hooked)
+        packs.pack("round the invoice total", cwd=hooked)
+        times = {plain: [], hooked: [], "python": []}
+        for number in range(1, ROUNDS + 1):
+            times["python"].append(timed(sys.executable, "-c", "pass"))
+            for folder in (plain, hooked):
+                (folder / "invoice.py").write_text(f"total = {number}\n")
+                times[folder].append(timed("git", "commit", "-am", "Change", cwd=folder))
+            queue.wait(discover(hooked))
+        without, with_hooks, python = (statistics.median(values) * 1000 for values in times.values())
+    print(f"commit {without:.1f} ms, with hooks {with_hooks:.1f} ms, python -c pass {python:.1f} ms")
+    print(f"the hooks add {(with_hooks - without) / python:.2f}x")
+
+
+if __name__ == "__main__":
+    main()
