@@ -19,7 +19,7 @@ from agentpack_git.text import quote_path
 WINDOW = 1000
 """Commits that are looked back on."""
 
-_FOCUSED = 8
+_FOCUSED = 12
 """In a commit with more files, two of them may meet by chance."""
 _LEAST_TOGETHER = 3
 _MOST_LESSONS = 3
@@ -85,6 +85,8 @@ class Couplings:
 
 def _is_strong(together: int, leading: int, following: int) -> bool:
     """A few meetings count only if the two are hardly ever apart. A file that changes all the time meets any other."""
+    if together == leading > _LEAST_TOGETHER:
+        return together >= 0.2 * following
     if together < 2 * _LEAST_TOGETHER:
         return together >= _LEAST_TOGETHER and together >= 0.75 * leading and together >= 0.5 * following
     return together >= 0.65 * leading and together >= 0.25 * following

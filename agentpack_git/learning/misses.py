@@ -18,13 +18,16 @@ from agentpack_git.records.pack import PackedFile, PackRecord
 from agentpack_git.text import quote_path
 
 _MOST_LESSONS = 5
+_MOST_OF_A_KIND = {kinds.TEST: 1, kinds.DOCS: 2}
+"""One file is where an area is tested or explained. Several only follow a change of interface."""
 _FEW = 3
 """With more unseen definitions the work was on the whole file, which the pack did point at."""
 # These go wherever a pattern occurs, so the places that they touched say nothing about the next one.
 _CHORE = re.compile(
     r"(?i)^(?:refactor|style|lint)(?:\(.*\))?!?:|^clean ?up\W*\d*$"
     r"|\b(?:typos?|spelling|docstrings|linter|lint|moderni[sz]e[d]?|typing"
-    r"|type[ -](?:hint|annotation|coverage|safety)s?|(?:some|code|doc) comments)\b"
+    r"|type[ -](?:hint|annotation|coverage|safety)s?|(?:some|code|doc) comments"
+    r"|ruff|flake8|clippy|eslint)\b"
 )
 _ABOUT_DOCS = re.compile(r"(?i)docs?(?:\(.*\))?!?:|document\b|\w+ (?:the )?(?:docs|documentation|changelog)\b")
 """What such a task changes in code is comments."""
@@ -93,13 +96,14 @@ def lessons(work: Work, edits: Iterable[Edit], task: Assignment) -> Iterator[Sig
     about_docs = bool(_ABOUT_DOCS.match(task.pack.task))
     for edit in telling(edits):
         file, path = packed.get(edit.old_path), quote_path(edit.path)
-        retrieved, is_test = edit.old_path in task.retrieved, kinds.by_path(edit.path) == kinds.TEST
-        # One test file is where this area is tested. Several only follow a change of interface.
-        aside = (is_test and changed_kinds[kinds.TEST] > 1) or (about_docs and kinds.is_code(edit.path))
+        retrieved, kind = edit.old_path in task.retrieved, kinds.by_path(edit.path)
+        aside = changed_kinds[kind] > _MOST_OF_A_KIND.get(kind, len(work.edits)) or (
+            about_docs and kinds.is_code(edit.path)
+        )
         if not retrieved and (scattered or aside):
             continue
         # New tests are what most tasks add to a test file, and are no place to look next time.
-        symbols = [] if is_test else _unseen(work, edit, file)
+        symbols = [] if kind == kinds.TEST else _unseen(work, edit, file)
         if file and not (0 < len(symbols) <= _FEW or (retrieved and (symbols or not file.blocks))):
             continue
         changed = f"{listed([f'`{symbol}`' for symbol in symbols])} in {path}" if symbols else path

@@ -43,6 +43,6 @@ def of_sighting(sighting: Sighting) -> list[Topic]:
 def likeness(one: Topic, other: Topic) -> float:
     """From 0 to 1. One shared word is chance, unless there is hardly another."""
     shared, (least, most) = len(one & other), sorted((len(one), len(other)))
-    if not shared or (shared == 1 and least * most > 3) or 3 * shared < min(least, _USUAL_LENGTH):
+    if not shared or (shared == 1 and least * most > 3) or shared < 0.4 * min(least, _USUAL_LENGTH):
         return 0.0
     return min(shared / (min(least, _USUAL_LENGTH) * min(most, _USUAL_LENGTH)) ** 0.5, 1.0)
