@@ -1,0 +1,69 @@
+"""The marked block in an instruction file. It is the same for every agent, since several may read one file."""
+
+import re
+from dataclasses import dataclass
+
+from agentpack_git.install.agents import paragraphs
+from agentpack_git.install.agents.paragraphs import LINE_END, LINE_START
+from agentpack_git.install.agents.piece import INSTRUCTIONS, Piece, UneditableError
+
+BEGIN, END = "<!-- git agentpack: begin -->", "<!-- git agentpack: end -->"
+
+# ASCII, so that it is right in any encoding.
+_TEXT = """\
+## Context from git agentpack
+
+Use these MCP tools where you have them, else the commands. If neither is installed, skip this section.
+
+- Start a task with `pack_context` (`git agentpack pack "TASK"`): the code and lessons that it most likely needs.
+- Read what the pack left out with `retrieve_context` (`git agentpack retrieve PATH::Class.method`).
+- Run tests and builds as `git agentpack run -- COMMAND`: it keeps the failures and names the raw log.
+- Look up earlier work with `search_memory` (`git agentpack memory QUERY`).
+"""
+_MARK = re.compile(rf"{LINE_START}[ \t]*({BEGIN}|{END})[ \t]*{LINE_END}")
+
+
+@dataclass(frozen=True)
+class Instructions(Piece):
+    role = INSTRUCTIONS
+    front_matter: str = ""
+    """For a file of our own."""
+    imports: str = ""
+    """A file that the agent would no longer read, once this one exists."""
+    read_bytes: int | None = None
+    """How much of the file the agent reads."""
+
+    def is_in(self, text: str) -> bool:
+        return bool(_blocks(text))
+
+    def add(self, text: str) -> str:
+        block = f"{BEGIN}\n\n" + f"@{self.imports}\n\n" * bool(self.imports) + f"{_TEXT}\n{END}"
+        if blocks := _blocks(text):
+            start, stop = blocks[0]
+            # A formatter may have wrapped it, and another agent may need its import.
+            if [word for word in text[start:stop].split() if word[0] != "@" or self.imports] == block.split():
+                return text
+            return text[:start] + block.replace("\n", paragraphs.newline(text)) + text[stop:]
+        longer = paragraphs.append(text or self.front_matter, block)
+        if self.read_bytes and len(longer.encode(errors="replace")) > self.read_bytes:
+            return paragraphs.prepend(text, block)
+        return longer
+
+    def remove(self, text: str, original: str) -> str:
+        if not self.is_in(text):
+            return text
+        text = without_block(text)
+        return "" if self.front_matter and text.split() == self.front_matter.split() and not original else text
+
+
+def without_block(text: str) -> str:
+    while blocks := _blocks(text):
+        text = paragraphs.cut(text, *blocks[-1])
+    return text
+
+
+def _blocks(text: str) -> list[tuple[int, int]]:
+    marks = list(_MARK.finditer(text))
+    if [mark[1] for mark in marks] != [BEGIN, END] * (len(marks) // 2):
+        raise UneditableError(f"its `{BEGIN}` and `{END}` lines do not pair up")
+    return [(begin.start(), end.end()) for begin, end in zip(marks[::2], marks[1::2], strict=True)]

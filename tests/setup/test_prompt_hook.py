@@ -1,0 +1,65 @@
+"""The pack that comes in with a prompt."""
+
+import json
+
+import pytest
+
+from agentpack_git.api.prompt_hook import prompt_hook
+from agentpack_git.install.agents.hook import COMMAND
+
+TASK = "the invoice total is rounded wrongly"
+
+
+def event(prompt=TASK, name="UserPromptSubmit", **more):
+    return json.dumps({"session_id": "s", "hook_event_name": name, "prompt": prompt, **more})
+
+
+@pytest.mark.parametrize("name", ["UserPromptSubmit", "BeforeAgent"])
+def test_a_task_gets_its_code_and_leaves_no_trace(project, home, name):
+    before = project.picture()
+    given = event(f"{TASK} for xylophones", name, cwd=str(project.root / "shop"))
+    output = json.loads(project.call("sh", "-c", COMMAND, stdin=given, cwd=home).stdout)["hookSpecificOutput"]
+    assert output["hookEventName"] == name
+    assert "return round(sum(lines))" in output["additionalContext"]
+    assert project.picture() == before
+    files = (path for folder in (project.root, home) for path in folder.rglob("*") if path.is_file())
+    assert [path for path in files if b"xylophon" in path.read_bytes()] == []
+
+
+def test_other_prompts_get_nothing_even_with_work_in_progress(project, monkeypatch):
+    project.write({"shop/login.py": "def login():\n    return 'yes, thanks: commit it'\n"})
+    prompts = ["", "yes", "Thanks!", "/clear", "/review login", "commit it", "ok, go ahead and push", "👍", "LGTM"]
+    prompts += ["run the tests again", "how tall is the Eiffel tower?"]
+    assert [prompt for prompt in prompts if prompt_hook(event(prompt), cwd=project.root)] == []
+    assert prompt_hook(event("fix login"), cwd=project.root)
+    for name, value in {"AGENTPACK_HOOKS": "0", "AGENTPACK_ITERATION": "1", "AGENTPACK_TASK": TASK}.items():
+        with monkeypatch.context() as patch:
+            patch.setenv(name, value)
+            assert prompt_hook(event(), cwd=project.root) == ""
+
+
+def test_the_answer_stays_within_the_agents_limit(project, vocabulary):
+    # Few tokens for their length.
+    body = "".join(f"def invoice_total_{n}():\n    return '{'-' * 160}'\n\n\n" for n in range(40))
+    project.commit("Pad", {f"shop/invoice_{n}.py": body for n in range(4)})
+    for prompt in (TASK, f"{TASK} 😀\ud800\n" * 50_000):
+        assert 1000 < len(prompt_hook(event(prompt), cwd=project.root).encode("utf-16-le")) // 2 < 10_000
+
+
+@pytest.mark.parametrize("given", ["", "{", "[]", b"\xff\0", event(7), event(name=[]), event("zzz", cwd="\0")])
+def test_bad_input_and_bad_flags_exit_0(project, given):
+    assert project.run("prompt-hook", "--nope", "--help=x", "more", stdin=given).stdout == ""
+
+
+def test_no_repository_no_install_and_no_reader_exit_0(project, home):
+    assert project.run("prompt-hook", stdin=event(), cwd=home).stdout == ""
+    done = project.call("/bin/sh", "-c", COMMAND, stdin=event(), env={"PATH": str(home)})
+    assert done.stdout + done.stderr == ""
+    project.call("bash", "-o", "pipefail", "-c", "git agentpack prompt-hook | true", stdin=event())
+
+
+def test_a_failure_is_logged_without_the_prompt(project):
+    project.write({"agentpack.yml": "context: ["})
+    assert project.run("prompt-hook", stdin=event()).stdout == ""
+    log = project.read(".agentpack/logs/hooks.log")
+    assert "prompt-hook: agentpack.yml" in log and "invoice" not in log
