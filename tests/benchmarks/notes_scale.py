@@ -20,7 +20,7 @@ from agentpack_git.records.codec import short_id
 from agentpack_git.records.lesson import MISS, STATED, Sighting
 from agentpack_git.records.outcome import Outcome
 
-NOTED, ROUNDS = 10_000, 21
+NOTED, ROUNDS = 10_000, 15
 
 
 def fill(repo):
