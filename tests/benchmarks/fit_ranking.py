@@ -26,7 +26,7 @@ from agentpack_git.rank.ranking import Survey
 
 HIDDEN = {"pool": 8, "files": 12, "chunks": 10}
 FOLDS = 4
-DECAY = 1e-3
+DECAY = 1.2e-3
 STEPS = 300
 GROUP_WEIGHTS = {"issues": 2.0, "not code": 0.25}
 """Real bug reports are few, and they are what users bring; history has more chores than an agent is given."""
@@ -138,7 +138,7 @@ def fit(args):
         columns = [tables[0]["names"].index(name) for name in names]
         totals, seen = defaultdict(lambda: defaultdict(float)), defaultdict(set)
         folds = [zlib.crc32(found["case"]["repo"].encode()) % FOLDS for found in tables]
-        for fold in range(FOLDS):
+        for fold in range(0 if args.no_score else FOLDS):
             weights = train([t for t, own in zip(tables, folds, strict=True) if own != fold], columns, HIDDEN[kind])
             for found in (t for t, own in zip(tables, folds, strict=True) if own == fold):
                 seen[found["case"]["group"]].add(found["case"]["id"])
@@ -163,6 +163,7 @@ if __name__ == "__main__":
     parser.add_argument("--mine", type=int, default=120)
     parser.add_argument("--only", action="append", help="a repository to extract, or a model to fit")
     parser.add_argument("--without", action="append", default=[])
+    parser.add_argument("--no-score", action="store_true")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
     {"extract": extract, "fit": fit}[arguments.step](arguments)
