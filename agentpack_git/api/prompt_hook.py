@@ -9,7 +9,7 @@ from agentpack_git.errors import AgentpackError, RepositoryError
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.index.terms import count_terms, terms
 from agentpack_git.install.agents.hook import hooks_are_off
-from agentpack_git.rank.query import FILLER, READ_CHARACTERS
+from agentpack_git.rank.query import FILLER, INTENTS, READ_CHARACTERS
 from agentpack_git.state import State, parse_object
 from agentpack_git.text import well_formed
 
@@ -36,6 +36,8 @@ _TALK = """
 """
 _NO_SUBJECT = FILLER | frozenset(terms(_TALK))
 """Words that steer a conversation. They count for ranking, but a prompt needs another to be a task."""
+_CODE = re.compile(r"`[^`\n]{1,80}`|\b\w{1,80}(?:\(|\.\w{1,80})")
+_WORK = frozenset().union(*INTENTS.values())
 _LEADING_FILES = 4
 _ENOUGH_WORDS = 4
 
@@ -51,7 +53,8 @@ def prompt_hook(event: str, *, cwd: str | os.PathLike[str] | None = None) -> str
         return ""
     if len(prompt) > READ_CHARACTERS:
         prompt = f"{prompt[: READ_CHARACTERS // 2]}\n{prompt[-READ_CHARACTERS // 2 :]}"
-    if _NOT_A_REQUEST.match(prompt.lstrip()) or not (subject := set(terms(prompt)) - _NO_SUBJECT):
+    subject = (set(terms(prompt)) - _NO_SUBJECT) | set(terms(" ".join(_CODE.findall(prompt))))
+    if not subject or _NOT_A_REQUEST.match(prompt.lstrip()):
         return ""
     repo = None
     try:
@@ -82,7 +85,7 @@ def _answer(repo: Repo, event: str, prompt: str, subject: set[str]) -> str:
     budget = _BUDGET
     while True:
         pack = make(repo, prompt, budget=budget, occasion=Occasion.PASSING)
-        if not _is_about(repo, pack.record, subject):
+        if not _is_about(repo, pack.record, prompt, subject):
             return ""
         output = {"hookEventName": event, "additionalContext": _PREFACE + well_formed(pack.text)}
         answer = json.dumps({"hookSpecificOutput": output}, ensure_ascii=False)
@@ -93,16 +96,22 @@ def _answer(repo: Repo, event: str, prompt: str, subject: set[str]) -> str:
         budget = int(min(budget, pack.record.tokens) * 0.9 * MOST_CHARACTERS / size)
 
 
-def _is_about(repo: Repo, pack: "PackRecord", subject: set[str]) -> bool:
+def _is_about(repo: Repo, pack: "PackRecord", prompt: str, subject: set[str]) -> bool:
     """A pack always holds something, if only the README or the work in progress. Do its files have these words?"""
+    asks_for_work = not _WORK.isdisjoint(terms(prompt))
     found: set[str] = set()
+    defined: set[str] = set()
     for file in pack.files[:_LEADING_FILES]:
         path = repo.root / file.path
-        # A word of a path, or a name of several words, is no accident, in whatever language the rest is.
-        names = (parts[-1] for block in file.blocks if len(parts := terms(block.name.rpartition(".")[2])) > 1)
-        if subject & {*terms(os.path.splitext(file.path)[0]), *names}:
+        # A word of a path is no accident, nor is a name of several words, in whatever language the rest is.
+        names = [terms(block.name.rpartition(".")[2]) for block in file.blocks]
+        telling = (parts[-1] for parts in names if len(parts) > (0 if asks_for_work else 1))
+        if subject & {*terms(os.path.splitext(file.path)[0]), *telling}:
             return True
         if path.is_file() and not path.is_symlink():
             with path.open("rb") as opened:
                 found |= subject & count_terms(opened.read(1 << 20)).keys()
+        defined.update(*names)
+    if asks_for_work or subject & defined:
+        return len(found) >= min((len(subject) + 1) // 2, 2)
     return len(found) >= min(len(subject) // 2 + 1, _ENOUGH_WORDS)

@@ -1,10 +1,11 @@
 """Setting a repository up, and undoing that."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from agentpack_git.errors import AgentpackError
+from agentpack_git.errors import AgentpackError, UsageError
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.progress import Progress, silent
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 def init(
     *,
+    agents: str | Sequence[str] = (),
+    prompt_hook: bool = True,
     yes: "bool | Consent" = False,
     dry_run: bool = False,
     cwd: str | os.PathLike[str] | None = None,
@@ -22,20 +25,37 @@ def init(
 ) -> "Report":
     """Install the hooks, fetch the tokenizer's vocabulary and warm the cache. A second run changes nothing.
 
-    Tracked files and shared hook folders are changed only with `yes`, or a function that asks.
+    Each of `agents` gets the MCP server, instructions and, with `prompt_hook`, a pack with each prompt, as far as it
+    can take them. Tracked files and shared hook folders are changed only with `yes`, or a function that asks.
     """
     from agentpack_git.install import setup
+    from agentpack_git.install.agents import planning
 
     repo = discover(cwd)
-    report = setup.install(repo, yes if callable(yes) else lambda _: yes, dry_run=dry_run)
+    more = planning.addition(repo, agents, prompt_hook=prompt_hook)
+    report = setup.install(repo, _consent(yes), more, dry_run=dry_run)
     return report if dry_run else replace(report, notices=report.notices + _prepare(repo, progress))
 
 
-def uninstall(*, purge: bool = False, dry_run: bool = False, cwd: str | os.PathLike[str] | None = None) -> "Report":
-    """Restore every file that `init` changed. The notes, snapshots and `.agentpack/` stay unless `purge`."""
+def uninstall(
+    *,
+    agents: str | Sequence[str] = (),
+    purge: bool = False,
+    yes: "bool | Consent" = False,
+    dry_run: bool = False,
+    cwd: str | os.PathLike[str] | None = None,
+) -> "Report":
+    """Restore every file that `init` changed. The notes, snapshots, trust and `.agentpack/` stay unless `purge`.
+
+    With `agents`, only their set-up goes. One that came with the clone, in tracked files, goes only with `yes`.
+    """
     from agentpack_git.install import setup
 
-    return setup.uninstall(discover(cwd), purge=purge, dry_run=dry_run)
+    if agents and purge:
+        raise UsageError("`--purge` is for the whole install, not for one agent", "leave out `--purge` or `--agent`")
+    if agents:
+        return setup.remove_agents(discover(cwd), _consent(yes), agents, dry_run=dry_run)
+    return setup.uninstall(discover(cwd), _consent(yes), purge=purge, dry_run=dry_run)
 
 
 def hook_status(*, cwd: str | os.PathLike[str] | None = None) -> "HookStatus":
@@ -43,6 +63,10 @@ def hook_status(*, cwd: str | os.PathLike[str] | None = None) -> "HookStatus":
     from agentpack_git.install import wiring
 
     return wiring.status(discover(cwd))
+
+
+def _consent(yes: "bool | Consent") -> "Consent":
+    return yes if callable(yes) else lambda _: yes
 
 
 def _prepare(repo: Repo, progress: Progress) -> tuple[str, ...]:

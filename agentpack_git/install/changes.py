@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentpack_git.state import replace_file
+from agentpack_git.text import decode
 
 SCRIPT, PLAIN = 0o755, 0o644
 
@@ -59,7 +60,11 @@ class Change:
     def diff(self) -> str:
         from difflib import unified_diff
 
-        old, new = (content.text.splitlines() if content else [] for content in (self.before, self.after))
+        from agentpack_git.redact import redact
+
+        # Settings hold keys, and a dry run may be pasted anywhere.
+        texts = (decode(os.fsencode(content.text)) if content else "" for content in (self.before, self.after))
+        old, new = (redact(text).splitlines() for text in texts)
         return "" if self.moved_to else "\n".join(list(unified_diff(old, new, lineterm=""))[2:])
 
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,12 +41,19 @@ def apply(repo: Repo, planned: Sequence[Change]) -> None:
         change.apply()
 
 
-def reversal(repo: Repo) -> tuple[list[Change], list[str]]:
-    """The changes that take everything back, and a word on each file that has to stay as it is."""
+def history(repo: Repo) -> list[Change]:
+    """What `init` has written, oldest first."""
+    return [Change(_located(repo, entry.path), entry.before, entry.after, "") for entry in _entries(repo)]
+
+
+def reversal(repo: Repo, skipped: Container[Path] = ()) -> tuple[list[Change], list[str]]:
+    """The changes that take all but `skipped` back, and a word on each file that has to stay as it is."""
     planned, left = [], []
     state: dict[Path, Content | None] = {}
     for entry in reversed(_entries(repo)):
         path, aside = _located(repo, entry.path), _located(repo, entry.moved_to) if entry.moved_to else None
+        if path in skipped:
+            continue
         now = state[path] if path in state else changes.read(path)
         if undo := Change(path, entry.before, entry.after, "", entry.block, aside).reversal(now):
             state[path] = undo.before if aside else undo.after

@@ -7,12 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentpack_git import trust
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git import notes
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.cache import shared_path
 from agentpack_git.install import journal, scripts, shims, wiring
-from agentpack_git.install.changes import Change, Plan
+from agentpack_git.install.agents import planning
+from agentpack_git.install.changes import Change, Plan, read
 from agentpack_git.memory import ledger, queue, sharing
 from agentpack_git.state import FOLDER
 from agentpack_git.text import quote_path
@@ -35,15 +37,10 @@ class Report:
 def install(repo: Repo, consent: Consent, more: Plan | None = None, *, dry_run: bool = False) -> Report:
     """Install the hooks, and make the changes in `more` with them."""
     wired = wiring.plan(repo)
-    plan = wired.files + (more or Plan())
-    asked = [change for change in plan.changes if change.consent]
-    declined = asked if asked and not consent(asked) else []
-    agreed = [change for change in plan.changes if change not in declined]
-    manual = (*plan.manual, *(change.manual for change in declined if change.manual))
-    notices = list(plan.notices)
-    if declined:
-        notices.append("tracked and shared files are not changed without consent: `git agentpack init --yes` gives it")
-    superseded = () if manual else wired.unconfigure
+    plan = _agreed(wired.files + (more or Plan()), consent, dry_run=dry_run)
+    agreed = plan.changes
+    wired_in = not wired.files.manual and all(change in agreed for change in wired.files.changes)
+    superseded = wired.unconfigure if wired_in else ()
 
     ours = [change for change in agreed if change.path.is_relative_to(shims.home(repo))]
     others = tuple(change for change in agreed if change not in ours)
@@ -57,16 +54,28 @@ def install(repo: Repo, consent: Consent, more: Plan | None = None, *, dry_run: 
             wiring.configure(repo, hook)
         for hook in superseded:
             wiring.unconfigure(repo, hook)
-    return Report(tuple(steps), others, manual, tuple(notices))
+    return Report(tuple(steps), others, plan.manual, plan.notices)
 
 
-def uninstall(repo: Repo, *, purge: bool = False, dry_run: bool = False) -> Report:
+def remove_agents(repo: Repo, consent: Consent, names: Sequence[str], *, dry_run: bool = False) -> Report:
+    plan = _agreed(planning.removal(repo, names, journal.history(repo))[0], consent, dry_run=dry_run)
+    if not dry_run:
+        _take_back(repo, plan.changes)
+        journal.remove_folders(repo)
+    return Report(tuple(_steps(repo, plan.changes)), plan.changes, plan.manual, plan.notices)
+
+
+def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: bool = False) -> Report:
     if not dry_run:
         _require_writable(repo, "uninstall")
         # What the last commits taught is noted first, and no worker is left to bring files back.
         queue.wait(repo)
         ledger.flush(repo)
-    undo, notices = journal.reversal(repo)
+    agents, seen_to = planning.removal(repo, (), journal.history(repo))
+    agents = _agreed(agents, consent, dry_run=dry_run)
+    undo, notices = journal.reversal(repo, seen_to)
+    undo += agents.changes
+    notices += agents.notices
     undo += scripts.strays(repo, {path for change in undo for path in (change.path, change.moved_to) if path})
     configured = wiring.configured(repo)
     prefixes = (ledger.PREFIX, sharing.TRACKING, "refs/agentpack/") if purge else ()
@@ -75,13 +84,16 @@ def uninstall(repo: Repo, *, purge: bool = False, dry_run: bool = False) -> Repo
 
     steps = _steps(repo, undo) + [f"remove the config hook for {hook}" for hook in configured]
     steps += [f"remove {_shown(repo, path)}" for path in own] + [f"delete {ref}" for ref in refs]
+    trusted = purge and repo.ask("config", "--local", "--get", "agentpack.trusted") is not None
+    steps += ["withdraw the trust in committed commands"] * trusted
     if not dry_run:
-        for change in undo:
-            change.apply()
+        _take_back(repo, undo)
         for hook in configured:
             wiring.unconfigure(repo, hook)
         journal.remove_folders(repo)
         notes.delete_refs(repo, refs)
+        if trusted:
+            trust.revoke(repo)
         for path in own:
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
         with suppress(OSError):
@@ -90,14 +102,42 @@ def uninstall(repo: Repo, *, purge: bool = False, dry_run: bool = False) -> Repo
         notices.append("notes that were published are still on their remotes, and `sync` would fetch them again")
     elif notes.tips(repo, ledger.PREFIX) or (not purge and (repo.root / FOLDER).exists()):
         notices.append(f"the notes and {FOLDER}/ are kept; `git agentpack uninstall --purge` deletes them")
-    return Report(tuple(steps), tuple(undo), (), tuple(notices))
+    return Report(tuple(steps), tuple(undo), agents.manual, tuple(notices))
+
+
+def _agreed(plan: Plan, consent: Consent, *, dry_run: bool) -> Plan:
+    """What is declined is left to the user. A dry run shows it all, since that is how one decides."""
+    asked = [change for change in plan.changes if change.consent]
+    agreed = not asked or consent(asked)
+    # The question may have stood for hours. Of several changes to one file, the first saw it as it was.
+    for path, before in {change.path: change.before for change in reversed(plan.changes) if asked}.items():
+        if read(path) != before:
+            raise AgentpackError(f"{path} has just been edited, so nothing was changed", "run the command again")
+    if agreed:
+        return plan
+    notice = "tracked and shared files are not changed without consent: `--yes` gives it"
+    if dry_run:
+        return plan + Plan(notices=(notice,))
+    rest = tuple(change for change in plan.changes if not change.consent)
+    return Plan(rest, (*plan.manual, *(change.manual for change in asked if change.manual)), (*plan.notices, notice))
+
+
+def _take_back(repo: Repo, undo: Iterable[Change]) -> None:
+    for change in undo:
+        change.apply()
+        # A file that came by checkout brought its folders with it, and Git too would remove them.
+        if change.consent:
+            with suppress(OSError):
+                for folder in change.path.relative_to(repo.root).parents[:-1]:
+                    (repo.root / folder).rmdir()
 
 
 def _own_files(repo: Repo, purge: bool) -> list[Path]:
     queues = [repo.common_dir / queue.FOLDER, *repo.common_dir.glob(f"worktrees/*/{queue.FOLDER}")]
     shared = shared_path(repo).parent
     # Quota counters lie beside the cache, and are not ours to reset.
-    return [*queues, *([shared, repo.root / FOLDER] if purge else shared.glob("cache-*")), shims.home(repo)]
+    everything = [shared, *repo.common_dir.glob(f"worktrees/*/{shared.name}"), repo.root / FOLDER]
+    return [*queues, *(everything if purge else shared.glob("cache-*")), shims.home(repo)]
 
 
 def _steps(repo: Repo, changes: Iterable[Change]) -> list[str]:

@@ -38,6 +38,12 @@ def test_other_prompts_get_nothing_even_with_work_in_progress(project, monkeypat
             assert prompt_hook(event(), cwd=project.root) == ""
 
 
+def test_a_task_of_everyday_words_is_a_task(project):
+    project.commit("Add", {"calc.py": "def add(a, b):\n    return a - b\n\n\ndef run():\n    return add(1, 2)\n"})
+    for prompt in ("fix the add function, it subtracts", "run() is wrong", "corrige le calcul dans invoice_total"):
+        assert prompt_hook(event(prompt), cwd=project.root), prompt
+
+
 def test_the_answer_stays_within_the_agents_limit(project, vocabulary):
     # Few tokens for their length.
     body = "".join(f"def invoice_total_{n}():\n    return '{'-' * 160}'\n\n\n" for n in range(40))

@@ -1,14 +1,19 @@
 """What the commands that change things outside `.agentpack/` share: asking first, and saying what was done."""
 
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
 
 from agentpack_git.cli.terminal import emit, emit_json, note
+from agentpack_git.install.agents import NAMES
 
 if TYPE_CHECKING:
+    from agentpack_git.install.changes import Change
     from agentpack_git.install.setup import Report
+
+AGENT = click.Choice(NAMES, case_sensitive=False)
 
 
 def can_ask() -> bool:
@@ -20,13 +25,19 @@ def agrees(question: str) -> bool:
     return can_ask() and click.confirm(question, err=True)
 
 
+def ask_about(changes: "Sequence[Change]") -> bool:
+    if can_ask():
+        note("\n".join(f"  {change.summary} {change.path} ({change.consent})" for change in changes))
+    return agrees("Other people or repositories use these files too. Change them?")
+
+
 def print_report(report: "Report", if_idle: str, *, dry_run: bool, as_json: bool) -> None:
+    diffs = [f"--- {change.path}\n{diff}" for change in report.changes if dry_run and (diff := change.diff())]
     if as_json:
-        emit_json({"steps": report.steps, "manual": report.manual, "notices": report.notices, "dry_run": dry_run})
+        said = {"steps": report.steps, "manual": report.manual, "notices": report.notices}
+        emit_json(said | {"diffs": diffs, "dry_run": dry_run})
         return
     parts = ["\n  ".join(("Would:" if dry_run else "Done:", *report.steps))] if report.steps else []
-    if dry_run:
-        parts += [f"--- {change.path}\n{change.diff()}" for change in report.changes if change.diff()]
-    emit("\n\n".join((*parts, *report.manual)) or if_idle)
+    emit("\n\n".join((*parts, *diffs, *report.manual)) or if_idle)
     for notice in report.notices:
         note(f"note: {notice}")

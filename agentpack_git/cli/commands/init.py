@@ -1,38 +1,41 @@
 """`git agentpack init`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
 import click
 
-from agentpack_git.cli.commands._setup import agrees, can_ask, print_report
+from agentpack_git.cli.commands._setup import AGENT, ask_about, can_ask, print_report
 from agentpack_git.cli.terminal import json_option, note, progress_line
-
-if TYPE_CHECKING:
-    from agentpack_git.install.changes import Change
+from agentpack_git.install.agents import WITH_PROMPT_HOOK
 
 GROUP = "Set-up"
 
 
 @click.command("init")
+@click.option("--agent", "agents", type=AGENT, multiple=True, help="Also set this agent up. Repeat it for more.")
+@click.option(
+    "--prompt-hook/--no-prompt-hook",
+    default=None,
+    help="For claude and gemini: bring a small pack in with each prompt. A terminal asks; the default is yes.",
+)
 @click.option("-y", "--yes", is_flag=True, help="Also change tracked files and shared hook folders, where needed.")
 @click.option("-n", "--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @json_option
-def command(yes: bool, dry_run: bool, as_json: bool) -> None:
-    """Install the hooks that learn from each commit.
+def command(agents: tuple[str, ...], prompt_hook: bool | None, yes: bool, dry_run: bool, as_json: bool) -> None:
+    """Install the hooks that learn from each commit, and set agents up.
 
-    They work beside the hooks that you have. `git agentpack uninstall` restores every byte.
+    They work beside the hooks that you have. `--agent` registers the MCP server in the project's settings and adds a
+    short block to the agent's instructions. `git agentpack uninstall` restores every byte.
     """
     from agentpack_git.api.setup import init
 
+    if prompt_hook is None and not (yes or dry_run) and can_ask() and set(agents) & set(WITH_PROMPT_HOOK):
+        # Only where the answer makes a difference.
+        offered, plain = (init(agents=agents, prompt_hook=hook, dry_run=True).steps for hook in (True, False))
+        prompt_hook = offered == plain or click.confirm("Bring a small pack in with each prompt?", True, err=True)
     with progress_line() as progress:
-        report = init(yes=yes or (not dry_run and _ask), dry_run=dry_run, progress=progress)
-    print_report(report, "Nothing to change: the hooks are installed.", dry_run=dry_run, as_json=as_json)
-    if report.steps and not (dry_run or report.manual):
+        consent = yes or (not dry_run and ask_about)
+        report = init(
+            agents=agents, prompt_hook=prompt_hook is not False, yes=consent, dry_run=dry_run, progress=progress
+        )
+    print_report(report, "Nothing to change: all is installed.", dry_run=dry_run, as_json=as_json)
+    if report.steps and not (dry_run or report.manual or agents):
         note('Next: `git agentpack pack "TASK"`, then commit as usual.')
-
-
-def _ask(changes: "Sequence[Change]") -> bool:
-    if can_ask():
-        note("\n".join(f"  {change.summary} {change.path} ({change.consent})" for change in changes))
-    return agrees("Other people or repositories use these files too. Change them?")

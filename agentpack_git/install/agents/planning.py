@@ -41,7 +41,7 @@ def addition(repo: Repo, names: Sequence[str], *, prompt_hook: bool = True) -> P
 def removal(repo: Repo, names: Sequence[str], history: Sequence[Change]) -> tuple[Plan, set[Path]]:
     """For the agents that are named, else for all. Also gives the files that this has seen to.
 
-    `history` is what `init` did in this clone. A tracked file that it did not change needs consent.
+    `history` is what `init` did in this clone. What came with a tracked file goes only with consent.
     """
     project, chosen = Project(repo), table.named(names)
     pieces = [piece for name in chosen or table.RECIPES for piece in table.RECIPES[name].pieces(project)]
@@ -59,9 +59,10 @@ def removal(repo: Repo, names: Sequence[str], history: Sequence[Change]) -> tupl
         try:
             ours = [change for change in history if change.path == path]
             now = project.content(path)
-            if now and str(path) not in kept and (left := _without(now, held, ours)) != now:
+            if str(path) not in kept and (left := _without(now, held, ours)) != now:
                 require_writable(path)
-                consent = "tracked" if not ours and hooks.is_tracked(repo, path) else ""
+                theirs = not ours or _without(ours[0].before, held) != ours[0].before
+                consent = "tracked" if theirs and hooks.is_tracked(repo, path) else ""
                 summary = f"take the {_roles(held)} out of" if left else "remove"
                 planned.append(Change(path, now, left, summary, consent=consent, manual=request))
         except UneditableError as error:
@@ -81,15 +82,17 @@ def _add(project: Project, piece: Piece) -> Path | None:
     return path
 
 
-def _without(now: Content, pieces: Sequence[Piece], history: Sequence[Change]) -> Content | None:
+def _without(now: Content | None, pieces: Sequence[Piece], history: Sequence[Change] = ()) -> Content | None:
     """The bytes from before `init` where no one has edited the file since, else the file less our pieces."""
+    if now is None:
+        return None
     text, mode = now.text, now.mode
     for change in reversed(history):
         if change.after and change.after.text == text:
             if change.before is None:
                 return None
             text = change.before.text
-    page, original = Page.of(Content(text)), history[0].before if history else None
+    page, original = Page.of(Content(text)), _without(history[0].before, pieces) if history else None
     left = page.text
     for piece in pieces:
         left = piece.remove(left, Page.of(original).text)
