@@ -7,7 +7,7 @@ from agentpack_git import config
 from agentpack_git.api import memory, output, packs, reports, skills
 from agentpack_git.cli.commands._memory import lesson_lines, paths
 from agentpack_git.compress.output import kinds
-from agentpack_git.errors import UsageError
+from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.mcp_server.arguments import Parameter
 from agentpack_git.pack import retrieval
 from agentpack_git.progress import Progress, silent
@@ -69,7 +69,14 @@ def compress_output(content: str, kind: str = "auto") -> str:
 
 
 def skill_view(name: str, file: str | None = None) -> str:
-    shown = skills.skill_view(name, file)
+    try:
+        shown = skills.skill_view(name, file)
+    except TargetError as error:
+        if file:
+            raise
+        # No tool lists the skills, so the refusal does.
+        names = ", ".join(card.name for card in skills.skill_list().skills) or "none"
+        raise TargetError(error.message, f"{error.hint}; installed: {names}") from error
     if file or not shown.attachments:
         return shown.text or "[empty]"
     listed = one_line(", ".join(shown.attachments), 2000)

@@ -68,6 +68,7 @@ def test_each_tool_answers_as_its_command_does_and_refuses_with_a_hint(repo, con
 
         assert re.search(r"Tag it, then push.*steps\.md", server.call("skill_view", name="ship"), re.S)
         assert server.call("skill_view", name="ship", file="steps.md") == "First bump the version.\n"
+        assert "installed: ship" in server.refusal("skill_view", name="deploy")
         assert "hint:" in server.refusal("skill_view", name="ship", file="../../../shop/login.py")
 
         assert lesson.text in server.call("search_memory", query="cents")

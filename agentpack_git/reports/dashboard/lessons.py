@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from agentpack_git.records.lesson import ACTIVE, HELPFUL, NOT_HELPFUL, Lesson, Verdict
 from agentpack_git.reports.dashboard.markup import Html, badge, empty, folded, paths, section, tag
 from agentpack_git.reports.stats.wording import counted, date, shown
+from agentpack_git.text import quote_path
 
 _FIRST, _MOST_VERDICTS = 6, 5
 _TONES = {HELPFUL: "good", NOT_HELPFUL: "bad"}
@@ -36,7 +37,7 @@ def render(lessons: Sequence[Lesson], more: bool) -> Html:
 
 
 def _card(lesson: Lesson) -> Html:
-    unnamed = [path for path in lesson.paths if path not in lesson.text]
+    unnamed = [path for path in lesson.paths if quote_path(path) not in lesson.text]
     seen = f"seen {lesson.seen:,} times · " if lesson.seen > 1 else ""
     return tag(
         "article",

@@ -53,8 +53,7 @@ def tokens(entries: Sequence[Activity], totals: Totals) -> Html:
         drawn.append(_over_time("Code", code, periods, series, "selected files whole"))
     if logs:
         drawn.append(_over_time("Command output", logs, periods, {"summaries": ("main", (COMPRESS, RUN))}, "raw logs"))
-    refreshed = f" Not counted: {counted(totals.refreshes, 'pack')} that hooks refreshed." if totals.refreshes else ""
-    since = tag("p.note", f"The activity log begins on {date(entries[0].time)}.{refreshed}")
+    since = tag("p.note", f"The activity log begins on {date(entries[0].time)}.{wording.refreshed(totals)}")
     return section("tokens", "Tokens", about, tag("div.pair", drawn), since)
 
 

@@ -52,8 +52,7 @@ def total_lines(totals: Totals) -> list[str]:
                 wording.saving(totals.output_saved, totals.raw_log_tokens),
             ),
         ]
-    refreshed = f" Not counted: {counted(totals.refreshes, 'automatic pack')}." if totals.refreshes else ""
-    method = textwrap.wrap(wording.METHOD + refreshed, 80)
+    method = textwrap.wrap(wording.METHOD + wording.refreshed(totals), 80)
     return ["", f"Total tokens since {date(totals.since)}", *columns(rows, "<><"), "", *method]
 
 

@@ -3,7 +3,7 @@
 import time
 
 from agentpack_git.redact import redact
-from agentpack_git.reports.stats.activity import LAST_TIME
+from agentpack_git.reports.stats.activity import LAST_TIME, Totals
 from agentpack_git.reports.stats.hits import HitRate
 from agentpack_git.reports.stats.summary import LatestPack
 from agentpack_git.text import one_line
@@ -50,6 +50,10 @@ def saving(saved: int, baseline: int) -> str:
 
 def held(hits: HitRate) -> str:
     return f"packs held {hits.held:,} of {counted(hits.edited, 'edited file')} in {counted(hits.commits, 'commit')}"
+
+
+def refreshed(totals: Totals) -> str:
+    return f" Not counted: {counted(totals.refreshes, 'pack')} that hooks refreshed." if totals.refreshes else ""
 
 
 def size(pack: LatestPack) -> str:
