@@ -37,5 +37,6 @@ def command(agents: tuple[str, ...], prompt_hook: bool | None, yes: bool, dry_ru
             agents=agents, prompt_hook=prompt_hook is not False, yes=consent, dry_run=dry_run, progress=progress
         )
     print_report(report, "Nothing to change: all is installed.", dry_run=dry_run, as_json=as_json)
-    if report.steps and not (dry_run or report.manual or agents):
-        note('Next: `git agentpack pack "TASK"`, then commit as usual.')
+    if report.steps and not (dry_run or report.manual):
+        first = "commit the agent's files, or ignore them" if agents else '`git agentpack pack "TASK"`'
+        note(f"Next: {first}, then {'work' if agents else 'commit'} as usual.")
