@@ -47,7 +47,8 @@ def _pre_push(repo: Repo) -> int:
     from agentpack_git.loop import prepush
 
     try:
-        verdict = prepush.check(repo, os.fsdecode(sys.stdin.buffer.read()))
+        updates = os.fsdecode(sys.stdin.buffer.read())
+        verdict = prepush.check(repo, updates, lambda line: print(line, file=sys.stderr, flush=True))
     except AgentpackError as error:
         print(f"warning: {error.message}\nhint: {error.hint}", file=sys.stderr)
         raise

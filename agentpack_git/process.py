@@ -94,7 +94,7 @@ def run(
     started = time.monotonic()
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
     source = (subprocess.PIPE if stdin else subprocess.DEVNULL) if isinstance(stdin, bytes) else stdin
-    with _caught_signals() as caught:
+    with caught_signals() as caught:
         try:
             # A session and not just a group: a background group that reads the terminal is stopped for ever.
             child = subprocess.Popen(
@@ -203,7 +203,7 @@ def _signal_group(group: int, number: int) -> None:
 
 
 @contextmanager
-def _caught_signals() -> Iterator[list[int]]:
+def caught_signals() -> Iterator[list[int]]:
     """Collect the signals that would end us. Only the main thread can; an ignored one (nohup) stays ignored."""
     caught: list[int] = []
     previous = {}

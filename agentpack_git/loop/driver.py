@@ -51,7 +51,7 @@ class Orders:
 
 def run(repo: Repo, journal: Journal, orders: Orders, listen: Listener) -> LoopResult:
     """The caller holds the lock."""
-    with watchdog.watching(repo) as watch, process._caught_signals() as signals:
+    with watchdog.watching(repo) as watch, process.caught_signals() as signals:
         return _Run(repo, journal, orders, listen, watch, signals).to_its_end()
 
 

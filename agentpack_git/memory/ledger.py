@@ -5,7 +5,7 @@ What cannot be noted now, as in a read-only git directory, waits in `.agentpack/
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ from agentpack_git.errors import GitError, StateError
 from agentpack_git.git import notes
 from agentpack_git.git.repo import Repo
 from agentpack_git.records.codec import dump, load
-from agentpack_git.redact import redact
+from agentpack_git.redact.nested import masked
 from agentpack_git.state import State, parse_object
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ _NO_LIMIT = 1 << 40
 
 
 def encode(record: object) -> bytes:
-    plain = masked(dump(record))
+    plain = masked(dump(record), record=True)
     line = json.dumps(plain, ensure_ascii=False)
     return (line if line.isprintable() else json.dumps(plain)).encode()
 
@@ -95,11 +95,3 @@ def waiting(repo: Repo, topic: str) -> dict[str, list[bytes]]:
 
 def is_writable(repo: Repo) -> bool:
     return all(os.access(folder, os.W_OK) for folder in (repo.common_dir, repo.objects_dir))
-
-
-def masked(value: Any) -> Any:
-    if isinstance(value, str):
-        return redact(value)
-    if isinstance(value, Mapping):
-        return {redact(key): masked(item) for key, item in value.items()}
-    return list(map(masked, value)) if isinstance(value, list) else value

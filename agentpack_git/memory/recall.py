@@ -15,6 +15,7 @@ from agentpack_git.memory.standing import Standing
 from agentpack_git.records.lesson import ACTIVE, Lesson, Sighting
 from agentpack_git.records.outcome import Outcome
 from agentpack_git.redact import redact
+from agentpack_git.redact.nested import masked
 from agentpack_git.state import State
 from agentpack_git.text import one_line
 
@@ -121,7 +122,7 @@ def on_commit(repo: Repo, commit: str) -> CommitNotes:
         "".join(one_line(redact(detail.subject)) for detail in commits.details(repo, [commit])),
         tuple(one for _, one in _remembered(repo, [(commit, one) for one in _outcomes(packs)])),
         tuple(replace(lesson, commit=commit) for lesson in found),
-        tuple(map(ledger.masked, runs.values())),
+        tuple(masked(run, record=True) for run in runs.values()),
     )
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from agentpack_git import tokens
 from agentpack_git.errors import UsageError
+from agentpack_git.redact.nested import masked
 from agentpack_git.skills import recap
-from agentpack_git.skills.masking import masked
 from agentpack_git.skills.messages import Message, checked, pieces, transcript, without_secrets
 
 Summariser = Callable[[list[dict[str, Any]]], str]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agentpack_git.errors import TargetError, UsageError
+from agentpack_git.redact.nested import masked
 from agentpack_git.skills import datafile
 from agentpack_git.skills.fields import Field, nearest
 from agentpack_git.skills.library import Library, SkillPack
-from agentpack_git.skills.masking import masked
 from agentpack_git.skills.translations import Translations
 from agentpack_git.text import one_line
 

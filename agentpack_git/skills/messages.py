@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from agentpack_git.errors import UsageError
-from agentpack_git.skills.masking import masked
+from agentpack_git.redact.nested import masked
 from agentpack_git.text import decode, one_line
 
 Message = Mapping[str, Any]

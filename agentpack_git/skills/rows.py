@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentpack_git.errors import AgentpackError
+from agentpack_git.redact.nested import masked
 from agentpack_git.skills.fields import fold
 from agentpack_git.skills.library import SkillPack
 from agentpack_git.skills.manifest import Query
-from agentpack_git.skills.masking import masked
 from agentpack_git.skills.skill import Skill
 from agentpack_git.text import one_line
 

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from agentpack_git.redact.nested import masked
 from agentpack_git.skills.fields import fold
 from agentpack_git.skills.manifest import Manifest, Tool
-from agentpack_git.skills.masking import masked
 from agentpack_git.skills.skill import Skill
 
 
