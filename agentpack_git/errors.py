@@ -38,7 +38,7 @@ class NoTaskError(AgentpackError):
     """No task was given, and nothing suggests one."""
 
 
-class BudgetTooSmallError(UsageError):
+class BudgetTooSmallError(AgentpackError):
     """The fixed parts alone are over the budget."""
 
     def __init__(self, budget: int, least: int, flag: str = "--budget") -> None:

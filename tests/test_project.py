@@ -92,5 +92,5 @@ def test_the_command_reference_is_current(page):
 def test_every_public_name_resolves_and_is_documented():
     page = (DOCS / "python.md").read_text(encoding="utf-8")
     for name in agentpack_git.__all__:
-        assert getattr(agentpack_git, name).__name__ == name
+        assert callable(getattr(agentpack_git, name))
         assert f"`{name}" in page

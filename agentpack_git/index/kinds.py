@@ -7,7 +7,9 @@ from agentpack_git.text import is_binary
 
 SOURCE, TEST, DOCS, CHANGELOG, SETTINGS, DATA = "source", "test", "docs", "changelog", "settings", "data"
 BINARY, GENERATED, VENDORED, MINIFIED, LOCK, LARGE = "binary", "generated", "vendored", "minified", "lock", "large"
-LAST = frozenset({BINARY, GENERATED, VENDORED, MINIFIED, LOCK, LARGE})
+AGENT = "agent set-up"
+"""Agents read these themselves, or get them as a layer of their own."""
+LAST = frozenset({BINARY, GENERATED, VENDORED, MINIFIED, LOCK, LARGE, AGENT})
 """These rank last unless the task names them, and their words are not indexed."""
 
 
@@ -45,6 +47,10 @@ _VENDORED = _words("""
 _BUILT = _words("dist __pycache__ __generated__ generated .next .nuxt .tox htmlcov __snapshots__")
 _TEST_FOLDERS = _words("test tests testing __tests__ spec specs testdata __mocks__ fixtures e2e __tests_dts__")
 _CHANGE_FOLDERS = _words("changelog changelogs changelog.d changes .changeset newsfragments whatsnew releasenotes")
+_AGENT_FOLDERS = (".agents/", ".claude/", ".codex/", ".cursor/", ".gemini/", ".opencode/")
+_AGENT_NAMES = _words("""
+    agents.md agents.override.md claude.md gemini.md .mcp.json opencode.json opencode.jsonc .aider.conf.yml .cursorrules
+""")
 _TEST_NAME = re.compile(r"^(?:tests?[_.-]|conftest\.|unittest_)|[_.-](?:tests?|spec)\.|[a-z0-9](?:Tests?|Spec|IT)\.")
 _CHANGE_NAME = re.compile(r"(?:change_?log|changes|history|news|release[-_]?notes|whats-?new)\b")
 _BUILT_NAME = re.compile(r"(?:\.pb(?:\.gw)?|_pb2(?:_grpc)?|[._]generated|\.gen|\.g|\.designer)\.\w+$|\.(?:map|snap)$")
@@ -78,6 +84,8 @@ def by_path(path: str) -> str:
     lower, suffix, inherited = name.lower(), extension(name), _folder_kind(folder)
     if suffix in _BINARY:
         return BINARY
+    if lower in _AGENT_NAMES or path.startswith(_AGENT_FOLDERS) or path == "CONVENTIONS.md":
+        return AGENT
     if suffix in ("lock", "lockb", "lockfile") or lower in _LOCKS:
         return LOCK
     if inherited in LAST:

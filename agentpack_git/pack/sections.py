@@ -29,7 +29,7 @@ Views: full, diff (work in progress), symbols (@ line range), skeleton (signatur
 More: git agentpack retrieve PATH[::Class.method|:10-40]
 """
 _LEAST_TASK_TOKENS = 60
-_TASK_SHARE = 0.1
+_TASK_SHARE = 0.07
 SHARES = {"omitted": 0.015, "map": 0.01, "receipts": 0.02, "delta": 0.01, "conflicts": 0.02, "runtime": 0.06}
 """The most of a budget that each optional layer takes."""
 
@@ -119,7 +119,9 @@ class Sections:
         def render(shown: int) -> str:
             assert failure
             rest = f"{len(lines) - shown} more lines; the raw log is {failure.log}" if shown < len(lines) else ""
-            output = self.style.fence("\n".join((f"$ {one_line(failure.command)}", *lines[:shown])))
+            # The summary's paths are as the command printed them.
+            place = f"cd {quote_path(failure.folder)} && " if failure.folder not in ("", ".") else ""
+            output = self.style.fence("\n".join((f"$ {place}{one_line(failure.command)}", *lines[:shown])))
             return self.style.section(f"Latest failure (exit {failure.status})", output, rest)
 
         return Layer("runtime", shrinking(render, len(lines), self._limit("runtime"), self.count), Trim.RUNTIME)

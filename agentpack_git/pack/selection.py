@@ -19,11 +19,12 @@ from agentpack_git.records.pack import Block
 _SKELETON_VALUE, _SUMMARY_VALUE = 0.08, 0.012
 _SKELETON, _SUMMARY, _WHOLE, _HUNKS = -1, -2, -3, -4
 _SKELETON_DEFINITIONS = 10
-_LABEL_TOKENS = 20
+_LABEL_TOKENS = 26
 _CHARACTERS_PER_TOKEN = 4.2
 _SMALL_FILE = 900
 """Characters. Headers for the parts of a smaller file would cost as much as the rest of it."""
 _LEAST_CHANCE = 0.0005
+_MAIN_FILE = 0.1
 _MOST_DIFFS = 12
 
 
@@ -155,9 +156,9 @@ class Selection:
         left, options = room - self.tokens(), []
         for place, choice in enumerate(self._choices):
             if choice.file.chance >= _LEAST_CHANCE and (new_files or choice.view) and left > _LABEL_TOKENS:
-                options += [self._entry(place, option) for option in self._options(choice)]
+                options += [self._entry(place, option) for option in self._options(choice, left)]
         heapq.heapify(options)
-        while options and left > _LABEL_TOKENS:
+        while options and left > _LABEL_TOKENS // 2:
             _, place, option, guess = heapq.heappop(options)
             choice = self._choices[place]
             if guess > left * 1.3 or not self._is_open(choice, option) or (cost := self._cost(choice, option)) > left:
@@ -169,16 +170,21 @@ class Selection:
                     if 0 <= neighbour < len(choice.file.chunk_shares):
                         heapq.heappush(options, self._entry(place, neighbour))
 
-    def _options(self, choice: Choice) -> list[int]:
+    def _options(self, choice: Choice, left: int) -> list[int]:
         source = choice.file.source
         if source is None:
             return [_SUMMARY] if choice.file.kind in kinds.LAST else []
         if not source.chunks:
             return [_SUMMARY]
         outlines = [_SKELETON, _SUMMARY] if len(views.outlined(source)) > 2 else [_SUMMARY]
-        if len(source.text) <= _SMALL_FILE and not choice.hunks:
+        if len(source.text) <= _SMALL_FILE and not choice.hunks and len(source.text) < 3 * left:
             return [_WHOLE, _SUMMARY]
-        return [*range(len(source.chunks)), *outlines]
+        # No more chunks are weighed than could fit; the neighbours of those that are taken come up anyway.
+        worth = [
+            share / (chunk.size + 100) for share, chunk in zip(choice.file.chunk_shares, source.chunks, strict=True)
+        ]
+        free = (number for number in range(len(worth)) if number not in choice.chunks)
+        return [*heapq.nlargest(20 + int(left * choice.file.chance**0.5 / 25), free, key=worth.__getitem__), *outlines]
 
     def _entry(self, place: int, option: int) -> tuple[float, int, int, float]:
         choice = self._choices[place]
@@ -203,6 +209,9 @@ class Selection:
             (hunk.new_start, hunk.new_start + hunk.new_count) for hunk in map(choice.hunks.__getitem__, choice.kept)
         )
         in_diff = sum(max(min(end, chunk.end + 1) - max(start, chunk.start), 0) for start, end in spans)
+        # A file's imports are often edited, but tell nothing without some of its code.
+        if not (choice.chunks or choice.hunks) and chunk.owner < 0 and option < 2 and choice.file.chance < _MAIN_FILE:
+            return False
         return option not in choice.chunks and in_diff < 0.7 * (chunk.end - chunk.start + 1)
 
     def _cost(self, choice: Choice, option: int) -> int:

@@ -1,7 +1,7 @@
 """The ranking: for each file, and each chunk of the leading ones, the chance that the task's edits land there."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
 
@@ -26,8 +26,8 @@ LISTED = 50
 
 _HINTED_OPENED = 12
 _NAMED_SHARE = 0.5
-_WORTH_A_MODEL = 0.008
-"""The chunks of a less likely file are ordered by their words alone; hardly any are shown."""
+_TEST_VALUE = 0.55
+"""A change edits its tests as often as its code, but cannot be made without the code."""
 _NO_MATCH = "nothing matches the task's words, so here is the README"
 _LINGUIST = {"linguist-generated": kinds.GENERATED, "linguist-vendored": kinds.VENDORED}
 
@@ -90,9 +90,9 @@ class Survey:
         closer = file_features(readings, leads)
         return {file: self.signals.features(file) | closer[file] for file in readings}
 
-    def chunk_features(self, file: int) -> list[dict[str, float]]:
-        best = max((score for reading in self.readings.values() for score in reading.body.values()), default=1.0)
-        return self.readings[file].chunk_features(self.catalog.kinds[file], best)
+    def chunk_features(self, file: int, numbers: Iterable[int]) -> list[dict[str, float]]:
+        best = max(max(reading.body.values(), default=1e-9) for reading in self.readings.values())
+        return self.readings[file].chunk_features(numbers, self.catalog.kinds[file], best)
 
     def _apply_attributes(self, files: Sequence[int]) -> None:
         """Honour `linguist-generated` and `linguist-vendored`, by which projects mark such files for their forge."""
@@ -149,7 +149,11 @@ def _fitted_chances(survey: Survey, seeds: Sequence[int]) -> dict[str, float]:
     closer = survey.closer_features(first)
     held = sum(first[file] for file in closer)
     second = {file: held * s for file, s in zip(closer, models()["files"].shares(list(closer.values())), strict=True)}
-    return {survey.catalog.paths[file]: chance for file, chance in (first | second).items()}
+    odds = first | second
+    if "tests" not in survey.signals.query.intents:
+        odds |= {file: odds[file] * _TEST_VALUE for file in odds if survey.catalog.kinds[file] == kinds.TEST}
+    total = sum(odds.values())
+    return {survey.catalog.paths[file]: value / total for file, value in odds.items()}
 
 
 def _named(survey: Survey, query: Query) -> HintGroup:
@@ -168,13 +172,21 @@ def _ranked(survey: Survey, file: int, chance: float, hints: Sequence[Hint]) -> 
     ranked = survey.catalog.paths[file], kind, chance, tuple(dict.fromkeys(why)) or ("near the leading files",)
     if reading is None:
         return RankedFile(*ranked)
-    if chance >= _WORTH_A_MODEL:
-        shares = models()["chunks"].shares(survey.chunk_features(file))
-    else:
-        odds = [0.2 + reading.local.get(number, 0.0) for number in range(len(reading.source.chunks))]
-        total = sum(odds)
-        shares = [value / total for value in odds]
-    return RankedFile(*ranked, reading.source, _steer(shares, reading, hints))
+    return RankedFile(*ranked, reading.source, _steer(_chunk_shares(survey, file, chance), reading, hints))
+
+
+def _chunk_shares(survey: Survey, file: int, chance: float) -> list[float]:
+    """The model sees the promising chunks, the more the likelier the file, and a sample that stands for the rest."""
+    reading = survey.readings[file]
+    chunks, promising = reading.source.chunks, reading.promising(int(10 + 150 * chance**0.5))
+    rest = [number for number in range(len(chunks)) if number not in promising]
+    sample = rest[:: len(rest) // 6 + 1]
+    numbers = [*sorted(promising), *sample]
+    odds = dict(zip(numbers, models()["chunks"].shares(survey.chunk_features(file, numbers)), strict=True))
+    rate = sum(odds[number] for number in sample) / max(sum(chunks[number].size for number in sample), 1)
+    shares = [odds[number] if number in promising else rate * chunk.size for number, chunk in enumerate(chunks)]
+    total = sum(shares)
+    return [share / total for share in shares]
 
 
 def _steer(shares: list[float], reading: Reading, hints: Sequence[Hint]) -> list[float]:
@@ -182,6 +194,8 @@ def _steer(shares: list[float], reading: Reading, hints: Sequence[Hint]) -> list
     found = reading.source
     symbols = {symbol for hint in hints for symbol in hint.symbols}
     spans = [span for hint in hints for span in hint.lines]
+    if not (symbols or spans or reading.frame or reading.member):
+        return shares
     pointed = [
         reading.frame.get(number, 0.0) >= 0.6
         or reading.member.get(number, 0.0) > 0

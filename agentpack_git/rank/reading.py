@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 from agentpack_git.index import kinds
@@ -14,6 +14,7 @@ from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.query import FILLER
 from agentpack_git.rank.signals import Scores, Signals, rarity, scaled
 
+_CALL = re.compile(r"\b(\w{4,}+)\(")
 _USUAL_SIZE = 700
 _CALLABLE = ("function", "method", "test")
 _CONSTRUCTORS = frozenset(("__init__", "__new__", "constructor", "new", "initialize", "init", "__construct"))
@@ -34,6 +35,7 @@ class Reading:
         self.member, self.frame, self.phrase = (defaultdict[int, float](float) for _ in range(3))
         self.quoted = ""
         """The longest of the task's phrases that the file holds."""
+        self.own_names = [_last(definition.name) for definition in source.outline.definitions]
         self._holding = {term: entries for term in signals.worth if (entries := source.holding(term))}
         self.words = list(self._holding)
         """The task's terms in this file, the most telling first."""
@@ -58,22 +60,23 @@ class Reading:
                     self.cover[chunk] += rare
 
     def _match_names(self, signals: Signals) -> None:
-        query, definitions = self._query, self.source.outline.definitions
+        query, chunks, definitions = self._query, self.source.chunks, self.source.outline.definitions
         for number in self.body:
-            owner = self.source.owner(self.source.chunks[number])
-            if owner is None or not owner.name:
-                continue
-            whole, words = _name_terms(owner.name if owner.kind in ("heading", "test") else _last(owner.name))
-            self.named[number] = min(query.names.get(whole, 0.0), 2.0) / 2
-            self.name_words[number] = (
-                math.fsum(signals.worth.get(term, 0.0) for term in words) / (len(words) + 1) ** 0.5
-            )
-        for number, chunk in enumerate(self.source.chunks):
+            if (index := chunks[number].owner) >= 0 and (owner := definitions[index]).name:
+                whole, words = _name_terms(owner.name if owner.kind in ("heading", "test") else self.own_names[index])
+                if whole in query.names:
+                    self.named[number] = min(query.names[whole], 2.0) / 2
+                if shared := words & signals.worth.keys():
+                    self.name_words[number] = (
+                        math.fsum(map(signals.worth.__getitem__, shared)) / (len(words) + 1) ** 0.5
+                    )
+        for number, chunk in enumerate(chunks):
             if chunk.owner >= 0 and "." in (name := definitions[chunk.owner].name):
-                around, own = (_name_terms(part)[0] for part in name.split(".")[-2:])
+                around = _name_terms(name.rsplit(".", 2)[-2])[0]
                 if around in query.names:
                     self.named_around[number] = min(query.names[around], 2.0) / 2
-                    self.member[number] = float((around, own) in query.members)
+                    if query.members and (around, compound(self.own_names[chunk.owner])) in query.members:
+                        self.member[number] = 1.0
 
     def _match_phrases(self, signals: Signals) -> None:
         source = self.source
@@ -103,7 +106,16 @@ class Reading:
                     fit = 1.0 if by_line and (by_name or not mention.function) else 0.7 if by_name else 0.3
                     self.frame[number] = max(self.frame[number], weight * fit)
 
-    def chunk_features(self, kind: str, best_anywhere: float) -> list[dict[str, float]]:
+    def promising(self, most: int) -> set[int]:
+        """The `most` chunks that match best, what lies beside the first few, and any that the task points at."""
+        order, last = sorted(self.local, key=self.local.__getitem__, reverse=True), len(self.source.chunks) - 1
+        pointed = (
+            n for scores in (self.named, self.member, self.frame, self.phrase) for n in scores if scores[n] >= 0.5
+        )
+        beside = (number + step for number in order[:8] for step in (-1, 1))
+        return {number for number in (0, 1, last, *order[:most], *pointed, *beside) if 0 <= number <= last}
+
+    def chunk_features(self, numbers: Iterable[int], kind: str, best_anywhere: float) -> list[dict[str, float]]:
         source, chunks, query = self.source, self.source.chunks, self._query
         body, title, cover, local = scaled(self.body), scaled(self.title), scaled(self.cover), scaled(self.local)
         name_words = scaled(self.name_words)
@@ -115,8 +127,8 @@ class Reading:
         called = self._called_from({number: local[number] for number in order[:3]})
         is_test, adds = float(kind == kinds.TEST), float("feature" in query.intents)
         rows = []
-        for number, chunk in enumerate(chunks):
-            owner = source.owner(chunk)
+        for number in numbers:
+            chunk, owner = chunks[number], source.owner(chunks[number])
             rows.append(
                 {
                     "body": body.get(number, 0.0),
@@ -153,12 +165,13 @@ class Reading:
 
     def _called_from(self, callers: Scores) -> Scores:
         """By definition: how well the best chunk that uses its name matches."""
-        used = [(self.source.chunks[number].owner, self.source.chunk_text(number), s) for number, s in callers.items()]
-        found = {}
-        for index, definition in enumerate(self.source.outline.definitions):
-            if len(name := _last(definition.name)) > 3:
-                found[index] = max((s for owner, text, s in used if owner != index and f"{name}(" in text), default=0.0)
-        return found
+        called = defaultdict[int, float](float)
+        for number, score in callers.items():
+            names, owner = set(_CALL.findall(self.source.chunk_text(number))), self.source.chunks[number].owner
+            for index, name in enumerate(self.own_names):
+                if name in names and index != owner:
+                    called[index] = max(called[index], score)
+        return called
 
 
 def file_features(readings: Mapping[int, Reading], leads: Scores) -> dict[int, dict[str, float]]:
@@ -174,7 +187,7 @@ def file_features(readings: Mapping[int, Reading], leads: Scores) -> dict[int, d
     names = {file: compound(module_name(reading.source.path)) for file, reading in readings.items()}
     others = {file: [lead for lead in leads if lead in readings and lead != file] for file in readings}
     calls = {lead: _calls(readings[lead]) for lead in leads if lead in readings}
-    defined = {file: {_last(d.name) for d in r.source.outline.definitions} for file, r in readings.items()}
+    defined = {file: set(reading.own_names) for file, reading in readings.items()}
     # A name that many define, such as `get`, says nothing about where a call goes.
     common = {name for name, times in Counter(n for names in defined.values() for n in names).items() if times > 2}
     calls = {lead: names - common for lead, names in calls.items()}
@@ -201,7 +214,7 @@ def file_features(readings: Mapping[int, Reading], leads: Scores) -> dict[int, d
 
 def _calls(reading: Reading) -> set[str]:
     best = sorted(reading.local, key=reading.local.__getitem__)[-3:]
-    return {name for number in best for name in re.findall(r"\b(\w{4,})\(", reading.source.chunk_text(number))}
+    return {name for number in best for name in _CALL.findall(reading.source.chunk_text(number))}
 
 
 def _on_topic(reading: Reading) -> float:

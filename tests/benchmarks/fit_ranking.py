@@ -26,10 +26,15 @@ from agentpack_git.rank.ranking import Survey
 
 HIDDEN = {"pool": 8, "files": 12, "chunks": 10}
 FOLDS = 4
-DECAY = 1.2e-3
+DECAY = 2e-3
 STEPS = 300
-GROUP_WEIGHTS = {"issues": 2.0, "not code": 0.25}
-"""Real bug reports are few, and they are what users bring; history has more chores than an agent is given."""
+
+
+def importance(case):
+    """Real bug reports are few, and they are what users bring. History has more chores than an agent is given."""
+    if case["group"] == "not code":
+        return 0.4 if query.parse(case["task"]).intents & {"docs", "settings"} else 0.1
+    return 2.0 if case["group"] == "issues" else 1.0
 
 
 def table(rows, targets, case):
@@ -55,7 +60,11 @@ def extract_case(cache, repo, case):
             for site in edits[paths[file]]:
                 nearest = min(range(len(chunks)), key=lambda n: max(chunks[n].start - site, site - chunks[n].end))
                 targets[nearest] += 1 / sum(map(len, edits.values()))
-            yield "chunks", table(survey.chunk_features(file), targets, case) | {"sizes": [c.size for c in chunks]}
+            yield (
+                "chunks",
+                table(survey.chunk_features(file, range(len(chunks))), targets, case)
+                | {"sizes": [c.size for c in chunks]},
+            )
 
 
 def extract(args):
@@ -85,12 +94,15 @@ def train(tables, columns, hidden):
     """Minimise the cross-entropy of a softmax over each table's rows, by full-batch Adam."""
     tables = [t for t in tables if t["y"].any()]
     x = np.concatenate([t["x"][:, columns] for t in tables])
-    y = np.concatenate([t["y"] * GROUP_WEIGHTS.get(t["case"]["group"], 1) for t in tables])
+    y = np.concatenate([t["y"] * importance(t["case"]) for t in tables])
     lengths = np.array([len(t["y"]) for t in tables])
     starts = np.cumsum(lengths) - lengths
     y /= y.sum()
     mass, mean = np.repeat(np.add.reduceat(y, starts), lengths), x.mean(0)
-    x = x - mean
+    # Evened out by their spread within a case, so that the decay weighs on every feature alike.
+    scale = 0.25 / np.maximum((x - np.repeat(np.add.reduceat(x, starts) / lengths[:, None], lengths, 0)).std(0), 0.08)
+    scale = scale.astype(np.float32)
+    x = (x - mean) * scale
     noise = np.random.default_rng(0).normal
     shapes = (np.zeros(len(columns)), noise(0, 0.3, (len(columns), hidden)), np.zeros(hidden), noise(0, 0.3, hidden))
     weights = [shape.astype(np.float32) for shape in shapes]
@@ -107,6 +119,8 @@ def train(tables, columns, hidden):
             spread[i] = 0.99 * spread[i] + 0.01 * slope**2
             pace = 0.08 * (1.02 - step / STEPS)
             weights[i] -= pace * speed[i] / (1 - 0.9**step) / (np.sqrt(spread[i] / (1 - 0.99**step)) + 1e-8)
+    weights[0] *= scale
+    weights[1] *= scale[:, None]
     weights[2] -= mean @ weights[1]
     return weights
 

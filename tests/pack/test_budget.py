@@ -49,10 +49,10 @@ def test_no_pack_is_over_its_budget_and_all_open_alike(shop, counter):
 
 
 def test_a_refusal_names_the_least_budget_that_works(shop, counter):
-    refusal = shop.run("pack", "coupon", "--budget", "10", status=2)
+    refusal = shop.run("pack", "coupon", "--budget", "10", status=1)
     least = int(re.search(r"least that works is (\d+)", refusal.stderr)[1])
     assert not (shop.root / ".agentpack/task.md").exists()
-    shop.run("pack", "coupon", "--budget", str(least - 1), status=2)
+    shop.run("pack", "coupon", "--budget", str(least - 1), status=1)
     assert shop.pack("coupon", "--budget", str(least))["tokens"] == least
 
 
@@ -65,9 +65,10 @@ def test_layers_give_way_in_order():
 
 
 def test_a_tight_budget_goes_to_code_before_lists(shop):
-    names = [layer["name"] for layer in shop.pack("ledger total", "--budget", "600")["layers"]]
-    assert "files" in names
-    assert not {"receipts", "map"} & set(names)
+    costs = {layer["name"]: layer["tokens"] for layer in shop.pack("ledger total", "--budget", "600")["layers"]}
+    assert costs["files"] > 350
+    # Lists get only a remainder that no definition fits in.
+    assert sum(costs.get(name, 0) for name in ("omitted", "map", "receipts")) < 60
 
 
 @given(st.integers(0, 200), st.integers(-1, 300))

@@ -81,7 +81,7 @@ def test_files_that_change_together_come_together(shop):
 def test_candidates_are_the_files_as_they_now_stand(shop):
     shop.write({"new.py": "def zebra(): pass\n", "out/built.py": "def zebra(): pass\n", ".gitignore": "out/\n"})
     shop.write({"shop/tax.py": None})
-    paths = ranked(shop.pack("zebra tax_rate"))
+    paths = ranked(shop.pack("zebra RATES"))
     assert paths[0] == "new.py"
     assert not {"out/built.py", "shop/tax.py"} & set(paths)
 
@@ -110,6 +110,7 @@ def test_agentignore_hides_files_even_when_named_or_changed(shop, encoding):
         ("web/coupon.js", "function couponDiscount(expired){};" * 200),
         ("coupon.lock", "coupon discount expired\n"),
         ("coupon.dat", b"\0\1coupon discount expired"),
+        (".claude/commands/coupon.md", "Give an expired coupon a discount.\n"),
         ("marked/coupon.py", "def coupon_discount(expired): pass\n"),
     ],
 )

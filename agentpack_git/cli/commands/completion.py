@@ -47,7 +47,9 @@ def command(ctx: click.Context, words: tuple[str, ...], completing: bool) -> Non
     if completing:
         from click.shell_completion import ShellComplete
 
-        items = ShellComplete(ctx.find_root().command, {}, "git-agentpack", "").get_completions(list(words[:-1]), words[-1])
+        items = ShellComplete(ctx.find_root().command, {}, "git-agentpack", "").get_completions(
+            list(words[:-1]), words[-1]
+        )
         emit("\n".join(item.value for item in items if item.type == "plain"))
     elif len(words) == 1 and words[0] in _SCRIPTS:
         emit(_SCRIPTS[words[0]])
