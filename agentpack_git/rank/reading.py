@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
@@ -186,11 +186,6 @@ def file_features(readings: Mapping[int, Reading], leads: Scores) -> dict[int, d
     imported = {file: {compound(_last(name)) for name in _imports(r)} for file, r in readings.items()}
     names = {file: compound(module_name(reading.source.path)) for file, reading in readings.items()}
     others = {file: [lead for lead in leads if lead in readings and lead != file] for file in readings}
-    calls = {lead: _calls(readings[lead]) for lead in leads if lead in readings}
-    defined = {file: set(reading.own_names) for file, reading in readings.items()}
-    # A name that many define, such as `get`, says nothing about where a call goes.
-    common = {name for name, times in Counter(n for names in defined.values() for n in names).items() if times > 2}
-    calls = {lead: names - common for lead, names in calls.items()}
     columns = {
         "best chunk": scaled(best("body")),
         "best code": scaled(best("body", code_only=True)),
@@ -203,24 +198,9 @@ def file_features(readings: Mapping[int, Reading], leads: Scores) -> dict[int, d
         "phrase": {file: min(sum(reading.phrase.values()) / 3, 1.0) for file, reading in readings.items()},
         "imported": {f: sum(leads[lead] for lead in others[f] if names[f] in imported[lead]) for f in readings},
         "imports": {f: sum(leads[lead] for lead in others[f] if names[lead] in imported[f]) for f in readings},
-        "called": {
-            f: sum(leads[lead] for lead in others[f] if not calls[lead].isdisjoint(defined[f])) for f in readings
-        },
-        "on topic": {file: _on_topic(reading) for file, reading in readings.items()},
         "defines little": {file: 1 / (1 + len(r.source.outline.definitions)) for file, r in readings.items()},
     }
     return {file: {name: column.get(file, 0.0) for name, column in columns.items()} for file in readings}
-
-
-def _calls(reading: Reading) -> set[str]:
-    best = sorted(reading.local, key=reading.local.__getitem__)[-3:]
-    return {name for number in best for name in _CALL.findall(reading.source.chunk_text(number))}
-
-
-def _on_topic(reading: Reading) -> float:
-    """How much of the file is about the title."""
-    best = max(reading.cover.values(), default=0.0)
-    return math.sqrt(sum(cover > 0.6 * best for cover in reading.cover.values()) / (len(reading.source.chunks) + 3))
 
 
 def _imports(reading: Reading) -> list[str]:

@@ -58,8 +58,6 @@ class Signals:
         """For a file: a leading file that it changed together with, and how often."""
         self.pairs: dict[int, int] = {}
         self._kind_shares: dict[str, float] = {}
-        self._leads: Mapping[int, float] = {}
-        self._lead_folders: Mapping[str, float] = {}
         self._match_content()
         self._match_paths()
         self._match_mentions(mentions)
@@ -78,13 +76,10 @@ class Signals:
 
         damping = [1.2 * (0.3 + 0.7 * length / catalog.mean_length) for length in catalog.lengths]
         body, title, cover, names, defines, title_defines = (defaultdict[int, float](float) for _ in range(6))
-        code, rarest = defaultdict[int, float](float), defaultdict[int, float](float)
+        rarest = defaultdict[int, float](float)
         for term, worth in self.worth.items():
             for file, count in found[term]:
                 body[file] += worth * count / (count + damping[file])
-            if query.names.get(term, 0.0) >= 1:
-                for file, count in found[term]:
-                    code[file] += worth * count / (count + damping[file])
             if term in query.title_terms or term in query.title_names:
                 rare = self.rarity[term]
                 for file, count in found[term]:
@@ -103,7 +98,7 @@ class Signals:
                 if sure >= 0.5 and len(entries) <= 8:
                     self.defined[file].append(name)
         self.scores |= {"body": scaled(body), "title": scaled(title), "title cover": scaled(cover)}
-        self.scores |= {"names": scaled(names), "defines": scaled(defines), "code words": scaled(code)}
+        self.scores |= {"names": scaled(names), "defines": scaled(defines)}
         self.scores["rare words"] = {file: min(math.sqrt(score) / 3, 1.0) for file, score in rarest.items()}
         self.scores |= {f"{name} in kind": self._within_kind(self.scores[name]) for name in ("body", "title")}
         self.scores["title defines"] = {file: min(score / 3, 1.0) for file, score in title_defines.items()}
@@ -185,16 +180,14 @@ class Signals:
                     linked[numbers[path]] += worth[term] * count / (count + 1 + history.changes[path] / 30)
         self.scores["history words"] = scaled(linked)
 
-        recent, warm, habits = defaultdict[int, float](float), defaultdict[int, float](float), Counter[str]()
-        for age in range(min(len(history), 600)):
+        recent, habits = defaultdict[int, float](float), Counter[str]()
+        for age in range(min(len(history), 300)):
             files = [numbers[path] for path in history.paths(age) if path in numbers]
             for file in files:
                 recent[file] += 1 / (2 + age) / math.sqrt(len(files))
-                warm[file] += 0.5 ** (age / 200) / len(files)
             if kinds.SOURCE in (touched := {self.catalog.kinds[file] for file in files}):
                 habits.update(touched)
         self.scores["recent"] = {file: min(math.sqrt(2 * score), 1.0) for file, score in recent.items()}
-        self.scores["warm"] = {file: math.sqrt(score) for file, score in scaled(warm).items()}
         self._test_habit = (habits[kinds.TEST] + 2) / (habits[kinds.SOURCE] + 5)
 
     def _match_bridges(self) -> None:
@@ -235,10 +228,6 @@ class Signals:
             for file in partners:
                 paired[file] += weight / math.sqrt(len(partners))
                 self.pairs.setdefault(file, lead)
-        folders: defaultdict[str, float] = defaultdict(float)
-        for lead, weight in leads.items():
-            folders[catalog.paths[lead].rpartition("/")[0]] += weight
-        self._leads, self._lead_folders = leads, folders
         self.scores |= {"coupled": {file: min(math.sqrt(2 * s), 1.0) for file, s in coupled.items()}, "paired": paired}
 
     def _partners(self, lead: int) -> list[int]:
@@ -292,7 +281,6 @@ class Signals:
         row = {name: scores.get(file, 0.0) for name, scores in self.scores.items()}
         own = set(terms(_TEST_AFFIX.sub("", module_name(path)).replace("_", " ")))
         row["name covered"] = sum(min(query.weights.get(term, 0) / 3, 1) for term in own) / max(len(own), 1)
-        row["neighbour"] = self._lead_folders.get(path.rpartition("/")[0], 0.0) - self._leads.get(file, 0.0)
         row["size"] = math.log1p(catalog.lengths[file]) / 10
         row["churn"] = math.log1p(1000 * self.history.changes.get(path, 0) / (len(self.history) + 100)) / 5
         row["usual kind"] = self._kind_shares.get(kind, 0.0)
