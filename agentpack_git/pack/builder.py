@@ -15,7 +15,7 @@ from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack.changes import Changes, branch_words
 from agentpack_git.pack.compiler import Compiled, Count, Layer, Trim, fit
 from agentpack_git.pack.registry import Registry, StoredBlock
-from agentpack_git.pack.sections import SHARES, Sections
+from agentpack_git.pack.sections import SHARES, Sections, folder_sizes
 from agentpack_git.pack.selection import Selection
 from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import query, ranking
@@ -101,11 +101,13 @@ def build(brief: Brief, extras: Sequence[Extra] = (), progress: Progress = silen
     selection.take_diffs(changes, int(room * (_DIFF_SHARE_WITH_A_TASK if brief.task else _DIFF_SHARE_ALONE)))
     selection.fill(room)
 
+    folders = folder_sizes(corpus)
+
     def compile_in(s: Sections) -> Compiled:
         chosen = [choice.file for choice in selection.chosen]
         files = Layer("files", selection.forms(s.style), Trim.FILES)
         layers = [*fixed[s.style.name], *context(s, chosen), files]
-        layers += [s.runtime(brief.failure), s.omitted(selection.omitted), s.map(corpus, chosen), s.receipts(chosen)]
+        layers += [s.runtime(brief.failure), s.omitted(selection.omitted), s.map(folders, chosen), s.receipts(chosen)]
         return fit(layers, budget, count)
 
     # What the other layers did not need goes back to the files.

@@ -3,7 +3,7 @@
 import json
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from agentpack_git.compress.style import Style
@@ -32,6 +32,16 @@ _LEAST_TASK_TOKENS = 60
 _TASK_SHARE = 0.07
 SHARES = {"omitted": 0.015, "map": 0.01, "receipts": 0.02, "delta": 0.01, "conflicts": 0.02, "runtime": 0.06}
 """The most of a budget that each optional layer takes."""
+
+
+def folder_sizes(corpus: Corpus) -> Counter[str]:
+    """How many files lie in or below each folder. The root is ""."""
+    sizes = Counter({"": len(corpus.blobs)})
+    for folder, number in Counter(path.rpartition("/")[0] for path in corpus.blobs).items():
+        while folder:
+            sizes[folder] += number
+            folder = folder.rpartition("/")[0]
+    return sizes
 
 
 @dataclass(frozen=True)
@@ -95,19 +105,16 @@ class Sections:
         lines = [f"{quote_path(name)}: {file.reasons[0]}" for name, file in zip(short, files, strict=True)]
         return self._listing("receipts", "Why these files", lines, Trim.RECEIPTS, counted=False)
 
-    def map(self, corpus: Corpus, leading: Sequence[RankedFile]) -> Layer:
+    def map(self, sizes: Mapping[str, int], leading: Sequence[RankedFile]) -> Layer:
         """Folders with their file counts: the top level, and below it those on the way to the leading files."""
-        sizes: Counter[str] = Counter()
-        for folder, number in Counter(path.rpartition("/")[0] for path in corpus.blobs).items():
-            while folder:
-                sizes[folder] += number
-                folder = folder.rpartition("/")[0]
         near = {file.path.rpartition("/")[0] for file in leading[:3]}
-        order = sorted(sizes, key=lambda f: (f not in near, f.count("/") + 2 * (f[0] == "."), -sizes[f], f))
+        order = sorted(
+            filter(None, sizes), key=lambda f: (f not in near, f.count("/") + 2 * (f[0] == "."), -sizes[f], f)
+        )
 
         def render(shown: int) -> str:
             folders = ", ".join(f"{quote_path(folder)}/ {sizes[folder]}" for folder in sorted(order[:shown]))
-            return self.style.section("Repo map", f"{len(corpus.blobs)} files: {folders}")
+            return self.style.section("Repo map", f"{sizes['']} files: {folders}")
 
         # With no files to show, the map is all the help that we can give.
         limit = self._limit("map") * (1 if leading else 8)

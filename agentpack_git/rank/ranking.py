@@ -18,7 +18,8 @@ from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.model import models
 from agentpack_git.rank.query import Query
 from agentpack_git.rank.reading import Reading, file_features
-from agentpack_git.rank.signals import Scores, Signals
+from agentpack_git.rank.scores import Scores
+from agentpack_git.rank.signals import Signals
 
 OPENED = 16
 """Files that get a second look. Parsing is the dear part of a pack."""

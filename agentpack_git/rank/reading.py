@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
@@ -12,7 +11,8 @@ from agentpack_git.index.source import Source
 from agentpack_git.index.terms import compound, terms
 from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.query import FILLER
-from agentpack_git.rank.signals import Scores, Signals, rarity, scaled
+from agentpack_git.rank.scores import Scores, rarity, scaled, tally
+from agentpack_git.rank.signals import Signals
 
 _CALL = re.compile(r"\b(\w{4,}+)\(")
 _USUAL_SIZE = 700
@@ -30,9 +30,9 @@ class Reading:
 
     def __init__(self, source: Source, signals: Signals, mentions: Sequence[Mention]) -> None:
         self.source, self._query = source, signals.query
-        self.body, self.title, self.cover, self.local = (defaultdict[int, float](float) for _ in range(4))
-        self.named, self.named_around, self.name_words = (defaultdict[int, float](float) for _ in range(3))
-        self.member, self.frame, self.phrase = (defaultdict[int, float](float) for _ in range(3))
+        self.body, self.title, self.cover, self.local = (tally() for _ in range(4))
+        self.named, self.named_around, self.name_words = (tally() for _ in range(3))
+        self.member, self.frame, self.phrase = (tally() for _ in range(3))
         self.quoted = ""
         """The longest of the task's phrases that the file holds."""
         self.own_names = [_last(definition.name) for definition in source.outline.definitions]
@@ -121,7 +121,7 @@ class Reading:
         name_words = scaled(self.name_words)
         order = sorted(local, key=local.__getitem__, reverse=True)
         places = {number: place for place, number in enumerate(order)}
-        whole: defaultdict[int, float] = defaultdict(float)
+        whole = tally()
         for number, score in local.items():
             whole[chunks[number].owner] = max(whole[chunks[number].owner], score)
         called = self._called_from({number: local[number] for number in order[:3]})
@@ -165,7 +165,7 @@ class Reading:
 
     def _called_from(self, callers: Scores) -> Scores:
         """By definition: how well the best chunk that uses its name matches."""
-        called = defaultdict[int, float](float)
+        called = tally()
         for number, score in callers.items():
             names, owner = set(_CALL.findall(self.source.chunk_text(number))), self.source.chunks[number].owner
             for index, name in enumerate(self.own_names):

@@ -1,0 +1,103 @@
+"""Where the task's words stand: in the content of files, in the names that they define, and in their paths."""
+
+import math
+from collections import defaultdict
+from heapq import nlargest
+
+from agentpack_git.index.catalog import FILE_NAME, FILE_WORD, FOLDER_WORD, Catalog
+from agentpack_git.index.postings import DEFINES, NAME_PART
+from agentpack_git.rank.query import Query
+from agentpack_git.rank.scores import Scores, rarity, scaled, tally
+
+_SEARCHED = 80
+"""Terms. A long report's others are too common or too light to move the ranking."""
+
+
+class Words:
+    def __init__(self, query: Query, catalog: Catalog) -> None:
+        self._query, self._catalog = query, catalog
+        entries = catalog.lookup(query.weights)
+        rarities = {term: rarity(catalog.indexed, n) for term in entries if (n := catalog.holders(entries[term]))}
+        searched = nlargest(_SEARCHED, sorted(rarities), key=lambda term: query.weights[term] * rarities[term])
+        self.rarity = {term: rarities[term] for term in searched}
+        self.worth = {term: query.weights[term] * rarities[term] for term in searched}
+        """Each searched term's weight in the task times its rarity in the repository, the highest first."""
+        self.defined: defaultdict[int, list[str]] = defaultdict(list)
+        """For a file: the names in the task that it defines."""
+        names = catalog.lookup((*(NAME_PART + term for term in searched), *(DEFINES + name for name in query.names)))
+        self._entries = entries | names
+        self.scores = self._in_content() | self._in_definitions() | self._in_paths()
+
+    def _counts(self, term: str) -> list[tuple[int, int]]:
+        return self._catalog.counts(self._entries.get(term, ()))
+
+    def _in_content(self) -> dict[str, Scores]:
+        query, catalog = self._query, self._catalog
+        damping = [1.2 * (0.3 + 0.7 * length / catalog.mean_length) for length in catalog.lengths]
+        body, title, cover, rarest, names = (tally() for _ in range(5))
+        for term, worth in self.worth.items():
+            counts, rare = self._counts(term), self.rarity[term]
+            for file, count in counts:
+                body[file] += worth * count / (count + damping[file])
+            if term in query.title_terms or term in query.title_names:
+                for file, count in counts:
+                    title[file] += rare * count / (count + damping[file])
+                    cover[file] += rare
+                    rarest[file] += rare * (count if count < 3 else 3) / len(counts)
+            counts = self._counts(NAME_PART + term)
+            weight = query.weights[term] * rarity(catalog.indexed, len(counts))
+            for file, count in counts:
+                names[file] += weight * count / (count + 0.6 + 0.3 * damping[file])
+        return {
+            "body": scaled(body),
+            "title": scaled(title),
+            "title cover": scaled(cover),
+            "names": scaled(names),
+            "rare words": {file: min(math.sqrt(score) / 3, 1.0) for file, score in rarest.items()},
+            "body in kind": self._within_kind(body),
+            "title in kind": self._within_kind(title),
+        }
+
+    def _within_kind(self, scores: Scores) -> Scores:
+        """Scaled to the best file of the same kind, as the best test or page is not the best source's rival."""
+        kind_of = self._catalog.kinds
+        best = {kind_of[file]: scores[file] for file in sorted(scores, key=scores.__getitem__)}
+        return {file: score / best[kind_of[file]] for file, score in scores.items()}
+
+    def _in_definitions(self) -> dict[str, Scores]:
+        anywhere, in_title = tally(), tally()
+        for name, sure in sorted(self._query.names.items(), key=lambda item: -item[1]):
+            counts = self._counts(DEFINES + name)
+            for file, _ in counts:
+                anywhere[file] += sure / len(counts) ** 0.7
+                in_title[file] += (name in self._query.title_names) * sure / len(counts) ** 0.7
+                if sure >= 0.5 and len(counts) <= 8:
+                    self.defined[file].append(name)
+        return {"defines": scaled(anywhere), "title defines": {file: min(s / 3, 1.0) for file, s in in_title.items()}}
+
+    def _in_paths(self) -> dict[str, Scores]:
+        query, index, total = self._query, self._catalog.path_terms, len(self._catalog.paths)
+        words, folders, whole, scope, near = (tally() for _ in range(5))
+        for term, weight in query.weights.items():
+            for prefix, scores in ((FILE_WORD, words), (FOLDER_WORD, folders)):
+                files = index.get(prefix + term, [])
+                rare = rarity(total, len(files))
+                for file in files:
+                    scores[file] += weight * rare
+                    if term in query.scope:
+                        scope[file] += rare * (1.0 if scores is words else 0.6)
+            for file in index.get(FILE_NAME + term, ()):
+                whole[file] = max(whole[file], min(weight / 4, 1.0))
+        # `cacheprovider.py` holds "cache", and `auth.py` begins "authentication".
+        for word in sorted(term for term in query.title_terms if len(term) > 3):
+            akin = [own for own in self._catalog.name_words if own != word and (word in own or word.startswith(own))]
+            files = sorted({file for own in akin for file in index[FILE_WORD + own]})
+            for file in files:
+                near[file] += (1 + (word in query.scope)) * rarity(total, len(files)) / 10
+        return {
+            "file words": scaled(words),
+            "folder words": scaled(folders),
+            "scope": scaled(scope),
+            "file name": whole,
+            "name near": {file: min(score, 1.0) for file, score in near.items()},
+        }
