@@ -87,9 +87,12 @@ def run(
 ) -> Outcome:
     """Run `command` to its end, in `clean_environment(env)`.
 
-    Without a `stderr` sink both streams go to `stdout`, in the order written. `on_start` gets the child's pid, which is
-    also its group's id. A timeout, SIGINT, SIGTERM or SIGHUP asks the whole group to stop, and kills it `grace` seconds
-    later. With `end_strays`, what the child leaves running in its group is killed too.
+    Without a `stderr` sink both streams go to `stdout`, in the order written. A timeout, SIGINT, SIGTERM or SIGHUP
+    asks the whole group to stop, and kills it `grace` seconds later. With `end_strays`, what the child leaves running
+    in its group is killed too.
+
+    `on_start` gets the child's pid, which is also its group's id. It runs in the child, before the command does, so
+    that however early we are killed the command never runs unannounced. It should only write to a descriptor.
     """
     started = time.monotonic()
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
@@ -105,6 +108,7 @@ def run(
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
                 start_new_session=True,
+                preexec_fn=(lambda: on_start(os.getpid())) if on_start else None,
             )
         except OSError as error:
             missing = isinstance(error, FileNotFoundError) and error.filename == argv[0]
@@ -115,8 +119,6 @@ def run(
             leave_strays = False
             try:
                 pipes = _Pipes(selector, child, stdin if isinstance(stdin, bytes) else b"", stdout, stderr)
-                if on_start:
-                    on_start(child.pid)
                 deadline = started + timeout if timeout else float("inf")
                 pipes.pump(deadline, lambda: bool(caught) or child.poll() is not None)
                 cut_short = child.poll() is None

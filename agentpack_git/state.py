@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import math
 import os
 import threading
 from collections.abc import Iterator, Mapping
@@ -125,10 +126,20 @@ class State:
             ) from error
 
 
+def _finite(spelled: str) -> float:
+    """Python reads NaN and 1e999, and would print them again as what is not JSON."""
+    if not math.isfinite(number := float(spelled)):
+        raise ValueError(spelled)
+    return number
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
 def parse_object(text: str) -> dict[str, Any] | None:
     """The JSON object in `text`, or None if it holds anything else."""
     try:
-        value = json.loads(text)
+        value = _DECODER.decode(text)
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

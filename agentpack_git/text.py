@@ -27,9 +27,17 @@ def sniff_encoding(head: bytes) -> str:
     if b"\0" in sample and len(sample) >= 4:
         # Without a mark, UTF-16 shows as printable bytes with a NUL beside nearly each.
         for encoding, low, high in (("utf-16-le", sample[::2], sample[1::2]), ("utf-16-be", sample[1::2], sample[::2])):
-            if high.count(0) >= 0.9 * len(high) and sum(b < 9 for b in low) <= 0.02 * len(low):
+            mostly_ascii = high.count(0) >= 0.9 * len(high) and sum(b < 9 for b in low) <= 0.02 * len(low)
+            if mostly_ascii or _is_prose(sample, encoding):
                 return encoding
     return "utf-8"
+
+
+def _is_prose(sample: bytes, encoding: str) -> bool:
+    """In other scripts UTF-16 has few NULs. It still has lines, every character prints, and it is not UTF-8."""
+    text = sample.decode(encoding, "replace").removesuffix("\ufffd")
+    printable = "\ufffd" not in text and "".join(text.split()).isprintable()
+    return printable and "\n" in text and "\ufffd" in sample.decode(errors="replace")[:-1]
 
 
 def is_binary(data: bytes) -> bool:
@@ -38,6 +46,8 @@ def is_binary(data: bytes) -> bool:
 
 def decode(data: bytes) -> str:
     """Text with LF line ends. Never fails: what is not Unicode is read as Windows-1252."""
+    if start := _appended_at(data):
+        return decode(data[:start]) + decode(data[start:])
     encoding = sniff_encoding(data)
     try:
         text = data.decode(encoding)
@@ -46,7 +56,17 @@ def decode(data: bytes) -> str:
         # A few bad bytes in real UTF-8 must not garble the rest.
         if encoding == "utf-8" and text.replace("\ufffd", "").isascii():
             text = data.decode("cp1252", "replace")
-    return text.replace("\r\n", "\n")
+    # A file that was converted twice has two marks, or two carriage returns.
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r\n", "\n")
+
+
+def _appended_at(data: bytes) -> int:
+    """Where UTF-16 follows lines of UTF-8, as after `>>` in Windows PowerShell; 0 if it does not."""
+    if (nul := data.find(b"\0")) < 2 or data.startswith(tuple(mark for mark, name in _MARKS if name != "utf-8-sig")):
+        return 0
+    start = data.rfind(b"\n", 0, nul - 1) + 1
+    aligned = (len(data) - start) % 2 == 0 and data.endswith(b"\n\0")
+    return start if aligned and sniff_encoding(data[start : start + 512]) in ("utf-16", "utf-16-le") else 0
 
 
 def split_lines(text: str) -> list[str]:
@@ -60,6 +80,11 @@ def split_lines(text: str) -> list[str]:
 def well_formed(text: str) -> str:
     """Text that can be written as UTF-8. Arguments that were not UTF-8 reach us as lone surrogates."""
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
+def can_name_a_file(text: str) -> bool:
+    """JSON can spell characters that no path or argument holds: NUL, and surrogates that stand for no byte."""
+    return "\0" not in text and (text.isascii() or not re.search("[\ud800-\udc7f\udd00-\udfff]", text))
 
 
 def one_line(text: str, limit: int = 200) -> str:

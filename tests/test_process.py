@@ -74,11 +74,13 @@ def test_death_by_signal_is_reported_as_a_shell_would():
     assert run("kill -KILL $$")[0].status == 137
 
 
-def test_a_timeout_ends_the_whole_group_even_if_it_ignores_the_request():
-    started = []
-    outcome, output = run("trap '' TERM; sleep 300 & echo $! $$; wait", timeout=1, grace=0.1, on_start=started.append)
+def test_a_timeout_ends_the_whole_group_even_if_it_ignores_the_request(tmp_path):
+    def announce(pid):
+        (tmp_path / "pid").write_text(str(pid))
+
+    outcome, output = run("trap '' TERM; sleep 300 & echo $! $$; wait", timeout=1, grace=0.1, on_start=announce)
     grandchild, child = map(int, output.split())
-    assert (outcome.status, outcome.timed_out, started) == (124, True, [child])
+    assert (outcome.status, outcome.timed_out, (tmp_path / "pid").read_text()) == (124, True, str(child))
     assert has_ended(grandchild)
 
 
@@ -99,11 +101,12 @@ def test_a_grandchild_that_holds_the_pipe_is_not_waited_for(end_strays):
 def test_a_sink_that_raises_leaves_nothing_running():
     started = []
 
-    def full_disk(_):
+    def full_disk(data):
+        started.append(int(data))
         raise OSError("full")
 
     with pytest.raises(OSError, match="full"):
-        process.run("echo; sleep 300", stdout=full_disk, on_start=started.append)
+        process.run("echo $$; sleep 300", stdout=full_disk)
     assert has_ended(started[0])
 
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from agentpack_git.errors import GitError
+from agentpack_git.git import locks
 from agentpack_git.git.objects import database
 from agentpack_git.git.repo import Repo, complaint
 
@@ -23,6 +24,8 @@ Lines = Mapping[str, Sequence[bytes]]
 _NAME = re.compile("[0-9a-f]{40}")
 _LOCK_PATIENCE = 2.0
 """Seconds for which a ref may stay locked without moving."""
+_ABANDONED = 60.0
+"""Seconds after which a lock is broken. Records can wait that long, and breaking a live one would lose some."""
 
 
 def is_commit_id(name: str) -> bool:
@@ -122,7 +125,7 @@ def _swap(repo: Repo, ref: str, successor: Callable[[str | None], str | None]) -
         # Losing to another writer is progress, and may happen any number of times. A ref that stands still is stuck.
         if stuck_at != str(tip):
             stuck_at, deadline = str(tip), time.monotonic() + _LOCK_PATIENCE
-        elif time.monotonic() > deadline:
+        elif time.monotonic() > deadline and not locks.clear_abandoned(repo, ref, _ABANDONED):
             raise GitError(f"cannot update {ref}: {complaint(done)}", "remove a stale lock, or check the permissions")
         time.sleep(os.urandom(1)[0] / 5000)
 

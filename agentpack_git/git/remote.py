@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 
 from agentpack_git.errors import GitError, UsageError
+from agentpack_git.git import locks
 from agentpack_git.git.repo import Repo, complaint
 from agentpack_git.text import one_line
 
@@ -43,6 +44,7 @@ def peek(repo: Repo, remote: str, prefix: str) -> dict[str, str]:
 
 def fetch(repo: Repo, remote: str, prefix: str, into: str) -> None:
     """Mirror the remote's refs below `prefix` under `into`."""
+    locks.clear_abandoned(repo, into)
     _talk(repo, "fetch", *_FETCH, "--no-auto-gc", "--prune", "--no-prune-tags", remote, f"+{prefix}*:{into}*")
 
 

@@ -14,6 +14,8 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_C
 _PATHSPEC_MODES = ("GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_LITERAL_PATHSPECS")
 # A partial clone would fetch missing objects by itself; older gits know only the second switch.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
+# These take a lock and are soon done. In a session of their own they outlive a kill of ours, and so give it back.
+_LOCKING = ("add", "config", "update-index", "update-ref")
 _OPERATIONS = (
     ("rebase-merge", "rebase"),
     ("rebase-apply", "rebase"),
@@ -46,14 +48,16 @@ class Repo:
             environment |= _OFFLINE
         if self.git_dir != self.root / ".git":
             environment |= {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
-        return _git(args, self.root, environment | dict(env or {}), stdin)
+        environment |= env or {}
+        # A scratch index locks nobody out, and filling one runs filters, which may need the terminal.
+        sheltered = _verb(args) in _LOCKING and "GIT_INDEX_FILE" not in environment
+        return _git(args, self.root, environment, stdin, sheltered=sheltered)
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, network: bool = False) -> bytes:
         """The output of a git command that must succeed."""
         done = self.attempt(*args, stdin=stdin, env=env, network=network)
         if done.returncode:
-            verb = next(arg for arg in args if not arg.startswith("-") and "=" not in arg)
-            raise GitError(f"git {verb} failed: {complaint(done)}", "check the repository with `git status`")
+            raise GitError(f"git {_verb(args)} failed: {complaint(done)}", "check the repository with `git status`")
         return done.stdout
 
     def ask(self, *args: str) -> str | None:
@@ -152,8 +156,16 @@ def _refusal(done: subprocess.CompletedProcess[bytes], folder: Path) -> Reposito
     return RepositoryError(f"git cannot open this repository: {said}", "`git status` says more")
 
 
-def _git(args: tuple[str, ...], cwd: Path, env: Mapping[str, str], stdin: bytes) -> subprocess.CompletedProcess[bytes]:
+def _verb(args: tuple[str, ...]) -> str:
+    return next((arg for arg in args if not arg.startswith("-") and "=" not in arg), "")
+
+
+def _git(
+    args: tuple[str, ...], cwd: Path, env: Mapping[str, str], stdin: bytes, *, sheltered: bool = False
+) -> subprocess.CompletedProcess[bytes]:
     try:
-        return subprocess.run(["git", *args], cwd=cwd, env=env, input=stdin, capture_output=True, check=False)
+        return subprocess.run(
+            ["git", *args], cwd=cwd, env=env, input=stdin, capture_output=True, start_new_session=sheltered
+        )
     except OSError as error:
         raise GitError(f"cannot run git: {error.strerror}", "install git 2.31 or later and put it on PATH") from error

@@ -1,5 +1,6 @@
 """Putting named files and index entries back. Nothing else is touched, and no link is ever written through."""
 
+import errno
 import os
 import shutil
 from collections.abc import Collection, Iterable, Mapping
@@ -11,7 +12,7 @@ from agentpack_git.git.objects import database, read_blob
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import File
 from agentpack_git.git.snapshot_bytes import copies_folder, replacing
-from agentpack_git.git.snapshot_tree import INTENT, behind_link, listing
+from agentpack_git.git.snapshot_tree import INTENT, behind_link, is_file, listing, scratch
 from agentpack_git.text import quote_path
 
 Files = Mapping[str, File | None]
@@ -59,9 +60,25 @@ def restore(
         if not behind_link(repo, folder):
             with suppress(FileExistsError, NotADirectoryError):
                 (repo.root / folder).mkdir(parents=True)
-    if intended := [path for path, stages in index.items() if stages == INTENT and os.path.lexists(repo.root / path)]:
+    _intend(repo, {path for path, stages in index.items() if stages == INTENT})
+
+
+def _intend(repo: Repo, paths: set[str]) -> None:
+    """Only `git add` records an intent. It needs a file there, and would take all that a folder holds."""
+
+    def add(root: Path, names: set[str]) -> None:
         flags = ("--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")
-        repo.run("--literal-pathspecs", "add", *flags, stdin=listing(intended))
+        env = {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(root)}
+        repo.run("-c", "core.fsmonitor=false", "--literal-pathspecs", "add", *flags, stdin=listing(names), env=env)
+
+    if present := {path for path in paths if is_file(repo, path)}:
+        add(repo.root, present)
+    if absent := paths - present:
+        with scratch(repo) as stand_ins:
+            for path in absent:
+                (stand_ins / path).parent.mkdir(parents=True, exist_ok=True)
+                (stand_ins / path).touch()
+            add(stand_ins, absent)
 
 
 def _write(repo: Repo, path: str, file: File) -> None:
@@ -72,6 +89,19 @@ def _write(repo: Repo, path: str, file: File) -> None:
         for folder, _, _ in os.walk(place, topdown=False):
             os.rmdir(folder)
     place.parent.mkdir(parents=True, exist_ok=True)
+    # Made in the git directory, so that a kill leaves no stray file for the next commit to take.
+    with scratch(repo) as folder:
+        _make(repo, path, file, folder / "file")
+        try:
+            os.replace(folder / "file", place)
+            return
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+    _make(repo, path, file, place)
+
+
+def _make(repo: Repo, path: str, file: File, place: Path) -> None:
     if file.permissions is None:
         target = _blob(repo, path, file)
         place.unlink(missing_ok=True)

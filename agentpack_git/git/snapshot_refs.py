@@ -8,6 +8,7 @@ import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
+from agentpack_git.git import locks
 from agentpack_git.git.objects import blob_id
 from agentpack_git.git.repo import Repo
 
@@ -48,4 +49,5 @@ def _linked(folder: str) -> str:
 
 def _apply(repo: Repo, commands: list[str]) -> None:
     if commands:
+        locks.clear_abandoned(repo, name(repo, ""))
         repo.run("update-ref", "--stdin", stdin="".join(f"{command}\n" for command in commands).encode())

@@ -56,6 +56,14 @@ def own_folder(repo: Repo) -> Path:
     return repo.git_dir / "agentpack" / "loop"
 
 
+@contextmanager
+def scratch(repo: Repo) -> Iterator[Path]:
+    """A temporary folder. If a kill leaves it behind, it is in nobody's way."""
+    own_folder(repo).mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix="tmp-", dir=own_folder(repo)) as folder:
+        yield Path(folder)
+
+
 def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) -> View:
     """Write the work tree as a tree, with the paths in `also` even if they are ignored.
 
@@ -70,7 +78,7 @@ def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) ->
     if earlier:
         held, left_out = entries(repo, earlier.tree), set(earlier.ignored)
         left_out.update(f"{path}/" for path, entry in held.items() if entry.startswith(SUBMODULE))
-        wanted |= {path for path in held.keys() - index.blobs.keys() if _is_file(repo, path)}
+        wanted |= {path for path in held.keys() - index.blobs.keys() if is_file(repo, path)}
         untracked |= {path for path in wanted if path in held and covering(ignored, path) and path not in index.blobs}
         if any(path.endswith(".gitignore") for path in wanted | staged.keys()):
             newly = _newly_ignored(repo, held, [path for path in ignored if not covering(left_out, path)])
@@ -85,7 +93,7 @@ def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) ->
         place = f"{repo.root}/{path}"
         if path in index.submodules and os.path.isdir(place):
             add.add(path)
-        elif not _is_file(repo, path):
+        elif not is_file(repo, path):
             remove.add(path)
         elif not os.path.islink(place) and not os.access(place, os.R_OK):
             ignored.add(path)
@@ -164,7 +172,7 @@ def _newly_ignored(repo: Repo, held: Mapping[str, str], ignored: Iterable[str]) 
             found = islice((repo.root / entry).rglob("*"), _MOST_NEWLY_IGNORED + 1)
             inside = [str(path.relative_to(repo.root)) for path in found]
         if len(inside) <= _MOST_NEWLY_IGNORED and not any(path.endswith("/.git") for path in inside):
-            files += (path for path in inside if _is_file(repo, path) and not _LITTER.search(path))
+            files += (path for path in inside if is_file(repo, path) and not _LITTER.search(path))
     if not files:
         return set()
     with _aside(repo) as env:
@@ -179,7 +187,7 @@ def _newly_ignored(repo: Repo, held: Mapping[str, str], ignored: Iterable[str]) 
     return set() if done.returncode > 1 else set(files) - {path[2:] for path in _fields(done.stdout)}
 
 
-def _is_file(repo: Repo, path: str) -> bool:
+def is_file(repo: Repo, path: str) -> bool:
     try:
         mode = os.lstat(f"{repo.root}/{path}").st_mode
     except (FileNotFoundError, NotADirectoryError):
@@ -210,9 +218,9 @@ def _status(repo: Repo) -> tuple[str | None, str | None, set[str], set[str], set
             _, sides, _, _, mode, _, _, blob, path = entry.split(" ", 8)
             if sides[1] != ".":
                 dirty.add(path)
-            # Once its file is deleted, an intent to add is listed as if HEAD had an empty file.
+            # Once its file is deleted, an intent to add is listed as if HEAD had an empty file, or as deleted twice.
             unborn = sides == ".D" and blob == _EMPTY_BLOB and not (head and path in entries(repo, head))
-            if sides[1] == "A" or unborn:
+            if sides[1] == "A" or sides == "DD" or unborn:
                 staged[path] = INTENT
             elif sides[0] != ".":
                 staged[path] = () if mode == ABSENT else (f"{mode} {blob} 0",)
@@ -244,8 +252,7 @@ def _index(repo: Repo, stamp: tuple[int, ...]) -> worktree.Index:
 
 @contextmanager
 def _aside(repo: Repo) -> Iterator[dict[str, str]]:
-    own_folder(repo).mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="tmp-", dir=own_folder(repo)) as folder:
+    with scratch(repo) as folder:
         yield {"GIT_INDEX_FILE": f"{folder}/index"}
 
 

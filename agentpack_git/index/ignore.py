@@ -7,6 +7,18 @@ from agentpack_git.text import split_lines
 
 NAME = ".agentignore"
 
+# Git knows these inside brackets, and pathspec does not.
+_CLASSES = {
+    "alnum": "a-zA-Z0-9",
+    "alpha": "a-zA-Z",
+    "blank": " \t",
+    "digit": "0-9",
+    "lower": "a-z",
+    "space": " \t\r",
+    "upper": "A-Z",
+    "xdigit": "0-9a-fA-F",
+}
+
 
 def is_ignore_file(path: str) -> bool:
     return path[-len(NAME) :].lower() == NAME and path[-len(NAME) - 1 : -len(NAME)] in ("", "/")
@@ -50,18 +62,21 @@ def _parent(path: str) -> str:
 
 def _patterns(lines: Iterable[str]) -> list[Any]:
     import re
+    import warnings
 
     from pathspec.util import lookup_pattern
 
     translate = lookup_pattern("gitignore").pattern_to_regex  # type: ignore[attr-defined]
     rules = []
     for line in lines:
+        line = re.sub(r"\[:(\w+):\](?=.*\])", lambda found: _CLASSES.get(found[1], found[0]), line)
         folders_only = line.rstrip().endswith("/")
         try:
             expression, excludes = translate(line.rstrip()[:-1] if folders_only else line)
             if expression:
                 # pathspec also matches whatever lies below a match; we ask about each folder ourselves.
-                rules.append((excludes, folders_only, re.compile(expression.replace("(?:/|$)", "$"))))
+                with warnings.catch_warnings(action="ignore"):  # Of `[[` and the like, which mean nothing special.
+                    rules.append((excludes, folders_only, re.compile(expression.replace("(?:/|$)", "$"))))
         except (ValueError, re.error):  # Git, too, passes over a pattern that it cannot read.
             continue
     return rules

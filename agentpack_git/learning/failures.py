@@ -1,8 +1,9 @@
 """The hooks' log. They run detached, so this is the only place where they can say that something went wrong."""
 
+import errno
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from agentpack_git.errors import AgentpackError
@@ -27,15 +28,27 @@ def recent(state: State, limit: int = 5) -> list[str]:
     return [one_line(redact(line), 600) for line in split_lines(state.read(LOG) or "")[-limit:] if line.strip()]
 
 
+def is_lack_of_space(error: BaseException | None) -> bool:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return True
+    return error is not None and is_lack_of_space(error.__cause__)
+
+
 @contextmanager
-def logged(state: State, hook: str) -> Iterator[None]:
+def logged(state: State, hook: str, *, unless: Callable[[Exception], bool] = lambda _: False) -> Iterator[None]:
     """One step's failure is logged, and the next step still runs."""
     try:
         yield
-    except AgentpackError as error:
-        record(state, hook, "; ".join(filter(None, (error.message, error.hint))))
     except Exception as error:
-        import traceback
+        if unless(error):
+            raise
+        record(state, hook, _described(error))
 
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        record(state, hook, f"{type(error).__name__}: {error} ({os.path.basename(frame.filename)}:{frame.lineno})")
+
+def _described(error: Exception) -> str:
+    if isinstance(error, AgentpackError):
+        return "; ".join(filter(None, (error.message, error.hint)))
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__}: {error} ({os.path.basename(frame.filename)}:{frame.lineno})"

@@ -37,7 +37,8 @@ def drain(repo: Repo, *, wait: bool) -> None:
                 return
             with _announced(repo):
                 while taken := _take(repo):
-                    _Batch(repo).run(taken)
+                    with _kept_if_full(taken):
+                        _Batch(repo).run(taken)
                     for path in taken:
                         path.unlink(missing_ok=True)
 
@@ -50,6 +51,18 @@ def _announced(repo: Repo) -> Iterator[None]:
         yield
     finally:
         path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _kept_if_full(taken: Sequence[Path]) -> Iterator[None]:
+    """A full disk is no fault of the jobs, so it does not count as one of their two tries."""
+    try:
+        yield
+    except Exception as error:
+        if failures.is_lack_of_space(error):
+            for path in taken:
+                path.rename(path.with_suffix(queue.READY))
+        raise
 
 
 def _take(repo: Repo) -> list[Path]:
@@ -89,7 +102,7 @@ class _Batch:
         # The amends during a rebase are held until its end, and only make sense together with it.
         for rebasing, group in groupby(read, key=lambda job: job.hook == "post-rewrite" and job.action == "rebase"):
             for some in [list(group)] if rebasing else [[job] for job in group]:
-                with failures.logged(self._state, some[0].hook):
+                with failures.logged(self._state, some[0].hook, unless=failures.is_lack_of_space):
                     self._rebased(some) if rebasing else self._do(some[0])
         with failures.logged(self._state, "refresh"):
             self._refresh(read)

@@ -86,7 +86,7 @@ class Journal:
     """Set while a run lasts. Whoever finds it with the lock free has found a run that was killed."""
     reversals: tuple[Reversal, ...] = ()
     overwritten: tuple[str, ...] = ()
-    """The snapshots that were made before each undo."""
+    """The snapshots that were made before each undo, and before the second half of a rollback that was cut short."""
     finished: bool = False
     """`finish` has passed since the last run."""
     v: int = 1

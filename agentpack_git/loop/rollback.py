@@ -100,6 +100,13 @@ def roll_back(
         return journal, result
 
     reversal = Reversal(result.iterations, tuple(sorted({*plan.files, *plan.index})), store.keep(repo, plan.now))
+    last = journal.reversals[-1] if journal.reversals else None
+    if last and not last.after and last.steps == reversal.steps and not plan.conflicts:
+        # This ends a rollback that was cut short, and one undo has to bring back both halves.
+        journal = replace(
+            journal, reversals=journal.reversals[:-1], overwritten=(*journal.overwritten, reversal.before)
+        )
+        reversal = replace(last, paths=tuple(sorted({*last.paths, *reversal.paths})))
     journals.save(repo, replace(journal, reversals=(*journal.reversals, reversal)))
     restore.restore(repo, plan.files, plan.index, plan.make, plan.drop)
     reversal = replace(reversal, after=store.keep(repo, snapshot.take(repo, plan.now, plan.files)))
@@ -151,7 +158,11 @@ def _plan(repo: Repo, moves: Sequence[_Move]) -> _Plan:
         entry, present = index_at(repo, own[0].before, path), index_at(repo, plan.now, path)
         if present != entry:
             plan.index[path] = entry
-            if not any(_came_from(repo, side, path, present) for move in own for side in (move.after, move.settled)):
+            # An intent to add is put back in two steps, and a kill between them leaves no entry.
+            halfway = entry == INTENT and not present
+            if not halfway and not any(
+                _came_from(repo, side, path, present) for move in own for side in (move.after, move.settled)
+            ):
                 plan.conflicts.add(path)
 
     for move in reversed(moves):

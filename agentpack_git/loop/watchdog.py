@@ -1,9 +1,11 @@
 """Ends the runner or the check if we are killed outright. They have their own session, so they would go on editing."""
 
+import os
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from subprocess import DEVNULL
 
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import store
@@ -13,11 +15,15 @@ Watch = Callable[[int], None]
 
 _STAMP = "killed"
 # The pipe closes however we die. The stamp's time tells later edits from the runner's.
+# TERM comes first, so that a git of the runner's gives its locks back.
 _SCRIPT = """
 group=0
 while read -r line; do group=$line; done
 [ "$group" = done ] && exit
-[ "$group" = 0 ] || kill -s KILL -- "-$group"
+if [ "$group" != 0 ] && kill -s TERM -- "-$group"; then
+    sleep 0.1
+    kill -s KILL -- "-$group"
+fi
 : > "$1"
 """
 
@@ -26,21 +32,18 @@ while read -r line; do group=$line; done
 def watching(repo: Repo) -> Iterator[Watch]:
     folder = store.folder(repo)
     folder.remove(_STAMP)
-    dog = subprocess.Popen(
-        ["/bin/sh", "-c", _SCRIPT, "watchdog", folder.prepare(_STAMP)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        bufsize=0,
-        start_new_session=True,
-    )
+    command = ["/bin/sh", "-c", _SCRIPT, "watchdog", str(folder.prepare(_STAMP))]
+    reading, writing = os.pipe()
 
     def send(word: object) -> None:
-        with suppress(OSError):
-            assert dog.stdin
-            dog.stdin.write(f"{word}\n".encode())
+        os.write(writing, f"{word}\n".encode())
 
-    with dog:
+    # We keep the reading end too. A runner announces itself here, and must not die of a watchdog that has gone.
+    with (
+        open(reading, "rb") as orders,
+        subprocess.Popen(command, stdin=orders, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True),
+        open(writing, "wb"),
+    ):
         try:
             yield send
         except BaseException:  # The run may be left open, so it needs its stamp.

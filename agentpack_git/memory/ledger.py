@@ -15,6 +15,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.records.codec import dump, load
 from agentpack_git.redact.nested import masked
 from agentpack_git.state import State, parse_object
+from agentpack_git.text import can_name_a_file
 
 T = TypeVar("T")
 
@@ -23,6 +24,8 @@ TOPICS = PACKS, LESSONS, LOOPS = "packs", "lessons", "loops"
 
 _WAITING = "waiting-notes.jsonl"
 _NO_LIMIT = 1 << 40
+_PATH_FIELDS = frozenset({"paths", "blobs", "held", "missed", "retrieved", "files"})
+_LONGEST_PATH = 4096
 
 
 def encode(record: object) -> bytes:
@@ -32,7 +35,22 @@ def encode(record: object) -> bytes:
 
 
 def parse(line: bytes) -> dict[str, Any] | None:
-    return parse_object(line.decode(errors="replace"))
+    """None for a damaged line. Notes come from anyone, and their values go on to Git, SQLite and arithmetic."""
+    record = parse_object(line.decode(errors="replace"))
+    if record is None:
+        return None
+    for key, value in record.items():
+        if key in _PATH_FIELDS and isinstance(value, list | dict) and not all(map(_is_path, value)):
+            return None
+        if isinstance(value, int) and abs(value) >= 1 << 63:
+            return None
+    return record
+
+
+def _is_path(value: object) -> bool:
+    if not isinstance(value, str) or len(value) > _LONGEST_PATH or not can_name_a_file(value):
+        return False
+    return not {"", ".", ".."}.intersection(value.split("/"))
 
 
 def decode(kind: type[T], lines: Iterable[bytes]) -> list[T]:

@@ -10,7 +10,7 @@ from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.git import worktree
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.redact import is_credential_file
-from agentpack_git.text import one_line, quote_path, unquote_path
+from agentpack_git.text import can_name_a_file, one_line, quote_path, unquote_path
 
 _LONGEST = 4096
 _LINES = re.compile(r"(?s)(.+?)(?::L?|#L)(\d{1,10})(?:(-)L?(\d{1,10})?|:\d{1,10})?")
@@ -27,7 +27,7 @@ class Target:
 
 def parse(text: str, corpus: Corpus, cwd: Path) -> Target:
     """`path`, `path::Class.method` or `path:10-40`. A path is looked for from `cwd`, then from the root."""
-    if not text or "\0" in text or len(text) > _LONGEST:
+    if not text or not can_name_a_file(text) or len(text) > _LONGEST:
         raise UsageError(f"not a target: '{one_line(text, 60)}'", "give PATH, PATH::Class.method or PATH:10-40")
     readings = [Target(text)]  # A file's name may hold a colon.
     path, marked, symbol = text.partition("::")

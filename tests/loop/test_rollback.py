@@ -65,7 +65,12 @@ def test_random_edits_round_trip(project, tmp_path_factory, committed, mine, run
 
     def state():
         staged = project.git("diff", "--cached", "--raw", "--no-renames", "--no-abbrev")
-        return project.files(), staged, project.git("diff-files", "--diff-filter=A", "--name-only")
+        return (
+            project.files(),
+            staged,
+            project.git("ls-files"),
+            project.git("diff-files", "--diff-filter=A", "--name-only"),
+        )
 
     repo, start, steps = discover(project.root), state(), []
     for number, edits in enumerate(runners, 1):
@@ -208,6 +213,22 @@ def test_a_rollback_that_was_cut_short_can_be_undone_or_run_again(project, monke
             project.roll_back()
         project.roll_back(undo=undo)
         assert project.everything() == expected
+    project.roll_back(undo=True)
+    assert project.everything() == after
+
+
+@pytest.mark.parametrize(
+    "then", ["rm p", "rm p; mkdir p; echo x > p/x", "git rm -q --cached calc.py; git add -N calc.py; rm calc.py"]
+)
+def test_an_intent_to_add_comes_back_without_its_file(project, then):
+    project.call("sh", "-ec", f"echo x > p; git add -N p; {then}")
+    before = project.everything()
+    project.loop(f"git add -u; {project.fix}")
+    after = project.everything()
+    project.roll_back()
+    assert project.everything() == before
+    project.roll_back(undo=True)
+    assert project.everything() == after
 
 
 def shell(script):

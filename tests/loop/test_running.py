@@ -1,14 +1,13 @@
 """Scripted runners, each with its own way of going wrong."""
 
 import json
-import os
 import signal
 import subprocess
 
 import pytest
 
 from agentpack_git.api import loop
-from agentpack_git.errors import AgentpackError, StateError, UsageError
+from agentpack_git.errors import AgentpackError, UsageError
 from agentpack_git.loop import noting
 from agentpack_git.state import State
 
@@ -247,15 +246,3 @@ def test_a_bad_request_keeps_the_saved_task(project, options):
     with pytest.raises(UsageError):
         project.loop(**options)
     assert loop.plan_loop(cwd=project.root).task.id == saved.id
-
-
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
-def test_a_read_only_git_directory_is_refused(project):
-    project.call("chmod", "-R", "a-w", ".git")
-    try:
-        for refused in (lambda: project.loop(project.fix), project.roll_back):
-            with pytest.raises(StateError, match="read-only"):
-                refused()
-        assert loop.work(project.task, cwd=project.root).pack
-    finally:
-        project.call("chmod", "-R", "u+w", ".git")

@@ -87,7 +87,7 @@ def test_a_merge_is_the_union(shop, sides):
         assert sorted(merged.get(key * 40, [])) == sorted({line for side in sides for line in side.get(key, [])})
 
 
-@given(text=st.text(), path=st.binary(min_size=1).map(os.fsdecode))
+@given(text=st.text(), path=st.binary().map(lambda name: "a" + os.fsdecode(name.translate(None, b"\0/"))))
 def test_any_record_is_one_line(text, path):
     line = ledger.encode(Sighting(id="a", kind="stated", text=text, paths=(path,)))
     assert len(line.decode().splitlines()) == 1
