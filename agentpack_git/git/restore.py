@@ -90,10 +90,10 @@ def _write(repo: Repo, path: str, file: File) -> None:
             os.rmdir(folder)
     place.parent.mkdir(parents=True, exist_ok=True)
     # Made in the git directory, so that a kill leaves no stray file for the next commit to take.
-    with scratch(repo) as folder:
-        _make(repo, path, file, folder / "file")
+    with scratch(repo) as aside:
+        _make(repo, path, file, aside / "file")
         try:
-            os.replace(folder / "file", place)
+            os.replace(aside / "file", place)
             return
         except OSError as error:
             if error.errno != errno.EXDEV:

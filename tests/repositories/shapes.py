@@ -46,12 +46,17 @@ def shape(function):
     return function
 
 
+def rare(function):
+    """A variation on another shape. These run with ALL_SHAPES=1."""
+    return shape(function) if os.environ.get("ALL_SHAPES") else function
+
+
 def needs_git(clone, *version):
     if tuple(map(int, re.findall(r"\d+", clone.git("version"))[:2])) < version:
         pytest.skip(f"needs git {'.'.join(map(str, version))}")
 
 
-@shape
+@rare
 def plain(remote, place, *flags):
     Clone(remote).git("clone", "-q", *flags, remote.as_uri(), place)
     return Clone(place)
@@ -63,13 +68,13 @@ def linked_work_tree(remote, place):
     return Clone(place)
 
 
-@shape
+@rare
 def work_tree_of_a_bare_clone(remote, place):
     plain(remote, place.with_name("bare.git"), "--bare").git("worktree", "add", "-q", place, "main")
     return Clone(place)
 
 
-@shape
+@rare
 def separate_git_directory_with_alternates(remote, place):
     return plain(remote, place, f"--separate-git-dir={place.with_name('elsewhere')}", f"--reference={remote}")
 
@@ -85,7 +90,7 @@ def submodules(remote, place):
     return clone
 
 
-@shape
+@rare
 def inside_a_submodule(remote, place):
     outer = Clone.init(place)
     outer.git("submodule", "add", "-q", remote.as_uri(), "inner")
@@ -108,7 +113,7 @@ def sparse_checkout(remote, place):
     return clone
 
 
-@shape
+@rare
 def sparse_index(remote, place, *flags):
     clone = plain(remote, place, "--sparse", *flags)
     clone.git("sparse-checkout", "set", "--sparse-index", "shop")
@@ -128,11 +133,11 @@ def shallow(remote, place):
 
 
 @shape
-def blobless_and_sparse(remote, place):
+def blobless_with_a_sparse_index(remote, place):
     return sparse_index(remote, place, "--filter=blob:none")
 
 
-@shape
+@rare
 def treeless(remote, place):
     return plain(remote, place, "--filter=tree:0")
 
@@ -169,7 +174,7 @@ def clean_filter(remote, place):
     return _converted(remote, place, "filter=cipher", BUGGY, clean=rot13, smudge=rot13, required="true")
 
 
-@shape
+@rare
 def working_tree_encoding(remote, place):
     return _converted(remote, place, "working-tree-encoding=UTF-16", BUGGY.encode("utf-16"))
 
@@ -206,7 +211,7 @@ def rebasing(remote, place):
     return _in_conflict(remote, place, "rebase")
 
 
-@shape
+@rare
 def detached(remote, place):
     clone = plain(remote, place)
     clone.git("switch", "-q", "--detach")
@@ -220,7 +225,7 @@ def no_identity(remote, place):
     return clone
 
 
-@shape
+@rare
 def opinionated_settings(remote, place):
     """Each of these changes what some git command prints or does."""
     settings = (

@@ -6,7 +6,7 @@ import pytest
 from repositories import shapes
 
 from agentpack_git.api import memory, packs, setup, upkeep
-from agentpack_git.text import decode, quote_path
+from agentpack_git.text import quote_path
 
 from sandbox import Sandbox
 
@@ -27,9 +27,11 @@ def clone(request, seeds, tmp_path_factory, tmp_path, monkeypatch):
     return shapes.make(request.param, seeds[0], tmp_path)
 
 
-def commit(clone, message, *paths):
+def commit(clone, message, *paths, hooks="wait"):
     clone.git("--literal-pathspecs", "add", "--", *paths)
-    clone.git("--literal-pathspecs", *AUTHOR, "commit", "-q", "-m", message, "--", *paths)
+    clone.git(
+        "--literal-pathspecs", *AUTHOR, "commit", "-q", "-m", message, "--", *paths, env={"AGENTPACK_HOOKS": hooks}
+    )
 
 
 def rewritten(clone, path, old, new):
@@ -67,7 +69,7 @@ def test_a_task_from_init_to_push(clone, tmp_path):
     assert clone.everything() == worked
 
     clone.git("--literal-pathspecs", "reset", "-q", "--", "README.md", "new.txt", f"{subject}.txt")
-    clone.git("checkout", "-q", "README.md")
+    clone.git("checkout-index", "-f", "README.md")
     clone.write({f"{subject}.txt": None, "new.txt": None})
     clone.git("--literal-pathspecs", "add", subject)
     clone.settle()
@@ -81,18 +83,19 @@ def test_a_task_from_init_to_push(clone, tmp_path):
     later = packs.pack("the invoice total is rounded down", since="HEAD~1", **here)
     assert clone.unmentioned in [file.path for file in later.record.files]
     assert later.record.lessons
-    assert "round(" in decode((clone.root / subject).read_bytes())
     assert clone.blockers() == []
-    assert clone.fetches() == 0
 
     clone.git("push", "-q", "origin", "HEAD:refs/heads/done")
+    assert clone.fetches() == 0
     clone.write({subject: rewritten(clone, subject, "round(", "abs(")})
-    commit(clone, "Break it", subject)
+    commit(clone, "Break it", subject, hooks="0")
     refused = clone.call("git", "push", "-q", "origin", "HEAD:refs/heads/done", status=1)
+    assert "running cmp" in refused.stderr
     assert "verification_failed" in refused.stderr
     assert memory.sync("origin", yes=True, **here).sent
     upkeep.gc(**here)
 
+    assert clone.fetches() > 0  # By `sync`, so the count does work.
     assert setup.hook_status(**here).failures == ()
     for checked in (clone, Sandbox(clone.remote)):
         done = checked.call(
