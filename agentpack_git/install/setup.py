@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentpack_git import trust
-from agentpack_git.errors import AgentpackError
+from agentpack_git.errors import AgentpackError, RepositoryError
 from agentpack_git.git import notes
-from agentpack_git.git.repo import Repo
+from agentpack_git.git.repo import Repo, discover
 from agentpack_git.index.cache import shared_path
 from agentpack_git.install import journal, scripts, shims, wiring
 from agentpack_git.install.agents import planning
@@ -66,11 +66,13 @@ def remove_agents(repo: Repo, consent: Consent, names: Sequence[str], *, dry_run
 
 
 def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: bool = False) -> Report:
+    trees = _work_trees(repo)
     if not dry_run:
         _require_writable(repo, "uninstall")
         # What the last commits taught is noted first, and no worker is left to bring files back.
-        queue.wait(repo)
-        ledger.flush(repo)
+        for tree in trees:
+            queue.wait(tree)
+            ledger.flush(tree)
     agents, seen_to = planning.removal(repo, (), journal.history(repo))
     agents = _agreed(agents, consent, dry_run=dry_run)
     undo, notices = journal.reversal(repo, seen_to)
@@ -80,7 +82,7 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
     configured = wiring.configured(repo)
     prefixes = (ledger.PREFIX, sharing.TRACKING, "refs/agentpack/") if purge else ()
     refs = [prefix + name for prefix in prefixes for name in notes.tips(repo, prefix)]
-    own = [path for path in _own_files(repo, purge) if os.path.lexists(path)]
+    own = [path for path in _own_files(repo, trees, purge) if os.path.lexists(path)]
 
     steps = _steps(repo, undo) + [f"remove the config hook for {hook}" for hook in configured]
     steps += [f"remove {_shown(repo, path)}" for path in own] + [f"delete {ref}" for ref in refs]
@@ -100,7 +102,7 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
             shared_path(repo).parent.rmdir()
     if purge and refs:
         notices.append("notes that were published are still on their remotes, and `sync` would fetch them again")
-    elif notes.tips(repo, ledger.PREFIX) or (not purge and (repo.root / FOLDER).exists()):
+    elif notes.tips(repo, ledger.PREFIX) or (not purge and any((tree.root / FOLDER).exists() for tree in trees)):
         notices.append(f"the notes and {FOLDER}/ are kept; `git agentpack uninstall --purge` deletes them")
     return Report(tuple(steps), tuple(undo), agents.manual, tuple(notices))
 
@@ -132,11 +134,24 @@ def _take_back(repo: Repo, undo: Iterable[Change]) -> None:
                     (repo.root / folder).rmdir()
 
 
-def _own_files(repo: Repo, purge: bool) -> list[Path]:
+def _work_trees(repo: Repo) -> list[Repo]:
+    """This work tree, and the others that share its hooks and are still where Git last saw them."""
+    trees = {repo.root: repo}
+    for line in repo.run("worktree", "list", "--porcelain").split(b"\n"):
+        if line.startswith(b"worktree "):
+            with suppress(RepositoryError):
+                tree = discover(os.fsdecode(line.removeprefix(b"worktree ")))
+                # Another repository may have taken the place of one that was deleted.
+                if tree.common_dir == repo.common_dir:
+                    trees.setdefault(tree.root, tree)
+    return list(trees.values())
+
+
+def _own_files(repo: Repo, trees: Sequence[Repo], purge: bool) -> list[Path]:
     queues = [repo.common_dir / queue.FOLDER, *repo.common_dir.glob(f"worktrees/*/{queue.FOLDER}")]
     shared = shared_path(repo).parent
     # Quota counters lie beside the cache, and are not ours to reset.
-    everything = [shared, *repo.common_dir.glob(f"worktrees/*/{shared.name}"), repo.root / FOLDER]
+    everything = [shared, *repo.common_dir.glob(f"worktrees/*/{shared.name}"), *(tree.root / FOLDER for tree in trees)]
     return [*queues, *(everything if purge else shared.glob("cache-*")), shims.home(repo)]
 
 

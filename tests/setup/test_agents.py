@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import shutil
 import tomllib
 
 import pytest
@@ -199,3 +200,14 @@ def test_purge_leaves_no_snapshot_loop_or_trust_in_any_work_tree(project, tmp_pa
     assert project.git("for-each-ref", "refs/agentpack", "refs/notes") == ""
     assert [path for path in project.root.glob(".git/**/agentpack*") if "refs" not in path.parts] == []
     assert "agentpack" not in project.read(".git/config")
+    assert not (tmp_path / "side/.agentpack").exists()
+
+
+def test_purge_spares_what_has_taken_the_place_of_a_work_tree(project, tmp_path):
+    for name in ("gone", "reused"):
+        project.git("worktree", "add", "-q", tmp_path / name)
+        shutil.rmtree(tmp_path / name)
+    project.git("init", "-q", tmp_path / "reused")
+    project.run("task", "set", "fix login", cwd=tmp_path / "reused")
+    setup.uninstall(purge=True, cwd=project.root)
+    assert (tmp_path / "reused/.agentpack/task.md").exists()
