@@ -56,6 +56,11 @@ class Repo:
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, network: bool = False) -> bytes:
         """The output of a git command that must succeed."""
         done = self.attempt(*args, stdin=stdin, env=env, network=network)
+        if done.returncode and _verb(args) in ("ls-tree", "diff-tree") and self.config(r"^remote\..*\.promisor$"):
+            raise GitError(
+                "this partial clone lacks objects that are needed here, and nothing is fetched unasked",
+                "fetch those of a commit with `git diff --stat COMMIT`, then run it again",
+            )
         if done.returncode:
             raise GitError(f"git {_verb(args)} failed: {complaint(done)}", "check the repository with `git status`")
         return done.stdout

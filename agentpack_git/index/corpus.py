@@ -17,6 +17,8 @@ from agentpack_git.text import decode, is_binary
 
 MAX_FILE_BYTES = 4 << 20
 """A larger file is known by its path alone; `retrieve` still serves its lines by range."""
+_AS_STORED = "-stored"
+"""Ends the content id of what a filter stored, such as ciphertext. In the work tree its id names the real text."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Corpus:
     def read(self, path: str) -> bytes | None:
         """None if the file is too large, unreadable or gone."""
         if self.past:
-            return objects.read_blob(self.repo, self.blobs[path], MAX_FILE_BYTES)
+            return objects.read_blob(self.repo, self.blobs[path].removesuffix(_AS_STORED), MAX_FILE_BYTES)
         return read_file(self.repo, path)
 
     def text(self, path: str) -> str | None:
@@ -118,6 +120,8 @@ def of_commit(repo: Repo, commit: str, since: str | None = None) -> Corpus:
     rules = Ignore(then), ignore_rules(repo, worktree.read_index(repo).blobs)
     changes = {change.path: change for change in _committed(repo, since, commit)} if since else {}
     shown = {path: blobs[path] for path in _visible(blobs, *rules)}
+    if repo.config(r"^filter\."):
+        shown |= {path: shown[path] + _AS_STORED for path in worktree.attributes(repo, shown, "filter")}
     changes = {path: changes[path] for path in _visible(changes, *rules)}
     return Corpus(repo, commit, None, True, shown, changes, {}, rules)
 

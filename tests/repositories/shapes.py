@@ -10,7 +10,7 @@ import pytest
 from loop.conftest import Project
 
 BUGGY = "def invoice_total(lines):\n    return int(sum(lines))\n"
-SHAPES = {}
+SHAPES = []
 
 
 class Clone(Project):
@@ -42,7 +42,7 @@ def seed(folder):
 
 
 def shape(function):
-    SHAPES[function.__name__] = function
+    SHAPES.append(function)
     return function
 
 
@@ -265,9 +265,9 @@ def not_utf8(remote, place):
     return _renamed(remote, place, os.fsdecode(b"caf\xe9\xff"))
 
 
-def make(name, seeded, folder):
+def make(shape, seeded, folder):
     remote = shutil.copytree(seeded, folder / "remote.git")
-    clone = SHAPES[name](remote, folder / "clone")
+    clone = shape(remote, folder / "clone")
     clone.remote, counter = remote, folder / "fetches"
     counter.touch()
     clone.git("config", "remote.origin.uploadpack", f"printf x >> {shlex.quote(str(counter))}; git upload-pack")

@@ -14,17 +14,9 @@ TASK = "fix the rounding of the invoice total"
 AUTHOR = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
 
 
-@pytest.fixture(scope="module")
-def seeds():
-    return []
-
-
-@pytest.fixture(params=shapes.SHAPES)
-def clone(request, seeds, tmp_path_factory, tmp_path, monkeypatch):
-    monkeypatch.setenv("AGENTPACK_HOOKS", "wait")
-    if not seeds:  # Not in `seeds` itself, which runs before the home is sealed.
-        seeds.append(shapes.seed(tmp_path_factory.mktemp("seed")))
-    return shapes.make(request.param, seeds[0], tmp_path)
+@pytest.fixture(params=shapes.SHAPES, ids=lambda shape: shape.__name__)
+def clone(request, make):
+    return make(request.param)
 
 
 def commit(clone, message, *paths, hooks="wait"):
