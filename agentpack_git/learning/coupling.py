@@ -49,6 +49,8 @@ class Couplings:
                 pair, one, other = (pair[1], pair[0]), other, one
             if _is_strong(together, len(one), len(other)):
                 found.append((together, len(one), len(other), pair))
+            elif _is_test(pair[1].path) and _is_its_suite(together, len(one), len(other)):
+                found.append((together, len(other), len(one), (pair[1], pair[0])))
         for together, ones, others, pair in sorted(found, key=lambda row: -row[0] / (row[1] + row[2]))[:_MOST_LESSONS]:
             first, second = (quote_path(edit.path) for edit in pair)
             yield work.sighting(
@@ -90,6 +92,11 @@ def _is_strong(together: int, leading: int, following: int) -> bool:
     if together < 2 * _LEAST_TOGETHER:
         return together >= _LEAST_TOGETHER and together >= 0.75 * leading and together >= 0.5 * following
     return together >= 0.65 * leading and together >= 0.25 * following
+
+
+def _is_its_suite(together: int, source: int, test: int) -> bool:
+    """A large module has several test files, so none follows most of its changes. Each changes for it alone, though."""
+    return together >= 2 * _LEAST_TOGETHER and together >= 0.7 * test and together >= 0.2 * source
 
 
 def _may_couple(path: str) -> bool:

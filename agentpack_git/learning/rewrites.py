@@ -5,10 +5,14 @@ live on in another branch, and a removed line would come back with the next merg
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
-from agentpack_git.memory import ledger
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.learning import reverts, stated
+from agentpack_git.learning.work import Work
+from agentpack_git.memory import feedback, ledger
 from agentpack_git.records.codec import load
 from agentpack_git.records.lesson import Sighting
 from agentpack_git.records.outcome import Outcome
@@ -57,10 +61,28 @@ def sources(pairs: Sequence[Pair]) -> dict[str, list[str]]:
     return found
 
 
-def carry(repo: Repo, made_from: Mapping[str, Sequence[str]], added: Mapping[str, Sequence[Outcome]]) -> str:
+def restated(corpus: Corpus, made_from: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """The lessons that an old message taught and a reworded one puts otherwise, each with its old commit.
+
+    A message that merely drops its lesson, as a fixup or `--amend -m` does, takes nothing back.
+    """
+    pairs = [(olds[0], new) for new, olds in made_from.items() if len(olds) == 1]
+    known = {one.oid: one for one in commits.details(corpus.repo, list({oid for pair in pairs for oid in pair}))}
+    found = {}
+    for old, new in pairs:
+        if old in known and new in known and known[old].message != known[new].message:
+            works = [Work.of_commit(corpus, known[oid]) for oid in (old, new)]
+            for teach in (reverts.lessons, partial(stated.lessons, task="")):
+                before, after = ({sighting.id for sighting in teach(work)} for work in works)
+                found |= dict.fromkeys(before - after if after - before else (), old)
+    return found
+
+
+def carry(corpus: Corpus, made_from: Mapping[str, Sequence[str]], added: Mapping[str, Sequence[Outcome]]) -> str:
     """`added` holds what an amend itself did for a task. Returns the reason if the records have to wait."""
+    repo, replaced = corpus.repo, restated(corpus, made_from)
     involved = {*made_from, *(old for olds in made_from.values() for old in olds)}
-    waiting = ""
+    waiting = feedback.withdraw(repo, replaced) if replaced else ""
     for topic in ledger.TOPICS:
         noted, lines = ledger.read(repo, topic, involved), {}
         for new, olds in made_from.items():
@@ -68,7 +90,8 @@ def carry(repo: Repo, made_from: Mapping[str, Sequence[str]], added: Mapping[str
             if topic == ledger.PACKS:
                 carried = _one_per_pack(carried, added.get(new, ()))
             elif topic == ledger.LESSONS:
-                carried = _one_per_lesson(carried, {one.id for one in ledger.decode(Sighting, noted.get(new, ()))})
+                present = {one.id for one in ledger.decode(Sighting, noted.get(new, ()))}
+                carried = _one_per_lesson(carried, present | {id for id in replaced if replaced[id] in olds})
             lines[new] = carried
         waiting = ledger.write(repo, topic, lines) or waiting
     return waiting

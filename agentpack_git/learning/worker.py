@@ -142,7 +142,7 @@ class _Batch:
         kept = {edit.path: edit for edit in commit.edits}
         added = Work.of_commit(self._corpus, commit, [kept[edit.path] for edit in edits if edit.path in kept])
         judged = noting.judge(added, task)
-        self._report(rewrites.carry(self._repo, {commit.oid: olds}, {commit.oid: judged.outcomes(job.time)}))
+        self._report(rewrites.carry(self._corpus, {commit.oid: olds}, {commit.oid: judged.outcomes(job.time)}))
         if edits:
             self._taken(job, commit, task)
         self._learn(commit.oid, [Judged(Work.of_commit(self._corpus, commit), judged.task, judged.counted)])
@@ -155,7 +155,7 @@ class _Batch:
                 rewrites.without_dropped(self._repo, job.rewritten, job.onto, job.steps) if whole else job.rewritten
             )
         made_from = rewrites.sources(pairs)
-        self._report(rewrites.carry(self._repo, made_from, {}))
+        self._report(rewrites.carry(self._corpus, made_from, {}))
         # A reworded message may state a lesson.
         made = commits.details(self._repo, list(made_from))
         self._learn(group[-1].head, [Judged(Work.of_commit(self._corpus, commit)) for commit in made])

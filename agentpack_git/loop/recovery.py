@@ -45,7 +45,9 @@ def close_step(repo: Repo, journal: Journal, death: int | None = None) -> Journa
     if death:
         later = {path for path in step.record.paths if _written_after(f"{repo.root}/{path}", death)}
         if _written_after(f"{repo.git_dir}/index", death):
-            later.update(set(snapshot.changed_index(repo, before, after)).difference(step.record.paths))
+            staged = set(snapshot.changed_index(repo, before, after)).difference(step.record.paths)
+            since = watchdog.staged_since_death(repo)
+            later |= staged if since is None else staged & since
         own = tuple(path for path in step.record.paths if path not in later)
         step = replace(step, record=replace(step.record, paths=own), doubtful=tuple(sorted(later)))
     changes.write_patch(repo, step, after.tree)

@@ -13,9 +13,10 @@ from agentpack_git.loop import store
 Watch = Callable[[int], None]
 """Takes the process group that is now running, or 0 for none."""
 
-_STAMP = "killed"
+_STAMP, _INDEX = "killed", "killed-index"
 # The pipe closes however we die. The stamp's time tells later edits from the runner's.
-# TERM comes first, so that a git of the runner's gives its locks back.
+# TERM comes first, so that a git of the runner's gives its locks back. Git replaces the index and never edits it,
+# so a link keeps it as it was, even on a full disk.
 _SCRIPT = """
 group=0
 while read -r line; do group=$line; done
@@ -24,6 +25,7 @@ if [ "$group" != 0 ] && kill -s TERM -- "-$group"; then
     sleep 0.1
     kill -s KILL -- "-$group"
 fi
+ln "$2" "$3"
 : > "$1"
 """
 
@@ -32,7 +34,9 @@ fi
 def watching(repo: Repo) -> Iterator[Watch]:
     folder = store.folder(repo)
     folder.remove(_STAMP)
-    command = ["/bin/sh", "-c", _SCRIPT, "watchdog", str(folder.prepare(_STAMP))]
+    folder.remove(_INDEX)
+    places = folder.prepare(_STAMP), repo.git_dir / "index", folder.path(_INDEX)
+    command = ["/bin/sh", "-c", _SCRIPT, "watchdog", *map(str, places)]
     reading, writing = os.pipe()
 
     def send(word: object) -> None:
@@ -50,6 +54,17 @@ def watching(repo: Repo) -> Iterator[Watch]:
             send(0)
             raise
         send("done")
+
+
+def staged_since_death(repo: Repo) -> set[str] | None:
+    """The paths whose index entries have changed since. `git status` rewrites the index, so its time misleads."""
+    if not (kept := store.folder(repo).path(_INDEX)).exists():
+        return None
+    listings = [repo.attempt("ls-files", "--stage", "-z", env=env) for env in ({"GIT_INDEX_FILE": str(kept)}, {})]
+    if any(done.returncode for done in listings):
+        return None
+    then, now = (set(os.fsdecode(done.stdout).split("\0")) for done in listings)
+    return {entry.partition("\t")[2] for entry in then ^ now}
 
 
 def time_of_death(repo: Repo, last_seen: float) -> int | None:

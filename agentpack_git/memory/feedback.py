@@ -14,7 +14,7 @@ from agentpack_git.memory import ledger, queue, recall
 from agentpack_git.memory.library import Library, with_library
 from agentpack_git.memory.standing import Standing
 from agentpack_git.records.codec import short_id
-from agentpack_git.records.lesson import FORGET, HELPFUL, MAX_TEXT, NOT_HELPFUL, RETIRED, STALE, Lesson, Verdict
+from agentpack_git.records.lesson import FORGET, HELPFUL, MAX_TEXT, MISS, NOT_HELPFUL, RETIRED, STALE, Lesson, Verdict
 from agentpack_git.redact import redact
 from agentpack_git.state import State
 from agentpack_git.text import one_line
@@ -67,7 +67,19 @@ def forget(repo: Repo, target: str) -> Receipt:
     if id in past:
         tasks.clear(State(repo.root), repo.branch(), only=id)
     carriers = entry.sightings[-1][1] if entry.sightings else past[id].commits if id in past else ()
-    return _note(repo, FORGET, {id: carriers[-1]}) if carriers else Receipt((id,), (), "")
+    if not carriers:
+        return Receipt((id,), (), "")
+    # A miss quotes its task.
+    lessons = with_library(repo, lambda library: library.lessons(library.ids())) if id in past else []
+    quoting = {one.id: one.sightings[-1][1][-1] for one in lessons if (one.latest.kind, one.latest.key) == (MISS, id)}
+    return _note(repo, FORGET, {id: carriers[-1]} | quoting)
+
+
+def withdraw(repo: Repo, commit_of: Mapping[str, str]) -> str:
+    """Retire the lessons that their author has put otherwise, unless other work attests them too."""
+    entries = with_library(repo, lambda library: library.lessons(commit_of))
+    alone = [entry.id for entry in entries if len({one.key for one, _ in entry.sightings}) == 1 and not entry.retired]
+    return _note(repo, NOT_HELPFUL, {id: commit_of[id] for id in alone}, "its commit message was reworded").waiting
 
 
 def prune(repo: Repo) -> Receipt:

@@ -77,6 +77,18 @@ def test_a_runner_that_holds_the_index_when_the_loop_is_killed_gives_it_back(pro
     assert project.everything() == before
 
 
+@pytest.mark.skipif(not faults.AVAILABLE, reason="needs Linux")
+def test_staging_before_a_kill_is_rolled_back_and_staging_after_it_stays(project):
+    project.write({"theirs.txt": "x\n", "mine.txt": "y\n"})
+    runner = f"{project.fix}; git add theirs.txt; kill -s KILL $PPID"
+    assert faults.run(project.root, ["work", project.task, "--run", "--runner", runner]).status == 137
+    stamp = (project.root / ".git/agentpack/loop/killed").stat().st_mtime_ns
+    while (project.root / ".git/index").stat().st_ctime_ns <= stamp:  # The clock is coarse.
+        project.git("update-index", "--add", "--force-write-index", "mine.txt")
+    project.roll_back()
+    assert project.git("status", "--porcelain") == "A  mine.txt\n?? theirs.txt"
+
+
 def test_locks_that_a_power_cut_left_on_our_refs_are_cleared(project, tmp_path):
     project.git("init", "-q", "--bare", tmp_path / "remote.git")
     project.git("remote", "add", "origin", tmp_path / "remote.git")
