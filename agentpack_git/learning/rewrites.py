@@ -68,7 +68,7 @@ def restated(corpus: Corpus, made_from: Mapping[str, Sequence[str]]) -> dict[str
     """
     pairs = [(olds[0], new) for new, olds in made_from.items() if len(olds) == 1]
     known = {one.oid: one for one in commits.details(corpus.repo, list({oid for pair in pairs for oid in pair}))}
-    found = {}
+    found: dict[str, str] = {}
     for old, new in pairs:
         if old in known and new in known and known[old].message != known[new].message:
             works = [Work.of_commit(corpus, known[oid]) for oid in (old, new)]

@@ -244,3 +244,19 @@ def test_the_benchmark_learns_only_from_earlier_commits_and_keeps_nothing(shop):
     assert (first.lessons, first.missed, second.lessons, second.missed) == (0, ("core/zq.py",), 1, ())
     assert "with lessons" in shop.run("benchmark", "--commits", "1").stdout
     assert shop.git("for-each-ref", "refs/notes") == "" and not (shop.root / ".agentpack").exists()
+
+
+def test_a_large_modules_own_test_file_is_a_coupling(shop):
+    base = shop.commit("Add", {"tests/test_rounding.py": "a\n"})
+    for n in range(18):
+        shop.commit("Change", shop.touch("shop/invoice.py", *["tests/test_rounding.py"] * (n % 3 == 2)))
+    (lesson,) = learn(shop, base)
+    assert lesson.text.startswith("tests/test_rounding.py usually changes together with shop/invoice.py: in 6 of its 7")
+
+
+def test_forgetting_a_task_hides_the_misses_that_quote_it(hooked):
+    task = pack(hooked, "fix the invoice total rounding").record.task_id
+    hooked.commit("Work", hooked.touch("core/zq.py"))
+    assert len(memory.search_memory(cwd=hooked.root).lessons) == 1
+    memory.forget(task, cwd=hooked.root)
+    assert memory.search_memory(cwd=hooked.root) == memory.Memory((), ())
