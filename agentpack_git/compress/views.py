@@ -93,12 +93,16 @@ def signatures(source: Source, chosen: Collection[int], *, docs: bool) -> list[s
 def summary(source: Source, first: Sequence[int] = (), most: int = 6) -> str:
     """One line. It names the definitions in `first` before others."""
     definitions = source.outline.definitions
-    top = [index for index in outlined(source) if definitions[index].parent < 0]
+    shown = outlined(source)
+    top = [index for index in shown if definitions[index].parent < 0]
+    if len(top) == 1 and definitions[top[0]].kind == "heading":  # The title, which is the doc line too.
+        top = [index for index in shown if definitions[index].parent == top[0]]
     names = list(dict.fromkeys(definitions[index].name for index in (*first, *top)))
     listed = ", ".join(blocks.shown_name(name) for name in names[:most]) + (", …" if len(names) > most else "")
+    doc = one_line(redact(source.outline.doc), 120)
     facts = (
         f"{len(source.lines)} line{'s' * (len(source.lines) != 1)}.",
-        one_line(redact(source.outline.doc), 120),
+        doc if doc.endswith((".", "…", ":")) else doc and f"{doc}.",
         f"Has {listed}" if names else "",
     )
     return " ".join(filter(None, facts))
