@@ -43,7 +43,7 @@ def test_a_task_from_init_to_push(clone, tmp_path):
     made = packs.pack(TASK, **here)
     assert made.record.files[0].path == subject
     assert "return int(sum(lines))" in made.text
-    assert packs.pack(TASK, at="HEAD", **here).record.files[0].path == subject
+    assert packs.pack("quantum", at="HEAD", **here).record.files[0].path == clone.unmentioned
     (block,) = packs.retrieve(f"{quote_path(subject)}::invoice_total", **here).blocks
     assert (block.text.strip(), block.stale) == (shapes.BUGGY.strip(), False)
     assert clone.everything() == untouched
