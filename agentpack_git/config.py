@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,7 +96,8 @@ _BY_SPELLING = {_fold(key): key for key in KEYS}
 _SECTIONS = {key.partition(".")[0] for key in KEYS if "." in key}
 
 
-def load(repo: Repo) -> Settings:
+def load(repo: Repo, needed: Collection[str] = KEYS) -> Settings:
+    """A wrong value of a key that is not `needed` is only a warning."""
     values: dict[str, Any] = {}
     warnings = []
 
@@ -105,7 +106,10 @@ def load(repo: Repo) -> Settings:
         try:
             values[field] = KEYS[key](value)
         except ValueError as error:
-            raise SettingsError(f"{place} must be {error}, not '{one_line(str(value), 60)}'", hint) from error
+            problem = f"{place} must be {error}, not '{one_line(str(value), 60)}'"
+            if key in needed:
+                raise SettingsError(problem, hint) from error
+            warnings.append(problem)
         return field
 
     for spelled, value, place in _from_file(repo):

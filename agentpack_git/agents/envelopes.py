@@ -10,6 +10,8 @@ Event = dict[str, Any]
 
 _OPENING = re.compile(r"^[\[{]", re.MULTILINE)
 _MOST_ATTEMPTS = 1000
+_COUNT = r"([0-9]{1,9}(?:\.[0-9]{1,3})?k?)"
+_AIDER_USAGE = re.compile(rf"^Tokens: {_COUNT} sent,.{{0,80}}? {_COUNT} received", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,13 @@ class Reply:
 
 def plain(output: str) -> Reply:
     return Reply(output)
+
+
+def aider(output: str) -> Reply:
+    """It has no envelope, but follows each answer with a line of rounded counts."""
+    counts = [count for line in _AIDER_USAGE.findall(output) for count in line]
+    total = sum(round(float(count.removesuffix("k")) * (1000 if count[-1] == "k" else 1)) for count in counts)
+    return Reply(output, total if counts else None)
 
 
 def claude(output: str) -> Reply:

@@ -70,7 +70,7 @@ AGENTS = {
             "--read PACK",
             "--message-file PROMPT --yes-always --no-auto-commits --no-dirty-commits --no-gitignore --no-pretty"
             " --no-stream --read PACK",
-            envelopes.plain,
+            envelopes.aider,
             reads_stdin=False,
         ),
         Agent("opencode", "--prompt BRIEF", "run --format json", envelopes.opencode),

@@ -17,6 +17,7 @@ from agentpack_git.loop.rollback import Rollback
 from agentpack_git.loop.stopping import LoopResult
 from agentpack_git.loop.timeline import Listener, LoopEvent, unheard
 from agentpack_git.progress import Progress, silent
+from agentpack_git.records.lesson import ACTIVE
 from agentpack_git.records.loop import LoopRecord
 from agentpack_git.records.pack import PackRecord
 from agentpack_git.records.task import TaskRecord
@@ -159,7 +160,8 @@ def finish(
     from agentpack_git.api.memory import learn
 
     try:
-        return replace(result, lessons=tuple(lesson.text for lesson in learn(since=since, cwd=repo.root).lessons))
+        lessons = learn(since=since, cwd=repo.root).lessons
+        return replace(result, lessons=tuple(lesson.text for lesson in lessons if lesson.status == ACTIVE))
     except AgentpackError as error:
         listen(LoopEvent("warning", 0, f"nothing was learned: {error.message}"))
         return result

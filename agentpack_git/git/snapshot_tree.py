@@ -230,11 +230,21 @@ def _status(repo: Repo) -> tuple[str | None, str | None, set[str], set[str], set
             staged[path] = tuple(f"{facts[2 + n]} {facts[6 + n]} {n}" for n in (1, 2, 3) if facts[2 + n] != ABSENT)
         elif entry[0] in "?!" and (litter := _LITTER.search(path)):
             ignored.add(path[: litter.end()])
+        elif entry[0] == "?" and _is_our_output(f"{repo.root}/{path}"):
+            ignored.add(path)
         elif entry[0] == "?" and not path.endswith("/"):
             untracked.add(path)
         elif entry[0] in "?!":  # An untracked folder is a nested repository.
             ignored.add(path)
     return head, branch, dirty, untracked, ignored, staged
+
+
+def _is_our_output(path: str) -> bool:
+    """As after `2> loop.log`. It grows while we work, and is no one's edit."""
+    with suppress(OSError):
+        facts = os.lstat(path)
+        return any(os.path.samestat(facts, os.fstat(descriptor)) for descriptor in (1, 2))
+    return False
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

@@ -164,6 +164,8 @@ def _accept(repo: Repo, result: Finish, task: TaskRecord | None, loops: Sequence
         journals.save(repo, replace(journal, finished=True, updated=time.time()))
         for run in journal.runs if result.overrides else ():
             noting.add_overrides(state, run.id, result.overrides)
+    if result.overrides and (ids := {run.id for journal in loops for run in journal.runs}):
+        noting.add_noted_overrides(repo, ids, result.overrides)
     if task:
         tasks.update(state, task, lambda task: replace(task, finished=True))
 

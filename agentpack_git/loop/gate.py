@@ -107,10 +107,18 @@ def stopped(journals: Iterable[Journal], *, waived: bool = False) -> Iterator[Bl
     for journal in journals:
         steps = [step for step in journal.unproven if step.changed or not waived]
         if steps and not (waived and journal.runs[-1].stop_reason == Stop.MISSING_VERIFICATION):
+            hint = (
+                "make the checks pass"
+                if journal.checks
+                else "name a check with `git agentpack finish --verify COMMAND`"
+            )
+            if changed := [step.number for step in steps if step.changed]:
+                force = " --force" * (journal.runs[-1].stop_reason == Stop.HEAD_MOVED)
+                hint += f", or run `git agentpack loop-rollback --iteration {changed[0]}{force}`"
             yield Blocker(
                 "loop_stopped",
                 f"the loop stopped with {journal.runs[-1].stop_reason}, and was not verified or rolled back since",
-                f"make the checks pass, or run `git agentpack loop-rollback --iteration {steps[0].number}`",
+                hint,
             )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
+from agentpack_git.git.repo import Repo
 from agentpack_git.records.codec import dump, load
 from agentpack_git.records.loop import LoopRecord
 from agentpack_git.state import State
@@ -39,13 +40,22 @@ def reinstate(state: State, id: str) -> None:
 
 
 def add_overrides(state: State, id: str, overrides: Iterable[str]) -> None:
-    _move(
-        state,
-        id,
-        _WAITING,
-        _WAITING,
-        lambda loop: replace(loop, overrides=tuple(sorted({*loop.overrides, *overrides}))),
-    )
+    _move(state, id, _WAITING, _WAITING, lambda loop: _overridden(loop, overrides))
+
+
+def add_noted_overrides(repo: Repo, ids: Collection[str], overrides: Collection[str]) -> None:
+    """For loops that a commit has already taken. The later line of a record stands for the earlier."""
+    from agentpack_git.memory import ledger
+
+    lines = {}
+    for commit, note in ledger.read(repo, ledger.LOOPS).items():
+        latest = {loop.id: loop for loop in ledger.decode(LoopRecord, note) if loop.id in ids}
+        lines[commit] = [ledger.encode(_overridden(loop, overrides)) for loop in latest.values()]
+    ledger.write(repo, ledger.LOOPS, {commit: note for commit, note in lines.items() if note})
+
+
+def _overridden(loop: LoopRecord, overrides: Iterable[str]) -> LoopRecord:
+    return replace(loop, overrides=tuple(sorted({*loop.overrides, *overrides})))
 
 
 def forget(state: State, id: str) -> None:

@@ -31,10 +31,11 @@ def check(repo: Repo, updates: str, tell: Callable[[str], object] | None = None)
         return PushVerdict(True)
     looped = any(own_folder(repo).glob("journals/*.json"))
     try:
-        settings = config.load(repo)
+        settings = config.load(repo, needed=("verify", "finish.pre_push"))
     except SettingsError as error:
         # Breaking the settings must not be a runner's way past its checks.
-        return PushVerdict(not looped, (f"{'error' if looped else 'warning'}: {error.message}", f"hint: {error.hint}"))
+        said = f"{'error' if looped else 'warning'}: no check was run on this push: {error.message}"
+        return PushVerdict(not looped, (said, f"hint: {error.hint}"))
     if settings.pre_push == "off" or not (settings.verify or looped):
         return PushVerdict(True)
     from agentpack_git.loop.tips import Update, judge

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from agentpack_git import tasks
 from agentpack_git.config import Settings
 from agentpack_git.errors import StateError
-from agentpack_git.git import history, snapshot_tree
+from agentpack_git.git import history, snapshot_tree, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import View, covering, entries
 from agentpack_git.index import kinds
-from agentpack_git.loop import evidence, gate, recovery, risk, store
+from agentpack_git.loop import evidence, gate, noting, recovery, risk, store
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.evidence import Evidence
 from agentpack_git.loop.gate import Blocker, Unpublished
@@ -93,17 +93,25 @@ class _Push:
         yield from self._risks(tree, commits, commands, loops)
 
     def _loops(self, branch: str | None, tip: str, commits: Unpublished) -> list[Journal]:
-        """That of the branch's task, and those whose work these commits publish."""
+        """That of the branch's task, those whose work these commits publish, and those whose work they forgot."""
         task, found = tasks.current(State(self.repo.root), branch), []
         for journal in journals.every(self.repo):
             if task and task.id == journal.task_id:
                 if journal.kept or journal.running:
                     found.append(journal)
-            elif gate.holds_work_of(self.repo, journal, commits.base, commits.paths) and (
-                journal.branch == branch or self._was_merged(journal, tip)
-            ):
+            elif gate.holds_work_of(self.repo, journal, commits.base, commits.paths):
+                if journal.branch == branch or self._was_merged(journal, tip):
+                    found.append(journal)
+            elif journal.branch == branch and self._is_uncommitted(journal):
                 found.append(journal)
         return found
+
+    def _is_uncommitted(self, journal: Journal) -> bool:
+        """Any commit ends a finished task, even one that leaves the loop's work lying in the work tree."""
+        waiting = {loop.id for loop in noting.waiting(State(self.repo.root), journal.branch)}
+        if journal.branch != self.branch or waiting.isdisjoint(run.id for run in journal.runs):
+            return False
+        return any(change.path in journal.paths for change in worktree.status(self.repo).changes)
 
     def _was_merged(self, journal: Journal, tip: str) -> bool:
         last = store.find(self.repo, journal.kept[-1].settled or journal.kept[-1].after)

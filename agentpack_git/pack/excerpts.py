@@ -201,6 +201,11 @@ def _find(source: Source, symbol: str) -> list[int]:
     close = [index for index, name in enumerate(names) if f".{name}".lower().endswith(f".{dotted}".lower())]
     if dotted and (found := exact or [index for index in close if names[index].endswith(dotted)] or close):
         return found
+    # Outlines leave namespaces out of names, as in Ruby's `module M; class C`.
+    outer, _, inner = dotted.partition(".")
+    opens = re.compile(rf"\b(?:module|namespace|package|mod)\s[^=(]*\b{re.escape(outer)}\b")
+    if inner and outer and inner.count(".") < 20 and any(opens.search(line[:200]) for line in source.lines):
+        return _find(source, inner)
     shown = quote_path(source.path)
     near = [f"{shown}::{blocks.shown_name(name)}" for name in nearest(dotted, filter(None, names), ".")]
     hint = f"nearest: {', '.join(near)}" if near else f"list them with `git agentpack retrieve {shown} --mode skeleton`"

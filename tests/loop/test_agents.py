@@ -147,3 +147,8 @@ def test_wrap_works_with_no_task_but_not_over_quota(project):
     wrap(None, ["true"], task=project.task, cwd=project.root)
     with pytest.raises(quota.QuotaExceededError):
         wrap(None, ["true"], cwd=project.root)
+
+
+def test_aiders_counts_are_added_up():
+    said = "Tokens: 100 sent, 50 received. Cost: $0.01\nok\nTokens: 2.3k sent, 1k cache hit, 12k received.\n"
+    assert table.AGENTS["aider"].unwrap(said).tokens == 14_450

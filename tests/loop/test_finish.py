@@ -219,3 +219,48 @@ def test_committed_commands_run_only_once_trusted(project, push, tmp_path):
     assert [command.trusted for command in upkeep.trust(dry_run=True, cwd=project.root)] == [False, False]
     upkeep.trust(revoke=True, cwd=project.root)
     assert "trusted" not in project.read(".git/config")
+
+
+def test_a_fix_that_the_commit_forgot_is_missed_at_the_push_though_the_task_has_ended(project, push):
+    project.loop(project.fix)
+    assert project.finish().ok
+    project.write({"README.md": "more"})
+    project.git("commit", "-qm", "another file", "README.md")
+    project.run("task", "clear")
+    assert push() == ["unverified"]
+    project.git("checkout", "calc.py")
+    assert push() == []
+
+
+def test_a_typo_in_another_setting_does_not_skip_the_checks_at_a_push(project, push, counted):
+    project.git("config", "agentpack.context.maxTokens", "abc")
+    project.commit("still broken", {"README.md": "more"})
+    assert push() == ["verification_failed"]
+
+
+def test_an_override_after_the_commit_reaches_the_loops_note(project, monkeypatch):
+    monkeypatch.setenv("AGENTPACK_HOOKS", "wait")
+    project.run("init")
+    project.loop(f"{project.fix}; {GUT}")
+    project.commit("fix")
+    assert project.finish(allow_high_risk=True).ok
+    assert [run["overrides"] for run in project.json("show")["loops"]] == [["--allow-high-risk"]]
+
+
+@pytest.mark.parametrize(("runner", "ending"), [("true", "pass"), ("echo x >> calc.py; git commit -qam x", "--force`")])
+def test_a_stopped_loops_hint_names_only_a_rollback_that_works(project, runner, ending):
+    project.loop(runner)
+    (hint,) = [blocker.hint for blocker in project.finish().blockers if blocker.code == "loop_stopped"]
+    assert hint.endswith(ending)
+
+
+def test_a_retired_lesson_is_not_reported_as_learned(project):
+    project.commit("fix\n\nLesson: totals are rounded", FIXED)
+    assert project.finish(verify=["true"]).lessons == ("totals are rounded",)
+    project.run("learn", "feedback", "not-helpful")
+    assert project.finish(verify=["true"]).lessons == ()
+
+
+def test_the_loops_own_log_is_not_the_runners_work(project):
+    line = "git agentpack work x --run --runner true --verify false --json 2> loop.log"
+    assert json.loads(project.call("sh", "-c", line, status=1).stdout)["stop_reason"] == "no_diff_change"

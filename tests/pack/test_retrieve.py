@@ -187,3 +187,9 @@ def test_any_target_is_served_or_refused(shop, get):
             assert error.hint
 
     check()
+
+
+def test_a_name_may_have_its_namespace(shop):
+    shop.write({"a.rb": "module M\n  class C\n    def go; end\n  end\nend\n"})
+    assert "def go" in shop.run("retrieve", "a.rb::M::C").stdout
+    shop.run("retrieve", "a.rb::Other::C", status=1)

@@ -125,7 +125,7 @@ REPLIES = [
 @given(lines=lines_of(REPLIES))
 def test_the_runners_line(lines):
     said = decode(b"\n".join(lines))
-    for read in (envelopes.plain, envelopes.claude, envelopes.codex, envelopes.gemini, envelopes.opencode):
+    for read in (envelopes.aider, envelopes.claude, envelopes.codex, envelopes.gemini, envelopes.opencode):
         reply = read(said)
         assert reply.tokens is None or (type(reply.tokens) is int and reply.tokens >= 0)
         if found := claim.find(reply.text):
