@@ -29,7 +29,7 @@ from agentpack_git.text import one_line
 
 _FAILURE_SHARE = 0.25
 _DIFF_SHARE_WITH_A_TASK, _DIFF_SHARE_ALONE = 0.35, 0.65
-_OVERHEAD = 0.12
+_OVERHEAD = 0.075
 """The share of a budget after which lists about the files no longer displace the files."""
 _TIGHT = 1000
 """Below this budget the files come before every optional layer."""

@@ -20,10 +20,13 @@ _SKELETON_VALUE, _SUMMARY_VALUE = 0.08, 0.012
 _SKELETON, _SUMMARY, _WHOLE, _HUNKS = -1, -2, -3, -4
 _SKELETON_DEFINITIONS = 10
 _LABEL_TOKENS = 26
+_SCATTER = 5.0
+"""A new run is weighed as dearer than its label, since scattered fragments are harder to read and to edit."""
 _CHARACTERS_PER_TOKEN = 4.2
 _SMALL_FILE = 900
 """Characters. Headers for the parts of a smaller file would cost as much as the rest of it."""
 _LEAST_CHANCE = 0.0005
+_LEADING_BOOST = 8
 _MAIN_FILE = 0.1
 _MOST_DIFFS = 12
 
@@ -161,7 +164,11 @@ class Selection:
         while options and left > _LABEL_TOKENS // 2:
             _, place, option, guess = heapq.heappop(options)
             choice = self._choices[place]
-            if guess > left * 1.3 or not self._is_open(choice, option) or (cost := self._cost(choice, option)) > left:
+            if (
+                guess > left * 1.3 + _LABEL_TOKENS * _SCATTER
+                or not self._is_open(choice, option)
+                or (cost := self._cost(choice, option)) > left
+            ):
                 continue
             left -= cost
             self._apply(place, option)
@@ -191,12 +198,13 @@ class Selection:
         file, title = choice.file, 0 if choice.chunks else len(choice.file.path) / 3 + 5
         if option >= 0 and file.source:
             value, size = file.chunk_shares[option], file.source.chunks[option].size
-            guess = size / _CHARACTERS_PER_TOKEN + title + max(self._labels(choice, option), 0)
+            guess = size / _CHARACTERS_PER_TOKEN + title + max(self._labels(choice, option), 0) * _SCATTER
         elif option == _WHOLE and file.source:
             value, guess = 1.0, len(file.source.text) / _CHARACTERS_PER_TOKEN + title + 5
         else:
             value, guess = (_SKELETON_VALUE, 150 + title) if option == _SKELETON else (_SUMMARY_VALUE, 30 + title)
-            value = value if file.source else 1.0
+            # Whatever else fits, the reader should hear of the leading files.
+            value = 1.0 if not file.source else value * (_LEADING_BOOST if option == _SUMMARY and place < 5 else 1)
         return -file.chance * value / guess, place, option, guess
 
     def _is_open(self, choice: Choice, option: int) -> bool:

@@ -27,7 +27,7 @@ LISTED = 50
 
 _HINTED_OPENED = 12
 _NAMED_SHARE = 0.5
-_TEST_VALUE = 0.55
+_TEST_VALUE = 0.75
 """A change edits its tests as often as its code, but cannot be made without the code."""
 _NO_MATCH = "nothing matches the task's words, so here is the README"
 _LINGUIST = {"linguist-generated": kinds.GENERATED, "linguist-vendored": kinds.VENDORED}

@@ -25,16 +25,17 @@ from agentpack_git.rank import model, query
 from agentpack_git.rank.ranking import Survey
 
 HIDDEN = {"pool": 8, "files": 12, "chunks": 10}
+STARTS = {"pool": 1, "files": 3, "chunks": 1}
 FOLDS = 4
-DECAY = 2e-3
+DECAY = 1.5e-3
 STEPS = 300
 
 
 def importance(case):
-    """Real bug reports are few, and they are what users bring. History has more chores than an agent is given."""
+    """The given cases were screened, and are like what users bring. History has more chores than an agent gets."""
     if case["group"] == "not code":
         return 0.4 if query.parse(case["task"]).intents & {"docs", "settings"} else 0.1
-    return 2.0 if case["group"] == "issues" else 1.0
+    return 1.0 if case["group"] in ("subjects", "messages") else 2.0
 
 
 def table(rows, targets, case):
@@ -90,7 +91,15 @@ def forward(weights, x):
     return x @ linear + levels @ outer, levels
 
 
-def train(tables, columns, hidden):
+def train(tables, columns, kind):
+    """Several networks from different starts, averaged into one wider network."""
+    linear, inner, bias, outer = zip(
+        *(train_one(tables, columns, HIDDEN[kind], n) for n in range(STARTS[kind])), strict=True
+    )
+    return np.mean(linear, 0), np.hstack(inner), np.hstack(bias), np.hstack(outer) / STARTS[kind]
+
+
+def train_one(tables, columns, hidden, seed):
     """Minimise the cross-entropy of a softmax over each table's rows, by full-batch Adam."""
     tables = [t for t in tables if t["y"].any()]
     x = np.concatenate([t["x"][:, columns] for t in tables])
@@ -103,7 +112,7 @@ def train(tables, columns, hidden):
     scale = 0.25 / np.maximum((x - np.repeat(np.add.reduceat(x, starts) / lengths[:, None], lengths, 0)).std(0), 0.08)
     scale = scale.astype(np.float32)
     x = (x - mean) * scale
-    noise = np.random.default_rng(0).normal
+    noise = np.random.default_rng(seed).normal
     shapes = (np.zeros(len(columns)), noise(0, 0.3, (len(columns), hidden)), np.zeros(hidden), noise(0, 0.3, hidden))
     weights = [shape.astype(np.float32) for shape in shapes]
     speed, spread = [np.zeros_like(w) for w in weights], [np.zeros_like(w) for w in weights]
@@ -153,7 +162,7 @@ def fit(args):
         totals, seen = defaultdict(lambda: defaultdict(float)), defaultdict(set)
         folds = [zlib.crc32(found["case"]["repo"].encode()) % FOLDS for found in tables]
         for fold in range(0 if args.no_score else FOLDS):
-            weights = train([t for t, own in zip(tables, folds, strict=True) if own != fold], columns, HIDDEN[kind])
+            weights = train([t for t, own in zip(tables, folds, strict=True) if own != fold], columns, kind)
             for found in (t for t, own in zip(tables, folds, strict=True) if own == fold):
                 seen[found["case"]["group"]].add(found["case"]["id"])
                 for name, value in measure(kind, found, forward(weights, found["x"][:, columns])[0]).items():
@@ -162,8 +171,8 @@ def fit(args):
             means = " ".join(f"{name}={value / len(seen[group]):.3f}" for name, value in sums.items())
             print(f"{kind:7} {group:9} n={len(seen[group]):<5} {means}", flush=True)
         if args.write:
-            linear, inner, bias, outer = (w.astype(float).round(3) for w in train(tables, columns, HIDDEN[kind]))
-            units = [[inner[:, i].tolist(), bias[i], outer[i]] for i in range(len(outer)) if abs(outer[i]) > 0.02]
+            linear, inner, bias, outer = (w.astype(float).round(3) for w in train(tables, columns, kind))
+            units = [[inner[:, i].tolist(), bias[i], outer[i]] for i in range(len(outer)) if abs(outer[i]) > 0.01]
             fitted[kind] = {"features": names, "linear": linear.tolist(), "hidden": units}
             model.WEIGHTS.write_text(json.dumps(fitted).replace('], "', '],\n"').replace("], [[", "],\n[[") + "\n")
 
