@@ -76,9 +76,11 @@ def test_a_task_from_init_to_push(clone, tmp_path):
     assert clone.unmentioned in [file.path for file in later.record.files]
     assert later.record.lessons
     assert clone.blockers() == []
+    assert clone.fetches() == 0
 
     clone.git("push", "-q", "origin", "HEAD:refs/heads/done")
-    assert clone.fetches() == 0
+    # The hook of git-lfs lists the remote's refs.
+    assert clone.fetches() == 0 or (clone.root / ".git/lfs").exists()
     clone.write({subject: rewritten(clone, subject, "round(", "abs(")})
     commit(clone, "Break it", subject, hooks="0")
     refused = clone.call("git", "push", "-q", "origin", "HEAD:refs/heads/done", status=1)

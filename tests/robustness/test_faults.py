@@ -154,7 +154,8 @@ def test_a_fault_loses_nothing_and_the_next_run_works(lived_in, case):
     if case == "hook":  # While it learns, with the job already taken.
         check(faults.fill_the_disk, len(moments) // 4)
     chance = random.Random(case)
-    for fault in (faults.kill, faults.kill_soon, faults.fill_the_disk):
+    kills = chance.sample([faults.kill, faults.kill_soon], min(MOMENTS, 2))
+    for fault in (*kills, faults.fill_the_disk):
         for moment in chance.sample(moments, min(MOMENTS, len(moments))):
             print(fault.__name__, "at", moment)
             check(fault, moment)

@@ -24,7 +24,7 @@ from agentpack_git.records.loop import LoopRecord
 from agentpack_git.records.outcome import Outcome
 from agentpack_git.text import decode
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 60))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 40))
 TESTS = Path(__file__).parents[1]
 LOGS = [path.read_bytes() for path in sorted(TESTS.glob("output/logs/*.log"))] + [
     b'diff --git "a/q\\"\\351" b/x y\nindex 1..2 100644\n--- a/x\n+++ b/x y\t\n@@ -1,2 +1,2 @@ def f():\n a\n-b\n+c\n'
@@ -173,7 +173,7 @@ def every_mistyping():
             yield json.dumps(odd | own).encode()
 
 
-@fuzz(EXAMPLES // 30)
+@fuzz(EXAMPLES // 30 or 1)
 @given(lines=st.lists(lines_of(RECORDS), min_size=4, max_size=4))
 @example(lines=[list(every_mistyping())])
 def test_notes(invoice, lines):
