@@ -55,3 +55,14 @@ class TargetError(AgentpackError):
 
 class StaleError(AgentpackError):
     """A file changed since the pack that described it."""
+
+
+def explained(error: Exception) -> AgentpackError:
+    """Any failure, as a message and a hint."""
+    if isinstance(error, AgentpackError):
+        return error
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        return AgentpackError(f"{place}{error.strerror or error}", "check the path, its permissions and the free space")
+    hint = "this is a bug; AGENTPACK_DEBUG=1 shows where, on stderr"
+    return AgentpackError(f"unexpected {type(error).__name__}: {error}", hint)

@@ -93,6 +93,10 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def quote_path(path: str) -> str:
     """A path fit for one line of output: as it is, or quoted the way Git does if it holds control or stray bytes."""
     if not _UNPRINTABLE.search(path) and not path.startswith('"'):

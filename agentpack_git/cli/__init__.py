@@ -5,7 +5,7 @@ import os
 import sys
 from typing import NoReturn
 
-from agentpack_git.errors import AgentpackError
+from agentpack_git.errors import AgentpackError, explained
 
 _INTERRUPTED, _CLOSED_PIPE = 130, 141
 
@@ -24,8 +24,6 @@ def main() -> NoReturn:
         completing = "_GIT_AGENTPACK_COMPLETE" in os.environ
         status = group.main(prog_name="git-agentpack" if completing else "git agentpack", standalone_mode=False)
         sys.stdout.flush()
-    except AgentpackError as error:
-        _fail(error.message, error.hint, error.exit_code)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "git agentpack"
         _fail(error.format_message(), f"see `{command} -h`", error.exit_code)
@@ -37,13 +35,11 @@ def main() -> NoReturn:
         # Python flushes stdout again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(_CLOSED_PIPE)
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        _fail(f"{place}{error.strerror or error}", "check the path, its permissions and the free space", 1)
     except Exception as error:
-        if os.environ.get("AGENTPACK_DEBUG"):
+        if os.environ.get("AGENTPACK_DEBUG") and not isinstance(error, AgentpackError | OSError):
             raise
-        _fail(f"unexpected {type(error).__name__}: {error}", "this is a bug; AGENTPACK_DEBUG=1 shows where", 1)
+        failure = explained(error)
+        _fail(failure.message, failure.hint, failure.exit_code)
     gc.freeze()
     sys.exit(status if isinstance(status, int) else 0)
 

@@ -14,6 +14,11 @@ import click
 from agentpack_git.progress import Progress, silent
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+mode_option = click.option(
+    "--mode",
+    type=click.Choice(["lite", "balanced", "deep"], case_sensitive=False),
+    help="A pack of 4,000, 8,000 or 24,000 tokens.",
+)
 output_option = click.option(
     "-o",
     "--output",

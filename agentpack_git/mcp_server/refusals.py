@@ -2,7 +2,7 @@
 
 import re
 
-from agentpack_git.errors import AgentpackError, RepositoryError
+from agentpack_git.errors import RepositoryError, explained
 from agentpack_git.mcp_server.tools import TOOLS
 from agentpack_git.text import one_line
 
@@ -12,14 +12,8 @@ _MENTION = re.compile(r"git agentpack (\w+)|(?<![\w-])--([a-z-]+)")
 
 
 def explain(error: Exception) -> str:
-    if isinstance(error, AgentpackError):
-        message, hint = error.message, error.hint
-    elif isinstance(error, OSError):
-        place = f"{error.filename}: " if error.filename else ""
-        message, hint = f"{place}{error.strerror or error}", "check the path, its permissions and the free space"
-    else:
-        message = f"unexpected {type(error).__name__}: {error}"
-        hint = "this is a bug; with AGENTPACK_DEBUG=1 the server's stderr shows where"
+    failure = explained(error)
+    message, hint = failure.message, failure.hint
     if isinstance(error, RepositoryError):
         hint += "; the server works where it was started, so register it as `git -C REPOSITORY agentpack mcp`"
     lines = {"error": message, "hint": hint, "with these tools": _as_tools(hint)}

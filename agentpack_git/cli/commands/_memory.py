@@ -25,10 +25,6 @@ def paths(names: Iterable[str]) -> str:
     return ", ".join(map(quote_path, names))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def warn_if_waiting(reason: str) -> None:
     if reason:
         note(f"warning: {reason}; this waits in .agentpack/ and is noted as soon as it can be")

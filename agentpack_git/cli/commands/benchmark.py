@@ -2,8 +2,8 @@
 
 import click
 
-from agentpack_git.cli.commands._memory import counted
 from agentpack_git.cli.terminal import emit, emit_json, json_option, progress_line
+from agentpack_git.text import counted
 
 GROUP = "Reports"
 

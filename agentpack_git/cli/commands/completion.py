@@ -29,7 +29,14 @@ compdef _git-agentpack git-agentpack
 zstyle ':completion:*:*:git:*' user-commands agentpack:'context for coding agents'
 """,
     "fish": """\
-complete -c git-agentpack -a '(git-agentpack completion --words -- (commandline -opc)[2..] "$(commandline -ct)")'
+function __git_agentpack_words
+    set -l words (commandline -opc)
+    set -l first (contains -i -- agentpack $words; or echo 1)
+    set -e words[1..$first]
+    git-agentpack completion --words -- $words "$(commandline -ct)"
+end
+complete -c git-agentpack -a '(__git_agentpack_words)'
+complete -c git -n '__fish_seen_subcommand_from agentpack' -a '(__git_agentpack_words)'
 """,
 }
 
@@ -42,7 +49,7 @@ def command(ctx: click.Context, words: tuple[str, ...], completing: bool) -> Non
     """Print the script that makes a shell complete these commands.
 
     In ~/.bashrc or ~/.zshrc: `eval "$(git agentpack completion bash)"`, with the name of your shell. For fish, save it
-    as ~/.config/fish/completions/git-agentpack.fish.
+    as ~/.config/fish/conf.d/git-agentpack.fish.
     """
     if completing:
         from click.shell_completion import ShellComplete

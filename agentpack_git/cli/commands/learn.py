@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from agentpack_git.cli.commands._memory import counted, lesson_lines, warn_if_waiting
+from agentpack_git.cli.commands._memory import lesson_lines, warn_if_waiting
 from agentpack_git.cli.terminal import emit, emit_json, json_option, note, output_option, progress_line
+from agentpack_git.text import counted
 
 GROUP = "Memory"
 

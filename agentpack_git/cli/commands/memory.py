@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agentpack_git.cli.commands._memory import counted, lesson_lines, paths, warn_if_waiting
+from agentpack_git.cli.commands._memory import lesson_lines, paths, warn_if_waiting
 from agentpack_git.cli.terminal import emit, emit_json, json_option, note
-from agentpack_git.text import one_line
+from agentpack_git.text import counted, one_line
 
 if TYPE_CHECKING:
     from agentpack_git.api.memory import Memory

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from agentpack_git.cli.task_text import read_task
-from agentpack_git.cli.terminal import emit, emit_json, json_option, note, output_option, progress_line
-from agentpack_git.text import quote_path
+from agentpack_git.cli.terminal import emit, emit_json, json_option, mode_option, note, output_option, progress_line
+from agentpack_git.text import counted, quote_path
 
 if TYPE_CHECKING:
     from agentpack_git.records.pack import PackRecord
@@ -18,11 +18,7 @@ GROUP = "Context"
 @click.command("pack")
 @click.argument("words", metavar="[TASK]", nargs=-1)
 @click.option("--task", metavar="TEXT|auto|-", help="The task; `-` reads it from stdin.")
-@click.option(
-    "--mode",
-    type=click.Choice(["lite", "balanced", "deep"], case_sensitive=False),
-    help="A budget of 4,000, 8,000 or 24,000 tokens.",
-)
+@mode_option
 @click.option("--budget", type=int, metavar="N", help="The most tokens that the pack may have. Beats --mode.")
 @click.option("--since", metavar="REV", help="Count the commits after REV as work in progress.")
 @click.option("--at", metavar="REV", help="Pack a past commit, seeing nothing later and saving nothing.")
@@ -74,9 +70,9 @@ def command(
 
 
 def _receipt(record: "PackRecord") -> str:
-    files = f"{len(record.files)} file{'s' * (len(record.files) != 1)}"
-    counted = " (estimated)" if record.tokenizer == "estimate" else ""
-    size = f"{record.tokens:,} of {record.budget:,} tokens{counted}"
+    files = counted(len(record.files), "file")
+    how = " (estimated)" if record.tokenizer == "estimate" else ""
+    size = f"{record.tokens:,} of {record.budget:,} tokens{how}"
     return f"pack {record.id}: {files}, {size}, {len(record.omitted)} omitted"
 
 

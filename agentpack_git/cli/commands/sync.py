@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agentpack_git.cli.commands._memory import counted
 from agentpack_git.cli.commands._setup import agrees, can_ask
 from agentpack_git.cli.terminal import emit, emit_json, json_option, note
+from agentpack_git.text import counted
 
 if TYPE_CHECKING:
     from agentpack_git.memory.sharing import Synced, Transfer

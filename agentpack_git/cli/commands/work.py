@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from agentpack_git.cli.task_text import read_task
-from agentpack_git.cli.terminal import emit, emit_json, json_option, note, progress_line
+from agentpack_git.cli.terminal import emit, emit_json, json_option, mode_option, note, progress_line
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -18,11 +18,6 @@ if TYPE_CHECKING:
 
 GROUP = "Agents"
 
-mode_option = click.option(
-    "--mode",
-    type=click.Choice(["lite", "balanced", "deep"], case_sensitive=False),
-    help="A pack of 4,000, 8,000 or 24,000 tokens.",
-)
 verify_option = click.option("--verify", multiple=True, metavar="CMD", help="A check that must pass. May be repeated.")
 
 

@@ -6,9 +6,8 @@ import signal
 
 import click
 
-from agentpack_git.cli.commands.work import mode_option
 from agentpack_git.cli.task_text import read_task
-from agentpack_git.cli.terminal import emit, emit_json, json_option, note, progress_line
+from agentpack_git.cli.terminal import emit, emit_json, json_option, mode_option, note, progress_line
 
 GROUP = "Agents"
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from agentpack_git.records.lesson import ACTIVE, HELPFUL, NOT_HELPFUL, Lesson, Verdict
 from agentpack_git.reports.dashboard.markup import Html, badge, empty, folded, paths, section, tag
-from agentpack_git.reports.stats.wording import counted, date, shown
-from agentpack_git.text import quote_path
+from agentpack_git.reports.stats.wording import date, shown
+from agentpack_git.text import counted, quote_path
 
 _FIRST, _MOST_VERDICTS = 6, 5
 _TONES = {HELPFUL: "good", NOT_HELPFUL: "bad"}

@@ -10,7 +10,8 @@ from agentpack_git.redact import redact
 from agentpack_git.reports.dashboard import charts
 from agentpack_git.reports.dashboard.facts import Loop
 from agentpack_git.reports.dashboard.markup import Html, badge, empty, folded, paths, section, tag
-from agentpack_git.reports.stats.wording import counted, date, duration, shown
+from agentpack_git.reports.stats.wording import date, duration, shown
+from agentpack_git.text import counted
 
 _FIRST, _MOST_ITERATIONS, _MOST_LISTED, _LOG_CHARACTERS = 8, 50, 10, 1500
 _PHASES = {"pack": "third", "snapshot": "pale", "run": "main", "verify": "second"}

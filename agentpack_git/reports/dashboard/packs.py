@@ -11,7 +11,8 @@ from agentpack_git.reports.stats import activity, hits, wording
 from agentpack_git.reports.stats.activity import COMPRESS, PACK, RETRIEVE, RUN, Activity, Totals
 from agentpack_git.reports.stats.hits import CommitHits
 from agentpack_git.reports.stats.summary import LatestPack
-from agentpack_git.reports.stats.wording import counted, date, percent, shown
+from agentpack_git.reports.stats.wording import date, percent, shown
+from agentpack_git.text import counted
 
 _FIRST_ROWS, _MOST_ROWS = 5, 60
 

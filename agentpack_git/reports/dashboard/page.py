@@ -7,7 +7,8 @@ from agentpack_git.reports.dashboard import lessons, loops, packs, quota
 from agentpack_git.reports.dashboard.facts import Facts
 from agentpack_git.reports.dashboard.markup import Html, tag
 from agentpack_git.reports.stats import wording
-from agentpack_git.reports.stats.wording import counted, date, percent, shown
+from agentpack_git.reports.stats.wording import date, percent, shown
+from agentpack_git.text import counted
 
 FILE = "dashboard.html"
 

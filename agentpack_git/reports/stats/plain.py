@@ -7,7 +7,8 @@ from agentpack_git.reports.stats import wording
 from agentpack_git.reports.stats.activity import Totals
 from agentpack_git.reports.stats.hits import HitRate
 from agentpack_git.reports.stats.summary import LatestPack, Stats
-from agentpack_git.reports.stats.wording import counted, date, percent, shown
+from agentpack_git.reports.stats.wording import date, percent, shown
+from agentpack_git.text import counted
 
 
 def render(stats: Stats) -> str:

@@ -6,16 +6,12 @@ from agentpack_git.redact import redact
 from agentpack_git.reports.stats.activity import LAST_TIME, Totals
 from agentpack_git.reports.stats.hits import HitRate
 from agentpack_git.reports.stats.summary import LatestPack
-from agentpack_git.text import one_line
+from agentpack_git.text import counted, one_line
 
 METHOD = (
     "Packs are compared with an estimate of reading their selected files whole, once for each task, and summaries "
     "with the raw log. Retrievals count against the saving. What an agent reads with its own tools is not seen."
 )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def percent(part: float, whole: float) -> str:
