@@ -44,7 +44,7 @@ def test_in_a_repository_the_raw_log_is_kept_where_the_summary_says(repo, log):
 
 @pytest.mark.parametrize(
     ("args", "status"),
-    [("compress-output absent.log", 1), ("compress-output --kind nope", 2), ("run", 2), ("run --max-tokens 3 true", 2)],
+    [("compress-output absent.log", 1), ("compress-output --kind nope", 2), ("run", 2), ("run --max-tokens 3 true", 1)],
 )
 def test_bad_input_gets_one_line_and_a_hint(args, status, repo):
     assert [line[:5] for line in repo.run(*args.split(), status=status).stderr.splitlines()] == ["error", "hint:"]
