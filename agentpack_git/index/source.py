@@ -18,6 +18,7 @@ from agentpack_git.index.workers import spread
 from agentpack_git.text import decode, is_binary, split_lines
 
 _KEPT = 20_000
+_RECENT_CHARACTERS = 8_000_000
 _WORTH_FORKING = 400_000
 """Characters to parse."""
 
@@ -52,13 +53,21 @@ class Source:
         return self.outline.definitions[chunk.owner] if chunk.owner >= 0 else None
 
 
+_recent: dict[tuple[str, str], Source] = {}
+"""By path and blob, for a process that packs again and again: the server, the loop, a benchmark."""
+
+
 def load(cache: Cache, corpus: Corpus, paths: Sequence[str]) -> dict[str, Source]:
     """The text files among `paths`. Each content is parsed once."""
+    found: dict[str, Source] = {}
     read = {}
     for path in paths:
         if (data := corpus.read(path)) is not None and not is_binary(data):
-            text, blob = decode(data), blob_id(data)
-            read[path] = text, blob, f"{blob} {outline.language_of(path, text[:200].partition(chr(10))[0])}"
+            if source := _recent.get((path, blob := blob_id(data))):
+                found[path] = source
+            else:
+                text = decode(data)
+                read[path] = text, blob, f"{blob} {outline.language_of(path, text[:200].partition(chr(10))[0])}"
     topic = f"outline {outline.VERSION}"
     known = cache.recall(topic, [key for _, _, key in read.values()])
     new = {key: (path, text) for path, (text, _, key) in read.items() if key not in known}
@@ -66,7 +75,11 @@ def load(cache: Cache, corpus: Corpus, paths: Sequence[str]) -> dict[str, Source
     parsed = dict(zip(new, spread(_parse, list(new.values()), worthwhile=worthwhile), strict=True))
     cache.remember(topic, parsed, keep=_KEPT)
     known |= parsed
-    return {path: _source(path, blob, text, known[key]) for path, (text, blob, key) in read.items()}
+    if sum(len(source.text) for source in list(_recent.values())) > _RECENT_CHARACTERS:
+        _recent.clear()
+    for path, (text, blob, key) in read.items():
+        found[path] = _recent[path, blob] = _source(path, blob, text, known[key])
+    return {path: found[path] for path in paths if path in found}
 
 
 def _parse(file: tuple[str, str]) -> tuple[Any, ...]:
