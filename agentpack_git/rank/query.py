@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
+from agentpack_git.index import kinds
 from agentpack_git.index.terms import compound, terms
 
 READ_CHARACTERS = 40_000
@@ -33,6 +34,12 @@ _INTENT_WORDS = {
     "tidy": "refactor cleanup clean simplify rename remove unused style perf chore typing comment comments docstring",
 }
 INTENTS = {intent: frozenset(terms(words)) for intent, words in _INTENT_WORDS.items()}
+# Commit subjects, which the weights are fitted on, seldom put it the way people do.
+_ABOUT = {
+    kinds.CHANGELOG: r"^(?:add|update|write|fix)(?: an?| the)? (?:change ?log|release notes?)\b",
+    kinds.DOCS: r"^document (?:how|the|that|what|why|when)\b|\b(?:in|to|update|improve) the (?:docs|documentation)\b",
+    kinds.SETTINGS: r"^(?:the )?ci \w|\b(?:in|the) ci (?:workflow|job|pipeline|config)",
+}
 _PREFIX = re.compile(r"(?:([A-Za-z]{2,12})\(([^()\n]{1,40})\)!?:|\[([^\]\n]{1,40})\]|([\w./-]{2,40}):(?= ))")
 # What a report's template adds: its headings, and the reporter's versions, which match whatever file prints them.
 _SETUP = re.compile(
@@ -68,6 +75,8 @@ class Query:
     phrases: tuple[str, ...]
     """Runs of words that the code may hold letter for letter, such as a message."""
     intents: frozenset[str]
+    about: str
+    """The kind of file that the title says in so many words is to be edited, or ""."""
     report: float
     """0 for a bare line, rising to 1 for a whole bug report."""
     spelling: dict[str, str]
@@ -117,6 +126,7 @@ def parse(task: str) -> Query:
         dotted=dotted,
         phrases=_phrases(prose),
         intents=_intents(title, title_terms, prefix),
+        about=next((kind for kind, pattern in _ABOUT.items() if re.search(pattern, title, re.IGNORECASE)), ""),
         report=min(len(body) / 400, 1.0),
         spelling=spelling,
     )

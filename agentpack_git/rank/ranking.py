@@ -125,7 +125,7 @@ def rank(
     groups = [HintGroup(group.share, list(filter(usable, group.hints))) for group in groups]
     seeds = dict.fromkeys(numbers[hint.path] for group in groups if len(group.hints) <= 8 for hint in group.hints)
     fitted = _fitted_chances(survey, list(seeds)[:6])
-    groups.append(_named(survey, query))
+    groups += [_named(survey, query), _about(catalog, query, fitted)]
     if not fitted and not any(group.hints for group in groups):
         readmes = (catalog.paths[file] for file in catalog.named("readme"))
         groups = [HintGroup(1.0, [Hint(path, _NO_MATCH) for path in readmes if "/" not in path])]
@@ -162,6 +162,19 @@ def _named(survey: Survey, query: Query) -> HintGroup:
     scores = survey.signals.scores
     sure = {file: max(scores[name].get(file, 0.0) for name in ("named", "module")) for file in survey.mentions}
     hints = [Hint(survey.catalog.paths[file], "", sure[file]) for file in sure if sure[file] >= 0.5]
+    return HintGroup(_NAMED_SHARE * (1 - 0.8 * query.report), hints)
+
+
+def _about(catalog: Catalog, query: Query, fitted: dict[str, float]) -> HintGroup:
+    odds = {path: chance for path, chance in fitted.items() if catalog.kinds[catalog.numbers[path]] == query.about}
+    if query.about == kinds.CHANGELOG:  # An entry that is yet to be written shares no word with it.
+        odds |= {
+            path: 1.0
+            for path, kind in zip(catalog.paths, catalog.kinds, strict=True)
+            if kind == query.about and "/" not in path
+        }
+    best = nlargest(3, odds, key=odds.__getitem__)
+    hints = [Hint(path, f"the task is about the {query.about}", odds[path] / odds[best[0]]) for path in best]
     return HintGroup(_NAMED_SHARE * (1 - 0.8 * query.report), hints)
 
 

@@ -48,6 +48,20 @@ def test_what_a_task_says_picks_the_first_file(shop, task, path):
 
 
 @pytest.mark.parametrize(
+    ("task", "path"),
+    [
+        ("document how a coupon gives a discount", "docs/offers.md"),
+        ("add a changelog entry for the coupon discount", "CHANGES.md"),
+        ("CI should run the invoice tests", ".github/workflows/main.yml"),
+    ],
+)
+def test_docs_and_settings_win_when_the_task_is_about_them(shop, task, path):
+    files = {"docs/offers.md": "# Offers\n\nAsk for a discount.\n", "CHANGES.md": "# 1.0\n"}
+    shop.commit("Add", files | {".github/workflows/main.yml": "steps:\n  - run: make test\n"})
+    assert ranked(shop.pack(task))[0] == path
+
+
+@pytest.mark.parametrize(
     "frame",
     [
         'Traceback (most recent call last):\n  File "/srv/app/shop/shipping.py", line 222, in freight_44\nOops',
