@@ -2,6 +2,7 @@
 
 import compileall
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -36,6 +37,10 @@ _GITCONFIG = """
 def pytest_configure():
     # Under PYTHONDONTWRITEBYTECODE, each of a thousand runs of the command would compile the package again.
     compileall.compile_dir(Path(agentpack_git.__file__).parent, quiet=2)
+    # A suite that was started in the background or under nohup would pass on ignored signals to what it interrupts.
+    for number, handler in ((signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, signal.SIG_DFL)):
+        if signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, handler)
 
 
 @pytest.fixture(autouse=True)
