@@ -111,7 +111,9 @@ def build(brief: Brief, extras: Sequence[Extra] = (), progress: Progress = silen
         return fit(layers, budget, count)
 
     # What the other layers did not need goes back to the files.
-    selection.fill(budget - compile_in(plan).tokens + selection.tokens() - 4, new_files=False)
+    spare = budget - compile_in(plan).tokens - 4
+    if spare > 0:
+        selection.fill(selection.tokens() + spare, new_files=False)
     compiled = {name: compile_in(s) for name, s in sections.items()}
     shown = compiled[brief.style.name]
     record = PackRecord(

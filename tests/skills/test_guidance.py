@@ -58,6 +58,13 @@ def test_guidance_keeps_to_its_share(project, add_skill, budget):
     assert "src/billing/invoice.py" in [file.path for file in record.files]
 
 
+def test_layers_that_fill_the_budget_to_the_brim_displace_no_file(project, add_skill):
+    add_skill("migrations", "Write a safe database migration", "Take one step.\n" * 4000)
+    project.commit("Grow", {"src/AGENTS.md": "Keep each function short and plain.\n" * 900})
+    for budget in range(440, 560, 2):
+        assert pack(f"/migrations {TASK}", budget=budget).record.files, budget
+
+
 def test_a_past_pack_sees_nothing_later(project, add_skill):
     add_skill("migrations", "LATER words on a database migration")
     add_skill("invoices", "LATER ways to round an invoice total")
