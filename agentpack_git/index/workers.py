@@ -19,8 +19,7 @@ def spread(job: Callable[[T], R], items: Sequence[T], *, worthwhile: bool) -> It
     """`map(job, items)`, in forked processes where that is safe and pays."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     count, done = min(cores, _MOST, len(items)), 0
-    # A fork would copy other threads' locks in their held state.
-    if worthwhile and count > 1 and threading.active_count() == 1:
+    if worthwhile and count > 1 and _may_fork():
         from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
         from multiprocessing import get_context
 
@@ -36,6 +35,13 @@ def spread(job: Callable[[T], R], items: Sequence[T], *, worthwhile: bool) -> It
             if pool:
                 pool.shutdown(cancel_futures=True)
     yield from map(job, items[done:])
+
+
+def _may_fork() -> bool:
+    from multiprocessing import current_process
+
+    # A fork would copy other threads' locks in their held state, and a pool's worker may have no children.
+    return threading.active_count() == 1 and not current_process().daemon
 
 
 def _adopt(job: Callable[[Any], Any], parent: int) -> None:

@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -188,3 +189,16 @@ def test_a_terminal_gets_the_pager(shop):
     subprocess.run(["git-agentpack", "pack", "coupon"], cwd=shop.root, stdout=terminal, env=environment, check=True)
     os.close(main), os.close(terminal)
     assert shop.read("../paged") == shop.read(".agentpack/context.md")
+
+
+def test_a_cold_pack_from_a_worker_of_a_process_pool(repo):
+    repo.commit("Start", {f"part{n}.py": f"def step{n}():\n    pass\n" for n in range(400)} | {"tax.py": "levy = 1\n"})
+    script = """
+import multiprocessing
+from agentpack_git import pack_context
+def first(task):
+    return pack_context(task).record.files[0].path
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply(first, ["raise the levy"]))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=repo.root, text=True) == "tax.py\n"
