@@ -53,6 +53,19 @@ SAMPLES = {
     "mypy_pretty": ("diagnostics", 2, ('incompatible type "str"; expected "int"',)),
     "tsc_pretty": ("diagnostics", 2, ("t.ts:4:3: error TS2345", "types of 'a.b' are incompatible")),
     "eslint": ("diagnostics", 1, ("e.js:2:1: error: 'foo' is not defined no-undef",)),
+    "pytest_sugar": ("pytest", 4, ("test_bay tests/test_basic.py:3", "at depot/__init__.py:8", "60 passed, 4 failed")),
+    "pytest_subtests": ("pytest", 3, ("test_crates [crate] (n=3) tests/test_sub.py:5", "test_rows (code='B2')")),
+    "pytest_junit": ("junit", 4, ("test_weight tests/test_basic.py:5", "100 == 104", "tests 64, pass 60, fail 4")),
+    "doctest": ("doctest", 2, ("__init__.py, line 5", "KeyError: 'Z9'", "Expected:\n  76\n  Got:\n  75")),
+    "node_dot": ("node", 3, ("keeps the route", "310 !== 325", "src/fare.js:2")),
+    "vitest_json": ("jest", 3, ("fares keeps the route", "fare.test.mjs:12", "3 failed, 40 passed")),
+    "jasmine": ("jasmine", 3, ("fares keeps the route", "fareSpec.js:12", "'Leeds' to equal 'Derby'", "43 specs")),
+    "rspec": ("rspec", 2, ("Oven finds the tray ./spec/oven_spec.rb:7", "at ./lib/oven.rb:5", "got: 42")),
+    "phpunit": ("phpunit", 2, ("OvenTest.php:4", "42 is identical to 45", "no rye tray")),
+    "prove_v": ("tap", 3, ("monday cover t/rota.t line 3", "calendar file is locked", "Result: FAIL")),
+    "ctest": ("ctest", 3, ("FAIL flow_rate\n  flow was 17 l/min", "SegFault", "3 tests failed out of 24")),
+    "ruff_grouped": ("diagnostics", 7, ("lint/stock.py:9:24: F821",)),
+    "ruff_json": ("diagnostics", 4, ("stock.py:9:24: F821 Undefined name `missing_suffix`",)),
     "java": ("log", 0, ("IllegalStateException: bad config", 'For input string: "x"', "B.java:1")),
     "asan": ("log", 0, ("heap-use-after-free", "freed by thread T0 here: /srv/shop/a.c:2")),
     "node_crash": ("log", 0, (CITY, "src/lib.js:2")),
@@ -109,6 +122,8 @@ CLEAN = {
     ),
     "cargo test": ("test error::fails_{} ... ok", "test result: ok. 40 passed; 0 failed; 0 ignored"),
     "maven": ("[INFO] Running ErrorTest{}", "[INFO] Tests run: 40, Failures: 0, Errors: 0\n[INFO] BUILD SUCCESS"),
+    "rspec": ("  raises KeyError for {}", "\n40 examples, 0 failures"),
+    "ctest": ("{0}/40 Test #{0}: error_{0} ....   Passed    0.01 sec", "100% tests passed, 0 tests failed out of 40"),
     "gradle": ("ErrorTest > failsWithError{}() PASSED", "BUILD SUCCESSFUL in 1s"),
 }
 
@@ -121,6 +136,18 @@ def test_a_clean_run_passes_and_its_first_half_does_not(kind, summarise):
     assert (summary.kind, summary.verdict, summary.failures, summary.signature) == (kind, "passed", (), "")
     assert summary.text.count("\n") == 2, summary.text
     assert summarise(body).verdict != "passed"
+
+
+def test_a_report_with_a_part_missing_is_not_taken_for_whole(summarise):
+    cases = '<testcase name="fine"/>' * 30_000
+    summary = summarise(
+        f'<testsuite>{cases}<testcase name="sums"><failure message="no"/></testcase>{cases}</testsuite>'
+    )
+    assert summary.verdict != "passed"
+
+
+def test_a_json_report_after_the_usual_one_adds_nothing(log, summarise):
+    assert len(summarise("Tests:       3 failed, 40 passed, 43 total\n" + log("vitest_json")).text) < 100
 
 
 def test_no_tests_is_no_pass(summarise):
@@ -169,6 +196,9 @@ UNKNOWN = {
     "a.c:3:5: Fehler: »x« nicht deklariert\nmake: *** [a.o] Fehler 1": ("a.c:3:5: Fehler: »x«", "Fehler 1"),
     "src\\a.cpp(12,5): error C2065: 'x': undeclared identifier": ("src\\a.cpp(12,5): error C2065",),
     "--- a.py\n+++ a.py\n@@ -1,2 +1,2 @@\n ctx\n-x=1\n+x = 1": ("a.py", "-x=1", "+x = 1"),
+    "Failure:\n  test_sums\n  4 is not 3\n\nFailure:\n  test_ships\n  Leeds is not York": ("4 is not 3", "not York"),
+    'CMake Error at CMakeLists.txt:3 (find_package):\n  No package\n\n  named "Pump"': ("txt:3", 'named "Pump"'),
+    "::error file=a.py,line=9::Undefined name `z`": ("Undefined name",),
     "the reactor went quiet": ("the reactor went quiet",),
 }
 

@@ -22,6 +22,7 @@ _FAMILY = 60
 """How many shapes may begin with the same words, so that a flood of one kind leaves room for another."""
 _MAX_COUNTED = 20_000
 _DECORATION = lazy(r"[\W_]*$|##\[(?:end)?group\]|section_(?:start|end):|npm (?:error|ERR!) (?:A complete log|$)")
+_LIBRARY_FRAME = lazy(r"\s+at (?:.*[( ])?(?:node:|\S*/node_modules/|<anonymous>\))")
 _DETAIL = lazy(r"\s*(?:[-+>] |\d+\) |(?:got|actual|received|want|left|right|which is|but was)\b)", re.I)
 
 
@@ -58,7 +59,7 @@ class Leftovers:
             key = line.translate(ones) if line.isascii() else line
             if key not in judged:
                 judged[key] = signals.shape(line), signals.strength(line)
-            if judged[key][1] == FAILURE or not _DECORATION.match(line):
+            if judged[key][1] == FAILURE or not _is_filler(line):
                 rows[index] = judged[key]
         if len(self._counts) > _MAX_COUNTED:
             self._counts = Counter(dict(self._counts.most_common(_MAX_COUNTED // 10)))
@@ -73,7 +74,7 @@ class Leftovers:
 
         for index, (shape, level) in rows.items():
             group = self._groups.get((level, shape))
-            if group and (len(group) >= _VARIANTS[level] or group[-1].text == page.shown[index]):
+            if group and (len(group) >= _VARIANTS[level] or self._repeats(page, rows, index, group[-1])):
                 group[-1].repeats += 1
             elif group or self._has_room(level, page.lines[index]):
                 self._groups.setdefault((level, shape), []).append(excerpt(index))
@@ -152,6 +153,15 @@ class Leftovers:
         """The outermost line, and those near it that are not background."""
         return inward[:1] + [near for near in inward[1:] if self._counts[signals.shape(near.text)[:_OPENING]] < _COMMON]
 
+    def _repeats(self, page: Page, rows: dict[int, tuple[str, int]], index: int, last: Excerpt) -> bool:
+        """A line such as `Failure:` is the same for every failure, and only its neighbours tell them apart."""
+        if last.text != page.shown[index]:
+            return False
+        if last.enclosed or last.repeats >= _VARIANTS[FAILURE]:
+            return True
+        known = {excerpt.text for excerpt in self._context.values()}
+        return all(page.shown[near] in known for near in self._around(page, rows, index))
+
     def _has_room(self, level: int, line: str) -> bool:
         if self._levels[level] >= _SHAPES[level]:
             return False
@@ -172,7 +182,7 @@ class Leftovers:
             for near in span:
                 line = page.line(near)
                 if near not in rows:
-                    if line and not _DECORATION.match(line):  # A format has claimed it.
+                    if line and not _is_filler(line):  # A format has claimed it.
                         break
                     continue
                 shape, level = rows[near]
@@ -191,6 +201,10 @@ class Leftovers:
                     break
                 yield near
                 room -= 1
+
+
+def _is_filler(line: str) -> bool:
+    return bool(_DECORATION.match(line) or _LIBRARY_FRAME.match(line))
 
 
 def _numbered(chosen: dict[int, tuple[int, Excerpt]]) -> Iterator[Piece]:

@@ -20,7 +20,7 @@ from agentpack_git.compress.output.draft import (
 )
 from agentpack_git.compress.output.leftovers import Leftovers
 from agentpack_git.compress.output.patterns import lazy
-from agentpack_git.compress.output.reader import BLOCK_BYTES, Block, screen_lines, unlabelled
+from agentpack_git.compress.output.reader import BLOCK_BYTES, Block, documents, screen_lines, unlabelled
 from agentpack_git.compress.output.report import Failure, Findings, Page, Report, Runner
 from agentpack_git.compress.output.sieve import Sieve
 
@@ -29,8 +29,11 @@ WHOLE_BYTES = 12 * BLOCK_BYTES
 _END_BYTES = 3 * BLOCK_BYTES
 _PAGE_LINES, _PAGE_BYTES = 60_000, 4 << 20
 _ALLOWANCE, _UNKNOWN_ALLOWANCE = 700, 2500
-_MAX_TOTALS, _MAX_FRAMES = 6, 40
-_SOME_PASSED = lazy(r"[1-9]\d* (?:pass|ok|tests? completed)|(?:pass|Tests run:) +[1-9]|[1-9]\d* tests?, OK|SUCCESS")
+_MAX_TOTALS, _MAX_FRAMES = 8, 40
+_SOME_PASSED = lazy(
+    r"[1-9]\d* (?:pass|ok|tests? completed|spec|example)|(?:pass|Tests run:|Assertions:) +[1-9]|[1-9]\d* tests?, OK"
+    r"|SUCCESS|OK \([1-9]|100% tests passed|Result: PASS"
+)
 
 
 class LogDigest:
@@ -40,6 +43,7 @@ class LogDigest:
         self._held_bytes = self._page_bytes = 0
         self._lines: list[str] = []
         self._numbers: list[int] = []
+        self._documents: dict[int, str] = {}
 
     def take(self, block: Block) -> None:
         self._held.append(block)
@@ -65,13 +69,14 @@ class LogDigest:
         lines = screen_lines(block.data)
         self._lines += lines
         self._numbers += range(block.first, block.first + len(lines))
+        self._documents |= documents(block)
         self._page_bytes += len(block.data)
 
     def _turn_page(self) -> None:
-        page = Page(unlabelled(self._lines), self._numbers, self._lines)
+        page = Page(unlabelled(self._lines), self._numbers, self._lines, self._documents)
         formats.read(page, self._report)
         self._leftovers.read(page)
-        self._lines, self._numbers, self._page_bytes = [], [], 0
+        self._lines, self._numbers, self._documents, self._page_bytes = [], [], {}, 0
 
 
 class _Writer:

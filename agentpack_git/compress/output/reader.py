@@ -13,7 +13,9 @@ BLOCK_BYTES = 1 << 18
 MAX_LINE = 2000
 """Longer lines are squeezed before any pattern sees them, which keeps time linear."""
 
-_GAP = " […] ".encode()
+GAP = " […] "
+"""Stands where a line was squeezed."""
+
 _ESCAPE = lazy(r"\x1b(?:\[[0-9;:?<=>]*[ -/]*[@-~]|[\]_P][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][A-Z0-9]|[=>78M])")
 _CONTROL = lazy("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]")
 _PRINTABLE = bytes([9, 10, 13, *range(32, 127), *range(128, 256)])
@@ -99,7 +101,20 @@ def squeeze(line: bytes) -> bytes:
                 seen.add(signals.shape(near))
                 end = at + 180
                 parts.append(line[max(at - 60, 0) : end])
-    return _GAP.join(part.decode(errors="ignore").encode() for part in (*parts, line[tail:]))
+    return GAP.join(part.decode(errors="ignore") for part in (*parts, line[tail:])).encode()
+
+
+def without_colour(text: str) -> str:
+    if "\x1b" not in text:
+        return text
+    # Going to the first column is a carriage return by another name.
+    return _ESCAPE.sub("", text.replace("\x1b[1G", "\r").replace("\x1b[G", "\r"))
+
+
+def documents(block: Block) -> dict[int, str]:
+    """The lines that `plain_lines` squeezes although they may be JSON or XML, by number."""
+    lines = ((at, line) for at, line in enumerate(block.data.split(b"\n"), block.first) if len(line) > MAX_LINE)
+    return {at: line.decode(errors="replace") for at, line in lines if line[0] in b"[{" or b"<testcase " in line}
 
 
 def plain_lines(data: bytes) -> list[str]:
@@ -108,9 +123,7 @@ def plain_lines(data: bytes) -> list[str]:
         text = data.decode()
     except UnicodeDecodeError:
         text = "\n".join(decode(line.replace(b"\0", b"")) for line in data.split(b"\n"))
-    if "\x1b" in text:
-        # Going to the first column is a carriage return by another name.
-        text = _ESCAPE.sub("", text.replace("\x1b[1G", "\r").replace("\x1b[G", "\r"))
+    text = without_colour(text)
     if "\ufeff" in text or text.encode().translate(None, _PRINTABLE):
         text = _CONTROL.sub("", text)
     lines = text.split("\n")

@@ -9,6 +9,7 @@ from itertools import pairwise
 from agentpack_git.compress.output import signals
 from agentpack_git.compress.output.frames import Frame, own
 from agentpack_git.compress.output.patterns import lazy
+from agentpack_git.compress.output.reader import GAP
 
 MAX_FAILURES = 5000
 _MESSAGE_LINES = 20
@@ -109,10 +110,11 @@ class Report:
 class Page:
     """Lines to be understood. A format claims those that it has accounted for; the rest are searched for failures."""
 
-    def __init__(self, lines: list[str], numbers: Sequence[int], shown: list[str]) -> None:
+    def __init__(self, lines: list[str], numbers: Sequence[int], shown: list[str], documents: dict[int, str]) -> None:
         self.lines, self.numbers = lines, numbers
         self.shown = shown
         """The same lines with any task runner's labels still on."""
+        self._documents = documents
         self._state = bytearray(len(lines))
         self._runs: list[tuple[int, int]] = []
 
@@ -126,6 +128,12 @@ class Page:
 
     def line(self, index: int) -> str:
         return self.lines[index] if 0 <= index < len(self.lines) else ""
+
+    def uncut(self, start: int, stop: int) -> str:
+        """These lines for a parser of JSON or XML, which needs them whole. "" if a part of them is gone."""
+        numbers = self.numbers[start:stop]
+        text = "\n".join(map(self._documents.get, numbers, self.lines[start:stop]))
+        return text if numbers[-1] - numbers[0] < len(numbers) and GAP not in text else ""
 
     def claim(self, start: int, stop: int | None = None) -> None:
         stop = start + 1 if stop is None else min(stop, len(self.lines))

@@ -15,11 +15,12 @@ class Format(Protocol):
 # The module, and a line that gives the tool away. Every format whose line is present reads the page, in this order;
 # the others are not even imported.
 FORMATS = (
+    ("junit", r"(?:<\?xml[^>\n]*>)?<testsuites?[ >]"),
     (
         "pytest",
         r"=+ (?:test session starts|FAILURES|ERRORS|short test summary info) =|(?:FAILED|ERROR) \S+\.py(?:::| - |$)"
         r"|(?:=+ )?(?:\d+ (?:passed|failed|errors?|skipped|deselected|xfailed)\b.*|no tests ran) in \d+\.\d+ ?s"
-        r"|\S+\.py::\S.* (?:PASSED|FAILED)|[.FEsxX]+ +\[ *\d+%\]$",
+        r"|\S+\.py::\S.* (?:PASSED|FAILED)|[.FEsxX]+ +\[ *\d+%\]$|Test session starts \(",
     ),
     (
         "go",
@@ -31,14 +32,22 @@ FORMATS = (
     ("jest", r"Test Suites: |Tests: +\d.* total| ?(?:PASS|FAIL) +.*\.[cm]?[jt]sx?(?: \(.*\))?$|  ● .* › "),
     ("mocha", r" +\d+ passing(?: \(|$)"),
     ("node", r"ℹ tests \d|✖ failing tests:| *[✔✖] .* \(\d+\.\d+ms\)$"),
+    (
+        "json_reports",
+        r'\{"num\w+TestSuites":|\{\n  "stats": \{|\[\{"filePath":|\[\n  \{\n    "cell": | +"generalDiagnostics": ',
+    ),
+    ("numbered", r"\d+ (?:spec|example)s?, \d+ failure|Tests: \d+, Assertions: |OK \(\d+ tests?, \d+ assertion"),
+    ("doctest", r"Failed example:$"),
+    ("prove", r"Files=\d+, Tests=\d| *# +Failed test\b"),
     ("tap", r"TAP version \d|1\.\.\d+$| *not ok \d"),
     ("maven", r"(?:\[\w+\] )?Tests run: \d|\[INFO\] (?:BUILD [SF]|Scanning for projects)|.*<<< (?:FAILURE|ERROR)!"),
     ("gradle", r"> Task :|BUILD (?:FAILED|SUCCESSFUL) in |\d+ tests? completed, |\S.* > .* FAILED$"),
+    ("ctest", r" *\d+/\d+ Test +#\d+: "),
     (
         "traces",
         r".*(?:Traceback \(|Fatal Python|panic|Sanitizer|DATA RACE|\+ Timeout|fatal error: )|\s+(?:at |File \")",
     ),
-    ("diagnostics", r".*\.\w+(?::\[?|\()\d| +\d+:\d+ +(?:error|warning) "),
+    ("diagnostics", r".*\.\w+(?::\[?|\()\d| +\d+:\d+ +(?:error|warning|[A-Z]+\d+) "),
     ("patches", r"@@ -\d"),
 )
 

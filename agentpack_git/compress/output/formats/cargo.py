@@ -6,7 +6,7 @@ from agentpack_git.compress.output.formats import stacks
 from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
-_RESULT = lazy(r"(?:test (.+?)(?: - should panic)? \.\.\.|(\S+) ---) (ok|FAILED|ignored.*)$")
+_RESULT = lazy(r"(?:test (.+?)(?: - should panic)? \.\.\.|(\S.*?) ---) (ok|FAILED|ignored.*)$")
 _BLOCK = lazy(r"---- (.+) std(?:out|err) ----$")
 _TOTALS = lazy(r"test result: (\w+)\. (.*?)(?:; finished in .*)?$")
 

@@ -1,4 +1,4 @@
-"""Compilers, type checkers and linters: `place: message` in its dialects, rustc's arrows, and ESLint's tables."""
+"""Compilers, type checkers and linters: `place: message` in its dialects, rustc's arrows, and linters' tables."""
 
 import re
 
@@ -24,7 +24,7 @@ _SEVERITY = lazy(
 _CONTEXT = lazy(r"\S.*: (?:In|At) \w+.*:$|In file included from |\s+from \S+:\d+[,:]$|\*+ Module ")
 _GUTTER = lazy(r"\s*\d* +\||\d+ *[|+-](?: |$)|\s*[~^][ ~^]*$|\s+(?:= |[-+] |::: |--> )|\.\.\.|\s*(?:help|note): ")
 _ARROW = lazy(r"\s*(?:-->|┌─) (.+?):(\d+)(?::\d+)?$")
-_ROW = lazy(r" +(\d+):(\d+) +(error|warning) +(.*)")
+_ROW = lazy(r" +(\d+):(\d+) +(error|warning|[A-Z]+\d+) +(.*)")
 
 
 def read(page: Page, report: Report) -> None:
@@ -37,7 +37,7 @@ def read(page: Page, report: Report) -> None:
         if arrow := _ARROW.match(page.line(index + 1)):
             last, warning = _annotated(page, index, arrow), line.startswith("warning")
         elif row := _ROW.match(line):
-            file = file if _ROW.match(page.line(index - 1)) else page.line(index - 1).strip() or file
+            file = file if _ROW.match(page.line(index - 1)) else page.line(index - 1).strip(" :") or file
             page.claim(max(index - 1, 0), index + 1)
             message = f"{row[3]}: {re.sub(' {2,}', ' ', row[4])}"
             last = Failure(f"{file}:{row[1]}:{row[2]}", number, [message], [Frame.at(file, row[1])], label="")

@@ -1,4 +1,6 @@
-"""The spec reporter of `node --test`. Its TAP reporter is read by `tap`."""
+"""The spec and dot reporters of `node --test`. Its TAP reporter is read by `tap`."""
+
+import re
 
 from agentpack_git.compress.output.formats import stacks, tap
 from agentpack_git.compress.output.frames import mentioned
@@ -15,6 +17,10 @@ def read(page: Page, report: Report) -> None:
         if line == "✖ failing tests:":
             page.claim(index)
             inline, recap = [], True  # Each is told again below, with its place.
+        elif line == "Failed tests:" and page.until(index + 1, bool) == page.until(index + 1, _RESULT.match):
+            page.claim(index)
+            recap = True
+            report.end("node", "no totals printed", failed=True)  # The dot reporter ends with this list.
         elif line.startswith("ℹ tests "):
             tap.read_totals(page, report, "node", index)
             page.enclose(index if start is None else start, index)
@@ -34,7 +40,8 @@ def read(page: Page, report: Report) -> None:
                 failure = stacks.javascript(Failure(result[2], page.numbers[index]), body)
                 if page.line(index - 1).startswith("test at ") and all(frame.foreign for frame in failure.frames):
                     failure.frames = mentioned(page.lines[index - 1])
-                if result[4] or (result[2] in suites and not failure.message):
+                said = "".join(failure.message).strip()
+                if result[4] or (result[2] in suites and not said) or re.fullmatch(r"'\d+ subtests? failed'", said):
                     continue  # A test marked todo, or a suite that failed through its tests.
                 (report.failures.add if recap else inline.append)(failure)
     for failure in inline:

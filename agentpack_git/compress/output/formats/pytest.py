@@ -1,4 +1,4 @@
-"""pytest, in every `--tb` style and verbosity, with xdist, subtests, doctests and timeouts."""
+"""pytest, in every `--tb` style and verbosity, with xdist, sugar, subtests, doctests and timeouts."""
 
 import re
 from collections import defaultdict, deque
@@ -11,10 +11,11 @@ from agentpack_git.compress.output.report import Failure, Page, Report
 
 _SECTION = lazy(r"=+ (.+?) =+$")
 _TOTALS = lazy(r"(?:=+ )?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in \d+\.\d+ ?s(?:econds)?(?: \(.*\))?(?: =+)?$")
-_TITLE = lazy(r"_+ (?!_ )(.+?) _+$")
+_TITLE = lazy(r"[_―]+ (?!_ )(.+?) [_―]+$")
+_SUGAR_PROGRESS = lazy(r" (?:\S.*\.py(?:::.*)?)? +[✓⨯sxXR]+ +\d+% [█-▏]*$")
 _CAPTURED = lazy(r"-+ Captured \w+.* -+$")
 _STOPPED = lazy(r"!{3,} (?!Recursion)(.+?) !{3,}$")
-_OUTCOME = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|SUB[A-Z]+(?:\(.*?\)|\[.*?\])?)"
+_OUTCOME = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN|SUB[A-Z]+(?:\[.*?\](?: \(.*?\))?|\(.*?\))?)"
 _NODE = r"[^\s:]+(?::[\\/][^\s:]+)?::[^\s\[]+(?:\[.*?\])?"
 _VERBOSE = lazy(rf"({_NODE})(?: <- \S+)?(?:$| (?:{_OUTCOME}(?: \(.*\))?(?: +\[.*\])?$)?)")
 _LONE_OUTCOME = lazy(rf"{_OUTCOME}(?: +\[ *\d+%\])?$")
@@ -27,8 +28,9 @@ _BODY = lazy(
 )
 _ADVICE = lazy(
     r"\s*(?:Use -v+ to |Omitting \d+ identical|Full diff:|\?[ ^+-]*$|\.\.\.Full output truncated|[~^]+$"
-    r"|Differing items:|[\[{(]?\.\.\.$)"
+    r"|\+ +where <(?:function|module|class) [^>]*> = [\w.]+$|Differing items:|[\[{(]?\.\.\.$)"
 )
+_CHATTER = lazy(r"(?:collecting \.\.\. )?collected \d|plugins: |timeout(?: \w+)?: |(?:SKIPPED|XFAIL) ")
 _PHASE = lazy(r"ERROR (?:at (\w+) of|collecting) (.*)")
 _HARMLESS = ("PASSES", "XFAILURES", "XPASSES", "warnings summary", "slowest", "rerun test summary")
 
@@ -40,22 +42,59 @@ def read(page: Page, report: Report) -> None:
             page.claim(index)
             run.close(index, totals[1])
             run = _Run(page, report)
-        elif (section := _SECTION.match(line)) and section[1] == "test session starts":
+        elif run.sugar and re.match(r"Results \(\d.*\):$", line):
+            counts = (text.strip() for text in page.take(index, page.under(index)) if re.match(r" +\d+ \w", text))
+            run.close(index, ", ".join(counts) or "no tests ran")
+            run = _Run(page, report)
+        elif re.match(r"=+ test session starts =+$|Test session starts \(", line):
             page.claim(index)
             run.close(index, "")
             run = _Run(page, report)
             report.begin("pytest")
-            run.start = index
+            run.start, run.sugar = index, line[0] == "T"
         elif run.read(index, line) and run.start is None:
             report.notice("pytest")
             run.start = index
     run.close(len(page.lines), "")
 
 
+def links(page: Page, start: int, stop: int) -> list[Failure]:
+    """The exceptions of a chain, from pytest's own traceback styles."""
+    chain, source = [Failure("", 0)], ""
+    for index in range(start, stop):
+        line, link = page.lines[index], chain[-1]
+        if line == "E" or line.startswith("E "):
+            if frame := stacks.python_frame(line[1:]):  # A syntax error's place.
+                link.frames.append(frame)
+            elif page.line(index - 1).startswith('E     File "') and line.startswith("E      "):
+                link.extras = [f"> {line[1:].strip()}"]
+            elif not _ADVICE.match(line, 1):
+                link.message.append(line[1:])
+        elif stacks.PYTHON_CHAIN.match(line):
+            chain.append(Failure("", 0))
+        elif place := _PLACE.match(line):
+            link.frames.append(Frame.at(place[1], place[2]))
+            # The short style has the source after the place, the long one before it.
+            source = page.line(index + 1) if (place[3] or "").startswith("in ") else source
+            if source and not link.frames[-1].foreign:
+                link.extras = [f"> {source.strip()}"]
+        elif line.startswith("> "):
+            source = "" if link.message else line[1:]
+        elif line and not _BODY.match(line):
+            continue
+        page.claim(index)
+    for link in chain:
+        if link.message:
+            link.message[0] = link.message[0].replace("AssertionError: assert ", "assert ", 1)
+    return chain
+
+
 class _Run:
     def __init__(self, page: Page, report: Report) -> None:
         self.page, self.report = page, report
         self.start: int | None = None
+        self.sugar = False
+        """pytest-sugar explains each failure as it happens, under no section."""
         self.section = self.current = self.stopped = ""
         self.explained: list[Failure] = []
         self.announced: list[Failure] = []
@@ -82,7 +121,9 @@ class _Run:
             elif self.section in ("FAILURES", "ERRORS", "short test summary info"):
                 page.claim(index)
                 return True
-        elif (title := _TITLE.match(line)) and (self.section in ("FAILURES", "ERRORS") or not self.report.whole):
+        elif (title := _TITLE.match(line)) and (
+            self.section in ("FAILURES", "ERRORS") or self.sugar or not self.report.whole
+        ):
             self._explain(title[1], index, index + 1, self._block_end(index + 1))
         elif stopped := _STOPPED.match(line):
             self._stop(index, stopped[1])
@@ -110,7 +151,7 @@ class _Run:
     def _progress(self, index: int, line: str) -> bool:
         if line.startswith("rootdir: "):
             self.report.roots.add(line.removeprefix("rootdir: ").partition(", ")[0])
-        elif re.match(r"(?:collecting \.\.\. )?collected \d|plugins: |timeout(?: \w+)?: |(?:SKIPPED|XFAIL) ", line):
+        elif _CHATTER.match(line) or (self.sugar and _SUGAR_PROGRESS.match(line)):
             self.page.claim(index)
         elif verbose := _VERBOSE.match(line):
             self.current = verbose[1]
@@ -159,6 +200,7 @@ class _Run:
                 _TOTALS.match(line)
                 or _STOPPED.match(line)
                 or (titles and _TITLE.match(line))
+                or (self.sugar and _SUGAR_PROGRESS.match(line))
                 or (section and (len(line) >= 60 or not captured))
             ):
                 break
@@ -172,7 +214,7 @@ class _Run:
         body = page.lines[start:captured]
         page.claim(index, start)
         if any(line.startswith("E ") for line in body):
-            stacks.chained(failure, self._links(start, captured)[::-1])
+            stacks.chained(failure, links(page, start, captured)[::-1])
         else:
             page.claim(start, captured)
             places = [found for line in body if (found := _PLACE.match(line))]
@@ -191,36 +233,6 @@ class _Run:
         ]
         self.explained.append(failure)
         self.resume = stop
-
-    def _links(self, start: int, stop: int) -> list[Failure]:
-        """The exceptions of a chain, from pytest's own traceback styles."""
-        links, source = [Failure("", 0)], ""
-        for index in range(start, stop):
-            line, link = self.page.lines[index], links[-1]
-            if line == "E" or line.startswith("E "):
-                if frame := stacks.python_frame(line[1:]):  # A syntax error's place.
-                    link.frames.append(frame)
-                elif self.page.line(index - 1).startswith('E     File "') and line.startswith("E      "):
-                    link.extras = [f"> {line[1:].strip()}"]
-                elif not _ADVICE.match(line, 1):
-                    link.message.append(line[1:])
-            elif stacks.PYTHON_CHAIN.match(line):
-                links.append(Failure("", 0))
-            elif place := _PLACE.match(line):
-                link.frames.append(Frame.at(place[1], place[2]))
-                # The short style has the source after the place, the long one before it.
-                source = self.page.line(index + 1) if (place[3] or "").startswith("in ") else source
-                if source and not link.frames[-1].foreign:
-                    link.extras = [f"> {source.strip()}"]
-            elif line.startswith("> "):
-                source = "" if link.message else line[1:]
-            elif line and not _BODY.match(line):
-                continue
-            self.page.claim(index)
-        for link in links:
-            if link.message:
-                link.message[0] = link.message[0].replace("AssertionError: assert ", "assert ", 1)
-        return links
 
     def close(self, index: int, totals: str) -> None:
         for failure in self._named():

@@ -30,7 +30,9 @@ _JAVA_NOISE = lazy(r"\s*\.\.\. \d+ (?:more|common frames)")
 GO_FRAME = lazy(r"\s+(\S.*\.(?:go|s)):(\d+)(?: \+0x\w+.*)?$")
 RUST_PANIC = lazy(r"thread '(.*?)'(?: \(\d+\))? panicked at (?:'(.*)', )?(.*?\.rs):(\d+)(?::\d+)?:?$")
 _RUST_FRAME = lazy(r"\s+at (.*\.rs):(\d+)")
-_RUST_NOISE = lazy(r"\s+\d+: +\S|\s+at \S|stack backtrace:|note: (?:run with `RUST_BACK|Some details are omit)")
+_RUST_NOISE = lazy(
+    r"\s+\d+: +\S|\s+at \S|stack backtrace:|stderr:$|note: (?:run with `RUST_BACK|Some details are omit)"
+)
 
 
 def _states_failure(line: str) -> bool:

@@ -15,16 +15,17 @@ _NOISE = ("duration_ms", "type", "failureType", "code", "operator", "signal", "s
 
 def read(page: Page, report: Report) -> None:
     start, plan = None, None
-    results = failed = 0
+    results = passed = failed = 0
     suites: dict[int, str] = {}
+    harness = any(line.startswith("Files=") for line in page.lines)  # `prove` has given the totals of all files.
     for index, line in page.free():
         if line.startswith("TAP version "):
             report.begin("tap")
-            plan, results, failed = None, 0, 0
+            plan, results, passed, failed = None, 0, 0, 0
         elif line.startswith("# tests ") and _TOTAL.match(line):
             read_totals(page, report, "tap", index)
             page.enclose(index if start is None else start, index)
-            start, plan, results, failed = None, None, 0, 0
+            start, plan, results, passed, failed = None, None, 0, 0, 0
             continue
         elif planned := re.match(r"1\.\.(\d{1,9})$", line):
             plan = int(planned[1])
@@ -32,10 +33,15 @@ def read(page: Page, report: Report) -> None:
             suites = {depth: name for depth, name in suites.items() if depth < len(subtest[1])}
             suites[len(subtest[1])] = subtest[2]
         elif (result := _RESULT.match(line)) and (result[3] or result[4]):
-            report.notice("tap")
+            if not harness:
+                report.notice("tap")
             bad = bool(result[2]) and not re.match(r"todo|skip", result[5] or "", re.I)
-            results, failed = results + (not result[1]), failed + (bad and not result[1])
-            body = [] if line.endswith("{") else page.skim(index, _end(page, index, comments=bad))
+            results += not result[1]
+            # A result that opens a brace is a suite, and its tests follow.
+            if not line.endswith("{") and (not result[1] or not suites):
+                passed, failed = passed + (not bad), failed + bad
+            block = page.take if page.line(index + 1).startswith("# (in test file") else page.skim  # bats
+            body = [] if line.endswith("{") else block(index, _end(page, index, comments=bad))
             if bad and not line.endswith("{") and not any("subtestsFailed" in text for text in body):
                 path = [name for depth, name in suites.items() if depth < len(result[1])]
                 name = " > ".join([*path, result[4] or f"test {result[3]}"])
@@ -46,8 +52,8 @@ def read(page: Page, report: Report) -> None:
             continue
         page.claim(index)
         start = index if start is None else start
-    if start is not None and results and plan == results:
-        report.end("tap", f"{results - failed} ok" + (f", {failed} not ok" if failed else ""), failed=bool(failed))
+    if start is not None and results and plan == results and not harness:
+        report.end("tap", f"{passed} ok" + (f", {failed} not ok" if failed else ""), failed=bool(failed))
 
 
 def read_totals(page: Page, report: Report, runner: str, index: int) -> None:
