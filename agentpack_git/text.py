@@ -77,6 +77,11 @@ def split_lines(text: str) -> list[str]:
     return lines
 
 
+def with_line_feeds(text: str) -> str:
+    """For a file that people write, not for source: where CR alone ends the lines, it becomes LF."""
+    return text if "\n" in text else text.replace("\r", "\n")
+
+
 def well_formed(text: str) -> str:
     """Text that can be written as UTF-8. Arguments that were not UTF-8 reach us as lone surrogates."""
     return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)

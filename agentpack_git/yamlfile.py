@@ -1,5 +1,6 @@
 """YAML that people wrote, read safely: plain values only, within limits, and with each key's line."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ MAX_VALUES = 20_000
 """Counted with aliases expanded."""
 
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
+_LAYOUT = re.compile(r"(?m)^[ \xa0]*(?:-[ \xa0]+)?(?:[\w.-]+:[ \xa0]+)?")
+_CAUSES = {"\t": "indent with spaces, not tabs", "`": "a backtick cannot open a value; remove any Markdown fence"}
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ def parse(text: str, name: str, first_line: int = 1) -> Document:
     def refuse(line: int, problem: str) -> SettingsError:
         return SettingsError(f"{name}:{line + first_line}: {one_line(problem)}", f"correct that line of {name}")
 
+    if "\xa0" in text:  # Copied from a web page. YAML would take these spaces for a part of the key.
+        text = _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text)
     lines: dict[tuple[str | int, ...], int] = {}
     visited = 0
 
@@ -87,6 +92,8 @@ def parse(text: str, name: str, first_line: int = 1) -> Document:
         mark = error.problem_mark or error.context_mark
         # Newer releases of PyYAML have a limit of their own, which their scanner can reach before we see an event.
         problem = _TOO_DEEP if "nesting depth" in str(error.problem) else f"not valid YAML: {error.problem}"
+        if mark and (cause := _CAUSES.get("".join(text.split("\n")[mark.line : mark.line + 1])[mark.column :][:1])):
+            problem = f"not valid YAML: {cause}"
         raise refuse(mark.line if mark else 0, problem) from error
     except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # Such as the date 2024-13-01.
         raise refuse(0, f"not valid YAML: {error}") from error

@@ -22,6 +22,11 @@ def test_the_teams_file(repo, encoding):
     assert settings.committed == {"max_tokens", "verify", "runner", "pre_push"}
 
 
+def test_no_break_spaces_from_a_web_page_are_layout_but_stay_in_values(repo):
+    repo.write({"agentpack.yml": "loop:\n\xa0\xa0timeout:\xa05\nverify:\n\xa0\xa0-\xa0grep\xa0x\n"})
+    assert (load(repo).timeout, load(repo).verify) == (5, ("grep\xa0x",))
+
+
 def test_git_config_overrides_it_and_is_not_committed(repo):
     repo.write({"agentpack.yml": TEAM})
     repo.git("config", "--add", "agentpack.verify", "ruff check")
@@ -46,6 +51,8 @@ def test_an_unknown_key_is_a_warning_with_the_nearest(repo):
     [
         ("loop:\n  timeout: soon\n", ":2: loop.timeout must be a whole number"),
         ("verify: [a\n", "not valid YAML"),
+        ("loop:\n\ttimeout: 5\n", ":2: not valid YAML: indent with spaces"),
+        ("```yaml\nverify: a\n```\n", ":1: .* Markdown fence"),
         ("- a\n", "key: value"),
         ("context: 5\n", "context must hold"),
         ("verify: a\nverify: b\n", ":2: 'verify' is given twice"),
@@ -55,7 +62,7 @@ def test_an_unknown_key_is_a_warning_with_the_nearest(repo):
         (BOMB, "aliases expanded"),
         ("#" * 300_000, "larger than the limit"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_bad_settings_name_their_cause(repo, text, cause):
     repo.write({"agentpack.yml": text})

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agentpack_git.text import split_lines
+from agentpack_git.text import split_lines, with_line_feeds
 
 NAME = ".agentignore"
 
@@ -29,13 +29,15 @@ class Ignore:
         """`files` maps the path of each ignore file to its text."""
         self._rules: dict[str, list[Any]] = {}
         for path, text in files.items():
-            self._rules.setdefault(path[: -len(NAME)], []).extend(_patterns(split_lines(text)))
+            self._rules.setdefault(path[: -len(NAME)], []).extend(_patterns(split_lines(with_line_feeds(text))))
         self._folders = {"": False}
 
     def __bool__(self) -> bool:
         return any(self._rules.values())
 
     def hides(self, path: str) -> bool:
+        if not path.isascii():  # In an ASCII locale such a path arrives as escaped bytes.
+            path = path.encode(errors="surrogateescape").decode(errors="surrogateescape")
         # As in Git, nothing inside an excluded folder can be brought back.
         return self._hides_folder(_parent(path)) or self._matches(path)
 

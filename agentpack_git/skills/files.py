@@ -16,7 +16,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.index.corpus import Corpus, ignore_rules
 from agentpack_git.index.ignore import NAME
 from agentpack_git.redact import is_credential_file, redact
-from agentpack_git.text import decode, is_binary, quote_path
+from agentpack_git.text import decode, is_binary, quote_path, with_line_feeds
 
 MAX_BYTES = 1 << 20
 
@@ -100,8 +100,7 @@ class Files:
             raise _unreadable(path, f"larger than the limit of {MAX_BYTES >> 20} MB")
         if is_binary(data):
             raise _unreadable(path, "a binary file")
-        text = decode(data)
-        return text if "\n" in text else text.replace("\r", "\n")
+        return with_line_feeds(decode(data))
 
     def shown(self, path: str) -> str:
         return redact(self.text(path)).strip()

@@ -16,6 +16,8 @@ Message = Mapping[str, Any]
 MAX_BYTES = 32 << 20
 MAX_DEPTH = 64
 _HINT = 'give a JSON list, or one message a line, such as {"role": "user", "content": "…"}'
+_ROLES = ("user", "assistant", "system", "developer", "tool", "function")
+_OTHER_NAMES = {"human": "user", "ai": "assistant", "model": "assistant"}
 _ITEMS = ("function_call", "function_call_output")
 """The items of OpenAI's Responses API that have no role."""
 _OPAQUE = ("image", "image_url", "input_image", "input_audio", "redacted_thinking")
@@ -71,7 +73,7 @@ def _is_opaque(block: Message) -> bool:
 
 
 def _call(id: object, call: Message) -> Piece:
-    return Piece("call", _as_text(call.get("arguments", call.get("input", ""))), str(id), str(call.get("name", "")))
+    return Piece("call", _as_text(call.get("arguments", call.get("input", ""))), str(id), str(call.get("name") or ""))
 
 
 def _flat(content: Any) -> str:
@@ -155,9 +157,18 @@ def checked(value: Any, place: str = "the history") -> list[Message]:
             raise UsageError(f"{place}: item {number} is not a message with a `role`", _HINT)
         if _too_deep(item):
             raise UsageError(f"{place}: item {number} is nested deeper than the limit of {MAX_DEPTH}", _HINT)
+        if isinstance(role := item.get("role"), str) and role not in _ROLES:
+            item = {**item, "role": _role(role, f"{place}: item {number}")}
         # A stored response has keys, such as `usage`, that no API takes back.
         found.append({key: item.get(key) for key in ("role", "content")} if item.get("type") == "message" else item)
     return found
+
+
+def _role(given: str, place: str) -> str:
+    role = given.strip().lower()
+    if (role := _OTHER_NAMES.get(role, role)) not in _ROLES:
+        raise UsageError(f"{place} has the unknown role '{one_line(given, 40)}'", f"use one of {', '.join(_ROLES)}")
+    return role
 
 
 def _too_deep(message: Message) -> bool:

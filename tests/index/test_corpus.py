@@ -28,6 +28,12 @@ def test_agentignore_agrees_with_git(repo):
     check()
 
 
+def test_agentignore_hides_with_old_line_ends_and_in_an_ascii_locale():
+    rules = Ignore({".agentignore": "# hidden\rsecret/\rgröße.py\r"})
+    assert rules.hides("secret/a.py")
+    assert rules.hides("größe.py".encode().decode("ascii", "surrogateescape"))
+
+
 @pytest.mark.parametrize(
     ("path", "kind"),
     [

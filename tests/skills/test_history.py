@@ -120,15 +120,21 @@ def test_history_files(tmp_path, content):
     assert messages.read(tmp_path / "history") == STORY
 
 
+def test_roles_are_given_their_standard_names():
+    found = messages.checked([say("User ", "a"), say("AI", "b"), say("human", "c")])
+    assert found == [say("user", "a"), say("assistant", "b"), say("user", "c")]
+
+
 @pytest.mark.parametrize(
     ("content", "why"),
     [
         ('{"role": "user"}\n{"role": ', ":2: not valid JSON"),
         ('[{"role": "user"}, 7]', "item 2 is not a message"),
+        ('[{"role": "usr"}]', "item 1 has the unknown role 'usr'"),
         ("[" * 100_000, "nested deeper"),
         ('{"role": "user", "content": ' + "[" * 99 + "]" * 99 + "}", "nested deeper"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_bad_history_files(tmp_path, content, why):
     (tmp_path / "history").write_text(content)
