@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from agentpack_git.index.terms import stem, terms
+from agentpack_git.index.terms import terms
 from agentpack_git.rank.query import FILLER
 from agentpack_git.skills.thesaurus import related
 
@@ -34,7 +34,6 @@ def bag(*texts: tuple[str, float]) -> dict[str, float]:
     for text, weight in texts:
         for term in terms(text):
             if term not in _NOISE:
-                term = stem(term)  # Once more, for `unexpectedly` to meet `unexpected`.
                 found[term] = found.get(term, 0.0) + weight
     return found
 

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from agentpack_git.index.terms import stem, terms
+from agentpack_git.index.terms import terms
 
 _GROUPS = """
     bug defect crash broken error failure fail exception regression debug troubleshoot
@@ -63,7 +63,7 @@ def related(term: str) -> frozenset[str]:
 def _kin() -> dict[str, frozenset[str]]:
     kin: dict[str, frozenset[str]] = {}
     for line in _GROUPS.split("\n"):
-        group = frozenset(map(stem, terms(line)))
+        group = frozenset(terms(line))
         for term in group:
             kin[term] = kin.get(term, frozenset()) | (group - {term})
     return kin
