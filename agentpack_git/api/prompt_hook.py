@@ -1,10 +1,12 @@
-"""Answering an agent's prompt hook with a small pack. The prompt is never saved, logged or noted."""
+"""Answering an agent's prompt hook with a small pack. Its size is logged; the prompt is never kept."""
 
 import json
 import os
 import re
+import time
 from typing import TYPE_CHECKING
 
+from agentpack_git import events
 from agentpack_git.errors import AgentpackError, RepositoryError
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.index.terms import count_terms, terms
@@ -82,7 +84,7 @@ def _is_unwanted(prompt: str) -> bool:
 def _answer(repo: Repo, event: str, prompt: str, subject: set[str]) -> str:
     from agentpack_git.pack.packing import Occasion, make
 
-    budget = _BUDGET
+    budget, started = _BUDGET, time.perf_counter()
     while True:
         pack = make(repo, prompt, budget=budget, occasion=Occasion.PASSING)
         if not _is_about(repo, pack.record, prompt, subject):
@@ -92,6 +94,10 @@ def _answer(repo: Repo, event: str, prompt: str, subject: set[str]) -> str:
         # The agents count as JavaScript does.
         size = len(answer.encode("utf-16-le")) // 2
         if size <= MOST_CHARACTERS:
+            seconds = round(time.perf_counter() - started, 3)
+            events.log(
+                State(repo.root), "prompt", tokens=pack.record.tokens, files=len(pack.record.files), seconds=seconds
+            )
             return answer
         budget = int(min(budget, pack.record.tokens) * 0.9 * MOST_CHARACTERS / size)
 

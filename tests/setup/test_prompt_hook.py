@@ -15,13 +15,17 @@ def event(prompt=TASK, name="UserPromptSubmit", **more):
 
 
 @pytest.mark.parametrize("name", ["UserPromptSubmit", "BeforeAgent"])
-def test_a_task_gets_its_code_and_leaves_no_trace(project, home, name):
+def test_a_task_gets_its_code_and_leaves_only_its_cost(project, home, name):
     before = project.picture()
     given = event(f"{TASK} for xylophones", name, cwd=str(project.root / "shop"))
     output = json.loads(project.call("sh", "-c", COMMAND, stdin=given, cwd=home).stdout)["hookSpecificOutput"]
     assert output["hookEventName"] == name
     assert "return round(sum(lines))" in output["additionalContext"]
-    assert project.picture() == before
+    assert {path: file for path, file in project.picture().items() if not path.startswith(".agentpack")} == before
+    stats = json.loads(project.run("stats", "--json").stdout)
+    assert (stats["latest_pack"], stats["totals"]["prompt_packs"]) == (None, 1)
+    assert stats["totals"]["context_saved"] == -stats["totals"]["prompt_tokens"] < 0
+    assert "1 prompt-hook pack " in project.run("stats").stdout
     files = (path for folder in (project.root, home) for path in folder.rglob("*") if path.is_file())
     assert [path for path in files if b"xylophon" in path.read_bytes()] == []
 

@@ -8,7 +8,7 @@ from agentpack_git.reports.dashboard import charts
 from agentpack_git.reports.dashboard.charts import Column, Periods
 from agentpack_git.reports.dashboard.markup import Content, Html, badge, empty, folded, paths, section, table, tag
 from agentpack_git.reports.stats import activity, hits, wording
-from agentpack_git.reports.stats.activity import COMPRESS, PACK, RETRIEVE, RUN, Activity, Totals
+from agentpack_git.reports.stats.activity import COMPRESS, PACK, PROMPT, RETRIEVE, RUN, Activity, Totals
 from agentpack_git.reports.stats.hits import CommitHits
 from agentpack_git.reports.stats.summary import LatestPack
 from agentpack_git.reports.stats.wording import date, percent, shown
@@ -44,13 +44,13 @@ def hit_rate(commits: Sequence[CommitHits]) -> Html:
 
 def tokens(entries: Sequence[Activity], totals: Totals) -> Html:
     about = tag("p.note", wording.METHOD)
-    code, logs = activity.of_kinds(entries, PACK, RETRIEVE), activity.of_kinds(entries, COMPRESS, RUN)
+    code, logs = activity.of_kinds(entries, PACK, PROMPT, RETRIEVE), activity.of_kinds(entries, COMPRESS, RUN)
     if not code and not logs:
         return section("tokens", "Tokens", about, empty("Nothing is logged yet. Try", 'git agentpack pack "TASK"'))
     periods = Periods.covering(entries[0].time, entries[-1].time)
     drawn = []
     if code:
-        series = {"packs": ("main", (PACK,)), "retrievals": ("second", (RETRIEVE,))}
+        series = {"packs": ("main", (PACK, PROMPT)), "retrievals": ("second", (RETRIEVE,))}
         drawn.append(_over_time("Code", code, periods, series, "selected files whole"))
     if logs:
         drawn.append(_over_time("Command output", logs, periods, {"summaries": ("main", (COMPRESS, RUN))}, "raw logs"))

@@ -67,7 +67,7 @@ def _headlines(facts: Facts) -> Html:
     if recent.commits < hits.commits:
         held += f"; {percent(recent.held, recent.edited)} in the last {recent.commits}"
     code = (
-        f"{totals.pack_tokens:,} packed and {totals.retrieved_tokens:,} retrieved, "
+        f"{totals.pack_tokens + totals.prompt_tokens:,} packed and {totals.retrieved_tokens:,} retrieved, "
         f"against about {totals.whole_file_tokens:,} for the selected files whole"
     )
     logs = f"{totals.compressed_tokens:,} summarised, against {totals.raw_log_tokens:,} in the raw logs"
@@ -77,7 +77,7 @@ def _headlines(facts: Facts) -> Html:
         if hits.commits
         else _tile("Hit rate", _NONE, "no commit judged yet"),
         _tile("Code tokens", _change(totals.context_saved, totals.whole_file_tokens), code)
-        if totals.packs or totals.retrievals
+        if totals.packs or totals.prompt_packs or totals.retrievals
         else _tile("Code tokens", _NONE, "no pack yet"),
         _tile("Output tokens", _change(totals.output_saved, totals.raw_log_tokens), logs)
         if totals.compressions

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from agentpack_git import events
 from agentpack_git.records.codec import load
 from agentpack_git.state import State
-from agentpack_git.text import quote_path
+from agentpack_git.text import counted, quote_path
 
-KINDS = PACK, REFRESH, RETRIEVE, COMPRESS, RUN = "pack", "refresh", "retrieve", "compress", "run"
+KINDS = PACK, REFRESH, PROMPT, RETRIEVE, COMPRESS, RUN = "pack", "refresh", "prompt", "retrieve", "compress", "run"
 LAST_TIME = 2**35
 """A later date is damage, and more than `time.localtime` is sure to take."""
 
@@ -22,13 +22,13 @@ _NAMED_PATHS = 3
 @dataclass(frozen=True)
 class Activity:
     event: str
-    """One of `KINDS`. A refresh is a pack that a hook made to follow the work."""
+    """One of `KINDS`. A refresh is a pack that follows the work; a prompt is one for an agent's prompt hook."""
     time: float
     seconds: float
     """For `run`, the command's own time."""
     tokens: int
     baseline: int
-    """The selected files whole, or the raw log. 0 for a retrieval and a refresh, and less for a task's later packs."""
+    """The selected files whole, or the raw log. Less for a task's later packs, and 0 for the other kinds."""
     saved: int
     """Negative where it cost more than it spared. 0 for a refresh, which no one asked to read."""
     detail: str
@@ -51,10 +51,13 @@ class Totals:
     whole_file_tokens: int
     """About what reading each task's selected files whole, once, would have cost."""
     context_saved: int
-    """Whole files, less packs and retrievals."""
+    """Whole files, less packs of both kinds and retrievals."""
     raw_log_tokens: int
     compressed_tokens: int
     output_saved: int
+    prompt_packs: int
+    prompt_tokens: int
+    """What agents' prompt hooks brought in. With no task, nothing tells which files it spared, so it is all cost."""
 
 
 @dataclass(frozen=True)
@@ -88,15 +91,13 @@ class _Line:
 
 def read(state: State) -> list[Activity]:
     """Oldest first. Damaged entries are passed over."""
-    lines = (load(_Line, entry) for entry in events.read(state, PACK, RETRIEVE, COMPRESS, RUN))
+    lines = (load(_Line, entry) for entry in events.read(state, PACK, PROMPT, RETRIEVE, COMPRESS, RUN))
     credited: dict[str, int] = {}
     found = []
     for line in sorted((line for line in lines if line and line.plausible), key=lambda line: line.time):
         event = REFRESH if (line.event, line.occasion) == (PACK, REFRESH) else line.event
-        baseline, repeat = (
-            {PACK: line.whole_tokens, COMPRESS: line.raw_tokens, RUN: line.raw_tokens}.get(event, 0),
-            False,
-        )
+        baseline = {PACK: line.whole_tokens, COMPRESS: line.raw_tokens, RUN: line.raw_tokens}.get(event, 0)
+        repeat = False
         if event == PACK and line.task:
             # Without us a task's files would be read once, so packing it again must not save them again.
             repeat, before = line.task in credited, credited.get(line.task, 0)
@@ -115,6 +116,7 @@ def of_kinds(entries: Iterable[Activity], *kinds: str) -> list[Activity]:
 
 def totals(entries: Sequence[Activity]) -> Totals:
     packs, retrievals, logs = of_kinds(entries, PACK), of_kinds(entries, RETRIEVE), of_kinds(entries, COMPRESS, RUN)
+    prompts = of_kinds(entries, PROMPT)
     return Totals(
         since=entries[0].time if entries else None,
         packs=len(packs),
@@ -124,16 +126,18 @@ def totals(entries: Sequence[Activity]) -> Totals:
         pack_tokens=sum(entry.tokens for entry in packs),
         retrieved_tokens=sum(entry.tokens for entry in retrievals),
         whole_file_tokens=sum(entry.baseline for entry in packs),
-        context_saved=sum(entry.saved for entry in (*packs, *retrievals)),
+        context_saved=sum(entry.saved for entry in (*packs, *prompts, *retrievals)),
         raw_log_tokens=sum(entry.baseline for entry in logs),
         compressed_tokens=sum(entry.tokens for entry in logs),
         output_saved=sum(entry.saved for entry in logs),
+        prompt_packs=len(prompts),
+        prompt_tokens=sum(entry.tokens for entry in prompts),
     )
 
 
 def _detail(line: _Line) -> str:
-    if line.event == PACK:
-        return f"{line.files} file{'s' * (line.files != 1)}"
+    if line.event in (PACK, PROMPT):
+        return counted(line.files, "file")
     if line.event == RETRIEVE:
         paths = list(dict.fromkeys(block.path for block in line.blocks))
         more = f" and {len(paths) - _NAMED_PATHS} more" if len(paths) > _NAMED_PATHS else ""

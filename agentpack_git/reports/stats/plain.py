@@ -34,10 +34,12 @@ def total_lines(totals: Totals) -> list[str]:
     if totals.since is None:
         return []
     rows = []
-    if totals.packs or totals.retrievals:
+    if totals.packs or totals.prompt_packs or totals.retrievals:
         rows += [
             ("selected files whole", f"{totals.whole_file_tokens:,}", ""),
             (counted(totals.packs, "pack"), f"{totals.pack_tokens:,}", ""),
+            *[(counted(totals.prompt_packs, "prompt-hook pack"), f"{totals.prompt_tokens:,}", "")]
+            * bool(totals.prompt_packs),
             (
                 counted(totals.retrievals, "retrieval"),
                 f"{totals.retrieved_tokens:,}",

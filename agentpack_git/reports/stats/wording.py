@@ -10,7 +10,8 @@ from agentpack_git.text import counted, one_line
 
 METHOD = (
     "Packs are compared with an estimate of reading their selected files whole, once for each task, and summaries "
-    "with the raw log. Retrievals count against the saving. What an agent reads with its own tools is not seen."
+    "with the raw log. Retrievals and prompt-hook packs count against the saving. What an agent reads with its own "
+    "tools is not seen."
 )
 
 
