@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from agentpack_git.errors import GitError
 from agentpack_git.git.objects import database
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import EMPTY_TREE, SUBMODULE, differing, entries
+from agentpack_git.git.trees import EMPTY_TREE, SUBMODULE, differing, entries
 
 if TYPE_CHECKING:
     import pygit2

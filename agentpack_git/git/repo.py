@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -140,6 +140,16 @@ def pager() -> str | None:
     """The shell command that Git would page with."""
     command = os.fsdecode(_git(("var", "GIT_PAGER"), Path(), os.environ, b"").stdout).strip()
     return None if command in ("", "cat") else command
+
+
+def listing(lines: Iterable[str]) -> bytes:
+    """Input for a git command's `-z`."""
+    return b"".join(os.fsencode(line) + b"\0" for line in lines)
+
+
+def fields(output: bytes) -> list[str]:
+    """The output of a git command's `-z`."""
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 def complaint(done: subprocess.CompletedProcess[bytes]) -> str:

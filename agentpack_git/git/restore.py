@@ -9,10 +9,10 @@ from pathlib import Path
 
 from agentpack_git.errors import GitError
 from agentpack_git.git.objects import database, read_blob
-from agentpack_git.git.repo import Repo
+from agentpack_git.git.repo import Repo, listing
 from agentpack_git.git.snapshot import File
 from agentpack_git.git.snapshot_bytes import copies_folder, replacing
-from agentpack_git.git.snapshot_tree import INTENT, behind_link, is_file, listing, scratch
+from agentpack_git.git.snapshot_tree import INTENT, behind_link, is_file, scratch
 from agentpack_git.text import quote_path
 
 Files = Mapping[str, File | None]

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agentpack_git.git import snapshot_bytes
-from agentpack_git.git.repo import Repo
+from agentpack_git.git.repo import Repo, listing
 from agentpack_git.git.snapshot_bytes import SMUDGED, USUAL_PERMISSIONS
-from agentpack_git.git.snapshot_tree import INTENT, SUBMODULE, View, differing, entries, listing, view
+from agentpack_git.git.snapshot_tree import INTENT, View, view
+from agentpack_git.git.trees import SUBMODULE, differing, entries
 
 
 @dataclass(frozen=True)

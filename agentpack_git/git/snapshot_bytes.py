@@ -18,7 +18,8 @@ from typing import IO, NamedTuple
 
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import LINK, SUBMODULE, own_folder
+from agentpack_git.git.snapshot_tree import own_folder
+from agentpack_git.git.trees import LINK, SUBMODULE
 
 SMUDGED = "smudged"
 """In place of a copy, for a large git-lfs file: that filter loses nothing, and keeps the content itself."""

@@ -14,10 +14,9 @@ from tempfile import TemporaryDirectory
 
 from agentpack_git.git import worktree
 from agentpack_git.git.objects import read_blob
-from agentpack_git.git.repo import Repo
+from agentpack_git.git.repo import Repo, fields, listing
+from agentpack_git.git.trees import ABSENT, SUBMODULE, entries
 
-EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-LINK, SUBMODULE, ABSENT = "120000", "160000", "000000"
 INTENT = ("intent-to-add",)
 MOST_BYTES = 256 << 20
 """A larger untracked file is left alone like an ignored one, instead of being copied into the object database."""
@@ -116,21 +115,6 @@ def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) ->
     return View(tree, head, branch, new, left, staged, flagged, large)
 
 
-@lru_cache(maxsize=8)
-def entries(repo: Repo, tree: str) -> Mapping[str, str]:
-    """Path to "mode blob", for all that a tree or a commit holds."""
-    found = {}
-    for entry in _fields(repo.run("ls-tree", "-r", "-z", "--full-tree", tree)):
-        facts, _, path = entry.partition("\t")
-        found[path] = facts[:7] + facts[-40:]
-    return found
-
-
-def differing(repo: Repo, one: str, other: str) -> set[str]:
-    """The paths in which two trees or commits differ."""
-    return set() if one == other else {path for path, _ in entries(repo, one).items() ^ entries(repo, other).items()}
-
-
 def without(repo: Repo, tree: str, paths: Iterable[str]) -> str:
     """`tree` less some paths."""
     if not (present := [path for path in paths if path in entries(repo, tree)]):
@@ -158,11 +142,6 @@ def behind_link(repo: Repo, path: str) -> bool:
     return False
 
 
-def listing(lines: Iterable[str]) -> bytes:
-    """Input for a git command's `-z`."""
-    return b"".join(os.fsencode(line) + b"\0" for line in lines)
-
-
 def _newly_ignored(repo: Repo, held: Mapping[str, str], ignored: Iterable[str]) -> set[str]:
     """The files among `ignored` that the rules of an earlier tree, `held`, would not have hidden."""
     files: list[str] = []
@@ -184,7 +163,7 @@ def _newly_ignored(repo: Repo, held: Mapping[str, str], ignored: Iterable[str]) 
         env |= {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(rules)}
         asked = listing(f"./{path}" for path in files)
         done = repo.attempt("-C", str(rules), "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, env=env)
-    return set() if done.returncode > 1 else set(files) - {path[2:] for path in _fields(done.stdout)}
+    return set() if done.returncode > 1 else set(files) - {path[2:] for path in fields(done.stdout)}
 
 
 def is_file(repo: Repo, path: str) -> bool:
@@ -197,24 +176,12 @@ def is_file(repo: Repo, path: str) -> bool:
 
 def _status(repo: Repo) -> tuple[str | None, str | None, set[str], set[str], set[str], dict[str, tuple[str, ...]]]:
     """Unlike `worktree.status`, this keeps what a restore needs: index entries, ignored paths and submodules."""
-    flags = (
-        "--branch",
-        "--no-ahead-behind",
-        "-uall",
-        "--ignored=matching",
-        "--no-renames",
-        "--ignore-submodules=dirty",
-    )
-    head = branch = None
+    head, branch, listed = worktree.porcelain(repo, "-uall", "--ignored=matching", "--ignore-submodules=dirty")
     dirty, untracked, ignored = set(), set(), set()
     staged: dict[str, tuple[str, ...]] = {}
-    for entry in _fields(repo.run("status", "--porcelain=v2", "-z", *flags)):
+    for entry in listed:
         path = entry[2:]
-        if entry.startswith("# branch.oid ") and not entry.endswith("(initial)"):
-            head = entry.split(" ", 2)[2]
-        elif entry.startswith("# branch.head "):
-            branch = repo.rebased_branch() if entry.endswith(" (detached)") else entry.split(" ", 2)[2]
-        elif entry[0] == "1":
+        if entry[0] == "1":
             _, sides, _, _, mode, _, _, blob, path = entry.split(" ", 8)
             if sides[1] != ".":
                 dirty.add(path)
@@ -278,7 +245,3 @@ def _update(repo: Repo, env: dict[str, str], paths: Collection[str], *flags: str
 def _write(repo: Repo, env: dict[str, str]) -> str:
     # A partial clone lacks the blobs outside its sparse cone.
     return repo.run(*_settings(), "write-tree", "--missing-ok", env=env).decode().strip()
-
-
-def _fields(output: bytes) -> list[str]:
-    return os.fsdecode(output).split("\0")[:-1]

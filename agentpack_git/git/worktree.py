@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from agentpack_git.git.repo import Repo
+from agentpack_git.git.repo import Repo, fields, listing
 
 _REGULAR = ("100644", "100755")
 _NO_BLOB = "0" * 40
@@ -38,16 +38,26 @@ class Index:
     submodules: frozenset[str]
 
 
-def status(repo: Repo) -> Status:
-    flags = ("--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+def porcelain(repo: Repo, *flags: str) -> tuple[str | None, str | None, list[str]]:
+    """HEAD, the branch, and the entries of `git status --porcelain=v2`."""
+    output = repo.run("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", *flags)
     head = branch = None
-    changes: dict[str, Change] = {}
-    for entry in _entries(repo.run("status", "--porcelain=v2", "-z", *flags)):
-        if entry.startswith("# branch.oid "):
+    listed = []
+    for entry in fields(output):
+        if entry[0] != "#":
+            listed.append(entry)
+        elif entry.startswith("# branch.oid "):
             head = None if entry.endswith("(initial)") else entry.split(" ", 2)[2]
         elif entry.startswith("# branch.head "):
             branch = repo.rebased_branch() if entry.endswith(" (detached)") else entry.split(" ", 2)[2]
-        elif entry.startswith("1 "):
+    return head, branch, listed
+
+
+def status(repo: Repo) -> Status:
+    head, branch, listed = porcelain(repo, "-uall", "--ignore-submodules=all")
+    changes: dict[str, Change] = {}
+    for entry in listed:
+        if entry.startswith("1 "):
             _, sides, submodule, _, _, _, old, _, path = entry.split(" ", 8)
             state = "deleted" if "D" in sides else "staged" if sides[1] == "." else "unstaged"
             if submodule[0] == "N":
@@ -64,7 +74,7 @@ def status(repo: Repo) -> Status:
 
 def read_index(repo: Repo) -> Index:
     blobs, unwatched, submodules = {}, set(), set()
-    for entry in _entries(repo.run("ls-files", "--stage", "-v", "-z")):
+    for entry in fields(repo.run("ls-files", "--stage", "-v", "-z")):
         # Fixed columns: "H 100644 <40 hex digits> 0\tpath".
         tag, mode, path = entry[0], entry[2:8], entry[52:]
         if mode == "160000":
@@ -80,15 +90,15 @@ def read_index(repo: Repo) -> Index:
 
 def read_tree(repo: Repo, commit: str) -> dict[str, str]:
     """Path to blob id, for the regular files of a commit or tree."""
-    entries = _entries(repo.run("ls-tree", "-r", "-z", "--full-tree", commit))
+    entries = fields(repo.run("ls-tree", "-r", "-z", "--full-tree", commit))
     return {entry[53:]: entry[12:52] for entry in entries if entry.startswith(_REGULAR)}
 
 
 def changes_between(repo: Repo, old: str, new: str) -> list[Change]:
     """The regular files that differ between two commits."""
-    fields = _entries(repo.run("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", old, new))
+    raw = fields(repo.run("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", old, new))
     changes = []
-    for summary, path in zip(fields[::2], fields[1::2], strict=True):
+    for summary, path in zip(raw[::2], raw[1::2], strict=True):
         old_mode, new_mode, blob, _, letter = summary[1:].split(" ")
         if old_mode in _REGULAR or new_mode in _REGULAR:
             state = "deleted" if letter == "D" else "committed"
@@ -98,20 +108,16 @@ def changes_between(repo: Repo, old: str, new: str) -> list[Change]:
 
 def attributes(repo: Repo, paths: Iterable[str], *names: str) -> dict[str, dict[str, str]]:
     """For each path, those of the named Git attributes that are specified: "set", "unset" or a value."""
-    listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    listed = listing(paths)
     if not listed:
         return {}
-    fields = os.fsdecode(repo.attempt("check-attr", "-z", "--stdin", *names, stdin=listed).stdout).split("\0")
+    said = fields(repo.attempt("check-attr", "-z", "--stdin", *names, stdin=listed).stdout)
     found: dict[str, dict[str, str]] = {}
-    for path, name, value in zip(fields[::3], fields[1::3], fields[2::3], strict=False):
+    for path, name, value in zip(said[::3], said[1::3], said[2::3], strict=False):
         if value != "unspecified":
             found.setdefault(path, {})[name] = value
     return found
 
 
 def is_ignored(repo: Repo, path: str) -> bool:
-    return repo.attempt("check-ignore", "-z", "--stdin", stdin=b"./" + os.fsencode(path) + b"\0").returncode == 0
-
-
-def _entries(output: bytes) -> list[str]:
-    return os.fsdecode(output).split("\0")[:-1]
+    return repo.attempt("check-ignore", "-z", "--stdin", stdin=listing([f"./{path}"])).returncode == 0

@@ -13,7 +13,7 @@ from agentpack_git.agents import headless, table
 from agentpack_git.agents.headless import Attempt, Runner
 from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, GitError, SettingsError, StateError
-from agentpack_git.git import snapshot, snapshot_tree
+from agentpack_git.git import snapshot, snapshot_tree, trees
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
 from agentpack_git.loop import changes, evidence, prompt, recovery, rollback, store, timeline, watchdog
@@ -164,7 +164,7 @@ class _Run:
 
     def _begin(self, first: Snapshot) -> None:
         if not self.journal.steps:
-            held = snapshot_tree.entries(self.repo, first.tree)
+            held = trees.entries(self.repo, first.tree)
             older = evidence.predating(self.repo, first, self.task.created, [self.journal])
             packed = tuple(file.path for file in self.task.first_pack.files) if self.task.first_pack else ()
             self.journal = replace(self.journal, untracked={p: held[p] for p in older if p in held}, packed=packed)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from agentpack_git.errors import GitError
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import View, differing, entries
+from agentpack_git.git.snapshot_tree import View
+from agentpack_git.git.trees import differing, entries
 from agentpack_git.index import kinds
 from agentpack_git.loop import store
 from agentpack_git.loop.journal import Journal

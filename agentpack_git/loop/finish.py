@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 from agentpack_git import config, tasks
 from agentpack_git.errors import StateError
-from agentpack_git.git import history, snapshot_tree
+from agentpack_git.git import history, snapshot_tree, trees
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import EMPTY_TREE, View
+from agentpack_git.git.snapshot_tree import View
+from agentpack_git.git.trees import EMPTY_TREE
 from agentpack_git.loop import evidence, gate, noting, papers, recovery, risk, store, timeline
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.acceptance import Criterion
@@ -117,10 +118,10 @@ def _finish(repo: Repo, request: Request, since: str | None, listen: Listener) -
 def _work(repo: Repo, view: View, task: TaskRecord | None, since: str | None) -> tuple[str | None, set[str]]:
     """The commit that the work began at, and its paths. What was pulled meanwhile is no part of it."""
     if since or not view.head:
-        return since, snapshot_tree.differing(repo, since or EMPTY_TREE, view.tree)
+        return since, trees.differing(repo, since or EMPTY_TREE, view.tree)
     start = history.merge_base(repo, task.base, view.head) if task and task.base else None
     commits = gate.unpublished(repo, view.head, *filter(None, [start]))
-    dirty = snapshot_tree.differing(repo, view.head, view.tree)
+    dirty = trees.differing(repo, view.head, view.tree)
     # With neither a task nor a remote, nothing says where committed work began.
     return (commits.base, dirty | commits.paths) if commits.base else (view.head, dirty)
 
@@ -140,7 +141,7 @@ def _review(
     packed = [file.path for file in task.first_pack.files] if task and task.first_pack else []
     findings = risk.review(repo, base or EMPTY_TREE, view.tree, paths, commands, packed)
     if not asked and view.head:  # As at a push, people's own commits may change the checks' settings.
-        dirty = snapshot_tree.differing(repo, view.head, view.tree)
+        dirty = trees.differing(repo, view.head, view.tree)
         findings = [finding for finding in findings if finding.code != risk.CHECK_SETTINGS or finding.path in dirty]
     return risk.assess([*findings, *(found for journal in loops for found in risk.of_loop(repo, journal, view.tree))])
 

@@ -1,14 +1,13 @@
 """What `finish` and pre-push both ask: which checks apply, and what stands in the way."""
 
-import os
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from agentpack_git import trust
 from agentpack_git.config import Settings
-from agentpack_git.git import history, snapshot_tree
-from agentpack_git.git.repo import Repo
+from agentpack_git.git import history, snapshot_tree, trees
+from agentpack_git.git.repo import Repo, fields
 from agentpack_git.git.snapshot_tree import View
 from agentpack_git.loop import evidence, risk, store, watchdog
 from agentpack_git.loop.evidence import Evidence
@@ -47,12 +46,12 @@ def unpublished(repo: Repo, tip: str, *known: str) -> Unpublished:
     if not commits:
         return Unpublished(tip, frozenset(), 0)
     if not edge:
-        return Unpublished(None, frozenset(snapshot_tree.entries(repo, tip)), len(commits))
+        return Unpublished(None, frozenset(trees.entries(repo, tip)), len(commits))
     # `-c` adds what a merge changed by itself, and none of what it merely brought in.
     flags = ("--stdin", "-r", "-z", "-c", "--root", "--no-renames", "--name-only", "--no-commit-id")
     output = repo.run("diff-tree", *flags, stdin="".join(f"{c}\n" for c in commits if c[0] != "-").encode())
     base = edge[0] if len(edge) == 1 else repo.run("merge-base", "--independent", *edge).decode().split()[0]
-    return Unpublished(base, frozenset(os.fsdecode(output).split("\0")[:-1]), len(commits) - len(edge))
+    return Unpublished(base, frozenset(fields(output)), len(commits) - len(edge))
 
 
 def holds_work_of(repo: Repo, journal: Journal, base: str | None, paths: Collection[str]) -> bool:
@@ -61,7 +60,7 @@ def holds_work_of(repo: Repo, journal: Journal, base: str | None, paths: Collect
         return False
     if not base or not journal.head or history.merge_base(repo, journal.head, base) != journal.head:
         return True
-    return not journal.paths.intersection(paths) <= snapshot_tree.differing(repo, journal.head, base)
+    return not journal.paths.intersection(paths) <= trees.differing(repo, journal.head, base)
 
 
 def configured(repo: Repo, settings: Settings) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from agentpack_git import tasks
 from agentpack_git.config import Settings
 from agentpack_git.errors import StateError
-from agentpack_git.git import history, snapshot_tree, worktree
+from agentpack_git.git import history, snapshot_tree, trees, worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import View, covering, entries
+from agentpack_git.git.snapshot_tree import View, covering
+from agentpack_git.git.trees import entries
 from agentpack_git.index import kinds
 from agentpack_git.loop import evidence, gate, noting, recovery, risk, store
 from agentpack_git.loop import journal as journals
@@ -158,7 +159,7 @@ class _Push:
             return unverified(self.busy, "run `git agentpack finish` once that is over, then push")
         view = snapshot_tree.view(repo)
         loose = {*view.untracked, *view.unwatched}
-        extra = snapshot_tree.differing(repo, tree, view.tree)
+        extra = trees.differing(repo, tree, view.tree)
         if dirty := extra - loose:
             hint = "commit them, or set them aside with `git stash`; then `git push` runs the checks"
             return unverified(f"there are uncommitted changes: {listed(dirty)}", hint)

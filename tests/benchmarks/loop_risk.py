@@ -11,7 +11,7 @@ import sys
 import tempfile
 from collections import Counter
 
-from agentpack_git.git import history, snapshot_tree
+from agentpack_git.git import history, trees
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import risk
 
@@ -23,7 +23,7 @@ def main(limit: int, sources: list[str]) -> None:
             subprocess.run(["git", "clone", "-q", "--shared", "--no-checkout", source, clone], check=True)
             repo = discover(clone)
             for commit in history.recent(repo, "HEAD", limit):
-                paths = snapshot_tree.differing(repo, f"{commit}^", commit)
+                paths = trees.differing(repo, f"{commit}^", commit)
                 high = [f for f in risk.review(repo, f"{commit}^", commit, paths, ()) if f.level == risk.HIGH]
                 codes.update({finding.code for finding in high})
                 flagged, total = flagged + bool(high), total + 1
