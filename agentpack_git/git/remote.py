@@ -56,8 +56,15 @@ def push(repo: Repo, remote: str, refs: Mapping[str, str], env: Mapping[str, str
     done = repo.attempt(*unmirrored, "push", *flags, remote, *specs, env=env, network=True)
     if not done.returncode:
         return None
-    refused = [line for line in done.stdout.decode(errors="replace").split("\n") if line.startswith("!")]
-    return one_line(refused[0].rpartition("\t")[2]) if refused else complaint(done)
+    report = done.stdout.decode(errors="replace").split("\n")
+    if refused := [line for line in report if line.startswith("!")]:
+        return one_line(refused[0].rpartition("\t")[2])
+    # Git does not say so: it only reports on no ref. Whatever else stops it this early is fatal.
+    if done.returncode == 1 and not any("\t" in line for line in report) and b"fatal:" not in done.stderr:
+        lines = (*report, *done.stderr.decode(errors="replace").split("\n"))
+        said = [line for line in lines if line.strip() and not line.startswith("error: failed to push")]
+        return one_line(": ".join(("a pre-push hook refused", *said[-1:])), 300)
+    return complaint(done)
 
 
 def _talk(repo: Repo, *arguments: str) -> bytes:

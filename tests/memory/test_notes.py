@@ -177,3 +177,10 @@ def test_sync_refuses_clearly(team, tmp_path):
     with pytest.raises(GitError, match="declined"):
         memory.sync(yes=True, cwd=shop.root)
     assert len(shop.notes("lessons")) == 1
+
+
+def test_sync_says_when_it_is_a_hook_here_that_refuses(team):
+    shop, _, _ = team
+    state(shop, "Logins are cached for a day.")
+    shop.script(".git/hooks/pre-push", "#!/bin/sh\necho branch names need a ticket >&2\nexit 1\n")
+    assert "a pre-push hook refused: branch names need a ticket" in shop.run("sync", "--yes", status=1).stderr
