@@ -79,7 +79,7 @@ def forget(id: str, *, cwd: _Place = None) -> "Receipt":
 
 
 def prune_memory(*, cwd: _Place = None) -> "Receipt":
-    """Forget the lessons that are retired, or whose code this branch has deleted."""
+    """Forget the lessons that are retired, or whose code this branch has deleted and no other branch has."""
     from agentpack_git.memory import feedback
 
     return feedback.prune(discover(cwd))

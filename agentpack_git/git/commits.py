@@ -83,6 +83,15 @@ def reachable(repo: Repo, oids: Collection[str], *tips: str) -> set[str]:
     return set() if done.returncode else set(known) - set(done.stdout.decode().split())
 
 
+def other_branches(repo: Repo) -> list[str]:
+    """The tips of the local and remote branches, the newest first, but for this one and the one that it follows."""
+    own = {f"refs/heads/{repo.branch()}", repo.ask("rev-parse", "--symbolic-full-name", "@{upstream}")}
+    flags = ("--sort=-committerdate", "--format=%(objectname) %(refname) %(symref)")
+    lines = os.fsdecode(repo.run("for-each-ref", *flags, "refs/heads", "refs/remotes")).split("\n")[:-1]
+    listed = (line.split(" ") for line in lines)
+    return list(dict.fromkeys(tip for tip, ref, alias_of in listed if ref not in own and not alias_of))
+
+
 def blobs_at(repo: Repo, commit: str, paths: Collection[str]) -> dict[str, str]:
     """The blob of each of `paths` that is a file in `commit`."""
     if not paths:

@@ -14,7 +14,18 @@ from agentpack_git.memory import ledger, queue, recall
 from agentpack_git.memory.library import Library, with_library
 from agentpack_git.memory.standing import Standing
 from agentpack_git.records.codec import short_id
-from agentpack_git.records.lesson import FORGET, HELPFUL, MAX_TEXT, MISS, NOT_HELPFUL, RETIRED, STALE, Lesson, Verdict
+from agentpack_git.records.lesson import (
+    ACTIVE,
+    FORGET,
+    HELPFUL,
+    MAX_TEXT,
+    MISS,
+    NOT_HELPFUL,
+    RETIRED,
+    STALE,
+    Lesson,
+    Verdict,
+)
 from agentpack_git.redact import redact
 from agentpack_git.state import State
 from agentpack_git.text import one_line
@@ -83,15 +94,23 @@ def withdraw(repo: Repo, commit_of: Mapping[str, str]) -> str:
 
 
 def prune(repo: Repo) -> Receipt:
-    """Forget the retired lessons, and those whose code this branch once had and has deleted."""
+    """Forget the retired lessons, and those whose code this branch has deleted and no other branch has."""
     queue.wait(repo)
     if (head := repo.head()) is None:
         return Receipt((), (), "")
-    # Judged at HEAD, since the work tree may be sparse or half way through a change.
+    # Judged at commits, since the work tree may be sparse or half way through a change.
     entries = with_library(repo, lambda library: library.lessons(library.ids()))
-    lessons = Standing(corpus.of_commit(repo, head)).lessons([e for e in entries if e.retired or not e.latest.draft])
+    here = Standing(corpus.of_commit(repo, head))
+    lessons = here.lessons([entry for entry in entries if entry.retired or not entry.latest.draft])
     ours = commits.reachable(repo, {lesson.commit for lesson in lessons}, head)
-    spent = [one for one in lessons if one.status == RETIRED or (one.status == STALE and one.commit in ours)]
+    gone = {lesson.id for lesson in lessons if lesson.status == STALE and lesson.commit in ours}
+    # Forgetting is for good and for everyone, and this branch may be an experiment.
+    for tip in commits.other_branches(repo):
+        if gone:
+            there = Standing(corpus.of_commit(repo, tip), here.renames)
+            judged = (there.lesson(entry) for entry in entries if entry.id in gone)
+            gone -= {lesson.id for lesson in judged if lesson and lesson.status == ACTIVE}
+    spent = [lesson for lesson in lessons if lesson.status == RETIRED or lesson.id in gone]
     return _note(repo, FORGET, {lesson.id: lesson.commit for lesson in spent}, "pruned")
 
 

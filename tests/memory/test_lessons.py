@@ -124,6 +124,22 @@ def test_a_lesson_follows_renames_merges_and_goes_stale(shop, missed):
     assert memory.search_memory(cwd=shop.root).lessons == ()
 
 
+@pytest.mark.parametrize("holder", ["a branch", "the remote"])
+def test_pruning_spares_what_another_branch_still_needs(shop, missed, tmp_path, holder):
+    if holder == "the remote":
+        shop.git("remote", "add", "origin", shop.clone(tmp_path / "origin.git", "--bare").root)
+        shop.git("fetch", "-q")
+    shop.git("switch", "-qc", "experiment")
+    shop.commit("Drop", {"core/zq.py": None})
+    if holder == "the remote":
+        shop.git("branch", "-D", "main")
+    assert memory.prune_memory(cwd=shop.root).ids == ()
+    shop.git("branch", "-M", "main")
+    if holder == "the remote":  # What this branch follows is about to lose the code too.
+        shop.git("branch", "-qu", "origin/main")
+    assert memory.prune_memory(cwd=shop.root).ids == (missed.id,)
+
+
 def test_a_file_hidden_later_takes_its_lessons_along(shop, missed):
     shop.commit("Hide", {".agentignore": "core/\n"})
     assert "zq.py" not in pack(shop, SIMILAR).text
