@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 
 from agentpack_git.git import worktree
 from agentpack_git.git.objects import read_blob
+from agentpack_git.git.own_output import OwnOutput
 from agentpack_git.git.repo import Repo, fields, listing
 from agentpack_git.git.trees import ABSENT, SUBMODULE, entries
 
@@ -21,6 +22,7 @@ INTENT = ("intent-to-add",)
 MOST_BYTES = 256 << 20
 """A larger untracked file is left alone like an ignored one, instead of being copied into the object database."""
 
+_OWN = "agentpack/loop"
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _MOST_NEWLY_IGNORED = 1000
 """More files than this in one folder are an environment or a build, and stay ignored."""
@@ -52,7 +54,13 @@ class View:
 
 def own_folder(repo: Repo) -> Path:
     """Private to this work tree, and out of reach of `git clean`."""
-    return repo.git_dir / "agentpack" / "loop"
+    return repo.git_dir / _OWN
+
+
+def other_folders(repo: Repo) -> list[Path]:
+    """The `own_folder` of each other work tree."""
+    git_dirs = (repo.common_dir, *sorted(repo.common_dir.glob("worktrees/*")))
+    return [git_dir / _OWN for git_dir in git_dirs if git_dir != repo.git_dir]
 
 
 @contextmanager
@@ -179,6 +187,7 @@ def _status(repo: Repo) -> tuple[str | None, str | None, set[str], set[str], set
     head, branch, listed = worktree.porcelain(repo, "-uall", "--ignored=matching", "--ignore-submodules=dirty")
     dirty, untracked, ignored = set(), set(), set()
     staged: dict[str, tuple[str, ...]] = {}
+    own_output = OwnOutput()
     for entry in listed:
         path = entry[2:]
         if entry[0] == "1":
@@ -197,21 +206,13 @@ def _status(repo: Repo) -> tuple[str | None, str | None, set[str], set[str], set
             staged[path] = tuple(f"{facts[2 + n]} {facts[6 + n]} {n}" for n in (1, 2, 3) if facts[2 + n] != ABSENT)
         elif entry[0] in "?!" and (litter := _LITTER.search(path)):
             ignored.add(path[: litter.end()])
-        elif entry[0] == "?" and _is_our_output(f"{repo.root}/{path}"):
+        elif entry[0] == "?" and own_output.holds(f"{repo.root}/{path}"):
             ignored.add(path)
         elif entry[0] == "?" and not path.endswith("/"):
             untracked.add(path)
         elif entry[0] in "?!":  # An untracked folder is a nested repository.
             ignored.add(path)
     return head, branch, dirty, untracked, ignored, staged
-
-
-def _is_our_output(path: str) -> bool:
-    """As after `2> loop.log`. It grows while we work, and is no one's edit."""
-    with suppress(OSError):
-        facts = os.lstat(path)
-        return any(os.path.samestat(facts, os.fstat(descriptor)) for descriptor in (1, 2))
-    return False
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

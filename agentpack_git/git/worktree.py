@@ -72,6 +72,25 @@ def status(repo: Repo) -> Status:
     return Status(head, branch, tuple(changes.values()))
 
 
+def dirty_submodules(repo: Repo) -> list[str]:
+    """Those with uncommitted changes to tracked files, unless the user has told Git to ignore that."""
+    listed = porcelain(repo, "-uno")[2] if (repo.root / ".gitmodules").exists() else []
+    # The third field is "S" with a letter or a dot for: a new commit, modified files, untracked files.
+    return [entry.split(" ", 8)[8] for entry in listed if entry[0] == "1" and entry[5] == "S" and entry[7] == "M"]
+
+
+def checkouts(repo: Repo) -> dict[str, str]:
+    """The root of each work tree, with its branch or ""."""
+    found: dict[str, str] = {}
+    root = ""
+    for line in os.fsdecode(repo.run("worktree", "list", "--porcelain")).split("\n"):
+        if line.startswith("worktree "):
+            found[root := line.removeprefix("worktree ")] = ""
+        elif line.startswith("branch refs/heads/"):
+            found[root] = line.removeprefix("branch refs/heads/")
+    return found
+
+
 def read_index(repo: Repo) -> Index:
     blobs, unwatched, submodules = {}, set(), set()
     for entry in fields(repo.run("ls-files", "--stage", "-v", "-z")):

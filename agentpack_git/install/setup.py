@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agentpack_git import trust
 from agentpack_git.errors import AgentpackError, RepositoryError
-from agentpack_git.git import notes
+from agentpack_git.git import notes, worktree
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.index.cache import shared_path
 from agentpack_git.install import journal, scripts, shims, wiring
@@ -137,13 +137,12 @@ def _take_back(repo: Repo, undo: Iterable[Change]) -> None:
 def _work_trees(repo: Repo) -> list[Repo]:
     """This work tree, and the others that share its hooks and are still where Git last saw them."""
     trees = {repo.root: repo}
-    for line in repo.run("worktree", "list", "--porcelain").split(b"\n"):
-        if line.startswith(b"worktree "):
-            with suppress(RepositoryError):
-                tree = discover(os.fsdecode(line.removeprefix(b"worktree ")))
-                # Another repository may have taken the place of one that was deleted.
-                if tree.common_dir == repo.common_dir:
-                    trees.setdefault(tree.root, tree)
+    for root in worktree.checkouts(repo):
+        with suppress(RepositoryError):
+            tree = discover(root)
+            # Another repository may have taken the place of one that was deleted.
+            if tree.common_dir == repo.common_dir:
+                trees.setdefault(tree.root, tree)
     return list(trees.values())
 
 

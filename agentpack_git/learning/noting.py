@@ -65,12 +65,9 @@ def note_outcome(judged: Judged, time: float) -> str:
 
 
 def note_loops(repo: Repo, commit: commits.Detail, branch: str | None, before: float) -> str:
-    """The loops that began `before` the commit and whose work it takes, or that changed nothing."""
-    state, paths = State(repo.root), {path for edit in commit.edits for path in (edit.path, edit.old_path)}
-    waiting = (loop for loop in loops.waiting(state, branch) if loop.time <= before)
-    taken = [loop for loop in waiting if not loop.paths or paths.intersection(loop.paths)]
+    taken = loops.taken_by(repo, commit, branch, before)
     reason = ledger.write(repo, ledger.LOOPS, {commit.oid: list(map(ledger.encode, taken))})
-    loops.mark_noted(state, (loop.id for loop in taken))
+    loops.mark_noted(State(repo.root), (loop.id for loop in taken))
     return reason
 
 

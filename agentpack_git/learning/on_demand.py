@@ -44,10 +44,12 @@ def learn(repo: Repo, since: str | None = None, progress: Progress = silent) -> 
 
     studied = []
     for commit in commits.details(repo, oids):
-        unjudged = commit.oid in own and commit.oid not in packed and origin.is_own_work(commit)
+        made_here = commit.oid in own and origin.is_own_work(commit)
+        unjudged = made_here and commit.oid not in packed
         studied.append(noting.judge(Work.of_commit(corpus, commit), task if unjudged else None))
         if unjudged:
             noting.note_outcome(studied[-1], time.time())
+        if made_here:  # Also where the hooks have run: a runner's own commit comes before its loop's record.
             noting.note_loops(repo, commit, corpus.branch, commit.time + 1)
     studied.append(noting.judge(Work.in_progress(corpus, head), task))
     taught = noting.note_lessons(corpus, head, studied, progress)

@@ -43,6 +43,13 @@ def clear_patches(state: State) -> None:
         state.remove(f"{PATCHES}/{file.name}")
 
 
+def irrecoverable(repo: Repo, step: Step, before: Snapshot) -> tuple[Finding, ...]:
+    """Ignored files that the runner deleted. Ignored folders are mostly builds and caches, which come and go."""
+    gone = [path for path in before.ignored if not path.endswith("/") and not os.path.lexists(repo.root / path)]
+    message = f"in iteration {step.number} the runner deleted ignored files, which no snapshot holds: {listed(gone)}"
+    return (Finding(MEDIUM, "ignored_deleted", "", one_line(redact(message), 400)),) if gone else ()
+
+
 def misreported(repo: Repo, claim: Claim | None, step: Step) -> tuple[Finding, ...]:
     if claim is None:
         return ()

@@ -146,7 +146,7 @@ class _Run:
             attempt = self._attempt(text)
         with self._phase("snapshot", "after the runner"):
             self.latest = after = snapshot.take(self.repo, before)
-            step = self._account(changes.observe(self.repo, step, before, after), attempt, text)
+            step = self._account(changes.observe(self.repo, step, before, after), before, attempt, text)
 
         end = self._identity(after)
         ending = _head_moved(before, after) or self._failed(attempt)
@@ -207,7 +207,7 @@ class _Run:
         self.watch(0)
         return attempt
 
-    def _account(self, step: Step, attempt: Attempt, text: str) -> Step:
+    def _account(self, step: Step, before: Snapshot, attempt: Attempt, text: str) -> Step:
         """Save the step with what the runner said and cost."""
         spent, claim = attempt.tokens, attempt.claim
         if spent is None and attempt.outcome.status not in (process.NOT_FOUND, process.NOT_RUNNABLE):
@@ -218,7 +218,7 @@ class _Run:
             record=replace(step.record, tokens=spent or 0),
             said=claim.summary if claim else "",
             log=attempt.log,
-            flags=changes.misreported(self.repo, claim, step),
+            flags=changes.misreported(self.repo, claim, step) + changes.irrecoverable(self.repo, step, before),
         )
         self._save(step)
         changes.write_patch(self.repo, step, step.record.after)

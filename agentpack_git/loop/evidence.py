@@ -2,10 +2,12 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from heapq import merge
 
 from agentpack_git.errors import GitError
+from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import View
 from agentpack_git.git.trees import differing, entries
@@ -15,8 +17,10 @@ from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.watchdog import Watch
 from agentpack_git.records.codec import dump, load, short_id
 from agentpack_git.records.loop import CheckResult
+from agentpack_git.state import State
 
 FILE = "evidence.jsonl"
+TIMED_OUT = "timed out after"
 _FAILURE_TOKENS = 2000
 _CANDIDATES = 20
 """How many of a check's latest runs are compared with a tree, file by file."""
@@ -36,6 +40,10 @@ class Evidence:
     """The tree's untracked files: those from before the task, and those that the task made."""
     byproducts: tuple[str, ...] = ()
     """The untracked files that checks have made, such as reports. They are no part of anyone's work."""
+    settled: str = ""
+    """The tree after the checks, which holds the by-products as they were left."""
+    dirty_submodules: tuple[str, ...] = ()
+    """No tree holds their edits, so a run that saw any says nothing about its tree later."""
     v: int = 1
 
 
@@ -63,7 +71,7 @@ def verify(
             return Verification(tuple(found), "", True)
         check = done.record
         result = CheckResult(check.command, check.status, tree, check.seconds, check.signature)
-        headline = f"timed out after {timeout:g}s" if done.outcome.timed_out else check.headline
+        headline = f"{TIMED_OUT} {timeout:g}s" if done.outcome.timed_out else check.headline
         found.append(Evidence(result, short_id(command), round(time.time(), 3), headline, check.failures, check.log))
         if not check.passed:
             outputs.append(f"$ {check.command}\n{check.summary.rstrip()}")
@@ -76,26 +84,36 @@ def record(repo: Repo, found: Iterable[Evidence], tested: View, settled: View, o
     made = {path for path in set(settled.untracked) - set(tested.untracked) if not is_program(path)}
     made |= byproducts(repo) & set(settled.untracked)
     fresh = () if older is None else tuple(path for path in tested.untracked if path not in older and path not in made)
+    dirty = tuple(worktree.dirty_submodules(repo))
     for evidence in found:
         whole = replace(evidence, predating=tuple(sorted(older or ())), fresh=fresh, byproducts=tuple(sorted(made)))
+        whole = replace(whole, settled=settled.tree, dirty_submodules=dirty)
         store.folder(repo).append_log(FILE, dump(whole), limit=1 << 20)
 
 
-def newest_first(repo: Repo) -> list[Evidence]:
-    return [found for entry in reversed(store.folder(repo).read_log(FILE)) if (found := load(Evidence, entry))]
+def newest_first(repo: Repo, *, everywhere: bool = False) -> list[Evidence]:
+    """This work tree's, or that of all."""
+    folders = [store.folder(repo), *(store.other_folders(repo) if everywhere else ())]
+    return list(merge(*map(_stored_in, folders), key=lambda evidence: -evidence.time))
 
 
 def latest(repo: Repo) -> Evidence | None:
-    return next(filter(None, (load(Evidence, entry) for entry in reversed(store.folder(repo).read_log(FILE)))), None)
+    return next(_stored_in(store.folder(repo)), None)
 
 
 def byproducts(repo: Repo) -> set[str]:
     return set(found.byproducts) if (found := latest(repo)) else set()
 
 
-def lookup(repo: Repo, commands: Iterable[str], tree: str, *, pushed: bool = False) -> dict[str, Evidence]:
-    """The latest run of each command on this tree. A `pushed` tree may lack what was untracked before the task."""
-    known, found = newest_first(repo), {}
+def lookup(
+    repo: Repo, commands: Iterable[str], tree: str, *, pushed: bool = False, to_report: bool = False
+) -> dict[str, Evidence]:
+    """The latest run of each command on this tree; unless it is only `to_report`, the latest that can be relied on.
+
+    A `pushed` tree may lack what was untracked before the task, and may have been checked in another work tree.
+    """
+    known = [one for one in newest_first(repo, everywhere=pushed) if to_report or not one.dirty_submodules]
+    found = {}
     for command in commands:
         runs = [evidence for evidence in known if evidence.key == short_id(command)]
         for place, evidence in enumerate(runs):
@@ -130,11 +148,18 @@ def is_program(path: str) -> bool:
     )
 
 
+def _stored_in(folder: State) -> Iterator[Evidence]:
+    return filter(None, (load(Evidence, entry) for entry in reversed(folder.read_log(FILE))))
+
+
 def _covers(repo: Repo, evidence: Evidence, tree: str, pushed: bool) -> bool:
     if not evidence.byproducts and not (pushed and evidence.predating):
         return False
     try:
-        rest = differing(repo, evidence.result.tree, tree) - set(evidence.byproducts)
+        rest, held = differing(repo, evidence.result.tree, tree), entries(repo, tree)
+        # One that someone has edited since may be what a check reads, such as its expected output.
+        left = entries(repo, evidence.settled or evidence.result.tree) if held.keys() & evidence.byproducts else {}
     except GitError:  # That tree has been pruned.
         return False
-    return not rest or (pushed and rest <= set(evidence.predating) and rest.isdisjoint(entries(repo, tree)))
+    rest -= {path for path in evidence.byproducts if held.get(path) in (None, left.get(path))}
+    return not rest or (pushed and rest <= set(evidence.predating) and rest.isdisjoint(held))

@@ -69,9 +69,8 @@ def _finish(repo: Repo, request: Request, since: str | None, listen: Listener) -
     loops += [
         journal
         for journal in journals.every(repo)
-        if journal.branch == view.branch
-        and not (task and (journal.finished or journal.task_id == task.id))
-        and gate.holds_work_of(repo, journal, base, paths)
+        if not (task and (journal.finished or journal.task_id == task.id))
+        and gate.holds_work_of(repo, journal, view.branch, base, view.tree, paths)
     ]
     began = min((journal.created for journal in loops), default=None)
     older = None if began is None else evidence.predating(repo, view, began, loops)
@@ -107,11 +106,12 @@ def _finish(repo: Repo, request: Request, since: str | None, listen: Listener) -
         overrides=tuple(flag for flag, given in used.items() if given),
         summary=one_line(redact(request.summary), 1000),
     )
+    chief = loops[0] if loops else None
     with suppress(StateError):
-        result = replace(result, criteria=papers.write_evidence(repo, own, view.tree, commands, found, assessed))
+        result = replace(result, criteria=papers.write_evidence(repo, chief, view.tree, commands, found, assessed))
     if result.ok:
         _accept(repo, result, task, loops)
-    _log(repo, result, loops[0] if loops else Journal("", "", view.branch, view.head, 0, 0))
+    _log(repo, result, chief or Journal("", "", view.branch, view.head, 0, 0))
     return result
 
 

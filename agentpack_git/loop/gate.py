@@ -9,7 +9,7 @@ from agentpack_git.config import Settings
 from agentpack_git.git import history, snapshot_tree, trees
 from agentpack_git.git.repo import Repo, fields
 from agentpack_git.git.snapshot_tree import View
-from agentpack_git.loop import evidence, risk, store, watchdog
+from agentpack_git.loop import evidence, risk, store, tracing, watchdog
 from agentpack_git.loop.evidence import Evidence
 from agentpack_git.loop.journal import LIFETIME, Journal
 from agentpack_git.loop.timeline import Listener, LoopEvent
@@ -54,9 +54,13 @@ def unpublished(repo: Repo, tip: str, *known: str) -> Unpublished:
     return Unpublished(base, frozenset(fields(output)), len(commits) - len(edge))
 
 
-def holds_work_of(repo: Repo, journal: Journal, base: str | None, paths: Collection[str]) -> bool:
-    """Whether changes to `paths` since `base` take in a loop's work."""
+def holds_work_of(
+    repo: Repo, journal: Journal, branch: str | None, base: str | None, tree: str, paths: Collection[str]
+) -> bool:
+    """Whether a branch's changes to `paths`, from `base` to `tree`, take in a loop's work."""
     if time.time() - journal.updated > LIFETIME or journal.paths.isdisjoint(paths):
+        return False
+    if journal.branch != branch and not tracing.survives(repo, journal.iterations, tree, paths):
         return False
     if not base or not journal.head or history.merge_base(repo, journal.head, base) != journal.head:
         return True
@@ -97,8 +101,10 @@ def run_checks(
 def failed(found: Mapping[str, Evidence]) -> Iterator[Blocker]:
     for command, proof in found.items():
         if not proof.result.passed:
+            limit = ", or allow longer with `git config agentpack.loop.timeout SECONDS`"
+            limit *= proof.headline.startswith(evidence.TIMED_OUT)
             log = f"; its output is in {proof.log}" * bool(proof.log)
-            yield Blocker("verification_failed", f"{code(command)} failed: {proof.headline}", f"fix it{log}")
+            yield Blocker("verification_failed", f"{code(command)} failed: {proof.headline}", f"fix it{limit}{log}")
 
 
 def stopped(journals: Iterable[Journal], *, waived: bool = False) -> Iterator[Blocker]:
@@ -114,6 +120,8 @@ def stopped(journals: Iterable[Journal], *, waived: bool = False) -> Iterator[Bl
             if changed := [step.number for step in steps if step.changed]:
                 force = " --force" * (journal.runs[-1].stop_reason == Stop.HEAD_MOVED)
                 hint += f", or run `git agentpack loop-rollback --iteration {changed[0]}{force}`"
+            elif not journal.paths:
+                hint += ", or give the task up with `git agentpack task clear`"
             yield Blocker(
                 "loop_stopped",
                 f"the loop stopped with {journal.runs[-1].stop_reason}, and was not verified or rolled back since",
@@ -123,7 +131,8 @@ def stopped(journals: Iterable[Journal], *, waived: bool = False) -> Iterator[Bl
 
 def risky(repo: Repo, findings: Iterable[Finding], since: str = "") -> Iterator[Blocker]:
     """The high findings that no one has accepted."""
-    allowed = [(entry.get("path"), entry.get("blob")) for entry in store.folder(repo).read_log(_ALLOWED)]
+    folders = (store.folder(repo), *store.other_folders(repo))
+    allowed = [(entry.get("path"), entry.get("blob")) for folder in folders for entry in folder.read_log(_ALLOWED)]
     for finding in findings:
         if finding.level == risk.HIGH and (finding.path, finding.blob) not in allowed:
             hint = f"undo that, or accept it with `git agentpack finish {since}{ALLOW_HIGH_RISK}`"

@@ -7,6 +7,7 @@ from agentpack_git.loop import store
 from agentpack_git.records.codec import dump, load
 from agentpack_git.records.loop import Finding, IterationRecord, LoopRecord, Stop
 from agentpack_git.records.task import TaskRecord
+from agentpack_git.state import State
 
 FOLDER = "journals"
 PASSED, FAILED = "passed", "failed"
@@ -101,6 +102,11 @@ class Journal:
         return {path for step in self.kept for path in step.record.paths}
 
     @property
+    def iterations(self) -> list[IterationRecord]:
+        """Of the kept steps."""
+        return [step.record for step in self.kept]
+
+    @property
     def unproven(self) -> list[Step]:
         """The kept iterations since the last that passed, if the loop stopped badly and nothing has settled that."""
         if self.finished or not self.runs or self.runs[-1].stop_reason == Stop.READY_TO_FINISH:
@@ -121,7 +127,15 @@ def of_task(repo: Repo, task: TaskRecord) -> Journal:
 
 def every(repo: Repo) -> list[Journal]:
     """This work tree's journals, the latest first. Damaged ones and those of later releases are passed over."""
-    folder = store.folder(repo)
+    return _stored_in(store.folder(repo))
+
+
+def elsewhere(repo: Repo) -> list[Journal]:
+    """Those of the other work trees, whose branches can be pushed from here. What runs there is in no one's way."""
+    return [replace(journal, running=None) for folder in store.other_folders(repo) for journal in _stored_in(folder)]
+
+
+def _stored_in(folder: State) -> list[Journal]:
     found = (load(Journal, folder.read_json(name(file.stem))) for file in folder.path(FOLDER).glob("*.json"))
     return sorted(filter(None, found), key=lambda journal: -journal.updated)
 

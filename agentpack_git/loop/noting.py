@@ -3,22 +3,36 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
+from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
+from agentpack_git.loop import tracing
 from agentpack_git.records.codec import dump, load
-from agentpack_git.records.loop import LoopRecord
+from agentpack_git.records.loop import LoopRecord, Stop
 from agentpack_git.state import State
 
 _WAITING, _WITHDRAWN = "loop_notes/waiting", "loop_notes/withdrawn"
 
 
-def waiting(state: State, branch: str | None, paths: Collection[str] | None = None) -> list[LoopRecord]:
-    """The branch's loops that wait for a commit, oldest first. With a commit's `paths`, those whose work it touches."""
+def waiting(state: State) -> list[LoopRecord]:
+    """Oldest first."""
     found = (
         load(LoopRecord, state.read_json(f"{_WAITING}/{file.name}")) for file in state.path(_WAITING).glob("*.json")
     )
-    mine = (loop for loop in found if loop and loop.branch == branch)
-    taken = (loop for loop in mine if paths is None or any(path in paths for path in loop.paths))
-    return sorted(taken, key=lambda loop: loop.time)
+    return sorted(filter(None, found), key=lambda loop: loop.time)
+
+
+def taken_by(repo: Repo, commit: commits.Detail, branch: str | None, before: float) -> list[LoopRecord]:
+    """The waiting loops that began `before` the commit, and whose work it takes."""
+    paths = {path for edit in commit.edits for path in (edit.path, edit.old_path)}
+
+    def is_taken(loop: LoopRecord) -> bool:
+        # A commit's time is in whole seconds, so it may seem later than a loop that began from it.
+        if paths.isdisjoint(loop.paths) or (loop.head and commits.reachable(repo, [commit.oid], loop.head)):
+            return False
+        kept = [iteration for iteration in loop.timeline if iteration.outcome != Stop.OSCILLATION]
+        return loop.branch == branch or tracing.survives(repo, kept, commit.oid, paths)
+
+    return [loop for loop in waiting(State(repo.root)) if loop.time <= before and is_taken(loop)]
 
 
 def mark_noted(state: State, ids: Iterable[str]) -> None:

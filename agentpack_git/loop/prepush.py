@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from agentpack_git import config
 from agentpack_git.errors import SettingsError
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import own_folder
+from agentpack_git.git.snapshot_tree import other_folders, own_folder
 
 _NOTHING = "0" * 40
 
@@ -29,22 +29,29 @@ def check(repo: Repo, updates: str, tell: Callable[[str], object] | None = None)
     ]
     if not pushed:
         return PushVerdict(True)
-    looped = any(own_folder(repo).glob("journals/*.json"))
-    try:
-        settings = config.load(repo, needed=("verify", "finish.pre_push"))
-    except SettingsError as error:
-        # Breaking the settings must not be a runner's way past its checks.
-        said = f"{'error' if looped else 'warning'}: no check was run on this push: {error.message}"
-        return PushVerdict(not looped, (said, f"hint: {error.hint}"))
-    if settings.pre_push == "off" or not (settings.verify or looped):
+    looped = any(any(folder.glob("journals/*.json")) for folder in (own_folder(repo), *other_folders(repo)))
+    settings, broken = _settings(repo)
+    if settings.pre_push == "off":
         return PushVerdict(True)
+    lines = [f"warning: no check was run on this push: {broken.message}", f"hint: {broken.hint}"] if broken else []
+    if not (settings.verify or looped):
+        return PushVerdict(True, tuple(lines))
     from agentpack_git.loop.tips import Update, judge
 
-    warnings, blocked = judge(repo, settings, [Update(*update) for update in pushed], tell)
-    lines = [f"warning: {warning}" for warning in warnings]
+    warnings, blocked = judge(repo, settings, [Update(*update) for update in pushed], tell, broken)
+    lines += [f"warning: {warning}" for warning in warnings]
     label = "blocked" if settings.pre_push == "block" else "warning"
     for ref, blocker in blocked:
         lines += [f"{label}: {ref}: {blocker.code}: {blocker.message}", f"hint: {blocker.hint}"]
     if blocked and label == "blocked":
         lines.append("hint: `git push --no-verify` pushes anyway")
     return PushVerdict(not blocked or label != "blocked", tuple(lines))
+
+
+def _settings(repo: Repo) -> tuple[config.Settings, SettingsError | None]:
+    """Where they cannot be read, blank ones. The user's own `warn` or `off` still holds then."""
+    try:
+        return config.load(repo, needed=("verify", "finish.pre_push")), None
+    except SettingsError as error:
+        own = [value.strip().lower() for _, value in repo.config(r"^agentpack\.finish\.pre-?push$")]
+        return config.Settings(pre_push=own[-1] if own[-1:] in (["warn"], ["off"]) else "block"), error

@@ -66,7 +66,7 @@ def _told(step: Step) -> str:
     parts = (
         f"{what}: {step.said}" if step.said else what,
         f"{result}: {step.headline}" if step.headline else result,
-        *(f"Its report was wrong: {flag.message}" for flag in step.flags),
+        *(f"It was flagged: {flag.message}" for flag in step.flags),
         "It was rolled back" * step.rolled_back,
     )
     return " ".join(f"{part.rstrip('.')}." for part in parts if part)

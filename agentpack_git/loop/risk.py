@@ -10,6 +10,8 @@ from functools import cached_property
 from agentpack_git.git import patch
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo
+from agentpack_git.git.snapshot import Snapshot
+from agentpack_git.git.trees import EMPTY_TREE, entries
 from agentpack_git.index import kinds
 from agentpack_git.loop import risk_settings, risk_tests, store
 from agentpack_git.loop.journal import Journal
@@ -94,6 +96,7 @@ def of_loop(repo: Repo, journal: Journal, tree: str) -> list[Finding]:
     steps = journal.kept
     first = store.find(repo, steps[0].before) if journal.paths else None
     found = review(repo, first.tree, tree, journal.paths, journal.checks, journal.packed) if first else []
+    found += _discarded(repo, first, tree, journal.paths) if first else ()
     return found + [flag for step in steps for flag in step.flags]
 
 
@@ -102,6 +105,15 @@ def assess(findings: Iterable[Finding]) -> Risk:
     unique = {(f.level, f.path, f.code, "" if f.path else f.message): f for f in findings}
     ordered = tuple(unique[key] for key in sorted(unique))
     return Risk(ordered[0].level if ordered else "low", ordered)
+
+
+def _discarded(repo: Repo, first: Snapshot, tree: str, paths: Collection[str]) -> Iterator[Finding]:
+    """Uncommitted work that is gone, as after a runner's `git stash`, `git reset --hard` or `git clean`."""
+    committed, was, now = (entries(repo, side) for side in (first.head or EMPTY_TREE, first.tree, tree))
+    held = set(now.values())  # A file that was moved is not lost.
+    for path in paths:
+        if path in was and was[path] != now.get(path) == committed.get(path) and was[path] not in held:
+            yield Finding(MEDIUM, "work_discarded", path, "lost uncommitted work, which `loop-rollback` brings back")
 
 
 def _dangers(change: _Change, removed: Collection[str]) -> Iterator[tuple[str, str]]:

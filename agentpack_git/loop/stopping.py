@@ -64,7 +64,9 @@ def conclude(repo: Repo, journal: Journal, ending: Ending, now: float | None = N
     state, steps = State(repo.root), [step for step in journal.steps if step.loop == journal.running.id]
     last = journal.kept[-1] if journal.kept else None
     tree = _tree(repo, journal)
-    found = evidence.lookup(repo, journal.checks, last.record.after) if last and last.record.after else {}
+    found = (
+        evidence.lookup(repo, journal.checks, last.record.after, to_report=True) if last and last.record.after else {}
+    )
     findings = []
     with suppress(GitError):  # Whatever broke the run must not keep it from ending; `finish` reviews again.
         findings = risk.of_loop(repo, journal, tree)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentpack_git.errors import AgentpackError, StateError
-from agentpack_git.git import snapshot_refs
+from agentpack_git.git import snapshot_refs, snapshot_tree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
 from agentpack_git.git.snapshot_tree import own_folder
@@ -34,6 +34,11 @@ class _Folder(State):
 
 def folder(repo: Repo) -> State:
     return _Folder(own_folder(repo))
+
+
+def other_folders(repo: Repo) -> list[State]:
+    """Those of the other work trees, to read."""
+    return list(map(_Folder, snapshot_tree.other_folders(repo)))
 
 
 def writable(repo: Repo) -> bool:

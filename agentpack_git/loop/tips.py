@@ -2,19 +2,20 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
 from agentpack_git import tasks
 from agentpack_git.config import Settings
-from agentpack_git.errors import StateError
+from agentpack_git.errors import SettingsError, StateError
 from agentpack_git.git import history, snapshot_tree, trees, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import View, covering
 from agentpack_git.git.trees import entries
 from agentpack_git.index import kinds
-from agentpack_git.loop import evidence, gate, noting, recovery, risk, store
+from agentpack_git.loop import evidence, gate, noting, recovery, risk, store, tracing
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.evidence import Evidence
 from agentpack_git.loop.gate import Blocker, Unpublished
@@ -22,6 +23,7 @@ from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.timeline import LoopEvent
 from agentpack_git.loop.wording import listed
 from agentpack_git.state import State
+from agentpack_git.text import quote_path
 
 _SHARE_A_FOLDER = frozenset({"go", "java", "kt", "cs", "swift", "scala"})
 """A file in these languages is built with its neighbours, without being named."""
@@ -36,10 +38,14 @@ class Update:
 
 
 def judge(
-    repo: Repo, settings: Settings, updates: Sequence[Update], tell: Callable[[str], object] | None
+    repo: Repo,
+    settings: Settings,
+    updates: Sequence[Update],
+    tell: Callable[[str], object] | None,
+    broken: SettingsError | None,
 ) -> tuple[list[str], list[tuple[str, Blocker]]]:
-    """The warnings, and each blocker with the name of the ref that it stops."""
-    push = _Push(repo, settings, tell)
+    """The warnings, and each blocker with the name of the ref that it stops. `broken` is why `settings` are blank."""
+    push = _Push(repo, settings, tell, broken)
     tips = {u: tip for u in updates if (tip := repo.ask("rev-parse", "--verify", "--quiet", f"{u.local}^{{commit}}"))}
     blocked = []
     seen: set[str] = set()
@@ -62,8 +68,10 @@ def judge(
 
 
 class _Push:
-    def __init__(self, repo: Repo, settings: Settings, tell: Callable[[str], object] | None) -> None:
-        self.repo, self.settings, self.tell = repo, settings, tell
+    def __init__(
+        self, repo: Repo, settings: Settings, tell: Callable[[str], object] | None, broken: SettingsError | None
+    ) -> None:
+        self.repo, self.settings, self.tell, self.broken = repo, settings, tell, broken
         self.trusted, self.untrusted = gate.configured(repo, settings)
         self.head, self.branch = repo.head(), repo.branch()
         self.warnings: list[str] = []
@@ -83,6 +91,9 @@ class _Push:
         commands = gate.checks_for(self.trusted, loops)
         if not commands and not any(journal.steps for journal in loops):
             return
+        if self.broken:  # Breaking the settings must not be a runner's way past its checks.
+            yield Blocker("unverified", "a loop did this work, and the settings cannot be read", self.broken.hint)
+            return
         if any(journal.running for journal in loops):
             error = store.LoopRunningError()
             yield Blocker("loop_running", error.message, error.hint)
@@ -96,28 +107,36 @@ class _Push:
     def _loops(self, branch: str | None, tip: str, commits: Unpublished) -> list[Journal]:
         """That of the branch's task, those whose work these commits publish, and those whose work they forgot."""
         task, found = tasks.current(State(self.repo.root), branch), []
-        for journal in journals.every(self.repo):
+        for journal in (*journals.every(self.repo), *journals.elsewhere(self.repo)):
             if task and task.id == journal.task_id:
-                if journal.kept or journal.running:
-                    found.append(journal)
-            elif gate.holds_work_of(self.repo, journal, commits.base, commits.paths):
-                if journal.branch == branch or self._was_merged(journal, tip):
-                    found.append(journal)
-            elif journal.branch == branch and self._is_uncommitted(journal):
+                counts = journal.running or (journal.kept and not self._went_elsewhere(journal, tip, commits))
+            else:
+                counts = gate.holds_work_of(self.repo, journal, branch, commits.base, tip, commits.paths) or (
+                    journal.branch == branch == self.branch and self._is_uncommitted(journal)
+                )
+            if counts:
                 found.append(journal)
         return found
 
+    def _went_elsewhere(self, journal: Journal, tip: str, commits: Unpublished) -> bool:
+        """After `git switch -c` and a commit there, the task lives on at a branch that has none of its work."""
+        return (
+            bool(journal.paths)
+            and journal.paths.isdisjoint(commits.paths)
+            and not self._waits_for_a_commit(journal)
+            and not self._is_in_work_tree(journal)
+            and not tracing.survives(self.repo, journal.iterations, tip, journal.paths)
+        )
+
     def _is_uncommitted(self, journal: Journal) -> bool:
         """Any commit ends a finished task, even one that leaves the loop's work lying in the work tree."""
-        waiting = {loop.id for loop in noting.waiting(State(self.repo.root), journal.branch)}
-        if journal.branch != self.branch or waiting.isdisjoint(run.id for run in journal.runs):
-            return False
-        return any(change.path in journal.paths for change in worktree.status(self.repo).changes)
+        return self._waits_for_a_commit(journal) and self._is_in_work_tree(journal)
 
-    def _was_merged(self, journal: Journal, tip: str) -> bool:
-        last = store.find(self.repo, journal.kept[-1].settled or journal.kept[-1].after)
-        made, pushed = entries(self.repo, last.tree) if last else {}, entries(self.repo, tip)
-        return any(path in made and made[path] == pushed.get(path) for path in journal.paths)
+    def _waits_for_a_commit(self, journal: Journal) -> bool:
+        return any(loop.task_id == journal.task_id for loop in noting.waiting(State(self.repo.root)))
+
+    def _is_in_work_tree(self, journal: Journal) -> bool:
+        return not journal.paths.isdisjoint(change.path for change in worktree.status(self.repo).changes)
 
     def _verification(
         self, tip: str, tree: str, commands: Sequence[str], loops: Sequence[Journal], branch: str
@@ -147,20 +166,13 @@ class _Push:
 
         repo = self.repo
         if tip != self.head:
-            switch = (
-                branch
-                if repo.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
-                else f"--detach {tip[:12]}"
-            )
-            return unverified(
-                "it is not checked out", f"run `git switch {switch}` and `git agentpack finish`, then push"
-            )
+            return unverified("it is not checked out here", f"run {_way_to_verify(repo, branch, tip)}, then push")
         if self.busy:
             return unverified(self.busy, "run `git agentpack finish` once that is over, then push")
         view = snapshot_tree.view(repo)
         loose = {*view.untracked, *view.unwatched}
         extra = trees.differing(repo, tree, view.tree)
-        if dirty := extra - loose:
+        if dirty := (extra - loose).union(worktree.dirty_submodules(repo)):
             hint = "commit them, or set them aside with `git stash`; then `git push` runs the checks"
             return unverified(f"there are uncommitted changes: {listed(dirty)}", hint)
         task = tasks.current(State(repo.root), self.branch)
@@ -215,6 +227,13 @@ class _Push:
             # People change the checks' settings as a matter of course; it is a runner that must not.
             findings = [f for f in findings if f.code != risk.CHECK_SETTINGS or f.path in by_loops]
             yield from gate.risky(self.repo, risk.assess(findings).findings, f"--since {base[:12]} ")
+
+
+def _way_to_verify(repo: Repo, branch: str, tip: str) -> str:
+    if root := next((root for root, held in worktree.checkouts(repo).items() if held == branch), None):
+        return f"`git agentpack finish` in {quote_path(root)}"
+    named = repo.ask("rev-parse", "--verify", "--quiet", f"refs/heads/{branch}")
+    return f"`git switch {shlex.quote(branch) if named else f'--detach {tip[:12]}'}` and `git agentpack finish`"
 
 
 def _literal(text: str) -> str:

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from agentpack_git.api import loop
+from agentpack_git.git.repo import discover
+from agentpack_git.loop import prepush
 
 from sandbox import Sandbox
 
@@ -71,6 +73,23 @@ def project(repo):
         },
     )
     return made
+
+
+@pytest.fixture
+def push(project):
+    """What pre-push says about a ref, with `main` already published."""
+    project.git("init", "-q", "--bare", "../remote")
+    project.git("remote", "add", "origin", "../remote")
+    project.git("push", "-q", "origin", "main")
+
+    def judge(ref="refs/heads/main"):
+        remote = project.git("ls-remote", "origin", ref)[:40] or "0" * 40
+        verdict = prepush.check(discover(project.root), f"{ref} {project.git('rev-parse', ref)} {ref} {remote}\n")
+        codes = [line.split(": ")[2] for line in verdict.lines if line.startswith("blocked: ")]
+        assert verdict.ok == (not codes)
+        return codes
+
+    return judge
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Finishing, trusting and pushing."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -23,23 +24,6 @@ def counted(project, tmp_path):
     project.check = f"echo >> {tally}; {project.check}"
     project.git("config", "agentpack.verify", project.check)
     return lambda: len(tally.read_text())
-
-
-@pytest.fixture
-def push(project):
-    """What pre-push says about a ref, with `main` already published."""
-    project.git("init", "-q", "--bare", "../remote")
-    project.git("remote", "add", "origin", "../remote")
-    project.git("push", "-q", "origin", "main")
-
-    def judge(ref="refs/heads/main"):
-        remote = project.git("ls-remote", "origin", ref)[:40] or NONE
-        verdict = prepush.check(discover(project.root), f"{ref} {project.git('rev-parse', ref)} {ref} {remote}\n")
-        codes = [line.split(": ")[2] for line in verdict.lines if line.startswith("blocked: ")]
-        assert verdict.ok == (not codes)
-        return codes
-
-    return judge
 
 
 def test_from_a_task_to_a_push_through_the_real_hooks(project, push, monkeypatch):
@@ -247,8 +231,10 @@ def test_an_override_after_the_commit_reaches_the_loops_note(project, monkeypatc
     assert [run["overrides"] for run in project.json("show")["loops"]] == [["--allow-high-risk"]]
 
 
-@pytest.mark.parametrize(("runner", "ending"), [("true", "pass"), ("echo x >> calc.py; git commit -qam x", "--force`")])
-def test_a_stopped_loops_hint_names_only_a_rollback_that_works(project, runner, ending):
+@pytest.mark.parametrize(
+    ("runner", "ending"), [("true", "task clear`"), ("echo x >> calc.py; git commit -qam x", "--force`")]
+)
+def test_a_stopped_loops_hint_names_only_a_way_out_that_works(project, runner, ending):
     project.loop(runner)
     (hint,) = [blocker.hint for blocker in project.finish().blockers if blocker.code == "loop_stopped"]
     assert hint.endswith(ending)
@@ -261,6 +247,48 @@ def test_a_retired_lesson_is_not_reported_as_learned(project):
     assert project.finish(verify=["true"]).lessons == ()
 
 
-def test_the_loops_own_log_is_not_the_runners_work(project):
-    line = "git agentpack work x --run --runner true --verify false --json 2> loop.log"
-    assert json.loads(project.call("sh", "-c", line, status=1).stdout)["stop_reason"] == "no_diff_change"
+@pytest.mark.parametrize("sink", ["> loop.log", "| tee loop.log", "| cat | tee -a loop.log"])
+def test_the_loops_own_log_is_not_the_runners_work(project, sink):
+    if "|" in sink and not Path("/proc/self/fd").exists():
+        pytest.skip("no /proc")
+    runner = "until grep -q run: loop.log; do sleep 0.01; done"
+    work = f"until test -e loop.log; do sleep 0.01; done; git agentpack work x --run --runner '{runner}' --verify false"
+    project.call("sh", "-c", f"({work} 2>&1) {sink}", status=None)
+    assert "no_diff_change after 1 iteration" in project.read("loop.log")
+
+
+def test_a_file_that_a_check_made_is_checked_again_once_it_is_edited(project, push):
+    project.git("config", "agentpack.verify", "test -e golden.txt || echo right > golden.txt; grep right golden.txt")
+    assert project.finish().ok
+    project.commit("edit what is expected", {"golden.txt": "wrong"})
+    assert push() == project.blockers() == ["verification_failed"]
+
+
+def test_a_fix_inside_a_submodule_has_to_be_committed_too(project, push, tmp_path):
+    type(project).init(tmp_path / "lib").commit("start", {"value": "wrong"})
+    project.git("submodule", "-q", "add", tmp_path / "lib", "lib")
+    project.commit("use it")
+    project.git("config", "agentpack.verify", "grep right lib/value")
+    project.write({"lib/value": "right"})
+    assert project.finish().ok
+    assert push() == ["unverified"]
+    project.git("-C", "lib", "stash", "-q")
+    assert push() == ["verification_failed"]
+
+
+def test_broken_settings_stop_only_a_loops_work_and_only_while_pushes_are_checked(project, push):
+    project.loop(project.fix)
+    project.commit("fix", {"agentpack.yml": "verify: ["})
+    assert push() == ["unverified"]
+    project.git("config", "agentpack.finish.prePush", "warn")
+    assert push() == []
+    project.git("config", "--unset", "agentpack.finish.prePush")
+    project.git("push", "-q", "origin", "main")
+    project.run("task", "clear")
+    project.commit("docs", {"README.md": "more"})
+    assert push() == []
+
+
+def test_a_check_that_runs_out_of_time_names_the_setting(project):
+    project.git("config", "agentpack.loop.timeout", "1")
+    assert "agentpack.loop.timeout" in project.finish(verify=["sleep 300"]).blockers[0].hint

@@ -157,17 +157,26 @@ def test_a_runner_that_cleans_everything_can_still_be_rolled_back(project):
     before = project.everything()
     result = project.loop(f"git reset -q --hard; git clean -qfdx; git gc -q --prune=now; {project.fix}")
     assert result.ok
+    discarded = [finding.path for finding in result.record.risk.findings if finding.code == "work_discarded"]
+    assert discarded == ["README.md", "new.txt", "notes.txt"]
     assert project.json("task", "show")["id"] == result.record.task_id
     project.git("gc", "-q", "--prune=now")
     project.roll_back()
     assert project.everything() == before
 
 
+def test_an_ignored_file_that_the_runner_deleted_is_reported(project):
+    project.leave_work_in_progress()
+    (finding,) = project.loop(f"{project.fix}; rm .env").record.risk.findings
+    assert (finding.code, ".env" in finding.message) == ("ignored_deleted", True)
+
+
 @pytest.mark.parametrize("hanging", ["runner", "check"])
 def test_a_timeout_ends_the_whole_group(project, tmp_path, eventually, hanging):
     hang = f"sleep 300 & echo $! > {tmp_path}/child; wait"
     runner, check = (hang, "true") if hanging == "runner" else (project.fix, hang)
-    result = project.loop(runner, verify=[check], timeout=1, max_iterations=1)
+    # The same limit holds for the shell that has to start first, also on a busy machine.
+    result = project.loop(runner, verify=[check], timeout=4, max_iterations=1)
     assert result.stop_reason == ("runner_timeout" if hanging == "runner" else "max_iterations_reached")
     eventually(lambda: not is_running((tmp_path / "child").read_text()))
 
@@ -210,14 +219,13 @@ def test_only_work_that_stands_waits_for_a_note(project):
     state = State(project.root)
     project.loop("true")
     result = project.loop(project.fix)
-    assert noting.waiting(state, "main") == [result.record]
-    assert noting.waiting(state, "other") == noting.waiting(state, "main", ["README.md"]) == []
+    assert noting.waiting(state) == [result.record]
     project.roll_back()
-    assert noting.waiting(state, "main") == []
+    assert noting.waiting(state) == []
     project.roll_back(undo=True)
-    assert noting.waiting(state, "main") == [result.record]
+    assert noting.waiting(state) == [result.record]
     noting.mark_noted(state, [result.record.id])
-    assert noting.waiting(state, "main") == []
+    assert noting.waiting(state) == []
 
 
 def test_text_stays_text_and_secrets_are_masked(project):

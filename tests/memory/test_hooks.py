@@ -146,7 +146,7 @@ def test_a_commit_takes_its_loop_and_ends_a_finished_task(hooked):
     noting.offer(state, replace(loop, paths=("shop/invoice.py",)))
     hooked.commit("Work", hooked.touch("shop/invoice.py"))
     assert [loop["iterations"] for loop in memory.show(cwd=hooked.root).loops] == [2]
-    assert tasks.current(state, "main") is None and noting.waiting(state, "main") == []
+    assert tasks.current(state, "main") is None and noting.waiting(state) == []
     hooked.commit("Later", hooked.touch("shop/invoice.py"))
     assert hooked.notes("packs") == hooked.notes("loops") == []
 
