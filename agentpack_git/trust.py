@@ -23,6 +23,10 @@ def committed(settings: Settings, field: str) -> tuple[str, ...]:
     return settings.verify if field == "verify" else tuple(filter(None, [settings.runner]))
 
 
+def any_granted(repo: Repo) -> bool:
+    return bool(_recorded(repo))
+
+
 def grant(repo: Repo, commands: Iterable[str]) -> None:
     # Earlier grants stay, since another branch may still have the earlier command.
     for digest in sorted(set(map(_digest, commands)) - _recorded(repo)):
@@ -30,7 +34,7 @@ def grant(repo: Repo, commands: Iterable[str]) -> None:
 
 
 def revoke(repo: Repo) -> None:
-    if _recorded(repo):
+    if any_granted(repo):
         repo.run("config", "--local", "--unset-all", _KEY)
 
 

@@ -86,7 +86,7 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
 
     steps = _steps(repo, undo) + [f"remove the config hook for {hook}" for hook in configured]
     steps += [f"remove {_shown(repo, path)}" for path in own] + [f"delete {ref}" for ref in refs]
-    trusted = purge and repo.ask("config", "--local", "--get", "agentpack.trusted") is not None
+    trusted = purge and trust.any_granted(repo)
     steps += ["withdraw the trust in committed commands"] * trusted
     if not dry_run:
         _take_back(repo, undo)

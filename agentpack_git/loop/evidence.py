@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from heapq import merge
+from pathlib import Path
 
 from agentpack_git.errors import GitError
 from agentpack_git.git import worktree
-from agentpack_git.git.repo import Repo
+from agentpack_git.git.repo import Repo, discover
 from agentpack_git.git.snapshot_tree import View
 from agentpack_git.git.trees import differing, entries
 from agentpack_git.index import kinds
@@ -43,7 +44,7 @@ class Evidence:
     settled: str = ""
     """The tree after the checks, which holds the by-products as they were left."""
     dirty_submodules: tuple[str, ...] = ()
-    """No tree holds their edits, so a run that saw any says nothing about its tree later."""
+    """Those edited since the task began. No tree holds their edits, so this run says nothing about its tree later."""
     v: int = 1
 
 
@@ -84,7 +85,7 @@ def record(repo: Repo, found: Iterable[Evidence], tested: View, settled: View, o
     made = {path for path in set(settled.untracked) - set(tested.untracked) if not is_program(path)}
     made |= byproducts(repo) & set(settled.untracked)
     fresh = () if older is None else tuple(path for path in tested.untracked if path not in older and path not in made)
-    dirty = tuple(worktree.dirty_submodules(repo))
+    dirty = tuple(path for path in worktree.dirty_submodules(repo) if path not in (older or ()))
     for evidence in found:
         whole = replace(evidence, predating=tuple(sorted(older or ())), fresh=fresh, byproducts=tuple(sorted(made)))
         whole = replace(whole, settled=settled.tree, dirty_submodules=dirty)
@@ -129,7 +130,10 @@ def wanting(commands: Iterable[str], found: Mapping[str, Evidence]) -> list[str]
 
 
 def predating(repo: Repo, view: View, began: float, journals: Sequence[Journal]) -> set[str]:
-    """The files that Git does not watch, that were there before the task `began`, and that are no part of its work."""
+    """What no commit would hold, was there before the task `began`, and is no part of its work.
+
+    That is files that Git does not watch, and submodules for their uncommitted changes.
+    """
     known = {path: entry for journal in journals for path, entry in journal.untracked.items()}
     worked_on = {path for journal in journals for path in journal.paths}
     held, older = entries(repo, view.tree), set()
@@ -139,7 +143,14 @@ def predating(repo: Repo, view: View, began: float, journals: Sequence[Journal])
                 older.add(path)
         elif os.path.lexists(repo.root / path) and os.lstat(repo.root / path).st_ctime < began:
             older.add(path)
-    return older
+    return older | {path for path in worktree.dirty_submodules(repo) if _last_edit(repo.root / path) < began}
+
+
+def _last_edit(submodule: Path) -> float:
+    """A deletion shows in the time of a folder."""
+    changed = (change.path for change in worktree.status(discover(submodule)).changes if change.state != "untracked")
+    places = (next(filter(os.path.lexists, (submodule / path, *(submodule / path).parents))) for path in changed)
+    return max((place.lstat().st_ctime for place in places), default=0.0)
 
 
 def is_program(path: str) -> bool:

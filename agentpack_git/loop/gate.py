@@ -2,16 +2,23 @@
 
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from agentpack_git import trust
+from agentpack_git import config, trust
 from agentpack_git.config import Settings
+from agentpack_git.errors import SettingsError
 from agentpack_git.git import history, snapshot_tree, trees
+from agentpack_git.git.commits import blobs_at
+from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo, fields
 from agentpack_git.git.snapshot_tree import View
 from agentpack_git.loop import evidence, risk, store, tracing, watchdog
 from agentpack_git.loop.evidence import Evidence
 from agentpack_git.loop.journal import LIFETIME, Journal
+from agentpack_git.loop.risk_settings import SETTINGS_FILES
 from agentpack_git.loop.timeline import Listener, LoopEvent
 from agentpack_git.loop.wording import code, described
 from agentpack_git.records.loop import Finding, Stop
@@ -71,6 +78,19 @@ def configured(repo: Repo, settings: Settings) -> tuple[tuple[str, ...], tuple[s
     """The settings' checks: those that may run, and those that wait for trust."""
     untrusted = trust.untrusted(repo, settings, "verify")
     return tuple(command for command in settings.verify if command not in untrusted), untrusted
+
+
+def committed_in(repo: Repo, commit: str) -> tuple[str, ...]:
+    """The trusted checks of a commit's own settings, which the work tree may not have."""
+    blobs = blobs_at(repo, commit, SETTINGS_FILES)
+    if not blobs:
+        return ()
+    with TemporaryDirectory() as folder, suppress(SettingsError):
+        root = Path(folder).resolve()
+        for name, blob in blobs.items():
+            (root / name).write_bytes(read_blob(repo, blob) or b"")
+        return configured(repo, config.load(replace(repo, root=root), needed=("verify",)))[0]
+    return ()
 
 
 def checks_for(trusted: Sequence[str], journals: Sequence[Journal]) -> tuple[str, ...]:

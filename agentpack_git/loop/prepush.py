@@ -1,9 +1,9 @@
 """The pre-push hook's way in. Most pushes have nothing to check, and find that out without the loop's imports."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from agentpack_git import config
+from agentpack_git import config, trust
 from agentpack_git.errors import SettingsError
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import other_folders, own_folder
@@ -31,10 +31,15 @@ def check(repo: Repo, updates: str, tell: Callable[[str], object] | None = None)
         return PushVerdict(True)
     looped = any(any(folder.glob("journals/*.json")) for folder in (own_folder(repo), *other_folders(repo)))
     settings, broken = _settings(repo)
+    if looped and settings.pre_push != "block" and "pre_push" in settings.committed:
+        from agentpack_git.loop.tips import settings_are_a_runners
+
+        settings = replace(settings, pre_push="block") if settings_are_a_runners(repo) else settings
     if settings.pre_push == "off":
         return PushVerdict(True)
     lines = [f"warning: no check was run on this push: {broken.message}", f"hint: {broken.hint}"] if broken else []
-    if not (settings.verify or looped):
+    # A pushed commit may have checks of its own, but none that can run without trust.
+    if not (settings.verify or looped or trust.any_granted(repo)):
         return PushVerdict(True, tuple(lines))
     from agentpack_git.loop.tips import Update, judge
 

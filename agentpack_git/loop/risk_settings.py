@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from agentpack_git.state import parse_object
 
+SETTINGS_FILES = ("agentpack.yml", "agentpack.yaml")
+
 _WHOLE = re.compile(
     r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|noxfile\.py|\.coveragerc|\.?mypy\.ini|\.?ruff\.toml|\.flake8"
     r"|\.?pylintrc|pyrightconfig\.json|(?:jest|vitest|karma|playwright|cypress|eslint|ava)\.(?:config|conf|workspace)\.\w+"
@@ -32,7 +34,7 @@ _SCRIPT = re.compile(r"(?i)check|verif|valid|test|lint|(?:^|[/._-])(?:ci|run|scr
 
 def changed(path: str, old: str, new: str, checks: Sequence[str], *, holds_tests: bool) -> bool:
     name = posixpath.basename(path)
-    if path in ("agentpack.yml", "agentpack.yaml"):  # A first one only adds checks, unless it turns them off.
+    if path in SETTINGS_FILES:  # A first one only adds checks, unless it turns them off.
         return bool(old) or "push" in new.lower()
     if _WHOLE.search(path):
         return True

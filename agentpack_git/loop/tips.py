@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from agentpack_git.loop import journal as journals
 from agentpack_git.loop.evidence import Evidence
 from agentpack_git.loop.gate import Blocker, Unpublished
 from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.risk_settings import SETTINGS_FILES
 from agentpack_git.loop.timeline import LoopEvent
 from agentpack_git.loop.wording import listed
 from agentpack_git.state import State
@@ -27,6 +29,8 @@ from agentpack_git.text import quote_path
 
 _SHARE_A_FOLDER = frozenset({"go", "java", "kt", "cs", "swift", "scala"})
 """A file in these languages is built with its neighbours, without being named."""
+_PROSE = frozenset({"md", "txt", "log"})
+"""Someone's notes, unless a runner wrote them or the code names them."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,12 @@ def judge(
     return [*(gate.distrust(push.untrusted) if seen else ()), *push.warnings], blocked
 
 
+def settings_are_a_runners(repo: Repo) -> bool:
+    """Whether a loop has changed the team's settings, and no `finish` has accepted that."""
+    recent = (journal for journal in journals.every(repo) if time.time() - journal.updated <= journals.LIFETIME)
+    return any(not journal.finished and not journal.paths.isdisjoint(SETTINGS_FILES) for journal in recent)
+
+
 class _Push:
     def __init__(
         self, repo: Repo, settings: Settings, tell: Callable[[str], object] | None, broken: SettingsError | None
@@ -88,7 +98,7 @@ class _Push:
         branch = update.local_ref.removeprefix("refs/heads/")
         branch_here = branch if branch != update.local_ref or tip != self.head else self.branch
         loops = self._loops(branch_here, tip, commits)
-        commands = gate.checks_for(self.trusted, loops)
+        commands = gate.checks_for([*self.trusted, *gate.committed_in(self.repo, tip)], loops)
         if not commands and not any(journal.steps for journal in loops):
             return
         if self.broken:  # Breaking the settings must not be a runner's way past its checks.
@@ -172,12 +182,16 @@ class _Push:
         view = snapshot_tree.view(repo)
         loose = {*view.untracked, *view.unwatched}
         extra = trees.differing(repo, tree, view.tree)
-        if dirty := (extra - loose).union(worktree.dirty_submodules(repo)):
+        if dirty := extra - loose:
             hint = "commit them, or set them aside with `git stash`; then `git push` runs the checks"
             return unverified(f"there are uncommitted changes: {listed(dirty)}", hint)
         task = tasks.current(State(repo.root), self.branch)
         began = min([journal.created for journal in loops] + ([task.created] if task else []), default=None)
         older = None if began is None else evidence.predating(repo, view, began, loops)
+        submodules = set(worktree.dirty_submodules(repo))
+        if dirty := submodules.difference(older or ()):
+            hint = "commit or stash them there; then `git push` runs the checks"
+            return unverified(f"there are uncommitted changes inside {listed(dirty)}", hint)
         # A runner may have made a file and then had Git ignore it.
         hidden = {path for journal in loops for path in journal.paths if covering(view.ignored, path)}
         hidden = {path for path in hidden if evidence.is_program(path) and path not in entries(repo, tree)}
@@ -186,7 +200,7 @@ class _Push:
             return unverified(f"they might pass only thanks to uncommitted files: {listed(suspects)}", hint)
         found = evidence.lookup(repo, commands, view.tree)
         if wanting := evidence.wanting(commands, found):
-            found |= gate.run_checks(repo, wanting, view, extra, self.settings.timeout, self.listen)
+            found |= gate.run_checks(repo, wanting, view, extra | submodules, self.settings.timeout, self.listen)
         return found
 
     def _suspects(
@@ -194,7 +208,8 @@ class _Push:
     ) -> list[str]:
         """The files outside the commit that could be part of the fix, as opposed to someone's notes."""
         last = evidence.latest(self.repo)
-        work = {*(last.fresh if last else ()), *(path for journal in loops for path in journal.paths)}
+        fresh = (path for path in (last.fresh if last else ()) if kinds.extension(path) not in _PROSE)
+        work = {*fresh, *(path for journal in loops for path in journal.paths)}
         rest = extra - evidence.byproducts(self.repo) - (older or set())
         if older is None and last:
             rest -= evidence.predating(self.repo, view, last.time, []).intersection(last.predating)

@@ -269,11 +269,38 @@ def test_a_fix_inside_a_submodule_has_to_be_committed_too(project, push, tmp_pat
     project.git("submodule", "-q", "add", tmp_path / "lib", "lib")
     project.commit("use it")
     project.git("config", "agentpack.verify", "grep right lib/value")
-    project.write({"lib/value": "right"})
+    project.loop("sleep 0.05; echo right > lib/value", verify=[])  # A file's time may lag the clock by a tick.
     assert project.finish().ok
     assert push() == ["unverified"]
     project.git("-C", "lib", "stash", "-q")
     assert push() == ["verification_failed"]
+
+
+def test_notes_made_during_the_task_do_not_hold_a_push_up(project, push, counted):
+    loop.work(project.task, cwd=project.root)
+    project.call("sh", "-c", f"sleep 0.05; {project.fix}; echo later > todo.txt")
+    assert project.finish().new_files == ("todo.txt",)
+    project.git("commit", "-qam", "fix")
+    assert push() == []
+
+
+def test_a_commit_is_held_to_its_own_checks_whatever_the_work_tree_has(project, push):
+    project.git("switch", "-qc", "side")
+    project.commit("settings", {"agentpack.yml": "verify: ['false']"})
+    upkeep.trust(cwd=project.root)
+    project.write({"agentpack.yml": None})
+    assert push("refs/heads/side") == ["unverified"]
+    project.git("switch", "-qf", "main")
+    assert push("refs/heads/side") == ["unverified"]
+
+
+def test_a_runner_cannot_turn_the_hook_off_unless_that_is_accepted(project, push):
+    project.loop("echo 'finish: {pre_push: off}' > agentpack.yml", verify=["true"])
+    project.commit("off")
+    assert push() == ["high_risk"]
+    assert project.finish(allow_high_risk=True).ok
+    project.commit("delete", {"tests/test_calc.py": None})
+    assert push() == []
 
 
 def test_broken_settings_stop_only_a_loops_work_and_only_while_pushes_are_checked(project, push):
