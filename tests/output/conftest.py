@@ -9,7 +9,7 @@ LOGS = Path(__file__).with_name("logs")
 
 @pytest.fixture(scope="session")
 def log():
-    """A sample by name. All are real tools' output on a made-up project, but for Maven's and Gradle's."""
+    """A sample by name. All are real tools' output on a made-up project, but for Gradle's and two of Maven's."""
     return lambda name: (LOGS / f"{name}.log").read_text(encoding="utf-8")
 
 

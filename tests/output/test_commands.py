@@ -57,10 +57,10 @@ def test_run_passes_on_status_input_and_flags(repo):
 
 
 def test_a_timeout_never_reads_as_passing(repo):
-    result = run_command("seq 500; echo '5 passed in 0.1s'; sleep 300", cwd=repo.root, timeout=0.5)
+    result = run_command("seq 500; echo '5 passed in 0.1s'; sleep 300", cwd=repo.root, timeout=2)
     assert (result.status, result.timed_out, result.output.verdict) == (124, True, "incomplete")
-    assert result.output.text.startswith("INCOMPLETE (timed out after 0.5s)")
-    assert result.check.headline == "timed out after 0.5s"
+    assert result.output.text.startswith("INCOMPLETE (timed out after 2s)")
+    assert result.check.headline == "timed out after 2s"
 
 
 def test_the_exit_status_outranks_what_the_output_suggests(repo):

@@ -1,5 +1,6 @@
 """Each tool's own output: what has to survive, and how many failures it holds."""
 
+import json
 import subprocess
 import sys
 
@@ -53,6 +54,7 @@ SAMPLES = {
     "mypy_pretty": ("diagnostics", 2, ('incompatible type "str"; expected "int"',)),
     "tsc_pretty": ("diagnostics", 2, ("t.ts:4:3: error TS2345", "types of 'a.b' are incompatible")),
     "eslint": ("diagnostics", 1, ("e.js:2:1: error: 'foo' is not defined no-undef",)),
+    "maven_quiet": ("maven", 4, ("weighs(mill.MillTest) MillTest.java:4", "sack is unreadable", "Failures: 2")),
     "pytest_sugar": ("pytest", 4, ("test_bay tests/test_basic.py:3", "at depot/__init__.py:8", "60 passed, 4 failed")),
     "pytest_subtests": ("pytest", 3, ("test_crates [crate] (n=3) tests/test_sub.py:5", "test_rows (code='B2')")),
     "pytest_junit": ("junit", 4, ("test_weight tests/test_basic.py:5", "100 == 104", "tests 64, pass 60, fail 4")),
@@ -69,7 +71,7 @@ SAMPLES = {
     "java": ("log", 0, ("IllegalStateException: bad config", 'For input string: "x"', "B.java:1")),
     "asan": ("log", 0, ("heap-use-after-free", "freed by thread T0 here: /srv/shop/a.c:2")),
     "node_crash": ("log", 0, (CITY, "src/lib.js:2")),
-    "ava": ("log", 0, ("[fail]: sums", "a.mjs:1", "-   a: 1,", "+   a: 2,")),
+    "ava": ("ava", 1, ("FAIL sums a.mjs:1", "- a: 1,", "+ a: 2,", "1 test failed")),
 }
 
 
@@ -150,6 +152,16 @@ def test_a_json_report_after_the_usual_one_adds_nothing(log, summarise):
     assert len(summarise("Tests:       3 failed, 40 passed, 43 total\n" + log("vitest_json")).text) < 100
 
 
+def test_the_headline_is_a_named_failure_and_not_a_trace_before_it(log, summarise):
+    assert summarise(log("maven_quiet")).headline.startswith("labels(mill.MillTest): ")
+
+
+def test_text_inside_a_report_is_cleaned_like_the_log(summarise):
+    said = {"severity": 2, "line": 1, "message": "\x1b[31mbad\x1b[0m \ud800 " + "x" * 50_000}
+    text = summarise(json.dumps([{"filePath": "a.js", "messages": [said]}], separators=(",", ":"))).text
+    assert "a.js:1:0: error: bad ? xxx" in text and len(text) < 1000
+
+
 def test_no_tests_is_no_pass(summarise):
     assert summarise("collected 0 items\n\n===== no tests ran in 0.01s =====\n").verdict == "unknown"
 
@@ -208,6 +220,12 @@ def test_other_tools(report, noise, summarise):
     text = summarise(f"first line\n{noise(300)}{report}\n{noise(300)}last line\n").text
     assert [fact for fact in UNKNOWN[report] if fact not in text] == []
     assert text.count("\n") < 25
+
+
+def test_an_unknown_runner_keeps_many_failures_under_like_titles(summarise):
+    reports = (f"{n}) Failure:\nT#test_{n} [t.rb:{n}]:\nExpected: {7000 + n}\n\n" for n in range(1, 120))
+    text = summarise("passed one\n" * 900 + "".join(reports)).text
+    assert [n for n in range(1, 120) if f"[t.rb:{n}]:\n  Expected: {7000 + n}" not in text] == []
 
 
 def test_unknown_output_keeps_both_edges_and_folds_repeats(summarise):

@@ -17,6 +17,16 @@ from agentpack_git.quota import QuotaExceededError
 WAITING = f".agentpack/{quota.WAITING}"
 
 
+@pytest.fixture(autouse=True)
+def noon():
+    """A time zone in which the day does not end during a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", f"NOON{time.gmtime().tm_hour - 12:+}")
+        time.tzset()
+        yield
+    time.tzset()
+
+
 def used(session=None):
     usage = quota_usage(session)
     return usage.daily.used, usage.session.used

@@ -17,6 +17,8 @@ _COMMON, _OPENING = 8, 20
 """A line is background if this many others open with the same so many characters, numbers apart."""
 _VARIANTS = {FAILURE: 25, LOGGED: 1, HINT: 1, QUIET: 1}
 """How many lines of one shape are shown. `FAILED test_1` and `FAILED test_2` are two failures."""
+_REPORTS = 200
+"""How many are shown if each has lines of its own around it."""
 _SHAPES = {FAILURE: 400, LOGGED: 200, HINT: 60, QUIET: 60}
 _FAMILY = 60
 """How many shapes may begin with the same words, so that a flood of one kind leaves room for another."""
@@ -43,6 +45,8 @@ class Leftovers:
         """Error lines for which there was no room."""
         self._groups: dict[tuple[int, str], list[Excerpt]] = {}
         self._context: dict[int, Excerpt] = {}
+        self._told: set[str] = set()
+        """The context's lines."""
         self._counts: Counter[str] = Counter()
         self._families: Counter[str] = Counter()
         self._levels: Counter[int] = Counter()
@@ -66,7 +70,7 @@ class Leftovers:
         self._counts.update(shape[:_OPENING] for shape, _ in rows.values())
 
         # The lines of a failure's report come once for each failure, and are no background for that.
-        self._common = _COMMON + min(sum(level == FAILURE for _, level in rows.values()), 100)
+        self._common = _COMMON + min(sum(level == FAILURE for _, level in rows.values()), 2 * _REPORTS)
 
         def excerpt(index: int, *, context: bool = False) -> Excerpt:
             level = rows[index][1] if index in rows else QUIET
@@ -74,13 +78,14 @@ class Leftovers:
 
         for index, (shape, level) in rows.items():
             group = self._groups.get((level, shape))
-            if group and (len(group) >= _VARIANTS[level] or self._repeats(page, rows, index, group[-1])):
+            if group and self._is_repeat(page, rows, index, group):
                 group[-1].repeats += 1
             elif group or self._has_room(level, page.lines[index]):
                 self._groups.setdefault((level, shape), []).append(excerpt(index))
                 if level == FAILURE or (level == LOGGED and indent(page.line(index + 1))):
                     for near in self._around(page, rows, index):
                         self._context[page.numbers[near]] = excerpt(near, context=True)
+                        self._told.add(page.shown[near])
             else:
                 self.unshown += level >= LOGGED
         order = list(rows)
@@ -153,14 +158,14 @@ class Leftovers:
         """The outermost line, and those near it that are not background."""
         return inward[:1] + [near for near in inward[1:] if self._counts[signals.shape(near.text)[:_OPENING]] < _COMMON]
 
-    def _repeats(self, page: Page, rows: dict[int, tuple[str, int]], index: int, last: Excerpt) -> bool:
-        """A line such as `Failure:` is the same for every failure, and only its neighbours tell them apart."""
-        if last.text != page.shown[index]:
+    def _is_repeat(self, page: Page, rows: dict[int, tuple[str, int]], index: int, group: list[Excerpt]) -> bool:
+        last = group[-1]
+        if len(group) < _VARIANTS[last.level] and last.text != page.shown[index]:
             return False
-        if last.enclosed or last.repeats >= _VARIANTS[FAILURE]:
+        if last.level < FAILURE or last.enclosed or len(group) >= _REPORTS or last.repeats >= _VARIANTS[FAILURE]:
             return True
-        known = {excerpt.text for excerpt in self._context.values()}
-        return all(page.shown[near] in known for near in self._around(page, rows, index))
+        # A title such as `Failure:` is the same for every failure, and only its neighbours tell them apart.
+        return all(page.shown[near] in self._told for near in self._around(page, rows, index))
 
     def _has_room(self, level: int, line: str) -> bool:
         if self._levels[level] >= _SHAPES[level]:

@@ -31,8 +31,8 @@ _PAGE_LINES, _PAGE_BYTES = 60_000, 4 << 20
 _ALLOWANCE, _UNKNOWN_ALLOWANCE = 700, 2500
 _MAX_TOTALS, _MAX_FRAMES = 8, 40
 _SOME_PASSED = lazy(
-    r"[1-9]\d* (?:pass|ok|tests? completed|spec|example)|(?:pass|Tests run:|Assertions:) +[1-9]|[1-9]\d* tests?, OK"
-    r"|SUCCESS|OK \([1-9]|100% tests passed|Result: PASS"
+    r"[1-9]\d* (?:pass|ok|tests? (?:completed|passed)|spec|example)|(?:pass|Tests run:|Assertions:) +[1-9]"
+    r"|[1-9]\d* tests?, OK|SUCCESS|OK \([1-9]|100% tests passed|Result: PASS"
 )
 
 
@@ -85,7 +85,8 @@ class _Writer:
         self.roots = sorted((root for root in (*report.roots, request.folder) if len(root) > 1), key=len, reverse=True)
         self.unfinished = bool(request.ending) or any(runner.unfinished for runner in report.runners.values())
         self.runner_failed = any(any(runner.totals.values()) for runner in report.runners.values())
-        self.failures = list(report.failures)
+        # A trace with no name may be one that a passing test printed, so it must not become the headline.
+        self.failures = sorted(report.failures, key=lambda failure: not failure.name)
         self.stated = leftovers.at_level(signals.FAILURE)
 
     def draft(self) -> Draft:

@@ -104,11 +104,9 @@ def squeeze(line: bytes) -> bytes:
     return GAP.join(part.decode(errors="ignore") for part in (*parts, line[tail:])).encode()
 
 
-def without_colour(text: str) -> str:
-    if "\x1b" not in text:
-        return text
-    # Going to the first column is a carriage return by another name.
-    return _ESCAPE.sub("", text.replace("\x1b[1G", "\r").replace("\x1b[G", "\r"))
+def embedded_lines(text: str) -> list[str]:
+    """Text from inside JSON or XML, cleaned and squeezed like the log's own."""
+    return screen_lines(text.strip().encode(errors="replace"))
 
 
 def documents(block: Block) -> dict[int, str]:
@@ -123,7 +121,9 @@ def plain_lines(data: bytes) -> list[str]:
         text = data.decode()
     except UnicodeDecodeError:
         text = "\n".join(decode(line.replace(b"\0", b"")) for line in data.split(b"\n"))
-    text = without_colour(text)
+    if "\x1b" in text:
+        # Going to the first column is a carriage return by another name.
+        text = _ESCAPE.sub("", text.replace("\x1b[1G", "\r").replace("\x1b[G", "\r"))
     if "\ufeff" in text or text.encode().translate(None, _PRINTABLE):
         text = _CONTROL.sub("", text)
     lines = text.split("\n")

@@ -29,6 +29,7 @@ FORMATS = (
     ("unittest", r"Ran \d+ tests? in |(?:FAIL|ERROR): \w+ \([\w.]+\)|\w+ \([\w.]+\) \.\.\. "),
     ("cargo", r"running \d+ tests?$|test result: |---- .* stdout ----$"),
     ("vitest", r" RUN +v\d| Test Files  |⎯+ (?:Failed|Unhandled) "),
+    ("ava", r"  ✘ \[fail\]: |  \d+ tests? (?:passed|failed)$"),
     ("jest", r"Test Suites: |Tests: +\d.* total| ?(?:PASS|FAIL) +.*\.[cm]?[jt]sx?(?: \(.*\))?$|  ● .* › "),
     ("mocha", r" +\d+ passing(?: \(|$)"),
     ("node", r"ℹ tests \d|✖ failing tests:| *[✔✖] .* \(\d+\.\d+ms\)$"),

@@ -8,7 +8,7 @@ from typing import Any
 
 from agentpack_git.compress.output.formats import stacks
 from agentpack_git.compress.output.frames import Frame
-from agentpack_git.compress.output.reader import without_colour
+from agentpack_git.compress.output.reader import embedded_lines
 from agentpack_git.compress.output.report import Failure, Page, Report, indent
 
 _Reader = Callable[[Any, int, Report], None]
@@ -36,14 +36,14 @@ def _jest(document: Any, number: int, report: Report) -> None:
             report.failures.add(_thrown(test["fullName"], number, "\n".join(test["failureMessages"])))
         if suite["status"] == "failed" and not failed:
             report.failures.add(_thrown(suite["name"], number, suite["message"]))
-    totals = f"{document['numFailedTests']} failed, {document['numPassedTests']} passed"
+    totals = f"{document['numFailedTests']:d} failed, {document['numPassedTests']:d} passed"
     report.end("jest", totals.removeprefix("0 failed, "), failed=not document["success"])
 
 
 def _mocha(document: Any, number: int, report: Report) -> None:
     for test in document["failures"]:
         report.failures.add(_thrown(test["fullTitle"], number, test["err"].get("stack") or test["err"]["message"]))
-    passing, failing = document["stats"]["passes"], document["stats"]["failures"]
+    passing, failing = int(document["stats"]["passes"]), int(document["stats"]["failures"])
     report.end("mocha", f"{passing} passing" + f", {failing} failing" * bool(failing), failed=bool(failing))
 
 
@@ -69,11 +69,14 @@ def _pyright(document: Any, number: int, report: Report) -> None:
 
 
 def _thrown(name: str, number: int, error: str) -> Failure:
-    return stacks.javascript(Failure(" ".join(name.split()), number), without_colour(error).splitlines())
+    return stacks.javascript(Failure(" ".join(embedded_lines(name)), number), embedded_lines(error))
 
 
 def _diagnostic(path: str, line: int, column: int, number: int, message: str) -> Failure:
-    return Failure(f"{path}:{line}:{column}", number, message.splitlines(), [Frame.at(path, line)], label="")
+    path = " ".join(embedded_lines(path))
+    return Failure(
+        f"{path}:{int(line)}:{int(column)}", number, embedded_lines(message), [Frame.at(path, line)], label=""
+    )
 
 
 _READERS: dict[str, _Reader] = {

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 from agentpack_git.compress.output.formats import pytest, stacks
 from agentpack_git.compress.output.frames import mentioned
 from agentpack_git.compress.output.patterns import lazy
+from agentpack_git.compress.output.reader import embedded_lines
 from agentpack_git.compress.output.report import Failure, Page, Report
 
 _OPENING = lazy(r"(?:<\?xml[^>]*>)?<(testsuites?)[ >]")
@@ -33,7 +34,7 @@ def _tally(root: ElementTree.Element, number: int, report: Report) -> None:
         faults = [child for child in case if child.tag in ("failure", "error")]
         counts["tests"] += 1
         counts["fail" if faults else "pass" if case.find("skipped") is None else "skipped"] += 1
-        name = " ".join(filter(None, (case.get("classname"), case.get("name")))) or "test"
+        name = " ".join(embedded_lines(f"{case.get('classname', '')} {case.get('name', 'test')}"))
         for fault in faults:
             report.failures.add(
                 _explain(Failure(name, number, label="FAIL" if fault.tag[0] == "f" else "ERROR"), fault)
@@ -43,7 +44,7 @@ def _tally(root: ElementTree.Element, number: int, report: Report) -> None:
 
 
 def _explain(failure: Failure, fault: ElementTree.Element) -> Failure:
-    body = (fault.text or "").strip().splitlines()
+    body = embedded_lines(fault.text or "")
     if any(map(stacks.JAVA_FRAME.match, body)):
         return stacks.java(failure, body)
     if any(map(stacks.PYTHON_FRAME.match, body)):
@@ -54,6 +55,6 @@ def _explain(failure: Failure, fault: ElementTree.Element) -> Failure:
         return stacks.javascript(failure, (line.removeprefix("  cause: ") for line in body[cause:]))
     if any(line.startswith("E ") for line in body):
         return stacks.chained(failure, pytest.links(Page(body, range(len(body)), body, {}), 0, len(body))[::-1])
-    failure.message = list(dict.fromkeys([*fault.get("message", "").splitlines(), *body]))
+    failure.message = list(dict.fromkeys([*embedded_lines(fault.get("message", "")), *body]))
     failure.frames = [frame for line in body for frame in mentioned(line)]
     return failure

@@ -17,7 +17,7 @@ def read(page: Page, report: Report) -> None:
         if line == "✖ failing tests:":
             page.claim(index)
             inline, recap = [], True  # Each is told again below, with its place.
-        elif line == "Failed tests:" and page.until(index + 1, bool) == page.until(index + 1, _RESULT.match):
+        elif line == "Failed tests:" and _RESULT.match(page.line(page.until(index + 1, bool))):
             page.claim(index)
             recap = True
             report.end("node", "no totals printed", failed=True)  # The dot reporter ends with this list.

@@ -12,7 +12,7 @@ _TOTALS = lazy(
     r"|(?P<phpunit>Tests: \d+, Assertions: \d.*|OK \(\d+ tests?, \d+ assertions?\)$)"
 )
 _FAILED = lazy(r"\b[1-9]\d* (?:failure|error)|(?:Failures|Errors): [1-9]")
-_HEADING = lazy(r"(?:(Failures)|Pending):|There (?:was|were) \d+ (?:(failure|error)s?|[\w ]+):$")
+_HEADING = lazy(r"(Failures):$|Pending:|There (?:was|were) \d+ (?:(failure|error)s?|[\w ]+):$")
 _TITLE = lazy(r" {0,2}\d+\) (.+)")
 _FRAME = lazy(rf"\s*(?:# )?({PATH}):(\d+)(?::in .*)?$")
 _CLOSING = lazy(r"--$|Finished in |Suite error: |(?:FAILURES|ERRORS|WARNINGS)!$")
