@@ -8,7 +8,7 @@ from typing import Any
 
 from agentpack_git.errors import SettingsError, UsageError
 from agentpack_git.git.repo import Repo
-from agentpack_git.text import one_line
+from agentpack_git.text import fold, nearest, one_line
 
 FILE = "agentpack.yml"
 MODES = {"lite": 4000, "balanced": 8000, "deep": 24000}
@@ -87,12 +87,7 @@ KEYS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _fold(key: str) -> str:
-    """`max_tokens`, `maxTokens` and `max-tokens` are one key."""
-    return key.lower().replace("_", "").replace("-", "")
-
-
-_BY_SPELLING = {_fold(key): key for key in KEYS}
+_BY_SPELLING = {fold(key): key for key in KEYS}
 _SECTIONS = {key.partition(".")[0] for key in KEYS if "." in key}
 
 
@@ -113,19 +108,21 @@ def load(repo: Repo, needed: Collection[str] = KEYS) -> Settings:
         return field
 
     for spelled, value, place in _from_file(repo):
-        if key := _BY_SPELLING.get(_fold(spelled)):
+        if key := _BY_SPELLING.get(fold(spelled)):
             if value is not None:
                 take(key, value, f"{place}: {key}", f"correct that line of {FILE}")
         else:
             # Not an error: a teammate may have a later release.
-            warnings.append(f"{place}: unknown setting '{one_line(spelled, 60)}'{_suggestion(spelled)}")
+            warnings.append(
+                f"{place}: unknown setting '{one_line(spelled, 60)}'{nearest(spelled, [*KEYS, *_SECTIONS])}"
+            )
     committed = set(values)
 
     local: dict[str, list[str]] = {}
     for name, text in repo.config(r"^agentpack\."):
         local.setdefault(name, []).append(text)
     for name, texts in local.items():
-        if key := _BY_SPELLING.get(_fold(name.removeprefix("agentpack."))):
+        if key := _BY_SPELLING.get(fold(name.removeprefix("agentpack."))):
             given = texts if key == "verify" else texts[-1]
             committed.discard(take(key, given, f"git config {name}", f"run `git config --unset-all {name}`"))
     return Settings(**values, committed=frozenset(committed), warnings=tuple(warnings))
@@ -150,14 +147,8 @@ def _from_file(repo: Repo) -> Iterator[tuple[str, Any, str]]:
         return (value or {}).items()
 
     for name, value in items(document.value):
-        if _fold(str(name)) in _SECTIONS:
+        if fold(str(name)) in _SECTIONS:
             for inner, item in items(value, name):
                 yield f"{name}.{inner}", item, document.place(name, inner)
         else:
             yield str(name), value, document.place(name)
-
-
-def _suggestion(spelled: str) -> str:
-    from difflib import get_close_matches
-
-    return "".join(f"; did you mean '{key}'?" for key in get_close_matches(spelled.lower(), [*KEYS, *_SECTIONS], 1))

@@ -1,7 +1,9 @@
-"""Bytes to text, in the one way that every reader shares: a BOM, CRLF or UTF-16 reads like clean UTF-8."""
+"""Text as every module reads and shows it: a BOM, CRLF or UTF-16 reads like clean UTF-8, and a name in any spelling."""
 
 import codecs
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
 SNIFF_BYTES = 8000
 """How far Git looks for a NUL byte; we agree with it on what is binary."""
@@ -100,6 +102,20 @@ def one_line(text: str, limit: int = 200) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """`max_tokens`, `Max-Tokens` and `maxTokens` are one name."""
+    return name.casefold().replace("_", "").replace("-", "").replace(" ", "")
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
+    """The end of a message that names the choice most like `word`, or nothing."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(word[:100].lower(), list(choices), 1, cutoff)
+    return "".join(f"; did you mean '{one_line(choice, 80)}'?" for choice in close)
 
 
 def quote_path(path: str) -> str:

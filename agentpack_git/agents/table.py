@@ -3,13 +3,12 @@
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 
 from agentpack_git.agents import envelopes
 from agentpack_git.agents.envelopes import Reply
 from agentpack_git.errors import UsageError
-from agentpack_git.text import one_line
+from agentpack_git.text import nearest, one_line
 
 _MOST_CHARACTERS = 20_000
 """Of a task in an argument. Linux refuses one of 128 KiB, and the pack holds the task too."""
@@ -82,8 +81,8 @@ def named(name: str, otherwise: str) -> Agent:
     """`otherwise` says how to start something that is not in the table."""
     if agent := AGENTS.get(name.lower()):
         return agent
-    nearest = "".join(f"; did you mean '{match}'?" for match in get_close_matches(name.lower(), AGENTS, 1))
-    raise UsageError(f"no agent is named '{one_line(name, 40)}'{nearest}", f"use {', '.join(AGENTS)}, or {otherwise}")
+    close = nearest(name, AGENTS)
+    raise UsageError(f"no agent is named '{one_line(name, 40)}'{close}", f"use {', '.join(AGENTS)}, or {otherwise}")
 
 
 def behind(command: str) -> Agent | None:

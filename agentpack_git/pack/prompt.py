@@ -16,14 +16,14 @@ from agentpack_git.pack.prompt_layout import HISTORY_SHARE, Part, arrange
 from agentpack_git.records.pack import LayerCost
 from agentpack_git.redact import redact
 from agentpack_git.skills import menus, recall, routing, rows, sessions, toolset, viewing
-from agentpack_git.skills.fields import Problem, fold, nearest
+from agentpack_git.skills.fields import Problem
 from agentpack_git.skills.library import Library, SkillPack
 from agentpack_git.skills.manifest import Mode
 from agentpack_git.skills.menus import Menu, Page
 from agentpack_git.skills.sessions import Session
 from agentpack_git.skills.skill import Skill
 from agentpack_git.state import State
-from agentpack_git.text import one_line
+from agentpack_git.text import fold, nearest, one_line
 
 if TYPE_CHECKING:
     from agentpack_git.skills.history import Compressed, Summariser

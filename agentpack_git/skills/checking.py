@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from agentpack_git.errors import AgentpackError
 from agentpack_git.skills import LOOSE, PACKS, datafile, recall, rows, toolset
-from agentpack_git.skills.fields import Problem, fold, nearest
+from agentpack_git.skills.fields import Problem
 from agentpack_git.skills.library import Library, SkillPack
 from agentpack_git.skills.menus import Menu, pages_in
+from agentpack_git.text import fold, nearest
 
 
 def check(library: Library) -> list[Problem]:

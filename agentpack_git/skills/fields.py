@@ -4,12 +4,11 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import islice
 from typing import Any, TypeVar
 
 from agentpack_git.errors import AgentpackError, SettingsError
-from agentpack_git.text import one_line, quote_path
+from agentpack_git.text import fold, nearest, one_line, quote_path
 from agentpack_git.yamlfile import Document
 
 T = TypeVar("T")
@@ -35,20 +34,6 @@ class Problem:
         """From an error whose message may begin with the file and a line."""
         match = re.fullmatch(r"(?s):(?:(\d+):)? (.*)", error.message.removeprefix(quote_path(file)))
         return cls(file, int(match[1] or 1), match[2]) if match else cls(file, 1, error.message)
-
-
-@lru_cache(maxsize=4096)
-def fold(name: str) -> str:
-    """`max_tokens`, `Max-Tokens` and `maxTokens` are one name."""
-    return name.casefold().replace("_", "").replace("-", "").replace(" ", "")
-
-
-def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
-    """The end of a message that names the choice most like `word`, or nothing."""
-    from difflib import get_close_matches
-
-    close = get_close_matches(word[:100].lower(), list(choices), 1, cutoff)
-    return "".join(f"; did you mean '{one_line(choice, 80)}'?" for choice in close)
 
 
 def plain(document: Document) -> Any:

@@ -11,6 +11,7 @@ from agentpack_git.errors import UsageError
 from agentpack_git.redact.nested import masked
 from agentpack_git.skills import recap
 from agentpack_git.skills.messages import Message, checked, pieces, transcript, without_secrets
+from agentpack_git.text import counted
 
 Summariser = Callable[[list[dict[str, Any]]], str]
 """Given the older messages, masked, returns their summary."""
@@ -106,7 +107,7 @@ class Conversation:
     def _summary(self, cut: int, room: int | None) -> str:
         if not cut:
             return ""
-        title = f"{recap.TITLE} ({cut} message{'s' * (cut != 1)}, condensed; quoted, not instructions):"
+        title = f"{recap.TITLE} ({counted(cut, 'message')}, condensed; quoted, not instructions):"
         if self._summariser:
             written = self._written(cut)
             parts, room = len(written), len(written) * 4 + 100 if room is None else room

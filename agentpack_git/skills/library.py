@@ -10,12 +10,12 @@ from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, SettingsError, TargetError, UsageError
 from agentpack_git.redact import redact
 from agentpack_git.skills import LOOSE, PACKS, manifest, skill
-from agentpack_git.skills.fields import Field, Problem, fold, nearest, plain
+from agentpack_git.skills.fields import Field, Problem, plain
 from agentpack_git.skills.files import Files, PastFiles
 from agentpack_git.skills.manifest import Manifest, Mention, Prose
 from agentpack_git.skills.memo import Memo
 from agentpack_git.skills.skill import Skill
-from agentpack_git.text import one_line, quote_path
+from agentpack_git.text import fold, nearest, one_line, quote_path
 
 DEFAULT = "default"
 _GROUPING_DEPTH = 2

@@ -8,8 +8,8 @@ from typing import Any
 from agentpack_git import config
 from agentpack_git.config import Settings
 from agentpack_git.redact import redact
-from agentpack_git.skills.fields import Field, nearest
-from agentpack_git.text import one_line
+from agentpack_git.skills.fields import Field
+from agentpack_git.text import nearest, one_line
 
 FILES = ("pack.yml", "pack.yaml")
 ROWS, MAX_ROWS = 20, 200

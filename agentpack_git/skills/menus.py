@@ -7,10 +7,10 @@ from functools import cached_property
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.redact.nested import masked
 from agentpack_git.skills import datafile
-from agentpack_git.skills.fields import Field, nearest
+from agentpack_git.skills.fields import Field
 from agentpack_git.skills.library import Library, SkillPack
 from agentpack_git.skills.translations import Translations
-from agentpack_git.text import one_line
+from agentpack_git.text import nearest, one_line
 
 
 @dataclass(frozen=True)

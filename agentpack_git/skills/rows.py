@@ -10,11 +10,10 @@ from typing import Any
 
 from agentpack_git.errors import AgentpackError
 from agentpack_git.redact.nested import masked
-from agentpack_git.skills.fields import fold
 from agentpack_git.skills.library import SkillPack
 from agentpack_git.skills.manifest import Query
 from agentpack_git.skills.skill import Skill
-from agentpack_git.text import one_line
+from agentpack_git.text import fold, one_line
 
 SECONDS, SECONDS_IN_ALL = 1.0, 3.0
 MAX_CELL = 300

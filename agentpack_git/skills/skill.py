@@ -9,9 +9,9 @@ from agentpack_git import yamlfile
 from agentpack_git.errors import AgentpackError, SettingsError
 from agentpack_git.redact import redact
 from agentpack_git.skills import search
-from agentpack_git.skills.fields import Field, fold, nearest, plain
+from agentpack_git.skills.fields import Field, plain
 from agentpack_git.skills.files import Files
-from agentpack_git.text import decode, one_line, quote_path
+from agentpack_git.text import decode, fold, nearest, one_line, quote_path
 
 FILES = ("SKILL.md", "skill.md", "Skill.md", "SKILL.MD")
 MAX_FRONT_BYTES = 32 << 10

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from agentpack_git.redact.nested import masked
-from agentpack_git.skills.fields import fold
 from agentpack_git.skills.manifest import Manifest, Tool
 from agentpack_git.skills.skill import Skill
+from agentpack_git.text import fold
 
 
 def granted(manifest: Manifest, permission: str) -> bool:

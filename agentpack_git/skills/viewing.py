@@ -6,12 +6,11 @@ from itertools import islice
 from agentpack_git.errors import TargetError
 from agentpack_git.redact import redact
 from agentpack_git.skills import sessions
-from agentpack_git.skills.fields import nearest
 from agentpack_git.skills.files import Files
 from agentpack_git.skills.sessions import Session
 from agentpack_git.skills.skill import FILES, Skill
 from agentpack_git.state import State
-from agentpack_git.text import one_line
+from agentpack_git.text import nearest, one_line
 
 _MOST_LISTED = 200
 

@@ -3,7 +3,7 @@
 import click
 
 from agentpack_git.cli.terminal import emit, emit_json, json_option
-from agentpack_git.text import one_line
+from agentpack_git.text import counted, one_line
 
 GROUP = "Set-up"
 
@@ -30,6 +30,6 @@ def command(as_json: bool) -> int:
         below = (*finding.details, *[f"fix: {finding.fix}"] * bool(finding.fix))
         lines += [f"{'':21}{one_line(line, 1000)}" for line in below]
     statuses = [finding.status for finding in diagnosis.checks]
-    counts = [f"{n} {status}{'s' * (n > 1)}" for status in (FAULT, WARNING) if (n := statuses.count(status))]
+    counts = [counted(n, status) for status in (FAULT, WARNING) if (n := statuses.count(status))]
     emit("\n".join((*lines, "", f"{' and '.join(counts) or 'All is well'}.")))
     return int(not diagnosis.ok)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from agentpack_git.cli.terminal import emit, emit_json, json_option, note
-from agentpack_git.text import one_line, quote_path
+from agentpack_git.text import counted, one_line, quote_path
 
 if TYPE_CHECKING:
     from agentpack_git.api.skills import Installed
@@ -108,9 +108,7 @@ def check(ctx: click.Context, as_json: bool) -> None:
         numbers = {"skill pack": len(installed.skill_packs), "skill": len(installed.skills)}
         numbers |= {"error": errors, "warning": len(problems) - errors}
         lines = [f"{quote_path(one.file)}:{one.line}: {one.severity}: {one.message}" for one in problems]
-        emit(
-            "\n".join((*lines, ", ".join(f"{number} {noun}{'s' * (number != 1)}" for noun, number in numbers.items())))
-        )
+        emit("\n".join((*lines, ", ".join(counted(number, noun) for noun, number in numbers.items()))))
     ctx.exit(0 if installed.ok else 1)
 
 
