@@ -338,6 +338,8 @@ class _Compilation:
             for name in ("soul", "mode", "skill_bodies", "skill_body", "tools", "message")
             if name in parts and (parts[name].text != whole[name] or "\n[… cut" in whole[name])
         ]
+        if "history" in parts and parts["history"].value.condensed and not parts["history"].text:
+            lost.append("all of the history")
         if lost:
             self.warnings.append(f"cut to fit {forms.budget:,} tokens: {', '.join(lost)}; `--max-tokens` allows more")
 

@@ -22,6 +22,7 @@ def check(library: Library) -> list[Problem]:
         if pack.folder:
             _check_files(pack)
             _check_names(pack)
+            _check_owners(pack)
             _check_menu(pack)
     tops = (*LOOSE, *(f"{pack.folder}/skills" for pack in library.declared))
     return [*library.problems(library.packs), *(found for top in (PACKS, *tops) for found in _strays(library, top))]
@@ -75,6 +76,17 @@ def _check_names(pack: SkillPack) -> None:
         for name, _, path, _ in pack.present():
             if fold(name) not in listed:
                 pack.problems.append(Problem(path, 1, "not among `provided_skills`, so it is left out", "warning"))
+
+
+def _check_owners(pack: SkillPack) -> None:
+    """A tool or a query that belongs to no skill never reaches a prompt."""
+    declared = pack.manifest
+    tools = {tool.name for tool in toolset.needed(declared, pack.skills)}
+    queries = {query.name for skill in pack.skills for query in rows.queries_of(pack, skill)}
+    for noun, listed, owned in (("tool", declared.tools, tools), ("query", declared.queries, queries)):
+        for one in listed:
+            if one.name not in owned and not one.skills:
+                pack.report(one.line, f"no skill uses the {noun} '{one.name}'; give it `skills: [NAME]`", "warning")
 
 
 def _check_menu(pack: SkillPack) -> None:

@@ -252,6 +252,12 @@ def test_history_gives_way_before_the_active_body(desk):
     assert skill_view("triage").text in prompt.text
 
 
+def test_a_history_that_finds_no_room_is_not_dropped_silently(desk):
+    size = compile_prompt("/recipe").tokens
+    prompt = compile_prompt("/recipe", history=chat(30), max_tokens=size + 5)
+    assert "History" not in prompt.text and "all of the history" in "".join(prompt.warnings)
+
+
 def test_no_prompt_is_over_its_budget(desk, add_skill):
     count = tokens.counter().count
 

@@ -129,12 +129,14 @@ def test_check_names_file_line_and_nearest_key(desk):
 
 def test_check_follows_files_queries_and_menus(desk):
     menu = '[{"id": "main",\n"rows": [[{"text": "Go",\n"callback": "skill:bakng"}]]}]'
-    manifest = "soul: ../release/soul.md\nqueries:\n  q: SELECT * FROM absent\n"
+    manifest = "soul: ../release/soul.md\nqueries:\n  q: SELECT * FROM absent\ntools: [weigh]\n"
     desk.write({f"{KITCHEN}/pack.yml": manifest, f"{KITCHEN}/menu.json": menu, f"{KITCHEN}/schema.sql": ""})
     assert [str(problem).removeprefix(f"{KITCHEN}/") for problem in skill_check().problems] == [
         "menu.json:3: the callback 'skill:bakng' leads nowhere; did you mean 'baking'?",
         "pack.yml:1: '../release/soul.md' is missing, hidden, or outside the pack's folder",
+        "pack.yml:3: no skill uses the query 'q'; give it `skills: [NAME]`",
         "pack.yml:3: the query 'q' failed: no such table: absent",
+        "pack.yml:4: no skill uses the tool 'weigh'; give it `skills: [NAME]`",
     ]
 
 
