@@ -70,7 +70,8 @@ def test_a_stray_nul_does_not_make_utf16():
 
 def test_a_skill_pack_with_its_skills_menus_memory_and_schema(repo, saved):
     folder = shutil.copytree(EXAMPLE, repo.root / ".agents/packs/release")
-    repo.write({folder / "skills/triage/SKILL.md": f"---\nname: triage\ndescription: {WORDS}\n---\n{WORDS}\n"})
+    needs = "allowed-tools: update_ticket\nqueries: [open_tickets, named_tickets]"
+    repo.write({folder / "skills/triage/SKILL.md": f"---\nname: triage\ndescription: {WORDS}\n{needs}\n---\n{WORDS}\n"})
 
     def seen(session):
         turns = ({"message": "/ship"}, {"message": "/triage"}, {"callback": "i18n:help", "locale": "pt"})
