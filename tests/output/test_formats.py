@@ -173,6 +173,11 @@ def test_an_error_after_passing_totals_is_shown_and_spoils_the_verdict(noise, su
     assert "Segmentation fault" in summary.text
 
 
+def run_pytest(folder, *flags):
+    command, environment = [sys.executable, "-m", "pytest", *flags], {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True).stdout
+
+
 @pytest.mark.parametrize("flags", ["", "-qq", "-vv -l --tb=native", "-s -rA --color=yes"])
 def test_the_installed_pytest(flags, tmp_path, summarise):
     (tmp_path / "test_live.py").write_text(
@@ -187,12 +192,27 @@ def test_the_installed_pytest(flags, tmp_path, summarise):
         "    assert 6 * 7 == 41\n"
     )
     skipped = ["-k", "not prints"] if "-s" in flags else []  # Uncaptured, nothing tells it from a second run.
-    command = [sys.executable, "-m", "pytest", *flags.split(), *skipped]
-    environment = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    summary = summarise(subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True).stdout)
+    summary = summarise(run_pytest(tmp_path, *flags.split(), *skipped))
     assert summary.failures == ("test_live.py::test_recurses", "test_live.py::test_prints_a_run")[: 1 if skipped else 2]
     assert "RecursionError" in summary.text
     assert skipped or "assert (6 * 7) == 41" in summary.text
+
+
+def test_pytest_that_breaks_after_passing_tests_has_failed(tmp_path, summarise):
+    (tmp_path / "test_live.py").write_text("def test_first(): pass\ndef test_second(): pass\n")
+    (tmp_path / "conftest.py").write_text(
+        "def pytest_runtest_logstart(nodeid):\n    if 'second' in nodeid: raise LookupError('no table')\n"
+    )
+    summary = summarise(run_pytest(tmp_path))
+    assert (summary.verdict, summary.headline) == ("failed", "LookupError: no table")
+    assert summary.text.startswith("FAILED pytest: 1 passed (INTERNALERROR)") and "conftest.py, line 2" in summary.text
+
+
+def test_a_failure_on_one_line_is_told_once(tmp_path, summarise):
+    (tmp_path / "test_live.py").write_text("async def test_waits(): pass\n")
+    summary = summarise(run_pytest(tmp_path, "--tb=line"))
+    assert summary.failures == ("test_live.py::test_waits",) and summary.headline.startswith("test_live.py::")
+    assert summary.text.count("async def functions") == 1
 
 
 UNKNOWN = {
@@ -211,6 +231,7 @@ UNKNOWN = {
     "Failure:\n  test_sums\n  4 is not 3\n\nFailure:\n  test_ships\n  Leeds is not York": ("4 is not 3", "not York"),
     'CMake Error at CMakeLists.txt:3 (find_package):\n  No package\n\n  named "Pump"': ("txt:3", 'named "Pump"'),
     "::error file=a.py,line=9::Undefined name `z`": ("Undefined name",),
+    "  process didn't exit successfully: `kiln` (signal: 6, SIGABRT: process abort signal)": ("SIGABRT",),
     "the reactor went quiet": ("the reactor went quiet",),
 }
 

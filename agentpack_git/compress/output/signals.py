@@ -68,7 +68,7 @@ _STATED = lazy(
     rf"|Terminated){_END}"
     r"|(?:\b[A-Z]\w*(?:Error|Exception)|\bException)(?::| \[| in thread|\)?$)"
     r"|^\s*(?:[✕✗✘✖×❌]|not ok\b|Bail out!|\(fail\)|Fail(?:ed|ure)|Error\b|E: |npm error|error [A-Za-z])"
-    r"|^(?:CMake Error|::error[ :])"
+    r"|^(?:CMake Error|::error[ :])|didn't exit successfully|process\.exit called with"
     r"|\*\*\* ?(?:\[|No rule|Failed|Timeout)|\b[Ff]ailed[.!]?$|: Failure$|\bIllegal instruction|\bBus error|\bsegfault"
     rf"|(?i:{_EDGE}(?:{ERROR_WORD}|fatal|failure|failed)(?: ?\[?[A-Z]+\d+\]?)?\]? ?[:：!]|\[(?:error|fail)\]"
     rf"|{_FOREIGN_FAILED}|(?<![\w.:-])[1-9]\d* (?:\w+ )?(?:failed|failing|failures?|errors?)\b"

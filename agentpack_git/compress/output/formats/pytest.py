@@ -32,6 +32,7 @@ _ADVICE = lazy(
 )
 _CHATTER = lazy(r"(?:collecting \.\.\. )?collected \d|plugins: |timeout(?: \w+)?: |(?:SKIPPED|XFAIL) ")
 _PHASE = lazy(r"ERROR (?:at (\w+) of|collecting) (.*)")
+_INTERNAL = "INTERNALERROR>"
 _HARMLESS = ("PASSES", "XFAILURES", "XPASSES", "warnings summary", "slowest", "rerun test summary")
 
 
@@ -125,6 +126,8 @@ class _Run:
             self.section in ("FAILURES", "ERRORS") or self.sugar or not self.report.whole
         ):
             self._explain(title[1], index, index + 1, self._block_end(index + 1))
+        elif line.lstrip(".FEsxX").startswith(_INTERNAL):  # With -q it follows the dots.
+            self._crash(index)
         elif stopped := _STOPPED.match(line):
             self._stop(index, stopped[1])
         elif listed := _LISTED.match(line):
@@ -185,6 +188,14 @@ class _Run:
             self.page.claim(index + 1)
             frames = [Frame.at(place[1], place[2])]
             self.report.failures.add(Failure("", self.page.numbers[index], [why], frames, label=""))
+
+    def _crash(self, index: int) -> None:
+        """pytest or a plugin broke. The totals that follow count only what ran before, so they may be clean."""
+        stop = self.page.until(index + 1, lambda line: not line.startswith(_INTERNAL))
+        body = (line.partition(_INTERNAL)[2][1:] for line in self.page.lines[index:stop])
+        self.page.claim(index, stop)
+        self.stopped = "INTERNALERROR"
+        self.report.failures.add(stacks.python(Failure("", self.page.numbers[index], label=""), body))
 
     def _block_end(self, start: int, *, titles: bool = True) -> int:
         """A test may print a whole run of pytest, as those of its plugins do; that is part of the block."""
@@ -268,7 +279,7 @@ class _Run:
                 failure.label = f"ERROR {f'at {phase[1]} of' if phase[1] else 'collecting'}"
         for key in [(failure.label, failure.name) for failure in self.listed if failure.label == "FAIL"]:
             if untitled and key in known:
-                start = "".join(known[key].message).removesuffix("...").removeprefix("AssertionError: ")
+                start = re.sub(r"^(?:AssertionError|Failed): |\.\.\.$", "", "".join(known[key].message))
                 if start in "".join(untitled[0].message) or start.startswith("assert "):
                     untitled.popleft().name = known.pop(key).name
         for failure in untitled:
