@@ -25,6 +25,7 @@ def lessons(work: Work, recoveries: Sequence[Recovery], task: str) -> Iterator[S
         # A pass on a commit speaks for that commit only in the files that were clean; and for the next, in the others.
         on_top = work.draft or passed.head != work.commit.oid
         edits = [edit for edit in work.edits if edit.path in changed and (edit.path in passed.dirty) == on_top]
+        edits = [edit for edit in edits if edit.new != failed.dirty.get(edit.path)]  # The fix was taken back.
         if not (edits := telling(edits)[:MOST_PATHS]):
             continue
         symbols, command = work.symbols(edits), one_line(failed.command, 60)

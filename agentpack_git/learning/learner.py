@@ -9,7 +9,7 @@ from agentpack_git.learning import fixes, misses, reverts, stated
 from agentpack_git.learning.coupling import Couplings
 from agentpack_git.learning.misses import Assignment
 from agentpack_git.learning.work import Work
-from agentpack_git.memory import topics
+from agentpack_git.memory import drafts, topics
 from agentpack_git.memory.library import PATH, Entry, Library
 from agentpack_git.memory.renames import Renames
 from agentpack_git.records.lesson import COUPLING, FIX, MISS, Sighting
@@ -34,7 +34,13 @@ class Learner:
         for sighting in self._sightings(work, task, counted):
             sighting = replace(sighting, id=self._known_as(sighting))
             self.ids[sighting.id] = None
-            if self._is_news(sighting, self._library.entry(sighting.id), work, task):
+            entry = self._library.entry(sighting.id)
+            if gone := entry.withdrawn.get(sighting.key):
+                # The check passed on the work that was rolled back, and says nothing about other work.
+                if sighting.kind == FIX and sighting.blobs != gone.blobs:
+                    continue
+                sighting = drafts.later(sighting, gone) if sighting.draft else sighting
+            if self._is_news(sighting, entry, work, task):
                 self.fresh.setdefault(work.commit.oid, []).append(sighting)
                 self._library.add(work.commit.oid, sighting)
 

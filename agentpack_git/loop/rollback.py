@@ -16,6 +16,7 @@ from agentpack_git.loop import journal as journals
 from agentpack_git.loop import noting, store, timeline
 from agentpack_git.loop.journal import Journal, Reversal
 from agentpack_git.loop.wording import listed
+from agentpack_git.records.codec import short_id
 from agentpack_git.state import State
 
 
@@ -211,6 +212,19 @@ def _mark(repo: Repo, journal: Journal, result: Rollback) -> Journal:
     with suppress(StateError):
         for run in journal.runs:
             (noting.reinstate if run.id in standing else noting.withdraw)(state, run.id)
+        _mark_drafts(repo, journal, result)
     done = f"{'brought back' if result.undone else 'rolled back'} iteration {', '.join(map(str, result.iterations))}"
     timeline.log(state, journal, "undo" if result.undone else "rollback", done, iterations=result.iterations)
     return journal
+
+
+def _mark_drafts(repo: Repo, journal: Journal, result: Rollback) -> None:
+    from agentpack_git.memory import drafts
+
+    name = short_id(journal.task_id, *result.iterations)
+    heads = set(filter(None, (repo.head(), *(run.head for run in journal.runs))))
+    if result.undone:
+        drafts.reinstate(repo, name, heads)
+    else:
+        began = journal.steps[result.iterations[0] - 1].record.time
+        drafts.withdraw(repo, name, heads, {*result.restored, *result.deleted}, began)

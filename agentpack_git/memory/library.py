@@ -47,6 +47,8 @@ class Entry:
     """Oldest first, each with the commits that carry it: a rewrite leaves it on the old commit too."""
     verdicts: list[Verdict] = field(default_factory=list)
     """Oldest first."""
+    withdrawn: dict[str, Sighting] = field(default_factory=dict)
+    """The drafts whose work was rolled back, by key. They are not among the sightings."""
 
     @property
     def latest(self) -> Sighting:
@@ -91,10 +93,16 @@ class Library:
                 entry.sightings.append((record, commits))
             elif record and record not in entry.verdicts:
                 entry.verdicts.append(record)
-        # What was committed replaces its draft.
-        final = {sighting.key for sighting, _ in entry.sightings if not sighting.draft}
-        entry.sightings = [pair for pair in entry.sightings if not (pair[0].draft and pair[0].key in final)]
         entry.sightings.sort(key=lambda pair: (pair[0].time, len(pair[0].key), pair[0].key, pair[0].text))
+        # What was committed replaces its draft, and so does a later draft.
+        final = {sighting.key for sighting, _ in entry.sightings if not sighting.draft}
+        drafts = {one.key: one for one, _ in entry.sightings if one.key not in final}
+        entry.withdrawn = {key: one for key, one in drafts.items() if one.withdrawn}
+        entry.sightings = [
+            (one, commits)
+            for one, commits in entry.sightings
+            if not one.draft or (drafts.get(one.key) is one and not one.withdrawn)
+        ]
         entry.verdicts.sort(key=lambda verdict: (verdict.time, verdict.id))
         return entry
 

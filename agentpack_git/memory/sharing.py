@@ -111,5 +111,6 @@ def _beyond(repo: Repo, have: Mapping[str, str], other: Mapping[str, str]) -> tu
 def _transfer(topic: str, commit: str, line: bytes) -> Transfer:
     record = ledger.parse(line) or {}
     said = [str(record[key]) for key in ("text", "task", "stop_reason", "verdict", "target", "note") if record.get(key)]
+    said = ["rolled back", *said] if record.get("withdrawn") else said
     summary = " ".join(said) or line.decode(errors="replace")
     return Transfer(topic, commit, one_line(str(record.get("id", "")), 64), one_line(redact(summary[:2000]), 400))

@@ -35,6 +35,8 @@ class Sighting:
     time: float = 0.0
     draft: bool = False
     """Seen in uncommitted work, and noted on the commit that the work began from."""
+    withdrawn: str = ""
+    """Names the rollback that took a draft's work back. Of the drafts with one key, the latest line counts."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,42 @@
+"""Lessons from uncommitted work go when a rollback takes that work back, and return when it is undone."""
+
+import time
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import corpus
+from agentpack_git.memory import ledger
+from agentpack_git.records.lesson import Sighting
+
+
+def withdraw(repo: Repo, rollback: str, heads: Collection[str], paths: Collection[str], since: float) -> None:
+    """For the drafts on `heads` that were learned from `paths` after `since`. The work tree is already rolled back."""
+
+    def is_gone(draft: Sighting) -> bool:
+        undone = [path for path in draft.paths if path in paths]
+        if draft.withdrawn or not undone or draft.time < int(since):
+            return False
+        blobs = corpus.of_work_tree(repo).blobs
+        return any(blobs.get(path) != draft.blobs.get(path) for path in undone)
+
+    _restate(repo, heads, is_gone, rollback)
+
+
+def reinstate(repo: Repo, rollback: str, heads: Collection[str]) -> None:
+    _restate(repo, heads, lambda draft: draft.withdrawn == rollback, "")
+
+
+def later(new: Sighting, earlier: Sighting) -> Sighting:
+    """`new`, timed so that it counts in place of `earlier`, whatever the clocks say."""
+    return replace(new, time=round(max(time.time(), earlier.time + 0.001), 3))
+
+
+def _restate(repo: Repo, heads: Iterable[str], applies: Callable[[Sighting], bool], withdrawn: str) -> None:
+    lines = {}
+    for commit, note in ledger.read(repo, ledger.LESSONS, heads).items():
+        noted = sorted(ledger.decode(Sighting, note), key=lambda one: one.time)
+        latest = {(one.id, one.key): one for one in noted if one.draft}
+        changed = (later(replace(one, withdrawn=withdrawn), one) for one in latest.values() if applies(one))
+        lines[commit] = list(map(ledger.encode, changed))
+    ledger.write(repo, ledger.LESSONS, {commit: note for commit, note in lines.items() if note})
