@@ -17,6 +17,7 @@ from agentpack_git.memory import ledger
 from agentpack_git.memory.library import Library, with_library
 from agentpack_git.memory.renames import Renames
 from agentpack_git.progress import Progress, silent
+from agentpack_git.records.loop import LoopRecord
 from agentpack_git.records.outcome import Outcome
 from agentpack_git.records.task import TaskRecord
 from agentpack_git.state import State
@@ -64,11 +65,14 @@ def note_outcome(judged: Judged, time: float) -> str:
     return ledger.write(judged.work.corpus.repo, ledger.PACKS, {judged.work.commit.oid: lines})
 
 
-def note_loops(repo: Repo, commit: commits.Detail, branch: str | None, before: float) -> str:
-    taken = loops.taken_by(repo, commit, branch, before)
+def note_loops(
+    repo: Repo, commit: commits.Detail, branch: str | None, before: float, *, own: bool = True
+) -> tuple[list[LoopRecord], str]:
+    """The loops that the commit takes, and why their notes have to wait, or ""."""
+    taken = loops.taken_by(repo, commit, branch, before, own=own)
     reason = ledger.write(repo, ledger.LOOPS, {commit.oid: list(map(ledger.encode, taken))})
     loops.mark_noted(State(repo.root), (loop.id for loop in taken))
-    return reason
+    return taken, reason
 
 
 def note_lessons(corpus: Corpus, tip: str, studied: Sequence[Judged], progress: Progress = silent) -> Taught:

@@ -49,8 +49,9 @@ def learn(repo: Repo, since: str | None = None, progress: Progress = silent) -> 
         studied.append(noting.judge(Work.of_commit(corpus, commit), task if unjudged else None))
         if unjudged:
             noting.note_outcome(studied[-1], time.time())
-        if made_here:  # Also where the hooks have run: a runner's own commit comes before its loop's record.
-            noting.note_loops(repo, commit, corpus.branch, commit.time + 1)
+        # Also where the hooks have run: a runner's own commit comes before its loop's record.
+        if made_here or commit.oid == head:
+            noting.note_loops(repo, commit, corpus.branch, commit.time + 1, own=made_here)
     studied.append(noting.judge(Work.in_progress(corpus, head), task))
     taught = noting.note_lessons(corpus, head, studied, progress)
 

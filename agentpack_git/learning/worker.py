@@ -127,8 +127,7 @@ class _Batch:
         task = self._task(job) if own else None
         judged = noting.judge(Work.of_commit(self._corpus, commit), task)
         self._report(noting.note_outcome(judged, job.time))
-        if own:
-            self._taken(job, commit, task)
+        self._taken(job, commit, own=own)
         # A check may have passed only after its fix was committed, when that commit's hook had already run.
         proven = {passed.head for failed, passed in checks.recoveries(self._state) if failed.head != passed.head}
         earlier = commits.details(self._repo, [parent for parent in commit.parents if parent in proven])
@@ -144,7 +143,7 @@ class _Batch:
         judged = noting.judge(added, task)
         self._report(rewrites.carry(self._corpus, {commit.oid: olds}, {commit.oid: judged.outcomes(job.time)}))
         if edits:
-            self._taken(job, commit, task)
+            self._taken(job, commit, own=True)
         self._learn(commit.oid, [Judged(Work.of_commit(self._corpus, commit), judged.task, judged.counted)])
 
     def _rebased(self, group: Sequence[Job]) -> None:
@@ -156,8 +155,10 @@ class _Batch:
             )
         made_from = rewrites.sources(pairs)
         self._report(rewrites.carry(self._corpus, made_from, {}))
-        # A reworded message may state a lesson.
         made = commits.details(self._repo, list(made_from))
+        for commit in made:
+            self._taken(group[-1], commit, own=False)
+        # A reworded message may state a lesson.
         self._learn(group[-1].head, [Judged(Work.of_commit(self._corpus, commit)) for commit in made])
 
     def _task(self, job: Job) -> TaskRecord | None:
@@ -165,11 +166,13 @@ class _Batch:
         ended = job.task and self._marks().get(f"ended {job.task.id}", job.head) != job.head
         return None if ended else job.task
 
-    def _taken(self, job: Job, commit: commits.Detail, task: TaskRecord | None) -> None:
-        """A commit takes the loops that made its work, and ends a finished task."""
+    def _taken(self, job: Job, commit: commits.Detail, *, own: bool) -> None:
+        """A commit takes the loops that made its work, and ends the finished task that the work was for."""
         # A file's time may lag the clock by a tick.
-        self._report(noting.note_loops(self._repo, commit, job.branch, job.time + 0.05))
-        if task and task.finished:
+        loops, waiting = noting.note_loops(self._repo, commit, job.branch, job.time + 0.05, own=own)
+        self._report(waiting)
+        task = self._task(job)
+        if task and task.finished and (own or any(loop.task_id == task.id for loop in loops)):
             self._mark(f"ended {task.id}", commit.oid)
             tasks.clear(self._state, job.branch, only=task.id)
 

@@ -21,18 +21,27 @@ def waiting(state: State) -> list[LoopRecord]:
     return sorted(filter(None, found), key=lambda loop: loop.time)
 
 
-def taken_by(repo: Repo, commit: commits.Detail, branch: str | None, before: float) -> list[LoopRecord]:
-    """The waiting loops that began `before` the commit, and whose work it takes."""
-    paths = {path for edit in commit.edits for path in (edit.path, edit.old_path)}
+def taken_by(
+    repo: Repo, commit: commits.Detail, branch: str | None, before: float, *, own: bool = True
+) -> list[LoopRecord]:
+    """The waiting loops that began `before` the commit, and whose work it takes.
+
+    A commit that is not our `own`, such as a merge or a cherry-pick, has a loop's work if that resolved its conflicts.
+    """
+    if not (loops := [loop for loop in waiting(State(repo.root)) if loop.time <= before]):
+        return []
+    sides = commit.parents if len(commit.parents) > 1 else ()
+    edits = [*commit.edits, *(edit for side in sides for edit in commits.edits_between(repo, side, commit.oid))]
+    paths = {path for edit in edits for path in (edit.path, edit.old_path)}
 
     def is_taken(loop: LoopRecord) -> bool:
         # A commit's time is in whole seconds, so it may seem later than a loop that began from it.
         if paths.isdisjoint(loop.paths) or (loop.head and commits.reachable(repo, [commit.oid], loop.head)):
             return False
         kept = [iteration for iteration in loop.timeline if iteration.outcome != Stop.OSCILLATION]
-        return loop.branch == branch or tracing.survives(repo, kept, commit.oid, paths)
+        return (own and not sides and loop.branch == branch) or tracing.survives(repo, kept, commit.oid, paths)
 
-    return [loop for loop in waiting(State(repo.root)) if loop.time <= before and is_taken(loop)]
+    return list(filter(is_taken, loops))
 
 
 def mark_noted(state: State, ids: Iterable[str]) -> None:

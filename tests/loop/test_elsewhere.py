@@ -2,6 +2,8 @@
 
 import pytest
 
+from agentpack_git.api.tasks import current_task
+
 WRONG = "echo 'ROUNDING = \"half up\"' >> calc.py"
 
 
@@ -74,3 +76,48 @@ def test_the_runners_own_commit_gets_the_note_once_it_is_kept(project):
     result = project.loop(f"{project.fix}; git commit -qam mine")
     assert project.finish().ok
     assert (loops(project), project.json("show", "HEAD~")["loops"]) == ([result.record.id], [])
+
+
+@pytest.fixture
+def diverged(project):
+    project.git("switch", "-qc", "theirs")
+    project.commit("theirs", {"calc.py": "def total(x):\n    return float(x)\n"})
+    project.git("switch", "-q", "main")
+    project.commit("ours", {"calc.py": "def total(x):\n    return abs(x)\n"})
+    return project
+
+
+@pytest.mark.parametrize("resolve", ["printf 'round(x)\\n' > calc.py", "git show HEAD:calc.py > calc.py"])
+@pytest.mark.parametrize("hooks_are", ["wait", "0"])
+def test_the_merge_commit_gets_the_note_of_the_loop_that_resolved_it(diverged, monkeypatch, resolve, hooks_are):
+    monkeypatch.setenv("AGENTPACK_HOOKS", hooks_are)
+    diverged.git("merge", "theirs", status=1)
+    result = diverged.loop(resolve, verify=["! grep -q '<<<' calc.py"])
+    assert diverged.finish().ok
+    diverged.commit("merge")
+    if hooks_are == "0":
+        diverged.run("learn")
+    else:
+        assert not current_task(cwd=diverged.root)
+    assert loops(diverged) == [result.record.id]
+
+
+@pytest.mark.parametrize("command", ["cherry-pick", "rebase", "merge --squash"])
+def test_so_does_any_other_commit_whose_conflict_a_loop_resolved(diverged, command):
+    diverged.git(*command.split(), "theirs", status=1)
+    result = diverged.loop(diverged.fix)
+    diverged.git("add", "calc.py")
+    diverged.git(*(["commit"] if "squash" in command else [command, "--continue"]), env={"GIT_EDITOR": "true"})
+    assert loops(diverged) == [result.record.id]
+
+
+def test_a_merge_does_not_take_a_loop_whose_work_is_set_aside(diverged):
+    result = diverged.loop(diverged.fix)
+    diverged.git("stash", "-q")
+    diverged.git("merge", "theirs", status=1)
+    diverged.git("checkout", "--ours", "calc.py")
+    diverged.commit("merge")
+    assert loops(diverged) == []
+    diverged.git("stash", "pop")
+    diverged.commit("fix")
+    assert loops(diverged) == [result.record.id]
