@@ -48,6 +48,7 @@ def work(
     adapter: str | None = None,
     verify: Sequence[str] = (),
     acceptance: Sequence[str] = (),
+    timeout: float | None = None,
     reset: bool = False,
     mode: str | None = None,
     cwd: Place = None,
@@ -57,7 +58,7 @@ def work(
     """Save the task and pack for it, running nothing. The other arguments are kept for `run_loop` and `finish`."""
     from agentpack_git.pack import packing
 
-    repo, flags = discover(cwd), _flags(runner, adapter, verify, acceptance)
+    repo, flags = discover(cwd), _flags(runner, adapter, verify, acceptance, timeout, mode)
     settings, chosen = config.load(repo), _task(repo, task)
     settings.budget(None, mode)
     if flags or reset:
@@ -117,13 +118,13 @@ def run_loop(
     """Run the loop until the checks pass or a guard stops it. A bad stop is a result, not an exception.
 
     `runner` is a shell line and `adapter` an agent's name. What is left out is taken from the task's last run, and else
-    from the settings, so a call with no arguments resumes.
+    from the settings, so a call with no arguments resumes. Only `max_iterations` is for this run alone.
     """
     from agentpack_git.loop import driver
 
-    if (max_iterations is not None and max_iterations < 1) or (timeout is not None and not timeout > 0):
-        raise UsageError("the iteration limit and the timeout must be above 0", "give a larger one, or leave it out")
-    repo, flags = discover(cwd), _flags(runner, adapter, verify, acceptance)
+    if max_iterations is not None and max_iterations < 1:
+        raise UsageError("the iteration limit must be above 0", "give a larger one, or leave it out")
+    repo, flags = discover(cwd), _flags(runner, adapter, verify, acceptance, timeout, mode)
     settings, chosen = config.load(repo), _task(repo, task)
     settings.budget(None, mode)
     with recovery.taking_over(repo, listen):
@@ -135,9 +136,8 @@ def run_loop(
         checks, untrusted = _checks(repo, settings, journal, listen)
         for warning in (*settings.warnings, *["no check is set, so the runner gets one try"] * (not checks)):
             listen(LoopEvent("warning", 0, warning))
-        given = driver.Orders(
-            chosen, agent, checks, untrusted, max_iterations, timeout or settings.timeout, settings, mode
-        )
+        limit = journal.timeout or settings.timeout
+        given = driver.Orders(chosen, agent, checks, untrusted, max_iterations, limit, settings, journal.mode or None)
         return driver.run(repo, journal, given, listen)
 
 
@@ -226,8 +226,15 @@ def _checks(
     return checks, untrusted
 
 
-def _flags(runner: str | None, adapter: str | None, verify: Sequence[str], acceptance: Sequence[str]) -> orders.Flags:
-    return orders.Flags(runner, adapter, _several(verify), _several(acceptance))
+def _flags(
+    runner: str | None,
+    adapter: str | None,
+    verify: Sequence[str],
+    acceptance: Sequence[str],
+    timeout: float | None = None,
+    mode: str | None = None,
+) -> orders.Flags:
+    return orders.Flags(runner, adapter, _several(verify), _several(acceptance), timeout, mode)
 
 
 def _several(texts: Sequence[str]) -> tuple[str, ...]:

@@ -71,7 +71,9 @@ class Journal:
     adapter: str = ""
     verify: tuple[str, ...] = ()
     acceptance: tuple[str, ...] = ()
-    """These four are as flags last gave them, so that `work --run` can resume."""
+    timeout: float = 0.0
+    mode: str = ""
+    """These six are as flags last gave them, so that `work --run` can resume."""
     checks: tuple[str, ...] = ()
     """What the last run verified with, wherever that came from."""
     untracked: dict[str, str] = field(default_factory=dict)

@@ -14,6 +14,9 @@ from agentpack_git.loop.wording import code
 from agentpack_git.redact import redact
 from agentpack_git.text import one_line
 
+_LONGEST_TIMEOUT = 1e9
+"""JSON has no infinity."""
+
 
 @dataclass(frozen=True)
 class Flags:
@@ -21,20 +24,27 @@ class Flags:
     adapter: str | None = None
     verify: Sequence[str] = ()
     acceptance: Sequence[str] = ()
+    timeout: float | None = None
+    mode: str | None = None
 
     def __post_init__(self) -> None:
+        if self.timeout is not None and not self.timeout > 0:
+            raise UsageError("the timeout must be above 0", "give a larger one, or leave it out")
         check_commands("--runner", [] if self.runner is None else [self.runner])
         check_commands("--verify", self.verify)
         if self.adapter is not None:
             table.named(self.adapter, "give any command with `--runner`")
 
     def __bool__(self) -> bool:
-        return bool(self.runner or self.adapter or self.verify or self.acceptance)
+        """A mode alone only sizes a pack, which needs no journal and no writable git directory."""
+        return bool(self.runner or self.adapter or self.verify or self.acceptance or self.timeout)
 
     def into(self, journal: Journal) -> Journal:
         """What was not given stays as it was last given for this task."""
         if self.runner or self.adapter:
             journal = replace(journal, runner=self.runner or "", adapter=(self.adapter or "").lower())
+        timeout = min(self.timeout or journal.timeout, _LONGEST_TIMEOUT)
+        journal = replace(journal, timeout=timeout, mode=self.mode or journal.mode)
         criteria = tuple(filter(None, (one_line(redact(text), 1000) for text in self.acceptance)))
         verify = tuple(dict.fromkeys(command.strip() for command in self.verify))
         return replace(journal, verify=verify or journal.verify, acceptance=criteria or journal.acceptance)

@@ -56,7 +56,7 @@ def command(
     """Start a task, and with --run let an agent work until the checks pass.
 
     Each iteration refreshes the pack, snapshots the work tree, runs the agent and verifies. Exits 0 only when the work
-    is ready to finish. With no TASK, the saved task goes on with its last runner and checks.
+    is ready to finish. With no TASK, the saved task goes on with its last runner, checks, timeout and mode.
 
     \b
       git agentpack work "fix the rounding bug" --run --runner-adapter claude --verify "pytest -q"
@@ -97,6 +97,7 @@ def command(
                 adapter=adapter,
                 verify=verify,
                 acceptance=acceptance,
+                timeout=timeout,
                 reset=reset,
                 mode=mode,
                 listen=show,
