@@ -23,7 +23,7 @@ from agentpack_git.loop.journal import FAILED, PASSED, Journal, Step
 from agentpack_git.loop.stopping import Ending, LoopResult, conclude
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.loop.watchdog import Watch
-from agentpack_git.loop.wording import described, listed
+from agentpack_git.loop.wording import LET_THEM_REST, described, listed, rechecking, restless
 from agentpack_git.pack import packing
 from agentpack_git.records.codec import short_id
 from agentpack_git.records.loop import IterationRecord, LoopRecord, Stop
@@ -261,24 +261,46 @@ class _Run:
         self._save()
         return Ending(Stop.OSCILLATION, f"{why}, so it was rolled back: {listed(step.record.paths, 50)}.")
 
-    def _verify(self, step: Step, after: Snapshot) -> Ending | None:
+    def _check(self, step: Step, tested: Snapshot) -> tuple[Step, evidence.Verification, Snapshot, tuple[str, ...]]:
+        """Run every check. Also returns the work tree as they left it, and the files that they edited."""
         with self._phase("verify"):
             orders = self.orders
             done = evidence.verify(
-                self.repo, orders.checks, after.tree, orders.timeout, self.watch, lambda line: self._say("verify", line)
+                self.repo,
+                orders.checks,
+                tested.tree,
+                orders.timeout,
+                self.watch,
+                lambda line: self._say("verify", line),
             )
         with self._phase("snapshot"):
-            self.latest = settled = snapshot.take(self.repo, after)
-            older = evidence.predating(self.repo, after, self.task.created, [self.journal])
-            evidence.record(self.repo, done.evidence, after, settled, older)
+            self.latest = settled = snapshot.take(self.repo, tested)
+            older = evidence.predating(self.repo, tested, self.task.created, [self.journal])
+            edited = evidence.record(self.repo, done.evidence, tested, settled, older)
             step = replace(step, settled=store.keep(self.repo, settled))
-            if settled.tree != after.tree:  # A formatter among the checks, say.
+            if settled.tree != tested.tree:
                 changes.write_patch(self.repo, step, settled.tree)
+        return step, done, settled, edited
+
+    def _verify(self, step: Step, after: Snapshot) -> Ending | None:
+        step, done, settled, edited = self._check(step, after)
+        if edited and not done.interrupted:  # A formatter among the checks, say.
+            self._save(step)
+            self._say("verify", rechecking(edited))
+            step, done, settled, edited = self._check(step, settled)
         if done.interrupted:
             self._save(step)
             return _INTERRUPTED
 
         failed = [proof for proof in done.evidence if not proof.result.passed]
+        if edited and not failed:
+            why, advice = (
+                f"The work is unverified: {restless(edited)}.",
+                f"{LET_THEM_REST}; then `git agentpack finish`",
+            )
+            ending = _head_moved(after, settled) or Ending(Stop.MISSING_VERIFICATION, why, advice)
+            self._save(_ended(step, ending.reason.value))
+            return ending
         record = replace(step.record, checks=tuple(proof.result for proof in done.evidence))
         step = replace(step, record=record, headline=failed[0].headline if failed else "", failure=done.failure)
         self._save(_ended(step, FAILED if failed else PASSED))
@@ -289,7 +311,7 @@ class _Run:
             return Ending(Stop.READY_TO_FINISH, "Every check passed.")
         signature = tuple(f"{proof.key} {proof.result.signature}" for proof in failed)
         self.failures[signature] += 1
-        if (times := self.failures[signature]) >= orders.settings.max_repeated_failures:
+        if (times := self.failures[signature]) >= self.orders.settings.max_repeated_failures:
             return Ending(Stop.REPEATED_VERIFICATION_FAILURE, f"The same failure came {times} times: {step.headline}")
         return None
 

@@ -23,6 +23,7 @@ from agentpack_git.state import State
 FILE = "evidence.jsonl"
 TIMED_OUT = "timed out after"
 _FAILURE_TOKENS = 2000
+_MOST_EDITED = 100
 _CANDIDATES = 20
 """How many of a check's latest runs are compared with a tree, file by file."""
 
@@ -45,6 +46,8 @@ class Evidence:
     """The tree after the checks, which holds the by-products as they were left."""
     dirty_submodules: tuple[str, ...] = ()
     """Those edited since the task began. No tree holds their edits, so this run says nothing about its tree later."""
+    edited: tuple[str, ...] = ()
+    """The work that the checks changed, as a formatter does. A pass then speaks for neither tree."""
     v: int = 1
 
 
@@ -79,17 +82,26 @@ def verify(
     return Verification(tuple(found), "\n\n".join(outputs), False)
 
 
-def record(repo: Repo, found: Iterable[Evidence], tested: View, settled: View, older: Collection[str] | None) -> None:
-    """`tested` and `settled` are the work tree before and after the checks; `older` is what `predating` said."""
+def record(
+    repo: Repo, found: Iterable[Evidence], tested: View, settled: View, older: Collection[str] | None
+) -> tuple[str, ...]:
+    """`tested` and `settled` are the work tree before and after the checks; `older` is what `predating` said.
+
+    Returns the files that the checks edited.
+    """
     # Code is never a by-product: more likely someone saved a new file while the checks ran.
     made = {path for path in set(settled.untracked) - set(tested.untracked) if not is_program(path)}
     made |= byproducts(repo) & set(settled.untracked)
     fresh = () if older is None else tuple(path for path in tested.untracked if path not in older and path not in made)
     dirty = tuple(path for path in worktree.dirty_submodules(repo) if path not in (older or ()))
+    reports = {path for path in (*tested.untracked, *settled.untracked) if not is_program(path)}
+    generated = set(settled.untracked) - set(tested.untracked)
+    edited = tuple(sorted(differing(repo, tested.tree, settled.tree).difference(reports, generated, older or ())))
     for evidence in found:
         whole = replace(evidence, predating=tuple(sorted(older or ())), fresh=fresh, byproducts=tuple(sorted(made)))
-        whole = replace(whole, settled=settled.tree, dirty_submodules=dirty)
+        whole = replace(whole, settled=settled.tree, dirty_submodules=dirty, edited=edited[:_MOST_EDITED])
         store.folder(repo).append_log(FILE, dump(whole), limit=1 << 20)
+    return edited
 
 
 def newest_first(repo: Repo, *, everywhere: bool = False) -> list[Evidence]:
@@ -114,6 +126,7 @@ def lookup(
     A `pushed` tree may lack what was untracked before the task, and may have been checked in another work tree.
     """
     known = [one for one in newest_first(repo, everywhere=pushed) if to_report or not one.dirty_submodules]
+    known = [one for one in known if not (one.edited and one.result.passed)]
     found = {}
     for command in commands:
         runs = [evidence for evidence in known if evidence.key == short_id(command)]

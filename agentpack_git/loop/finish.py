@@ -17,6 +17,7 @@ from agentpack_git.loop.acceptance import Criterion
 from agentpack_git.loop.gate import Blocker
 from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.timeline import Listener, LoopEvent
+from agentpack_git.loop.wording import LET_THEM_REST, rechecking, restless
 from agentpack_git.records.loop import CheckResult, Risk
 from agentpack_git.records.task import TaskRecord
 from agentpack_git.redact import redact
@@ -80,14 +81,23 @@ def _finish(repo: Repo, request: Request, since: str | None, listen: Listener) -
         listen(LoopEvent("warning", 0, warning))
     commands = gate.checks_for([*request.verify, *trusted], loops)
     found = evidence.lookup(repo, commands, view.tree)
+    edited: tuple[str, ...] = ()
     if not request.skip_checks and (wanting := evidence.wanting(commands, found)):
-        found |= gate.run_checks(repo, wanting, view, older, settings.timeout, listen)
+        limit = gate.time_limit(settings, loops)
+        checked = gate.run_checks(repo, wanting, view, older, limit, listen)
+        if checked.edited:
+            listen(LoopEvent("warning", 0, rechecking(checked.edited)))
+            view, found = checked.settled, {}
+            base, paths = _work(repo, view, task, since)
+            checked = gate.run_checks(repo, commands, view, older, limit, listen)
+        found, edited = found | checked.found, checked.edited
 
     blockers: list[Blocker] = []
     verified = bool(commands) and not evidence.wanting(commands, found)
     if not verified:
         if not request.skip_checks:
             blockers += gate.failed(found) if commands else [_missing(untrusted)]
+            blockers += [Blocker("unverified", restless(edited), LET_THEM_REST)] if edited else []
         blockers += gate.stopped(loops, waived=request.skip_checks)
 
     foreign = evidence.byproducts(repo).union(older or ())

@@ -46,6 +46,15 @@ class Unpublished:
     count: int
 
 
+@dataclass(frozen=True)
+class Checked:
+    found: dict[str, Evidence]
+    """Without the passes, if the checks edited the work."""
+    edited: tuple[str, ...]
+    settled: View
+    """The work tree as they left it."""
+
+
 def unpublished(repo: Repo, tip: str, *known: str) -> Unpublished:
     limits = (tip, "--not", *known, "--remotes", "--")
     commits = repo.run("rev-list", "--boundary", "--ignore-missing", *limits).decode().split()
@@ -106,16 +115,23 @@ def distrust(commands: Iterable[str]) -> Iterator[str]:
 
 def run_checks(
     repo: Repo, commands: Sequence[str], view: View, older: Collection[str] | None, timeout: float, listen: Listener
-) -> dict[str, Evidence]:
+) -> Checked:
     """Run checks in the work tree, which `view` shows, and keep the evidence."""
     with watchdog.watching(repo) as watch:
         done = evidence.verify(
             repo, commands, view.tree, timeout, watch, lambda line: listen(LoopEvent("verify", 0, redact(line)))
         )
-    evidence.record(repo, done.evidence, view, snapshot_tree.view(repo, view), older)
+    settled = snapshot_tree.view(repo, view)
+    edited = evidence.record(repo, done.evidence, view, settled, older)
     if done.interrupted:
         raise KeyboardInterrupt
-    return dict(zip(commands, done.evidence, strict=True))
+    ran = zip(commands, done.evidence, strict=True)
+    return Checked({command: proof for command, proof in ran if not (edited and proof.result.passed)}, edited, settled)
+
+
+def time_limit(settings: Settings, journals: Iterable[Journal]) -> float:
+    """A check that needed a longer `--timeout` in its loop needs it here too."""
+    return max([settings.timeout, *(journal.timeout for journal in journals)])
 
 
 def failed(found: Mapping[str, Evidence]) -> Iterator[Blocker]:

@@ -64,9 +64,9 @@ def conclude(repo: Repo, journal: Journal, ending: Ending, now: float | None = N
     state, steps = State(repo.root), [step for step in journal.steps if step.loop == journal.running.id]
     last = journal.kept[-1] if journal.kept else None
     tree = _tree(repo, journal)
-    found = (
-        evidence.lookup(repo, journal.checks, last.record.after, to_report=True) if last and last.record.after else {}
-    )
+    # Checks that edit the work run again, on another tree than the runner left.
+    checked = next((check.tree for check in last.record.checks), last.record.after) if last else ""
+    found = evidence.lookup(repo, journal.checks, checked, to_report=True) if checked else {}
     findings = []
     with suppress(GitError):  # Whatever broke the run must not keep it from ending; `finish` reviews again.
         findings = risk.of_loop(repo, journal, tree)

@@ -18,7 +18,6 @@ from agentpack_git.git.trees import entries
 from agentpack_git.index import kinds
 from agentpack_git.loop import evidence, gate, noting, recovery, risk, store, tracing
 from agentpack_git.loop import journal as journals
-from agentpack_git.loop.evidence import Evidence
 from agentpack_git.loop.gate import Blocker, Unpublished
 from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.risk_settings import SETTINGS_FILES
@@ -164,12 +163,12 @@ class _Push:
         if isinstance(outcome, Blocker):
             yield from [*gate.failed(found)] or [outcome]
         else:
-            yield from gate.failed(outcome)
+            yield from outcome
 
     def _in_place(
         self, tip: str, tree: str, commands: Sequence[str], loops: Sequence[Journal], branch: str
-    ) -> Blocker | dict[str, Evidence]:
-        """Run the checks here if the work tree is as good as the tip; else say why it is not."""
+    ) -> Blocker | list[Blocker]:
+        """What running the checks here finds, if the work tree is as good as the tip; else why it is not."""
 
         def unverified(why: str, hint: str) -> Blocker:
             return Blocker("unverified", f"no check has passed on {tip[:12]}, and {why}", hint)
@@ -199,9 +198,15 @@ class _Push:
             hint = "`git add` and commit them, or set them aside with `git stash -u`; then `git push` runs the checks"
             return unverified(f"they might pass only thanks to uncommitted files: {listed(suspects)}", hint)
         found = evidence.lookup(repo, commands, view.tree)
-        if wanting := evidence.wanting(commands, found):
-            found |= gate.run_checks(repo, wanting, view, extra | submodules, self.settings.timeout, self.listen)
-        return found
+        if not (wanting := evidence.wanting(commands, found)):
+            return []
+        limit = gate.time_limit(self.settings, loops)
+        checked = gate.run_checks(repo, wanting, view, extra | submodules, limit, self.listen)
+        blockers = list(gate.failed(checked.found))
+        if edited := {*checked.edited, *worktree.dirty_submodules(repo)} - submodules:
+            hint = "review and commit those changes; then `git push` runs the checks again"
+            blockers.append(unverified(f"the checks changed {listed(edited)}", hint))
+        return blockers
 
     def _suspects(
         self, view: View, extra: set[str], older: set[str] | None, commands: Sequence[str], loops: Sequence[Journal]

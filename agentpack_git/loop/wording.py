@@ -22,3 +22,14 @@ def code(text: str) -> str:
     line = one_line(redact(text), 1000)
     ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+
+
+def rechecking(edited: Iterable[str]) -> str:
+    return f"the checks changed {listed(edited)}, so they run again"
+
+
+def restless(edited: Iterable[str]) -> str:
+    return f"the checks changed {listed(edited)} on a second run too"
+
+
+LET_THEM_REST = "use a check that changes nothing, or untrack and ignore what it writes"

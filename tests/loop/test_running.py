@@ -254,3 +254,24 @@ def test_a_bad_request_keeps_the_saved_task(project, options):
     with pytest.raises(UsageError):
         project.loop(**options)
     assert loop.plan_loop(cwd=project.root).task.id == saved.id
+
+
+def test_a_resumed_loop_keeps_its_timeout_and_its_mode(project):
+    project.git("config", "agentpack.loop.timeout", "2")
+    project.run("work", project.task, "--timeout", "0.2", "--mode", "lite")
+    for _ in range(2):
+        assert "after 0.2 seconds" in project.loop("sleep 300").why
+    assert json.loads(project.paper("pack-registry.json"))["pack"]["budget"] == 4000
+    assert "after 0.3 seconds" in project.loop(timeout=0.3).why
+    assert "after 0.3 seconds" in project.loop().why
+    assert "after 2 seconds" in project.loop("sleep 300", task="another task").why
+
+
+@pytest.mark.parametrize("timeout", [200, float("inf")])
+def test_finish_and_a_push_give_a_check_as_long_as_its_loop_did(project, push, timeout):
+    project.git("config", "agentpack.loop.timeout", "1")
+    project.loop(project.fix, verify=["test ! -e slow.txt || sleep 1.2"], timeout=timeout)
+    project.write({"slow.txt": "one"})
+    assert project.finish().ok
+    project.commit("fix", {"slow.txt": "two"})
+    assert push() == []
