@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -58,7 +59,7 @@ def sync(
     tracking = f"{TRACKING}{target if re.fullmatch(r'[A-Za-z0-9_-]+', target) else short_id(target)}/"
     agreed = repo.common_dir / "agentpack" / f"published-{short_id(remote.push_address(repo, target), length=20)}"
     received: tuple[Transfer, ...] = ()
-    sent: dict[Transfer, None] = {}
+    sent: Counter[Transfer] = Counter()  # Two records may have one summary.
     previous, fruitless, refusal = None, 0, None
     for attempt in range(_ATTEMPTS):
         remote.fetch(repo, target, ledger.PREFIX, tracking)
@@ -69,12 +70,12 @@ def sync(
         ours = _ours(repo)
         ahead = {ledger.PREFIX + topic: tip for topic, tip in ours.items() if theirs.get(topic) != tip}
         if fetch_only or not ahead:
-            return Synced(shown, received, tuple(sent))
+            return Synced(shown, received, tuple(sent.elements()))
         fruitless += theirs == previous
         if fruitless == _FRUITLESS:
             break
-        sent |= dict.fromkeys(_beyond(repo, theirs, ours))
-        if not attempt and not agreed.exists() and not consent(Synced(shown, received, tuple(sent))):
+        sent |= Counter(_beyond(repo, theirs, ours))
+        if not attempt and not agreed.exists() and not consent(Synced(shown, received, tuple(sent.elements()))):
             raise AgentpackError(
                 f"nothing was published: notes have not gone to {shown} before, and they hold task text and paths",
                 "see them with `git agentpack sync --dry-run`, then agree with `git agentpack sync --yes`",
@@ -85,7 +86,7 @@ def sync(
             with suppress(OSError):
                 agreed.parent.mkdir(exist_ok=True)
                 agreed.touch()
-            return Synced(shown, received, tuple(sent))
+            return Synced(shown, received, tuple(sent.elements()))
         previous = theirs
         time.sleep(os.urandom(1)[0] / 2000 * (attempt + 1))
     raise GitError(
@@ -111,6 +112,6 @@ def _beyond(repo: Repo, have: Mapping[str, str], other: Mapping[str, str]) -> tu
 def _transfer(topic: str, commit: str, line: bytes) -> Transfer:
     record = ledger.parse(line) or {}
     said = [str(record[key]) for key in ("text", "task", "stop_reason", "verdict", "target", "note") if record.get(key)]
-    said = ["rolled back", *said] if record.get("withdrawn") else said
+    said = ["rolled back:", *said] if record.get("withdrawn") else said
     summary = " ".join(said) or line.decode(errors="replace")
     return Transfer(topic, commit, one_line(str(record.get("id", "")), 64), one_line(redact(summary[:2000]), 400))

@@ -65,3 +65,9 @@ def test_a_rollback_reaches_a_clone_that_has_the_draft(taught, push, tmp_path):
     taught.roll_back()
     assert "rolled back" in taught.run("sync", "--dry-run").stdout
     assert shared() == []
+
+
+def test_sync_counts_the_records_that_read_alike(taught, push):
+    taught.roll_back()
+    taught.roll_back(undo=True)
+    assert len(taught.json("sync", "--dry-run")["sent"]) == len(taught.json("sync", "--yes")["sent"])
