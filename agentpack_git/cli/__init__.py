@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from agentpack_git.errors import AgentpackError, explained
 
-_INTERRUPTED, _CLOSED_PIPE = 130, 141
+_INTERRUPTED = 130
 
 
 def main() -> NoReturn:
@@ -16,7 +16,7 @@ def main() -> NoReturn:
     import click
 
     from agentpack_git.cli.main_group import group
-    from agentpack_git.cli.terminal import use_utf8
+    from agentpack_git.cli.terminal import closed_pipe, use_utf8
 
     use_utf8()
     try:
@@ -32,9 +32,7 @@ def main() -> NoReturn:
     except (click.Abort, KeyboardInterrupt):
         sys.exit(_INTERRUPTED)
     except BrokenPipeError:
-        # Python flushes stdout again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(_CLOSED_PIPE)
+        sys.exit(closed_pipe())
     except Exception as error:
         if os.environ.get("AGENTPACK_DEBUG") and not isinstance(error, AgentpackError | OSError):
             raise

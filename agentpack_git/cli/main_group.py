@@ -8,6 +8,7 @@ import click
 
 from agentpack_git import __version__
 from agentpack_git.cli import commands
+from agentpack_git.cli.terminal import closed_pipe
 
 GROUPS = ("Context", "Command output", "Memory", "Agents", "Skills", "Reports", "Set-up")
 """The jobs that help lists commands under, in this order."""
@@ -18,6 +19,12 @@ def _module(name: str) -> ModuleType:
 
 
 class LazyGroup(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # click would make it status 1, which here means a refusal.
+            return closed_pipe()
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         files = (name for name in os.listdir(commands.__path__[0]) if name.endswith(".py") and name[0].isalpha())
         return sorted(name.removesuffix(".py").replace("_", "-") for name in files)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import sys
 import time
@@ -32,6 +33,13 @@ def use_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+
+
+def closed_pipe() -> int:
+    """The status for a reader that has gone, as after SIGPIPE."""
+    # Python flushes stdout again as it exits.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 141
 
 
 def emit(text: str, output: Path | None = None, *, page: bool = False) -> None:
@@ -80,7 +88,6 @@ def progress_line(*, quiet: bool = False) -> Iterator[Progress]:
 
 
 def _page(text: str) -> bool:
-    import os
     import signal
     import subprocess
 

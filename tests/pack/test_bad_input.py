@@ -202,3 +202,12 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
     print(pool.apply(first, ["raise the levy"]))
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=repo.root, text=True) == "tax.py\n"
+
+
+def test_a_closed_pipe_is_silent_and_no_refusal(shop):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = ["git-agentpack", "pack", "--quiet", "invoice total"]
+    done = subprocess.run(command, cwd=shop.root, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
