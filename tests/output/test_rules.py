@@ -165,6 +165,15 @@ def test_repeated_errors_in_a_huge_log_are_counted_truly(summarise):
     assert "job 0 was refused [+29999 similar]" in summarise(raw).text
 
 
+def test_a_flood_of_errors_is_counted_and_hides_no_other_failure(summarise):
+    letters = str.maketrans("0123456789", "abcdefghij")
+    flood = "".join(f"a.c:{n}:5: error: {str(n).translate(letters)} {'x' * 150}\n" for n in range(20_000))
+    text = summarise(f"{flood}Segmentation fault\n{flood.replace('a.c', 'b.c')}").text
+    assert "L20001: Segmentation fault" in text
+    errors, unread = int(text.split()[0]), int(text.partition(" error lines")[0].split()[-1])
+    assert 40_000 <= errors + unread < 40_200  # A few that are kept as neighbours are counted as well.
+
+
 def test_every_word_that_states_a_failure_is_one_that_the_sieve_looks_for(log):
     lines = [line for name in HOSTS for line in log(name).split("\n")] + list(PLANTED)
     stated = [line for line in lines if signals.strength(plain(line)) >= signals.LOGGED]

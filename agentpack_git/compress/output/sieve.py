@@ -8,7 +8,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress, count
+from itertools import compress, count, repeat
+from operator import contains
 
 from agentpack_git.compress.output import signals
 from agentpack_git.compress.output.patterns import lazy
@@ -64,6 +65,10 @@ class Sieve:
         """The runs of lines to keep."""
         if self._remembered > _MAX_SHAPE_BYTES:
             self._forget()
+        if flooded := self._flooded(block):
+            self._forgotten += flooded
+            self._previous = block
+            return
         shapes = block.data.translate(None, _DIGITS).split(b"\n")
         counts = Counter(shapes)
         fresh = counts.keys() - self._quiet
@@ -91,8 +96,11 @@ class Sieve:
     def _look_closer(
         self, block: Block, counts: Counter[bytes], shapes: list[bytes], fresh: set[bytes], wanted: set[bytes]
     ) -> Iterator[Block]:
-        suspects = _suspects(fresh)
         rare = set(fresh) if len(fresh) <= _RARE and self._kept < _WINDOW_BYTES else set()
+        if self._floods:  # Most of a flood says `error`, and is far cheaper to find by that than by every stem.
+            errors = set(compress(fresh, map(contains, fresh, repeat(b"error"))))
+            fresh = fresh - errors | self._unless_flooding(errors, counts)
+        suspects = _suspects(fresh)
         self._remember(fresh - suspects)
         suspects = self._unless_flooding(suspects, counts)
         if not (wanted or suspects or rare or self._owed):
@@ -121,6 +129,13 @@ class Sieve:
             rare.discard(shapes[index])
         self._owed = max(max((stop for _, stop in spans), default=0) - len(lines), 0)
         yield from self._runs(block, lines, sorted(spans))
+
+    def _flooded(self, block: Block) -> int:
+        """How many lines the block has, if they are all errors of families that are only counted by now."""
+        if not self._floods or self._owed:
+            return 0
+        families = block.data.translate(None, _DIGITS + _LOWER_CASE).split(b"\n")
+        return len(families) if self._floods.issuperset(families) and block.data.count(b"error") >= len(families) else 0
 
     def _unless_flooding(self, suspects: set[bytes], counts: Counter[bytes]) -> set[bytes]:
         """Count, without a closer look, the lines of a family that has been nothing but errors for long."""

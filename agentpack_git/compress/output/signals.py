@@ -121,7 +121,7 @@ def suspects(data: bytes, also: tuple[str, ...] = ()) -> Iterator[Iterator[int]]
     One pass for the words that are present costs about as much as searching for eight stems, and rules out the rest.
     """
     always, gates = _needles(also)
-    present = gates.keys() & data.translate(_LETTERS).split()
+    present = set(gates).intersection(data.translate(_LETTERS).split())
     needles = {needle for word in present for needle in gates[word]}
     lowered = data.lower()
     needles.update(needle for needle in always if max(needle) in lowered)
