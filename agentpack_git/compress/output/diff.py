@@ -13,6 +13,7 @@ from unidiff.patch import PatchSet
 
 from agentpack_git.compress import hunks
 from agentpack_git.compress.output.draft import CAUSE, DETAIL, HEADER, NAME, Draft, Piece, Request, clip, counted
+from agentpack_git.compress.output.kinds import GRAPH_COMMIT
 from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.reader import BLOCK_BYTES, Block, plain_lines
 from agentpack_git.compress.output.strays import Strays
@@ -33,7 +34,8 @@ _FIELD = lazy(
     r"|Binary files|GIT binary patch|---|\+\+\+|={60,}) ?(.*)"
 )
 _COMMIT = lazy(r"(?:commit|From) ([0-9a-f]{10})[0-9a-f]{30}\b|([0-9a-f]{7,12}) (\S.*)")
-_STAT = lazy(r" (\S.*?) +\| +(\d+|Bin|Unmerged).*|(?:\d+|-)\t(?:\d+|-)\t.+|[ACDMRTU]\d*\t.+")
+_STAT = lazy(r" (\S.*?) +\| +(\d+|Bin|Unmerged).*|(?:\d+|-)\t(?:\d+|-)\t.+|(?::\d{6} [\w .]+ )?[ACDMRTU]\d*\t.+")
+_GRAPH = lazy(r"([*|\\/ ]* )(?:diff --git |(?:commit )?[0-9a-f]{7,40}\b)")
 _NOTICE = lazy(r"Only in |Binary files .* differ$|Submodule |\* Unmerged path ")
 _GENERATED = lazy(r"(?:\.lock|-lock\.\w+|go\.sum|\.min\.\w+|\.map|\.snap|\.svg)$|(?:^|/)(?:dist|vendor)/")
 
@@ -101,12 +103,16 @@ class DiffDigest:
         self._notices: list[str] = []
         self._stats: list[str] = []
         self._commit, self._in_message, self._words = "", False, False
+        self._graph = 0
+        """The width of what `git log --graph` draws before each line."""
         self._hunk: list[str] = []
         self._left: list[int] = []
         """Lines still due in the open hunk, for each parent and then for the result."""
 
     def take(self, block: Block) -> None:
         lines = plain_lines(block.data)
+        if self._graph or (block.first == 1 and GRAPH_COMMIT.match(lines[0])):
+            lines = list(map(self._ungraphed, lines))
         if block.first == 1:
             self._words = any(
                 line[:1] not in "+-@ " and re.search(r"\[-.*-\]|\{\+.*\+\}", line) for line in lines[:500]
@@ -121,6 +127,11 @@ class DiffDigest:
                 if lines[at] and not self._read_header(lines[at], following):
                     self._strays.add(block.first + at, lines[at])
                 at += 1
+
+    def _ungraphed(self, line: str) -> str:
+        if (found := _GRAPH.match(line)) and ("*" in found[1][: self._graph + 2] or "diff --git " in found[0]):
+            self._graph = len(found[1])
+        return line[self._graph :]
 
     def _read_hunk(self, file: _File, lines: list[str], start: int) -> int:
         left, at, width = self._left, start, len(self._left) - 1

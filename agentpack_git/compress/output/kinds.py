@@ -22,7 +22,9 @@ KINDS = {
 """What `--kind` takes, and the module that reads it."""
 _DIGESTS = {"log": "LogDigest", "diff": "DiffDigest", "search": "SearchDigest", "listing": "ListingDigest"}
 
-NUMBERED_MATCH = lazy(r"((?:[A-Za-z]:|(?![^:]*\.[a-z]\w*:)[\w~^./-]+:(?=[^:]*[^\s\d:]:\d))?[^:\s][^:]*):(\d+):")
+NUMBERED_MATCH = lazy(
+    r"((?:[A-Za-z]:|(?![^:]*\.[a-z]\w*:)[\w~^./-]+:(?=[^:]*[^\s\d:]:\d))?[^:\s][^:]*):(?: +(?=\d+:\t))?(\d+):"
+)
 HEADED_MATCH = lazy(r"(\d+):")
 PLAIN_MATCH = lazy(r"((?:[A-Za-z]:)?[^:\s][^:]*):")
 TREE_ENTRY = lazy(r"(?:[│| \xa0]{4})*(?:[├└]──|[|`]--)[ \xa0]")
@@ -33,7 +35,10 @@ LONG_ENTRY = lazy(
 _FILE = lazy(rf"(?:[\w~^./-]+:)?(?:{PATH}|\S*[/\\][^:]*[^\s\d]|[A-Z]\w+file)$")
 _DIAGNOSTIC = lazy(r"\S.*?:\d+(?::\d+)?: (?![ *])")
 _DIFF_START = lazy(r"diff --(?:git|cc|combined) |@@+ -\d+(?:,\d+)? [-+]\d| \S.* \| +(?:\d+ ?[-+]*|Bin .*)$")
-_DIFF_OPENING = lazy(r"diff |--- |Index: |Only in |(?:commit|From) [0-9a-f]{40}|[0-9a-f]{7,12} | \S.* \| ")
+GRAPH_COMMIT = lazy(r"\*[ |]* (?:commit )?[0-9a-f]{7,40}\b")
+_DIFF_OPENING = lazy(
+    r"diff |:\d{6} \d{6} |--- |Index: |Only in |(?:commit|From) [0-9a-f]{40}|[0-9a-f]{7,12} | \S.* \| "
+)
 
 
 def check(kind: str) -> None:
@@ -71,7 +76,7 @@ def search_style(lines: list[str], *, asked: bool) -> str:
     paths = tuple({f"{found[1]}{mark}" for found in numbered for mark in "-="})
     if numbered and len(numbered) + sum(line.startswith(paths) for line in lines) >= needed:
         return "numbered"
-    rows = sum(bool(re.match(r"\d+(?::(?!\d\d:\d\d)|-(?!\d\d-))", line)) for line in lines)
+    rows = sum(bool(re.match(r"\d+(?::(?!\d\d:\d\d)|-(?!\d\d-)|=)", line)) for line in lines)
     headings = sum(bool(_FILE.match(line)) for line in lines)
     if any(map(HEADED_MATCH.match, lines)) and rows >= headings and rows + headings >= needed and (asked or headings):
         return "headed"
@@ -94,9 +99,13 @@ def is_name(text: str) -> bool:
 
 
 def _is_diff(lines: list[str], *, asked: bool) -> bool:
+    if GRAPH_COMMIT.match(lines[0]):
+        return any(line.lstrip("| ").startswith("diff --git ") for line in lines)
     start = next((at for at, line in enumerate(lines) if _DIFF_START.match(line)), None)
     if start is None:
-        return asked and all(re.match(r"(?:\d+|-)\t(?:\d+|-)\t|[ACDMRTU]\d*\t|Only in ", line) for line in lines[:50])
+        return asked and all(
+            re.match(r"(?:\d+|-)\t(?:\d+|-)\t|[ACDMRTU]\d*\t|:\d{6} |Only in ", line) for line in lines[:50]
+        )
     if _DIFF_OPENING.match(lines[0]) and not lines[0].startswith("--- FAIL"):
         return True
     # Warnings may come first, but a diff far down is part of something else.
@@ -107,13 +116,16 @@ def _is_listing(lines: list[str], *, asked: bool) -> bool:
     lines = [line for line in lines[:400] if not re.match(r"(?:ls|find|tree|fd): |total \d", line)]
     if not lines:
         return False
+    top = lines[0].removesuffix(":").strip('"')
+    if lines[0].endswith(":") and any(line.lstrip('"').startswith(f"{top}/") and line[-1] == ":" for line in lines):
+        return is_name(top)  # `ls -R`, whatever the layout of its entries.
     laid_out = sum(bool(TREE_ENTRY.match(line) or LONG_ENTRY.match(line) or line.endswith(":")) for line in lines)
     if laid_out >= len(lines) * 0.7 and any(TREE_ENTRY.match(line) or LONG_ENTRY.match(line) for line in lines[:5]):
         return True
     if asked:
         words = [line for line in lines if " " not in line or "/" in line.split()[0] or re.search(r"\w\.\w+$", line)]
         return (
-            sum(is_name(re.sub(r"\t+| {2,}", "", line)) and bool(re.search(r"\w", line)) for line in words)
+            sum(is_name(re.sub(r"\s{2,}|\t", "", line)) and bool(re.search(r"\w", line)) for line in words)
             >= len(lines) * 0.8
         )
     names = [line for line in lines if (" " not in line or line.startswith(("./", "/"))) and is_name(line)]

@@ -15,6 +15,8 @@ from agentpack_git.compress.output.strays import Strays
 
 _SAMPLES, _MAX_NAMES, _MAX_KEYS = 5, 500, 20_000
 _TOP, _SUB, _LOOSE = 60, 12, 30
+_BLOCKS = lazy(r"\w+ [\d.,]+[KMG]?")  # `total 48`, in any language.
+_SIZES = lazy(r" *(?:\d[\d.,]*[KMGT]?\s+){1,2}(?=\S)")  # `ls -is`, `du`, `find -printf`.
 _TOTALS = lazy(r"\d+ director(?:y|ies)(?:, \d+ files?)?$")
 
 
@@ -29,7 +31,7 @@ class ListingDigest:
         self._shallow: dict[str, list[str]] = {}
         self._branch: list[str] = []
         self._folder = self._totals = ""
-        self._tree = self._long = False
+        self._tree = self._long = self._sized = self._commas = False
         self._entries = self._files = self._subfolders = 0
 
     def take(self, block: Block) -> None:
@@ -37,6 +39,9 @@ class ListingDigest:
         if block.first == 1:
             self._tree = any(map(TREE_ENTRY.match, lines[:5]))
             self._long = any(map(LONG_ENTRY.match, lines[:5]))
+            entries = [line for line in lines[:200] if line and line[-1] != ":" and not _BLOCKS.fullmatch(line)]
+            self._sized = not self._long and all(map(_SIZES.match, entries))
+            self._commas = sum(", " in line for line in entries) * 3 > len(entries)
         paths = []
         for number, line in enumerate(lines, block.first):
             found = self._read(line) if line else []
@@ -57,22 +62,26 @@ class ListingDigest:
                 self._totals = line
             return [] if self._totals == line or is_name(line) else None
         if self._long and (entry := LONG_ENTRY.match(line)):
-            name = line[entry.end() :].partition(" -> ")[0]
+            name = line[entry.end() :].partition(" -> ")[0].replace("\\ ", " ")
             if name in (".", ".."):
                 return []
             self._subfolders += entry[1] == "d"
             self._files += entry[1] != "d"
             return [self._folder + name]
+        if self._sized and (sizes := _SIZES.match(line)):
+            line = line[sizes.end() :]
+        if line[0] == '"':  # `ls -Q`
+            line = line.replace('"', "") or line
         if "/" not in line and "." not in line and signals.strength(line) == signals.FAILURE:
             return None  # Such as the shell's `Killed`.
         if line[-1] == ":" and is_name(line[:-1]):
             self._folder = line[:-1].rstrip("/") + "/"
             return []
         if " " not in line and "\t" not in line and not self._long:
-            return [self._folder + line]
-        if re.fullmatch(r"\w+ [\d.,]+[KMG]?", line):  # `total 48`, in any language.
+            return [self._folder + (line.rstrip(",") if self._commas else line)]
+        if _BLOCKS.fullmatch(line):
             return []
-        names = re.split(r"\t+| {2,}", line.strip())
+        names = line.rstrip(",").split(", ") if self._commas else re.split(r"\s{2,}|\t", line.strip())
         return [self._folder + name for name in names] if not self._long and all(map(is_name, names)) else None
 
     def _count(self, paths: list[str]) -> None:
@@ -114,7 +123,7 @@ class ListingDigest:
             children[name].pop("", None)
             if name in largest and children[name]:
                 pieces.append(Piece(f": {_shares(children[name], _SUB, '/')}", DETAIL + 1))
-        loose = [name for name in self._shallow.get(root, []) if name not in totals]
+        loose = [name for name in self._shallow.get(root, []) if name.rstrip("/") not in totals]
         for place, name in enumerate(loose):
             pieces.append(
                 Piece((", " if place else "\nat the top: ") + name, CAUSE + 1 if place < _LOOSE else EXTRA, "name")

@@ -19,6 +19,7 @@ GAP = " […] "
 _ESCAPE = lazy(r"\x1b(?:\[[0-9;:?<=>]*[ -/]*[@-~]|[\]_P][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[()][A-Z0-9]|[=>78M])")
 _CONTROL = lazy("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]")
 _PRINTABLE = bytes([9, 10, 13, *range(32, 127), *range(128, 256)])
+_NUL_ENDED = lazy("[^\x00-\x1f\ufffd]+\x00[^\x00]")
 _ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
 # GitHub Actions and `gh run view --log`, GitLab, Azure, Jenkins, TeamCity, `ts`, and BuildKit.
@@ -52,6 +53,8 @@ class Reader:
         self._raw, self._open_line = bytearray(), b""
         self._decoder: codecs.IncrementalDecoder | None = None
         self._sniffed = False
+        self._nul = b""
+        """What NUL stands for, after `find -print0` or `grep -Z`."""
 
     def feed(self, data: bytes) -> None:
         self._raw += data
@@ -72,6 +75,10 @@ class Reader:
             self._sniffed, encoding = True, sniff_encoding(data)
             if not encoding.startswith("utf-8"):
                 self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+            elif _NUL_ENDED.match(data[:MAX_LINE].decode(errors="replace")):
+                self._nul = b":" if b"\n" in data else b"\n"
+        if self._nul:
+            return data.replace(b"\0", self._nul)
         return self._decoder.decode(data, final).encode(errors="replace") if self._decoder else data
 
     def _cut(self, data: bytes) -> None:

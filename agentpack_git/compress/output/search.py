@@ -68,7 +68,9 @@ class SearchDigest:
     def _plain(self, line: str) -> bool:
         found = PLAIN_MATCH.match(line)
         if not found:
-            return line == "--" or bool(re.match(r"\S+\.\w+-", line))
+            return line == "--" or bool(re.match(r"\S+\.\w+-", line)) or line.startswith(f"{self._path}-")
+        if found[1] != self._path and _is_plain_context(found[1], self._path):
+            return True
         if self._style != "counts":
             self._add(found[1], "", line[found.end() :])
         elif (count := line[found.end() :][:12]).isdecimal() and int(count):
@@ -120,6 +122,12 @@ class SearchDigest:
                 text = f"\n  also {', '.join(numbers)}" + (f" and {more} more" if more else "")
                 pieces.append(Piece(text, EXTRA + 2 if late else PLACE + 2))
         return self._strays.complete(Draft("search", pieces, allowance, Counter(file=self._more_files)), request)
+
+
+def _is_plain_context(path: str, previous: str) -> bool:
+    """Whether what looked like a path is really `path-text`, and no name with a dash in it."""
+    dashed = re.search(r"\w\.[a-z]\w*-", path) or (previous and path.startswith(f"{previous}-"))
+    return bool(dashed) and not re.fullmatch(r"[\w./\\@+-]+[./]\w+", path)
 
 
 def _is_context(path: str, previous: str) -> bool:
