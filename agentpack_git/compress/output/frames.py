@@ -15,7 +15,9 @@ _PLACE = lazy(rf"(?<![^\s(\['\"])(?:file://)?({PATH})(?::(?:line )?|\(|\"?,? lin
 _GO_LIBRARY = "runtime|testing|reflect|sync|net|os|time|internal|io|fmt|encoding|database|sort|slices|strings|context"
 _FOREIGN = lazy(
     r"(?:^|/)(?:site-packages|dist-packages|node_modules|\.venv|\.tox|\.cargo|\.rustup|pkg/mod|gems|vendor)/"
+    r"|/stretchr/testify/"
     r"|/lib/python\d|/[Pp]ython[\d.]*/[Ll]ib/|^(?:node:|<|\[eval|internal/[\w/]+\.js|/rustc/|/usr/(?:include|lib))"
+    r"|/include/c\+\+/|\.sdk/usr/include/"
     rf"|/(?:go[\w.-]*|libexec|x64)/src/(?:{_GO_LIBRARY})/|_testmain\.go|/bin/py\.?test$|/(?:libsanitizer|sysdeps|csu)/"
     r"|^(?:javax?|jdk|sun|com/sun|kotlinx?|scala|junit|worker/org|org/(?:junit|testng|opentest4j|assertj|hamcrest"
     r"|mockito|gradle|apache/(?:maven|catalina|tomcat)|hibernate|springframework(?!/samples)))/.*\.(?:java|kt|scala)$"

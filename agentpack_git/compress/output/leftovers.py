@@ -126,9 +126,9 @@ class Leftovers:
             if level == FAILURE:
                 choose(group[:1], NAME + explained)
                 # What a run's own tests print many times over is chatter.
-                if group[0].enclosed and len(group) > 3:
-                    group[0].repeats = sum(excerpt.repeats + 1 for excerpt in group) - 1
-                    del group[1:]
+                if len(chatter := [excerpt for excerpt in group if excerpt.enclosed]) > 3:
+                    chatter[0].repeats = sum(excerpt.repeats + 1 for excerpt in chatter) - 1
+                    group[:] = [excerpt for excerpt in group if not excerpt.enclosed or excerpt is chatter[0]]
                 choose(group[1:], CAUSE + 1)
         logged = sorted(self.at_level(LOGGED), key=lambda excerpt: excerpt.repeats)
         if runner:

@@ -163,8 +163,11 @@ class _Writer:
         """Those with one cause together, each named, and then the cause. No piece ranks below `floor`."""
         groups: dict[tuple[object, ...], list[Failure]] = {}
         for failure in findings:
-            nameless = () if failure.name or failure.label else failure.frames[:1]
-            key = (bool(failure.label), *failure.message, *failure.frames[1:], *nameless)
+            trail = failure.frames[1:]
+            if not (failure.name or failure.label):
+                # Many tests print the same trace, each from its own line.
+                trail = failure.frames[-1:] if findings is self.report.asides else failure.frames
+            key = (bool(failure.label), bool(failure.name), *failure.message, *trail)
             groups.setdefault(key, []).append(failure)
         # A name with no cause must not stand above another's.
         ordered = sorted(groups.values(), key=lambda group: not group[0].message)
@@ -173,7 +176,9 @@ class _Writer:
                 yield Piece("", EXTRA + 9, unit, len(group))
                 continue
             for piece in self._test(group, unit) if group[0].label else self._diagnostic(group, unit, most):
-                yield Piece(piece.text, max(piece.rank, floor), piece.unit, piece.amount)
+                # A warning's missing message must not be counted as if it were a failure's.
+                counted_as = piece.unit if piece.unit == unit or not floor else ""
+                yield Piece(piece.text, max(piece.rank, floor), counted_as, piece.amount)
 
     def _test(self, group: list[Failure], unit: str) -> Iterator[Piece]:
         first, said = group[0], "\n".join(group[0].message)
@@ -191,10 +196,11 @@ class _Writer:
     def _diagnostic(self, group: list[Failure], unit: str, most: int | None) -> Iterator[Piece]:
         first = group[0]
         if not first.name:
-            yield Piece(f"\n{clip(first.message[0], 600)}", NAME, unit)
+            similar = f" [+{len(group) - 1} similar]" if group[1:] else ""
+            yield Piece(f"\n{clip(first.message[0], 600)}{similar}", NAME, unit, len(group))
             yield from self._cause(first, None, first.frames)
             return
-        shown = group[: most and 8]
+        shown = group[: most and (3 if self.failures else 8)]
         for place, failure in enumerate(shown):
             yield Piece((", " if place else "\n") + clip(self._short(failure.name)), NAME, unit)
         if len(shown) < len(group):

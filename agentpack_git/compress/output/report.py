@@ -207,7 +207,9 @@ def _trimmed(message: list[str], raw_line: int) -> list[str]:
     lines = [re.sub(r"^([-+]) {2,}", r"\1 ", line.strip()) for line in lines]
     if len(kept) > _MESSAGE_LINES + 2:
         late = [index for index in kept[_MESSAGE_LINES:-2] if signals.strength(lines[index]) == signals.FAILURE]
-        shown = sorted({*kept[:_MESSAGE_LINES], *late[:3], *late[-2:], *kept[-2:]})
+        # A long run of removed lines says little without the first of those that replace it.
+        firsts = [index for sign in "-+" for index in [at for at in changes if lines[at][0] == sign][:5]]
+        shown = sorted({*kept[:_MESSAGE_LINES], *firsts, *late[:3], *late[-2:], *kept[-2:]})
         cut = [f"[{len(lines) - len(shown)} lines cut, from L{raw_line}]"] if len(shown) < len(lines) else []
         return [lines[index] for index in shown] + cut
     return [lines[index] for index in kept]

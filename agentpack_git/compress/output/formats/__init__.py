@@ -35,7 +35,8 @@ FORMATS = (
     ("node", r"ℹ tests \d|✖ failing tests:| *[✔✖] .* \(\d+\.\d+ms\)$"),
     (
         "json_reports",
-        r'\{"num\w+TestSuites":|\{\n  "stats": \{|\[\{"filePath":|\[\n  \{\n    "cell": | +"generalDiagnostics": ',
+        r'\{"num\w+TestSuites":|\{\n  "stats": \{|\[\{"filePath":|\[\n  \{\n    "cell": | +"generalDiagnostics": '
+        r'|\{"reason":"compiler-',
     ),
     ("numbered", r"\d+ (?:spec|example)s?, \d+ failure|Tests: \d+, Assertions: |OK \(\d+ tests?, \d+ assertion"),
     ("doctest", r"Failed example:$"),

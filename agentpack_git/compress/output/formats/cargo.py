@@ -7,6 +7,7 @@ from agentpack_git.compress.output.patterns import lazy
 from agentpack_git.compress.output.report import Failure, Page, Report
 
 _RESULT = lazy(r"(?:test (.+?)(?: - should panic)? \.\.\.|(\S.*?) ---) (ok|FAILED|ignored.*)$")
+_BEGUN = lazy(r"test (.+?)(?: - should panic)? \.\.\. ?(.*)")  # With --nocapture the outcome follows the output.
 _BLOCK = lazy(r"---- (.+) std(?:out|err) ----$")
 _TOTALS = lazy(r"test result: (\w+)\. (.*?)(?:; finished in .*)?$")
 
@@ -14,14 +15,24 @@ _TOTALS = lazy(r"test result: (\w+)\. (.*?)(?:; finished in .*)?$")
 def read(page: Page, report: Report) -> None:
     start, section = None, ""
     panics: dict[str, tuple[int, int]] = {}
+    running: re.Match[str] | None = None
+    since = 0
     for index, line in page.free():
         number = page.numbers[index]
         if re.match(r"running \d+ tests?$", line):
             report.begin("cargo test")
-            start, section, panics = index, "", {}
+            start, section, panics, running = index, "", {}, None
         elif result := _RESULT.match(line):
             if result[3] == "FAILED":
                 report.failures.add(Failure(result[1] or result[2], number))
+        elif start is not None and (begun := _BEGUN.match(line)) and not stacks.RUST_PANIC.search(line):
+            running, since = begun, index
+            continue
+        elif running and line in ("ok", "FAILED"):
+            page.lines[since] = running[2]
+            if line == "FAILED":
+                panics.setdefault(running[1], (since, index))
+            running = None
         elif line in ("failures:", "successes:"):
             section = line
             for at in range(index + 1, page.until(index + 1, lambda text: not text.startswith("    "))):

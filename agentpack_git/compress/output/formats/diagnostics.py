@@ -1,5 +1,6 @@
 """Compilers, type checkers and linters: `place: message` in its dialects, rustc's arrows, and linters' tables."""
 
+import posixpath
 import re
 
 from agentpack_git.compress.output import signals
@@ -52,12 +53,17 @@ def read(page: Page, report: Report) -> None:
                     origin = origin if frame.foreign else [frame]
                 elif last and not frame.foreign and last.frames[-1].foreign:
                     last.frames.append(frame)
+                elif last and not frame.foreign and "in expansion of macro" in text:
+                    last.frames[1:] = [frame]  # The outermost use comes last.
                 elif last and not frame.foreign and len(last.extras) < 2:
                     last.extras.append(text if frame.line == last.frames[-1].line else line)
                 continue
             if not (severity or found["tag"] or found["kotlin"] or (found["column"] and not indent(line))):
                 continue
-            last = Failure(found["place"], number, [text], origin if frame.foreign and origin else [frame], label="")
+            # clang reaches the standard headers through its own folder.
+            name = posixpath.normpath(found["place"]) if frame.foreign and "/../" in frame.path else found["place"]
+            frame = frame if name == found["place"] else Frame(frame.path, frame.line, name)
+            last = Failure(name, number, [text], origin if frame.foreign and origin else [frame], label="")
             _follow(page, index, last)
             mild = (found["tag"] or found["kotlin"] or "").lower().startswith("w")
             warning = mild or bool(severity and (severity["warning"] or severity["note"]))

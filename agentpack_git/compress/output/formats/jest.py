@@ -6,6 +6,7 @@ from agentpack_git.compress.output.report import Failure, Page, Report
 
 _SUITE = lazy(r" ?(PASS|FAIL) +(.*\.\w+)(?: \(.*\))?$")
 _CONSOLE = lazy(r" +(?:● Console|console\.\w+(?: \S+:\d+)?)$")
+_SOURCE = lazy(r" +(?:> +)?\d+ \|")
 _CLOSING = lazy(r"(?:Snapshots|Time):  |Ran all test suites| › \d+ snapshots? failed")
 _MARK = lazy(r" +([✓√✕×○✎]) (.*?)(?: \(\d+ m?s\))?$")
 
@@ -22,7 +23,11 @@ def read(page: Page, report: Report) -> None:
             if failing:
                 unexplained[suite, ""] = Failure(suite, number)
         elif _CONSOLE.match(line):
-            (page.quote if failing else page.claim)(index, page.under(index))
+            stop = page.under(index)
+            (page.quote if failing else page.claim)(index, stop)
+            for at in range(index, stop):
+                if _SOURCE.match(page.lines[at]):
+                    page.claim(at)
         elif line.startswith("  ● "):
             name = line[4:].strip()
             failure = stacks.javascript(Failure(name, number), page.take(index, page.under(index)))

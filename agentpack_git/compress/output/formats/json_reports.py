@@ -1,4 +1,4 @@
-"""The JSON reporters of Jest, Vitest, Mocha, ESLint, ruff and Pyright."""
+"""The JSON reporters of Jest, Vitest, Mocha, ESLint, ruff, Pyright and cargo."""
 
 import json
 import re
@@ -68,6 +68,20 @@ def _pyright(document: Any, number: int, report: Report) -> None:
         findings.add(_diagnostic(said["file"], place["line"] + 1, place["character"] + 1, number, message))
 
 
+def _cargo(document: Any, number: int, report: Report) -> None:
+    if document["reason"] != "compiler-message":
+        return
+    said = document["message"]
+    code = f"[{said['code']['code']}]" if said["code"] else ""
+    message = f"{said['level']}{code}: {said['message']}"
+    findings = report.failures if said["level"].startswith("error") else report.warnings
+    if span := next((span for span in said["spans"] if span["is_primary"]), None):
+        message += f"\n{span['label'] or ''}"
+        findings.add(_diagnostic(span["file_name"], span["line_start"], span["column_start"], number, message))
+    elif findings is report.failures:
+        findings.add(Failure("", number, embedded_lines(message), label=""))
+
+
 def _thrown(name: str, number: int, error: str) -> Failure:
     return stacks.javascript(Failure(" ".join(embedded_lines(name)), number), embedded_lines(error))
 
@@ -86,5 +100,6 @@ _READERS: dict[str, _Reader] = {
     '[{"filePath":': _eslint,
     '[{"cell":': _ruff,
     '{"version":': _pyright,
+    '{"reason":"compiler-': _cargo,
 }
 """By how the document begins."""

@@ -29,7 +29,9 @@ def read(page: Page, report: Report) -> None:
         elif numbered and expected:
             expected -= 1
             announced.pop(numbered[1], None)
-            report.failures.add(_explain(page, index, numbered[2]))
+            report.failures.add(_explain(page, index, numbered[2], f"  {int(numbered[1][:9]) + 1}) "))
+        elif start is None and line.lstrip().startswith("․"):
+            start = index
         elif numbered or _PASSED.match(line) or (start is not None and line.startswith("    - ")):
             start = index if start is None else start
             if not numbered:
@@ -40,11 +42,12 @@ def read(page: Page, report: Report) -> None:
         report.failures.add(failure)
 
 
-def _explain(page: Page, index: int, first: str) -> Failure:
+def _explain(page: Page, index: int, first: str, following: str) -> Failure:
+    """`following` begins the next failure. Any other number is part of the message."""
     # The title has a line for each suite and ends with a colon. The message's own lines may have no indent.
     title = index + 1 if first.endswith(":") else page.until(index + 1, lambda line: not line or line.endswith(":")) + 1
     name = " ".join([first, *(line.strip() for line in page.lines[index + 1 : title])]).strip().removesuffix(":")
-    stop = page.until(title, lambda line: re.match(r"  \d+\) |\s+at ", line))
+    stop = page.until(title, lambda line: line.startswith(following) or re.match(r"\s+at ", line))
     stop = page.until(stop, lambda line: re.match(r"  \d+\) |\S", line))
     page.claim(index, stop)
     return stacks.javascript(Failure(name, page.numbers[index]), page.lines[title:stop])

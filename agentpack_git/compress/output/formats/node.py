@@ -21,12 +21,17 @@ def read(page: Page, report: Report) -> None:
             page.claim(index)
             recap = True
             report.end("node", "no totals printed", failed=True)  # The dot reporter ends with this list.
+        elif start is None and re.match(r"> node [^&;|]*--test\b[^&;|]*$", line):
+            start = index  # npm names the command, and a file's output comes before its first result.
         elif line.startswith("ℹ tests "):
             tap.read_totals(page, report, "node", index)
             page.enclose(index if start is None else start, index)
             start = None
         elif (result := _RESULT.match(line)) and (
-            result[3] or result[1] == "▶" or page.line(index - 1)[:8] == "test at "
+            result[3]
+            or result[1] == "▶"
+            or page.line(index - 1)[:8] == "test at "
+            or (start is not None and line[0] == " " and result[1] == "✖")  # One that never began has no time.
         ):
             page.claim(index)
             recap = recap and result[1] in "✖⚠"

@@ -30,6 +30,7 @@ _ADVICE = lazy(
     r"\s*(?:Use -v+ to |Omitting \d+ identical|Full diff:|\?[ ^+-]*$|\.\.\.Full output truncated|[~^]+$"
     r"|\+ +where <(?:function|module|class) [^>]*> = [\w.]+$|Differing items:|[\[{(]?\.\.\.$)"
 )
+_METHOD = lazy(r"<built-in method (\w+) of [\w.]+ object at 0x\w+>")
 _CHATTER = lazy(r"(?:collecting \.\.\. )?collected \d|plugins: |timeout(?: \w+)?: |(?:SKIPPED|XFAIL) ")
 _PHASE = lazy(r"ERROR (?:at (\w+) of|collecting) (.*)")
 _INTERNAL = "INTERNALERROR>"
@@ -70,7 +71,7 @@ def links(page: Page, start: int, stop: int) -> list[Failure]:
             elif page.line(index - 1).startswith('E     File "') and line.startswith("E      "):
                 link.extras = [f"> {line[1:].strip()}"]
             elif not _ADVICE.match(line, 1):
-                link.message.append(line[1:])
+                link.message.append(_METHOD.sub(r"\1", line[1:]))
         elif stacks.PYTHON_CHAIN.match(line):
             chain.append(Failure("", 0))
         elif place := _PLACE.match(line):
@@ -132,6 +133,10 @@ class _Run:
             self._stop(index, stopped[1])
         elif listed := _LISTED.match(line):
             self._note(self.announced if line[0] == "[" else self.listed, index, listed[1], listed[2], listed[3])
+            if listed[3] and listed[1] in ("FAILED", "ERROR") and line[0] != "[":
+                # With -vv, and in CI, the whole message is repeated here.
+                more = page.take(index, page.under(index))
+                self.listed[-1].message += (text for text in more if not _ADVICE.match(text))
             self.listed_at = index
             return True
         elif line.startswith("FAIL Required test coverage"):
@@ -279,9 +284,14 @@ class _Run:
                 failure.label = f"ERROR {f'at {phase[1]} of' if phase[1] else 'collecting'}"
         for key in [(failure.label, failure.name) for failure in self.listed if failure.label == "FAIL"]:
             if untitled and key in known:
-                start = re.sub(r"^(?:AssertionError|Failed): |\.\.\.$", "", "".join(known[key].message))
+                start = re.sub(r"^(?:AssertionError|Failed): |\.\.\.$", "", "".join(known[key].message[:1]))
                 if start in "".join(untitled[0].message) or start.startswith("assert "):
                     untitled.popleft().name = known.pop(key).name
+        # With no short summary, `-v` has named them in the same order.
+        named = [key for key in known if key[0] == "FAIL"]
+        if not self.listed and len(named) == len(untitled):
+            for key in named:
+                untitled.popleft().name = known.pop(key).name
         for failure in untitled:
             failure.label = ""
         return self.explained + list(known.values()) or self.dots

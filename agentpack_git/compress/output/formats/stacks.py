@@ -19,7 +19,8 @@ _JS_NOISE = lazy(
     r"\s*(?:(?:generatedMessage|operator|diff|showDiff): |code: 'ERR_(?:ASSERTION|TEST)|\}$|\.\.\. \d+ lines matching"
     r"|If this is a long-running test|Add a timeout value to this test"
     r"|Jest failed to parse a|Out of the box Jest|By default \"node_modules|Here's what you can do|• (?:If you|To have)"
-    r"|You'll find more details|https://jestjs\.io/docs|For information about custom|Details:$)"
+    r"|You'll find more details|https://jestjs\.io/docs|For information about custom|Details:$"
+    r"|This usually means that you are trying to import|By default, if Jest sees a Babel)"
 )
 
 JAVA_FRAME = lazy(r"\s*at (?:\S*/)?([\w.$]+)\.[^.(]+\((?:([\w$-]+\.\w+):(\d+)|[\w .]*)\)")
@@ -145,6 +146,20 @@ def go(failure: Failure, lines: Iterable[str]) -> Failure:
             stacks[-1].append(Frame.at(found[1], found[2]))
     failure.message = list({line.strip(): line for line in failure.message}.values())
     failure.frames += next(filter(None, map(own, stacks)), [])[::-1]
+    return failure
+
+
+def go_race(failure: Failure, lines: list[str]) -> Failure:
+    """Fill `failure` from the race detector's report: where each of the two accesses was."""
+    failure.message = ["WARNING: DATA RACE"]
+    access = ""
+    for line in lines:
+        if line and not indent(line):
+            access = line.partition(" at 0x")[0] if " at 0x" in line else ""
+        elif access and (found := GO_FRAME.match(line)) and not (frame := Frame.at(found[1], found[2])).foreign:
+            failure.message.append(f"{access} at {frame.text}")
+            failure.frames.insert(0, frame)
+            access = ""
     return failure
 
 

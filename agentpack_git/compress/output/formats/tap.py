@@ -76,8 +76,9 @@ def _end(page: Page, index: int, *, comments: bool) -> int:
         return bool(_RESULT.match(line) or re.match(r" *(?:# Subtest: |1\.\.\d)", line) or _TOTAL.match(line))
 
     if page.line(index + 1).strip() == "---":
+        margin = indent(page.lines[index + 1])  # Deeper dots stand for the lines that a diff skips.
         stop = page.until(
-            index + 2, lambda line: (line.strip() == "..." and indent(line) <= depth + 4) or starts_another(line)
+            index + 2, lambda line: (line.strip() == "..." and indent(line) <= margin) or starts_another(line)
         )
         return stop + (page.line(stop).strip() == "...")
     if not comments:

@@ -13,6 +13,8 @@ _SANITIZER = lazy(r"(?:==\d+== ?)?(?:ERROR|WARNING): (\w+Sanitizer: .*?)(?: on (
 _EXCEPTION = lazy(
     r"\s*(?:Uncaught |Unhandled \w+\. |Exception in thread \".*\" )?[\w.$]*(?:Error|Exception)(?::| \[|$)"
 )
+_IN_JVM_TEST = lazy(r"\s+at (?:\S*/)?org\.apache\.maven\.surefire\.")
+_IN_TEST = lazy(r"\s+at (?:(?:\S*/)?org\.junit\.|Test\.run \(node:internal/test_runner|.*mocha.lib.runnable\.)")
 
 
 def read(page: Page, report: Report) -> None:
@@ -29,13 +31,21 @@ def read(page: Page, report: Report) -> None:
             failure.name = "" if panic[1] == "main" else panic[1]
             stacks.rust(failure, [line, *page.take(index, page.until(index + 1, stacks.ends_rust_panic))])
         elif line == "WARNING: DATA RACE":
-            _race(failure, page.skim(index, page.until(index + 1, lambda text: text.startswith("====="))))
+            stacks.go_race(failure, page.skim(index, page.until(index + 1, lambda text: text.startswith("====="))))
         elif "Sanitizer" in line and (found := _SANITIZER.match(line)):
             _sanitizer(page, index, failure, found[1])
         elif ("Error" in line or "Exception" in line) and _EXCEPTION.match(line):
-            _exception(page, index, failure)
+            findings = report.asides if _is_printed(_exception(page, index, failure), report) else findings
         if failure.message:
             findings.add(failure)
+
+
+def _is_printed(trace: list[str], report: Report) -> bool:
+    """Whether a test printed this, although it stands where no run was seen to have begun."""
+    if any(runner.unfinished for runner in report.runners.values()):
+        return False
+    # With -q Maven says nothing at all about a run that passes.
+    return any(map(_IN_JVM_TEST.match, trace)) or (bool(report.runners) and any(map(_IN_TEST.match, trace)))
 
 
 def _python(page: Page, index: int, failure: Failure) -> None:
@@ -85,18 +95,6 @@ def _thread_dump(page: Page, index: int, failure: Failure, dump: re.Match[str]) 
     failure.label = "FAIL" if failure.name else ""
 
 
-def _race(failure: Failure, lines: list[str]) -> None:
-    failure.message = ["WARNING: DATA RACE"]
-    access = ""
-    for line in lines:
-        if line and not indent(line):
-            access = line.partition(" at 0x")[0] if " at 0x" in line else ""
-        elif access and (found := stacks.GO_FRAME.match(line)) and not (frame := Frame.at(found[1], found[2])).foreign:
-            failure.message.append(f"{access} at {frame.text}")
-            failure.frames.insert(0, frame)
-            access = ""
-
-
 def _sanitizer(page: Page, index: int, failure: Failure, what: str) -> None:
     stop = page.until(index + 1, lambda line: line.startswith("SUMMARY: ") or _SANITIZER.match(line))
     if not page.line(stop).startswith("SUMMARY: "):
@@ -113,14 +111,14 @@ def _sanitizer(page: Page, index: int, failure: Failure, what: str) -> None:
         page.claim(stop + 1, page.until(stop + 2, lambda line: not line.startswith((" ", "=>", "Shadow"))))
 
 
-def _exception(page: Page, index: int, failure: Failure) -> None:
-    """An error of Node or the JVM: a message of a few lines, and then frames."""
+def _exception(page: Page, index: int, failure: Failure) -> list[str]:
+    """An error of Node or the JVM: a message of a few lines, and then frames. Returns those lines."""
     first = next((at for at in range(index + 1, index + 12) if re.match(r"\s+at \S", page.line(at))), None)
     if (
         first is None
         or page.until(index + 1, lambda line: _EXCEPTION.match(line) or re.match(r"\s+at \S", line)) != first
     ):
-        return
+        return []
     margin = indent(page.lines[index])
     stop = page.until(
         first, lambda line: indent(line) <= margin and not re.match(r"\s*(?:Caused by: |at \S|\}$)", line)
@@ -131,9 +129,11 @@ def _exception(page: Page, index: int, failure: Failure) -> None:
     elif any(map(stacks.JS_FRAME.match, lines)):
         stacks.javascript(failure, lines)
     else:
-        return
+        return []
     # Node prints the place, the source line and a caret above the error. For a syntax error that is the only place.
-    if page.line(index - 2).strip().startswith("^") and (places := own(mentioned(page.line(index - 4)))):
+    caret = index - 1 if page.line(index - 1) else index - 2
+    if page.line(caret).strip().startswith("^") and (places := own(mentioned(page.line(caret - 2)))):
         failure.frames += places
-        page.claim(index - 4, index)
+        page.claim(caret - 2, index)
     page.claim(index, stop)
+    return lines

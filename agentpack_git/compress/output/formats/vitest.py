@@ -1,6 +1,7 @@
 """Vitest's default, verbose and dot reporters."""
 
 import re
+from urllib.parse import unquote
 
 from agentpack_git.compress.output.formats import stacks
 from agentpack_git.compress.output.patterns import lazy
@@ -15,6 +16,7 @@ _ADVICE = lazy(r"This error originated in|The latest test that|- The error was t
 
 def read(page: Page, report: Report) -> None:
     start = None
+    explained: set[str] = set()
     unexplained: dict[str, Failure] = {}
     for index, line in page.free():
         if run := re.match(r" ?(?:RUN|DEV) +v[\d.]+\S* (.*)", line):
@@ -29,6 +31,7 @@ def read(page: Page, report: Report) -> None:
             body = page.take(last - 1, page.until(last, _ends_block))
             for at in range(index, last):
                 name = _TITLE.sub(r"\1", page.lines[at])
+                explained.add(name)
                 unexplained.pop(name.rpartition(" > ")[2], None)
                 report.failures.add(stacks.javascript(Failure(name, page.numbers[at]), body))
             page.claim(index, last)
@@ -37,6 +40,9 @@ def read(page: Page, report: Report) -> None:
             failure = Failure(unhandled[1], page.numbers[index], label="ERROR")
             failure.extras = [text.partition(" It might")[0] for text in body if text.startswith("The latest test")]
             report.failures.add(stacks.javascript(failure, (text for text in body if not _ADVICE.match(text))))
+        elif note := re.match(r"::error file=.*?,title=(.*?),line=", line):
+            if unquote(note[1]) not in explained:  # On GitHub Actions each failure is told once more.
+                continue
         elif mark := _MARK.match(line):
             if mark[1] == "×":
                 said = page.take(index, page.until(index + 1, lambda text: not text.lstrip().startswith("→ ")))
@@ -51,7 +57,7 @@ def read(page: Page, report: Report) -> None:
             page.claim(index, stop)
             page.enclose(index if start is None else start, index)
             start = None
-        elif not line.startswith(("⎯", "Vitest caught ", "This might cause false positive")):
+        elif not line.startswith(("⎯", "Vitest caught ", "This might cause false positive", "  Snapshots  ")):
             continue
         page.claim(index)
     for failure in unexplained.values():
