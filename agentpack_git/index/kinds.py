@@ -17,11 +17,12 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_CODE = _words("""
-    py pyi pyx pxd js jsx mjs cjs ts tsx mts cts go rs java kt kts c h cc cpp cxx hh hpp hxx cu cs rb rake php swift sh
-    bash zsh fish ps1 bat scala sc groovy clj cljs ex exs erl hrl hs ml mli fs lua pl pm r jl dart m mm zig nim v sv
-    vhd f f90 sql proto graphql vue svelte astro css scss sass less html htm erb jinja j2 hbs ejs tmpl tf sol el tcl elm
+_PROGRAMS = _words("""
+    py pyi pyx pxd js jsx mjs cjs ts tsx mts cts go rs java kt kts c h cc cpp cxx hh hpp hxx cu cs rb rake php swift
+    scala sc groovy clj cljs ex exs erl hrl hs ml mli fs lua pl pm r jl dart m mm zig nim v sv vhd f f90 proto graphql
+    vue svelte astro tf sol el tcl elm
 """)
+_CODE = _PROGRAMS | _words("sh bash zsh fish ps1 bat sql css scss sass less html htm erb jinja j2 hbs ejs tmpl")
 _DOCS = _words("md markdown mdx rst adoc asciidoc txt org tex pod rdoc 1")
 _SETTINGS = _words("""
     yml yaml toml ini cfg conf config json jsonc json5 properties xml gradle cmake mk mod in csproj sln props gemspec
@@ -70,6 +71,11 @@ def extension(path: str) -> str:
 
 def is_code(path: str) -> bool:
     return extension(path) in _CODE
+
+
+def is_program(path: str) -> bool:
+    """Code, but not a shell script, a query, a style sheet or a template."""
+    return extension(path) in _PROGRAMS
 
 
 @lru_cache(maxsize=1 << 14)

@@ -16,6 +16,7 @@ _SIMILAR, _RECENT, _OF_ONE_FILE = 60, 300, 150
 """How many commits of each sort are read."""
 _COMMON = 400
 """A word in this many subjects says nothing of their files."""
+_Match = tuple[int, set[str], int]
 
 
 class Past:
@@ -23,25 +24,37 @@ class Past:
         self._catalog, self._history = catalog, history
         self._commits: dict[int, tuple[list[int], int]] = {}
         self._touching: dict[int, list[int]] = {}
-        self.usual_kinds: dict[str, float] = {}
-        """How the files of the similar commits divide among the kinds."""
         self.test_habit = 0.0
         """How often a change to the source comes with one to the tests."""
+        self.folders: defaultdict[str, float] = defaultdict(float)
+        """How the recent changes divide among the folders."""
+        self._echoes: dict[int, float] = {}
+        """By age: how much of the title a commit's subject says too, from 0 to 1."""
         self.scores = self._by_subject(query, worth) | self._lately()
 
     def churn(self, file: int) -> float:
         changes = self._history.changes.get(self._catalog.paths[file], 0)
         return math.log1p(1000 * changes / (len(self._history) + 100)) / 5
 
-    def together(self, file: int, most: int = _OF_ONE_FILE) -> tuple[dict[int, list[int]], int]:
-        """For each file that changed with `file`, the sizes of those commits; and how many commits were read."""
+    def together(self, file: int, most: int = _OF_ONE_FILE) -> tuple[Counter[int], int]:
+        """How often each file changed with `file`, and how many commits were read."""
+        ages = self._changing(file)[:most]
+        return Counter(other for age in ages for other in self._commit(age)[0]), len(ages)
+
+    def together_for_the_task(self, file: int) -> Scores:
+        """The chance of each file to change with `file`, going by its late commits and by those like the task."""
+        ages = self._changing(file)[:_OF_ONE_FILE]
+        weights = [(0.05 + self._echoes.get(age, 0.0)) / (1 + place / 20) for place, age in enumerate(ages)]
+        chances, total = tally(), sum(weights) + 0.1
+        for weight, (files, size) in zip(weights, map(self._commit, ages), strict=True):
+            for other in files:
+                chances[other] += weight / total * min(1.0, 4 / size)
+        return chances
+
+    def _changing(self, file: int) -> list[int]:
         if file not in self._touching:
             self._touching[file] = self._history.touching(self._catalog.paths[file])
-        ages, sizes = self._touching[file][:most], defaultdict[int, list[int]](list)
-        for files, size in map(self._commit, ages):
-            for other in files:
-                sizes[other].append(size)
-        return sizes, len(ages)
+        return self._touching[file]
 
     def _commit(self, age: int) -> tuple[list[int], int]:
         """Those of a commit's files that still exist, and how many it changed."""
@@ -51,7 +64,7 @@ class Past:
         return self._commits[age]
 
     def _by_subject(self, query: Query, rare: Mapping[str, float]) -> dict[str, Scores]:
-        catalog, history = self._catalog, self._history
+        history = self._history
         weights = {term: 0.3 * min(query.weights[term], 2) for term in nlargest(25, rare, key=rare.__getitem__)}
         weights |= {term: 0.3 if term in FILLER else 1.0 for term in terms(query.title)}
         matches = history.saying(set(weights))
@@ -63,14 +76,20 @@ class Past:
             age: math.fsum(map(worth.__getitem__, shared)) / (0.6 + length / 16) / (1 + age / 3000)
             for age, shared, length in matches
         }
-        similar, shares = tally(), defaultdict[str, float](float)
+        similar = tally()
         for age in nlargest(_SIMILAR, likeness, key=likeness.__getitem__):
             files, size = self._commit(age)
             for file in files:
                 similar[file] += likeness[age] ** 2 / math.sqrt(size)
-                shares[catalog.kinds[file]] += likeness[age] ** 2 / size
-        self.usual_kinds = {kind: share / sum(shares.values()) for kind, share in shares.items()}
+        return {
+            "similar": {file: math.sqrt(score) for file, score in scaled(similar).items()},
+            "history words": self._by_word(matches, worth, holders),
+            "same subject": self._by_title(query, matches, holders),
+            "same scope": self._by_scope([age for age, shared, _ in matches if query.scope and query.scope <= shared]),
+        }
 
+    def _by_word(self, matches: list[_Match], worth: Mapping[str, float], holders: Counter[str]) -> Scores:
+        catalog, history = self._catalog, self._history
         changed: defaultdict[str, list[int]] = defaultdict(list)
         for age, shared, _ in matches:
             for term in shared - FILLER:
@@ -80,15 +99,47 @@ class Past:
         for term in sorted(changed):
             for file, count in Counter(changed[term]).items():
                 linked[file] += worth[term] * count / (count + 1 + history.changes[catalog.paths[file]] / 30)
-        return {"similar": {f: math.sqrt(s) for f, s in scaled(similar).items()}, "history words": scaled(linked)}
+        return scaled(linked)
+
+    def _by_title(self, query: Query, matches: list[_Match], holders: Counter[str]) -> Scores:
+        """Not scaled to the best file, so that the model can tell a task that was done before from a faint echo."""
+        worth = {
+            term: rarity(len(self._history), holders[term]) * (1.0 if term in query.title_terms else 0.3)
+            for term in terms(query.title)
+            if holders[term] or term in query.title_terms
+        }
+        whole, closeness = sum(worth.values()), {}
+        for age, shared, length in matches:
+            if shared := shared & worth.keys():
+                self._echoes[age] = math.fsum(map(worth.__getitem__, shared)) / whole
+                closeness[age] = self._echoes[age] ** 3 * len(shared) / length / (1 + age / 500)
+        same = tally()
+        for age in nlargest(2 * _SIMILAR, closeness, key=closeness.__getitem__):
+            files, size = self._commit(age)
+            for file in files:
+                same[file] += closeness[age] / math.sqrt(size)
+        return {file: min(math.sqrt(score), 1.5) for file, score in same.items()}
+
+    def _by_scope(self, ages: list[int]) -> Scores:
+        changed, total = tally(), 1.0
+        for age in ages[:_OF_ONE_FILE]:
+            total += (weight := 1 / (1 + age / 300))
+            for file in self._commit(age)[0]:
+                changed[file] += weight
+        return {file: math.sqrt(score / total) for file, score in changed.items()}
 
     def _lately(self) -> dict[str, Scores]:
-        recent, habits = tally(), Counter[str]()
-        for age in range(min(len(self._history), _RECENT)):
+        recent, changed, habits, count = tally(), tally(), Counter[str](), min(len(self._history), _RECENT)
+        last: Scores = {}
+        for age in range(count):
             files = self._commit(age)[0]
             for file in files:
+                last.setdefault(file, 1 / (1 + age))
+                changed[file] += 1 / len(files) / count
                 recent[file] += 1 / (2 + age) / math.sqrt(len(files))
             if kinds.SOURCE in (touched := {self._catalog.kinds[file] for file in files}):
                 habits.update(touched)
         self.test_habit = (habits[kinds.TEST] + 2) / (habits[kinds.SOURCE] + 5)
-        return {"recent": {file: min(math.sqrt(2 * score), 1.0) for file, score in recent.items()}}
+        for file, share in changed.items():
+            self.folders[self._catalog.paths[file].rpartition("/")[0]] += share
+        return {"recent": {file: min(math.sqrt(2 * score), 1.0) for file, score in recent.items()}, "last": last}

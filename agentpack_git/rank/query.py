@@ -69,6 +69,8 @@ class Query:
     names: dict[str, float]
     """Compound terms that may name a definition, by how sure that is."""
     title_names: frozenset[str]
+    identifiers: frozenset[str]
+    """The compound terms of words that only code would write, such as `closeBundle`."""
     members: frozenset[tuple[str, str]]
     """The pairs in `Class.method`, as compound terms."""
     dotted: tuple[str, ...]
@@ -110,8 +112,9 @@ def parse(task: str) -> Query:
     pairs = (pair for word in dotted for pair in pairwise(map(compound, re.split(r"[.:#]+", word))))
 
     spelling = dict(joined)
-    for word in reversed(re.findall(r"\w+", prose)):
-        spelling |= dict.fromkeys(terms(word)[-1:], word)
+    written = {word: terms(word) for word in re.findall(r"\w+", prose)}
+    for word in reversed(written):
+        spelling |= dict.fromkeys(written[word][-1:], word)
     for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", prose):
         spelling.setdefault(compound(part), part)
     return Query(
@@ -122,6 +125,7 @@ def parse(task: str) -> Query:
         scope=frozenset(terms(prefix[2] or prefix[3] or prefix[4] or "") if prefix else ()) - FILLER,
         names={name: sure for name, sure in names.items() if name not in FILLER},
         title_names=frozenset((*in_title, *joined)) - FILLER,
+        identifiers=frozenset(parts[-1] for parts in written.values() if len(parts) > 1),
         members=frozenset(pairs),
         dotted=dotted,
         phrases=_phrases(prose),
@@ -133,10 +137,10 @@ def parse(task: str) -> Query:
 
 
 def _intents(title: str, title_terms: set[str], prefix: re.Match[str] | None) -> frozenset[str]:
-    """An intent that opens the title, as in `docs: …` or `Add tests for …`, is also given as `<intent> first`."""
+    """A title that opens with a fix or a feature, as in `fix: …` or `Add …`, also has the intent `change`."""
     opening = set(terms(prefix[0] if prefix else " ".join(title.split()[:3])))
     found = {intent for intent, words in INTENTS.items() if words & title_terms}
-    return frozenset(found | {f"{intent} first" for intent in found if INTENTS[intent] & opening})
+    return frozenset(found | {"change"} if opening & (INTENTS["fix"] | INTENTS["feature"]) else found)
 
 
 def _joined_words(title: str) -> dict[str, str]:

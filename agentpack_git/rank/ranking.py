@@ -1,5 +1,6 @@
 """The ranking: for each file, and each chunk of the leading ones, the chance that the task's edits land there."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,17 +18,19 @@ from agentpack_git.rank.hints import Hint, HintGroup, mix
 from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.model import models
 from agentpack_git.rank.query import Query
-from agentpack_git.rank.reading import Reading, file_features
+from agentpack_git.rank.reading import Reading, callees, file_features
 from agentpack_git.rank.scores import Scores
 from agentpack_git.rank.signals import Signals
 
 OPENED = 16
 """Files that get a second look. Parsing is the dear part of a pack."""
+WEIGHED = 30
+"""Files that the second model orders, opened or not."""
 LISTED = 50
 
 _HINTED_OPENED = 12
 _NAMED_SHARE = 0.5
-_TEST_VALUE = 0.75
+_TEST_VALUE = 0.9
 """A change edits its tests as often as its code, but cannot be made without the code."""
 _NO_MATCH = "nothing matches the task's words, so here is the README"
 _LINGUIST = {"linguist-generated": kinds.GENERATED, "linguist-vendored": kinds.VENDORED}
@@ -82,14 +85,23 @@ class Survey:
             self.readings[paths[path]] = Reading(opened, self.signals, self.mentions.get(paths[path], ()))
 
     def closer_features(self, first: Scores) -> dict[int, dict[str, float]]:
-        """The features of the leading files, once opened. `first` is the pool model's verdict."""
-        leading = nlargest(OPENED, first, key=first.__getitem__)
+        """The features of the leading files and of those they lead to. `first` is the pool model's verdict."""
+        leading = nlargest(WEIGHED, first, key=first.__getitem__)
         leads = {file: first[file] for file in leading[:5]}
         self.signals.follow(leads)
-        self.open(leading)
-        readings = {file: self.readings[file] for file in leading if file in self.readings}
-        closer = file_features(readings, leads)
-        return {file: self.signals.features(file) | closer[file] for file in readings}
+        self.open(leading[:OPENED])
+        readings = {file: self.readings[file] for file in leading[:OPENED] if file in self.readings}
+        called = self.signals.scores["callee"] = callees(readings, leads, self.catalog)
+        columns = file_features(readings, leads) | {"lead": leads}
+        further = [*self.signals.followers(), *nlargest(4, called, key=called.__getitem__)]
+        self._apply_attributes([file for file in further if file not in first])
+        return {
+            file: self.signals.features(file)
+            | {name: column.get(file, 0.0) for name, column in columns.items()}
+            | {"first look": max(1 + math.log(first.get(file, 0.0) + 1e-9) / 8, 0.0)}
+            for file in dict.fromkeys((*leading, *further))
+            if self.catalog.kinds[file] not in kinds.LAST
+        }
 
     def chunk_features(self, file: int, numbers: Iterable[int]) -> list[dict[str, float]]:
         best = max(max(reading.body.values(), default=1e-9) for reading in self.readings.values())
@@ -98,7 +110,7 @@ class Survey:
     def _apply_attributes(self, files: Sequence[int]) -> None:
         """Honour `linguist-generated` and `linguist-vendored`, by which projects mark such files for their forge."""
         catalog, corpus = self.catalog, self.catalog.corpus
-        if corpus.past or not catalog.named("gitattributes"):
+        if corpus.past or not files or not catalog.named("gitattributes"):
             return
         marked = worktree.attributes(corpus.repo, (catalog.paths[file] for file in files), *_LINGUIST)
         for path, values in marked.items():
@@ -148,7 +160,7 @@ def _fitted_chances(survey: Survey, seeds: Sequence[int]) -> dict[str, float]:
     pool = survey.pool(seeds)
     first = dict(zip(pool, models()["pool"].shares(list(pool.values())), strict=True))
     closer = survey.closer_features(first)
-    held = sum(first[file] for file in closer)
+    held = sum(first.get(file, 0.0) for file in closer)
     second = {file: held * s for file, s in zip(closer, models()["files"].shares(list(closer.values())), strict=True)}
     odds = first | second
     if "tests" not in survey.signals.query.intents:

@@ -2,11 +2,14 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from heapq import nlargest
 
 from agentpack_git.index import kinds
-from agentpack_git.index.catalog import module_name
+from agentpack_git.index.catalog import Catalog, module_name
+from agentpack_git.index.postings import DEFINES
 from agentpack_git.index.source import Source
 from agentpack_git.index.terms import compound, terms
 from agentpack_git.rank.mentions import Mention
@@ -16,6 +19,7 @@ from agentpack_git.rank.signals import Signals
 
 _CALL = re.compile(r"\b(\w{4,}+)\(")
 _USUAL_SIZE = 700
+_MOST_DEFINERS = 5
 _CALLABLE = ("function", "method", "test")
 _CONSTRUCTORS = frozenset(("__init__", "__new__", "constructor", "new", "initialize", "init", "__construct"))
 
@@ -163,6 +167,16 @@ class Reading:
             )
         return rows
 
+    def calls(self) -> dict[str, float]:
+        """The names that the two best chunks call, as compound terms, by how well those match."""
+        found: dict[str, float] = defaultdict(float)
+        if kinds.is_code(self.source.path):
+            local = scaled(self.local)
+            for number in nlargest(2, local, key=local.__getitem__):
+                for name in sorted(set(map(compound, _CALL.findall(self.source.chunk_text(number))))):
+                    found[name] += local[number] ** 2
+        return found
+
     def _called_from(self, callers: Scores) -> Scores:
         """By definition: how well the best chunk that uses its name matches."""
         called = tally()
@@ -174,7 +188,7 @@ class Reading:
         return called
 
 
-def file_features(readings: Mapping[int, Reading], leads: Scores) -> dict[int, dict[str, float]]:
+def file_features(readings: Mapping[int, Reading], leads: Scores) -> dict[str, Scores]:
     """What opening the files adds to their signals."""
 
     def best(score: str, code_only: bool = False) -> Scores:
@@ -186,21 +200,33 @@ def file_features(readings: Mapping[int, Reading], leads: Scores) -> dict[int, d
     imported = {file: {compound(_last(name)) for name in _imports(r)} for file, r in readings.items()}
     names = {file: compound(module_name(reading.source.path)) for file, reading in readings.items()}
     others = {file: [lead for lead in leads if lead in readings and lead != file] for file in readings}
-    columns = {
+    return {
+        "opened": dict.fromkeys(readings, 1.0),
         "best chunk": scaled(best("body")),
         "best code": scaled(best("body", code_only=True)),
         "best title": scaled(best("title")),
-        "best cover": scaled(best("cover")),
         "best name": scaled(best("name_words")),
         "named definition": best("named"),
         "named member": best("member"),
         "frame definition": best("frame"),
         "phrase": {file: min(sum(reading.phrase.values()) / 3, 1.0) for file, reading in readings.items()},
-        "imported": {f: sum(leads[lead] for lead in others[f] if names[f] in imported[lead]) for f in readings},
         "imports": {f: sum(leads[lead] for lead in others[f] if names[lead] in imported[f]) for f in readings},
         "defines little": {file: 1 / (1 + len(r.source.outline.definitions)) for file, r in readings.items()},
     }
-    return {file: {name: column.get(file, 0.0) for name, column in columns.items()} for file in readings}
+
+
+def callees(readings: Mapping[int, Reading], leads: Scores, catalog: Catalog) -> Scores:
+    """The files that define what the leading files' best chunks call: the fault is often one call further down."""
+    calls = {lead: readings[lead].calls() for lead in leads if lead in readings}
+    entries = catalog.lookup({DEFINES + name for names in calls.values() for name in names})
+    found = tally()
+    for lead, names in calls.items():
+        for name, weight in names.items():
+            files = [file for file, _ in catalog.counts(entries.get(DEFINES + name, ()))]
+            if len(files) <= _MOST_DEFINERS and lead not in files:
+                for file in files:
+                    found[file] += leads[lead] * weight / len(files)
+    return {file: min(math.sqrt(score / 2), 1.0) for file, score in found.items()}
 
 
 def _imports(reading: Reading) -> list[str]:

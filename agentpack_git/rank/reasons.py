@@ -9,13 +9,20 @@ from agentpack_git.rank.reading import Reading
 from agentpack_git.rank.signals import Signals
 from agentpack_git.text import one_line, quote_path
 
+_PLAIN = {
+    "similar": (1.5, "changed by commits with a similar subject"),
+    "same scope": (1.5, "changed by commits with this scope"),
+    "callee": (1.2, "called from the leading files"),
+    "last": (0.8, "changed lately"),
+}
+
 
 def explain(file: int, signals: Signals, mentions: Sequence[Mention], reading: Reading | None) -> list[str]:
     """The most telling reason comes first."""
     catalog, query = signals.catalog, signals.query
 
     def score(signal: str) -> float:
-        return signals.scores[signal].get(file, 0.0)
+        return signals.scores.get(signal, {}).get(file, 0.0)
 
     def spelled(found: Iterable[str], most: int) -> str:
         return ", ".join(list(dict.fromkeys(one_line(query.spelling.get(term, term), 40) for term in found))[:most])
@@ -36,8 +43,7 @@ def explain(file: int, signals: Signals, mentions: Sequence[Mention], reading: R
         found.append(
             (2 * score("body"), f"mentions {spelled(reading.words if reading else (), 4) or 'words of the task'}")
         )
-    if score("similar"):
-        found.append((1.5 * score("similar"), "changed by commits with a similar subject"))
+    found += [(weight * score(signal), text) for signal, (weight, text) in _PLAIN.items() if score(signal)]
     if file in signals.companions:
         lead, times = signals.companions[file]
         found.append((1.5 * score("coupled"), f"changed with {quote_path(catalog.paths[lead])} {times} times"))

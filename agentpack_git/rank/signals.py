@@ -29,10 +29,15 @@ _POOL |= {
     "bridged": 8,
     "history words": 10,
     "paired": 10,
+    "identifiers": 8,
+    "likelihood": 8,
+    "same subject": 8,
+    "same scope": 8,
 }
+_VAGUE = 30
+_FOLLOWING = ("coupled", "paired")
 _KINDS = (kinds.TEST, kinds.DOCS, kinds.CHANGELOG, kinds.SETTINGS, kinds.DATA)
 _TEST_AFFIX = re.compile(r"^(?:unit)?tests?_?|_?(?:[tT]ests?|[sS]pec|IT)$")
-_EXAMPLES = re.compile(r"(?:^|/)(?:examples?|samples?|demos?|playground|docs?|bench\w*|scripts|templates?[^/]*)/")
 
 
 class Signals:
@@ -55,9 +60,9 @@ class Signals:
             for place, bridge in enumerate(self._best("body", 3, kind)):
                 weight = self.scores["body"][bridge] ** 2 / (1 + place)
                 together, commits = self._past.together(bridge, 80)
-                for file, sizes in together.items():
+                for file, times in together.items():
                     if self.catalog.kinds[file] == kinds.SOURCE:
-                        bridged[file] += weight * len(sizes) / (commits + 2)
+                        bridged[file] += weight * times / (commits + 2)
                 for file in self._partners(bridge):
                     bridged[file] += weight / 2
         return {file: min(math.sqrt(score), 1.0) for file, score in bridged.items()}
@@ -67,19 +72,23 @@ class Signals:
         self.companions, self.pairs = {}, {}
         coupled, paired = tally(), tally()
         for lead, weight in leads.items():
-            together, commits = self._past.together(lead)
-            for file, sizes in together.items():
-                if file != lead and len(sizes) > 1:
-                    coupled[file] += weight * sum(min(1.0, 4 / size) for size in sizes) / (commits + 2)
-                    if len(sizes) > self.companions.get(file, (0, 0))[1]:
-                        self.companions[file] = lead, len(sizes)
+            together = self._past.together(lead)[0]
+            for file, chance in self._past.together_for_the_task(lead).items():
+                if file != lead and together[file] > 1:  # Once is chance.
+                    coupled[file] += weight * chance
+                    if together[file] > self.companions.get(file, (0, 0))[1]:
+                        self.companions[file] = lead, together[file]
             partners = self._partners(lead)
             for file in partners:
                 paired[file] += weight / math.sqrt(len(partners))
                 self.pairs.setdefault(file, lead)
         self.scores |= {"coupled": {file: min(math.sqrt(2 * s), 1.0) for file, s in coupled.items()}, "paired": paired}
-        for name in ("coupled", "paired"):
+        for name in _FOLLOWING:
             self._orders.pop(name, None)
+
+    def followers(self) -> list[int]:
+        """The files that the leading ones speak for most."""
+        return [file for name in _FOLLOWING for file in self._best(name, 6)]
 
     def _partners(self, lead: int) -> list[int]:
         """A test's subject, a subject's tests, or a C file's header."""
@@ -116,6 +125,8 @@ class Signals:
         """The files that anything speaks for. Source gets places of its own, since tests and docs are wordier."""
         files = {file for name, count in _POOL.items() for file in self._best(name, count)}
         files.update(self._best("body", 25, kinds.SOURCE), self._best("title", 15, kinds.SOURCE))
+        # Where the words fit that many files, they settle little, and what changed lately is as good a guess.
+        files.update(self._best("recent", 8) if len(files) >= _VAGUE else ())
         return sorted(files)
 
     def _best(self, signal: str, count: int, kind: str | None = None) -> list[int]:
@@ -135,24 +146,21 @@ class Signals:
         row["name covered"] = sum(min(query.weights.get(term, 0) / 3, 1) for term in own) / max(len(own), 1)
         row["size"] = math.log1p(catalog.lengths[file]) / 10
         row["churn"] = self._past.churn(file)
-        row["usual kind"] = self._past.usual_kinds.get(kind, 0.0)
-        row["example"] = float(kind == kinds.SOURCE and bool(_EXAMPLES.search(path)))
-        row["fixture"] = float(kind == kinds.TEST and kinds.by_path(path.rpartition("/")[2]) != kinds.TEST)
+        row["folder churn"] = math.sqrt(self._past.folders[path.rpartition("/")[0]])
+        row["program"] = float(kinds.is_program(path))
         row |= {f"is {name}": float(kind == name) for name in _KINDS}
         for name, intent in ((kinds.TEST, "tests"), (kinds.DOCS, "docs"), (kinds.SETTINGS, "settings")):
             # A bug report that speaks of tests or a build is still about the code.
-            asked = (kind == name) * (1 - query.report / 2)
-            row[f"{name} asked"] = asked * (intent in query.intents)
-            row[f"{name} asked first"] = asked * (f"{intent} first" in query.intents)
-        row["test for a change"] = (kind == kinds.TEST) * (1 - query.report) * bool(query.intents & {"fix", "feature"})
+            row[f"{name} asked"] = (kind == name) * (intent in query.intents) * (1 - query.report / 2)
         row["test by habit"] = (kind == kinds.TEST) * (1 - query.report) * (self._past.test_habit - 0.5)
         row["test for tidying"] = (kind == kinds.TEST) * ("tidy" in query.intents) * ("tests" not in query.intents)
         row["other for a change"] = (kind not in (kinds.SOURCE, kinds.TEST)) * bool(
-            query.intents & {"fix first", "feature first"} and not query.intents & {"docs", "settings"}
+            "change" in query.intents and not query.intents & {"docs", "settings"}
         )
         row["test for a report"] = (kind == kinds.TEST) * query.report
         row["other for a report"] = (kind not in (kinds.SOURCE, kinds.TEST)) * query.report
         row["report"] = query.report
+        row["title length"] = min(len(query.title_terms) / 12, 1.0)
         return row
 
 

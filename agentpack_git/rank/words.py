@@ -11,6 +11,8 @@ from agentpack_git.rank.scores import Scores, rarity, scaled, tally
 
 _SEARCHED = 80
 """Terms. A long report's others are too common or too light to move the ranking."""
+_SMOOTHING = 1000
+"""Terms of the whole repository that are mixed into each file, for the title's likelihood."""
 
 
 class Words:
@@ -26,15 +28,18 @@ class Words:
         """For a file: the names in the task that it defines."""
         names = catalog.lookup((*(NAME_PART + term for term in searched), *(DEFINES + name for name in query.names)))
         self._entries = entries | names
-        self.scores = self._in_content() | self._in_definitions() | self._in_paths()
+        self._counted: dict[str, list[tuple[int, int]]] = {}
+        self.scores = self._in_content() | self._title_in_content() | self._in_definitions() | self._in_paths()
 
     def _counts(self, term: str) -> list[tuple[int, int]]:
-        return self._catalog.counts(self._entries.get(term, ()))
+        if term not in self._counted:
+            self._counted[term] = self._catalog.counts(self._entries.get(term, ()))
+        return self._counted[term]
 
     def _in_content(self) -> dict[str, Scores]:
         query, catalog = self._query, self._catalog
         damping = [1.2 * (0.3 + 0.7 * length / catalog.mean_length) for length in catalog.lengths]
-        body, title, cover, rarest, names = (tally() for _ in range(5))
+        body, title, rarest, names, identifiers = (tally() for _ in range(5))
         for term, worth in self.worth.items():
             counts, rare = self._counts(term), self.rarity[term]
             for file, count in counts:
@@ -42,8 +47,10 @@ class Words:
             if term in query.title_terms or term in query.title_names:
                 for file, count in counts:
                     title[file] += rare * count / (count + damping[file])
-                    cover[file] += rare
                     rarest[file] += rare * (count if count < 3 else 3) / len(counts)
+            if term in query.identifiers:
+                for file, count in counts:
+                    identifiers[file] += rare * count / (count + 0.7)
             counts = self._counts(NAME_PART + term)
             weight = query.weights[term] * rarity(catalog.indexed, len(counts))
             for file, count in counts:
@@ -51,11 +58,29 @@ class Words:
         return {
             "body": scaled(body),
             "title": scaled(title),
-            "title cover": scaled(cover),
             "names": scaled(names),
+            "identifiers": scaled(identifiers),
             "rare words": {file: min(math.sqrt(score) / 3, 1.0) for file, score in rarest.items()},
             "body in kind": self._within_kind(body),
-            "title in kind": self._within_kind(title),
+        }
+
+    def _title_in_content(self) -> dict[str, Scores]:
+        """Measures that BM25 flattens: how dense the title's words are in a file, and how much of them it has."""
+        lengths, wanted = self._catalog.lengths, [term for term in self.rarity if term in self._query.title_terms]
+        everything, whole = sum(lengths), sum(map(self.rarity.__getitem__, wanted))
+        likelihood, share = tally(), tally()
+        for term in wanted:
+            counts, part = self._counts(term), self.rarity[term] / whole
+            expected = _SMOOTHING * sum(count for _, count in counts) / everything
+            for file, count in counts:
+                likelihood[file] += math.log1p(count / expected)
+                share[file] += part
+        for file in likelihood:
+            likelihood[file] -= len(wanted) * math.log1p(lengths[file] / _SMOOTHING)
+        best = max(likelihood.values(), default=0.0)
+        return {
+            "likelihood": {file: max(0.0, 1 + (score - best) / 10) for file, score in likelihood.items()},
+            "title share": share,
         }
 
     def _within_kind(self, scores: Scores) -> Scores:

@@ -1,6 +1,6 @@
 """Fit the ranking's weights, and score them on repositories that the fit did not see.
 
-    fit_ranking.py extract --repos DIR --work DIR [--cases FILE]... [--mine 120]
+    fit_ranking.py extract --repos DIR --work DIR [--cases FILE]... [--mine 240]
     fit_ranking.py fit --work DIR [--write] [--without FEATURE]...
 
 DIR holds a git directory for each repository, as OWNER+NAME or OWNER+NAME/repo. `extract` stores the features of
@@ -25,16 +25,16 @@ from agentpack_git.rank import model, query
 from agentpack_git.rank.ranking import Survey
 
 HIDDEN = {"pool": 8, "files": 12, "chunks": 10}
-STARTS = {"pool": 1, "files": 3, "chunks": 1}
+STARTS = {"pool": 1, "files": 4, "chunks": 1}
 FOLDS = 4
-DECAY = 1.5e-3
+DECAY = 7e-4
 STEPS = 300
 
 
 def importance(case):
     """The given cases were screened, and are like what users bring. History has more chores than an agent gets."""
     if case["group"] == "not code":
-        return 0.4 if query.parse(case["task"]).intents & {"docs", "settings"} else 0.1
+        return 0.3 if query.parse(case["task"]).intents & {"docs", "settings"} else 0.06
     return 1.0 if case["group"] in ("subjects", "messages") else 2.0
 
 
@@ -183,7 +183,7 @@ if __name__ == "__main__":
     parser.add_argument("--repos")
     parser.add_argument("--work", required=True)
     parser.add_argument("--cases", action="append", default=[])
-    parser.add_argument("--mine", type=int, default=120)
+    parser.add_argument("--mine", type=int, default=240)
     parser.add_argument("--only", action="append", help="a repository to extract, or a model to fit")
     parser.add_argument("--without", action="append", default=[])
     parser.add_argument("--no-score", action="store_true")

@@ -92,6 +92,23 @@ def test_files_that_change_together_come_together(shop):
     assert "changed with shop/tax.py 4 times" in entry(shop.pack("tax_rate for Austria"), "wire/z.py")["reasons"]
 
 
+def test_a_scope_leads_to_the_files_that_it_stood_for(shop):
+    for n, subject in enumerate(("feat(wire): retry", "fix(wire): flush", "perf(wire): batch")):
+        shop.commit(subject, {"net/q.py": f"x = {n}\n"})
+    shop.commit("Reword", {"README.md": "# Shop\n"})
+    first = shop.pack("fix(wire): close early")["files"][0]
+    assert first["path"] == "net/q.py"
+    assert "changed by commits with this scope" in first["reasons"]
+
+
+def test_what_the_best_match_calls_comes_with_it(shop):
+    till = "def refund(order):\n    return to_cents(order.paid)\n"
+    shop.commit("Add", {"shop/till.py": till, "lib/q.py": "def to_cents(x):\n    return int(x * 100)\n"})
+    pack = shop.pack("a refund is a penny short")
+    assert ranked(pack)[0] == "shop/till.py"
+    assert "called from the leading files" in entry(pack, "lib/q.py")["reasons"]
+
+
 def test_candidates_are_the_files_as_they_now_stand(shop):
     shop.write({"new.py": "def zebra(): pass\n", "out/built.py": "def zebra(): pass\n", ".gitignore": "out/\n"})
     shop.write({"shop/tax.py": None})
