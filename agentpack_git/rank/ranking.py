@@ -30,8 +30,8 @@ LISTED = 50
 
 _HINTED_OPENED = 12
 _NAMED_SHARE = 0.5
-_TEST_VALUE = 0.9
-"""A change edits its tests as often as its code, but cannot be made without the code."""
+_BESIDE_CODE = 0.5
+"""The value of a page or settings file that does not lead: often edited with the code, it seldom explains it."""
 _NO_MATCH = "nothing matches the task's words, so here is the README"
 _LINGUIST = {"linguist-generated": kinds.GENERATED, "linguist-vendored": kinds.VENDORED}
 
@@ -163,8 +163,8 @@ def _fitted_chances(survey: Survey, seeds: Sequence[int]) -> dict[str, float]:
     held = sum(first.get(file, 0.0) for file in closer)
     second = {file: held * s for file, s in zip(closer, models()["files"].shares(list(closer.values())), strict=True)}
     odds = first | second
-    if "tests" not in survey.signals.query.intents:
-        odds |= {file: odds[file] * _TEST_VALUE for file in odds if survey.catalog.kinds[file] == kinds.TEST}
+    best = max(odds, key=odds.__getitem__, default=None)
+    odds |= {f: odds[f] * _BESIDE_CODE for f in odds if f != best and not kinds.is_code(survey.catalog.paths[f])}
     total = sum(odds.values())
     return {survey.catalog.paths[file]: value / total for file, value in odds.items()}
 
