@@ -59,7 +59,8 @@ def decode(data: bytes) -> str:
         if encoding == "utf-8" and text.replace("\ufffd", "").isascii():
             text = data.decode("cp1252", "replace")
     # A file that was converted twice has two marks, or two carriage returns.
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r\n", "\n")
+    text = text.lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r\n", "\n") if "\r" in text else text
 
 
 def _appended_at(data: bytes) -> int:
