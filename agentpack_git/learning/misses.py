@@ -31,6 +31,8 @@ _CHORE = re.compile(
 )
 _ABOUT_DOCS = re.compile(r"(?i)docs?(?:\(.*\))?!?:|document\b|\w+ (?:the )?(?:docs|documentation|changelog)\b")
 """What such a task changes in code is comments."""
+_SEVERAL_PARTS = re.compile(r"[,;.] \w")
+"""Such a title does not say which of its parts a page or a setting belongs to."""
 
 
 @dataclass(frozen=True)
@@ -93,12 +95,12 @@ def lessons(work: Work, edits: Iterable[Edit], task: Assignment) -> Iterator[Sig
     words, title, found = topics.telling_words(task.text), quoted(task.pack.task), 0
     changed_kinds = Counter(kinds.by_path(edit.path) for edit in work.edits if edit.old and edit.new)
     scattered = bool(_CHORE.search(task.pack.task)) or changed_kinds[kinds.SOURCE] > _MOST_LESSONS
-    about_docs = bool(_ABOUT_DOCS.match(task.pack.task))
+    about_docs, several = bool(_ABOUT_DOCS.match(task.pack.task)), bool(_SEVERAL_PARTS.search(task.pack.task))
     for edit in telling(edits):
         file, path = packed.get(edit.old_path), quote_path(edit.path)
         retrieved, kind = edit.old_path in task.retrieved, kinds.by_path(edit.path)
         aside = changed_kinds[kind] > _MOST_OF_A_KIND.get(kind, len(work.edits)) or (
-            about_docs and kinds.is_code(edit.path)
+            about_docs if kinds.is_code(edit.path) else several and not about_docs
         )
         if not retrieved and (scattered or aside):
             continue

@@ -92,6 +92,14 @@ def test_a_chore_misses_files_without_teaching(shop):
     assert learn(shop) == () and memory.show(cwd=shop.root).packs[0].missed == ("core/zq.py",)
 
 
+@pytest.mark.parametrize(("more", "learned"), [("", {"core/zq.py", "ops/q.ini"}), (", trim the logs", {"core/zq.py"})])
+def test_a_task_of_several_parts_teaches_only_of_code(shop, more, learned):
+    shop.commit("Add", {"ops/q.ini": "level = 1\n"})
+    pack(shop, TASK + more)
+    shop.commit("Work", requantum(shop) | {"ops/q.ini": "level = 2\n"})
+    assert {path for lesson in learn(shop) for path in lesson.paths} == learned
+
+
 def test_a_definition_that_had_to_be_retrieved_is_a_miss(shop):
     filler = "".join(f"\n\ndef step{n}(x):\n" + f"    x = x * {n} + 12345\n" * 8 + "    return x\n" for n in range(80))
     shop.commit("Grow", {"shop/invoice.py": shop.read("shop/invoice.py") + filler})
