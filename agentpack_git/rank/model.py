@@ -39,5 +39,5 @@ class Model:
 
 @cache
 def models() -> dict[str, Model]:
-    """`pool` orders every candidate, `files` the few that were opened, and `chunks` the parts of one file."""
+    """`pool` orders every candidate, `files` the leading few, and `chunks` the parts of one file."""
     return {name: Model(**fields) for name, fields in json.loads(WEIGHTS.read_bytes()).items()}
