@@ -37,7 +37,8 @@ INTENTS = {intent: frozenset(terms(words)) for intent, words in _INTENT_WORDS.it
 # Commit subjects, which the weights are fitted on, seldom put it the way people do.
 _ABOUT = {
     kinds.CHANGELOG: r"^(?:add|update|write|fix)(?: an?| the)? (?:change ?log|release notes?)\b",
-    kinds.DOCS: r"^document (?:how|the|that|what|why|when)\b|\b(?:in|to|update|improve) the (?:docs|documentation)\b",
+    kinds.DOCS: r"^document (?:how|the|that|what|why|when)\b"
+    r"|\b(?:in|to|update|improve) the (?:docs|documentation|faq|quick ?start|(?:\w+ )?(?:guide|tutorial))\b",
     kinds.SETTINGS: r"^(?:the )?ci \w|\b(?:in|the) ci (?:workflow|job|pipeline|config)",
 }
 _PREFIX = re.compile(r"(?:([A-Za-z]{2,12})\(([^()\n]{1,40})\)!?:|\[([^\]\n]{1,40})\]|([\w./-]{2,40}):(?= ))")

@@ -51,6 +51,7 @@ def test_what_a_task_says_picks_the_first_file(shop, task, path):
     ("task", "path"),
     [
         ("document how a coupon gives a discount", "docs/offers.md"),
+        ("explain the coupon discount better in the user guide", "docs/offers.md"),
         ("add a changelog entry for the coupon discount", "CHANGES.md"),
         ("CI should run the invoice tests", ".github/workflows/main.yml"),
     ],
