@@ -11,6 +11,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.text import fold, nearest, one_line
 
 FILE = "agentpack.yml"
+FILES = (FILE, "agentpack.yaml")
 MODES = {"lite": 4000, "balanced": 8000, "deep": 24000}
 
 
@@ -130,7 +131,7 @@ def load(repo: Repo, needed: Collection[str] = KEYS) -> Settings:
 
 def _from_file(repo: Repo) -> Iterator[tuple[str, Any, str]]:
     """Each (dotted key, value, place) in the team's file."""
-    names = sorted((name for name in os.listdir(repo.root) if name.lower() in (FILE, "agentpack.yaml")), reverse=True)
+    names = sorted((name for name in os.listdir(repo.root) if name.lower() in FILES), reverse=True)
     if not names:
         return
     from agentpack_git import yamlfile

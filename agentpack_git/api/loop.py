@@ -18,7 +18,6 @@ from agentpack_git.loop.stopping import LoopResult
 from agentpack_git.loop.timeline import Listener, LoopEvent, unheard
 from agentpack_git.progress import Progress, silent
 from agentpack_git.records.lesson import ACTIVE
-from agentpack_git.records.loop import LoopRecord
 from agentpack_git.records.pack import PackRecord
 from agentpack_git.records.task import TaskRecord
 from agentpack_git.redact import redact
@@ -192,11 +191,6 @@ def loop_metrics(*, cwd: Place = None, listen: Listener = unheard) -> LoopMetric
     repo = discover(cwd)
     recovery.notice(repo, listen)
     return metrics.summarise(State(repo.root))
-
-
-def loop_history(*, cwd: Place = None) -> list[LoopRecord]:
-    """This work tree's loops, oldest first, each with the timeline of its iterations."""
-    return metrics.records(State(discover(cwd).root))
 
 
 def _task(repo: Repo, text: str | None) -> TaskRecord:

@@ -13,7 +13,7 @@ from agentpack_git.index.terms import count_terms, terms
 from agentpack_git.install.agents.hook import hooks_are_off
 from agentpack_git.rank.query import FILLER, INTENTS, READ_CHARACTERS
 from agentpack_git.state import State, parse_object
-from agentpack_git.text import well_formed
+from agentpack_git.text import both_ends, well_formed
 
 if TYPE_CHECKING:
     from agentpack_git.records.pack import PackRecord
@@ -53,8 +53,7 @@ def prompt_hook(event: str, *, cwd: str | os.PathLike[str] | None = None) -> str
     name, prompt, folder = given.get("hook_event_name", _EVENTS[0]), given.get("prompt"), given.get("cwd")
     if name not in _EVENTS or not isinstance(prompt, str) or _is_unwanted(prompt):
         return ""
-    if len(prompt) > READ_CHARACTERS:
-        prompt = f"{prompt[: READ_CHARACTERS // 2]}\n{prompt[-READ_CHARACTERS // 2 :]}"
+    prompt = both_ends(prompt, READ_CHARACTERS)
     subject = (set(terms(prompt)) - _NO_SUBJECT) | set(terms(" ".join(_CODE.findall(prompt))))
     if not subject or _NOT_A_REQUEST.match(prompt.lstrip()):
         return ""

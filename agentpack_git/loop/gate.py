@@ -18,7 +18,6 @@ from agentpack_git.git.snapshot_tree import View
 from agentpack_git.loop import evidence, risk, store, tracing, watchdog
 from agentpack_git.loop.evidence import Evidence
 from agentpack_git.loop.journal import LIFETIME, Journal
-from agentpack_git.loop.risk_settings import SETTINGS_FILES
 from agentpack_git.loop.timeline import Listener, LoopEvent
 from agentpack_git.loop.wording import code, described
 from agentpack_git.records.loop import Finding, Stop
@@ -91,7 +90,7 @@ def configured(repo: Repo, settings: Settings) -> tuple[tuple[str, ...], tuple[s
 
 def committed_in(repo: Repo, commit: str) -> tuple[str, ...]:
     """The trusted checks of a commit's own settings, which the work tree may not have."""
-    blobs = blobs_at(repo, commit, SETTINGS_FILES)
+    blobs = blobs_at(repo, commit, config.FILES)
     if not blobs:
         return ()
     with TemporaryDirectory() as folder, suppress(SettingsError):

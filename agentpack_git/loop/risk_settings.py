@@ -4,9 +4,8 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from agentpack_git import config
 from agentpack_git.state import parse_object
-
-SETTINGS_FILES = ("agentpack.yml", "agentpack.yaml")
 
 _WHOLE = re.compile(
     r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|noxfile\.py|\.coveragerc|\.?mypy\.ini|\.?ruff\.toml|\.flake8"
@@ -34,7 +33,7 @@ _SCRIPT = re.compile(r"(?i)check|verif|valid|test|lint|(?:^|[/._-])(?:ci|run|scr
 
 def changed(path: str, old: str, new: str, checks: Sequence[str], *, holds_tests: bool) -> bool:
     name = posixpath.basename(path)
-    if path in SETTINGS_FILES:  # A first one only adds checks, unless it turns them off.
+    if path in config.FILES:  # A first one only adds checks, unless it turns them off.
         return bool(old) or "push" in new.lower()
     if _WHOLE.search(path):
         return True

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from agentpack_git import tasks
+from agentpack_git import config, tasks
 from agentpack_git.config import Settings
 from agentpack_git.errors import SettingsError, StateError
 from agentpack_git.git import history, snapshot_tree, trees, worktree
@@ -20,7 +20,6 @@ from agentpack_git.loop import evidence, gate, noting, recovery, risk, store, tr
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.gate import Blocker, Unpublished
 from agentpack_git.loop.journal import Journal
-from agentpack_git.loop.risk_settings import SETTINGS_FILES
 from agentpack_git.loop.timeline import LoopEvent
 from agentpack_git.loop.wording import listed
 from agentpack_git.state import State
@@ -73,7 +72,7 @@ def judge(
 def settings_are_a_runners(repo: Repo) -> bool:
     """Whether a loop has changed the team's settings, and no `finish` has accepted that."""
     recent = (journal for journal in journals.every(repo) if time.time() - journal.updated <= journals.LIFETIME)
-    return any(not journal.finished and not journal.paths.isdisjoint(SETTINGS_FILES) for journal in recent)
+    return any(not journal.finished and not journal.paths.isdisjoint(config.FILES) for journal in recent)
 
 
 class _Push:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from subprocess import DEVNULL
 
-from agentpack_git.git.repo import Repo
+from agentpack_git.git.repo import Repo, fields
 from agentpack_git.loop import store
 
 Watch = Callable[[int], None]
@@ -63,7 +63,7 @@ def staged_since_death(repo: Repo) -> set[str] | None:
     listings = [repo.attempt("ls-files", "--stage", "-z", env=env) for env in ({"GIT_INDEX_FILE": str(kept)}, {})]
     if any(done.returncode for done in listings):
         return None
-    then, now = (set(os.fsdecode(done.stdout).split("\0")) for done in listings)
+    then, now = (set(fields(done.stdout)) for done in listings)
     return {entry.partition("\t")[2] for entry in then ^ now}
 
 

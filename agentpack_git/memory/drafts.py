@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from functools import cache
 
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus
@@ -12,13 +13,13 @@ from agentpack_git.records.lesson import Sighting
 
 def withdraw(repo: Repo, rollback: str, heads: Collection[str], paths: Collection[str], since: float) -> None:
     """For the drafts on `heads` that were learned from `paths` after `since`. The work tree is already rolled back."""
+    blobs = cache(lambda: corpus.of_work_tree(repo).blobs)
 
     def is_gone(draft: Sighting) -> bool:
         undone = [path for path in draft.paths if path in paths]
         if draft.withdrawn or not undone or draft.time < int(since):
             return False
-        blobs = corpus.of_work_tree(repo).blobs
-        return any(blobs.get(path) != draft.blobs.get(path) for path in undone)
+        return any(blobs().get(path) != draft.blobs.get(path) for path in undone)
 
     _restate(repo, heads, is_gone, rollback)
 

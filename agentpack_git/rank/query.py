@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import compound, terms
+from agentpack_git.text import both_ends
 
 READ_CHARACTERS = 40_000
 """Of a longer task the ranking reads both ends: the request is at the start, a stack trace's cause at the end."""
@@ -87,8 +88,7 @@ class Query:
 
 
 def parse(task: str) -> Query:
-    if len(task) > READ_CHARACTERS:
-        task = f"{task[: READ_CHARACTERS // 2]}\n{task[-READ_CHARACTERS // 2 :]}"
+    task = both_ends(task, READ_CHARACTERS)
     # Issue templates leave their instructions in comments.
     text = re.sub(r"(?s)<!--.{0,2000}?-->", " ", task).strip() or task.strip()
     prose = re.sub(r"https?://[^/\s]*", " ", text)

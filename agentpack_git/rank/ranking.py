@@ -170,11 +170,10 @@ def _fitted_chances(survey: Survey, seeds: Sequence[int]) -> dict[str, float]:
 
 
 def _named(survey: Survey, query: Query) -> HintGroup:
-    """Whoever writes a path or a module into a short task means that file; a long report names many in passing."""
     scores = survey.signals.scores
     sure = {file: max(scores[name].get(file, 0.0) for name in ("named", "module")) for file in survey.mentions}
     hints = [Hint(survey.catalog.paths[file], "", sure[file]) for file in sure if sure[file] >= 0.5]
-    return HintGroup(_NAMED_SHARE * (1 - 0.8 * query.report), hints)
+    return _as_asked(query, hints)
 
 
 def _about(catalog: Catalog, query: Query, fitted: dict[str, float]) -> HintGroup:
@@ -187,6 +186,11 @@ def _about(catalog: Catalog, query: Query, fitted: dict[str, float]) -> HintGrou
         }
     best = nlargest(3, odds, key=odds.__getitem__)
     hints = [Hint(path, f"the task is about the {query.about}", odds[path] / odds[best[0]]) for path in best]
+    return _as_asked(query, hints)
+
+
+def _as_asked(query: Query, hints: Sequence[Hint]) -> HintGroup:
+    """A short task means the files that it names; a long report names many in passing."""
     return HintGroup(_NAMED_SHARE * (1 - 0.8 * query.report), hints)
 
 

@@ -22,7 +22,7 @@ def explain(file: int, signals: Signals, mentions: Sequence[Mention], reading: R
     catalog, query = signals.catalog, signals.query
 
     def score(signal: str) -> float:
-        return signals.scores.get(signal, {}).get(file, 0.0)
+        return signals.scores[signal].get(file, 0.0)
 
     def spelled(found: Iterable[str], most: int) -> str:
         return ", ".join(list(dict.fromkeys(one_line(query.spelling.get(term, term), 40) for term in found))[:most])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from agentpack_git.index.terms import terms
 from agentpack_git.rank.query import FILLER
 from agentpack_git.skills.thesaurus import related
+from agentpack_git.text import both_ends
 
 Bag = Mapping[str, float]
 """A text's terms, each with how much of it there is."""
@@ -40,8 +41,7 @@ def bag(*texts: tuple[str, float]) -> dict[str, float]:
 
 def asked(message: str) -> list[str]:
     """The distinct terms of a message. Of a long one both ends are read."""
-    if len(message) > READ_CHARACTERS:
-        message = f"{message[: READ_CHARACTERS // 2]} {message[-READ_CHARACTERS // 2 :]}"
+    message = both_ends(message, READ_CHARACTERS)
     return list(bag((message, 1)))
 
 
