@@ -22,7 +22,7 @@ def main(arguments: list[str]) -> int:
     except RepositoryError:  # A bare repository has hooks too, and no work to look at.
         return 0
     from agentpack_git.learning import failures
-    from agentpack_git.state import State
+    from agentpack_git.store.state import State
 
     if arguments == ["pre-push"]:
         with failures.logged(State(repo.root), "pre-push"):

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from agentpack_git.errors import UsageError
-from agentpack_git.records.codec import dump, load, short_id
-from agentpack_git.records.task import TaskRecord
 from agentpack_git.redact import redact
-from agentpack_git.state import State
+from agentpack_git.store.records.codec import dump, load, short_id
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
 from agentpack_git.text import well_formed
 
 MIRROR = "task.md"

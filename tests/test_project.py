@@ -12,15 +12,13 @@ from agentpack_git.cli import reference
 PACKAGE = Path(agentpack_git.__file__).parent
 DOCS = Path(__file__).parents[1] / "docs"
 ROWS = [
-    "errors text progress tokens redact process yamlfile",
+    "errors text files progress tokens redact process yamlfile",
     "git",
-    "config records state events tasks checks trust",
-    "index",
-    "compress",
-    "rank memory skills quota agents",
-    "pack",
-    "loop",
-    "learning install reports",
+    "store config tasks trust",
+    "index output compiler style",
+    "rank search memory skills agents",
+    "pack checks",
+    "loop learning install reports",
     "api",
     "cli mcp_server hook_entry __main__",
 ]

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentpack_git.errors import StateError
-from agentpack_git.records.codec import dump, load
-from agentpack_git.records.task import TaskRecord
-from agentpack_git.state import State
+from agentpack_git.store.records.codec import dump, load
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
 from agentpack_git.text import quote_path, unquote_path
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from agentpack_git import process
 from agentpack_git.agents import claim, envelopes, table
 from agentpack_git.agents.claim import Claim
-from agentpack_git.checks import RawLog
 from agentpack_git.redact import redact
-from agentpack_git.state import State
+from agentpack_git.store.check_log import RawLog
+from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 

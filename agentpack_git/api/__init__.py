@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from agentpack_git.api.skills import compile_prompt, skill_view
     from agentpack_git.errors import AgentpackError
     from agentpack_git.loop.convergence import IterationBudget, OscillationDetector
-    from agentpack_git.quota import QuotaExceededError
     from agentpack_git.skills.history import ContextCompressor
+    from agentpack_git.skills.quota import QuotaExceededError
 
 __all__ = [
     "AgentpackError",
@@ -39,7 +39,7 @@ _HOMES = {
     "ContextCompressor": "skills.history",
     "IterationBudget": "loop.convergence",
     "OscillationDetector": "loop.convergence",
-    "QuotaExceededError": "quota",
+    "QuotaExceededError": "skills.quota",
     "compile_prompt": "api.skills",
     "compress_output": "api.output",
     "lesson_feedback": "api.memory",

@@ -17,11 +17,11 @@ from agentpack_git.loop.rollback import Rollback
 from agentpack_git.loop.stopping import LoopResult
 from agentpack_git.loop.timeline import Listener, LoopEvent, unheard
 from agentpack_git.progress import Progress, silent
-from agentpack_git.records.lesson import ACTIVE
-from agentpack_git.records.pack import PackRecord
-from agentpack_git.records.task import TaskRecord
 from agentpack_git.redact import redact
-from agentpack_git.state import State
+from agentpack_git.store.records.lesson import ACTIVE
+from agentpack_git.store.records.pack import PackRecord
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
 
 Place = str | os.PathLike[str] | None
 

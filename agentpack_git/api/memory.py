@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from agentpack_git.memory.feedback import Receipt
     from agentpack_git.memory.recall import CommitNotes, PastTask
     from agentpack_git.memory.sharing import Synced
-    from agentpack_git.records.lesson import Lesson
-    from agentpack_git.records.outcome import Outcome
+    from agentpack_git.store.records.lesson import Lesson
+    from agentpack_git.store.records.outcome import Outcome
 
 _Place = str | os.PathLike[str] | None
 
@@ -65,7 +65,7 @@ def lesson_feedback(
 ) -> "Receipt":
     """Raise or retire lessons, by default those of the latest `learn`. The start of an id will do."""
     from agentpack_git.memory import feedback
-    from agentpack_git.records.lesson import HELPFUL, NOT_HELPFUL
+    from agentpack_git.store.records.lesson import HELPFUL, NOT_HELPFUL
 
     ids = [targets] if isinstance(targets, str) else targets
     return feedback.give(discover(cwd), HELPFUL if helpful else NOT_HELPFUL, ids, note)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from agentpack_git.compress.output.check import log_event, recording, run_check
-from agentpack_git.compress.output.summariser import Summariser, Summary
+from agentpack_git.checks.run import log_event, recording, run_check
 from agentpack_git.errors import GitError, RepositoryError, UsageError
 from agentpack_git.git.repo import Repo, discover
+from agentpack_git.output.summariser import Summariser, Summary
 from agentpack_git.process import Command
-from agentpack_git.records.check import CheckRecord
+from agentpack_git.store.records.check import CheckRecord
 
 _CHUNK = 1 << 18
 

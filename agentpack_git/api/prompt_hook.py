@@ -6,17 +6,17 @@ import re
 import time
 from typing import TYPE_CHECKING
 
-from agentpack_git import events
 from agentpack_git.errors import AgentpackError, RepositoryError
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.index.terms import count_terms, terms
 from agentpack_git.install.agents.hook import hooks_are_off
 from agentpack_git.rank.query import FILLER, INTENTS, READ_CHARACTERS
-from agentpack_git.state import State, parse_object
+from agentpack_git.store import events
+from agentpack_git.store.state import State, parse_object
 from agentpack_git.text import both_ends, well_formed
 
 if TYPE_CHECKING:
-    from agentpack_git.records.pack import PackRecord
+    from agentpack_git.store.records.pack import PackRecord
 
 MOST_CHARACTERS = 9500
 """Of the whole answer. From 10,000 on, Claude Code shows the model only a preview."""

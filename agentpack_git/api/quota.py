@@ -2,9 +2,10 @@
 
 import os
 
-from agentpack_git import config, quota
+from agentpack_git import config
 from agentpack_git.git.repo import discover
-from agentpack_git.quota import Usage
+from agentpack_git.skills import quota
+from agentpack_git.skills.quota import Usage
 from agentpack_git.skills.sessions import identify
 
 

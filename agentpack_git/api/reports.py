@@ -11,7 +11,7 @@ from agentpack_git.reports import perf as timing
 from agentpack_git.reports.perf import Perf
 from agentpack_git.reports.stats import summary
 from agentpack_git.reports.stats.summary import Stats
-from agentpack_git.state import State
+from agentpack_git.store.state import State
 
 if TYPE_CHECKING:
     from agentpack_git.reports.dashboard.facts import Facts

@@ -7,8 +7,8 @@ from agentpack_git import tasks
 from agentpack_git.errors import StateError
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.memory import queue
-from agentpack_git.records.task import TaskRecord
-from agentpack_git.state import State
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
 
 
 def current_task(*, cwd: str | os.PathLike[str] | None = None) -> TaskRecord | None:

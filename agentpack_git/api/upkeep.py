@@ -74,7 +74,7 @@ def gc(*, days: float = DAYS, dry_run: bool = False, cwd: str | os.PathLike[str]
 
 def _shrink_cache(repo: Repo) -> None:
     from agentpack_git.index import cache, corpus, postings
-    from agentpack_git.state import State
+    from agentpack_git.store.state import State
 
     def shrink(opened: cache.Cache) -> None:
         postings.prune(opened, live)

@@ -5,15 +5,16 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agentpack_git import config, quota, tasks
+from agentpack_git import config, tasks
 from agentpack_git.agents import table
 from agentpack_git.errors import AgentpackError, NoTaskError, UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.pack import packing
 from agentpack_git.process import NOT_FOUND
 from agentpack_git.progress import Progress, silent
-from agentpack_git.records.pack import PackRecord
-from agentpack_git.state import State
+from agentpack_git.skills import quota
+from agentpack_git.store.records.pack import PackRecord
+from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 _NO_TASK = """\

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from agentpack_git.errors import StateError
 from agentpack_git.git.repo import Repo
-from agentpack_git.state import State
+from agentpack_git.store.state import State
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.terms import compound, terms
 from agentpack_git.progress import Progress
-from agentpack_git.records.codec import short_id
+from agentpack_git.store.records.codec import short_id
 
 FOLDER_WORD, FILE_WORD, FILE_NAME = "/", ".", ":"
 """Prefixes of the terms for a word in a file's folders, a word in its name, and its whole name."""

@@ -7,7 +7,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.terms import terms
 from agentpack_git.progress import Progress
-from agentpack_git.records.codec import short_id
+from agentpack_git.store.records.codec import short_id
 
 DEPTH = 4000
 SWEEP = 30

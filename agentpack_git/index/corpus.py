@@ -12,7 +12,7 @@ from agentpack_git.git.worktree import Change
 from agentpack_git.index import kinds
 from agentpack_git.index.ignore import NAME, Ignore, is_ignore_file
 from agentpack_git.redact import is_credential_file
-from agentpack_git.state import FOLDER
+from agentpack_git.store.state import FOLDER
 from agentpack_git.text import decode, is_binary
 
 MAX_FILE_BYTES = 4 << 20

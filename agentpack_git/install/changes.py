@@ -5,7 +5,7 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentpack_git.state import replace_file
+from agentpack_git.store.state import replace_file
 from agentpack_git.text import decode
 
 SCRIPT, PLAIN = 0o755, 0o644

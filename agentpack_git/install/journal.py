@@ -10,8 +10,8 @@ from pathlib import Path
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes, shims
 from agentpack_git.install.changes import Change, Content
-from agentpack_git.records.codec import dump, load
-from agentpack_git.state import parse_object, replace_file
+from agentpack_git.store.records.codec import dump, load
+from agentpack_git.store.state import parse_object, replace_file
 
 _FILE = "journal.jsonl"
 

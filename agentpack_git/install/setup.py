@@ -16,7 +16,7 @@ from agentpack_git.install import journal, scripts, shims, wiring
 from agentpack_git.install.agents import planning
 from agentpack_git.install.changes import Change, Plan, read
 from agentpack_git.memory import ledger, queue, sharing
-from agentpack_git.state import FOLDER
+from agentpack_git.store.state import FOLDER
 from agentpack_git.text import quote_path
 
 Consent = Callable[[Sequence[Change]], bool]

@@ -13,7 +13,7 @@ from agentpack_git.index import kinds
 from agentpack_git.index.catalog import module_name
 from agentpack_git.learning.work import Work
 from agentpack_git.memory import topics
-from agentpack_git.records.lesson import COUPLING, Sighting
+from agentpack_git.store.records.lesson import COUPLING, Sighting
 from agentpack_git.text import quote_path
 
 WINDOW = 1000

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from agentpack_git.errors import AgentpackError
 from agentpack_git.redact import redact
-from agentpack_git.state import State, replace_file
+from agentpack_git.store.state import State, replace_file
 from agentpack_git.text import one_line, split_lines
 
 LOG = "logs/hooks.log"

@@ -7,9 +7,9 @@ from agentpack_git.errors import GitError
 from agentpack_git.git import commits, worktree
 from agentpack_git.learning.work import MOST_PATHS, Work, listed, quoted, telling
 from agentpack_git.memory import topics
-from agentpack_git.records.check import CheckRecord
-from agentpack_git.records.lesson import FIX, Sighting
 from agentpack_git.redact import redact
+from agentpack_git.store.records.check import CheckRecord
+from agentpack_git.store.records.lesson import FIX, Sighting
 from agentpack_git.text import one_line
 
 Recovery = tuple[CheckRecord, CheckRecord]

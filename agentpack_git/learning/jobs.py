@@ -7,9 +7,9 @@ from pathlib import Path
 from agentpack_git import tasks
 from agentpack_git.git.notes import is_commit_id
 from agentpack_git.learning.rewrites import Pair
-from agentpack_git.records.codec import load
-from agentpack_git.records.task import TaskRecord
-from agentpack_git.state import parse_object
+from agentpack_git.store.records.codec import load
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import parse_object
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from agentpack_git.learning.work import Work
 from agentpack_git.memory import drafts, topics
 from agentpack_git.memory.library import PATH, Entry, Library
 from agentpack_git.memory.renames import Renames
-from agentpack_git.records.lesson import COUPLING, FIX, MISS, Sighting
+from agentpack_git.store.records.lesson import COUPLING, FIX, MISS, Sighting
 
 _SAME_TASK = 0.45
 _NEIGHBOURS = 100

@@ -6,15 +6,15 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentpack_git.compress.blocks import shown_name
 from agentpack_git.git import commits
 from agentpack_git.git.commits import Edit
 from agentpack_git.index import kinds
 from agentpack_git.learning.work import Work, listed, quoted, telling
 from agentpack_git.memory import topics
-from agentpack_git.records.lesson import MISS, Sighting
-from agentpack_git.records.outcome import Outcome
-from agentpack_git.records.pack import PackedFile, PackRecord
+from agentpack_git.pack.blocks import shown_name
+from agentpack_git.store.records.lesson import MISS, Sighting
+from agentpack_git.store.records.outcome import Outcome
+from agentpack_git.store.records.pack import PackedFile, PackRecord
 from agentpack_git.text import quote_path
 
 _MOST_LESSONS = 5

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agentpack_git import checks, events
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.corpus import Corpus
@@ -17,10 +16,11 @@ from agentpack_git.memory import ledger
 from agentpack_git.memory.library import Library, with_library
 from agentpack_git.memory.renames import Renames
 from agentpack_git.progress import Progress, silent
-from agentpack_git.records.loop import LoopRecord
-from agentpack_git.records.outcome import Outcome
-from agentpack_git.records.task import TaskRecord
-from agentpack_git.state import State
+from agentpack_git.store import check_log, events
+from agentpack_git.store.records.loop import LoopRecord
+from agentpack_git.store.records.outcome import Outcome
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
 
 _RECENT_RECOVERIES = 30
 
@@ -78,7 +78,7 @@ def note_loops(
 def note_lessons(corpus: Corpus, tip: str, studied: Sequence[Judged], progress: Progress = silent) -> Taught:
     """`studied` leads up to `tip`, oldest first."""
     repo = corpus.repo
-    recoveries = checks.recoveries(State(repo.root))[-_RECENT_RECOVERIES:]
+    recoveries = check_log.recoveries(State(repo.root))[-_RECENT_RECOVERIES:]
 
     def learn(library: Library) -> Learner:
         learner = Learner(library, Renames(repo, corpus.head), Couplings(repo, tip, len(studied)), recoveries)

@@ -11,9 +11,9 @@ from agentpack_git.learning import noting, origin
 from agentpack_git.learning.work import Work
 from agentpack_git.memory import feedback, ledger, queue, recall
 from agentpack_git.progress import Progress, silent
-from agentpack_git.records.lesson import Lesson, Sighting
-from agentpack_git.records.task import TaskRecord
-from agentpack_git.state import State
+from agentpack_git.store.records.lesson import Lesson, Sighting
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from agentpack_git.git import commits
 from agentpack_git.index import kinds
 from agentpack_git.learning.work import MOST_PATHS, Work, listed, quoted, telling
 from agentpack_git.memory import topics
-from agentpack_git.records.lesson import REVERT, Sighting
 from agentpack_git.redact import redact
+from agentpack_git.store.records.lesson import REVERT, Sighting
 from agentpack_git.text import one_line
 
 _SUBJECT = re.compile(r"""(?i)revert(?:s|ed)?(?:\([^)]*\))?!?[: ]+(?:"(.+)"|(.+))(.*)""")

@@ -13,9 +13,9 @@ from agentpack_git.index.corpus import Corpus
 from agentpack_git.learning import reverts, stated
 from agentpack_git.learning.work import Work
 from agentpack_git.memory import feedback, ledger
-from agentpack_git.records.codec import load
-from agentpack_git.records.lesson import Sighting
-from agentpack_git.records.outcome import Outcome
+from agentpack_git.store.records.codec import load
+from agentpack_git.store.records.lesson import Sighting
+from agentpack_git.store.records.outcome import Outcome
 
 Pair = tuple[str, str]
 """(old, new)."""

@@ -7,8 +7,8 @@ from agentpack_git.git import commits
 from agentpack_git.git.commits import Edit
 from agentpack_git.learning.work import MOST_PATHS, Work, telling
 from agentpack_git.memory import topics
-from agentpack_git.records.lesson import STATED, Sighting
 from agentpack_git.redact import redact
+from agentpack_git.store.records.lesson import STATED, Sighting
 
 # Not `git interpret-trailers`: a squash leaves trailers indented, or in the middle of the message.
 _TRAILER = re.compile(r"(?im)^([ \t]*)lesson[ \t]*:(.*(?:\n\1[ \t]+\S.*)*)")

@@ -5,15 +5,15 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from agentpack_git.compress.blocks import shown_name
 from agentpack_git.git import diff, objects
 from agentpack_git.git.commits import Detail, Edit
 from agentpack_git.index import kinds
 from agentpack_git.index.corpus import MAX_FILE_BYTES, Corpus
 from agentpack_git.index.outline import Definition, outline
-from agentpack_git.records.codec import short_id
-from agentpack_git.records.lesson import MAX_TEXT, Sighting
+from agentpack_git.pack.blocks import shown_name
 from agentpack_git.redact import redact
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.records.lesson import MAX_TEXT, Sighting
 from agentpack_git.text import decode, is_binary, one_line, quote_path
 
 MOST_PATHS, MOST_SYMBOLS = 8, 6

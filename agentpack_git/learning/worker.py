@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from agentpack_git import checks, tasks
+from agentpack_git import tasks
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
@@ -19,8 +19,9 @@ from agentpack_git.learning.noting import Judged
 from agentpack_git.learning.work import Work
 from agentpack_git.memory import feedback, ledger, queue
 from agentpack_git.pack import packing, registry
-from agentpack_git.records.task import TaskRecord
-from agentpack_git.state import State
+from agentpack_git.store import check_log
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
 
 _PID = "worker"
 """While this file names a live process, the shims start no other."""
@@ -129,7 +130,7 @@ class _Batch:
         self._report(noting.note_outcome(judged, job.time))
         self._taken(job, commit, own=own)
         # A check may have passed only after its fix was committed, when that commit's hook had already run.
-        proven = {passed.head for failed, passed in checks.recoveries(self._state) if failed.head != passed.head}
+        proven = {passed.head for failed, passed in check_log.recoveries(self._state) if failed.head != passed.head}
         earlier = commits.details(self._repo, [parent for parent in commit.parents if parent in proven])
         self._learn(commit.oid, [*(Judged(Work.of_commit(self._corpus, parent)) for parent in earlier), judged])
 

@@ -15,9 +15,9 @@ from agentpack_git.loop import store
 from agentpack_git.loop.journal import Step
 from agentpack_git.loop.risk import MEDIUM
 from agentpack_git.loop.wording import listed
-from agentpack_git.records.loop import Finding
 from agentpack_git.redact import redact
-from agentpack_git.state import State, replace_file
+from agentpack_git.store.records.loop import Finding
+from agentpack_git.store.state import State, replace_file
 from agentpack_git.text import one_line
 
 PATCHES = "loop_rollback"

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from agentpack_git import process, quota, tasks, tokens
+from agentpack_git import process, tasks, tokens
 from agentpack_git.agents import headless, table
 from agentpack_git.agents.headless import Attempt, Runner
 from agentpack_git.config import Settings
@@ -25,10 +25,11 @@ from agentpack_git.loop.timeline import Listener
 from agentpack_git.loop.watchdog import Watch
 from agentpack_git.loop.wording import LET_THEM_REST, described, listed, rechecking, restless
 from agentpack_git.pack import packing
-from agentpack_git.records.codec import short_id
-from agentpack_git.records.loop import IterationRecord, LoopRecord, Stop
-from agentpack_git.records.task import TaskRecord
-from agentpack_git.state import State
+from agentpack_git.skills import quota
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.records.loop import IterationRecord, LoopRecord, Stop
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 _INTERRUPTED = Ending(Stop.INTERRUPTED, "The loop was interrupted.")

@@ -16,9 +16,9 @@ from agentpack_git.index import kinds
 from agentpack_git.loop import store
 from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.watchdog import Watch
-from agentpack_git.records.codec import dump, load, short_id
-from agentpack_git.records.loop import CheckResult
-from agentpack_git.state import State
+from agentpack_git.store.records.codec import dump, load, short_id
+from agentpack_git.store.records.loop import CheckResult
+from agentpack_git.store.state import State
 
 FILE = "evidence.jsonl"
 TIMED_OUT = "timed out after"
@@ -63,7 +63,7 @@ def verify(
     repo: Repo, commands: Sequence[str], tree: str, timeout: float, watch: Watch, tell: Callable[[str], object]
 ) -> Verification:
     """Run every check in the work tree, which holds `tree`. Nothing counts until it is given to `record`."""
-    from agentpack_git.compress.output.check import run_check
+    from agentpack_git.checks.run import run_check
 
     found: list[Evidence] = []
     outputs = []

@@ -18,10 +18,10 @@ from agentpack_git.loop.gate import Blocker
 from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.timeline import Listener, LoopEvent
 from agentpack_git.loop.wording import LET_THEM_REST, rechecking, restless
-from agentpack_git.records.loop import CheckResult, Risk
-from agentpack_git.records.task import TaskRecord
 from agentpack_git.redact import redact
-from agentpack_git.state import State
+from agentpack_git.store.records.loop import CheckResult, Risk
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 

@@ -20,8 +20,8 @@ from agentpack_git.loop.evidence import Evidence
 from agentpack_git.loop.journal import LIFETIME, Journal
 from agentpack_git.loop.timeline import Listener, LoopEvent
 from agentpack_git.loop.wording import code, described
-from agentpack_git.records.loop import Finding, Stop
 from agentpack_git.redact import redact
+from agentpack_git.store.records.loop import Finding, Stop
 
 SKIP_CHECKS, ALLOW_HIGH_RISK = "--skip-checks", "--allow-high-risk"
 _ALLOWED = "allowed.jsonl"

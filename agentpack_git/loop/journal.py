@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import store
-from agentpack_git.records.codec import dump, load
-from agentpack_git.records.loop import Finding, IterationRecord, LoopRecord, Stop
-from agentpack_git.records.task import TaskRecord
-from agentpack_git.state import State
+from agentpack_git.store.records.codec import dump, load
+from agentpack_git.store.records.loop import Finding, IterationRecord, LoopRecord, Stop
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
 
 FOLDER = "journals"
 PASSED, FAILED = "passed", "failed"

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from agentpack_git.records.codec import load
-from agentpack_git.records.loop import LoopRecord, Stop
-from agentpack_git.state import State
+from agentpack_git.store.records.codec import load
+from agentpack_git.store.records.loop import LoopRecord, Stop
+from agentpack_git.store.state import State
 
 FILE, FAILURES = "loop_metrics.jsonl", "loop_failures.jsonl"
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import tracing
-from agentpack_git.records.codec import dump, load
-from agentpack_git.records.loop import LoopRecord, Stop
-from agentpack_git.state import State
+from agentpack_git.store.records.codec import dump, load
+from agentpack_git.store.records.loop import LoopRecord, Stop
+from agentpack_git.store.state import State
 
 _WAITING, _WITHDRAWN = "loop_notes/waiting", "loop_notes/withdrawn"
 

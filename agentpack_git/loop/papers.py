@@ -2,15 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
-from agentpack_git.compress.style import MARKDOWN
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import acceptance, evidence, timeline
 from agentpack_git.loop.acceptance import Criterion
 from agentpack_git.loop.evidence import Evidence
 from agentpack_git.loop.journal import FAILED, Journal
 from agentpack_git.loop.wording import code, described, listed
-from agentpack_git.records.loop import LoopRecord, Risk
-from agentpack_git.state import State
+from agentpack_git.store.records.loop import LoopRecord, Risk
+from agentpack_git.store.state import State
+from agentpack_git.style import MARKDOWN
 
 DIAGNOSIS, HANDOFF, RISK_REVIEW = "loop_diagnosis.md", "loop_handoff.md", "loop_risk_review.md"
 

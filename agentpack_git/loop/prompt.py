@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from agentpack_git.compress.style import MARKDOWN
 from agentpack_git.loop.journal import FAILED, Journal, Step
 from agentpack_git.loop.wording import code, listed
 from agentpack_git.redact import redact
+from agentpack_git.style import MARKDOWN
 
 FILE = "loop_runner_prompt.md"
 

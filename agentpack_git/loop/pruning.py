@@ -12,7 +12,7 @@ from agentpack_git.git.snapshot_bytes import copies_folder
 from agentpack_git.loop import changes, noting, store
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.journal import Journal
-from agentpack_git.state import State
+from agentpack_git.store.state import State
 
 
 @dataclass(frozen=True)

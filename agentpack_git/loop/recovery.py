@@ -12,7 +12,7 @@ from agentpack_git.loop import journal as journals
 from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.stopping import Ending, conclude
 from agentpack_git.loop.timeline import Listener, LoopEvent
-from agentpack_git.records.loop import Stop
+from agentpack_git.store.records.loop import Stop
 
 
 @contextmanager

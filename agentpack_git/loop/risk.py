@@ -15,8 +15,8 @@ from agentpack_git.git.trees import EMPTY_TREE, entries
 from agentpack_git.index import kinds
 from agentpack_git.loop import risk_settings, risk_tests, store
 from agentpack_git.loop.journal import Journal
-from agentpack_git.records.loop import Finding, Risk
 from agentpack_git.redact import is_credential_file, redact
+from agentpack_git.store.records.loop import Finding, Risk
 from agentpack_git.text import decode, is_binary, one_line, split_lines
 
 HIGH, MEDIUM = "high", "medium"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from agentpack_git import config
-from agentpack_git.state import parse_object
+from agentpack_git.store.state import parse_object
 
 _WHOLE = re.compile(
     r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|noxfile\.py|\.coveragerc|\.?mypy\.ini|\.?ruff\.toml|\.flake8"

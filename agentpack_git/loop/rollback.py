@@ -16,8 +16,8 @@ from agentpack_git.loop import journal as journals
 from agentpack_git.loop import noting, store, timeline
 from agentpack_git.loop.journal import Journal, Reversal
 from agentpack_git.loop.wording import listed
-from agentpack_git.records.codec import short_id
-from agentpack_git.state import State
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.state import State
 
 
 class RollbackError(AgentpackError):

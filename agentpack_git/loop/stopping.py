@@ -11,10 +11,10 @@ from agentpack_git.loop import evidence, metrics, noting, papers, risk, store, t
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.acceptance import Criterion
 from agentpack_git.loop.journal import Journal
-from agentpack_git.records.codec import dump
-from agentpack_git.records.loop import LoopRecord, Stop
 from agentpack_git.redact import redact
-from agentpack_git.state import State
+from agentpack_git.store.records.codec import dump
+from agentpack_git.store.records.loop import LoopRecord, Stop
+from agentpack_git.store.state import State
 
 _MOST_NOTED = 200
 _AGAIN = "`git agentpack work --run"

@@ -12,8 +12,8 @@ from agentpack_git.git import snapshot_refs, snapshot_tree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
 from agentpack_git.git.snapshot_tree import own_folder
-from agentpack_git.records.codec import load, short_id
-from agentpack_git.state import State
+from agentpack_git.store.records.codec import load, short_id
+from agentpack_git.store.state import State
 
 SNAPSHOTS = "snapshots"
 

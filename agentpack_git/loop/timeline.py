@@ -9,7 +9,7 @@ from agentpack_git.errors import StateError
 from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.wording import listed
 from agentpack_git.redact import redact
-from agentpack_git.state import State
+from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 EVENTS, PROGRESS = "loop_events.jsonl", "progress.md"

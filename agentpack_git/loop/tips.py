@@ -22,7 +22,7 @@ from agentpack_git.loop.gate import Blocker, Unpublished
 from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.timeline import LoopEvent
 from agentpack_git.loop.wording import listed
-from agentpack_git.state import State
+from agentpack_git.store.state import State
 from agentpack_git.text import quote_path
 
 _SHARE_A_FOLDER = frozenset({"go", "java", "kt", "cs", "swift", "scala"})

@@ -6,7 +6,7 @@ from agentpack_git.errors import GitError
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.trees import entries
-from agentpack_git.records.loop import IterationRecord
+from agentpack_git.store.records.loop import IterationRecord
 
 _MOST_BYTES = 2 << 20
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from agentpack_git.records.loop import Finding
 from agentpack_git.redact import redact
+from agentpack_git.store.records.loop import Finding
 from agentpack_git.text import one_line, quote_path
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from agentpack_git import tokens
+from agentpack_git.compiler import Count
 from agentpack_git.errors import UsageError
-from agentpack_git.pack.compiler import Count
-from agentpack_git.records.codec import short_id
+from agentpack_git.store.records.codec import short_id
 
 PAGE_TOKENS = 9000
 """Claude Code warns at 10,000 and refuses at 25,000, by its own tokenizer. A default pack still takes one page."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from agentpack_git import config
 from agentpack_git.api import memory, output, packs, reports, skills
 from agentpack_git.cli.commands._memory import lesson_lines, paths
-from agentpack_git.compress.output import kinds
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.mcp_server.arguments import Parameter
+from agentpack_git.output import kinds
 from agentpack_git.pack import retrieval
 from agentpack_git.progress import Progress, silent
-from agentpack_git.records.lesson import ACTIVE
 from agentpack_git.reports.stats import plain
+from agentpack_git.store.records.lesson import ACTIVE
 from agentpack_git.text import one_line, quote_path
 
 INSTRUCTIONS = (

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from agentpack_git.git.repo import Repo
 
 if TYPE_CHECKING:
-    from agentpack_git.records.lesson import Lesson
+    from agentpack_git.store.records.lesson import Lesson
 
 
 def search(repo: Repo, query: str, limit: int = 5) -> "list[Lesson]":

@@ -8,7 +8,7 @@ from functools import cache
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus
 from agentpack_git.memory import ledger
-from agentpack_git.records.lesson import Sighting
+from agentpack_git.store.records.lesson import Sighting
 
 
 def withdraw(repo: Repo, rollback: str, heads: Collection[str], paths: Collection[str], since: float) -> None:

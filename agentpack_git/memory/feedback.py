@@ -13,8 +13,9 @@ from agentpack_git.index import corpus
 from agentpack_git.memory import ledger, queue, recall
 from agentpack_git.memory.library import Library, with_library
 from agentpack_git.memory.standing import Standing
-from agentpack_git.records.codec import short_id
-from agentpack_git.records.lesson import (
+from agentpack_git.redact import redact
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.records.lesson import (
     ACTIVE,
     FORGET,
     HELPFUL,
@@ -26,8 +27,7 @@ from agentpack_git.records.lesson import (
     Lesson,
     Verdict,
 )
-from agentpack_git.redact import redact
-from agentpack_git.state import State
+from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 _LATEST = "latest-lessons.json"

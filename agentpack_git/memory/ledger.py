@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.git import notes
 from agentpack_git.git.repo import Repo
-from agentpack_git.records.codec import dump, load
 from agentpack_git.redact.nested import masked
-from agentpack_git.state import State, parse_object
+from agentpack_git.store.records.codec import dump, load
+from agentpack_git.store.state import State, parse_object
 from agentpack_git.text import can_name_a_file
 
 T = TypeVar("T")

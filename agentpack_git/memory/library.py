@@ -11,8 +11,8 @@ from agentpack_git.git import notes
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.memory import ledger, topics
-from agentpack_git.records.codec import load, short_id
-from agentpack_git.records.lesson import FORGET, HELPFUL, NOT_HELPFUL, Sighting, Verdict
+from agentpack_git.store.records.codec import load, short_id
+from agentpack_git.store.records.lesson import FORGET, HELPFUL, NOT_HELPFUL, Sighting, Verdict
 
 T = TypeVar("T")
 

@@ -12,11 +12,11 @@ from agentpack_git.index.terms import terms
 from agentpack_git.memory import ledger, queue, topics
 from agentpack_git.memory.library import Entry, Library, with_library
 from agentpack_git.memory.standing import Standing
-from agentpack_git.records.lesson import ACTIVE, Lesson, Sighting
-from agentpack_git.records.outcome import Outcome
 from agentpack_git.redact import redact
 from agentpack_git.redact.nested import masked
-from agentpack_git.state import State
+from agentpack_git.store.records.lesson import ACTIVE, Lesson, Sighting
+from agentpack_git.store.records.outcome import Outcome
+from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 _READ_IN_FULL = 300

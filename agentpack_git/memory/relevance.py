@@ -8,7 +8,7 @@ from agentpack_git.index.catalog import module_name
 from agentpack_git.memory import topics
 from agentpack_git.memory.library import PATH, SIGNATURE, Entry, Library
 from agentpack_git.memory.standing import Standing
-from agentpack_git.records.lesson import ACTIVE, COUPLING, HELPFUL, MISS, Lesson
+from agentpack_git.store.records.lesson import ACTIVE, COUPLING, HELPFUL, MISS, Lesson
 
 _CANDIDATES, _SIGHTINGS = 14, 6
 _CANDIDATES_IN_THE_PAST = 400

@@ -12,8 +12,8 @@ from agentpack_git.errors import AgentpackError, GitError
 from agentpack_git.git import notes, remote
 from agentpack_git.git.repo import Repo
 from agentpack_git.memory import ledger, queue
-from agentpack_git.records.codec import short_id
 from agentpack_git.redact import redact
+from agentpack_git.store.records.codec import short_id
 from agentpack_git.text import one_line
 
 TRACKING = "refs/agentpack-remotes/"

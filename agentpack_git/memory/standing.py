@@ -8,8 +8,8 @@ from agentpack_git.git import commits
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.memory.library import Entry
 from agentpack_git.memory.renames import Renames
-from agentpack_git.records.lesson import ACTIVE, COUPLING, MAX_TEXT, RETIRED, STALE, Lesson, Sighting
 from agentpack_git.redact import redact
+from agentpack_git.store.records.lesson import ACTIVE, COUPLING, MAX_TEXT, RETIRED, STALE, Lesson, Sighting
 from agentpack_git.text import one_line
 
 _MOST_EVIDENCE = 8

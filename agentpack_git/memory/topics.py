@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from agentpack_git.index.terms import terms
 from agentpack_git.rank.query import FILLER, INTENTS
-from agentpack_git.records.lesson import COUPLING, MISS, Sighting
+from agentpack_git.store.records.lesson import COUPLING, MISS, Sighting
 
 Topic = frozenset[str]
 

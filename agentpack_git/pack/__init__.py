@@ -1,1 +1,1 @@
-"""The one compiler: layers in, one budget, text out. Also the registry that `retrieve` reads."""
+"""The code that a task needs, within a budget, and `retrieve` for the rest."""

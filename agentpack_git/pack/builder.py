@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from functools import cache as memoize
 
 from agentpack_git import tokens
-from agentpack_git.compress import blocks, views
-from agentpack_git.compress.style import MARKDOWN, STYLES, Style
+from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit
 from agentpack_git.config import Settings
 from agentpack_git.errors import NoTaskError
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.corpus import Corpus
+from agentpack_git.pack import blocks, views
 from agentpack_git.pack.changes import Changes, branch_words
-from agentpack_git.pack.compiler import Compiled, Count, Layer, Trim, fit
 from agentpack_git.pack.registry import Registry, StoredBlock
 from agentpack_git.pack.sections import SHARES, Sections, folder_sizes
 from agentpack_git.pack.selection import Selection
@@ -21,10 +20,11 @@ from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import query, ranking
 from agentpack_git.rank.hints import Hint, HintGroup
 from agentpack_git.rank.ranking import RankedFile
-from agentpack_git.records.check import CheckRecord
-from agentpack_git.records.codec import short_id
-from agentpack_git.records.pack import LayerCost, OmittedFile, PackedFile, PackRecord
-from agentpack_git.records.task import TaskRecord
+from agentpack_git.store.records.check import CheckRecord
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.records.pack import LayerCost, OmittedFile, PackedFile, PackRecord
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.style import MARKDOWN, STYLES, Style
 from agentpack_git.text import one_line
 
 _FAILURE_SHARE = 0.25

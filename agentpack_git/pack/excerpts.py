@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from agentpack_git.compress import blocks, views
-from agentpack_git.compress.style import MARKDOWN
 from agentpack_git.errors import TargetError
 from agentpack_git.git import objects
 from agentpack_git.git.diff import Hunk
@@ -16,10 +14,12 @@ from agentpack_git.index.cache import with_cache
 from agentpack_git.index.corpus import MAX_FILE_BYTES, Corpus, open_file
 from agentpack_git.index.outline import language_of
 from agentpack_git.index.source import Source
+from agentpack_git.pack import blocks, views
 from agentpack_git.pack.changes import Changes, hunks_between
 from agentpack_git.pack.registry import StoredBlock
 from agentpack_git.pack.targets import Target, nearest
 from agentpack_git.redact import redact_lines
+from agentpack_git.style import MARKDOWN
 from agentpack_git.text import decode, is_binary, one_line, quote_path, sniff_encoding, split_lines
 
 _KEY_LINES = 120

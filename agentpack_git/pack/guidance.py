@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from agentpack_git.compiler import Layer, Trim
 from agentpack_git.pack.builder import Brief, Extra
-from agentpack_git.pack.compiler import Layer, Trim
-from agentpack_git.pack.prompt_cuts import shortened
 from agentpack_git.pack.sections import Sections
 from agentpack_git.rank.ranking import RankedFile
 from agentpack_git.redact import redact
 from agentpack_git.skills import LOOSE, PACKS, instructions
+from agentpack_git.skills.prompt.cuts import shortened
 from agentpack_git.text import quote_path
 
 if TYPE_CHECKING:
-    from agentpack_git.pack.prompt_skills import TaskSkills
+    from agentpack_git.pack.task_skills import TaskSkills
 
 SHARE = 0.15
 """Of the budget, for cards, instruction files and lessons together."""
@@ -55,7 +55,7 @@ def extra(brief: Brief, beside: Sequence[Extra] | None = None) -> Extra | None:
 def _skills(brief: Brief) -> "TaskSkills | None":
     if brief.corpus.past and not any(path.startswith((PACKS, *LOOSE)) for path in brief.corpus.blobs):
         return None
-    from agentpack_git.pack.prompt_skills import for_task
+    from agentpack_git.pack.task_skills import for_task
 
     found = for_task(brief)
     return found if found.active or found.matching else None
@@ -63,7 +63,7 @@ def _skills(brief: Brief) -> "TaskSkills | None":
 
 def _body(s: Sections, skills: "TaskSkills | None") -> Iterator[str]:
     if skills and skills.active:
-        from agentpack_git.pack.prompt_forms import Forms
+        from agentpack_git.skills.prompt.forms import Forms
 
         skill, text = skills.active
         yield from Forms(int(s.budget * _BODY_SHARE), s.count, s.style).body(skill, text)

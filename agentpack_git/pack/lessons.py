@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from agentpack_git.compiler import Compiled, Layer, Trim, shrinking
 from agentpack_git.errors import GitError
 from agentpack_git.memory import ledger
 from agentpack_git.pack.builder import Brief, Extra
-from agentpack_git.pack.compiler import Compiled, Layer, Trim, shrinking
 from agentpack_git.pack.sections import Sections
 from agentpack_git.rank.hints import Hint, HintGroup
 from agentpack_git.rank.ranking import RankedFile

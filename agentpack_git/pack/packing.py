@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from agentpack_git import checks, config, events, tasks
-from agentpack_git.compress.style import COMPACT, MARKDOWN, STYLES
+from agentpack_git import config, tasks
 from agentpack_git.errors import GitError, StateError, UsageError
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
@@ -16,9 +15,11 @@ from agentpack_git.memory import queue
 from agentpack_git.pack import guidance, lessons, registry
 from agentpack_git.pack.builder import Brief, Built, build
 from agentpack_git.progress import Progress, silent
-from agentpack_git.records.pack import PackRecord
-from agentpack_git.records.task import TaskRecord
-from agentpack_git.state import State
+from agentpack_git.store import check_log, events
+from agentpack_git.store.records.pack import PackRecord
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
+from agentpack_git.style import COMPACT, MARKDOWN, STYLES
 from agentpack_git.text import one_line
 
 CONTEXT = "context.md"
@@ -71,7 +72,7 @@ def make(
     saved = None
     if task and occasion is not Occasion.PASSING:
         saved = stored if stored and stored.text == task else tasks.draft(task, corpus.branch, corpus.head)
-    failure = None if corpus.past else checks.latest_failure(state, corpus.branch)
+    failure = None if corpus.past else check_log.latest_failure(state, corpus.branch)
     # A failure that was recorded for another task is likely about other code.
     if failure and failure.task and saved and failure.task != saved.id and time.time() - failure.time > 1800:
         failure = None

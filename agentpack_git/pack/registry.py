@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from agentpack_git.records.codec import dump, load
-from agentpack_git.records.pack import PackRecord
-from agentpack_git.state import State
+from agentpack_git.store.records.codec import dump, load
+from agentpack_git.store.records.pack import PackRecord
+from agentpack_git.store.state import State
 
 FILE = "pack-registry.json"
 

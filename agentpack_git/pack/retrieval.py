@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agentpack_git import events, tokens
+from agentpack_git import tokens
+from agentpack_git.compiler import Count, most_that_fit
 from agentpack_git.errors import BudgetTooSmallError, StaleError, TargetError, UsageError
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
@@ -14,11 +15,11 @@ from agentpack_git.index.corpus import Corpus
 from agentpack_git.memory import queue
 from agentpack_git.pack import registry as registries
 from agentpack_git.pack import targets as naming
-from agentpack_git.pack.compiler import Count, most_that_fit
 from agentpack_git.pack.excerpts import Excerpt, Reader, as_stored, render
 from agentpack_git.pack.registry import Registry
 from agentpack_git.pack.targets import Target
-from agentpack_git.state import State
+from agentpack_git.store import events
+from agentpack_git.store.state import State
 from agentpack_git.text import one_line, quote_path
 
 MODES = ("full", "symbols", "skeleton", "summary", "diff", "as_stored")

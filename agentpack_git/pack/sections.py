@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from agentpack_git.compress.style import Style
+from agentpack_git.compiler import Count, Layer, Trim, most_that_fit, shrinking
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.pack.compiler import Count, Layer, Trim, most_that_fit, shrinking
 from agentpack_git.rank.ranking import RankedFile
-from agentpack_git.records.check import CheckRecord
+from agentpack_git.store.records.check import CheckRecord
+from agentpack_git.style import Style
 from agentpack_git.text import one_line, quote_path
 
 # The same bytes on every run, so that they can be part of a cached prompt prefix.

@@ -5,15 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from agentpack_git.compress import blocks, hunks, views
-from agentpack_git.compress.style import MARKDOWN, Style
+from agentpack_git.compiler import Count
 from agentpack_git.git.diff import Hunk
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import count_terms
+from agentpack_git.output import hunks
+from agentpack_git.pack import blocks, views
 from agentpack_git.pack.changes import Changes
-from agentpack_git.pack.compiler import Count
 from agentpack_git.rank.ranking import RankedFile, Ranking
-from agentpack_git.records.pack import Block
+from agentpack_git.store.records.pack import Block
+from agentpack_git.style import MARKDOWN, Style
 
 # What seeing only this much of a file is worth, against seeing the very lines to edit.
 _SKELETON_VALUE, _SUMMARY_VALUE = 0.08, 0.012

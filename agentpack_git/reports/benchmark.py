@@ -26,7 +26,7 @@ from agentpack_git.memory.standing import Standing
 from agentpack_git.pack import lessons
 from agentpack_git.pack.builder import Brief, build
 from agentpack_git.progress import Progress, silent
-from agentpack_git.records.pack import PackRecord
+from agentpack_git.store.records.pack import PackRecord
 
 _LOOK_BACK = 5
 """How many commits are looked at for each that is asked for."""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from agentpack_git import tasks
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import Repo
-from agentpack_git.records.codec import dump, load, short_id
-from agentpack_git.state import State
+from agentpack_git.store.records.codec import dump, load, short_id
+from agentpack_git.store.state import State
 
 _KEPT, _LIFETIME = 500, 30 * 24 * 3600
 """Once there are more files than that, those unchanged for so many seconds go."""

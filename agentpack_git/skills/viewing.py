@@ -9,7 +9,7 @@ from agentpack_git.skills import sessions
 from agentpack_git.skills.files import Files
 from agentpack_git.skills.sessions import Session
 from agentpack_git.skills.skill import FILES, Skill
-from agentpack_git.state import State
+from agentpack_git.store.state import State
 from agentpack_git.text import nearest, one_line
 
 _MOST_LISTED = 200

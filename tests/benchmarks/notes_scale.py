@@ -16,9 +16,9 @@ from hook_overhead import timed
 from agentpack_git.git import history, worktree
 from agentpack_git.git.repo import discover
 from agentpack_git.memory import ledger, topics
-from agentpack_git.records.codec import short_id
-from agentpack_git.records.lesson import MISS, STATED, Sighting
-from agentpack_git.records.outcome import Outcome
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.records.lesson import MISS, STATED, Sighting
+from agentpack_git.store.records.outcome import Outcome
 
 NOTED, ROUNDS = 10_000, 15
 

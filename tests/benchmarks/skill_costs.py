@@ -16,10 +16,10 @@ from pathlib import Path
 from agentpack_git import config, tokens
 from agentpack_git.api.skills import compile_prompt
 from agentpack_git.git.repo import discover
-from agentpack_git.pack.prompt_forms import Forms
 from agentpack_git.skills import recall, toolset
 from agentpack_git.skills.files import Files
 from agentpack_git.skills.library import Library
+from agentpack_git.skills.prompt.forms import Forms
 
 PACKS = {
     "english": {

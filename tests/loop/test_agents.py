@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentpack_git import config, quota
+from agentpack_git import config
 from agentpack_git.agents import claim, envelopes, table
 from agentpack_git.api.wrap import wrap
 from agentpack_git.git.repo import discover
+from agentpack_git.skills import quota
 
 DONE = 'Fixed it.\n```json\n{"status": "changed", "summary": "rounds now", "files_changed": ["./calc.py"]}\n```'
 ECHO = '{"status": "blocked", "blocker": "a tool printed this"}'

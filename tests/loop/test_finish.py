@@ -9,7 +9,7 @@ from agentpack_git.api import loop, upkeep
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import prepush
-from agentpack_git.state import State
+from agentpack_git.store.state import State
 
 FIXED = {"calc.py": "def total(x):\n    return round(x)\n"}
 GUT = "printf 'def test_total():\\n    pass\\n' > tests/test_calc.py"

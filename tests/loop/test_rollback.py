@@ -15,7 +15,7 @@ from agentpack_git.git import patch, restore, snapshot
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import changes, journal, rollback, store
 from agentpack_git.loop.rollback import RollbackError
-from agentpack_git.records.loop import IterationRecord
+from agentpack_git.store.records.loop import IterationRecord
 
 PATCH = ".agentpack/loop_rollback/iteration-1-before.patch"
 NAMES = ["a", "a/b", "a/b/c", "calc.py", "d/e f", 'q"\n', os.fsdecode(b"caf\xe9"), "d/[*]", "-x"]

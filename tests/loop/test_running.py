@@ -9,7 +9,7 @@ import pytest
 from agentpack_git.api import loop
 from agentpack_git.errors import AgentpackError, UsageError
 from agentpack_git.loop import noting
-from agentpack_git.state import State
+from agentpack_git.store.state import State
 
 PAPERS = ("loop_diagnosis.md", "loop_handoff.md", "loop_acceptance.md", "loop_risk_review.md", "progress.md")
 FLIP = (

@@ -12,8 +12,8 @@ from agentpack_git.api import memory, packs, setup
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import noting
 from agentpack_git.memory import queue
-from agentpack_git.records.loop import LoopRecord
-from agentpack_git.state import State
+from agentpack_git.store.records.loop import LoopRecord
+from agentpack_git.store.state import State
 
 TASK, SIMILAR = "fix the invoice total rounding", "invoice totals are rounded down"
 

@@ -14,7 +14,7 @@ from agentpack_git.errors import AgentpackError, GitError, UsageError
 from agentpack_git.git import notes
 from agentpack_git.git.repo import discover
 from agentpack_git.memory import ledger
-from agentpack_git.records.lesson import Sighting
+from agentpack_git.store.records.lesson import Sighting
 
 from sandbox import Sandbox
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from agentpack_git.compress.output.summariser import Summariser
+from agentpack_git.output.summariser import Summariser
 
 LOGS = Path(__file__).with_name("logs")
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import pytest
 
-from agentpack_git import checks, events
 from agentpack_git.api.output import compress_output, run_command
-from agentpack_git.compress.output.check import run_check
+from agentpack_git.checks.run import run_check
 from agentpack_git.git.repo import discover
-from agentpack_git.records.check import CheckRecord
-from agentpack_git.state import State
+from agentpack_git.store import check_log, events
+from agentpack_git.store.records.check import CheckRecord
+from agentpack_git.store.state import State
 
 from sandbox import Sandbox
 
@@ -83,23 +83,23 @@ def test_a_failure_is_remembered_until_the_same_command_passes(repo):
 
     for other in ("true", "grep absent app/lib.py", "cd app && git diff --quiet", "no-such-program"):
         run_command(other, cwd=repo.root)
-    assert checks.latest_failure(state, "main") == failed
-    assert checks.latest_failure(state, "other") is None
+    assert check_log.latest_failure(state, "main") == failed
+    assert check_log.latest_failure(state, "other") is None
 
     repo.write({"app/lib.py": "def f(): pass\n"})
     passed = run_command(CHECK, cwd=repo.root / "app").check
-    assert checks.latest_failure(state, "main") is None
-    assert checks.recoveries(state) == [(failed, passed)]
+    assert check_log.latest_failure(state, "main") is None
+    assert check_log.recoveries(state) == [(failed, passed)]
 
 
 def test_old_and_damaged_records_are_passed_over_and_secrets_masked(repo):
     state = State(repo.root)
     fresh = CheckRecord(id="a", time=time.time(), command="deploy --token ghp_" + "aB3dE6gH9" * 4, status=1)
-    checks.record(state, replace(fresh, time=time.time() - checks.FRESH_SECONDS - 1))
-    assert checks.latest_failure(state, None) is None
-    checks.record(state, fresh)
-    state.append_log(checks.FILE, {"v": 2, "status": 0})
-    assert checks.latest_failure(state, None).command == "deploy --token [REDACTED]"
+    check_log.record(state, replace(fresh, time=time.time() - check_log.FRESH_SECONDS - 1))
+    assert check_log.latest_failure(state, None) is None
+    check_log.record(state, fresh)
+    state.append_log(check_log.FILE, {"v": 2, "status": 0})
+    assert check_log.latest_failure(state, None).command == "deploy --token [REDACTED]"
 
 
 @pytest.mark.parametrize(
@@ -124,15 +124,15 @@ def test_a_folder_that_cannot_be_written_does_not_fail_the_command(repo, tmp_pat
 def test_logs_are_bounded_in_count_and_others_are_left_alone(repo):
     state = State(repo.root)
     state.write("logs/hooks.log", "")
-    for _ in range(checks.MAX_LOGS + 5):
-        (raw := checks.RawLog(state)).close()
+    for _ in range(check_log.MAX_LOGS + 5):
+        (raw := check_log.RawLog(state)).close()
     names = os.listdir(state.path("logs"))
-    assert len(names) == checks.MAX_LOGS + 1
+    assert len(names) == check_log.MAX_LOGS + 1
     assert {"hooks.log", raw.path.name} <= set(names)
 
 
 def test_an_oversized_log_loses_its_middle_and_keeps_its_line_numbers(repo):
-    raw = checks.RawLog(State(repo.root), limit=20_000)
+    raw = check_log.RawLog(State(repo.root), limit=20_000)
     for number in range(1, 2001):
         raw.write(b"this is line number %d\n" % number)
     raw.close()

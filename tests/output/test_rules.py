@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentpack_git.compress.output import signals
-from agentpack_git.compress.output.kinds import KINDS
-from agentpack_git.compress.output.log import WHOLE_BYTES
-from agentpack_git.compress.output.summariser import LEAST_TOKENS, Summariser
 from agentpack_git.errors import BudgetTooSmallError, UsageError
+from agentpack_git.output import signals
+from agentpack_git.output.kinds import KINDS
+from agentpack_git.output.log import WHOLE_BYTES
+from agentpack_git.output.summariser import LEAST_TOKENS, Summariser
 from agentpack_git.tokens import counter
 
 PLANTED = (

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from agentpack_git import tokens
 from agentpack_git.api.packs import pack
+from agentpack_git.compiler import Layer, Trim, fit, most_that_fit
 from agentpack_git.errors import BudgetTooSmallError
-from agentpack_git.pack.compiler import Layer, Trim, fit, most_that_fit
 
 WORDS = st.sampled_from(["coupon", "ledger", "freight", "total", "shop/tax.py", "```", "\n", "請求書", "'; --", "😀"])
 TASKS = st.lists(WORDS | st.text(max_size=20), max_size=40).map(lambda words: "total " + " ".join(words))

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from agentpack_git import tasks
-from agentpack_git.state import State
+from agentpack_git.store.state import State
 
 
 def test_a_pack_is_kept_and_logged_and_git_sees_nothing(shop):

@@ -3,10 +3,10 @@ import json
 import pytest
 from reports import histories
 
-from agentpack_git import events, state
 from agentpack_git.api import output, packs, reports, setup
-from agentpack_git.records.outcome import Outcome
 from agentpack_git.reports.stats import plain, wording
+from agentpack_git.store import events, state
+from agentpack_git.store.records.outcome import Outcome
 
 
 def pack_event(task, tokens=1000, whole=5000, **more):

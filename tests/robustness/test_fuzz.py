@@ -12,16 +12,16 @@ from hypothesis import strategies as st
 from agentpack_git import config, tokens
 from agentpack_git.agents import claim, envelopes
 from agentpack_git.api import memory, packs, skills
-from agentpack_git.compress.output.summariser import Summariser
 from agentpack_git.errors import AgentpackError, BudgetTooSmallError
 from agentpack_git.git import notes
 from agentpack_git.git.repo import discover
 from agentpack_git.index.ignore import Ignore
 from agentpack_git.memory import ledger
-from agentpack_git.records.codec import dump
-from agentpack_git.records.lesson import Sighting, Verdict
-from agentpack_git.records.loop import LoopRecord
-from agentpack_git.records.outcome import Outcome
+from agentpack_git.output.summariser import Summariser
+from agentpack_git.store.records.codec import dump
+from agentpack_git.store.records.lesson import Sighting, Verdict
+from agentpack_git.store.records.loop import LoopRecord
+from agentpack_git.store.records.outcome import Outcome
 from agentpack_git.text import decode
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 40))

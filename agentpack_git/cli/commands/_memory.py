@@ -7,7 +7,7 @@ from agentpack_git.cli.terminal import note
 from agentpack_git.text import one_line, quote_path
 
 if TYPE_CHECKING:
-    from agentpack_git.records.lesson import Lesson
+    from agentpack_git.store.records.lesson import Lesson
 
 
 def lesson_lines(lesson: "Lesson") -> list[str]:

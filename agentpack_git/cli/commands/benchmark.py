@@ -19,7 +19,7 @@ def command(commits: int, budget: int | None, as_json: bool) -> None:
     replay alone. Your notes, task and latest pack are left as they are.
     """
     from agentpack_git.api.benchmark import benchmark
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     with progress_line() as progress:
         result = benchmark(commits, budget=budget, progress=progress)

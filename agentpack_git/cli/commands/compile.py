@@ -53,7 +53,7 @@ def command(
     """
     from agentpack_git.api.skills import compile_prompt
     from agentpack_git.cli.task_text import read_task
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     if not all("=" in param for param in params):
         raise click.UsageError("Give each --param as NAME=VALUE.", click.get_current_context())

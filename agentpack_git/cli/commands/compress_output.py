@@ -37,7 +37,7 @@ def command(file: str, kind: str, max_tokens: int | None, as_json: bool) -> None
       git agentpack compress-output --max-tokens 500 build.log
     """
     from agentpack_git.api.output import compress_output
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     if file == "-":
         if sys.stdin is None or sys.stdin.isatty():

@@ -24,7 +24,7 @@ def command(browse: bool, output: Path | None, as_json: bool) -> None:
     The page is self-contained: it has no scripts and uses no network. Its path is printed.
     """
     from agentpack_git.api.reports import dashboard
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     piped = str(output) == "-"
     if piped and (browse or as_json):

@@ -18,7 +18,7 @@ def command(as_json: bool) -> int:
     """
     from agentpack_git.api.doctor import doctor
     from agentpack_git.install.doctor.finding import FAULT, WARNING
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     diagnosis = doctor()
     if as_json:

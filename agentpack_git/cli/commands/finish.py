@@ -25,7 +25,7 @@ def command(
     """
     from agentpack_git.api.loop import finish
     from agentpack_git.loop.wording import listed
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     result = finish(
         since=since,

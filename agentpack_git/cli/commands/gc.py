@@ -25,7 +25,7 @@ def command(days: float, dry_run: bool, as_json: bool) -> None:
     objects later.
     """
     from agentpack_git.api.upkeep import gc
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     done = gc(days=days, dry_run=dry_run)
     if as_json:

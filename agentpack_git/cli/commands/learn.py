@@ -24,7 +24,7 @@ def command(ctx: click.Context, since: str | None, as_json: bool, output: Path |
     if ctx.invoked_subcommand is not None:
         return
     from agentpack_git.api.memory import learn
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     with progress_line() as progress:
         learned = learn(since, progress=progress)
@@ -48,7 +48,7 @@ def command(ctx: click.Context, since: str | None, as_json: bool, output: Path |
 def feedback(verdict: str, targets: tuple[str, ...], reason: str, as_json: bool) -> None:
     """Raise a lesson in future packs, or retire it from them."""
     from agentpack_git.api.memory import lesson_feedback
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     receipt = lesson_feedback(verdict == "helpful", targets, note=reason)
     if as_json:

@@ -13,7 +13,7 @@ GROUP = "Reports"
 def command(as_json: bool) -> None:
     """Sum up how this work tree's loops have ended."""
     from agentpack_git.api.loop import loop_metrics
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     sums = loop_metrics(listen=show)
     if as_json:

@@ -27,7 +27,7 @@ def command(iteration: int | None, dry_run: bool, force: bool, undo: bool, as_js
     brings everything back.
     """
     from agentpack_git.api.loop import loop_rollback
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     done = loop_rollback(iteration, undo=undo, force=force, dry_run=dry_run, listen=show)
     if as_json:

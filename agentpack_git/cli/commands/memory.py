@@ -37,7 +37,7 @@ def command(
 ) -> None:
     """List or search recent tasks and lessons."""
     from agentpack_git.api.memory import forget, prune_memory, search_memory
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     hiding = prune or target is not None
     if hiding and (words or task or (prune and target is not None)):

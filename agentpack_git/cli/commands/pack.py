@@ -10,7 +10,7 @@ from agentpack_git.cli.terminal import emit, emit_json, json_option, mode_option
 from agentpack_git.text import counted, quote_path
 
 if TYPE_CHECKING:
-    from agentpack_git.records.pack import PackRecord
+    from agentpack_git.store.records.pack import PackRecord
 
 GROUP = "Context"
 
@@ -52,7 +52,7 @@ def command(
     work in progress. The pack is also written to .agentpack/context.md.
     """
     from agentpack_git.api.packs import pack
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     text, style = read_task(words, task), "markdown" if form == "json" else form
     with progress_line(quiet=quiet) as progress:

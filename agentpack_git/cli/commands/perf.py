@@ -16,8 +16,8 @@ def command(history: int, as_json: bool) -> None:
     The newest come first. The times and totals below the list cover the whole activity log.
     """
     from agentpack_git.api.reports import perf
-    from agentpack_git.records.codec import dump
     from agentpack_git.reports.perf import render
+    from agentpack_git.store.records.codec import dump
 
     if as_json:
         emit_json(dump(perf(history)))

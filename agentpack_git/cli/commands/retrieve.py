@@ -45,7 +45,7 @@ def command(
     TARGET is `path`, `path::Class.method` or `path:10-40`, from the current folder or from the repository's root.
     """
     from agentpack_git.api.packs import retrieve
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     found = retrieve(targets, block_ids=block_ids, mode=mode, kind=kind, allow_stale=allow_stale, max_tokens=max_tokens)
     if as_json:

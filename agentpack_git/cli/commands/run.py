@@ -32,7 +32,7 @@ def command(words: tuple[str, ...], kind: str, max_tokens: int | None, timeout: 
       git agentpack run --timeout 300 -- 'make && make check'
     """
     from agentpack_git.api.output import run_command
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     shell_line = len(words) == 1 and not shutil.which(words[0]) and not set(words[0]).isdisjoint(" ;|&<>$\n")
     result = run_command(

@@ -20,7 +20,7 @@ GROUP = "Memory"
 def command(revision: str, as_json: bool) -> None:
     """Explain a commit: its task, its pack, its lessons and its loop."""
     from agentpack_git.api.memory import show
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     noted = show(revision)
     if as_json:

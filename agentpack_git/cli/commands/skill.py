@@ -61,7 +61,7 @@ def list_(session: str | None, as_json: bool) -> None:
 def view(name: str, file: str | None, session: str | None, as_json: bool) -> None:
     """Print a skill's body and make it the active one, or print one of its files."""
     from agentpack_git.api.skills import skill_view
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     shown = skill_view(name, file, session)
     if as_json:
@@ -113,6 +113,6 @@ def check(ctx: click.Context, as_json: bool) -> None:
 
 
 def _emit_installed(installed: "Installed") -> None:
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     emit_json({"ok": installed.ok, **dump(installed)})

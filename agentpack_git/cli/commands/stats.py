@@ -16,8 +16,8 @@ def command(as_json: bool) -> None:
     the selected files whole, or the raw log, and retrievals count against the saving.
     """
     from agentpack_git.api.reports import stats
-    from agentpack_git.records.codec import dump
     from agentpack_git.reports.stats.plain import render
+    from agentpack_git.store.records.codec import dump
 
     if as_json:
         emit_json(dump(stats()))

@@ -29,7 +29,7 @@ def command(remote: str | None, yes: bool, fetch_only: bool, dry_run: bool, as_j
     Both sides keep every record. Notes hold task titles, paths and figures, never file content.
     """
     from agentpack_git.api.memory import sync
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     done = sync(remote, yes=yes or _ask, fetch_only=fetch_only, dry_run=dry_run)
     received, sent = counted(len(done.received), "record"), counted(len(done.sent), "record")

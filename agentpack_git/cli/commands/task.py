@@ -8,7 +8,7 @@ from agentpack_git.cli.task_text import read_task
 from agentpack_git.cli.terminal import emit, emit_json, json_option, note
 
 if TYPE_CHECKING:
-    from agentpack_git.records.task import TaskRecord
+    from agentpack_git.store.records.task import TaskRecord
 
 GROUP = "Context"
 

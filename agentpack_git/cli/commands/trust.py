@@ -18,7 +18,7 @@ def command(dry_run: bool, revoke: bool, as_json: bool) -> None:
     Trust is kept in the local git config, for each command as it now reads. A changed command needs it again.
     """
     from agentpack_git.api.upkeep import trust
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     found = trust(revoke=revoke, dry_run=dry_run)
     if as_json:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from agentpack_git.loop.acceptance import Criterion
     from agentpack_git.loop.stopping import LoopResult
     from agentpack_git.loop.timeline import LoopEvent
-    from agentpack_git.records.loop import CheckResult, Risk
+    from agentpack_git.store.records.loop import CheckResult, Risk
 
 GROUP = "Agents"
 
@@ -62,7 +62,7 @@ def command(
       git agentpack work "fix the rounding bug" --run --runner-adapter claude --verify "pytest -q"
     """
     from agentpack_git.api import loop
-    from agentpack_git.records.codec import dump
+    from agentpack_git.store.records.codec import dump
 
     task = read_task(words)
     if run and not dry_run:

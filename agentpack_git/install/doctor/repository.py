@@ -13,7 +13,7 @@ from agentpack_git.install.agents.hook import hooks_are_off
 from agentpack_git.install.doctor.finding import FAULT, INIT, OK, WARNING, Finding
 from agentpack_git.learning import failures
 from agentpack_git.memory import ledger
-from agentpack_git.state import FOLDER, State
+from agentpack_git.store.state import FOLDER, State
 from agentpack_git.text import quote_path
 
 _STALE_LOCK_SECONDS = 60

@@ -3,21 +3,21 @@
 import time
 from dataclasses import dataclass
 
-from agentpack_git import config, quota
+from agentpack_git import config
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import journal, metrics
 from agentpack_git.loop.journal import Step
 from agentpack_git.loop.metrics import LoopMetrics
 from agentpack_git.memory import recall
-from agentpack_git.quota import Usage
-from agentpack_git.records.lesson import Lesson
-from agentpack_git.records.loop import LoopRecord
 from agentpack_git.reports import perf
 from agentpack_git.reports.perf import Perf
 from agentpack_git.reports.stats import summary
 from agentpack_git.reports.stats.summary import Sources, Stats
-from agentpack_git.skills import sessions
-from agentpack_git.state import State
+from agentpack_git.skills import quota, sessions
+from agentpack_git.skills.quota import Usage
+from agentpack_git.store.records.lesson import Lesson
+from agentpack_git.store.records.loop import LoopRecord
+from agentpack_git.store.state import State
 
 _MOST_LESSONS, _MOST_LOOPS, _MOST_ACTIVITY = 200, 50, 50
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from agentpack_git.records.lesson import ACTIVE, HELPFUL, NOT_HELPFUL, Lesson, Verdict
 from agentpack_git.reports.dashboard.markup import Html, badge, empty, folded, paths, section, tag
 from agentpack_git.reports.stats.wording import date, shown
+from agentpack_git.store.records.lesson import ACTIVE, HELPFUL, NOT_HELPFUL, Lesson, Verdict
 from agentpack_git.text import counted, quote_path
 
 _FIRST, _MOST_VERDICTS = 6, 5

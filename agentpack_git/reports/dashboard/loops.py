@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from agentpack_git.loop.journal import FAILED, PASSED, Step
 from agentpack_git.loop.metrics import LoopMetrics
 from agentpack_git.loop.wording import described
-from agentpack_git.records.loop import IterationRecord, Stop
 from agentpack_git.redact import redact
 from agentpack_git.reports.dashboard import charts
 from agentpack_git.reports.dashboard.facts import Loop
 from agentpack_git.reports.dashboard.markup import Html, badge, empty, folded, paths, section, tag
 from agentpack_git.reports.stats.wording import date, duration, shown
+from agentpack_git.store.records.loop import IterationRecord, Stop
 from agentpack_git.text import counted
 
 _FIRST, _MOST_ITERATIONS, _MOST_LISTED, _LOG_CHARACTERS = 8, 50, 10, 1500

@@ -6,9 +6,9 @@ Nothing is ever compared with the whole repository, which no agent would read.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from agentpack_git import events
-from agentpack_git.records.codec import load
-from agentpack_git.state import State
+from agentpack_git.store import events
+from agentpack_git.store.records.codec import load
+from agentpack_git.store.state import State
 from agentpack_git.text import counted, quote_path
 
 KINDS = PACK, REFRESH, PROMPT, RETRIEVE, COMPRESS, RUN = "pack", "refresh", "prompt", "retrieve", "compress", "run"

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from agentpack_git.git.repo import Repo
 from agentpack_git.memory import recall
 from agentpack_git.pack import registry
-from agentpack_git.records.pack import LayerCost, PackRecord
 from agentpack_git.reports.stats import activity, hits
 from agentpack_git.reports.stats.activity import Activity, Totals
 from agentpack_git.reports.stats.hits import CommitHits, HitRate
-from agentpack_git.state import State
+from agentpack_git.store.records.pack import LayerCost, PackRecord
+from agentpack_git.store.state import State
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,153 @@
+"""Run one command, keep its raw log, summarise it and remember how it went."""
+
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from agentpack_git import process
+from agentpack_git.git import worktree
+from agentpack_git.git.repo import Repo
+from agentpack_git.output.frames import locate
+from agentpack_git.output.summariser import Summariser, Summary
+from agentpack_git.store import check_log, events
+from agentpack_git.store.records.check import CheckRecord
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.state import State
+
+_STORED_CHARACTERS = 24_000
+_STORED_NAMES = 200
+
+
+@dataclass(frozen=True)
+class CheckRun:
+    record: CheckRecord
+    outcome: process.Outcome
+    """Look at `interrupted` and `timed_out`: neither raises."""
+    summary: Summary
+
+
+def run_check(
+    repo: Repo | None,
+    command: process.Command,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    kind: str = "auto",
+    max_tokens: int | None = None,
+    stdin: bytes | IO[bytes] | Literal["inherit"] = b"",
+    on_start: Callable[[int], object] | None = None,
+    end_strays: bool = True,
+) -> CheckRun:
+    """Run `command` in `cwd`, by default the root of `repo`. Without a repository nothing is stored."""
+    cwd = cwd or (repo.root if repo else Path.cwd())
+    summariser = Summariser(kind, max_tokens, cwd)
+    # Taken first: what the command itself writes is not what it tested.
+    before = worktree.status(repo) if repo else worktree.Status(None, None, ())
+    dirty = check_log.dirty_blobs(repo, before) if repo else {}
+    with recording(repo, summariser) as tape:
+        outcome = process.run(
+            command,
+            stdout=tape.write,
+            cwd=cwd,
+            env=env,
+            stdin=stdin,
+            timeout=timeout,
+            on_start=on_start,
+            end_strays=end_strays,
+        )
+    summary = summariser.finish(tape.pointer(cwd), outcome.status, _ending(outcome, timeout))
+    now, line = time.time(), process.command_line(command)
+    record = CheckRecord(
+        id=short_id(now, os.getpid(), line),
+        time=round(now, 3),
+        command=line,
+        status=outcome.status,
+        summary=_bounded(summary.text),
+        headline=summary.headline if outcome.status else "",
+        signature=summary.signature if outcome.status else "",
+        failures=summary.failures[:_STORED_NAMES] if outcome.status else (),
+        frames=_in_repository(repo, cwd, summary) if repo and outcome.status else (),
+        log=os.path.relpath(tape.path, repo.root) if repo and tape.path else "",
+        branch=before.branch,
+        head=before.head,
+        dirty=dirty,
+        task=_task(repo, before.branch) if repo else None,
+        folder=os.path.relpath(cwd, repo.root) if repo and cwd != repo.root else "",
+        seconds=round(outcome.seconds, 3),
+    )
+    if repo:
+        record = check_log.record(State(repo.root), record)
+        log_event(repo, "run", summary, outcome.seconds, status=outcome.status)
+    return CheckRun(record, outcome, summary)
+
+
+class Tape:
+    """Hands output to the summariser and, in a repository, to the raw log."""
+
+    def __init__(self, summariser: Summariser, log: check_log.RawLog | None) -> None:
+        self._summariser, self._log = summariser, log
+
+    @property
+    def path(self) -> Path | None:
+        return self._log.path if self._log else None
+
+    def write(self, data: bytes) -> None:
+        if self._log:
+            self._log.write(data)
+        self._summariser.feed(data)
+
+    def pointer(self, cwd: Path) -> str:
+        """Where a reader in `cwd` finds the raw log."""
+        if not self._log or not self._log.path:
+            return ""
+        gap = f", which lacks {self._log.dropped / 1e6:.0f} MB of the middle" if self._log.dropped else ""
+        return os.path.relpath(self._log.path, cwd) + gap
+
+
+@contextmanager
+def recording(repo: Repo | None, summariser: Summariser) -> Iterator[Tape]:
+    log = check_log.RawLog(State(repo.root)) if repo else None
+    try:
+        yield Tape(summariser, log)
+    finally:
+        if log:
+            log.close()
+
+
+def log_event(repo: Repo, event: str, summary: Summary, seconds: float, **facts: object) -> None:
+    sizes = {"raw_tokens": summary.raw_tokens, "tokens": summary.tokens}
+    events.log(State(repo.root), event, kind=summary.kind, seconds=round(seconds, 3), **sizes, **facts)
+
+
+def _in_repository(repo: Repo, cwd: Path, summary: Summary) -> tuple[tuple[str, int], ...]:
+    return locate(summary.frames, repo.root, cwd, lambda: worktree.read_index(repo).blobs)
+
+
+def _task(repo: Repo, branch: str | None) -> str | None:
+    from agentpack_git import tasks
+
+    task = tasks.current(State(repo.root), branch)
+    return task.id if task else None
+
+
+def _ending(outcome: process.Outcome, timeout: float | None) -> str:
+    """How the command ended, if not by its own choice."""
+    if outcome.timed_out:
+        return f"timed out after {timeout:g}s"
+    if outcome.interrupted:
+        return f"interrupted by {signal.Signals(outcome.interrupted).name}"
+    return next((f"killed by {known.name}" for known in signal.Signals if outcome.status == 128 + known), "")
+
+
+def _bounded(text: str) -> str:
+    if len(text) <= _STORED_CHARACTERS:
+        return text
+    kept = text[:_STORED_CHARACTERS].rpartition("\n")[0]
+    left = text.count("\n", len(kept) + 1)
+    return f"{kept}\n[{left} more lines of this summary were not stored]\n"

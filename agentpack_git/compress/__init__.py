@@ -1,1 +1,0 @@
-"""Shorter forms of files, diffs and command output."""

@@ -1,0 +1,269 @@
+"""The digest for diffs: every file with its counts, and the hunks that matter.
+
+unidiff reads a whole patch into memory, rejects a cut-off or word diff, sees no hunks in a conflict diff and misreads
+quoted or unprefixed paths. So the stream is split and counted here, and unidiff gets the ordinary hunks that are kept.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
+
+from agentpack_git.git.diff import Hunk
+from agentpack_git.output import hunks
+from agentpack_git.output.draft import CAUSE, DETAIL, HEADER, NAME, Draft, Piece, Request, clip, counted
+from agentpack_git.output.kinds import GRAPH_COMMIT
+from agentpack_git.output.patterns import lazy
+from agentpack_git.output.reader import BLOCK_BYTES, Block, plain_lines
+from agentpack_git.output.strays import Strays
+from agentpack_git.redact import is_credential_file
+from agentpack_git.text import quote_path, unquote_path
+from agentpack_git.tokens import counter
+
+DEFAULT_HUNK_TOKENS = 1200
+_MAX_FILES, _MAX_HUNKS, _MAX_STORED = 3000, 3000, 2 << 20
+_LONG_HUNK, _HEAD_LINES = 200, 30
+
+_HUNK = lazy(r"(@@+) ((?:-\d+(?:,\d+)? )+)\+\d+(?:,(\d{1,9}))? @@+")
+_START = lazy(r"diff (?:--git|--cc|--combined|-\w+(?: -\S+)*) |Index: ")
+_FIELD = lazy(
+    r"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)"
+    r"|(?:dis)?similarity index|index|mode"
+    r"|Binary files|GIT binary patch|---|\+\+\+|={60,}) ?(.*)"
+)
+_COMMIT = lazy(r"(?:commit|From) ([0-9a-f]{10})[0-9a-f]{30}\b|([0-9a-f]{7,12}) (\S.*)")
+_STAT = lazy(r" (\S.*?) +\| +(\d+|Bin|Unmerged).*|(?:\d+|-)\t(?:\d+|-)\t.+|(?::\d{6} [\w .]+ )?[ACDMRTU]\d*\t.+")
+_GRAPH = lazy(r"([*|\\/ ]* )(?:diff --git |(?:commit )?[0-9a-f]{7,40}\b)")
+_NOTICE = lazy(r"Only in |Binary files .* differ$|Submodule |\* Unmerged path ")
+_GENERATED = lazy(r"(?:\.lock|-lock\.\w+|go\.sum|\.min\.\w+|\.map|\.snap|\.svg)$|(?:^|/)(?:dist|vendor)/")
+
+
+@dataclass
+class _File:
+    title: str
+    commit: str
+    fields: dict[str, str] = field(default_factory=dict)
+    added: int = 0
+    removed: int = 0
+    hunk_count: int = 0
+    cut_off: bool = False
+    hunks: list[list[str]] = field(default_factory=list)
+
+    def paths(self) -> tuple[str, str]:
+        fields = self.fields
+        for verb in ("rename", "copy"):
+            if f"{verb} to" in fields:
+                return unquote_path(fields.get(f"{verb} from", "")), unquote_path(fields[f"{verb} to"])
+        if self.title.startswith(("diff --cc ", "diff --combined ", "Index: ")):
+            return (unquote_path(self.title.split(" ", 1 if self.title[0] == "I" else 2)[-1]),) * 2
+        old, new = (unquote_path(fields.get(side, "").partition("\t")[0]) for side in ("---", "+++"))
+        if self.title.startswith("diff --git "):
+            # Short of a rename both halves name one path, so the middle is the only split that spaces cannot fool.
+            both = self.title.removeprefix("diff --git ")
+            left, right = unquote_path(both[: len(both) // 2]), unquote_path(both[len(both) // 2 + 1 :])
+            if left.partition("/")[2] == right.partition("/")[2] or not new:
+                old, new = left, right
+        old, new = new if old == "/dev/null" else old, old if new == "/dev/null" else new
+        if old != new and old.partition("/")[2] == new.partition("/")[2] != "":
+            return (new.partition("/")[2],) * 2
+        return old, new
+
+    def heading(self) -> str:
+        old, new = self.paths()
+        fields, notes = self.fields, []
+        if "new file mode" in fields or fields.get("---", "").startswith("/dev/null"):
+            mode = fields.get("new file mode", "100644")
+            notes.append("new" if mode == "100644" else f"new, mode {mode}")
+        if "deleted file mode" in fields or fields.get("+++", "").startswith("/dev/null"):
+            notes.append("deleted")
+        if "rename to" in fields or "copy to" in fields:
+            notes.append(f"{'renamed' if 'rename to' in fields else 'copied'} from {quote_path(old)}")
+        if "new mode" in fields:
+            notes.append(f"mode {fields.get('old mode')} -> {fields['new mode']}")
+        flags = {
+            "binary": "Binary files" in fields or "GIT binary patch" in fields,
+            "conflict" if ".." in fields.get("index", "") and fields["index"].endswith("0" * 7) else "merge": (
+                self.title.startswith(("diff --cc", "diff --combined"))
+            ),
+            "cut off": self.cut_off,
+        }
+        notes += (name for name, present in flags.items() if present)
+        counts = f" +{self.added} -{self.removed}" if self.hunk_count else ""
+        return quote_path(new) + counts + (f" ({', '.join(notes)})" if notes else "")
+
+
+class DiffDigest:
+    def __init__(self) -> None:
+        self._strays = Strays()
+        self._files: list[_File] = []
+        self._file: _File | None = None
+        self._totals: Counter[str] = Counter()
+        self._notices: list[str] = []
+        self._stats: list[str] = []
+        self._commit, self._in_message, self._words = "", False, False
+        self._graph = 0
+        """The width of what `git log --graph` draws before each line."""
+        self._hunk: list[str] = []
+        self._left: list[int] = []
+        """Lines still due in the open hunk, for each parent and then for the result."""
+
+    def take(self, block: Block) -> None:
+        lines = plain_lines(block.data)
+        if self._graph or (block.first == 1 and GRAPH_COMMIT.match(lines[0])):
+            lines = list(map(self._ungraphed, lines))
+        if block.first == 1:
+            self._words = any(
+                line[:1] not in "+-@ " and re.search(r"\[-.*-\]|\{\+.*\+\}", line) for line in lines[:500]
+            )
+            self._words |= b"+}" in block.data and not any(re.match(r"[-+](?![-+]{2} )", line) for line in lines)
+        at = 0
+        while at < len(lines):
+            if self._left and self._file:
+                at = self._read_hunk(self._file, lines, at)
+            else:
+                following = lines[at + 1] if at + 1 < len(lines) else "+++ " * (len(block.data) > BLOCK_BYTES // 2)
+                if lines[at] and not self._read_header(lines[at], following):
+                    self._strays.add(block.first + at, lines[at])
+                at += 1
+
+    def _ungraphed(self, line: str) -> str:
+        if (found := _GRAPH.match(line)) and ("*" in found[1][: self._graph + 2] or "diff --git " in found[0]):
+            self._graph = len(found[1])
+        return line[self._graph :]
+
+    def _read_hunk(self, file: _File, lines: list[str], start: int) -> int:
+        left, at, width = self._left, start, len(self._left) - 1
+        while at < len(lines) and (self._words or max(left) > 0):
+            line = lines[at]
+            signs = line[:width]
+            if self._words:
+                if _HUNK.match(line) or _START.match(line) or line.startswith("commit "):
+                    break
+                file.added, file.removed = file.added + ("{+" in line), file.removed + ("[-" in line)
+            elif width == 1 and (run := _plain_run(lines, at, left)):
+                file.added, file.removed, at = file.added + run[1], file.removed + run[2], at + run[0]
+                continue
+            elif signs.strip(" +-") and not line.startswith("\\"):
+                file.cut_off = True
+                break
+            elif not line.startswith("\\"):
+                removed = "-" in signs
+                for parent, sign in enumerate(signs.ljust(width)):
+                    left[parent] -= sign == "-" or (sign == " " and not removed)
+                left[-1] -= not removed
+                file.added, file.removed = file.added + ("+" in signs), file.removed + removed
+            at += 1
+        if len(self._hunk) <= _LONG_HUNK:
+            self._hunk += lines[start:at][: _LONG_HUNK + 1]
+            self._totals["stored"] += sum(map(len, lines[start:at][:_LONG_HUNK]))
+        if at < len(lines) or (max(left) <= 0 and not self._words):
+            self._left = []
+        return at
+
+    def _read_header(self, line: str, following: str) -> bool:
+        file = self._file
+        if file and (hunk := _HUNK.match(line)):
+            lengths = [part.partition(",")[2][:9] or "1" for part in hunk[2].split()]
+            self._left, self._hunk = [*map(int, lengths), int(hunk[3] or 1)], [line]
+            file.hunk_count += 1
+            self._totals["hunks"] += 1
+            if self._totals["stored"] < _MAX_STORED and self._totals["hunks"] <= _MAX_HUNKS:
+                file.hunks.append(self._hunk)
+        elif _START.match(line):
+            self._open(line)
+        elif line.startswith("--- ") and (not file or file.hunk_count) and following.startswith("+++ "):
+            self._open("").fields["---"] = line[4:]
+        elif file and not file.hunk_count and (found := _FIELD.match(line)):
+            file.fields[found[1]] = found[2]
+        elif (commit := _COMMIT.match(line)) and (commit[1] or not self._in_message):
+            self._close()
+            self._commit, self._in_message = f"commit {commit[1] or commit[2]} {commit[3] or ''}", bool(commit[1])
+        elif _NOTICE.match(line):
+            self._notices += [line][: _MAX_FILES - len(self._notices)]
+        elif _STAT.fullmatch(line) or re.match(r" \d+ files? changed", line):
+            self._stats += [" ".join(line.rstrip("+-").split())][: _MAX_FILES - len(self._stats)]
+        elif self._in_message:
+            if self._commit.endswith(" ") and line.startswith(("    ", "Subject: ")):
+                self._commit += line.removeprefix("Subject: ").strip()
+        else:
+            binary = file and "GIT binary patch" in file.fields and re.fullmatch(r"\S+|(?:literal|delta) \d+", line)
+            return bool(binary or re.match(r"\\ |-- ?$|\d+\.\d+\.\d+\S*$", line))
+        return True
+
+    def _open(self, title: str) -> _File:
+        self._close()
+        self._file, self._in_message = _File(title, self._commit), False
+        self._totals["files"] += 1
+        if len(self._files) < _MAX_FILES:
+            self._files.append(self._file)
+        return self._file
+
+    def _close(self) -> None:
+        if self._file:
+            self._totals.update(added=self._file.added, removed=self._file.removed)
+        self._file = None
+
+    def draft(self, request: Request) -> Draft:
+        if self._file and self._left and not self._words:
+            self._file.cut_off = True
+        self._close()
+        totals, files = self._totals, self._files
+        header = f"diff: {counted(totals['files'], 'file')}, +{totals['added']} -{totals['removed']}"
+        headings = [file.heading() for file in files]
+        budget = DEFAULT_HUNK_TOKENS
+        if request.max_tokens:
+            budget = request.max_tokens - counter().count("\n".join(headings)) - 8 * len(files) - 50
+        chosen = self._choose(budget)
+        pieces, commit = [Piece(header if files else "diff:", HEADER)], ""
+        for file, heading, texts in zip(files, headings, chosen, strict=True):
+            if file.commit != commit:
+                pieces.append(Piece(f"\n{clip(commit := file.commit)}", NAME))
+            pieces.append(Piece(f"\n{heading}", NAME, "file"))
+            pieces += (Piece(f"\n{text}", DETAIL, "hunk") for text in texts)
+            if texts and len(texts) < file.hunk_count:
+                pieces.append(Piece(f"\n[{counted(file.hunk_count - len(texts), 'more hunk')}]", DETAIL))
+        pieces += (Piece(f"\n{clip(line)}", CAUSE, "file") for line in self._notices + ([] if files else self._stats))
+        missing = Counter(file=totals["files"] - len(files), hunk=totals["hunks"] - sum(map(len, chosen)))
+        return self._strays.complete(Draft("diff", pieces, missing=missing), request)
+
+    def _choose(self, budget: int) -> list[list[str]]:
+        """For each file, the text of the hunks to show."""
+        candidates: list[tuple[int, Hunk, str]] = []
+        worth: dict[int, float] = {}
+        for index, file in enumerate(self._files):
+            path = file.paths()[1]
+            dull = bool(_GENERATED.search(path)) or "deleted file mode" in file.fields
+            for lines in [] if is_credential_file(path) else file.hunks:
+                long = len(lines) > _LONG_HUNK
+                if long:
+                    lines = [*lines[:_HEAD_LINES], "[the rest of this long hunk is cut]"]
+                hunk = _parsed(lines)
+                conflict = any(line.lstrip("+- ").startswith("<<<<<<< ") for line in lines)
+                worth[id(hunk)] = 2 * conflict - 2 * dull - long
+                candidates.append((index, hunk, "\n".join(map(clip, lines))))
+        kept = hunks.select([hunk for _, hunk, _ in candidates], budget, counter().count, lambda hunk: worth[id(hunk)])
+        chosen: list[list[str]] = [[] for _ in self._files]
+        for index, _, text in (candidates[at] for at in kept):
+            chosen[index].append(text)
+        return chosen
+
+
+def _plain_run(lines: list[str], at: int, left: list[int]) -> tuple[int, int, int] | None:
+    """Count at once as many lines as are sure to be in the hunk: how many, added and removed. Updates `left`."""
+    signs = "".join([line[:1] or " " for line in lines[at : at + min(max(left), 200)]])
+    signs = signs[: len(signs) - len(signs.lstrip(" +-"))]
+    added, removed = signs.count("+"), signs.count("-")
+    left[0] -= len(signs) - added
+    left[1] -= len(signs) - removed
+    return (len(signs), added, removed) if signs else None
+
+
+def _parsed(lines: list[str]) -> Hunk:
+    try:
+        ((hunk,),) = PatchSet(f"{line or ' '}\n" for line in ("--- a", "+++ b", *lines))
+    except (UnidiffParseError, ValueError):
+        return Hunk(0, 0, 0, 0, "", tuple(lines[1:]))
+    ranges = (hunk.source_start, hunk.source_length, hunk.target_start, hunk.target_length)
+    return Hunk(*ranges, hunk.section_header, tuple(clip(str(line).removesuffix("\n")) for line in hunk))

@@ -1,0 +1,63 @@
+"""The tools whose output is understood, one module each. To add one, write `read` and add a row to the table."""
+
+import re
+from importlib import import_module
+from typing import Protocol, cast
+
+from agentpack_git.output.report import Page, Report
+
+
+class Format(Protocol):
+    def read(self, page: Page, report: Report) -> None:
+        """Report what the page's free lines say, and claim those lines, but no line that was not understood."""
+
+
+# The module, and a line that gives the tool away. Every format whose line is present reads the page, in this order;
+# the others are not even imported.
+FORMATS = (
+    ("junit", r"(?:<\?xml[^>\n]*>)?<testsuites?[ >]"),
+    (
+        "pytest",
+        r"=+ (?:test session starts|FAILURES|ERRORS|short test summary info) =|(?:FAILED|ERROR) \S+\.py(?:::| - |$)"
+        r"|(?:=+ )?(?:\d+ (?:passed|failed|errors?|skipped|deselected|xfailed)\b.*|no tests ran) in \d+\.\d+ ?s"
+        r"|\S+\.py::\S.* (?:PASSED|FAILED)|[.FEsxX]+ +\[ *\d+%\]$|Test session starts \(|INTERNALERROR>",
+    ),
+    (
+        "go",
+        r"=== RUN  | *--- (?:FAIL|PASS): |(?:ok  |FAIL)\s+\S+\s+(?:\d+\.\d+s|\(cached|\[\w+ failed)|\{.*\"Action\":",
+    ),
+    ("unittest", r"Ran \d+ tests? in |(?:FAIL|ERROR): \w+ \([\w.]+\)|\w+ \([\w.]+\) \.\.\. "),
+    ("cargo", r"running \d+ tests?$|test result: |---- .* stdout ----$"),
+    ("vitest", r" RUN +v\d| Test Files  |⎯+ (?:Failed|Unhandled) "),
+    ("ava", r"  ✘ \[fail\]: |  \d+ tests? (?:passed|failed)$"),
+    ("jest", r"Test Suites: |Tests: +\d.* total| ?(?:PASS|FAIL) +.*\.[cm]?[jt]sx?(?: \(.*\))?$|  ● .* › "),
+    ("mocha", r" +\d+ passing(?: \(|$)"),
+    ("node", r"ℹ tests \d|✖ failing tests:| *[✔✖] .* \(\d+\.\d+ms\)$"),
+    (
+        "json_reports",
+        r'\{"num\w+TestSuites":|\{\n  "stats": \{|\[\{"filePath":|\[\n  \{\n    "cell": | +"generalDiagnostics": '
+        r'|\{"reason":"compiler-',
+    ),
+    ("numbered", r"\d+ (?:spec|example)s?, \d+ failure|Tests: \d+, Assertions: |OK \(\d+ tests?, \d+ assertion"),
+    ("doctest", r"Failed example:$"),
+    ("prove", r"Files=\d+, Tests=\d| *# +Failed test\b"),
+    ("tap", r"TAP version \d|1\.\.\d+$| *not ok \d"),
+    ("maven", r"(?:\[\w+\] )?Tests run: \d|\[INFO\] (?:BUILD [SF]|Scanning for projects)|.*<<< (?:FAILURE|ERROR)!"),
+    ("gradle", r"> Task :|BUILD (?:FAILED|SUCCESSFUL) in |\d+ tests? completed, |\S.* > .* FAILED$"),
+    ("ctest", r" *\d+/\d+ Test +#\d+: "),
+    (
+        "traces",
+        r".*(?:Traceback \(|Fatal Python|panic|Sanitizer|DATA RACE|\+ Timeout|fatal error: )|\s+(?:at |File \")",
+    ),
+    ("diagnostics", r".*\.\w+(?::\[?|\()\d| +\d+:\d+ +(?:error|warning|[A-Z]+\d+) "),
+    ("patches", r"@@ -\d"),
+)
+
+
+def read(page: Page, report: Report) -> None:
+    text = ""
+    for name, giveaway in FORMATS:
+        text = text or "".join(f"\n{line}" for _, line in page.free(quoted=True))
+        if re.search(rf"\n(?:{giveaway})", text, re.M):
+            cast(Format, import_module(f"{__name__}.{name}")).read(page, report)
+            text = ""  # It has claimed lines, and may have unwrapped others.

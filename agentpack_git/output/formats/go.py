@@ -1,0 +1,195 @@
+"""`go test`: plain, `-v` and `-json`."""
+
+import re
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+
+from agentpack_git.output import signals
+from agentpack_git.output.formats import stacks
+from agentpack_git.output.frames import Frame
+from agentpack_git.output.patterns import lazy
+from agentpack_git.output.report import Failure, Page, Report, indent
+from agentpack_git.store.state import parse_object
+
+_SWITCH = lazy(r"=== (RUN|PAUSE|CONT|NAME) *(.*)")
+_RESULT = lazy(r" *--- (FAIL|PASS|SKIP|BENCH): (.+?)(?: \([\d.]+s\))?$")
+_PACKAGE = lazy(r"(ok  |FAIL|\?   )\s+(\S+)\s+(?:\d+\.\d+s|\(cached\)|(\[[\w ]+\]))")
+_ENTRY = lazy(r"\s+(\S+\.go):(\d+):(?: |$)")
+_COMPARISON = lazy(r"\b(?:got|want|wanted|actual|should|mismatch|differs?)\b|!=", re.I)
+_TESTIFY_NOISE = lazy(r"\s+(?:Test:|Error Trace:|Diff:$|--- Expected$|\+\+\+ Actual$|@@ -\d)")
+_MAX_ENTRIES, _MAX_REPEATS = 8, 4
+
+
+@dataclass
+class _Package:
+    start: int | None = None
+    current: str = ""
+    output: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    failed: dict[str, Failure] = field(default_factory=dict)
+    races: list[Failure] = field(default_factory=list)
+    """Reported, and waiting for the test that fails for them."""
+    running: str = ""
+    printed: deque[str] = field(default_factory=lambda: deque(maxlen=2))
+    """The last lines since a test began or ended. After `log.Fatal` they are all there is."""
+
+
+def read(page: Page, report: Report) -> None:
+    owners = _unwrap(page)
+    packages: dict[str, _Package] = defaultdict(_Package)
+    passed = failed = 0
+    for index, line in page.free():
+        key, test = owners.get(index, ("", ""))
+        package = packages[key]
+        package.current = test or package.current
+        if switch := _SWITCH.match(line):
+            report.notice("go test")
+            package.current = package.running = switch[2]
+            package.printed.clear()
+            package.start = index if package.start is None else package.start
+        elif result := _RESULT.match(line):
+            report.notice("go test")
+            package.current, package.running = result[2], ""
+            printed = [f"printed: {text}" for text in package.printed]
+            package.printed.clear()
+            if result[1] == "FAIL":
+                failure = package.failed.setdefault(result[2], Failure(result[2], page.numbers[index]))
+                failure.extras = printed  # All there is, if the test fails without a word.
+                if package.races and "race detected" in page.line(index - 1) + page.line(index + 1):
+                    failure.message += dict.fromkeys(text for race in package.races for text in race.message)
+                    failure.frames += package.races[0].frames
+                    package.races.clear()
+                if page.line(index + 1) == "got:":  # An example.
+                    stop = page.until(index + 1, lambda text: text.startswith(("FAIL", "--- ", "=== ")))
+                    failure.message += page.take(index, stop)
+        elif ending := _PACKAGE.match(line):
+            passed, failed = passed + (ending[1] == "ok  "), failed + (ending[1] == "FAIL")
+            if ending[1] == "FAIL":
+                _exit(package, Failure(ending[2], page.numbers[index]), ending[3], report)
+            if package.start is not None and not ending[3]:
+                page.enclose(package.start, index)
+            _report(packages.pop(key), ending[2], report)
+        elif line == "WARNING: DATA RACE":
+            body = page.skim(index, page.until(index + 1, lambda text: text.startswith("=====")))
+            package.races.append(stacks.go_race(Failure("", page.numbers[index], label=""), body))
+        elif line.startswith(("panic: ", "fatal error: ")) and (package.current or "test timed out" in line):
+            _panic(page, index, package)
+        elif package.current and indent(line) and (_ENTRY.match(line) or _continues(page, index, package)):
+            package.output[package.current].append(line)
+        elif line not in ("PASS", "FAIL", "exit status 1"):
+            if line.startswith(("panic: ", "fatal error: ")):
+                package.printed = deque(maxlen=0)  # `traces` tells it better than its last lines would.
+            package.printed.append(line)
+            continue
+        page.claim(index)
+    cut_off = any(package.start is not None or package.failed for package in packages.values())
+    for package in packages.values():
+        _report(package, "", report)
+    if passed or failed:
+        report.end("go test", f"packages: {f'{failed} failed, ' if failed else ''}{passed} ok", failed=bool(failed))
+    if cut_off:
+        report.notice("go test")
+
+
+def _exit(package: _Package, failure: Failure, why: str | None, report: Report) -> None:
+    """Account for a package that failed to build, or whose process ended with no test to blame."""
+    if package.running and not why:
+        message = ["the process ended during this test", *package.printed]
+        package.failed.setdefault(package.running, Failure(package.running, failure.line, message))
+    elif not package.failed:
+        failure.message = [why] if why else ["the package failed", *package.printed]
+        report.failures.add(failure)
+
+
+def _continues(page: Page, index: int, package: _Package) -> bool:
+    output = package.output[package.current]
+    return bool(output) and page.lines[index].startswith((" " * 8, "\t\t")) and page.line(index - 1) in (output[-1], "")
+
+
+def _unwrap(page: Page) -> dict[int, tuple[str, str]]:
+    """Replace each event of `-json` by the text that it carries, and return whose it is: package and test."""
+    owners = {}
+    for index, line in page.free():
+        if line.startswith('{"') and '"Action":"' in line:
+            # A squeezed line is no longer JSON.
+            event = parse_object(line) or {"Output": line.partition('"Output":"')[2]}
+            page.lines[index] = str(event.get("Output", "")).rstrip().replace("\n", " ")
+            owners[index] = (str(event.get("Package", "")), str(event.get("Test", "")))
+    return owners
+
+
+def _panic(page: Page, index: int, package: _Package) -> None:
+    lines = [page.lines[index], *page.take(index, page.until(index + 1, stacks.ends_go_panic))]
+    running = [found[1] for line in lines[:20] if (found := re.match(r"\t\t(\S+) \(\w+\)$", line))]
+    name = running[-1] if running else package.current or "tests"
+    package.running = ""
+    stacks.go(package.failed.setdefault(name, Failure(name, page.numbers[index])), lines)
+
+
+def _report(package: _Package, path: str, report: Report) -> None:
+    for race in package.races:
+        report.failures.add(race)
+    parents = {name[:at] for name in package.failed for at in signals.occurrences(name, "/")}
+    for name, failure in package.failed.items():
+        entries = [_without_stack(entry, failure) for entry in _telling(package.output[name], failure)]
+        if name in parents and not entries and not failure.message:
+            continue
+        if not failure.frames and (place := entries and entries[0] and _ENTRY.match(entries[0][0])):
+            failure.frames = [Frame.at(f"{path}/{place[1]}".lstrip("/"), place[2], f"{place[1]}:{place[2]}")]
+        failure.message += (line for entry in entries for line in _plain(entry))
+        failure.message, failure.extras = failure.message or failure.extras, []
+        failure.name = f"{name} ({path})" if path else name
+        report.failures.add(failure)
+
+
+def _plain(entry: list[str]) -> list[str]:
+    """An entry without testify's table layout, and without the lists whose difference it has just given."""
+    if not entry[1:] or "Error Trace:" not in entry[1]:
+        return entry
+    lines, listing = [], False
+    for line in entry[1:]:
+        listing = line.endswith("\tlistA:") or (listing and "\tMessages:" not in line)
+        if not listing and not _TESTIFY_NOISE.match(line):
+            lines.append(re.sub(r"^\s+(\w+:) *\t", r"\1 ", line))
+    if lines and lines[0].startswith("Error: "):
+        return [entry[0] + lines[0].removeprefix("Error:"), *lines[1:]]
+    return [entry[0], *lines]
+
+
+def _varied(entries: list[list[str]]) -> list[list[str]]:
+    """A few, of which a line that logs in a loop must not crowd out the others."""
+    alike: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
+    for entry in entries:
+        alike[entry[0].partition(": ")[0], signals.shape(entry[0])].append(entry)
+    kept = [entry for same in alike.values() for entry in ([same[0], same[-1]] if same[_MAX_REPEATS:] else same)]
+    if len(kept) > _MAX_ENTRIES:
+        firsts = {place: same[0] for (place, _), same in reversed(alike.items())}
+        kept.sort(key=lambda entry: firsts[entry[0].partition(": ")[0]] is not entry)
+        del kept[_MAX_ENTRIES - 2 : max(len(firsts) - 2, 0)]
+    return kept[:_MAX_ENTRIES]
+
+
+def _without_stack(entry: list[str], failure: Failure) -> list[str]:
+    """testify's suites recover from a panic and log its whole stack, which becomes the failure's frames."""
+    at = next((at for at, line in enumerate(entry) if re.match(r"\s+goroutine \d+ \[", line)), len(entry))
+    if entry[at:] and not failure.frames:
+        stacks.go(failure, [entry[at].strip(), *entry[at + 1 :]])
+    return entry[:at]
+
+
+def _telling(output: list[str], failure: Failure) -> list[list[str]]:
+    """`t.Log` and `t.Error` look alike, so entries that read like a check come first, and then the latest."""
+    entries: list[list[str]] = []
+    for line in output:
+        if _ENTRY.match(line) or not entries:
+            entries.append([])
+        entries[-1].append(line)
+    likely: list[list[str]] = []
+    others: list[list[str]] = []
+    for entry in entries:
+        (likely if _COMPARISON.search(entry[0]) or signals.strength(entry[0]) or entry[1:] else others).append(entry)
+    if len(likely) > _MAX_ENTRIES:
+        del likely[_MAX_ENTRIES - 2 : -2]
+    kept = likely + _varied(others[::-1])
+    if len(kept) < len(entries):
+        kept[-1] = [*kept[-1], f"[{len(entries) - len(kept)} more entries, near L{failure.line}]"]
+    return kept

@@ -1,0 +1,133 @@
+"""Which digest a stream needs, judged by its first lines."""
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+
+from agentpack_git.errors import UsageError
+from agentpack_git.output import signals
+from agentpack_git.output.draft import Digest
+from agentpack_git.output.frames import PATH
+from agentpack_git.output.patterns import lazy
+from agentpack_git.output.reader import unlabelled
+from agentpack_git.text import one_line
+
+KINDS = {
+    "auto": "",
+    **dict.fromkeys(("pytest", "test", "npm", "vitest", "jest"), "log"),
+    **dict.fromkeys(("git-diff", "diff", "patch"), "diff"),
+    **dict.fromkeys(("rg", "grep", "search"), "search"),
+    **dict.fromkeys(("ls", "find", "tree"), "listing"),
+}
+"""What `--kind` takes, and the module that reads it."""
+_DIGESTS = {"log": "LogDigest", "diff": "DiffDigest", "search": "SearchDigest", "listing": "ListingDigest"}
+
+NUMBERED_MATCH = lazy(
+    r"((?:[A-Za-z]:|(?![^:]*\.[a-z]\w*:)[\w~^./-]+:(?=[^:]*[^\s\d:]:\d))?[^:\s][^:]*):(?: +(?=\d+:\t))?(\d+):"
+)
+HEADED_MATCH = lazy(r"(\d+):")
+PLAIN_MATCH = lazy(r"((?:[A-Za-z]:)?[^:\s][^:]*):")
+TREE_ENTRY = lazy(r"(?:[│| \xa0]{4})*(?:[├└]──|[|`]--)[ \xa0]")
+LONG_ENTRY = lazy(
+    r" *(?:\d+ +){0,2}([-dlbcps])[-rwxsStT]{9}\S? .*? [\d.,]+[KMGTB]? +"
+    r"(?:(?:\d*[^\W\d]\S* +\d\d?\D?|\d\d?\.? +[^\W\d]\S*) +(?:\d\d:\d\d|\d{4})|\d{4}-\d\d-\d\d \S+(?: [-+]\d{4})?) "
+)
+_FILE = lazy(rf"(?:[\w~^./-]+:)?(?:{PATH}|\S*[/\\][^:]*[^\s\d]|[A-Z]\w+file)$")
+_DIAGNOSTIC = lazy(r"\S.*?:\d+(?::\d+)?: (?![ *])")
+_DIFF_START = lazy(r"diff --(?:git|cc|combined) |@@+ -\d+(?:,\d+)? [-+]\d| \S.* \| +(?:\d+ ?[-+]*|Bin .*)$")
+GRAPH_COMMIT = lazy(r"\*[ |]* (?:commit )?[0-9a-f]{7,40}\b")
+_DIFF_OPENING = lazy(
+    r"diff |:\d{6} \d{6} |--- |Index: |Only in |(?:commit|From) [0-9a-f]{40}|[0-9a-f]{7,12} | \S.* \| "
+)
+
+
+def check(kind: str) -> None:
+    if kind not in KINDS:
+        raise UsageError(f"unknown kind '{one_line(kind, 40)}'", f"use one of {', '.join(KINDS)}")
+
+
+def choose(kind: str, lines: list[str]) -> str:
+    """The module to read a stream that begins with `lines`. The kind that was asked for gets the benefit of a doubt."""
+    lines = [line for line in unlabelled(lines[:2000]) if line.strip()]
+    tests: dict[str, Callable[..., object]] = {"diff": _is_diff, "search": search_style, "listing": _is_listing}
+    asked = KINDS[kind]
+    if lines and asked in tests and tests[asked](lines, asked=True):
+        return asked
+    return next((name for name, test in tests.items() if lines and test(lines, asked=False)), "log")
+
+
+def digest(module: str) -> Digest:
+    made: Digest = getattr(import_module(f"{__package__}.{module}"), _DIGESTS[module])()
+    return made
+
+
+def search_style(lines: list[str], *, asked: bool) -> str:
+    """How matches are laid out: numbered, headed, json, counts or plain. "" if these are not search results."""
+    lines = [
+        line for line in lines[:400] if line and line != "--" and not line.startswith(("grep: ", "rg: ", "Binary "))
+    ]
+    if lines and lines[0].startswith('{"type":"begin"'):
+        return "json"
+    needed = len(lines) * (0.5 if asked else 0.9)
+    numbered = [found for line in lines if (found := NUMBERED_MATCH.match(line)) and _FILE.match(found[1])]
+    # Compilers put one space after the place; a search puts the line as it is.
+    if sum(bool(_DIAGNOSTIC.match(found.string)) for found in numbered) * 2 > len(numbered):
+        return ""
+    paths = tuple({f"{found[1]}{mark}" for found in numbered for mark in "-="})
+    if numbered and len(numbered) + sum(line.startswith(paths) for line in lines) >= needed:
+        return "numbered"
+    rows = sum(bool(re.match(r"\d+(?::(?!\d\d:\d\d)|-(?!\d\d-)|=)", line)) for line in lines)
+    headings = sum(bool(_FILE.match(line)) for line in lines)
+    if any(map(HEADED_MATCH.match, lines)) and rows >= headings and rows + headings >= needed and (asked or headings):
+        return "headed"
+    plain = [found for line in lines if (found := PLAIN_MATCH.match(line)) and _FILE.match(found[1])]
+    rests = [found.string[found.end() :] for found in plain]
+    rests = [rest for rest in rests if rest and not re.match(r":|\d+:| \S", rest)]
+    paths = tuple({f"{found[1]}-" for found in plain})
+    if rests and len(rests) + sum(line.startswith(paths) for line in lines) >= needed:
+        return "counts" if all(rest.isdecimal() for rest in rests) else "plain"
+    return ""
+
+
+def is_name(text: str) -> bool:
+    """Whether this could be a path in a listing, and is not a message."""
+    if " " not in text:
+        return "::" not in text
+    if ": " in text or "::" in text or text[0] == " " or text.rpartition("/")[2].count(" ") > 5:
+        return False
+    return text.startswith(("./", "/")) or (signals.strength(text) < signals.LOGGED and not signals.is_passing(text))
+
+
+def _is_diff(lines: list[str], *, asked: bool) -> bool:
+    if GRAPH_COMMIT.match(lines[0]):
+        return any(line.lstrip("| ").startswith("diff --git ") for line in lines)
+    start = next((at for at, line in enumerate(lines) if _DIFF_START.match(line)), None)
+    if start is None:
+        return asked and all(
+            re.match(r"(?:\d+|-)\t(?:\d+|-)\t|[ACDMRTU]\d*\t|:\d{6} |Only in ", line) for line in lines[:50]
+        )
+    if _DIFF_OPENING.match(lines[0]) and not lines[0].startswith("--- FAIL"):
+        return True
+    # Warnings may come first, but a diff far down is part of something else.
+    return start <= (20 if asked else 3) and lines[start][0] != " "
+
+
+def _is_listing(lines: list[str], *, asked: bool) -> bool:
+    lines = [line for line in lines[:400] if not re.match(r"(?:ls|find|tree|fd): |total \d", line)]
+    if not lines:
+        return False
+    top = lines[0].removesuffix(":").strip('"')
+    if lines[0].endswith(":") and any(line.lstrip('"').startswith(f"{top}/") and line[-1] == ":" for line in lines):
+        return is_name(top)  # `ls -R`, whatever the layout of its entries.
+    laid_out = sum(bool(TREE_ENTRY.match(line) or LONG_ENTRY.match(line) or line.endswith(":")) for line in lines)
+    if laid_out >= len(lines) * 0.7 and any(TREE_ENTRY.match(line) or LONG_ENTRY.match(line) for line in lines[:5]):
+        return True
+    if asked:
+        words = [line for line in lines if " " not in line or "/" in line.split()[0] or re.search(r"\w\.\w+$", line)]
+        return (
+            sum(is_name(re.sub(r"\s{2,}|\t", "", line)) and bool(re.search(r"\w", line)) for line in words)
+            >= len(lines) * 0.8
+        )
+    names = [line for line in lines if (" " not in line or line.startswith(("./", "/"))) and is_name(line)]
+    paths = sum(bool(re.search(r"\w[/\\]|^\./|\w\.[a-z]\w{0,4}$", name)) and "://" not in name for name in names)
+    return len(names) >= len(lines) * 0.95 and paths * 4 >= len(lines)

@@ -1,0 +1,215 @@
+"""What the formats read from (a `Page` of lines) and write to (a `Report`)."""
+
+import re
+from bisect import bisect_left, insort
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from agentpack_git.output import signals
+from agentpack_git.output.frames import Frame, own
+from agentpack_git.output.patterns import lazy
+from agentpack_git.output.reader import GAP
+
+MAX_FAILURES = 5000
+_MESSAGE_LINES = 20
+_CHANGE = lazy(r"\s*[-+](?: |$|[^-+])")
+_FREE, _QUOTED, _CLAIMED = range(3)
+
+
+@dataclass
+class Failure:
+    name: str
+    """A test's name, a diagnostic's place, or "" for a crash."""
+    line: int
+    """Where it is in the raw log."""
+    message: list[str] = field(default_factory=list)
+    frames: list[Frame] = field(default_factory=list)
+    """Outermost first."""
+    extras: list[str] = field(default_factory=list)
+    """Shown if there is room: the source line, captured output, a hint."""
+    label: str = "FAIL"
+    """What the runner calls it; "" for diagnostics and crashes."""
+
+
+@dataclass
+class Runner:
+    """All the runs of one test runner in a log."""
+
+    totals: dict[str, bool] = field(default_factory=dict)
+    """Each run's totals, and whether it failed."""
+    running: bool = False
+    abandoned: bool = False
+
+    @property
+    def unfinished(self) -> bool:
+        return self.running or self.abandoned or not self.totals
+
+
+class Findings:
+    """Failures in the order found, each once, bounded in number."""
+
+    def __init__(self) -> None:
+        self.overflow = 0
+        self._by_name: dict[str, dict[tuple[object, ...], Failure]] = {}
+        self._count = 0
+
+    def add(self, failure: Failure) -> None:
+        if not failure.name and not any(map(str.strip, failure.message)):
+            failure.message = ["failed, with no message"]
+        # A crash after a flood of errors still gets in.
+        if self._count >= MAX_FAILURES + (0 if failure.name else 100):
+            self.overflow += failure.name not in self._by_name or not failure.name
+            return
+        failure.message = _trimmed(failure.message, failure.line)
+        frames = own(failure.frames) or ([] if failure.label else failure.frames[-1:])
+        failure.frames = frames if len(frames) <= 4 else [frames[0], *frames[-3:]]
+        # Runners name a failure as it happens and explain it later, some of them twice.
+        namesakes = self._by_name.setdefault(failure.name, {})
+        key = (*failure.message, *failure.frames)
+        if key not in namesakes and (key or not namesakes):
+            self._count += namesakes.pop((), None) is None
+            namesakes[key] = failure
+
+    def __iter__(self) -> Iterator[Failure]:
+        found = (failure for namesakes in self._by_name.values() for failure in namesakes.values())
+        return iter(sorted(found, key=lambda failure: failure.line))
+
+    def __len__(self) -> int:
+        return self._count + self.overflow
+
+
+class Report:
+    def __init__(self) -> None:
+        self.failures, self.warnings = Findings(), Findings()
+        self.asides = Findings()
+        """Stack traces and diagnostics that tests printed. Their runner's verdict stands."""
+        self.runners: dict[str, Runner] = {}
+        self.roots: set[str] = set()
+        """Folders that the log says it ran in."""
+        self.whole = True
+        """Whether the formats see every line."""
+
+    def begin(self, name: str) -> None:
+        """A run starts. Unless `end` follows, it did not finish."""
+        runner = self.runners.setdefault(name, Runner())
+        runner.abandoned |= runner.running and self.whole
+        runner.running = True
+
+    def notice(self, name: str) -> None:
+        """A line belongs to a run, whose start may not have been seen."""
+        self.runners.setdefault(name, Runner()).running = True
+
+    def end(self, name: str, totals: str, *, failed: bool) -> None:
+        runner = self.runners.setdefault(name, Runner())
+        runner.running = False
+        if len(runner.totals) < (MAX_FAILURES if failed else MAX_FAILURES // 2):
+            runner.totals[totals] = failed
+
+
+class Page:
+    """Lines to be understood. A format claims those that it has accounted for; the rest are searched for failures."""
+
+    def __init__(self, lines: list[str], numbers: Sequence[int], shown: list[str], documents: dict[int, str]) -> None:
+        self.lines, self.numbers = lines, numbers
+        self.shown = shown
+        """The same lines with any task runner's labels still on."""
+        self._documents = documents
+        self._state = bytearray(len(lines))
+        self._runs: list[tuple[int, int]] = []
+
+    def free(self, *, quoted: bool = False) -> Iterator[tuple[int, str]]:
+        """The lines, not blank, that are still unclaimed when the loop reaches them."""
+        state, limit = self._state, _QUOTED if quoted else _FREE
+        return ((index, line) for index, line in enumerate(self.lines) if line and state[index] <= limit)
+
+    def is_free(self, index: int) -> bool:
+        return index < len(self.lines) and self._state[index] != _CLAIMED
+
+    def line(self, index: int) -> str:
+        return self.lines[index] if 0 <= index < len(self.lines) else ""
+
+    def uncut(self, start: int, stop: int) -> str:
+        """These lines for a parser of JSON or XML, which needs them whole. "" if a part of them is gone."""
+        numbers = self.numbers[start:stop]
+        text = "\n".join(map(self._documents.get, numbers, self.lines[start:stop]))
+        return text if numbers[-1] - numbers[0] < len(numbers) and GAP not in text else ""
+
+    def claim(self, start: int, stop: int | None = None) -> None:
+        stop = start + 1 if stop is None else min(stop, len(self.lines))
+        self._state[start:stop] = bytes([_CLAIMED]) * (stop - start)
+
+    def claim_outline(self, index: int) -> None:
+        """Claim a test's line and the names of suites stepping down to it, which may well be `TypeError`."""
+        self.claim(index)
+        while 0 < indent(self.line(index - 1)) == indent(self.lines[index]) - 2:
+            index -= 1
+            self.claim(index)
+
+    def quote(self, start: int, stop: int) -> None:
+        """These lines are a test's own output: no runner speaks in them."""
+        self._state[start:stop] = bytes([_QUOTED]) * (stop - start)
+
+    def enclose(self, start: int, stop: int) -> None:
+        """These lines were printed during a run that went on to give its verdict."""
+        insort(self._runs, (stop, start))
+
+    def is_enclosed(self, index: int) -> bool:
+        # Only the run that ends next can hold it. One that seems to span another's end began later than it seemed.
+        ending = bisect_left(self._runs, (index + 1, 0))
+        return self._state[index] == _QUOTED or (ending < len(self._runs) and self._runs[ending][1] <= index)
+
+    def until(self, start: int, ends: Callable[[str], object]) -> int:
+        """The first index from `start` whose line `ends` a block, is claimed, or follows a gap."""
+        for index in range(start, len(self.lines)):
+            gap = index and self.numbers[index] > self.numbers[index - 1] + 1
+            if gap or self._state[index] == _CLAIMED or ends(self.lines[index]):
+                return index
+        return len(self.lines)
+
+    def under(self, index: int) -> int:
+        """The end of the lines that are indented under the one at `index`."""
+        depth = indent(self.lines[index])
+        return self.until(index + 1, lambda line: line and indent(line) <= depth)
+
+    def take(self, start: int, stop: int) -> list[str]:
+        """Claim a title and its block, and return the block."""
+        self.claim(start, stop)
+        return self.lines[start + 1 : stop]
+
+    def skim(self, start: int, stop: int) -> list[str]:
+        """`take` for a block that is mostly thrown away: a failure that another stream wrote into it stays free."""
+        self.claim(start)
+        body = []
+        for index, line in enumerate(self.lines[start + 1 : stop], start + 1):
+            if line[:1] in " \t" or signals.strength(line) < signals.LOGGED:
+                self.claim(index)
+                body.append(line)
+        return body
+
+
+def indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _trimmed(message: list[str], raw_line: int) -> list[str]:
+    """The start of a long message, the changed lines of a diff in it, and whatever else in it states a failure."""
+    lines = [line for line in message if line.strip()]
+    changes = [index for index, line in enumerate(lines) if index and _CHANGE.match(line)]
+    kept = list(range(len(lines)))
+    if changes and len(lines) > 6:
+        margin, changed = min(indent(lines[index]) for index in changes), set(changes)
+        # Of the unchanged lines, the nearest with a word in it says where a change is.
+        worded = [index for index in kept if index in changed or re.search(r"[^\W\d]", lines[index])]
+        leading = {index for index, following in pairwise(worded) if following in changed}
+        prose = {index for index in kept if indent(lines[index]) <= margin or signals.strength(lines[index])}
+        kept = sorted({*range(changes[0] if changes[0] < 4 else 2), *changed, *leading, *prose})
+    lines = [re.sub(r"^([-+]) {2,}", r"\1 ", line.strip()) for line in lines]
+    if len(kept) > _MESSAGE_LINES + 2:
+        late = [index for index in kept[_MESSAGE_LINES:-2] if signals.strength(lines[index]) == signals.FAILURE]
+        # A long run of removed lines says little without the first of those that replace it.
+        firsts = [index for sign in "-+" for index in [at for at in changes if lines[at][0] == sign][:5]]
+        shown = sorted({*kept[:_MESSAGE_LINES], *firsts, *late[:3], *late[-2:], *kept[-2:]})
+        cut = [f"[{len(lines) - len(shown)} lines cut, from L{raw_line}]"] if len(shown) < len(lines) else []
+        return [lines[index] for index in shown] + cut
+    return [lines[index] for index in kept]

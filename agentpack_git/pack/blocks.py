@@ -1,0 +1,76 @@
+"""Names and ids for parts of a file. An id depends on the part alone, so edits elsewhere leave it as it is."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from agentpack_git.git.diff import Hunk
+from agentpack_git.index.source import Source
+from agentpack_git.redact import redact
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.records.pack import Block
+from agentpack_git.text import one_line
+
+_ID_LENGTH = 7
+
+
+def shown_name(name: str) -> str:
+    """Headings and test titles are free text."""
+    return name if name.replace(".", "").isidentifier() and len(name) < 30 else one_line(redact(name), 120)
+
+
+def definition_ids(source: Source) -> list[str]:
+    return _ids(source.path, "definition", (definition.name for definition in source.outline.definitions))
+
+
+def of_chunks(source: Source, numbers: Iterable[int]) -> list[Block]:
+    """A block for each whole definition among these chunks, and one for each other run within a definition."""
+    chunks, definitions, blocks = source.chunks, source.outline.definitions, []
+    whole_ids = definition_ids(source)
+    names = [definitions[chunk.owner].name if chunk.owner >= 0 else "" for chunk in chunks]
+    openings = (f"{name} {source.lines[chunk.start - 1].strip()}" for name, chunk in zip(names, chunks, strict=True))
+    part_ids = _ids(source.path, "part", openings)
+    for run in runs(numbers):
+        for owner, members in groupby(run, key=lambda number: chunks[number].owner):
+            first, *rest = members
+            start, end = chunks[first].start, chunks[rest[-1] if rest else first].end
+            whole = (
+                names[first]
+                and start <= definitions[owner].line
+                and not _text_after(source, end, definitions[owner].end)
+            )
+            name = shown_name(names[first]) or f"lines {start}-{end}"
+            blocks.append(Block(whole_ids[owner] if whole else part_ids[first], name, start, end))
+    return blocks
+
+
+def of_hunks(path: str, hunks: Sequence[Hunk]) -> list[Block]:
+    changes = ("\n".join(line for line in hunk.lines if line[0] != " ") for hunk in hunks)
+    return [
+        Block(
+            id,
+            f"hunk {one_line(hunk.heading, 60)}".strip(),
+            hunk.new_start,
+            hunk.new_start + max(hunk.new_count - 1, 0),
+        )
+        for id, hunk in zip(_ids(path, "hunk", changes), hunks, strict=True)
+    ]
+
+
+def runs(numbers: Iterable[int]) -> list[list[int]]:
+    """Sorted, and grouped into consecutive numbers."""
+    grouped = groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0])
+    return [[number for _, number in run] for _, run in grouped]
+
+
+def _text_after(source: Source, line: int, end: int) -> bool:
+    return any(map(str.strip, source.lines[line:end]))
+
+
+def _ids(path: str, kind: str, keys: Iterable[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    ids = []
+    for key in keys:
+        seen[key] += 1
+        ids.append(short_id(path, kind, key, seen[key], length=_ID_LENGTH))
+    return ids

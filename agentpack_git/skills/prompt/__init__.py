@@ -1,0 +1,1 @@
+"""The prompt of one chat turn with a skill pack, compiled within a budget."""

@@ -1,0 +1,200 @@
+"""What commands did in this work tree: their results in `.agentpack/checks.jsonl`, their output in `logs/`."""
+
+import os
+import re
+import stat
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+from agentpack_git.errors import StateError
+from agentpack_git.git.objects import blob_id
+from agentpack_git.git.repo import Repo
+from agentpack_git.git.worktree import Status
+from agentpack_git.redact import redact
+from agentpack_git.store.records.check import CheckRecord
+from agentpack_git.store.records.codec import dump, load
+from agentpack_git.store.state import State, parse_object
+
+FILE = "checks.jsonl"
+FRESH_SECONDS = 24 * 3600
+MAX_LOGS = 50
+MAX_LOG_BYTES = 32 << 20
+MAX_LOGS_BYTES = 128 << 20
+
+_FILE_LIMIT = 1 << 20
+_MAX_DIRTY = 1000
+_MAX_HASHED_BYTES = 8 << 20
+_LOG_NAME = re.compile(r"\d{4}-\d{6}(?:-\d+)?\.log")
+# These answer a question with their status; "no" is not a fault in the project.
+_QUESTION = re.compile(
+    r"(?:\w+=\S* +)*(?:\S*/)?"
+    r"(?:[ef]?grep|rg|ag|ack|diff|cmp|ls|find|fd|tree|cat|head|tail|sed|wc|stat|test|\[|which|type"
+    r"|git(?: +-[Cc] +\S+| +--\S+)* +(?:grep|diff|log|show|status|blame|ls-files|rev-parse|check-ignore))(?: |$)"
+)
+_NO_VERDICT = (126, 127, 129, 130, 143)
+"""It could not start, or someone stopped it."""
+
+
+def record(state: State, check: CheckRecord) -> CheckRecord:
+    """Store `check`, masked, and return it as stored. A folder that cannot be written never fails the command."""
+    check = replace(
+        check,
+        command=redact(check.command),
+        summary=redact(check.summary),
+        headline=redact(check.headline),
+        failures=tuple(map(redact, check.failures)),
+    )
+    with suppress(StateError):
+        state.append_log(FILE, dump(check), _FILE_LIMIT)
+    return check
+
+
+def newest_first(state: State) -> Iterator[CheckRecord]:
+    """The stored checks. Each is parsed only when it is reached."""
+    for line in reversed((state.read(FILE) or "").split("\n")):
+        if check := load(CheckRecord, parse_object(line)):
+            yield check
+
+
+def latest_failure(state: State, branch: str | None) -> CheckRecord | None:
+    """The newest failure on `branch` from the last day, unless the same command has passed since."""
+    passed = set()
+    for check in newest_first(state):
+        if check.time < time.time() - FRESH_SECONDS:
+            break
+        if check.branch == branch:
+            if check.passed:
+                passed.add((check.folder, check.command))
+            elif (check.folder, check.command) not in passed and _is_fault(check):
+                return check
+    return None
+
+
+def recoveries(state: State) -> list[tuple[CheckRecord, CheckRecord]]:
+    """Each time that a command failed and then passed on one branch: its last failure and the pass, oldest first."""
+    failing: dict[tuple[str | None, str, str], CheckRecord] = {}
+    found = []
+    for check in reversed(list(newest_first(state))):
+        key = (check.branch, check.folder, check.command)
+        if _is_fault(check):
+            failing[key] = check
+        elif check.passed and key in failing:
+            found.append((failing.pop(key), check))
+    return found
+
+
+def _is_fault(check: CheckRecord) -> bool:
+    if check.passed or check.status in _NO_VERDICT:
+        return False
+    line = re.sub(r"^(?:\S*/)?(?:ba|z)?sh -l?c ['\"]?", "", check.command)
+    steps = [step.strip() for step in re.split(r"&&|;| \| ", line)]
+    return not all(_QUESTION.match(step) or step.startswith("cd ") for step in steps if step)
+
+
+def dirty_blobs(repo: Repo, status: Status) -> dict[str, str]:
+    """The blob id of each changed file, or "" if it is deleted. No object is written; huge files are left out."""
+    blobs = {}
+    for change in sorted(status.changes, key=lambda change: change.state == "untracked")[:_MAX_DIRTY]:
+        path = repo.root / change.path
+        try:
+            facts = path.lstat()
+            if stat.S_ISLNK(facts.st_mode):
+                blobs[change.path] = blob_id(os.fsencode(os.readlink(path)))
+            elif stat.S_ISREG(facts.st_mode) and facts.st_size <= _MAX_HASHED_BYTES:
+                blobs[change.path] = blob_id(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            blobs[change.path] = ""
+        except OSError:
+            continue
+    return blobs
+
+
+class RawLog:
+    """A command's output, byte for byte and unmasked, in a file that only its owner can read.
+
+    Past `limit` bytes the middle is dropped. Empty lines stand in for it, so that line numbers stay true. If the file
+    cannot be written, `path` is None and the command goes on.
+    """
+
+    def __init__(self, state: State, limit: int = MAX_LOG_BYTES) -> None:
+        self.path: Path | None = None
+        self.dropped = 0
+        """Bytes missing from the middle."""
+        self._file: IO[bytes] | None = None
+        self._limit, self._room = limit, limit // 2
+        self._tail: deque[bytes] = deque()
+        self._tail_size = self._dropped_lines = 0
+        with suppress(StateError, OSError):
+            self._create(state)
+
+    def write(self, data: bytes) -> None:
+        if self._room:
+            head, data = data[: self._room], data[self._room :]
+            self._room -= len(head)
+            self._put(head)
+        if data and self._file:
+            self._tail.append(data)
+            self._tail_size += len(data)
+            while self._tail_size > self._limit // 4:
+                oldest = self._tail.popleft()
+                if kept := max(self._limit // 4 - (self._tail_size - len(oldest)), 0):
+                    self._tail.appendleft(oldest[-kept:])
+                    oldest = oldest[:-kept]
+                self._tail_size -= len(oldest)
+                self.dropped += len(oldest)
+                self._dropped_lines += oldest.count(b"\n")
+
+    def close(self) -> None:
+        if self.dropped:
+            self._put(b" [git agentpack: %d bytes in %d lines were not kept] " % (self.dropped, self._dropped_lines))
+            self._put(b"\n" * min(self._dropped_lines, self._limit // 5))
+        while self._tail:
+            self._put(self._tail.popleft())
+        if self._file and self.path:
+            self._file.close()
+            self._file = None
+            _prune(self.path)
+
+    def _create(self, state: State) -> None:
+        # The name is short because every summary spends tokens on it.
+        stamp, attempt = time.strftime("%m%d-%H%M%S"), 0
+        while self._file is None:
+            path = state.prepare(f"logs/{stamp}{f'-{attempt}' if attempt else ''}.log")
+            attempt += 1
+            with suppress(FileExistsError):
+                self._file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")
+                self.path = path
+
+    def _put(self, data: bytes) -> None:
+        if self._file and self.path:
+            try:
+                self._file.write(data)
+                self._file.flush()
+            except OSError:  # A full disk. Half a log would pass for the whole.
+                with suppress(OSError):
+                    self.path.unlink()
+                with suppress(OSError):
+                    self._file.close()
+                self._file = self.path = None
+
+
+def _prune(newest: Path) -> None:
+    logs = []
+    with suppress(OSError):
+        for path in newest.parent.iterdir():
+            # The folder also holds other logs, such as the hooks'.
+            if _LOG_NAME.fullmatch(path.name):
+                with suppress(OSError):
+                    facts = path.lstat()
+                    logs.append((path == newest, facts.st_mtime_ns, facts.st_size, path))
+    total = 0
+    for place, (is_newest, _, size, path) in enumerate(sorted(logs, reverse=True)):
+        total += size
+        if not is_newest and (place >= MAX_LOGS or total > MAX_LOGS_BYTES):
+            with suppress(OSError):
+                path.unlink()

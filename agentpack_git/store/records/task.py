@@ -1,0 +1,26 @@
+"""What someone set out to do, on one branch of one work tree."""
+
+from dataclasses import dataclass, field
+
+from agentpack_git.store.records.pack import PackRecord
+
+
+@dataclass(frozen=True)
+class TaskRecord:
+    id: str
+    text: str
+    """Masked."""
+    branch: str | None
+    base: str | None
+    """HEAD when the task began."""
+    created: float
+    asked: float
+    """When a person or an agent last asked for its pack. A hook's refresh does not count."""
+    first_pack: PackRecord | None = None
+    """Hits and misses are judged against this one, since later packs have seen the answer."""
+    packed_head: str | None = None
+    packed_dirty: dict[str, str] = field(default_factory=dict)
+    """With `packed_head`, the work tree as its last pack saw it."""
+    finished: bool = False
+    """`finish` passed, so the next commit ends the task."""
+    v: int = 1
