@@ -6,7 +6,7 @@ from contextlib import suppress
 from agentpack_git import tasks
 from agentpack_git.errors import StateError
 from agentpack_git.git.repo import Repo, discover
-from agentpack_git.memory import queue
+from agentpack_git.store import queue
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 

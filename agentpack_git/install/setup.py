@@ -15,7 +15,8 @@ from agentpack_git.index.cache import shared_path
 from agentpack_git.install import journal, scripts, shims, wiring
 from agentpack_git.install.agents import planning
 from agentpack_git.install.changes import Change, Plan, read
-from agentpack_git.memory import ledger, queue, sharing
+from agentpack_git.memory import ledger, sharing
+from agentpack_git.store import queue
 from agentpack_git.store.state import FOLDER
 from agentpack_git.text import quote_path
 

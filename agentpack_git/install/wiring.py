@@ -8,7 +8,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.install import lefthook, scripts, shims
 from agentpack_git.install.changes import Plan
 from agentpack_git.learning import failures
-from agentpack_git.memory import queue
+from agentpack_git.store import queue
 from agentpack_git.store.state import State
 
 CONFIG = "git config"

@@ -9,8 +9,9 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.learning import noting, origin
 from agentpack_git.learning.work import Work
-from agentpack_git.memory import feedback, ledger, queue, recall
+from agentpack_git.memory import feedback, ledger, recall
 from agentpack_git.progress import Progress, silent
+from agentpack_git.store import queue
 from agentpack_git.store.records.lesson import Lesson, Sighting
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State

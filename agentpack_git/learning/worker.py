@@ -17,9 +17,9 @@ from agentpack_git.learning import failures, jobs, noting, origin, rewrites
 from agentpack_git.learning.jobs import Job
 from agentpack_git.learning.noting import Judged
 from agentpack_git.learning.work import Work
-from agentpack_git.memory import feedback, ledger, queue
+from agentpack_git.memory import feedback, ledger
 from agentpack_git.pack import packing, registry
-from agentpack_git.store import check_log
+from agentpack_git.store import check_log, queue
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 

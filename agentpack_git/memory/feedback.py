@@ -10,10 +10,11 @@ from agentpack_git.errors import AgentpackError, StateError, TargetError, UsageE
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus
-from agentpack_git.memory import ledger, queue, recall
+from agentpack_git.memory import ledger, recall
 from agentpack_git.memory.library import Library, with_library
 from agentpack_git.memory.standing import Standing
 from agentpack_git.redact import redact
+from agentpack_git.store import queue
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import (
     ACTIVE,

@@ -9,11 +9,12 @@ from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus
 from agentpack_git.index.terms import terms
-from agentpack_git.memory import ledger, queue, topics
+from agentpack_git.memory import ledger, topics
 from agentpack_git.memory.library import Entry, Library, with_library
 from agentpack_git.memory.standing import Standing
 from agentpack_git.redact import redact
 from agentpack_git.redact.nested import masked
+from agentpack_git.store import queue
 from agentpack_git.store.records.lesson import ACTIVE, Lesson, Sighting
 from agentpack_git.store.records.outcome import Outcome
 from agentpack_git.store.state import State

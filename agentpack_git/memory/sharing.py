@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from agentpack_git.errors import AgentpackError, GitError
 from agentpack_git.git import notes, remote
 from agentpack_git.git.repo import Repo
-from agentpack_git.memory import ledger, queue
+from agentpack_git.memory import ledger
 from agentpack_git.redact import redact
+from agentpack_git.store import queue
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.text import one_line
 

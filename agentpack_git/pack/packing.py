@@ -11,11 +11,10 @@ from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.memory import queue
 from agentpack_git.pack import guidance, lessons, registry
 from agentpack_git.pack.builder import Brief, Built, build
 from agentpack_git.progress import Progress, silent
-from agentpack_git.store import check_log, events
+from agentpack_git.store import check_log, events, queue
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State

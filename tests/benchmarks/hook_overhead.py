@@ -13,7 +13,7 @@ from pathlib import Path
 
 from agentpack_git.api import packs, setup
 from agentpack_git.git.repo import discover
-from agentpack_git.memory import queue
+from agentpack_git.store import queue
 
 ROUNDS = 40
 

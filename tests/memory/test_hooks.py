@@ -11,7 +11,7 @@ from agentpack_git import tasks
 from agentpack_git.api import memory, packs, setup
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import noting
-from agentpack_git.memory import queue
+from agentpack_git.store import queue
 from agentpack_git.store.records.loop import LoopRecord
 from agentpack_git.store.state import State
 
