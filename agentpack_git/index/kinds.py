@@ -20,13 +20,15 @@ def _words(text: str) -> frozenset[str]:
 _PROGRAMS = _words("""
     py pyi pyx pxd js jsx mjs cjs ts tsx mts cts go rs java kt kts c h cc cpp cxx hh hpp hxx cu cs rb rake php swift
     scala sc groovy clj cljs ex exs erl hrl hs ml mli fs lua pl pm r jl dart m mm zig nim v sv vhd f f90 proto graphql
-    vue svelte astro tf sol el tcl elm
+    vue svelte astro tf hcl tofu sol el tcl elm
 """)
-_CODE = _PROGRAMS | _words("sh bash zsh fish ps1 bat sql css scss sass less html htm erb jinja j2 hbs ejs tmpl")
+_CODE = _PROGRAMS | _words(
+    "sh bash zsh fish ps1 bat sql ddl psql pgsql css scss sass less html htm erb jinja j2 hbs ejs tmpl"
+)
 _DOCS = _words("md markdown mdx rst adoc asciidoc txt org tex pod rdoc 1")
 _SETTINGS = _words("""
     yml yaml toml ini cfg conf config json jsonc json5 properties xml gradle cmake mk mod in csproj sln props gemspec
-    bazel bzl nix plist example sample
+    bazel bzl sbt tfvars nomad nix plist example sample
 """)
 _SETTINGS_NAMES = _words("""
     makefile gnumakefile dockerfile containerfile justfile gemfile rakefile procfile pipfile jenkinsfile vagrantfile

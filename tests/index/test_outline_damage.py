@@ -54,10 +54,14 @@ PIECES = [
     *"(){}[]:;=,<>\"'`#@\\\n\n\n\t\f\r\0é\ud800",
     *("class A", "def f", "function g", "fn h", "func i", "fun j", "int k()", "end", "impl ", "struct S", "const c"),
     *("  ", " ", "/*", "*/", "//", '"""', "=>", "it('a', ", "# T", "---", "```", "#define M ", "<?php ", "import "),
+    *("<script>", "</script>", "create function f", "begin ", "$$", "--", " do", "@doc ", 'module "m" '),
 ]
 
 
-@pytest.mark.parametrize("extension", "py js tsx go rs java kt c cpp cs rb php swift sh md rst txt".split())  # noqa: SIM905
+EXTENSIONS = "py js tsx go rs java kt c cpp cs rb php swift sh dart ex scala lua tf sql vue astro md rst txt"
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS.split())
 @given(pieces=st.lists(st.sampled_from(PIECES), min_size=10, max_size=60))
 def test_any_text_gets_a_well_formed_outline(extension, pieces):
     assert_well_formed(f"a.{extension}", "".join(pieces))

@@ -5,6 +5,7 @@ An outline is syntax only: no macro is expanded and no import resolved. Importin
 
 import os
 
+from agentpack_git.index.outline.components import COMPONENTS, scripts_of
 from agentpack_git.index.outline.languages import PARSED, language_of, refine
 from agentpack_git.index.outline.model import Definition, Outline
 from agentpack_git.index.outline.prose import markdown, restructured_text
@@ -12,7 +13,7 @@ from agentpack_git.index.outline.windows import windows
 
 __all__ = ["VERSION", "Definition", "Outline", "language_of", "outline"]
 
-VERSION = 3
+VERSION = 4
 """Raise it whenever the same file would get another outline: it keys the cache."""
 
 MAX_CHARS = 1_000_000
@@ -41,8 +42,15 @@ def _structure(language: str, text: str) -> Outline | None:
         return markdown(text)
     if language == "rst":
         return restructured_text(text)
-    if language in PARSED:
+    if language == "sql":
+        from agentpack_git.index.outline.sql import outline_sql
+
+        return outline_sql(text)
+    grammar = language
+    if language in COMPONENTS:
+        grammar, text = scripts_of(language, text)
+    if grammar in PARSED:
         from agentpack_git.index.outline.syntax import outline_code
 
-        return outline_code(language, text)
+        return outline_code(grammar, text)._replace(language=language)
     return None

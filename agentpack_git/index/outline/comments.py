@@ -52,7 +52,10 @@ def comment_summary(lines: list[str]) -> str:
 
 
 def _unmarked(line: str) -> str:
-    line = line.strip().removesuffix("*/").lstrip("/*#!").removeprefix(": ").strip()
+    line = line.strip()
+    if line.startswith("--"):
+        line = line.lstrip("-")
+    line = line.removesuffix("*/").lstrip("/*#!").removeprefix(": ").strip()
     return _TAGS.sub("", line) if "<" in line else line
 
 

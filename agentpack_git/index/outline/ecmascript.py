@@ -5,10 +5,17 @@ import re
 from tree_sitter import Node
 
 from agentpack_git.index.outline.grammar import LOCAL, TOP, Found, Grammar, Rule, height, named, text_of
+from agentpack_git.index.outline.model import MAX_NAME
 
 _FUNCTIONS = frozenset(("arrow_function", "function_expression", "generator_function"))
 _CASTS = frozenset(("parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression"))
 _TEST = re.compile(rb"(?:[fx]?(describe|context|suite)|[fx]?(?:it|test|specify|bench))\b(?!\.(?:extend|step|use)\b)")
+_WRAPPER = re.compile(
+    rb"(?:\w+\.)?(?:use\w*(?:Callback|Fn|Event|Handler)|memo|forwardRef|observer|debounce|throttle|memoize|once|action"
+    rb"|with[A-Z]\w*|\w*[aA]sync(?:Handler|Wrapper)|catchAsync|defineEventHandler)"
+)
+"""Calls that return a function in place of the one that they are given."""
+_COMPUTED = re.compile(rb"(?:\w+\.)?(?:useMemo|createMemo|computed)|\$derived\.by")
 _MAX_CALLEE = 20_000  # Room for the table in `it.each([...])`, but not for copying a long chain at each link.
 _NOT_A_NAME = re.compile(r"^(?:module\.exports|exports|this|window|globalThis)\b\.?|\.prototype\b")
 
@@ -19,9 +26,23 @@ def _unwrap(node: Node | None) -> Node | None:
             node = node.named_child(0)
         elif node.type == "assignment_expression":
             node = node.child_by_field_name("right")
+        elif wrapped := _handed_to(node, _WRAPPER):
+            return wrapped
         else:
             break
     return node
+
+
+def _handed_to(node: Node | None, callees: re.Pattern[bytes]) -> Node | None:
+    """The function in `useCallback(() => {}, [])` or `memo(forwardRef(() => {}))`, if only `callees` wrap it."""
+    while node and node.type == "call_expression":
+        callee, arguments = node.child_by_field_name("function"), node.child_by_field_name("arguments")
+        if not callee or not arguments or callee.end_byte - callee.start_byte > MAX_NAME:
+            return None
+        if not callees.fullmatch(callee.text or b""):
+            return None
+        node = next((argument for argument in arguments.named_children if argument.type != "comment"), None)
+    return node if node and node.type in _FUNCTIONS else None
 
 
 def _callable(name: str, at: Node, assigned: Node | None, kind: str) -> Found | None:
@@ -37,6 +58,8 @@ def _declarator(node: Node, scope: int) -> Found | None:
         return None
     if found := _callable(text_of(name), name, assigned, "function"):
         return found
+    if scope == LOCAL and (computing := _handed_to(assigned, _COMPUTED)):
+        return Found(text_of(name), "constant", name, computing.child_by_field_name("body"))
     if scope == LOCAL or (assigned and height(assigned) == 1 and text_of(assigned).startswith("require(")):
         return None
     keyword = node.parent and node.parent.child(0)
@@ -120,13 +143,14 @@ _RULES: dict[str, Rule] = {
 
 ECMASCRIPT = Grammar(
     _RULES,
-    through="statement_block if_statement else_clause try_statement internal_module module",
+    through="statement_block if_statement else_clause try_statement catch_clause internal_module module",
     wrappers="export_statement lexical_declaration variable_declaration ambient_declaration expression_statement",
     prefixes="decorator",
     quote=b"`",
     # A line that ends by opening something, other than control flow; or one that names a function.
     hint=rb"\n[ \t]*+(?:(?!(?:if|for|while|switch|try|else|do)\b|\} (?:else|catch|finally))[^\n]*+(?<=[{(>])"
-    rb"|(?:async )?function\b|(?:it|test)[(.]|(?:const|let|var) [\w$]++ = (?:async )?(?:function|\([^\n()]*+\) =>))",
+    rb"|(?:async )?function\b|(?:it|test)[(.]"
+    rb"|(?:const|let|var) [\w$]++ = (?:[\w.]++\()?(?:async )?(?:function|\([^\n()]*+\) =>))",
     header=r"(?:(?:export|default|declare|abstract|async|static|public|private|protected|get|set) )*+"
     r"(?:(?P<word>function|class|interface|enum)[ *]++"
     r"|(?:const|let|var) (?=[\w$]+ = (?:async )?(?:function\b|(?:\(.*\).*|\w+ )=>))"

@@ -15,9 +15,13 @@ class Found(NamedTuple):
     named: Node
     """A node on the signature, below any annotations."""
     body: Node | None = None
-    """Where the signature ends, and where nested definitions are looked for."""
+    """Where the signature ends, and where nested definitions are looked for. It may follow the node."""
     opaque: bool = False
     """Look for nothing inside."""
+    first: Node | None = None
+    """An earlier sibling at which the definition starts."""
+    doc: str = ""
+    """Its first sentence, where documentation is code rather than a comment."""
 
 
 Rule = Callable[[Node, int], Found | None]
@@ -45,6 +49,8 @@ class Grammar(NamedTuple):
     """The quote that the parser lets run past the end of a line."""
     misleading: bytes = b""
     """Its groups are blanked before parsing."""
+    unparsed: bytes = b""
+    """Opens definitions that the parser takes for mere tokens, like Rust's `cfg_if! {`. They are found by `header`."""
 
 
 def text_of(node: Node | None) -> str:
@@ -53,6 +59,10 @@ def text_of(node: Node | None) -> str:
 
 def child_of(node: Node, *types: str) -> Node | None:
     return next((child for child in node.children if child.type in types), None)
+
+
+def first_of(node: Node | None) -> Node | None:
+    return node.named_child(0) if node and node.named_child_count else None
 
 
 def plain_name(name: str) -> str:

@@ -3,7 +3,9 @@
 from tree_sitter import Node
 
 from agentpack_git.index.outline.cfamily import C_FAMILY
+from agentpack_git.index.outline.dart import DART
 from agentpack_git.index.outline.ecmascript import ECMASCRIPT
+from agentpack_git.index.outline.elixir import ELIXIR
 from agentpack_git.index.outline.grammar import (
     LOCAL,
     TOP,
@@ -18,6 +20,9 @@ from agentpack_git.index.outline.grammar import (
     text_of,
     value,
 )
+from agentpack_git.index.outline.hcl import HCL
+from agentpack_git.index.outline.lua import LUA
+from agentpack_git.index.outline.scala import SCALA
 
 
 def _python_assignment(node: Node, scope: int) -> Found | None:
@@ -107,6 +112,7 @@ _RUST = Grammar(
     through="foreign_mod_item declaration_list",
     prefixes="attribute_item",
     hint=rb"fn \w",
+    unparsed=rb"\n(?:\w++::)?\w++! ?\{\n",
     header=r"(?:(?:pub(?:\([\w :]+\))?|async|unsafe|const|extern(?: \"\w+\")?) )*+"
     r"(?P<word>fn|struct|enum|trait|impl|mod(?=.*\{))(?:<.*?>)? (?:[\w:<>'&, ]+ for &?)?(?P<name>\w+)",
     imports=rb"\n[ \t]*+(?:pub(?:\([\w :]+\))? )?(?:use (?:::)?(\w++(?:::\w++)*+)|mod (\w++);|extern crate (\w++))",
@@ -169,6 +175,8 @@ def _special(name: str, *bodies: str) -> Rule:
     return rule
 
 
+_CONDITIONAL = rb"\n[ \t]*+(#[ \t]*+(?:if|elif|elseif|else|endif)\b[^\n]*+)"
+
 _CSHARP = Grammar(
     {
         **_TYPES,
@@ -185,10 +193,12 @@ _CSHARP = Grammar(
         "field_declaration": _field,
     },
     through="namespace_declaration file_scoped_namespace_declaration declaration_list global_statement "
-    "preproc_if preproc_elif preproc_else",
+    "extension_declaration extension_body",
     hint=rb"\n[ \t]++(?:static |async )*+(?!return|new|await|throw|else)[\w<>\[\]?]++ \w++\(",
     header=_TYPED_HEADER,
     imports=rb"using (?:static |\w++ ?= ?)?([\w.]++);",
+    # Some releases of the grammar skip all but the first branch of a conditional.
+    misleading=_CONDITIONAL,
 )
 
 
@@ -257,7 +267,7 @@ _SWIFT = Grammar(
     header=r"(?:@?[a-zA-Z]++ ){0,5}?(?P<word>func|class(?! func| var)|struct|enum|protocol|extension) (?P<name>[\w.]+)",
     imports=rb"\n[ \t]*+(?:@\w++ )?import (?:(?:class|struct|enum|protocol|func|typealias|var|let) )?([\w.]++)",
     # The grammar takes no conditional compilation among a type's members.
-    misleading=rb"\n[ \t]*+(#(?:if|elseif|else|endif)\b[^\n]*+)",
+    misleading=_CONDITIONAL,
 )
 
 _SPEC_GROUPS = frozenset(("describe", "context", "feature", "shared_examples", "shared_examples_for", "shared_context"))
@@ -302,7 +312,7 @@ _RUBY = Grammar(
         "call": _ruby_spec,
         "assignment": outside_functions(_ruby_constant),
     },
-    through="body_statement singleton_class if unless then else elsif begin rescue",
+    through="body_statement singleton_class if unless case when then else elsif begin rescue",
     hint=rb"\n[ \t]*+(?:\w++ (?=def ))?(?:def|class|module|x?(?:%s))\b"
     % "|".join(sorted(_SPEC_GROUPS | _SPEC_CASES)).encode(),
     header=r"(?P<word>def|class|module) (?:self\.|\w+::)*(?P<name>\w+[?!=]?)",
@@ -323,7 +333,7 @@ _PHP = Grammar(
         "function_definition": named("function"),
         "const_declaration": _php_constant,
     },
-    through="namespace_definition compound_statement if_statement else_clause colon_block",
+    through="namespace_definition compound_statement if_statement else_if_clause else_clause colon_block",
     hint=rb"function &?\w",
     header=r"(?:[a-z]++ ){0,4}?(?P<word>function|class|interface|trait|enum) &?(?P<name>\w+)(?!.*;$)",
     imports=rb"\nuse (?:function |const )?\\?(\w++(?:\\\w++)*+)"
@@ -361,4 +371,9 @@ GRAMMARS = {
     "php": _PHP,
     "swift": _SWIFT,
     "bash": _SHELL,
+    "dart": DART,
+    "elixir": ELIXIR,
+    "scala": SCALA,
+    "lua": LUA,
+    "hcl": HCL,
 }

@@ -18,6 +18,11 @@ _CODE = {
     "php": "php phtml",
     "swift": "swift",
     "bash": "sh bash zsh ksh",
+    "dart": "dart",
+    "elixir": "ex exs",
+    "scala": "scala sc sbt",
+    "lua": "lua",
+    "hcl": "hcl tf tfvars tofu nomad",
 }
 _TEXT = {
     "markdown": "md markdown mdx mdc",
@@ -31,8 +36,9 @@ _TEXT = {
     "yaml": "yml yaml",
     "groovy": "groovy gradle",
     "powershell": "ps1",
+    "sql": "sql ddl psql pgsql",
 }
-_OWN_TAG = "cmake css dart diff dockerfile graphql less lua proto r scala scss sql svelte toml vue zig"
+_OWN_TAG = "astro cmake css diff dockerfile graphql less proto r scss svelte toml vue zig"
 _NAMES = {
     "ruby": "gemfile rakefile podfile vagrantfile guardfile fastfile brewfile",
     "python": "sconstruct sconscript",
@@ -50,6 +56,8 @@ _INTERPRETERS = {
     "php": "php",
     "perl": "perl",
     "swift": "swift",
+    "lua": "lua luajit",
+    "elixir": "elixir",
 }
 
 

@@ -13,7 +13,7 @@ class Definition(NamedTuple):
     """Qualified with dots, without packages or namespaces. Headings and tests go by their text; a window has none."""
     kind: str
     """class, interface, struct, enum, trait, impl, module, type, function, method, constant, variable, macro, test,
-    heading or window."""
+    table, block, heading or window."""
     start: int
     """The first line, with decorators, attributes and the comment above."""
     line: int

@@ -14,6 +14,7 @@ _KINDS = {
     **{word: word for word in ("class", "interface", "struct", "enum", "trait", "impl", "module", "type")},
     "mod": "module",
     "object": "class",
+    "mixin": "trait",
     "record": "class",
     "protocol": "interface",
     "extension": "impl",

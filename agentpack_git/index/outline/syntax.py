@@ -59,9 +59,9 @@ def outline_code(language: str, text: str) -> Outline:
     def is_code(offset: int) -> bool:
         return not _is_quoted(type_at(offset))
 
-    if root.has_error:
+    if root.has_error or (grammar.unparsed and re.search(grammar.unparsed, source)):
         # After an unclosed quote the parser takes code for strings, and strings for code.
-        if re.sub(rb"""\\.|'["`]'""", b"", source).count(grammar.quote) % 2:
+        if root.has_error and re.sub(rb"""\\.|'["`]'""", b"", source).count(grammar.quote) % 2:
             for mark in walk.marks:
                 mark.damaged |= mark.kind not in _VALUES
             recover(walk.marks, source, lines, grammar.header, lambda offset: "comment" not in type_at(offset))
@@ -158,7 +158,8 @@ class _Walk:
         lines = self._lines
         start_byte = node.start_byte
         row = node.start_point[0]
-        end, column = node.end_point
+        closing = found.body if found.body and found.body.end_byte > node.end_byte else node
+        end, column = closing.end_point
         # Some nodes take in their line end, or the blank lines after them.
         if not column:
             end -= 1
@@ -180,10 +181,12 @@ class _Walk:
             last = named_at
         else:
             last = min(end, named_at + _MAX_SIGNATURE)
-        doc = _docstring(body, self._source) if self._has_docstrings and body else ""
-        damaged = node.has_error
+        doc = _docstring(body, self._source) if self._has_docstrings and body else found.doc
+        if found.first:
+            first = found.first.start_point[0]
+        damaged = closing.has_error
         if damaged and last > named_at + _MAX_SIGNATURE:
             last = named_at
         self.marks.append(
-            Mark(found.name, found.kind, first or row, line, last, end, start_byte, node.end_byte, doc, damaged)
+            Mark(found.name, found.kind, first or row, line, last, end, start_byte, closing.end_byte, doc, damaged)
         )
