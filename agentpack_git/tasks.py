@@ -1,19 +1,25 @@
-"""The saved task of each branch, in `.agentpack/tasks/`.
+"""The current task: the one answer to "what is being worked on here?", and to "does this text start a task?".
 
-`task.md` mirrors the task that was last saved or packed. People may edit it: text there that we did not write becomes
-the task of the branch that it is first seen on.
+Each branch has at most one saved task, in `.agentpack/tasks/`. `task.md` mirrors the one that was last saved or packed.
+People may edit it: text there that we did not write becomes the task of the branch that it is first seen on.
 """
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from agentpack_git.errors import UsageError
+from agentpack_git import task_wording
+from agentpack_git.errors import StateError, UsageError
+from agentpack_git.git import worktree
+from agentpack_git.git.repo import Repo
 from agentpack_git.redact import redact
+from agentpack_git.store import queue
 from agentpack_git.store.records.codec import dump, load, short_id
+from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
-from agentpack_git.text import well_formed
+from agentpack_git.text import one_line, well_formed
 
 MIRROR = "task.md"
 MAX_CHARACTERS = 1_000_000
@@ -23,78 +29,190 @@ LIFETIME = 24 * 3600
 _MIRRORED = "tasks/mirrored"
 
 
-def clean(text: str) -> str:
+@dataclass(frozen=True)
+class Choice:
+    """What a pack goes by."""
+
+    text: str
+    """Masked. Empty where nothing was given and no task is saved."""
+    task: TaskRecord | None
+    """None for a lookup. A new one is not saved until `note_pack`."""
+    warnings: tuple[str, ...] = ()
+
+
+def clean(text: str, what: str = "the task") -> str:
     """A task as it is stored and shown."""
     if len(text) > MAX_CHARACTERS:
-        raise UsageError(f"the task is longer than the limit of {MAX_CHARACTERS:,} characters", "shorten it")
+        raise UsageError(f"{what} is longer than the limit of {MAX_CHARACTERS:,} characters", "shorten it")
     text = well_formed(text).replace("\r\n", "\n").replace("\0", "").removeprefix("\ufeff")
     return redact(text.strip())
 
 
-def current(state: State, branch: str | None) -> TaskRecord | None:
-    """The live task of a branch, or of the detached HEAD. Writes nothing."""
-    task = load(TaskRecord, state.read_json(_file(branch)))
-    return task if task and time.time() - task.asked < LIFETIME else None
+def current(repo: Repo) -> TaskRecord | None:
+    """The task of the branch that is checked out."""
+    return of_branch(repo, repo.branch())
 
 
-def edited_text(state: State) -> str | None:
-    """What someone wrote into `task.md` since we last did."""
-    text = clean(state.read(MIRROR) or "")
-    return text if text and short_id(text) != state.read(_MIRRORED) else None
+def of_branch(repo: Repo, branch: str | None) -> TaskRecord | None:
+    """The task of a branch, or of the detached HEAD, once the hooks are done and an edit of `task.md` is adopted."""
+    queue.wait(repo)  # A commit's hooks may be about to end the task.
+    state = State(repo.root)
+    if _is_edited(state) and branch == repo.branch():
+        return _adopt(state, branch, repo.head())
+    return _saved(state, branch)
 
 
-def draft(text: str, branch: str | None, head: str | None) -> TaskRecord:
-    """A new task, not yet stored. `text` is clean."""
-    now = time.time()
-    return TaskRecord(short_id(text, branch, now), text, branch, head, now, now)
+def at_commit(
+    repo: Repo, branch: str | None, seen: TaskRecord | None, when: float, parent: str | None
+) -> TaskRecord | None:
+    """The task at the moment of a commit. Its hook has `seen` the saved one, but not an edit of `task.md`."""
+    state = State(repo.root)
+    pending = _is_edited(state) and _edited_at(state) <= when
+    saved = _adopt(state, branch, parent) if pending else _saved(state, branch)
+    replaced = saved and saved.created <= when and (seen is None or saved.created > seen.created)
+    return saved if replaced or (pending and saved is None) else seen
+
+
+def choose(repo: Repo, text: str | None, own: TaskRecord | None = None) -> Choice:
+    """What to pack for: `text`, else the running task. A question, or a search beside that task, is a lookup.
+
+    `own` is the task of a caller that shares the work tree with others, such as one of several MCP servers.
+    """
+    text, branch = clean(text or ""), repo.branch()
+    running = _own_or_saved(own, of_branch(repo, branch))
+    if running and text in ("", running.text):
+        return Choice(running.text, running)
+    if not text:
+        _edited_text(State(repo.root))  # Refuses an edit that is too long to be adopted.
+        return Choice("", None)
+    if task_wording.is_question(text):
+        return Choice(text, None)
+    if running and task_wording.is_search(text) and _is_under_way(repo, running):
+        kept = f'this was taken for a lookup, so the task is still "{one_line(running.text, 60)}"'
+        return Choice(text, None, (f"{kept}; `git agentpack task set` replaces it",))
+    return Choice(text, named(repo, text))
+
+
+def named(repo: Repo, text: str) -> TaskRecord:
+    """The task with this text, whatever its wording: the current one, or else a new one that is not saved yet."""
+    if not (text := clean(text)):
+        raise UsageError("the task is empty", 'say what is to be done: `git agentpack task set "fix the login bug"`')
+    branch = repo.branch()
+    saved = of_branch(repo, branch)
+    return saved if saved and saved.text == text else _new(text, branch, repo.head(), time.time())
 
 
 def store(state: State, task: TaskRecord) -> TaskRecord:
-    """Make `task` its branch's task, asked for just now. A live one with the same text stays, and keeps its id."""
+    """Make `task` its branch's task, asked for just now. A saved one with the same text stays, and keeps its id."""
     with state.lock("tasks"):
-        live = current(state, task.branch)
-        task = replace(live if live and live.text == task.text else task, asked=time.time())
+        saved = _saved(state, task.branch)
+        task = replace(saved if saved and saved.text == task.text else task, asked=time.time())
         state.write_json(_file(task.branch), dump(task))
         _mirror(state, task.text)
     return task
 
 
-def save(state: State, text: str, branch: str | None, head: str | None) -> TaskRecord:
-    if not (text := clean(text)):
-        raise UsageError("the task is empty", 'say what is to be done: `git agentpack task set "fix the login bug"`')
-    return store(state, draft(text, branch, head))
+def note_pack(state: State, task: TaskRecord, pack: PackRecord, *, asked: bool) -> TaskRecord:
+    """Record that `pack` was made for `task`. Only a pack that someone `asked` for saves the task, or renews it."""
+
+    def packed(task: TaskRecord) -> TaskRecord:
+        return replace(task, first_pack=task.first_pack or pack, packed_head=pack.head, packed_dirty=pack.dirty)
+
+    if asked:
+        task = store(state, task)
+    update(state, task, packed)
+    return packed(task)
 
 
 def update(state: State, task: TaskRecord, change: Callable[[TaskRecord], TaskRecord]) -> None:
     """Change the stored form of `task`, unless it has ended meanwhile."""
     with state.lock("tasks"):
-        stored = current(state, task.branch)
-        if stored and stored.id == task.id:
-            state.write_json(_file(task.branch), dump(change(stored)))
+        saved = _saved(state, task.branch)
+        if saved and saved.id == task.id:
+            state.write_json(_file(task.branch), dump(change(saved)))
 
 
-def clear(state: State, branch: str | None, only: str | None = None) -> TaskRecord | None:
-    """End a branch's task and return it. With `only`, just the task of that id."""
+def clear(state: State, branch: str | None, only: str | None = None) -> None:
+    """End a branch's task. With `only`, just the task of that id."""
     with state.lock("tasks"):
-        task = current(state, branch)
-        if only is not None and (task is None or task.id != only):
-            return None
+        saved = _saved(state, branch)
+        if only is not None and (saved is None or saved.id != only):
+            return
         state.remove(_file(branch))
-        if only is None or not edited_text(state):
+        if only is None or not _is_edited(state):
             state.remove(MIRROR)
             state.remove(_MIRRORED)
-    return task
 
 
 def show_in_mirror(state: State, task: TaskRecord | None) -> None:
     """Make `task.md` follow a branch switch, unless it holds an edit that nothing has read yet."""
     with state.lock("tasks"):
-        if edited_text(state):
+        if _is_edited(state):
             return
         if task:
             _mirror(state, task.text)
         else:
             state.remove(MIRROR)
+
+
+def _own_or_saved(own: TaskRecord | None, saved: TaskRecord | None) -> TaskRecord | None:
+    """A caller's own task gives way to `task clear`, `task set`, an edit of `task.md` and a switch of branch."""
+    if own is None or saved is None or saved.id == own.id or saved.branch != own.branch:
+        return saved
+    # Another caller's task comes with its pack, so one that has none was set by hand.
+    return saved if saved.first_pack is None else own
+
+
+def _is_under_way(repo: Repo, task: TaskRecord) -> bool:
+    """Whether work was asked for, and is not all committed yet."""
+    if task.finished or task_wording.is_search(task.text):
+        return False
+    status = worktree.status(repo)
+    return status.head == task.base or any(change.state != "untracked" for change in status.changes)
+
+
+def _new(text: str, branch: str | None, head: str | None, created: float) -> TaskRecord:
+    return TaskRecord(short_id(text, branch, created), text, branch, head, created, time.time())
+
+
+def _saved(state: State, branch: str | None) -> TaskRecord | None:
+    task = load(TaskRecord, state.read_json(_file(branch)))
+    return task if task and time.time() - task.asked < LIFETIME else None
+
+
+def _adopt(state: State, branch: str | None, head: str | None) -> TaskRecord | None:
+    """Make the edit of `task.md` the branch's task. One that is too long leaves the branch without any."""
+    try:
+        text = _edited_text(state)
+    except UsageError:
+        return None
+    if not text:  # Another process has just adopted it.
+        return _saved(state, branch)
+    task = _new(text, branch, head, _edited_at(state))
+    # Where it cannot be saved, it is adopted again each time, with the same id.
+    with suppress(StateError):
+        return store(state, task)
+    return task
+
+
+def _edited_text(state: State) -> str:
+    """What someone wrote into `task.md` since we last did, or ""."""
+    text = clean(state.read(MIRROR) or "", f".agentpack/{MIRROR}")
+    return "" if short_id(text) == state.read(_MIRRORED) else text
+
+
+def _is_edited(state: State) -> bool:
+    try:
+        return bool(_edited_text(state))
+    except UsageError:
+        return True
+
+
+def _edited_at(state: State) -> float:
+    try:
+        return state.path(MIRROR).stat().st_mtime
+    except OSError:
+        return time.time()
 
 
 def _mirror(state: State, text: str) -> None:

@@ -14,7 +14,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 ROWS = [
     "errors text files progress tokens redact process yamlfile",
     "git",
-    "store config tasks trust",
+    "store config tasks task_wording trust",
     "index output compiler style",
     "rank search memory skills agents",
     "pack checks",

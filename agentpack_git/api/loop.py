@@ -65,10 +65,11 @@ def work(
             journals.save(repo, _journal(repo, tasks.store(State(repo.root), chosen), flags, reset))
     else:
         recovery.notice(repo, listen)
+        tasks.store(State(repo.root), chosen)  # A pack alone would not save a task that is worded as a question.
     pack = packing.make(repo, chosen.text, mode=mode, progress=progress)
     for warning in pack.warnings:
         listen(LoopEvent("warning", 0, warning))
-    saved = tasks.current(State(repo.root), chosen.branch) or chosen
+    saved = pack.task or chosen
     journal = journals.of_task(repo, saved)
     checks = _checks(repo, settings, journal, listen)[0]
     return Work(saved, tuple(map(redact, checks)), journal.acceptance, pack.record)
@@ -197,12 +198,11 @@ def _task(repo: Repo, text: str | None) -> TaskRecord:
     """The saved task if it has this text, else a new one that is not saved yet."""
     if text is None and (saved := current_task(cwd=repo.root)):
         return saved
-    if not (text := tasks.clean(text or "")):
+    if text is None or not tasks.clean(text):
         raise NoTaskError(
             "no task was given, and none is saved", 'name one: `git agentpack work "fix the login timeout"`'
         )
-    saved = tasks.current(State(repo.root), branch := repo.branch())
-    return saved if saved and saved.text == text else tasks.draft(text, branch, repo.head())
+    return tasks.named(repo, text)
 
 
 def _journal(repo: Repo, task: TaskRecord, flags: orders.Flags, reset: bool) -> journals.Journal:

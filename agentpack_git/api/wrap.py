@@ -56,6 +56,7 @@ def wrap(
     repo = discover(cwd)
     settings, state, task = config.load(repo), State(repo.root), None if task == "auto" else task
     chosen = table.named(agent, "put any command after `--`") if agent else None if args else _usual(settings)
+    choice = tasks.choose(repo, task)
     if starting:
         if not chosen and not args:
             raise UsageError(
@@ -63,19 +64,16 @@ def wrap(
             )
         if not shutil.which(program := chosen.name if chosen else args[0]):
             raise NotInstalledError(f"{one_line(program)}: command not found", "install it, or put it on PATH")
-        saved = tasks.current(state, repo.branch())
-        same = saved and (task is None or tasks.clean(task) == saved.text)
-        quota.check(repo, settings, saved.id if saved and same else None)
+        quota.check(repo, settings, choice.task.id if choice.task else None)
     try:
         pack = packing.make(repo, task, mode=mode, progress=progress)
     except NoTaskError:
         # An earlier task's pack must not pass for this session's.
         pack = None
         state.write(packing.CONTEXT, _NO_TASK)
-    saved = tasks.current(state, repo.branch())
-    text, path = saved.text if saved else "", state.path(packing.CONTEXT)
+    text, path = choice.text, state.path(packing.CONTEXT)
     if starting and pack:
-        quota.record(repo, saved.id if saved else None, pack.record.tokens, "estimate")
+        quota.record(repo, pack.record.task_id, pack.record.tokens, "estimate")
     command = chosen.interactive_command(path, text, args) if chosen else args
     warnings = pack.warnings if pack else ('nothing is packed, as there is no task; give one with `--task "TASK"`',)
     return Launch(tuple(command), table.environment(repo.root, text, path), pack.record if pack else None, warnings)

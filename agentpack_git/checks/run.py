@@ -132,7 +132,7 @@ def _in_repository(repo: Repo, cwd: Path, summary: Summary) -> tuple[tuple[str, 
 def _task(repo: Repo, branch: str | None) -> str | None:
     from agentpack_git import tasks
 
-    task = tasks.current(State(repo.root), branch)
+    task = tasks.of_branch(repo, branch)
     return task.id if task else None
 
 

@@ -14,7 +14,6 @@ from agentpack_git.progress import Progress, silent
 from agentpack_git.store import queue
 from agentpack_git.store.records.lesson import Lesson, Sighting
 from agentpack_git.store.records.task import TaskRecord
-from agentpack_git.store.state import State
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def learn(repo: Repo, since: str | None = None, progress: Progress = silent) -> 
     corpus = corpora.of_work_tree(repo)
     if (head := corpus.head) is None:
         return Learned((), (), 0)
-    task = tasks.current(State(repo.root), corpus.branch)
+    task = tasks.of_branch(repo, corpus.branch)
     own = _commits_of(repo, task, head) if task else []
     # The commit that work in progress merely began from is not part of it.
     recent = own or ([] if task and corpus.dirty else [head])

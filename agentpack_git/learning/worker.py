@@ -125,7 +125,7 @@ class _Batch:
         if squashed:
             self._mark("squashing onto", "")
         own = origin.is_own_work(commit, job.action) and not squashed
-        task = self._task(job) if own else None
+        task = self._task(job, commit) if own else None
         judged = noting.judge(Work.of_commit(self._corpus, commit), task)
         self._report(noting.note_outcome(judged, job.time))
         self._taken(job, commit, own=own)
@@ -138,7 +138,7 @@ class _Batch:
         """Only what the amend itself changed belongs to today's task."""
         olds = [old for old, new in job.rewritten if new == commit.oid != old]
         edits = [edit for old in olds for edit in commits.edits_between(self._repo, old, commit.oid)]
-        task = self._task(job) if edits else None
+        task = self._task(job, commit) if edits else None
         kept = {edit.path: edit for edit in commit.edits}
         added = Work.of_commit(self._corpus, commit, [kept[edit.path] for edit in edits if edit.path in kept])
         judged = noting.judge(added, task)
@@ -162,17 +162,18 @@ class _Batch:
         # A reworded message may state a lesson.
         self._learn(group[-1].head, [Judged(Work.of_commit(self._corpus, commit)) for commit in made])
 
-    def _task(self, job: Job) -> TaskRecord | None:
+    def _task(self, job: Job, commit: commits.Detail) -> TaskRecord | None:
         """The shim of a second commit may have seen a finished task before we ended it."""
-        ended = job.task and self._marks().get(f"ended {job.task.id}", job.head) != job.head
-        return None if ended else job.task
+        task = tasks.at_commit(self._repo, job.branch, job.task, job.time, next(iter(commit.parents), None))
+        ended = task and self._marks().get(f"ended {task.id}", job.head) != job.head
+        return None if ended else task
 
     def _taken(self, job: Job, commit: commits.Detail, *, own: bool) -> None:
         """A commit takes the loops that made its work, and ends the finished task that the work was for."""
         # A file's time may lag the clock by a tick.
         loops, waiting = noting.note_loops(self._repo, commit, job.branch, job.time + 0.05, own=own)
         self._report(waiting)
-        task = self._task(job)
+        task = self._task(job, commit)
         if task and task.finished and (own or any(loop.task_id == task.id for loop in loops)):
             self._mark(f"ended {task.id}", commit.oid)
             tasks.clear(self._state, job.branch, only=task.id)
@@ -189,7 +190,7 @@ class _Batch:
             return
         moved = any(job.hook == "post-checkout" and len(set(job.arguments[:2])) > 1 for job in done)
         branch = repo.branch()
-        task, latest = tasks.current(self._state, branch), registry.read(self._state)
+        task, latest = tasks.of_branch(repo, branch), registry.read(self._state)
         tasks.show_in_mirror(self._state, task)
         if task:
             earlier = latest.pack if latest and latest.pack.task_id == task.id else task.first_pack

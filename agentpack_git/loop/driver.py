@@ -183,7 +183,7 @@ class _Run:
         except SettingsError as error:  # The runner broke them, and may yet mend them.
             pack = self.state.read(packing.CONTEXT) or ""
             self._say("warning", f"the context was not refreshed: {error.message}")
-        self.task = tasks.current(self.state, self.task.branch) or self.task
+        self.task = tasks.of_branch(self.repo, self.task.branch) or self.task
         agent, window = self.orders.runner.agent, self.orders.settings.history_window
         text = prompt.build(
             self.journal, self.orders.checks, window, pack if agent and not agent.reads_ignored_files else ""
@@ -193,7 +193,7 @@ class _Run:
 
     def _hold_task(self) -> None:
         """A runner that packs for other words, or cleans the work tree, has replaced or deleted the saved task."""
-        saved = tasks.current(self.state, self.task.branch)
+        saved = tasks.of_branch(self.repo, self.task.branch)
         if not saved or saved.id != self.task.id:
             tasks.clear(self.state, self.task.branch)
             tasks.store(self.state, self.task)

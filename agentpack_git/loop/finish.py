@@ -61,7 +61,7 @@ def finish(repo: Repo, request: Request, listen: Listener) -> Finish:
 
 def _finish(repo: Repo, request: Request, since: str | None, listen: Listener) -> Finish:
     settings, view = config.load(repo), snapshot_tree.view(repo)
-    task = tasks.current(State(repo.root), view.branch)
+    task = tasks.of_branch(repo, view.branch)
     base, paths = _work(repo, view, task, since)
     own = journals.of_task(repo, task) if task else None
     if own and request.verify:

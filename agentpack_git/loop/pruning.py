@@ -24,7 +24,7 @@ class Pruned:
 def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
     """Forget the tasks that ended and were last worked on more than `seconds` ago. The caller holds the lock."""
     folder, state, known = store.folder(repo), State(repo.root), journals.every(repo)
-    old = [journal for journal in known if time.time() - journal.updated >= seconds and not _is_live(state, journal)]
+    old = [journal for journal in known if time.time() - journal.updated >= seconds and not _is_live(repo, journal)]
     wanted = {id for journal in known if journal not in old for id in _snapshots(journal)}
     unused = [file for file in folder.path(store.SNAPSHOTS).glob("*.json") if file.stem not in wanted]
     kept = [store.find(repo, id) for id in wanted]
@@ -52,8 +52,8 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
     return Pruned(len(old), len(refs))
 
 
-def _is_live(state: State, journal: Journal) -> bool:
-    task = tasks.current(state, journal.branch)
+def _is_live(repo: Repo, journal: Journal) -> bool:
+    task = tasks.of_branch(repo, journal.branch)
     return task is not None and task.id == journal.task_id
 
 

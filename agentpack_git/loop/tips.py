@@ -114,7 +114,7 @@ class _Push:
 
     def _loops(self, branch: str | None, tip: str, commits: Unpublished) -> list[Journal]:
         """That of the branch's task, those whose work these commits publish, and those whose work they forgot."""
-        task, found = tasks.current(State(self.repo.root), branch), []
+        task, found = tasks.of_branch(self.repo, branch), []
         for journal in (*journals.every(self.repo), *journals.elsewhere(self.repo)):
             if task and task.id == journal.task_id:
                 counts = journal.running or (journal.kept and not self._went_elsewhere(journal, tip, commits))
@@ -183,7 +183,7 @@ class _Push:
         if dirty := extra - loose:
             hint = "commit them, or set them aside with `git stash`; then `git push` runs the checks"
             return unverified(f"there are uncommitted changes: {listed(dirty)}", hint)
-        task = tasks.current(State(repo.root), self.branch)
+        task = tasks.of_branch(repo, self.branch)
         began = min([journal.created for journal in loops] + ([task.created] if task else []), default=None)
         older = None if began is None else evidence.predating(repo, view, began, loops)
         submodules = set(worktree.dirty_submodules(repo))

@@ -17,7 +17,6 @@ from agentpack_git.redact.nested import masked
 from agentpack_git.store import queue
 from agentpack_git.store.records.lesson import ACTIVE, Lesson, Sighting
 from agentpack_git.store.records.outcome import Outcome
-from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 _READ_IN_FULL = 300
@@ -103,7 +102,7 @@ def tasks(repo: Repo, query: str = "", limit: int | None = None) -> list[PastTas
         past = found.get(one.task_id) or PastTask(one.task_id, one.task, 0.0, (), (), ())
         held, missed = (*past.held, *one.held), (*past.missed, *one.missed)
         found[one.task_id] = replace(past, time=one.time, commits=(*past.commits, commit), held=held, missed=missed)
-    live = saved_tasks.current(State(repo.root), repo.branch())
+    live = saved_tasks.current(repo)
     if live and not with_library(repo, lambda library: library.entry(live.id).forgotten):
         found.setdefault(live.id, PastTask(live.id, one_line(live.text.partition("\n")[0]), live.asked, (), (), ()))
     scores = {id: _match(query, " ".join((id, task.text, *task.held, *task.missed))) for id, task in found.items()}

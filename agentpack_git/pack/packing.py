@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 
 from agentpack_git import config, tasks
@@ -14,7 +14,7 @@ from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import guidance, lessons, registry
 from agentpack_git.pack.builder import Brief, Built, build
 from agentpack_git.progress import Progress, silent
-from agentpack_git.store import check_log, events, queue
+from agentpack_git.store import check_log, events
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
@@ -42,6 +42,8 @@ class Pack:
     """What the agent reads, in the format that was asked for. Never over the budget."""
     record: PackRecord
     warnings: tuple[str, ...] = ()
+    task: TaskRecord | None = None
+    """What it was packed for. None for a lookup, and where nothing is kept."""
 
 
 def make(
@@ -55,39 +57,37 @@ def make(
     style: str = MARKDOWN.name,
     occasion: Occasion = Occasion.ASKED,
     with_lessons: bool = True,
+    own_task: TaskRecord | None = None,
     progress: Progress = silent,
 ) -> Pack:
     """Pack for `text`; without it, for the saved task, else for the branch's name and the work in progress."""
     started, settings, state = time.perf_counter(), config.load(repo), State(repo.root)
     if style not in STYLES:
         raise UsageError(f"no format is named '{one_line(style, 40)}'", f"use {' or '.join(STYLES)}")
-    queue.wait(repo)  # A commit's hooks may be about to end the task, or to learn something.
+    choice = tasks.choose(repo, text, own_task)
     budget, base = settings.budget(budget, mode), None if since is None else repo.resolve(since)
     corpus = corpora.of_work_tree(repo, base) if at is None else corpora.of_commit(repo, repo.resolve(at), base)
     occasion = Occasion.PASSING if corpus.past else occasion
 
-    stored = tasks.current(state, repo.branch() if corpus.past else corpus.branch)
-    task = tasks.clean(text or "") or tasks.edited_text(state) or (stored.text if stored else "")
-    saved = None
-    if task and occasion is not Occasion.PASSING:
-        saved = stored if stored and stored.text == task else tasks.draft(task, corpus.branch, corpus.head)
+    saved = None if occasion is Occasion.PASSING else choice.task
     failure = None if corpus.past else check_log.latest_failure(state, corpus.branch)
     # A failure that was recorded for another task is likely about other code.
     if failure and failure.task and saved and failure.task != saved.id and time.time() - failure.time > 1800:
         failure = None
-    brief = Brief(corpus, task, budget, settings, STYLES[style], saved, failure, _delta(corpus, saved))
+    brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, _delta(corpus, saved))
     taught = [extra] if with_lessons and (extra := lessons.extra(brief)) else []
     guided = guidance.extra(brief, beside=taught)
     built = build(brief, [guided, *taught] if guided else taught, progress)
 
     warnings = list(settings.warnings)
     if occasion is not Occasion.PASSING:
+        warnings += choice.warnings
         try:
-            _keep(state, built, saved, occasion)
+            saved = _keep(state, built, saved, occasion)
         except StateError as error:
             warnings.append(f"{error.message}; this pack is not kept, so `retrieve` will not know it")
         _log(state, built, occasion, time.perf_counter() - started)
-    return Pack(built.texts[style], built.registry.pack, tuple(warnings))
+    return Pack(built.texts[style], built.registry.pack, tuple(warnings), saved)
 
 
 def _delta(corpus: Corpus, task: TaskRecord | None) -> list[str]:
@@ -104,21 +104,15 @@ def _delta(corpus: Corpus, task: TaskRecord | None) -> list[str]:
     return sorted(path for path in corpus.visible(paths) if then.get(path) != corpus.blobs.get(path, ""))
 
 
-def _keep(state: State, built: Built, task: TaskRecord | None, occasion: Occasion) -> None:
-    record = built.registry.pack
-
-    def packed(task: TaskRecord) -> TaskRecord:
-        return replace(task, first_pack=task.first_pack or record, packed_head=record.head, packed_dirty=record.dirty)
-
+def _keep(state: State, built: Built, task: TaskRecord | None, occasion: Occasion) -> TaskRecord | None:
     # One lock, so that the task, the context and the registry of two packs at once are never mixed.
     with state.lock("pack"):
         if task:
-            if occasion is Occasion.ASKED or tasks.edited_text(state) == task.text:
-                task = tasks.store(state, task)
-            tasks.update(state, task, packed)
+            task = tasks.note_pack(state, task, built.registry.pack, asked=occasion is Occasion.ASKED)
         for style, name in _FILES.items():
             state.write(name, built.texts[style])
         registry.write(state, built.registry)
+    return task
 
 
 def _log(state: State, built: Built, occasion: Occasion, seconds: float) -> None:

@@ -28,7 +28,7 @@ def identify(repo: Repo, session: str | None) -> str | None:
         if not session.strip():
             raise UsageError("the session's id is empty", "name one, or leave `--session` out")
         return session
-    task = tasks.current(State(repo.root), repo.branch())
+    task = tasks.current(repo)
     return task.id if task else None
 
 

@@ -140,13 +140,13 @@ def test_the_context_follows_the_branch_at_its_budget(hooked):
 def test_a_commit_takes_its_loop_and_ends_a_finished_task(hooked):
     packs.pack(TASK, cwd=hooked.root)
     state = State(hooked.root)
-    task = tasks.current(state, "main")
+    task = tasks.current(discover(hooked.root))
     tasks.update(state, task, lambda task: replace(task, finished=True))
     loop = LoopRecord(id="l1", task_id=task.id, branch="main", stop_reason="ready_to_finish", iterations=2)
     noting.offer(state, replace(loop, paths=("shop/invoice.py",)))
     hooked.commit("Work", hooked.touch("shop/invoice.py"))
     assert [loop["iterations"] for loop in memory.show(cwd=hooked.root).loops] == [2]
-    assert tasks.current(state, "main") is None and noting.waiting(state) == []
+    assert tasks.current(discover(hooked.root)) is None and noting.waiting(state) == []
     hooked.commit("Later", hooked.touch("shop/invoice.py"))
     assert hooked.notes("packs") == hooked.notes("loops") == []
 

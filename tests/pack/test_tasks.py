@@ -5,6 +5,7 @@ import time
 from dataclasses import replace
 
 from agentpack_git import tasks
+from agentpack_git.git.repo import discover
 from agentpack_git.store.state import State
 
 
@@ -58,7 +59,7 @@ def test_the_first_pack_is_remembered_and_later_ones_show_the_delta(shop):
     assert "Changed since the last pack\n- shop/tax.py\n- web/login.ts\n" in shop.pack()["text"]
     shop.commit("Dearer")
     assert "Changed since" not in shop.pack()["text"]
-    assert tasks.current(State(shop.root), "main").first_pack.id == first["id"]
+    assert tasks.current(discover(shop.root)).first_pack.id == first["id"]
 
 
 def test_a_task_ends_when_cleared_or_forgotten(shop):
@@ -67,7 +68,7 @@ def test_a_task_ends_when_cleared_or_forgotten(shop):
     assert "no task to go on" in shop.run("pack", status=1).stderr
     shop.pack("coupon")
     state = State(shop.root)
-    tasks.update(state, tasks.current(state, "main"), lambda task: replace(task, asked=time.time() - 25 * 3600))
+    tasks.update(state, tasks.current(discover(shop.root)), lambda task: replace(task, asked=time.time() - 25 * 3600))
     assert "no task to go on" in shop.run("pack", status=1).stderr
 
 
