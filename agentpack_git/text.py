@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 SNIFF_BYTES = 8000
-"""How far Git looks for a NUL byte; we agree with it on what is binary."""
+"""How far Git looks for a NUL byte."""
 
 # UTF-32 comes first: its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -17,6 +17,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1a\ufffd]")
 _ESCAPES = {"\t": "\\t", "\n": "\\n", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
 
 
@@ -43,7 +44,12 @@ def _is_prose(sample: bytes, encoding: str) -> bool:
 
 
 def is_binary(data: bytes) -> bool:
-    return b"\0" in data[:SNIFF_BYTES] and sniff_encoding(data).startswith("utf-8")
+    """Git goes by one NUL byte. Source code can hold one in a string, so the rest must not look like text either."""
+    head = data[:SNIFF_BYTES]
+    if b"\0" not in head or not sniff_encoding(head).startswith("utf-8"):
+        return False
+    odd = len(_NOT_TEXT.findall(head.decode(errors="replace")))
+    return odd > len(head) / 25
 
 
 def decode(data: bytes) -> str:

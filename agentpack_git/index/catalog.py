@@ -29,6 +29,8 @@ class Catalog:
             cache.remember("layout", {key: layout}, keep=8)
         self.kinds: list[str] = layout[0]
         self.path_terms: dict[str, list[int]] = layout[1]
+        self.doubts: dict[int, str] = layout[2]
+        """For a file that may be generated, vendored or minified: which of them."""
         self.lengths = [0] * len(self.paths)
         self._files: dict[int, list[int]] = {}
 
@@ -36,7 +38,10 @@ class Catalog:
         known = postings.documents(cache, corpus, [self.paths[file] for file in readable], progress)
         for file in readable:
             number, self.lengths[file], kind = known.get(corpus.blobs[self.paths[file]], (-1, 0, kinds.LARGE))
-            self.kinds[file] = kind or self.kinds[file]
+            if kind in (kinds.BINARY, kinds.LARGE):
+                self.kinds[file] = kind
+            elif kind:
+                self.doubts.setdefault(file, kind)
             self._files.setdefault(number, []).append(file)
         self.indexed = max(sum(map(bool, self.lengths)), 1)
         self.mean_length = max(sum(self.lengths) / self.indexed, 1)
@@ -75,7 +80,7 @@ def module_name(path: str) -> str:
     return folders[-1] if folders and name in _INDEX_NAMES else name
 
 
-def _layout(paths: list[str]) -> tuple[list[str], dict[str, list[int]]]:
+def _layout(paths: list[str]) -> tuple[list[str], dict[str, list[int]], dict[int, str]]:
     @memoize
     def folder_terms(folder: str) -> set[str]:
         return {FOLDER_WORD + term for term in terms(folder)}
@@ -87,4 +92,5 @@ def _layout(paths: list[str]) -> tuple[list[str], dict[str, list[int]]]:
         words = {FILE_WORD + term for term in (*terms(f"{module} {name.rpartition('.')[0] or name}"), compound(module))}
         for term in folder_terms(folder) | words | {FILE_NAME + compound(module), FILE_NAME + compound(bare)}:
             index.setdefault(term, []).append(file)
-    return [kinds.by_path(path) for path in paths], index
+    doubts = {file: doubt for file, path in enumerate(paths) if (doubt := kinds.doubt_by_path(path))}
+    return [kinds.role(path) for path in paths], index, doubts

@@ -10,10 +10,11 @@ from agentpack_git.git import history, objects, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.worktree import Change
 from agentpack_git.index import kinds
+from agentpack_git.index.content import text_of
 from agentpack_git.index.ignore import NAME, Ignore, is_ignore_file
 from agentpack_git.redact import is_credential_file
 from agentpack_git.store.state import FOLDER
-from agentpack_git.text import decode, is_binary
+from agentpack_git.text import decode
 
 MAX_FILE_BYTES = 4 << 20
 """A larger file is known by its path alone; `retrieve` still serves its lines by range."""
@@ -47,14 +48,12 @@ class Corpus:
         return read_file(self.repo, path)
 
     def text(self, path: str) -> str | None:
-        data = self.read(path)
-        return None if data is None or is_binary(data) else decode(data)
+        return text_of(path, self.read(path))
 
     def old_text(self, path: str) -> str | None:
         """A changed file as it was in the base commit."""
         old = self.changes[path].old
-        data = objects.read_blob(self.repo, old, MAX_FILE_BYTES) if old else None
-        return None if data is None or is_binary(data) else decode(data)
+        return text_of(path, objects.read_blob(self.repo, old, MAX_FILE_BYTES)) if old else None
 
 
 def open_file(repo: Repo, path: str) -> BinaryIO | None:
@@ -84,7 +83,7 @@ def content_id(repo: Repo, path: str) -> str:
         return ""
     if not stat.S_ISREG(found.st_mode):
         return ""
-    data = None if kinds.by_path(path) in (kinds.BINARY, kinds.VENDORED) else read_file(repo, path)
+    data = None if kinds.role(path) in (kinds.BINARY, kinds.VENDORED) else read_file(repo, path)
     return f"stat-{found.st_size}-{found.st_mtime_ns}" if data is None else objects.blob_id(data)
 
 

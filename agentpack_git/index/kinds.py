@@ -1,16 +1,18 @@
-"""What kind of file something is, by its path and by its first bytes."""
+"""What kind of file something is, by its path and by its first bytes.
+
+A file has a role, such as source, test or docs. It may also carry a doubt: a sign that it is generated, vendored or
+minified. Such signs are often wrong, so a file in doubt is still indexed, and only ranks lower.
+"""
 
 import re
 from functools import lru_cache
-
-from agentpack_git.text import is_binary
 
 SOURCE, TEST, DOCS, CHANGELOG, SETTINGS, DATA = "source", "test", "docs", "changelog", "settings", "data"
 BINARY, GENERATED, VENDORED, MINIFIED, LOCK, LARGE = "binary", "generated", "vendored", "minified", "lock", "large"
 AGENT = "agent set-up"
 """Agents read these themselves, or get them as a layer of their own."""
 LAST = frozenset({BINARY, GENERATED, VENDORED, MINIFIED, LOCK, LARGE, AGENT})
-"""These rank last unless the task names them, and their words are not indexed."""
+"""Nobody is expected to edit these. Where one is a file's role, and not just a doubt, the file is not indexed."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -43,20 +45,21 @@ _LOCKS = _words("""
     package-lock.json npm-shrinkwrap.json pnpm-lock.yaml go.sum go.work.sum packages.lock.json package.resolved
     pylock.toml .terraform.lock.hcl
 """)
-_VENDORED = _words("""
-    vendor vendored _vendor third_party third-party thirdparty 3rdparty node_modules bower_components site-packages
-    .venv .yarn pods
-""")
-_BUILT = _words("dist __pycache__ __generated__ generated .next .nuxt .tox htmlcov __snapshots__")
-_TEST_FOLDERS = _words("test tests testing __tests__ spec specs testdata __mocks__ fixtures e2e __tests_dts__")
+_INSTALLED = _words("node_modules bower_components site-packages .venv .yarn")
+_TOOL_OUTPUT = _words("__pycache__ .next .nuxt .tox htmlcov")
+_MAYBE_VENDORED = _words("vendor vendored _vendor third_party third-party thirdparty 3rdparty pods")
+_MAYBE_BUILT = _words("dist __generated__ generated __snapshots__")
+_TEST_FOLDERS = _words("test tests testing __tests__ spec specs testdata __mocks__ fixtures e2e")
 _CHANGE_FOLDERS = _words("changelog changelogs changelog.d changes .changeset newsfragments whatsnew releasenotes")
 _AGENT_FOLDERS = (".agents/", ".claude/", ".codex/", ".cursor/", ".gemini/", ".opencode/")
 _AGENT_NAMES = _words("""
     agents.md agents.override.md claude.md gemini.md .mcp.json opencode.json opencode.jsonc .aider.conf.yml .cursorrules
 """)
-_TEST_NAME = re.compile(r"^(?:tests?[_.-]|conftest\.|unittest_)|[_.-](?:tests?|spec)\.|[a-z0-9](?:Tests?|Spec|IT)\.")
+_TEST_AFFIX = re.compile(
+    r"^(?:unit)?tests?(?:[_.-]|$)|^[Tt]est(?=[A-Z])|[_.-](?:tests?|spec)(?=\.|$)|(?<=[a-z0-9])(?:Tests?|Spec|IT)$"
+)
 _CHANGE_NAME = re.compile(r"(?:change_?log|changes|history|news|release[-_]?notes|whats-?new)\b")
-_BUILT_NAME = re.compile(r"(?:\.pb(?:\.gw)?|_pb2(?:_grpc)?|[._]generated|\.gen|\.g|\.designer)\.\w+$|\.(?:map|snap)$")
+_BUILT_NAME = re.compile(r"(?:\.pb(?:\.gw)?|_pb2(?:_grpc)?|[._]generated|\.gen|\.g|\.designer)\.\w+$|\.snap$")
 _LIBRARY_NAME = re.compile(r"jquery[.-]|[a-z.-]+-\d+\.\d+\.\d+\.")
 _BUILT_MARK = re.compile(
     rb"(?im)^[ \t]*(?:#|//|/\*|\*|<!--|--|;|\"\"\")[^\w\n]*"
@@ -80,47 +83,79 @@ def is_program(path: str) -> bool:
     return extension(path) in _PROGRAMS
 
 
-@lru_cache(maxsize=1 << 14)
-def _folder_kind(folder: str) -> str:
-    parts = set(folder.lower().split("/"))
-    kinds = ((_VENDORED, VENDORED), (_BUILT, GENERATED), (_TEST_FOLDERS, TEST), (_CHANGE_FOLDERS, CHANGELOG))
-    return next((kind for names, kind in kinds if parts & names), "")
+def tested_name(name: str) -> str:
+    """A file's name, given without its extension, less what marks it as a test: `cart` for `test_cart`."""
+    return _TEST_AFFIX.sub("", name)
+
+
+def has_test_name(path: str) -> bool:
+    name = path.rpartition("/")[2].rpartition(".")[0]
+    return name == "conftest" or tested_name(name) != name
 
 
 def by_path(path: str) -> str:
+    """The one word for a file, where a doubt is reason enough to pass it over."""
+    kind = role(path)
+    return kind if kind in LAST else doubt_by_path(path) or kind
+
+
+def role(path: str) -> str:
+    """What a file is for, whatever the doubts about it."""
     folder, _, name = path.rpartition("/")
-    lower, suffix, inherited = name.lower(), extension(name), _folder_kind(folder)
-    if suffix in _BINARY:
-        return BINARY
-    if lower in _AGENT_NAMES or path.startswith(_AGENT_FOLDERS) or path == "CONVENTIONS.md":
-        return AGENT
-    if suffix in ("lock", "lockb", "lockfile") or lower in _LOCKS:
-        return LOCK
+    lower, suffix = name.lower(), extension(name)
+    inherited = _folder_role(folder)
+    if unread := _unread_role(path, lower, suffix):
+        return unread
     if inherited in LAST:
         return inherited
-    if suffix in ("js", "css") and _LIBRARY_NAME.match(lower):
-        return VENDORED
-    if ".min." in lower or "-min." in lower:
-        return MINIFIED
-    if _BUILT_NAME.search(lower):
-        return GENERATED
     if lower in _SETTINGS_NAMES or lower.startswith(("requirements", "dockerfile.")):
         return TEST if inherited == TEST else SETTINGS
     if suffix in _CODE:
-        return TEST if inherited == TEST or _TEST_NAME.search(name) else SOURCE
-    if inherited or ((suffix in _DOCS or not suffix) and _CHANGE_NAME.match(lower)):
-        return inherited or CHANGELOG
-    if suffix in _DOCS or lower in ("readme", "license", "authors", "contributing", "copying"):
+        return TEST if inherited == TEST or has_test_name(name) else SOURCE
+    return inherited or _role_beside_code(lower, suffix)
+
+
+def _unread_role(path: str, name: str, suffix: str) -> str:
+    if suffix in _BINARY:
+        return BINARY
+    if name in _AGENT_NAMES or path.startswith(_AGENT_FOLDERS) or path == "CONVENTIONS.md":
+        return AGENT
+    if suffix in ("lock", "lockb", "lockfile") or name in _LOCKS:
+        return LOCK
+    if name.endswith((".min.js", ".min.mjs", ".min.css")):
+        return MINIFIED
+    return GENERATED if suffix == "map" else ""
+
+
+def _role_beside_code(name: str, suffix: str) -> str:
+    if (suffix in _DOCS or not suffix) and _CHANGE_NAME.match(name):
+        return CHANGELOG
+    if suffix in _DOCS or name in ("readme", "license", "authors", "contributing", "copying"):
         return DOCS
-    if suffix in _SETTINGS or name[0] == ".":
+    if suffix in _SETTINGS or name.startswith("."):
         return SETTINGS
     return DATA if suffix else SOURCE
 
 
-def by_content(data: bytes, *, prose: bool) -> str:
-    """One of `LAST`, or "" for an ordinary file. Prose is often written a paragraph to a line."""
-    if is_binary(data) or data.startswith(b"version https://git-lfs."):
-        return BINARY
+@lru_cache(maxsize=1 << 14)
+def _folder_role(folder: str) -> str:
+    parts = set(folder.lower().split("/"))
+    roles = ((_INSTALLED, VENDORED), (_TOOL_OUTPUT, GENERATED), (_TEST_FOLDERS, TEST), (_CHANGE_FOLDERS, CHANGELOG))
+    return next((kind for names, kind in roles if parts & names), "")
+
+
+def doubt_by_path(path: str) -> str:
+    """`VENDORED`, `GENERATED` or `MINIFIED` where the path suggests it, else ""."""
+    *folders, name = path.lower().split("/")
+    if not _MAYBE_VENDORED.isdisjoint(folders) or (name.endswith((".js", ".css")) and _LIBRARY_NAME.match(name)):
+        return VENDORED
+    if not _MAYBE_BUILT.isdisjoint(folders) or _BUILT_NAME.search(name):
+        return GENERATED
+    return MINIFIED if ".min." in name or "-min." in name else ""
+
+
+def doubt_by_content(data: bytes, *, prose: bool) -> str:
+    """`GENERATED` or `MINIFIED` where the text suggests it, else "". Prose is often written a paragraph to a line."""
     if _BUILT_MARK.search(data[:1500]):
         return GENERATED
     if not prose and len(data) > 2000 and len(data) > 400 * (data.count(b"\n") + 1):

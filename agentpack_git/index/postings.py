@@ -7,12 +7,12 @@ from functools import partial
 
 from agentpack_git.index import kinds
 from agentpack_git.index.cache import Cache, DamagedCacheError
+from agentpack_git.index.content import text_of
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.names import defined_names
 from agentpack_git.index.terms import compound, count_terms
 from agentpack_git.index.workers import spread
 from agentpack_git.progress import Progress
-from agentpack_git.text import decode, is_binary, sniff_encoding
 
 DEFINES, NAME_PART = "=", "+"
 """Prefixes of the terms for a whole defined name, and for a word in one."""
@@ -26,7 +26,7 @@ document_of = COUNT_BITS.__rrshift__
 COUNT_MASK = (1 << COUNT_BITS) - 1
 _MOST_DOCUMENTS = 1 << (32 - COUNT_BITS)
 _DATA_BYTES = 100_000
-"""How much of a file that is not code is indexed; the rest of a table or a fixture adds only noise."""
+"""How much of a file that is in doubt, or is not code, is indexed; the rest of a table or a fixture adds only noise."""
 _BATCH = 100
 _FLUSH_BYTES = 12 << 20
 _SPARE_DOCUMENTS = 20_000
@@ -111,18 +111,17 @@ def _read(corpus: Corpus, batch: list[tuple[int, str]]) -> tuple[list[tuple[str,
     rows = []
     entries: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
     for number, path in batch:
-        data, counts = corpus.read(path), {}
+        data = corpus.read(path)
         if data is None:  # Not stored: it may be readable next time.
             continue
-        if not data.isascii() or sniff_encoding(data) != "utf-8":
-            data = data if is_binary(data) else decode(data).encode()
-        prose = kinds.by_path(path) in (kinds.DOCS, kinds.CHANGELOG)
-        if not (kind := kinds.by_content(data, prose=prose)):
-            data = data if kinds.is_code(path) else data[:_DATA_BYTES]
-            counts = count_terms(data)
+        text = text_of(path, data)
+        data, prose = (text or "").encode(), kinds.role(path) in (kinds.DOCS, kinds.CHANGELOG)
+        kind = kinds.BINARY if text is None else kinds.doubt_by_content(data, prose=prose)
+        whole = kinds.is_code(path) and not kind and not kinds.doubt_by_path(path)
+        counts = count_terms(data if whole else data[:_DATA_BYTES])
         rows.append((corpus.blobs[path], number, sum(counts.values()), kind))
         if counts:
-            names = defined_names(path, data)
+            names = defined_names(path, data if kinds.is_code(path) else data[:_DATA_BYTES])
             counts |= {NAME_PART + term: times for term, times in count_terms(" ".join(names).encode()).items()}
             counts |= {} if prose else {DEFINES + compound(name): 1 for name in names}
         base = number << COUNT_BITS

@@ -11,11 +11,12 @@ from agentpack_git.git.objects import blob_id
 from agentpack_git.index import outline
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.chunks import Chunk, cut
+from agentpack_git.index.content import text_of
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.outline import Definition, Outline
 from agentpack_git.index.terms import count_terms
 from agentpack_git.index.workers import spread
-from agentpack_git.text import decode, is_binary, split_lines
+from agentpack_git.text import split_lines
 
 _KEPT = 20_000
 _RECENT_CHARACTERS = 8_000_000
@@ -62,11 +63,10 @@ def load(cache: Cache, corpus: Corpus, paths: Sequence[str]) -> dict[str, Source
     found: dict[str, Source] = {}
     read = {}
     for path in paths:
-        if (data := corpus.read(path)) is not None and not is_binary(data):
+        if (data := corpus.read(path)) is not None:
             if source := _recent.get((path, blob := blob_id(data))):
                 found[path] = source
-            else:
-                text = decode(data)
+            elif (text := text_of(path, data)) is not None:
                 read[path] = text, blob, f"{blob} {outline.language_of(path, text[:200].partition(chr(10))[0])}"
     topic = f"outline {outline.VERSION}"
     known = cache.recall(topic, [key for _, _, key in read.values()])

@@ -1,64 +1,57 @@
 """Text to search terms. An identifier gives the stem of each part, and itself as one compound term."""
 
 import re
+import unicodedata
 from collections import Counter
-from functools import lru_cache
+from functools import cache, lru_cache
 
-_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == 95 else 32 for byte in range(256))
+from Stemmer import Stemmer
+
+_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else ord(" ") for byte in range(256))
+"""For `bytes.translate`: every ASCII character that is no part of a word becomes a space."""
 _PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_ENDINGS = (
-    ("ization", "iz"),
-    ("isation", "iz"),
-    ("ication", "i"),
-    ("ation", ""),
-    ("ating", ""),
-    ("ator", ""),
-    ("ated", ""),
-    ("ate", ""),
-    ("ment", ""),
-    ("tion", "t"),
-    ("sion", "s"),
-    ("ing", ""),
-    ("ed", ""),
-    ("er", ""),
-    ("ly", ""),
-    ("ery", "er"),
-    ("ability", ""),
-    ("able", ""),
-    ("ity", ""),
-    ("ance", ""),
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+"""Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean, where no space marks the end of a word or of its stem."""
+_INDIC = "\u0900-\u0963\u0966-\u0dff"
+r"""Their vowel signs belong to the word, though `\w` does not match them."""
+_RUN = rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_INDIC}])+)"
+_OPTIONAL_MARKS = "(?<=[A-Za-z])[\u0300-\u036f]+|[\u0591-\u05bd\u05c1\u05c2\u064b-\u0652]"
+"""Accents on Latin letters, and the vowel points of Hebrew and Arabic. People leave them out as often as not."""
+_PLAIN_LETTERS = str.maketrans(
+    {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "đ": "d", "ı": "i"}
 )
-_ANY_ENDING = tuple(ending for ending, _ in _ENDINGS)
+_LANGUAGE_OF_SCRIPT = {
+    "ARABIC": "arabic",
+    "ARMENIAN": "armenian",
+    "CYRILLIC": "russian",
+    "DEVANAGARI": "hindi",
+    "GREEK": "greek",
+    "TAMIL": "tamil",
+}
 _LONGEST_WORD = 60
+
+
+@cache
+def _stemmer(language: str) -> Stemmer:
+    return Stemmer(language, 0)  # Without a cache of its own, since `stem` has one.
 
 
 @lru_cache(maxsize=1 << 17)
 def stem(word: str) -> str:
-    """Make `parser`, `parsing` and `parsed` meet. Cruder than Porter's rules, as it meets every word."""
-    if len(word) < 4:
-        return word
-    if word[-1] == "s" and word[-2] not in "sui":
-        word = word[:-1]
-    word = _without_ending(_without_ending(word))
-    if len(word) > 3 and word[-1] == "e":
-        word = word[:-1]
-    if len(word) > 3 and word[-1] == "y":
-        word = word[:-1] + "i"
-    return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
-
-
-def _without_ending(word: str) -> str:
-    if word.endswith(_ANY_ENDING):
-        for ending, replacement in _ENDINGS:
-            if word.endswith(ending) and len(word) - len(ending) >= (3 if ending in ("ing", "ed", "tion") else 4):
-                return word[: -len(ending)] + replacement
-    return word
+    """The Snowball stem of a word in lower case. Its script chooses the language, and Latin letters mean English."""
+    if not word.isascii():
+        script = unicodedata.name(word[0], "").partition(" ")[0]
+        return str(_stemmer(_LANGUAGE_OF_SCRIPT.get(script, "english")).stemWord(word))
+    found = str(_stemmer("english").stemWord(word))
+    # Code is named for what it does, so `parser` must meet `parse`. Snowball keeps the two apart.
+    if len(found) > 5 and found.endswith("er"):
+        return str(_stemmer("english").stemWord(found.removesuffix("er") + "ing"))
+    return found
 
 
 def compound(name: str) -> str:
     """The one term for a whole identifier: `flag_value`, `flagValue` and `FLAG_VALUE` share it."""
-    return stem(name.replace("_", "").replace("-", "").lower())
+    return stem((name if name.isascii() else _normalised(name)).replace("_", "").replace("-", "").lower())
 
 
 @lru_cache(maxsize=1 << 17)
@@ -72,23 +65,29 @@ def _word_terms(raw: bytes) -> tuple[str, ...]:
     word = raw.decode()
     if raw.isalpha() and raw[1:].islower():
         return (stem(word.lower()),)
-    if raw[0] <= 57:  # Begins with a digit: a literal or a hash.
+    if word[0].isdigit():  # A literal or a hash.
         return ()
-    parts = [stem(part.lower()) for part in _PARTS.findall(word) if len(part) > 1 and part[0] > "9"]
+    parts = [stem(part.lower()) for part in _PARTS.findall(word) if len(part) > 1 and not part.isdigit()]
     whole = compound(word)
     return tuple(parts) if whole in parts or len(whole) < 2 else (*parts, whole)
 
 
-def _foreign_terms(word: str) -> tuple[str, ...]:
+def _foreign_terms(text: str) -> tuple[str, ...]:
     found: list[str] = []
-    for run in re.findall(rf"[{_UNSPACED}]+|[^\W{_UNSPACED}]+", word):
-        if run.isascii():
-            found += _word_terms(run.encode())
-        elif run[0] >= "\u3040":  # Written without spaces, so pairs of characters stand in for words.
-            found += [run[i : i + 2] for i in range(max(len(run) - 1, 1))]
-        elif len(run) <= _LONGEST_WORD:
-            found += [stem(part) for part in run.casefold().split("_") if len(part) > 1]
+    for unspaced, word in re.findall(_RUN, _normalised(text)):
+        if unspaced:  # Pairs of characters stand in for words.
+            found += [unspaced[i : i + 2] for i in range(max(len(unspaced) - 1, 1))]
+        elif word.isascii():
+            found += _word_terms(word.encode())
+        elif len(word) <= _LONGEST_WORD:
+            found += [stem(part) for part in word.casefold().split("_") if len(part) > 1]
     return tuple(found)
+
+
+def _normalised(text: str) -> str:
+    """One spelling for composed and decomposed letters, for full and half widths, and with or without accents."""
+    bare = re.sub(_OPTIONAL_MARKS, "", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 def count_terms(data: bytes) -> dict[str, int]:

@@ -26,7 +26,6 @@ _MOST_LESSONS = 3
 _IDLE_KINDS = (kinds.LAST - {kinds.GENERATED}) | {kinds.CHANGELOG}
 # Bots and release tools keep these in step.
 _PINS = re.compile(r"^\.github/|(?:^|/)(?:requirements[^/]*(?:/.*)?|\.pre-commit-config\.yaml|go\.mod|package\.json)$")
-_TEST_AFFIX = re.compile(r"(?i)^(?:unit)?tests?_?|[_.]?(?:tests?|spec)$")
 
 
 class Couplings:
@@ -112,5 +111,5 @@ def _is_obvious(one: str, other: str) -> bool:
     one, other = sorted((one, other), key=_is_test)
     first, second = module_name(one).lower().strip("_"), module_name(other).lower()
     if _is_test(other):
-        return kinds.by_path(one) in (kinds.TEST, kinds.DOCS) or first == _TEST_AFFIX.sub("", second)
+        return kinds.by_path(one) in (kinds.TEST, kinds.DOCS) or first == kinds.tested_name(module_name(other)).lower()
     return first == second and not {"h", "hh", "hpp"}.isdisjoint(map(kinds.extension, (one, other)))

@@ -115,8 +115,11 @@ class Survey:
         marked = worktree.attributes(corpus.repo, (catalog.paths[file] for file in files), *_LINGUIST)
         for path, values in marked.items():
             for name, value in values.items():
-                if value in ("set", "true"):
-                    catalog.kinds[catalog.numbers[path]] = _LINGUIST[name]
+                file = catalog.numbers[path]
+                if value in ("set", "true") and file not in self.signals.exact:
+                    catalog.kinds[file] = _LINGUIST[name]
+                elif value in ("set", "true"):
+                    catalog.doubts[file] = _LINGUIST[name]
 
 
 def rank(
@@ -199,6 +202,7 @@ def _ranked(survey: Survey, file: int, chance: float, hints: Sequence[Hint]) -> 
     why = [hint.reason for hint in hints if hint.reason]
     why += reasons.explain(file, survey.signals, survey.mentions.get(file, ()), reading)
     why += [f"{kind} file"] if kind in kinds.LAST else []
+    why += [f"may be {survey.catalog.doubts[file]}"] if file in survey.catalog.doubts and kind not in kinds.LAST else []
     ranked = survey.catalog.paths[file], kind, chance, tuple(dict.fromkeys(why)) or ("near the leading files",)
     if reading is None:
         return RankedFile(*ranked)

@@ -1,7 +1,6 @@
 """The first look: what the index and the history say of every file, without opening any."""
 
 import math
-import re
 from collections.abc import Mapping
 from heapq import nlargest
 from itertools import islice
@@ -10,6 +9,7 @@ from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog, module_name
 from agentpack_git.index.commits import History
 from agentpack_git.index.terms import terms
+from agentpack_git.rank import doubts
 from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.past import Past
 from agentpack_git.rank.query import Query
@@ -37,7 +37,6 @@ _POOL |= {
 _VAGUE = 30
 _FOLLOWING = ("coupled", "paired")
 _KINDS = (kinds.TEST, kinds.DOCS, kinds.CHANGELOG, kinds.SETTINGS, kinds.DATA)
-_TEST_AFFIX = re.compile(r"^(?:unit)?tests?_?|_?(?:[tT]ests?|[sS]pec|IT)$")
 
 
 class Signals:
@@ -47,6 +46,8 @@ class Signals:
         self.worth, self.rarity, self.defined = words.worth, words.rarity, words.defined
         self._past = Past(query, catalog, history, words.worth)
         self.scores = words.scores | self._past.scores | _mentioned(mentions)
+        self.exact = doubts.exact_matches(query, catalog, mentions)
+        doubts.lower(self.scores, catalog.doubts.keys() - self.exact)
         self.companions: dict[int, tuple[int, int]] = {}
         """For a file: a leading file that it changed together with, and how often."""
         self.pairs: dict[int, int] = {}
@@ -94,7 +95,7 @@ class Signals:
         """A test's subject, a subject's tests, or a C file's header."""
         catalog = self.catalog
         path, name = catalog.paths[lead], module_name(catalog.paths[lead])
-        subject = _TEST_AFFIX.sub("", name)
+        subject = kinds.tested_name(name)
         spellings = (subject, f"test{subject}", f"{subject}test", f"{subject}spec", f"unittest{subject}")
         files = {file for spelling in spellings for file in catalog.named(spelling) if file != lead}
         near = {
@@ -142,7 +143,7 @@ class Signals:
         query, catalog = self.query, self.catalog
         path, kind = catalog.paths[file], catalog.kinds[file]
         row = {name: scores.get(file, 0.0) for name, scores in self.scores.items()}
-        own = set(terms(_TEST_AFFIX.sub("", module_name(path)).replace("_", " ")))
+        own = set(terms(kinds.tested_name(module_name(path)).replace("_", " ")))
         row["name covered"] = sum(min(query.weights.get(term, 0) / 3, 1) for term in own) / max(len(own), 1)
         row["size"] = math.log1p(catalog.lengths[file]) / 10
         row["churn"] = self._past.churn(file)

@@ -11,7 +11,17 @@ from agentpack_git.index.terms import terms
         ("validate", "validation", "validators"),
         ("flag_value", "flagValue", "FLAG_VALUES"),
         ("dependency", "dependencies"),
-        ("Größe", "GRÖSSE"),
+        ("Größe", "GRÖSSE", "Gro\u0308ße"),
+        ("handler", "handle", "handling"),
+        ("logger", "logging", "log"),
+        ("register", "registered", "registers"),
+        ("notificación", "notificaciones", "notificacion"),
+        ("платёж", "платежи", "платежа"),
+        ("новый", "новыи\u0306", "новые"),
+        ("χρήστης", "χρήστες"),
+        ("किताब", "किताबें"),
+        ("المستخدم", "مُستخدم"),
+        ("ログイン", "ﾛｸﾞｲﾝ", "ロク\u3099イン"),
     ],
 )
 def test_spellings_meet(spellings):

@@ -1,0 +1,27 @@
+"""Files that may be generated, vendored or minified rank lower, unless the task means that very file."""
+
+from agentpack_git.index.catalog import Catalog
+from agentpack_git.index.postings import DEFINES
+from agentpack_git.rank.mentions import Mention
+from agentpack_git.rank.query import Query
+from agentpack_git.rank.scores import Scores
+
+_WEIGHT = 0.4
+_MOST_DEFINERS = 3
+
+
+def exact_matches(query: Query, catalog: Catalog, mentions: list[Mention]) -> set[int]:
+    """The files that the task names, or that define one of its identifiers which only files in doubt define."""
+    exact = {mention.file for mention in mentions if mention.sure >= 0.5}
+    identifiers = (DEFINES + name for name, sure in query.names.items() if sure >= 1 and name in query.title_names)
+    for entries in catalog.lookup(identifiers).values():
+        definers = {file for file, _ in catalog.counts(entries)}
+        if len(definers) <= _MOST_DEFINERS and definers <= catalog.doubts.keys():
+            exact |= definers
+    return exact
+
+
+def lower(signals: dict[str, Scores], files: set[int]) -> None:
+    for scores in signals.values():
+        for file in files & scores.keys():
+            scores[file] *= _WEIGHT
