@@ -9,7 +9,7 @@ from agentpack_git import config
 from agentpack_git import trust as consent
 from agentpack_git.agents.table import AGENTS
 from agentpack_git.errors import UsageError
-from agentpack_git.git import worktree
+from agentpack_git.git import trees, worktree
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.redact import redact
 
@@ -90,8 +90,8 @@ def _shrink_cache(repo: Repo) -> None:
     if shared.exists():
         live = set(corpus.of_work_tree(repo, None).blobs.values())
         # The cache is shared, and each work tree is mostly its HEAD.
-        for head in re.findall(rb"(?m)^HEAD ((?!0{40})\w{40})$", repo.run("worktree", "list", "--porcelain")):
-            live.update(worktree.read_tree(repo, head.decode()).values())
+        for head in worktree.checked_out_commits(repo):
+            live.update(trees.files(repo, head).values())
         cache.with_cache(repo, shrink)
 
 

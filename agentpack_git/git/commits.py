@@ -1,61 +1,50 @@
-"""Single commits read closely: their messages and edits, where they stand, and how they came to be."""
+"""Commits: their messages and changes, where they stand, and how they came to be."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from agentpack_git.git.repo import Repo
+from agentpack_git.git import changes, renames
+from agentpack_git.git.changes import Change
+from agentpack_git.git.repo import Repo, id_lines
 
-_NO_FILE = "000000"
-_REGULAR = (_NO_FILE, "100644", "100755")
-
-
-class Edit(NamedTuple):
-    """A change to a regular file."""
-
-    path: str
-    old_path: str
-    """Differs from `path` after a rename."""
-    old: str
-    """The blob before; "" for a new file."""
-    new: str
-    """The blob after; "" for a deleted file."""
+_EACH_COMMIT = ("--stdin", "--always", "--format=%H %at %P%n%B")
 
 
-class Detail(NamedTuple):
+class Commit(NamedTuple):
     oid: str
     parents: tuple[str, ...]
     time: int
     """The author's, which a rebase or a cherry-pick keeps."""
     message: str
-    edits: tuple[Edit, ...]
-    """None for a merge."""
+    changes: tuple[Change, ...]
+    """To regular files. A merge has none."""
 
     @property
     def subject(self) -> str:
         return self.message.partition("\n")[0].strip()
 
-
-def details(repo: Repo, oids: Sequence[str]) -> list[Detail]:
-    """In the order given, without those that this repository lacks."""
-    flags = ("--stdin", "--always", "--root", "--encoding=UTF-8", "--format=%H %at %P%n%B")
-    found: list[tuple[str, list[Edit]]] = []
-    for item in _compare(repo, flags, present(repo, oids)):
-        if isinstance(item, str):
-            found.append((item, []))
-        else:
-            found[-1][1].append(item)
-    return [_detail(header, edits) for header, edits in found]
+    @property
+    def edited(self) -> tuple[str, ...]:
+        """The paths that were added or changed in place."""
+        return tuple(change.path for change in self.changes if change.new and not change.renamed)
 
 
-def edits_between(repo: Repo, old: str, new: str) -> list[Edit]:
-    return [item for item in _compare(repo, (old, new), None) if isinstance(item, Edit)]
+def details(repo: Repo, oids: Sequence[str]) -> list[Commit]:
+    """In the order given, without those that this repository lacks. Git finds the renames, by similar content."""
+    known = present(repo, oids)
+    groups = changes.finding_renames(repo, (*_EACH_COMMIT, "--root"), known) if known else []
+    return [_commit(header, found) for header, found in groups]
 
 
-def renames(repo: Repo, oids: Sequence[str]) -> list[tuple[str, str]]:
-    """Each (old, new) path in these commits, by similar content."""
-    found = _compare(repo, ("--stdin", "--no-commit-id", "--diff-filter=R"), oids)
-    return [(item.old_path, item.path) for item in found if isinstance(item, Edit)]
+def skim(repo: Repo, oids: Sequence[str]) -> list[Commit]:
+    """For thousands of commits. No blob is read, so renames are guessed.
+
+    A root commit and a shallow clone's edge get no changes, as they say nothing about change. A partial clone that
+    lacks trees gives the commits up to the first that it cannot compare.
+    """
+    output = repo.attempt(*changes.RAW, "--no-renames", *_EACH_COMMIT, stdin=id_lines(oids)).stdout
+    return [_commit(header, renames.guess(found)) for header, found in changes.parse(output)]
 
 
 def between(repo: Repo, since: str | None, tip: str) -> list[str]:
@@ -70,7 +59,7 @@ def present(repo: Repo, oids: Collection[str]) -> list[str]:
         return []
     # Unlike cat-file, this does not die on an object that a partial clone might be able to fetch.
     flags = ("--no-walk=unsorted", "--ignore-missing", "--missing=allow-any", "--stdin")
-    found = set(repo.attempt("rev-list", *flags, stdin=_listed(oids)).stdout.decode().split())
+    found = set(repo.attempt("rev-list", *flags, stdin=id_lines(oids)).stdout.decode().split())
     return [oid for oid in oids if oid in found]
 
 
@@ -79,7 +68,7 @@ def reachable(repo: Repo, oids: Collection[str], *tips: str) -> set[str]:
     known = present(repo, oids)
     if not known:
         return set()
-    done = repo.attempt("rev-list", "--stdin", "--not", *tips, "--", stdin=_listed(known))
+    done = repo.attempt("rev-list", "--stdin", "--not", *tips, "--", stdin=id_lines(known))
     return set() if done.returncode else set(known) - set(done.stdout.decode().split())
 
 
@@ -92,50 +81,15 @@ def other_branches(repo: Repo) -> list[str]:
     return list(dict.fromkeys(tip for tip, ref, alias_of in listed if ref not in own and not alias_of))
 
 
-def blobs_at(repo: Repo, commit: str, paths: Collection[str]) -> dict[str, str]:
-    """The blob of each of `paths` that is a file in `commit`."""
-    if not paths:
-        return {}
-    listed = repo.attempt("--literal-pathspecs", "ls-tree", "-z", "--full-tree", commit, "--", *paths).stdout
-    return {entry[53:]: entry[12:52] for entry in os.fsdecode(listed).split("\0") if entry[7:11] == "blob"}
-
-
 def reflog(repo: Repo, ref: str, limit: int = 1000) -> dict[str, str]:
     """How `ref` first came to each commit, such as "commit (amend)" or "cherry-pick"."""
-    listed = repo.attempt("log", "-g", f"-{limit}", "--no-show-signature", "--format=%H %gs", ref, "--").stdout
+    listed = repo.attempt("log", "-g", f"-{limit}", "--format=%H %gs", ref, "--").stdout
     lines = listed.decode(errors="replace").split("\n")
     return {line[:40]: line[41:].partition(":")[0] for line in lines if line}
 
 
-def _compare(repo: Repo, arguments: Sequence[str], oids: Sequence[str] | None) -> Iterator[str | Edit]:
-    """The headers and entries of `diff-tree`."""
-    if oids is not None and not oids:
-        return
-    # A partial clone may lack the blobs that finding similar files needs.
-    for detection in ("-M", "-M100%", "--no-renames"):
-        done = repo.attempt("diff-tree", "-r", "-z", "--no-abbrev", detection, *arguments, stdin=_listed(oids or ()))
-        if not done.returncode:
-            break
-    fields = iter(os.fsdecode(done.stdout).split("\0"))
-    for field in fields:
-        field = field.lstrip("\n")
-        if field.startswith(":"):
-            old_mode, new_mode, old, new, letter = field[1:].split(" ")
-            old_path = next(fields)
-            path = next(fields) if letter[0] == "R" else old_path
-            if old_mode in _REGULAR and new_mode in _REGULAR:
-                yield Edit(path, old_path, old * (old_mode != _NO_FILE), new * (new_mode != _NO_FILE))
-        elif field:
-            yield field
-
-
-def _detail(header: str, edits: list[Edit]) -> Detail:
+def _commit(header: str, found: list[Change]) -> Commit:
     first, _, message = header.partition("\n")
     oid, time, parents = first.split(" ", 2)
-    return Detail(
-        oid, tuple(parents.split()), int(time) if time.isdigit() else 0, message.replace("\r\n", "\n"), tuple(edits)
-    )
-
-
-def _listed(oids: Collection[str]) -> bytes:
-    return "".join(f"{oid}\n" for oid in oids).encode()
+    seconds = int(time) if time.isdigit() else 0
+    return Commit(oid, tuple(parents.split()), seconds, message.replace("\r\n", "\n"), tuple(found))

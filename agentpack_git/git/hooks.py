@@ -1,9 +1,8 @@
 """Where Git looks for hooks: a folder, and since 2.54 also its config."""
 
-import re
 from pathlib import Path
 
-from agentpack_git.git.repo import Repo
+from agentpack_git.git.repo import Repo, version
 
 
 def folder(repo: Repo) -> Path:
@@ -11,9 +10,9 @@ def folder(repo: Repo) -> Path:
     return (repo.root / (repo.ask("rev-parse", "--git-path", "hooks") or repo.common_dir / "hooks")).resolve()
 
 
-def has_config_hooks(repo: Repo) -> bool:
+def has_config_hooks() -> bool:
     """An older git ignores `hook.<name>.command` without a word."""
-    return tuple(map(int, re.findall(r"\d+", repo.ask("version") or "")[:2])) >= (2, 54)
+    return version() >= (2, 54)
 
 
 def configured(repo: Repo, name: str) -> tuple[str, str] | None:

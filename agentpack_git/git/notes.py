@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from agentpack_git.errors import GitError
-from agentpack_git.git import locks
+from agentpack_git.git import locks, trees
 from agentpack_git.git.objects import database
 from agentpack_git.git.repo import Repo, complaint
 
@@ -85,9 +85,9 @@ def merge(repo: Repo, ref: str, other: str) -> None:
 def _listing(repo: Repo, tip: str | None) -> dict[str, list[str]]:
     """The blobs of each note. Git fans a tree out to any depth, and joins a note that stands at two."""
     found: dict[str, list[str]] = {}
-    for entry in os.fsdecode(repo.run("ls-tree", "-r", "-z", "--full-tree", tip) if tip else b"").split("\0"):
-        if entry[7:11] == "blob" and is_commit_id(name := entry[53:].replace("/", "")):
-            found.setdefault(name, []).append(entry[12:52])
+    for path, blob in trees.files(repo, tip).items() if tip else ():
+        if is_commit_id(name := path.replace("/", "")):
+            found.setdefault(name, []).append(blob)
     return found
 
 
@@ -115,7 +115,7 @@ def _beyond(held: Iterable[bytes], lines: Iterable[bytes]) -> list[bytes]:
 def _swap(repo: Repo, ref: str, successor: Callable[[str | None], str | None]) -> None:
     stuck_at, deadline = "", 0.0
     while True:
-        tip = repo.ask("rev-parse", "--verify", "--quiet", ref)
+        tip = repo.object_id(ref)
         new = successor(tip)
         if new is None or new == tip:
             return

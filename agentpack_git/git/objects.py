@@ -1,5 +1,6 @@
 """Reading objects through libgit2."""
 
+from collections.abc import Iterable
 from functools import cache
 from hashlib import sha1
 from pathlib import Path
@@ -13,8 +14,13 @@ if TYPE_CHECKING:
 
 def blob_id(data: bytes) -> str:
     """The id that Git gives these bytes. Nothing is written."""
-    digest = sha1(b"blob %d\0" % len(data), usedforsecurity=False)
-    digest.update(data)
+    return streamed_blob_id(len(data), [data])
+
+
+def streamed_blob_id(size: int, chunks: Iterable[bytes]) -> str:
+    digest = sha1(b"blob %d\0" % size, usedforsecurity=False)
+    for chunk in chunks:
+        digest.update(chunk)
     return digest.hexdigest()
 
 

@@ -1,26 +1,17 @@
-"""What changed between two trees, by libgit2: as a patch for `git apply`, and as edits to read."""
+"""What changed between two trees, by libgit2, as a patch for `git apply`."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from agentpack_git.errors import GitError
 from agentpack_git.git.objects import database
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.trees import EMPTY_TREE, SUBMODULE, differing, entries
+from agentpack_git.git.trees import EMPTY_TREE, SUBMODULE
 
 if TYPE_CHECKING:
     import pygit2
-
-
-@dataclass(frozen=True)
-class Edit:
-    path: str
-    old: str
-    new: str
-    """Blob ids; "" where there is no file."""
 
 
 def build(repo: Repo, old: str, new: str, paths: Collection[str]) -> bytes:
@@ -41,16 +32,6 @@ def build(repo: Repo, old: str, new: str, paths: Collection[str]) -> bytes:
     except (KeyError, pygit2.GitError) as error:  # A partial clone may lack a blob.
         raise GitError(f"cannot build a patch: {error}", "check the repository with `git fsck`") from error
     return b"".join(parts)
-
-
-def edits(repo: Repo, old: str, new: str) -> Iterator[Edit]:
-    """The files whose content differs between two trees or commits. No blob is read."""
-    before, after = entries(repo, old), entries(repo, new)
-    for path in sorted(differing(repo, old, new)):
-        sides = [side.get(path, "") for side in (before, after)]
-        was, now = ("" if side.startswith(SUBMODULE) else side[7:] for side in sides)
-        if was != now:
-            yield Edit(path, was, now)
 
 
 def _tree(repo: Repo, oid: str) -> "pygit2.Tree":

@@ -1,17 +1,16 @@
 """Finding the repository, and running git in it."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from agentpack_git.errors import GitError, RepositoryError, UsageError
+from agentpack_git.git import defaults
 from agentpack_git.text import one_line
 
-# Hooks export these, some as relative paths. We name the repository ourselves and always mean its real index.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
-_PATHSPEC_MODES = ("GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_LITERAL_PATHSPECS")
 # A partial clone would fetch missing objects by itself; older gits know only the second switch.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 # These take a lock and are soon done. In a session of their own they outlive a kill of ours, and so give it back.
@@ -41,28 +40,32 @@ class Repo:
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, network: bool = False
     ) -> subprocess.CompletedProcess[bytes]:
         """Run git at the root, whatever its exit status. It takes no optional lock, so it never rewrites the index."""
-        environment = {key: value for key, value in os.environ.items() if key not in _INHERITED + _PATHSPEC_MODES}
-        # Without GIT_FLUSH=0, git writes to a pipe a record at a time.
-        environment |= {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", "GIT_FLUSH": "0"}
+        environment = defaults.environment()
         if not network:
             environment |= _OFFLINE
         if self.git_dir != self.root / ".git":
             environment |= {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
         environment |= env or {}
         # A scratch index locks nobody out, and filling one runs filters, which may need the terminal.
-        sheltered = _verb(args) in _LOCKING and "GIT_INDEX_FILE" not in environment
+        sheltered = defaults.verb(args) in _LOCKING and "GIT_INDEX_FILE" not in environment
         return _git(args, self.root, environment, stdin, sheltered=sheltered)
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, network: bool = False) -> bytes:
         """The output of a git command that must succeed."""
         done = self.attempt(*args, stdin=stdin, env=env, network=network)
-        if done.returncode and _verb(args) in ("ls-tree", "diff-tree") and self.config(r"^remote\..*\.promisor$"):
+        if (
+            done.returncode
+            and defaults.verb(args) in ("ls-tree", "diff-tree")
+            and self.config(r"^remote\..*\.promisor$")
+        ):
             raise GitError(
                 "this partial clone lacks objects that are needed here, and nothing is fetched unasked",
                 "fetch those of a commit with `git diff --stat COMMIT`, then run it again",
             )
         if done.returncode:
-            raise GitError(f"git {_verb(args)} failed: {complaint(done)}", "check the repository with `git status`")
+            raise GitError(
+                f"git {defaults.verb(args)} failed: {complaint(done)}", "check the repository with `git status`"
+            )
         return done.stdout
 
     def ask(self, *args: str) -> str | None:
@@ -72,7 +75,11 @@ class Repo:
 
     def head(self) -> str | None:
         """The current commit; None before the first."""
-        return self.ask("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+        return self.object_id("HEAD^{commit}")
+
+    def object_id(self, name: str) -> str | None:
+        """The id of what `name` means to Git, such as a ref or `COMMIT^{tree}`. A user's text needs `resolve`."""
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", name)
 
     def branch(self) -> str | None:
         """The current branch, also while it is being rebased; None on a detached HEAD."""
@@ -96,8 +103,8 @@ class Repo:
     def resolve(self, revision: str) -> str:
         """The commit that a user's revision names."""
         # Peeled in a second step, because `:/text^{commit}` would search for the suffix too.
-        found = "\0" not in revision and self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
-        commit = found and found[0] != "^" and self.ask("rev-parse", "--verify", "--quiet", f"{found}^{{commit}}")
+        found = "\0" not in revision and self.object_id(revision)
+        commit = found and found[0] != "^" and self.object_id(f"{found}^{{commit}}")
         if not commit:
             raise UsageError(f"no commit is named '{one_line(revision, 80)}'", "list commits with `git log --oneline`")
         return commit
@@ -116,8 +123,7 @@ def discover(start: str | os.PathLike[str] | None = None) -> Repo:
     except OSError as error:
         raise RepositoryError(f"cannot enter '{start or '.'}': {error.strerror}", "`cd` into a repository") from error
     # An explicit place beats what a surrounding hook exported.
-    environment = {key: value for key, value in os.environ.items() if start is None or key not in _INHERITED}
-    environment["LC_ALL"] = "C"
+    environment = defaults.environment(keep_places=start is None)
 
     def ask(*questions: str) -> subprocess.CompletedProcess[bytes]:
         return _git(("rev-parse", "--path-format=absolute", *questions), folder, environment, b"")
@@ -138,8 +144,21 @@ def discover(start: str | os.PathLike[str] | None = None) -> Repo:
 
 def pager() -> str | None:
     """The shell command that Git would page with."""
-    command = os.fsdecode(_git(("var", "GIT_PAGER"), Path(), os.environ, b"").stdout).strip()
+    command = os.fsdecode(
+        _git(("var", "GIT_PAGER"), Path(), defaults.environment(keep_places=True), b"").stdout
+    ).strip()
     return None if command in ("", "cat") else command
+
+
+def version() -> tuple[int, ...]:
+    """The release of git on PATH, such as (2, 39, 5)."""
+    said = _git(("version",), Path("/"), defaults.environment(), b"").stdout
+    return tuple(int(number) for number in re.findall(rb"\d+", said)[:3])
+
+
+def id_lines(oids: Iterable[str]) -> bytes:
+    """Input for a git command's `--stdin`."""
+    return "".join(f"{oid}\n" for oid in oids).encode()
 
 
 def listing(lines: Iterable[str]) -> bytes:
@@ -171,16 +190,12 @@ def _refusal(done: subprocess.CompletedProcess[bytes], folder: Path) -> Reposito
     return RepositoryError(f"git cannot open this repository: {said}", "`git status` says more")
 
 
-def _verb(args: tuple[str, ...]) -> str:
-    return next((arg for arg in args if not arg.startswith("-") and "=" not in arg), "")
-
-
 def _git(
     args: tuple[str, ...], cwd: Path, env: Mapping[str, str], stdin: bytes, *, sheltered: bool = False
 ) -> subprocess.CompletedProcess[bytes]:
     try:
         return subprocess.run(
-            ["git", *args], cwd=cwd, env=env, input=stdin, capture_output=True, start_new_session=sheltered
+            defaults.command_line(args), cwd=cwd, env=env, input=stdin, capture_output=True, start_new_session=sheltered
         )
     except OSError as error:
         raise GitError(f"cannot run git: {error.strerror}", "install git 2.31 or later and put it on PATH") from error

@@ -45,9 +45,10 @@ def take(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) ->
 
 
 def file_at(repo: Repo, snapshot: Snapshot, path: str) -> File | None:
-    mode, _, blob = entries(repo, snapshot.tree).get(path, "").partition(" ")
-    if not blob or mode == SUBMODULE:
+    entry = entries(repo, snapshot.tree).get(path)
+    if entry is None or entry.mode == SUBMODULE:
         return None
+    mode, blob = entry
     raw, permissions = snapshot.raw.get(path, blob), snapshot.permissions.get(path, USUAL_PERMISSIONS.get(mode))
     return File(blob if raw == SMUDGED else raw, permissions, blob, raw == SMUDGED)
 

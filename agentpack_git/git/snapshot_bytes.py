@@ -11,7 +11,6 @@ import stat
 import time
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from hashlib import sha1
 from pathlib import Path
 from tempfile import mkstemp
 from typing import IO, NamedTuple
@@ -19,7 +18,7 @@ from typing import IO, NamedTuple
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import own_folder
-from agentpack_git.git.trees import LINK, SUBMODULE
+from agentpack_git.git.trees import LINK, SUBMODULE, Entry
 
 SMUDGED = "smudged"
 """In place of a copy, for a large git-lfs file: that filter loses nothing, and keeps the content itself."""
@@ -40,7 +39,7 @@ def copies_folder(repo: Repo) -> Path:
     return own_folder(repo) / "copies"
 
 
-def inspect(repo: Repo, entries: Mapping[str, str]) -> OnDisk:
+def inspect(repo: Repo, entries: Mapping[str, Entry]) -> OnDisk:
     """Compare each file with its entry in a tree. A file is read again only once its status has changed."""
     cache = own_folder(repo) / "hashes"
     known, seen = _read_hashes(cache), {}
@@ -48,21 +47,23 @@ def inspect(repo: Repo, entries: Mapping[str, str]) -> OnDisk:
     for path, entry in entries.items():
         try:
             facts = os.lstat(root + path)
-            if not stat.S_ISREG(facts.st_mode) or entry.startswith(SUBMODULE):
+            if not stat.S_ISREG(facts.st_mode) or entry.mode == SUBMODULE:
                 continue
             stamp = (facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
             memo = known.get(path)
             content = memo[1] if memo and memo[0] == stamp else _content_id(repo, path, facts.st_size)
         except (FileNotFoundError, NotADirectoryError, PermissionError):  # Outside a sparse checkout, or unreadable.
             continue
+        if not content:
+            continue
         # A second write within the clock's tick would leave the same stamp.
         if now - stamp[3] > (_TICK_NS if stamp[3] % 10**9 else _COARSE_TICK_NS):
             seen[path] = stamp, content
-        if content != entry[7:]:
+        if content != entry.oid:
             found.raw[path] = content
             _keep_copy(repo, path, content)
         # A link is a plain file where `core.symlinks` is off.
-        if facts.st_mode & 0o7777 != USUAL_PERMISSIONS.get(entry[:6]) or entry.startswith(LINK):
+        if facts.st_mode & 0o7777 != USUAL_PERMISSIONS.get(entry.mode) or entry.mode == LINK:
             found.permissions[path] = facts.st_mode & 0o7777
     if seen != known:
         with replacing(cache, 0o600) as file:
@@ -70,7 +71,7 @@ def inspect(repo: Repo, entries: Mapping[str, str]) -> OnDisk:
     return found
 
 
-def bare_folders(repo: Repo, entries: Mapping[str, str], ignored: Collection[str]) -> tuple[str, ...]:
+def bare_folders(repo: Repo, entries: Mapping[str, Entry], ignored: Collection[str]) -> tuple[str, ...]:
     """The folders that hold no file of the tree, and are not ignored."""
     filled = {""}
     for folder in {path.rpartition("/")[0] for path in entries}:
@@ -106,14 +107,10 @@ def replacing(path: Path, permissions: int) -> Iterator[IO[bytes]]:
         raise
 
 
-def _content_id(repo: Repo, path: str, size: int) -> str:
+def _content_id(repo: Repo, path: str, size: int) -> str | None:
     if size > _LARGE and worktree.attributes(repo, [path], "filter").get(path) == {"filter": "lfs"}:
         return SMUDGED
-    digest = sha1(b"blob %d\0" % size, usedforsecurity=False)
-    with open(f"{repo.root}/{path}", "rb", buffering=0) as file:
-        while chunk := file.read(min(size + 1, _LARGE)):
-            digest.update(chunk)
-    return digest.hexdigest()
+    return worktree.content_id(repo, path)
 
 
 def _keep_copy(repo: Repo, path: str, name: str) -> None:

@@ -16,7 +16,7 @@ from agentpack_git.git import worktree
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.own_output import OwnOutput
 from agentpack_git.git.repo import Repo, fields, listing
-from agentpack_git.git.trees import ABSENT, SUBMODULE, entries
+from agentpack_git.git.trees import ABSENT, SUBMODULE, Entry, entries
 
 INTENT = ("intent-to-add",)
 MOST_BYTES = 256 << 20
@@ -84,7 +84,7 @@ def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) ->
     hidden: set[str] = set()
     if earlier:
         held, left_out = entries(repo, earlier.tree), set(earlier.ignored)
-        left_out.update(f"{path}/" for path, entry in held.items() if entry.startswith(SUBMODULE))
+        left_out.update(f"{path}/" for path, entry in held.items() if entry.mode == SUBMODULE)
         wanted |= {path for path in held.keys() - index.blobs.keys() if is_file(repo, path)}
         untracked |= {path for path in wanted if path in held and covering(ignored, path) and path not in index.blobs}
         if any(path.endswith(".gitignore") for path in wanted | staged.keys()):
@@ -150,7 +150,7 @@ def behind_link(repo: Repo, path: str) -> bool:
     return False
 
 
-def _newly_ignored(repo: Repo, held: Mapping[str, str], ignored: Iterable[str]) -> set[str]:
+def _newly_ignored(repo: Repo, held: Mapping[str, Entry], ignored: Iterable[str]) -> set[str]:
     """The files among `ignored` that the rules of an earlier tree, `held`, would not have hidden."""
     files: list[str] = []
     for entry in (entry for entry in ignored if not _LITTER.search(entry)):
@@ -167,7 +167,7 @@ def _newly_ignored(repo: Repo, held: Mapping[str, str], ignored: Iterable[str]) 
         rules.mkdir()
         for path in (path for path in held if f"/{path}".endswith("/.gitignore")):
             (rules / path).parent.mkdir(parents=True, exist_ok=True)
-            (rules / path).write_bytes(read_blob(repo, held[path][7:]) or b"")
+            (rules / path).write_bytes(read_blob(repo, held[path].oid) or b"")
         env |= {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(rules)}
         asked = listing(f"./{path}" for path in files)
         done = repo.attempt("-C", str(rules), "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, env=env)

@@ -1,24 +1,19 @@
-"""What the work tree, the index and a commit's tree hold. Read-only: no object or index is written."""
+"""What the work tree and the index hold. Read-only: no object or index is written."""
 
 import os
+import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
+from typing import BinaryIO
 
+from agentpack_git.git.changes import Change
+from agentpack_git.git.objects import blob_id, streamed_blob_id
 from agentpack_git.git.repo import Repo, fields, listing
+from agentpack_git.git.trees import REGULAR, SUBMODULE
 
-_REGULAR = ("100644", "100755")
 _NO_BLOB = "0" * 40
-
-
-@dataclass(frozen=True)
-class Change:
-    """A path that differs from a base commit."""
-
-    path: str
-    state: str
-    """staged, unstaged, untracked, deleted, conflict or committed."""
-    old: str | None
-    """The blob in the base commit, if it has one."""
+_CHUNK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -61,14 +56,14 @@ def status(repo: Repo) -> Status:
             _, sides, submodule, _, _, _, old, _, path = entry.split(" ", 8)
             state = "deleted" if "D" in sides else "staged" if sides[1] == "." else "unstaged"
             if submodule[0] == "N":
-                changes[path] = Change(path, state, None if old == _NO_BLOB else old)
+                changes[path] = Change(path, path, "" if old == _NO_BLOB else old, "", state)
         elif entry.startswith("u "):
             *_, ours, _, path = entry.split(" ", 10)
-            changes[path] = Change(path, "conflict", None if ours == _NO_BLOB else ours)
+            changes[path] = Change(path, path, "" if ours == _NO_BLOB else ours, "", "conflict")
         elif entry.startswith("? ") and not entry.endswith("/"):
             path = entry[2:]
             # After `git rm --cached` a path is listed twice: deleted, and untracked.
-            changes[path] = Change(path, "untracked", changes[path].old if path in changes else None)
+            changes[path] = Change(path, path, changes[path].old if path in changes else "", "", "untracked")
     return Status(head, branch, tuple(changes.values()))
 
 
@@ -91,14 +86,20 @@ def checkouts(repo: Repo) -> dict[str, str]:
     return found
 
 
+def checked_out_commits(repo: Repo) -> list[str]:
+    """The HEAD of each work tree that has one."""
+    lines = os.fsdecode(repo.run("worktree", "list", "--porcelain")).split("\n")
+    return [line.removeprefix("HEAD ") for line in lines if line.startswith("HEAD ") and line != f"HEAD {_NO_BLOB}"]
+
+
 def read_index(repo: Repo) -> Index:
     blobs, unwatched, submodules = {}, set(), set()
     for entry in fields(repo.run("ls-files", "--stage", "-v", "-z")):
         # Fixed columns: "H 100644 <40 hex digits> 0\tpath".
         tag, mode, path = entry[0], entry[2:8], entry[52:]
-        if mode == "160000":
+        if mode == SUBMODULE:
             submodules.add(path)
-        elif mode in _REGULAR:
+        elif mode in REGULAR:
             if tag not in "HM":
                 if not os.path.lexists(f"{repo.root}/{path}"):  # Outside a sparse checkout.
                     continue
@@ -107,22 +108,43 @@ def read_index(repo: Repo) -> Index:
     return Index(blobs, frozenset(unwatched), frozenset(submodules))
 
 
-def read_tree(repo: Repo, commit: str) -> dict[str, str]:
-    """Path to blob id, for the regular files of a commit or tree."""
-    entries = fields(repo.run("ls-tree", "-r", "-z", "--full-tree", commit))
-    return {entry[53:]: entry[12:52] for entry in entries if entry.startswith(_REGULAR)}
+def content_id(repo: Repo, path: str, limit: int | None = None) -> str | None:
+    """The blob id of a file's bytes as they are on disk, or of a link's target; "" if there is nothing at `path`.
+
+    None for what has no id: a folder or a device, or a file that is unreadable or larger than `limit` bytes.
+    """
+    place = f"{repo.root}/{path}"
+    try:
+        if stat.S_ISLNK(os.lstat(place).st_mode):
+            return blob_id(os.fsencode(os.readlink(place)))
+    except (FileNotFoundError, NotADirectoryError):
+        return ""
+    except OSError:
+        return None
+    if (file := open_file(repo, path)) is None:
+        return None
+    with file:
+        size = os.fstat(file.fileno()).st_size
+        if limit is not None and size > limit:
+            return None
+        return streamed_blob_id(size, iter(partial(file.read, min(size + 1, _CHUNK)), b""))
 
 
-def changes_between(repo: Repo, old: str, new: str) -> list[Change]:
-    """The regular files that differ between two commits."""
-    raw = fields(repo.run("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", old, new))
-    changes = []
-    for summary, path in zip(raw[::2], raw[1::2], strict=True):
-        old_mode, new_mode, blob, _, letter = summary[1:].split(" ")
-        if old_mode in _REGULAR or new_mode in _REGULAR:
-            state = "deleted" if letter == "D" else "committed"
-            changes.append(Change(path, state, blob if old_mode in _REGULAR else None))
-    return changes
+def staged_id(repo: Repo, path: str, data: bytes) -> str:
+    """The blob id that `git add` would give `data` at `path`, after its filters; "" if one of them fails."""
+    return repo.attempt("hash-object", "--stdin", f"--path={path}", stdin=data).stdout.decode().strip()
+
+
+def open_file(repo: Repo, path: str) -> BinaryIO | None:
+    """A regular file of the work tree. A link may lead outside it, and a pipe would block."""
+    try:
+        descriptor = os.open(f"{repo.root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        return None
+    if stat.S_ISREG(os.fstat(descriptor).st_mode):
+        return open(descriptor, "rb")
+    os.close(descriptor)
+    return None
 
 
 def attributes(repo: Repo, paths: Iterable[str], *names: str) -> dict[str, dict[str, str]]:

@@ -16,7 +16,7 @@ from agentpack_git.store.state import State
 
 T = TypeVar("T")
 
-FILE = "cache-4.sqlite"
+FILE = "cache-5.sqlite"
 """The number changes with the schema, with how terms are made, and with what is kept for files or commits."""
 
 _SCHEMA = """

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from agentpack_git.git import history
+from agentpack_git.git import commits, history, renames
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.terms import terms
@@ -65,7 +65,7 @@ def _extended(cache: Cache, repo: Repo, head: str, topic: str, progress: Progres
     if base is None or (old := cache.recall(topic, [base]).get(base)) is None:
         return None
     rows = _rows(cache, repo, line[: line.index(base)], progress)
-    if any(renames for _, _, renames in rows):
+    if any(moves for _, _, moves in rows):
         return None
     new = _digest(rows)
     subjects, paths, changes, useful = new[0] + old[0], new[1] + old[1], Counter(old[2]), new[3] + old[3]
@@ -83,11 +83,11 @@ def _rows(cache: Cache, repo: Repo, oids: list[str], progress: Progress) -> list
         progress("Reading history", start, len(new))
         read = {
             commit.oid: (
-                " ".join(dict.fromkeys(terms(commit.subject[:300]))),
-                commit.paths if len(commit.paths) <= SWEEP else (),
-                commit.renames,
+                " ".join(dict.fromkeys(terms(commit.message.partition("\n\n")[0][:300]))),
+                commit.edited if len(commit.edited) <= SWEEP else (),
+                tuple(renames.among(commit.changes)),
             )
-            for commit in history.read_commits(repo, new[start : start + _BATCH])
+            for commit in commits.skim(repo, new[start : start + _BATCH])
         }
         cache.remember("commit", read, keep=10 * DEPTH)
         rows |= read
@@ -96,13 +96,13 @@ def _rows(cache: Cache, repo: Repo, oids: list[str], progress: Progress) -> list
 
 def _digest(rows: list[_Row]) -> _Digest:
     subjects, joined, changed = [], [], []
-    today: dict[str, str] = {}
-    for subject, paths, renames in rows:
+    trail = renames.Trail()
+    for subject, paths, moves in rows:
         if paths:
-            current = [today.get(path, path) for path in paths]
+            current = [trail.latest(path) for path in paths]
             subjects.append(subject)
             joined.append("\0".join(("", *current, "")))
             changed += current
-        if renames:
-            today |= {old: today.get(new, new) for old, new in renames}
+        if moves:
+            trail.step_back(moves)
     return subjects, joined, dict(Counter(changed)), bytes(bool(paths) for _, paths, _ in rows)

@@ -2,13 +2,15 @@
 
 import os
 import stat
-from collections.abc import Iterable
+import time
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from functools import cached_property
 
-from agentpack_git.git import history, objects, worktree
+from agentpack_git.git import history, objects, trees, worktree
+from agentpack_git.git.changes import Change, between
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.worktree import Change
 from agentpack_git.index import kinds
 from agentpack_git.index.content import text_of
 from agentpack_git.index.ignore import NAME, Ignore, is_ignore_file
@@ -20,6 +22,10 @@ MAX_FILE_BYTES = 4 << 20
 """A larger file is known by its path alone; `retrieve` still serves its lines by range."""
 _AS_STORED = "-stored"
 """Ends the content id of what a filter stored, such as ciphertext. In the work tree its id names the real text."""
+_UNREAD = "stat-"
+"""Begins the content id of a file that is known by its size and time alone."""
+_CLOCK_TICK = 2.0
+"""Seconds by which a file's time may lag the clock, on the coarsest file systems."""
 
 
 @dataclass(frozen=True)
@@ -36,16 +42,45 @@ class Corpus:
     dirty: dict[str, str] = field(default_factory=dict)
     """The content id of each file that differs from HEAD; "" for a deleted one."""
     rules: tuple[Ignore, ...] = ()
+    listed: float = 0.0
+    """The time just before the work tree was looked at."""
 
     def visible(self, paths: Iterable[str]) -> list[str]:
         """Those of `paths`, present or not, that are neither credentials nor hidden by `.agentignore`."""
         return _visible(paths, *self.rules)
 
     def read(self, path: str) -> bytes | None:
-        """None if the file is too large, unreadable or gone."""
+        """The content that `blobs[path]` names, even if the file has changed since the corpus was listed.
+
+        Whatever is filed under a content id must be read through this. None if the file is too large, unreadable or
+        gone, or if it has changed and Git never stored what it held.
+        """
+        wanted = self.blobs.get(path)
         if self.past:
             return objects.read_blob(self.repo, self.blobs[path].removesuffix(_AS_STORED), MAX_FILE_BYTES)
-        return read_file(self.repo, path)
+        data = read_file(self.repo, path)
+        if data is None or wanted is None:
+            return data
+        if wanted.startswith(_UNREAD):
+            return data if content_id(self.repo, path) == wanted else None
+        # Git may have converted the line ends as it checked the file out.
+        if objects.blob_id(data) == wanted or objects.blob_id(data.replace(b"\r\n", b"\n")) == wanted:
+            return data
+        if path in self._converted and path not in self.dirty:
+            return data if self._is_checkout_of(wanted, path, data) else None
+        return objects.read_blob(self.repo, wanted, MAX_FILE_BYTES)
+
+    @cached_property
+    def _converted(self) -> Container[str]:
+        """The files that are meant to differ from their blobs."""
+        return worktree.attributes(self.repo, self.blobs, "filter", "ident", "working-tree-encoding")
+
+    def _is_checkout_of(self, blob: str, path: str, data: bytes) -> bool:
+        # `git status` has vouched for a file that nothing has written since. Running its filter is much slower.
+        with suppress(OSError):
+            if os.lstat(f"{self.repo.root}/{path}").st_ctime < self.listed - _CLOCK_TICK:
+                return True
+        return worktree.staged_id(self.repo, path, data) == blob
 
     def text(self, path: str) -> str | None:
         return text_of(path, self.read(path))
@@ -56,20 +91,8 @@ class Corpus:
         return text_of(path, objects.read_blob(self.repo, old, MAX_FILE_BYTES)) if old else None
 
 
-def open_file(repo: Repo, path: str) -> BinaryIO | None:
-    """A regular file of the work tree. A link may lead outside it, and a pipe would block."""
-    try:
-        descriptor = os.open(f"{repo.root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    except OSError:
-        return None
-    if stat.S_ISREG(os.fstat(descriptor).st_mode):
-        return open(descriptor, "rb")
-    os.close(descriptor)
-    return None
-
-
 def read_file(repo: Repo, path: str) -> bytes | None:
-    if (file := open_file(repo, path)) is None:
+    if (file := worktree.open_file(repo, path)) is None:
         return None
     with file:
         return file.read() if os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES else None
@@ -83,8 +106,10 @@ def content_id(repo: Repo, path: str) -> str:
         return ""
     if not stat.S_ISREG(found.st_mode):
         return ""
-    data = None if kinds.role(path) in (kinds.BINARY, kinds.VENDORED) else read_file(repo, path)
-    return f"stat-{found.st_size}-{found.st_mtime_ns}" if data is None else objects.blob_id(data)
+    worth_reading = kinds.role(path) not in (kinds.BINARY, kinds.VENDORED)
+    blob = worktree.content_id(repo, path, MAX_FILE_BYTES) if worth_reading else None
+    # With the inode, since an unpacked archive has many files of one size and time.
+    return f"{_UNREAD}{found.st_size}-{found.st_mtime_ns}-{found.st_ino}" if blob is None else blob
 
 
 def ignore_rules(repo: Repo, paths: Iterable[str]) -> Ignore:
@@ -98,6 +123,7 @@ def ignore_rules(repo: Repo, paths: Iterable[str]) -> Ignore:
 
 
 def of_work_tree(repo: Repo, since: str | None = None) -> Corpus:
+    listed = time.time()
     status, index = worktree.status(repo), worktree.read_index(repo)
     blobs, changes = index.blobs, {change.path: change for change in status.changes}
     rules = ignore_rules(repo, (*blobs, *changes))
@@ -107,13 +133,13 @@ def of_work_tree(repo: Repo, since: str | None = None) -> Corpus:
     if since and status.head:
         earlier = {change.path: change for change in _committed(repo, since, status.head)}
         for path in _visible(earlier, rules):
-            changes[path] = Change(path, changes.get(path, earlier[path]).state, earlier[path].old)
+            changes[path] = changes.get(path, earlier[path])._replace(old=earlier[path].old)
     shown = {path: blobs[path] for path in _visible(blobs, rules) if blobs[path]}
-    return Corpus(repo, status.head, status.branch, False, shown, changes, dirty, (rules,))
+    return Corpus(repo, status.head, status.branch, False, shown, changes, dirty, (rules,), listed)
 
 
 def of_commit(repo: Repo, commit: str, since: str | None = None) -> Corpus:
-    blobs = worktree.read_tree(repo, commit)
+    blobs = trees.files(repo, commit)
     then = {path: decode(objects.read_blob(repo, blobs[path]) or b"") for path in blobs if is_ignore_file(path)}
     # What is hidden today was no less private before the rule was written.
     rules = Ignore(then), ignore_rules(repo, worktree.read_index(repo).blobs)
@@ -127,7 +153,7 @@ def of_commit(repo: Repo, commit: str, since: str | None = None) -> Corpus:
 
 def _committed(repo: Repo, since: str, head: str) -> list[Change]:
     # From where the two parted, so that `--since main` does not count what happened on main meanwhile.
-    return worktree.changes_between(repo, history.merge_base(repo, since, head) or since, head)
+    return between(repo, history.merge_base(repo, since, head) or since, head)
 
 
 def _visible(paths: Iterable[str], *rules: Ignore) -> list[str]:

@@ -56,7 +56,7 @@ def status(repo: Repo) -> HookStatus:
 def plan(repo: Repo) -> Wiring:
     files, folder = Plan(tuple(shims.copies(repo))), hooks.folder(repo)
     missing = tuple(hook for hook, caller in _callers(repo).items() if caller is None)
-    if hooks.has_config_hooks(repo):
+    if hooks.has_config_hooks():
         return Wiring(files, missing, ())
     theirs = [hook for hook in missing if lefthook.owns(folder, hook)]
     files += lefthook.plan(repo, theirs)
@@ -78,7 +78,7 @@ def unconfigure(repo: Repo, hook: str) -> None:
 
 
 def _callers(repo: Repo) -> dict[str, str | None]:
-    folder, by_config = hooks.folder(repo), hooks.has_config_hooks(repo)
+    folder, by_config = hooks.folder(repo), hooks.has_config_hooks()
 
     def caller(hook: str) -> str | None:
         if by_config and hooks.configured(repo, _name(hook)) == (hook, _command(hook)):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations
 
-from agentpack_git.git import history
+from agentpack_git.git import commits, history, renames
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import kinds
 from agentpack_git.index.catalog import module_name
@@ -72,15 +72,15 @@ class Couplings:
     @cached_property
     def _history(self) -> tuple[dict[str, tuple[int, dict[str, str]]], dict[str, list[int]]]:
         """Each commit's age with the newest names of its files, and the ages at which each of those changed."""
-        places, today = {}, dict[str, str]()
+        places, trail = {}, renames.Trail()
         changes: defaultdict[str, list[int]] = defaultdict(list)
         oids = history.recent(self._repo, self._tip, WINDOW + self._span)
-        for age, commit in enumerate(history.read_commits(self._repo, oids)):
-            files = {path: today.get(path, path) for path in commit.paths}
+        for age, commit in enumerate(commits.skim(self._repo, oids)):
+            files = {path: trail.latest(path) for path in commit.edited}
             places[commit.oid] = age, files
             for name in files.values() if len(files) <= _FOCUSED else ():
                 changes[name].append(age)
-            today |= {old: today.get(new, new) for old, new in commit.renames}
+            trail.step_back(renames.among(commit.changes))
         return places, changes
 
 

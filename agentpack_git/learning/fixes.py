@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from agentpack_git.errors import GitError
-from agentpack_git.git import commits, worktree
+from agentpack_git.git import changes, trees
 from agentpack_git.learning.work import MOST_PATHS, Work, listed, quoted, telling
 from agentpack_git.memory import topics
 from agentpack_git.redact import redact
@@ -49,9 +49,9 @@ def _changed(work: Work, failed: CheckRecord, passed: CheckRecord) -> set[str]:
     repo, paths = work.corpus.repo, {*failed.dirty, *passed.dirty}
     if failed.head and passed.head and failed.head != passed.head:
         with suppress(GitError):  # One of them may have been rewritten and pruned.
-            paths.update(change.path for change in worktree.changes_between(repo, failed.head, passed.head))
+            paths.update(change.path for change in changes.between(repo, failed.head, passed.head))
     paths &= {edit.path for edit in work.edits}
     before, after = (
-        (commits.blobs_at(repo, check.head, paths) if check.head else {}) | check.dirty for check in (failed, passed)
+        (trees.blobs_at(repo, check.head, paths) if check.head else {}) | check.dirty for check in (failed, passed)
     )
     return {path for path in paths if before.get(path, "") != after.get(path, "")}

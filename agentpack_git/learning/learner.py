@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from agentpack_git.git import commits
+from agentpack_git.git.changes import Change
 from agentpack_git.learning import fixes, misses, reverts, stated
 from agentpack_git.learning.coupling import Couplings
 from agentpack_git.learning.misses import Assignment
@@ -30,7 +31,7 @@ class Learner:
         self.ids: dict[str, None] = {}
         """Of every lesson that the work taught, known before or not."""
 
-    def study(self, work: Work, task: Assignment | None = None, counted: Iterable[commits.Edit] = ()) -> None:
+    def study(self, work: Work, task: Assignment | None = None, counted: Iterable[Change] = ()) -> None:
         for sighting in self._sightings(work, task, counted):
             sighting = replace(sighting, id=self._known_as(sighting))
             self.ids[sighting.id] = None
@@ -44,7 +45,7 @@ class Learner:
                 self.fresh.setdefault(work.commit.oid, []).append(sighting)
                 self._library.add(work.commit.oid, sighting)
 
-    def _sightings(self, work: Work, task: Assignment | None, counted: Iterable[commits.Edit]) -> Iterator[Sighting]:
+    def _sightings(self, work: Work, task: Assignment | None, counted: Iterable[Change]) -> Iterator[Sighting]:
         text = task.text if task else ""
         yield from stated.lessons(work, text)
         yield from fixes.lessons(work, self._recoveries, text)

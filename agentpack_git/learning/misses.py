@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentpack_git.git import commits
-from agentpack_git.git.commits import Edit
+from agentpack_git.git import commits, trees
+from agentpack_git.git.changes import Change
 from agentpack_git.index import kinds
 from agentpack_git.learning.work import Work, listed, quoted, telling
 from agentpack_git.memory import topics
@@ -53,13 +53,13 @@ def retrieved_paths(retrievals: Iterable[Mapping[str, Any]], task: str) -> set[s
     return {str(one.get("path")) for some in blocks if isinstance(some, list) for one in some if isinstance(one, dict)}
 
 
-def foreseeable(work: Work) -> list[Edit]:
+def foreseeable(work: Work) -> list[Change]:
     """The edits that a pack could have prepared for: real changes to files that were there."""
     edits = () if work.is_sweeping else work.edits
     return [e for e in edits if e.old and e.new and kinds.by_path(e.path) not in kinds.LAST and work.is_substantial(e)]
 
 
-def counted(work: Work, task: Assignment) -> list[Edit]:
+def counted(work: Work, task: Assignment) -> list[Change]:
     """The edits that count for or against the task's pack."""
     if task.pack.head is None:
         return []
@@ -67,11 +67,11 @@ def counted(work: Work, task: Assignment) -> list[Edit]:
     edits = [edit for edit in foreseeable(work) if excused.isdisjoint((edit.path, edit.old_path))]
     repo, paths = work.corpus.repo, [edit.old_path for edit in edits]
     # Where the pack's commit has been rewritten and pruned, nothing is known to be new.
-    existed = commits.blobs_at(repo, task.pack.head, paths) if commits.present(repo, [task.pack.head]) else paths
+    existed = trees.blobs_at(repo, task.pack.head, paths) if commits.present(repo, [task.pack.head]) else paths
     return [edit for edit in edits if edit.old_path in existed]
 
 
-def outcome(edits: Collection[Edit], task: Assignment, time: float) -> Outcome:
+def outcome(edits: Collection[Change], task: Assignment, time: float) -> Outcome:
     pack, views = task.pack, {file.path: file.view for file in task.pack.files}
     return Outcome(
         id=pack.id,
@@ -89,7 +89,7 @@ def outcome(edits: Collection[Edit], task: Assignment, time: float) -> Outcome:
     )
 
 
-def lessons(work: Work, edits: Iterable[Edit], task: Assignment) -> Iterator[Sighting]:
+def lessons(work: Work, edits: Iterable[Change], task: Assignment) -> Iterator[Sighting]:
     """Not every miss is a lesson: it has to say where a similar task should look."""
     packed = {file.path: file for file in task.pack.files}
     words, title, found = topics.telling_words(task.text), quoted(task.pack.task), 0
@@ -125,7 +125,7 @@ def lessons(work: Work, edits: Iterable[Edit], task: Assignment) -> Iterator[Sig
             return
 
 
-def _unseen(work: Work, edit: Edit, file: PackedFile | None) -> list[str]:
+def _unseen(work: Work, edit: Change, file: PackedFile | None) -> list[str]:
     """The definitions that were changed, and are still there, of which the pack showed no line."""
     if file and file.view == "full":
         return []

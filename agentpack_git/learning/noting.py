@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentpack_git.git import commits
+from agentpack_git.git.changes import Change
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.learning import misses
@@ -31,7 +32,7 @@ class Judged:
 
     work: Work
     task: Assignment | None = None
-    counted: Sequence[commits.Edit] = ()
+    counted: Sequence[Change] = ()
 
     def outcomes(self, time: float) -> list[Outcome]:
         return [misses.outcome(self.counted, self.task, time)] if self.task else []
@@ -66,7 +67,7 @@ def note_outcome(judged: Judged, time: float) -> str:
 
 
 def note_loops(
-    repo: Repo, commit: commits.Detail, branch: str | None, before: float, *, own: bool = True
+    repo: Repo, commit: commits.Commit, branch: str | None, before: float, *, own: bool = True
 ) -> tuple[list[LoopRecord], str]:
     """The loops that the commit takes, and why their notes have to wait, or ""."""
     taken = loops.taken_by(repo, commit, branch, before, own=own)

@@ -36,7 +36,7 @@ def lessons(work: Work) -> Iterator[Sighting]:
     subject, _, body = redact(work.commit.message).partition("\n")
     subject = _TICKET.sub("", subject).strip()
     titled, reference = _SUBJECT.match(subject), _REFERENCE.search(body)
-    oid = reference and work.corpus.repo.ask("rev-parse", "--verify", "--quiet", reference[1])
+    oid = reference and work.corpus.repo.object_id(reference[1])
     undone = commits.details(work.corpus.repo, [oid] if oid else [])
     approach = _TICKET.sub("", undone[0].subject) if undone else (titled[1] or titled[2]) if titled else subject
     # Undoing a revert puts an approach back, and a merge is not one.

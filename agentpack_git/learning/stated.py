@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from agentpack_git.git import commits
-from agentpack_git.git.commits import Edit
+from agentpack_git.git import trees
+from agentpack_git.git.changes import Change
 from agentpack_git.learning.work import MOST_PATHS, Work, telling
 from agentpack_git.memory import topics
 from agentpack_git.redact import redact
@@ -33,8 +33,8 @@ def lessons(work: Work, task: str) -> Iterator[Sighting]:
     for text in trailers(work.commit.message):
         words = set(re.findall(r"\w+", text))
         paths = work.corpus.visible(word for word in _PATH.findall(text)[:100] if ".." not in word)
-        blobs = commits.blobs_at(work.corpus.repo, work.commit.oid, paths)
-        named = [Edit(path, path, blob, blob) for path, blob in blobs.items()]
+        blobs = trees.blobs_at(work.corpus.repo, work.commit.oid, paths)
+        named = [Change(path, path, blob, blob) for path, blob in blobs.items()]
         changed = [] if work.is_sweeping else (telling(work.edits) or list(work.edits))
         edits = list({edit.path: edit for edit in (*named, *changed)}.values())[:MOST_PATHS]
         symbols = work.symbols([edit for edit in edits if edit.old != edit.new])

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from agentpack_git.git import diff, objects
-from agentpack_git.git.commits import Detail, Edit
+from agentpack_git.git.changes import Change
+from agentpack_git.git.commits import Commit
 from agentpack_git.index import kinds
 from agentpack_git.index.corpus import MAX_FILE_BYTES, Corpus
 from agentpack_git.index.outline import Definition, outline
@@ -31,22 +32,22 @@ _ORDER = (kinds.SOURCE, kinds.DATA, kinds.SETTINGS, kinds.TEST, kinds.DOCS)
 class Work:
     corpus: Corpus
     """It decides what may be spoken of, and holds the files of uncommitted work."""
-    commit: Detail
+    commit: Commit
     """For uncommitted work, HEAD with no message."""
-    edits: tuple[Edit, ...]
+    edits: tuple[Change, ...]
     draft: bool = False
-    _touched: dict[tuple[Edit, bool], list[Definition]] = field(default_factory=dict, compare=False)
+    _touched: dict[tuple[Change, bool], list[Definition]] = field(default_factory=dict, compare=False)
 
     @classmethod
-    def of_commit(cls, corpus: Corpus, commit: Detail, edits: Sequence[Edit] | None = None) -> "Work":
-        edits = commit.edits if edits is None else edits
+    def of_commit(cls, corpus: Corpus, commit: Commit, edits: Sequence[Change] | None = None) -> "Work":
+        edits = commit.changes if edits is None else edits
         shown = set(corpus.visible(path for edit in edits for path in (edit.path, edit.old_path)))
         return cls(corpus, commit, tuple(edit for edit in edits if {edit.path, edit.old_path} <= shown))
 
     @classmethod
     def in_progress(cls, corpus: Corpus, head: str) -> "Work":
-        edits = tuple(Edit(path, path, corpus.changes[path].old or "", new) for path, new in corpus.dirty.items())
-        return cls(corpus, Detail(head, (head,), int(time.time()), "", edits), edits, draft=True)
+        edits = tuple(Change(path, path, corpus.changes[path].old, new) for path, new in corpus.dirty.items())
+        return cls(corpus, Commit(head, (head,), int(time.time()), "", edits), edits, draft=True)
 
     @property
     def is_sweeping(self) -> bool:
@@ -57,25 +58,25 @@ class Work:
     def name(self) -> str:
         return "uncommitted work" if self.draft else f"commit {quoted(self.commit.subject)}"
 
-    def is_substantial(self, edit: Edit) -> bool:
+    def is_substantial(self, edit: Change) -> bool:
         """More than a move, a mode or white space."""
         old, new = self.text(edit, after=False), self.text(edit, after=True)
         return edit.old != edit.new and (old is None or new is None or "".join(old.split()) != "".join(new.split()))
 
-    def text(self, edit: Edit, *, after: bool) -> str | None:
+    def text(self, edit: Change, *, after: bool) -> str | None:
         if after and self.draft:
             return self.corpus.text(edit.path)
         blob = edit.new if after else edit.old
         data = objects.read_blob(self.corpus.repo, blob, MAX_FILE_BYTES) if blob else None
         return None if data is None or is_binary(data) else decode(data)
 
-    def touched(self, edit: Edit, *, after: bool) -> list[Definition]:
+    def touched(self, edit: Change, *, after: bool) -> list[Definition]:
         """The innermost definitions that hold the changed lines, in the file as it was or as it became."""
         if (edit, after) not in self._touched:
             self._touched[edit, after] = self._find_touched(edit, after) if kinds.is_code(edit.path) else []
         return self._touched[edit, after]
 
-    def symbols(self, edits: Sequence[Edit]) -> list[str]:
+    def symbols(self, edits: Sequence[Change]) -> list[str]:
         """What these edits changed: in the source, if any of them is to source."""
         chosen = [edit for edit in edits if kinds.by_path(edit.path) == kinds.SOURCE] or edits
         return list(dict.fromkeys(shown_name(one.name) for edit in chosen for one in self.touched(edit, after=True)))
@@ -85,7 +86,7 @@ class Work:
         kind: str,
         identity: Iterable[object],
         text: str,
-        edits: Sequence[Edit],
+        edits: Sequence[Change],
         *,
         evidence: Sequence[str],
         symbols: Sequence[str] = (),
@@ -110,7 +111,7 @@ class Work:
             draft=self.draft,
         )
 
-    def _find_touched(self, edit: Edit, after: bool) -> list[Definition]:
+    def _find_touched(self, edit: Change, after: bool) -> list[Definition]:
         old, new = self.text(edit, after=False) or "", self.text(edit, after=True) or ""
         definitions = [one for one in outline(edit.path, new if after else old).definitions if one.kind != "window"]
         found: dict[Definition, None] = {}
@@ -124,7 +125,7 @@ class Work:
         return list(found)
 
 
-def telling(edits: Iterable[Edit]) -> list[Edit]:
+def telling(edits: Iterable[Change]) -> list[Change]:
     """The edits that a lesson can be about, source first. A changelog or a lock file changes with everything."""
     ranked = ((_ORDER.index(kind), edit) for edit in edits if (kind := kinds.by_path(edit.path)) in _ORDER)
     return [edit for _, edit in sorted(ranked)]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from agentpack_git import tasks
 from agentpack_git.git import commits
+from agentpack_git.git.changes import between_with_renames
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.learning import failures, jobs, noting, origin, rewrites
@@ -120,7 +121,7 @@ class _Batch:
                 elif len(commit.parents) > 1 and job.action == "merge":  # Its message may state a lesson.
                     self._learn(commit.oid, [Judged(Work.of_commit(self._corpus, commit))])
 
-    def _committed(self, job: Job, commit: commits.Detail) -> None:
+    def _committed(self, job: Job, commit: commits.Commit) -> None:
         squashed = self._marks().get("squashing onto") in commit.parents
         if squashed:
             self._mark("squashing onto", "")
@@ -134,12 +135,12 @@ class _Batch:
         earlier = commits.details(self._repo, [parent for parent in commit.parents if parent in proven])
         self._learn(commit.oid, [*(Judged(Work.of_commit(self._corpus, parent)) for parent in earlier), judged])
 
-    def _amended(self, job: Job, commit: commits.Detail) -> None:
+    def _amended(self, job: Job, commit: commits.Commit) -> None:
         """Only what the amend itself changed belongs to today's task."""
         olds = [old for old, new in job.rewritten if new == commit.oid != old]
-        edits = [edit for old in olds for edit in commits.edits_between(self._repo, old, commit.oid)]
+        edits = [edit for old in olds for edit in between_with_renames(self._repo, old, commit.oid)]
         task = self._task(job, commit) if edits else None
-        kept = {edit.path: edit for edit in commit.edits}
+        kept = {edit.path: edit for edit in commit.changes}
         added = Work.of_commit(self._corpus, commit, [kept[edit.path] for edit in edits if edit.path in kept])
         judged = noting.judge(added, task)
         self._report(rewrites.carry(self._corpus, {commit.oid: olds}, {commit.oid: judged.outcomes(job.time)}))
@@ -162,13 +163,13 @@ class _Batch:
         # A reworded message may state a lesson.
         self._learn(group[-1].head, [Judged(Work.of_commit(self._corpus, commit)) for commit in made])
 
-    def _task(self, job: Job, commit: commits.Detail) -> TaskRecord | None:
+    def _task(self, job: Job, commit: commits.Commit) -> TaskRecord | None:
         """The shim of a second commit may have seen a finished task before we ended it."""
         task = tasks.at_commit(self._repo, job.branch, job.task, job.time, next(iter(commit.parents), None))
         ended = task and self._marks().get(f"ended {task.id}", job.head) != job.head
         return None if ended else task
 
-    def _taken(self, job: Job, commit: commits.Detail, *, own: bool) -> None:
+    def _taken(self, job: Job, commit: commits.Commit, *, own: bool) -> None:
         """A commit takes the loops that made its work, and ends the finished task that the work was for."""
         # A file's time may lag the clock by a tick.
         loops, waiting = noting.note_loops(self._repo, commit, job.branch, job.time + 0.05, own=own)

@@ -168,7 +168,7 @@ class _Run:
             held = trees.entries(self.repo, first.tree)
             older = evidence.predating(self.repo, first, self.task.created, [self.journal])
             packed = tuple(file.path for file in self.task.first_pack.files) if self.task.first_pack else ()
-            self.journal = replace(self.journal, untracked={p: held[p] for p in older if p in held}, packed=packed)
+            self.journal = replace(self.journal, untracked={p: str(held[p]) for p in older if p in held}, packed=packed)
         if first.too_large:
             self._say("warning", f"too large for a snapshot, so no rollback covers: {listed(first.too_large)}")
 

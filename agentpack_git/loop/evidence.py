@@ -152,7 +152,7 @@ def predating(repo: Repo, view: View, began: float, journals: Sequence[Journal])
     held, older = entries(repo, view.tree), set()
     for path in (*view.untracked, *view.unwatched):
         if path in known:
-            if known[path] == held.get(path) or not (path in worked_on or is_program(path)):
+            if known[path] == str(held.get(path)) or not (path in worked_on or is_program(path)):
                 older.add(path)
         elif os.path.lexists(repo.root / path) and os.lstat(repo.root / path).st_ctime < began:
             older.add(path)

@@ -11,10 +11,10 @@ from agentpack_git import config, trust
 from agentpack_git.config import Settings
 from agentpack_git.errors import SettingsError
 from agentpack_git.git import history, snapshot_tree, trees
-from agentpack_git.git.commits import blobs_at
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo, fields
 from agentpack_git.git.snapshot_tree import View
+from agentpack_git.git.trees import blobs_at
 from agentpack_git.loop import evidence, risk, store, tracing, watchdog
 from agentpack_git.loop.evidence import Evidence
 from agentpack_git.loop.journal import LIFETIME, Journal

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from agentpack_git.git import commits
+from agentpack_git.git.changes import between_with_renames
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import tracing
 from agentpack_git.store.records.codec import dump, load
@@ -22,7 +23,7 @@ def waiting(state: State) -> list[LoopRecord]:
 
 
 def taken_by(
-    repo: Repo, commit: commits.Detail, branch: str | None, before: float, *, own: bool = True
+    repo: Repo, commit: commits.Commit, branch: str | None, before: float, *, own: bool = True
 ) -> list[LoopRecord]:
     """The waiting loops that began `before` the commit, and whose work it takes.
 
@@ -31,7 +32,7 @@ def taken_by(
     if not (loops := [loop for loop in waiting(State(repo.root)) if loop.time <= before]):
         return []
     sides = commit.parents if len(commit.parents) > 1 else ()
-    edits = [*commit.edits, *(edit for side in sides for edit in commits.edits_between(repo, side, commit.oid))]
+    edits = [*commit.changes, *(edit for side in sides for edit in between_with_renames(repo, side, commit.oid))]
     paths = {path for edit in edits for path in (edit.path, edit.old_path)}
 
     def is_taken(loop: LoopRecord) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from agentpack_git.git import patch
+from agentpack_git.git.changes import between
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
@@ -69,7 +69,7 @@ def review(
     repo: Repo, old: str, new: str, paths: Collection[str], checks: Sequence[str], packed: Collection[str] = ()
 ) -> list[Finding]:
     """Review `paths` between two trees. `packed` are the files that the task was expected to be about."""
-    edits = [edit for edit in patch.edits(repo, old, new) if edit.path in paths]
+    edits = [edit for edit in between(repo, old, new, links=True) if edit.path in paths and edit.old != edit.new]
     changes = [_Change(edit.path, edit.old, edit.new, _text(repo, edit.old), _text(repo, edit.new)) for edit in edits]
     tests = [(risk_tests.read(c.path, c.old), risk_tests.read(c.path, c.new)) for c in changes]
     found = [

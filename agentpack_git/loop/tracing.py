@@ -20,7 +20,7 @@ def survives(repo: Repo, iterations: Sequence[IterationRecord], tree: str, paths
         sides = [entries(repo, side) for side in (done[0].before, done[-1].after, tree)]
     except GitError:  # Its snapshots have been pruned.
         return False
-    return any(_shows(repo, *(side.get(path, "")[7:] for side in sides)) for path in shared)
+    return any(_shows(repo, *(side[path].oid if path in side else "" for side in sides)) for path in shared)
 
 
 def _shows(repo: Repo, before: str, after: str, now: str) -> bool:

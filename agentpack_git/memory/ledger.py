@@ -59,7 +59,7 @@ def decode(kind: type[T], lines: Iterable[bytes]) -> list[T]:
 
 
 def tip(repo: Repo, topic: str) -> str | None:
-    return repo.ask("rev-parse", "--verify", "--quiet", f"{PREFIX}{topic}^{{commit}}")
+    return repo.object_id(f"{PREFIX}{topic}^{{commit}}")
 
 
 def read(repo: Repo, topic: str, commits: Iterable[str] | None = None) -> dict[str, list[bytes]]:

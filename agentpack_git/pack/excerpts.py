@@ -9,9 +9,10 @@ from itertools import islice
 from agentpack_git.errors import TargetError
 from agentpack_git.git import objects
 from agentpack_git.git.diff import Hunk
+from agentpack_git.git.worktree import open_file
 from agentpack_git.index import source as sources
 from agentpack_git.index.cache import with_cache
-from agentpack_git.index.corpus import MAX_FILE_BYTES, Corpus, open_file
+from agentpack_git.index.corpus import MAX_FILE_BYTES, Corpus
 from agentpack_git.index.outline import language_of
 from agentpack_git.index.source import Source
 from agentpack_git.pack import blocks, views

@@ -7,7 +7,7 @@ from enum import Enum
 
 from agentpack_git import config, tasks
 from agentpack_git.errors import GitError, StateError, UsageError
-from agentpack_git.git import worktree
+from agentpack_git.git import changes as git_changes
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
@@ -98,7 +98,7 @@ def _delta(corpus: Corpus, task: TaskRecord | None) -> list[str]:
     then = dict(task.packed_dirty)
     if task.packed_head and corpus.head and task.packed_head != corpus.head:
         with suppress(GitError):  # That commit may have been rewritten and pruned.
-            for change in worktree.changes_between(corpus.repo, task.packed_head, corpus.head):
+            for change in git_changes.between(corpus.repo, task.packed_head, corpus.head):
                 then.setdefault(change.path, change.old or "")
                 paths.add(change.path)
     return sorted(path for path in corpus.visible(paths) if then.get(path) != corpus.blobs.get(path, ""))

@@ -171,7 +171,7 @@ class _Shelf:
         listed = {file.path: file.blob for file in pack.files} | {file.path: file.blob for file in pack.omitted}
         then = pack.dirty.get(path) or listed.get(path)
         if then is None and path not in pack.dirty and pack.head:
-            then = corpus.repo.ask("rev-parse", "--verify", "--quiet", f"{pack.head}:{path}")
+            then = corpus.repo.object_id(f"{pack.head}:{path}")
         # A commit changes the id of a file that Git converts, but not its bytes.
         return then != corpus.blobs.get(path) and then != corpora.content_id(corpus.repo, path)
 

@@ -12,7 +12,8 @@ from statistics import fmean
 from agentpack_git import config, tasks
 from agentpack_git.errors import AgentpackError, UsageError
 from agentpack_git.git import commits, diff, history
-from agentpack_git.git.commits import Detail, Edit
+from agentpack_git.git.changes import Change
+from agentpack_git.git.commits import Commit
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.learning import misses
@@ -103,20 +104,20 @@ def replay(repo: Repo, count: int, budget: int | None = None, progress: Progress
     return Benchmark(len(cases), len(works) - len(cases), budget, *means, tuple(cases), learned)
 
 
-def _task(commit: Detail) -> str:
+def _task(commit: Commit) -> str:
     return tasks.clean(re.sub(r"\s*\(#\d+\)", "", commit.subject[:1000]))
 
 
-def _foreseeable(work: Work) -> list[Edit]:
+def _foreseeable(work: Work) -> list[Change]:
     if len(work.commit.parents) != 1 or not _task(work.commit) or _ROUTINE.search(work.commit.subject):
         return []
     return [edit for edit in telling(misses.foreseeable(work)) if work.text(edit, after=False) is not None]
 
 
-def _score(work: Work, edits: Sequence[Edit], pack: PackRecord) -> Score:
+def _score(work: Work, edits: Sequence[Change], pack: PackRecord) -> Score:
     files = {file.path: file for file in pack.files}
 
-    def shown(edit: Edit) -> Iterable[bool]:
+    def shown(edit: Change) -> Iterable[bool]:
         file = files.get(edit.old_path)
         for hunk in diff.hunks(work.text(edit, after=False) or "", work.text(edit, after=True) or "", context=0):
             # An insertion lies after its line, and the line that follows will do as well.

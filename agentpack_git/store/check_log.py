@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -12,9 +11,8 @@ from pathlib import Path
 from typing import IO
 
 from agentpack_git.errors import StateError
-from agentpack_git.git.objects import blob_id
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.worktree import Status
+from agentpack_git.git.worktree import Status, content_id
 from agentpack_git.redact import redact
 from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.codec import dump, load
@@ -100,17 +98,8 @@ def dirty_blobs(repo: Repo, status: Status) -> dict[str, str]:
     """The blob id of each changed file, or "" if it is deleted. No object is written; huge files are left out."""
     blobs = {}
     for change in sorted(status.changes, key=lambda change: change.state == "untracked")[:_MAX_DIRTY]:
-        path = repo.root / change.path
-        try:
-            facts = path.lstat()
-            if stat.S_ISLNK(facts.st_mode):
-                blobs[change.path] = blob_id(os.fsencode(os.readlink(path)))
-            elif stat.S_ISREG(facts.st_mode) and facts.st_size <= _MAX_HASHED_BYTES:
-                blobs[change.path] = blob_id(path.read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
-            blobs[change.path] = ""
-        except OSError:
-            continue
+        if (blob := content_id(repo, change.path, _MAX_HASHED_BYTES)) is not None:
+            blobs[change.path] = blob
     return blobs
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hook_overhead import timed
 
-from agentpack_git.git import history, worktree
+from agentpack_git.git import commits, history, trees
 from agentpack_git.git.repo import discover
 from agentpack_git.memory import ledger, topics
 from agentpack_git.store.records.codec import short_id
@@ -25,9 +25,9 @@ NOTED, ROUNDS = 10_000, 15
 
 def fill(repo):
     head, chance = repo.head(), random.Random(0)
-    blobs = worktree.read_tree(repo, head)
-    commits = history.read_commits(repo, history.recent(repo, head, 2000))
-    real = [(commit.subject, path) for commit in commits for path in commit.paths[:1] if path in blobs]
+    blobs = trees.files(repo, head)
+    recent = commits.skim(repo, history.recent(repo, head, 2000))
+    real = [(commit.subject, path) for commit in recent for path in commit.edited[:1] if path in blobs]
     packs, lessons = {}, {}
     for number in range(NOTED):
         (subject, path), id, commit = chance.choice(real), short_id(number), short_id(number, length=40)

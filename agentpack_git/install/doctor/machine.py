@@ -1,7 +1,6 @@
 """The checks that need no repository."""
 
 import os
-import re
 import shlex
 import shutil
 import site
@@ -12,6 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from agentpack_git import __version__, tokens
+from agentpack_git.errors import GitError
+from agentpack_git.git.repo import version
 from agentpack_git.index.outline.languages import PARSED
 from agentpack_git.install.doctor.finding import FAULT, INIT, OK, WARNING, Finding
 from agentpack_git.tokens import vocabulary
@@ -25,12 +26,16 @@ _LIBRARIES = ("mcp", "pathspec", "pygit2", "tiktoken", "unidiff", "yaml")
 
 
 def git() -> Iterator[Finding]:
-    said = _output("git", "version")
-    if tuple(map(int, re.findall(r"\d+", said)[:2])) >= _LEAST_GIT:
+    try:
+        release = version()
+    except GitError:
+        release = ()
+    said = f"git version {'.'.join(map(str, release))}"
+    if release >= _LEAST_GIT:
         yield Finding(OK, said)
     else:
         least = ".".join(map(str, _LEAST_GIT))
-        yield Finding(FAULT, f"{said} is too old" if said else "git does not run", f"install git {least} or later")
+        yield Finding(FAULT, f"{said} is too old" if release else "git does not run", f"install git {least} or later")
 
 
 def install() -> Iterator[Finding]:

@@ -64,7 +64,7 @@ def notes(repo: Repo) -> Iterator[Finding]:
         if lock.exists() and time.time() - lock.stat().st_mtime > _STALE_LOCK_SECONDS:
             sound = False
             yield Finding(FAULT, f"a stale lock keeps {ref} from being written", f"delete {lock}")
-        if tip is None and (repo.ask("rev-parse", "--verify", "--quiet", ref) or (repo.common_dir / ref).is_file()):
+        if tip is None and (repo.object_id(ref) or (repo.common_dir / ref).is_file()):
             sound = False
             fix = f"run `git update-ref -d {ref}` or delete {repo.common_dir / ref}, then `git agentpack sync`"
             yield Finding(FAULT, f"{ref} does not point at a commit", fix)

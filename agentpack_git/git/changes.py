@@ -1,0 +1,75 @@
+"""What happened to a file, and the one reader of `diff-tree`, which says so for two trees or for many commits."""
+
+import os
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from agentpack_git.git.repo import Repo, id_lines
+from agentpack_git.git.trees import LINK, REGULAR
+
+RAW = ("diff-tree", "-r", "-z", "--no-abbrev")
+"""The command whose output `parse` reads."""
+
+
+class Change(NamedTuple):
+    path: str
+    old_path: str
+    """Differs from `path` after a rename."""
+    old: str
+    """The blob before; "" for a new file."""
+    new: str
+    """The blob after; "" for a deleted file, and for one in the work tree that has not been hashed."""
+    state: str = "committed"
+    """committed, deleted, staged, unstaged, untracked or conflict."""
+
+    @property
+    def renamed(self) -> bool:
+        return self.path != self.old_path
+
+
+def between(repo: Repo, old: str, new: str, *, links: bool = False) -> list[Change]:
+    """The regular files that differ between two trees or commits, and on request the links. No blob is read."""
+    output = repo.run(*RAW, "--no-renames", old, new)
+    return [change for _, changes in parse(output, links=links) for change in changes]
+
+
+def between_with_renames(repo: Repo, old: str, new: str) -> list[Change]:
+    """Like `between`, but a moved file is one change. Empty if either side is not here."""
+    return [change for _, changes in finding_renames(repo, (old, new)) for change in changes]
+
+
+def finding_renames(
+    repo: Repo, arguments: Sequence[str], commits: Collection[str] = ()
+) -> list[tuple[str, list[Change]]]:
+    """Run `diff-tree` with the best detection of renames that works: a partial clone may lack the blobs to compare."""
+    for detection in ("-M", "-M100%", "--no-renames"):
+        done = repo.attempt(*RAW, detection, *arguments, stdin=id_lines(commits))
+        if not done.returncode:
+            break
+    return parse(done.stdout)
+
+
+def parse(output: bytes, *, links: bool = False) -> list[tuple[str, list[Change]]]:
+    """Each header that `--format` printed, with the changes under it. Without a format there is one, which is empty.
+
+    A side that is a submodule, or without `links` a link, counts as no file.
+    """
+    modes = (*REGULAR, LINK) if links else REGULAR
+    groups: list[tuple[str, list[Change]]] = []
+    # The last field is empty, or cut short where git died.
+    fields = iter(os.fsdecode(output).split("\0")[:-1])
+    for field in fields:
+        field = field.lstrip("\n")
+        if not field.startswith(":"):
+            groups.append((field, []))
+            continue
+        if not groups:
+            groups.append(("", []))
+        old_mode, new_mode, old, new, letter = field[1:].split(" ")
+        old_path = next(fields, "")
+        path = next(fields, "") if letter[0] == "R" else old_path
+        if new_mode in modes:
+            groups[-1][1].append(Change(path, old_path, old if old_mode in modes else "", new))
+        elif old_mode in modes:
+            groups[-1][1].append(Change(path, old_path, old, "", "deleted"))
+    return groups

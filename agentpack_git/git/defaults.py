@@ -1,0 +1,108 @@
+"""What every git command is run with, so that no setting or variable of the user's changes what we parse.
+
+Settings that say what the repository *is* (filters, line ends, ignore rules, remotes, identity) stay in force.
+"""
+
+import os
+
+# Each colour has its own switch, which beats `color.ui`.
+_COLOURS = ("ui", "advice", "branch", "diff", "grep", "push", "remote", "status", "transport")
+_SETTINGS = (
+    *(f"color.{name}=never" for name in _COLOURS),
+    "column.ui=never",
+    "core.abbrev=auto",
+    "core.quotePath=false",
+    "diff.algorithm=myers",
+    "diff.context=3",
+    "diff.dstPrefix=b/",
+    "diff.indentHeuristic=true",
+    "diff.interHunkContext=0",
+    "diff.mnemonicPrefix=false",
+    "diff.noprefix=false",
+    f"diff.orderFile={os.devnull}",
+    "diff.relative=false",
+    "diff.renameLimit=1000",
+    "diff.renames=true",
+    "diff.srcPrefix=a/",
+    "diff.submodule=short",
+    "diff.suppressBlankEmpty=false",
+    "format.pretty=medium",
+    "grep.column=false",
+    "grep.fullName=true",
+    "grep.lineNumber=false",
+    "grep.patternType=basic",
+    "i18n.logOutputEncoding=UTF-8",
+    "log.abbrevCommit=false",
+    "log.date=default",
+    "log.decorate=false",
+    "log.follow=false",
+    "log.mailmap=true",
+    "log.showRoot=true",
+    "log.showSignature=false",
+    "status.relativePaths=false",
+    "status.showStash=false",
+    "status.showUntrackedFiles=normal",
+    "submodule.recurse=false",
+)
+_OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
+
+_NO_DRIVERS = ("--no-ext-diff", "--no-textconv")
+_FLAGS = {
+    "blame": ("--no-textconv", "--ignore-revs-file="),
+    "diff": _NO_DRIVERS,
+    "log": (*_NO_DRIVERS, "--no-notes"),
+    "show": (*_NO_DRIVERS, "--no-notes"),
+}
+"""For the settings that no other value turns off."""
+
+PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+"""Hooks export these, some as relative paths. We name the repository ourselves and always mean its real index."""
+_DROPPED = frozenset(
+    (
+        "GIT_ATTR_SOURCE",
+        "GIT_CONFIG",
+        "GIT_DIFF_OPTS",
+        "GIT_EXTERNAL_DIFF",
+        "GIT_GLOB_PATHSPECS",
+        "GIT_ICASE_PATHSPECS",
+        "GIT_LITERAL_PATHSPECS",
+        "GIT_NOGLOB_PATHSPECS",
+        "GIT_PRINT_SHA1_ELLIPSIS",
+    )
+)
+_VARIABLES = {
+    "LC_ALL": "C",
+    "GIT_FLUSH": "0",  # Or git writes to a pipe a record at a time.
+    "GIT_OPTIONAL_LOCKS": "0",  # Or `status` rewrites the index.
+    "GIT_NO_REPLACE_OBJECTS": "1",  # An id means that very object, as it does to libgit2 and to a push.
+    # Traces can be sent to stdout, and these three also by a setting.
+    "GIT_TRACE2": "0",
+    "GIT_TRACE2_EVENT": "0",
+    "GIT_TRACE2_PERF": "0",
+}
+
+
+def verb(arguments: tuple[str, ...]) -> str:
+    """The git command in a command line, past options such as `-c NAME=VALUE` and `-C FOLDER`."""
+    return arguments[_verb_place(arguments)]
+
+
+def command_line(arguments: tuple[str, ...]) -> list[str]:
+    """Ours come first, so that the caller's own options and flags win."""
+    end = _verb_place(arguments) + 1
+    return ["git", *_OPTIONS, *arguments[:end], *_FLAGS.get(verb(arguments), ()), *arguments[end:]]
+
+
+def environment(*, keep_places: bool = False) -> dict[str, str]:
+    dropped = _DROPPED if keep_places else _DROPPED.union(PLACES)
+    kept = {
+        name: value for name, value in os.environ.items() if name not in dropped and not name.startswith("GIT_TRACE")
+    }
+    return kept | _VARIABLES
+
+
+def _verb_place(arguments: tuple[str, ...]) -> int:
+    place = 0
+    while arguments[place].startswith("-"):
+        place += 2 if arguments[place] in ("-c", "-C") else 1
+    return place
