@@ -6,7 +6,10 @@ from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.query import Query
 from agentpack_git.rank.scores import Scores
 
+ODDS = 0.05
+"""What is left of such a file's odds. The models are not fitted on these files, which are seldom edited."""
 _WEIGHT = 0.4
+"""What is left of its signals, so that a folder of copies does not crowd the project's own files out of the pool."""
 _MOST_DEFINERS = 3
 
 

@@ -13,7 +13,7 @@ from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.source import Source
 from agentpack_git.progress import Progress, silent
-from agentpack_git.rank import mentions, reasons
+from agentpack_git.rank import doubts, mentions, reasons
 from agentpack_git.rank.hints import Hint, HintGroup, mix
 from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.model import models
@@ -166,6 +166,7 @@ def _fitted_chances(survey: Survey, seeds: Sequence[int]) -> dict[str, float]:
     held = sum(first.get(file, 0.0) for file in closer)
     second = {file: held * s for file, s in zip(closer, models()["files"].shares(list(closer.values())), strict=True)}
     odds = first | second
+    odds |= {file: odds[file] * doubts.ODDS for file in survey.signals.doubted & odds.keys()}
     best = max(odds, key=odds.__getitem__, default=None)
     odds |= {f: odds[f] * _BESIDE_CODE for f in odds if f != best and not kinds.is_code(survey.catalog.paths[f])}
     total = sum(odds.values())

@@ -47,7 +47,8 @@ class Signals:
         self._past = Past(query, catalog, history, words.worth)
         self.scores = words.scores | self._past.scores | _mentioned(mentions)
         self.exact = doubts.exact_matches(query, catalog, mentions)
-        doubts.lower(self.scores, catalog.doubts.keys() - self.exact)
+        self.doubted = catalog.doubts.keys() - self.exact
+        doubts.lower(self.scores, self.doubted)
         self.companions: dict[int, tuple[int, int]] = {}
         """For a file: a leading file that it changed together with, and how often."""
         self.pairs: dict[int, int] = {}
