@@ -15,10 +15,10 @@ from agentpack_git.index.cache import with_cache
 from agentpack_git.index.corpus import MAX_FILE_BYTES, Corpus
 from agentpack_git.index.outline import language_of
 from agentpack_git.index.source import Source
+from agentpack_git.index.targets import Target, nearest
 from agentpack_git.pack import blocks, views
 from agentpack_git.pack.changes import Changes, hunks_between
 from agentpack_git.pack.registry import StoredBlock
-from agentpack_git.pack.targets import Target, nearest
 from agentpack_git.redact import redact_lines
 from agentpack_git.style import MARKDOWN
 from agentpack_git.text import decode, is_binary, one_line, quote_path, sniff_encoding, split_lines

@@ -11,12 +11,12 @@ from agentpack_git.errors import BudgetTooSmallError, StaleError, TargetError, U
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index import kinds
+from agentpack_git.index import targets as naming
 from agentpack_git.index.corpus import Corpus
+from agentpack_git.index.targets import Target
 from agentpack_git.pack import registry as registries
-from agentpack_git.pack import targets as naming
 from agentpack_git.pack.excerpts import Excerpt, Reader, as_stored, render
 from agentpack_git.pack.registry import Registry
-from agentpack_git.pack.targets import Target
 from agentpack_git.store import events, queue
 from agentpack_git.store.state import State
 from agentpack_git.text import one_line, quote_path

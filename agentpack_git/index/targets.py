@@ -1,4 +1,4 @@
-"""What a `retrieve` target names, and whether it may be shown."""
+"""What a target names, and whether it may be shown."""
 
 import os
 import re
