@@ -14,11 +14,18 @@ if TYPE_CHECKING:
     from agentpack_git.api.quota import quota_record
     from agentpack_git.api.skills import compile_prompt, skill_view
     from agentpack_git.errors import AgentpackError
-    from agentpack_git.loop.convergence import IterationBudget, OscillationDetector
+    from agentpack_git.loop.convergence import (
+        DEFAULT_MAX_ITERATIONS,
+        HISTORY_DEPTH,
+        IterationBudget,
+        OscillationDetector,
+    )
     from agentpack_git.skills.history import ContextCompressor
     from agentpack_git.skills.quota import QuotaExceededError
 
 __all__ = [
+    "DEFAULT_MAX_ITERATIONS",
+    "HISTORY_DEPTH",
     "AgentpackError",
     "ContextCompressor",
     "IterationBudget",
@@ -37,6 +44,8 @@ __all__ = [
 _HOMES = {
     "AgentpackError": "errors",
     "ContextCompressor": "skills.history",
+    "DEFAULT_MAX_ITERATIONS": "loop.convergence",
+    "HISTORY_DEPTH": "loop.convergence",
     "IterationBudget": "loop.convergence",
     "OscillationDetector": "loop.convergence",
     "QuotaExceededError": "skills.quota",

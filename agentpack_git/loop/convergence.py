@@ -3,7 +3,7 @@
 import threading
 from collections import Counter, deque
 from collections.abc import Hashable
-from typing import overload
+from typing import Self, overload
 
 HISTORY_DEPTH = 6
 DEFAULT_MAX_ITERATIONS = 20
@@ -68,6 +68,11 @@ class IterationBudget:
         self.max_iterations = max_iterations
         self._used: Counter[Hashable] = Counter()
         self._lock = threading.Lock()
+
+    @classmethod
+    def with_max(cls, max_iterations: int) -> Self:
+        """A fresh budget that allows each task this many iterations."""
+        return cls(max_iterations)
 
     def try_consume(self, task: Hashable = None) -> bool:
         """Take a slot. False if none is left."""

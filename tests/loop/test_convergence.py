@@ -1,6 +1,7 @@
 import doctest
 from concurrent.futures import ThreadPoolExecutor
 
+import agentpack_git
 from agentpack_git.loop import convergence
 from agentpack_git.loop.convergence import IterationBudget, OscillationDetector
 
@@ -13,6 +14,12 @@ def test_the_detector_remembers_six_states_and_no_repeat():
     detector = OscillationDetector()
     assert [detector.check_and_record(state) for state in "ABCDEFAGAC"] == [*[True] * 6, False, True, True, False]
     assert detector.history() == tuple("CDEFGA")
+
+
+def test_the_defaults_are_public_and_a_budget_can_have_another_limit():
+    assert (agentpack_git.HISTORY_DEPTH, agentpack_git.DEFAULT_MAX_ITERATIONS) == (6, 20)
+    budget = agentpack_git.IterationBudget.with_max(2)
+    assert [budget.try_consume("task") for _ in range(3)] == [True, True, False]
 
 
 def test_tasks_are_apart():
