@@ -2,12 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from agentpack_git.index import kinds
+from agentpack_git.text import counted
 
+_MOST_COMPARED = 50
+"""Of the tests that share one name or one line."""
 _DEFINITION = re.compile(
     r"(?:(?:async|public|static|pub|final) +)*(?:def|func|function|fun|void|sub) +(?:\([^)]*\) *)?([Tt]est\w*)"
     r"|(?:it|test|specify|scenario|@test|TEST_CASE|test_expect_success)(?:\.\w+)*[( ] *(?:\"(.+?)\"|'(.+?)'|`(.+?)`)"
@@ -38,12 +41,16 @@ _COMMENT = re.compile(r"#(?![\[!]|expect)|//(?!go:)|/\*|\* |--|(?:from \S+ )?imp
 _FOUND_BY_NAME = re.compile(r"(?:^|/)test[^/]*\.py$|_test\.(?:py|go)$|[._](?:test|spec)\.\w+$")
 
 
-@dataclass
+@dataclass(eq=False)
 class _Test:
     name: str
     lines: list[str] = field(default_factory=list)
     body: set[str] = field(default_factory=set)
     """The lines below its definition that say something."""
+
+    @cached_property
+    def skips(self) -> int:
+        return _skips(self.lines)
 
 
 @dataclass(frozen=True)
@@ -80,54 +87,82 @@ def read(path: str, text: str) -> Version:
     return Version(path, tests[1:], lines)
 
 
+class _Lookalikes:
+    """Finds what became of a test that was moved or renamed, without comparing every pair of tests."""
+
+    def __init__(self, tests: Iterable[_Test]) -> None:
+        self._by_name: dict[str, list[_Test]] = {}
+        self._by_line: dict[str, list[_Test]] = {}
+        for test in tests:
+            self._by_name.setdefault(test.name, []).append(test)
+            for line in test.body:
+                self._by_line.setdefault(line, []).append(test)
+
+    def of(self, old: _Test) -> Iterator[_Test]:
+        """The tests that have its name, or at least half of its body."""
+        yield from self._by_name.get(old.name, [])[:_MOST_COMPARED]
+        # Whatever shares half of the lines shares one of the rarer half.
+        rarest = sorted(old.body, key=lambda line: (len(self._by_line.get(line, ())), line))
+        for line in rarest[: len(rarest) // 2 + 1]:
+            for new in self._by_line.get(line, [])[:_MOST_COMPARED]:
+                if 2 * len(old.body & new.body) >= len(old.body):
+                    yield new
+
+
 def weakened(changes: Sequence[tuple[Version, Version]]) -> Iterator[tuple[str, str, str]]:
     """(path, code, message) for the old and the new side of each changed file."""
     arrived = [(new.path, test) for old, new in changes for test in _only_in(new, old)]
-    left = [test for old, new in changes for test in _only_in(old, new)]
-    elsewhere = Counter(
-        line for old, new in changes for line in (_assertions(new.lines) - _assertions(old.lines)).elements()
-    )
-    for old, new in (pair for pair in changes if pair[0].lines != pair[1].lines):
+    anywhere = _Lookalikes(test for _, test in arrived)
+    collected = _Lookalikes(test for path, test in arrived if _FOUND_BY_NAME.search(path))
+    skipping = _Lookalikes(test for _, test in arrived if test.skips)
+    gained_a_skip: set[_Test] = set()
+    added_assertions: Counter[str] = Counter()
+    for old, new in changes:
+        added_assertions.update(_assertions(new.lines) - _assertions(old.lines))
+        for was in _only_in(old, new):
+            gained_a_skip.update(now for now in skipping.of(was) if now.skips > was.skips)
+
+    for old, new in changes:
+        if old.lines == new.lines:
+            continue
         # A test that moves into a file which its runner does not collect is gone.
-        homes = [test for path, test in arrived if _FOUND_BY_NAME.search(path) or not _FOUND_BY_NAME.search(old.path)]
-        names = {test.name for test in homes}
-        unnamed = (test for test in _only_in(old, new) if test.name not in names)
-        gone = [test.name for test in unnamed if not any(_alike(test, other) for other in homes)]
-        lost = _assertions(old.lines) - _assertions(new.lines) - elsewhere
-        shrunk = _assertions(old.lines).total() - _assertions(new.lines).total()
-        pairs = _pairs(old, new)
-        emptied = [
-            was.name for was, now in pairs if _assertions(was.lines) and not _reached(now) and _is_lost(was, now, lost)
-        ]
-        if gone:
+        homes = collected if _FOUND_BY_NAME.search(old.path) else anywhere
+        if gone := [test.name for test in _only_in(old, new) if not any(homes.of(test))]:
             yield old.path, "tests_deleted", f"deletes {_names(gone)}"
-        elif old.lines and not new.lines and not old.tests and lost:
-            yield old.path, "tests_deleted", "deletes a test file"
-        elif emptied:
-            yield old.path, "assertions_removed", f"leaves no assertion in {_names(emptied)}"
-        elif lost and shrunk > 0:
-            count = min(lost.total(), shrunk)
-            yield old.path, "assertions_removed", f"removes {count} assertion{'s' * (count != 1)}"
-        elif lost:
-            yield old.path, "assertions_changed", "changes what a test expects"
-        # A new test may come with a condition. One that was there, under any name, may not gain one.
-        brought = sum(
-            count
-            for test in _only_in(new, old)
-            if (count := _skips(test.lines))
-            and not any(_alike(was, test) and _skips(was.lines) < count for was in left)
-        )
-        skipped = [was.name for was, now in pairs if _skips(now.lines) > _skips(was.lines)]
-        if old.lines and _skips(new.lines) - brought > _skips(old.lines):
-            yield old.path, "tests_skipped", f"skips {_names(skipped)}" if skipped else "skips tests"
-        elif not old.lines and new.tests and sum(_skips(test.lines) for test in new.tests) > brought:
-            yield old.path, "tests_skipped", "skips tests that it moves here"
+        elif loss := _lost_assertions(old, new, added_assertions):
+            yield old.path, *loss
+        if message := _new_skips(old, new, gained_a_skip):
+            yield old.path, "tests_skipped", message
+
+
+def _lost_assertions(old: Version, new: Version, added_elsewhere: Counter[str]) -> tuple[str, str] | None:
+    """The code and the message for the assertions that left a file and arrived in no other."""
+    before, after = _assertions(old.lines), _assertions(new.lines)
+    lost = +Counter({line: count - added_elsewhere[line] for line, count in (before - after).items()})
+    if lost and not new.lines and not old.tests:
+        return "tests_deleted", "deletes a test file"
+    if emptied := [was.name for was, now in _pairs(old, new) if _is_emptied(was, now, lost)]:
+        return "assertions_removed", f"leaves no assertion in {_names(emptied)}"
+    if (fewer := min(lost.total(), before.total() - after.total())) > 0:
+        return "assertions_removed", f"removes {counted(fewer, 'assertion')}"
+    return ("assertions_changed", "changes what a test expects") if lost else None
+
+
+def _new_skips(old: Version, new: Version, gained_a_skip: Collection[_Test]) -> str:
+    """A new test may come with a condition. One that was there, under any name, may not gain one."""
+    allowed = sum(test.skips for test in _only_in(new, old) if test not in gained_a_skip)
+    if not old.lines:
+        return "skips tests that it moves here" if sum(test.skips for test in new.tests) > allowed else ""
+    if _skips(new.lines) - allowed <= _skips(old.lines):
+        return ""
+    skipped = [was.name for was, now in _pairs(old, new) if now.skips > was.skips]
+    return f"skips {_names(skipped)}" if skipped else "skips tests"
 
 
 def _only_in(one: Version, other: Version) -> list[_Test]:
     spare = Counter(test.name for test in one.tests) - Counter(test.name for test in other.tests)
-    bodies = [test.body for test in other.tests if test.name in spare]
-    return [test for test in one.tests if test.name in spare and test.body not in bodies]
+    bodies = {frozenset(test.body) for test in other.tests if test.name in spare}
+    return [test for test in one.tests if test.name in spare and frozenset(test.body) not in bodies]
 
 
 def _pairs(old: Version, new: Version) -> list[tuple[_Test, _Test]]:
@@ -135,10 +170,6 @@ def _pairs(old: Version, new: Version) -> list[tuple[_Test, _Test]]:
     counts = Counter(test.name for test in (*old.tests, *new.tests))
     now = {test.name: test for test in new.tests}
     return [(test, now[test.name]) for test in old.tests if test.name in now and counts[test.name] == 2]
-
-
-def _alike(old: _Test, new: _Test) -> bool:
-    return old.name == new.name or (bool(old.body) and 2 * len(old.body & new.body) >= len(old.body))
 
 
 def _assertions(lines: Sequence[str]) -> Counter[str]:
@@ -150,15 +181,14 @@ def _asserts(line: str) -> bool:
     return bool(_ASSERTION.search(line)) and not _VACUOUS.search(line)
 
 
-def _reached(test: _Test) -> bool:
-    """Whether it has an assertion, and does not simply return at its top."""
-    first = next((line for line in test.lines if not line.startswith(("@", "#[", "[")) and test.name not in line), "")
-    return bool(_assertions(test.lines)) and first not in ("return", "return;", "return None", "return True")
-
-
-def _is_lost(was: _Test, now: _Test, lost: Counter[str]) -> bool:
-    """Its assertions are cut off or gone, and did not move into a helper."""
-    return bool(_assertions(now.lines)) or any(line in lost for line in _assertions(was.lines))
+def _is_emptied(was: _Test, now: _Test, lost: Counter[str]) -> bool:
+    """Whether a test now returns before its assertions, or has lost them all other than to a helper."""
+    if not (had := _assertions(was.lines)):
+        return False
+    if not _assertions(now.lines):
+        return any(line in lost for line in had)
+    first = next((line for line in now.lines if not line.startswith(("@", "#[", "[")) and now.name not in line), "")
+    return first in ("return", "return;", "return None", "return True")
 
 
 def _skips(lines: Sequence[str]) -> int:
@@ -167,4 +197,4 @@ def _skips(lines: Sequence[str]) -> int:
 
 def _names(names: list[str]) -> str:
     listed = ", ".join(name[:60] for name in names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
-    return f"the test{'s' * (len(names) != 1)} {listed}"
+    return f"the test {listed}" if len(names) == 1 else f"the tests {listed}"

@@ -1,7 +1,7 @@
 """Each shortcut is flagged, and honest work is not."""
 
 from agentpack_git.git.repo import discover
-from agentpack_git.loop import risk
+from agentpack_git.loop import risk, risk_tests
 
 T, HEAD = "tests/test_a.py", "import pytest\n\n\n"
 ONE = "def test_one():\n    value = f(1)\n    assert value == 2\n"
@@ -86,3 +86,12 @@ def test_findings(repo):
         high = expected.startswith(("tests_", "assertions_removed", "check_", "secret", "conflict"))
         assert found.level == ("high" if high else "medium" if expected else "low")
         repo.git("reset", "-q", "--hard", base)
+
+
+def test_one_deletion_is_found_among_thousands_of_renamed_tests():
+    def version(prefix, numbers):
+        tests = (f"def test_{prefix}{n}():\n    db = setup()\n    x = f({n})\n    assert x == {n}\n" for n in numbers)
+        return risk_tests.read(T, "".join(tests))
+
+    found = risk_tests.weakened([(version("a", range(5000)), version("b", range(4999)))])
+    assert list(found) == [(T, "tests_deleted", "deletes the test test_a4999")]
