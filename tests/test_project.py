@@ -87,8 +87,13 @@ def test_the_command_reference_is_current(page):
     assert (DOCS / page).read_text(encoding="utf-8") == reference.PAGES[page](), hint
 
 
+def test_each_example_keeps_its_own_line():
+    assert "\n    git agentpack run -- pytest -q\n    git agentpack run " in reference.markdown()
+    assert "\n.nf\ngit agentpack run \\-\\- pytest \\-q\ngit agentpack run " in reference.man_page()
+
+
 def test_every_public_name_resolves_and_is_documented():
     page = (DOCS / "python.md").read_text(encoding="utf-8")
     for name in agentpack_git.__all__:
-        assert callable(getattr(agentpack_git, name))
+        assert name.isupper() != callable(getattr(agentpack_git, name))
         assert f"`{name}" in page

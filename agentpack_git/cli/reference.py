@@ -3,6 +3,7 @@
 import inspect
 import re
 import sys
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,15 +19,22 @@ CONVENTIONS = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class Paragraph:
+    lines: tuple[str, ...]
+    verbatim: bool
+    """Its lines must not be joined, as in a list of examples. Click marks that with a backspace."""
+
+
+@dataclass(frozen=True)
+class CommandHelp:
     job: str
     name: str
     usage: str
-    paragraphs: tuple[str, ...]
+    paragraphs: tuple[Paragraph, ...]
     options: tuple[tuple[str, str], ...]
 
 
-def entries() -> Iterator[Entry]:
+def entries() -> Iterator[CommandHelp]:
     """Every command and subcommand, by job."""
     root = click.Context(group, info_name="git agentpack", **group.context_settings)
     for job, members in group.by_job(root).items():
@@ -34,19 +42,25 @@ def entries() -> Iterator[Entry]:
             yield from _describe(job, click.Context(command, parent=root, info_name=name))
 
 
-def _describe(job: str, ctx: click.Context) -> Iterator[Entry]:
+def _describe(job: str, ctx: click.Context) -> Iterator[CommandHelp]:
     command = ctx.command
-    paragraphs = inspect.cleandoc(command.help or "").replace("\b\n", "").split("\n\n")
+    paragraphs = inspect.cleandoc(command.help or "").split("\n\n")
     options = (param.get_help_record(ctx) for param in command.params if isinstance(param, click.Option))
-    yield Entry(
+    yield CommandHelp(
         job,
         ctx.command_path.removeprefix("git agentpack "),
         " ".join((ctx.command_path, *command.collect_usage_pieces(ctx))),
-        tuple(" ".join(paragraph.split()) for paragraph in paragraphs),
+        tuple(map(_paragraph, paragraphs)),
         tuple(filter(None, options)),
     )
     for name, inner in getattr(command, "commands", {}).items():
         yield from _describe(job, click.Context(inner, parent=ctx, info_name=name))
+
+
+def _paragraph(text: str) -> Paragraph:
+    if text.startswith("\b\n"):
+        return Paragraph(tuple(textwrap.dedent(text.removeprefix("\b\n")).splitlines()), verbatim=True)
+    return Paragraph((" ".join(text.split()),), verbatim=False)
 
 
 def markdown() -> str:
@@ -54,7 +68,10 @@ def markdown() -> str:
     for entry in entries():
         if f"## {entry.job}" not in parts:
             parts.append(f"## {entry.job}")
-        parts += [f"### {entry.name}", f"    {entry.usage}", *entry.paragraphs]
+        parts += [f"### {entry.name}", f"    {entry.usage}"]
+        for paragraph in entry.paragraphs:
+            text = "\n".join(paragraph.lines)
+            parts.append(textwrap.indent(text, "    ") if paragraph.verbatim else text)
         if entry.options:
             cells = ([cell.replace("|", "\\|") for cell in option] for option in entry.options)
             parts.append("\n".join(("| Option | |", "|---|---|", *(f"| `{flag}` | {text} |" for flag, text in cells))))
@@ -70,7 +87,9 @@ def man_page() -> str:
         if f".SH {entry.job.upper()}" not in lines:
             lines.append(f".SH {entry.job.upper()}")
         lines.append(f".SS {_roff(entry.usage)}")
-        lines += [line for paragraph in entry.paragraphs for line in (".PP", _roff(paragraph))]
+        for paragraph in entry.paragraphs:
+            escaped = [_roff(line) for line in paragraph.lines]
+            lines += [".PP", ".RS", ".nf", *escaped, ".fi", ".RE"] if paragraph.verbatim else [".PP", *escaped]
         lines += [line for flag, text in entry.options for line in (".TP", f"\\fB{_roff(flag)}\\fR", _roff(text))]
     return "\n".join(lines) + "\n"
 
