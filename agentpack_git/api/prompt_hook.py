@@ -95,7 +95,8 @@ def _answer(repo: Repo, event: str, prompt: str, subject: set[str]) -> str:
         if size <= MOST_CHARACTERS:
             seconds = round(time.perf_counter() - started, 3)
             events.log(
-                State(repo.root), "prompt", tokens=pack.record.tokens, files=len(pack.record.files), seconds=seconds
+                State(repo.root),
+                events.Prompted(tokens=pack.record.tokens, files=len(pack.record.files), seconds=seconds),
             )
             return answer
         budget = int(min(budget, pack.record.tokens) * 0.9 * MOST_CHARACTERS / size)

@@ -1,16 +1,13 @@
 """Trusting the team's commands, and freeing space."""
 
 import os
-import re
-from contextlib import suppress
 from dataclasses import dataclass
 
 from agentpack_git import config
 from agentpack_git import trust as consent
 from agentpack_git.agents.table import AGENTS
 from agentpack_git.errors import UsageError
-from agentpack_git.git import trees, worktree
-from agentpack_git.git.repo import Repo, discover
+from agentpack_git.git.repo import discover
 from agentpack_git.redact import redact
 
 DAYS = 14
@@ -59,6 +56,7 @@ def trust(
 
 def gc(*, days: float = DAYS, dry_run: bool = False, cwd: str | os.PathLike[str] | None = None) -> Collected:
     """Prune the snapshots of tasks that ended `days` ago and of removed work trees, and shrink the cache."""
+    from agentpack_git.index import upkeep
     from agentpack_git.loop import pruning, recovery, timeline
 
     if not days >= 0:
@@ -66,34 +64,7 @@ def gc(*, days: float = DAYS, dry_run: bool = False, cwd: str | os.PathLike[str]
     repo = discover(cwd)
     with recovery.taking_over(repo, timeline.unheard):
         pruned = pruning.prune(repo, days * 24 * 3600, dry_run=dry_run)
-    before = _cache_size(repo)
+    before = upkeep.size(repo)
     if not dry_run:
-        _shrink_cache(repo)
-    return Collected(pruned.loops, pruned.refs, before, _cache_size(repo), dry_run)
-
-
-def _shrink_cache(repo: Repo) -> None:
-    from agentpack_git.index import cache, corpus, postings
-    from agentpack_git.store.state import State
-
-    def shrink(opened: cache.Cache) -> None:
-        postings.prune(opened, live)
-        opened.db.execute("VACUUM")
-
-    shared = cache.shared_path(repo)
-    # The work tree's own cache stands in only while the git directory is read-only, and it is not.
-    for file in (*shared.parent.glob("cache-*"), *State(repo.root).path("cache").glob("cache-*")):
-        ours = re.fullmatch(r"cache-\d+\.sqlite(?:-journal|-wal|-shm)?", file.name) and file.resolve() == file
-        if ours and not str(file).startswith(str(shared)):
-            with suppress(OSError):
-                file.unlink()
-    if shared.exists():
-        live = set(corpus.of_work_tree(repo, None).blobs.values())
-        # The cache is shared, and each work tree is mostly its HEAD.
-        for head in worktree.checked_out_commits(repo):
-            live.update(trees.files(repo, head).values())
-        cache.with_cache(repo, shrink)
-
-
-def _cache_size(repo: Repo) -> int:
-    return sum(file.stat().st_size for file in (repo.common_dir / "agentpack").glob("cache-*.sqlite"))
+        upkeep.shrink(repo)
+    return Collected(pruned.loops, pruned.refs, before, upkeep.size(repo), dry_run)

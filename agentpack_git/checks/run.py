@@ -120,9 +120,18 @@ def recording(repo: Repo | None, summariser: Summariser) -> Iterator[Tape]:
             log.close()
 
 
-def log_event(repo: Repo, event: str, summary: Summary, seconds: float, **facts: object) -> None:
-    sizes = {"raw_tokens": summary.raw_tokens, "tokens": summary.tokens}
-    events.log(State(repo.root), event, kind=summary.kind, seconds=round(seconds, 3), **sizes, **facts)
+def log_event(
+    repo: Repo, event: Literal["compress", "run"], summary: Summary, seconds: float, status: int | None = None
+) -> None:
+    summarised = events.Summarised(
+        event=event,
+        kind=summary.kind,
+        seconds=seconds,
+        raw_tokens=summary.raw_tokens,
+        tokens=summary.tokens,
+        status=status,
+    )
+    events.log(State(repo.root), summarised)
 
 
 def _in_repository(repo: Repo, cwd: Path, summary: Summary) -> tuple[tuple[str, int], ...]:

@@ -8,10 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentpack_git.errors import GitError
+from agentpack_git.files import replacing
 from agentpack_git.git.objects import database, read_blob
 from agentpack_git.git.repo import Repo, listing
 from agentpack_git.git.snapshot import File
-from agentpack_git.git.snapshot_bytes import copies_folder, replacing
+from agentpack_git.git.snapshot_bytes import copies_folder
 from agentpack_git.git.snapshot_tree import INTENT, behind_link, is_file, scratch
 from agentpack_git.text import quote_path
 

@@ -9,12 +9,12 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
-from tempfile import mkstemp
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
+from agentpack_git.files import replacing
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import own_folder
@@ -88,23 +88,6 @@ def bare_folders(repo: Repo, entries: Mapping[str, Entry], ignored: Collection[s
                     bare.append(path)
                     waiting.append(path)
     return tuple(sorted(bare))
-
-
-@contextmanager
-def replacing(path: Path, permissions: int) -> Iterator[IO[bytes]]:
-    """A stream that takes the place of `path` once it is complete, and never writes through a link."""
-    descriptor, aside = mkstemp(prefix=".agentpack-", suffix=".tmp", dir=path.parent)
-    try:
-        with open(descriptor, "wb") as file:
-            yield file
-            file.flush()
-            with suppress(PermissionError):  # Some file systems have no permissions.
-                os.fchmod(descriptor, permissions)
-        os.replace(aside, path)
-    except BaseException:
-        with suppress(OSError):
-            os.unlink(aside)
-        raise
 
 
 def _content_id(repo: Repo, path: str, size: int) -> str | None:

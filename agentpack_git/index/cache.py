@@ -1,7 +1,6 @@
 """The SQLite cache. Everything in it can be made again, so on any doubt it is thrown away."""
 
 import marshal
-import os
 import sqlite3
 import time
 import zlib
@@ -10,14 +9,16 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from agentpack_git import files
 from agentpack_git.errors import StateError
 from agentpack_git.git.repo import Repo
+from agentpack_git.store import places
 from agentpack_git.store.state import State
 
 T = TypeVar("T")
 
-FILE = "cache-5.sqlite"
-"""The number changes with the schema, with how terms are made, and with what is kept for files or commits."""
+VERSION = 5
+"""In the file's name. It changes with the schema, with how terms are made, and with what is kept in memos."""
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS documents (blob TEXT PRIMARY KEY, id INTEGER, length INTEGER, kind TEXT) WITHOUT ROWID;
@@ -82,7 +83,7 @@ class Cache:
 
 
 def shared_path(repo: Repo) -> Path:
-    return repo.common_dir / "agentpack" / FILE
+    return places.shared(repo, places.CACHES, VERSION)
 
 
 def with_cache(repo: Repo, work: Callable[[Cache], T]) -> T:
@@ -106,11 +107,11 @@ def _places(repo: Repo) -> Iterator[Path]:
     shared = shared_path(repo)
     with suppress(OSError):
         shared.parent.mkdir(exist_ok=True)
-    if os.access(shared.parent, os.W_OK):
+    if files.is_writable(shared.parent):
         yield shared
     # Some agents' sandboxes make the git directory read-only.
     try:
-        local = State(repo.root).prepare(f"cache/{FILE}")
+        local = State(repo.root).prepare(places.LOCAL_CACHE + shared.name)
     except StateError:
         return
     if local.is_symlink():

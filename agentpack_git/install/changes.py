@@ -5,7 +5,7 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentpack_git.store.state import replace_file
+from agentpack_git.files import replace_file
 from agentpack_git.text import decode
 
 SCRIPT, PLAIN = 0o755, 0o644
@@ -100,7 +100,6 @@ def write(path: Path, content: Content | None) -> None:
         path.symlink_to(content.text)
     else:
         replace_file(path, os.fsencode(content.text), content.mode)
-        path.chmod(content.mode)  # Whatever the umask.
 
 
 def appending(path: Path, block: str, summary: str) -> Change:

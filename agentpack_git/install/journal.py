@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentpack_git.files import replace_file
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes, shims
 from agentpack_git.install.changes import Change, Content
+from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump, load
-from agentpack_git.store.state import parse_object, replace_file
-
-_FILE = "journal.jsonl"
+from agentpack_git.store.state import parse_object
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ def apply(repo: Repo, planned: Sequence[Change]) -> None:
             home.mkdir(exist_ok=True)
             line = json.dumps(dump(_entry(repo, change)))
             # Private: it holds copies of other people's settings.
-            replace_file(home / _FILE, "".join(f"{line}\n" for line in (*_lines(repo), line)).encode(), 0o600)
+            text = "".join(f"{line}\n" for line in (*_lines(repo), line))
+            replace_file(places.shared(repo, places.INSTALL_JOURNAL), text.encode(), 0o600)
         change.apply()
 
 
@@ -93,5 +94,5 @@ def _entries(repo: Repo) -> list[_Entry]:
 
 
 def _lines(repo: Repo) -> list[str]:
-    content = changes.read(shims.home(repo) / _FILE)
+    content = changes.read(places.shared(repo, places.INSTALL_JOURNAL))
     return content.text.splitlines() if content else []

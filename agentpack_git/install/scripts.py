@@ -5,14 +5,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from agentpack_git.files import is_writable
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes, shims
 from agentpack_git.install.changes import SCRIPT, Change, Content, Plan
+from agentpack_git.store import places
 
 _SHELL = re.compile(r"#!(?:.*[/ ])?(?:ba|da|a|k|z)?sh(?: [^\r\n]*)?\n")
-_KEPT = "hooks.agentpack-kept"
-"""Beside the hooks folder, so that a hook that is set aside keeps its name, and its relative links their meaning."""
 _LFS_HOOKS = ("post-commit", "post-merge", "post-checkout", "pre-push")
 
 
@@ -46,7 +46,7 @@ def plan(repo: Repo, folder: Path, hook: str) -> Plan:
     elif (place := _top(before, run_by_sh=husky)) is not None:
         after = replace(before, text=before.text[:place] + block + before.text[place:])
         found = [Change(path, before, after, "add lines to", block)]
-    elif private and not os.path.lexists(aside := path.parent.with_name(_KEPT) / path.name):
+    elif private and not os.path.lexists(aside := path.parent.parent / places.KEPT_HOOKS / path.name):
         found = [Change(path, before, None, "set aside", moved_to=aside)]
         found.append(Change(path, None, Content(_script(hook, path.name), SCRIPT), "create", block))
     else:
@@ -93,7 +93,7 @@ def text_of(path: Path) -> str:
 def _script(hook: str, kept: str = "") -> str:
     text = f"#!/bin/sh\n{shims.block(hook)}"
     if kept:
-        return f'{text}kept="$(dirname "$0")/../{_KEPT}/{kept}"\ntest ! -x "$kept" || exec "$kept" "$@"\n'
+        return f'{text}kept="$(dirname "$0")/../{places.KEPT_HOOKS}{kept}"\ntest ! -x "$kept" || exec "$kept" "$@"\n'
     if hook in _LFS_HOOKS:
         return (
             f"{text}# git-lfs does not install its own hook over this one.\n"
@@ -118,5 +118,5 @@ def _is_husky(folder: Path) -> bool:
 
 
 def _can_write(folder: Path) -> bool:
-    nearest = next(place for place in (folder, *folder.parents) if os.path.lexists(place))
-    return nearest.is_dir() and os.access(nearest, os.W_OK)
+    """`core.hooksPath` may name what is no folder, such as /dev/null."""
+    return (folder.is_dir() or not os.path.lexists(folder)) and is_writable(folder)

@@ -11,12 +11,11 @@ from agentpack_git import trust
 from agentpack_git.errors import AgentpackError, RepositoryError
 from agentpack_git.git import notes, worktree
 from agentpack_git.git.repo import Repo, discover
-from agentpack_git.index.cache import shared_path
 from agentpack_git.install import journal, scripts, shims, wiring
 from agentpack_git.install.agents import planning
 from agentpack_git.install.changes import Change, Plan, read
-from agentpack_git.memory import ledger, sharing
-from agentpack_git.store import queue
+from agentpack_git.memory import ledger
+from agentpack_git.store import places, queue
 from agentpack_git.store.state import FOLDER
 from agentpack_git.text import quote_path
 
@@ -81,7 +80,7 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
     notices += agents.notices
     undo += scripts.strays(repo, {path for change in undo for path in (change.path, change.moved_to) if path})
     configured = wiring.configured(repo)
-    prefixes = (ledger.PREFIX, sharing.TRACKING, "refs/agentpack/") if purge else ()
+    prefixes = (ledger.PREFIX, places.FETCHED_NOTES, "refs/agentpack/") if purge else ()
     refs = [prefix + name for prefix in prefixes for name in notes.tips(repo, prefix)]
     own = [path for path in _own_files(repo, trees, purge) if os.path.lexists(path)]
 
@@ -100,7 +99,7 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
         for path in own:
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
         with suppress(OSError):
-            shared_path(repo).parent.rmdir()
+            places.shared(repo, places.SHARED).rmdir()
     if purge and refs:
         notices.append("notes that were published are still on their remotes, and `sync` would fetch them again")
     elif notes.tips(repo, ledger.PREFIX) or (not purge and any((tree.root / FOLDER).exists() for tree in trees)):
@@ -148,11 +147,12 @@ def _work_trees(repo: Repo) -> list[Repo]:
 
 
 def _own_files(repo: Repo, trees: Sequence[Repo], purge: bool) -> list[Path]:
-    queues = [repo.common_dir / queue.FOLDER, *repo.common_dir.glob(f"worktrees/*/{queue.FOLDER}")]
-    shared = shared_path(repo).parent
-    # Quota counters lie beside the cache, and are not ours to reset.
-    everything = [shared, *repo.common_dir.glob(f"worktrees/*/{shared.name}"), *(tree.root / FOLDER for tree in trees)]
-    return [*queues, *(everything if purge else shared.glob("cache-*")), shims.home(repo)]
+    git_dirs = [repo.common_dir, *repo.common_dir.glob("worktrees/*")]
+    if purge:
+        stored = [*(git_dir / places.SHARED for git_dir in git_dirs), *(tree.root / FOLDER for tree in trees)]
+    else:  # Quota counters lie beside the cache, and are not ours to reset.
+        stored = list(repo.common_dir.glob(f"{places.CACHES}*"))
+    return [*(git_dir / places.QUEUE for git_dir in git_dirs), *stored, shims.home(repo)]
 
 
 def _steps(repo: Repo, changes: Iterable[Change]) -> list[str]:
@@ -168,5 +168,5 @@ def _shown(repo: Repo, path: Path) -> str:
 
 
 def _require_writable(repo: Repo, command: str) -> None:
-    if not ledger.is_writable(repo):
+    if not places.can_write_git(repo):
         raise AgentpackError("the git directory is read-only", f"run `git agentpack {command}` where it is not")

@@ -11,17 +11,16 @@ from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes
 from agentpack_git.install.changes import PLAIN, SCRIPT, Change, Content
+from agentpack_git.store import places
 
 HOOKS = ("post-commit", "post-merge", "post-checkout", "post-rewrite", "pre-push")
 WITH_INPUT = ("post-rewrite", "pre-push")
-FOLDER = "agentpack-hooks"
-"""Not in `agentpack/`, which is a cache that people may delete."""
 PYTHON = "python"
 BEGIN, END = "# >>> git agentpack >>>\n", "# <<< git agentpack <<<\n"
 
 
 def home(repo: Repo) -> Path:
-    return repo.common_dir / FOLDER
+    return places.shared(repo, places.SHIMS)
 
 
 def copies(repo: Repo) -> list[Change]:
@@ -49,7 +48,7 @@ def _is_this_python(recorded: str) -> bool:
 
 
 def is_called_in(text: str, hook: str) -> bool:
-    return any(f"{FOLDER}/{hook}" in line and not line.lstrip().startswith("#") for line in text.split("\n"))
+    return any(f"{places.SHIMS}{hook}" in line and not line.lstrip().startswith("#") for line in text.split("\n"))
 
 
 def line(hook: str, arguments: str = '"$@"') -> str:
@@ -74,7 +73,7 @@ def block(hook: str) -> str:
 
 
 def _locate(hook: str) -> str:
-    return f'agentpack="$(git rev-parse --git-common-dir)/{FOLDER}/{hook}"'
+    return f'agentpack="$(git rev-parse --git-common-dir)/{places.SHIMS}{hook}"'
 
 
 def _call(hook: str, arguments: str = '"$@"') -> str:

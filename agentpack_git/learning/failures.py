@@ -1,4 +1,7 @@
-"""The hooks' log. They run detached, so this is the only place where they can say that something went wrong."""
+"""The hooks' log. They run detached, so this is the only place where they can say that something went wrong.
+
+It is plain text, since the shims also send it whatever a broken install prints.
+"""
 
 import errno
 import os
@@ -8,11 +11,9 @@ from contextlib import contextmanager, suppress
 
 from agentpack_git.errors import AgentpackError
 from agentpack_git.redact import redact
-from agentpack_git.store.state import State, replace_file
+from agentpack_git.store import places
+from agentpack_git.store.state import State
 from agentpack_git.text import one_line, split_lines
-
-LOG = "logs/hooks.log"
-"""Plain text, since the shims also send it whatever a broken install prints."""
 
 _KEPT_LINES = 200
 
@@ -20,12 +21,13 @@ _KEPT_LINES = 200
 def record(state: State, hook: str, message: str) -> None:
     line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {hook}: {one_line(redact(message), 500)}"
     with suppress(AgentpackError, OSError), state.lock("hooks-log"):
-        replace_file(state.prepare(LOG), "\n".join((*recent(state, _KEPT_LINES), line, "")).encode(errors="replace"))
+        state.write(places.HOOKS_LOG, "\n".join((*recent(state, _KEPT_LINES), line, "")))
 
 
 def recent(state: State, limit: int = 5) -> list[str]:
     """The last lines, oldest first."""
-    return [one_line(redact(line), 600) for line in split_lines(state.read(LOG) or "")[-limit:] if line.strip()]
+    lines = split_lines(state.read(places.HOOKS_LOG) or "")
+    return [one_line(redact(line), 600) for line in lines[-limit:] if line.strip()]
 
 
 def is_lack_of_space(error: BaseException | None) -> bool:

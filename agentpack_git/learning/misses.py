@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from agentpack_git.git import commits, trees
 from agentpack_git.git.changes import Change
@@ -46,11 +45,6 @@ class Assignment:
     judged: Collection[str] = ()
     """The paths that its earlier commits have counted."""
     retrieved: Collection[str] = field(default_factory=frozenset)
-
-
-def retrieved_paths(retrievals: Iterable[Mapping[str, Any]], task: str) -> set[str]:
-    blocks = (event.get("blocks") for event in retrievals if event.get("task") == task)
-    return {str(one.get("path")) for some in blocks if isinstance(some, list) for one in some if isinstance(one, dict)}
 
 
 def foreseeable(work: Work) -> list[Change]:

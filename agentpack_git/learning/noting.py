@@ -56,7 +56,8 @@ def judge(work: Work, task: TaskRecord | None) -> Judged:
         one for lines in ledger.read(repo, ledger.PACKS, earlier).values() for one in ledger.decode(Outcome, lines)
     )
     judged = {path for one in noted if one.id == pack.id for path in (*one.held, *one.missed)}
-    retrieved = misses.retrieved_paths(events.read(State(repo.root), "retrieve"), task.id)
+    retrievals = events.read(State(repo.root), events.Retrieved)
+    retrieved = {block.path for event in retrievals if event.task == task.id for block in event.blocks}
     assignment = Assignment(task.id, task.text, pack, judged, retrieved)
     return Judged(work, assignment, misses.counted(work, assignment))
 

@@ -20,13 +20,12 @@ from agentpack_git.learning.noting import Judged
 from agentpack_git.learning.work import Work
 from agentpack_git.memory import feedback, ledger
 from agentpack_git.pack import packing, registry
-from agentpack_git.store import check_log, queue
+from agentpack_git.store import check_log, places, queue
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 
 _PID = "worker"
 """While this file names a live process, the shims start no other."""
-_MARKS = "hooks.json"
 _NO_TASK = '# Context pack\nNo task is saved for this branch. Make a pack with `git agentpack pack "TASK"`.\n'
 
 
@@ -47,7 +46,7 @@ def drain(repo: Repo, *, wait: bool) -> None:
 
 @contextmanager
 def _announced(repo: Repo) -> Iterator[None]:
-    path = repo.git_dir / queue.FOLDER / _PID
+    path = queue.folder(repo) / _PID
     try:
         path.write_text(f"{os.getpid()}\n")
         yield
@@ -187,7 +186,7 @@ class _Batch:
 
     def _refresh(self, done: Sequence[Job]) -> None:
         repo = _Rebased(*astuple(self._repo)) if done and done[-1].arguments == ("rebase",) else self._repo
-        if not self._state.path("tasks").is_dir() or repo.operation() == "rebase":
+        if not self._state.path(places.TASKS).is_dir() or repo.operation() == "rebase":
             return
         moved = any(job.hook == "post-checkout" and len(set(job.arguments[:2])) > 1 for job in done)
         branch = repo.branch()
@@ -199,15 +198,15 @@ class _Batch:
         elif moved and latest and latest.pack.branch != branch:
             # Another branch's pack would describe code that is no longer here.
             with self._state.lock("pack"):
-                for name in (packing.CONTEXT, "context.compact.md"):
+                for name in (places.CONTEXT, places.COMPACT_CONTEXT):
                     self._state.write(name, _NO_TASK)
 
     def _marks(self) -> dict[str, object]:
-        return self._state.read_json(_MARKS) or {}
+        return self._state.read_json(places.HOOK_MARKS) or {}
 
     def _mark(self, name: str, commit: str) -> None:
         others = [(key, value) for key, value in self._marks().items() if key not in (name, "v")]
-        self._state.write_json(_MARKS, {"v": 1, **dict(others[-10:]), name: commit})
+        self._state.write_json(places.HOOK_MARKS, {"v": 1, **dict(others[-10:]), name: commit})
 
     def _report(self, reason: str) -> None:
         if reason:

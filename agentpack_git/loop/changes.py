@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from agentpack_git.agents.claim import Claim
 from agentpack_git.errors import GitError, StateError
+from agentpack_git.files import replace_file
 from agentpack_git.git import patch, snapshot
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
@@ -17,7 +18,7 @@ from agentpack_git.loop.risk import MEDIUM
 from agentpack_git.loop.wording import listed
 from agentpack_git.redact import redact
 from agentpack_git.store.records.loop import Finding
-from agentpack_git.store.state import State, replace_file
+from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 PATCHES = "loop_rollback"

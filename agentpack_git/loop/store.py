@@ -1,17 +1,18 @@
 """The loop's private files. They are in the git directory, out of reach of a commit and of `git clean`."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from agentpack_git.errors import AgentpackError, StateError
+from agentpack_git.files import is_writable
 from agentpack_git.git import snapshot_refs, snapshot_tree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
 from agentpack_git.git.snapshot_tree import own_folder
+from agentpack_git.store.places import can_write_git
 from agentpack_git.store.records.codec import load, short_id
 from agentpack_git.store.state import State
 
@@ -42,8 +43,7 @@ def other_folders(repo: Repo) -> list[State]:
 
 
 def writable(repo: Repo) -> bool:
-    places = (repo.git_dir, repo.objects_dir, repo.common_dir / "refs", own_folder(repo).parent, own_folder(repo))
-    return all(os.access(place, os.W_OK) for place in places if place.exists())
+    return can_write_git(repo) and is_writable(own_folder(repo))
 
 
 @contextmanager

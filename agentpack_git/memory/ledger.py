@@ -13,16 +13,16 @@ from agentpack_git.errors import GitError, StateError
 from agentpack_git.git import notes
 from agentpack_git.git.repo import Repo
 from agentpack_git.redact.nested import masked
+from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.state import State, parse_object
 from agentpack_git.text import can_name_a_file
 
 T = TypeVar("T")
 
-PREFIX = "refs/notes/agentpack/"
+PREFIX = places.NOTES
 TOPICS = PACKS, LESSONS, LOOPS = "packs", "lessons", "loops"
 
-_WAITING = "waiting-notes.jsonl"
 _NO_LIMIT = 1 << 40
 _PATH_FIELDS = frozenset({"paths", "blobs", "held", "missed", "retrieved", "files"})
 _LONGEST_PATH = 4096
@@ -77,14 +77,14 @@ def write(repo: Repo, topic: str, lines: notes.Lines) -> str:
     if not any(lines.values()):
         return ""
     try:
-        if not is_writable(repo):
+        if not places.can_write_git(repo):
             raise GitError("the git directory is read-only")
         notes.append(repo, PREFIX + topic, lines)
     except GitError as error:
         state = State(repo.root)
         with state.lock("notes"):
             kept = {commit: list(map(os.fsdecode, note)) for commit, note in lines.items()}
-            state.append_log(_WAITING, {"v": 1, "topic": topic, "lines": kept}, _NO_LIMIT)
+            state.append_log(places.WAITING_NOTES, {"v": 1, "topic": topic, "lines": kept}, _NO_LIMIT)
         return error.message
     flush(repo)
     return ""
@@ -93,23 +93,19 @@ def write(repo: Repo, topic: str, lines: notes.Lines) -> str:
 def flush(repo: Repo) -> None:
     """Note what has been waiting, if that is possible now."""
     state = State(repo.root)
-    if state.path(_WAITING).exists() and is_writable(repo):
+    if state.path(places.WAITING_NOTES).exists() and places.can_write_git(repo):
         with suppress(GitError, StateError), state.lock("notes"):
             for topic in TOPICS:
                 if lines := waiting(repo, topic):
                     notes.append(repo, PREFIX + topic, lines)
-            state.remove(_WAITING)
+            state.remove(places.WAITING_NOTES)
 
 
 def waiting(repo: Repo, topic: str) -> dict[str, list[bytes]]:
     found: dict[str, list[bytes]] = {}
-    for entry in State(repo.root).read_log(_WAITING):
+    for entry in State(repo.root).read_log(places.WAITING_NOTES):
         if entry.get("v") == 1 and entry.get("topic") == topic and isinstance(entry.get("lines"), dict):
             for commit, lines in entry["lines"].items():
                 if notes.is_commit_id(commit) and isinstance(lines, list):
                     found.setdefault(commit, []).extend(os.fsencode(str(line)) for line in lines)
     return found
-
-
-def is_writable(repo: Repo) -> bool:
-    return all(os.access(folder, os.W_OK) for folder in (repo.common_dir, repo.objects_dir))

@@ -13,11 +13,9 @@ from agentpack_git.git import notes, remote
 from agentpack_git.git.repo import Repo
 from agentpack_git.memory import ledger
 from agentpack_git.redact import redact
-from agentpack_git.store import queue
+from agentpack_git.store import places, queue
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.text import one_line
-
-TRACKING = "refs/agentpack-remotes/"
 
 _ATTEMPTS = 10
 _FRUITLESS = 2
@@ -49,7 +47,7 @@ def sync(
     """`consent` is asked before notes first go to this address."""
     target = remote.choose(repo, name)
     shown = redact(target)
-    if not ledger.is_writable(repo):
+    if not places.can_write_git(repo):
         raise AgentpackError("cannot sync: the git directory is read-only", "run `git agentpack sync` where it is not")
     queue.wait(repo)
     ledger.flush(repo)
@@ -57,8 +55,8 @@ def sync(
         ours, theirs = _ours(repo), remote.peek(repo, target, ledger.PREFIX)
         return Synced(shown, _beyond(repo, ours, theirs), () if fetch_only else _beyond(repo, theirs, ours), True)
 
-    tracking = f"{TRACKING}{target if re.fullmatch(r'[A-Za-z0-9_-]+', target) else short_id(target)}/"
-    agreed = repo.common_dir / "agentpack" / f"published-{short_id(remote.push_address(repo, target), length=20)}"
+    tracking = f"{places.FETCHED_NOTES}{target if re.fullmatch(r'[A-Za-z0-9_-]+', target) else short_id(target)}/"
+    agreed = places.shared(repo, places.PUBLISHED, short_id(remote.push_address(repo, target), length=20))
     received: tuple[Transfer, ...] = ()
     sent: Counter[Transfer] = Counter()  # Two records may have one summary.
     previous, fruitless, refusal = None, 0, None

@@ -119,14 +119,15 @@ def _log(state: State, built: Built, occasion: Occasion, seconds: float) -> None
     record = built.registry.pack
     events.log(
         state,
-        "pack",
-        id=record.id,
-        task=record.task_id,
-        occasion=occasion.value,
-        tokens=record.tokens,
-        budget=record.budget,
-        tokenizer=record.tokenizer,
-        whole_tokens=built.whole_tokens,
-        files=len(record.files),
-        seconds=round(seconds, 3),
+        events.Packed(
+            id=record.id,
+            task=record.task_id,
+            occasion=occasion.value,
+            tokens=record.tokens,
+            budget=record.budget,
+            tokenizer=record.tokenizer,
+            whole_tokens=built.whole_tokens,
+            files=len(record.files),
+            seconds=seconds,
+        ),
     )

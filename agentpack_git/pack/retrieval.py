@@ -73,15 +73,13 @@ def retrieve(
     result = Retrieval(text, tuple(excerpts), count(text))
     events.log(
         state,
-        "retrieve",
-        pack=registry.pack.id if registry else None,
-        task=registry.pack.task_id if registry else None,
-        blocks=[
-            {"path": e.path, "name": e.name[:200], "view": e.view, "start": e.start, "end": e.end}
-            for e in excerpts[:50]
-        ],
-        tokens=result.tokens,
-        seconds=round(time.perf_counter() - started, 3),
+        events.Retrieved(
+            pack=registry.pack.id if registry else None,
+            task=registry.pack.task_id if registry else None,
+            blocks=tuple(events.Served(e.path, e.name[:200], e.view, e.start, e.end) for e in excerpts[:50]),
+            tokens=result.tokens,
+            seconds=time.perf_counter() - started,
+        ),
     )
     return result
 

@@ -4,7 +4,6 @@ The counters are a file of their own beside the cache, shared by all work trees.
 what would be counted waits in `.agentpack/`; it counts from there, and joins the counters with the next write.
 """
 
-import fcntl
 import json
 import os
 import time
@@ -12,18 +11,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from pathlib import Path
 from typing import Literal
 
 from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, StateError, UsageError
+from agentpack_git.files import locked, replace_file
 from agentpack_git.git.repo import Repo
+from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump, load, short_id
-from agentpack_git.store.state import State, parse_object, replace_file
+from agentpack_git.store.state import State, parse_object
 from agentpack_git.text import one_line, split_lines
 
-FILE = "quota.jsonl"
-WAITING = "quota-waiting.jsonl"
 MAX_TOKENS = 10**12
 LIFETIME = 30 * 24 * 3600
 """Seconds after its last use at which a session's count is forgotten. Days are kept as long."""
@@ -153,26 +151,24 @@ def record(repo: Repo, session: str | None, tokens: int, kind: Kind = "spent") -
     try:
         _store(repo, entry)
     except OSError:
-        State(repo.root).append_log(WAITING, dump(entry), limit=1 << 62)
+        State(repo.root).append_log(places.WAITING_QUOTA, dump(entry), limit=1 << 62)
 
 
 def _store(repo: Repo, entry: _Entry) -> None:
-    path = _path(repo)
+    path = places.shared(repo, places.QUOTA)
     path.parent.mkdir(exist_ok=True)
-    with path.with_suffix(".lock").open("ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        with _waiting(repo) as waiting:
-            counters, foreign = _read(repo, waiting)
-            counters.add(entry)
-            replace_file(path, "".join(f"{line}\n" for line in (json.dumps(dump(counters)), *foreign)).encode())
-            if waiting:
-                _clear_waiting(State(repo.root))
+    with locked(places.shared(repo, places.QUOTA_LOCK)), _waiting(repo) as waiting:
+        counters, foreign = _read(repo, waiting)
+        counters.add(entry)
+        replace_file(path, "".join(f"{line}\n" for line in (json.dumps(dump(counters)), *foreign)).encode())
+        if waiting:
+            _clear_waiting(State(repo.root))
 
 
 def _read(repo: Repo, waiting: list[_Entry]) -> tuple[_Counters, list[str]]:
     """The counters with `waiting` added, and the lines that are not ours to understand."""
     try:
-        lines = split_lines(_path(repo).read_text(encoding="utf-8", errors="replace"))
+        lines = split_lines(places.shared(repo, places.QUOTA).read_text(encoding="utf-8", errors="replace"))
     except (FileNotFoundError, NotADirectoryError):
         lines = []
     records = [(line, load(_Counters, parse_object(line))) for line in lines]
@@ -195,26 +191,22 @@ def _read(repo: Repo, waiting: list[_Entry]) -> tuple[_Counters, list[str]]:
 def _waiting(repo: Repo) -> Iterator[list[_Entry]]:
     """This work tree's waiting entries. None is added or cleared meanwhile."""
     state = State(repo.root)
-    if not state.path(WAITING).exists():
+    if not state.path(places.WAITING_QUOTA).exists():
         yield []
         return
     with ExitStack() as stack:
         with suppress(StateError):  # Then no one else can write there either.
-            stack.enter_context(state.lock(WAITING))
-        yield [entry for line in state.read_log(WAITING) if (entry := load(_Entry, line))]
+            stack.enter_context(state.lock(places.WAITING_QUOTA))
+        yield [entry for line in state.read_log(places.WAITING_QUOTA) if (entry := load(_Entry, line))]
 
 
 def _clear_waiting(state: State) -> None:
-    later = [json.dumps(line) + "\n" for line in state.read_log(WAITING) if line.get("v") != _Entry.v]
+    later = [json.dumps(line) + "\n" for line in state.read_log(places.WAITING_QUOTA) if line.get("v") != _Entry.v]
     with suppress(StateError):
         if later:
-            state.write(WAITING, "".join(later))
+            state.write(places.WAITING_QUOTA, "".join(later))
         else:
-            state.remove(WAITING)
-
-
-def _path(repo: Repo) -> Path:
-    return repo.common_dir / "agentpack" / FILE
+            state.remove(places.WAITING_QUOTA)
 
 
 def _key(session: str | None) -> str:

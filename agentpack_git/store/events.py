@@ -1,26 +1,97 @@
-"""The activity log, `.agentpack/events.jsonl`: one line for each pack, retrieval or compression."""
+"""The activity log: one line for each pack, retrieval, summary or compiled prompt."""
 
 import time
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Literal, TypeVar
 
 from agentpack_git.errors import StateError
+from agentpack_git.store import places
+from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.state import State
 
-FILE = "events.jsonl"
-VERSION = 1
+
+def _now() -> float:
+    return round(time.time(), 3)
 
 
-def log(state: State, event: str, **facts: object) -> None:
-    """Record that something happened. A log that cannot be written never fails the work itself."""
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    v: int = 1
+    event: str
+    time: float = field(default_factory=_now)
+    tokens: int
+    """Of what was handed to the agent."""
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Packed(Event):
+    event: Literal["pack"] = "pack"
+    id: str | None = None
+    task: str | None = None
+    occasion: str = ""
+    budget: int = 0
+    tokenizer: str = ""
+    whole_tokens: int = 0
+    """Of the selected files, whole."""
+    files: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prompted(Event):
+    """An agent's prompt hook brought a pack in."""
+
+    event: Literal["prompt"] = "prompt"
+    files: int = 0
+
+
+@dataclass(frozen=True)
+class Served:
+    path: str
+    name: str = ""
+    view: str = ""
+    start: int | None = None
+    end: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retrieved(Event):
+    event: Literal["retrieve"] = "retrieve"
+    pack: str | None = None
+    task: str | None = None
+    blocks: tuple[Served, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summarised(Event):
+    """For `run`, `seconds` is the command's own time."""
+
+    event: Literal["compress", "run"]
+    kind: str = ""
+    raw_tokens: int = 0
+    status: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Compiled(Event):
+    """A prompt of a skill pack."""
+
+    event: Literal["compile"] = "compile"
+    skill_pack: str | None = None
+    fast_path: str | None = None
+
+
+E = TypeVar("E", bound=Event)
+
+
+def log(state: State, event: Event) -> None:
+    """A log that cannot be written never fails the work itself."""
     with suppress(StateError):
-        state.append_log(FILE, {"v": VERSION, "event": event, "time": round(time.time(), 3), **facts})
+        state.append_log(places.EVENTS, dump(event) | {"seconds": round(event.seconds, 3)})
 
 
-def read(state: State, *kinds: str) -> list[dict[str, Any]]:
-    """The events of these kinds, or of all kinds, oldest first."""
-    return [
-        entry
-        for entry in state.read_log(FILE)
-        if entry.get("v") == VERSION and (not kinds or entry.get("event") in kinds)
-    ]
+def read(state: State, *kinds: type[E]) -> list[E]:
+    """The events of these kinds, oldest first. Damaged lines and other versions are passed over."""
+    entries = (entry for entry in state.read_log(places.EVENTS) if "event" in entry and "time" in entry)
+    return [event for entry in entries for kind in kinds if (event := load(kind, entry))]

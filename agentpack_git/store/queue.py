@@ -1,18 +1,17 @@
 """The jobs that hook shims leave in a work tree's git directory, and waiting until they are done."""
 
-import fcntl
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
+from agentpack_git import files
 from agentpack_git.git.repo import Repo
+from agentpack_git.store import places
 
-FOLDER = "agentpack-queue"
 READY, HELD, REBASED, TAKEN, RETAKEN = ".job", ".held", ".rebased", ".taken", ".retaken"
 """Endings of job files. A held one waits for the job that ends its rebase, or for the rebase to be given up."""
 
@@ -21,10 +20,14 @@ _PATIENCE = 60
 _working = ContextVar("working", default=False)
 
 
+def folder(repo: Repo) -> Path:
+    return repo.git_dir / places.QUEUE
+
+
 def jobs(repo: Repo) -> list[Path]:
     """The jobs that can be done now, oldest first."""
     try:
-        paths = list((repo.git_dir / FOLDER).iterdir())
+        paths = list(folder(repo).iterdir())
     except OSError:
         return []
     endings = [READY, REBASED, TAKEN, RETAKEN]
@@ -43,18 +46,12 @@ def _queued_at(path: Path) -> int:
 @contextmanager
 def turn(repo: Repo, patience: float) -> Iterator[bool]:
     """Be the one worker. Yields whether that worked within `patience` seconds."""
-    deadline = time.monotonic() + patience
-    descriptor = os.open(repo.git_dir / FOLDER, os.O_RDONLY)
-    try:
-        while not (held := _lock(descriptor)) and time.monotonic() < deadline:
-            time.sleep(0.01)
+    with files.locked(folder(repo), patience) as held:
         token = _working.set(held)
         try:
             yield held
         finally:
             _working.reset(token)
-    finally:
-        os.close(descriptor)
 
 
 def wait(repo: Repo) -> None:
@@ -63,7 +60,7 @@ def wait(repo: Repo) -> None:
         return
     with suppress(OSError, subprocess.TimeoutExpired):
         with turn(repo, _PATIENCE) as free:
-            if not free or not jobs(repo) or not os.access(repo.git_dir / FOLDER, os.W_OK):
+            if not free or not jobs(repo) or not files.is_writable(folder(repo)):
                 return
         subprocess.run(
             [sys.executable, "-P", "-m", "agentpack_git.hook_entry", "drain"],
@@ -73,11 +70,3 @@ def wait(repo: Repo) -> None:
             capture_output=True,
             timeout=_PATIENCE,
         )
-
-
-def _lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -1,36 +1,22 @@
 """The files under `.agentpack/`: written whole or not at all, and never through a symlink."""
 
-import fcntl
 import json
 import math
 import os
-import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from agentpack_git.errors import StateError
+from agentpack_git.files import locked, replace_file
+from agentpack_git.store import places
 from agentpack_git.text import decode
 
-FOLDER = ".agentpack"
+FOLDER = places.STATE
 LOG_LIMIT = 4 << 20
 """Bytes that a JSON Lines log may reach before its older half is dropped."""
-
-
-def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """Write aside, then rename: a reader, a crash or a full disk never leaves half a file."""
-    aside = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_native_id()}.tmp")
-    try:
-        aside.unlink(missing_ok=True)
-        with open(os.open(aside, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(data)
-        aside.replace(path)
-    except BaseException:
-        with suppress(OSError):
-            aside.unlink()
-        raise
 
 
 @dataclass(frozen=True)
@@ -49,8 +35,8 @@ class State:
             if link := self._link_in(Path(name).parent):
                 raise StateError(f"{link} is a symbolic link, which is never written through", f"run `rm {link}`")
             self.path(name).parent.mkdir(parents=True, exist_ok=True)
-            if not self.path(".gitignore").exists():
-                replace_file(self.path(".gitignore"), b"*\n")
+            if not self.path(places.SELF_IGNORE).exists():
+                replace_file(self.path(places.SELF_IGNORE), b"*\n")
         return self.path(name)
 
     def read(self, name: str) -> str | None:
@@ -98,18 +84,11 @@ class State:
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
         """Hold a lock across processes; the kernel frees it if we die. Without `wait`, yields whether we got it."""
-        path = self.prepare(f"locks/{name}")
-        with self._writing(f"locks/{name}"):
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-        try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-                held = True
-            except BlockingIOError:
-                held = False
+        path = self.prepare(places.LOCKS + name)
+        with ExitStack() as stack:
+            with self._writing(places.LOCKS + name):
+                held = stack.enter_context(locked(path, math.inf if wait else 0))
             yield held
-        finally:
-            os.close(descriptor)
 
     def _link_in(self, name: Path) -> Path | None:
         """A repository can commit a symlink here, to make us read or write somewhere else."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from stat import S_ISREG
 from zlib import crc32
 
+from agentpack_git.files import replace_file
 from agentpack_git.tokens.table import RankTable
 
 URL = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
@@ -72,14 +73,8 @@ def is_genuine(content: bytes) -> bool:
 
 
 def store(path: Path, content: bytes) -> None:
-    """Write aside, then rename, so that readers and rival writers see a whole file or none."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    aside = path.with_name(f".{path.name}.{os.urandom(6).hex()}.tmp")
-    try:
-        aside.write_bytes(content)
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
+    replace_file(path, content)
 
 
 def _label(data: bytes, stamp: str) -> bytes:

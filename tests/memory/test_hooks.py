@@ -48,7 +48,7 @@ def test_detached_work_belongs_to_the_task_of_its_moment(hooked, monkeypatch):
     monkeypatch.delenv("AGENTPACK_HOOKS")
     first = packs.pack(TASK, cwd=hooked.root).record
     repo = discover(hooked.root)
-    (repo.git_dir / queue.FOLDER).mkdir()
+    queue.folder(repo).mkdir()
     with queue.turn(repo, 0):  # No worker can start until Git's state has moved on.
         commits = [hooked.commit("Work", hooked.touch("core/zq.py")) for _ in range(2)]
         tasks.clear(State(repo.root), "main")
@@ -200,7 +200,7 @@ def test_only_the_verdict_stops_a_push(hooked, tmp_path):
 def test_a_job_outlives_its_worker_but_not_for_ever(shop):
     head = shop.commit("Work\n\nLesson: Totals are in cents.", shop.touch("shop/invoice.py"))
     job = f"v 1\nhook post-commit\nhead {head}\nref refs/heads/main\naction commit\n"
-    folder = f".git/{queue.FOLDER}"
+    folder = ".git/agentpack-queue"
     shop.write({f"{folder}/a.taken": job, f"{folder}/b.retaken": job, f"{folder}/c.job": b"\xff"})
     assert [lesson.text for lesson in memory.show(cwd=shop.root).lessons] == ["Totals are in cents."]
     assert len(setup.hook_status(cwd=shop.root).failures) == 2

@@ -37,9 +37,9 @@ def test_in_a_repository_the_raw_log_is_kept_where_the_summary_says(repo, log):
     assert (repo.root / "sub" / pointer).read_bytes() == raw
     assert os.stat(result["log"]).st_mode & 0o077 == 0
     assert repo.git("status", "--porcelain") == ""
-    (event,) = events.read(State(repo.root), "compress")
-    assert (event["kind"], event["tokens"]) == ("vitest", result["tokens"])
-    assert event["raw_tokens"] > 3 * event["tokens"]
+    (event,) = events.read(State(repo.root), events.Summarised)
+    assert (event.kind, event.tokens) == ("vitest", result["tokens"])
+    assert event.raw_tokens > 3 * event.tokens
 
 
 @pytest.mark.parametrize(

@@ -147,7 +147,7 @@ def test_a_read_only_git_directory(shop):
         assert (
             "subtotal" in shop.call(*unprivileged, "git", "agentpack", "retrieve", "shop/invoice.py::subtotal").stdout
         )
-        assert (shop.root / ".agentpack/cache" / cache.FILE).exists()
+        assert (shop.root / f".agentpack/cache/cache-{cache.VERSION}.sqlite").exists()
     finally:
         shop.call("chmod", "-R", "u+w", ".git")
 

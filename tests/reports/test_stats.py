@@ -5,7 +5,7 @@ from reports import histories
 
 from agentpack_git.api import output, packs, reports, setup
 from agentpack_git.reports.stats import plain, wording
-from agentpack_git.store import events, state
+from agentpack_git.store import places, state
 from agentpack_git.store.records.outcome import Outcome
 
 
@@ -111,7 +111,7 @@ def test_the_log_is_bounded_and_the_totals_say_where_it_begins(repo):
     padded = [pack_event("a", time=n, padding="x" * 4000) for n in range(state.LOG_LIMIT // 4000)]
     histories.write_events(repo, padded)
     output.compress_output("error: x\n", cwd=repo.root)
-    log = repo.root / state.FOLDER / events.FILE
+    log = repo.root / state.FOLDER / places.EVENTS
     totals = reports.stats(cwd=repo.root).totals
     assert log.stat().st_size < state.LOG_LIMIT and totals.compressions == 1
     assert totals.since == json.loads(log.read_text().partition("\n")[0])["time"] > 0

@@ -13,8 +13,9 @@ from agentpack_git.git.repo import discover
 from agentpack_git.index.cache import shared_path
 from agentpack_git.skills import quota
 from agentpack_git.skills.quota import QuotaExceededError
+from agentpack_git.store import places
 
-WAITING = f".agentpack/{quota.WAITING}"
+WAITING = f".agentpack/{places.WAITING_QUOTA}"
 
 
 @pytest.fixture(autouse=True)

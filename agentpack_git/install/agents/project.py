@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentpack_git.files import is_writable
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes
 from agentpack_git.install.agents.piece import UneditableError
@@ -82,8 +83,8 @@ class Project:
 def require_writable(path: Path) -> None:
     """Files are replaced by renaming, which would not respect a read-only one."""
     folder = next(folder for folder in path.parents if os.path.exists(folder))
-    locked = os.path.exists(path) and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o200)
-    if locked or not os.access(folder, os.W_OK):
+    locked = os.path.exists(path) and not (is_writable(path) and path.stat().st_mode & 0o200)
+    if locked or not is_writable(folder):
         raise UneditableError("it is read-only")
 
 

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 
 from agentpack_git import config
 from agentpack_git.errors import SettingsError
+from agentpack_git.files import is_writable
 from agentpack_git.git import notes as git_notes
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import wiring
 from agentpack_git.install.agents.hook import hooks_are_off
 from agentpack_git.install.doctor.finding import FAULT, INIT, OK, WARNING, Finding
-from agentpack_git.learning import failures
 from agentpack_git.memory import ledger
+from agentpack_git.store import places
 from agentpack_git.store.state import FOLDER, State
 from agentpack_git.text import quote_path
 
@@ -23,9 +24,9 @@ def work_tree(repo: Repo) -> Iterator[Finding]:
     folder = repo.root / FOLDER
     if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
         yield Finding(FAULT, f"{FOLDER} is not a plain folder, so no pack or task is kept", f"run `rm {FOLDER}`")
-    elif not os.access(folder if folder.exists() else repo.root, os.W_OK):
+    elif not is_writable(folder):
         yield Finding(FAULT, f"{FOLDER}/ cannot be written, so no pack or task is kept", "correct its permissions")
-    elif not ledger.is_writable(repo):
+    elif not places.can_write_git(repo):
         yield Finding(WARNING, "the git directory is read-only, so notes have to wait", "commit from where it is not")
     else:
         yield Finding(OK, str(repo.root))
@@ -52,7 +53,7 @@ def hooks(repo: Repo) -> Iterator[Finding]:
             WARNING, f"jobs in the queue: {status.queued}", "`git agentpack memory` waits until they are done"
         )
     if status.failures:
-        log = os.path.relpath(State(repo.root).path(failures.LOG), repo.root)
+        log = os.path.relpath(State(repo.root).path(places.HOOKS_LOG), repo.root)
         yield Finding(WARNING, "recent failures", f"see to their cause, then delete {log}", status.failures)
 
 

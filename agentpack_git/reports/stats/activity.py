@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from agentpack_git.store import events
-from agentpack_git.store.records.codec import load
 from agentpack_git.store.state import State
 from agentpack_git.text import counted, quote_path
 
@@ -60,54 +59,38 @@ class Totals:
     """What agents' prompt hooks brought in. With no task, nothing tells which files it spared, so it is all cost."""
 
 
-@dataclass(frozen=True)
-class _Block:
-    path: str
-
-
-@dataclass(frozen=True)
-class _Line:
-    event: str
-    time: float
-    tokens: int
-    seconds: float = 0.0
-    id: str | None = None
-    pack: str | None = None
-    task: str | None = None
-    occasion: str = ""
-    whole_tokens: int = 0
-    raw_tokens: int = 0
-    files: int = 0
-    kind: str = ""
-    status: int | None = None
-    blocks: tuple[_Block, ...] = ()
-    v: int = events.VERSION
-
-    @property
-    def plausible(self) -> bool:
-        figures = (self.tokens, self.seconds, self.whole_tokens, self.raw_tokens, self.files)
-        return 0 <= self.time <= LAST_TIME and all(0 <= figure <= _LARGEST for figure in figures)
-
-
 def read(state: State) -> list[Activity]:
     """Oldest first. Damaged entries are passed over."""
-    lines = (load(_Line, entry) for entry in events.read(state, PACK, PROMPT, RETRIEVE, COMPRESS, RUN))
+    logged = events.read(state, events.Packed, events.Prompted, events.Retrieved, events.Summarised)
     credited: dict[str, int] = {}
     found = []
-    for line in sorted((line for line in lines if line and line.plausible), key=lambda line: line.time):
-        event = REFRESH if (line.event, line.occasion) == (PACK, REFRESH) else line.event
-        baseline = {PACK: line.whole_tokens, COMPRESS: line.raw_tokens, RUN: line.raw_tokens}.get(event, 0)
-        repeat = False
-        if event == PACK and line.task:
-            # Without us a task's files would be read once, so packing it again must not save them again.
-            repeat, before = line.task in credited, credited.get(line.task, 0)
-            credited[line.task], baseline = max(before, baseline), max(baseline - before, 0)
+    for line in sorted(filter(_is_plausible, logged), key=lambda line: line.time):
+        event, baseline, repeat = line.event, 0, False
+        pack = task = None
+        if isinstance(line, events.Summarised):
+            baseline = line.raw_tokens
+        elif isinstance(line, events.Retrieved):
+            pack, task = line.pack, line.task
+        elif isinstance(line, events.Packed):
+            pack, task = line.id, line.task
+            if line.occasion == REFRESH:
+                event = REFRESH
+            else:
+                # Without us a task's files would be read once, so packing it again must not save them again.
+                repeat, before = task in credited, credited.get(task or "", 0)
+                baseline = max(line.whole_tokens - before, 0)
+                if task:
+                    credited[task] = before + baseline
         saved = 0 if event == REFRESH else baseline - line.tokens
-        pack, detail = line.id or line.pack, _detail(line)
         found.append(
-            Activity(event, line.time, line.seconds, line.tokens, baseline, saved, detail, pack, line.task, repeat)
+            Activity(event, line.time, line.seconds, line.tokens, baseline, saved, _detail(line), pack, task, repeat)
         )
     return found
+
+
+def _is_plausible(line: events.Event) -> bool:
+    figures = (getattr(line, name, 0) for name in ("tokens", "seconds", "whole_tokens", "raw_tokens", "files"))
+    return 0 <= line.time <= LAST_TIME and all(0 <= figure <= _LARGEST for figure in figures)
 
 
 def of_kinds(entries: Iterable[Activity], *kinds: str) -> list[Activity]:
@@ -135,11 +118,13 @@ def totals(entries: Sequence[Activity]) -> Totals:
     )
 
 
-def _detail(line: _Line) -> str:
-    if line.event in (PACK, PROMPT):
+def _detail(line: events.Event) -> str:
+    if isinstance(line, events.Packed | events.Prompted):
         return counted(line.files, "file")
-    if line.event == RETRIEVE:
+    if isinstance(line, events.Retrieved):
         paths = list(dict.fromkeys(block.path for block in line.blocks))
         more = f" and {len(paths) - _NAMED_PATHS} more" if len(paths) > _NAMED_PATHS else ""
         return ", ".join(map(quote_path, paths[:_NAMED_PATHS])) + more
-    return line.kind + ("" if line.status is None else f", exit {line.status}")
+    if isinstance(line, events.Summarised):
+        return line.kind if line.status is None else f"{line.kind}, exit {line.status}"
+    return ""

@@ -1,0 +1,62 @@
+"""Where each thing is kept. `docs/formats.md` says what is in it, and a test holds the two together.
+
+A name that ends with a slash is a folder, or a namespace of refs. A `*` stands for an id or a number.
+"""
+
+from pathlib import Path
+
+from agentpack_git import files
+from agentpack_git.git.repo import Repo
+
+# In the work tree. The names after this one are inside it, and are opened through `State`.
+STATE = ".agentpack"
+SELF_IGNORE = ".gitignore"
+LOCKS = "locks/"
+CONTEXT = "context.md"
+COMPACT_CONTEXT = "context.compact.md"
+PACK_REGISTRY = "pack-registry.json"
+TASK_MIRROR = "task.md"
+TASKS = "tasks/"
+MIRRORED_TASK = "tasks/mirrored"
+SESSIONS = "sessions/"
+EVENTS = "events.jsonl"
+CHECKS = "checks.jsonl"
+LOGS = "logs/"
+HOOKS_LOG = "logs/hooks.log"
+HOOK_MARKS = "hooks.json"
+LATEST_LESSONS = "latest-lessons.json"
+DASHBOARD = "dashboard.html"
+# These three stand in for the git directory while it is read-only.
+WAITING_NOTES = "waiting-notes.jsonl"
+WAITING_QUOTA = "quota-waiting.jsonl"
+LOCAL_CACHE = "cache/"
+
+# In the git directory that all work trees share.
+SHARED = "agentpack/"
+CACHES = "agentpack/cache-*.sqlite"
+QUOTA = "agentpack/quota.jsonl"
+QUOTA_LOCK = "agentpack/quota.lock"
+PUBLISHED = "agentpack/published-*"
+SHIMS = "agentpack-hooks/"
+"""Not in `SHARED`, which people take for a cache and delete."""
+INSTALL_JOURNAL = "agentpack-hooks/journal.jsonl"
+KEPT_HOOKS = "hooks.agentpack-kept/"
+"""Beside the hooks folder, so that a hook that is set aside keeps its name, and its relative links their meaning."""
+
+# In each work tree's own git directory.
+QUEUE = "agentpack-queue/"
+
+# Refs.
+NOTES = "refs/notes/agentpack/"
+FETCHED_NOTES = "refs/agentpack-remotes/"
+
+
+def shared(repo: Repo, name: str, id: object = "") -> Path:
+    """The path of one of the names in the shared git directory, with `id` for its `*`."""
+    return repo.common_dir / name.replace("*", str(id))
+
+
+def can_write_git(repo: Repo) -> bool:
+    """Whether objects, refs and our own files can go into the git directory. Some agents' sandboxes forbid it."""
+    folders = (repo.git_dir, repo.common_dir, repo.objects_dir, repo.common_dir / "refs", repo.git_dir / SHARED)
+    return files.is_writable(*folders)
