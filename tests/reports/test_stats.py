@@ -96,7 +96,7 @@ def test_times_are_the_median_and_the_95th_percentile(repo):
 
 def test_damaged_entries_and_a_torn_last_line_cost_no_other(repo):
     bad = [{"tokens": "many"}, {"tokens": -1}, {"tokens": 10**400}, {"time": 1e300}, {"seconds": float("nan")}]
-    bad += [{"v": 2}, {"event": ["pack"]}, {"task": {}}, {"blocks": [7]}, {"time": None}]
+    bad += [{"v": 2}, {"event": ["pack"]}, {"task": {}}, {"files": [7]}, {"time": None}]
     histories.write_events(repo, [pack_event("a"), *(pack_event("b") | damage for damage in bad)])
     with (repo.root / ".agentpack/events.jsonl").open("ab") as log:
         log.write(b'[1]\n\xff\xfe\n{"v": 1, "event": "pa')
