@@ -15,10 +15,10 @@ ROWS = [
     "errors text files progress tokens redact process yamlfile",
     "git",
     "store config tasks task_wording trust",
-    "index output compiler style",
-    "rank search memory skills agents",
+    "agents index output compiler style",
+    "rank search memory skills",
     "pack checks",
-    "loop learning install reports",
+    "loop learning install reports assist",
     "api",
     "cli mcp_server hook_entry __main__",
 ]

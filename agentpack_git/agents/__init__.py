@@ -1,1 +1,5 @@
-"""How each coding agent is started and read. `table` lists them; `headless` runs one for the loop."""
+"""All that is known of each coding agent.
+
+`table` lists the agents. `launch` starts one, `headless` runs it unattended, and `envelopes` reads its answer.
+`recipes` says what each gets in a project's files, as `inserts`.
+"""

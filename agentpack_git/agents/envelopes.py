@@ -10,28 +10,37 @@ Event = dict[str, Any]
 
 _OPENING = re.compile(r"^[\[{]", re.MULTILINE)
 _MOST_ATTEMPTS = 1000
+_MOST_TOKENS = 10**12
 _COUNT = r"([0-9]{1,9}(?:\.[0-9]{1,3})?k?)"
-_AIDER_USAGE = re.compile(rf"^Tokens: {_COUNT} sent,.{{0,80}}? {_COUNT} received", re.MULTILINE)
+_AIDER_USAGE = re.compile(
+    rf"^Tokens: {_COUNT} sent,(?: \S+ cache write,)?(?: {_COUNT} cache hit,)? {_COUNT} received", re.MULTILINE
+)
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str
     tokens: int | None = None
-    """Input and output as the agent counts them; None if it did not say."""
+    """Output, and input that was not read from the model's cache; None if the agent did not say."""
     error: str = ""
     """The agent says that it failed, whatever its exit status."""
 
 
-def plain(output: str) -> Reply:
-    return Reply(output)
+def read(agent: str, output: str) -> Reply:
+    """The reply in the `output` of an agent of the table. Any other command's reply is all that it printed."""
+    readers = {"aider": aider, "claude": claude, "codex": codex, "gemini": gemini, "opencode": opencode}
+    return readers[agent](output) if agent in readers else Reply(output)
 
 
 def aider(output: str) -> Reply:
     """It has no envelope, but follows each answer with a line of rounded counts."""
-    counts = [count for line in _AIDER_USAGE.findall(output) for count in line]
-    total = sum(round(float(count.removesuffix("k")) * (1000 if count[-1] == "k" else 1)) for count in counts)
-    return Reply(output, total if counts else None)
+    lines = [[_rounded(count) for count in line] for line in _AIDER_USAGE.findall(output)]
+    total = sum(max(sent - cached, 0) + received for sent, cached, received in lines)
+    return Reply(output, total if lines else None)
+
+
+def _rounded(count: str) -> int:
+    return round(float(count[:-1]) * 1000 if count.endswith("k") else float(count or 0))
 
 
 def claude(output: str) -> Reply:
@@ -64,7 +73,7 @@ def codex(output: str) -> Reply:
             usages.append(event.get("usage"))
         elif kind in ("turn.failed", "error"):
             error = _text(event, "error", "message") or _text(event, "message") or "its turn failed"
-    tokens = _sum(usages, "input_tokens", "output_tokens")
+    tokens = _less(_sum(usages, "input_tokens", "output_tokens"), _sum(usages, "cached_input_tokens"))
     return Reply(text or _bare(output, events).text, tokens, error)
 
 
@@ -76,13 +85,18 @@ def gemini(output: str) -> Reply:
     error = ""
     if final.get("error") or final.get("status") == "error":
         error = _text(final, "error", "message") or _text(final, "error") or "it reported an error"
-    models = _at(final, "stats", "models")
-    usages = [_at(model, "tokens") for model in models.values()] if isinstance(models, dict) else []
-    usages = [usage for usage in usages if usage] or [final.get("stats")]
-    tokens = _sum(usages, "total", "total_tokens") or _sum(
-        usages, "prompt", "candidates", "input_tokens", "output_tokens"
-    )
-    return Reply(text if final else text or _bare(output, events).text, tokens, error)
+    if not final and not text:
+        text = _bare(output, events).text
+    return Reply(text, _gemini_tokens(final.get("stats")), error)
+
+
+def _gemini_tokens(stats: object) -> int | None:
+    """`json` has counts for each model, and `stream-json` their sums."""
+    models = _at(stats, "models")
+    by_model = [_at(model, "tokens") for model in models.values()] if isinstance(models, dict) else []
+    usages = [usage for usage in by_model if usage] or [stats]
+    total = _sum(usages, "total", "total_tokens")
+    return _less(total or _sum(usages, "prompt", "candidates", "input_tokens", "output_tokens"), _sum(usages, "cached"))
 
 
 def opencode(output: str) -> Reply:
@@ -128,7 +142,10 @@ def _text(value: Any, *keys: str) -> str:
 
 
 def _sum(usages: list[Any], *keys: str) -> int | None:
-    counts = [
-        count for usage in usages for key in keys if type(count := _at(usage, key)) is int and 0 <= count < 10**12
-    ]
+    values = (_at(usage, key) for usage in usages for key in keys)
+    counts = [value for value in values if type(value) is int and 0 <= value < _MOST_TOKENS]
     return sum(counts) if counts else None
+
+
+def _less(total: int | None, cached: int | None) -> int | None:
+    return None if total is None else max(total - (cached or 0), 0)

@@ -1,18 +1,20 @@
 """One unattended run of an agent or of any command. Only the end of its output is held in memory."""
 
 import os
+import shutil
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from agentpack_git import process
-from agentpack_git.agents import claim, envelopes, table
+from agentpack_git.agents import claim, envelopes, launch, table
 from agentpack_git.agents.claim import Claim
 from agentpack_git.redact import redact
 from agentpack_git.store.check_log import RawLog
 from agentpack_git.store.state import State
-from agentpack_git.text import one_line
+from agentpack_git.text import decode, one_line
 
 
 @dataclass(frozen=True)
@@ -23,14 +25,14 @@ class Runner:
 
     @property
     def agent(self) -> table.Agent | None:
-        return table.AGENTS.get(self.adapter) or table.behind(self.command)
+        return table.RUNNERS.get(self.adapter) or launch.behind(self.command)
 
     @property
     def name(self) -> str:
         return self.agent.name if self.agent else "command"
 
-    def command_for(self, prompt: Path, pack: Path, checks: Sequence[str]) -> process.Command:
-        return self.command or table.AGENTS[self.adapter].headless_command(prompt, pack, checks)
+    def command_for(self, root: Path, prompt: Path, pack: Path, checks: Sequence[str]) -> process.Command:
+        return self.command or launch.headless(table.RUNNERS[self.adapter], root, prompt, pack, checks)
 
 
 @dataclass(frozen=True)
@@ -42,40 +44,87 @@ class Attempt:
     """Why it failed, masked; "" if it did not."""
     log: str
     """From the root of the work tree; "" if it could not be written."""
+    advice: str = ""
+    """What to do about the error, where the agent's exit status tells."""
 
 
 def run(
     runner: Runner,
     root: Path,
-    command: process.Command,
-    prompt: str,
+    prompt: Path,
+    pack: Path,
+    checks: Sequence[str],
     *,
     env: Mapping[str, str],
     timeout: float,
     on_start: Callable[[int], object],
 ) -> Attempt:
+    """`prompt` and `pack` are files. The agent is allowed to run the `checks`."""
     log, agent = RawLog(State(root)), runner.agent
     output, errors = _Tail(log, 4 << 20), _Tail(log, 8 << 10)
     try:
-        outcome = process.run(
-            command,
-            stdout=output.write,
-            stderr=errors.write,
-            cwd=root,
-            env=env,
-            stdin=prompt.encode(errors="replace") if runner.command or not agent or agent.reads_stdin else b"",
-            timeout=timeout,
-            on_start=on_start,
-        )
+        with _invocation(runner, root, prompt, pack, checks) as (command, text):
+            outcome = process.run(
+                command,
+                stdout=output.write,
+                stderr=errors.write,
+                cwd=root,
+                env={**env, **_own_environment(runner, root)},
+                stdin=text.encode(errors="replace"),
+                timeout=timeout,
+                on_start=on_start,
+            )
     finally:
         log.close()
-    reply = (agent.unwrap if agent else envelopes.plain)(output.text())
+    if runner.name == "aider":
+        _ignore_aiders_cache(root)
+    reply = envelopes.read(runner.name, output.text())
     error = outcome.error or reply.error
     if outcome.status and not error:
         last = redact((errors.text().strip() or reply.text.strip())[-4000:]).rpartition("\n")[2]
         error = f"exit status {outcome.status}: {last}".removesuffix(": ")
-    where = os.path.relpath(log.path, root) if log.path else ""
-    return Attempt(outcome, claim.find(reply.text), reply.tokens, one_line(redact(error[:4000]), 300), where)
+    return Attempt(
+        outcome,
+        claim.find(reply.text),
+        reply.tokens,
+        error=one_line(redact(error[:4000]), 300),
+        log=os.path.relpath(log.path, root) if log.path else "",
+        advice=agent.advice.get(outcome.status, "") if agent else "",
+    )
+
+
+@contextmanager
+def _invocation(
+    runner: Runner, root: Path, prompt: Path, pack: Path, checks: Sequence[str]
+) -> Iterator[tuple[process.Command, str]]:
+    """The command, and the text for its standard input."""
+    agent, text = runner.agent, decode(prompt.read_bytes())
+    if runner.command or not agent:
+        yield runner.command, launch.without_mentions(text) if agent and agent.attaches_mentions else text
+    elif agent.attaches_mentions:
+        attached = launch.attachment(text)
+        try:
+            yield runner.command_for(root, attached, pack, checks), ""
+        finally:
+            shutil.rmtree(attached.parent, ignore_errors=True)
+    else:
+        yield runner.command_for(root, prompt, pack, checks), "" if "PROMPT" in agent.headless else text
+
+
+def _own_environment(runner: Runner, root: Path) -> dict[str, str]:
+    env = dict(runner.agent.headless_env) if runner.agent else {}
+    if runner.name == "aider":  # It may not edit .gitignore, so `git add -A` would stage its history.
+        for kind in ("CHAT", "INPUT"):
+            env[f"AIDER_{kind}_HISTORY_FILE"] = str(State(root).prepare(f"aider-{kind.lower()}-history.md"))
+    return env
+
+
+def _ignore_aiders_cache(root: Path) -> None:
+    """Unlike its history, this cannot be moved."""
+    for folder in root.glob(".aider.tags.cache*"):
+        if not folder.is_symlink():
+            with suppress(OSError), (folder / ".gitignore").open("x") as file:
+                file.write("*\n")
 
 
 class _Tail:
@@ -91,4 +140,4 @@ class _Tail:
             self._size -= len(self._chunks.popleft())
 
     def text(self) -> str:
-        return b"".join(self._chunks).decode(errors="replace").removeprefix("\ufeff")
+        return b"".join(self._chunks).decode("utf-8-sig", errors="replace")

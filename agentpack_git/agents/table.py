@@ -1,97 +1,109 @@
-"""The agents that we know: the command lines of each, and how its answer is read."""
+"""The agents, and the plain facts about each."""
 
-import shlex
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from agentpack_git.agents import envelopes
-from agentpack_git.agents.envelopes import Reply
 from agentpack_git.errors import UsageError
 from agentpack_git.text import nearest, one_line
 
-_MOST_CHARACTERS = 20_000
-"""Of a task in an argument. Linux refuses one of 128 KiB, and the pack holds the task too."""
+SHELL_CHARACTERS = 30_000
+"""The most that Claude Code shows of a command's output. Codex and Gemini CLI cut at 40,000."""
+TOOL_BYTES = 36_000
+"""Of an MCP result, as a JSON string. Codex and Gemini CLI cut the middle out of one of 40,000."""
+SERVER_INSTRUCTION_CHARACTERS = 250
+"""Codex drops the rest of an MCP server's instructions."""
 
 
 @dataclass(frozen=True)
 class Agent:
     name: str
-    interactive: str
-    headless: str
-    """Arguments. PACK and PROMPT stand for those files, TASK for the task, and BRIEF for a request to read one."""
-    unwrap: Callable[[str], Reply]
-    reads_stdin: bool = True
-    reads_ignored_files: bool = True
-    """If not, its prompt has to hold the pack."""
-
-    def interactive_command(self, pack: Path, task: str, extra: Sequence[str] = ()) -> list[str]:
-        task = task[:_MOST_CHARACTERS]
-        brief = f"Read {pack} first, with `cat` if need be: it holds the code that this task needs."
-        # The task must not be taken for an option, a slash command or a subcommand such as `claude update`.
-        words = {
-            "PACK": str(pack),
-            "TASK": task if not task or (task[0].isalnum() and " " in task) else f"Task: {task}",
-            "BRIEF": f"{brief}\n\nTask: {task}" if task else brief,
-        }
-        # The user's arguments come last: an option that takes a list would swallow ours.
-        return [self.name, *filter(None, (words.get(word, word) for word in self.interactive.split())), *extra]
-
-    def headless_command(self, prompt: Path, pack: Path, checks: Sequence[str] = ()) -> list[str]:
-        words = {"PROMPT": str(prompt), "PACK": str(pack), "BRIEF": "Do the task that is described on standard input."}
-        command = [self.name, *(words.get(word, word) for word in self.headless.split())]
-        if self.name == "claude":
-            # It may run no shell command unless told so. A rule cannot hold its own punctuation, or a wildcard.
-            plain = [check for check in checks if set(check).isdisjoint("(),*\n")]
-            command += ["--allowedTools", "Bash(git agentpack retrieve:*)", *(f"Bash({check})" for check in plain)]
-        return command
+    files: tuple[str, ...]
+    """The names of its settings and instructions. A folder, at the top of the work tree, ends in a slash."""
+    interactive: str = ""
+    headless: str = ""
+    """The arguments that start it, if we can. `launch` fills in the words in capitals."""
+    has_tools: bool = True
+    """If not, it cannot follow a pointer, so its pack fills the budget."""
+    has_hooks: bool = False
+    attaches_mentions: bool = False
+    """It takes `@word` in a prompt for a file to attach, and refuses to read a file that Git ignores."""
+    headless_env: Mapping[str, str] = field(default_factory=dict)
+    advice: Mapping[int, str] = field(default_factory=dict)
+    """What to do about an exit status."""
+    tool_bytes: int = TOOL_BYTES
 
 
-AGENTS = {
-    agent.name: agent
-    for agent in (
-        Agent(
-            "claude",
-            "--append-system-prompt-file PACK TASK",
-            "-p --output-format json --permission-mode acceptEdits",
-            envelopes.claude,
-        ),
-        Agent("codex", "BRIEF", "exec --json --sandbox workspace-write -", envelopes.codex),
-        Agent(
-            "gemini",
-            "-i BRIEF",
-            "-p BRIEF -o json --approval-mode auto_edit",
-            envelopes.gemini,
-            reads_ignored_files=False,
-        ),
-        Agent(
-            "aider",
-            "--read PACK",
-            "--message-file PROMPT --yes-always --no-auto-commits --no-dirty-commits --no-gitignore --no-pretty"
-            " --no-stream --read PACK",
-            envelopes.aider,
-            reads_stdin=False,
-        ),
-        Agent("opencode", "--prompt BRIEF", "run --format json", envelopes.opencode),
-    )
-}
+_ROWS = (
+    Agent(
+        "claude",
+        files=(".claude/", "CLAUDE.md", ".mcp.json"),
+        interactive="--append-system-prompt-file PACK TASK",
+        headless="-p --output-format json --permission-mode acceptEdits",
+        has_hooks=True,
+    ),
+    Agent(
+        "codex",
+        files=(".codex/", ".agents/", "AGENTS.md", "AGENTS.override.md"),
+        # A login shell would drop an active virtual environment from PATH.
+        interactive="BRIEF -c allow_login_shell=false",
+        headless="exec --json --sandbox workspace-write - -c allow_login_shell=false",
+        has_hooks=True,
+    ),
+    Agent(
+        "gemini",
+        files=(".gemini/", "GEMINI.md"),
+        interactive="--include-directories FOLDER -i ATTACHMENT",
+        headless="--include-directories FOLDER -p ATTACHMENT -o json --approval-mode auto_edit",
+        has_hooks=True,
+        attaches_mentions=True,
+        advice={55: "start `gemini` here once and trust the folder, then run this again"},
+    ),
+    Agent(
+        "aider",
+        files=(".aider.conf.yml",),
+        interactive="--read PACK",
+        headless="--message-file PROMPT --yes-always --no-auto-commits --no-dirty-commits --no-gitignore --no-pretty"
+        " --no-stream --read PACK",
+        has_tools=False,
+        # With `--yes-always` it would fetch each URL in a task or a log. At 80 columns it would break the claim's line.
+        headless_env={"AIDER_DETECT_URLS": "false", "COLUMNS": "100000"},
+    ),
+    Agent(
+        "opencode",
+        files=(".opencode/", "opencode.json", "opencode.jsonc"),
+        interactive="--prompt BRIEF",
+        headless="run --format json",
+        has_hooks=True,
+    ),
+    Agent("cursor", files=(".cursor/", ".cursorrules")),
+    Agent("copilot", files=("copilot-instructions.md",), tool_bytes=20_000),
+)
+AGENTS = {agent.name: agent for agent in _ROWS}
+RUNNERS = {agent.name: agent for agent in _ROWS if agent.headless}
+"""Those that `wrap` and the loop can start."""
+
+_FOLDERS = tuple(name for agent in _ROWS for name in agent.files if name.endswith("/"))
+_NAMES = frozenset(name.lower() for agent in _ROWS for name in agent.files)
+_EXACT_PATHS = ("CONVENTIONS.md", ".github/mcp.json")
+"""Of aider and Copilot. Elsewhere, files of these names are the project's own."""
 
 
-def named(name: str, otherwise: str) -> Agent:
+def is_set_up_file(path: str) -> bool:
+    """Whether a path from the top of the work tree holds an agent's settings or instructions."""
+    return path.rpartition("/")[2].lower() in _NAMES or path.startswith(_FOLDERS) or path in _EXACT_PATHS
+
+
+def runner(name: str, otherwise: str) -> Agent:
     """`otherwise` says how to start something that is not in the table."""
-    if agent := AGENTS.get(name.lower()):
+    if agent := RUNNERS.get(name.lower()):
         return agent
-    close = nearest(name, AGENTS)
-    raise UsageError(f"no agent is named '{one_line(name, 40)}'{close}", f"use {', '.join(AGENTS)}, or {otherwise}")
+    if name.lower() in AGENTS:
+        problem = f"{name} cannot be started by its name"
+    else:
+        problem = f"no agent is named '{one_line(name, 40)}'{nearest(name, RUNNERS)}"
+    raise UsageError(problem, f"use {', '.join(RUNNERS)}, or {otherwise}")
 
 
-def behind(command: str) -> Agent | None:
-    """The agent that a user's own command line starts, if it is one of ours."""
-    try:
-        return AGENTS.get(Path(shlex.split(command)[0]).name)
-    except (ValueError, IndexError):
-        return None
-
-
-def environment(root: Path, task: str, pack: Path) -> dict[str, str]:
-    return {"AGENTPACK_ROOT": str(root), "AGENTPACK_TASK": task[:_MOST_CHARACTERS], "AGENTPACK_CONTEXT": str(pack)}
+def tool_bytes(client: str) -> int:
+    """The longest MCP result that arrives whole, for a client that gives this name."""
+    return min((agent.tool_bytes for agent in _ROWS if agent.name in client.lower()), default=TOOL_BYTES)

@@ -94,7 +94,7 @@ def plan_loop(
     checks, line = _checks(repo, settings, journal, listen)[0], ""
     if journal.runner or journal.adapter or settings.runner:
         command = orders.runner(repo, settings, journal).command_for(
-            state.path(prompt.FILE), state.path(CONTEXT), checks
+            repo.root, state.path(prompt.FILE), state.path(CONTEXT), checks
         )
         line = redact(process.command_line(command))
     text = prompt.build(journal, checks, settings.history_window)

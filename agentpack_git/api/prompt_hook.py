@@ -6,10 +6,10 @@ import re
 import time
 from typing import TYPE_CHECKING
 
+from agentpack_git.agents.inserts.hooks import hooks_are_off
 from agentpack_git.errors import AgentpackError, RepositoryError
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.index.terms import count_terms, terms
-from agentpack_git.install.agents.hook import hooks_are_off
 from agentpack_git.rank.query import FILLER, INTENTS, READ_CHARACTERS
 from agentpack_git.store import events
 from agentpack_git.store.state import State, parse_object

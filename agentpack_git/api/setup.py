@@ -32,7 +32,7 @@ def init(
     from agentpack_git.install.agents import planning
 
     repo = discover(cwd)
-    more = planning.addition(repo, agents, prompt_hook=prompt_hook)
+    more = planning.addition(repo, agents, with_hooks=prompt_hook)
     report = setup.install(repo, _consent(yes), more, dry_run=dry_run)
     return report if dry_run else replace(report, notices=report.notices + _prepare(repo, progress))
 

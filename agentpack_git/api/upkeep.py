@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agentpack_git import config
 from agentpack_git import trust as consent
-from agentpack_git.agents.table import AGENTS
+from agentpack_git.agents.table import RUNNERS
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.redact import redact
@@ -39,7 +39,7 @@ def trust(
     repo = discover(cwd)
     settings = config.load(repo)
     # An agent's name picks one of our own command lines.
-    fields = ("verify",) if settings.runner in AGENTS else ("verify", "runner")
+    fields = ("verify",) if settings.runner in RUNNERS else ("verify", "runner")
     commands = [(field, command) for field in fields for command in consent.committed(settings, field)]
     waiting = {command for field in fields for command in consent.untrusted(repo, settings, field)}
     if revoke and not dry_run:

@@ -7,6 +7,8 @@ minified. Such signs are often wrong, so a file in doubt is still indexed, and o
 import re
 from functools import lru_cache
 
+from agentpack_git.agents.table import is_set_up_file
+
 SOURCE, TEST, DOCS, CHANGELOG, SETTINGS, DATA = "source", "test", "docs", "changelog", "settings", "data"
 BINARY, GENERATED, VENDORED, MINIFIED, LOCK, LARGE = "binary", "generated", "vendored", "minified", "lock", "large"
 AGENT = "agent set-up"
@@ -51,10 +53,6 @@ _MAYBE_VENDORED = _words("vendor vendored _vendor third_party third-party thirdp
 _MAYBE_BUILT = _words("dist __generated__ generated __snapshots__")
 _TEST_FOLDERS = _words("test tests testing __tests__ spec specs testdata __mocks__ fixtures e2e")
 _CHANGE_FOLDERS = _words("changelog changelogs changelog.d changes .changeset newsfragments whatsnew releasenotes")
-_AGENT_FOLDERS = (".agents/", ".claude/", ".codex/", ".cursor/", ".gemini/", ".opencode/")
-_AGENT_NAMES = _words("""
-    agents.md agents.override.md claude.md gemini.md .mcp.json opencode.json opencode.jsonc .aider.conf.yml .cursorrules
-""")
 _TEST_AFFIX = re.compile(
     r"^(?:unit)?tests?(?:[_.-]|$)|^[Tt]est(?=[A-Z])|[_.-](?:tests?|spec)(?=\.|$)|(?<=[a-z0-9])(?:Tests?|Spec|IT)$"
 )
@@ -118,7 +116,7 @@ def role(path: str) -> str:
 def _unread_role(path: str, name: str, suffix: str) -> str:
     if suffix in _BINARY:
         return BINARY
-    if name in _AGENT_NAMES or path.startswith(_AGENT_FOLDERS) or path == "CONVENTIONS.md":
+    if is_set_up_file(path):
         return AGENT
     if suffix in ("lock", "lockb", "lockfile") or name in _LOCKS:
         return LOCK

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from agentpack_git import process, tasks, tokens
-from agentpack_git.agents import headless, table
+from agentpack_git.agents import headless, launch
 from agentpack_git.agents.headless import Attempt, Runner
 from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, GitError, SettingsError, StateError
@@ -144,7 +144,7 @@ class _Run:
         self._save(step)
 
         with self._phase("run", self.loop.runner):
-            attempt = self._attempt(text)
+            attempt = self._attempt()
         with self._phase("snapshot", "after the runner"):
             self.latest = after = snapshot.take(self.repo, before)
             step = self._account(changes.observe(self.repo, step, before, after), before, attempt, text)
@@ -178,16 +178,17 @@ class _Run:
                 raise KeyboardInterrupt
 
         self._hold_task()
+        budget = launch.budget(self.orders.runner.agent, self.orders.settings, self.orders.mode)
         try:
-            pack = packing.make(self.repo, self.task.text, mode=self.orders.mode, progress=cancellable).text
+            pack = packing.make(
+                self.repo, self.task.text, mode=self.orders.mode, budget=budget, progress=cancellable
+            ).text
         except SettingsError as error:  # The runner broke them, and may yet mend them.
             pack = self.state.read(packing.CONTEXT) or ""
             self._say("warning", f"the context was not refreshed: {error.message}")
         self.task = tasks.of_branch(self.repo, self.task.branch) or self.task
         agent, window = self.orders.runner.agent, self.orders.settings.history_window
-        text = prompt.build(
-            self.journal, self.orders.checks, window, pack if agent and not agent.reads_ignored_files else ""
-        )
+        text = prompt.build(self.journal, self.orders.checks, window, pack if agent and agent.attaches_mentions else "")
         self.state.write(prompt.FILE, text)
         return text
 
@@ -198,12 +199,18 @@ class _Run:
             tasks.clear(self.state, self.task.branch)
             tasks.store(self.state, self.task)
 
-    def _attempt(self, text: str) -> Attempt:
+    def _attempt(self) -> Attempt:
         runner, pack = self.orders.runner, self.state.path(packing.CONTEXT)
-        command = runner.command_for(self.state.path(prompt.FILE), pack, self.orders.checks)
-        env = table.environment(self.repo.root, self.task.text, pack) | {"AGENTPACK_ITERATION": str(self.number)}
+        env = launch.environment(self.repo.root, self.task.text, pack) | {"AGENTPACK_ITERATION": str(self.number)}
         attempt = headless.run(
-            runner, self.repo.root, command, text, env=env, timeout=self.orders.timeout, on_start=self.watch
+            runner,
+            self.repo.root,
+            self.state.path(prompt.FILE),
+            pack,
+            self.orders.checks,
+            env=env,
+            timeout=self.orders.timeout,
+            on_start=self.watch,
         )
         self.watch(0)
         return attempt
@@ -235,7 +242,9 @@ class _Run:
             return Ending(
                 Stop.RUNNER_BLOCKED, f"The runner is blocked: {claim.blocker or claim.summary or 'no reason given'}"
             )
-        return Ending(Stop.RUNNER_FAILED, f"The runner failed: {attempt.error}") if attempt.error else None
+        return (
+            Ending(Stop.RUNNER_FAILED, f"The runner failed: {attempt.error}", attempt.advice) if attempt.error else None
+        )
 
     def _nothing_to_verify(self, attempt: Attempt, *, unchanged: bool) -> Ending | None:
         # Work that an earlier run left without a verdict gets one now, even if the runner finds no more to do.

@@ -33,7 +33,7 @@ class Flags:
         check_commands("--runner", [] if self.runner is None else [self.runner])
         check_commands("--verify", self.verify)
         if self.adapter is not None:
-            table.named(self.adapter, "give any command with `--runner`")
+            table.runner(self.adapter, "give any command with `--runner`")
 
     def __bool__(self) -> bool:
         """A mode alone only sizes a pack, which needs no journal and no writable git directory."""
@@ -58,10 +58,10 @@ def check_commands(flag: str, commands: Sequence[str]) -> None:
 
 def runner(repo: Repo, settings: Settings, journal: Journal) -> Runner:
     line = journal.runner or ("" if journal.adapter else settings.runner)
-    if line in table.AGENTS and journal.adapter in ("", line):
+    if line in table.RUNNERS and journal.adapter in ("", line):
         return Runner(adapter=line)
     if not line and not journal.adapter:
-        raise UsageError("no runner is set", f"add `--runner-adapter {'|'.join(table.AGENTS)}` or `--runner COMMAND`")
+        raise UsageError("no runner is set", f"add `--runner-adapter {'|'.join(table.RUNNERS)}` or `--runner COMMAND`")
     if line and not journal.runner and trust.untrusted(repo, settings, "runner"):
         raise AgentpackError(
             f"the runner in agentpack.yml is not trusted: {code(line)}", "read it, then run `git agentpack trust`"

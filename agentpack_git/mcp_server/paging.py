@@ -1,19 +1,21 @@
 """Long answers in pages. An answer is made once and kept, so its later pages never come from another."""
 
+import json
 import threading
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from agentpack_git import tokens
+from agentpack_git.agents.table import TOOL_BYTES
 from agentpack_git.compiler import Count
 from agentpack_git.errors import UsageError
 from agentpack_git.store.records.codec import short_id
 
 PAGE_TOKENS = 9000
 """Claude Code warns at 10,000 and refuses at 25,000, by its own tokenizer. A default pack still takes one page."""
-PAGE_CHARACTERS = 48_000
 
+_LABEL_BYTES = 200
 _KEPT_ANSWERS = 64
 _KEPT_CHARACTERS = 1 << 25
 
@@ -32,9 +34,9 @@ class Answers:
         self._kept: deque[_Answer] = deque(maxlen=_KEPT_ANSWERS)
         self._lock = threading.Lock()
 
-    def first_page(self, tool: str, arguments: Mapping[str, object], text: str) -> str:
+    def first_page(self, tool: str, arguments: Mapping[str, object], text: str, most_bytes: int = TOOL_BYTES) -> str:
         # A token has at least a byte, so a short text needs no count.
-        pages = (text,) if len(text.encode()) <= PAGE_TOKENS else tuple(split(text, tokens.counter().count))
+        pages = (text,) if _size(text) <= PAGE_TOKENS else tuple(split(text, tokens.counter().count, most_bytes))
         answer = _Answer(tool, _marks(arguments), pages)
         with self._lock:
             self._kept.appendleft(answer)
@@ -55,19 +57,25 @@ class Answers:
         return _labelled(answer, number)
 
 
-def split(text: str, count: Count) -> Iterator[str]:
+def split(text: str, count: Count, most_bytes: int = TOOL_BYTES) -> Iterator[str]:
     """Pages that join to `text`. They end before a heading if one is near, else with a line, else anywhere."""
-    start, size = 0, PAGE_CHARACTERS
+    start, size = 0, most_bytes
     while start < len(text):
         page = text[start : start + size]
         if start + len(page) < len(text):
             heading, line = page.rfind("\n## ", len(page) * 3 // 4) + 1, page.rfind("\n", len(page) // 4) + 1
             page = page[: heading or line or None]
-        if (cost := count(page)) > PAGE_TOKENS:
-            size = len(page) * PAGE_TOKENS * 98 // (cost * 100)
+        fullness = max(count(page) / PAGE_TOKENS, _size(page) / (most_bytes - _LABEL_BYTES))
+        if fullness > 1:
+            size = int(0.98 * len(page) / fullness)
         else:
             yield page
-            start, size = start + len(page), PAGE_CHARACTERS
+            start, size = start + len(page), most_bytes
+
+
+def _size(text: str) -> int:
+    """Codex measures a result once it is JSON, where a line end or a quote takes two bytes."""
+    return len(json.dumps(text, ensure_ascii=False).encode())
 
 
 def _marks(arguments: Mapping[str, object]) -> frozenset[str]:

@@ -21,6 +21,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from agentpack_git import __version__, tokens
+from agentpack_git.agents.table import tool_bytes
 from agentpack_git.errors import AgentpackError, RepositoryError, UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.mcp_server import arguments, refusals
@@ -111,15 +112,17 @@ class _Calls:
         if (page := given.pop("page", 1)) not in (0, 1):
             return self._answers.later_page(name, given, page)
         arguments.require(tool.parameters, given)
+        client = context.session.client_params
+        limit = tool_bytes(client.client_info.name if client else "")
         if tool.answer is pack_context:
-            work = partial(self._first_page, tool, given, progress=_reporter(context))
+            work = partial(self._first_page, tool, given, limit, progress=_reporter(context))
             return await to_thread.run_sync(work, limiter=self.one_pack)
-        return await to_thread.run_sync(self._first_page, tool, given)
+        return await to_thread.run_sync(self._first_page, tool, given, limit)
 
-    def _first_page(self, tool: Tool, given: Mapping[str, object], **more: object) -> str:
+    def _first_page(self, tool: Tool, given: Mapping[str, object], limit: int, **more: object) -> str:
         self._enter()
         # A path that is not UTF-8 would break the encoder, and with it the connection.
-        return self._answers.first_page(tool.name, given, well_formed(tool.answer(**given, **more)))
+        return self._answers.first_page(tool.name, given, well_formed(tool.answer(**given, **more)), limit)
 
     def _enter(self) -> None:
         """A branch switch may delete the folder that we started in, or make it anew."""

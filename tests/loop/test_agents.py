@@ -34,14 +34,15 @@ SUCCESSES = {
             {"type": "error", "message": "reconnecting"},
             {"type": "item.completed", "item": {"type": "agent_message", "text": DONE}},
             {"type": "item.completed", "item": {"type": "command_execution", "aggregated_output": ECHO}},
-            {"type": "turn.completed", "usage": {"input_tokens": 100, "cached_input_tokens": 50, "output_tokens": 20}},
+            {"type": "turn.completed", "usage": {"input_tokens": 150, "cached_input_tokens": 50, "output_tokens": 20}},
         ),
     ),
     "gemini": (
         "-o json --approval-mode auto_edit",
         "Loaded cached credentials.\n"
         + json.dumps(
-            {"response": DONE, "stats": {"models": {"m": {"tokens": {"prompt": 100, "total": 120}}}}}, indent=2
+            {"response": DONE, "stats": {"models": {"m": {"tokens": {"prompt": 150, "cached": 50, "total": 170}}}}},
+            indent=2,
         ),
     ),
     "opencode": (
@@ -65,7 +66,9 @@ def test_an_adapter_starts_its_agent_and_reads_its_answer(project, stand_in, nam
     assert (result.ok, result.record.runner, result.record.risk.findings) == (True, name, ())
     assert "rounds now" in project.paper("loop_handoff.md")
     assert flags in (folder / "arguments").read_text().replace("\0", " ")
-    assert (folder / "input").read_text() == ("" if name == "aider" else project.paper("loop_runner_prompt.md"))
+    assert (folder / "input").read_text() == (
+        "" if name in ("aider", "gemini") else project.paper("loop_runner_prompt.md")
+    )
     repo = discover(project.root)
     used = quota.usage(repo, config.load(repo), result.record.task_id).session.used
     assert used == result.record.tokens
@@ -83,7 +86,7 @@ def test_an_adapter_starts_its_agent_and_reads_its_answer(project, stand_in, nam
     ],
 )
 def test_a_reported_error_is_read(name, output):
-    assert table.AGENTS[name].unwrap(output).error == "no luck"
+    assert envelopes.read(name, output).error == "no luck"
 
 
 def test_a_gemini_stream_is_joined():
@@ -116,12 +119,12 @@ JSON = st.recursive(
 
 @given(st.lists(JSON.map(json.dumps) | st.text(max_size=9) | st.just("[" * 5000), max_size=4))
 def test_any_output_can_be_read(lines):
-    for agent in table.AGENTS.values():
-        found = claim.find(agent.unwrap("\n".join(lines)).text)
+    for name in table.RUNNERS:
+        found = claim.find(envelopes.read(name, "\n".join(lines)).text)
         assert found is None or found.status in claim.STATUSES
 
 
-@pytest.mark.parametrize("name", table.AGENTS)
+@pytest.mark.parametrize("name", table.RUNNERS)
 def test_wrap_gives_each_agent_the_pack_and_never_the_task_as_an_option(project, name):
     launch = wrap(name, ["--model", "big"], task="--help with calc total", starting=False, cwd=project.root)
     assert launch.command[0] == name
@@ -152,4 +155,4 @@ def test_wrap_works_with_no_task_but_not_over_quota(project):
 
 def test_aiders_counts_are_added_up():
     said = "Tokens: 100 sent, 50 received. Cost: $0.01\nok\nTokens: 2.3k sent, 1k cache hit, 12k received.\n"
-    assert table.AGENTS["aider"].unwrap(said).tokens == 14_450
+    assert envelopes.aider(said).tokens == 13_450

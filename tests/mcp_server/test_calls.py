@@ -40,7 +40,7 @@ def test_pages_are_within_both_limits_and_lose_nothing(text):
     count = tokens.counter().count
     pages = list(paging.split(text, count))
     assert len(pages) > 1 and "".join(pages) == text
-    assert all(count(page) <= paging.PAGE_TOKENS and len(page) <= paging.PAGE_CHARACTERS for page in pages)
+    assert all(count(page) <= paging.PAGE_TOKENS and len(page.encode()) <= 36_000 for page in pages)
 
 
 def test_a_page_ends_before_a_file_where_it_can():

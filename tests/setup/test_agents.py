@@ -8,12 +8,13 @@ import tomllib
 import pytest
 import yaml
 
+from agentpack_git.agents.inserts import jsonc
+from agentpack_git.agents.inserts.instructions import BEGIN, END
+from agentpack_git.agents.table import AGENTS
 from agentpack_git.api import setup
 from agentpack_git.errors import AgentpackError
-from agentpack_git.install.agents import NAMES, jsonc
-from agentpack_git.install.agents.instructions import BEGIN, END
 
-ALL = [word for name in NAMES for word in ("--agent", name)]
+ALL = [word for name in AGENTS for word in ("--agent", name)]
 THEIRS = {
     ".mcp.json": '{\r\n\t"mcpServers": {\r\n\t\t"db": {"command": "db"}\r\n\t}\r\n}',
     ".claude/settings.json": codecs.BOM_UTF8 + b'{"hooks": {"UserPromptSubmit": [{"hooks": [{"command": "x"}]}]}}\n',
@@ -55,7 +56,7 @@ def test_all_agents_in_and_out_of_a_new_project(project):
 @pytest.mark.parametrize("files", [THEIRS, {}])
 def test_a_teammate_takes_it_all_out_without_a_journal(project, tmp_path, files):
     plain = project.commit("Set up", files)
-    init(project, *NAMES, yes=True)
+    init(project, *AGENTS, yes=True)
     project.commit("Add agentpack")
     mate = project.clone(tmp_path / "mate")
     assert "--yes" in mate.run("uninstall").stderr
@@ -73,7 +74,7 @@ def test_tracked_files_need_consent_and_a_dry_run_shows_their_diff(project):
     assert project.picture() == before
     assert "[mcp_servers.agentpack]" in project.run("init", *ALL).stdout
     assert project.git("diff", "--stat") == ""
-    init(project, *NAMES, yes=True)
+    init(project, *AGENTS, yes=True)
     assert jsonc.get(project.read("opencode.jsonc"), ("mcp", "servers", "agentpack", "type")) == "local"
     assert "BeforeAgent" in (project.root / ".gemini/settings.json").read_bytes().decode("utf-16")
     setup.uninstall(cwd=project.root)

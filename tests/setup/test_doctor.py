@@ -1,13 +1,14 @@
 """`doctor` finds each fault, and its fix cures it."""
 
+import os
 import shutil
 import sys
 
 import pytest
 
+from agentpack_git.agents.table import AGENTS
 from agentpack_git.api import setup
 from agentpack_git.api.doctor import doctor
-from agentpack_git.install.agents import NAMES
 
 
 def troubles(project, name):
@@ -20,16 +21,17 @@ def ready(project):
     return project
 
 
-def test_before_and_after_init(project):
+def test_before_and_after_init(project, home):
+    (home / ".profile").write_text(f"PATH={os.environ['PATH']}")
     before = project.picture()
     assert "fix: run `git agentpack init`" in project.run("doctor", status=1).stdout
     assert project.picture() == before
-    setup.init(agents=NAMES, cwd=project.root)
+    setup.init(agents=AGENTS, cwd=project.root)
     found = project.json("doctor", cwd="shop")
     statuses = {one["name"]: one["status"] for one in found["checks"]}
     assert found["ok"] and statuses["tokenizer"] == "warning"
     assert {statuses[name] for name in ("git", "hooks", "notes", "grammars", "settings", "trust", "agents")} == {"ok"}
-    assert {one["message"].split(":")[0] for one in found["checks"] if one["name"] == "agents"} == set(NAMES)
+    assert {one["message"].split(":")[0] for one in found["checks"] if one["name"] == "agents"} == set(AGENTS)
 
 
 def test_outside_a_repository_the_machine_is_still_checked(home, vocabulary):

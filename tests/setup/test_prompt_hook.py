@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from agentpack_git.agents.inserts.hooks import command
 from agentpack_git.api.prompt_hook import prompt_hook
-from agentpack_git.install.agents.hook import COMMAND
 
+COMMAND = command("prompt-hook")
 TASK = "the invoice total is rounded wrongly"
 
 

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from agentpack_git.agents.table import AGENTS
 from agentpack_git.cli.terminal import emit, emit_json, note
-from agentpack_git.install.agents import NAMES
 
 if TYPE_CHECKING:
     from agentpack_git.install.changes import Change
     from agentpack_git.install.setup import Report
 
-AGENT = click.Choice(NAMES, case_sensitive=False)
+AGENT = click.Choice(list(AGENTS), case_sensitive=False)
 
 
 def can_ask() -> bool:

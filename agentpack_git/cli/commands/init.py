@@ -4,7 +4,6 @@ import click
 
 from agentpack_git.cli.commands._setup import AGENT, ask_about, can_ask, print_report
 from agentpack_git.cli.terminal import json_option, note, progress_line
-from agentpack_git.install.agents import WITH_PROMPT_HOOK
 
 GROUP = "Set-up"
 
@@ -27,7 +26,7 @@ def command(agents: tuple[str, ...], prompt_hook: bool | None, yes: bool, dry_ru
     """
     from agentpack_git.api.setup import init
 
-    if prompt_hook is None and not (yes or dry_run) and can_ask() and set(agents) & set(WITH_PROMPT_HOOK):
+    if prompt_hook is None and not (yes or dry_run) and can_ask() and agents:
         # Only where the answer makes a difference.
         offered, plain = (init(agents=agents, prompt_hook=hook, dry_run=True).steps for hook in (True, False))
         prompt_hook = offered == plain or click.confirm("Bring a small pack in with each prompt?", True, err=True)

@@ -3,38 +3,35 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from agentpack_git.agents import recipes
+from agentpack_git.agents.inserts.insert import HOOKS, Insert, UneditableError
+from agentpack_git.agents.inserts.instructions import without_block
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
-from agentpack_git.install.agents import survey, table
-from agentpack_git.install.agents.instructions import without_block
-from agentpack_git.install.agents.piece import HOOK, Piece, UneditableError
-from agentpack_git.install.agents.project import Page, Project, require_writable
+from agentpack_git.install.agents import survey
+from agentpack_git.install.agents.project import FileText, Project, require_writable
 from agentpack_git.install.changes import PLAIN, Change, Content, Plan
 from agentpack_git.install.scripts import text_of
 
 
-def addition(repo: Repo, names: Sequence[str], *, prompt_hook: bool = True) -> Plan:
+def addition(repo: Repo, names: Sequence[str], *, with_hooks: bool = True) -> Plan:
     project, manual, notices = Project(repo), [], []
-    added: defaultdict[Path, list[Piece]] = defaultdict(list)
-    for name in table.named(names):
-        for piece in table.RECIPES[name].pieces(project):
+    added: defaultdict[Path, list[Insert]] = defaultdict(list)
+    for name in recipes.named(names):
+        for insert in recipes.RECIPES[name].inserts(project):
             try:
-                if (prompt_hook or piece.role != HOOK) and (path := _add(project, piece)):
-                    added[path].append(piece)
-                    notices.append(table.RECIPES[name].afterwards)
+                if (with_hooks or insert.role != HOOKS) and (path := _add(project, insert)):
+                    added[path].append(insert)
+                    notices.append(recipes.RECIPES[name].afterwards)
             except UneditableError as error:
-                manual.append(f"{piece.file} is left alone: {error}. {_request(piece)}")
-    planned = []
-    for path, pieces in added.items():
-        before = project.content(path)
-        after = Page.of(before).holding(project.planned[path], before.mode if before else PLAIN)
-        consent = "tracked" if hooks.is_tracked(repo, path) else ""
-        summary, instead = f"{'add' if before else 'write'} the {_roles(pieces)} to", "\n\n".join(map(_request, pieces))
-        planned.append(Change(path, before, after, summary, consent=consent, manual=instead))
-        if before is None and path == repo.root / table.SHARED and _has_own_text(project, "CLAUDE.md"):
-            notices.append(f"opencode reads CLAUDE.md only while there is no {table.SHARED}")
+                manual.append(f"{insert.file} is left alone: {error}. {_request(insert)}")
+    planned = [_writing(project, path, inserts) for path, inserts in added.items()]
+    shared = repo.root / recipes.SHARED
+    if shared in added and not shared.exists() and _has_own_text(project, "CLAUDE.md"):
+        notices.append(f"opencode reads CLAUDE.md only while there is no {recipes.SHARED}")
     return Plan(tuple(planned), tuple(dict.fromkeys(manual)), tuple(dict.fromkeys(notices)))
 
 
@@ -43,47 +40,62 @@ def removal(repo: Repo, names: Sequence[str], history: Sequence[Change]) -> tupl
 
     `history` is what `init` did in this clone. What came with a tracked file goes only with consent.
     """
-    project, chosen = Project(repo), table.named(names)
-    pieces = [piece for name in chosen or table.RECIPES for piece in table.RECIPES[name].pieces(project)]
-    others = [found for name, found in survey.set_up(project).items() if chosen and name not in chosen]
-    kept = {one.place for found in others for one in found}
-    by_file: defaultdict[Path, list[Piece]] = defaultdict(list)
+    project, chosen = Project(repo), recipes.named(names)
+    inserts = [insert for name in chosen or recipes.RECIPES for insert in recipes.RECIPES[name].inserts(project)]
+    by_file: defaultdict[Path, list[Insert]] = defaultdict(list)
+    for insert in inserts if chosen else (*inserts, *recipes.earlier_places()):
+        with suppress(UneditableError):  # Then we have never written there.
+            by_file[project.locate(insert.file)].append(insert)
+    kept = _places_of_others(project, chosen) if chosen else set()
     planned, manual = [], []
-    for piece in pieces if chosen else (*pieces, *table.earlier_places()):
-        try:
-            by_file[project.locate(piece.file)].append(piece)
-        except UneditableError:  # Then we have never written there.
-            continue
     for path, held in by_file.items():
-        request = f"Take the {_roles(held)} of git agentpack out of {os.path.relpath(path, repo.root)}."
         try:
-            ours = [change for change in history if change.path == path]
-            now = project.content(path)
-            if str(path) not in kept and (left := _without(now, held, ours)) != now:
-                require_writable(path)
-                theirs = not ours or _without(ours[0].before, held) != ours[0].before
-                consent = "tracked" if theirs and hooks.is_tracked(repo, path) else ""
-                summary = f"take the {_roles(held)} out of" if left else "remove"
-                planned.append(Change(path, now, left, summary, consent=consent, manual=request))
+            if str(path) not in kept and (change := _clearing(project, path, held, history)):
+                planned.append(change)
         except UneditableError as error:
             if "agentpack" in text_of(path):
-                manual.append(f"{request} It is left alone: {error}.")
+                manual.append(f"{_request_to_remove(repo, path, held)} It is left alone: {error}.")
     return Plan(tuple(planned), tuple(manual)), set(by_file)
 
 
-def _add(project: Project, piece: Piece) -> Path | None:
-    """The file that changes, if one does."""
-    text = project.text(piece.file)
-    if (edited := piece.add(text)) == text:
+def _places_of_others(project: Project, chosen: Sequence[str]) -> set[str]:
+    return {state.place for name, states in survey.set_up(project).items() if name not in chosen for state in states}
+
+
+def _writing(project: Project, path: Path, inserts: Sequence[Insert]) -> Change:
+    before = project.content(path)
+    after = FileText.of(before).holding(project.planned[path], before.mode if before else PLAIN)
+    summary = f"{'add' if before else 'write'} the {_roles(inserts)} to"
+    consent = "tracked" if hooks.is_tracked(project.repo, path) else ""
+    return Change(path, before, after, summary, consent=consent, manual="\n\n".join(map(_request, inserts)))
+
+
+def _clearing(project: Project, path: Path, inserts: Sequence[Insert], history: Sequence[Change]) -> Change | None:
+    ours = [change for change in history if change.path == path]
+    now = project.content(path)
+    left = _without(now, inserts, ours)
+    if left == now:
         return None
-    path = project.locate(piece.file)
+    require_writable(path)
+    came_with_clone = not ours or _without(ours[0].before, inserts) != ours[0].before
+    consent = "tracked" if came_with_clone and hooks.is_tracked(project.repo, path) else ""
+    summary = f"take the {_roles(inserts)} out of" if left else "remove"
+    return Change(path, now, left, summary, consent=consent, manual=_request_to_remove(project.repo, path, inserts))
+
+
+def _add(project: Project, insert: Insert) -> Path | None:
+    """The file that changes, if one does."""
+    text = project.text(insert.file)
+    if (edited := insert.add(text)) == text:
+        return None
+    path = project.locate(insert.file)
     require_writable(path)
     project.planned[path] = edited
     return path
 
 
-def _without(now: Content | None, pieces: Sequence[Piece], history: Sequence[Change] = ()) -> Content | None:
-    """The bytes from before `init` where no one has edited the file since, else the file less our pieces."""
+def _without(now: Content | None, inserts: Sequence[Insert], history: Sequence[Change] = ()) -> Content | None:
+    """The bytes from before `init` where no one has edited the file since, else the file less our inserts."""
     if now is None:
         return None
     text, mode = now.text, now.mode
@@ -92,11 +104,13 @@ def _without(now: Content | None, pieces: Sequence[Piece], history: Sequence[Cha
             if change.before is None:
                 return None
             text = change.before.text
-    page, original = Page.of(Content(text)), _without(history[0].before, pieces) if history else None
-    left = page.text
-    for piece in pieces:
-        left = piece.remove(left, Page.of(original).text)
-    return None if left != page.text and not (left or original) else page.holding(left, mode)
+    original = _without(history[0].before, inserts) if history else None
+    file = FileText.of(Content(text))
+    left = file.text
+    for insert in inserts:
+        left = insert.remove(left, FileText.of(original).text)
+    was_all_ours = file.text and not left and not original
+    return None if was_all_ours else file.holding(left, mode)
 
 
 def _has_own_text(project: Project, name: str) -> bool:
@@ -106,9 +120,13 @@ def _has_own_text(project: Project, name: str) -> bool:
         return True
 
 
-def _request(piece: Piece) -> str:
-    return f"Add the {piece.role} to {piece.file}:\n{piece.sample()}"
+def _request(insert: Insert) -> str:
+    return f"Add the {insert.role} to {insert.file}:\n{insert.sample()}"
 
 
-def _roles(pieces: Sequence[Piece]) -> str:
-    return " and ".join(dict.fromkeys(piece.role for piece in pieces))
+def _request_to_remove(repo: Repo, path: Path, inserts: Sequence[Insert]) -> str:
+    return f"Take the {_roles(inserts)} of git agentpack out of {os.path.relpath(path, repo.root)}."
+
+
+def _roles(inserts: Sequence[Insert]) -> str:
+    return " and ".join(dict.fromkeys(insert.role for insert in inserts))

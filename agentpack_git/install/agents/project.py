@@ -5,10 +5,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentpack_git.agents.inserts.insert import UneditableError
 from agentpack_git.files import is_writable
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes
-from agentpack_git.install.agents.piece import UneditableError
 from agentpack_git.install.changes import Content
 from agentpack_git.text import is_binary, sniff_encoding
 
@@ -16,7 +16,7 @@ _BOM = "\ufeff"
 
 
 @dataclass(frozen=True)
-class Page:
+class FileText:
     """A file's text, which encodes to the very bytes that it came from."""
 
     text: str = ""
@@ -24,7 +24,7 @@ class Page:
     bom: str = ""
 
     @classmethod
-    def of(cls, content: Content | None) -> "Page":
+    def of(cls, content: Content | None) -> "FileText":
         data = os.fsencode(content.text) if content else b""
         if is_binary(data):
             raise UneditableError("it is not text")
@@ -35,7 +35,7 @@ class Page:
             text = data.decode(encoding, _errors(encoding))
         except UnicodeError as error:
             raise UneditableError(f"it is not valid {encoding.upper()}") from error
-        return cls(text.removeprefix(_BOM), encoding, _BOM * text.startswith(_BOM))
+        return cls(text.removeprefix(_BOM), encoding, _BOM if text.startswith(_BOM) else "")
 
     def holding(self, text: str, mode: int) -> Content:
         return Content(os.fsdecode((self.bom + text).encode(self.encoding, _errors(self.encoding))), mode)
@@ -70,7 +70,7 @@ class Project:
     def text(self, name: str) -> str:
         """As it will be; "" where there is no file. The agent follows a link that leaves the repository, too."""
         path = Path(os.path.realpath(self.repo.root / name))
-        return self.planned[path] if path in self.planned else Page.of(self.content(path)).text
+        return self.planned[path] if path in self.planned else FileText.of(self.content(path)).text
 
     def has(self, name: str) -> bool:
         return os.path.lexists(self.repo.root / name) or self.repo.root / name in self.planned

@@ -3,48 +3,55 @@
 import os
 from dataclasses import dataclass
 
-from agentpack_git.install.agents import table
-from agentpack_git.install.agents.piece import INSTRUCTIONS, Piece, UneditableError
+from agentpack_git.agents import recipes
+from agentpack_git.agents.inserts.insert import INSTRUCTIONS, READING, Insert, UneditableError
+from agentpack_git.agents.table import AGENTS
 from agentpack_git.install.agents.project import Project
 from agentpack_git.install.scripts import text_of
 
 
 @dataclass(frozen=True)
-class Found:
-    piece: Piece
+class InsertState:
+    insert: Insert
     place: str
     """The same for two names of one file."""
     present: bool
     current: bool = False
     problem: str = ""
-    """Why the file cannot be read. The piece then counts as present if the file mentions us."""
+    """Why the file cannot be read. The insert then counts as present if the file mentions us."""
 
 
-def of_agent(project: Project, name: str) -> list[Found]:
-    return [_look(project, piece) for piece in table.RECIPES[name].pieces(project)]
+def of_agent(project: Project, name: str) -> list[InsertState]:
+    return [_look(project, insert) for insert in recipes.RECIPES[name].inserts(project)]
 
 
-def set_up(project: Project) -> dict[str, list[Found]]:
-    """The agents that have any of our pieces. A file that others read too says nothing about one of them."""
-    every = {name: of_agent(project, name) for name in table.RECIPES}
-    sure = {name for name in every if any(one.present and one.piece.role != INSTRUCTIONS for one in every[name])}
-    # aider may have been reading its file before we came.
-    if not any(one.present for one in every["aider"] if one.piece.role == INSTRUCTIONS):
-        sure -= {"aider"} if "agentpack" not in text_of(project.repo.root / every["aider"][-1].piece.file) else set()
-    explained = {one.place for name in sure for one in every[name]} | {str(project.repo.root / table.SHARED)}
-    for name in reversed(every):
-        if any(one.present and one.piece.role == INSTRUCTIONS and one.place not in explained for one in every[name]):
+def set_up(project: Project) -> dict[str, list[InsertState]]:
+    """The agents that have any of our inserts. A file that others read too says nothing about one of them."""
+    every = {name: of_agent(project, name) for name in recipes.RECIPES}
+    sure = {name for name, states in every.items() if _has_own_insert(project, states)}
+    explained = {state.place for name in sure for state in every[name]} | {str(project.repo.root / recipes.SHARED)}
+    for name, states in sorted(every.items(), key=lambda pair: list(AGENTS).index(pair[0])):
+        if any(
+            state.present and state.insert.role == INSTRUCTIONS and state.place not in explained for state in states
+        ):
             sure.add(name)
-            explained.update(one.place for one in every[name])
+            explained.update(state.place for state in states)
     return {name: every[name] for name in sorted(sure)}
 
 
-def _look(project: Project, piece: Piece) -> Found:
-    path = project.repo.root / piece.file
+def _has_own_insert(project: Project, states: list[InsertState]) -> bool:
+    present = {state.insert.role: state for state in states if state.present}
+    if set(present) == {READING}:  # aider may have been reading that file before we came.
+        return "agentpack" in text_of(project.repo.root / present[READING].insert.file)
+    return bool(set(present) - {INSTRUCTIONS})
+
+
+def _look(project: Project, insert: Insert) -> InsertState:
+    path = project.repo.root / insert.file
     place = os.path.realpath(path)
     try:
-        text = project.text(piece.file)
-        present = piece.is_in(text)
-        return Found(piece, place, present, present and piece.add(text) == text)
+        text = project.text(insert.file)
+        present = insert.is_in(text)
+        return InsertState(insert, place, present, present and insert.add(text) == text)
     except UneditableError as error:
-        return Found(piece, place, "agentpack" in text_of(path), problem=str(error))
+        return InsertState(insert, place, "agentpack" in text_of(path), problem=str(error))

@@ -1,48 +1,60 @@
 """The check of each agent's set-up."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 
+from agentpack_git.agents.inserts import jsonc
+from agentpack_git.agents.inserts.insert import HOOKS, UneditableError
+from agentpack_git.agents.inserts.servers import COMMAND, ServerEntry, command_of
+from agentpack_git.agents.table import AGENTS
 from agentpack_git.git.repo import Repo
-from agentpack_git.install.agents import NAMES, jsonc, survey
-from agentpack_git.install.agents.piece import HOOK, UneditableError
+from agentpack_git.install.agents import survey
 from agentpack_git.install.agents.project import Project
-from agentpack_git.install.agents.servers import COMMAND, Server, command_of
-from agentpack_git.install.agents.survey import Found
+from agentpack_git.install.agents.survey import InsertState
 from agentpack_git.install.doctor.finding import FAULT, OK, WARNING, Finding
-from agentpack_git.install.doctor.machine import ADD_TO_PATH, SCRIPT
+from agentpack_git.install.doctor.machine import ADD_TO_PATH, SCRIPT, output_of
 
 
 def agents(repo: Repo) -> Iterator[Finding]:
     project = Project(repo)
     found = survey.set_up(project)
     if not found:
-        yield Finding(OK, f"none is set up; `git agentpack init --agent {'|'.join(NAMES)}` does that")
-    for name, pieces in found.items():
-        problems = [problem for one in pieces for problem in _problems(project, name, one)]
+        yield Finding(OK, f"none is set up; `git agentpack init --agent {'|'.join(AGENTS)}` does that")
+    for name, inserts in found.items():
+        problems = [problem for one in inserts for problem in _problems(project, name, one)]
         problems += _claude_switches(project) if name == "claude" else ()
-        held = ", ".join(f"{one.piece.role} in {one.piece.file}" for one in pieces if one.present)
+        problems += _codex_shell() if name == "codex" else ()
+        held = ", ".join(f"{one.insert.role} in {one.insert.file}" for one in inserts if one.present)
         yield from dict.fromkeys(problems) or [Finding(OK, f"{name}: {held}")]
 
 
-def _problems(project: Project, name: str, one: Found) -> Iterator[Finding]:
-    piece, again = one.piece, f"run `git agentpack init --agent {name}`"
+def _problems(project: Project, name: str, one: InsertState) -> Iterator[Finding]:
+    insert, again = one.insert, f"run `git agentpack init --agent {name}`"
     if one.problem:
-        yield Finding(FAULT, f"{name}: {piece.file}: {one.problem}", f"correct {piece.file}, then {again}")
+        yield Finding(FAULT, f"{name}: {insert.file}: {one.problem}", f"correct {insert.file}, then {again}")
     elif not one.present:
-        if piece.role != HOOK:  # The user may have declined that.
-            yield Finding(FAULT, f"{name}: {piece.file} lacks the {piece.role}", f"{again}, with `--yes` in a script")
+        if insert.role != HOOKS:  # The user may have declined that.
+            yield Finding(FAULT, f"{name}: {insert.file} lacks the {insert.role}", f"{again}, with `--yes` in a script")
     elif not one.current:
-        yield Finding(WARNING, f"{name}: the block in {piece.file} is out of date", again)
-    elif isinstance(piece, Server) and (entry := piece.registered(project.text(piece.file))):
+        yield Finding(WARNING, f"{name}: what {insert.file} has of the {insert.role} is out of date", again)
+    elif isinstance(insert, ServerEntry) and (entry := insert.registered(project.text(insert.file))):
         command = command_of(entry)
         if command == COMMAND and not shutil.which(SCRIPT):
             yield Finding(FAULT, f"{name}: the server cannot start, since {SCRIPT} is not on PATH", ADD_TO_PATH)
         elif command[0].startswith("/") and not shutil.which(command[0]):
-            yield Finding(FAULT, f"{name}: the server's {command[0]} is gone", f"correct that path in {piece.file}")
+            yield Finding(FAULT, f"{name}: the server's {command[0]} is gone", f"correct that path in {insert.file}")
         if entry.get("enabled") is False or entry.get("disabled") is True:
-            yield Finding(WARNING, f"{name}: the server is switched off", f"switch it on in {piece.file}")
+            yield Finding(WARNING, f"{name}: the server is switched off", f"switch it on in {insert.file}")
+
+
+def _codex_shell() -> Iterator[Finding]:
+    """Codex runs commands in a login shell, which may set PATH anew and so drop a virtual environment."""
+    asked = f"command -v {SCRIPT} > /dev/null && echo found || echo lost"
+    if shutil.which(SCRIPT) and output_of(os.environ.get("SHELL") or "sh", "-lc", asked) == "lost":
+        fix = "install with `pipx`, or set `allow_login_shell = false` in ~/.codex/config.toml"
+        yield Finding(WARNING, f"codex: its login shell does not find {SCRIPT}", fix)
 
 
 def _claude_switches(project: Project) -> Iterator[Finding]:

@@ -48,7 +48,7 @@ def install() -> Iterator[Finding]:
 
 
 def manual() -> Iterator[Finding]:
-    if os.path.isfile(page := _output("man", "-w", SCRIPT)):
+    if os.path.isfile(page := output_of("man", "-w", SCRIPT)):
         yield Finding(OK, f"`git agentpack --help` shows {page}")
         return
     folders = (Path(prefix, "share", "man") for prefix in (sys.prefix, site.getuserbase()))
@@ -88,7 +88,8 @@ def grammars() -> Iterator[Finding]:
         yield Finding(OK, f"all {len(PARSED)} load")
 
 
-def _output(*command: str) -> str:
+def output_of(*command: str) -> str:
+    """Its first line; "" if it fails."""
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
     except (OSError, subprocess.TimeoutExpired):

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from agentpack_git import config
+from agentpack_git.agents.inserts.hooks import hooks_are_off
 from agentpack_git.errors import SettingsError
 from agentpack_git.files import is_writable
 from agentpack_git.git import notes as git_notes
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import wiring
-from agentpack_git.install.agents.hook import hooks_are_off
 from agentpack_git.install.doctor.finding import FAULT, INIT, OK, WARNING, Finding
 from agentpack_git.memory import ledger
 from agentpack_git.store import places

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentpack_git.install.agents.paragraphs import BREAK, line_end, line_start, newline
-from agentpack_git.install.agents.piece import UneditableError
+from agentpack_git.agents.inserts.insert import UneditableError
+from agentpack_git.agents.inserts.paragraphs import BREAK, line_end, line_start, newline
 
 Keys = Sequence[str | int]
 
@@ -41,7 +41,7 @@ def put(text: str, keys: Sequence[str], value: object) -> str:
     for key in reversed(keys[known + 1 :]):
         value = {key: value}
     if not trail:
-        lead = "\n" * (bool(text) and text[-1] not in "\r\n")
+        lead = "\n" if text and text[-1] not in "\r\n" else ""
         return text + f"{lead}{_render({keys[0]: value}, '  ')}\n".replace("\n", newline(text))
     if known == len(keys) or not isinstance(trail[-1].value, dict):
         raise UneditableError(f"`{'.'.join(keys[:known])}` does not hold what the agent expects there")
@@ -79,35 +79,44 @@ def prune(text: str, keys: Keys, original: str) -> str:
     text = drop(text, keys)
     for depth in reversed(range(len(keys))):
         node = _trail(text, keys[:depth])[-1]
-        if node.end - node.opening > 2 or get(original, keys[:depth]) is not None:
+        if text[node.opening : node.end] not in ("{}", "[]") or get(original, keys[:depth]) is not None:
             break
-        text = drop(text, keys[:depth]) if depth else "" if text.strip(_SPACE) == "{}" else text
+        if depth:
+            text = drop(text, keys[:depth])
+        elif text.strip(_SPACE) == "{}":
+            text = ""
     return text
 
 
 def _insert(text: str, trail: list[_Node], label: str, value: object) -> str:
-    root, parent, end = trail[0], trail[-1], newline(text)
-    last = parent.children[-1] if parent.children else None
+    parent = trail[-1]
     place = len(text[: parent.end - 1].rstrip(_SPACE))
     # The comments that follow the last value are about it, so ours comes after them.
     if parent.end - 1 > line_end(text, place):
         place = line_end(text, place)
-    model = parent if last else root
-    if model.children and line_end(text, model.opening) >= model.end:
-        entry = " " * bool(last) + label + json.dumps(value)
-    else:
-        step = (_indent(text, root.children[0].start) if root.children else "") or "  "
-        outer = _indent(text, parent.opening)
-        own_line = last and line_start(text, last.start) > parent.opening
-        indent = _indent(text, last.start) if last and own_line else outer + step
-        entry = f"\n{label}{_render(value, step)}".replace("\n", end + indent)
-        if not last and parent.end - 1 < line_end(text, place):
-            entry += end + outer
-    if last is None:
+    entry = _laid_out(text, trail, label, value, place)
+    if not parent.children:
         return text[:place] + entry + text[place:]
+    last = parent.children[-1]
     if last.comma is not None:
         return f"{text[:place]}{entry},{text[place:]}"
     return f"{text[: last.end]},{text[last.end : place]}{entry}{text[place:]}"
+
+
+def _laid_out(text: str, trail: list[_Node], label: str, value: object, place: int) -> str:
+    """A new entry, on one line or indented, as its neighbours are. Where it has none, as the whole file is."""
+    root, parent, end = trail[0], trail[-1], newline(text)
+    example = parent if parent.children else root
+    if example.children and line_end(text, example.opening) >= example.end:
+        return (" " if parent.children else "") + label + json.dumps(value)
+    step = (_indent(text, root.children[0].start) if root.children else "") or "  "
+    outer = _indent(text, parent.opening)
+    indent = outer + step
+    if parent.children and line_start(text, parent.children[-1].start) > parent.opening:
+        indent = _indent(text, parent.children[-1].start)
+    entry = f"\n{label}{_render(value, step)}".replace("\n", end + indent)
+    closes_on_this_line = not parent.children and parent.end - 1 < line_end(text, place)
+    return entry + end + outer if closes_on_this_line else entry
 
 
 def _render(value: object, step: str) -> str:

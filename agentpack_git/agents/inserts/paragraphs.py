@@ -27,7 +27,7 @@ def append(text: str, paragraph: str) -> str:
     paragraph = paragraph.replace("\n", end)
     if text and text[-1] not in "\r\n":
         return text + end + end + paragraph
-    return text + end * bool(text) + paragraph + end
+    return text + end + paragraph + end if text else paragraph + end
 
 
 def prepend(text: str, paragraph: str) -> str:
@@ -41,7 +41,8 @@ def cut(text: str, start: int, stop: int) -> str:
         return re.sub(rf"\A{BREAK}{{1,2}}", "", after)
     if not after:
         return _chomp(_chomp(before))
-    if not (shorter := _chomp(before)) or shorter[-1] in "\r\n":
+    shorter = _chomp(before)
+    if not shorter or shorter[-1] in "\r\n":
         before = shorter
     return before + re.sub(rf"\A{BREAK}", "", after)
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from agentpack_git.install.agents import paragraphs
-from agentpack_git.install.agents.paragraphs import LINE_END, LINE_START
-from agentpack_git.install.agents.piece import INSTRUCTIONS, Piece, UneditableError
+from agentpack_git.agents.inserts import paragraphs
+from agentpack_git.agents.inserts.insert import INSTRUCTIONS, Insert, UneditableError
+from agentpack_git.agents.inserts.paragraphs import LINE_END, LINE_START
 
 BEGIN, END = "<!-- git agentpack: begin -->", "<!-- git agentpack: end -->"
 
@@ -24,7 +24,7 @@ _MARK = re.compile(rf"{LINE_START}[ \t]*({BEGIN}|{END})[ \t]*{LINE_END}")
 
 
 @dataclass(frozen=True)
-class Instructions(Piece):
+class Instructions(Insert):
     role = INSTRUCTIONS
     front_matter: str = ""
     """For a file of our own."""
@@ -37,7 +37,8 @@ class Instructions(Piece):
         return bool(_blocks(text))
 
     def add(self, text: str) -> str:
-        block = f"{BEGIN}\n\n" + f"@{self.imports}\n\n" * bool(self.imports) + f"{_TEXT}\n{END}"
+        imported = f"@{self.imports}\n\n" if self.imports else ""
+        block = f"{BEGIN}\n\n{imported}{_TEXT}\n{END}"
         if blocks := _blocks(text):
             start, stop = blocks[0]
             # A formatter may have wrapped it, and another agent may need its import.

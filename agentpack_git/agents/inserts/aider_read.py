@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentpack_git import yamlfile
+from agentpack_git.agents.inserts import paragraphs
+from agentpack_git.agents.inserts.insert import READING, Insert, UneditableError
+from agentpack_git.agents.inserts.paragraphs import BREAK, LINE_END, LINE_START, line_end, line_start
 from agentpack_git.errors import SettingsError
-from agentpack_git.install.agents import paragraphs
-from agentpack_git.install.agents.paragraphs import BREAK, LINE_END, LINE_START, line_end, line_start
-from agentpack_git.install.agents.piece import READING, Piece, UneditableError
 from agentpack_git.text import well_formed
+
+FILE = ".aider.conf.yml"
 
 _KEY = "read"
 _MARK = "  # git agentpack"
@@ -19,7 +21,7 @@ _UNEDITABLE = f"`{_KEY}` cannot be changed in the way that it is written"
 
 
 @dataclass(frozen=True)
-class Reading(Piece):
+class ReadEntry(Insert):
     role = READING
     name: str
     """Of the file to read."""
@@ -59,7 +61,7 @@ class Reading(Piece):
             return f"{text[:end]}{paragraphs.newline(text)}{indent}- {self.name}{_MARK}{text[end:]}"
         end = line_end(text, start)
         if text[start] == "[":
-            entry = self.name + ", " * bool(value.value)
+            entry = f"{self.name}, " if value.value else self.name
             return f"{text[: start + 1]}{entry}{text[start + 1 : end]}{_MARK}{text[end:]}"
         return f"{text[:start]}[{self.name}, {text[start:stop]}]{text[stop:end]}{_MARK_OF_BRACKETS}{text[end:]}"
 

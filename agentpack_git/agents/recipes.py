@@ -5,43 +5,72 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
 
+from agentpack_git.agents.inserts import aider_read, hooks, jsonc, servers
+from agentpack_git.agents.inserts.aider_read import ReadEntry
+from agentpack_git.agents.inserts.hooks import HookEntries
+from agentpack_git.agents.inserts.insert import Insert, UneditableError
+from agentpack_git.agents.inserts.instructions import Instructions, without_block
+from agentpack_git.agents.inserts.servers import JsonServer, TomlServer
+from agentpack_git.agents.table import AGENTS
 from agentpack_git.errors import UsageError
-from agentpack_git.install.agents import NAMES, hook, jsonc, reading, servers
-from agentpack_git.install.agents.hook import PromptHook
-from agentpack_git.install.agents.instructions import Instructions, without_block
-from agentpack_git.install.agents.piece import Piece, UneditableError
-from agentpack_git.install.agents.project import Project
-from agentpack_git.install.agents.reading import Reading
-from agentpack_git.install.agents.servers import JsonServer, TomlServer
 from agentpack_git.text import one_line
 
 SHARED = "AGENTS.md"
 _CLAUDE = ("CLAUDE.md", ".claude/CLAUDE.md")
-_OVERRIDE, _GEMINI, _CONVENTIONS = "AGENTS.override.md", "GEMINI.md", "CONVENTIONS.md"
+_OVERRIDE = "AGENTS.override.md"
+_GEMINI = "GEMINI.md"
+_CONVENTIONS = "CONVENTIONS.md"
+_COPILOT = ".github/copilot-instructions.md"
 _OPENCODE = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
 _OPENCODE_ENTRY = {"type": "local", "command": servers.COMMAND}
+_OPENCODE_SCHEMA = "https://opencode.ai/config.json"
 _RULE = "---\ndescription: Getting the context for a task from git agentpack\nalwaysApply: true\n---\n"
 _STDIO = {"type": "stdio", **servers.ENTRY}
-_AIDER = ".aider.conf.yml"
+CLAUDE_SERVER = {**_STDIO, "alwaysLoad": True}
+"""Otherwise Claude Code hides the tools until the model searches for them."""
+
+
+class Files(Protocol):
+    """A project's files, as they will be once the inserts that are planned so far are in."""
+
+    def text(self, name: str) -> str: ...
+
+    def has(self, name: str) -> bool: ...
+
+    def first(self, *names: str) -> str: ...
+
+    def locate(self, name: str) -> Path: ...
 
 
 @dataclass(frozen=True)
 class Recipe:
-    pieces: Callable[[Project], list[Piece]]
+    inserts: Callable[[Files], list[Insert]]
     afterwards: str
     """What the agent will want from its user."""
 
 
-def _claude(project: Project) -> list[Piece]:
+def hook_groups(agent: str) -> dict[str, dict[str, Any]]:
+    """What an agent's settings list under each of its events."""
+    event, options = (
+        ("BeforeAgent", {"name": "agentpack", "timeout": 30_000})
+        if agent == "gemini"
+        else ("UserPromptSubmit", {"timeout": 30})
+    )
+    return {event: {"hooks": [{"type": "command", "command": hooks.command("prompt-hook"), **options}]}}
+
+
+def _claude(project: Files) -> list[Insert]:
     return [
-        JsonServer(".mcp.json", ("mcpServers",), _STDIO),
+        JsonServer(".mcp.json", ("mcpServers",), CLAUDE_SERVER),
         _claude_instructions(project),
-        PromptHook(".claude/settings.json", "UserPromptSubmit", {"timeout": hook.SECONDS}),
+        HookEntries(".claude/settings.json", hook_groups("claude")),
     ]
 
 
-def _claude_instructions(project: Project) -> Instructions:
+def _claude_instructions(project: Files) -> Instructions:
     name = project.first(*_CLAUDE)
     if project.has(SHARED):
         with suppress(UneditableError):
@@ -58,15 +87,16 @@ def _claude_instructions(project: Project) -> Instructions:
     return Instructions(name)
 
 
-def _codex(project: Project) -> list[Piece]:
-    server, fallbacks, names = TomlServer(".codex/config.toml"), [], [SHARED]
+def _codex(project: Files) -> list[Insert]:
+    server, names = TomlServer(".codex/config.toml"), [SHARED]
     with suppress(UneditableError):
-        names = [_OVERRIDE] * bool(project.text(_OVERRIDE).strip()) + names
-        fallbacks = _names(servers.read_toml(project.text(server.file)).get("project_doc_fallback_filenames"))
-    return [server, Instructions(project.first(*names, *fallbacks), read_bytes=32 << 10)]
+        if project.text(_OVERRIDE).strip():
+            names.insert(0, _OVERRIDE)
+        names += _names(servers.read_toml(project.text(server.file)).get("project_doc_fallback_filenames"))
+    return [server, Instructions(project.first(*names), read_bytes=32 << 10)]
 
 
-def _gemini(project: Project) -> list[Piece]:
+def _gemini(project: Files) -> list[Insert]:
     settings, names = ".gemini/settings.json", list[str]()
     for file in (settings, os.path.expanduser(f"~/{settings}")):
         with suppress(UneditableError):
@@ -75,32 +105,38 @@ def _gemini(project: Project) -> list[Piece]:
     return [
         JsonServer(settings, ("mcpServers",), servers.ENTRY),
         _one_of(project, names or [_GEMINI]),
-        PromptHook(settings, "BeforeAgent", {"name": "agentpack", "timeout": hook.SECONDS * 1000}),
+        HookEntries(settings, hook_groups("gemini")),
     ]
 
 
-def _opencode(project: Project) -> list[Piece]:
+def _opencode(project: Files) -> list[Insert]:
     file, nested = project.first(*_OPENCODE), None
     with suppress(UneditableError):
         nested = jsonc.get(project.text(file), ("mcp", "servers"))
     # Version 2 keeps them one level down, where version 1 would see a server that is named "servers".
     second = isinstance(nested, dict) and all(isinstance(entry, dict) for entry in nested.values())
-    server = JsonServer(file, ("mcp", "servers") if second else ("mcp",), _OPENCODE_ENTRY)
+    server = JsonServer(file, ("mcp", "servers") if second else ("mcp",), _OPENCODE_ENTRY, _OPENCODE_SCHEMA)
     return [server, Instructions(project.first(SHARED, _CLAUDE[0]))]
 
 
-def _cursor(project: Project) -> list[Piece]:
+def _cursor(project: Files) -> list[Insert]:
     rule = Instructions(".cursor/rules/git-agentpack.mdc", front_matter=_RULE)
     return [JsonServer(".cursor/mcp.json", ("mcpServers",), _STDIO), rule]
 
 
-def _aider(project: Project) -> list[Piece]:
+def _copilot(project: Files) -> list[Insert]:
+    # It reads the other agents' instructions too.
+    holding = [name for name in (SHARED, _CLAUDE[0], _GEMINI) if _has_block(project, name)]
+    return [JsonServer(".github/mcp.json", ("mcpServers",), _STDIO), _one_of(project, [_COPILOT, *holding])]
+
+
+def _aider(project: Files) -> list[Insert]:
     read = []
     with suppress(UneditableError):
-        read = [name for name in reading.listed(project.text(_AIDER)) if not os.path.isabs(name)]
+        read = [name for name in aider_read.listed(project.text(aider_read.FILE)) if not os.path.isabs(name)]
     usual = [name for name in read if os.path.basename(name) in (_CONVENTIONS, SHARED, _GEMINI, _CLAUDE[0])]
     instructions = _one_of(project, usual or [_CONVENTIONS])
-    return [instructions, Reading(_AIDER, instructions.file)]
+    return [instructions, ReadEntry(aider_read.FILE, instructions.file)]
 
 
 RECIPES = {
@@ -111,6 +147,7 @@ RECIPES = {
     "opencode": Recipe(_opencode, "restart opencode to load the server"),
     "cursor": Recipe(_cursor, "switch the server on in Cursor's MCP settings"),
     "claude": Recipe(_claude, "restart Claude Code, and approve the project's server when it asks"),
+    "copilot": Recipe(_copilot, "Copilot CLI reads .github/mcp.json only in a folder that you trust"),
 }
 
 
@@ -119,26 +156,34 @@ def named(names: str | Iterable[str]) -> list[str]:
     wanted = [name.lower() for name in ([names] if isinstance(names, str) else names)]
     for name in wanted:
         if name not in RECIPES:
-            raise UsageError(f"no agent is named '{one_line(name, 40)}'", f"use one of {', '.join(NAMES)}")
+            raise UsageError(f"no agent is named '{one_line(name, 40)}'", f"use one of {', '.join(AGENTS)}")
     return [name for name in RECIPES if name in wanted]
 
 
-def earlier_places() -> list[Piece]:
-    """Where a piece may have gone while the project had other files."""
+def earlier_places() -> list[Insert]:
+    """Where an insert may have gone while the project had other files."""
     return [
-        *map(Instructions, (*_CLAUDE, SHARED, _OVERRIDE, _GEMINI, _CONVENTIONS)),
-        *(JsonServer(file, keys, _OPENCODE_ENTRY) for file in _OPENCODE for keys in (("mcp",), ("mcp", "servers"))),
-        Reading(_AIDER, _CONVENTIONS),
+        *map(Instructions, (*_CLAUDE, SHARED, _OVERRIDE, _GEMINI, _CONVENTIONS, _COPILOT)),
+        *(
+            JsonServer(file, keys, _OPENCODE_ENTRY, _OPENCODE_SCHEMA)
+            for file in _OPENCODE
+            for keys in (("mcp",), ("mcp", "servers"))
+        ),
+        ReadEntry(aider_read.FILE, _CONVENTIONS),
     ]
 
 
-def _one_of(project: Project, names: list[str]) -> Instructions:
+def _one_of(project: Files, names: list[str]) -> Instructions:
     """The agent reads them all, so one block is enough."""
-    for name in names:
-        with suppress(UneditableError):
-            if Instructions(name).is_in(project.text(name)):
-                return Instructions(name)
-    return Instructions(project.first(*names))
+    holding = (name for name in names if _has_block(project, name))
+    return Instructions(next(holding, project.first(*names)))
+
+
+def _has_block(project: Files, name: str) -> bool:
+    try:
+        return Instructions(name).is_in(project.text(name))
+    except UneditableError:
+        return False
 
 
 def _names(value: object) -> list[str]:

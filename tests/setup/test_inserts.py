@@ -8,16 +8,16 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentpack_git.install.agents import jsonc
-from agentpack_git.install.agents.hook import PromptHook
-from agentpack_git.install.agents.instructions import BEGIN, END, Instructions
-from agentpack_git.install.agents.piece import UneditableError
-from agentpack_git.install.agents.reading import Reading
-from agentpack_git.install.agents.servers import ENTRY, JsonServer, TomlServer
+from agentpack_git.agents.inserts import jsonc
+from agentpack_git.agents.inserts.aider_read import ReadEntry
+from agentpack_git.agents.inserts.hooks import HookEntries
+from agentpack_git.agents.inserts.insert import UneditableError
+from agentpack_git.agents.inserts.instructions import BEGIN, END, Instructions
+from agentpack_git.agents.inserts.servers import ENTRY, JsonServer, TomlServer
 
 SERVER = JsonServer("f", ("mcpServers",), ENTRY)
-HOOK = PromptHook("f", "Event", {})
-TOML, NOTE, READ = TomlServer("f"), Instructions("f"), Reading("f", "CONVENTIONS.md")
+HOOK = HookEntries("f", {"Event": {"hooks": [{"command": "git agentpack hook x"}]}})
+TOML, NOTE, READ = TomlServer("f"), Instructions("f"), ReadEntry("f", "CONVENTIONS.md")
 ENDS = pytest.mark.parametrize("end", ["\n", "\r\n"])
 
 words = st.text('ab/*"\\,}é', max_size=4)
@@ -26,11 +26,11 @@ values = st.recursive(
 )
 
 
-def round_trip(piece, text, original=""):
-    added = piece.add(text)
-    assert piece.is_in(added) and not piece.is_in(text)
-    assert piece.add(added) == added
-    assert piece.remove(added, original) == text
+def round_trip(insert, text, original=""):
+    added = insert.add(text)
+    assert insert.is_in(added) and not insert.is_in(text)
+    assert insert.add(added) == added
+    assert insert.remove(added, original) == text
     if "\r\n" in text:
         assert added.count("\n") == added.count("\r\n")
     return added
@@ -105,7 +105,7 @@ def test_a_hook_that_joined_our_group_stays():
 @ENDS
 @pytest.mark.parametrize("text", ["", "model = 'x' # c", "[mcp_servers.x]\ncommand = 'x'\n\n\n", "t = nan\n# end\n"])
 def test_toml_gains_one_table(text, end):
-    assert tomllib.loads(round_trip(TOML, text.replace("\n", end)))["mcp_servers"]["agentpack"] == ENTRY
+    assert tomllib.loads(round_trip(TOML, text.replace("\n", end)))["mcp_servers"]["agentpack"].items() > ENTRY.items()
 
 
 def test_toml_loses_our_table_with_what_was_added_to_it():
@@ -148,7 +148,7 @@ def test_an_older_block_is_replaced_where_it_stands():
 
 
 @pytest.mark.parametrize(
-    ("piece", "text", "reason"),
+    ("insert", "text", "reason"),
     [
         (SERVER, '{\n"a": 1\n"b": 2}', "line 3"),
         (SERVER, '{"a": ', "line 1"),
@@ -165,6 +165,6 @@ def test_an_older_block_is_replaced_where_it_stands():
         (NOTE, f"{BEGIN}\nmine\n", "pair"),
     ],
 )
-def test_what_is_not_understood_is_refused(piece, text, reason):
+def test_what_is_not_understood_is_refused(insert, text, reason):
     with pytest.raises(UneditableError, match=reason):
-        piece.add(text)
+        insert.add(text)

@@ -4,7 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-SERVER, INSTRUCTIONS, HOOK, READING = "MCP server", "instructions", "prompt hook", "`read` entry"
+SERVER = "MCP server"
+INSTRUCTIONS = "instructions"
+HOOKS = "hooks"
+READING = "`read` entry"
 
 
 class UneditableError(Exception):
@@ -12,7 +15,7 @@ class UneditableError(Exception):
 
 
 @dataclass(frozen=True)
-class Piece(ABC):
+class Insert(ABC):
     """Texts come without a BOM, and keep their line ends. Each method may raise `UneditableError`."""
 
     role: ClassVar[str]
@@ -24,7 +27,8 @@ class Piece(ABC):
         """Also where the user wrote it in a way of their own."""
 
     @abstractmethod
-    def add(self, text: str) -> str: ...
+    def add(self, text: str) -> str:
+        """Also brings an older form of the insert up to date."""
 
     @abstractmethod
     def remove(self, text: str, original: str) -> str:

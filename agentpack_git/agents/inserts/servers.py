@@ -8,21 +8,32 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from agentpack_git.install.agents import jsonc, paragraphs
-from agentpack_git.install.agents.paragraphs import BREAK, LINE_START
-from agentpack_git.install.agents.piece import SERVER, Piece, UneditableError
+from agentpack_git.agents.inserts import jsonc, paragraphs
+from agentpack_git.agents.inserts.insert import SERVER, Insert, UneditableError
+from agentpack_git.agents.inserts.paragraphs import BREAK, LINE_START
 
 COMMAND = ["git", "agentpack", "mcp"]
 ENTRY = {"command": COMMAND[0], "args": COMMAND[1:]}
-
-_NAMES = ("agentpack", "git-agentpack")
+SERVER_NAMES = ("agentpack", "git-agentpack")
 """Another program goes by the first too."""
+
+_CODEX_ENTRY = ENTRY | {
+    # Codex passes a server no other variables than these and six of its own choice.
+    "env_vars": [
+        "AGENTPACK_OFFLINE",
+        "AGENTPACK_DEBUG",
+        "TIKTOKEN_CACHE_DIR",
+        "XDG_CACHE_HOME",
+        "XDG_CONFIG_HOME",
+        "GIT_CONFIG_GLOBAL",
+    ],
+}
 _TABLE = "mcp_servers"
 _REMARK = "# Added by `git agentpack init`; `git agentpack uninstall` takes it out."
 
 
 @dataclass(frozen=True)
-class Server(Piece):
+class ServerEntry(Insert):
     role = SERVER
 
     @abstractmethod
@@ -41,56 +52,86 @@ class Server(Piece):
         return servers if isinstance(servers, dict) else {}
 
     def _free_name(self, text: str) -> str:
-        for name in _NAMES:
+        for name in SERVER_NAMES:
             if name not in self._entries(text):
                 return name
-        raise UneditableError(f"other servers are named {' and '.join(_NAMES)}")
+        raise UneditableError(f"other servers are named {' and '.join(SERVER_NAMES)}")
 
     def _our_name(self, text: str) -> str | None:
-        return next((name for name in _NAMES if command_of(self._entries(text).get(name)) == COMMAND), None)
+        return next((name for name in SERVER_NAMES if command_of(self._entries(text).get(name)) == COMMAND), None)
 
 
 @dataclass(frozen=True)
-class JsonServer(Server):
+class JsonServer(ServerEntry):
     keys: tuple[str, ...]
     entry: dict[str, Any]
+    schema: str = ""
+    """The `$schema` that the agent would add to a file of ours."""
 
     def servers(self, text: str) -> Any:
         return jsonc.get(text, self.keys)
 
     def add(self, text: str) -> str:
-        return text if self.is_in(text) else jsonc.put(text, (*self.keys, self._free_name(text)), self.entry)
+        if not self.is_in(text):
+            text = jsonc.put(text, (*self.keys, self._free_name(text)), self.entry)
+        if name := self._our_name(text):
+            for key, value in self.entry.items():
+                if key not in self._entries(text)[name]:
+                    text = jsonc.put(text, (*self.keys, name, key), value)
+        if self.schema and not self._without_entry(text, ""):
+            text = jsonc.put(text, ("$schema",), self.schema)
+        return text
 
     def remove(self, text: str, original: str) -> str:
+        left = self._without_entry(text, original)
+        if left != text and not original and jsonc.get(left) == {"$schema": self.schema}:
+            return jsonc.prune(left, ("$schema",), original)
+        return left
+
+    def _without_entry(self, text: str, original: str) -> str:
         while name := self._our_name(text):
             text = jsonc.prune(text, (*self.keys, name), original)
         return text
 
 
 @dataclass(frozen=True)
-class TomlServer(Server):
+class TomlServer(ServerEntry):
     """It has no end mark: Codex adds its own tables above a file's last comment, which would put them inside."""
 
     def servers(self, text: str) -> Any:
         return read_toml(text).get(_TABLE)
 
     def add(self, text: str) -> str:
-        if self.is_in(text):
+        if not self.is_in(text):
+            name = self._free_name(text)
+            lines = (_REMARK, f"[{_TABLE}.{name}]", *_assignments(_CODEX_ENTRY))
+            return _checked(text, paragraphs.append(text, "\n".join(lines)), name, _CODEX_ENTRY)
+        ours = self._our_name(text)
+        if not ours or not (header := re.search(LINE_START + _header(ours, r"\]"), text)):
             return text
-        name = self._free_name(text)
-        lines = (_REMARK, f"[{_TABLE}.{name}]", *(f"{key} = {json.dumps(value)}" for key, value in ENTRY.items()))
-        return _checked(text, paragraphs.append(text, "\n".join(lines)), name, ENTRY)
+        entry = self._entries(text)[ours]
+        missing = {key: value for key, value in _CODEX_ENTRY.items() if key not in entry}
+        added = "".join(paragraphs.newline(text) + line for line in _assignments(missing))
+        return _checked(text, text[: header.end()] + added + text[header.end() :], ours, entry | missing)
 
     def remove(self, text: str, original: str) -> str:
         if not (name := self._our_name(text)):
             return text
-        header = rf"""[ \t]*\[ *{_TABLE} *\. *["']?{name}["']? *[.\]][^\r\n]*"""
+        header = _header(name, r"[.\]]")
         # Up to the last line before the next table that is neither blank nor a comment.
         body = rf"(?:(?:{BREAK}[ \t]*(?:#[^\r\n]*)?)*{BREAK}[ \t]*[^\s#\[][^\r\n]*)*"
         edited = text
         while found := re.search(rf"{LINE_START}(?:{re.escape(_REMARK)}{BREAK})?{header}{body}", edited):
             edited = paragraphs.cut(edited, *found.span())
         return _checked(text, edited, name, None)
+
+
+def _header(name: str, ending: str) -> str:
+    return rf"""[ \t]*\[ *{_TABLE} *\. *["']?{name}["']? *{ending}[^\r\n]*"""
+
+
+def _assignments(entry: dict[str, Any]) -> list[str]:
+    return [f"{key} = {json.dumps(value)}" for key, value in entry.items()]
 
 
 def read_toml(text: str) -> dict[str, Any]:

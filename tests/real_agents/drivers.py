@@ -1,0 +1,196 @@
+"""Each real agent: the home that points it at the scripted model, how it is started, and how its tools are called."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+from pathlib import Path
+
+from real_agents.model import Call
+
+from sandbox import Sandbox
+
+SERVER_SECONDS = 5
+"""Claude Code and Codex connect to MCP servers in the background."""
+
+
+class Driver:
+    name = ""
+
+    def __init__(self, project, home, model):
+        assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this through .ci/agents, which seals it"
+        self.project, self.home, self.model = project, Sandbox(home), model
+        # Nothing is inherited but the programs and the tokenizer's vocabulary.
+        self.env = {name: os.environ[name] for name in ("PATH", "TMPDIR", "TIKTOKEN_CACHE_DIR") if name in os.environ}
+        self.env |= {"HOME": str(home), "LANG": "C.UTF-8", "SHELL": "/bin/bash", "TERM": "xterm-256color"}
+        self.env |= {"AGENTPACK_OFFLINE": "1", "DO_NOT_TRACK": "1"}
+        self.prepare()
+
+    def start(self, command, *steps):
+        """Run any command in this agent's environment, while the model plays `steps`."""
+        self.model.play(*steps)
+        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "timeout": 300}
+        return subprocess.run(command, cwd=self.project.root, env=self.env, **options)
+
+    def ask(self, prompt, *steps, flags=()):
+        done = self.start([*self.command(prompt), *flags], *steps)
+        assert done.returncode == 0 and self.model.requests, done.stdout + done.stderr
+        return done
+
+
+class Claude(Driver):
+    name = "claude"
+    resume = ("--continue",)
+    unattended = ("-p",)
+
+    def prepare(self):
+        self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": "none", "DISABLE_AUTOUPDATER": "1"}
+        self.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MAX_RETRIES": "1"}
+        self.permit(allow=["Bash(make test:*)", "mcp__agentpack"])
+
+    def permit(self, **rules):
+        self.home.write({".claude/settings.json": json.dumps({"permissions": rules})})
+
+    def command(self, prompt):
+        return ["claude", "-p", prompt, "--permission-mode", "acceptEdits"]
+
+    def shell(self, line):
+        return Call("Bash", {"command": line})
+
+    def edit(self, path, old, new):
+        path = str(self.project.root / path)
+        return [
+            Call("Read", {"file_path": path}),
+            Call("Edit", {"file_path": path, "old_string": old, "new_string": new}),
+        ]
+
+    def tool(self, name, **arguments):
+        return Call(f"mcp__.*agentpack__{name}", arguments, SERVER_SECONDS)
+
+
+class Codex(Driver):
+    name = "codex"
+
+    def prepare(self):
+        self.env["MODEL_KEY"] = "none"
+        settings = f"""
+            model_provider = "scripted"
+            check_for_update_on_startup = false
+            analytics.enabled = false
+            features.daemon_auto_start = false
+            sandbox_workspace_write.exclude_slash_tmp = true
+            projects."{self.project.root}".trust_level = "trusted"
+
+            [model_providers.scripted]
+            name = "scripted"
+            base_url = "{self.model.url}/v1"
+            env_key = "MODEL_KEY"
+            wire_api = "responses"
+            request_max_retries = 0
+            stream_max_retries = 0
+        """
+        self.home.write({".codex/config.toml": settings})
+
+    def command(self, prompt):
+        return ["codex", "exec", "--sandbox", "workspace-write", prompt]
+
+    def shell(self, line):
+        return Call("exec", f"text(await tools.exec_command({json.dumps({'cmd': line, 'yield_time_ms': 30000})}))")
+
+    def edit(self, path, old, new):
+        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n"
+        return [Call("exec", f"text(await tools.apply_patch({json.dumps(patch)}))")]
+
+    def tool(self, name, **arguments):
+        return Call("exec", f"text(await tools.mcp__agentpack__{name}({json.dumps(arguments)}))", SERVER_SECONDS)
+
+
+class Gemini(Driver):
+    name = "gemini"
+    resume = ("--resume", "latest")
+
+    def prepare(self):
+        self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": "none"}
+        settings = {
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+        }
+        trusted = {str(self.project.root): "TRUST_FOLDER"}
+        self.home.write(
+            {".gemini/settings.json": json.dumps(settings), ".gemini/trustedFolders.json": json.dumps(trusted)}
+        )
+
+    def command(self, prompt):
+        return ["gemini", "-p", prompt, "--approval-mode", "yolo"]
+
+    def shell(self, line):
+        return Call("run_shell_command", {"command": line})
+
+    def edit(self, path, old, new):
+        return [Call("replace", {"file_path": path, "old_string": old, "new_string": new, "instruction": "Edit."})]
+
+    def tool(self, name, **arguments):
+        return Call(f"mcp_agentpack_{name}", arguments)
+
+
+class Opencode(Driver):
+    name = "opencode"
+    resume = ("--continue",)
+
+    def prepare(self):
+        for part in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"):
+            self.env[f"OPENCODE_DISABLE_{part}"] = "1"
+        self.env["npm_config_offline"] = "true"
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "none"},
+            "models": {"m": {"limit": {"context": 200_000, "output": 8000}}},
+        }
+        settings = {"share": "disabled", "model": "scripted/m", "provider": {"scripted": provider}}
+        self.home.write({".config/opencode/opencode.json": json.dumps(settings)})
+
+    def command(self, prompt):
+        return ["opencode", "run", prompt]
+
+    def shell(self, line):
+        return Call("bash", {"command": line, "description": "Run."})
+
+    def edit(self, path, old, new):
+        path = str(self.project.root / path)
+        return [Call("read", {"filePath": path}), Call("edit", {"filePath": path, "oldString": old, "newString": new})]
+
+    def tool(self, name, **arguments):
+        return Call(f"agentpack_{name}", arguments)
+
+
+class Copilot(Driver):
+    name = "copilot"
+
+    def prepare(self):
+        self.env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_MODEL": "gpt-4.1"}
+        self.env["COPILOT_PROVIDER_BASE_URL"] = f"{self.model.url}/v1"
+        self.home.write({".copilot/config.json": json.dumps({"trusted_folders": [str(self.project.root)]})})
+
+    def command(self, prompt):
+        return ["copilot", "-p", prompt, "--allow-all-tools"]
+
+    def shell(self, line):
+        return Call("bash", {"command": line, "description": "Run."})
+
+    def tool(self, name, **arguments):
+        return Call(f"agentpack-{name}", arguments)
+
+
+class Aider(Driver):
+    name = "aider"
+
+    def prepare(self):
+        self.env |= {"OPENAI_API_BASE": f"{self.model.url}/v1", "AIDER_OPENAI_API_KEY": "none", "AIDER_MODEL": "gpt-4o"}
+        self.env |= {"AIDER_ANALYTICS": "false", "AIDER_CHECK_UPDATE": "false", "AIDER_SHOW_RELEASE_NOTES": "false"}
+        self.env["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+        # It would download this table, of which its own library has a copy.
+        install = Path(shutil.which("aider")).resolve().parents[1]
+        (prices,) = install.glob("lib/*/site-packages/litellm/model_prices_and_context_window_backup.json")
+        self.home.write({".aider/caches/model_prices_and_context_window.json": prices.read_bytes()})
