@@ -62,6 +62,13 @@ def retrieve_context(
     return found.text
 
 
+def change_impact(since: str | None = None) -> str:
+    from agentpack_git.api.impact import impact
+    from agentpack_git.search.impact.wording import render
+
+    return render(impact(since))
+
+
 def compress_output(content: str, kind: str = "auto") -> str:
     summary = output.compress_output(content, kind=kind)
     return summary.text + (f"[{summary.notice}]\n" if summary.notice else "") or "[no output]"
@@ -151,6 +158,12 @@ _TOOLS = (
             Parameter("max_tokens", "integer"),
             _PAGE,
         ),
+    ),
+    Tool(
+        change_impact,
+        "Change impact",
+        "After editing: untouched callers, the tests to run with their command, and files that may be forgotten.",
+        (Parameter("since", "string", "Also count the commits since this revision."),),
     ),
     Tool(
         compress_output,

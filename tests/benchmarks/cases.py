@@ -50,7 +50,7 @@ def mined(clone, name, count, taken):
         group = "messages" if len(body) > 250 and room["messages"] else "subjects"
         if not room[group]:
             continue
-        edits = _edits(clone, parents[0], commit)
+        edits = edits_of(clone, parents[0], commit)
         if group == "messages":
             edits = {path: sites for path, sites in edits.items() if kinds.by_path(path) == kinds.SOURCE}
         elif any(kinds.is_code(path) for path in edits):
@@ -64,7 +64,7 @@ def mined(clone, name, count, taken):
     return [found[age] for age in sorted(found, reverse=True)]
 
 
-def _edits(clone, parent, commit):
+def edits_of(clone, parent, commit):
     try:
         patch = git(clone, "diff-tree", "-r", "-p", "-U0", "--no-renames", "--diff-filter=M", parent, commit)
     except subprocess.CalledProcessError:  # A copy of the repository may lack large blobs.

@@ -11,6 +11,7 @@ from agentpack_git.api import memory, packs
 PARAMETERS = {
     "pack_context": "task mode budget page",
     "retrieve_context": "path block_id targets mode kind allow_stale max_tokens page",
+    "change_impact": "since",
     "compress_output": "content kind page",
     "skill_view": "name file page",
     "search_memory": "query page",
@@ -148,7 +149,7 @@ def test_outside_a_repository_it_serves_explains_and_prints_only_the_protocol(tm
         print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), file=server.stdin)
         tools = ask("tools/list")["tools"]
         assert {tool["name"]: " ".join(tool["inputSchema"]["properties"]) for tool in tools} == PARAMETERS
-        assert tokens.counter().count(json.dumps(tools)) < 1500
+        assert tokens.counter().count(json.dumps(tools)) <= 1800
 
         refused = ask("tools/call", name="pack_context", arguments={"task": "anything"})
         assert refused["isError"] and re.search("not in a git repository.*\nhint: ", refused["content"][0]["text"])

@@ -1,0 +1,1 @@
+"""Answers about the code: where a name is defined and used, what a change touches, and why code is as it is."""

@@ -1,0 +1,183 @@
+"""The impact of the work in progress, or of all that a branch changed."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from agentpack_git import config, trust
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import commits, kinds
+from agentpack_git.index.cache import Cache, with_cache
+from agentpack_git.index.catalog import Catalog
+from agentpack_git.index.corpus import Corpus, of_work_tree
+from agentpack_git.progress import Progress, silent
+from agentpack_git.search.impact import callers
+from agentpack_git.search.impact.callers import Caller
+from agentpack_git.search.impact.edits import ADDED, REMOVED, URGENCY, Changed, Edit, read_edit
+from agentpack_git.search.impact.related import LIKELY, Related, Relations
+from agentpack_git.search.impact.runners import Project
+from agentpack_git.store import check_log
+from agentpack_git.store.state import State
+from agentpack_git.text import counted
+
+MOST_READ = 200
+"""Changed files whose definitions are listed."""
+MOST_FOLLOWED = 25
+"""Changed files whose tests and companions are looked for, and changed definitions whose callers are."""
+
+_LISTED = 12
+"""Of the tests and of the companions, beside those that are likely."""
+_TO_RUN = 5
+"""Tests in the command, beside those that are likely."""
+_EARLIER_CHECKS = 200
+_CHANCE_OF_OWN_TESTS, _CHANCE_OF_FAILING_AGAIN, _CHANCE_OF_A_BROKEN_CALLER = 0.45, 0.6, 0.9
+
+
+@dataclass(frozen=True)
+class Companion:
+    path: str
+    """A folder, ending in "/", for a changelog that has a file for each entry."""
+    likely: bool
+    chance: float
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Impact:
+    """Every list has the most important first."""
+
+    files: tuple[str, ...] = ()
+    """All that changed, also outside definitions."""
+    changed: tuple[Changed, ...] = ()
+    callers: tuple[Caller, ...] = ()
+    tests: tuple[Related, ...] = ()
+    companions: tuple[Companion, ...] = ()
+    command: str | None = None
+    """Runs `to_run`, from the root of the work tree."""
+    to_run: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """What a change was too large for, in sentences."""
+
+
+def of_work(repo: Repo, since: str | None = None, progress: Progress = silent) -> Impact:
+    """Of what is not committed yet, and with `since` also of the commits that it lacks."""
+    corpus = of_work_tree(repo, repo.resolve(since) if since is not None else None)
+    if not corpus.changes:
+        return Impact()
+    return with_cache(repo, lambda cache: analyse(cache, corpus, read_edits(corpus), progress))
+
+
+def read_edits(corpus: Corpus) -> dict[str, Edit]:
+    """The changed files that people write, source first."""
+    order = (kinds.SOURCE, kinds.TEST, kinds.SETTINGS, kinds.DATA, kinds.DOCS, kinds.CHANGELOG)
+    paths = sorted((path for path in corpus.changes if kinds.role(path) in order), key=_is_in_doubt)
+    paths.sort(key=lambda path: order.index(kinds.role(path)))
+    edits = (read_edit(corpus, path) for path in paths)
+    return {edit.path: edit for edit in islice((e for e in edits if e and e.old != e.new), MOST_READ)}
+
+
+def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Progress = silent) -> Impact:
+    catalog = Catalog(cache, corpus, progress)
+    changed = _by_urgency([definition for edit in edits.values() for definition in edit.definitions])
+    called = [d for d in changed if d.how != ADDED and d.kind != "test" and kinds.is_program(d.path)]
+    found_callers = callers.untouched(cache, catalog, called[:MOST_FOLLOWED], edits)
+
+    leading = sorted(
+        edits.values(), key=lambda e: (kinds.by_path(e.path) != kinds.SOURCE, -len(e.added) - len(e.removed))
+    )
+    relations = Relations(leading[:MOST_FOLLOWED], catalog, commits.load(cache, corpus.repo, corpus.head, progress))
+    project = Project(corpus, _trusted_checks(corpus.repo))
+    tests = _best(chain(_among_the_edits(edits, project), _failed_before(corpus), relations.tests()))
+    companions = _best(chain(_with_broken_calls(called, found_callers, corpus), relations.companions()))
+    to_run = _to_run([test for test in tests if project.is_runnable(test.path)])
+    return Impact(
+        files=tuple(sorted(corpus.changes)),
+        changed=tuple(changed),
+        callers=tuple(found_callers),
+        tests=tuple(tests),
+        companions=tuple(Companion(c.path, c.chance >= LIKELY, c.chance, c.reasons) for c in companions),
+        command=project.command(to_run),
+        to_run=tuple(to_run),
+        left_out=tuple(_left_out(len(edits), len(called))),
+    )
+
+
+def _is_in_doubt(path: str) -> tuple[bool, str]:
+    return bool(kinds.doubt_by_path(path)), path
+
+
+def _by_urgency(changed: list[Changed]) -> list[Changed]:
+    """Source before tests, and then what is likeliest to break a caller."""
+    return sorted(changed, key=lambda d: (kinds.by_path(d.path) != kinds.SOURCE, URGENCY.index(d.how)))
+
+
+def _trusted_checks(repo: Repo) -> list[str]:
+    """An agent runs what it is handed, so a committed command is handed on only once it is trusted."""
+    settings = config.load(repo, needed=())
+    untrusted = trust.untrusted(repo, settings, "verify")
+    return [check for check in settings.verify if check not in untrusted]
+
+
+def _among_the_edits(edits: dict[str, Edit], project: Project) -> Iterator[Related]:
+    for path, edit in edits.items():
+        if kinds.role(path) == kinds.TEST and edit.new and (kinds.has_test_name(path) or project.is_runnable(path)):
+            yield Related(path, 1.0, ("part of the change",))
+        elif path.endswith(".rs") and "#[test]" in edit.new:
+            yield Related(path, _CHANCE_OF_OWN_TESTS, ("holds tests of its own",))
+
+
+def _failed_before(corpus: Corpus) -> Iterator[Related]:
+    """The tests that failed in this work tree while one of the same source files was being changed."""
+    if corpus.past:
+        return
+    sources = {path for path in corpus.changes if kinds.role(path) == kinds.SOURCE}
+    for check in islice(check_log.newest_first(State(corpus.repo.root)), _EARLIER_CHECKS):
+        # Where a failure takes many files with it, it says little about any.
+        if check.passed or not (shared := sources.intersection(check.dirty)):
+            continue
+        named = (posixpath.join(check.folder, re.split(r"::|\s", name)[0]) for name in check.failures)
+        paths = {path for path in chain(named, (path for path, _ in check.frames)) if path in corpus.blobs}
+        tests = sorted(path for path in paths if kinds.role(path) == kinds.TEST and kinds.has_test_name(path))
+        for path in tests:
+            reason = f"failed before with a change to {posixpath.basename(min(shared))}"
+            yield Related(path, _CHANCE_OF_FAILING_AGAIN / len(tests) ** 0.5, (reason,))
+
+
+def _with_broken_calls(called: Sequence[Changed], found: Sequence[Caller], corpus: Corpus) -> Iterator[Related]:
+    """A file that still uses a name that is gone has to change, whatever history says."""
+    gone = {definition.target: definition.word for definition in called if definition.how == REMOVED}
+    for caller in found:
+        is_untouched_source = caller.path not in corpus.changes and kinds.by_path(caller.path) == kinds.SOURCE
+        if caller.sure and caller.of in gone and is_untouched_source:
+            yield Related(caller.path, _CHANCE_OF_A_BROKEN_CALLER, (f"uses {gone[caller.of]}, which is gone",))
+
+
+def _best(found: Iterable[Related]) -> list[Related]:
+    """Each path once, with its best chance. Chances do not add up: the edits of one change are much alike."""
+    best: dict[str, Related] = {}
+    for related in sorted(found, key=lambda related: (-related.chance, related.path)):
+        known = best.setdefault(related.path, replace(related, chance=round(related.chance, 3)))
+        best[related.path] = replace(known, reasons=tuple(dict.fromkeys(known.reasons + related.reasons))[:3])
+    likely = sum(related.chance >= LIKELY for related in best.values())
+    return list(best.values())[: likely + _LISTED]
+
+
+def _to_run(tests: list[Related]) -> list[str]:
+    """The likely ones, the first three, and a few more that come near the best."""
+    near = (tests[0].chance / 8) if tests else 0
+    return [
+        test.path
+        for place, test in enumerate(tests)
+        if test.chance >= LIKELY or place < 3 or (place < _TO_RUN and test.chance >= near)
+    ]
+
+
+def _left_out(edits: int, called: int) -> Iterator[str]:
+    if edits >= MOST_READ:
+        yield f"Only {MOST_READ} of the files were read."
+    if edits > MOST_FOLLOWED:
+        yield f"Tests and companions are those of the {MOST_FOLLOWED} most changed files."
+    if called > MOST_FOLLOWED:
+        yield f"The callers of the last {counted(called - MOST_FOLLOWED, 'definition')} were not looked for."

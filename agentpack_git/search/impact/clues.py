@@ -1,0 +1,122 @@
+"""What to look for elsewhere, given one edit: the names that it changed, the words that came and went, its old code."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from agentpack_git.index.outline import Definition
+from agentpack_git.search.impact.edits import ADDED, REMOVED, SIGNATURE, Edit, innermost
+
+WORD = re.compile(r"[A-Za-z_]\w{2,59}")
+COMMENT = ("#", "//", "/*", "*", "--")
+
+_TOKEN = re.compile(r"\w+|\S")
+_IN_A_WORD = re.compile(r"\w")
+_MOST_WORDS = 60
+_MOST_PIECES = 24
+_MOST_FOLLOWED = 12
+"""Names whose callers in the same file are looked for."""
+_LONGEST_LINE = 300
+
+
+def places(word: str, text: str) -> Iterator[int]:
+    """Where `word` stands whole. A pattern for each word would take longer to compile than this takes to run."""
+    start = text.find(word) if word else -1
+    while start >= 0:
+        end = start + len(word)
+        if not _IN_A_WORD.search(text[start - 1 : start] + text[end : end + 1]):
+            yield start
+        start = text.find(word, end)
+
+
+def spells(word: str, text: str) -> bool:
+    return next(places(word, text), None) is not None
+
+
+def words_of(lines: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(word for line in lines for word in WORD.findall(line[:_LONGEST_LINE])))
+
+
+class Clues:
+    def __init__(self, edit: Edit) -> None:
+        self.edit = edit
+        self.added = _code(edit.added.values())
+        self.removed = _code(edit.removed.values())
+
+    @cached_property
+    def words(self) -> dict[str, list[str]]:
+        """Identifiers, by the part that they play in the edit."""
+        edit = self.edit
+        changed = [definition for definition in edit.definitions if definition.kind != "test"]
+        old, new = set(WORD.findall(edit.old)), set(WORD.findall(edit.new))
+        added, removed = words_of(self.added), words_of(self.removed)
+        names = [d.word for d in changed if d.how != ADDED]
+        groups = {
+            "changed": names,
+            "broken": [d.word for d in changed if d.how in (REMOVED, SIGNATURE)],
+            "defined": [d.word for d in changed if d.how == ADDED],
+            "owner": [part for d in changed for part in d.name.split(".")[:-1]],
+            "caller": self._callers_here([d.word for d in changed]),
+            "gone": [word for word in removed if word not in new],
+            "new": [word for word in added if word not in old],
+            "swapped": sorted(set(added) ^ set(removed)),
+            "nearby": words_of(line for hunk in edit.hunks for line in hunk.lines),
+            "exported": [d.name for d in edit.outline.definitions if d.parent < 0 and d.name[:1] != "_"],
+        }
+        return {
+            part: _spread([word for word in dict.fromkeys(words) if WORD.fullmatch(word)], _MOST_WORDS)
+            for part, words in groups.items()
+        }
+
+    @cached_property
+    def pieces(self) -> dict[str, list[str]]:
+        """Text that another file holds if it needs the same edit."""
+        edit = self.edit
+        context = _code(line[1:] for hunk in edit.hunks for line in hunk.lines if line[0] == " ")
+        phrases = _spread([phrase for line in _spread(self.removed, 100) for phrase in _phrases(line)], 400)
+        groups = {
+            "old lines": [line for line in _spread(self.removed, 100) if line not in edit.new],
+            "old phrases": [phrase for phrase in phrases if phrase not in edit.new],
+            "context": context,
+            "new lines": self.added,
+        }
+        return {
+            part: _spread([text for text in dict.fromkeys(texts) if len(text) >= 12], _MOST_PIECES)
+            for part, texts in groups.items()
+        }
+
+    def _callers_here(self, names: list[str]) -> list[str]:
+        """The definitions of the same file that lead to `names`, in up to three steps. Tests know a helper by them."""
+        text, owners = self.edit.new, innermost(self.edit.outline.definitions)
+        reached, latest = dict.fromkeys(names), names
+        for _ in range(3):
+            wanted = [name for name in latest if WORD.fullmatch(name)][:_MOST_FOLLOWED]
+            if not wanted:
+                break
+            users: list[Definition] = []
+            line, position = 1, 0
+            for use in sorted(place for name in wanted for place in places(name, text)):
+                line += text.count("\n", position, use)
+                position = use
+                if line in owners:
+                    users.append(owners[line])
+            spelled = (user.name.removesuffix(".__init__").rpartition(".")[2] for user in users)
+            latest = [name for name in dict.fromkeys(spelled) if name not in reached]
+            reached |= dict.fromkeys(latest)
+        return [name for name in reached if name not in names]
+
+
+def _code(lines: Iterable[str]) -> list[str]:
+    stripped = (line.strip()[:_LONGEST_LINE] for line in lines)
+    return [line for line in stripped if line and (not line.startswith(COMMENT) or re.match(r"#[a-z\[]", line))]
+
+
+def _phrases(line: str) -> list[str]:
+    """Each run of four tokens."""
+    tokens = list(_TOKEN.finditer(line))
+    return [line[first.start() : last.end()] for first, last in zip(tokens, tokens[3:], strict=False)]
+
+
+def _spread(items: list[str], most: int) -> list[str]:
+    """At most `most` of them, evenly from first to last."""
+    return items if len(items) <= most else [items[n * len(items) // most] for n in range(most)]

@@ -1,0 +1,154 @@
+"""The tests and the companions of a change, each with its chance and its reasons."""
+
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from agentpack_git.index import kinds
+from agentpack_git.index.catalog import Catalog
+from agentpack_git.index.commits import History
+from agentpack_git.index.postings import DEFINES
+from agentpack_git.rank.model import Model
+from agentpack_git.search.impact.edits import Edit
+from agentpack_git.search.impact.signals import Row, Ties, is_test
+from agentpack_git.text import one_line, quote_path
+
+WEIGHTS = Path(__file__).with_name("weights.json")
+LIKELY = 0.65
+"""A companion with this chance is marked likely."""
+
+_CHANGELOG_WINDOW = 100
+"""Commits to source by which the habit of writing a changelog is judged."""
+
+
+@dataclass(frozen=True)
+class Related:
+    path: str
+    chance: float
+    reasons: tuple[str, ...]
+
+
+def candidates(catalog: Catalog) -> dict[str, Callable[[int], bool]]:
+    """Which files each model judges."""
+
+    def may_be_forgotten(file: int) -> bool:
+        is_written = catalog.kinds[file] not in (*kinds.LAST, kinds.CHANGELOG) and file not in catalog.doubts
+        return is_written and not is_test(catalog, file) and catalog.paths[file] not in catalog.corpus.changes
+
+    return {"tests": lambda file: is_test(catalog, file), "companions": may_be_forgotten}
+
+
+class Relations:
+    """What each of several edits says of the other files."""
+
+    def __init__(self, edits: Sequence[Edit], catalog: Catalog, history: History) -> None:
+        self._catalog, self._history = catalog, history
+        text_of = cache(lambda path: catalog.corpus.text(path) or "")
+        self._ties = [Ties(edit, catalog, history, text_of) for edit in edits]
+
+    def tests(self) -> Iterator[Related]:
+        for ties in self._ties:
+            if kinds.role(ties.path) not in (kinds.DOCS, kinds.CHANGELOG):
+                yield from self._judged(ties, "tests")
+
+    def companions(self) -> Iterator[Related]:
+        for ties in self._ties:
+            kind = kinds.by_path(ties.path)
+            # The model knows the edits of programs. A test or a page follows its code, and never leads.
+            is_program = kind == kinds.SOURCE and kinds.is_program(ties.path)
+            if is_program:
+                yield from self._judged(ties, "companions")
+            if kind in (kinds.SOURCE, kinds.SETTINGS, kinds.DATA):
+                yield from self._by_habit(ties, any_kind=not is_program)
+        yield from self._changelog()
+
+    def _judged(self, ties: Ties, model: str) -> Iterator[Related]:
+        rows = ties.rows(candidates(self._catalog)[model])
+        for (file, row), score in zip(rows.items(), _models()[model].scores(list(rows.values())), strict=True):
+            if reasons := self._reasons(ties, file, row):
+                yield Related(self._catalog.paths[file], 1 / (1 + math.exp(-max(score, -30))), reasons)
+
+    def _by_habit(self, ties: Ties, *, any_kind: bool) -> Iterator[Related]:
+        """Where the model has no say, history alone speaks: a schema and the code made from it, say."""
+        catalog = self._catalog
+        for path, count in ties.together.items():
+            file = catalog.numbers.get(path)
+            if file is None or count < 3 or path in catalog.corpus.changes or is_test(catalog, file):
+                continue
+            # A lock file follows its manifest only when a dependency changes, which history cannot tell.
+            if catalog.kinds[file] not in (kinds.CHANGELOG, kinds.LOCK) and (any_kind or file in catalog.doubts):
+                yield Related(path, ((count - 1) / len(ties.commits)) ** 2, (self._together(ties, path),))
+
+    def _changelog(self) -> Iterator[Related]:
+        """The changelog, or the folder of its entries, if commits to source tend to write there."""
+        changed = [kinds.by_path(path) for path in self._catalog.corpus.changes]
+        if kinds.SOURCE not in changed or kinds.CHANGELOG in changed:
+            return
+        places: list[str] = []
+        commits = 0
+        for age in range(min(len(self._history), 5 * _CHANGELOG_WINDOW)):
+            paths = self._history.paths(age)
+            if commits < _CHANGELOG_WINDOW and kinds.SOURCE in map(kinds.role, paths):
+                commits += 1
+                places += {_place_of_entry(path) for path in paths if kinds.role(path) == kinds.CHANGELOG}
+        if places:
+            place = max(sorted(set(places)), key=places.count)
+            is_there = any(path.startswith(place) for path in self._catalog.paths)
+            if is_there or (place.endswith("/") and self._catalog.corpus.visible([f"{place}entry"])):
+                reason = f"{places.count(place)} of the last {commits} commits to source wrote an entry"
+                yield Related(place, (places.count(place) - 1) / (commits + 1), (reason,))
+
+    def _reasons(self, ties: Ties, file: int, row: Row) -> tuple[str, ...]:
+        """The two most telling."""
+        path = self._catalog.paths[file]
+        name = quote_path(ties.path.rpartition("/")[2])
+        defined = ties.held(file, "changed", DEFINES)
+        through = ties.through.get(file)
+        possible = (
+            (row["should define"], f"may have to define {_listed(ties.missing)}"),
+            (row["holds old lines"], "holds a line that was replaced"),
+            (row["namesake"], f"namesake of {name}"),
+            (defined, f"also defines {_listed(defined)}"),
+            (used := [word for word in ties.held(file, "changed") if word not in defined], f"uses {_listed(used)}"),
+            (new := ties.held(file, "defined"), f"uses {_listed(new)}"),
+            (ties.together[path] > 1, self._together(ties, path)),
+            (callers := ties.held(file, "caller"), f"uses the caller {_listed(callers, 1)}"),
+            (through, f"tests {quote_path(through or '')}, which uses what changed"),
+            (gone := _telling(ties.held(file, "gone")), f"still has {_listed(gone)}"),
+            (row["holds old phrases"] or row["holds context"], "holds code like the edited lines"),
+            (owners := ties.held(file, "owner"), f"uses {_listed(owners, 1)}"),
+            (row["imports it"], f"imports {name}"),
+            (row["imported"], f"imported by {name}"),
+            (ties.together[path], self._together(ties, path)),
+            (shared := _telling(ties.held(file, "swapped") + ties.held(file, "nearby")), f"also has {_listed(shared)}"),
+            (row["name words"] or row["named after"], "has a related name"),
+            (row["folder"], "changes with files of the same folder"),
+        )
+        return tuple(dict.fromkeys(reason for holds, reason in possible if holds))[:2]
+
+    def _together(self, ties: Ties, path: str) -> str:
+        name = quote_path(ties.path.rpartition("/")[2])
+        return f"changed with {name} in {ties.together[path]} of {len(ties.commits)} commits"
+
+
+def _telling(words: list[str]) -> list[str]:
+    """Without the keywords and plain words that any file has."""
+    return [word for word in dict.fromkeys(words) if len(word) > 8 or not (word.isalpha() and word.islower())]
+
+
+def _listed(words: Sequence[str], most: int = 2) -> str:
+    return one_line(", ".join(words[:most]))
+
+
+def _place_of_entry(path: str) -> str:
+    """A changelog is one file, or a folder with a file for each entry."""
+    folder, _, name = path.rpartition("/")
+    return path if kinds.role(name) == kinds.CHANGELOG else f"{folder}/"
+
+
+@cache
+def _models() -> dict[str, Model]:
+    return {name: Model(**fields) for name, fields in json.loads(WEIGHTS.read_bytes()).items()}

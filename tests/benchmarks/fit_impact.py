@@ -1,0 +1,197 @@
+"""Fit the weights of `impact`, and score them on repositories that the fit did not see.
+
+    fit_impact.py extract --repos DIR --work DIR --only OWNER/NAME... [--cases FILE] [--mine 150]
+    fit_impact.py fit --work DIR [--write] [--without FEATURE]...
+
+A case is half a commit: its most edited source file is given, and its other files are to be named. DIR holds a git
+directory for each repository, as OWNER+NAME or OWNER+NAME/repo. Needs the `fit` extra.
+"""
+
+import argparse
+import json
+import pickle
+import random
+import zlib
+from collections import defaultdict
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+import cases
+import numpy as np
+
+from agentpack_git.git.changes import Change
+from agentpack_git.git.repo import discover
+from agentpack_git.index import commits, corpus, kinds
+from agentpack_git.index.cache import with_cache
+from agentpack_git.index.catalog import Catalog
+from agentpack_git.progress import silent
+from agentpack_git.search.impact import related
+from agentpack_git.search.impact.edits import read_edit
+from agentpack_git.search.impact.signals import Ties
+
+MOST_FILES = 10
+FOLDS = 4
+HIDDEN = 8
+STARTS = 2
+DECAY = 3e-3
+STEPS = 200
+
+
+def mined(clone, name, count, given):
+    """(commit, parent, set) for the given cases and for recent commits that edit source, oldest first."""
+    own = {case["id"] for case in given if case["repo"] == name}
+    log = cases.git(clone, "log", "--no-merges", "--no-renames", "--name-only", "--format=%x00%H %P", "-4000")
+    found, usable = [], []
+    for entry in log.split("\0")[1:]:
+        header, *paths = filter(None, entry.split("\n"))
+        if len(header.split()) == 2 and header[:12] in own:
+            found.append((*header.split(), "given"))
+        elif len(header.split()) == 2 and len(paths) <= MOST_FILES and any(map(is_source, paths)):
+            usable.append((*header.split(), "mined"))
+    found += random.Random(name).sample(usable[: 2 * count], min(count, len(usable)))
+    return sorted(found, key=lambda case: -log.find(case[0]))
+
+
+def is_source(path):
+    return kinds.by_path(path) == kinds.SOURCE and kinds.is_program(path)
+
+
+def extract_case(repo, commit, parent, store):
+    sites = cases.edits_of(repo.root, parent, commit)
+    sources = sorted(filter(is_source, sites), key=lambda path: (-len(sites[path]), path))
+    before = corpus.of_commit(repo, parent)
+    if not sources or (path := sources[0]) not in before.blobs:
+        return None
+    blobs = before.blobs | {path: repo.ask("rev-parse", f"{commit}:{path}")}
+    half = replace(before, blobs=blobs, changes={path: Change(path, path, before.blobs[path], blobs[path], "unstaged")})
+    if not (edit := read_edit(half, path)):
+        return None
+    catalog = Catalog(store, half, silent)
+    ties = Ties(edit, catalog, commits.load(store, repo, parent, silent), cache(lambda path: half.text(path) or ""))
+    found = {"seed": path, "edited": set(sites) - {path}}
+    for kind, wanted in related.candidates(catalog).items():
+        rows = ties.rows(wanted)
+        found[kind] = {
+            "paths": [catalog.paths[file] for file in rows],
+            "names": list(next(iter(rows.values()), ())),
+            "x": np.array([list(row.values()) for row in rows.values()], dtype=np.float32),
+        }
+    return found
+
+
+def extract(args):
+    given = cases.given(args.cases, "given") if args.cases else []
+    for name in args.only:
+        clone = cases.scratch_clone(args.repos, name, args.work)
+        repo, found = discover(clone), []
+        for commit, parent, group in mined(clone, name, args.mine, given):
+            if case := with_cache(repo, partial(extract_case, repo, commit, parent)):
+                found.append(case | {"repo": name, "id": commit[:12], "group": group})
+        (clone / ".git/impact.pickle").write_bytes(pickle.dumps(found))
+        print(name, len(found), "cases", flush=True)
+
+
+def targets(case, kind):
+    return np.array([path in case["edited"] for path in case[kind]["paths"]], dtype=np.float32)
+
+
+def forward(weights, x):
+    linear, inner, bias, outer = weights
+    levels = np.maximum(x @ inner + bias, 0)
+    return x @ linear + levels @ outer, levels
+
+
+def train(known, kind, columns):
+    """Several networks from different starts, averaged into one. Tests are learned where some test was edited."""
+    known = [case for case in known if case[kind]["paths"] and (kind != "tests" or targets(case, kind).any())]
+    x = np.concatenate([case[kind]["x"][:, columns] for case in known])
+    y = np.concatenate([targets(case, kind) for case in known])
+    linear, inner, bias, outer = zip(*(train_one(x, y, seed) for seed in range(STARTS)), strict=True)
+    return np.mean(linear, 0), np.hstack(inner), np.hstack(bias), np.hstack(outer) / STARTS
+
+
+def train_one(x, y, seed):
+    """Minimise the logistic loss by Adam. The first column is the constant."""
+    generator = np.random.default_rng(seed)
+    # Most rows are plain misses, so a sample of those stands for them all.
+    kept = (y > 0) | (generator.random(len(y)) < 0.35)
+    x, y = x[kept], y[kept]
+    worth = (np.where(y > 0, 1, 1 / 0.35) / y.sum()).astype(np.float32)
+    mean = x.mean(0)
+    mean[0] = 0
+    x = x - mean
+    noise = generator.normal
+    shapes = (np.zeros(x.shape[1]), noise(0, 0.2, (x.shape[1], HIDDEN)), np.zeros(HIDDEN), noise(0, 0.3, HIDDEN))
+    weights = [shape.astype(np.float32) for shape in shapes]
+    weights[0][0] = -4
+    decays = (np.r_[0, np.full(x.shape[1] - 1, DECAY)], 3 * DECAY, 0, 3 * DECAY)
+    speed, spread = [np.zeros_like(w) for w in weights], [np.zeros_like(w) for w in weights]
+    for step in range(1, STEPS + 1):
+        scores, levels = forward(weights, x)
+        error = worth * (1 / (1 + np.exp(-scores)) - y)
+        back = np.outer(error, weights[3]) * (levels > 0)
+        for i, slope in enumerate((x.T @ error, x.T @ back, back.sum(0), levels.T @ error)):
+            slope = slope + decays[i] * weights[i]
+            speed[i] = 0.9 * speed[i] + 0.1 * slope
+            spread[i] = 0.99 * spread[i] + 0.01 * slope**2
+            pace = 0.06 * (1.02 - step / STEPS)
+            weights[i] -= pace * speed[i] / (1 - 0.9**step) / (np.sqrt(spread[i] / (1 - 0.99**step)) + 1e-8)
+    weights[0][0] -= mean @ weights[0]
+    weights[2] -= mean @ weights[1]
+    return weights
+
+
+def measure(case, kind, scores):
+    """Each figure's samples from one case."""
+    ranked = [case[kind]["paths"][n] for n in np.argsort(-scores)]
+    if kind == "tests":
+        tests = {path for path in case["edited"] if kinds.by_path(path) == kinds.TEST and kinds.is_program(path)}
+        return {f"tests@{depth}": [bool(tests & set(ranked[:depth]))] for depth in (1, 3, 99) if tests}
+    others = set(filter(is_source, case["edited"]))
+    chances = dict(zip(case[kind]["paths"], 1 / (1 + np.exp(-scores)), strict=True))
+    ranked = list(filter(is_source, ranked))
+    likely = [path in others for path in ranked if chances[path] >= related.LIKELY]
+    if not others:
+        return {"likely": likely, "false alarms": [bool(likely)]}
+    recall = {f"others@{depth}": [len(others & set(ranked[:depth])) / len(others)] for depth in (5, 99)}
+    return recall | {"likely": likely, "warned": [any(likely)]}
+
+
+def fit(args):
+    stored = sorted(Path(args.work).glob("*/.git/impact.pickle"))
+    known = [case for path in stored for case in pickle.loads(path.read_bytes())]
+    fitted, samples = {}, defaultdict(lambda: defaultdict(list))
+    for kind in ("tests", "companions"):
+        every = next(case[kind]["names"] for case in known if case[kind]["names"])
+        names = [name for name in every if not any(part in name for part in args.without)]
+        columns = [every.index(name) for name in names]
+        for fold in range(FOLDS):
+            left_out = {case["repo"] for case in known if zlib.crc32(case["repo"].encode()) % FOLDS == fold}
+            weights = train([case for case in known if case["repo"] not in left_out], kind, columns)
+            for case in (case for case in known if case["repo"] in left_out):
+                scores = forward(weights, case[kind]["x"][:, columns])[0] if case[kind]["paths"] else np.zeros(0)
+                for name, values in measure(case, kind, scores).items():
+                    samples[case["group"]][name] += values
+        if args.write:
+            linear, inner, bias, outer = (w.astype(float).round(3) for w in train(known, kind, columns))
+            units = [[inner[:, i].tolist(), bias[i], outer[i]] for i in range(len(outer)) if abs(outer[i]) > 0.01]
+            fitted[kind] = {"features": names, "linear": linear.tolist(), "hidden": units}
+    for group, figures in sorted(samples.items()):
+        print(group, *(f"{name}={np.mean(v or [0]):.3f} ({len(v)})" for name, v in sorted(figures.items())))
+    if args.write:
+        related.WEIGHTS.write_text(json.dumps(fitted).replace('], "', '],\n"').replace("], [[", "],\n[[") + "\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("step", choices=("extract", "fit"))
+    parser.add_argument("--repos")
+    parser.add_argument("--work", required=True)
+    parser.add_argument("--cases")
+    parser.add_argument("--mine", type=int, default=150)
+    parser.add_argument("--only", nargs="+", default=[], help="the repositories to extract")
+    parser.add_argument("--without", action="append", default=[], help="part of the names of features to leave out")
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+    {"extract": extract, "fit": fit}[arguments.step](arguments)

@@ -1,0 +1,154 @@
+"""`impact`: changed definitions, their callers, tests and companions."""
+
+import pytest
+
+from agentpack_git import tokens
+from agentpack_git.api.impact import impact
+from agentpack_git.mcp_server.tools import TOOLS
+from agentpack_git.search.impact import analysis, wording
+from agentpack_git.search.impact.edits import Edit
+
+INVOICE = (
+    "def invoice_total(lines):\n    return _rounded(sum(lines))\n\n\ndef _rounded(cents):\n    return int(cents)\n"
+)
+IMPORT = "from shop.invoice import invoice_total\n\n\n"
+REPORT = IMPORT + "def yearly(months):\n    return invoice_total(\n        months,\n    )\n"
+FILES = {
+    "shop/invoice.py": INVOICE,
+    "shop/report.py": REPORT,
+    "shop/login.py": "def login(user):\n    return user.check()\n",
+    "tests/test_money.py": IMPORT + "def test_sum():\n    assert invoice_total([1])\n",
+    "tests/test_login.py": "from shop.login import login\n\n\ndef test_login():\n    assert login\n",
+}
+
+
+@pytest.fixture
+def shop(repo):
+    repo.commit("Open the shop", FILES)
+    return repo
+
+
+def likely(found):
+    return [companion.path for companion in found.companions if companion.likely]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "expected"),
+    [
+        ("a.py", "def f(a):\n    return 1\n", "def f(a):\n    return 2\n", "f body"),
+        ("a.py", "def f(a): return 1\n", "def f(a): return 2\n", "f body"),
+        ("a.py", "def f(a: int):\n    pass\n", "def f(a: int, b):\n    pass\n", "f signature"),
+        ("a.py", "def f(a, b):\n    pass\n", "def f(\n    a,\n    b,\n):\n    pass\n", "f body"),
+        ("a.py", "def f():\n    pass\n", "def g():\n    pass\n", "g added, f removed"),
+        ("a.py", "", "class A:\n    def f(self): ...\n", "A added"),
+        ("a.py", "class A:\n    def f(s):\n        a\n        b\n", "class A:\n    def f(s):\n        a\n", "A.f body"),
+        ("a.ts", "const f = (a: A) => 1\n", "const f = (a: A) => 2\n", "f body"),
+        ("a.go", "func (s *S) F() int { return 1 }\n", "func (s *S) F() error { return 1 }\n", "S.F signature"),
+        ("a.java", "class A {\n void f() {}\n}\n", "class A {\n void f() {}\n void f(int a) {}\n}\n", "A.f body"),
+        ("a.md", "# A\nb\n", "# A\nc\n", ""),
+    ],
+)
+def test_how_a_definition_changed(path, old, new, expected):
+    assert ", ".join(f"{d.name} {d.how}" for d in Edit(path, old, new).definitions) == expected
+
+
+def test_a_new_signature_names_the_callers_that_were_not_touched(shop):
+    shop.write({"shop/invoice.py": INVOICE.replace("(lines):", "(lines, tax):")})
+    found = shop.json("impact", cwd="shop")
+    assert [(d["path"], d["name"], d["how"]) for d in found["changed"]] == [
+        ("shop/invoice.py", "invoice_total", "signature")
+    ]
+    assert ("shop/report.py", 5, "yearly") in [(c["path"], c["line"], c["within"]) for c in found["callers"]]
+    assert found["tests"][0]["path"] == "tests/test_money.py"
+    assert "uses invoice_total" in found["tests"][0]["reasons"]
+    assert found["command"].startswith("pytest tests/test_money.py")
+
+    shop.write({"shop/report.py": REPORT.replace("months,\n", "months,\n        0,\n")})
+    assert ("shop/report.py", 5) not in [(caller.path, caller.line) for caller in impact(cwd=shop.root).callers]
+
+
+def test_a_file_that_uses_a_name_that_went_is_a_likely_companion(shop):
+    shop.write({"shop/invoice.py": INVOICE.replace("invoice_total", "grand_total")})
+    found = impact(cwd=shop.root)
+    assert likely(found) == ["shop/report.py"]
+    assert "- likely shop/report.py: uses invoice_total, which is gone" in wording.render(found)
+
+
+def test_a_deleted_file_has_its_callers_too(shop):
+    shop.write({"shop/invoice.py": None})
+    assert likely(impact(cwd=shop.root)) == ["shop/report.py"]
+
+
+def test_a_helper_is_tested_through_its_caller_and_raises_no_alarm(shop):
+    shop.write({"shop/invoice.py": INVOICE.replace("int(cents)", "round(cents)")})
+    found = impact(cwd=shop.root)
+    assert (found.tests[0].path, found.tests[0].reasons[0]) == ("tests/test_money.py", "uses the caller invoice_total")
+    assert likely(found) == []
+
+
+def test_a_changed_test_comes_first_and_since_reads_a_branch(shop):
+    shop.git("switch", "-qc", "topic")
+    shop.commit("Edit", {"shop/invoice.py": INVOICE + "A = 1\n", "tests/test_login.py": "def test_new(): ...\n"})
+    assert shop.run("impact").stdout == wording.NOTHING
+    found = impact("main", cwd=shop.root)
+    assert (found.files, found.tests[0].path) == (("shop/invoice.py", "tests/test_login.py"), "tests/test_login.py")
+    assert "no commit is named 'nowhere'" in shop.run("impact", "--since", "nowhere", status=2).stderr
+
+
+@pytest.mark.parametrize(("entry", "place"), [("CHANGELOG.md", "CHANGELOG.md"), (".changeset/{}.md", ".changeset/")])
+def test_a_habitual_changelog_is_likely_until_it_is_written(shop, entry, place):
+    for n in range(8):
+        shop.commit("Edit", {"shop/login.py": f"A = {n}\n", entry.format(n): f"- {n}\n"})
+    shop.write({"shop/invoice.py": INVOICE + "A = 1\n"})
+    assert likely(impact(cwd=shop.root)) == [place]
+    shop.write({entry.format("new"): "- new\n"})
+    assert likely(impact(cwd=shop.root)) == []
+
+
+def test_what_is_generated_from_a_schema_follows_it(shop):
+    for n in range(6):
+        shop.commit("Edit", {"api/shop.proto": f"message A{n} {{}}\n", "api/shop.pb.go": f"type A{n} struct{{}}\n"})
+    shop.write({"api/shop.proto": "message B {}\n"})
+    assert likely(impact(cwd=shop.root)) == ["api/shop.pb.go"]
+
+
+def test_a_test_that_failed_with_the_file_before_is_named(shop):
+    shop.write({"shop/invoice.py": INVOICE + "A = 1\n"})
+    log = (
+        "=== short test summary info ===\nFAILED tests/test_login.py::test_login - assert 0\n=== 1 failed in 0.1s ===\n"
+    )
+    shop.run("run", "--", "sh", "-c", "cat; exit 1", stdin=log, status=1)
+    reasons = {test.path: test.reasons for test in impact(cwd=shop.root).tests}
+    assert reasons["tests/test_login.py"][0] == "failed before with a change to invoice.py"
+
+
+def test_a_committed_check_shapes_the_command_only_once_it_is_trusted(shop):
+    shop.commit("Check", {"agentpack.yml": "verify: ./wrapper pytest -q tests\n"})
+    shop.write({"shop/login.py": "def login(user):\n    return True\n"})
+    assert impact(cwd=shop.root).command.startswith("pytest tests/test_login.py")
+    shop.git("config", "agentpack.verify", "./wrapper pytest -q tests")
+    assert impact(cwd=shop.root).command.startswith("./wrapper pytest -q tests/test_login.py")
+
+
+def test_hidden_files_are_never_named(shop):
+    shop.commit("Hide", {".agentignore": "shop/report.py\n"})
+    shop.write({"shop/invoice.py": INVOICE.replace("invoice_total", "grand_total")})
+    assert "report" not in repr(impact(cwd=shop.root))
+
+
+def test_a_large_change_stays_short_and_says_what_it_left_out(repo, monkeypatch):
+    count = analysis.MOST_FOLLOWED + 5
+    repo.commit("Start", {f"shop/part{n}.py": f"def step{n}(a):\n    return step{n + 1}(a)\n" for n in range(count)})
+    repo.write({f"shop/part{n}.py": f"def step{n}(a, b):\n    return step{n + 1}(a)\n" for n in range(count)})
+    monkeypatch.chdir(repo.root)
+    text = TOOLS["change_impact"].answer()
+    assert tokens.counter().count(text) <= wording.BUDGET
+    assert f"Changed: {count} files" in text
+    assert "The callers of the last 5 definitions were not looked for." in text
+
+
+def test_before_the_first_commit_and_with_binary_files(repo):
+    repo.write({"a.py": "def f(): ...\n", "b.png": b"\0\1", "c.dat": b"\0\1"})
+    found = impact(cwd=repo.root)
+    assert ([d.name for d in found.changed], found.command) == (["f"], None)
+    assert "Run the full checks" in wording.render(found)
