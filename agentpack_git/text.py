@@ -8,74 +8,47 @@ from functools import lru_cache
 SNIFF_BYTES = 8000
 """How far Git looks for a NUL byte."""
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_UNICODE = "ascii utf_8 utf_16 utf_16_be utf_16_le utf_32 utf_32_be utf_32_le"
+_LEGACY = "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp874 koi8_r shift_jis cp932 euc_jp gbk gb18030 big5 cp949"
+"""Those that source code is still found in. Given all that Python knows, `café` in Latin-1 is taken for Urdu."""
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1a\ufffd]")
 _ESCAPES = {"\t": "\\t", "\n": "\\n", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
 
 
+def _likeliest(data: bytes, encodings: str) -> str:
+    """charset-normalizer's choice among `encodings`. Its import is slow, so plain UTF-8 never comes here."""
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(data, chunk_size=8000, cp_isolation=encodings.split())
+    # One accent fits several code pages equally well. Of equals `min` takes the first, so the commonest goes there.
+    best = min(sorted(matches, key=lambda match: "cp1252" not in match.could_be_from_charset), default=None)
+    return codecs.lookup(best.encoding).name if best and best.encoding != "ascii" else "utf-8"
+
+
 def sniff_encoding(head: bytes) -> str:
-    """The codec for a stream that begins with `head`."""
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    sample = head[:512]
-    if b"\0" in sample and len(sample) >= 4:
-        # Without a mark, UTF-16 shows as printable bytes with a NUL beside nearly each.
-        for encoding, low, high in (("utf-16-le", sample[::2], sample[1::2]), ("utf-16-be", sample[1::2], sample[::2])):
-            mostly_ascii = high.count(0) >= 0.9 * len(high) and sum(b < 9 for b in low) <= 0.02 * len(low)
-            if mostly_ascii or _is_prose(sample, encoding):
-                return encoding
-    return "utf-8"
-
-
-def _is_prose(sample: bytes, encoding: str) -> bool:
-    """In other scripts UTF-16 has few NULs. It still has lines, every character prints, and it is not UTF-8."""
-    text = sample.decode(encoding, "replace").removesuffix("\ufffd")
-    printable = "\ufffd" not in text and "".join(text.split()).isprintable()
-    return printable and "\n" in text and "\ufffd" in sample.decode(errors="replace")[:-1]
+    """UTF-8, UTF-16 or UTF-32: the codec for a stream that begins with `head`."""
+    wide = b"\0" in head[:SNIFF_BYTES] or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return _likeliest(head[:SNIFF_BYTES], _UNICODE) if wide else "utf-8"
 
 
 def is_binary(data: bytes) -> bool:
     """Git goes by one NUL byte. Source code can hold one in a string, so the rest must not look like text either."""
     head = data[:SNIFF_BYTES]
-    if b"\0" not in head or not sniff_encoding(head).startswith("utf-8"):
+    if b"\0" not in head:
         return False
-    odd = len(_NOT_TEXT.findall(head.decode(errors="replace")))
-    return odd > len(head) / 25
+    text = head.decode(sniff_encoding(head), "replace")
+    return len(_NOT_TEXT.findall(text)) > len(text) / 25
 
 
 def decode(data: bytes) -> str:
-    """Text with LF line ends. Never fails: what is not Unicode is read as Windows-1252."""
-    if start := _appended_at(data):
-        return decode(data[:start]) + decode(data[start:])
-    encoding = sniff_encoding(data)
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode(encoding, "replace")
-        # A few bad bytes in real UTF-8 must not garble the rest.
-        if encoding == "utf-8" and text.replace("\ufffd", "").isascii():
-            text = data.decode("cp1252", "replace")
+    """Text with LF line ends. Never fails: a byte that fits no encoding becomes U+FFFD."""
+    text = data.decode(errors="replace")
+    if "\0" in text or text.encode() != data:
+        text = data.decode(_likeliest(data, f"{_UNICODE} {_LEGACY}"), "replace")
     # A file that was converted twice has two marks, or two carriage returns.
     text = text.lstrip("\ufeff")
     return text.replace("\r\n", "\n").replace("\r\n", "\n") if "\r" in text else text
-
-
-def _appended_at(data: bytes) -> int:
-    """Where UTF-16 follows lines of UTF-8, as after `>>` in Windows PowerShell; 0 if it does not."""
-    if (nul := data.find(b"\0")) < 2 or data.startswith(tuple(mark for mark, name in _MARKS if name != "utf-8-sig")):
-        return 0
-    start = data.rfind(b"\n", 0, nul - 1) + 1
-    aligned = (len(data) - start) % 2 == 0 and data.endswith(b"\n\0")
-    return start if aligned and sniff_encoding(data[start : start + 512]) in ("utf-16", "utf-16-le") else 0
 
 
 def split_lines(text: str) -> list[str]:
@@ -113,7 +86,7 @@ def both_ends(text: str, limit: int) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 @lru_cache(maxsize=4096)

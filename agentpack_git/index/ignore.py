@@ -29,7 +29,9 @@ class Ignore:
         """`files` maps the path of each ignore file to its text."""
         self._rules: dict[str, list[Any]] = {}
         for path, text in files.items():
-            self._rules.setdefault(path[: -len(NAME)], []).extend(_patterns(split_lines(with_line_feeds(text))))
+            # Windows PowerShell's `>>` appends UTF-16 to a file of UTF-8, which leaves a NUL after each letter.
+            lines = split_lines(with_line_feeds(text.replace("\0", "")))
+            self._rules.setdefault(path[: -len(NAME)], []).extend(_patterns(lines))
         self._folders = {"": False}
 
     def __bool__(self) -> bool:

@@ -7,6 +7,8 @@ from functools import cache, lru_cache
 
 from Stemmer import Stemmer
 
+from agentpack_git.text import well_formed
+
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else ord(" ") for byte in range(256))
 """For `bytes.translate`: every ASCII character that is no part of a word becomes a space."""
 _PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
@@ -86,7 +88,7 @@ def _foreign_terms(text: str) -> tuple[str, ...]:
 
 def _normalised(text: str) -> str:
     """One spelling for composed and decomposed letters, for full and half widths, and with or without accents."""
-    bare = re.sub(_OPTIONAL_MARKS, "", unicodedata.normalize("NFKD", text))
+    bare = re.sub(_OPTIONAL_MARKS, "", unicodedata.normalize("NFKD", well_formed(text)))
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 

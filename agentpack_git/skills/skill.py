@@ -116,7 +116,9 @@ def _front_matter(files: Files, path: str) -> Field:
             marks += bare in (b"---", b"...")
             if bare and not marks:
                 break
-    text = decode(head).replace("\r", "\n").rstrip("\ufffd")
+        if b"\0" in head and len(head) % 2:
+            head += file.read(1)  # The other half of a line feed in UTF-16.
+    text = decode(head).replace("\r", "\n")
     if not (match := _FRONT.match(text)):
         if marks and len(head) > MAX_FRONT_BYTES:
             raise SettingsError(f"the front matter is larger than the limit of {MAX_FRONT_BYTES >> 10} KB")

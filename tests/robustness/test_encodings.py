@@ -14,6 +14,7 @@ from agentpack_git.api import output, packs, skills, tasks
 from agentpack_git.cli.task_text import read_task
 from agentpack_git.errors import SettingsError, TargetError
 from agentpack_git.git.repo import discover
+from agentpack_git.index.ignore import Ignore
 from agentpack_git.text import decode
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/release"
@@ -61,7 +62,33 @@ def test_agentignore(repo, saved):
 
 @pytest.mark.parametrize("first", ["a.py\n", "ab.py\r\n", "\ufeffa.py\n"])
 def test_lines_that_powershell_appended(first):
-    assert decode(first.encode() + "secret.py\r\n".encode("utf-16-le")) == first.strip("\ufeff\r\n") + "\nsecret.py\n"
+    rules = Ignore({".agentignore": decode(first.encode() + "secret.py\r\n".encode("utf-16-le"))})
+    assert rules.hides("secret.py")
+    assert rules.hides(first.strip("\ufeff\r\n"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("shift_jis", "在庫の表を更新する機能"),
+        ("gbk", "检查用户的订单是否已经支付"),
+        ("cp949", "사용자의 주문을 확인합니다"),
+        ("cp1251", "Отправляет уведомления пользователям"),
+        ("latin-1", "»Größe« prüfen"),
+        ("latin-1", "señal del año"),
+        ("cp1252", "it’s “paid”"),
+    ],
+)
+def test_legacy_encodings(encoding, words):
+    text = f"def check(order):\n    # {words}\n    return order.paid\n"
+    assert decode(text.encode(encoding)) == text
+
+
+def test_plain_utf8_does_not_load_the_detector(repo):
+    script = "import sys; from agentpack_git.text import decode, is_binary\n"
+    script += "data = '\\ufeffcaf\\xe9 \\ufffd'.encode(); decode(data), is_binary(data)\n"
+    script += "print('charset_normalizer' in sys.modules)"
+    assert repo.call(sys.executable, "-c", script).stdout == "False\n"
 
 
 def test_a_stray_nul_does_not_make_utf16():
