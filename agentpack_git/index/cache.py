@@ -17,7 +17,7 @@ from agentpack_git.store.state import State
 
 T = TypeVar("T")
 
-VERSION = 5
+VERSION = 6
 """In the file's name. It changes with the schema, with how terms are made, and with what is kept in memos."""
 
 _SCHEMA = """

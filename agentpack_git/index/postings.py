@@ -16,6 +16,8 @@ from agentpack_git.progress import Progress
 
 DEFINES, NAME_PART = "=", "+"
 """Prefixes of the terms for a whole defined name, and for a word in one."""
+PARTIAL = "!partial"
+"""The term of a blob whose end was not indexed."""
 
 Document = tuple[int, int, str]
 """A blob's number, its length in terms, and its kind where the content decides that."""
@@ -34,7 +36,7 @@ _SPARE_DOCUMENTS = 20_000
 
 def documents(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) -> dict[str, Document]:
     """The document of each of `paths` by its blob id, indexing those that are new."""
-    known = _known(cache)
+    known = indexed(cache)
     new = {corpus.blobs[path]: path for path in paths if corpus.blobs[path] not in known}
     if not new:
         return known
@@ -54,7 +56,7 @@ def documents(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Prog
         if waiting > _FLUSH_BYTES or done == len(batches):
             _store(cache, rows, entries)
             rows, entries, waiting = [], defaultdict(bytearray), 0
-    return _known(cache)
+    return indexed(cache)
 
 
 def lookup(cache: Cache, terms: Iterable[str]) -> dict[str, Sequence[int]]:
@@ -66,7 +68,7 @@ def lookup(cache: Cache, terms: Iterable[str]) -> dict[str, Sequence[int]]:
 def prune(cache: Cache, blobs: Collection[str]) -> None:
     """Forget every blob but these."""
     with cache.writing():
-        known = _known(cache)
+        known = indexed(cache)
         live = {known[blob][0] for blob in blobs if blob in known}
         cache.db.executemany("DELETE FROM documents WHERE blob = ?", [(blob,) for blob in known if blob not in blobs])
         rows = cache.db.execute("SELECT term, entries FROM postings").fetchall()
@@ -75,7 +77,8 @@ def prune(cache: Cache, blobs: Collection[str]) -> None:
         cache.db.executemany("INSERT INTO postings VALUES (?, ?)", (row for row in kept if row[1]))
 
 
-def _known(cache: Cache) -> dict[str, Document]:
+def indexed(cache: Cache) -> dict[str, Document]:
+    """Every document by its blob id."""
     known = {row[0]: row[1:] for row in cache.db.execute("SELECT blob, id, length, kind FROM documents")}
     if not all(type(number) is type(length) is int and length >= 0 for number, length, _ in known.values()):
         raise DamagedCacheError("documents")
@@ -124,6 +127,8 @@ def _read(corpus: Corpus, batch: list[tuple[int, str]]) -> tuple[list[tuple[str,
             names = defined_names(path, data if kinds.is_code(path) else data[:_DATA_BYTES])
             counts |= {NAME_PART + term: times for term, times in count_terms(" ".join(names).encode()).items()}
             counts |= {} if prose else {DEFINES + compound(name): 1 for name in names}
+        if not whole and len(data) > _DATA_BYTES:
+            counts[PARTIAL] = 1
         base = number << COUNT_BITS
         for term, times in counts.items():
             entries[term].append(base | (times if times < COUNT_MASK else COUNT_MASK))

@@ -20,7 +20,7 @@ from agentpack_git.text import split_lines
 
 _KEPT = 20_000
 _RECENT_CHARACTERS = 8_000_000
-_WORTH_FORKING = 400_000
+WORTH_FORKING = 400_000
 """Characters to parse."""
 
 
@@ -71,7 +71,7 @@ def load(cache: Cache, corpus: Corpus, paths: Sequence[str]) -> dict[str, Source
     topic = f"outline {outline.VERSION}"
     known = cache.recall(topic, [key for _, _, key in read.values()])
     new = {key: (path, text) for path, (text, _, key) in read.items() if key not in known}
-    worthwhile = sum(len(text) for _, text in new.values()) > _WORTH_FORKING
+    worthwhile = sum(len(text) for _, text in new.values()) > WORTH_FORKING
     parsed = dict(zip(new, spread(_parse, list(new.values()), worthwhile=worthwhile), strict=True))
     cache.remember(topic, parsed, keep=_KEPT)
     known |= parsed

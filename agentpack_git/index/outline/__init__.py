@@ -11,7 +11,7 @@ from agentpack_git.index.outline.model import Definition, Outline
 from agentpack_git.index.outline.prose import markdown, restructured_text
 from agentpack_git.index.outline.windows import windows
 
-__all__ = ["VERSION", "Definition", "Outline", "language_of", "outline"]
+__all__ = ["VERSION", "Definition", "Outline", "is_worth_parsing", "language_of", "outline"]
 
 VERSION = 4
 """Raise it whenever the same file would get another outline: it keys the cache."""
@@ -27,7 +27,7 @@ def outline(path: str, text: str) -> Outline:
     """The outline of `text`, which has LF line ends. Never raises: what yields no definitions gets windows."""
     language = refine(path, language_of(path, text[:200].partition("\n")[0]), text)
     found = Outline(language, (), (), "")
-    if len(text) <= min(MAX_CHARS, MAX_MEAN_LINE * (text.count("\n") + 10)):
+    if is_worth_parsing(text):
         try:
             found = _structure(language, text) or found
         except Exception:
@@ -35,6 +35,10 @@ def outline(path: str, text: str) -> Outline:
             if os.environ.get("AGENTPACK_DEBUG"):
                 raise
     return found if found.definitions else found._replace(definitions=windows(text))
+
+
+def is_worth_parsing(text: str) -> bool:
+    return len(text) <= min(MAX_CHARS, MAX_MEAN_LINE * (text.count("\n") + 10))
 
 
 def _structure(language: str, text: str) -> Outline | None:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, cast
 
 from tree_sitter import Language, Node, Parser, Point
@@ -17,9 +17,10 @@ _CHUNK = 1024
 _MAX_SCANNER_DEPTH = 250
 
 
+@lru_cache(maxsize=1)  # A file's scopes are read right after its outline.
 def parse(language: str, source: bytes) -> Node | None:
     """The root of the tree, or None if there is none to be had within the limits."""
-    loaded = _language(language)
+    loaded = language_named(language)
     if not loaded or _overflows_scanner(language, source):
         return None
     if sum(map(source.count, b"([{")) - sum(map(source.count, b")]}")) > MAX_UNCLOSED:
@@ -39,7 +40,7 @@ def parse(language: str, source: bytes) -> Node | None:
 
 
 @cache
-def _language(name: str) -> Language | None:
+def language_named(name: str) -> Language | None:
     from tree_sitter_language_pack import get_language
 
     try:

@@ -1,0 +1,36 @@
+[(method_declaration) (constructor_declaration) (lambda_expression)] @scope.function
+[(block) (for_statement) (enhanced_for_statement) (catch_clause) (try_with_resources_statement)] @scope.block
+(class_body) @scope.class
+(class_declaration name: (_) @typename body: (_) @scope.class)
+(record_declaration name: (_) @typename body: (_) @scope.class)
+(enum_declaration name: (_) @typename body: (_) @scope.class)
+(interface_declaration name: (_) @typename body: (_) @scope.interface)
+(annotation_type_declaration name: (_) @typename body: (_) @scope.interface)
+(class_declaration (superclass (_) @base) body: (_) @scope.class)
+(class_declaration (super_interfaces (type_list (_) @base)) body: (_) @scope.class)
+(record_declaration (super_interfaces (type_list (_) @base)) body: (_) @scope.class)
+(enum_declaration (super_interfaces (type_list (_) @base)) body: (_) @scope.class)
+(interface_declaration (extends_interfaces (type_list (_) @base)) body: (_) @scope.interface)
+(object_creation_expression type: (_) @base (class_body) @scope.class)
+(enum_declaration name: (_) @base body: (_ (enum_constant body: (_) @scope.class)))
+(type_parameter (type_identifier) @generic)
+
+(method_declaration type: (_) @type name: (_) @callable)
+(annotation_type_element_declaration type: (_) @type name: (_) @callable)
+
+(field_declaration type: (_) @type declarator: (_ name: (_) @variable))
+(constant_declaration type: (_) @type declarator: (_ name: (_) @variable))
+(local_variable_declaration type: (_) @type declarator: (_ name: (_) @variable value: (_)? @value))
+(enum_declaration name: (_) @type body: (_ (enum_constant name: (_) @variable)))
+(formal_parameter type: (_) @type name: (_) @variable)
+(spread_parameter (variable_declarator name: (_) @variable))
+(catch_formal_parameter (catch_type) @type name: (_) @variable)
+(resource type: (_) @type name: (_) @variable value: (_) @value)
+(enhanced_for_statement type: (_) @type name: (_) @variable value: (_) @elements)
+(instanceof_expression right: (_) @type name: (_) @variable)
+(lambda_expression parameters: (identifier) @variable)
+(inferred_parameters (identifier) @variable)
+
+(package_declaration [(identifier) (scoped_identifier)] @package)
+(import_declaration (scoped_identifier scope: (_) @module name: (_) @import @part) . ";")
+(import_declaration (scoped_identifier) @wildcard (asterisk))

@@ -1,0 +1,5 @@
+(class_declaration (class_heritage (_) @base) body: (_) @scope.class)
+(class (class_heritage (_) @base) body: (_) @scope.class)
+(formal_parameters (identifier) @variable)
+(field_definition property: (_) @variable value: (_)? @value)
+(assignment_expression left: (member_expression object: (this) property: (_) @field) right: (_) @value)

@@ -1,0 +1,59 @@
+"""The types that say what a file's names stand for. Offsets count characters; a span is a start and an end."""
+
+from typing import NamedTuple
+
+Span = tuple[int, int]
+
+BLOCK, FUNCTION, DETACHED = "block", "function", "detached"
+"""Kinds of scope. A detached function has a `this` of its own."""
+CLASS, INTERFACE, OBJECT = "class", "interface", "object"
+WITH_MEMBERS = (CLASS, INTERFACE, OBJECT)
+
+VARIABLE, CALLABLE, TYPE, IMPORT = "variable", "callable", "typename", "import"
+"""Roles of a binding."""
+GENERIC = "generic"
+"""A type parameter."""
+OUTER = "outer"
+"""Says that the name belongs to a scope further out, as Python's `global` does."""
+
+
+class Scope(NamedTuple):
+    start: int
+    end: int
+    parent: int
+    """The index of the scope around it. The file is scope 0, and its parent is -1."""
+    kind: str
+    name: str
+    """Of the type whose body it is."""
+    bases: tuple[Span, ...]
+
+
+class Binding(NamedTuple):
+    """One place that gives a name a meaning."""
+
+    offset: int
+    scope: int
+    role: str
+    since: int
+    """Up to here the name keeps its outer meaning, as on the right of `node := node.next`."""
+    type: Span | None
+    """As declared. For a callable, what it returns; for the name of a type, what it is an alias of."""
+    value: Span | None
+    """The expression that it is given. For a callable, one that it returns."""
+    part: str
+    """What it takes from the value or the module: a member's name, `[]` for an element, or nothing for the whole."""
+    module: str
+    """Of an import, as written."""
+    body: int
+    """The scope that holds a type's members, or -1."""
+    owner: str
+    """The type that it is a member of, if it stands outside that type's body, as a method does in Go."""
+
+
+class Scopes(NamedTuple):
+    scopes: list[Scope]
+    """Ordered by start, parents first."""
+    bindings: dict[str, list[Binding]]
+    wildcards: list[str]
+    """The modules whose every name is imported."""
+    package: str

@@ -1,0 +1,203 @@
+"""The symbol index: for each blob, its definitions, its scopes, and which of its text is not code.
+
+What a name stands for depends on other files, so that is worked out for each question, in `search/`.
+"""
+
+import marshal
+from array import array
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any, NamedTuple
+
+from agentpack_git.index import outline, scopes
+from agentpack_git.index.cache import Cache
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.index.outline import Definition
+from agentpack_git.index.outline.components import COMPONENTS, scripts_of
+from agentpack_git.index.outline.languages import PARSED
+from agentpack_git.index.scopes.model import VARIABLE, WITH_MEMBERS, Binding, Scope, Scopes, Span
+from agentpack_git.text import split_lines
+
+TOPIC = f"symbols {outline.VERSION}.{scopes.VERSION}"
+KEPT = 200_000
+
+
+class Record(NamedTuple):
+    """What the cache keeps for a blob, as plain values. Offsets are into the text with a line end put in front."""
+
+    language: str
+    definitions: list[tuple[Any, ...]]
+    fields: list[tuple[str, int]]
+    """The qualified name and the line of each variable of a type. Outlines leave most of them out."""
+    quoted: bytes
+    damaged: list[Span]
+    scopes: bytes
+    """Packed once more, since most questions do not need them. Empty where the language has no rules."""
+
+
+class SymbolFile:
+    """One file's text with its record."""
+
+    def __init__(self, path: str, text: str, record: Record) -> None:
+        self.path = path
+        self.text = "\n" + text
+        """With a line end in front, so that a line's number is the count of those before it."""
+        self.language = record.language
+        self.has_scopes = bool(record.scopes)
+        self._record = record
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return split_lines(self.text[1:])
+
+    @cached_property
+    def outline(self) -> list[Definition]:
+        return list(map(Definition._make, self._record.definitions))
+
+    def definitions(self, name: str) -> list[Definition]:
+        """Those with this name or this end of a qualified name, fields among them."""
+        suffix = f".{name}"
+        found = [Definition._make(row) for row in self._record.definitions if f".{row[0]}".endswith(suffix)]
+        found = [definition for definition in found if definition.kind not in ("heading", "window", "test")]
+        outlined = {definition.name for definition in found}
+        for field, line in self._record.fields:
+            if f".{field}".endswith(suffix) and field not in outlined:
+                found.append(Definition(field, "field", line, line, line, line, -1, ""))
+        return found
+
+    def within(self, line: int) -> str:
+        """The name of the innermost definition around a line, or nothing."""
+        index = bisect_right(self._starts, line) - 1
+        while index >= 0 and self.outline[index].end < line:
+            index = self.outline[index].parent
+        return self.outline[index].name if index >= 0 else ""
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [definition.start for definition in self.outline]
+
+    @cached_property
+    def _quoted(self) -> Sequence[int]:
+        """Starts and ends in turn."""
+        return array("I", self._record.quoted)
+
+    def is_quoted(self, offset: int) -> bool:
+        return bisect_right(self._quoted, offset) % 2 == 1
+
+    def is_damaged(self, offset: int) -> bool:
+        return any(start <= offset < end for start, end in self._record.damaged)
+
+    @cached_property
+    def code(self) -> str:
+        """`text` with blanks for its comments and for the inside of its strings."""
+        pieces: list[str] = []
+        done = 0
+        for start, end in zip(self._quoted[::2], self._quoted[1::2], strict=True):
+            pieces += (self.text[done:start], " " * (end - start))
+            done = end
+        return "".join(pieces) + self.text[done:]
+
+    @cached_property
+    def _scopes(self) -> Any:
+        return Scopes._make(marshal.loads(self._record.scopes)) if self.has_scopes else Scopes([], {}, [], "")
+
+    @property
+    def wildcards(self) -> list[str]:
+        return list(self._scopes.wildcards)
+
+    @property
+    def package(self) -> str:
+        return str(self._scopes.package)
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        return list(map(Scope._make, self._scopes.scopes))
+
+    @cached_property
+    def _scope_starts(self) -> list[int]:
+        return [scope.start for scope in self.scopes]
+
+    def scope_at(self, offset: int) -> int:
+        index = bisect_right(self._scope_starts, offset) - 1
+        while index > 0 and self.scopes[index].end <= offset:
+            index = self.scopes[index].parent
+        return index
+
+    def bindings(self, name: str) -> list[Binding]:
+        return list(map(Binding._make, self._scopes.bindings.get(name, ())))
+
+    def bound(self) -> list[tuple[str, Binding]]:
+        """Every binding, with its name."""
+        return [(name, binding) for name in self._scopes.bindings for binding in self.bindings(name)]
+
+
+def key_of(corpus: Corpus, path: str) -> str:
+    """One blob may be read as several languages, under several names."""
+    return f"{corpus.blobs[path]} {outline.language_of(path)}"
+
+
+def load(cache: Cache, corpus: Corpus, texts: dict[str, str]) -> dict[str, SymbolFile]:
+    """The files with these texts, which were read through `corpus`. Each blob is parsed once."""
+    keys = {path: key_of(corpus, path) for path in texts}
+    records = cache.recall(TOPIC, list(keys.values()))
+    if new := {key: (path, texts[path]) for path, key in keys.items() if key not in records}:
+        from agentpack_git.index.source import WORTH_FORKING
+        from agentpack_git.index.workers import spread
+
+        worthwhile = sum(len(text) for _, text in new.values()) > WORTH_FORKING
+        made = dict(zip(new, spread(_read, list(new.values()), worthwhile=worthwhile), strict=True))
+        cache.remember(TOPIC, made, keep=KEPT)
+        records |= made
+    return {path: SymbolFile(path, texts[path], Record._make(records[key])) for path, key in keys.items()}
+
+
+def _read(file: tuple[str, str]) -> tuple[Any, ...]:
+    path, text = file
+    return record_of(text, outline.outline(path, text))
+
+
+def record_of(text: str, found: outline.Outline) -> tuple[Any, ...]:
+    definitions = [tuple(definition) for definition in found.definitions]
+    grammar = found.language
+    if grammar in COMPONENTS:
+        grammar, scripts = scripts_of(grammar, text)
+        text = "\n".join(
+            kept.ljust(len(line)) for kept, line in zip(scripts.split("\n"), text.split("\n"), strict=False)
+        )
+    if grammar not in PARSED or not outline.is_worth_parsing(text):
+        return tuple(Record(found.language, definitions, [], b"", [], b""))
+    from agentpack_git.index.scopes.extraction import extract
+
+    text = "\n" + text
+    quoted, damaged, bound = extract(grammar, text)
+    offsets = array("I", chain.from_iterable(quoted)).tobytes()
+    if bound is None:
+        return tuple(Record(found.language, definitions, [], offsets, damaged, b""))
+    bindings = {name: list(map(tuple, places)) for name, places in bound.bindings.items()}
+    packed = marshal.dumps((list(map(tuple, bound.scopes)), bindings, bound.wildcards, bound.package), 4)
+    return tuple(Record(found.language, definitions, _fields(text, bound), offsets, damaged, packed))
+
+
+def _fields(text: str, bound: Scopes) -> list[tuple[str, int]]:
+    first: dict[str, int] = {}
+    for name, places in bound.bindings.items():
+        for binding in places:
+            if binding.role == VARIABLE and (owner := _qualified(bound.scopes, binding.scope)):
+                first.setdefault(f"{owner}.{name}", binding.offset)
+    fields, line, counted = [], 0, 0
+    for name, offset in sorted(first.items(), key=lambda item: item[1]):
+        line += text.count("\n", counted, offset)
+        counted = offset
+        fields.append((name, line))
+    return fields
+
+
+def _qualified(around: list[Scope], index: int) -> str:
+    """The name of the type whose body a scope is, with those that it is nested in."""
+    names = []
+    while around[index].kind in WITH_MEMBERS and around[index].name:
+        names.append(around[index].name)
+        index = around[index].parent
+    return ".".join(reversed(names))

@@ -1,0 +1,124 @@
+"""The files that one question reads: which of them hold a text, and their records in the symbol index."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from agentpack_git.git import worktree
+from agentpack_git.index import kinds, postings, symbols
+from agentpack_git.index.cache import Cache
+from agentpack_git.index.content import text_of
+from agentpack_git.index.corpus import Corpus, read_file
+from agentpack_git.index.symbols import SymbolFile
+from agentpack_git.index.terms import compound, terms
+from agentpack_git.text import SNIFF_BYTES, is_binary
+
+_BLOCK_BYTES = 1 << 20
+
+
+class Files:
+    """The inverted index only narrows a search. A file that it lacks is read, so the answer never waits for it."""
+
+    def __init__(self, cache: Cache, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self.unsearched: set[str] = set()
+        """Files that may hold what was looked for, and are too large or cannot be read."""
+        self._cache = cache
+        self._texts: dict[str, str | None] = {}
+        self._opened: dict[str, SymbolFile] = {}
+
+    def text(self, path: str) -> str | None:
+        if path not in self._texts:
+            self._texts[path] = self.corpus.text(path) if path in self.corpus.blobs else None
+        return self._texts[path]
+
+    def open(self, paths: Iterable[str]) -> list[SymbolFile]:
+        """The text files among `paths`, in their order."""
+        paths = list(paths)
+        texts = {path: text for path in paths if path not in self._opened and (text := self.text(path)) is not None}
+        if texts:
+            self._opened |= symbols.load(self._cache, self.corpus, texts)
+        return [self._opened[path] for path in paths if path in self._opened]
+
+    def holding_word(self, word: str, among: Iterable[str] | None = None) -> list[str]:
+        paths = self._candidates(re.findall(r"\w+", word)) if among is None else among
+        pattern = word_pattern(word)
+        return [path for path in paths if self._holds(path, word) and pattern.search(self._texts[path] or "")]
+
+    def holding_text(self, text: str) -> list[str]:
+        # The first word and the last may be parts of longer ones.
+        return [path for path in self._candidates(re.findall(r"(?<=\W)\w+(?=\W)", text)) if self._holds(path, text)]
+
+    def defining(self, name: str) -> list[str]:
+        """The files that may define `name`, by the quick patterns of the inverted index."""
+        return self.holding_word(name, self.with_terms([postings.DEFINES + compound(name)]))
+
+    def every_text(self) -> Iterable[tuple[str, str]]:
+        """Each text file with its path. They are not kept."""
+        for path in self._candidates([]):
+            data = self._read(path, b"")
+            if (text := text_of(path, data)) is not None:
+                yield path, text
+
+    def with_terms(self, wanted: Sequence[str]) -> list[str]:
+        """The files that have all of these terms in the inverted index, and those that it does not cover."""
+        by_number, unindexed = self._coverage
+        entries = postings.lookup(self._cache, [*wanted, postings.PARTIAL])
+
+        def documents(term: str) -> set[int]:
+            return {entry >> postings.COUNT_BITS for entry in entries.get(term, ())}
+
+        numbers = set(by_number).intersection(*map(documents, wanted)) | documents(postings.PARTIAL)
+        return sorted([path for number in numbers for path in by_number.get(number, ())] + unindexed)
+
+    def _candidates(self, words: Iterable[str]) -> list[str]:
+        return self.with_terms([term for word in words if word.isascii() for term in terms(word)])
+
+    @cached_property
+    def _coverage(self) -> tuple[dict[int, list[str]], list[str]]:
+        """The paths of each document of the inverted index, and the paths that have none."""
+        known = postings.indexed(self._cache)
+        by_number: dict[int, list[str]] = {}
+        unindexed = []
+        for path, blob in self.corpus.blobs.items():
+            if blob in known:
+                by_number.setdefault(known[blob][0], []).append(path)
+            elif kinds.role(path) != kinds.BINARY:
+                unindexed.append(path)
+        return by_number, unindexed
+
+    def _holds(self, path: str, text: str) -> bool:
+        if path not in self._texts:
+            needle = text.encode(errors="replace")
+            data = self._read(path, needle)
+            # Only in a text that may be in another encoding can the bytes not tell.
+            if data is None or (needle not in data and text.isascii() and "\n" not in text and b"\0" not in data):
+                return False
+        return text in (self.text(path) or "")
+
+    def _read(self, path: str, needle: bytes) -> bytes | None:
+        """Without the check of its id that `Corpus.read` makes, since nothing of this is kept."""
+        data = self.corpus.read(path) if self.corpus.past else read_file(self.corpus.repo, path)
+        if data is None and not self.corpus.past and self._may_hold(path, needle):
+            self.unsearched.add(path)
+        return data
+
+    def _may_hold(self, path: str, needle: bytes) -> bool:
+        if (file := worktree.open_file(self.corpus.repo, path)) is None:
+            return True
+        with file:
+            seen = file.read(SNIFF_BYTES)
+            if is_binary(seen):
+                return False
+            while needle not in seen and (block := file.read(_BLOCK_BYTES)):
+                seen = seen[-len(needle) :] + block
+        return needle in seen
+
+
+def word_pattern(word: str) -> re.Pattern[str]:
+    """Matches `word` where no letter, digit or underscore touches it."""
+    # Beginning with the literal is many times quicker than beginning with `\b`.
+    literal = re.escape(word)
+    before = rf"(?<!\w{literal})" if re.match(r"\w", word) else ""
+    after = r"(?!\w)" if re.search(r"\w$", word) else ""
+    return re.compile(literal + before + after)

@@ -1,0 +1,56 @@
+"""The places in the code that a search answers with. Lines count from 1."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+
+class Symbol(NamedTuple):
+    """A definition, with the file that holds it."""
+
+    path: str
+    name: str
+    """Qualified, as in `Class.method`."""
+    kind: str = ""
+    """As in an outline, or `field`."""
+    start: int = 0
+    """The first line, with decorators and the comment above."""
+    line: int = 0
+    """The first line of the signature."""
+    end: int = 0
+
+    @property
+    def bare_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
+class Use(NamedTuple):
+    path: str
+    line: int
+    within: str
+    """The innermost definition around the line, or nothing."""
+    sure: bool
+    """False where it may be a namesake's."""
+
+
+class Match(NamedTuple):
+    path: str
+    line: int
+    within: str
+
+
+class Usage(NamedTuple):
+    """Every line with a symbol's name, but for its definition. Each list is ordered by path and line."""
+
+    uses: list[Use]
+    mentions: list[Match]
+    """In comments, strings, docs and other languages."""
+    namesakes: list[Match]
+
+
+def numbered(text: str, offsets: Iterable[int]) -> Iterator[tuple[int, int]]:
+    """Each of these rising offsets, with the number of line ends before it."""
+    line = counted = 0
+    for offset in offsets:
+        line += text.count("\n", counted, offset)
+        counted = offset
+        yield offset, line

@@ -1,0 +1,140 @@
+"""What the rest of the program asks the symbol index: definitions, uses and plain matches."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from agentpack_git.index import kinds
+from agentpack_git.index.cache import Cache
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.index.outline import Definition
+from agentpack_git.index.symbols import SymbolFile
+from agentpack_git.index.targets import Target
+from agentpack_git.search.files import Files, word_pattern
+from agentpack_git.search.places import Match, Symbol, Usage, Use, numbered
+
+if TYPE_CHECKING:
+    from agentpack_git.search.resolver import Resolver
+
+__all__ = ["Match", "Symbol", "SymbolIndex", "Usage", "Use"]
+
+_ORDER = (kinds.SOURCE, kinds.TEST, kinds.SETTINGS, kinds.DOCS, kinds.DATA, kinds.CHANGELOG)
+_CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "__construct", "init")
+
+
+class SymbolIndex:
+    """One corpus as it stands. It keeps what it has read, so ask one instance all of a command's questions."""
+
+    def __init__(self, cache: Cache, corpus: Corpus) -> None:
+        self.files = Files(cache, corpus)
+
+    def definitions(self, name: str, path: str | None = None) -> list[Symbol]:
+        """Those of `name` or `Class.name`, in one file or in all. Source comes before tests."""
+        name = dotted(name)
+        bare = name.rpartition(".")[2]
+        paths = [path] if path else self.files.holding_word(bare) if bare else []
+        files = self.files.open(sorted(paths, key=precedence))
+        found = [_symbol(file, definition) for file in files for definition in file.definitions(name)]
+        outer, _, inner = name.partition(".")
+        if found or not inner:
+            return sorted(found, key=lambda symbol: (precedence(symbol.path)[0], _is_minor(symbol)))
+        # Outlines leave modules, packages and namespaces out of names.
+        return [symbol for symbol in self.definitions(inner, path) if self._lies_in(symbol, outer)]
+
+    def _lies_in(self, symbol: Symbol, module: str) -> bool:
+        opens = rf"\b(?:module|namespace|package|mod)\s[^=(\n]*\b{re.escape(module)}\b"
+        return module in re.split(r"[/.]", symbol.path) or bool(re.search(opens, self.files.text(symbol.path) or ""))
+
+    def named_by(self, target: Target) -> list[Symbol]:
+        """What a target names: a symbol, the innermost definitions of some lines, or the top-level ones of a file."""
+        if target.symbol:
+            found = self.definitions(target.symbol, target.path)
+            return [symbol for symbol in found if symbol.name == dotted(target.symbol)] or found
+        for file in self.files.open([target.path]):
+            first, last = target.lines or (1, None)
+            touched = [
+                (index, definition)
+                for index, definition in enumerate(file.outline)
+                if definition.kind not in ("window", "heading", "test")
+                and first <= definition.end
+                and definition.start <= (last or definition.start)
+            ]
+            parents = {definition.parent for _, definition in touched}
+            if target.lines:
+                return [_symbol(file, definition) for index, definition in touched if index not in parents]
+            return [_symbol(file, definition) for _, definition in touched if definition.parent < 0]
+        return []
+
+    def outline(self, path: str) -> list[Definition]:
+        return next((file.outline for file in self.files.open([path])), [])
+
+    def uses(self, *symbols: Symbol) -> list[Use]:
+        """Every line that uses one of these, or may. For a definition that is gone, pass `Symbol(path, name)`."""
+        return self.usage(*symbols).uses
+
+    def usage(self, *symbols: Symbol) -> Usage:
+        """Their uses, and the other lines with their names."""
+        from agentpack_git.search.uses import Tracing
+
+        by_name: dict[str, list[Symbol]] = {}
+        for symbol in symbols:
+            by_name.setdefault(symbol.bare_name, []).append(symbol)
+        parts = [Tracing(self.files, self._resolver, group).usage() for name, group in by_name.items() if name]
+        found = [use for part in parts for use in part.uses] + self._constructions(symbols)
+        # A sure use sorts last, and so stands for its line.
+        uses = {use[:2]: use for use in sorted(found)}
+        mentions = {match for part in parts for match in part.mentions if match[:2] not in uses}
+        namesakes = {match for part in parts for match in part.namesakes if match[:2] not in uses}
+        return Usage(list(uses.values()), sorted(mentions), sorted(namesakes - mentions))
+
+    def _constructions(self, symbols: Iterable[Symbol]) -> list[Use]:
+        """A constructor is called by the name of its class."""
+        found = []
+        for symbol in symbols:
+            owner = symbol.name.rpartition(".")[0]
+            if (
+                owner
+                and symbol.bare_name in _CONSTRUCTORS
+                and (symbol.bare_name != "init" or symbol.path.endswith(".swift"))
+            ):
+                called = re.compile(rf"\b{re.escape(owner.rpartition('.')[2])}(?:<.*>)?(?:\(|\.new\b)")
+                for use in self.uses(*self.definitions(owner, symbol.path)):
+                    if called.search(self.files.open([use.path])[0].lines[use.line - 1]):
+                        found.append(use)
+        return found
+
+    @cached_property
+    def _resolver(self) -> "Resolver":
+        from agentpack_git.search.resolver import Resolver
+
+        return Resolver(self.files)
+
+    def matches(self, words: Sequence[str]) -> list[Match]:
+        """Every line that holds one of these as a whole word, in the same case, ordered by path and line."""
+        found: set[Match] = set()
+        for word in filter(None, words):
+            for file in self.files.open(self.files.holding_word(word)):
+                offsets = (match.start() for match in word_pattern(word).finditer(file.text))
+                found.update(Match(file.path, line, file.within(line)) for _, line in numbered(file.text, offsets))
+        return sorted(found)
+
+
+def dotted(name: str) -> str:
+    """`A::b()`, `A#b` and `A->b` as `A.b`."""
+    return re.sub(r"::|->|(?<=\w)#", ".", name.strip()).removesuffix("()")
+
+
+def precedence(path: str) -> tuple[int, str]:
+    """Orders paths: source, tests, settings, docs, and last what is generated."""
+    kind = kinds.by_path(path)
+    return _ORDER.index(kind) if kind in _ORDER else len(_ORDER), path
+
+
+def _is_minor(symbol: Symbol) -> bool:
+    """A field, or what only adds to a type of the same name."""
+    return symbol.kind in ("field", "impl") or f".{symbol.name}".endswith(f".{symbol.bare_name}" * 2)
+
+
+def _symbol(file: SymbolFile, definition: Definition) -> Symbol:
+    return Symbol(file.path, definition.name, definition.kind, definition.start, definition.line, definition.end)

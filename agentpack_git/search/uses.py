@@ -1,0 +1,197 @@
+"""Sorting the places where a symbol's name stands into its uses, its namesakes, and mere mentions."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from agentpack_git.index.outline import Definition
+from agentpack_git.index.scopes import model
+from agentpack_git.index.symbols import SymbolFile
+from agentpack_git.search import expressions
+from agentpack_git.search.dialects import ECMASCRIPT, dialect_of, family_of
+from agentpack_git.search.files import Files, word_pattern
+from agentpack_git.search.meanings import Declared, Foreign, Meaning
+from agentpack_git.search.places import Match, Symbol, Usage, Use, numbered
+from agentpack_git.search.resolver import Resolver
+from agentpack_git.search.verdicts import Judge, Verdict
+
+_SEVERAL_WORDS = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[^\W_]_+[^\W_]")
+_COMMENT_LINE = re.compile(r"\s*(?:#|//|/?\*|--)")
+_Place = tuple[SymbolFile, int]
+
+
+class Tracing:
+    """The uses of some symbols that share the last part of their name."""
+
+    def __init__(self, files: Files, resolver: Resolver, symbols: Sequence[Symbol]) -> None:
+        self._files, self._resolver, self._symbols = files, resolver, symbols
+        self._name = symbols[0].bare_name
+        self._homes = {file.path: file for file in files.open({symbol.path for symbol in symbols})}
+        self._family = frozenset().union(*(family_of(s.path, files.text(s.path) or "") for s in symbols))
+        bound = [self._declared(symbol) for symbol in symbols]
+        self._targets = [declared for found in bound for declared in found]
+        self._judge = Judge(resolver, self._targets, all_bound=all(bound))
+        self._verdicts: dict[_Place, Verdict] = {}
+        self._mentions: set[_Place] = set()
+        self._is_borrowed = False
+        """A library has something of the same name."""
+
+    def _declared(self, symbol: Symbol) -> list[Declared]:
+        if (file := self._homes.get(symbol.path)) is None:
+            return []
+        current = [found for found in file.definitions(symbol.name) if found.name == symbol.name]
+        bindings = {binding.offset: binding for binding in file.bindings(self._name) if binding.role != model.IMPORT}
+        offsets = (self._name_in(file, definition) for definition in current)
+        return [Declared(file, self._name, bindings[offset]) for offset in offsets if offset in bindings]
+
+    def _name_in(self, file: SymbolFile, definition: Definition) -> int | None:
+        """Where a definition states its name."""
+        places = numbered(file.text, (found.start() for found in word_pattern(self._name).finditer(file.code)))
+        stated = [offset for offset, line in places if definition.line <= line <= definition.body]
+        bound = {binding.offset for binding in file.bindings(self._name)}
+        return next((offset for offset in stated if offset in bound), stated[0] if stated else None)
+
+    @cached_property
+    def _holders(self) -> list[SymbolFile]:
+        return self._files.open(self._files.holding_word(self._name))
+
+    def usage(self) -> Usage:
+        for file in self._holders:
+            self._read(file)
+        for alias in self._default_imports():
+            self._add_alias(alias, Verdict.SURE)
+        least = Verdict.UNTRACED if self._is_unmistakable() else Verdict.SURE
+        uses = [
+            Use(file.path, line, file.within(line), verdict in (Verdict.SURE, least))
+            for (file, line), verdict in self._verdicts.items()
+            if verdict != Verdict.NAMESAKE
+        ]
+        listed = {(use.path, use.line) for use in uses}
+        mentions = [Match(f.path, line, f.within(line)) for f, line in self._mentions if (f.path, line) not in listed]
+        others = [
+            (f, line) for f, line in self._verdicts if (f.path, line) not in listed and (f, line) not in self._mentions
+        ]
+        return Usage(sorted(uses), sorted(mentions), sorted(Match(f.path, line, f.within(line)) for f, line in others))
+
+    def _is_kin(self, file: SymbolFile) -> bool:
+        return not self._family.isdisjoint(family_of(file.path, file.text[1:200]))
+
+    def _read(self, file: SymbolFile) -> None:
+        is_kin = self._is_kin(file)
+        own = {
+            self._name_in(file, definition)
+            for symbol in self._symbols
+            if symbol.path == file.path
+            for definition in file.definitions(symbol.name)
+            if definition.name == symbol.name
+        }
+        offsets = (found.start() for found in word_pattern(self._name).finditer(file.text))
+        for offset, line in numbered(file.text, offsets):
+            if offset in own:
+                continue
+            if is_kin and not file.is_quoted(offset):
+                self._note(file, line, self._in_code(file, offset))
+            elif is_kin and self._may_be_meant(file, offset, line):
+                self._note(file, line, Verdict.RELATED)
+            else:
+                self._mentions.add((file, line))
+
+    def _note(self, file: SymbolFile, line: int, verdict: Verdict) -> None:
+        self._verdicts[file, line] = max(verdict, self._verdicts.get((file, line), verdict))
+
+    def _may_be_meant(self, file: SymbolFile, offset: int, line: int) -> bool:
+        """A string that is just the name may look it up. After a syntax error, code may pass for a string."""
+        if _COMMENT_LINE.match(file.lines[line - 1]):
+            return False
+        before, after = file.text[max(offset - 200, 0) : offset], file.text[offset + len(self._name) :][:2]
+        quoted = re.search(r"""(["'])((?:\w+[.:])*)$""", before)
+        if quoted and after.startswith(quoted[1]) and not file.is_quoted(offset + len(self._name)):
+            return bool(quoted[2]) or not dialect_of(file.language).static or self._is_distinctive
+        is_formatted = file.language == "rust" and before.endswith("{")
+        return is_formatted or (file.is_damaged(offset) and not re.search(r"(?://|#|/\*)[^\n]*$", before))
+
+    def _in_code(self, file: SymbolFile, offset: int) -> Verdict:
+        end = offset + len(self._name)
+        if not file.has_scopes:
+            return self._without_scopes(file, offset)
+        if file.text[offset - 1] in "$#" or file.text[end : end + 1] == "$":
+            return Verdict.RELATED
+        meanings = self._resolver.meanings(file, offset, end)
+        self._is_borrowed |= any(isinstance(meaning, Foreign) for meaning in meanings)
+        verdict = self._judge.verdict(meanings)
+        if verdict != Verdict.NAMESAKE and (alias := self._resolver.renaming(file, offset, end)):
+            self._add_alias(alias, verdict)
+        if verdict == Verdict.NAMESAKE:
+            return self._as_copy(meanings) or (Verdict.RELATED if file.is_damaged(offset) else verdict)
+        if verdict == Verdict.UNTRACED and self._resolver.is_key(file, offset, end):
+            return Verdict.RELATED if self._may_be_a_key else Verdict.NAMESAKE
+        return verdict
+
+    @cached_property
+    def _may_be_a_key(self) -> bool:
+        """A literal's key or a named argument may set a field or implement an interface, but not call a function."""
+        return not self._targets or any(
+            target.binding.role == model.VARIABLE or target.file.scopes[target.binding.scope].kind == model.INTERFACE
+            for target in self._targets
+        )
+
+    def _as_copy(self, meanings: Sequence[Meaning]) -> Verdict:
+        """In `const {name} = receiver`, the variable stands for the member of its name."""
+        copies = [m for m in meanings if isinstance(m, Declared) and m.binding.part == m.name]
+        return max((self._judge.verdict(self._resolver.taken(copy)) for copy in copies), default=Verdict.NAMESAKE)
+
+    def _without_scopes(self, file: SymbolFile, offset: int) -> Verdict:
+        """All that can be told is whether the name is qualified with its own type."""
+        end = expressions.receiver_end(file.code, offset, dialect_of(file.language).accessors)
+        owners = {symbol.name.split(".")[-2] for symbol in self._symbols if "." in symbol.name}
+        receiver = None if end is None else re.search(r"\w+$", file.code[max(end - 200, 0) : end])
+        return Verdict.SURE if receiver and receiver[0] in owners else Verdict.UNTRACED
+
+    def _add_alias(self, alias: Declared, verdict: Verdict) -> None:
+        """The uses of the symbol under another name, in the file that gives it that name."""
+        file = alias.file
+        offsets = (found.start() for found in word_pattern(alias.name).finditer(file.code))
+        meant = self._resolver.meanings(file, alias.binding.offset, alias.binding.offset + len(alias.name))
+        for offset, line in numbered(file.text, offsets):
+            is_bare = expressions.receiver_end(file.code, offset, dialect_of(file.language).accessors) is None
+            if is_bare and self._resolver.meanings(file, offset, offset + len(alias.name)) == meant:
+                self._note(file, line, verdict)
+
+    def _default_imports(self) -> Iterator[Declared]:
+        """A script's default export is imported under any name."""
+        for home in self._homes.values():
+            exports = [Declared(home, "default", binding) for binding in home.bindings("default")]
+            if home.language not in ECMASCRIPT or not any(self._leads_here(export) for export in exports):
+                continue
+            folder, _, name = home.path.rpartition("/")
+            stem = name.partition(".")[0]
+            spelled = folder.rpartition("/")[2] if stem == "index" else stem
+            paths = self._files.holding_word(spelled) if spelled else self._files.corpus.blobs
+            for file in self._files.open(path for path in paths if family_of(path) == ECMASCRIPT):
+                for alias, binding in file.bound():
+                    is_import = binding.part == "default" or (
+                        binding.value and "require(" in file.code[slice(*binding.value)][:8]
+                    )
+                    if is_import and alias != self._name and self._leads_here(Declared(file, alias, binding)):
+                        yield Declared(file, alias, binding)
+
+    def _leads_here(self, declared: Declared) -> bool:
+        return self._judge.verdict(self._resolver.taken(declared)) == Verdict.SURE
+
+    @cached_property
+    def _is_distinctive(self) -> bool:
+        return bool(_SEVERAL_WORDS.search(self._name))
+
+    def _is_unmistakable(self) -> bool:
+        """Whether a name that could not be traced can only be this symbol: it has several words, and no namesake."""
+        if self._is_borrowed or not self._is_distinctive:
+            return False
+        ours = {(symbol.path, symbol.name) for symbol in self._symbols}
+        # A constructor is no namesake of its class.
+        ours |= {(path, f"{name}.{self._name}") for path, name in ours}
+        return all(
+            (file.path, definition.name) in ours or definition.kind == "impl"
+            for file in self._holders
+            if self._is_kin(file)
+            for definition in file.definitions(self._name)
+        )

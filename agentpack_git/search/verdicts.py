@@ -1,0 +1,129 @@
+"""Whether a name in the code is a use of the symbol that was asked about.
+
+A use is sure where the name was traced to the symbol. It is a namesake only where the name was traced to something
+that has nothing to do with the symbol. All else is unsure: an override, a call through an interface or a base class,
+and a receiver of unknown type.
+"""
+
+import re
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cached_property
+
+from agentpack_git.index.scopes import model
+from agentpack_git.search.dialects import dialect_of
+from agentpack_git.search.meanings import Declared, Foreign, Meaning, Module, Type, Unbound
+from agentpack_git.search.resolver import Resolver
+
+
+class Verdict(IntEnum):
+    """Of the things that a name may stand for, the highest counts."""
+
+    NAMESAKE = 0
+    UNTRACED = 1
+    RELATED = 2
+    SURE = 3
+
+
+class Judge:
+    def __init__(self, resolver: Resolver, targets: Sequence[Declared], *, all_bound: bool) -> None:
+        """`all_bound` is false where a symbol has no binding: it is gone, or is declared in a way without a rule."""
+        self._resolver = resolver
+        self._targets = targets
+        self._all_bound = all_bound
+        self._identities = {target.identity for target in targets}
+        self._owners = [owner for target in targets if (owner := resolver.owner(target))]
+        self._verdicts: dict[Meaning, Verdict] = {}
+
+    def verdict(self, meanings: Sequence[Meaning]) -> Verdict:
+        for meaning in meanings:
+            if meaning not in self._verdicts:
+                self._verdicts[meaning] = self._verdict(meaning)
+        return max((self._verdicts[meaning] for meaning in meanings), default=Verdict.UNTRACED)
+
+    @property
+    def wants_member(self) -> bool:
+        return not self._all_bound or any(target.is_member for target in self._targets)
+
+    def _verdict(self, meaning: Meaning) -> Verdict:
+        if meaning is None:
+            return Verdict.UNTRACED
+        if isinstance(meaning, Declared):
+            if meaning.identity in self._identities:
+                return Verdict.SURE
+            return Verdict.RELATED if self._is_related(meaning) else Verdict.NAMESAKE
+        if isinstance(meaning, Unbound):
+            may_be_global = not self._all_bound or any(map(_may_be_global, self._targets))
+            return Verdict.UNTRACED if may_be_global else Verdict.NAMESAKE
+        if isinstance(meaning, Module):
+            is_home = not self._all_bound or any(target.file.path in meaning.paths for target in self._targets)
+            return Verdict.RELATED if is_home else Verdict.NAMESAKE
+        return Verdict.RELATED if self._may_be_ours(meaning) else Verdict.NAMESAKE
+
+    def _may_be_ours(self, receiver: Foreign) -> bool:
+        """Whether a value of a library's type may be an instance of the symbol's class."""
+        if receiver.is_module:
+            return False
+        foreign = [ancestor.name for ancestor in self._ancestors if isinstance(ancestor, Foreign)]
+        if receiver.name in (*foreign, *(owner.name for owner in self._owners)):
+            return True
+        return bool(foreign) and any(map(_may_override, self._targets))
+
+    @cached_property
+    def _ancestors(self) -> list[Type | Module | Foreign | None]:
+        return [ancestor for owner in self._owners for ancestor in self._resolver.ancestors(owner)]
+
+    def _is_related(self, other: Declared) -> bool:
+        if not other.is_member:
+            return any(_are_twins(other, target) for target in self._targets)
+        theirs = self._resolver.owner(other)
+        if not self._all_bound or (theirs is None and self._owners):
+            return True
+        if theirs is None or not self._owners:
+            return False
+        lineage = self._resolver.ancestors(theirs)
+        if theirs in self._ancestors or any(owner in lineage for owner in self._owners):
+            return True
+        # A base that could not be traced may be the other type, and a mixin may meet it in a third class.
+        if None in lineage or None in self._ancestors:
+            return True
+        return any(self._fits(owner, theirs) or self._fits(theirs, owner) for owner in self._owners)
+
+    def _fits(self, candidate: Type, interface: Type) -> bool:
+        """Whether one type can stand for another without saying so."""
+        file = interface.file
+        if not dialect_of(file.language).structural or not self._is_interface(interface):
+            return False
+        required = [
+            name
+            for name, binding in file.bound()
+            if binding.scope == interface.body
+            and binding.role != model.GENERIC
+            and file.code[binding.offset + len(name)] != "?"
+        ]
+        is_literal = candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == model.OBJECT
+        return is_literal or all(self._resolver.has_member(candidate, name) for name in required)
+
+    def _is_interface(self, candidate: Type) -> bool:
+        if candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == model.INTERFACE:
+            return True
+        return any(isinstance(base, Foreign) and base.name == "Protocol" for base in self._resolver.bases(candidate))
+
+
+def _may_be_global(target: Declared) -> bool:
+    dialect = dialect_of(target.file.language)
+    return dialect.implicit_self or (not dialect.static and not target.is_member and target.binding.scope == 0)
+
+
+def _may_override(target: Declared) -> bool:
+    """Where a check can narrow a library's type to ours, any member may be meant."""
+    if not dialect_of(target.file.language).static:
+        return True
+    offset = target.binding.offset
+    return bool(re.search(r"(?i)\boverride\b[^;{}]*$", target.file.code[max(offset - 300, 0) : offset]))
+
+
+def _are_twins(one: Declared, other: Declared) -> bool:
+    """A definition and its stub, as in `a.js` and `a.d.ts`."""
+    stems = {re.sub(r"(?:\.d)?\.\w+$", "", declared.file.path) for declared in (one, other)}
+    return one.binding.scope == other.binding.scope == 0 and one.file is not other.file and len(stems) == 1
