@@ -20,6 +20,8 @@ class Trim(IntEnum):
     GUIDANCE = 60
     LESSONS = 70
     OMITTED = 80
+    NAMES = 84
+    MATCH = 86
     FILES = 90
     FIXED = 100
 

@@ -12,6 +12,8 @@ _LONGEST_SIZE = 4000
 _SMALL_CONTAINER = 16
 _SMALL_STATEMENTS = 20
 _COMMENT = ("#", "//", "/*", "*", "--")
+_OPENERS = (":", "{", "(", "[", "\\", "=", "&&", "||")
+_CONTINUATION = re.compile(r"[)\]}.{?:]|&&|\|\||(?:else|except|catch|finally|rescue|ensure|end|and|or)\b(?! if)")
 _VALUES = ("constant", "variable", "macro")
 _QUOTES = re.compile("\"\"\"|'''")
 
@@ -69,12 +71,13 @@ def _spans(
 
 
 def _parts(lines: Sequence[str], prose: list[bool], start: int, end: int, longest: int) -> Iterator[tuple[int, int]]:
-    def seam(last: int) -> tuple[bool, bool, int]:
-        """How well a part ends after line `last`: after a long comment, at a blank line, at little indentation."""
-        following = lines[last]
+    def seam(last: int) -> tuple[bool, bool, int, bool]:
+        """How well a part ends after line `last`: best after a long comment, else between two outer statements."""
+        line, following = lines[last - 1].rstrip(), lines[last]
+        statement = following.lstrip()
         after_prose = all(prose[max(last - 8, 0) : last]) and not prose[last]
-        blank = not lines[last - 1].strip()
-        return after_prose, blank, len(following.lstrip()) - len(following) if following.strip() else -999
+        goes_on = line.endswith(_OPENERS) or _CONTINUATION.match(statement) or (prose[last - 1] and bool(line))
+        return after_prose, bool(statement) and not goes_on, len(statement) - len(following), not line
 
     while True:
         while start <= end and not lines[start - 1].strip():

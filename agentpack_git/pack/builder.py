@@ -1,149 +1,230 @@
 """From a task and a corpus to a pack. Nothing is stored here but the cache."""
 
+import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache as memoize
+from functools import cached_property
 
 from agentpack_git import tokens
 from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit
-from agentpack_git.config import Settings
 from agentpack_git.errors import NoTaskError
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.pack import blocks, views
+from agentpack_git.pack import blocks, occurrences, pointers, views
+from agentpack_git.pack.brief import Brief, Contents, Extra
 from agentpack_git.pack.changes import Changes, branch_words
+from agentpack_git.pack.choice import rendered
 from agentpack_git.pack.registry import Registry, StoredBlock
 from agentpack_git.pack.sections import SHARES, Sections, folder_sizes
 from agentpack_git.pack.selection import Selection
+from agentpack_git.pack.sent import Sent
 from agentpack_git.progress import Progress, silent
-from agentpack_git.rank import query, ranking
+from agentpack_git.rank import passages, query, ranking
 from agentpack_git.rank.hints import Hint, HintGroup
-from agentpack_git.rank.ranking import RankedFile
+from agentpack_git.rank.ranking import RankedFile, Ranking
 from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.codec import short_id
-from agentpack_git.store.records.pack import LayerCost, OmittedFile, PackedFile, PackRecord
-from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.records.pack import FAIR, STRONG, WEAK, LayerCost, OmittedFile, PackedFile, PackRecord, Pointer
 from agentpack_git.style import MARKDOWN, STYLES, Style
 from agentpack_git.text import one_line
 
+_PRICES = {STRONG: 6e-5, FAIR: 6e-5, WEAK: 1.5e-4}
+"""The least chance per token at which code is worth showing. docs/benchmarks.md has what other prices give."""
+_SIZED_CODE = {STRONG: 2600, FAIR: 2600, WEAK: 700}
+_SIZED_WHOLE = 6000
+"""The most tokens of a sized pack's code, and of all of it, which must pass the output limit of an agent's shell."""
 _FAILURE_SHARE = 0.25
 _DIFF_SHARE_WITH_A_TASK, _DIFF_SHARE_ALONE = 0.35, 0.65
-_OVERHEAD = 0.075
-"""The share of a budget after which lists about the files no longer displace the files."""
+_LIST_SHARE = 0.075
+"""The share of a filled budget after which lists about the files no longer displace the files."""
 _TIGHT = 1000
-"""Below this budget the files come before every optional layer."""
-
-
-@dataclass(frozen=True)
-class Extra:
-    """Something more that a pack should hold, such as lessons. It gets room of its own, but gives way to the files."""
-
-    layers: Callable[[Sections, Sequence[RankedFile]], Sequence[Layer]]
-    """Given the leading files to plan with, then the chosen ones. The first form keeps within its own share."""
-    hints: Sequence[HintGroup] = ()
-    lessons: Callable[[Compiled], tuple[str, ...]] = lambda compiled: ()
-    """The ids of the lessons that survived trimming."""
-
-
-@dataclass(frozen=True)
-class Brief:
-    """All that a pack is made from."""
-
-    corpus: Corpus
-    task: str
-    """Clean and masked. Empty to go by the branch's name and the work in progress."""
-    budget: int
-    settings: Settings
-    style: Style = MARKDOWN
-    saved: TaskRecord | None = None
-    failure: CheckRecord | None = None
-    delta: Sequence[str] = ()
+"""Below this budget, a filled pack gives its room to code before lists."""
+_WORTH_NAMING = 0.02
+"""The chance from which a file is named in a sized pack even with no place in it to point at."""
+_SEARCHES = 3
 
 
 @dataclass(frozen=True)
 class Built:
     registry: Registry
     texts: dict[str, str]
-    """By style."""
+    """The whole pack, by style."""
+    reply: str
+    """In the brief's style, without the code that its reader has already."""
     whole_tokens: int
     """About what reading the selected files whole would cost."""
 
 
 def build(brief: Brief, extras: Sequence[Extra] = (), progress: Progress = silent) -> Built:
-    corpus, budget, now, counter = brief.corpus, brief.budget, time.time(), tokens.counter()
-    count: Count = memoize(counter.count)
-    changes = Changes(corpus)
-    task, search = (brief.task, brief.task) if brief.task else _guess_task(corpus, changes)
-    sections = {name: Sections(style, budget, count) for name, style in STYLES.items()}
-    saved = brief.saved is not None
-    fixed = {name: [s.opening(), s.task(task, saved=saved), s.state(corpus, now)] for name, s in sections.items()}
-    # Markdown is the dearer style. Choosing for it gives both the same files, and the same least budget.
-    plan = sections[MARKDOWN.name]
-    spent = fit(fixed[MARKDOWN.name], budget, count).tokens
-
-    groups = [changes.hints(alone=not brief.task), _failure_hints(brief.failure)]
-    groups += [group for extra in extras for group in extra.hints]
-    asked, depth = query.parse(search), budget // 1200
-    ranked = with_cache(corpus.repo, lambda cache: ranking.rank(cache, corpus, asked, groups, depth, progress))
-
-    def context(s: Sections, files: Sequence[RankedFile]) -> list[Layer]:
-        extra = [layer for extra in extras for layer in extra.layers(s, files)]
-        return [s.conflicts(corpus), s.delta(brief.delta), *extra]
-
-    leading = [file for file in ranked.files[:8] if file.chance >= 0.02]
-    wanted = sum(count(next(iter(layer.forms), "")) for layer in (*context(plan, leading), plan.runtime(brief.failure)))
-    lists = min(budget, 16_000) * (SHARES["omitted"] + SHARES["map"] + SHARES["receipts"])
-    lists = min(lists, max(budget * _OVERHEAD - spent - wanted, budget * SHARES["omitted"] / 2))
-    room = budget - spent - (0 if budget < _TIGHT else min(wanted + int(lists), (budget - spent) // 2))
-
-    selection = Selection(ranked, count)
-    selection.take_diffs(changes, int(room * (_DIFF_SHARE_WITH_A_TASK if brief.task else _DIFF_SHARE_ALONE)))
-    selection.fill(room)
-
-    folders = folder_sizes(corpus)
-
-    def compile_in(s: Sections) -> Compiled:
-        chosen = [choice.file for choice in selection.chosen]
-        files = Layer("files", selection.forms(s.style), Trim.FILES)
-        layers = [*fixed[s.style.name], *context(s, chosen), files]
-        layers += [s.runtime(brief.failure), s.omitted(selection.omitted), s.map(folders, chosen), s.receipts(chosen)]
-        return fit(layers, budget, count)
-
-    # What the other layers did not need goes back to the files.
-    spare = budget - compile_in(plan).tokens - 4
-    if spare > 0:
-        selection.fill(selection.tokens() + spare, new_files=False)
-    compiled = {name: compile_in(s) for name, s in sections.items()}
-    shown = compiled[brief.style.name]
-    record = PackRecord(
-        id=short_id(shown.text, now),
-        time=round(now, 3),
-        task=one_line(task.partition("\n")[0]),
-        task_id=brief.saved.id if brief.saved else None,
-        head=corpus.head,
-        branch=corpus.branch,
-        budget=budget,
-        tokens=shown.tokens,
-        tokenizer=counter.name,
-        files=tuple(
-            PackedFile(
-                c.file.path,
-                c.view,
-                count(c.text(brief.style)),
-                c.file.reasons,
-                tuple(c.blocks()),
-                corpus.blobs[c.file.path],
-            )
-            for c in selection.chosen
-        ),
-        omitted=tuple(OmittedFile(file.path, file.reasons, corpus.blobs[file.path]) for file in selection.omitted),
-        layers=tuple(LayerCost(name, count(part)) for name, part in shown.parts.items()),
-        lessons=tuple(id for extra in extras for id in extra.lessons(shown)),
-        dirty=corpus.dirty,
-    )
+    builder = _Builder(brief, extras, progress)
+    builder.select()
+    # Markdown is the dearer style. Trimming it first gives both the same files.
+    compiled = {style.name: builder.compile(style) for style in STYLES.values()}
+    record = builder.record(compiled[brief.style.name])
     texts = {name: result.text for name, result in compiled.items()}
-    return Built(_registry(record, selection, brief), texts, _whole_tokens(record, selection, brief.style))
+    reply = builder.reply(brief.sent) if brief.sent else None
+    selection = builder.selection
+    whole_tokens = _whole_tokens(record, selection, brief.style)
+    return Built(_registry(record, selection, brief), texts, reply or texts[brief.style.name], whole_tokens)
+
+
+class _Builder:
+    def __init__(self, brief: Brief, extras: Sequence[Extra], progress: Progress) -> None:
+        self._brief, self._extras = brief, extras
+        self._now = time.time()
+        self._counter = tokens.counter()
+        self._count: Count = memoize(self._counter.count)
+        self._limit = brief.budget if brief.filled else min(brief.budget, _SIZED_WHOLE)
+        self._changes = Changes(brief.corpus)
+        self._task, search = (brief.task, brief.task) if brief.task else _guess_task(brief.corpus, self._changes)
+        self._plan = self._sections(MARKDOWN)
+        self._room = self._limit - fit(self._fixed(self._plan), self._limit, self._count).tokens
+
+        self._query = query.parse(search, passages.template_lines(brief.corpus) if "\n" in search else ())
+        self._ranking = self._rank(progress)
+        self._names = occurrences.find(brief.corpus, self._query, self._ranking) if brief.task else []
+        self.selection = Selection(self._ranking, self._count)
+        self._pointed: list[Pointer] = []
+
+    def select(self) -> None:
+        """First what pays in any pack, then room for what goes with it, and only then filler."""
+        brief, selection, match = self._brief, self.selection, self._ranking.match
+        room = self._room if brief.filled else min(self._room, _SIZED_CODE[FAIR])
+        selection.take_diffs(self._changes, int(room * (_DIFF_SHARE_WITH_A_TASK if brief.task else _DIFF_SHARE_ALONE)))
+        if brief.filled:
+            selection.take_what_pays(room, _PRICES[FAIR])
+        else:
+            selection.take_what_pays(min(room, selection.tokens() + _SIZED_CODE[match]), _PRICES[match])
+        self._pointed = pointers.choose(selection.choices)
+        selection.give_back(self._room - self._set_aside())
+        if brief.filled:
+            selection.fill(self._room - self._set_aside())
+        self._pointed = pointers.choose(selection.choices, eager=brief.filled)
+        # What the other layers did not need goes back to the files.
+        if brief.filled and (spare := self._limit - self.compile(MARKDOWN).tokens - 4) > 0:
+            selection.fill(selection.tokens() + spare, new_files=False)
+            self._pointed = pointers.choose(selection.choices, eager=True)
+
+    def compile(self, style: Style) -> Compiled:
+        return self._compile(style, [Layer("files", self.selection.forms(style), Trim.FILES)])
+
+    def reply(self, sent: Sent) -> str | None:
+        """The pack without what was sent before; None if nothing was."""
+        style, chosen = self._brief.style, self.selection.chosen
+        new, known = sent.split(chosen)
+        sent.add_choices(chosen)
+        if not known:
+            return None
+        files = Layer("files", [rendered(new, style)], Trim.FILES)
+        return self._compile(style, [files, self._sections(style).sent(known)]).text
+
+    def record(self, shown: Compiled) -> PackRecord:
+        brief, corpus, count = self._brief, self._brief.corpus, self._count
+        files = (
+            PackedFile(
+                choice.file.path,
+                choice.view,
+                count(choice.text(brief.style)),
+                choice.file.reasons,
+                tuple(choice.blocks()),
+                corpus.blobs[choice.file.path],
+            )
+            for choice in self.selection.chosen
+        )
+        named = [place for name in self._names for place in name.places]
+        printed = [
+            *pointers.printed(self._pointed, shown.parts.get("omitted", "")),
+            *pointers.printed(named, shown.parts.get("names", "")),
+        ]
+        return PackRecord(
+            id=short_id(shown.text, self._now),
+            time=round(self._now, 3),
+            task=one_line(self._task.partition("\n")[0]),
+            task_id=brief.saved.id if brief.saved else None,
+            head=corpus.head,
+            branch=corpus.branch,
+            budget=brief.budget,
+            tokens=shown.tokens,
+            tokenizer=self._counter.name,
+            files=tuple(files),
+            omitted=tuple(OmittedFile(f.path, f.reasons, corpus.blobs[f.path]) for f in self.selection.omitted),
+            layers=tuple(LayerCost(name, count(part)) for name, part in shown.parts.items()),
+            lessons=tuple(id for extra in self._extras for id in extra.lessons(shown)),
+            dirty=corpus.dirty,
+            match=self._ranking.match,
+            pointers=tuple(dict.fromkeys(printed)),
+            filled=brief.filled,
+        )
+
+    def _rank(self, progress: Progress) -> Ranking:
+        brief = self._brief
+        groups = [self._changes.hints(alone=not brief.task), _failure_hints(brief.failure)]
+        groups += [group for extra in self._extras for group in extra.hints]
+        depth = max(self._limit // 1200, 8)
+        return with_cache(
+            brief.corpus.repo, lambda cache: ranking.rank(cache, brief.corpus, self._query, groups, depth, progress)
+        )
+
+    def _set_aside(self) -> int:
+        """The tokens that the files must leave to the other layers."""
+        plan = self._plan
+
+        def size(layers: Sequence[Layer]) -> int:
+            return sum(self._count(next(iter(layer.forms), "")) for layer in layers)
+
+        wanted = size([self._match(plan), *self._context(plan), plan.runtime(self._brief.failure)])
+        if not plan.filled:
+            lists = size(self._lists(plan))
+        elif self._limit < _TIGHT:
+            lists = 0
+        else:
+            lists = int(min(self._limit, 16_000) * (SHARES["omitted"] + SHARES["map"] + SHARES["receipts"]))
+            lists = min(lists, max(int(self._room - self._limit * (1 - _LIST_SHARE)) - wanted, self._limit // 100))
+            lists += size([occurrences.layer(plan, self._names)])
+        return min(wanted + lists, self._room // 2)
+
+    def _compile(self, style: Style, files: Sequence[Layer]) -> Compiled:
+        s = self._sections(style)
+        before = [*self._fixed(s), self._match(s), *self._context(s)]
+        return fit([*before, *files, s.runtime(self._brief.failure), *self._lists(s)], self._limit, self._count)
+
+    def _sections(self, style: Style) -> Sections:
+        return Sections(style, self._limit, self._count, self._brief.filled)
+
+    def _fixed(self, s: Sections) -> list[Layer]:
+        task = s.task(self._task, saved=self._brief.saved is not None)
+        return [s.opening(), task, s.state(self._brief.corpus, self._now)]
+
+    def _match(self, s: Sections) -> Layer:
+        asked, worth = self._query, self._ranking.worth
+        words = (asked.spelling.get(term, "") for term in worth if term in asked.title_terms | asked.marked)
+        return s.match(self._ranking.match, [word for word in words if re.fullmatch(r"\w{3,40}", word)][:_SEARCHES])
+
+    def _context(self, s: Sections) -> list[Layer]:
+        chosen = self.selection.chosen
+        shown = [Pointer(c.file.path, block.start, block.end, block.name) for c in chosen for block in c.blocks()]
+        contents = Contents([choice.file for choice in chosen], shown, self._pointed)
+        extra = [layer for extra in self._extras for layer in extra.layers(s, contents)]
+        return [s.conflicts(self._brief.corpus), s.delta(self._brief.delta), *extra]
+
+    def _lists(self, s: Sections) -> list[Layer]:
+        """The map and the receipts do not help to find the place, so a sized pack has neither."""
+        chosen = [choice.file for choice in self.selection.chosen]
+        lists = [s.omitted(self._pointed, self._without_a_place()), occurrences.layer(s, self._names)]
+        if s.filled or not self._ranking.worth:
+            lists.append(s.map(self._folders, chosen if self._ranking.worth else []))
+        return [*lists, s.receipts(chosen)] if s.filled else lists
+
+    def _without_a_place(self) -> list[RankedFile]:
+        pointed = {pointer.path for pointer in self._pointed}
+        least = 0.0 if self._brief.filled else _WORTH_NAMING
+        return [file for file in self.selection.omitted if file.path not in pointed and file.chance >= least]
+
+    @cached_property
+    def _folders(self) -> dict[str, int]:
+        return folder_sizes(self._brief.corpus)
 
 
 def _guess_task(corpus: Corpus, changes: Changes) -> tuple[str, str]:
@@ -183,4 +264,4 @@ def _registry(record: PackRecord, selection: Selection, brief: Brief) -> Registr
 def _whole_tokens(record: PackRecord, selection: Selection, style: Style) -> int:
     """Counting whole files would double a pack's time, so they are taken to be as dense as what was shown."""
     whole = sum(len(choice.file.source.text) for choice in selection.chosen if choice.file.source)
-    return round(whole * sum(file.tokens for file in record.files) / max(len(selection.text(style)), 1))
+    return round(whole * sum(file.tokens for file in record.files) / max(len(rendered(selection.chosen, style)), 1))

@@ -1,95 +1,51 @@
-"""Spending the budget: which view of which files, by expected value per token."""
+"""Spending tokens: which view of which files, by chance per token."""
 
 import heapq
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from agentpack_git.compiler import Count
 from agentpack_git.git.diff import Hunk
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import count_terms
 from agentpack_git.output import hunks
-from agentpack_git.pack import blocks, views
+from agentpack_git.pack import units, views
 from agentpack_git.pack.changes import Changes
+from agentpack_git.pack.choice import DIFF, FULL, SKELETON, SUMMARY, SYMBOLS, Choice, rendered
 from agentpack_git.rank.ranking import RankedFile, Ranking
-from agentpack_git.store.records.pack import Block
 from agentpack_git.style import MARKDOWN, Style
 
-# What seeing only this much of a file is worth, against seeing the very lines to edit.
-_SKELETON_VALUE, _SUMMARY_VALUE = 0.08, 0.012
-_SKELETON, _SUMMARY, _WHOLE, _HUNKS = -1, -2, -3, -4
-_SKELETON_DEFINITIONS = 10
+_OUTLINE_VALUES = {SKELETON: 0.08, SUMMARY: 0.012}
+"""What seeing only this much of a file is worth, against seeing the very lines to edit."""
+_OUTLINE_TOKENS = {SKELETON: 150, SUMMARY: 30}
+_LEADING_FILES, _LEADING_BOOST = 5, 8
+"""Whatever else fits, the reader should hear of the leading files."""
 _LABEL_TOKENS = 26
-_SCATTER = 5.0
+_SCATTER = 3.0
 """A new run is weighed as dearer than its label, since scattered fragments are harder to read and to edit."""
 _CHARACTERS_PER_TOKEN = 4.2
 _SMALL_FILE = 900
-"""Characters. Headers for the parts of a smaller file would cost as much as the rest of it."""
+"""Characters. Labels for the parts of a smaller file would cost as much as the rest of it."""
 _LEAST_CHANCE = 0.0005
-_LEADING_BOOST = 8
 _MAIN_FILE = 0.1
 _MOST_DIFFS = 12
 
 
-@dataclass
-class Choice:
-    """What is shown of one file."""
+class _Option(NamedTuple):
+    """One more thing to show of a file."""
 
-    file: RankedFile
-    chunks: set[int] = field(default_factory=set)
-    hunks: Sequence[Hunk] = ()
-    kept: Sequence[int] = ()
-    """The hunks that are shown."""
-    outline: int = 0
-    """`_SKELETON` or `_SUMMARY`, where no code is shown."""
-    _bodies: dict[tuple[object, ...], str] = field(default_factory=dict)
+    place: int
+    """The file's, in the ranking."""
+    view: str
+    chunks: tuple[int, ...] = ()
 
-    @property
-    def view(self) -> str:
-        if self.hunks:
-            return "diff"
-        if self.chunks and self.file.source:
-            return "full" if len(self.chunks) == len(self.file.source.chunks) else "symbols"
-        return {_SKELETON: "skeleton", _SUMMARY: "summary", 0: ""}[self.outline]
 
-    def body(self, style: Style, view: str = "") -> str:
-        key = style.name, view or self.view, frozenset(self.chunks)
-        if key not in self._bodies:
-            self._bodies[key] = self._render(style, view or self.view)
-        return self._bodies[key]
+class _Offer(NamedTuple):
+    """Sorts best first."""
 
-    def _render(self, style: Style, view: str) -> str:
-        source = self.file.source
-        if source is None:
-            return f"A {self.file.kind} file, not shown." if self.file.kind in kinds.LAST else "Not shown."
-        if view == "full":
-            return views.full(style, source)
-        if view == "skeleton":
-            return views.skeleton(style, source, self._leading_definitions(with_parents=True))
-        if view == "summary":
-            return views.summary(source, self._leading_definitions(with_parents=False)[:3], most=4)
-        changed = views.diff(style, source.path, self.hunks, self.kept) if self.hunks else ""
-        return "\n".join(filter(None, (changed, views.symbols(style, source, self.chunks))))
-
-    def text(self, style: Style, view: str = "") -> str:
-        return views.titled(style, self.file.path, view or self.view, self.body(style, view))
-
-    def blocks(self) -> list[Block]:
-        changed = blocks.of_hunks(self.file.path, self.hunks)
-        code = blocks.of_chunks(self.file.source, self.chunks) if self.file.source and self.chunks else []
-        return [*(changed[index] for index in self.kept), *code]
-
-    def _leading_definitions(self, *, with_parents: bool) -> list[int]:
-        assert self.file.source
-        definitions, shown = self.file.source.outline.definitions, set(views.outlined(self.file.source))
-        shares: defaultdict[int, float] = defaultdict(float)
-        for chunk, share in zip(self.file.source.chunks, self.file.chunk_shares, strict=True):
-            if chunk.owner in shown:
-                shares[chunk.owner] += share
-        leading = heapq.nlargest(_SKELETON_DEFINITIONS, shares, key=shares.__getitem__)
-        parents = [definitions[index].parent for index in leading if with_parents]
-        return list(dict.fromkeys((*leading, *(parent for parent in parents if parent in shown))))
+    cost_per_chance: float
+    option: _Option
+    guessed_tokens: float
 
 
 class Selection:
@@ -97,36 +53,32 @@ class Selection:
 
     def __init__(self, ranking: Ranking, count: Count) -> None:
         self._ranking, self._count = ranking, count
-        self._choices = [Choice(file) for file in ranking.files]
-        self._taken: list[tuple[int, int]] = []
-        """(file, option) in the order of choosing. An option is a chunk's number or one of the constants above."""
+        self.choices = [Choice(file) for file in ranking.files]
+        self._taken: list[_Option] = []
 
     @property
     def chosen(self) -> list[Choice]:
-        return [choice for choice in self._choices if choice.view]
+        return [choice for choice in self.choices if choice.view]
 
     @property
     def omitted(self) -> list[RankedFile]:
-        return [choice.file for choice in self._choices if not choice.view]
-
-    def text(self, style: Style) -> str:
-        return "".join(choice.text(style) for choice in self.chosen)
+        return [choice.file for choice in self.choices if not choice.view]
 
     def tokens(self) -> int:
         return sum(self._count(choice.text(MARKDOWN)) for choice in self.chosen)
 
     def forms(self, style: Style) -> Iterator[str]:
-        """The files as a layer. Each further form gives up the least valuable choice, for good."""
-        yield self.text(style)
+        """The files as a layer. Each further form gives up the latest option, for good."""
+        yield rendered(self.chosen, style)
         while self._taken:
             self._undo()
-            yield self.text(style)
+            yield rendered(self.chosen, style)
 
     def take_diffs(self, changes: Changes, room: int) -> None:
         """Changed files share `room` by their chances, and pass on what they do not need."""
         changed = set(changes.paths)
         places = [place for place, file in enumerate(self._ranking.files) if file.path in changed and file.source]
-        places = [place for place in places[:_MOST_DIFFS] if changes.hunks(self._choices[place].file.path)]
+        places = [place for place in places[:_MOST_DIFFS] if changes.hunks(self.choices[place].file.path)]
         worth = self._ranking.worth
 
         def relevance(hunk: Hunk) -> float:
@@ -135,122 +87,173 @@ class Selection:
             return sum(worth[term] * (1.0 if term in edited else 0.4) for term in nearby if term in worth)
 
         def size(place: int) -> int:
-            return sum(len(hunk.text) for hunk in changes.hunks(self._choices[place].file.path))
+            return sum(len(hunk.text) for hunk in changes.hunks(self.choices[place].file.path))
 
-        weights = {place: self._choices[place].file.chance ** 0.5 for place in places}
+        weights = {place: self.choices[place].file.chance ** 0.5 for place in places}
         for place in sorted(places, key=lambda place: size(place) / weights[place]):
-            choice, share = self._choices[place], int(room * weights[place] / sum(weights.values()))
+            choice, share = self.choices[place], int(room * weights[place] / sum(weights.values()))
             del weights[place]
             found = changes.hunks(choice.file.path)
-            frame = self._count(views.titled(MARKDOWN, choice.file.path, "diff", views.diff(MARKDOWN, "", found, ())))
+            frame = self._count(views.titled(MARKDOWN, choice.file.path, DIFF, views.diff(MARKDOWN, "", found, ())))
             if frame < share:
                 choice.hunks, choice.kept = found, hunks.select(found, share - frame, self._count, relevance)
                 room -= self._count(choice.text(MARKDOWN))
-        self._taken += [(place, _HUNKS) for place in places if self._choices[place].hunks]
+        self._taken += [_Option(place, DIFF) for place in places if self.choices[place].hunks]
+
+    def take_what_pays(self, room: int, price: float) -> None:
+        """The leading file's best unit, then logic while its chance per token is at least `price`."""
+        left = room - self.tokens()
+        offers = [
+            self._offer(option)
+            for place, choice in enumerate(self.choices)
+            if not place or choice.file.chance >= price * _LABEL_TOKENS * _SCATTER
+            for option in self._units(place, left)
+        ]
+        self._take(sorted(offer for offer in offers if offer.option.place == 0), left, most=1)
+        self._take(offers, room - self.tokens(), dearest=1 / price)
+        self.give_back(room)
 
     def fill(self, room: int, *, new_files: bool = True) -> None:
-        """Add the best that fits, until the files take `room` tokens in all."""
-        # A label's cost is a guess, so each round corrects the one before.
+        """Add the best of any kind that fits, until the files take `room` tokens in all."""
+        # A label's cost is a guess, so the second round corrects the first.
         for _ in range(2):
-            self._add(room, new_files)
-            while self._taken and self.tokens() > room:
-                self._undo()
+            left = room - self.tokens()
+            offers = [
+                self._offer(option)
+                for place, choice in enumerate(self.choices)
+                if choice.file.chance >= _LEAST_CHANCE and (new_files or choice.view) and left > _LABEL_TOKENS
+                for option in self._options(place, left)
+            ]
+            self._take(offers, left, with_neighbours=True)
+            self.give_back(room)
 
-    def _add(self, room: int, new_files: bool) -> None:
-        left, options = room - self.tokens(), []
-        for place, choice in enumerate(self._choices):
-            if choice.file.chance >= _LEAST_CHANCE and (new_files or choice.view) and left > _LABEL_TOKENS:
-                options += [self._entry(place, option) for option in self._options(choice, left)]
-        heapq.heapify(options)
-        while options and left > _LABEL_TOKENS // 2:
-            _, place, option, guess = heapq.heappop(options)
-            choice = self._choices[place]
-            if (
-                guess > left * 1.3 + _LABEL_TOKENS * _SCATTER
-                or not self._is_open(choice, option)
-                or (cost := self._cost(choice, option)) > left
-            ):
+    def _take(
+        self,
+        offers: list[_Offer],
+        left: int,
+        *,
+        dearest: float = float("inf"),
+        most: int | None = None,
+        with_neighbours: bool = False,
+    ) -> None:
+        known, last = {offer.option for offer in offers}, None if most is None else len(self._taken) + most
+        heapq.heapify(offers)
+        while offers and left > _LABEL_TOKENS // 2 and len(self._taken) != last:
+            offer = heapq.heappop(offers)
+            if offer.cost_per_chance > dearest:
+                return
+            option = offer.option
+            if offer.guessed_tokens > left * 1.3 + _LABEL_TOKENS * _SCATTER or not self._is_open(option):
+                continue
+            if (cost := self._cost(option)) > left:
                 continue
             left -= cost
-            self._apply(place, option)
-            if option >= 0:  # Its neighbours now need no label of their own.
-                for neighbour in (option - 1, option + 1):
-                    if 0 <= neighbour < len(choice.file.chunk_shares):
-                        heapq.heappush(options, self._entry(place, neighbour))
+            self._apply(option)
+            # What lies next to it now needs no label of its own.
+            for neighbour in self._neighbours(option):
+                if with_neighbours or neighbour in known:
+                    heapq.heappush(offers, self._offer(neighbour))
 
-    def _options(self, choice: Choice, left: int) -> list[int]:
-        source = choice.file.source
+    def give_back(self, room: int) -> None:
+        """Give up the latest options until the files take at most `room` tokens."""
+        while self._taken and self.tokens() > room:
+            self._undo()
+
+    def _units(self, place: int, left: int) -> list[_Option]:
+        """The whole units of a file that say what the code does."""
+        choice = self.choices[place]
+        file, source = choice.file, choice.file.source
+        if source is None or not source.chunks:
+            return [] if place else [_Option(place, SUMMARY)]
+        if self._is_small(choice, left):
+            return [_Option(place, FULL, tuple(range(len(source.chunks))))]
+        found = [unit for unit in units.of(source) if units.is_logic(source, unit)]
+        if not found and not place:
+            found = units.of(source)
+        best = heapq.nlargest(30, found, key=lambda unit: sum(file.chunk_shares[number] for number in unit))
+        return [_Option(place, SYMBOLS, unit) for unit in best]
+
+    def _options(self, place: int, left: int) -> list[_Option]:
+        choice = self.choices[place]
+        file, source, summary = choice.file, choice.file.source, _Option(place, SUMMARY)
         if source is None:
-            return [_SUMMARY] if choice.file.kind in kinds.LAST else []
+            return [summary] if file.kind in kinds.LAST else []
         if not source.chunks:
-            return [_SUMMARY]
-        outlines = [_SKELETON, _SUMMARY] if len(views.outlined(source)) > 2 else [_SUMMARY]
-        if len(source.text) <= _SMALL_FILE and not choice.hunks and len(source.text) < 3 * left:
-            return [_WHOLE, _SUMMARY]
+            return [summary]
+        if self._is_small(choice, left):
+            return [_Option(place, FULL, tuple(range(len(source.chunks)))), summary]
         # No more chunks are weighed than could fit; the neighbours of those that are taken come up anyway.
-        worth = [
-            share / (chunk.size + 100) for share, chunk in zip(choice.file.chunk_shares, source.chunks, strict=True)
-        ]
+        worth = [share / (chunk.size + 100) for share, chunk in zip(file.chunk_shares, source.chunks, strict=True)]
         free = (number for number in range(len(worth)) if number not in choice.chunks)
-        return [*heapq.nlargest(20 + int(left * choice.file.chance**0.5 / 25), free, key=worth.__getitem__), *outlines]
-
-    def _entry(self, place: int, option: int) -> tuple[float, int, int, float]:
-        choice = self._choices[place]
-        file, title = choice.file, 0 if choice.chunks else len(choice.file.path) / 3 + 5
-        if option >= 0 and file.source:
-            value, size = file.chunk_shares[option], file.source.chunks[option].size
-            guess = size / _CHARACTERS_PER_TOKEN + title + max(self._labels(choice, option), 0) * _SCATTER
-        elif option == _WHOLE and file.source:
-            value, guess = 1.0, len(file.source.text) / _CHARACTERS_PER_TOKEN + title + 5
-        else:
-            value, guess = (_SKELETON_VALUE, 150 + title) if option == _SKELETON else (_SUMMARY_VALUE, 30 + title)
-            # Whatever else fits, the reader should hear of the leading files.
-            value = 1.0 if not file.source else value * (_LEADING_BOOST if option == _SUMMARY and place < 5 else 1)
-        return -file.chance * value / guess, place, option, guess
-
-    def _is_open(self, choice: Choice, option: int) -> bool:
-        if option in (_SKELETON, _SUMMARY):
-            return choice.view == "" or (choice.view, option) == ("summary", _SKELETON)
-        if option == _WHOLE or not choice.file.source:
-            return not choice.chunks
-        chunk = choice.file.source.chunks[option]
-        spans = (
-            (hunk.new_start, hunk.new_start + hunk.new_count) for hunk in map(choice.hunks.__getitem__, choice.kept)
-        )
-        in_diff = sum(max(min(end, chunk.end + 1) - max(start, chunk.start), 0) for start, end in spans)
+        best = heapq.nlargest(20 + int(left * file.chance**0.5 / 25), free, key=worth.__getitem__)
         # A file's imports are often edited, but tell nothing without some of its code.
-        if not (choice.chunks or choice.hunks) and chunk.owner < 0 and option < 2 and choice.file.chance < _MAIN_FILE:
-            return False
-        return option not in choice.chunks and in_diff < 0.7 * (chunk.end - chunk.start + 1)
+        if not (choice.chunks or choice.hunks) and file.chance < _MAIN_FILE:
+            best = [number for number in best if number > 1 or source.chunks[number].owner >= 0]
+        outlines = [_Option(place, SKELETON), summary] if len(views.outlined(source)) > 2 else [summary]
+        return [*(_Option(place, SYMBOLS, (number,)) for number in best), *outlines]
 
-    def _cost(self, choice: Choice, option: int) -> int:
-        count, source = self._count, choice.file.source
-        replaced = count(choice.text(MARKDOWN)) if choice.view in ("skeleton", "summary") else 0
-        if option < 0 or source is None:
-            return (
-                count(choice.text(MARKDOWN, {_SKELETON: "skeleton", _WHOLE: "full"}.get(option, "summary"))) - replaced
-            )
-        title = 0 if choice.chunks or choice.hunks else count(views.titled(MARKDOWN, source.path, "symbols"))
-        return count(source.chunk_text(option) + "\n") + title + self._labels(choice, option) - replaced
+    def _is_small(self, choice: Choice, left: int) -> bool:
+        assert choice.file.source
+        return len(choice.file.source.text) <= min(_SMALL_FILE, 3 * left) and not choice.hunks
 
-    def _labels(self, choice: Choice, chunk: int) -> int:
-        """A chunk begins a run, extends one, or joins two."""
-        return _LABEL_TOKENS * (1 - (chunk - 1 in choice.chunks) - (chunk + 1 in choice.chunks)) + 2
+    def _neighbours(self, option: _Option) -> list[_Option]:
+        if option.view != SYMBOLS:
+            return []
+        numbers = range(len(self.choices[option.place].file.chunk_shares))
+        beside = (option.chunks[0] - 1, option.chunks[-1] + 1)
+        return [_Option(option.place, SYMBOLS, (number,)) for number in beside if number in numbers]
 
-    def _apply(self, place: int, option: int) -> None:
-        choice = self._choices[place]
-        if option in (_SKELETON, _SUMMARY):
-            choice.outline = option
+    def _offer(self, option: _Option) -> _Offer:
+        choice = self.choices[option.place]
+        file = choice.file
+        tokens = 0 if choice.chunks else len(file.path) / 3 + 5
+        if option.chunks and file.source:
+            value = sum(file.chunk_shares[number] for number in option.chunks)
+            tokens += sum(file.source.chunks[number].size for number in option.chunks) / _CHARACTERS_PER_TOKEN
+            tokens += max(self._labels(option), 0) * (_SCATTER if option.view == SYMBOLS else 1)
         else:
-            choice.chunks.update(range(len(choice.file.chunk_shares)) if option == _WHOLE else (option,))
-        self._taken.append((place, option))
+            value = _OUTLINE_VALUES[option.view] if file.source else 1.0
+            tokens += _OUTLINE_TOKENS[option.view]
+            if file.source and option.view == SUMMARY and option.place < _LEADING_FILES:
+                value *= _LEADING_BOOST
+        return _Offer(tokens / (file.chance * value + 1e-12), option, tokens)
+
+    def _is_open(self, option: _Option) -> bool:
+        choice = self.choices[option.place]
+        if option.chunks:
+            return not any(map(choice.shows, option.chunks))
+        return choice.view == "" or (choice.view, option.view) == (SUMMARY, SKELETON)
+
+    def _cost(self, option: _Option) -> int:
+        choice, count = self.choices[option.place], self._count
+        source = choice.file.source
+        replaced = count(choice.text(MARKDOWN)) if choice.view in (SKELETON, SUMMARY) else 0
+        if option.view != SYMBOLS or source is None:
+            return count(choice.text(MARKDOWN, option.view)) - replaced
+        title = 0 if choice.chunks or choice.hunks else count(views.titled(MARKDOWN, source.path, SYMBOLS))
+        code = sum(count(source.chunk_text(number) + "\n") for number in option.chunks)
+        return code + title + self._labels(option) - replaced
+
+    def _labels(self, option: _Option) -> int:
+        """Chunks begin a run, extend one, or join two."""
+        shown = self.choices[option.place].chunks
+        runs_beside = len(shown & {option.chunks[0] - 1, option.chunks[-1] + 1})
+        return _LABEL_TOKENS * (1 - runs_beside) + 2
+
+    def _apply(self, option: _Option) -> None:
+        choice = self.choices[option.place]
+        if option.chunks:
+            choice.chunks.update(option.chunks)
+        else:
+            choice.outline = option.view
+        self._taken.append(option)
 
     def _undo(self) -> None:
-        place, option = self._taken.pop()
-        choice = self._choices[place]
-        if option == _HUNKS:
+        option = self._taken.pop()
+        choice = self.choices[option.place]
+        if option.view == DIFF:
             choice.hunks = choice.kept = ()
-        elif option in (_SKELETON, _SUMMARY):
-            choice.outline = _SUMMARY if (place, _SUMMARY) in self._taken else 0
+        elif option.chunks:
+            choice.chunks.difference_update(option.chunks)
         else:
-            choice.chunks -= choice.chunks if option == _WHOLE else {option}
+            choice.outline = SUMMARY if _Option(option.place, SUMMARY) in self._taken else ""

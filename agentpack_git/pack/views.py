@@ -26,7 +26,8 @@ def code(source: Source, start: int, end: int) -> str:
 
 
 def full(style: Style, source: Source) -> str:
-    return style.fence(code(source, 1, len(source.lines)), source.outline.language)
+    whole = style.fence(code(source, 1, len(source.lines)), source.outline.language)
+    return f"{style.label(f'1-{len(source.lines)}')}\n{whole}"
 
 
 def symbols(style: Style, source: Source, numbers: Collection[int]) -> str:
@@ -69,12 +70,14 @@ def outlined(source: Source) -> list[int]:
 
 
 def skeleton(style: Style, source: Source, chosen: Collection[int]) -> str:
-    left = len(outlined(source)) - len(chosen)
-    return style.fence("\n".join(signatures(source, chosen, docs=False) + [f"… and {left} more"] * (left > 0)))
+    lines = signatures(source, chosen, docs=False)
+    if left := len(outlined(source)) - len(chosen):
+        lines.append(f"… and {left} more")
+    return style.fence("\n".join(lines))
 
 
 def signatures(source: Source, chosen: Collection[int], *, docs: bool) -> list[str]:
-    """Each behind its line number. With `docs`, long ones are kept whole and followed by their doc comment."""
+    """Each behind its line range. With `docs`: behind its line number, whole, and followed by its doc comment."""
     lines, reached = [], 0
     for definition in (source.outline.definitions[index] for index in sorted(chosen)):
         if definition.line <= reached:
@@ -82,7 +85,8 @@ def signatures(source: Source, chosen: Collection[int], *, docs: bool) -> list[s
         last = min(definition.body, definition.line + _SIGNATURE_LINES - 1) if docs else definition.line
         first, *rest = (line[:200] for line in redact_lines(source.lines, definition.line - 1, last))
         margin, reached = " " * (len(str(definition.line)) + 2), last
-        lines += [f"{definition.line}: {first}", *(margin + line for line in rest)]
+        place = str(definition.line) if docs else f"{definition.line}-{definition.end}"
+        lines += [f"{place}: {first}", *(margin + line for line in rest)]
         lines[-1] += " …" if last < definition.body else ""
         if docs and definition.doc and definition.kind != "heading":
             indent = first[: len(first) - len(first.lstrip())]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.rank.query import Query
@@ -27,13 +28,26 @@ class Mention:
     depth: int | None = None
     """In a stack trace: 0 for the innermost frame in this repository."""
     module: bool = False
+    in_complaint: bool = True
+    """Not only in an example or a trace."""
+
+
+class _Place(NamedTuple):
+    files: dict[int, float]
+    line: int | None
+    """None if this is no frame of a trace."""
+    function: str
+    offset: int
+    in_complaint: bool
 
 
 def find(query: Query, catalog: Catalog) -> list[Mention]:
     text = query.text
-    found: list[tuple[dict[int, float], int, str]] = []
+    found: list[_Place] = []
     for match in _PATH.finditer(text):
         word = match[0].replace("\\", "/").strip("[]").rstrip(".")
+        if text[match.start() - 1 : match.start() + 1] == "</":  # A closing tag.
+            continue
         if not ("." in word or "/" in word or _BARE_NAMES.fullmatch(word)) or len(found) >= _MOST:
             continue
         caller = _CALLER.search(text[max(match.start() - 200, 0) : match.start()]) if "at " in text else None
@@ -45,22 +59,32 @@ def find(query: Query, catalog: Catalog) -> list[Mention]:
             function = place and (place["function"] or place["called"] or place["symbol"])
             function = re.split(r"[.:]", (function or (caller[1] if caller else "")).rstrip(".:"))[-1]
             is_frame = place and not place["symbol"]
-            found.append((files, int(place["line"] or 0) if place and is_frame else -1, function))
+            line = int(place["line"] or 0) if place and is_frame else None
+            found.append(_Place(files, line, function, match.start(), parts[-1] in query.said))
 
-    # Python prints the innermost frame last, nearly everything else prints it first.
-    frames = [index for index, (_, line, _) in enumerate(found) if line >= 0]
-    if re.search(r'most recent call last|File "|\.py:\d+: in ', text):
-        frames.reverse()
-    depths = {index: depth for depth, index in enumerate(frames)}
+    depths = _depths(found, text)
     mentions = [
-        Mention(file, sure, max(line, 0), function, depths.get(index))
-        for index, (files, line, function) in enumerate(found)
-        for file, sure in files.items()
+        Mention(file, sure, place.line or 0, place.function, depths.get(place.offset), in_complaint=place.in_complaint)
+        for place in found
+        for file, sure in place.files.items()
     ]
     for word in query.dotted:
-        mentions += [Mention(file, sure, module=True) for file, sure in _by_module(word, catalog).items()]
+        modules = _by_module(word, catalog).items()
+        mentions += [Mention(file, sure, module=True, in_complaint=word in query.said) for file, sure in modules]
     odd = (file for file, path in enumerate(catalog.paths) if " " in path or "(" in path)
     return mentions + [Mention(file, 1.0) for file in odd if catalog.paths[file] in text]
+
+
+def _depths(places: list[_Place], text: str) -> dict[int, int]:
+    """By offset: how far each frame is from where the trouble began."""
+    offsets = [place.offset for place in places if place.line is not None]
+    # Python prints the innermost frame last. Nearly everything else prints it first, and the root cause last.
+    if re.search(r'most recent call last|File "|\.py:\d+: in ', text):
+        offsets.reverse()
+    else:
+        cause = text.rfind("Caused by:")
+        offsets.sort(key=lambda offset: offset < cause)
+    return {offset: depth for depth, offset in enumerate(offsets)}
 
 
 def _shared_tail(one: list[str], other: list[str]) -> int:

@@ -3,18 +3,22 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
+from agentpack_git import task_wording
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import compound, terms
+from agentpack_git.rank import passages
 from agentpack_git.text import both_ends
 
 READ_CHARACTERS = 40_000
 """Of a longer task the ranking reads both ends: the request is at the start, a stack trace's cause at the end."""
 
-_TITLE_WEIGHT = 3.0
-_MOST_TERMS, _MOST_NAMES, _MOST_PHRASES = 300, 120, 120
+_TITLE_WEIGHT, _EXAMPLE_WEIGHT, _TRACE_WEIGHT = 3.0, 0.6, 0.25
+"""Of a term, against one in the prose."""
+_MOST_TERMS, _MOST_NAMES, _MOST_PHRASES, _MOST_RUNS = 300, 120, 120, 40
 _FILLER_WORDS = """
     a about above after again also am an and any are as at be because been before being below between both but by can
     cannot could did didn do does doesn doing don during each even few for from further had has have having he her here
@@ -43,29 +47,30 @@ _ABOUT = {
     kinds.SETTINGS: r"^(?:the )?ci \w|\b(?:in|the) ci (?:workflow|job|pipeline|config)",
 }
 _PREFIX = re.compile(r"(?:([A-Za-z]{2,12})\(([^()\n]{1,40})\)!?:|\[([^\]\n]{1,40})\]|([\w./-]{2,40}):(?= ))")
-# What a report's template adds: its headings, and the reporter's versions, which match whatever file prints them.
-_SETUP = re.compile(
-    r"""(?imx)^[ \t]*+(?:
-        [-*>"]*+[ ]?[\w./ ()-]{1,32}"?(?::[ ]*+|==|[ ]++)["\[(]?(?:v?\d+\.\d+[^\n]{0,100}|None|null|not[ ]installed)
-      | (?:\#+[ ]|\*\*)?(?:describe[ ]the|(?:steps[ ]|how[ ])?to[ ]reproduce
-          |(?:expected|actual|current)[ ](?:behav|res|out)
-          |environment|additional[ ]context|your[ ]project|screenshots|what[ ](?:happened|did[ ]you|you[ ]exp)
-          |anything[ ]else|installed[ ]versions|system[ ]information|minimal[ ]complete|problem[ ]description
-          |is[ ]your[ ]feature|output[ ]of)[^\n]{0,40}
-      | -[ ]\[[ x]\][^\n]*
-    ),?[ \t]*$"""
-)
 _NAME = re.compile(r"(?<!\w)[A-Za-z_]\w{0,79}+(?:(?:\.|::|#)[A-Za-z_]\w{0,79}+){0,9}")
 _CODE_SHAPE = re.compile(r"[_.:#]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]")
+# What is set off as code: by backticks, or by the signs around it, as in `{@debug}`, `<slot>` and `--name`.
+_MARKED = re.compile(r"`[^`\n]{1,80}`|(?:[{<@#$]|\B--?|\B\.)[A-Za-z][\w:-]{1,60}|\b\w{2,60}(?=\()")
 
 
 @dataclass(frozen=True)
 class Query:
     text: str
     title: str
+    said: str
+    """The complaint: the title and the prose, without examples and traces."""
     weights: dict[str, float]
     """Every search term."""
     title_terms: frozenset[str]
+    complaint: dict[str, float]
+    """The terms of `said`."""
+    marked: frozenset[str]
+    """The terms of the complaint that are written as code."""
+    written: dict[str, float]
+    """The complaint's names that are written as code, letter for letter; those of the title weigh 1."""
+    runs: dict[str, float]
+    """Words that stand together, in lower case with nothing between them: `popck` for `PopCk` or "pop ck"."""
+    messages: tuple[str, ...]
     scope: frozenset[str]
     """The terms of a leading `fix(scope):`, `[scope]` or `scope:`."""
     names: dict[str, float]
@@ -81,60 +86,107 @@ class Query:
     intents: frozenset[str]
     about: str
     """The kind of file that the title says in so many words is to be edited, or ""."""
+    is_question: bool
     report: float
     """0 for a bare line, rising to 1 for a whole bug report."""
     spelling: dict[str, str]
     """How the task wrote each term, for giving reasons."""
 
 
-def parse(task: str) -> Query:
+def parse(task: str, template: Collection[str] = ()) -> Query:
+    """`template` holds lines that every report of the project has."""
     task = both_ends(task, READ_CHARACTERS)
     # Issue templates leave their instructions in comments.
     text = re.sub(r"(?s)<!--.{0,2000}?-->", " ", task).strip() or task.strip()
-    prose = re.sub(r"https?://[^/\s]*", " ", text)
-    title = prose.partition("\n")[0][:300]
-    body = _SETUP.sub("", prose[len(title) :])
-    prose = title + body
+    parts = passages.split(re.sub(r"https?://[^/\s]*", " ", text), template)
+    title, body = parts.title, "\n".join((parts.prose, parts.example, parts.trace))
+    whole, said = f"{title}\n{body}", f"{title}\n{parts.prose}"
     prefix = _PREFIX.match(title)
-    title_terms = set(terms(title))
-    joined = _joined_words(title)
+    title_terms, joined = set(terms(title)), _joined_words(title)
 
-    weights = {term: min(1 + math.log(times), 3.0) for term, times in Counter(terms(body)).most_common(_MOST_TERMS)}
+    complaint = _weights(parts.prose)
     for term in title_terms:
-        weights[term] = weights.get(term, 0.0) + _TITLE_WEIGHT
+        complaint[term] = complaint.get(term, 0.0) + _TITLE_WEIGHT
     for term in joined:
-        weights.setdefault(term, _TITLE_WEIGHT / 2)
+        complaint.setdefault(term, _TITLE_WEIGHT / 2)
+    weights = dict(complaint)
+    for passage, share in ((parts.example, _EXAMPLE_WEIGHT), (parts.trace, _TRACE_WEIGHT)):
+        for term, weight in _weights(passage).items():
+            weights[term] = weights.get(term, 0.0) + weight * share
+    for term in terms(" ".join(parts.messages)):
+        weights[term] = max(weights.get(term, 0.0), 1.0)
 
-    in_title, in_body = _names(title), _names(body)
-    names = dict(sorted(in_body.items(), key=lambda item: -item[1])[:_MOST_NAMES])
+    in_title = _names(title)
+    names = dict(sorted(_names(body).items(), key=lambda item: -item[1])[:_MOST_NAMES])
     for name, sure in (dict.fromkeys(joined, 0.5) | in_title).items():
         names[name] = names.get(name, 0.0) + 2 * sure
-    dotted = tuple(dict.fromkeys(word for word in _NAME.findall(prose) if re.search("[.:#]", word)))[:_MOST_NAMES]
+    dotted = tuple(dict.fromkeys(word for word in _NAME.findall(whole) if re.search("[.:#]", word)))[:_MOST_NAMES]
     pairs = (pair for word in dotted for pair in pairwise(map(compound, re.split(r"[.:#]+", word))))
 
-    spelling = dict(joined)
-    written = {word: terms(word) for word in re.findall(r"\w+", prose)}
-    for word in reversed(written):
-        spelling |= dict.fromkeys(written[word][-1:], word)
-    for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", prose):
-        spelling.setdefault(compound(part), part)
+    written = dict.fromkeys(_code_words(title), 1.0)
+    for word in _code_words(parts.prose)[:_MOST_NAMES]:
+        written.setdefault(word, 0.5)
+    marked = terms(" ".join((*written, *_MARKED.findall(said))))
+    words = {word: terms(word) for word in re.findall(r"\w+", whole)}
     return Query(
         text=text,
         title=title,
+        said=said,
         weights={term: weight for term, weight in weights.items() if term not in FILLER},
         title_terms=frozenset(title_terms - FILLER),
+        complaint={term: weight for term, weight in complaint.items() if term not in FILLER},
+        marked=frozenset(marked) - FILLER,
+        written=written,
+        runs=_runs(joined, written),
+        messages=parts.messages,
         scope=frozenset(terms(prefix[2] or prefix[3] or prefix[4] or "") if prefix else ()) - FILLER,
         names={name: sure for name, sure in names.items() if name not in FILLER},
         title_names=frozenset((*in_title, *joined)) - FILLER,
-        identifiers=frozenset(parts[-1] for parts in written.values() if len(parts) > 1),
+        identifiers=frozenset(found[-1] for found in words.values() if len(found) > 1),
         members=frozenset(pairs),
         dotted=dotted,
-        phrases=_phrases(prose),
+        phrases=_phrases(f"{said}\n{parts.example}"),
         intents=_intents(title, title_terms, prefix),
         about=next((kind for kind, pattern in _ABOUT.items() if re.search(pattern, title, re.IGNORECASE)), ""),
-        report=min(len(body) / 400, 1.0),
-        spelling=spelling,
+        is_question=task_wording.is_question(text),
+        report=min(len(body.strip()) / 400, 1.0),
+        spelling=_spelling(whole, words, joined),
     )
+
+
+def _weights(passage: str) -> dict[str, float]:
+    return {term: min(1 + math.log(times), 3.0) for term, times in Counter(terms(passage)).most_common(_MOST_TERMS)}
+
+
+def _spelling(text: str, words: dict[str, list[str]], joined: dict[str, str]) -> dict[str, str]:
+    spelling = dict(joined)
+    for word in reversed(words):
+        spelling |= dict.fromkeys(words[word][-1:], word)
+    for part in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", text):
+        spelling.setdefault(compound(part), part)
+    return spelling
+
+
+def _code_words(text: str) -> list[str]:
+    """The names that are shaped or set off as code, in order."""
+    found = [match[0] for match in _NAME.finditer(text) if _is_code(match) and len(match[0]) > 3]
+    return list(dict.fromkeys(found))
+
+
+def _is_code(name: re.Match[str]) -> bool:
+    before, after = name.string[name.start() - 1 : name.start()], name.string[name.end() : name.end() + 1]
+    return before == "`" or after in ("(", "`") or bool(_CODE_SHAPE.search(name[0]))
+
+
+def _runs(joined: dict[str, str], written: dict[str, float]) -> dict[str, float]:
+    runs = {
+        "".join(words.lower().split()): 0.5 for words in joined.values() if compound(words.split()[0]) not in FILLER
+    }
+    for word, weight in written.items():
+        for name in re.split(r"[.:#]+", word):
+            if len(terms(name)) > 1:
+                runs.setdefault(name.lower().replace("_", ""), weight)
+    return dict(sorted(runs.items(), key=lambda run: -run[1])[:_MOST_RUNS])
 
 
 def _intents(title: str, title_terms: set[str], prefix: re.Match[str] | None) -> frozenset[str]:
@@ -154,9 +206,8 @@ def _joined_words(title: str) -> dict[str, str]:
 def _names(text: str) -> dict[str, float]:
     found: dict[str, float] = {}
     for match in _NAME.finditer(text):
-        word, before, after = match[0], text[match.start() - 1 : match.start()], text[match.end() : match.end() + 1]
-        is_code = before == "`" or after in ("(", "`") or _CODE_SHAPE.search(word)
-        sure = 1.0 if is_code else 0.5 if word[0].isupper() else 0.2
+        word = match[0]
+        sure = 1.0 if _is_code(match) else 0.5 if word[0].isupper() else 0.2
         for part in re.split(r"[.:#]+", word):
             if len(name := compound(part)) > 1:
                 found[name] = max(found.get(name, 0.0), sure)

@@ -3,15 +3,14 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from heapq import nlargest
 
 from agentpack_git.index import kinds
-from agentpack_git.index.catalog import Catalog, module_name
-from agentpack_git.index.postings import DEFINES
 from agentpack_git.index.source import Source
 from agentpack_git.index.terms import compound, terms
+from agentpack_git.rank.literal import Literal
 from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.query import FILLER
 from agentpack_git.rank.scores import Scores, rarity, scaled, tally
@@ -19,7 +18,8 @@ from agentpack_git.rank.signals import Signals
 
 _CALL = re.compile(r"\b(\w{4,}+)\(")
 _USUAL_SIZE = 700
-_MOST_DEFINERS = 5
+_BRANCH = re.compile(r"\b(?:if|elif|else|for|while|switch|case|match|try|catch|except|unless|when)\b")
+_IMPORT = re.compile(r"(?m)^\s*(?:import|from \S+ import|use|using|#include|require|package)\b|= require\(")
 _CALLABLE = ("function", "method", "test")
 _CONSTRUCTORS = frozenset(("__init__", "__new__", "constructor", "new", "initialize", "init", "__construct"))
 
@@ -36,10 +36,10 @@ class Reading:
         self.source, self._query = source, signals.query
         self.body, self.title, self.cover, self.local = (tally() for _ in range(4))
         self.named, self.named_around, self.name_words = (tally() for _ in range(3))
-        self.member, self.frame, self.phrase = (tally() for _ in range(3))
+        self.member, self.frame, self.phrase, self.complaint = (tally() for _ in range(4))
         self.quoted = ""
         """The longest of the task's phrases that the file holds."""
-        self.own_names = [_last(definition.name) for definition in source.outline.definitions]
+        self.own_names = [last_part(definition.name) for definition in source.outline.definitions]
         self._holding = {term: entries for term in signals.worth if (entries := source.holding(term))}
         self.words = list(self._holding)
         """The task's terms in this file, the most telling first."""
@@ -47,6 +47,7 @@ class Reading:
         self._match_names(signals)
         self._match_phrases(signals)
         self._match_frames(mentions)
+        self.literal = Literal(source, signals.query)
 
     def _match_terms(self, signals: Signals) -> None:
         query, chunks = self._query, self.source.chunks
@@ -59,6 +60,7 @@ class Reading:
                 share = count / (count + damping[chunk])
                 self.body[chunk] += worth * share
                 self.local[chunk] += local * share
+                self.complaint[chunk] += query.complaint.get(term, 0.0) * rare * share
                 if in_title:
                     self.title[chunk] += rare * share
                     self.cover[chunk] += rare
@@ -104,7 +106,7 @@ class Reading:
             for number, chunk in enumerate(self.source.chunks):
                 owner = self.source.owner(chunk)
                 # Lines drift between the reporter's version and ours; names do not.
-                by_name = owner is not None and mention.function == _last(owner.name)
+                by_name = owner is not None and mention.function == last_part(owner.name)
                 by_line = chunk.start <= mention.line <= chunk.end
                 if by_name or by_line:
                     fit = 1.0 if by_line and (by_name or not mention.function) else 0.7 if by_name else 0.3
@@ -113,16 +115,15 @@ class Reading:
     def promising(self, most: int) -> set[int]:
         """The `most` chunks that match best, what lies beside the first few, and any that the task points at."""
         order, last = sorted(self.local, key=self.local.__getitem__, reverse=True), len(self.source.chunks) - 1
-        pointed = (
-            n for scores in (self.named, self.member, self.frame, self.phrase) for n in scores if scores[n] >= 0.5
-        )
+        telling = (self.named, self.member, self.frame, self.phrase, self.literal.message)
+        pointed = (number for scores in telling for number in scores if scores[number] >= 0.5)
         beside = (number + step for number in order[:8] for step in (-1, 1))
         return {number for number in (0, 1, last, *order[:most], *pointed, *beside) if 0 <= number <= last}
 
     def chunk_features(self, numbers: Iterable[int], kind: str, best_anywhere: float) -> list[dict[str, float]]:
         source, chunks, query = self.source, self.source.chunks, self._query
         body, title, cover, local = scaled(self.body), scaled(self.title), scaled(self.cover), scaled(self.local)
-        name_words = scaled(self.name_words)
+        name_words, complaint, runs = scaled(self.name_words), scaled(self.complaint), scaled(self.literal.runs)
         order = sorted(local, key=local.__getitem__, reverse=True)
         places = {number: place for place, number in enumerate(order)}
         whole = tally()
@@ -133,6 +134,7 @@ class Reading:
         rows = []
         for number in numbers:
             chunk, owner = chunks[number], source.owner(chunks[number])
+            text, lines = source.chunk_text(number), chunk.end - chunk.start + 1
             rows.append(
                 {
                     "body": body.get(number, 0.0),
@@ -150,6 +152,11 @@ class Reading:
                     "member": self.member.get(number, 0.0),
                     "frame": self.frame.get(number, 0.0),
                     "phrase": min(self.phrase.get(number, 0.0), 2.0) / 2,
+                    "complaint": complaint.get(number, 0.0),
+                    "runs": runs.get(number, 0.0),
+                    "message": self.literal.message.get(number, 0.0),
+                    "branches": min(math.log1p(len(_BRANCH.findall(text)) * (1 - chunk.prose)) / 3, 1.0),
+                    "imports": min(len(_IMPORT.findall(text)) / lines, 1.0) if owner is None else 0.0,
                     "called": called.get(chunk.owner, 0.0),
                     "size": math.log(chunk.size) / 8,
                     "prose": chunk.prose,
@@ -157,7 +164,7 @@ class Reading:
                     "closing": float(number == len(chunks) - 1),
                     "top level": float(owner is None),
                     "callable": float(owner is not None and owner.kind in _CALLABLE),
-                    "constructor": float(owner is not None and _last(owner.name) in _CONSTRUCTORS),
+                    "constructor": float(owner is not None and last_part(owner.name) in _CONSTRUCTORS),
                     "later part": float(owner is not None and chunk.start > owner.body),
                     "chunks": math.log(len(chunks)) / 5,
                     "test": is_test,
@@ -188,51 +195,5 @@ class Reading:
         return called
 
 
-def file_features(readings: Mapping[int, Reading], leads: Scores) -> dict[str, Scores]:
-    """What opening the files adds to their signals."""
-
-    def best(score: str, code_only: bool = False) -> Scores:
-        return {
-            file: max((s * (1 - code_only * r.source.chunks[n].prose) for n, s in getattr(r, score).items()), default=0)
-            for file, r in readings.items()
-        }
-
-    imported = {file: {compound(_last(name)) for name in _imports(r)} for file, r in readings.items()}
-    names = {file: compound(module_name(reading.source.path)) for file, reading in readings.items()}
-    others = {file: [lead for lead in leads if lead in readings and lead != file] for file in readings}
-    return {
-        "opened": dict.fromkeys(readings, 1.0),
-        "best chunk": scaled(best("body")),
-        "best code": scaled(best("body", code_only=True)),
-        "best title": scaled(best("title")),
-        "best name": scaled(best("name_words")),
-        "named definition": best("named"),
-        "named member": best("member"),
-        "frame definition": best("frame"),
-        "phrase": {file: min(sum(reading.phrase.values()) / 3, 1.0) for file, reading in readings.items()},
-        "imports": {f: sum(leads[lead] for lead in others[f] if names[lead] in imported[f]) for f in readings},
-        "defines little": {file: 1 / (1 + len(r.source.outline.definitions)) for file, r in readings.items()},
-    }
-
-
-def callees(readings: Mapping[int, Reading], leads: Scores, catalog: Catalog) -> Scores:
-    """The files that define what the leading files' best chunks call: the fault is often one call further down."""
-    calls = {lead: readings[lead].calls() for lead in leads if lead in readings}
-    entries = catalog.lookup({DEFINES + name for names in calls.values() for name in names})
-    found = tally()
-    for lead, names in calls.items():
-        for name, weight in names.items():
-            files = [file for file, _ in catalog.counts(entries.get(DEFINES + name, ()))]
-            if len(files) <= _MOST_DEFINERS and lead not in files:
-                for file in files:
-                    found[file] += leads[lead] * weight / len(files)
-    return {file: min(math.sqrt(score / 2), 1.0) for file, score in found.items()}
-
-
-def _imports(reading: Reading) -> list[str]:
-    paths = reading.source.outline.imports
-    return [module_name(name) if "/" in name or kinds.is_code(name) else name.replace("::", ".") for name in paths]
-
-
-def _last(name: str) -> str:
+def last_part(name: str) -> str:
     return name.rpartition(".")[2]

@@ -1,6 +1,7 @@
 """The first look: what the index and the history say of every file, without opening any."""
 
 import math
+import re
 from collections.abc import Mapping
 from heapq import nlargest
 from itertools import islice
@@ -13,7 +14,7 @@ from agentpack_git.rank import doubts
 from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.past import Past
 from agentpack_git.rank.query import Query
-from agentpack_git.rank.scores import Scores, tally
+from agentpack_git.rank.scores import Scores, scaled, tally
 from agentpack_git.rank.words import Words
 
 # A rough blend that only has to find the few files whose companions are worth a look.
@@ -33,10 +34,29 @@ _POOL |= {
     "likelihood": 8,
     "same subject": 8,
     "same scope": 8,
+    "complaint": 20,
+    "message words": 6,
+    "parts": 5,
+    "name part": 6,
+    "file name part": 6,
+    "tested alike": 10,
 }
 _VAGUE = 30
 _FOLLOWING = ("coupled", "paired")
 _KINDS = (kinds.TEST, kinds.DOCS, kinds.CHANGELOG, kinds.SETTINGS, kinds.DATA)
+_ASIDE = re.compile(r"(?i)(?:^|/)(?:examples?|demos?|samples?|scripts|tools|bench(?:marks)?|docs?|site)/")
+"""Folders of code that is about the product, not of it."""
+_OTHERWISE_IN_A_REPORT = (
+    "fixed",
+    "tested",
+    "size",
+    "title",
+    "tested alike",
+    "similar",
+    "recent",
+    "aside",
+    "file words",
+)
 
 
 class Signals:
@@ -53,7 +73,8 @@ class Signals:
         """For a file: a leading file that it changed together with, and how often."""
         self.pairs: dict[int, int] = {}
         self._orders: dict[str, list[int]] = {}
-        self.scores["bridged"] = self._bridged()
+        self.scores |= {"bridged": self._bridged(), "tested alike": self._tested_alike()}
+        self._said = set(re.findall(r"\w+", query.said))
 
     def _bridged(self) -> Scores:
         """Tests and docs speak the words of users, and lead to code that does not."""
@@ -68,6 +89,17 @@ class Signals:
                 for file in self._partners(bridge):
                     bridged[file] += weight / 2
         return {file: min(math.sqrt(score), 1.0) for file, score in bridged.items()}
+
+    def _tested_alike(self) -> Scores:
+        """A report's example resembles the tests of earlier faults, and those were mended somewhere."""
+        body, names = self.scores["body"], self.scores["folder words"]
+        tests = dict.fromkeys((*self._best("body", 15, kinds.TEST), *self._best("folder words", 8, kinds.TEST)))
+        found = tally()
+        for test in tests:
+            likeness = body.get(test, 0.0) + names.get(test, 0.0) / 3
+            for file, share in self._past.sources_changed_with(test).items():
+                found[file] += likeness**3 * share
+        return {file: math.sqrt(score) for file, score in scaled(found).items()}
 
     def follow(self, leads: Mapping[int, float]) -> None:
         """Set the signals that spread from the leading files, given with their weights."""
@@ -127,8 +159,10 @@ class Signals:
         """The files that anything speaks for. Source gets places of its own, since tests and docs are wordier."""
         files = {file for name, count in _POOL.items() for file in self._best(name, count)}
         files.update(self._best("body", 25, kinds.SOURCE), self._best("title", 15, kinds.SOURCE))
+        files.update(self._best("complaint", 20, kinds.SOURCE), self._best("marked", 8, kinds.SOURCE))
         # Where the words fit that many files, they settle little, and what changed lately is as good a guess.
-        files.update(self._best("recent", 8) if len(files) >= _VAGUE else ())
+        if len(files) >= _VAGUE:
+            files.update(self._best("recent", 8), self._best("fixed", 8), self._best("tested", 8))
         return sorted(files)
 
     def _best(self, signal: str, count: int, kind: str | None = None) -> list[int]:
@@ -161,16 +195,24 @@ class Signals:
         )
         row["test for a report"] = (kind == kinds.TEST) * query.report
         row["other for a report"] = (kind not in (kinds.SOURCE, kinds.TEST)) * query.report
+        row["aside"] = float(bool(_ASIDE.search(path)))
+        name = module_name(path)
+        row["name said"] = (name in self._said and not name.islower()) * (1.0 if name in query.title else 0.6)
+        row["title covers name"] = len(own & query.title_terms) / max(len(own), 1)
+        for signal in _OTHERWISE_IN_A_REPORT:
+            row[f"{signal} in a report"] = row[signal] * query.report
         row["report"] = query.report
         row["title length"] = min(len(query.title_terms) / 12, 1.0)
         return row
 
 
 def _mentioned(mentions: list[Mention]) -> dict[str, Scores]:
-    named, frame, module = tally(), tally(), tally()
+    named, frame, module, said = (tally() for _ in range(4))
     for mention in mentions:
         scores = module if mention.module else named
         scores[mention.file] = max(scores[mention.file], mention.sure)
+        if mention.in_complaint:
+            said[mention.file] = max(said[mention.file], mention.sure)
         if mention.depth is not None:
             frame[mention.file] = max(frame[mention.file], mention.sure / (1 + mention.depth / 2))
-    return {"named": named, "frame": frame, "module": module}
+    return {"named": named, "frame": frame, "module": module, "named in complaint": said}

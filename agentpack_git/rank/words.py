@@ -1,16 +1,20 @@
 """Where the task's words stand: in the content of files, in the names that they define, and in their paths."""
 
 import math
+import re
 from collections import defaultdict
 from heapq import nlargest
+from itertools import islice
 
 from agentpack_git.index.catalog import FILE_NAME, FILE_WORD, FOLDER_WORD, Catalog
 from agentpack_git.index.postings import DEFINES, NAME_PART
-from agentpack_git.rank.query import Query
+from agentpack_git.index.terms import compound, terms
+from agentpack_git.rank.query import FILLER, Query
 from agentpack_git.rank.scores import Scores, rarity, scaled, tally
 
 _SEARCHED = 80
 """Terms. A long report's others are too common or too light to move the ranking."""
+_MESSAGE_TERMS, _IDENTIFIERS = 10, 12
 _SMOOTHING = 1000
 """Terms of the whole repository that are mixed into each file, for the title's likelihood."""
 
@@ -29,7 +33,9 @@ class Words:
         names = catalog.lookup((*(NAME_PART + term for term in searched), *(DEFINES + name for name in query.names)))
         self._entries = entries | names
         self._counted: dict[str, list[tuple[int, int]]] = {}
+        self._damping = [1.2 * (0.3 + 0.7 * length / catalog.mean_length) for length in catalog.lengths]
         self.scores = self._in_content() | self._title_in_content() | self._in_definitions() | self._in_paths()
+        self.scores |= self._complaint() | {"message words": self._messages(rarities), "parts": self._parts()}
 
     def _counts(self, term: str) -> list[tuple[int, int]]:
         if term not in self._counted:
@@ -38,7 +44,7 @@ class Words:
 
     def _in_content(self) -> dict[str, Scores]:
         query, catalog = self._query, self._catalog
-        damping = [1.2 * (0.3 + 0.7 * length / catalog.mean_length) for length in catalog.lengths]
+        damping = self._damping
         body, title, rarest, names, identifiers = (tally() for _ in range(5))
         for term, worth in self.worth.items():
             counts, rare = self._counts(term), self.rarity[term]
@@ -63,6 +69,57 @@ class Words:
             "rare words": {file: min(math.sqrt(score) / 3, 1.0) for file, score in rarest.items()},
             "body in kind": self._within_kind(body),
         }
+
+    def _complaint(self) -> dict[str, Scores]:
+        """The same without the examples, and for the words that may be parts of a name: "enum" of `TSEnumMember`."""
+        query, catalog, damping = self._query, self._catalog, self._damping
+        content, marked, in_names, in_file_name = (tally() for _ in range(4))
+        for term, rare in self.rarity.items():
+            if (weight := query.complaint.get(term)) is None:
+                continue
+            for file, count in self._counts(term):
+                content[file] += weight * rare * count / (count + damping[file])
+            if term in query.marked:
+                for file, count in self._counts(term):
+                    marked[file] += weight * rare * count / (count + damping[file])
+            if telling := (term in query.title_terms) + (term in query.marked):
+                definers = self._counts(NAME_PART + term)
+                for file, _ in definers:
+                    in_names[file] += telling * rare / math.sqrt(len(definers))
+                named = catalog.path_terms.get(FILE_WORD + term, ())
+                for file in named:
+                    in_file_name[file] += telling * rare / math.sqrt(len(named))
+        return {
+            "complaint": self._within_kind(content),
+            "marked": self._within_kind(marked),
+            "name part": {file: min(math.sqrt(score) / 4, 1.0) for file, score in in_names.items()},
+            "file name part": {file: min(math.sqrt(score) / 4, 1.0) for file, score in in_file_name.items()},
+        }
+
+    def _messages(self, rarities: dict[str, float]) -> Scores:
+        """How much of one quoted message a file has. Only opening it tells whether the words stand together."""
+        best = tally()
+        for message in self._query.messages:
+            wanted = [term for term in dict.fromkeys(terms(message)) if term in rarities][:_MESSAGE_TERMS]
+            held = tally()
+            for term in wanted:
+                for file, _ in self._counts(term):
+                    held[file] += rarities[term]
+            whole = sum(map(rarities.__getitem__, wanted)) + 3
+            for file, score in held.items():
+                best[file] = max(best[file], (score / whole) ** 3 / (1 + self._damping[file] / 20))
+        return best
+
+    def _parts(self) -> Scores:
+        """The files with every word of an identifier, which they may spell otherwise: `PopCk` and `KEY_POP_CK`."""
+        found = tally()
+        for word, weight in islice(self._query.written.items(), _IDENTIFIERS):
+            parts = [term for term in terms(re.split(r"[.:#]", word)[-1])[:-1] if term not in FILLER]
+            if len(parts) > 1:
+                files = set.intersection(*({file for file, _ in self._counts(part)} for part in parts))
+                for file in files:
+                    found[file] += weight / math.sqrt(len(files))
+        return {file: min(math.sqrt(score), 1.0) for file, score in found.items()}
 
     def _title_in_content(self) -> dict[str, Scores]:
         """Measures that BM25 flattens: how dense the title's words are in a file, and how much of them it has."""
@@ -90,15 +147,25 @@ class Words:
         return {file: score / best[kind_of[file]] for file, score in scores.items()}
 
     def _in_definitions(self) -> dict[str, Scores]:
-        anywhere, in_title = tally(), tally()
+        anywhere, in_title, as_code = tally(), tally(), tally()
+        written = {
+            compound(name): weight
+            for word, weight in reversed(self._query.written.items())
+            for name in re.split(r"[.:#]+", word)
+        }
         for name, sure in sorted(self._query.names.items(), key=lambda item: -item[1]):
             counts = self._counts(DEFINES + name)
             for file, _ in counts:
                 anywhere[file] += sure / len(counts) ** 0.7
                 in_title[file] += (name in self._query.title_names) * sure / len(counts) ** 0.7
+                as_code[file] += written.get(name, 0.0) / len(counts)
                 if sure >= 0.5 and len(counts) <= 8:
                     self.defined[file].append(name)
-        return {"defines": scaled(anywhere), "title defines": {file: min(s / 3, 1.0) for file, s in in_title.items()}}
+        return {
+            "defines": scaled(anywhere),
+            "title defines": {file: min(score / 3, 1.0) for file, score in in_title.items()},
+            "defines as written": {file: min(math.sqrt(score / 2), 1.0) for file, score in as_code.items()},
+        }
 
     def _in_paths(self) -> dict[str, Scores]:
         query, index, total = self._query, self._catalog.path_terms, len(self._catalog.paths)

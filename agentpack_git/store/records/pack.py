@@ -2,6 +2,18 @@
 
 from dataclasses import dataclass, field
 
+STRONG, FAIR, WEAK = "strong", "fair", "weak"
+"""How well a pack matches its task."""
+
+
+@dataclass(frozen=True)
+class Pointer:
+    path: str
+    start: int
+    end: int
+    name: str
+    """Of the definition there; empty at the top level."""
+
 
 @dataclass(frozen=True)
 class Block:
@@ -57,4 +69,14 @@ class PackRecord:
     lessons: tuple[str, ...] = ()
     dirty: dict[str, str] = field(default_factory=dict)
     """The blob id of each file that differed from HEAD; "" for a deleted one."""
+    match: str = ""
+    pointers: tuple[Pointer, ...] = ()
+    """The places that the text gives by path and lines, best first."""
+    filled: bool = True
+    """Whether the budget was room to fill, rather than a ceiling."""
     v: int = 1
+
+    @property
+    def located(self) -> tuple[str, ...]:
+        """The files that are shown or pointed into."""
+        return tuple(dict.fromkeys((*(file.path for file in self.files), *(one.path for one in self.pointers))))

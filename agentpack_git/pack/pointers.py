@@ -1,0 +1,122 @@
+"""Pointing at the likely places that a pack does not show. A pointer costs a dozen tokens; its code, hundreds."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from agentpack_git.index.source import Source
+from agentpack_git.pack import blocks, units
+from agentpack_git.pack.choice import Choice
+from agentpack_git.store.records.pack import Pointer
+from agentpack_git.text import one_line, quote_path
+
+LONGEST = 60
+"""Lines."""
+
+_MOST = 40
+_TOKENS = 10
+_PRICE = 2.2e-4
+"""The least chance per token."""
+_GAP = 12
+"""A pointer stretches over up to this many lines to take in the next likely chunk."""
+_WORTH_A_LINE = 1e-4
+"""The least chance for each line by which a pointer grows, since whoever follows it reads them all."""
+_LONGEST_NAME = 40
+
+
+def choose(choices: Sequence[Choice], *, eager: bool = False) -> list[Pointer]:
+    """Best first. `eager` is for a pack that has room to fill, in which even the unlikely is next."""
+    discount = 0.1 if eager else 1.0
+    candidates = [
+        (choice.file.chance * share, choice, number)
+        for choice in choices
+        for number, share in enumerate(choice.file.chunk_shares)
+        if choice.file.chance * share >= _WORTH_A_LINE * discount and not choice.shows(number)
+    ]
+    candidates.sort(key=lambda candidate: -candidate[0])
+    named = {choice.file.path for choice in choices if choice.view}
+    pointers: list[Pointer] = []
+    for chance, choice, number in candidates:
+        assert choice.file.source
+        new = at(choice.file.source, number)
+        if _stretch(pointers, new, chance, choice):
+            continue
+        tokens = _TOKENS + (0 if new.path in named else len(new.path) / 4)
+        if len(pointers) < _MOST and chance / tokens >= _PRICE * discount:
+            pointers.append(new)
+            named.add(new.path)
+    return pointers
+
+
+def at(source: Source, number: int) -> Pointer:
+    chunk = source.chunks[number]
+    owner = source.owner(chunk)
+    name = short_name(owner.name) if owner else "imports" if units.is_header(source, number) else ""
+    return clipped(source.path, chunk.start, chunk.end, name)
+
+
+def clipped(path: str, start: int, end: int, name: str) -> Pointer:
+    return Pointer(path, start, min(end, start + LONGEST - 1), name)
+
+
+def joined(in_order: Iterable[Pointer]) -> list[Pointer]:
+    """Pointers to the same definition that lie close together, as one."""
+    found: list[Pointer] = []
+    for new in in_order:
+        old = found[-1] if found else None
+        is_same = old and (old.path, old.name) == (new.path, new.name)
+        if old and is_same and new.start - old.end <= _GAP and new.end - old.start < LONGEST:
+            found[-1] = replace(old, end=max(old.end, new.end))
+        else:
+            found.append(new)
+    return found
+
+
+def short_name(name: str) -> str:
+    """A definition's own name and that of the one around it; a heading or a test's title, cut."""
+    return one_line(blocks.shown_name(".".join(name.split(".")[-2:]) if " " not in name else name), 2 * _LONGEST_NAME)
+
+
+def _stretch(pointers: list[Pointer], new: Pointer, chance: float, choice: Choice) -> bool:
+    """Make a pointer nearby take in `new`, if one can."""
+    assert choice.file.source
+    for index, old in enumerate(pointers):
+        if old.path != new.path or max(new.start - old.end, old.start - new.end) > _GAP:
+            continue
+        start, end = min(old.start, new.start), max(old.end, new.end)
+        added = (end - start) - (old.end - old.start)
+        over_shown_code = any(start < choice.file.source.chunks[number].start < end for number in choice.chunks)
+        if end - start < LONGEST and chance >= added * _WORTH_A_LINE and not over_shown_code:
+            pointers[index] = replace(old, start=start, end=end)
+            return True
+    return False
+
+
+def lines(pointers: Iterable[Pointer]) -> list[str]:
+    """One for each file, as `path: 10-40 Class.method, 80-95 other`."""
+    by_path: dict[str, list[Pointer]] = {}
+    for pointer in pointers:
+        by_path.setdefault(pointer.path, []).append(pointer)
+    return [f"{quote_path(path)}: {_ranges(found)}" for path, found in by_path.items()]
+
+
+def printed(pointers: Iterable[Pointer], text: str) -> list[Pointer]:
+    """Those that are left in a list of `lines` after it was trimmed."""
+
+    def stands(pointer: Pointer) -> bool:
+        parts = text.split(f"{quote_path(pointer.path)}: ")[1:]
+        span = re.compile(rf"(?:^|, ){pointer.start}-{pointer.end}\b")
+        return any(span.search(re.split(r"\n|; \S+: \d", part)[0]) for part in parts)
+
+    return list(filter(stands, pointers))
+
+
+def _ranges(pointers: Sequence[Pointer]) -> str:
+    """A class is named once for a run of its members."""
+    parts, latest_class = [], ""
+    for pointer in pointers:
+        around, _, own = pointer.name.rpartition(".")
+        name = own if around and around == latest_class else pointer.name
+        parts.append(f"{pointer.start}-{pointer.end} {one_line(name, _LONGEST_NAME)}".rstrip())
+        latest_class = around
+    return ", ".join(parts)

@@ -1,0 +1,64 @@
+"""The units that a sized pack shows whole or not at all, and which of them are worth reading."""
+
+import re
+from itertools import groupby
+
+from agentpack_git.index import kinds
+from agentpack_git.index.source import Source
+
+Unit = tuple[int, ...]
+"""The numbers of consecutive chunks."""
+
+_WHOLE_LINES = 60
+"""A function of up to this many lines is not shown in part."""
+_MOSTLY_PROSE = 0.85
+_CALLABLE = ("function", "method", "test")
+_COMMENT = re.compile(r"\s*(?:#(?![a-z])|//|/\*|\*|$)")
+_HEADER = re.compile(r"\s*(?:import|from \S+ import|export .* from|use|using|#include|require|package)\b|.*= require\(")
+_FORWARDS = re.compile(r"\s*(?:return )?(?:await )?[\w.()]+(?:\([\w\s.,*=]*\))?;?\s*")
+
+
+def of(source: Source) -> list[Unit]:
+    """Each chunk alone, but the chunks of a short function together."""
+    definitions = source.outline.definitions
+
+    def unit_of(number: int) -> tuple[str, int]:
+        index = source.chunks[number].owner
+        if index >= 0:
+            owner = definitions[index]
+            if owner.kind in _CALLABLE and owner.end - owner.start < _WHOLE_LINES:
+                return "definition", index
+        return "chunk", number
+
+    return [tuple(numbers) for _, numbers in groupby(range(len(source.chunks)), key=unit_of)]
+
+
+def is_logic(source: Source, unit: Unit) -> bool:
+    """Not a licence, a docstring, imports, or a function that only passes its arguments on. A pointer does for those."""
+    if not kinds.is_code(source.path):
+        return True
+    if all(source.chunks[number].prose >= _MOSTLY_PROSE for number in unit):
+        return False
+    return not is_header(source, unit[0]) and not _only_forwards(source, unit)
+
+
+def is_header(source: Source, number: int) -> bool:
+    """Whether a chunk is mostly the imports of its file."""
+    chunk = source.chunks[number]
+    if chunk.owner >= 0 or not kinds.is_code(source.path):
+        return False
+    statements = [line for line in source.lines[chunk.start - 1 : chunk.end] if _is_statement(line)]
+    return 2 * sum(bool(_HEADER.match(line[:300])) for line in statements) > len(statements)
+
+
+def _is_statement(line: str) -> bool:
+    """At the top level, and not the rest of a statement above."""
+    return line[:1].strip() not in ("", ")", "}") and not _COMMENT.match(line)
+
+
+def _only_forwards(source: Source, unit: Unit) -> bool:
+    owner = source.owner(source.chunks[unit[0]])
+    if owner is None or owner.kind not in _CALLABLE:
+        return False
+    body = [line for line in source.lines[owner.body : owner.end] if line.strip(" \t{}") and line.strip() != "end"]
+    return len(body) == 1 and bool(_FORWARDS.fullmatch(body[0][:300]))
