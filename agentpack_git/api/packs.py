@@ -10,6 +10,7 @@ from agentpack_git.progress import Progress, silent
 
 # Each function imports its own machinery, so that neither pays for the other's at start-up.
 if TYPE_CHECKING:
+    from agentpack_git.pack.conversation import Conversation
     from agentpack_git.pack.packing import Pack
     from agentpack_git.pack.retrieval import Retrieval
 
@@ -27,8 +28,8 @@ def pack(
 ) -> "Pack":
     """Pack the code that `task` needs, save the task, and keep the pack in `.agentpack/`.
 
-    With no task, or "auto", this uses the saved one, else the branch's name and the work in progress. `at` packs a past
-    commit and keeps nothing.
+    With no `budget` or `mode` it is sized to the task. With no task, or "auto", this uses the saved one, else the
+    branch's name and the work in progress. `at` packs a past commit and keeps nothing.
     """
     from agentpack_git.pack.packing import make
 
@@ -59,3 +60,43 @@ def retrieve(
         allow_stale=allow_stale,
         max_tokens=max_tokens,
     )
+
+
+def pack_in(
+    conversation: "Conversation", task: str | None, *, mode: str | None, budget: int | None, progress: Progress
+) -> "Pack":
+    """`pack` for a reader that has a task of its own, and is not sent the same code twice."""
+    from agentpack_git.pack.packing import make
+
+    text = None if task == "auto" else task
+    return make(discover(), text, mode=mode, budget=budget, conversation=conversation, progress=progress)
+
+
+def retrieve_in(
+    conversation: "Conversation",
+    targets: Sequence[str],
+    block_ids: Sequence[str],
+    *,
+    mode: str,
+    kind: str,
+    allow_stale: bool,
+    max_tokens: int | None,
+) -> "Retrieval":
+    """`retrieve` from that reader's own latest pack. It always answers in full, and later packs leave that code out."""
+    from agentpack_git.pack import retrieval
+
+    found = retrieval.retrieve(
+        discover(),
+        Path.cwd(),
+        targets,
+        block_ids,
+        mode=mode,
+        kind=kind,
+        allow_stale=allow_stale,
+        max_tokens=max_tokens,
+        conversation=conversation,
+    )
+    for excerpt in found.blocks:
+        if excerpt.start:
+            conversation.sent.add(excerpt.path, excerpt.text)
+    return found

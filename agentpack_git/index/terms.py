@@ -42,6 +42,7 @@ def _stemmer(language: str) -> Stemmer:
 def stem(word: str) -> str:
     """The Snowball stem of a word in lower case. Its script chooses the language, and Latin letters mean English."""
     if not word.isascii():
+        word = word.encode(errors="replace").decode()  # A path that is not UTF-8 has lone surrogates.
         script = unicodedata.name(word[0], "").partition(" ")[0]
         return str(_stemmer(_LANGUAGE_OF_SCRIPT.get(script, "english")).stemWord(word))
     found = str(_stemmer("english").stemWord(word))

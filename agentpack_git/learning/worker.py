@@ -194,7 +194,9 @@ class _Batch:
         tasks.show_in_mirror(self._state, task)
         if task:
             earlier = latest.pack if latest and latest.pack.task_id == task.id else task.first_pack
-            packing.make(repo, budget=earlier.budget if earlier else None, occasion=packing.Occasion.REFRESH)
+            packing.make(
+                repo, budget=earlier.budget if earlier and earlier.filled else None, occasion=packing.Occasion.REFRESH
+            )
         elif moved and latest and latest.pack.branch != branch:
             # Another branch's pack would describe code that is no longer here.
             with self._state.lock("pack"):

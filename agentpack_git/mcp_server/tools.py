@@ -10,6 +10,7 @@ from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.mcp_server.arguments import Parameter
 from agentpack_git.output import kinds
 from agentpack_git.pack import retrieval
+from agentpack_git.pack.conversation import Conversation
 from agentpack_git.progress import Progress, silent
 from agentpack_git.reports.stats import plain
 from agentpack_git.store.records.lesson import ACTIVE
@@ -39,13 +40,18 @@ class Tool:
 
 
 def pack_context(
-    task: str | None = None, mode: str | None = None, budget: int | None = None, progress: Progress = silent
+    conversation: Conversation,
+    task: str | None = None,
+    mode: str | None = None,
+    budget: int | None = None,
+    progress: Progress = silent,
 ) -> str:
-    made = packs.pack(task, mode=mode, budget=budget, progress=progress)
+    made = packs.pack_in(conversation, task, mode=mode, budget=budget, progress=progress)
     return made.text + "".join(f"warning: {warning}\n" for warning in made.warnings)
 
 
 def retrieve_context(
+    conversation: Conversation,
     path: str | None = None,
     block_id: str | None = None,
     targets: Sequence[str] = (),
@@ -56,8 +62,14 @@ def retrieve_context(
 ) -> str:
     # Beside a block's id, its path only says where the block is.
     named = dict.fromkeys((path, *targets) if path and not block_id else targets)
-    found = packs.retrieve(
-        list(named), block_ids=block_id or (), mode=mode, kind=kind, allow_stale=allow_stale, max_tokens=max_tokens
+    found = packs.retrieve_in(
+        conversation,
+        list(named),
+        [block_id] if block_id else [],
+        mode=mode,
+        kind=kind,
+        allow_stale=allow_stale,
+        max_tokens=max_tokens,
     )
     return found.text
 
@@ -121,8 +133,8 @@ _TOOLS = (
     Tool(
         pack_context,
         "Pack context",
-        "Get the code that a task most likely needs, within a token budget, with work in progress, the latest failure "
-        "and lessons from earlier commits. Call it first, before searching or reading files.",
+        "Get the code that a task most likely needs, and pointers to more. Call it first, before searching or reading "
+        "files. Code that was sent before comes back as a pointer.",
         (
             Parameter(
                 "task",
@@ -135,7 +147,7 @@ _TOOLS = (
                 ", ".join(f"{mode}: {budget} tokens" for mode, budget in config.MODES.items()) + ".",
                 list(config.MODES),
             ),
-            Parameter("budget", "integer", "The most tokens. Beats mode."),
+            Parameter("budget", "integer", "Tokens to fill. Beats mode. Omit both to size the pack to the task."),
             _PAGE,
         ),
     ),

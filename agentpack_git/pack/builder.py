@@ -95,7 +95,7 @@ class _Builder:
         selection.take_diffs(self._changes, int(room * (_DIFF_SHARE_WITH_A_TASK if brief.task else _DIFF_SHARE_ALONE)))
         if brief.filled:
             selection.take_what_pays(room, _PRICES[FAIR])
-        else:
+        elif self._ranking.is_grounded:
             selection.take_what_pays(min(room, selection.tokens() + _SIZED_CODE[match]), _PRICES[match])
         self._pointed = pointers.choose(selection.choices)
         selection.give_back(self._room - self._set_aside())
@@ -213,8 +213,8 @@ class _Builder:
         """The map and the receipts do not help to find the place, so a sized pack has neither."""
         chosen = [choice.file for choice in self.selection.chosen]
         lists = [s.omitted(self._pointed, self._without_a_place()), occurrences.layer(s, self._names)]
-        if s.filled or not self._ranking.worth:
-            lists.append(s.map(self._folders, chosen if self._ranking.worth else []))
+        if s.filled or not self._ranking.is_grounded:
+            lists.append(s.map(self._folders, chosen if self._ranking.is_grounded else []))
         return [*lists, s.receipts(chosen)] if s.filled else lists
 
     def _without_a_place(self) -> list[RankedFile]:

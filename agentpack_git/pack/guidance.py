@@ -6,9 +6,8 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from agentpack_git.compiler import Layer, Trim
-from agentpack_git.pack.builder import Brief, Extra
+from agentpack_git.pack.brief import Brief, Contents, Extra
 from agentpack_git.pack.sections import Sections
-from agentpack_git.rank.ranking import RankedFile
 from agentpack_git.redact import redact
 from agentpack_git.skills import LOOSE, PACKS, instructions
 from agentpack_git.skills.prompt.cuts import shortened
@@ -34,12 +33,12 @@ def extra(brief: Brief, beside: Sequence[Extra] | None = None) -> Extra | None:
         skills = _skills(brief)
     text_of = cache(lambda path: redact(corpus.text(path) or "").strip())
 
-    def layers(s: Sections, files: Sequence[RankedFile]) -> list[Layer]:
-        paths = instructions.governing((file.path for file in files), corpus.blobs)
+    def layers(s: Sections, contents: Contents) -> list[Layer]:
+        paths = instructions.governing((file.path for file in contents.files), corpus.blobs)
         texts = {path: text_of(path) for path in paths[:_MOST_FILES] if text_of(path)}
         if not texts and not skills:
             return []
-        others = (layer for other in beside or () for layer in other.layers(s, files))
+        others = (layer for other in beside or () for layer in other.layers(s, contents))
         spent = sum(s.count(next(iter(layer.forms), "")) for layer in others)
         room = int(s.budget * SHARE) - (int(s.budget * _LESSONS_SHARE) if beside is None else spent)
         cards = list(_cards(s, skills, max(room // 3, room - s.count(_rules(s, texts, None)))))

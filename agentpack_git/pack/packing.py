@@ -1,18 +1,21 @@
 """Making a pack for a work tree: finding its task, gathering what is known, and keeping the result."""
 
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
 
-from agentpack_git import config, tasks
+from agentpack_git import config, tasks, tokens
 from agentpack_git.errors import GitError, StateError, UsageError
 from agentpack_git.git import changes as git_changes
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import guidance, lessons, registry
-from agentpack_git.pack.builder import Brief, Built, build
+from agentpack_git.pack.brief import Brief
+from agentpack_git.pack.builder import Built, build
+from agentpack_git.pack.conversation import Conversation
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store import check_log, events
 from agentpack_git.store.records.pack import PackRecord
@@ -52,20 +55,27 @@ def make(
     *,
     mode: str | None = None,
     budget: int | None = None,
+    ceiling: int | None = None,
     since: str | None = None,
     at: str | None = None,
     style: str = MARKDOWN.name,
     occasion: Occasion = Occasion.ASKED,
     with_lessons: bool = True,
-    own_task: TaskRecord | None = None,
+    conversation: Conversation | None = None,
     progress: Progress = silent,
 ) -> Pack:
-    """Pack for `text`; without it, for the saved task, else for the branch's name and the work in progress."""
+    """Pack for `text`; without it, for the saved task, else for the branch's name and the work in progress.
+
+    `budget` or `mode` is room to fill. With neither, the pack is sized to its task, within the settings' budget and
+    `ceiling`.
+    """
     started, settings, state = time.perf_counter(), config.load(repo), State(repo.root)
     if style not in STYLES:
         raise UsageError(f"no format is named '{one_line(style, 40)}'", f"use {' or '.join(STYLES)}")
-    choice = tasks.choose(repo, text, own_task)
-    budget, base = settings.budget(budget, mode), None if since is None else repo.resolve(since)
+    choice = tasks.choose(repo, text, conversation.task if conversation else None)
+    filled = budget is not None or mode is not None
+    budget = min(settings.budget(budget, mode), ceiling or sys.maxsize)
+    base = None if since is None else repo.resolve(since)
     corpus = corpora.of_work_tree(repo, base) if at is None else corpora.of_commit(repo, repo.resolve(at), base)
     occasion = Occasion.PASSING if corpus.past else occasion
 
@@ -74,7 +84,8 @@ def make(
     # A failure that was recorded for another task is likely about other code.
     if failure and failure.task and saved and failure.task != saved.id and time.time() - failure.time > 1800:
         failure = None
-    brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, _delta(corpus, saved))
+    delta, sent = _delta(corpus, saved), conversation.sent if conversation else None
+    brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, delta, filled, sent)
     taught = [extra] if with_lessons and (extra := lessons.extra(brief)) else []
     guided = guidance.extra(brief, beside=taught)
     built = build(brief, [guided, *taught] if guided else taught, progress)
@@ -87,7 +98,9 @@ def make(
         except StateError as error:
             warnings.append(f"{error.message}; this pack is not kept, so `retrieve` will not know it")
         _log(state, built, occasion, time.perf_counter() - started)
-    return Pack(built.texts[style], built.registry.pack, tuple(warnings), saved)
+    if conversation:
+        conversation.task, conversation.registry = saved or conversation.task, built.registry
+    return Pack(built.reply, built.registry.pack, tuple(warnings), saved)
 
 
 def _delta(corpus: Corpus, task: TaskRecord | None) -> list[str]:
@@ -123,7 +136,7 @@ def _log(state: State, built: Built, occasion: Occasion, seconds: float) -> None
             id=record.id,
             task=record.task_id,
             occasion=occasion.value,
-            tokens=record.tokens,
+            tokens=record.tokens if built.reply in built.texts.values() else tokens.counter().count(built.reply),
             budget=record.budget,
             tokenizer=record.tokenizer,
             whole_tokens=built.whole_tokens,

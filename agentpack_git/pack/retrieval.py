@@ -15,6 +15,7 @@ from agentpack_git.index import targets as naming
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.targets import Target
 from agentpack_git.pack import registry as registries
+from agentpack_git.pack.conversation import Conversation
 from agentpack_git.pack.excerpts import Excerpt, Reader, as_stored, render
 from agentpack_git.pack.registry import Registry
 from agentpack_git.store import events, queue
@@ -45,6 +46,7 @@ def retrieve(
     kind: str = "any",
     allow_stale: bool = False,
     max_tokens: int | None = None,
+    conversation: Conversation | None = None,
 ) -> Retrieval:
     for name, value, choices in (("mode", mode, MODES), ("kind", kind, KINDS)):
         if value not in choices:
@@ -54,6 +56,8 @@ def retrieve(
     started, state = time.perf_counter(), State(repo.root)
     queue.wait(repo)  # A commit's hooks may be about to refresh the pack.
     registry = registries.read(state)
+    if conversation:
+        registry = conversation.own(registry, block_ids)
     if registry is None and (block_ids or kind != "any" or mode == "as_stored"):
         raise TargetError("there is no pack to retrieve from", _PACK_FIRST)
     shelf = _Shelf(corpora.of_work_tree(repo), registry, mode, allow_stale)

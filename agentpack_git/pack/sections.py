@@ -54,7 +54,7 @@ class Sections:
         return Layer("opening", [_OPENING if self.style.terse else _OPENING + "\n"])
 
     def task(self, text: str, *, saved: bool) -> Layer:
-        """A long task in a filled pack keeps both ends: the request comes first, and the cause in a stack trace last."""
+        """A filled pack keeps both ends of a long task: the request comes first, and a stack trace's cause last."""
         limit = max(int(self.budget * _TASK_SHARE) if self.filled else 0, _LEAST_TASK_TOKENS)
         rest = "; all of it is in .agentpack/task.md" if saved else ""
 
@@ -79,8 +79,6 @@ class Sections:
         }
         place = f"On branch {one_line(corpus.branch, 80)}" if corpus.branch else "On a detached HEAD"
         facts = ["A past commit, not the work tree" if corpus.past else place]
-        if corpus.head and not self.filled:
-            facts[0] += f", at {corpus.head[:8]}"
         if not corpus.past and (operation := corpus.repo.operation()):
             facts.append(f"{operation} in progress")
         states = Counter(change.state for change in corpus.changes.values())
@@ -89,7 +87,7 @@ class Sections:
         deleted = [path for path, change in corpus.changes.items() if change.state == "deleted"]
         gone = f" Deleted: {', '.join(one_line(quote_path(path), 80) for path in deleted[:3])}" if deleted else ""
         line = f"{', '.join(facts)}.{gone}{', …' if len(deleted) > 3 else ''}"
-        stamp = json.dumps(freshness, separators=(",", ":")) if self.filled else ""
+        stamp = json.dumps(freshness, separators=(",", ":"))
         return Layer("state", [self.style.section("Git state", line, stamp)])
 
     def match(self, match: str, searches: Sequence[str]) -> Layer:

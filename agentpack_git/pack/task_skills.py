@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agentpack_git.errors import AgentpackError
-from agentpack_git.pack.builder import Brief
+from agentpack_git.pack.brief import Brief
 from agentpack_git.skills import LOOSE, PACKS, routing, sessions
 from agentpack_git.skills.files import Files, PastFiles
 from agentpack_git.skills.library import Library

@@ -34,7 +34,7 @@ def of(source: Source) -> list[Unit]:
 
 
 def is_logic(source: Source, unit: Unit) -> bool:
-    """Not a licence, a docstring, imports, or a function that only passes its arguments on. A pointer does for those."""
+    """Not a licence, a docstring, imports, or a function that only passes its arguments on."""
     if not kinds.is_code(source.path):
         return True
     if all(source.chunks[number].prose >= _MOSTLY_PROSE for number in unit):

@@ -1,27 +1,21 @@
 """The ranking: for each file, and each chunk of the leading ones, the chance that the task's edits land there."""
 
-import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from heapq import nlargest
 
-from agentpack_git.git import worktree
-from agentpack_git.index import commits, kinds, source
+from agentpack_git.index import kinds
 from agentpack_git.index.cache import Cache
-from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.source import Source
 from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import asked, match, reasons
-from agentpack_git.rank.survey import Survey
 from agentpack_git.rank.hints import Hint, HintGroup, mix
-from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.model import models
 from agentpack_git.rank.query import Query
 from agentpack_git.rank.reading import Reading, last_part
-from agentpack_git.rank.scores import Scores
-from agentpack_git.rank.signals import Signals
+from agentpack_git.rank.survey import Survey
 from agentpack_git.store.records.pack import WEAK
 
 LISTED = 50
@@ -49,6 +43,8 @@ class Ranking:
     worth: dict[str, float]
     """Of each of the task's terms that the repository has, the highest first."""
     match: str
+    is_grounded: bool
+    """False if the leading file has nothing at all to do with the task."""
 
 
 def rank(
@@ -86,10 +82,12 @@ def rank(
     last = (file for file in sorted(words) if catalog.kinds[file] in kinds.LAST and catalog.paths[file] not in chances)
     files += [_ranked(survey, file, 0.0, ()) for file in nlargest(3, last, key=words.__getitem__)]
     if not order:
-        return Ranking(files, survey.signals.worth, WEAK)
+        return Ranking(files, survey.signals.worth, WEAK, is_grounded=False)
     has_hints = any(hint.reason != _NO_MATCH for hint in hints[order[0]])
     grounds = match.grounds(survey, numbers[order[0]], has_hints=has_hints)
-    return Ranking(files, survey.signals.worth, match.judge(chances[order[0]], grounds))
+    return Ranking(
+        files, survey.signals.worth, match.judge(chances[order[0]], grounds), is_grounded=grounds > 0 or bool(fitted)
+    )
 
 
 def _ranked(survey: Survey, file: int, chance: float, hints: Sequence[Hint]) -> RankedFile:

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from heapq import nlargest
 
 from agentpack_git.git import worktree
@@ -11,10 +10,8 @@ from agentpack_git.index import commits, kinds, source
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.index.source import Source
 from agentpack_git.progress import Progress, silent
-from agentpack_git.rank import doubts, links, mentions, reasons
-from agentpack_git.rank.hints import Hint, HintGroup, mix
+from agentpack_git.rank import doubts, links, mentions
 from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.model import models
 from agentpack_git.rank.query import Query
@@ -107,5 +104,3 @@ class Survey:
                     catalog.kinds[file] = _LINGUIST[name]
                 elif value in ("set", "true"):
                     catalog.doubts[file] = _LINGUIST[name]
-
-

@@ -25,7 +25,8 @@ from agentpack_git.memory.library import Library
 from agentpack_git.memory.renames import Renames
 from agentpack_git.memory.standing import Standing
 from agentpack_git.pack import lessons
-from agentpack_git.pack.builder import Brief, build
+from agentpack_git.pack.brief import Brief
+from agentpack_git.pack.builder import build
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store.records.pack import PackRecord
 
@@ -37,7 +38,7 @@ _ROUTINE = re.compile(r"(?i)^(?:release|start|version|prepare|v?\d+\.\d+)\b.*\d|
 @dataclass(frozen=True)
 class Score:
     files: float
-    """The share of the edited files that the pack held, in any view."""
+    """The share of the edited files that the pack showed or pointed into."""
     sites: float
     """The share of the edited places that stood in it verbatim."""
 
@@ -73,6 +74,7 @@ def replay(repo: Repo, count: int, budget: int | None = None, progress: Progress
     if count < 1:
         raise UsageError(f"cannot replay {count} commits", "give `--commits 1` or more")
     settings, head, today = config.load(repo), repo.head(), corpora.of_work_tree(repo)
+    filled = budget is not None
     budget = settings.budget(budget, None)
     recent = commits.details(repo, history.recent(repo, head, min(count, 1 << 20) * _LOOK_BACK)) if head else []
     works = [Work.of_commit(today, commit) for commit in recent]
@@ -90,10 +92,10 @@ def replay(repo: Repo, count: int, budget: int | None = None, progress: Progress
             learner.study(work)
             continue
         progress("Replaying commits", len(cases), len(chosen))
-        brief = Brief(corpora.of_commit(repo, commit.parents[0]), _task(commit), budget, settings)
+        brief = Brief(corpora.of_commit(repo, commit.parents[0]), _task(commit), budget, settings, filled=filled)
         extra = lessons.from_library(brief, Standing(brief.corpus, renames), lambda question: question(library))
         plain, taught = (build(brief, extras).registry.pack for extras in ([], [extra]))
-        edits, held = judged[commit.oid], {file.path for file in taught.files}
+        edits, held = judged[commit.oid], taught.located
         paths = tuple(edit.old_path for edit in edits)
         missed = tuple(path for path in paths if path not in held)
         scores = (_score(work, edits, pack) for pack in (plain, taught))
@@ -124,7 +126,9 @@ def _score(work: Work, edits: Sequence[Change], pack: PackRecord) -> Score:
             near = file and any(b.start - (not hunk.old_count) <= hunk.old_start <= b.end for b in file.blocks)
             yield bool(file and (near or file.view == "full"))
 
-    return Score(fmean(edit.old_path in files for edit in edits), fmean(hit for edit in edits for hit in shown(edit)))
+    return Score(
+        fmean(edit.old_path in pack.located for edit in edits), fmean(hit for edit in edits for hit in shown(edit))
+    )
 
 
 def _mean(scores: Sequence[Score]) -> Score:

@@ -42,7 +42,6 @@ def test_no_pack_is_over_its_budget_and_all_open_alike(shop, counter):
             assert counter.count(shop.read(f".agentpack/{name}")) <= budget
         opening = re.split("#+ Task\n", made.text)[0]
         assert openings.setdefault(format, opening) == opening
-        assert all(view in opening for view in ("full", "diff", "symbols", "skeleton", "summary"))
 
     check()
     assert len(openings) == 2
@@ -57,7 +56,7 @@ def test_a_refusal_names_the_least_budget_that_works(shop, counter):
 
 
 def test_layers_give_way_in_order():
-    order = ["RECEIPTS", "MAP", "DELTA", "RUNTIME", "CONFLICTS", "GUIDANCE", "LESSONS", "OMITTED", "FILES"]
+    order = ["RECEIPTS", "MAP", "DELTA", "RUNTIME", "CONFLICTS", "GUIDANCE", "LESSONS", "OMITTED", "NAMES", "FILES"]
     layers = [Layer("opening", ["!"]), *(Layer(name, ["xx", "x", ""], Trim[name]) for name in sorted(order))]
     for gone in range(len(order)):
         parts = fit(layers, 2 * (len(order) - gone), len).parts
@@ -78,7 +77,7 @@ def test_most_that_fit_finds_the_largest(items, limit):
 
 def test_most_of_a_full_pack_is_the_repositorys_own_text(shop, counter):
     shop.commit("More", {f"shop/copy{n}.py": shop.read("shop/invoice.py").replace("3)", f"{n})") for n in range(5)})
-    made = pack("round the ledger total", cwd=shop.root)
+    made = pack("round the ledger total", mode="balanced", cwd=shop.root)
     content = "\n".join(re.findall(r"(?ms)^```python\n(.*?)^```$", made.text))
     assert made.record.tokens > 7500
     assert counter.count(content) >= 0.8 * made.record.tokens

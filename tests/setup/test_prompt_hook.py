@@ -12,7 +12,7 @@ TASK = "the invoice total is rounded wrongly"
 
 
 def event(prompt=TASK, name="UserPromptSubmit", **more):
-    return json.dumps({"session_id": "s", "hook_event_name": name, "prompt": prompt, **more})
+    return json.dumps({"hook_event_name": name, "prompt": prompt, **more})
 
 
 @pytest.mark.parametrize("name", ["UserPromptSubmit", "BeforeAgent"])
@@ -74,3 +74,19 @@ def test_a_failure_is_logged_without_the_prompt(project):
     assert project.run("prompt-hook", stdin=event()).stdout == ""
     log = project.read(".agentpack/logs/hooks.log")
     assert "prompt-hook: agentpack.yml" in log and "invoice" not in log
+
+
+def test_after_the_first_task_only_new_ground_gets_an_answer(project):
+    refund = "def refund_payment(payment):\n    if payment.settled:\n        return gateway.reverse(payment)\n"
+    request = "def open_request(pull):\n    if pull.added:\n        return pull.test\n"
+    project.commit("Add", {"shop/refunds.py": refund, "shop/request.py": request})
+
+    def answer(prompt, session="one"):
+        return prompt_hook(event(prompt, session_id=session), cwd=project.root)
+
+    assert "return round(sum(lines))" in answer(TASK)
+    later = [TASK, "now add a test for that", "open a pull request", "the total of the invoice is still wrong"]
+    assert [prompt for prompt in later if answer(prompt)] == []
+    assert "gateway.reverse" in answer("a settled payment is refunded twice")
+    assert not answer("fix refund_payment")
+    assert "return round(sum(lines))" in answer(TASK, session="other")

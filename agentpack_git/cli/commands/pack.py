@@ -19,7 +19,7 @@ GROUP = "Context"
 @click.argument("words", metavar="[TASK]", nargs=-1)
 @click.option("--task", metavar="TEXT|auto|-", help="The task; `-` reads it from stdin.")
 @mode_option
-@click.option("--budget", type=int, metavar="N", help="The most tokens that the pack may have. Beats --mode.")
+@click.option("--budget", type=int, metavar="N", help="Fill up to N tokens. Beats --mode.")
 @click.option("--since", metavar="REV", help="Count the commits after REV as work in progress.")
 @click.option("--at", metavar="REV", help="Pack a past commit, seeing nothing later and saving nothing.")
 @click.option(
@@ -46,7 +46,9 @@ def command(
     quiet: bool,
     output: Path | None,
 ) -> None:
-    """Print the code that a task needs, within a token budget.
+    """Print the code that a task needs, and point at the rest.
+
+    The pack is sized to its task, unless --budget or --mode gives it room to fill.
 
     The task is saved for this branch. With no task, or `auto`, the saved one is used, else the branch's name and the
     work in progress. The pack is also written to .agentpack/context.md.
@@ -72,6 +74,8 @@ def command(
 def _receipt(record: "PackRecord") -> str:
     files = counted(len(record.files), "file")
     how = " (estimated)" if record.tokenizer == "estimate" else ""
+    if not record.filled:
+        return f"pack {record.id}: {files}, {counted(len(record.pointers), 'pointer')}, {record.tokens:,} tokens{how}"
     size = f"{record.tokens:,} of {record.budget:,} tokens{how}"
     return f"pack {record.id}: {files}, {size}, {len(record.omitted)} omitted"
 
