@@ -17,7 +17,7 @@ def test_code_is_sent_once_until_it_changes_and_two_servers_keep_their_tasks(rep
         assert "login.py: 1-2 login" in other.call("pack_context", task="fix the login of a user")
 
         # Moved, but the same.
-        repo.commit("Shift", {"invoice.py": "\n\n" + INVOICE, "tax.py": TAX.replace("19", "20")})
+        repo.commit("Shift", {"invoice.py": "import math\n\n" + INVOICE, "tax.py": TAX.replace("19", "20")})
         again = one.call("pack_context")
         assert TASK in again and "invoice.py: 3-5 invoice_total" in again
         assert "return int(total)" not in again and "{'de': 20}" in again
