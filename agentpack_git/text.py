@@ -86,7 +86,8 @@ def both_ends(text: str, limit: int) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+    plural = "es" if noun.endswith("ch") else "s"
+    return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
 @lru_cache(maxsize=4096)

@@ -13,13 +13,13 @@ from unidiff.patch import PatchSet
 
 from agentpack_git.git.diff import Hunk
 from agentpack_git.output import hunks
-from agentpack_git.output.draft import CAUSE, DETAIL, HEADER, NAME, Draft, Piece, Request, clip, counted
+from agentpack_git.output.draft import Draft, Fragment, Rank, Request, clip
 from agentpack_git.output.kinds import GRAPH_COMMIT
+from agentpack_git.output.mixed_in import MixedInLines
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import BLOCK_BYTES, Block, plain_lines
-from agentpack_git.output.strays import Strays
+from agentpack_git.output.reader import BLOCK_BYTES, LineBlock, plain_lines
 from agentpack_git.redact import is_credential_file
-from agentpack_git.text import quote_path, unquote_path
+from agentpack_git.text import counted, quote_path, unquote_path
 from agentpack_git.tokens import counter
 
 DEFAULT_HUNK_TOKENS = 1200
@@ -96,7 +96,7 @@ class _File:
 
 class DiffDigest:
     def __init__(self) -> None:
-        self._strays = Strays()
+        self._mixed_in = MixedInLines()
         self._files: list[_File] = []
         self._file: _File | None = None
         self._totals: Counter[str] = Counter()
@@ -109,7 +109,7 @@ class DiffDigest:
         self._left: list[int] = []
         """Lines still due in the open hunk, for each parent and then for the result."""
 
-    def take(self, block: Block) -> None:
+    def take(self, block: LineBlock) -> None:
         lines = plain_lines(block.data)
         if self._graph or (block.first == 1 and GRAPH_COMMIT.match(lines[0])):
             lines = list(map(self._ungraphed, lines))
@@ -125,7 +125,7 @@ class DiffDigest:
             else:
                 following = lines[at + 1] if at + 1 < len(lines) else "+++ " * (len(block.data) > BLOCK_BYTES // 2)
                 if lines[at] and not self._read_header(lines[at], following):
-                    self._strays.add(block.first + at, lines[at])
+                    self._mixed_in.add(block.first + at, lines[at])
                 at += 1
 
     def _ungraphed(self, line: str) -> str:
@@ -216,17 +216,20 @@ class DiffDigest:
         if request.max_tokens:
             budget = request.max_tokens - counter().count("\n".join(headings)) - 8 * len(files) - 50
         chosen = self._choose(budget)
-        pieces, commit = [Piece(header if files else "diff:", HEADER)], ""
+        fragments, commit = [Fragment(f"\n{header}" if files else "\ndiff:", Rank.HEADER)], ""
         for file, heading, texts in zip(files, headings, chosen, strict=True):
             if file.commit != commit:
-                pieces.append(Piece(f"\n{clip(commit := file.commit)}", NAME))
-            pieces.append(Piece(f"\n{heading}", NAME, "file"))
-            pieces += (Piece(f"\n{text}", DETAIL, "hunk") for text in texts)
+                fragments.append(Fragment(f"\n{clip(commit := file.commit)}", Rank.ESSENTIAL))
+            fragments.append(Fragment(f"\n{heading}", Rank.ESSENTIAL, "file"))
+            fragments += (Fragment(f"\n{text}", Rank.DETAIL, "hunk") for text in texts)
             if texts and len(texts) < file.hunk_count:
-                pieces.append(Piece(f"\n[{counted(file.hunk_count - len(texts), 'more hunk')}]", DETAIL))
-        pieces += (Piece(f"\n{clip(line)}", CAUSE, "file") for line in self._notices + ([] if files else self._stats))
+                fragments.append(Fragment(f"\n[{counted(file.hunk_count - len(texts), 'more hunk')}]", Rank.DETAIL))
+        fragments += (
+            Fragment(f"\n{clip(line)}", Rank.IMPORTANT, "file")
+            for line in self._notices + ([] if files else self._stats)
+        )
         missing = Counter(file=totals["files"] - len(files), hunk=totals["hunks"] - sum(map(len, chosen)))
-        return self._strays.complete(Draft("diff", pieces, missing=missing), request)
+        return self._mixed_in.complete(Draft("diff", fragments, missing=missing), request)
 
     def _choose(self, budget: int) -> list[list[str]]:
         """For each file, the text of the hunks to show."""

@@ -1,51 +1,79 @@
-"""A summary before it has met its budget: pieces of text, each ranked by how late it may be dropped."""
+"""A summary before it has met its budget: fragments of text, each ranked by how late it may be dropped."""
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from typing import Literal, Protocol
 
-from agentpack_git.output.reader import Block
+from agentpack_git.output.reader import LineBlock
 from agentpack_git.redact import redact
+from agentpack_git.text import counted
 
 Verdict = Literal["failed", "passed", "incomplete", "unknown"]
+PER_TURN = 10
+"""Where two kinds of fragment compete for room, so many of one kind share a turn."""
 
-HEADER, NAME, CAUSE, PLACE, DETAIL, EXTRA = range(0, 60, 10)
-"""Ranks. Those from EXTRA up are shown only while the summary is short, even when there is no budget."""
-_MOST_CHARACTERS = 100_000
-"""Past this only names are shown, whatever the budget."""
+
+class Rank(IntEnum):
+    """The order in which fragments get room."""
+
+    HEADER = auto()
+    """The verdict and the totals, which are never dropped."""
+    ESSENTIAL = auto()
+    """Each cause with one failure's name; the files of a diff or a search."""
+    IMPORTANT = auto()
+    """A few more names for each cause; each file's first match."""
+    PLACE = auto()
+    DETAIL = auto()
+    """The start of a message's other lines; hunks; the lines around an error."""
+    MORE = auto()
+    """The other names, the rest of a message, and the rows of a result."""
+    BACKGROUND = auto()
+    """Warnings beside failures, and the edges of unknown output."""
+    EXTRA = auto()
+    """Shown only while the summary is short, whatever the budget."""
+    OMITTED = auto()
+    """Only counted."""
 
 
 @dataclass(frozen=True)
-class Piece:
+class Fragment:
     text: str
-    """Begins with what joins it to the piece before: a line end, or a separator within a line."""
-    rank: int
+    """Begins with what joins it to the fragment before: a line end, or a separator within a line."""
+    rank: Rank
     unit: str = ""
     """What to count it as if it is left out."""
     amount: int = 1
+    turn: int = 0
+    """Within a rank, lower turns get room first."""
+    tied: bool = False
+    """Shown only with the next fragment of its rank and turn, as a failure's name is with its cause."""
 
 
 @dataclass
 class Draft:
     kind: str
-    pieces: list[Piece]
+    fragments: list[Fragment]
     allowance: int = 0
     """Characters up to which extras are shown."""
     missing: Counter[str] = field(default_factory=Counter)
-    """What was counted but never became a piece."""
+    """What was counted but never became a fragment."""
     verdict: Verdict = "unknown"
     headline: str = ""
     evidence: list[str] = field(default_factory=list)
     """The lines that make this failure the one it is."""
     failures: tuple[str, ...] = ()
     frames: tuple[tuple[str, int], ...] = ()
+    replaces_input: bool = False
+    """The input is not to be passed on in its place, however little the summary saves."""
 
 
 @dataclass(frozen=True)
 class Request:
     max_tokens: int | None = None
+    """As the caller gave it: None for the default, 0 for no cap."""
     status: int | None = None
     """The command's exit status, if we ran it."""
     ending: str = ""
@@ -57,7 +85,7 @@ class Request:
 class Digest(Protocol):
     """Reads one kind of output in bounded memory."""
 
-    def take(self, block: Block) -> None: ...
+    def take(self, block: LineBlock) -> None: ...
 
     def draft(self, request: Request) -> Draft: ...
 
@@ -69,34 +97,44 @@ def clip(line: str, limit: int = 300) -> str:
     return line
 
 
-def counted(amount: int, unit: str) -> str:
-    return f"{amount} {unit}{'' if amount == 1 else 'es' if unit.endswith('ch') else 's'}"
-
-
-def render(draft: Draft, raw_lines: int, log: str, fits: Callable[[str], bool]) -> str:
-    """The most that `fits`, masked, with a last line that says what is missing and where it is. "" if nothing does."""
-    order = sorted(range(len(draft.pieces)), key=lambda index: draft.pieces[index].rank)
-    least = most = size = 0
-    for piece in (draft.pieces[index] for index in order):
-        size += len(piece.text)
-        if size > (draft.allowance if piece.rank >= EXTRA else _MOST_CHARACTERS) and piece.rank >= CAUSE:
-            break
-        least, most = least + (piece.rank == HEADER), most + 1
+def render(draft: Draft, raw_lines: int, notes: list[str], fits: Callable[[str], bool]) -> str:
+    """The most that `fits`, masked, with a last line that says what is missing and adds `notes`. "" if nothing does."""
+    fragments = draft.fragments
+    order = sorted(range(len(fragments)), key=lambda index: (fragments[index].rank, fragments[index].turn))
 
     def text(kept: int) -> str:
-        body = "".join(draft.pieces[index].text for index in sorted(order[:kept])).lstrip("\n")
+        body = "".join(fragments[index].text for index in sorted(order[:kept])).lstrip("\n")
         missing = draft.missing.copy()
-        for piece in (draft.pieces[index] for index in order[kept:]):
-            missing[piece.unit] += piece.amount
-        left_out = ", ".join(counted(amount, unit) for unit, amount in missing.items() if unit and amount)
-        shown = body.count("\n") + bool(body)
-        source = counted(raw_lines, "line")
-        facts = [f"cut from {source}" if shown >= raw_lines else f"{raw_lines - shown} of {source} cut"]
-        facts += [f"not shown: {left_out}"] if left_out else []
-        facts += [f"raw log: {log}"] if log else []
+        for index in order[kept:]:
+            missing[fragments[index].unit] += fragments[index].amount
+        facts = [*_cuts(body, raw_lines, missing), *notes]
         return redact(f"{body}\n[{'; '.join(facts)}]\n".lstrip("\n"))
 
-    if fits(whole := text(most)):
+    choices = _stopping_points([fragments[index] for index in order], draft.allowance)
+    if fits(whole := text(choices[-1])):
         return whole
-    kept = least + bisect_left(range(least, most), True, key=lambda kept: not fits(text(kept))) - 1
-    return text(kept) if kept >= least else ""
+    fitting = bisect_left(choices[:-1], True, key=lambda kept: not fits(text(kept)))
+    return text(choices[fitting - 1]) if fitting else ""
+
+
+def _stopping_points(ordered: list[Fragment], allowance: int) -> list[int]:
+    """How many of these fragments a summary may hold, from the fewest to the most."""
+    points, size = [0], 0
+    for taken, fragment in enumerate(ordered, 1):
+        size += len(fragment.text)
+        if fragment.rank == Rank.OMITTED or (fragment.rank == Rank.EXTRA and size > allowance):
+            break
+        if fragment.rank == Rank.HEADER:
+            points = [taken]
+        elif not fragment.tied:
+            points.append(taken)
+    return points
+
+
+def _cuts(body: str, raw_lines: int, missing: Counter[str]) -> list[str]:
+    shown = body.count("\n") + 1 if body else 0
+    source = counted(raw_lines, "line")
+    facts = [f"cut from {source}" if shown >= raw_lines else f"{raw_lines - shown:,} of {source} cut"]
+    if left_out := [counted(amount, unit) for unit, amount in missing.items() if unit and amount]:
+        facts.append(f"not shown: {', '.join(left_out)}")
+    return facts

@@ -51,6 +51,14 @@ def own(frames: Iterable[Frame]) -> list[Frame]:
     return list({(frame.path, frame.line): frame for frame in frames if not frame.foreign}.values())
 
 
+def shortened(path: str, roots: list[str]) -> str:
+    """Without the first of `roots` that it lies under."""
+    for root in roots:
+        if path.startswith((f"{root}/", f"{root}\\")):
+            return path[len(root) + 1 :]
+    return path
+
+
 def shared_start(one: list[str], other: list[str]) -> list[str]:
     """The parts that two paths begin with."""
     return [part for part, _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))]

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from importlib import import_module
 
 from agentpack_git.errors import UsageError
-from agentpack_git.output import signals
+from agentpack_git.output import signals, streams
 from agentpack_git.output.draft import Digest
 from agentpack_git.output.frames import PATH
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import unlabelled
 from agentpack_git.text import one_line
 
 KINDS = {
@@ -39,6 +38,9 @@ GRAPH_COMMIT = lazy(r"\*[ |]* (?:commit )?[0-9a-f]{7,40}\b")
 _DIFF_OPENING = lazy(
     r"diff |:\d{6} \d{6} |--- |Index: |Only in |(?:commit|From) [0-9a-f]{40}|[0-9a-f]{7,12} | \S.* \| "
 )
+_HEADED_ROW = lazy(r"\d+(?::(?!\d\d:\d\d)|-(?!\d\d-)|=)")
+"""A match or its context under a file's name, and not a time or a date."""
+_TOOLS_OWN_ERROR = lazy(r"(?:\S*/)?(?:ls|find|tree|fd|du|rg|[ef]?grep): |.*\[error opening dir\]")
 
 
 def check(kind: str) -> None:
@@ -46,14 +48,25 @@ def check(kind: str) -> None:
         raise UsageError(f"unknown kind '{one_line(kind, 40)}'", f"use one of {', '.join(KINDS)}")
 
 
-def choose(kind: str, lines: list[str]) -> str:
-    """The module to read a stream that begins with `lines`. The kind that was asked for gets the benefit of a doubt."""
-    lines = [line for line in unlabelled(lines[:2000]) if line.strip()]
+def choose(kind: str, lines: list[str], *, failed: bool = False) -> str:
+    """The module to read a stream that begins with `lines`. The kind that was asked for gets the benefit of a doubt.
+
+    `failed`: these lines are all that a command printed before it failed.
+    """
+    lines = [line for line in lines[:2000] if line.strip()]
+    if not lines:
+        return "log"
     tests: dict[str, Callable[..., object]] = {"diff": _is_diff, "search": search_style, "listing": _is_listing}
     asked = KINDS[kind]
-    if lines and asked in tests and tests[asked](lines, asked=True):
+    if asked in tests and tests[asked](lines, asked=True):
         return asked
-    return next((name for name, test in tests.items() if lines and test(lines, asked=False)), "log")
+    found = next((name for name, test in tests.items() if test(lines, asked=False)), "log")
+    if found in ("search", "listing"):
+        # Formatters and linters list what they reject, and then each line is a failure.
+        rejects = failed and not any(map(_TOOLS_OWN_ERROR.match, lines))
+        if rejects or streams.are_labelled(lines):
+            return "log"
+    return found
 
 
 def digest(module: str) -> Digest:
@@ -64,29 +77,49 @@ def digest(module: str) -> Digest:
 def search_style(lines: list[str], *, asked: bool) -> str:
     """How matches are laid out: numbered, headed, json, counts or plain. "" if these are not search results."""
     lines = [
-        line for line in lines[:400] if line and line != "--" and not line.startswith(("grep: ", "rg: ", "Binary "))
+        line for line in lines[:400] if line not in ("", "--") and not line.startswith(("grep: ", "rg: ", "Binary "))
     ]
     if lines and lines[0].startswith('{"type":"begin"'):
         return "json"
     needed = len(lines) * (0.5 if asked else 0.9)
-    numbered = [found for line in lines if (found := NUMBERED_MATCH.match(line)) and _FILE.match(found[1])]
+    numbered = _after_paths(NUMBERED_MATCH, lines)
     # Compilers put one space after the place; a search puts the line as it is.
     if sum(bool(_DIAGNOSTIC.match(found.string)) for found in numbered) * 2 > len(numbered):
         return ""
-    paths = tuple({f"{found[1]}{mark}" for found in numbered for mark in "-="})
-    if numbered and len(numbered) + sum(line.startswith(paths) for line in lines) >= needed:
+    if numbered and len(numbered) + _context_lines(lines, numbered) >= needed:
         return "numbered"
-    rows = sum(bool(re.match(r"\d+(?::(?!\d\d:\d\d)|-(?!\d\d-)|=)", line)) for line in lines)
-    headings = sum(bool(_FILE.match(line)) for line in lines)
-    if any(map(HEADED_MATCH.match, lines)) and rows >= headings and rows + headings >= needed and (asked or headings):
+    if _is_headed(lines, needed, asked=asked):
         return "headed"
-    plain = [found for line in lines if (found := PLAIN_MATCH.match(line)) and _FILE.match(found[1])]
-    rests = [found.string[found.end() :] for found in plain]
-    rests = [rest for rest in rests if rest and not re.match(r":|\d+:| \S", rest)]
-    paths = tuple({f"{found[1]}-" for found in plain})
-    if rests and len(rests) + sum(line.startswith(paths) for line in lines) >= needed:
-        return "counts" if all(rest.isdecimal() for rest in rests) else "plain"
-    return ""
+    return _unnumbered_style(lines, needed)
+
+
+def _after_paths(pattern: re.Pattern[str], lines: list[str]) -> list[re.Match[str]]:
+    """The matches of `pattern` whose first group looks like a file's path."""
+    return [found for line in lines if (found := pattern.match(line)) and _FILE.match(found[1])]
+
+
+def _context_lines(lines: list[str], matches: list[re.Match[str]]) -> int:
+    """How many lines have the path of one of `matches`, and then `-` or `=` in place of the colon."""
+    starts = tuple({found[1] + mark for found in matches for mark in "-="})
+    return sum(line.startswith(starts) for line in lines)
+
+
+def _is_headed(lines: list[str], needed: float, *, asked: bool) -> bool:
+    rows = sum(bool(_HEADED_ROW.match(line)) for line in lines)
+    headings = sum(bool(_FILE.match(line)) for line in lines)
+    if not (asked or headings) or not any(map(HEADED_MATCH.match, lines)):
+        return False
+    return rows >= headings and rows + headings >= needed
+
+
+def _unnumbered_style(lines: list[str], needed: float) -> str:
+    matches = _after_paths(PLAIN_MATCH, lines)
+    texts = [found.string[found.end() :] for found in matches]
+    # A test's id, a place and a message also begin with a path and a colon.
+    texts = [text for text in texts if text and not re.match(r":|\d+:| \S", text)]
+    if not texts or len(texts) + _context_lines(lines, matches) < needed:
+        return ""
+    return "counts" if all(text.isdecimal() for text in texts) else "plain"
 
 
 def is_name(text: str) -> bool:
@@ -122,12 +155,16 @@ def _is_listing(lines: list[str], *, asked: bool) -> bool:
     laid_out = sum(bool(TREE_ENTRY.match(line) or LONG_ENTRY.match(line) or line.endswith(":")) for line in lines)
     if laid_out >= len(lines) * 0.7 and any(TREE_ENTRY.match(line) or LONG_ENTRY.match(line) for line in lines[:5]):
         return True
-    if asked:
-        words = [line for line in lines if " " not in line or "/" in line.split()[0] or re.search(r"\w\.\w+$", line)]
-        return (
-            sum(is_name(re.sub(r"\s{2,}|\t", "", line)) and bool(re.search(r"\w", line)) for line in words)
-            >= len(lines) * 0.8
-        )
+    return _may_be_names(lines) if asked else _are_paths(lines)
+
+
+def _may_be_names(lines: list[str]) -> bool:
+    words = [line for line in lines if " " not in line or "/" in line.split()[0] or re.search(r"\w\.\w+$", line)]
+    names = [line for line in words if is_name(re.sub(r"\s{2,}|\t", "", line)) and re.search(r"\w", line)]
+    return len(names) >= len(lines) * 0.8
+
+
+def _are_paths(lines: list[str]) -> bool:
     names = [line for line in lines if (" " not in line or line.startswith(("./", "/"))) and is_name(line)]
     paths = sum(bool(re.search(r"\w[/\\]|^\./|\w\.[a-z]\w{0,4}$", name)) and "://" not in name for name in names)
     return len(names) >= len(lines) * 0.95 and paths * 4 >= len(lines)

@@ -6,12 +6,12 @@ from functools import reduce
 from heapq import nsmallest
 
 from agentpack_git.output import signals
-from agentpack_git.output.draft import CAUSE, DETAIL, EXTRA, HEADER, NAME, Draft, Piece, Request, clip
+from agentpack_git.output.draft import Draft, Fragment, Rank, Request, clip
 from agentpack_git.output.frames import shared_start
 from agentpack_git.output.kinds import LONG_ENTRY, TREE_ENTRY, is_name
+from agentpack_git.output.mixed_in import MixedInLines
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import Block, plain_lines
-from agentpack_git.output.strays import Strays
+from agentpack_git.output.reader import LineBlock, plain_lines
 
 _SAMPLES, _MAX_NAMES, _MAX_KEYS = 5, 500, 20_000
 _TOP, _SUB, _LOOSE = 60, 12, 30
@@ -22,7 +22,7 @@ _TOTALS = lazy(r"\d+ director(?:y|ies)(?:, \d+ files?)?$")
 
 class ListingDigest:
     def __init__(self) -> None:
-        self._strays = Strays()
+        self._mixed_in = MixedInLines()
         self._folders: Counter[str] = Counter()
         """How many entries each holds directly."""
         self._suffixes: Counter[str] = Counter()
@@ -34,7 +34,7 @@ class ListingDigest:
         self._tree = self._long = self._sized = self._commas = False
         self._entries = self._files = self._subfolders = 0
 
-    def take(self, block: Block) -> None:
+    def take(self, block: LineBlock) -> None:
         lines = plain_lines(block.data)
         if block.first == 1:
             self._tree = any(map(TREE_ENTRY.match, lines[:5]))
@@ -46,7 +46,7 @@ class ListingDigest:
         for number, line in enumerate(lines, block.first):
             found = self._read(line) if line else []
             if found is None:
-                self._strays.add(number, line)
+                self._mixed_in.add(number, line)
             else:
                 paths += found
         self._count(paths)
@@ -54,20 +54,9 @@ class ListingDigest:
     def _read(self, line: str) -> list[str] | None:
         """The paths that a line lists; None if it is no part of a listing."""
         if self._tree:
-            if entry := TREE_ENTRY.match(line):
-                name = re.sub(r"^\[.*?\]  ", "", line[entry.end() :]).partition(" -> ")[0].rstrip("/")
-                self._branch[entry.end() // 4 - 1 :] = [name]
-                return ["/".join(self._branch)]
-            if _TOTALS.match(line):
-                self._totals = line
-            return [] if self._totals == line or is_name(line) else None
+            return self._read_branch(line)
         if self._long and (entry := LONG_ENTRY.match(line)):
-            name = line[entry.end() :].partition(" -> ")[0].replace("\\ ", " ")
-            if name in (".", ".."):
-                return []
-            self._subfolders += entry[1] == "d"
-            self._files += entry[1] != "d"
-            return [self._folder + name]
+            return self._read_long(entry)
         if self._sized and (sizes := _SIZES.match(line)):
             line = line[sizes.end() :]
         if line[0] == '"':  # `ls -Q`
@@ -77,6 +66,28 @@ class ListingDigest:
         if line[-1] == ":" and is_name(line[:-1]):
             self._folder = line[:-1].rstrip("/") + "/"
             return []
+        return self._read_names(line)
+
+    def _read_branch(self, line: str) -> list[str] | None:
+        if entry := TREE_ENTRY.match(line):
+            name = re.sub(r"^\[.*?\]  ", "", line[entry.end() :]).partition(" -> ")[0].rstrip("/")
+            self._branch[entry.end() // 4 - 1 :] = [name]
+            return ["/".join(self._branch)]
+        if _TOTALS.match(line):
+            self._totals = line
+        return [] if self._totals == line or is_name(line) else None
+
+    def _read_long(self, entry: re.Match[str]) -> list[str]:
+        name = entry.string[entry.end() :].partition(" -> ")[0].replace("\\ ", " ")
+        if name in (".", ".."):
+            return []
+        if entry[1] == "d":
+            self._subfolders += 1
+        else:
+            self._files += 1
+        return [self._folder + name]
+
+    def _read_names(self, line: str) -> list[str] | None:
         if " " not in line and "\t" not in line and not self._long:
             return [self._folder + (line.rstrip(",") if self._commas else line)]
         if _BLOCKS.fullmatch(line):
@@ -117,24 +128,25 @@ class ListingDigest:
             totals[first] += count
             children.setdefault(first, Counter())[rest.partition("/")[0]] += count
         totals.pop("", None)
-        pieces, largest = [Piece(header, HEADER)], {name for name, _ in totals.most_common(_TOP)}
+        fragments = [Fragment(f"\n{header}", Rank.HEADER)]
+        largest = {name for name, _ in totals.most_common(_TOP)}
         for name, count in totals.items():
-            pieces.append(Piece(f"\n{name}/ {count}", NAME if name in largest else EXTRA + 1, "folder"))
+            rank = Rank.ESSENTIAL if name in largest else Rank.EXTRA
+            fragments.append(Fragment(f"\n{name}/ {count}", rank, "folder", turn=1))
             children[name].pop("", None)
             if name in largest and children[name]:
-                pieces.append(Piece(f": {_shares(children[name], _SUB, '/')}", DETAIL + 1))
+                fragments.append(Fragment(f": {_shares(children[name], _SUB, '/')}", Rank.MORE))
         loose = [name for name in self._shallow.get(root, []) if name.rstrip("/") not in totals]
         for place, name in enumerate(loose):
-            pieces.append(
-                Piece((", " if place else "\nat the top: ") + name, CAUSE + 1 if place < _LOOSE else EXTRA, "name")
-            )
+            joint = ", " if place else "\nat the top: "
+            fragments.append(Fragment(joint + name, Rank.PLACE if place < _LOOSE else Rank.EXTRA, "name"))
         if self._suffixes:
-            pieces.append(Piece(f"\ntypes: {_shares(self._suffixes, 8, '')}", DETAIL))
-        pieces.append(Piece("\nfirst: " + ", ".join(map(clip, self._head)), CAUSE))
-        pieces.append(Piece("\nlast: " + ", ".join(map(clip, self._tail)), CAUSE))
+            fragments.append(Fragment(f"\ntypes: {_shares(self._suffixes, 8, '')}", Rank.DETAIL))
+        fragments.append(Fragment("\nfirst: " + ", ".join(map(clip, self._head)), Rank.IMPORTANT))
+        fragments.append(Fragment("\nlast: " + ", ".join(map(clip, self._tail)), Rank.IMPORTANT))
         allowance = request.max_tokens * 4 if request.max_tokens else 0
         unnamed = Counter(name=max(self._folders[root] - _MAX_NAMES, 0))
-        return self._strays.complete(Draft("listing", pieces, allowance, unnamed), request)
+        return self._mixed_in.complete(Draft("listing", fragments, allowance, unnamed), request)
 
 
 def _common_folder(folders: Counter[str]) -> str:

@@ -29,25 +29,20 @@ _STAMP = lazy(
     r"|#\d+ \d+\.\d+)(?:[ \t]|$)"
 )
 _RECORD_LEVEL = lazy(r"[ \[|-]*(?:TRACE|DEBUG|INFO|WARN|ERROR(?!:| \S+\.py))")
-# Docker Compose, Turborepo, pnpm, and concurrently.
-_LABEL = lazy(
-    r"(?:[A-Za-z][\w.-]*[-_]\d+ +\||[@\w][\w/.-]*[: ](?:test|build|lint|check|typecheck)[\w:-]*:"
-    r"|\[[a-z\d][\w:-]*\])(?: |$)"
-)
 
 
 @dataclass(frozen=True)
-class Block:
+class LineBlock:
     first: int
     """The number of its first line."""
     data: bytes
     """Whole lines of UTF-8 or an 8-bit encoding, without the last line end."""
 
 
-class Reader:
+class BlockReader:
     """Cuts a stream into blocks, whose bounds do not depend on how the bytes arrived."""
 
-    def __init__(self, take: Callable[[Block], None]) -> None:
+    def __init__(self, take: Callable[[LineBlock], None]) -> None:
         self.lines = 0
         self._take = take
         self._raw, self._open_line = bytearray(), b""
@@ -90,7 +85,7 @@ class Reader:
             self._open_line = squeeze(self._open_line + rest)
 
     def _emit(self, data: bytes) -> None:
-        self._take(Block(self.lines + 1, data))
+        self._take(LineBlock(self.lines + 1, data))
         self.lines += data.count(b"\n") + 1
 
 
@@ -116,7 +111,7 @@ def embedded_lines(text: str) -> list[str]:
     return screen_lines(text.strip().encode(errors="replace"))
 
 
-def documents(block: Block) -> dict[int, str]:
+def documents(block: LineBlock) -> dict[int, str]:
     """The lines that `plain_lines` squeezes although they may be JSON or XML, by number."""
     lines = ((at, line) for at, line in enumerate(block.data.split(b"\n"), block.first) if len(line) > MAX_LINE)
     return {at: line.decode(errors="replace") for at, line in lines if line[0] in b"[{" or b"<testcase " in line}
@@ -144,14 +139,6 @@ def plain_lines(data: bytes) -> list[str]:
 def screen_lines(data: bytes) -> list[str]:
     """`plain_lines`, as a terminal leaves them once progress bars have been redrawn."""
     return [(_redrawn(line) if "\r" in line else line).rstrip() for line in plain_lines(data)]
-
-
-def unlabelled(lines: list[str]) -> list[str]:
-    """Without the name of the service or package that a task runner puts before every line."""
-    sample = _sample(lines)
-    if sum(bool(_LABEL.match(line)) for line in sample) * 2 <= len(sample):
-        return lines
-    return [line[label.end() :] if (label := _LABEL.match(line)) else line for line in lines]
 
 
 def _redrawn(line: str) -> str:

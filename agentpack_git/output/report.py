@@ -1,17 +1,22 @@
-"""What the formats read from (a `Page` of lines) and write to (a `Report`)."""
+"""What the formats read from (a `LogPage` of lines) and write to (a `LogReport`)."""
 
 import re
 from bisect import bisect_left, insort
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from agentpack_git.output import signals
+from agentpack_git.output.draft import Fragment, Rank, clip
 from agentpack_git.output.frames import Frame, own
 from agentpack_git.output.patterns import lazy
 from agentpack_git.output.reader import GAP
 
 MAX_FAILURES = 5000
+_MAX_CRASHES = 100
+"""So many more get in after a flood of errors."""
+_MAX_RESULTS = 5000
 _MESSAGE_LINES = 20
 _CHANGE = lazy(r"\s*[-+](?: |$|[^-+])")
 _FREE, _QUOTED, _CLAIMED = range(3)
@@ -30,16 +35,21 @@ class Failure:
     """Shown if there is room: the source line, captured output, a hint."""
     label: str = "FAIL"
     """What the runner calls it; "" for diagnostics and crashes."""
+    stream: str = ""
+    """The package or service that it belongs to, in a log with several."""
 
 
 @dataclass
-class Runner:
+class RunnerState:
     """All the runs of one test runner in a log."""
 
     totals: dict[str, bool] = field(default_factory=dict)
     """Each run's totals, and whether it failed."""
+    times: Counter[str] = field(default_factory=Counter)
+    """How many runs had those totals."""
     running: bool = False
     abandoned: bool = False
+    """A run began before the one before it had ended."""
 
     @property
     def unfinished(self) -> bool:
@@ -57,19 +67,23 @@ class Findings:
     def add(self, failure: Failure) -> None:
         if not failure.name and not any(map(str.strip, failure.message)):
             failure.message = ["failed, with no message"]
-        # A crash after a flood of errors still gets in.
-        if self._count >= MAX_FAILURES + (0 if failure.name else 100):
-            self.overflow += failure.name not in self._by_name or not failure.name
+        if self._count >= MAX_FAILURES + (0 if failure.name else _MAX_CRASHES):
+            if not failure.name or failure.name not in self._by_name:
+                self.overflow += 1
             return
         failure.message = _trimmed(failure.message, failure.line)
         frames = own(failure.frames) or ([] if failure.label else failure.frames[-1:])
         failure.frames = frames if len(frames) <= 4 else [frames[0], *frames[-3:]]
         # Runners name a failure as it happens and explain it later, some of them twice.
         namesakes = self._by_name.setdefault(failure.name, {})
-        key = (*failure.message, *failure.frames)
-        if key not in namesakes and (key or not namesakes):
-            self._count += namesakes.pop((), None) is None
-            namesakes[key] = failure
+        explanation = (*failure.message, *failure.frames)
+        if explanation in namesakes or (namesakes and not explanation):
+            return
+        if () in namesakes:
+            del namesakes[()]
+        else:
+            self._count += 1
+        namesakes[explanation] = failure
 
     def __iter__(self) -> Iterator[Failure]:
         found = (failure for namesakes in self._by_name.values() for failure in namesakes.values())
@@ -79,12 +93,17 @@ class Findings:
         return self._count + self.overflow
 
 
-class Report:
+class LogReport:
+    """What the formats found in one stream."""
+
     def __init__(self) -> None:
         self.failures, self.warnings = Findings(), Findings()
-        self.asides = Findings()
+        self.printed = Findings()
         """Stack traces and diagnostics that tests printed. Their runner's verdict stands."""
-        self.runners: dict[str, Runner] = {}
+        self.results: list[Fragment] = []
+        """What the tool was asked for, other than a verdict: timings, coverage, a plan."""
+        self.results_dropped = 0
+        self.runners: dict[str, RunnerState] = {}
         self.roots: set[str] = set()
         """Folders that the log says it ran in."""
         self.whole = True
@@ -92,28 +111,48 @@ class Report:
 
     def begin(self, name: str) -> None:
         """A run starts. Unless `end` follows, it did not finish."""
-        runner = self.runners.setdefault(name, Runner())
+        runner = self.runners.setdefault(name, RunnerState())
         runner.abandoned |= runner.running and self.whole
         runner.running = True
 
     def notice(self, name: str) -> None:
         """A line belongs to a run, whose start may not have been seen."""
-        self.runners.setdefault(name, Runner()).running = True
+        self.runners.setdefault(name, RunnerState()).running = True
 
     def end(self, name: str, totals: str, *, failed: bool) -> None:
-        runner = self.runners.setdefault(name, Runner())
+        runner = self.runners.setdefault(name, RunnerState())
         runner.running = False
         if len(runner.totals) < (MAX_FAILURES if failed else MAX_FAILURES // 2):
             runner.totals[totals] = failed
+            runner.times[totals] += 1
+
+    def add_result(self, line: str, rank: Rank, turn: int = 0, unit: str = "result line") -> None:
+        if len(self.results) < _MAX_RESULTS or (rank <= Rank.ESSENTIAL and len(self.results) < 2 * _MAX_RESULTS):
+            self.results.append(Fragment(f"\n{clip(line)}", rank, unit, turn=turn))
+        else:
+            self.results_dropped += 1
 
 
-class Page:
+class LogPage:
     """Lines to be understood. A format claims those that it has accounted for; the rest are searched for failures."""
 
-    def __init__(self, lines: list[str], numbers: Sequence[int], shown: list[str], documents: dict[int, str]) -> None:
+    def __init__(
+        self,
+        lines: list[str],
+        numbers: Sequence[int],
+        shown: list[str],
+        gaps: Collection[int],
+        documents: dict[int, str],
+    ) -> None:
         self.lines, self.numbers = lines, numbers
         self.shown = shown
         """The same lines with any task runner's labels still on."""
+        self.claimed_end = 0
+        """The index after the last line that was claimed."""
+        self.runs_end = 0
+        """The index after the last line of a test runner or a build tool."""
+        self._gaps = gaps
+        """The indices before which lines of a long log were not kept."""
         self._documents = documents
         self._state = bytearray(len(lines))
         self._runs: list[tuple[int, int]] = []
@@ -131,13 +170,14 @@ class Page:
 
     def uncut(self, start: int, stop: int) -> str:
         """These lines for a parser of JSON or XML, which needs them whole. "" if a part of them is gone."""
-        numbers = self.numbers[start:stop]
-        text = "\n".join(map(self._documents.get, numbers, self.lines[start:stop]))
-        return text if numbers[-1] - numbers[0] < len(numbers) and GAP not in text else ""
+        text = "\n".join(map(self._documents.get, self.numbers[start:stop], self.lines[start:stop]))
+        return "" if GAP in text or any(start < gap < stop for gap in self._gaps) else text
 
     def claim(self, start: int, stop: int | None = None) -> None:
         stop = start + 1 if stop is None else min(stop, len(self.lines))
         self._state[start:stop] = bytes([_CLAIMED]) * (stop - start)
+        if start < stop:
+            self.claimed_end = max(self.claimed_end, stop)
 
     def claim_outline(self, index: int) -> None:
         """Claim a test's line and the names of suites stepping down to it, which may well be `TypeError`."""
@@ -150,11 +190,11 @@ class Page:
         """These lines are a test's own output: no runner speaks in them."""
         self._state[start:stop] = bytes([_QUOTED]) * (stop - start)
 
-    def enclose(self, start: int, stop: int) -> None:
+    def mark_run(self, start: int, stop: int) -> None:
         """These lines were printed during a run that went on to give its verdict."""
         insort(self._runs, (stop, start))
 
-    def is_enclosed(self, index: int) -> bool:
+    def in_run(self, index: int) -> bool:
         # Only the run that ends next can hold it. One that seems to span another's end began later than it seemed.
         ending = bisect_left(self._runs, (index + 1, 0))
         return self._state[index] == _QUOTED or (ending < len(self._runs) and self._runs[ending][1] <= index)
@@ -162,8 +202,7 @@ class Page:
     def until(self, start: int, ends: Callable[[str], object]) -> int:
         """The first index from `start` whose line `ends` a block, is claimed, or follows a gap."""
         for index in range(start, len(self.lines)):
-            gap = index and self.numbers[index] > self.numbers[index - 1] + 1
-            if gap or self._state[index] == _CLAIMED or ends(self.lines[index]):
+            if index in self._gaps or self._state[index] == _CLAIMED or ends(self.lines[index]):
                 return index
         return len(self.lines)
 
@@ -196,20 +235,25 @@ def _trimmed(message: list[str], raw_line: int) -> list[str]:
     """The start of a long message, the changed lines of a diff in it, and whatever else in it states a failure."""
     lines = [line for line in message if line.strip()]
     changes = [index for index, line in enumerate(lines) if index and _CHANGE.match(line)]
-    kept = list(range(len(lines)))
-    if changes and len(lines) > 6:
-        margin, changed = min(indent(lines[index]) for index in changes), set(changes)
-        # Of the unchanged lines, the nearest with a word in it says where a change is.
-        worded = [index for index in kept if index in changed or re.search(r"[^\W\d]", lines[index])]
-        leading = {index for index, following in pairwise(worded) if following in changed}
-        prose = {index for index in kept if indent(lines[index]) <= margin or signals.strength(lines[index])}
-        kept = sorted({*range(changes[0] if changes[0] < 4 else 2), *changed, *leading, *prose})
+    kept = _near_changes(lines, changes) if changes and len(lines) > 6 else list(range(len(lines)))
     lines = [re.sub(r"^([-+]) {2,}", r"\1 ", line.strip()) for line in lines]
-    if len(kept) > _MESSAGE_LINES + 2:
-        late = [index for index in kept[_MESSAGE_LINES:-2] if signals.strength(lines[index]) == signals.FAILURE]
-        # A long run of removed lines says little without the first of those that replace it.
-        firsts = [index for sign in "-+" for index in [at for at in changes if lines[at][0] == sign][:5]]
-        shown = sorted({*kept[:_MESSAGE_LINES], *firsts, *late[:3], *late[-2:], *kept[-2:]})
-        cut = [f"[{len(lines) - len(shown)} lines cut, from L{raw_line}]"] if len(shown) < len(lines) else []
-        return [lines[index] for index in shown] + cut
-    return [lines[index] for index in kept]
+    if len(kept) <= _MESSAGE_LINES + 2:
+        return [lines[index] for index in kept]
+    late = [index for index in kept[_MESSAGE_LINES:-2] if signals.strength(lines[index]) == signals.FAILURE]
+    # A long run of removed lines says little without the first of those that replace it.
+    removed = [index for index in changes if lines[index][0] == "-"]
+    added = [index for index in changes if lines[index][0] == "+"]
+    shown = sorted({*kept[:_MESSAGE_LINES], *removed[:5], *added[:5], *late[:3], *late[-2:], *kept[-2:]})
+    cut = [f"[{len(lines) - len(shown)} lines cut, from L{raw_line}]"] if len(shown) < len(lines) else []
+    return [lines[index] for index in shown] + cut
+
+
+def _near_changes(lines: list[str], changes: list[int]) -> list[int]:
+    """The indices of a message's lines, without most unchanged lines of the diff in it."""
+    margin, changed = min(indent(lines[index]) for index in changes), set(changes)
+    # Of the unchanged lines, the nearest with a word in it says where a change is.
+    worded = [index for index, line in enumerate(lines) if index in changed or re.search(r"[^\W\d]", line)]
+    leading = {index for index, following in pairwise(worded) if following in changed}
+    prose = {index for index, line in enumerate(lines) if indent(line) <= margin or signals.strength(line)}
+    opening = range(changes[0] if changes[0] < 4 else 2)
+    return sorted({*opening, *changed, *leading, *prose})

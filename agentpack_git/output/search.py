@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from agentpack_git.output.draft import CAUSE, EXTRA, HEADER, NAME, PLACE, Draft, Piece, Request, clip, counted
+from agentpack_git.output.draft import Draft, Fragment, Rank, Request, clip
 from agentpack_git.output.kinds import HEADED_MATCH, NUMBERED_MATCH, PLAIN_MATCH, search_style
+from agentpack_git.output.mixed_in import MixedInLines
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import Block, plain_lines
-from agentpack_git.output.strays import Strays
+from agentpack_git.output.reader import LineBlock, plain_lines
 from agentpack_git.redact import MASK, is_credential_file
 from agentpack_git.store.state import parse_object
+from agentpack_git.text import counted
 
-_MAX_FILES, _DETAILED_FILES = 2000, 60
+_MAX_FILES, _NAMED_FILES, _DETAILED_FILES = 2000, 300, 60
 _TEXTS, _NUMBERS = 50, 30
 _ALLOWANCE = 2500
 _BINARY = lazy(r"Binary file (.*) matches$|(?:grep: )?(.*): binary file matches")
@@ -30,13 +31,13 @@ class _File:
 
 class SearchDigest:
     def __init__(self) -> None:
-        self._strays = Strays()
+        self._mixed_in = MixedInLines()
         self._files: dict[str, _File] = {}
         self._style = self._path = self._heading = ""
         self._file = _File()
         self._matches = self._more_files = 0
 
-    def take(self, block: Block) -> None:
+    def take(self, block: LineBlock) -> None:
         lines = plain_lines(block.data)
         self._style = self._style or search_style(lines, asked=True)
         read = {"numbered": self._numbered, "headed": self._headed, "json": self._json}.get(self._style, self._plain)
@@ -46,7 +47,7 @@ class SearchDigest:
             elif "inary file" in line and (binary := _BINARY.match(line)):
                 self._add(binary[1] or binary[2], "", "binary file matches")
             elif _COMPLAINT.match(line) or not read(line):
-                self._strays.add(number, line)
+                self._mixed_in.add(number, line)
 
     def _numbered(self, line: str) -> bool:
         found = NUMBERED_MATCH.match(line)
@@ -102,26 +103,36 @@ class SearchDigest:
     def draft(self, request: Request) -> Draft:
         files = self._files
         header = f"{counted(self._matches, 'match')} in {counted(len(files) + self._more_files, 'file')}"
-        pieces = [Piece(header, HEADER)]
+        fragments = [Fragment(f"\n{header}", Rank.HEADER)]
         # Text is shared out evenly, and the other matches are given by line number.
         allowance = request.max_tokens * 3 if request.max_tokens else _ALLOWANCE
         share = max(allowance // (90 * len(files) or 1), 1)
         columns = all(HEADED_MATCH.match(text) for file in files.values() for number, text in file.samples if number)
         columns &= self._style in ("numbered", "headed")
         for place, (path, file) in enumerate(files.items()):
-            late = place >= _DETAILED_FILES
-            pieces.append(Piece(f"\n{path} ({file.count})", EXTRA if place >= 5 * _DETAILED_FILES else NAME, "file"))
-            shown = [(number, text) for number, text in file.samples[:share] if text.strip()]
-            for turn, (number, text) in enumerate(shown):
-                text = text.partition(":")[2] if columns and number else text
-                text = MASK if is_credential_file(path.replace("\\", "/")) else clip(text.strip(), 160)
-                rank = EXTRA + 1 if late else PLACE + 1 if turn else CAUSE
-                pieces.append(Piece(f"\n  {number}: {text}" if number else f"\n  {text}", rank))
-            if numbers := [number for number, _ in file.samples[len(shown) :] if number][:_NUMBERS]:
-                more = file.count - len(shown) - len(numbers)
-                text = f"\n  also {', '.join(numbers)}" + (f" and {more} more" if more else "")
-                pieces.append(Piece(text, EXTRA + 2 if late else PLACE + 2))
-        return self._strays.complete(Draft("search", pieces, allowance, Counter(file=self._more_files)), request)
+            rank = Rank.ESSENTIAL if place < _NAMED_FILES else Rank.EXTRA
+            fragments.append(Fragment(f"\n{path} ({file.count})", rank, "file"))
+            matches = _matches(path, file, share, columns=columns)
+            if place >= _DETAILED_FILES:
+                matches = [replace(match, rank=Rank.EXTRA, turn=match.turn + 1) for match in matches]
+            fragments += matches
+        return self._mixed_in.complete(Draft("search", fragments, allowance, Counter(file=self._more_files)), request)
+
+
+def _matches(path: str, file: _File, most: int, *, columns: bool) -> list[Fragment]:
+    """The text of the first matches, and the line numbers of more. `columns`: each text begins with its column."""
+    fragments = []
+    shown = [(number, text) for number, text in file.samples[:most] if text.strip()]
+    for position, (number, text) in enumerate(shown):
+        text = text.partition(":")[2] if columns and number else text
+        text = MASK if is_credential_file(path.replace("\\", "/")) else clip(text.strip(), 160)
+        rank = Rank.PLACE if position else Rank.IMPORTANT
+        fragments.append(Fragment(f"\n  {number}: {text}" if number else f"\n  {text}", rank))
+    if numbers := [number for number, _ in file.samples[len(shown) :] if number][:_NUMBERS]:
+        more = file.count - len(shown) - len(numbers)
+        text = f"\n  also {', '.join(numbers)}" + (f" and {more} more" if more else "")
+        fragments.append(Fragment(text, Rank.PLACE, turn=1))
+    return fragments
 
 
 def _is_plain_context(path: str, previous: str) -> bool:

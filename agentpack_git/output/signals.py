@@ -24,6 +24,7 @@ _WORDS = (
 _PHRASES = ("not ok", "not found", "no such", "timed out", "of memory", "space left", "multiple def", "data race")
 _MARKS = (
     "***",
+    "rc=",
     *"✕✗✘✖×❌",
     "błąd",
     "шибка",
@@ -72,7 +73,7 @@ _STATED = lazy(
     r"|\*\*\* ?(?:\[|No rule|Failed|Timeout)|\b[Ff]ailed[.!]?$|: Failure$|\bIllegal instruction|\bBus error|\bsegfault"
     rf"|(?i:{_EDGE}(?:{ERROR_WORD}|fatal|failure|failed)(?: ?\[?[A-Z]+\d+\]?)?\]? ?[:：!]|\[(?:error|fail)\]"
     rf"|{_FOREIGN_FAILED}|(?<![\w.:-])[1-9]\d* (?:\w+ )?(?:failed|failing|failures?|errors?)\b"
-    r"|\bfail(?:ures?)?:? +[1-9]"
+    r"|\bfail(?:ures?)?:? +[1-9]|\(rc=[1-9]"
     r"|assertion\b.{0,200}\bfailed|undefined (?:reference|symbol)|multiple definition|command not found|: not found$"
     r"|no such file or dir|permission denied|no space left|\btimed out\b|threshold.{0,60}not met|terminate called"
     r"|\bexit(?:ed)?(?: with)?(?: non-zero)?(?: exit)? (?:code|status):? [1-9]|\bfailed (?:to|with)\b|\bcrashed\b)"

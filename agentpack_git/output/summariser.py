@@ -5,15 +5,18 @@ from pathlib import Path
 
 from agentpack_git.errors import BudgetTooSmallError
 from agentpack_git.output import kinds
-from agentpack_git.output.draft import Digest, Draft, Request, Verdict, counted, render
-from agentpack_git.output.reader import Block, Reader, plain_lines, screen_lines
+from agentpack_git.output.draft import Digest, Draft, Request, Verdict, render
+from agentpack_git.output.reader import BlockReader, LineBlock, plain_lines, screen_lines
 from agentpack_git.output.signature import signature
 from agentpack_git.redact import MASK, redact
-from agentpack_git.text import one_line
+from agentpack_git.text import counted, one_line
 from agentpack_git.tokens import counter
 
+DEFAULT_TOKENS = 3000
 LEAST_TOKENS = 20
 """Enough to give the verdict and count what is left out."""
+_LONGEST_TOKEN = 40
+"""Characters. A text with more than this for each token of the budget is not worth counting."""
 _SMALL_BYTES = 400
 """Output this short is passed on as it is."""
 _SAMPLE_BYTES = 16_000
@@ -43,14 +46,18 @@ class Summary:
 
 
 class Summariser:
-    """Takes a stream in pieces of any size, in bounded memory. `cwd` is where the summary's reader stands."""
+    """Takes a stream in pieces of any size, in bounded memory. `cwd` is where the summary's reader stands.
+
+    `max_tokens` is `DEFAULT_TOKENS` if None, and 0 means no cap.
+    """
 
     def __init__(self, kind: str = "auto", max_tokens: int | None = None, cwd: Path | None = None) -> None:
         kinds.check(kind)
-        if max_tokens is not None and max_tokens < LEAST_TOKENS:
+        if max_tokens and max_tokens < LEAST_TOKENS:
             raise BudgetTooSmallError(max_tokens, LEAST_TOKENS, "--max-tokens")
         self._kind, self._max_tokens, self._cwd = kind, max_tokens, cwd
-        self._reader = Reader(self._take)
+        self._cap = DEFAULT_TOKENS if max_tokens is None else max_tokens
+        self._reader = BlockReader(self._take)
         self._digest: Digest | None = None
         self._module = "log"
         self._first = b""
@@ -61,13 +68,16 @@ class Summariser:
         self._raw_bytes += len(data)
         self._reader.feed(data)
 
-    def finish(self, log: str = "", status: int | None = None, ending: str = "") -> Summary:
-        """`log` is where the raw output can be read. `ending` says how the command ended, if not by its own choice."""
+    def finish(self, log: str = "", status: int | None = None, ending: str = "", note: str = "") -> Summary:
+        """`log` is where the raw output can be read, and `ending` how the command ended, if not by its own choice.
+
+        `note` is added to the last line.
+        """
         self._reader.close()
-        digest = self._digest or kinds.digest("log")
-        draft = digest.draft(Request(self._max_tokens, status, ending, str(self._cwd or "")))
+        request = Request(self._max_tokens, status, ending, str(self._cwd or ""))
+        draft = (self._digest or self._start(failed=bool(status))).draft(request)
         raw_tokens = self._raw_tokens()
-        text = self._text(draft, log, raw_tokens, f"[{ending}]\n" if ending else f"[exit {status}]\n" if status else "")
+        text = self._text(draft, request, log, note, raw_tokens)
         wrong = bool(status) or draft.verdict in ("failed", "incomplete")
         return Summary(
             text=text,
@@ -77,74 +87,88 @@ class Summariser:
             raw_tokens=raw_tokens,
             raw_lines=self._reader.lines,
             raw_bytes=self._raw_bytes,
-            headline=one_line(redact(draft.headline) or f"exit {status}" * bool(status)) if wrong else "",
+            headline=one_line(redact(draft.headline) or _how_it_ended(request)) if wrong else "",
             signature=signature(draft.evidence, status) if wrong else "",
             failures=tuple(redact("\n".join(draft.failures)).split("\n")) if draft.failures else (),
             frames=draft.frames,
             notice=self._notice(draft.kind),
         )
 
-    def _take(self, block: Block) -> None:
-        if self._digest is None:
-            self._first = block.data
-            self._module = kinds.choose(self._kind, plain_lines(block.data))
-            self._digest = kinds.digest(self._module)
+    def _take(self, block: LineBlock) -> None:
         self._blocks += 1
         self._text_bytes += len(block.data) + 1
-        if self._blocks.bit_count() == 1:
-            step = max(len(block.data) // 8, _SAMPLE_BYTES // 8)
-            self._samples += (block.data[at : at + _SAMPLE_BYTES // 8] for at in range(0, len(block.data), step))
-        self._digest.take(block)
+        if self._blocks.bit_count() == 1:  # Blocks 1, 2, 4, 8 and so on.
+            size = _SAMPLE_BYTES // 8
+            step = max(len(block.data) // 8, size)
+            self._samples += (block.data[at : at + size] for at in range(0, len(block.data), step))
+        if self._blocks == 1:
+            self._first = block.data  # It waits: if it is the only one, the exit status helps to tell its kind.
+        else:
+            (self._digest or self._start(failed=False)).take(block)
+
+    def _start(self, *, failed: bool) -> Digest:
+        self._module = kinds.choose(self._kind, plain_lines(self._first), failed=failed)
+        self._digest = kinds.digest(self._module)
+        if self._blocks:
+            self._digest.take(LineBlock(1, self._first))
+        return self._digest
 
     def _raw_tokens(self) -> int:
         sample = b"".join(self._samples[:: len(self._samples) // 16 + 1])
         if not sample:
             return 0
         if self._raw_bytes <= _SAMPLE_BYTES:
-            return counter().count(
-                (self._first + b"\n" * (self._raw_bytes > len(self._first))).decode(errors="replace")
-            )
+            line_end = "\n" if self._raw_bytes > len(self._first) else ""
+            return counter().count(self._first.decode(errors="replace") + line_end)
         # Overlong lines were squeezed before they got here, and UTF-16 has halved.
         size = self._text_bytes if self._raw_bytes <= 2.1 * self._text_bytes else self._raw_bytes
         return round(counter().count(sample.decode(errors="replace")) * size / len(sample))
 
-    def _text(self, draft: Draft, log: str, raw_tokens: int, status_line: str) -> str:
-        budget, count = self._max_tokens, counter().count
+    def _fits(self, text: str) -> bool:
+        return not self._cap or (len(text) <= self._cap * _LONGEST_TOKEN and counter().count(text) <= self._cap)
 
-        def fits(text: str) -> bool:
-            return not budget or (len(text) <= budget * 40 and count(text) <= budget)
-
-        text = render(draft, self._reader.lines, log, fits) or self._least(draft, log)
+    def _text(self, draft: Draft, request: Request, log: str, note: str, raw_tokens: int) -> str:
+        lines = self._reader.lines
+        notes = list(filter(None, (note, f"raw log: {log}" if log else "")))
+        text = render(draft, lines, notes, self._fits) or self._least(draft, request, log)
         size = len(text.encode())
-        # A small saving is not worth a cut, unless the summary says what the log does not: that it stops short.
-        worthwhile = draft.verdict == "incomplete" or (self._raw_bytes > _SMALL_BYTES and size < self._raw_bytes * 0.9)
-        if worthwhile and size <= self._raw_bytes and count(text) <= raw_tokens:
+        # A small saving is not worth a cut.
+        worthwhile = draft.replaces_input or (self._raw_bytes > _SMALL_BYTES and size < self._raw_bytes * 0.9)
+        if worthwhile and size <= self._raw_bytes and counter().count(text) <= raw_tokens:
             return text
-        if self._blocks <= 1 and fits(whole := self._whole() + status_line):
-            return whole
-        return (
-            render(draft, self._reader.lines, log, lambda text: fits(text) and len(text.encode()) <= self._raw_bytes)
-            or text
-        )
+        shorter = render(draft, lines, notes, lambda less: len(less.encode()) <= self._raw_bytes and self._fits(less))
+        if self._blocks <= 1 and not (draft.replaces_input and shorter):
+            whole = self._whole(list(filter(None, (_how_it_ended(request), note))))
+            if self._fits(whole):
+                return whole
+        return shorter or text
 
-    def _whole(self) -> str:
+    def _whole(self, notes: list[str]) -> str:
         lines = screen_lines(self._first) if self._module == "log" else plain_lines(self._first)
         text = redact("\n".join(lines).strip("\n"))
         if len(text.encode()) > self._raw_bytes:  # The mask is longer than a short secret.
             text = text.replace(MASK, "***")
-        return text + "\n" * (bool(text) and len(text.encode()) < self._raw_bytes)
+        if text and (notes or len(text.encode()) < self._raw_bytes):
+            text += "\n"
+        return f"{text}[{'; '.join(notes)}]\n" if notes else text
 
-    def _least(self, draft: Draft, log: str) -> str:
+    def _least(self, draft: Draft, request: Request, log: str) -> str:
         """For a budget that even the first line is over."""
         word = {"failed": "FAILED", "incomplete": "INCOMPLETE", "passed": "passed"}.get(draft.verdict, "")
-        failures = sum(piece.amount for piece in draft.pieces if piece.unit == "failure") + draft.missing["failure"]
+        if request.status:
+            word += f" (exit {request.status})"
+        failures = draft.missing["failure"] + sum(each.amount for each in draft.fragments if each.unit == "failure")
         left_out = f"{counted(failures, 'failure')} not shown" if failures else f"{self._reader.lines} lines cut"
-        forms = [f"{word} [{left_out}{where}]\n".lstrip() for where in (f"; {log}" * bool(log), "")]
-        return forms[counter().count(forms[0]) > (self._max_tokens or 0)]
+        with_log = f"{word} [{left_out}; {log}]\n".lstrip()
+        return with_log if log and self._fits(with_log) else f"{word} [{left_out}]\n".lstrip()
 
     def _notice(self, found: str) -> str:
-        asked, runners = self._kind, found.split("+")
+        asked = self._kind
         wrong = kinds.KINDS[asked] not in ("", self._module)
         if asked in ("pytest", "jest", "vitest"):
-            wrong = asked not in runners
+            wrong = asked not in found.split("+")
         return f"note: this is not {asked} output, so --kind auto was used ({found})" if wrong and self._blocks else ""
+
+
+def _how_it_ended(request: Request) -> str:
+    return request.ending or (f"exit {request.status}" if request.status else "")

@@ -87,7 +87,7 @@ def test_a_sample_keeps_its_facts_among_noise(name, log, noise, summarise):
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_all_tools_in_one_log(order, log, summarise):
-    summary = summarise("".join(map(log, list(SAMPLES)[::order])))
+    summary = summarise("".join(map(log, list(SAMPLES)[::order])), max_tokens=0)
     lost = {name: [fact for fact in facts if fact not in summary.text] for name, (_, _, facts) in SAMPLES.items()}
     assert {name: facts for name, facts in lost.items() if facts} == {}
 
@@ -245,7 +245,7 @@ def test_other_tools(report, noise, summarise):
 
 def test_an_unknown_runner_keeps_many_failures_under_like_titles(summarise):
     reports = (f"{n}) Failure:\nT#test_{n} [t.rb:{n}]:\nExpected: {7000 + n}\n\n" for n in range(1, 120))
-    text = summarise("passed one\n" * 900 + "".join(reports)).text
+    text = summarise("passed one\n" * 900 + "".join(reports), max_tokens=0).text
     assert [n for n in range(1, 120) if f"[t.rb:{n}]:\n  Expected: {7000 + n}" not in text] == []
 
 

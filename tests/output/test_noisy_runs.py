@@ -133,7 +133,7 @@ def test_an_error_in_a_macro_or_template_keeps_the_line_that_used_it(summarise):
 
 def test_warnings_beside_errors_are_brief(summarise):
     log = "a.c:1:1: error: bad\n" + "".join(f"b.c:{n}:1: warning: unused\n" for n in range(1, 31))
-    assert "b.c:3:1 and 27 more" in summarise(log).text
+    assert "b.c:3:1: warning: unused [30 warnings]" in summarise(log).text
 
 
 def test_go_errors_from_one_line_are_all_kept(summarise):

@@ -73,14 +73,14 @@ def test_a_summary_is_never_longer_than_its_input_however_garbled(log, summarise
 
 
 @pytest.mark.parametrize("budget", [LEAST_TOKENS, 45, 90, 160, 250, 400])
-def test_detail_goes_before_names_and_the_rest_is_counted(budget, log, summarise):
+def test_a_name_comes_with_its_cause_and_the_rest_is_counted(budget, log, summarise):
     summary = summarise(log("pytest_tb_short"), max_tokens=budget)
     assert counter().count(summary.text) == summary.tokens <= budget
     assert summary.text.startswith("FAILED")
     named = len(re.findall(r"(?:FAIL \S*?|ERROR \S*?|, )test_(?!cart)", summary.text))
     left_out = re.search(r"not shown: (\d+) failure|(\d+) failures not shown", summary.text)
     assert named + (int(left_out[1] or left_out[2]) if left_out else 0) == 12
-    assert not (left_out and "ConnectionError" in summary.text)
+    assert ("test_uses_db" in summary.text) == ("ConnectionError" in summary.text)
 
 
 def test_bad_options_are_refused():
@@ -170,6 +170,7 @@ def test_a_flood_of_errors_is_counted_and_hides_no_other_failure(summarise):
     flood = "".join(f"a.c:{n}:5: error: {str(n).translate(letters)} {'x' * 150}\n" for n in range(20_000))
     text = summarise(f"{flood}Segmentation fault\n{flood.replace('a.c', 'b.c')}").text
     assert "L20001: Segmentation fault" in text
+    text = text.replace(",", "")
     errors, unread = int(text.split()[0]), int(text.partition(" error lines")[0].split()[-1])
     assert 40_000 <= errors + unread < 40_200  # A few that are kept as neighbours are counted as well.
 

@@ -18,7 +18,10 @@ kind_option = click.option(
     "find and tree.",
 )
 max_tokens_option = click.option(
-    "--max-tokens", type=click.IntRange(min=1), metavar="N", help="Stay within N tokens: detail goes before names."
+    "--max-tokens",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Stay within N tokens: 3,000 by default, 0 for no cap. Causes are the last thing to go.",
 )
 
 

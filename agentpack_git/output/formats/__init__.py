@@ -4,21 +4,33 @@ import re
 from importlib import import_module
 from typing import Protocol, cast
 
-from agentpack_git.output.report import Page, Report
+from agentpack_git.output.report import LogPage, LogReport
 
 
 class Format(Protocol):
-    def read(self, page: Page, report: Report) -> None:
+    def read(self, page: LogPage, report: LogReport) -> None:
         """Report what the page's free lines say, and claim those lines, but no line that was not understood."""
 
 
-# The module, and a line that gives the tool away. Every format whose line is present reads the page, in this order;
-# the others are not even imported.
-FORMATS = (
+# Each row has a module, and a line that gives its tool away. Every format whose line is present reads the page, in the
+# order of these tables; the others are not even imported.
+RESULTS = (
+    (
+        "measurements",
+        r".*(?:[/ ]ops?\b|\.\.\. bench:|time: +\[|[Cc]overage"
+        r"|[Ss]low(?:est| test file)|Stmts|line %|[Bb]enchmark| hz )",
+    ),
+    (
+        "terraform",
+        r"  # \S.* (?:will|must) be |Plan: \d+ to |\S+: Refreshing state|│ (?:Error|Warning): |\w+ complete! ",
+    ),
+)
+RUNNERS = (
     ("junit", r"(?:<\?xml[^>\n]*>)?<testsuites?[ >]"),
     (
         "pytest",
-        r"=+ (?:test session starts|FAILURES|ERRORS|short test summary info) =|(?:FAILED|ERROR) \S+\.py(?:::| - |$)"
+        r"\d+ tests? collected in "
+        r"|=+ (?:test session starts|FAILURES|ERRORS|short test summary info) =|(?:FAILED|ERROR) \S+\.py(?:::| - |$)"
         r"|(?:=+ )?(?:\d+ (?:passed|failed|errors?|skipped|deselected|xfailed)\b.*|no tests ran) in \d+\.\d+ ?s"
         r"|\S+\.py::\S.* (?:PASSED|FAILED)|[.FEsxX]+ +\[ *\d+%\]$|Test session starts \(|INTERNALERROR>",
     ),
@@ -28,6 +40,7 @@ FORMATS = (
     ),
     ("unittest", r"Ran \d+ tests? in |(?:FAIL|ERROR): \w+ \([\w.]+\)|\w+ \([\w.]+\) \.\.\. "),
     ("cargo", r"running \d+ tests?$|test result: |---- .* stdout ----$"),
+    ("playwright", r"Running \d+ tests? using \d+ worker|  \d+\) .*:\d+:\d+ › "),
     ("vitest", r" RUN +v\d| Test Files  |⎯+ (?:Failed|Unhandled) "),
     ("ava", r"  ✘ \[fail\]: |  \d+ tests? (?:passed|failed)$"),
     ("jest", r"Test Suites: |Tests: +\d.* total| ?(?:PASS|FAIL) +.*\.[cm]?[jt]sx?(?: \(.*\))?$|  ● .* › "),
@@ -45,18 +58,31 @@ FORMATS = (
     ("maven", r"(?:\[\w+\] )?Tests run: \d|\[INFO\] (?:BUILD [SF]|Scanning for projects)|.*<<< (?:FAILURE|ERROR)!"),
     ("gradle", r"> Task :|BUILD (?:FAILED|SUCCESSFUL) in |\d+ tests? completed, |\S.* > .* FAILED$"),
     ("ctest", r" *\d+/\d+ Test +#\d+: "),
+)
+OTHER_FAILURES = (
+    ("formatters", r"\[warn\] |\[error\] |[Ww]ould reformat|ERROR: .* Imports are |Diff in |.* ━{4,}$"),
     (
         "traces",
         r".*(?:Traceback \(|Fatal Python|panic|Sanitizer|DATA RACE|\+ Timeout|fatal error: )|\s+(?:at |File \")",
     ),
     ("diagnostics", r".*\.\w+(?::\[?|\()\d| +\d+:\d+ +(?:error|warning|[A-Z]+\d+) "),
     ("patches", r"@@ -\d"),
+    ("task_runners", r"npm (?:error|ERR!) |Failed$"),
 )
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
+    _read_with(RESULTS, page, report)
+    page.claimed_end = 0
+    _read_with(RUNNERS, page, report)
+    if report.runners:
+        page.runs_end = page.claimed_end
+    _read_with(OTHER_FAILURES, page, report)
+
+
+def _read_with(formats: tuple[tuple[str, str], ...], page: LogPage, report: LogReport) -> None:
     text = ""
-    for name, giveaway in FORMATS:
+    for name, giveaway in formats:
         text = text or "".join(f"\n{line}" for _, line in page.free(quoted=True))
         if re.search(rf"\n(?:{giveaway})", text, re.M):
             cast(Format, import_module(f"{__name__}.{name}")).read(page, report)

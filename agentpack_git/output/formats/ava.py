@@ -5,7 +5,7 @@ import re
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import PATH, Frame
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _MARK = "  ✘ [fail]: "
 _TOTAL = lazy(r"  \d+ (?:(?:test|hook)s? (?:failed|passed|skipped|todo)|uncaught exceptions?|unhandled rejections?)$")
@@ -13,7 +13,7 @@ _PLACE = lazy(rf" +(?:› (?:.*\()?)?(?:file://)?({PATH}):(\d+)(?::\d+)?\)?$")
 _SOURCE = lazy(r" +\d+:(?: |$)|  › ")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     marked: dict[str, Failure] = {}
     """By what follows the mark: the title, and then any message."""
     titles: dict[str, str] = {}

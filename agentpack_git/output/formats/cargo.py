@@ -4,7 +4,7 @@ import re
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _RESULT = lazy(r"(?:test (.+?)(?: - should panic)? \.\.\.|(\S.*?) ---) (ok|FAILED|ignored.*)$")
 _BEGUN = lazy(r"test (.+?)(?: - should panic)? \.\.\. ?(.*)")  # With --nocapture the outcome follows the output.
@@ -12,7 +12,7 @@ _BLOCK = lazy(r"---- (.+) std(?:out|err) ----$")
 _TOTALS = lazy(r"test result: (\w+)\. (.*?)(?:; finished in .*)?$")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     start, section = None, ""
     panics: dict[str, tuple[int, int]] = {}
     running: re.Match[str] | None = None
@@ -50,7 +50,7 @@ def read(page: Page, report: Report) -> None:
         elif totals := _TOTALS.match(line):
             counts = [count for count in totals[2].split("; ") if not count.startswith("0 ") or "passed" in count]
             report.end("cargo test", ", ".join(counts), failed=totals[1] != "ok")
-            page.enclose(index if start is None else start, index)
+            page.mark_run(index if start is None else start, index)
             start = None
         elif start is not None and (panic := stacks.RUST_PANIC.search(line)):
             panics[panic[1]] = (index, page.until(index + 1, stacks.ends_rust_panic))

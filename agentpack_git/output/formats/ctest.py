@@ -3,7 +3,7 @@
 import re
 
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _START = lazy(r" +Start +\d+: ")
 _RESULT = lazy(r" *\d+/\d+ Test +#\d+: (.+?) \.* *(?:Passed|(?:[A-Z][a-z ]+)?\*\*\*.*?) +[\d.]+ sec$")
@@ -13,7 +13,7 @@ _BRIEF = 6
 """Output this short is the failure's message."""
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     named: set[str] = set()
     for index, line in page.free():
         if _START.match(line):

@@ -6,12 +6,12 @@ import re
 from agentpack_git.output import signals
 from agentpack_git.output.frames import PATH, Frame
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report, indent
+from agentpack_git.output.report import Failure, LogPage, LogReport, indent
 
 _WARNING = "warning|warnung|avertissement|attention|aviso|advertencia|avviso|предупреждение|警告|경고"
 _NOTE = r"note|help|info|information|remark|hint|anmerkung|nota|замечание|附注|備考"
 _LINE = lazy(
-    rf"(?:\[(?P<tag>ERROR|WARN(?:ING)?)\] |(?P<kotlin>[ew]): (?:file://)?|vet: | {{0,4}})"
+    rf"(?:\[(?P<tag>ERROR|WARN(?:ING)?|error|warn)\] |(?P<kotlin>[ew]): (?:file://)?|vet: | {{0,4}})"
     rf"(?P<place>(?P<path>{PATH}|(?:[A-Za-z]:)?[\w./\\-]+(?: [\w./\\-]+){{1,3}}\.\w+(?=\S+ (?:fatal )?"
     r"(?:error|warning)))"
     r"(?::(?P<line>\d+)(?P<column>:\d+)?(?:[-:]\d+){0,2}|(?::\[|\()(?P<bracketed>\d+)(?:, ?\d+)*[\])]))"
@@ -26,82 +26,120 @@ _CONTEXT = lazy(r"\S.*: (?:In|At) \w+.*:$|In file included from |\s+from \S+:\d+
 _GUTTER = lazy(r"\s*\d* +\||\d+ *[|+-](?: |$)|\s*[~^][ ~^]*$|\s+(?:= |[-+] |::: |--> )|\.\.\.|\s*(?:help|note): ")
 _ARROW = lazy(r"\s*(?:-->|┌─) (.+?):(\d+)(?::\d+)?$")
 _ROW = lazy(r" +(\d+):(\d+) +(error|warning|[A-Z]+\d+) +(.*)")
+_RUSTC_CLOSING = lazy(r"warning: .* generated \d+ warning|Some errors have|For more inf")
+_REQUIRED = lazy(r"(?:recursively )?required (?:from|by|for)")
+_CARETS = lazy(r"\s*[~^][ ~^]*$")
+_MAX_FOLLOWING = 60
 
 
-def read(page: Page, report: Report) -> None:
-    last: Failure | None = None
-    origin: list[Frame] = []
-    file = ""
+def read(page: LogPage, report: LogReport) -> None:
+    reader = _Reader(page, report)
     for index, line in page.free(quoted=True):
-        number = page.numbers[index]
-        errors = report.asides if page.is_enclosed(index) else report.failures
         if arrow := _ARROW.match(page.line(index + 1)):
-            last, warning = _annotated(page, index, arrow), line.startswith("warning")
+            reader.add(index, _annotated(page, index, arrow), warning=line.startswith("warning"))
         elif row := _ROW.match(line):
-            file = file if _ROW.match(page.line(index - 1)) else page.line(index - 1).strip(" :") or file
-            page.claim(max(index - 1, 0), index + 1)
-            message = f"{row[3]}: {re.sub(' {2,}', ' ', row[4])}"
-            last = Failure(f"{file}:{row[1]}:{row[2]}", number, [message], [Frame.at(file, row[1])], label="")
-            warning = row[3] == "warning"
+            reader.read_row(index, row)
         elif found := _LINE.match(line):
-            severity, text = _SEVERITY.match(found["text"]), found["text"]
-            frame = Frame.at(found["path"], found["line"] or found["bracketed"], found["place"])
-            if re.match(r"(?:recursively )?required (?:from|by|for)", text) or (severity and severity["note"] and last):
-                # The project's line behind an error in a template is only named in passing.
-                _follow(page, index, Failure("", 0))
-                if not severity:
-                    origin = origin if frame.foreign else [frame]
-                elif last and not frame.foreign and last.frames[-1].foreign:
-                    last.frames.append(frame)
-                elif last and not frame.foreign and "in expansion of macro" in text:
-                    last.frames[1:] = [frame]  # The outermost use comes last.
-                elif last and not frame.foreign and len(last.extras) < 2:
-                    last.extras.append(text if frame.line == last.frames[-1].line else line)
-                continue
-            if not (severity or found["tag"] or found["kotlin"] or (found["column"] and not indent(line))):
-                continue
-            # clang reaches the standard headers through its own folder.
-            name = posixpath.normpath(found["place"]) if frame.foreign and "/../" in frame.path else found["place"]
-            frame = frame if name == found["place"] else Frame(frame.path, frame.line, name)
-            last = Failure(name, number, [text], origin if frame.foreign and origin else [frame], label="")
-            _follow(page, index, last)
-            mild = (found["tag"] or found["kotlin"] or "").lower().startswith("w")
-            warning = mild or bool(severity and (severity["warning"] or severity["note"]))
+            reader.read_line(index, found)
+        elif _CONTEXT.match(line) or _RUSTC_CLOSING.match(line):
+            page.claim(index)
+
+
+class _Reader:
+    def __init__(self, page: LogPage, report: LogReport) -> None:
+        self.page, self.report = page, report
+        self.last: Failure | None = None
+        self.file = ""
+        """The heading of a linter's table."""
+        self.origin: list[Frame] = []
+        """The project's line behind an error in a library's template, which the compiler names before the error."""
+
+    def add(self, index: int, failure: Failure, *, warning: bool) -> None:
+        self.last = failure
+        if warning:
+            self.report.warnings.add(failure)
+        elif self.page.in_run(index):
+            self.report.printed.add(failure)
         else:
-            if _CONTEXT.match(line) or re.match(
-                r"warning: .* generated \d+ warning|(?:Some errors have|For more inf)", line
-            ):
-                page.claim(index)
-            continue
-        (report.warnings if warning else errors).add(last)
+            self.report.failures.add(failure)
+
+    def read_row(self, index: int, row: re.Match[str]) -> None:
+        """`line:column severity message`, under the file's name."""
+        line, column, severity, text = row.groups()
+        above = self.page.line(index - 1)
+        if not _ROW.match(above):
+            self.file = above.strip(" :") or self.file
+        self.page.claim(max(index - 1, 0), index + 1)
+        message, frame = f"{severity}: {re.sub(' {2,}', ' ', text)}", Frame.at(self.file, line)
+        failure = Failure(f"{self.file}:{line}:{column}", self.page.numbers[index], [message], [frame], label="")
+        self.add(index, failure, warning=severity == "warning")
+
+    def read_line(self, index: int, found: re.Match[str]) -> None:
+        """`place: message`."""
+        text, severity = found["text"], _SEVERITY.match(found["text"])
+        frame = Frame.at(found["path"], found["line"] or found["bracketed"], found["place"])
+        tag = found["tag"] or found["kotlin"] or ""
+        if _REQUIRED.match(text):
+            _read_following(self.page, index, [])
+            self.origin = self.origin if frame.foreign else [frame]
+        elif severity and severity["note"] and self.last:
+            _read_following(self.page, index, [])
+            _add_note(self.last, frame, text, found.string)
+        elif severity or tag or (found["column"] and not indent(found.string)):
+            is_warning = tag.lower().startswith("w") or bool(severity and (severity["warning"] or severity["note"]))
+            self.add(index, self._diagnostic(index, frame, text), warning=is_warning)
+
+    def _diagnostic(self, index: int, frame: Frame, text: str) -> Failure:
+        if frame.foreign and "/../" in frame.path:  # clang reaches the standard headers through its own folder.
+            frame = Frame(frame.path, frame.line, posixpath.normpath(frame.text))
+        frames = self.origin if frame.foreign and self.origin else [frame]
+        failure = Failure(frame.text, self.page.numbers[index], [text], frames, label="")
+        _read_following(self.page, index, failure.message)
+        return failure
 
 
-def _follow(page: Page, index: int, failure: Failure) -> None:
-    """Claim the lines under a diagnostic: source, carets, and more of the message."""
-    at, depth = index + 1, indent(page.lines[index])
-    wordy = "error TS" in page.lines[index]
-    while at < index + 60 and page.is_free(at) and not _LINE.match(line := page.lines[at]):
-        source = bool(re.match(r"\s*[~^][ ~^]*$", page.line(at + 1))) and not _GUTTER.match(line)
+def _add_note(failure: Failure, frame: Frame, text: str, line: str) -> None:
+    if frame.foreign:
+        return
+    if failure.frames[-1].foreign:
+        failure.frames.append(frame)
+    elif "in expansion of macro" in text:
+        failure.frames[1:] = [frame]  # The outermost use comes last.
+    elif len(failure.extras) < 2:
+        failure.extras.append(text if frame.line == failure.frames[-1].line else line)
+
+
+def _read_following(page: LogPage, index: int, message: list[str]) -> None:
+    """Claim the lines under a diagnostic, and add to `message` those that continue it."""
+    depth = indent(page.lines[index])
+    from_tsc = "error TS" in page.lines[index]  # It explains a mismatch of types over many lines.
+    at = index + 1
+    while at < index + _MAX_FOLLOWING and page.is_free(at):
+        line = page.lines[at]
         text = re.sub(r"^\[(?:ERROR|WARNING)\]", "", line)
-        if not line and re.match(r"\d+ ", page.line(at + 1)) and page.line(at + 2).strip().startswith("~"):
-            pass  # tsc --pretty leaves a line free above the source.
-        elif _CONTEXT.match(line) or _ROW.match(line):
+        if _LINE.match(line) or _CONTEXT.match(line) or _ROW.match(line):
             break
-        elif source or _GUTTER.match(line):
+        if _shows_source(page, at):
             pass
-        elif indent(text) > depth and (
-            wordy or (len(failure.message) < 4 and signals.strength(text) < signals.FAILURE)
-        ):
-            failure.message += [text] if not text.lstrip().startswith("location:") else []
-        elif failure.message and at == index + 1 and re.search(r"(?:^|  )\[[a-z-]+\]$", line):
-            failure.message[0] += f" {line}"  # mypy --pretty wraps its messages.
+        elif indent(text) > depth and (from_tsc or (len(message) < 4 and signals.strength(text) < signals.FAILURE)):
+            if not text.lstrip().startswith("location:"):
+                message.append(text)
+        elif message and at == index + 1 and re.search(r"(?:^|  )\[[a-z-]+\]$", line):
+            message[0] += f" {line}"  # mypy --pretty wraps its messages.
         else:
             break
         at += 1
     page.claim(index, at)
 
 
-def _annotated(page: Page, index: int, arrow: re.Match[str]) -> Failure:
+def _shows_source(page: LogPage, index: int) -> bool:
+    line, following = page.lines[index], page.line(index + 1)
+    if not line and re.match(r"\d+ ", following) and page.line(index + 2).strip().startswith("~"):
+        return True  # tsc --pretty leaves a line free above the source.
+    return bool(_GUTTER.match(line) or _CARETS.match(following))
+
+
+def _annotated(page: LogPage, index: int, arrow: re.Match[str]) -> Failure:
     """A heading, an arrow to the place, and source with labels under it."""
     place = arrow[0].split(None, 1)[1]
     failure = Failure(place, page.numbers[index], [page.lines[index]], [Frame.at(arrow[1], arrow[2], place)], label="")

@@ -5,13 +5,13 @@ import re
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import Frame
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report, indent
+from agentpack_git.output.report import Failure, LogPage, LogReport, indent
 
 _TITLE = lazy(r'File "(.+)", line (\d+|\?), in (.+)')
 _PART = lazy(r"(?:Expected|Got)(?::| nothing)$|Exception raised:$|Differences \(")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     for index, line in page.free():
         if (title := _TITLE.match(line)) and page.line(index + 1) == "Failed example:":
             example = page.under(index + 1)

@@ -1,20 +1,23 @@
 """`go test`: plain, `-v` and `-json`."""
 
 import re
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
 from agentpack_git.output import signals
-from agentpack_git.output.formats import stacks
+from agentpack_git.output.draft import Rank
+from agentpack_git.output.formats import measurements, stacks
 from agentpack_git.output.frames import Frame
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report, indent
+from agentpack_git.output.report import Failure, LogPage, LogReport, indent
 from agentpack_git.store.state import parse_object
 
 _SWITCH = lazy(r"=== (RUN|PAUSE|CONT|NAME) *(.*)")
 _RESULT = lazy(r" *--- (FAIL|PASS|SKIP|BENCH): (.+?)(?: \([\d.]+s\))?$")
 _PACKAGE = lazy(r"(ok  |FAIL|\?   )\s+(\S+)\s+(?:\d+\.\d+s|\(cached\)|(\[[\w ]+\]))")
 _ENTRY = lazy(r"\s+(\S+\.go):(\d+):(?: |$)")
+_COVERAGE = lazy(r"coverage: [\d.]+% of statements.*")
+_PANIC = ("panic: ", "fatal error: ")
 _COMPARISON = lazy(r"\b(?:got|want|wanted|actual|should|mismatch|differs?)\b|!=", re.I)
 _TESTIFY_NOISE = lazy(r"\s+(?:Test:|Error Trace:|Diff:$|--- Expected$|\+\+\+ Actual$|@@ -\d)")
 _MAX_ENTRIES, _MAX_REPEATS = 8, 4
@@ -29,68 +32,92 @@ class _Package:
     races: list[Failure] = field(default_factory=list)
     """Reported, and waiting for the test that fails for them."""
     running: str = ""
+    coverage: str = ""
     printed: deque[str] = field(default_factory=lambda: deque(maxlen=2))
     """The last lines since a test began or ended. After `log.Fatal` they are all there is."""
 
 
-def read(page: Page, report: Report) -> None:
-    owners = _unwrap(page)
+def read(page: LogPage, report: LogReport) -> None:
+    if owners := _unwrap(page):
+        measurements.read(page, report)  # They were hidden in the events.
     packages: dict[str, _Package] = defaultdict(_Package)
-    passed = failed = 0
+    outcomes: Counter[str] = Counter()
     for index, line in page.free():
         key, test = owners.get(index, ("", ""))
         package = packages[key]
         package.current = test or package.current
-        if switch := _SWITCH.match(line):
-            report.notice("go test")
-            package.current = package.running = switch[2]
-            package.printed.clear()
-            package.start = index if package.start is None else package.start
-        elif result := _RESULT.match(line):
-            report.notice("go test")
-            package.current, package.running = result[2], ""
-            printed = [f"printed: {text}" for text in package.printed]
-            package.printed.clear()
-            if result[1] == "FAIL":
-                failure = package.failed.setdefault(result[2], Failure(result[2], page.numbers[index]))
-                failure.extras = printed  # All there is, if the test fails without a word.
-                if package.races and "race detected" in page.line(index - 1) + page.line(index + 1):
-                    failure.message += dict.fromkeys(text for race in package.races for text in race.message)
-                    failure.frames += package.races[0].frames
-                    package.races.clear()
-                if page.line(index + 1) == "got:":  # An example.
-                    stop = page.until(index + 1, lambda text: text.startswith(("FAIL", "--- ", "=== ")))
-                    failure.message += page.take(index, stop)
-        elif ending := _PACKAGE.match(line):
-            passed, failed = passed + (ending[1] == "ok  "), failed + (ending[1] == "FAIL")
-            if ending[1] == "FAIL":
-                _exit(package, Failure(ending[2], page.numbers[index]), ending[3], report)
-            if package.start is not None and not ending[3]:
-                page.enclose(package.start, index)
-            _report(packages.pop(key), ending[2], report)
-        elif line == "WARNING: DATA RACE":
-            body = page.skim(index, page.until(index + 1, lambda text: text.startswith("=====")))
-            package.races.append(stacks.go_race(Failure("", page.numbers[index], label=""), body))
-        elif line.startswith(("panic: ", "fatal error: ")) and (package.current or "test timed out" in line):
-            _panic(page, index, package)
-        elif package.current and indent(line) and (_ENTRY.match(line) or _continues(page, index, package)):
-            package.output[package.current].append(line)
-        elif line not in ("PASS", "FAIL", "exit status 1"):
-            if line.startswith(("panic: ", "fatal error: ")):
-                package.printed = deque(maxlen=0)  # `traces` tells it better than its last lines would.
-            package.printed.append(line)
-            continue
-        page.claim(index)
+        if ending := _PACKAGE.match(line):
+            outcomes[ending[1].strip()] += 1
+            _end_package(page, index, packages.pop(key), ending, report)
+            page.claim(index)
+        elif _read_line(page, index, package, report):
+            page.claim(index)
     cut_off = any(package.start is not None or package.failed for package in packages.values())
     for package in packages.values():
         _report(package, "", report)
-    if passed or failed:
-        report.end("go test", f"packages: {f'{failed} failed, ' if failed else ''}{passed} ok", failed=bool(failed))
+    if outcomes["FAIL"]:
+        report.end("go test", f"packages: {outcomes['FAIL']} failed, {outcomes['ok']} ok", failed=True)
+    elif outcomes["ok"]:
+        report.end("go test", f"packages: {outcomes['ok']} ok", failed=False)
     if cut_off:
         report.notice("go test")
 
 
-def _exit(package: _Package, failure: Failure, why: str | None, report: Report) -> None:
+def _read_line(page: LogPage, index: int, package: _Package, report: LogReport) -> bool:
+    """Whether the line, from within a package's run, is understood."""
+    line = page.lines[index]
+    if switch := _SWITCH.match(line):
+        report.notice("go test")
+        package.current = package.running = switch[2]
+        package.printed.clear()
+        package.start = index if package.start is None else package.start
+    elif result := _RESULT.match(line):
+        report.notice("go test")
+        package.current, package.running = result[2], ""
+        if result[1] == "FAIL":
+            _fail(page, index, package)
+        package.printed.clear()
+    elif line == "WARNING: DATA RACE":
+        body = page.skim(index, page.until(index + 1, lambda text: text.startswith("=====")))
+        package.races.append(stacks.go_race(Failure("", page.numbers[index], label=""), body))
+    elif line.startswith(_PANIC) and (package.current or "test timed out" in line):
+        _panic(page, index, package)
+    elif package.current and indent(line) and (_ENTRY.match(line) or _continues(page, index, package)):
+        package.output[package.current].append(line)
+    elif _COVERAGE.match(line):
+        package.coverage = line
+    elif line not in ("PASS", "FAIL", "exit status 1"):
+        if line.startswith(_PANIC):
+            package.printed = deque(maxlen=0)  # `traces` tells it better than its last lines would.
+        package.printed.append(line)
+        return False
+    return True
+
+
+def _fail(page: LogPage, index: int, package: _Package) -> None:
+    failure = package.failed.setdefault(package.current, Failure(package.current, page.numbers[index]))
+    failure.extras = [f"printed: {text}" for text in package.printed]  # All there is, if it fails without a word.
+    if package.races and "race detected" in page.line(index - 1) + page.line(index + 1):
+        failure.message += dict.fromkeys(text for race in package.races for text in race.message)
+        failure.frames += package.races[0].frames
+        package.races.clear()
+    if page.line(index + 1) == "got:":  # An example.
+        stop = page.until(index + 1, lambda text: text.startswith(("FAIL", "--- ", "=== ")))
+        failure.message += page.take(index, stop)
+
+
+def _end_package(page: LogPage, index: int, package: _Package, ending: re.Match[str], report: LogReport) -> None:
+    outcome, path, why = ending.groups()
+    if outcome == "FAIL":
+        _exit(package, Failure(path, page.numbers[index]), why, report)
+    if package.start is not None and not why:
+        page.mark_run(package.start, index)
+    if coverage := _COVERAGE.search(page.lines[index]) or _COVERAGE.match(package.coverage):
+        report.add_result(f"{path} {coverage[0]}", Rank.MORE, len(report.results))
+    _report(package, path, report)
+
+
+def _exit(package: _Package, failure: Failure, why: str | None, report: LogReport) -> None:
     """Account for a package that failed to build, or whose process ended with no test to blame."""
     if package.running and not why:
         message = ["the process ended during this test", *package.printed]
@@ -100,12 +127,12 @@ def _exit(package: _Package, failure: Failure, why: str | None, report: Report) 
         report.failures.add(failure)
 
 
-def _continues(page: Page, index: int, package: _Package) -> bool:
+def _continues(page: LogPage, index: int, package: _Package) -> bool:
     output = package.output[package.current]
     return bool(output) and page.lines[index].startswith((" " * 8, "\t\t")) and page.line(index - 1) in (output[-1], "")
 
 
-def _unwrap(page: Page) -> dict[int, tuple[str, str]]:
+def _unwrap(page: LogPage) -> dict[int, tuple[str, str]]:
     """Replace each event of `-json` by the text that it carries, and return whose it is: package and test."""
     owners = {}
     for index, line in page.free():
@@ -117,7 +144,7 @@ def _unwrap(page: Page) -> dict[int, tuple[str, str]]:
     return owners
 
 
-def _panic(page: Page, index: int, package: _Package) -> None:
+def _panic(page: LogPage, index: int, package: _Package) -> None:
     lines = [page.lines[index], *page.take(index, page.until(index + 1, stacks.ends_go_panic))]
     running = [found[1] for line in lines[:20] if (found := re.match(r"\t\t(\S+) \(\w+\)$", line))]
     name = running[-1] if running else package.current or "tests"
@@ -125,7 +152,7 @@ def _panic(page: Page, index: int, package: _Package) -> None:
     stacks.go(package.failed.setdefault(name, Failure(name, page.numbers[index])), lines)
 
 
-def _report(package: _Package, path: str, report: Report) -> None:
+def _report(package: _Package, path: str, report: LogReport) -> None:
     for race in package.races:
         report.failures.add(race)
     parents = {name[:at] for name in package.failed for at in signals.occurrences(name, "/")}

@@ -4,14 +4,14 @@ import re
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _TEST = lazy(r"([^\s>].* > .*) (FAILED|PASSED|SKIPPED|STANDARD_OUT|STANDARD_ERROR)$")
 _TASK = lazy(r"(?:> Task )?(:\S+)(?: ([A-Z-]+))?$")
 _ADVICE = lazy(r"FAILURE: Build (?:failed|completed)|\d+: Task failed with an exception|Deprecated Gradle feat")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     tasks: dict[str, Failure] = {}
     for index, line in page.free():
         number = page.numbers[index]

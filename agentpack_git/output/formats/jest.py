@@ -2,7 +2,7 @@
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _SUITE = lazy(r" ?(PASS|FAIL) +(.*\.\w+)(?: \(.*\))?$")
 _CONSOLE = lazy(r" +(?:● Console|console\.\w+(?: \S+:\d+)?)$")
@@ -11,7 +11,7 @@ _CLOSING = lazy(r"(?:Snapshots|Time):  |Ran all test suites| › \d+ snapshots? 
 _MARK = lazy(r" +([✓√✕×○✎]) (.*?)(?: \(\d+ m?s\))?$")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     start, suite, suites, failing = None, "", "", False
     unexplained: dict[tuple[str, str], Failure] = {}
     for index, line in page.free():
@@ -46,7 +46,7 @@ def read(page: Page, report: Report) -> None:
             suites = line
         elif line.startswith("Tests: ") and line.endswith(" total"):
             page.claim(index)
-            page.enclose(index if start is None else start, index)
+            page.mark_run(index if start is None else start, index)
             totals = line.removeprefix("Tests:").strip()
             if "failed" in suites:
                 totals += f"; suites: {suites.removeprefix('Test Suites: ')}"

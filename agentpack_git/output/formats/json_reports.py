@@ -9,12 +9,12 @@ from typing import Any
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import Frame
 from agentpack_git.output.reader import embedded_lines
-from agentpack_git.output.report import Failure, Page, Report, indent
+from agentpack_git.output.report import Failure, LogPage, LogReport, indent
 
-_Reader = Callable[[Any, int, Report], None]
+_Reader = Callable[[Any, int, LogReport], None]
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     for index, line in page.free():
         opening = "".join(page.line(at).strip() for at in range(index, index + 3)) if line in ("{", "[") else line
         reader = next((reader for start, reader in _READERS.items() if opening.startswith(start)), None)
@@ -26,7 +26,7 @@ def read(page: Page, report: Report) -> None:
                 page.claim(index, stop)
 
 
-def _jest(document: Any, number: int, report: Report) -> None:
+def _jest(document: Any, number: int, report: LogReport) -> None:
     told = [said for name in ("jest", "vitest") if name in report.runners for said in report.runners[name].totals]
     if any(re.search(rf"\b{int(document['numTotalTests'])}(?: total|\))", said) for said in told):
         return  # The usual report, on the other stream, has said it all.
@@ -40,14 +40,15 @@ def _jest(document: Any, number: int, report: Report) -> None:
     report.end("jest", totals.removeprefix("0 failed, "), failed=not document["success"])
 
 
-def _mocha(document: Any, number: int, report: Report) -> None:
+def _mocha(document: Any, number: int, report: LogReport) -> None:
     for test in document["failures"]:
         report.failures.add(_thrown(test["fullTitle"], number, test["err"].get("stack") or test["err"]["message"]))
     passing, failing = int(document["stats"]["passes"]), int(document["stats"]["failures"])
-    report.end("mocha", f"{passing} passing" + f", {failing} failing" * bool(failing), failed=bool(failing))
+    totals = f"{passing} passing, {failing} failing" if failing else f"{passing} passing"
+    report.end("mocha", totals, failed=bool(failing))
 
 
-def _eslint(document: Any, number: int, report: Report) -> None:
+def _eslint(document: Any, number: int, report: LogReport) -> None:
     for file in document:
         for said in file["messages"]:
             level, findings = ("error", report.failures) if said["severity"] == 2 else ("warning", report.warnings)
@@ -55,20 +56,20 @@ def _eslint(document: Any, number: int, report: Report) -> None:
             findings.add(_diagnostic(file["filePath"], said.get("line", 0), said.get("column", 0), number, message))
 
 
-def _ruff(document: Any, number: int, report: Report) -> None:
+def _ruff(document: Any, number: int, report: LogReport) -> None:
     for said in document:
         place, message = said["location"], f"{said['code'] or ''} {said['message']}"
         report.failures.add(_diagnostic(said["filename"], place["row"], place["column"], number, message))
 
 
-def _pyright(document: Any, number: int, report: Report) -> None:
+def _pyright(document: Any, number: int, report: LogReport) -> None:
     for said in document["generalDiagnostics"]:
         place, message = said["range"]["start"], f"{said['severity']}: {said['message']}"
         findings = report.failures if said["severity"] == "error" else report.warnings
         findings.add(_diagnostic(said["file"], place["line"] + 1, place["character"] + 1, number, message))
 
 
-def _cargo(document: Any, number: int, report: Report) -> None:
+def _cargo(document: Any, number: int, report: LogReport) -> None:
     if document["reason"] != "compiler-message":
         return
     said = document["message"]

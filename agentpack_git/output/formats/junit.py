@@ -6,12 +6,12 @@ from agentpack_git.output.formats import pytest, stacks
 from agentpack_git.output.frames import mentioned
 from agentpack_git.output.patterns import lazy
 from agentpack_git.output.reader import embedded_lines
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _OPENING = lazy(r"(?:<\?xml[^>]*>)?<(testsuites?)[ >]")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     for index, line in page.free():
         if opening := _OPENING.match(line):
             closing = f"</{opening[1]}>"
@@ -28,7 +28,7 @@ def read(page: Page, report: Report) -> None:
             page.claim(index, last + 1)
 
 
-def _tally(root: ElementTree.Element, number: int, report: Report) -> None:
+def _tally(root: ElementTree.Element, number: int, report: LogReport) -> None:
     counts = {"tests": 0, "pass": 0, "fail": 0, "skipped": 0}
     for case in root.iter("testcase"):
         faults = [child for child in case if child.tag in ("failure", "error")]
@@ -54,7 +54,7 @@ def _explain(failure: Failure, fault: ElementTree.Element) -> Failure:
         cause = next((at for at, line in enumerate(body) if line.startswith("  cause: ")), 0)
         return stacks.javascript(failure, (line.removeprefix("  cause: ") for line in body[cause:]))
     if any(line.startswith("E ") for line in body):
-        return stacks.chained(failure, pytest.links(Page(body, range(len(body)), body, {}), 0, len(body))[::-1])
+        return stacks.chained(failure, pytest.links(LogPage(body, range(len(body)), body, (), {}), 0, len(body))[::-1])
     failure.message = list(dict.fromkeys([*embedded_lines(fault.get("message", "")), *body]))
     failure.frames = [frame for line in body for frame in mentioned(line)]
     return failure

@@ -4,7 +4,7 @@ import re
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _LEVEL = lazy(r"\[(?:INFO|WARNING|WARN|ERROR)\] ?")
 _TITLE = lazy(r"(.+?)(?: --)? +Time elapsed: .*<<< (FAILURE|ERROR)!$")
@@ -18,7 +18,7 @@ _ADVICE = lazy(
 )
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     start, heading = None, ""
     explained: list[Failure] = []
     methods: set[str] = set()
@@ -30,9 +30,9 @@ def read(page: Page, report: Report) -> None:
                 failed = counts[1] != "0" or counts[2] != "0"
                 # A test that passed when it was run again is not counted as failed.
                 for failure in explained:
-                    (report.failures if failed else report.asides).add(failure)
+                    (report.failures if failed else report.printed).add(failure)
                 report.end("maven", text, failed=failed)
-                page.enclose(index if start is None else start, index)
+                page.mark_run(index if start is None else start, index)
                 start, heading, explained = None, "", []
         elif title := _TITLE.match(text):
             failure = Failure(title[1], page.numbers[index], label="FAIL" if title[2] == "FAILURE" else "ERROR")
@@ -64,7 +64,7 @@ def _ends_entry(line: str) -> bool:
     return not line or line.startswith(("[", "  ", "Tests run: "))
 
 
-def _trace_end(page: Page, start: int) -> int:
+def _trace_end(page: LogPage, start: int) -> int:
     """A message may hold blank lines; once the frames have begun, a blank line ends the trace."""
     stop = page.until(start, lambda line: _LEVEL.match(line) or _TITLE.match(line) or stacks.JAVA_FRAME.match(line))
     return page.until(stop, lambda line: not line or _LEVEL.match(line) or _TITLE.match(line))

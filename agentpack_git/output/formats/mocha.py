@@ -4,14 +4,14 @@ import re
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _TOTAL = lazy(r" +(\d+ (?:passing|pending|failing))(?: \(\w+\))?$")
 _PASSED = lazy(r" +[✔✓√] (?!.*\(\d+\.\d+ms\)$)")  # A time with decimals is `node --test`'s.
 _NUMBERED = lazy(r" +(\d+)\) (.+)")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     start, expected = None, 0
     announced: dict[str, Failure] = {}
     for index, line in page.free():
@@ -22,7 +22,7 @@ def read(page: Page, report: Report) -> None:
             expected = sum(int(total.split()[0][:9]) for total in totals if total.endswith("failing"))
             report.end("mocha", ", ".join(totals), failed=bool(expected))
             page.claim(index, stop)
-            page.enclose(index if start is None else start, index)
+            page.mark_run(index if start is None else start, index)
             start = None
             if not expected:
                 announced.clear()
@@ -42,7 +42,7 @@ def read(page: Page, report: Report) -> None:
         report.failures.add(failure)
 
 
-def _explain(page: Page, index: int, first: str, following: str) -> Failure:
+def _explain(page: LogPage, index: int, first: str, following: str) -> Failure:
     """`following` begins the next failure. Any other number is part of the message."""
     # The title has a line for each suite and ends with a colon. The message's own lines may have no indent.
     title = index + 1 if first.endswith(":") else page.until(index + 1, lambda line: not line or line.endswith(":")) + 1

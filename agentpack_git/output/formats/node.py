@@ -5,12 +5,12 @@ import re
 from agentpack_git.output.formats import stacks, tap
 from agentpack_git.output.frames import mentioned
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _RESULT = lazy(r" *([✔✖▶﹣⚠]) (.*?)( \([\d.]+ms\))?( # .*)?$")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     start, suites, recap = None, set(), False
     inline: list[Failure] = []
     for index, line in page.free():
@@ -25,7 +25,7 @@ def read(page: Page, report: Report) -> None:
             start = index  # npm names the command, and a file's output comes before its first result.
         elif line.startswith("ℹ tests "):
             tap.read_totals(page, report, "node", index)
-            page.enclose(index if start is None else start, index)
+            page.mark_run(index if start is None else start, index)
             start = None
         elif (result := _RESULT.match(line)) and (
             result[3]

@@ -5,7 +5,7 @@ import re
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import PATH, Frame
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _TOTALS = lazy(
     r"(?P<jasmine>\d+ specs?, \d+ failures?.*)|(?P<rspec>\d+ examples?, \d+ failures?.*)"
@@ -19,7 +19,7 @@ _CLOSING = lazy(r"--$|Finished in |Suite error: |(?:FAILURES|ERRORS|WARNINGS)!$"
 _LABELS = ("Message:", "Stack:", "at <Jasmine>")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     start, failing = None, None
     for index, line in page.free():
         if heading := _HEADING.match(line):
@@ -30,7 +30,7 @@ def read(page: Page, report: Report) -> None:
                 report.failures.add(_explain(Failure(title[1], page.numbers[index]), body))
         elif totals := _TOTALS.match(line):
             report.end(totals.lastgroup or "", line, failed=bool(_FAILED.search(line)))
-            page.enclose(index if start is None else start, index)
+            page.mark_run(index if start is None else start, index)
             start, failing = None, None
         elif line.endswith(")") and re.search(r" \(FAILED - \d+\)$", line):
             pass  # RSpec's documentation format: it is told below.

@@ -2,10 +2,10 @@
 
 import re
 
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     for index, line in page.free(quoted=True):
         if line.startswith("--- ") and page.line(index + 1).startswith("+++ ") and page.line(index + 2)[:3] == "@@ ":
             changes, at = [], index + 2
@@ -18,4 +18,4 @@ def read(page: Page, report: Report) -> None:
                     at += 1
             page.claim(index, at)
             name = page.lines[index + (page.lines[index + 1] != "+++ /dev/null")][4:].partition("\t")[0]
-            report.asides.add(Failure(name, page.numbers[index], ["diff", *changes], label=""))
+            report.printed.add(Failure(name, page.numbers[index], ["diff", *changes], label=""))

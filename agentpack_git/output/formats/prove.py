@@ -5,7 +5,7 @@ from collections import deque
 
 from agentpack_git.output.frames import Frame
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _FAILED = lazy(r" *# +Failed test(?: '(.*?)')?(?: at (.+) line (\d+)\.)?$")
 _PLACE = lazy(r"(?: *# +|(.*) )at (\S+) line (\d+)(?:, <\w*> \w+ \d+)?\.$")
@@ -13,7 +13,7 @@ _FILE = lazy(r"(\S+) +\(Wstat: (.*)\)$")
 _NOISE = lazy(r" *# Looks like you|Dubious, test returned|Failed \d+/\d+ subtests|Test Summary Report|\S+\.t \.\.+ ok$")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     said: deque[str] = deque(maxlen=200)  # By `die` and `warn`, which look alike.
     explained: set[str] = set()
     totals = ""
@@ -41,7 +41,7 @@ def read(page: Page, report: Report) -> None:
         page.claim(index)
 
 
-def _explain(page: Page, index: int, failed: re.Match[str]) -> Failure:
+def _explain(page: LogPage, index: int, failed: re.Match[str]) -> Failure:
     stop = page.until(index + 1, lambda line: not re.match(r" *#(?: {2}|$)", line) or _FAILED.match(line))
     body = page.take(index, stop)
     path, number = failed[2], failed[3]

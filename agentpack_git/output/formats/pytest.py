@@ -4,10 +4,10 @@ import re
 from collections import defaultdict, deque
 
 from agentpack_git.output import signals
-from agentpack_git.output.formats import stacks
+from agentpack_git.output.formats import measurements, stacks
 from agentpack_git.output.frames import Frame
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _SECTION = lazy(r"=+ (.+?) =+$")
 _TOTALS = lazy(r"(?:=+ )?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in \d+\.\d+ ?s(?:econds)?(?: \(.*\))?(?: =+)?$")
@@ -31,13 +31,18 @@ _ADVICE = lazy(
     r"|\+ +where <(?:function|module|class) [^>]*> = [\w.]+$|Differing items:|[\[{(]?\.\.\.$)"
 )
 _METHOD = lazy(r"<built-in method (\w+) of [\w.]+ object at 0x\w+>")
-_CHATTER = lazy(r"(?:collecting \.\.\. )?collected \d|plugins: |timeout(?: \w+)?: |(?:SKIPPED|XFAIL) ")
+_CHATTER = lazy(
+    r"(?:collecting \.\.\. )?collected \d|platform \w+ -- |cachedir: |"
+    r"plugins: |timeout(?: \w+)?: |(?:SKIPPED|XFAIL) "
+)
 _PHASE = lazy(r"ERROR (?:at (\w+) of|collecting) (.*)")
+_RULE_WIDTH = 60
+"""The titles of pytest's own sections fill the line; those that tests print are mostly shorter."""
 _INTERNAL = "INTERNALERROR>"
 _HARMLESS = ("PASSES", "XFAILURES", "XPASSES", "warnings summary", "slowest", "rerun test summary")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     run = _Run(page, report)
     for index, line in page.free():
         if totals := _TOTALS.match(line):
@@ -60,7 +65,7 @@ def read(page: Page, report: Report) -> None:
     run.close(len(page.lines), "")
 
 
-def links(page: Page, start: int, stop: int) -> list[Failure]:
+def links(page: LogPage, start: int, stop: int) -> list[Failure]:
     """The exceptions of a chain, from pytest's own traceback styles."""
     chain, source = [Failure("", 0)], ""
     for index in range(start, stop):
@@ -92,7 +97,7 @@ def links(page: Page, start: int, stop: int) -> list[Failure]:
 
 
 class _Run:
-    def __init__(self, page: Page, report: Report) -> None:
+    def __init__(self, page: LogPage, report: LogReport) -> None:
         self.page, self.report = page, report
         self.start: int | None = None
         self.sugar = False
@@ -114,16 +119,8 @@ class _Run:
         if index < self.resume:
             return False
         if section := _SECTION.match(line):
-            self.section = section[1]
-            if self.section.startswith(_HARMLESS):
-                stop = self._block_end(index + 1, titles=False)
-                if stop < len(page.lines):
-                    # The tracebacks of expected failures, and what passing tests printed, are harmless by definition.
-                    (page.claim if self.section.isupper() else page.skim)(index, stop)
-            elif self.section in ("FAILURES", "ERRORS", "short test summary info"):
-                page.claim(index)
-                return True
-        elif (title := _TITLE.match(line)) and (
+            return self._open_section(index, section[1])
+        if (title := _TITLE.match(line)) and (
             self.section in ("FAILURES", "ERRORS") or self.sugar or not self.report.whole
         ):
             self._explain(title[1], index, index + 1, self._block_end(index + 1))
@@ -132,33 +129,61 @@ class _Run:
         elif stopped := _STOPPED.match(line):
             self._stop(index, stopped[1])
         elif listed := _LISTED.match(line):
-            self._note(self.announced if line[0] == "[" else self.listed, index, listed[1], listed[2], listed[3])
-            if listed[3] and listed[1] in ("FAILED", "ERROR") and line[0] != "[":
-                # With -vv, and in CI, the whole message is repeated here.
-                more = page.take(index, page.under(index))
-                self.listed[-1].message += (text for text in more if not _ADVICE.match(text))
-            self.listed_at = index
+            self._read_listed(index, listed)
             return True
         elif line.startswith("FAIL Required test coverage"):
             page.claim(index)
             self.report.failures.add(Failure("coverage", page.numbers[index], [line.removeprefix("FAIL ")]))
         elif self.section == "FAILURES":
-            # With --tb=line there are no titles, and `path:line: message` ends each failure.
-            last = page.until(index, lambda text: any(end.match(text) for end in (_PLACE, _SECTION, _TOTALS, _TITLE)))
-            if page.line(index + 1) == line:  # One with no place, such as a strict xfail, is said twice.
-                self._explain("", index, index, index + 1)
-                page.claim(index + 1)
-            elif place := _PLACE.match(page.line(last)):
-                self._explain("", index, index, last, place)
-            else:
-                self.resume = last
+            self._read_untitled(index)
         else:
             return self._progress(index, line)
         return False
 
+    def _open_section(self, index: int, title: str) -> bool:
+        page, self.section = self.page, title
+        if title in ("FAILURES", "ERRORS", "short test summary info"):
+            page.claim(index)
+            return True
+        if not title.startswith(_HARMLESS) and (self.start is None or len(page.lines[index]) < _RULE_WIDTH):
+            return False
+        stop = self._block_end(index + 1, titles=False)
+        if stop == len(page.lines):
+            return False
+        if not title.startswith(_HARMLESS):  # A plugin's report.
+            measurements.add_table(page, index, stop, self.report)
+        elif title.isupper():  # The tracebacks of expected failures, and what passing tests printed.
+            page.claim(index, stop)
+        else:
+            page.skim(index, stop)
+        return False
+
+    def _read_listed(self, index: int, listed: re.Match[str]) -> None:
+        outcome, node, message = listed.groups()
+        from_worker = listed.string.startswith("[gw")
+        self._note(self.announced if from_worker else self.listed, index, outcome, node, message)
+        if message and outcome in ("FAILED", "ERROR") and not from_worker:
+            # With -vv, and in CI, the whole message is repeated here.
+            more = self.page.take(index, self.page.under(index))
+            self.listed[-1].message += (text for text in more if not _ADVICE.match(text))
+        self.listed_at = index
+
+    def _read_untitled(self, index: int) -> None:
+        """With --tb=line there are no titles, and `path:line: message` ends each failure."""
+        page = self.page
+        last = page.until(index, lambda text: any(end.match(text) for end in (_PLACE, _SECTION, _TOTALS, _TITLE)))
+        if page.line(index + 1) == page.lines[index]:  # One with no place, such as a strict xfail, is said twice.
+            self._explain("", index, index, index + 1)
+            page.claim(index + 1)
+        elif place := _PLACE.match(page.line(last)):
+            self._explain("", index, index, last, place)
+        else:
+            self.resume = last
+
     def _progress(self, index: int, line: str) -> bool:
         if line.startswith("rootdir: "):
             self.report.roots.add(line.removeprefix("rootdir: ").partition(", ")[0])
+            self.page.claim(index)
         elif _CHATTER.match(line) or (self.sugar and _SUGAR_PROGRESS.match(line)):
             self.page.claim(index)
         elif verbose := _VERBOSE.match(line):
@@ -217,7 +242,7 @@ class _Run:
                 or _STOPPED.match(line)
                 or (titles and _TITLE.match(line))
                 or (self.sugar and _SUGAR_PROGRESS.match(line))
-                or (section and (len(line) >= 60 or not captured))
+                or (section and (len(line) >= _RULE_WIDTH or not captured))
             ):
                 break
             index += 1
@@ -253,12 +278,14 @@ class _Run:
     def close(self, index: int, totals: str) -> None:
         for failure in self._named():
             self.report.failures.add(failure)
+        if re.fullmatch(r"\d+ tests? collected", totals):  # With --collect-only the list is what was asked for.
+            measurements.add_table(self.page, self.start or 0, index, self.report)
         if totals:
-            self.page.enclose(index if self.start is None else self.start, index)
+            self.page.mark_run(index if self.start is None else self.start, index)
             failed = bool(re.search(r"\d (?:subtests )?(?:failed|error)", totals) or self.stopped)
             self.report.end("pytest", f"{totals} ({self.stopped})" if self.stopped else totals, failed=failed)
         elif self.listed:  # The short summary comes last, and -qq prints nothing after it.
-            self.page.enclose(self.start or 0, self.listed_at)
+            self.page.mark_run(self.start or 0, self.listed_at)
             self.report.end("pytest", "no totals printed", failed=True)
 
     def _named(self) -> list[Failure]:
@@ -282,6 +309,11 @@ class _Run:
             failure.name = title
             if phase and phase[1] != "setup":
                 failure.label = f"ERROR {f'at {phase[1]} of' if phase[1] else 'collecting'}"
+        self._name_untitled(untitled, known)
+        return self.explained + list(known.values()) or self.dots
+
+    def _name_untitled(self, untitled: deque[Failure], known: dict[tuple[str, str], Failure]) -> None:
+        """Name the failures of --tb=line after the tests that are `known` and have no traceback yet."""
         for key in [(failure.label, failure.name) for failure in self.listed if failure.label == "FAIL"]:
             if untitled and key in known:
                 start = re.sub(r"^(?:AssertionError|Failed): |\.\.\.$", "", "".join(known[key].message[:1]))
@@ -294,4 +326,3 @@ class _Run:
                 untitled.popleft().name = known.pop(key).name
         for failure in untitled:
             failure.label = ""
-        return self.explained + list(known.values()) or self.dots

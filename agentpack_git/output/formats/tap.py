@@ -5,7 +5,7 @@ import re
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import mentioned
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report, indent
+from agentpack_git.output.report import Failure, LogPage, LogReport, indent
 
 _RESULT = lazy(r"( *)(not )?ok(?: (\d+)|(?= - )|$)(?: -)? ?(.*?)(?: # (.*))?$")
 _TOTAL = lazy(r"[#ℹ] (tests|suites|pass|fail|cancelled|skip|skipped|todo|duration_ms) +([\d.]+)$")
@@ -13,7 +13,7 @@ _KEY = lazy(r" *(\w+):(?: +(.*))?$")
 _NOISE = ("duration_ms", "type", "failureType", "code", "operator", "signal", "source", "compare", "generatedMessage")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     start, plan = None, None
     results = passed = failed = 0
     suites: dict[int, str] = {}
@@ -24,7 +24,7 @@ def read(page: Page, report: Report) -> None:
             plan, results, passed, failed = None, 0, 0, 0
         elif line.startswith("# tests ") and _TOTAL.match(line):
             read_totals(page, report, "tap", index)
-            page.enclose(index if start is None else start, index)
+            page.mark_run(index if start is None else start, index)
             start, plan, results, passed, failed = None, None, 0, 0, 0
             continue
         elif planned := re.match(r"1\.\.(\d{1,9})$", line):
@@ -56,7 +56,7 @@ def read(page: Page, report: Report) -> None:
         report.end("tap", f"{passed} ok" + (f", {failed} not ok" if failed else ""), failed=bool(failed))
 
 
-def read_totals(page: Page, report: Report, runner: str, index: int) -> None:
+def read_totals(page: LogPage, report: LogReport, runner: str, index: int) -> None:
     stop = page.until(index, lambda line: not _TOTAL.match(line))
     counts = [found for line in page.lines[index:stop] if (found := _TOTAL.match(line))]
     told = [
@@ -69,7 +69,7 @@ def read_totals(page: Page, report: Report, runner: str, index: int) -> None:
     page.claim(index, stop)
 
 
-def _end(page: Page, index: int, *, comments: bool) -> int:
+def _end(page: LogPage, index: int, *, comments: bool) -> int:
     depth = indent(page.lines[index])
 
     def starts_another(line: str) -> bool:

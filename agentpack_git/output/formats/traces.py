@@ -5,7 +5,7 @@ import re
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import Frame, mentioned, own
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report, indent
+from agentpack_git.output.report import Failure, LogPage, LogReport, indent
 
 _DUMP = lazy(r"(?:(\S+::\S+) )?.*?(Fatal Python error: .*|\+{3,} Timeout \+{3,}|Windows fatal exception: .*)")
 _DUMP_LINE = lazy(r"$|\s|(?:Current t|T)hread 0x|Extension modules:|~+ Stack of |Stack \(most|Python runtime state")
@@ -17,10 +17,10 @@ _IN_JVM_TEST = lazy(r"\s+at (?:\S*/)?org\.apache\.maven\.surefire\.")
 _IN_TEST = lazy(r"\s+at (?:(?:\S*/)?org\.junit\.|Test\.run \(node:internal/test_runner|.*mocha.lib.runnable\.)")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     for index, line in page.free(quoted=True):
         failure = Failure("", page.numbers[index], label="")
-        findings = report.asides if page.is_enclosed(index) else report.failures
+        findings = report.printed if page.in_run(index) else report.failures
         if "Traceback (most recent call last):" in line or stacks.PYTHON_FRAME.match(line):
             _python(page, index, failure)
         elif ("Fatal" in line or "+ Timeout" in line or "fatal e" in line) and (dump := _DUMP.match(line)):
@@ -35,12 +35,12 @@ def read(page: Page, report: Report) -> None:
         elif "Sanitizer" in line and (found := _SANITIZER.match(line)):
             _sanitizer(page, index, failure, found[1])
         elif ("Error" in line or "Exception" in line) and _EXCEPTION.match(line):
-            findings = report.asides if _is_printed(_exception(page, index, failure), report) else findings
+            findings = report.printed if _is_printed(_exception(page, index, failure), report) else findings
         if failure.message:
             findings.add(failure)
 
 
-def _is_printed(trace: list[str], report: Report) -> bool:
+def _is_printed(trace: list[str], report: LogReport) -> bool:
     """Whether a test printed this, although it stands where no run was seen to have begun."""
     if any(runner.unfinished for runner in report.runners.values()):
         return False
@@ -48,7 +48,7 @@ def _is_printed(trace: list[str], report: Report) -> bool:
     return any(map(_IN_JVM_TEST.match, trace)) or (bool(report.runners) and any(map(_IN_TEST.match, trace)))
 
 
-def _python(page: Page, index: int, failure: Failure) -> None:
+def _python(page: LogPage, index: int, failure: Failure) -> None:
     header, margin = "Traceback" in page.lines[index], indent(page.lines[index])
     if not header:  # A syntax error, or the header was cut off.
         margin = max(margin - 2, 0)
@@ -74,7 +74,7 @@ def _python(page: Page, index: int, failure: Failure) -> None:
         failure.extras.append(f"after: {before.strip()}")
 
 
-def _thread_dump(page: Page, index: int, failure: Failure, dump: re.Match[str]) -> None:
+def _thread_dump(page: LogPage, index: int, failure: Failure, dump: re.Match[str]) -> None:
     """faulthandler lists the newest call first, and pytest-timeout lists it last."""
     threads: list[list[Frame]] = [[]]
     lines = page.take(index, page.until(index + 1, lambda text: not _DUMP_LINE.match(text)))
@@ -95,7 +95,7 @@ def _thread_dump(page: Page, index: int, failure: Failure, dump: re.Match[str]) 
     failure.label = "FAIL" if failure.name else ""
 
 
-def _sanitizer(page: Page, index: int, failure: Failure, what: str) -> None:
+def _sanitizer(page: LogPage, index: int, failure: Failure, what: str) -> None:
     stop = page.until(index + 1, lambda line: line.startswith("SUMMARY: ") or _SANITIZER.match(line))
     if not page.line(stop).startswith("SUMMARY: "):
         return
@@ -111,7 +111,7 @@ def _sanitizer(page: Page, index: int, failure: Failure, what: str) -> None:
         page.claim(stop + 1, page.until(stop + 2, lambda line: not line.startswith((" ", "=>", "Shadow"))))
 
 
-def _exception(page: Page, index: int, failure: Failure) -> list[str]:
+def _exception(page: LogPage, index: int, failure: Failure) -> list[str]:
     """An error of Node or the JVM: a message of a few lines, and then frames. Returns those lines."""
     first = next((at for at in range(index + 1, index + 12) if re.match(r"\s+at \S", page.line(at))), None)
     if (

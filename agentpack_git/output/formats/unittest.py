@@ -4,14 +4,14 @@ import re
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Page, Report
+from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _TITLE = lazy(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (.+)")
 _VERBOSE = lazy(r" *(\w+ \([\w.]+\).*?)(?: \.\.\. ?(.*))?$")
 _RULE = lazy(r"(?:={70}|-{70})$")
 
 
-def read(page: Page, report: Report) -> None:
+def read(page: LogPage, report: LogReport) -> None:
     start, current = None, ""
     for index, line in page.free():
         if (title := _TITLE.match(line)) and page.line(index - 1).startswith("=" * 70):
@@ -29,7 +29,7 @@ def read(page: Page, report: Report) -> None:
             last = page.until(index + 1, bool)
             if verdict := re.match(r"(?:OK|FAILED|NO TESTS RAN)\b.*", page.line(last)):
                 page.claim(index, last + 1)
-                page.enclose(index if start is None else start, index)
+                page.mark_run(index if start is None else start, index)
                 report.end("unittest", f"{ran[1]}, {verdict[0]}", failed=verdict[0][0] != "O")
                 start, current = None, ""
         elif (verbose := _VERBOSE.match(line)) and (verbose[2] is not None or " ... " in page.line(index + 1)):
@@ -40,7 +40,7 @@ def read(page: Page, report: Report) -> None:
             _outcome(page, report, index, current, line.rpartition(" ... ")[2])
 
 
-def _outcome(page: Page, report: Report, index: int, name: str, outcome: str) -> None:
+def _outcome(page: LogPage, report: LogReport, index: int, name: str, outcome: str) -> None:
     if outcome in ("FAIL", "ERROR"):
         report.failures.add(Failure(name, page.numbers[index], label=outcome))
     if outcome in ("FAIL", "ERROR", "ok", "expected failure", "unexpected success") or outcome.startswith("skipped "):

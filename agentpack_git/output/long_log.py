@@ -13,7 +13,7 @@ from operator import contains
 
 from agentpack_git.output import signals
 from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import Block, screen_lines
+from agentpack_git.output.reader import LineBlock, screen_lines
 
 _BEFORE, _AFTER = 30, 60
 _REPEATS = {signals.LOGGED: 3, signals.FAILURE: 200}
@@ -50,18 +50,18 @@ class Loud:
     skipped: int = 0
 
 
-class Sieve:
+class MiddleFilter:
     def __init__(self) -> None:
         self._quiet: set[bytes] = set()
         self._loud: dict[bytes, Loud] = {}
         self._families: Counter[bytes] = Counter()
         self._floods: set[bytes] = set()
         self._remembered = self._kept = self._owed = 0
-        self._previous: Block | None = None
+        self._previous: LineBlock | None = None
         self._next_line = 0
         self._forgotten = 0
 
-    def sift(self, block: Block) -> Iterator[Block]:
+    def keep(self, block: LineBlock) -> Iterator[LineBlock]:
         """The runs of lines to keep."""
         if self._remembered > _MAX_SHAPE_BYTES:
             self._forget()
@@ -85,7 +85,7 @@ class Sieve:
             yield from self._look_closer(block, counts, shapes, fresh, wanted)
         self._previous = block
 
-    def skipped(self) -> Iterator[tuple[str, int]]:
+    def only_counted(self) -> Iterator[tuple[str, int]]:
         """An example of each kind of error line that was only counted, and how many there were."""
         for loud in self._loud.values():
             if loud.skipped > 0 and signals.strength(loud.example) >= signals.LOGGED:
@@ -94,8 +94,8 @@ class Sieve:
             yield "", self._forgotten
 
     def _look_closer(
-        self, block: Block, counts: Counter[bytes], shapes: list[bytes], fresh: set[bytes], wanted: set[bytes]
-    ) -> Iterator[Block]:
+        self, block: LineBlock, counts: Counter[bytes], shapes: list[bytes], fresh: set[bytes], wanted: set[bytes]
+    ) -> Iterator[LineBlock]:
         rare = set(fresh) if len(fresh) <= _RARE and self._kept < _WINDOW_BYTES else set()
         if self._floods:  # Most of a flood says `error`, and is far cheaper to find by that than by every stem.
             errors = set(compress(fresh, map(contains, fresh, repeat(b"error"))))
@@ -130,7 +130,7 @@ class Sieve:
         self._owed = max(max((stop for _, stop in spans), default=0) - len(lines), 0)
         yield from self._runs(block, lines, sorted(spans))
 
-    def _flooded(self, block: Block) -> int:
+    def _flooded(self, block: LineBlock) -> int:
         """How many lines the block has, if they are all errors of families that are only counted by now."""
         if not self._floods or self._owed:
             return 0
@@ -147,7 +147,7 @@ class Sieve:
         self._forgotten += sum(map(counts.__getitem__, flooding))
         return suspects - flooding
 
-    def _runs(self, block: Block, lines: list[bytes], spans: list[tuple[int, int]]) -> Iterator[Block]:
+    def _runs(self, block: LineBlock, lines: list[bytes], spans: list[tuple[int, int]]) -> Iterator[LineBlock]:
         for start, stop in spans:
             start, stop = max(start, self._next_line - block.first), min(stop, len(lines))
             if start < 0 and self._previous:
@@ -156,14 +156,14 @@ class Sieve:
             if (start := max(start, 0)) < stop:
                 yield self._keep(block.first + start, lines[start:stop])
 
-    def _keep(self, first: int, lines: list[bytes]) -> Block:
+    def _keep(self, first: int, lines: list[bytes]) -> LineBlock:
         data = b"\n".join(lines)
         self._kept += len(data)
         self._next_line = first + len(lines)
         # Every loud line was counted as skipped, also one that comes along as another's neighbour.
         for loud in filter(None, map(self._loud.get, data.translate(None, _DIGITS).split(b"\n"))):
             loud.skipped -= not loud.countable
-        return Block(first, data)
+        return LineBlock(first, data)
 
     def _judge(self, shape: bytes, line: str) -> bool:
         """Whether lines of this shape are worth keeping."""
@@ -196,7 +196,7 @@ class Sieve:
     def _forget(self) -> None:
         self._quiet, self._remembered = set(), 0
         if len(self._loud) > _MAX_LOUD:
-            self._forgotten = sum(times for _, times in self.skipped())
+            self._forgotten = sum(times for _, times in self.only_counted())
             self._loud.clear()
             self._families.clear()
 
