@@ -8,7 +8,7 @@ from typing import Any
 
 from agentpack_git.errors import SettingsError, UsageError
 from agentpack_git.git.repo import Repo
-from agentpack_git.text import fold, nearest, one_line
+from agentpack_git.text import decode, fold, nearest, one_line
 
 FILE = "agentpack.yml"
 FILES = (FILE, "agentpack.yaml")
@@ -90,12 +90,18 @@ KEYS: dict[str, Callable[[Any], Any]] = {
 
 _BY_SPELLING = {fold(key): key for key in KEYS}
 _SECTIONS = {key.partition(".")[0] for key in KEYS if "." in key}
+_MANIFEST_KEY = r"""(?i)(?:^|[\r\n{])["']?(?:context|verify|loop|finish|quota|skills|soul|modes|persist|tools)\b"""
+
+
+def unmasked(repo: Repo) -> tuple[str, ...]:
+    """The paths in which nothing is masked, as gitignore patterns. A committed file cannot set them."""
+    return tuple(pattern for _, pattern in repo.config(r"^agentpack\.unmasked$"))
 
 
 def load(repo: Repo, needed: Collection[str] = KEYS) -> Settings:
     """A wrong value of a key that is not `needed` is only a warning."""
     values: dict[str, Any] = {}
-    warnings = []
+    warnings = _misplaced_manifests(repo)
 
     def take(key: str, value: Any, place: str, hint: str) -> str:
         field = key.rpartition(".")[2]
@@ -153,3 +159,17 @@ def _from_file(repo: Repo) -> Iterator[tuple[str, Any, str]]:
                 yield f"{name}.{inner}", item, document.place(name, inner)
         else:
             yield str(name), value, document.place(name)
+
+
+def _misplaced_manifests(repo: Repo) -> list[str]:
+    """A `pack.yml` at the root is not read. Other tools have a file of that name too, so go by its keys."""
+    found = []
+    for name in os.listdir(repo.root):
+        path = repo.root / name
+        if name.lower() in ("pack.yml", "pack.yaml") and path.is_file() and os.access(path, os.R_OK):
+            with path.open("rb") as file:
+                text = decode(file.read(1 << 16))
+            if re.search(_MANIFEST_KEY, text):
+                places = f"put settings in {FILE}, and a skill pack in .agents/packs/NAME/"
+                found.append(f"{name} at the root is not read: {places}")
+    return found

@@ -1,12 +1,39 @@
-"""A file's bytes as the text that is indexed and shown."""
+"""A file's bytes as the text that is indexed, shown and compared."""
 
+from collections.abc import Sequence
+
+from agentpack_git.git import diff
+from agentpack_git.git.diff import Hunk
+from agentpack_git.index import notebooks
+from agentpack_git.redact import redact, redact_lines
 from agentpack_git.text import decode, is_binary
 
+MAX_FILE_BYTES = 4 << 20
+"""A larger file is known by its path alone; `retrieve` still serves its lines by range."""
+MAX_NOTEBOOK_BYTES = 32 << 20
+"""Nearly all of a large notebook is its pictures."""
 _LFS_POINTER = b"version https://git-lfs."
+
+
+def size_limit(path: str) -> int:
+    return MAX_NOTEBOOK_BYTES if notebooks.is_notebook(path) else MAX_FILE_BYTES
 
 
 def text_of(path: str, data: bytes | None) -> str | None:
     """None where there is no text to read. A stray NUL is shown as ␀, since many readers stop at one."""
     if data is None or is_binary(data) or data.startswith(_LFS_POINTER):
         return None
-    return decode(data).replace("\0", "␀")
+    text = decode(data)
+    return (notebooks.cells_text(text) if notebooks.is_notebook(path) else text).replace("\0", "␀")
+
+
+def shown_lines(path: str, lines: Sequence[str], start: int, end: int, *, mask: bool) -> str:
+    """Lines `start` to `end` of the file's text, counted from 1, as an agent gets them."""
+    text = "\n".join(redact_lines(lines, start - 1, end) if mask else lines[start - 1 : end])
+    return notebooks.without_gaps(text) if notebooks.is_notebook(path) else text
+
+
+def hunks_between(path: str, old: str, new: str, *, mask: bool) -> list[Hunk]:
+    if mask:  # Before the texts are cut into hunks, which may begin in the middle of a key.
+        old, new = redact(old), redact(new)
+    return notebooks.hunks(old, new) if notebooks.is_notebook(path) else diff.hunks(old, new)

@@ -3,23 +3,22 @@
 import os
 import stat
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from agentpack_git import config
 from agentpack_git.git import history, objects, trees, worktree
 from agentpack_git.git.changes import Change, between
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import kinds
-from agentpack_git.index.content import text_of
-from agentpack_git.index.ignore import NAME, Ignore, is_ignore_file
+from agentpack_git.index.content import size_limit, text_of
+from agentpack_git.index.ignore import Ignore, is_ignore_file, matcher, possible_ignore_files
 from agentpack_git.redact import is_credential_file
 from agentpack_git.store.state import FOLDER
 from agentpack_git.text import decode
 
-MAX_FILE_BYTES = 4 << 20
-"""A larger file is known by its path alone; `retrieve` still serves its lines by range."""
 _AS_STORED = "-stored"
 """Ends the content id of what a filter stored, such as ciphertext. In the work tree its id names the real text."""
 _UNREAD = "stat-"
@@ -49,6 +48,14 @@ class Corpus:
         """Those of `paths`, present or not, that are neither credentials nor hidden by `.agentignore`."""
         return _visible(paths, *self.rules)
 
+    def is_masked(self, path: str) -> bool:
+        """Whether secrets are masked in this file: always, unless the user's own git setting exempts it."""
+        return not self._is_exempt(path)
+
+    @cached_property
+    def _is_exempt(self) -> Callable[[str], bool]:
+        return matcher(config.unmasked(self.repo))
+
     def read(self, path: str) -> bytes | None:
         """The content that `blobs[path]` names, even if the file has changed since the corpus was listed.
 
@@ -57,7 +64,7 @@ class Corpus:
         """
         wanted = self.blobs.get(path)
         if self.past:
-            return objects.read_blob(self.repo, self.blobs[path].removesuffix(_AS_STORED), MAX_FILE_BYTES)
+            return objects.read_blob(self.repo, self.blobs[path].removesuffix(_AS_STORED), size_limit(path))
         data = read_file(self.repo, path)
         if data is None or wanted is None:
             return data
@@ -68,7 +75,7 @@ class Corpus:
             return data
         if path in self._converted and path not in self.dirty:
             return data if self._is_checkout_of(wanted, path, data) else None
-        return objects.read_blob(self.repo, wanted, MAX_FILE_BYTES)
+        return objects.read_blob(self.repo, wanted, size_limit(path))
 
     @cached_property
     def _converted(self) -> Container[str]:
@@ -88,14 +95,14 @@ class Corpus:
     def old_text(self, path: str) -> str | None:
         """A changed file as it was in the base commit."""
         old = self.changes[path].old
-        return text_of(path, objects.read_blob(self.repo, old, MAX_FILE_BYTES)) if old else None
+        return text_of(path, objects.read_blob(self.repo, old, size_limit(path))) if old else None
 
 
 def read_file(repo: Repo, path: str) -> bytes | None:
     if (file := worktree.open_file(repo, path)) is None:
         return None
     with file:
-        return file.read() if os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES else None
+        return file.read() if os.fstat(file.fileno()).st_size <= size_limit(path) else None
 
 
 def content_id(repo: Repo, path: str) -> str:
@@ -107,15 +114,17 @@ def content_id(repo: Repo, path: str) -> str:
     if not stat.S_ISREG(found.st_mode):
         return ""
     worth_reading = kinds.role(path) not in (kinds.BINARY, kinds.VENDORED)
-    blob = worktree.content_id(repo, path, MAX_FILE_BYTES) if worth_reading else None
+    blob = worktree.content_id(repo, path, size_limit(path)) if worth_reading else None
     # With the inode, since an unpacked archive has many files of one size and time.
     return f"{_UNREAD}{found.st_size}-{found.st_mtime_ns}-{found.st_ino}" if blob is None else blob
 
 
 def ignore_rules(repo: Repo, paths: Iterable[str]) -> Ignore:
-    """The work tree's rules, from the ignore files among `paths`. The top one counts even if Git ignores it."""
+    """The work tree's rules for `paths`. An ignore file counts even if Git ignores it."""
     texts = {}
-    for path in {NAME, *filter(is_ignore_file, paths), *filter(is_ignore_file, os.listdir(repo.root))}:
+    for path in possible_ignore_files((*paths, *os.listdir(repo.root))):
+        if not os.path.lexists(f"{repo.root}/{path}"):
+            continue
         real = (repo.root / path).resolve()
         if real.is_relative_to(repo.root) and (data := read_file(repo, str(real.relative_to(repo.root)))):
             texts[path] = decode(data)
@@ -142,7 +151,7 @@ def of_commit(repo: Repo, commit: str, since: str | None = None) -> Corpus:
     blobs = trees.files(repo, commit)
     then = {path: decode(objects.read_blob(repo, blobs[path]) or b"") for path in blobs if is_ignore_file(path)}
     # What is hidden today was no less private before the rule was written.
-    rules = Ignore(then), ignore_rules(repo, worktree.read_index(repo).blobs)
+    rules = Ignore(then), ignore_rules(repo, (*blobs, *worktree.read_index(repo).blobs))
     changes = {change.path: change for change in _committed(repo, since, commit)} if since else {}
     shown = {path: blobs[path] for path in _visible(blobs, *rules)}
     if repo.config(r"^filter\."):

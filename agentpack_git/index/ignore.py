@@ -1,7 +1,8 @@
 """`.agentignore`: files that Git knows and agents must not see. Gitignore syntax, in any folder."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from agentpack_git.text import split_lines, with_line_feeds
 
@@ -24,14 +25,31 @@ def is_ignore_file(path: str) -> bool:
     return path[-len(NAME) :].lower() == NAME and path[-len(NAME) - 1 : -len(NAME)] in ("", "/")
 
 
+def possible_ignore_files(paths: Collection[str]) -> set[str]:
+    """The ignore files among `paths`, and the one that each folder above them might hold."""
+    folders = {""}
+    for folder in set(map(_parent, paths)):
+        while folder not in folders:
+            folders.add(folder)
+            folder = _parent(folder)
+    return {folder + NAME for folder in folders} | set(filter(is_ignore_file, paths))
+
+
+class _Rule(NamedTuple):
+    pattern: re.Pattern[str]
+    excludes: bool
+    """False for a pattern that begins with `!`."""
+    folders_only: bool
+
+
 class Ignore:
     def __init__(self, files: Mapping[str, str]) -> None:
         """`files` maps the path of each ignore file to its text."""
-        self._rules: dict[str, list[Any]] = {}
+        self._rules: dict[str, list[_Rule]] = {}
         for path, text in files.items():
             # Windows PowerShell's `>>` appends UTF-16 to a file of UTF-8, which leaves a NUL after each letter.
             lines = split_lines(with_line_feeds(text.replace("\0", "")))
-            self._rules.setdefault(path[: -len(NAME)], []).extend(_patterns(lines))
+            self._rules.setdefault(path[: -len(NAME)], []).extend(_rules(lines))
         self._folders = {"": False}
 
     def __bool__(self) -> bool:
@@ -44,9 +62,14 @@ class Ignore:
         return self._hides_folder(_parent(path)) or self._matches(path)
 
     def _hides_folder(self, folder: str) -> bool:
-        if folder not in self._folders:
-            self._folders[folder] = self.hides(folder)
-        return self._folders[folder]
+        unknown = []
+        while folder not in self._folders:
+            unknown.append(folder)
+            folder = _parent(folder)
+        hidden = self._folders[folder]
+        for inner in reversed(unknown):
+            hidden = self._folders[inner] = hidden or self._matches(inner)
+        return hidden
 
     def _matches(self, path: str) -> bool:
         """The deepest file's last matching pattern decides. A folder's path ends in a slash."""
@@ -54,18 +77,22 @@ class Ignore:
         while folder:
             folder = _parent(folder)
             inside = path[len(folder) :].removesuffix("/").replace("\n", "\0")
-            for excludes, folders_only, pattern in reversed(self._rules.get(folder, ())):
-                if (path[-1] == "/" or not folders_only) and pattern.search(inside):
-                    return bool(excludes)
+            for rule in reversed(self._rules.get(folder, ())):
+                if (path.endswith("/") or not rule.folders_only) and rule.pattern.search(inside):
+                    return rule.excludes
         return False
+
+
+def matcher(patterns: Collection[str]) -> Callable[[str], bool]:
+    """A test for whether a path matches patterns in gitignore's syntax, taken from the root."""
+    return Ignore({NAME: "\n".join(patterns)} if patterns else {}).hides
 
 
 def _parent(path: str) -> str:
     return path[: path.rfind("/", 0, -1) + 1]
 
 
-def _patterns(lines: Iterable[str]) -> list[Any]:
-    import re
+def _rules(lines: Iterable[str]) -> list[_Rule]:
     import warnings
 
     from pathspec.util import lookup_pattern
@@ -80,7 +107,7 @@ def _patterns(lines: Iterable[str]) -> list[Any]:
             if expression:
                 # pathspec also matches whatever lies below a match; we ask about each folder ourselves.
                 with warnings.catch_warnings(action="ignore"):  # Of `[[` and the like, which mean nothing special.
-                    rules.append((excludes, folders_only, re.compile(expression.replace("(?:/|$)", "$"))))
+                    rules.append(_Rule(re.compile(expression.replace("(?:/|$)", "$")), excludes, folders_only))
         except (ValueError, re.error):  # Git, too, passes over a pattern that it cannot read.
             continue
     return rules

@@ -24,7 +24,7 @@ def _words(text: str) -> frozenset[str]:
 _PROGRAMS = _words("""
     py pyi pyx pxd js jsx mjs cjs ts tsx mts cts go rs java kt kts c h cc cpp cxx hh hpp hxx cu cs rb rake php swift
     scala sc groovy clj cljs ex exs erl hrl hs ml mli fs lua pl pm r jl dart m mm zig nim v sv vhd f f90 proto graphql
-    vue svelte astro tf hcl tofu sol el tcl elm
+    vue svelte astro tf hcl tofu sol el tcl elm ipynb
 """)
 _CODE = _PROGRAMS | _words(
     "sh bash zsh fish ps1 bat sql ddl psql pgsql css scss sass less html htm erb jinja j2 hbs ejs tmpl"
@@ -108,6 +108,8 @@ def role(path: str) -> str:
         return inherited
     if lower in _SETTINGS_NAMES or lower.startswith(("requirements", "dockerfile.")):
         return TEST if inherited == TEST else SETTINGS
+    if suffix == "ipynb" and path.lower().startswith(("doc/", "docs/")):
+        return DOCS
     if suffix in _CODE:
         return TEST if inherited == TEST or has_test_name(name) else SOURCE
     return inherited or _role_beside_code(lower, suffix)

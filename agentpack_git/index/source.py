@@ -5,19 +5,23 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentpack_git.git.objects import blob_id
 from agentpack_git.index import outline
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.chunks import Chunk, cut
-from agentpack_git.index.content import text_of
+from agentpack_git.index.content import shown_lines, text_of
 from agentpack_git.index.corpus import Corpus
+from agentpack_git.index.notebooks import is_notebook
 from agentpack_git.index.outline import Definition, Outline
 from agentpack_git.index.terms import count_terms
 from agentpack_git.index.workers import spread
 from agentpack_git.text import split_lines
 
+_COUNT_BITS = 8
+"""A term's entry is a chunk's number, above this many bits that say how often the chunk holds it."""
+_MOST_TIMES = (1 << _COUNT_BITS) - 1
 _KEPT = 20_000
 _RECENT_CHARACTERS = 8_000_000
 WORTH_FORKING = 400_000
@@ -33,16 +37,22 @@ class Source:
     outline: Outline
     chunks: Sequence[Chunk] = ()
     terms: dict[str, bytes] = field(default_factory=dict)
-    masked: dict[tuple[int, int], str] = field(default_factory=dict, repr=False)
-    """Line ranges that a view has masked already."""
+    is_masked: bool = True
+    _shown: dict[tuple[int, int], str] = field(default_factory=dict, repr=False)
 
     @cached_property
     def lines(self) -> list[str]:
         return split_lines(self.text)
 
+    def shown(self, start: int, end: int) -> str:
+        """These lines as an agent gets them."""
+        if (start, end) not in self._shown:
+            self._shown[start, end] = shown_lines(self.path, self.lines, start, end, mask=self.is_masked)
+        return self._shown[start, end]
+
     def holding(self, term: str) -> list[tuple[int, int]]:
         """(chunk, count) for each chunk that holds `term`."""
-        return [(entry >> 8, entry & 255) for entry in array("I", self.terms.get(term, b""))]
+        return [(entry >> _COUNT_BITS, entry & _MOST_TIMES) for entry in array("I", self.terms.get(term, b""))]
 
     def holds(self, term: str) -> bool:
         return term in self.terms
@@ -61,35 +71,54 @@ _recent: dict[tuple[str, str], Source] = {}
 def load(cache: Cache, corpus: Corpus, paths: Sequence[str]) -> dict[str, Source]:
     """The text files among `paths`. Each content is parsed once."""
     found: dict[str, Source] = {}
-    read = {}
+    files = []
     for path in paths:
-        if (data := corpus.read(path)) is not None:
-            if source := _recent.get((path, blob := blob_id(data))):
-                found[path] = source
-            elif (text := text_of(path, data)) is not None:
-                read[path] = text, blob, f"{blob} {outline.language_of(path, text[:200].partition(chr(10))[0])}"
-    topic = f"outline {outline.VERSION}"
-    known = cache.recall(topic, [key for _, _, key in read.values()])
-    new = {key: (path, text) for path, (text, _, key) in read.items() if key not in known}
-    worthwhile = sum(len(text) for _, text in new.values()) > WORTH_FORKING
-    parsed = dict(zip(new, spread(_parse, list(new.values()), worthwhile=worthwhile), strict=True))
-    cache.remember(topic, parsed, keep=_KEPT)
-    known |= parsed
+        if (data := corpus.read(path)) is None:
+            continue
+        blob = blob_id(data)
+        if (source := _recent.get((path, blob))) and source.is_masked == corpus.is_masked(path):
+            found[path] = source
+        elif (text := text_of(path, data)) is not None:
+            files.append(_File(path, blob, text))
+    parsed = _parse_all(cache, files)
     if sum(len(source.text) for source in list(_recent.values())) > _RECENT_CHARACTERS:
         _recent.clear()
-    for path, (text, blob, key) in read.items():
-        found[path] = _recent[path, blob] = _source(path, blob, text, known[key])
+    for file in files:
+        source = _source(file, parsed[file.key], corpus.is_masked(file.path))
+        found[file.path] = _recent[file.path, file.blob] = source
     return {path: found[path] for path in paths if path in found}
 
 
-def _parse(file: tuple[str, str]) -> tuple[Any, ...]:
-    path, text = file
-    found, lines = outline.outline(path, text), split_lines(text)
+class _File(NamedTuple):
+    path: str
+    blob: str
+    text: str
+
+    @property
+    def key(self) -> str:
+        """The same bytes are parsed differently in another language, or as a notebook."""
+        language = outline.language_of(self.path, self.text[:200].partition("\n")[0])
+        return f"{self.blob} {'notebook' if is_notebook(self.path) else language}"
+
+
+def _parse_all(cache: Cache, files: Sequence[_File]) -> dict[str, tuple[Any, ...]]:
+    topic = f"outline {outline.VERSION}"
+    known = cache.recall(topic, [file.key for file in files])
+    new = {file.key: file for file in files if file.key not in known}
+    worthwhile = sum(len(file.text) for file in new.values()) > WORTH_FORKING
+    parsed = dict(zip(new, spread(_parse, list(new.values()), worthwhile=worthwhile), strict=True))
+    cache.remember(topic, parsed, keep=_KEPT)
+    return known | parsed
+
+
+def _parse(file: _File) -> tuple[Any, ...]:
+    """Plain values only, which the cache can hold."""
+    found, lines = outline.outline(file.path, file.text), split_lines(file.text)
     chunks = cut(lines, found.definitions)
     entries: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
     for number, chunk in enumerate(chunks):
         for term, times in count_terms("\n".join(lines[chunk.start - 1 : chunk.end]).encode()).items():
-            entries[term].append(number << 8 | (times if times < 255 else 255))
+            entries[term].append(number << _COUNT_BITS | min(times, _MOST_TIMES))
     terms = {term: packed.tobytes() for term, packed in entries.items()}
     return (
         found.language,
@@ -101,7 +130,7 @@ def _parse(file: tuple[str, str]) -> tuple[Any, ...]:
     )
 
 
-def _source(path: str, blob: str, text: str, parsed: tuple[Any, ...]) -> Source:
+def _source(file: _File, parsed: tuple[Any, ...], is_masked: bool) -> Source:
     language, definitions, imports, doc, chunks, terms = parsed
     found = Outline(language, tuple(map(Definition._make, definitions)), imports, doc)
-    return Source(path, blob, text, found, list(map(Chunk._make, chunks)), terms)
+    return Source(file.path, file.blob, file.text, found, list(map(Chunk._make, chunks)), terms, is_masked)

@@ -9,13 +9,14 @@ from agentpack_git.git import diff, objects
 from agentpack_git.git.changes import Change
 from agentpack_git.git.commits import Commit
 from agentpack_git.index import kinds
-from agentpack_git.index.corpus import MAX_FILE_BYTES, Corpus
+from agentpack_git.index.content import size_limit, text_of
+from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.outline import Definition, outline
 from agentpack_git.pack.blocks import shown_name
 from agentpack_git.redact import redact
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import MAX_TEXT, Sighting
-from agentpack_git.text import decode, is_binary, one_line, quote_path
+from agentpack_git.text import one_line, quote_path
 
 MOST_PATHS, MOST_SYMBOLS = 8, 6
 
@@ -67,8 +68,8 @@ class Work:
         if after and self.draft:
             return self.corpus.text(edit.path)
         blob = edit.new if after else edit.old
-        data = objects.read_blob(self.corpus.repo, blob, MAX_FILE_BYTES) if blob else None
-        return None if data is None or is_binary(data) else decode(data)
+        data = objects.read_blob(self.corpus.repo, blob, size_limit(edit.path)) if blob else None
+        return text_of(edit.path, data)
 
     def touched(self, edit: Change, *, after: bool) -> list[Definition]:
         """The innermost definitions that hold the changed lines, in the file as it was or as it became."""

@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from agentpack_git.git import diff, worktree
+from agentpack_git.git import worktree
 from agentpack_git.git.diff import Hunk
 from agentpack_git.index import kinds
 from agentpack_git.index.catalog import module_name
+from agentpack_git.index.content import hunks_between
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.rank.hints import Hint, HintGroup
 from agentpack_git.redact import redact
@@ -23,11 +24,6 @@ _REASONS = {
     "committed": "changed since the given commit",
 }
 _TRUNKS = ("main", "master", "trunk", "develop", "development", "dev", "default", "next", "release", "staging", "wip")
-
-
-def hunks_between(old: str, new: str) -> list[Hunk]:
-    # Masked before they are cut into hunks, which may begin in the middle of a key.
-    return diff.hunks(redact(old), redact(new))
 
 
 class Changes:
@@ -50,7 +46,8 @@ class Changes:
             comparable = path in corpus.changes and self._filtered.get(path, {}).get("filter", "unset") == "unset"
             old = corpus.old_text(path) if comparable else None
             new = None if old is None else corpus.text(path)
-            self._hunks[path] = [] if old is None or new is None else hunks_between(old, new)
+            mask = corpus.is_masked(path)
+            self._hunks[path] = [] if old is None or new is None else hunks_between(path, old, new, mask=mask)
         return self._hunks[path]
 
     def hints(self, *, alone: bool) -> HintGroup:

@@ -12,16 +12,17 @@ from agentpack_git.git.diff import Hunk
 from agentpack_git.git.worktree import open_file
 from agentpack_git.index import source as sources
 from agentpack_git.index.cache import with_cache
-from agentpack_git.index.corpus import MAX_FILE_BYTES, Corpus
+from agentpack_git.index.content import MAX_FILE_BYTES, hunks_between, shown_lines, size_limit, text_of
+from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.outline import language_of
 from agentpack_git.index.source import Source
 from agentpack_git.index.targets import Target, nearest
 from agentpack_git.pack import blocks, views
-from agentpack_git.pack.changes import Changes, hunks_between
+from agentpack_git.pack.changes import Changes
 from agentpack_git.pack.registry import StoredBlock
 from agentpack_git.redact import redact_lines
 from agentpack_git.style import MARKDOWN
-from agentpack_git.text import decode, is_binary, one_line, quote_path, sniff_encoding, split_lines
+from agentpack_git.text import is_binary, one_line, quote_path, sniff_encoding, split_lines
 
 _KEY_LINES = 120
 """How far above a range a private key may begin."""
@@ -107,7 +108,7 @@ class Reader:
         with file:
             if is_binary(file.read(8000)):
                 return TargetError(f"{shown} is a binary file", "only text is served")
-        limit = f"{MAX_FILE_BYTES >> 20} MB"
+        limit = f"{size_limit(path) >> 20} MB"
         return TargetError(f"{shown} is larger than the limit of {limit}", f"ask for lines: `retrieve {shown}:1-100`")
 
     def _lines(self, target: Target) -> Excerpt:
@@ -116,7 +117,7 @@ class Reader:
             return self._lines_of_large_file(target)
         lines = split_lines(text)
         start, end = _span(target, len(lines))
-        shown = "\n".join(redact_lines(lines, start - 1, end))
+        shown = shown_lines(path, lines, start, end, mask=self._corpus.is_masked(path))
         view, language = "lines" if target.lines else "full", language_of(path, text[:200].partition("\n")[0])
         return Excerpt(path, shown, view, "", start, end, language=language)
 
@@ -148,8 +149,9 @@ class Reader:
     def _hunks(self, path: str, base: str | None) -> Sequence[Hunk]:
         if base is None:
             return Changes(self._corpus).hunks(path)
-        old, new = objects.read_blob(self._corpus.repo, base, MAX_FILE_BYTES), self._corpus.text(path)
-        return [] if old is None or new is None else hunks_between(decode(old), new)
+        old = text_of(path, objects.read_blob(self._corpus.repo, base, size_limit(path)))
+        new, mask = self._corpus.text(path), self._corpus.is_masked(path)
+        return [] if old is None or new is None else hunks_between(path, old, new, mask=mask)
 
     def _hunk(self, id: str, stored: StoredBlock, base: str | None) -> Excerpt:
         hunks = self._hunks(stored.path, base)

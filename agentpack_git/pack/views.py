@@ -20,9 +20,7 @@ def titled(style: Style, path: str, view: str, *parts: str) -> str:
 
 
 def code(source: Source, start: int, end: int) -> str:
-    if (start, end) not in source.masked:
-        source.masked[start, end] = "\n".join(redact_lines(source.lines, start - 1, end))
-    return source.masked[start, end]
+    return source.shown(start, end)
 
 
 def full(style: Style, source: Source) -> str:

@@ -3,7 +3,7 @@
 import re
 
 _CODE = {
-    "python": "py pyi pyw",
+    "python": "py pyi pyw ipynb",
     "javascript": "js jsx mjs cjs",
     "typescript": "ts mts cts",
     "tsx": "tsx",
