@@ -6,7 +6,8 @@ an editor. A comment opens each cell, and blank lines stand in for the rest. `wi
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -71,6 +72,30 @@ def _values(raw: str, start: int) -> Iterator[tuple[Any, int]]:
 def without_gaps(text: str) -> str:
     """Lines of `cells_text`, less the blank ones that stand for outputs."""
     return "\n".join(line for _, line in _numbered(text))
+
+
+def last_line(shown: Sequence[str], start: int) -> int:
+    """The number of the last of these lines, which come from `without_gaps` of a range that begins at `start`."""
+    number = start - 1
+    for line in shown:
+        opening = re.fullmatch(rf"{_OPENING}.*, at line (\d{{1,9}})", line)
+        number = max(number + 1, int(opening[1]) if opening else 0)
+    return number
+
+
+def source_lines(patch: Iterable[str]) -> list[str]:
+    """Among lines of Git's own diff of a notebook, those of cells' source, unescaped, and any conflict markers.
+
+    A hunk need not show where it is in the JSON. Source is known by its indentation, which Jupyter and Colab fix.
+    """
+    found = []
+    for line in patch:
+        if match := re.fullmatch(r'([-+ ])(?: {4}| {8})("(?:[^"\\]|\\.)*+"),?\r?', line):
+            with suppress(ValueError):
+                found += [match[1] + text for text in split_lines(well_formed(_JSON.decode(match[2])))]
+        elif line.startswith(("<<<<<<<", "=======", ">>>>>>>"), 1):
+            found.append(line)
+    return found
 
 
 def hunks(old: str, new: str, context: int = 3) -> list[Hunk]:

@@ -12,6 +12,7 @@ from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
 from agentpack_git.git.diff import Hunk
+from agentpack_git.index import notebooks
 from agentpack_git.output import hunks
 from agentpack_git.output.draft import Draft, Fragment, Rank, Request, clip
 from agentpack_git.output.kinds import GRAPH_COMMIT
@@ -70,6 +71,9 @@ class _File:
             return (new.partition("/")[2],) * 2
         return old, new
 
+    def is_notebook(self) -> bool:
+        return self.title.startswith("diff --git ") and notebooks.is_notebook(self.title.rstrip('"'))
+
     def heading(self) -> str:
         old, new = self.paths()
         fields, notes = self.fields, []
@@ -88,6 +92,7 @@ class _File:
                 self.title.startswith(("diff --cc", "diff --combined"))
             ),
             "cut off": self.cut_off,
+            "outputs not shown": self.is_notebook(),
         }
         notes += (name for name, present in flags.items() if present)
         counts = f" +{self.added} -{self.removed}" if self.hunk_count else ""
@@ -156,8 +161,9 @@ class DiffDigest:
                 file.added, file.removed = file.added + ("+" in signs), file.removed + removed
             at += 1
         if len(self._hunk) <= _LONG_HUNK:
-            self._hunk += lines[start:at][: _LONG_HUNK + 1]
-            self._totals["stored"] += sum(map(len, lines[start:at][:_LONG_HUNK]))
+            read = notebooks.source_lines(lines[start:at]) if file.is_notebook() else lines[start:at]
+            self._hunk += read[: _LONG_HUNK + 1]
+            self._totals["stored"] += sum(map(len, read[:_LONG_HUNK]))
         if at < len(lines) or (max(left) <= 0 and not self._words):
             self._left = []
         return at
@@ -239,6 +245,8 @@ class DiffDigest:
             path = file.paths()[1]
             dull = bool(_GENERATED.search(path)) or "deleted file mode" in file.fields
             for lines in [] if is_credential_file(path) else file.hunks:
+                if file.is_notebook() and not any(line.startswith(("+", "-")) for line in lines):
+                    continue
                 long = len(lines) > _LONG_HUNK
                 if long:
                     lines = [*lines[:_HEAD_LINES], "[the rest of this long hunk is cut]"]

@@ -44,7 +44,8 @@ class Choice:
         return self._bodies[key]
 
     def text(self, style: Style, view: str = "") -> str:
-        return views.titled(style, self.file.path, view or self.view, self.body(style, view))
+        body = self.body(style, view)
+        return views.titled(style, self.file.path, view or self.view, body, views.masking_note(self.file.source, body))
 
     def blocks(self) -> list[Block]:
         changed = blocks.of_hunks(self.file.path, self.hunks)

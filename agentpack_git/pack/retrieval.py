@@ -13,6 +13,7 @@ from agentpack_git.index import corpus as corpora
 from agentpack_git.index import kinds
 from agentpack_git.index import targets as naming
 from agentpack_git.index.corpus import Corpus
+from agentpack_git.index.notebooks import is_notebook, last_line
 from agentpack_git.index.targets import Target
 from agentpack_git.pack import registry as registries
 from agentpack_git.pack.conversation import Conversation
@@ -192,6 +193,9 @@ def _within(excerpts: list[Excerpt], limit: int | None, count: Count) -> tuple[l
             elif shown > 0:
                 cut = len(own) - shown
                 end = excerpt.end - cut if excerpt.end else None
+                if is_notebook(excerpt.path) and excerpt.start and excerpt.end:
+                    end = last_line(own[:shown], excerpt.start)
+                    cut = excerpt.end - end
                 view = "lines" if excerpt.view == "full" else excerpt.view
                 language = excerpt.language or ""  # Fenced anew, since the cut may fall inside a fence.
                 kept.append(

@@ -6,7 +6,7 @@ from agentpack_git.git.diff import Hunk
 from agentpack_git.index.outline import Definition
 from agentpack_git.index.source import Source
 from agentpack_git.pack import blocks
-from agentpack_git.redact import redact, redact_lines
+from agentpack_git.redact import MASK, redact, redact_lines
 from agentpack_git.style import Style
 from agentpack_git.text import one_line, quote_path
 
@@ -17,6 +17,14 @@ _CALLABLE = ("function", "method")
 
 def titled(style: Style, path: str, view: str, *parts: str) -> str:
     return style.section(f"{quote_path(path)} ({view})", *parts)
+
+
+def masking_note(source: Source | None, body: str) -> str:
+    """Says so if masking changed `body`. A file may also hold the mask's own text."""
+    masked = (line.lstrip("+-") for line in body.split("\n") if MASK in line)
+    if source and MASK in body and any(line.strip() not in source.text for line in masked):
+        return f"Masked: {MASK} stands for what looks like a secret. The file has the real value."
+    return ""
 
 
 def code(source: Source, start: int, end: int) -> str:
