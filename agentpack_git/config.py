@@ -90,9 +90,7 @@ KEYS: dict[str, Callable[[Any], Any]] = {
 
 _BY_SPELLING = {fold(key): key for key in KEYS}
 _SECTIONS = {key.partition(".")[0] for key in KEYS if "." in key}
-_MANIFEST_KEY = (
-    r"""(?i)(?:^|[\r\n{])["']?(?:context|verify|loop|finish|quota|(?:provided_)?skills|soul|modes|fast_paths)\b"""
-)
+_MANIFEST_KEY = r"""(?im)^["']?(?:context|verify|loop|finish|quota|(?:provided_)?skills|soul|modes|fast_paths)\b"""
 
 
 def unmasked(repo: Repo) -> tuple[str, ...]:

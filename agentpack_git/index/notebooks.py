@@ -59,6 +59,8 @@ def _members(raw: str, start: int) -> dict[str, tuple[Any, int]]:
 
 def _values(raw: str, start: int) -> Iterator[tuple[Any, int]]:
     """What the array or object at `start` holds, with offsets, which `json` does not keep. Keys count as values."""
+    if raw[start] not in "[{":
+        raise ValueError("neither an array nor an object")
     at = start + 1
     while True:
         gap = _PUNCTUATION.match(raw, at)

@@ -59,7 +59,7 @@ def test_diffs_show_the_edit_and_not_the_new_outputs(repo):
     repo.write({"sales.ipynb": edited})
     retrieved = repo.run("retrieve", "sales.ipynb", "--mode", "diff").stdout
     for text in (retrieved, output.compress_output(repo.git("diff")).text):
-        changed = [line for line in text.split("\n") if line.startswith(("+", "-"))]
-        assert changed == ["-    return sale.price - sale.cost", "+    return sale.price / sale.cost"]
-        assert "iVBOR" not in text
+        assert "-    return sale.price - sale.cost\n+    return sale.price / sale.cost" in text
+        assert not any(noise in text for noise in ("iVBOR", "row 1"))
+    assert retrieved.count("\n+") == 1
     assert "@@ cell 2 (code)" in retrieved
