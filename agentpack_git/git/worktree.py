@@ -162,3 +162,9 @@ def attributes(repo: Repo, paths: Iterable[str], *names: str) -> dict[str, dict[
 
 def is_ignored(repo: Repo, path: str) -> bool:
     return repo.attempt("check-ignore", "-z", "--stdin", stdin=listing([f"./{path}"])).returncode == 0
+
+
+def matching(repo: Repo, folder: str, pathspecs: Iterable[str]) -> list[str]:
+    """The tracked and untracked files that a user's pathspecs name, as seen from `folder`. Empty if Git refuses one."""
+    flags = ("-z", "--full-name", "--cached", "--others", "--exclude-standard")
+    return fields(repo.attempt("-C", folder, "ls-files", *flags, "--", *pathspecs).stdout)

@@ -65,6 +65,12 @@ def lookup(cache: Cache, terms: Iterable[str]) -> dict[str, Sequence[int]]:
     return {term: _unpack(packed) for term, packed in rows}
 
 
+def terms_after(cache: Cache, prefix: str) -> list[str]:
+    """What follows a prefix of one character, in each term that has it."""
+    query = "SELECT substr(term, 2) FROM postings WHERE term > ? AND term < ?"
+    return [term for (term,) in cache.db.execute(query, (prefix, chr(ord(prefix) + 1)))]
+
+
 def prune(cache: Cache, blobs: Collection[str]) -> None:
     """Forget every blob but these."""
     with cache.writing():

@@ -6,7 +6,7 @@ What a name stands for depends on other files, so that is worked out for each qu
 import marshal
 from array import array
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from agentpack_git.index import outline, scopes
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
+from agentpack_git.index.notebooks import is_notebook
 from agentpack_git.index.outline import Definition
 from agentpack_git.index.outline.components import COMPONENTS, scripts_of
 from agentpack_git.index.outline.languages import PARSED
@@ -21,6 +22,8 @@ from agentpack_git.index.scopes.model import VARIABLE, WITH_MEMBERS, Binding, Sc
 from agentpack_git.text import split_lines
 
 TOPIC = f"symbols {outline.VERSION}.{scopes.VERSION}"
+NAMES_TOPIC = f"names {outline.VERSION}.{scopes.VERSION}"
+"""The last part of each name that a blob defines. These are read for many more files than the records are."""
 KEPT = 200_000
 
 
@@ -135,7 +138,7 @@ class SymbolFile:
 
 def key_of(corpus: Corpus, path: str) -> str:
     """One blob may be read as several languages, under several names."""
-    return f"{corpus.blobs[path]} {outline.language_of(path)}"
+    return f"{corpus.blobs[path]} {'notebook' if is_notebook(path) else outline.language_of(path)}"
 
 
 def load(cache: Cache, corpus: Corpus, texts: dict[str, str]) -> dict[str, SymbolFile]:
@@ -148,9 +151,25 @@ def load(cache: Cache, corpus: Corpus, texts: dict[str, str]) -> dict[str, Symbo
 
         worthwhile = sum(len(text) for _, text in new.values()) > WORTH_FORKING
         made = dict(zip(new, spread(_read, list(new.values()), worthwhile=worthwhile), strict=True))
-        cache.remember(TOPIC, made, keep=KEPT)
+        store(cache, made)
         records |= made
     return {path: SymbolFile(path, texts[path], Record._make(records[key])) for path, key in keys.items()}
+
+
+def store(cache: Cache, records: dict[str, tuple[Any, ...]]) -> None:
+    names = {}
+    for key, values in records.items():
+        record = Record._make(values)
+        names[key] = "\n".join({row[0].rpartition(".")[2] for row in (*record.definitions, *record.fields)})
+    cache.remember(TOPIC, records, keep=KEPT)
+    cache.remember(NAMES_TOPIC, names, keep=KEPT)
+
+
+def defined_names(cache: Cache, corpus: Corpus, paths: Sequence[str]) -> dict[str, Container[str]]:
+    """For each of these files that has a record, the last parts of the names that it defines."""
+    keys = {path: key_of(corpus, path) for path in paths}
+    known = cache.recall(NAMES_TOPIC, list(keys.values()))
+    return {path: known[key].split("\n") for path, key in keys.items() if key in known}
 
 
 def _read(file: tuple[str, str]) -> tuple[Any, ...]:

@@ -17,12 +17,21 @@ _LINES = re.compile(r"(?s)(.+?)(?::L?|#L)(\d{1,10})(?:(-)L?(\d{1,10})?|:\d{1,10}
 _ELSEWHERE = "name a file inside the repository, as the pack does"
 
 
+class NoSuchFileError(TargetError):
+    """The text names no file, so it may be the name of a symbol."""
+
+
 @dataclass(frozen=True)
 class Target:
     path: str
     symbol: str = ""
     lines: tuple[int, int | None] | None = None
     """First and last; no last means the end of the file."""
+
+    def __str__(self) -> str:
+        if self.lines:
+            return f"{quote_path(self.path)}:{self.lines[0]}-{self.lines[1] or ''}"
+        return quote_path(self.path) + (f"::{self.symbol}" if self.symbol else "")
 
 
 def parse(text: str, corpus: Corpus, cwd: Path) -> Target:
@@ -99,9 +108,11 @@ def _refusal(path: str, corpus: Corpus, cwd: Path) -> TargetError:
         return TargetError(f"{shown} belongs to another repository", f"run `git agentpack` inside {quote_path(nested)}")
     if os.path.isdir(place):
         within = [name for name in corpus.blobs if inside == "." or name.startswith(f"{inside}/")]
-        return TargetError(f"{shown} is a folder", f"name one of its {len(within)} files: {_listed(within[:8])}")
+        return NoSuchFileError(f"{shown} is a folder", f"name one of its {len(within)} files: {_listed(within[:8])}")
     close = nearest(inside, corpus.blobs, "/")
-    return TargetError(f"no file {shown}", f"nearest: {_listed(close)}" if close else "list them with `git ls-files`")
+    return NoSuchFileError(
+        f"no file {shown}", f"nearest: {_listed(close)}" if close else "list them with `git ls-files`"
+    )
 
 
 def _listed(paths: list[str]) -> str:

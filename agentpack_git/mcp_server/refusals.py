@@ -6,7 +6,7 @@ from agentpack_git.errors import RepositoryError, explained
 from agentpack_git.mcp_server.tools import TOOLS
 from agentpack_git.text import one_line
 
-_COMMANDS = {"pack": "pack_context", "retrieve": "retrieve_context", "memory": "search_memory"}
+_COMMANDS = {"find": "find_code", "pack": "pack_context", "retrieve": "retrieve_context", "memory": "search_memory"}
 _ARGUMENTS = {parameter.name for tool in TOOLS.values() for parameter in tool.parameters}
 _MENTION = re.compile(r"git agentpack (\w+)|(?<![\w-])--([a-z-]+)")
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from agentpack_git import tokens
@@ -12,20 +13,24 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index import kinds
 from agentpack_git.index import targets as naming
+from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.notebooks import is_notebook, last_line
-from agentpack_git.index.targets import Target
+from agentpack_git.index.targets import NoSuchFileError, Target
 from agentpack_git.pack import registry as registries
 from agentpack_git.pack.conversation import Conversation
 from agentpack_git.pack.excerpts import Excerpt, Reader, as_stored, render
 from agentpack_git.pack.registry import Registry
 from agentpack_git.store import events, queue
 from agentpack_git.store.state import State
-from agentpack_git.text import one_line, quote_path
+from agentpack_git.text import counted, one_line, quote_path
 
 MODES = ("full", "symbols", "skeleton", "summary", "diff", "as_stored")
 KINDS = ("any", "selected", "omitted")
 
+_MOST_DEFINITIONS = 3
+"""Of a bare name, that are served. Others are listed."""
+_MOST_LISTED = 10
 _PACK_FIRST = 'make one with `git agentpack pack "TASK"`'
 
 
@@ -35,6 +40,8 @@ class Retrieval:
     """The blocks, rendered for an agent."""
     blocks: tuple[Excerpt, ...]
     tokens: int
+    notes: tuple[str, ...] = ()
+    """Why some of several targets were not served, and which other definitions a name has. They end `text`."""
 
 
 def retrieve(
@@ -53,7 +60,7 @@ def retrieve(
         if value not in choices:
             raise UsageError(f"no {name} is named '{one_line(value, 40)}'", f"use one of {', '.join(choices)}")
     if not targets and not block_ids and kind == "any":
-        raise UsageError("nothing to retrieve", "give PATH, PATH::Class.method, PATH:10-40, --block-id or --kind")
+        raise UsageError("nothing to retrieve", "give NAME, PATH, PATH::Class.method, PATH:10-40, --block-id or --kind")
     started, state = time.perf_counter(), State(repo.root)
     queue.wait(repo)  # A commit's hooks may be about to refresh the pack.
     registry = registries.read(state)
@@ -61,21 +68,28 @@ def retrieve(
         registry = conversation.own(registry, block_ids)
     if registry is None and (block_ids or kind != "any" or mode == "as_stored"):
         raise TargetError("there is no pack to retrieve from", _PACK_FIRST)
-    shelf = _Shelf(corpora.of_work_tree(repo), registry, mode, allow_stale)
+    server = _Server(corpora.of_work_tree(repo), registry, mode, allow_stale)
 
-    wanted = [shelf.target(text, cwd) for text in targets]
-    excerpts = [excerpt for target in wanted for excerpt in shelf.read(target)]
-    excerpts += [excerpt for id in block_ids for excerpt in shelf.block(id)]
+    requests = [partial(server.named, text, cwd) for text in targets] + [partial(server.block, id) for id in block_ids]
+    excerpts, failures = [], []
+    for request in requests:
+        try:
+            excerpts += request()
+        except (TargetError, StaleError, UsageError) as error:
+            failures.append(error)
+    if failures and not excerpts:
+        raise failures[0]
+    notes = (*server.notes, *(one_line(f"not served: {error.message}; {error.hint}", 600) for error in failures))
     if registry and kind != "any":
         listed = [file.path for file in (registry.pack.files if kind == "selected" else registry.pack.omitted)]
         if stray := next((excerpt.path for excerpt in excerpts if excerpt.path not in listed), None):
             raise TargetError(f"{quote_path(stray)} is not among the pack's {kind} files", "leave out `--kind`")
         if not excerpts:
-            excerpts = shelf.read_all(listed)
+            excerpts = server.read_all(listed)
 
     count = tokens.counter().count
-    excerpts, text = _within(excerpts, max_tokens, count)
-    result = Retrieval(text, tuple(excerpts), count(text))
+    excerpts, text = _within(excerpts, "".join(f"[{note}]\n" for note in notes), max_tokens, count)
+    result = Retrieval(text, tuple(excerpts), count(text), notes)
     events.log(
         state,
         events.Retrieved(
@@ -89,14 +103,56 @@ def retrieve(
     return result
 
 
-class _Shelf:
+class _Server:
     """The work tree and the latest pack, side by side."""
 
     def __init__(self, corpus: Corpus, registry: Registry | None, mode: str, allow_stale: bool) -> None:
         self._corpus, self._registry, self._mode, self._allow_stale = corpus, registry, mode, allow_stale
         self._reader = Reader(corpus)
+        self.notes: list[str] = []
 
-    def target(self, text: str, cwd: Path) -> Target:
+    def named(self, text: str, cwd: Path) -> list[Excerpt]:
+        """What a target names, or else the definitions of a bare name."""
+        try:
+            target = self._target(text, cwd)
+        except NoSuchFileError as error:
+            return [excerpt for target in self._definitions(text, error) for excerpt in self.read(target)]
+        return self.read(target)
+
+    def _definitions(self, name: str, no_file: TargetError) -> list[Target]:
+        from agentpack_git.search.hits import is_name
+        from agentpack_git.search.nearest import nearest_names
+        from agentpack_git.search.symbols import SymbolIndex, dotted
+
+        def look(cache: Cache) -> list[Target]:
+            index = SymbolIndex(cache, self._corpus)
+            found = index.definitions(name)
+            if not found and not self._looks_like_a_path(name):
+                near = nearest_names(index.files, dotted(name))
+                hint = f"nearest: {', '.join(near)}" if near else no_file.hint
+                raise TargetError(f"no file or definition {one_line(name, 80)}", hint)
+            # A class is served with its constructors, and the outline of a file lacks its fields.
+            owners = {(symbol.path, f"{symbol.name}.{symbol.bare_name}") for symbol in found}
+            return [
+                Target(symbol.path, lines=(symbol.start, symbol.end)) if symbol.kind == "field" else Target(*symbol[:2])
+                for symbol in found
+                if symbol[:2] not in owners
+            ]
+
+        found = list(dict.fromkeys(with_cache(self._corpus.repo, look))) if is_name(name) else []
+        if not found:
+            raise no_file
+        if others := found[_MOST_DEFINITIONS:]:
+            listed = ", ".join(map(str, others[:_MOST_LISTED])) + (", …" if len(others) > _MOST_LISTED else "")
+            self.notes.append(f"{counted(len(others), 'more definition')} of {name}: {listed}")
+        return found[:_MOST_DEFINITIONS]
+
+    def _looks_like_a_path(self, name: str) -> bool:
+        """It ends like one of the files, or is a folder."""
+        ending = f".{kinds.extension(name)}"
+        return any(path.endswith(ending) or f"/{name}/" in f"/{path}" for path in self._corpus.blobs)
+
+    def _target(self, text: str, cwd: Path) -> Target:
         # What the pack showed outlives its file.
         gone = self._registry and text in self._registry.views and text not in self._corpus.blobs
         if gone and self._mode == "as_stored" and self._corpus.visible([text]):
@@ -179,10 +235,10 @@ class _Shelf:
         return then != corpus.blobs.get(path) and then != corpora.content_id(corpus.repo, path)
 
 
-def _within(excerpts: list[Excerpt], limit: int | None, count: Count) -> tuple[list[Excerpt], str]:
+def _within(excerpts: list[Excerpt], notes: str, limit: int | None, count: Count) -> tuple[list[Excerpt], str]:
     """The leading lines that fit in `limit`, and a note of what did not."""
     if limit is None:
-        return excerpts, "".join(map(render, excerpts))
+        return excerpts, "".join(map(render, excerpts)) + notes
     lines = [excerpt.text.split("\n") for excerpt in excerpts]
 
     def leading(shown: int) -> list[Excerpt]:
@@ -208,7 +264,7 @@ def _within(excerpts: list[Excerpt], limit: int | None, count: Count) -> tuple[l
         kept = leading(shown)
         left = excerpts[len(kept) :]
         names = ", ".join(list(dict.fromkeys(quote_path(excerpt.path) for excerpt in left))[:3])
-        return "".join(map(render, kept)) + (f"[{len(left)} more not shown, from {names}]\n" if left else "")
+        return "".join(map(render, kept)) + (f"[{len(left)} more not shown, from {names}]\n" if left else "") + notes
 
     total = sum(map(len, lines))
     whole = text(total)

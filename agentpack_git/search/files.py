@@ -1,7 +1,7 @@
 """The files that one question reads: which of them hold a text, and their records in the symbol index."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
 
 from agentpack_git.git import worktree
@@ -9,11 +9,15 @@ from agentpack_git.index import kinds, postings, symbols
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.content import text_of
 from agentpack_git.index.corpus import Corpus, read_file
+from agentpack_git.index.names import defined_names
+from agentpack_git.index.notebooks import is_notebook
 from agentpack_git.index.symbols import SymbolFile
-from agentpack_git.index.terms import compound, terms
+from agentpack_git.index.terms import terms
 from agentpack_git.text import SNIFF_BYTES, is_binary
 
 _BLOCK_BYTES = 1 << 20
+_MOST_TO_PARSE = 500_000
+"""Characters, or about a third of a second."""
 
 
 class Files:
@@ -49,16 +53,30 @@ class Files:
         # The first word and the last may be parts of longer ones.
         return [path for path in self._candidates(re.findall(r"(?<=\W)\w+(?=\W)", text)) if self._holds(path, text)]
 
-    def defining(self, name: str) -> list[str]:
-        """The files that may define `name`, by the quick patterns of the inverted index."""
-        return self.holding_word(name, self.with_terms([postings.DEFINES + compound(name)]))
+    def definers(self, word: str, paths: Sequence[str]) -> list[SymbolFile]:
+        """Those of these files that define `word`.
 
-    def every_text(self) -> Iterable[tuple[str, str]]:
+        Where too many would have to be parsed first, quick patterns choose among those. They miss fields.
+        """
+        known = symbols.defined_names(self._cache, self.corpus, [path for path in paths if path not in self._opened])
+        new = [path for path in paths if path not in known and path not in self._opened]
+        if sum(len(self.text(path) or "") for path in new) > _MOST_TO_PARSE:
+            pattern = re.compile(rf"{word_pattern(word).pattern}.*")
+            known |= {path: defined_names(path, self._lines_with(path, pattern).encode()) for path in new}
+        return self.open(path for path in paths if path not in known or word in known[path])
+
+    def _lines_with(self, path: str, pattern: re.Pattern[str]) -> str:
+        text = self.text(path) or ""
+        return "\n".join(text[text.rfind("\n", 0, hit.start()) + 1 : hit.end()] for hit in pattern.finditer(text))
+
+    def every_text(self, among: Container[str] | None) -> Iterable[tuple[str, str]]:
         """Each text file with its path. They are not kept."""
         for path in self._candidates([]):
-            data = self._read(path, b"")
-            if (text := text_of(path, data)) is not None:
+            if (among is None or path in among) and (text := text_of(path, self._read(path, b""))) is not None:
                 yield path, text
+
+    def defined_terms(self) -> list[str]:
+        return postings.terms_after(self._cache, postings.DEFINES)
 
     def with_terms(self, wanted: Sequence[str]) -> list[str]:
         """The files that have all of these terms in the inverted index, and those that it does not cover."""
@@ -91,8 +109,11 @@ class Files:
         if path not in self._texts:
             needle = text.encode(errors="replace")
             data = self._read(path, needle)
-            # Only in a text that may be in another encoding can the bytes not tell.
-            if data is None or (needle not in data and text.isascii() and "\n" not in text and b"\0" not in data):
+            if data is None:
+                return False
+            # The bytes cannot tell where the text may be in another encoding, or escaped.
+            is_plain = text.isascii() and "\n" not in text and not is_notebook(path)
+            if is_plain and needle not in data and b"\0" not in data[:SNIFF_BYTES]:
                 return False
         return text in (self.text(path) or "")
 

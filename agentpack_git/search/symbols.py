@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from agentpack_git.index import kinds
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.index.outline import Definition
+from agentpack_git.index.outline import Definition, language_of
+from agentpack_git.index.outline.languages import PARSED
 from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.index.targets import Target
 from agentpack_git.search.files import Files, word_pattern
@@ -32,15 +33,26 @@ class SymbolIndex:
     def definitions(self, name: str, path: str | None = None) -> list[Symbol]:
         """Those of `name` or `Class.name`, in one file or in all. Source comes before tests."""
         name = dotted(name)
-        bare = name.rpartition(".")[2]
-        paths = [path] if path else self.files.holding_word(bare) if bare else []
-        files = self.files.open(sorted(paths, key=precedence))
-        found = [_symbol(file, definition) for file in files for definition in file.definitions(name)]
-        outer, _, inner = name.partition(".")
-        if found or not inner:
-            return sorted(found, key=lambda symbol: (precedence(symbol.path)[0], _is_minor(symbol)))
-        # Outlines leave modules, packages and namespaces out of names.
-        return [symbol for symbol in self.definitions(inner, path) if self._lies_in(symbol, outer)]
+        *owners, bare = name.split(".")
+        files = self.files.open([path]) if path else self.files.definers(bare, self._code_with(bare, owners))
+        found: list[Symbol] = []
+        # Outlines leave modules, packages and namespaces out of names, so the first parts may be those.
+        for outer in range(len(owners) + 1):
+            inner = ".".join((*owners[outer:], bare))
+            symbols = (_symbol(file, definition) for file in files for definition in file.definitions(inner))
+            if found := [s for s in symbols if all(self._lies_in(s, module) for module in owners[:outer])]:
+                break
+        return sorted(found, key=lambda symbol: (precedence(symbol.path)[0], _is_minor(symbol), "." in symbol.name))
+
+    def _code_with(self, word: str, owners: list[str]) -> list[str]:
+        """The files of code that hold a word, and the name of its class or module in their text or their path."""
+        paths = self.files.holding_word(word) if word else []
+        return [
+            path
+            for path in sorted(paths, key=precedence)
+            if (kinds.is_code(path) or not kinds.extension(path) or language_of(path) in PARSED)
+            and all(owner in path or owner in (self.files.text(path) or "") for owner in owners[-1:])
+        ]
 
     def _lies_in(self, symbol: Symbol, module: str) -> bool:
         opens = rf"\b(?:module|namespace|package|mod)\s[^=(\n]*\b{re.escape(module)}\b"

@@ -10,6 +10,7 @@ from agentpack_git.api import memory, packs
 
 PARAMETERS = {
     "pack_context": "task mode budget page",
+    "find_code": "queries uses regex paths max_tokens page",
     "retrieve_context": "path block_id targets mode kind allow_stale max_tokens page",
     "change_impact": "since",
     "compress_output": "content kind page",

@@ -43,12 +43,13 @@ def command(
     """Print a file, a definition or lines that the pack left out.
 
     TARGET is `path`, `path::Class.method` or `path:10-40`, from the current folder or from the repository's root.
+    A bare `name` or `Class.method` needs no path. Of several targets, one that fails is only noted.
     """
     from agentpack_git.api.packs import retrieve
     from agentpack_git.store.records.codec import dump
 
     found = retrieve(targets, block_ids=block_ids, mode=mode, kind=kind, allow_stale=allow_stale, max_tokens=max_tokens)
     if as_json:
-        emit_json({"blocks": dump(found.blocks), "tokens": found.tokens}, output)
+        emit_json({"blocks": dump(found.blocks), "tokens": found.tokens, "notes": found.notes}, output)
     else:
         emit(found.text, output, page=True)

@@ -1,0 +1,328 @@
+"""The printed answer to one query: totals, definitions, then lines by file, within a number of tokens.
+
+What does not fit with its code is listed by line number, and what does not fit at all is counted.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+
+from agentpack_git.compiler import Count
+from agentpack_git.index.symbols import SymbolFile
+from agentpack_git.redact import redact, redact_lines
+from agentpack_git.search.files import Files
+from agentpack_git.search.hits import Hits, Lines
+from agentpack_git.search.places import Match, Symbol, Use
+from agentpack_git.search.symbols import precedence
+from agentpack_git.style import MARKDOWN
+from agentpack_git.text import counted, one_line, quote_path
+
+LONGEST_LINE = 160
+"""Characters. A longer line is clipped around its hit."""
+_LONGEST_CODE_LINE = 300
+_MASKED_AROUND = 4000
+"""How far from its hit a huge line is masked: further than any secret reaches into what is shown."""
+_MOST_WITH_CODE = 3
+_CODE_SHARE = 0.45
+_DEFINITIONS_SHARE = 0.3
+_NUMBERS_SHARE = 0.4
+"""Of the room for lines, what is kept for bare line numbers when not all of them fit."""
+_CROWDED_FILE = 6
+"""Lines that one file shows with their code while others have to go without."""
+_FEW = 3
+"""So many unsure uses are shown with their code, which saves reading them."""
+_MOST_MENTIONS = 20
+_LONG_PROSE = 6
+_CLOSING_TOKENS = 40
+
+
+@dataclass(frozen=True)
+class Manner:
+    """What the listings of one answer share."""
+
+    uses_only: bool
+    advice: str
+    """How to get what is not listed."""
+    searched_all: bool
+
+
+@dataclass
+class Listing:
+    text: str
+    complete: bool
+    """Every definition and every line is listed, if only by its number."""
+    listed: set[tuple[str, int]] = field(default_factory=set)
+
+
+@dataclass
+class _Group:
+    """Lines of one standing, under one title."""
+
+    title: str
+    lines: Lines
+    with_code: bool
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return sorted((path for path in self.lines if self.lines[path]), key=precedence)
+
+    @property
+    def total(self) -> int:
+        return sum(map(len, self.lines.values()))
+
+
+def list_hits(files: Files, hits: Hits, room: int, count: Count, manner: Manner) -> Listing:
+    """The totals are given whatever the room."""
+    return _Writer(files, hits, room, count, manner).listing()
+
+
+class _Writer:
+    def __init__(self, files: Files, hits: Hits, room: int, count: Count, manner: Manner) -> None:
+        self._files, self._hits, self._count, self._manner = files, hits, count, manner
+        self._groups, self._totals = _groups(hits, manner.uses_only)
+        self._room = room - count(self._totals) - _CLOSING_TOKENS
+        self._parts: list[str] = []
+        self._listed: set[tuple[str, int]] = set()
+
+    def listing(self) -> Listing:
+        unlisted = self._add_definitions()
+        for position, group in enumerate(self._groups):
+            self._add_group(group, self._groups[position + 1 :])
+        left = {
+            (path, line) for group in self._groups for path, lines in group.lines.items() for line in lines
+        } - self._listed
+        if not left and not unlisted:
+            verdict = "Complete" if self._manner.searched_all else "Not complete"
+            return Listing(f"{self._totals} {verdict}.\n{''.join(self._parts)}", True, self._listed)
+        missing = [counted(unlisted, "definition")] if unlisted else []
+        if left:
+            missing.append(f"{counted(len(left), 'line')} in {counted(len({path for path, _ in left}), 'file')}")
+        closing = f"[Not listed: {' and '.join(missing)}. {self._manner.advice}]\n"
+        return Listing(f"{self._totals} Not complete.\n{''.join(self._parts)}{closing}", False, self._listed)
+
+    def _add(self, text: str, reserved: float = 0) -> bool:
+        """Add the text if it fits, and leaves `reserved` tokens."""
+        if len(text) > 10 * self._room or (cost := self._count(text)) > self._room - reserved:
+            return False
+        self._room -= cost
+        self._parts.append(text)
+        return True
+
+    def _shown(self, file: SymbolFile, columns: dict[int, int], longest: int) -> dict[int, str]:
+        """Each of these lines with its secrets masked, and then clipped around its column."""
+        lines, found = _shortened(file.lines, columns), {}
+        for _, run in groupby(enumerate(sorted(columns)), lambda pair: pair[1] - pair[0]):
+            numbers = [number for _, number in run]
+            plain = list(lines[numbers[0] - 1 : numbers[-1]])
+            masked = redact_lines(lines, numbers[0] - 1, numbers[-1])
+            if masked != plain and not self._files.corpus.is_masked(file.path):
+                masked = plain
+            for number, line in zip(numbers, masked, strict=True):
+                column = columns[number]
+                hit = file.lines[number - 1][column : column + 20]
+                found[number] = _clipped(line, hit, min(column, _MASKED_AROUND), longest)
+        return found
+
+    # Definitions
+
+    def _add_definitions(self) -> int:
+        """Returns how many did not fit."""
+        definitions, whole = self._hits.definitions, self._room
+        has_others = any(group.total for group in self._groups)
+        code_room = 0 if self._manner.uses_only else int(whole * (_CODE_SHARE if has_others else 0.8))
+        reserved = whole * (1 - _CODE_SHARE - _DEFINITIONS_SHARE) if has_others else 0
+        for position, symbol in enumerate(definitions):
+            place = f"{symbol.start}-{symbol.end}" if symbol.end > symbol.start else str(symbol.start)
+            if not self._add(f"{quote_path(symbol.path)}:{place} {_name(symbol.name)}\n", reserved if position else 0):
+                return len(definitions) - position
+            self._listed.add((symbol.path, symbol.line))
+            if position < _MOST_WITH_CODE and code_room > 0:
+                before = self._room
+                self._add_code(symbol, code_room // min(len(definitions) - position, _MOST_WITH_CODE - position))
+                code_room -= before - self._room
+        return 0
+
+    def _add_code(self, symbol: Symbol, room: int) -> None:
+        file = self._files.open([symbol.path])[0]
+        numbers = list(range(symbol.start, min(symbol.end, len(file.lines)) + 1))
+        if sum(len(file.lines[number - 1]) for number in numbers) > 3 * room:
+            numbers = _without_long_prose(file, numbers)
+        kept, characters = [], 0
+        for number in numbers:
+            characters += min(len(file.lines[number - 1]), _LONGEST_CODE_LINE) + 1
+            if characters > 5 * room:
+                break
+            kept.append(number)
+        masked = self._shown(file, dict.fromkeys(kept, 0), _LONGEST_CODE_LINE)
+        while kept and kept[-1] >= symbol.line:
+            if self._add(_fenced(file, symbol, kept, masked), max(self._room - room, 0)):
+                self._listed.update((symbol.path, number) for number in kept)
+                return
+            kept = kept[: len(kept) * 4 // 5]
+
+    # Lines
+
+    def _add_group(self, group: _Group, later: Sequence[_Group]) -> None:
+        lines = {
+            path: rest
+            for path in group.paths
+            if (rest := {n: column for n, column in group.lines[path].items() if (path, n) not in self._listed})
+        }
+        if not lines or (group.title and not self._add(f"{group.title}\n")):
+            return
+        # Room for every line's number comes first, if there is enough for that. Code gets what is left.
+        costs = self._number_costs(lines)
+        owed = sum(costs.values()) + sum(sum(self._number_costs(other.lines).values()) + 10 for other in later)
+        all_fit = owed <= self._room
+        reserved = owed if all_fit else self._room * _NUMBERS_SHARE
+        is_crowded = self._characters(lines) > 3 * (self._room - (owed - sum(costs.values())))
+        with_code = group.with_code
+        for path, numbers in lines.items():
+            if all_fit:
+                reserved -= costs[path]
+            if with_code and self._add(self._with_code(path, numbers, is_crowded), reserved):
+                self._listed.update((path, number) for number in numbers)
+                continue
+            with_code = False
+            if not self._add_numbers(path, list(numbers)):
+                return
+
+    def _number_costs(self, lines: Lines) -> dict[str, int]:
+        """What each file takes by number alone. Counting stops once the room is used up."""
+        costs, total = {}, 0
+        for path, numbers in lines.items():
+            costs[path] = 3 * len(numbers) if 3 * len(numbers) > self._room else self._count(_numbers(path, numbers))
+            total += costs[path]
+            if total > self._room:
+                break
+        return costs
+
+    def _characters(self, lines: Lines) -> int:
+        """Roughly, of these lines with their code."""
+        total = sum(map(len, lines.values()))
+        if total > self._room:
+            return total * LONGEST_LINE
+        texts = {path: (self._files.text(path) or "").split("\n") for path in lines}
+        return sum(len(p) + sum(min(len(texts[p][n - 1].strip()), LONGEST_LINE) + 16 for n in lines[p]) for p in lines)
+
+    def _add_numbers(self, path: str, numbers: list[int]) -> bool:
+        """False once the room is used up."""
+        kept = numbers if 3 * len(numbers) <= 2 * self._room else numbers[: max(self._room // 3, 0)]
+        while kept and not self._add(_numbers(path, kept, more=len(kept) < len(numbers))):
+            kept = kept[: len(kept) * 3 // 4]
+        self._listed.update((path, number) for number in kept)
+        return len(kept) == len(numbers)
+
+    def _with_code(self, path: str, columns: dict[int, int], is_crowded: bool) -> str:
+        numbers = sorted(columns)
+        shown = numbers[:_CROWDED_FILE] if is_crowded and len(numbers) > _CROWDED_FILE + 1 else numbers
+        rows = [quote_path(path)]
+        for file in self._files.open([path]):
+            word = self._hits.name.rpartition(".")[2]
+            at = {number: columns[number] or max(file.lines[number - 1].find(word), 0) for number in shown}
+            masked = self._shown(file, at, LONGEST_LINE)
+            for within, run in groupby(shown, file.within):
+                rows += [f" {_name(within)}"] if within else []
+                rows += [f"{'  ' if within else ' '}{number}: {masked[number].strip()}" for number in run]
+        if rest := numbers[len(shown) :]:
+            rows.append(f" also {' '.join(map(str, rest))}")
+        return "\n".join(rows) + "\n"
+
+
+def _groups(hits: Hits, uses_only: bool) -> tuple[list[_Group], str]:
+    """The lines to list, best first, and the totals."""
+    query, defined = one_line(redact(hits.query), 100), {(symbol.path, symbol.line) for symbol in hits.definitions}
+    totals = [counted(len(hits.definitions), "definition")] if hits.definitions else []
+    if hits.usage is None:
+        lines = {p: {n: column for n, column in ns.items() if (p, n) not in defined} for p, ns in hits.lines.items()}
+        group = _Group("", lines, with_code=True)
+        if group.total or not totals:
+            totals.append(
+                f"{counted(group.total, 'other line' if totals else 'line')} in {counted(len(group.paths), 'file')}"
+            )
+        else:
+            totals.append("no other line")
+        return [group], f"{query}: {', '.join(totals)}."
+    uses, mentions, namesakes = hits.usage
+    sure, unsure = [use for use in uses if use.sure], [use for use in uses if not use.sure]
+    if not uses_only:  # A dotted query may also stand in docs and settings, as it was written.
+        taken = defined | {use[:2] for use in uses}
+        mentions = [Match(p, n, "") for p, ns in hits.lines.items() for n in ns if (p, n) not in taken]
+    groups = [
+        _Group("", _by_path(sure), with_code=True),
+        _Group("Unsure, so check these:", _by_path(unsure), with_code=len(unsure) <= _FEW or not sure),
+    ]
+    totals = totals if len(hits.definitions) > 1 else [] if hits.definitions else ["no definition here"]
+    totals.append(counted(len(sure), "sure use"))
+    totals += [f"{len(unsure):,} unsure"] if unsure else []
+    aside = [counted(len(namesakes), "namesake")] if namesakes else []
+    # A common word is mentioned everywhere, and a plain `find` lists that.
+    if uses_only and len(mentions) > _MOST_MENTIONS:
+        aside.append(f"{counted(len(mentions), 'mention')} in text")
+    else:
+        groups.append(_Group("In text:", _by_path(mentions), with_code=not uses_only))
+        totals += [f"{len(mentions):,} in text"] if mentions else []
+    title = _name(hits.name) if uses_only and len(hits.definitions) == 1 else query
+    return groups, f"{title}: {', '.join(totals)}" + (f" ({' and '.join(aside)} left out)." if aside else ".")
+
+
+def _by_path(places: Iterable[Use | Match]) -> Lines:
+    lines: Lines = {}
+    for place in places:
+        lines.setdefault(place.path, {})[place.line] = 0
+    return lines
+
+
+def _name(name: str) -> str:
+    """A test or a heading goes by its text, which may hold anything."""
+    return one_line(name if name.replace(".", "").isidentifier() else redact(name), 80)
+
+
+def _numbers(path: str, numbers: Iterable[int], *, more: bool = False) -> str:
+    return f"{quote_path(path)}: {' '.join(map(str, sorted(numbers)))}{' …' if more else ''}\n"
+
+
+def _shortened(lines: Sequence[str], columns: dict[int, int]) -> Sequence[str]:
+    """With each huge line cut to the part around its hit, since masking megabytes would take seconds."""
+    if max(map(len, lines), default=0) <= 2 * _MASKED_AROUND:
+        return lines
+    starts = (max(columns.get(index + 1, 0) - _MASKED_AROUND, 0) for index in range(len(lines)))
+    return [line[start : start + 2 * _MASKED_AROUND] for line, start in zip(lines, starts, strict=True)]
+
+
+def _clipped(line: str, hit: str, column: int, longest: int) -> str:
+    if len(line.strip()) <= longest:
+        return line
+    if not line.startswith(hit, column):  # A mask has moved it.
+        column = line.find(hit) if hit in line else min(column, len(line))
+    indent = len(line) - len(line.lstrip())
+    start = 0 if column - indent < longest * 2 // 3 else min(column - longest // 3, len(line) - longest)
+    end = max(start, indent) + longest
+    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
+
+
+def _without_long_prose(file: SymbolFile, numbers: list[int]) -> list[int]:
+    """Of each long comment or docstring, only the first two lines stay."""
+    offset = sum(map(len, file.lines[: numbers[0] - 1])) + numbers[0]
+    is_prose = {}
+    for number in numbers:
+        line = file.lines[number - 1]
+        is_prose[number] = file.is_quoted(offset + len(line) - len(line.lstrip()))
+        offset += len(line) + 1
+    kept: list[int] = []
+    for quoted, run in groupby(numbers, is_prose.__getitem__):
+        lines = list(run)
+        kept += lines[:2] if quoted and len(lines) > _LONG_PROSE else lines
+    return kept
+
+
+def _fenced(file: SymbolFile, symbol: Symbol, numbers: list[int], masked: dict[int, str]) -> str:
+    rows, expected = [], symbol.start
+    for number in numbers:
+        if number > expected:
+            rows.append(f"[… lines {expected}-{number - 1}]")
+        rows.append(masked[number])
+        expected = number + 1
+    rest = f"[rest: retrieve {quote_path(file.path)}:{expected}-{symbol.end}]\n" if expected <= symbol.end else ""
+    return MARKDOWN.fence("\n".join(rows), file.language) + f"\n{rest}"
