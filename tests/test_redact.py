@@ -72,6 +72,15 @@ PASSWORD_PLACES = [
     "bob:§@tcp(db:3306)/shop",
     "Server=db;Uid=bob;Pwd=§;Encrypt=true",
     "GET /login?user=bob&password=§&next=1",
+    'get(url, auth=("admin", "§"))',
+    "'auth' => [$user, '§'],",
+    'request.SetBasicAuth("bob", "§")',
+    'smtp.login(sender, "§")',
+    'new NetworkCredential("bob", "§");',
+    'DriverManager.getConnection(url, "bob", "§");',
+    "jwt.sign({ id: 1 }, '§')",
+    "const key = process.env.JWT_SECRET || '§'",
+    "CREATE ROLE bob WITH PASSWORD '§';",
     "CREATE USER bob IDENTIFIED BY '§';",
     'İİİ 日本語 \ud800 password="§"',
 ]
@@ -122,6 +131,16 @@ CODE = [
     'headers["Authorization"] = f"Bearer {token}"',
     "Pass the --password option to set it.",
     "max_tokens = 8000",
+    *(f'"password": "{label}"' for label in ("密码", "كلمة المرور", "Hasło", "Salasana:", "mot de passe", "8文字以上")),
+    "  password: Wachtwoord",
+    "login.password=Kennwort",
+    '"forgotPassword": "vergeten"',
+    *(f"password: '{rule}'" for rule in ("nullable|string|max:255", "min:12", "^(?=.*[0-9]).{8,}$", "isStrong|trim")),
+    *(f"password: '{name}'" for name in ("#user-pw", "input[type=password]", "fa-key", "current-password")),
+    *(f"accessToken: '{name}'" for name in ("api/v2/token", "session.expired", "auth:renew")),
+    "arn:aws:secretsmanager:eu-west-1:111122223333:secret:Db-a1B2c3",
+    "auth: ['jwt', 'session']",
+    'login(user, "/dashboard")',
     '/* The old "requirepass" directive */',
     'CLIENT_SECRET = "client_secret"',
     'authorization = "Authorization"',
@@ -165,6 +184,13 @@ def test_random_values_are_masked_under_vaguer_names(place):
 def test_a_plain_word_is_masked_where_it_cannot_be_code(place):
     for secret in ["sword" + "fish", "super" + "secret"]:
         assert redact(place.replace("§", secret)) == place.replace("§", MASK)
+
+
+@pytest.mark.parametrize(
+    "secret", ["correct-horse-battery", "my-super-secret-key", "Sommer2024", "Grüße123!", "p@ss.w0rd"]
+)
+def test_a_chosen_password_is_not_taken_for_a_label_or_a_name(secret):
+    assert redact(f'password = "{secret}"') == f'password = "{MASK}"'
 
 
 @pytest.mark.parametrize("place", ['secret = "§"', "SECRET=§", "amqp://bob:§@queue/jobs"])

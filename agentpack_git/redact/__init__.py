@@ -1,6 +1,7 @@
 """Secret masking for all that is rendered or noted.
 
-It goes by form and by name, so it is a safety net and not a scanner: a bare password in prose gets through.
+It judges a value by its form and by the name that it is given. That makes it a safety net and not a scanner: a bare
+password in prose gets through.
 """
 
 import re

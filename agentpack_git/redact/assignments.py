@@ -6,9 +6,11 @@ be able to quote it.
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
+from string import ascii_letters, digits
 
-from agentpack_git.redact.values import FILLER, Span, is_placeholder, is_random, words
+from agentpack_git.redact.values import FILLER, Span, is_harmless, is_random, words
 
 _SIGNS = (b"pass", b"pwd", b"secret", b"token", b"key", b"auth", b"credential", b"cookie")
 
@@ -22,7 +24,13 @@ _TOKEN_OWNERS = frozenset(
     | {"github", "gh", "gitlab", "slack", "npm", "pypi", "hf", "vault"}
 )
 _PASS_OWNERS = frozenset({"db", "database", "user", "admin", "root", "smtp", "mail", "ftp", "mysql", "redis", "auth"})
-_QUALIFIERS = frozenset({"value", "base", "data", "prod", "production", "staging", "live", "plain", "hex", "b"})
+_ACTIONS = frozenset(
+    {"forgot", "confirm", "reset", "change", "enter", "repeat", "retype", "show", "hide", "invalid", "incorrect"}
+)
+"""`forgotPassword` names a label, a route or an error far more often than a password."""
+_QUALIFIERS = frozenset(
+    {"value", "base", "data", "prod", "production", "staging", "live", "plain", "hex", "b", "confirmation"}
+)
 _CODE_WORDS = frozenset(
     {"arg", "args", "argv", "param", "val", "var", "input", "result", "bytes", "bool", "boolean", "int", "uint"}
     | {"number", "object", "unknown", "never", "float", "char", "self", "this", "config", "options", "data", "utf"}
@@ -35,7 +43,7 @@ _LINK = r"""(?x)
         (?P<attribute>[ \t]+value=|\r?\n[ \t+-]{1,40}value:[ ]+)
       | (?P<block>:[ ]+[|>]-?\r?\n[ \t+-]{1,40}+)
       | (?P<typed>(?::[ ]?[&\w][\w.\[\]|?'&<> ]{0,30}?|[ ]string|\[\d*\])[ ]=[ ]+)
-      | [ \t]{0,40}+ (?P<operator>=>|[:?]=|\|\|=|[!=]==?|=|:(?!:)) (?P<gap>[ \t]{0,40}+)
+      | [ \t]{0,40}+ (?P<operator>=>|[:?]=|\|\|=?|\?\?=?|[!=]==?|=|:(?!:)) (?P<gap>[ \t]{0,40}+)
       | (?P<tag>>(?:<!\[CDATA\[)?)
       | (?P<call>[(,][ ]?(?=["']))
       | (?P<space>[ ]{1,20}+)(?=["']|[^\s"']{6})
@@ -72,6 +80,8 @@ def _kind(name: str) -> str | None:
     owner, last = ["", "", *parts][-2:]
     if "public" in parts[-3:] and last in ("key", "token"):
         return None
+    if last.endswith((*_PASSWORDS, *_KEYS, "token")) and not _ACTIONS.isdisjoint(parts):
+        return "maybe"
     if last.endswith(_PASSWORDS) or (last in ("pass", "pwd") and owner in _PASS_OWNERS):
         return "password"
     if last.endswith(_KEYS) or owner in {"key": _KEY_OWNERS, "token": _TOKEN_OWNERS}.get(last, ()):
@@ -84,37 +94,71 @@ def _kind(name: str) -> str | None:
     return "maybe" if last == "key" and name.isupper() and owner not in ("", "cache", "gpg") else None
 
 
+@dataclass(frozen=True)
+class _Assignment:
+    text: str
+    link: re.Match[str]
+    """A match of `_LINK`."""
+    before: str
+    """What stands on the line before the name."""
+    name: str
+    kind: str
+
+    @property
+    def is_tight(self) -> bool:
+        """`name=value`, without spaces."""
+        link = self.link
+        return link["operator"] == "=" and not link["gap"] and self.text[link.start("operator") - 1] != " "
+
+    @property
+    def is_in_list(self) -> bool:
+        """In a URL's query or a connection string."""
+        return self.is_tight and self.before.endswith((";", "?", "&"))
+
+
 def _secret_after(text: str, link: re.Match[str]) -> Span | None:
+    if (given := _assignment(text, link)) is None:
+        return None
+    if quoted := _pattern(_QUOTED).match(text, link.end()):
+        return _quoted_secret(given, quoted)
+    if link["typed"] or link["call"] or link["operator"] in ("==", "===", "!=", "!==", "=>", "||", "??"):
+        return None
+    return _bare_secret(given)
+
+
+def _assignment(text: str, link: re.Match[str]) -> _Assignment | None:
+    """None if the name is no secret's, or if what follows is not given to it."""
     name_end = link.end("rest")
     line = text[max(0, name_end - 160) : name_end].rpartition("\n")[2]
-    before = line.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-")
+    before = line.rstrip(ascii_letters + digits + "_.-")
     name = line[len(before) :]
     if link["space"] and (link["closer"] or not (name.startswith("--") or name.isupper() or name == "requirepass")):
         return None
     kind = _kind(name)
-    if not kind:
+    in_ternary = before.endswith(('? "', "? '", "? ")) and link["operator"] == ":"
+    in_aws_address = re.search(r"arn:[\w:-]*$", before)
+    if not kind or in_ternary or in_aws_address:
         return None
-    if link["call"] and not (name.rpartition(".")[2].startswith(("set", "with")) and link["call"][0] == "("):
+    is_setter = name.rpartition(".")[2].startswith(("set", "with")) and link["call"] in ("(", "( ")
+    if link["call"] and not is_setter:
         # `("DB_PASSWORD", "x")` may give a value, or be a list of names.
         if not link["closer"] or not before.rstrip("\"'").endswith("("):
             return None
         kind = kind if name.isupper() or kind == "header" else "maybe"
-    if before.endswith(('? "', "? '", "? ")) and link["operator"] == ":":
-        return None
+    return _Assignment(text, link, before, name, kind)
 
-    if quoted := _pattern(_QUOTED).match(text, link.end()):
-        quote = quoted[2]
-        start, end = quoted.span(3 if quote else 1)
-        # In `"token=" + token`, the quote closes a string.
-        if quote and not link["closer"] and before.count(quote) % 2 and not is_random(text[start:end]):
-            return None
-        if text.startswith((" ", ",", ")"), start) or (quote == "`" and link["operator"] == ":" and kind != "header"):
-            return None
-        start = _after_scheme(text, start, end)
-        return (start, end) if _is_secret(text[start : min(end, start + 200)], name, kind) else None
-    if link["typed"] or link["call"] or link["operator"] in ("==", "===", "!=", "!==", "=>"):
+
+def _quoted_secret(given: _Assignment, quoted: re.Match[str]) -> Span | None:
+    text, link, quote = given.text, given.link, quoted[2]
+    start, end = quoted.span(3 if quote else 1)
+    # In `"token=" + token`, the quote closes a string.
+    if quote and not link["closer"] and given.before.count(quote) % 2 and not is_random(text[start:end]):
         return None
-    return _bare_secret(text, link, before, name, kind)
+    is_markdown_code = quote == "`" and link["operator"] == ":" and given.kind != "header"
+    if text.startswith((" ", ",", ")"), start) or is_markdown_code:
+        return None
+    start = _after_scheme(text, start, end)
+    return (start, end) if _is_secret(text[start : min(end, start + 200)], given.name, given.kind) else None
 
 
 def _after_scheme(text: str, start: int, end: int) -> int:
@@ -124,7 +168,7 @@ def _after_scheme(text: str, start: int, end: int) -> int:
 
 def _is_secret(value: str, name: str, kind: str) -> bool:
     """Whether a literal given to `name` is a secret."""
-    if is_placeholder(value) or value.startswith(("./", "~/", "http://", "https://", "-----")):
+    if is_harmless(value) or value.startswith(("arn:", "./", "~/", "http://", "https://", "-----")):
         return False
     if value.startswith("/"):
         # A path, unless it is base64.
@@ -146,41 +190,44 @@ def _is_secret(value: str, name: str, kind: str) -> bool:
     return " " not in value or (kind == "password" and value.islower() and FILLER.isdisjoint(parts))
 
 
-def _bare_secret(text: str, link: re.Match[str], before: str, name: str, kind: str) -> Span | None:
+def _bare_secret(given: _Assignment) -> Span | None:
+    text, link = given.text, given.link
     start = _after_scheme(text, link.end(), len(text))
     bare = _pattern(_BARE).match(text, start)
     if not bare:
         return None
-    tight = link["operator"] == "=" and not link["gap"] and text[link.start("operator") - 1] != " "
-    in_list = tight and before.endswith((";", "?", "&"))
-    ending = r"[;&<\\]" if in_list else r"\\[nr]|</|\]\]>|[;&](?=\w+=)|(?<=\))[.,;]"
+    ending = r"[;&<\\]" if given.is_in_list else r"\\[nr]|</|\]\]>|[;&](?=\w+=)|(?<=\))[.,;]"
     written = re.split(ending, bare[0])[0]
     value = written.rstrip(",;)}].")
     end = start + len(value)
-    if in_list and name.lower() == "pwd":
-        kind = "password"
-    if not _is_secret(value, name, kind) or _is_expression(value):
+    kind = "password" if given.is_in_list and given.name.lower() == "pwd" else given.kind
+    if not _is_secret(value, given.name, kind) or _is_expression(value):
         return None
-
-    if link["operator"] == ":" and not link["gap"] and not link["closer"]:
-        # Swift's `login(user:password:)`, or a label in a log.
-        is_literal = ":" not in value and any(map(str.isdigit, value))
-    elif link["tag"]:
-        is_literal = before.endswith("<") and text.startswith(("</", "]]>"), end)
-    elif link["space"] and not name.startswith("--"):
-        is_literal = before.lstrip("+ ") == ("" if name == "requirepass" else "ENV ")
-    elif link["space"]:
-        # Help texts say "--password option".
-        is_literal = is_random(value) or not re.fullmatch(r"[A-Za-z_-]+", value)
-    elif start > link.end() or link["attribute"] or link["block"] or in_list or name.startswith("--"):
-        is_literal = not link["attribute"] or ":" in link["attribute"]
-    else:
-        like_yaml = link["operator"] == ":" and bool(_pattern(r"(?m)[ \t\r]*(?:#|$)").match(text, end))
-        is_literal = _is_setting(value, before, name, tight, like_yaml, continues=value != written)
-    if not is_literal:
+    if not _is_literal(given, (start, end), continues=value != written):
         return None
     more = _pattern(r"""[^\s"'`]*""").match(text, end) if end - start >= 200 else None
     return start, more.end() if more else end
+
+
+def _is_literal(given: _Assignment, span: Span, *, continues: bool) -> bool:
+    """Whether an unquoted value is data, going by what links it to its name. It `continues` with a comma or the like."""
+    text, link, name = given.text, given.link, given.name
+    start, end = span
+    value = text[start:end]
+    if link["operator"] == ":" and not link["gap"] and not link["closer"]:
+        # Swift's `login(user:password:)`, or a label in a log.
+        return ":" not in value and any(map(str.isdigit, value))
+    if link["tag"]:
+        return given.before.endswith("<") and text.startswith(("</", "]]>"), end)
+    if link["space"] and not name.startswith("--"):
+        return given.before.lstrip("+ ") == ("" if name == "requirepass" else "ENV ")
+    if link["space"]:
+        # Help texts say "--password option".
+        return is_random(value) or not re.fullmatch(r"[A-Za-z_-]+", value)
+    if start > link.end() or link["attribute"] or link["block"] or given.is_in_list or name.startswith("--"):
+        return not link["attribute"] or ":" in link["attribute"]
+    like_yaml = link["operator"] == ":" and bool(_pattern(r"(?m)[ \t\r]*(?:#|$)").match(text, end))
+    return _is_setting(value, given.before, name, given.is_tight, like_yaml, continues)
 
 
 def _is_expression(value: str) -> bool:
@@ -206,7 +253,6 @@ def _is_setting(value: str, before: str, name: str, tight: bool, like_yaml: bool
     parts = words(value)
     if "_" in value or not _CODE_WORDS.isdisjoint(parts):
         return False
-    digits = sum(map(str.isdigit, value))
-    if digits:
-        return len(value) >= 6 and (digits > 1 or FILLER.isdisjoint(parts)) and not value.isupper()
+    if digit_count := sum(map(str.isdigit, value)):
+        return len(value) >= 6 and (digit_count > 1 or FILLER.isdisjoint(parts)) and not value.isupper()
     return like_yaml and value.islower() and not before.strip(" \t+-")

@@ -23,6 +23,26 @@ _TEMPLATE = (
 )
 
 
+_PASSWORD_ELSEWHERE = (
+    "passwort|kennwort|wachtwoord|wagwoord|passord|adgangskode|kodeord|losenord|salasana|parool|parol|senha|palavra|"
+    "contrasen|contrasinal|clave|passe\\b|pasahitz|lozink|geslo|heslo|haslo|jelszo|sifre|sandi|laluan|cyfrinair"
+)
+"""In languages that are written in ASCII, where nothing else tells a label in lower case from a weak password."""
+_INTERFACE_WORDS = frozenset(
+    {"password", "passwd", "pwd", "pw", "token", "key", "lock", "icon", "eye", "mdi", "fa", "input", "field", "form"}
+    | {"label", "btn", "button", "login", "signin", "reset", "forgot", "confirm", "current", "invalid", "missing"}
+    | {"expired", "required", "header", "column"}
+)
+_WORD = r"[A-Za-z][a-z]*+(?:[A-Z][a-z]++)*+"
+_SYNTAX = (
+    # A route, a key of a translation or a setting, or a list of rules: auth/refresh, auth.failed, required|min:8.
+    rf"{_WORD}(?:[-_]{_WORD})*+[/.:|]:?(?:(?:{_WORD}|v?\d{{1,3}}(?!\w))[-_/.:|,]{{0,2}})++"
+    r"|(?:required|nullable|sometimes|string)\|.*"
+    # A selector, or a regular expression.
+    rf"|[a-z]*+[#.]{_WORD}(?:[-_ #.]++{_WORD})*+|[\w#.-]*+\[[\w-]++[*^$]?=.*|\^.*\$|\(\?.*"
+)
+
+
 def words(name: str) -> list[str]:
     """`dbPassword2` and `DB_PASSWORD` both give `db`, `password`."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
@@ -34,6 +54,36 @@ def is_placeholder(value: str) -> bool:
     if len(value) < 4 or len(set(value)) < 2 or not any(map(str.isalnum, value)) or re.search(_TEMPLATE, value):
         return True
     return bool(re.fullmatch(r"[A-Za-z_ .:|-]+", value)) and FILLER.issuperset(words(value))
+
+
+def is_wording(value: str) -> bool:
+    """A label or a message in any language, as opposed to a word that somebody chose as a password."""
+    has_digit = any(map(str.isdigit, value))
+    if not value.isascii():
+        foreign = sum(not char.isascii() for char in value)
+        return not has_digit or " " in value or foreign > len(value) / 2
+    if has_digit:
+        return False
+    return bool(re.fullmatch(r"[A-Z](?:[a-z']+|[A-Z]+)(?:-[A-Za-z][a-z]+)*[:?.*]?", value)) or bool(
+        re.search(_PASSWORD_ELSEWHERE, value.lower())
+    )
+
+
+def is_syntax(value: str) -> bool:
+    """Something that a program reads: a rule, a selector, a route, or the name of an icon, a field or an error."""
+    if re.fullmatch(_SYNTAX, value):
+        return True
+    parts = words(value)
+    is_name = len(parts) > 1 and re.fullmatch(rf"{_WORD}(?:[-_]++{_WORD})*+", value)
+    return bool(is_name) and "secret" not in parts and not _INTERFACE_WORDS.isdisjoint(parts)
+
+
+def is_harmless(value: str) -> bool:
+    """Whether a value is no secret, whatever name it is given to."""
+    if is_placeholder(value):
+        return True
+    could_be_generated = value.isascii() and is_random(value) and not value.islower()
+    return not could_be_generated and (is_syntax(value) or is_wording(value))
 
 
 def is_random(value: str) -> bool:
