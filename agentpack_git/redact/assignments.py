@@ -210,7 +210,7 @@ def _bare_secret(given: _Assignment) -> Span | None:
 
 
 def _is_literal(given: _Assignment, span: Span, *, continues: bool) -> bool:
-    """Whether an unquoted value is data, going by what links it to its name. It `continues` with a comma or the like."""
+    """Whether an unquoted value is data, by what links it to its name. `continues`: a comma or the like follows."""
     text, link, name = given.text, given.link, given.name
     start, end = span
     value = text[start:end]
