@@ -10,7 +10,7 @@ from agentpack_git.reports.stats.hits import HitRate
 from agentpack_git.reports.stats.summary import Sources
 from agentpack_git.reports.stats.wording import date, duration, shown
 
-HEADINGS = ("When", "What", "Tokens", "Instead of", "Saved", "Time", "Detail")
+HEADINGS = ("When", "What", "Tokens", "Raw log", "Saved", "Time", "Detail")
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ def summarise(sources: Sources, history: int) -> Perf:
 
 def cells(entry: Activity) -> tuple[str, ...]:
     """A row under `HEADINGS`."""
-    baseline = f"{entry.baseline:,}" if entry.baseline else "-"
-    saved = "-" if entry.event == activity.REFRESH else f"{entry.saved:,}"
+    is_summary = entry.event in (activity.COMPRESS, activity.RUN)
+    baseline, saved = (f"{entry.baseline:,}", f"{entry.saved:,}") if is_summary else ("-", "-")
     return date(entry.time), entry.event, f"{entry.tokens:,}", baseline, saved, duration(entry.seconds), entry.detail
 
 
@@ -63,7 +63,7 @@ def render(perf: Perf) -> str:
 
 
 def _described(entry: Activity, sources: Sources) -> Activity:
-    detail = shown(entry.detail) + ", same task again" * entry.repeat
+    detail = shown(entry.detail) + (", same task again" if entry.repeat else "")
     if entry.event in (activity.PACK, activity.REFRESH) and (task := sources.tasks.get(entry.task_id or "")):
         detail += f": {shown(task, 60)}"
     return replace(entry, detail=detail)

@@ -29,7 +29,10 @@ def test_the_hit_rate_follows_real_commits_and_counts_an_amended_one_once(repo, 
     edits = {path: histories.FILES[path] + "CENTS = 100\n" for path in ("shop/invoice.py", "core/zq.py")}
     repo.commit("Round totals", edits | {"shop/new.py": "NEW = 1\n"})
     repo.git("commit", "-q", "--amend", "-m", "Round the totals")
-    assert repo.run("stats").stdout.startswith("Hit rate: 50%; packs held 1 of 2 edited files in 1 commit\n")
+    sent, places, files, *_ = repo.run("stats").stdout.split("\n")
+    assert sent.startswith("Sent: ") and sent.endswith(" tokens of code, in 1 pack and 0 retrievals")
+    assert places == "Places found: 50%; of 2 edited places, packs showed 1 and pointed at 0 more"
+    assert files == "Hit rate: 50%; packs held 1 of 2 edited files in 1 commit"
     totals = reports.stats(cwd=repo.root).totals
     assert totals.packs == 1 and totals.refreshes >= 1
 
@@ -57,10 +60,9 @@ def test_the_latest_pack_by_layer_and_view_and_the_history_of_real_work(repo):
     assert (pack["id"], pack["retrievals"], pack["retrieved_tokens"]) == (made.id, 1, read.tokens)
     assert sum(layer["tokens"] for layer in pack["layers"]) == pytest.approx(made.tokens, abs=len(made.layers))
     assert sum(view["tokens"] for view in pack["views"]) == sum(file.tokens for file in made.files) > 0
-    # These files are so small that reading them whole is cheaper, and the report must say so.
     assert totals["context_saved"] == totals["whole_file_tokens"] - made.tokens - read.tokens < 0
     assert totals["output_saved"] == summary.raw_tokens - summary.tokens > 0
-    assert f"together cost {-totals['context_saved']:,} more" in repo.run("stats").stdout
+    assert "whole" not in repo.run("stats").stdout + reports.dashboard(cwd=repo.root).html
 
     history = repo.json("perf", "--history", "2")["history"]
     assert [(row["event"], row["tokens"]) for row in history] == [

@@ -10,10 +10,10 @@ GROUP = "Reports"
 @click.command("stats")
 @json_option
 def command(as_json: bool) -> None:
-    """Show the hit rate, the latest pack's make-up and total tokens.
+    """Show what was sent, and how much of what was then edited it covered.
 
-    The hit rate is how much of what each commit edited was in its task's first pack. Tokens are compared with reading
-    the selected files whole, or the raw log, and retrievals count against the saving.
+    Each commit is judged against its task's first pack: by the edited places that it showed or pointed at, and by the
+    edited files (the hit rate). Summaries are compared with the raw log; for code, no saving is claimed.
     """
     from agentpack_git.api.reports import stats
     from agentpack_git.reports.stats.plain import render

@@ -20,8 +20,8 @@ _FIRST_ROWS, _MOST_ROWS = 5, 60
 def hit_rate(commits: Sequence[CommitHits]) -> Html:
     about = tag(
         "p.note",
-        "How much of what each commit edited was in its task's first pack, in any view. New files, files that were "
-        "already changed, and sweeping commits do not count.",
+        "The edited files of each commit that its task's first pack showed code of or pointed into. New files, files "
+        "that were already changed, and sweeping commits do not count.",
     )
     if not commits:
         hint = empty("No commit has been judged yet. Pack a task and commit, with the hooks of", "git agentpack init")
@@ -51,7 +51,7 @@ def tokens(entries: Sequence[Activity], totals: Totals) -> Html:
     drawn = []
     if code:
         series = {"packs": ("main", (PACK, PROMPT)), "retrievals": ("second", (RETRIEVE,))}
-        drawn.append(_over_time("Code", code, periods, series, "selected files whole"))
+        drawn.append(_over_time("Code", code, periods, series))
     if logs:
         drawn.append(_over_time("Command output", logs, periods, {"summaries": ("main", (COMPRESS, RUN))}, "raw logs"))
     since = tag("p.note", f"The activity log begins on {date(entries[0].time)}.{wording.refreshed(totals)}")
@@ -114,17 +114,17 @@ def _over_time(
     entries: Sequence[Activity],
     periods: Periods,
     series: Mapping[str, tuple[str, Sequence[str]]],
-    instead: str,
+    instead: str = "",
 ) -> Html:
-    """`series` gives each part's tone and the kinds of entry in it."""
+    """`series` gives each part's tone and the kinds of entry in it. `instead` names what they are compared with."""
     groups: list[list[Activity]] = [[] for _ in range(periods.count)]
     for entry in entries:
         groups[periods.index(entry.time)].append(entry)
     columns = []
     for index, group in enumerate(groups):
         parts = [sum(entry.tokens for entry in activity.of_kinds(group, *kinds)) for _, kinds in series.values()]
-        baseline = sum(entry.baseline for entry in group)
-        named = zip((*series, instead), (*parts, baseline), strict=True)
+        baseline = sum(entry.baseline for entry in group) if instead else 0
+        named = [*zip(series, parts, strict=True), *([(instead, baseline)] if instead else [])]
         columns.append(Column(periods.label(index), parts, ", ".join(f"{k} {n:,}" for k, n in named), baseline))
     tones = {name: tone for name, (tone, _) in series.items()}
     return charts.bars(f"{title}, tokens per {periods.name}", tones, columns, behind=instead)

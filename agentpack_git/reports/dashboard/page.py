@@ -66,19 +66,21 @@ def _headlines(facts: Facts) -> Html:
     held = wording.held(hits)
     if recent.commits < hits.commits:
         held += f"; {percent(recent.held, recent.edited)} in the last {recent.commits}"
-    code = (
-        f"{totals.pack_tokens + totals.prompt_tokens:,} packed and {totals.retrieved_tokens:,} retrieved, "
-        f"against about {totals.whole_file_tokens:,} for the selected files whole"
-    )
+    code = f"{totals.pack_tokens + totals.prompt_tokens:,} packed and {totals.retrieved_tokens:,} retrieved"
+    if hits.places:
+        share = percent(hits.places_shown + hits.places_pointed_at, hits.places)
+        found = _tile("Places found", share, wording.places(hits))
+    elif hits.commits:
+        found = _tile("Hit rate", percent(hits.held, hits.edited), held)
+    else:
+        found = _tile("Places found", _NONE, "no commit judged yet")
     logs = f"{totals.compressed_tokens:,} summarised, against {totals.raw_log_tokens:,} in the raw logs"
     return tag(
         "div.tiles",
-        _tile("Hit rate", percent(hits.held, hits.edited), held)
-        if hits.commits
-        else _tile("Hit rate", _NONE, "no commit judged yet"),
-        _tile("Code tokens", _change(totals.context_saved, totals.whole_file_tokens), code)
-        if totals.packs or totals.prompt_packs or totals.retrievals
-        else _tile("Code tokens", _NONE, "no pack yet"),
+        _tile("Code tokens sent", f"{wording.code_sent(totals):,}", code)
+        if wording.code_sent(totals)
+        else _tile("Code tokens sent", _NONE, "no pack yet"),
+        found,
         _tile("Output tokens", _change(totals.output_saved, totals.raw_log_tokens), logs)
         if totals.compressions
         else _tile("Output tokens", _NONE, "no log compressed yet"),

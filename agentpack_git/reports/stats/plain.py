@@ -13,7 +13,7 @@ from agentpack_git.text import counted
 
 def render(stats: Stats) -> str:
     hits, recent = stats.hit_rate, stats.recent_hit_rate
-    lines = [headline(hits)]
+    lines = [*_lead(stats), headline(hits)]
     if hits.commits:
         lines.append(f"  {hits.complete:,} of {counted(hits.commits, 'commit')} had every edited file in the pack")
     if hits.held_in_part:
@@ -21,6 +21,17 @@ def render(stats: Stats) -> str:
     if recent.commits < hits.commits:
         lines.append(f"  {percent(recent.held, recent.edited)} in the last {recent.commits} commits")
     return "\n".join((*lines, "", *_pack(stats.latest_pack), *total_lines(stats.totals))) + "\n"
+
+
+def _lead(stats: Stats) -> list[str]:
+    hits, totals, lines = stats.hit_rate, stats.totals, []
+    if sent := wording.code_sent(totals):
+        packs = counted(totals.packs + totals.prompt_packs, "pack")
+        lines.append(f"Sent: {counted(sent, 'token')} of code, in {packs} and {counted(totals.retrievals, 'retrieval')}")
+    if hits.places:
+        found = percent(hits.places_shown + hits.places_pointed_at, hits.places)
+        lines.append(f"Places found: {found}; {wording.places(hits)}")
+    return lines
 
 
 def headline(hits: HitRate) -> str:
@@ -33,19 +44,12 @@ def total_lines(totals: Totals) -> list[str]:
     """A paragraph, with the blank line before it."""
     if totals.since is None:
         return []
-    rows = []
-    if totals.packs or totals.prompt_packs or totals.retrievals:
-        rows += [
-            ("selected files whole", f"{totals.whole_file_tokens:,}", ""),
-            (counted(totals.packs, "pack"), f"{totals.pack_tokens:,}", ""),
-            *[(counted(totals.prompt_packs, "prompt-hook pack"), f"{totals.prompt_tokens:,}", "")]
-            * bool(totals.prompt_packs),
-            (
-                counted(totals.retrievals, "retrieval"),
-                f"{totals.retrieved_tokens:,}",
-                f"together {wording.saving(totals.context_saved, totals.whole_file_tokens)}",
-            ),
-        ]
+    sent = (
+        (totals.packs, "pack", totals.pack_tokens),
+        (totals.prompt_packs, "prompt-hook pack", totals.prompt_tokens),
+        (totals.retrievals, "retrieval", totals.retrieved_tokens),
+    )
+    rows = [(counted(number, name), f"{tokens:,}", "") for number, name, tokens in sent if number]
     if totals.compressions:
         rows += [
             ("raw logs", f"{totals.raw_log_tokens:,}", ""),

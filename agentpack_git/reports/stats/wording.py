@@ -9,9 +9,8 @@ from agentpack_git.reports.stats.summary import LatestPack
 from agentpack_git.text import counted, one_line
 
 METHOD = (
-    "Packs are compared with an estimate of reading their selected files whole, once for each task, and summaries "
-    "with the raw log. Retrievals and prompt-hook packs count against the saving. What an agent reads with its own "
-    "tools is not seen."
+    "Code is given as it was sent. No saving is claimed for it, since what an agent would have read in its place is "
+    "not known, nor what it read with its own tools. Summaries are compared with the raw log."
 )
 
 
@@ -47,6 +46,15 @@ def saving(saved: int, baseline: int) -> str:
 
 def held(hits: HitRate) -> str:
     return f"packs held {hits.held:,} of {counted(hits.edited, 'edited file')} in {counted(hits.commits, 'commit')}"
+
+
+def places(hits: HitRate) -> str:
+    edited = counted(hits.places, "edited place")
+    return f"of {edited}, packs showed {hits.places_shown:,} and pointed at {hits.places_pointed_at:,} more"
+
+
+def code_sent(totals: Totals) -> int:
+    return totals.pack_tokens + totals.prompt_tokens + totals.retrieved_tokens
 
 
 def refreshed(totals: Totals) -> str:

@@ -1,7 +1,7 @@
 """How a task's first pack did on one commit: a line of the `packs` notes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,7 +13,7 @@ class Outcome:
     """The task's first line, masked."""
     task_id: str
     held: tuple[str, ...] = ()
-    """Edited, and in the pack. Over a task's commits each path is held or missed once."""
+    """Edited, and shown or pointed into by the pack. Over a task's commits each path is held or missed once."""
     missed: tuple[str, ...] = ()
     retrieved: tuple[str, ...] = ()
     """Edited, and read with `retrieve` because the pack did not show enough."""
@@ -25,6 +25,8 @@ class Outcome:
     budget: int = 0
     tokenizer: str = ""
     time: float = 0.0
+    places: dict[str, tuple[int, int, int]] = field(default_factory=dict)
+    """For each edited file: how many places were edited, how many of them shown, and how many more pointed at."""
 
     @staticmethod
     def fold(outcomes: "Iterable[Outcome]") -> "list[Outcome]":
@@ -37,6 +39,7 @@ class Outcome:
                 held=tuple(sorted({*one.held, *other.held})),
                 missed=tuple(sorted({*one.missed, *other.missed})),
                 retrieved=tuple(sorted({*one.retrieved, *other.retrieved})),
+                places=other.places | one.places,
                 time=max(one.time, other.time),
             )
         return list(folded.values())

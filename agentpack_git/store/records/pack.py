@@ -78,5 +78,6 @@ class PackRecord:
 
     @property
     def located(self) -> tuple[str, ...]:
-        """The files that are shown or pointed into."""
-        return tuple(dict.fromkeys((*(file.path for file in self.files), *(one.path for one in self.pointers))))
+        """The files of which some code is shown or pointed at. A summary or a skeleton is neither."""
+        shown = (file.path for file in self.files if file.view not in ("summary", "skeleton"))
+        return tuple(dict.fromkeys((*shown, *(pointer.path for pointer in self.pointers))))
