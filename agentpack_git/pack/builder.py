@@ -10,7 +10,7 @@ from functools import cached_property
 from agentpack_git import tokens
 from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit
 from agentpack_git.errors import NoTaskError
-from agentpack_git.index.cache import with_cache
+from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import blocks, occurrences, pointers, views
 from agentpack_git.pack.brief import Brief, Contents, Extra
@@ -24,6 +24,7 @@ from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import passages, query, ranking
 from agentpack_git.rank.hints import Hint, HintGroup
 from agentpack_git.rank.ranking import RankedFile, Ranking
+from agentpack_git.search.symbols import SymbolIndex
 from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.pack import FAIR, STRONG, WEAK, LayerCost, OmittedFile, PackedFile, PackRecord, Pointer
@@ -83,8 +84,9 @@ class _Builder:
         self._room = self._limit - fit(self._fixed(self._plan), self._limit, self._count).tokens
 
         self._query = query.parse(search, passages.template_lines(brief.corpus) if "\n" in search else ())
-        self._ranking = self._rank(progress)
-        self._names = occurrences.find(brief.corpus, self._query, self._ranking) if brief.task else []
+        self._ranking, self._names, self._unsearched = with_cache(
+            brief.corpus.repo, lambda cache: self._search(cache, progress)
+        )
         self.selection = Selection(self._ranking, self._count)
         self._pointed: list[Pointer] = []
 
@@ -158,14 +160,16 @@ class _Builder:
             filled=brief.filled,
         )
 
-    def _rank(self, progress: Progress) -> Ranking:
+    def _search(self, cache: Cache, progress: Progress) -> tuple[Ranking, list[occurrences.Occurrences], int]:
+        """The ranking, where the task's words occur, and how many files could not be searched for them."""
         brief = self._brief
         groups = [self._changes.hints(alone=not brief.task), _failure_hints(brief.failure)]
         groups += [group for extra in self._extras for group in extra.hints]
         depth = max(self._limit // 1200, 8)
-        return with_cache(
-            brief.corpus.repo, lambda cache: ranking.rank(cache, brief.corpus, self._query, groups, depth, progress)
-        )
+        ranked = ranking.rank(cache, brief.corpus, self._query, groups, depth, progress)
+        index = SymbolIndex(cache, brief.corpus)
+        names = occurrences.find(index, self._query, ranked) if brief.task else []
+        return ranked, names, len(index.files.unsearched)
 
     def _set_aside(self) -> int:
         """The tokens that the files must leave to the other layers."""
@@ -182,7 +186,7 @@ class _Builder:
         else:
             lists = int(min(self._limit, 16_000) * (SHARES["omitted"] + SHARES["map"] + SHARES["receipts"]))
             lists = min(lists, max(int(self._room - self._limit * (1 - _LIST_SHARE)) - wanted, self._limit // 100))
-            lists += size([occurrences.layer(plan, self._names)])
+            lists += size([occurrences.layer(plan, self._names, self._unsearched)])
         return min(wanted + lists, self._room // 2)
 
     def _compile(self, style: Style, files: Sequence[Layer]) -> Compiled:
@@ -212,7 +216,7 @@ class _Builder:
     def _lists(self, s: Sections) -> list[Layer]:
         """The map and the receipts do not help to find the place, so a sized pack has neither."""
         chosen = [choice.file for choice in self.selection.chosen]
-        lists = [s.omitted(self._pointed, self._without_a_place()), occurrences.layer(s, self._names)]
+        lists = [s.omitted(self._pointed, self._without_a_place()), occurrences.layer(s, self._names, self._unsearched)]
         if s.filled or not self._ranking.is_grounded:
             lists.append(s.map(self._folders, chosen if self._ranking.is_grounded else []))
         return [*lists, s.receipts(chosen)] if s.filled else lists

@@ -59,13 +59,13 @@ def clipped(path: str, start: int, end: int, name: str) -> Pointer:
     return Pointer(path, start, min(end, start + LONGEST - 1), name)
 
 
-def joined(in_order: Iterable[Pointer]) -> list[Pointer]:
+def joined(in_order: Iterable[Pointer], gap: int = _GAP) -> list[Pointer]:
     """Pointers to the same definition that lie close together, as one."""
     found: list[Pointer] = []
     for new in in_order:
         old = found[-1] if found else None
         is_same = old and (old.path, old.name) == (new.path, new.name)
-        if old and is_same and new.start - old.end <= _GAP and new.end - old.start < LONGEST:
+        if old and is_same and new.start - old.end <= gap and new.end - old.start < LONGEST:
             found[-1] = replace(old, end=max(old.end, new.end))
         else:
             found.append(new)

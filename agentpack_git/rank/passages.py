@@ -55,6 +55,8 @@ class Passages:
     """The frames of stack traces."""
     messages: tuple[str, ...]
     """What a program seems to have printed."""
+    quoted: tuple[str, ...]
+    """Those of the messages that follow a word such as "error", or stand in quotes."""
 
 
 def split(text: str, template: Collection[str] = ()) -> Passages:
@@ -82,13 +84,13 @@ def split(text: str, template: Collection[str] = ()) -> Passages:
             if line.startswith(">"):
                 printed.append(line[1:])
     complaint = "\n".join(prose)
-    messages = _messages(text, f"{first}\n{complaint}", printed)
-    return Passages(title, complaint, "\n".join(example), "\n".join(trace), messages)
+    in_quotes = ("".join(groups) for groups in _QUOTED.findall(f"{first}\n{complaint}"))
+    quoted = _sentences([*_ERROR.findall(text), *in_quotes])
+    return Passages(title, complaint, "\n".join(example), "\n".join(trace), _sentences([*quoted, *printed]), quoted)
 
 
-def _messages(text: str, prose: str, printed: list[str]) -> tuple[str, ...]:
-    quoted = ("".join(groups) for groups in _QUOTED.findall(prose))
-    found = (message.strip()[:300] for message in (*_ERROR.findall(text), *quoted, *printed))
+def _sentences(lines: list[str]) -> tuple[str, ...]:
+    found = (line.strip()[:300] for line in lines)
     return tuple(dict.fromkeys(filter(_SENTENCE.search, found)))[:_MOST_MESSAGES]
 
 

@@ -71,6 +71,8 @@ class Query:
     runs: dict[str, float]
     """Words that stand together, in lower case with nothing between them: `popck` for `PopCk` or "pop ck"."""
     messages: tuple[str, ...]
+    quoted: tuple[str, ...]
+    """These two as in `Passages`."""
     scope: frozenset[str]
     """The terms of a leading `fix(scope):`, `[scope]` or `scope:`."""
     names: dict[str, float]
@@ -139,6 +141,7 @@ def parse(task: str, template: Collection[str] = ()) -> Query:
         written=written,
         runs=_runs(joined, written),
         messages=parts.messages,
+        quoted=parts.quoted,
         scope=frozenset(terms(prefix[2] or prefix[3] or prefix[4] or "") if prefix else ()) - FILLER,
         names={name: sure for name, sure in names.items() if name not in FILLER},
         title_names=frozenset((*in_title, *joined)) - FILLER,

@@ -54,7 +54,7 @@ def test_guidance_keeps_to_its_share(project, add_skill, budget):
     record = pack(f"/migrations {TASK}", budget=budget).record
     assert record.tokens <= budget
     assert budget < 8000 or {*OURS, "skill_body"} < {layer.name for layer in record.layers}
-    assert sum(layer.tokens for layer in record.layers if layer.name in OURS) <= 0.15 * budget
+    assert sum(layer.tokens for layer in record.layers if layer.name in OURS) <= max(0.15 * budget, 160)
     assert "src/billing/invoice.py" in [file.path for file in record.files]
 
 

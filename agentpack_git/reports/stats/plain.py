@@ -27,7 +27,9 @@ def _lead(stats: Stats) -> list[str]:
     hits, totals, lines = stats.hit_rate, stats.totals, []
     if sent := wording.code_sent(totals):
         packs = counted(totals.packs + totals.prompt_packs, "pack")
-        lines.append(f"Sent: {counted(sent, 'token')} of code, in {packs} and {counted(totals.retrievals, 'retrieval')}")
+        lines.append(
+            f"Sent: {counted(sent, 'token')} of code, in {packs} and {counted(totals.retrievals, 'retrieval')}"
+        )
     if hits.places:
         found = percent(hits.places_shown + hits.places_pointed_at, hits.places)
         lines.append(f"Places found: {found}; {wording.places(hits)}")
