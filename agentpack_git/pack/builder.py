@@ -179,14 +179,14 @@ class _Builder:
             return sum(self._count(next(iter(layer.forms), "")) for layer in layers)
 
         wanted = size([self._match(plan), *self._context(plan), plan.runtime(self._brief.failure)])
+        wanted += size([occurrences.layer(plan, self._names, self._unsearched)])
         if not plan.filled:
-            lists = size(self._lists(plan))
+            lists = size([plan.omitted(self._pointed, self._without_a_place())])
         elif self._limit < _TIGHT:
             lists = 0
         else:
             lists = int(min(self._limit, 16_000) * (SHARES["omitted"] + SHARES["map"] + SHARES["receipts"]))
             lists = min(lists, max(int(self._room - self._limit * (1 - _LIST_SHARE)) - wanted, self._limit // 100))
-            lists += size([occurrences.layer(plan, self._names, self._unsearched)])
         return min(wanted + lists, self._room // 2)
 
     def _compile(self, style: Style, files: Sequence[Layer]) -> Compiled:

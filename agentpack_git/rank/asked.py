@@ -4,7 +4,6 @@ import re
 from heapq import nlargest
 
 from agentpack_git.index import kinds
-from agentpack_git.index.catalog import module_name
 from agentpack_git.index.postings import DEFINES
 from agentpack_git.index.terms import compound
 from agentpack_git.rank.hints import Hint, HintGroup
@@ -16,7 +15,7 @@ _NAMED_SHARE, _DEFINED_SHARE = 0.5, 0.25
 """Of all chance, in a short task."""
 _BESIDE_CODE = 0.5
 """The value of a page or settings file that does not lead: often edited with the code, it seldom explains it."""
-_BESIDE_A_QUESTION = 0.05
+_BESIDE_A_QUESTION = 0.02
 """The same for a question, where what was edited says nothing: the answer is in the code."""
 _MOST_DEFINERS = 2
 
@@ -27,7 +26,12 @@ def code_first(survey: Survey, chances: Scores) -> dict[str, float]:
     best = max(chances, key=chances.__getitem__, default=None)
 
     def value(file: int) -> float:
-        if query.is_question and catalog.kinds[file] not in (kinds.SOURCE, query.about, *query.intents):
+        is_named = survey.signals.scores["named"].get(file, 0.0) >= 0.5
+        if (
+            query.is_question
+            and not is_named
+            and catalog.kinds[file] not in (kinds.SOURCE, query.about, *query.intents)
+        ):
             return _BESIDE_CODE / 2 if catalog.kinds[file] in (kinds.TEST, kinds.DOCS) else _BESIDE_A_QUESTION
         return 1.0 if file == best or kinds.is_code(catalog.paths[file]) else _BESIDE_CODE
 
@@ -43,19 +47,7 @@ def groups(survey: Survey, chances: dict[str, float]) -> list[HintGroup]:
 def _named(survey: Survey) -> HintGroup:
     query, named = survey.signals.query, survey.signals.scores["named in complaint"]
     files = [file for file, sure in named.items() if sure >= 0.5]
-    if query.is_question or query.report:
-        files = [file for file in files if not _is_subject_matter(survey, file)]
     return _group(query, _NAMED_SHARE, [Hint(survey.catalog.paths[file], "", named[file]) for file in files])
-
-
-def _is_subject_matter(survey: Survey, file: int) -> bool:
-    """A program that reads `.gitignore` files has one of its own too, and a question about them means the program."""
-    catalog = survey.catalog
-    if catalog.kinds[file] != kinds.SETTINGS:
-        return False
-    term = compound(module_name(catalog.paths[file]))
-    holders = catalog.counts(catalog.lookup([term]).get(term, ()))
-    return any(catalog.kinds[holder] == kinds.SOURCE for holder, _ in holders)
 
 
 def _defined(survey: Survey) -> HintGroup:

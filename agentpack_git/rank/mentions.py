@@ -4,7 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agentpack_git.index.catalog import Catalog
+from agentpack_git.index import kinds
+from agentpack_git.index.catalog import Catalog, module_name
+from agentpack_git.index.terms import compound
 from agentpack_git.rank.query import Query
 
 _MOST = 400
@@ -72,7 +74,19 @@ def find(query: Query, catalog: Catalog) -> list[Mention]:
         modules = _by_module(word, catalog).items()
         mentions += [Mention(file, sure, module=True, in_complaint=word in query.said) for file, sure in modules]
     odd = (file for file, path in enumerate(catalog.paths) if " " in path or "(" in path)
-    return mentions + [Mention(file, 1.0) for file in odd if catalog.paths[file] in text]
+    mentions += [Mention(file, 1.0) for file in odd if catalog.paths[file] in text]
+    if query.is_question or query.report > 0.5:
+        return [mention for mention in mentions if not _is_subject_matter(mention.file, catalog)]
+    return mentions
+
+
+def _is_subject_matter(file: int, catalog: Catalog) -> bool:
+    """A program that reads `.gitignore` files has one of its own too, and a question about them means the program."""
+    if catalog.kinds[file] != kinds.SETTINGS or "/" in catalog.paths[file]:
+        return False
+    term = compound(module_name(catalog.paths[file]))
+    holders = catalog.counts(catalog.lookup([term]).get(term, ()))
+    return any(catalog.kinds[holder] == kinds.SOURCE for holder, _ in holders)
 
 
 def _depths(places: list[_Place], text: str) -> dict[int, int]:

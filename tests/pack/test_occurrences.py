@@ -2,7 +2,7 @@
 
 from agentpack_git.api.packs import pack
 
-AUTH = "class AuthConfig:\n    def token(self):\n        return 1\n\n\nclass Lexer:\n    def token(self):\n        return 2\n"
+AUTH = "\n\n".join(f"class {name}:\n    def token(self):\n        return 1\n" for name in ("AuthConfig", "Lexer"))
 
 
 def caller(kind, number):

@@ -62,7 +62,7 @@ def test_a_closing_tag_names_no_file_and_a_quoted_error_leads_to_its_caller(repo
     files = {
         "src/script.js": "export function readScript(parser) {\n  return parser.next();\n}\n",
         "src/errors.js": "export const duplicateKey = 'a key may only be given once';\n",
-        "src/element.js": "import { duplicateKey } from './errors';\nexport function check(a) {\n  fail(duplicateKey);\n}\n",
+        "src/element.js": "import { duplicateKey } from './errors';\nexport const check = () => fail(duplicateKey);\n",
     }
     repo.commit("Add", files | {f"src/other{n}.js": f"export const other{n} = {n};\n" for n in range(8)})
     report = "Cannot compile\n```html\n<script>\nlet a;\n</script>\n```\nError: a key may only be given once (3:1)"
