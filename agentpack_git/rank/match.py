@@ -6,8 +6,8 @@ from agentpack_git.rank.scores import rarity
 from agentpack_git.rank.survey import Survey
 from agentpack_git.store.records.pack import FAIR, STRONG, WEAK
 
-_STRONG_CHANCE, _WEAK_CHANCE = 0.62, 0.27
-"""Of the leading file. `fit_ranking.py fit` prints how often it is right, by chance, on repositories left out."""
+STRONG_CHANCE, _WEAK_CHANCE = 0.62, 0.27
+"""Of the leading file. `fit_ranking.py fit` prints how often a strong one is right on repositories left out."""
 _STRONG_GROUNDS, _WEAK_GROUNDS = 0.5, 0.25
 _VERBS = frozenset().union(*INTENTS.values())
 
@@ -29,4 +29,4 @@ def judge(chance: float, grounds: float) -> str:
     """Chances add up to 1 whatever the task, so a file that alone shares a stray word with it has them all."""
     if chance < _WEAK_CHANCE or grounds < _WEAK_GROUNDS:
         return WEAK
-    return STRONG if chance >= _STRONG_CHANCE and grounds >= _STRONG_GROUNDS else FAIR
+    return STRONG if chance >= STRONG_CHANCE and grounds >= _STRONG_GROUNDS else FAIR

@@ -1,7 +1,7 @@
 """Fit the ranking's weights, and score them on repositories that the fit did not see.
 
-    fit_ranking.py extract --repos DIR --work DIR [--cases FILE]... [--mine 240]
-    fit_ranking.py fit --work DIR [--write] [--without FEATURE]...
+    fit_ranking.py extract --repos DIR --work DIR [--cases FILE]... [--mine 120]
+    fit_ranking.py fit --work DIR [--write] [--without FEATURE]... [--leave-out OWNER/NAME]...
 
 DIR holds a git directory for each repository, as OWNER+NAME or OWNER+NAME/repo. `extract` stores the features of
 every case. Which files are opened depends on the weights in force, so after a change to the signals run extract, fit
@@ -21,8 +21,8 @@ import numpy as np
 from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus
 from agentpack_git.index.cache import with_cache
-from agentpack_git.rank import model, query
-from agentpack_git.rank.ranking import Survey
+from agentpack_git.rank import match, model, passages, query
+from agentpack_git.rank.survey import Survey
 
 HIDDEN = {"pool": 8, "files": 12, "chunks": 10}
 STARTS = {"pool": 1, "files": 4, "chunks": 1}
@@ -45,7 +45,8 @@ def table(rows, targets, case):
 
 
 def extract_case(cache, repo, case):
-    survey = Survey(cache, corpus.of_commit(repo, case["base"]), query.parse(case["task"]))
+    files = corpus.of_commit(repo, case["base"])
+    survey = Survey(cache, files, query.parse(case["task"], passages.template_lines(files)))
     paths, edits, pool = survey.catalog.paths, case["edits"], survey.pool()
     if not pool:
         return
@@ -146,6 +147,8 @@ def measure(kind, found, scores):
             "r@16": y[order[:16]].sum(),
             "all": y.sum(),
             "loss": loss,
+            "strong": shares.max() >= match.STRONG_CHANCE,
+            "strong and right": shares.max() >= match.STRONG_CHANCE and y[order[0]] > 0,
         }
     sizes = np.array(found["sizes"]) + 80
     order = np.argsort(-shares / sizes)
@@ -157,6 +160,7 @@ def fit(args):
     fitted = json.loads(model.WEIGHTS.read_text())
     for kind in args.only or HIDDEN:
         tables = [found for tables in stored for found in tables.get(kind, ())]
+        tables = [found for found in tables if found["case"]["repo"] not in args.leave_out]
         names = [name for name in tables[0]["names"] if name not in args.without]
         columns = [tables[0]["names"].index(name) for name in names]
         totals, seen = defaultdict(lambda: defaultdict(float)), defaultdict(set)
@@ -183,9 +187,10 @@ if __name__ == "__main__":
     parser.add_argument("--repos")
     parser.add_argument("--work", required=True)
     parser.add_argument("--cases", action="append", default=[])
-    parser.add_argument("--mine", type=int, default=240)
+    parser.add_argument("--mine", type=int, default=120)
     parser.add_argument("--only", action="append", help="a repository to extract, or a model to fit")
     parser.add_argument("--without", action="append", default=[])
+    parser.add_argument("--leave-out", action="append", default=[], help="to replay that repository's cases unseen")
     parser.add_argument("--no-score", action="store_true")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
