@@ -1,11 +1,10 @@
 """A Git-native context router for coding agents. The public names are those of `agentpack_git.api`."""
 
-from typing import TYPE_CHECKING
-
 from agentpack_git import api
 
 __version__ = "0.1.0"
 
+TYPE_CHECKING = False  # Not from `typing`, which takes half as long to load as Python does to start.
 if TYPE_CHECKING:
     from agentpack_git.api import *  # noqa: F403
 else:

@@ -29,6 +29,7 @@ class Settings:
     pre_push: str = "block"
     daily_tokens: int = 2_000_000
     session_tokens: int = 500_000
+    skip_hooks: tuple[str, ...] = ()
     committed: frozenset[str] = frozenset()
     """The fields whose value came from `agentpack.yml`. Commands among them may run only once trusted."""
     warnings: tuple[str, ...] = ()
@@ -71,6 +72,13 @@ def _commands(value: Any) -> tuple[str, ...]:
     return tuple(filter(None, map(_command, value if isinstance(value, list) else [value])))
 
 
+def _hook_names(value: Any) -> tuple[str, ...]:
+    names = tuple(re.findall(r"\w+", str(value).lower()))
+    if not set(names) <= {"prompt", "commands", "edits", "stop", "none"}:
+        raise ValueError("a list of prompt, commands, edits and stop")
+    return names
+
+
 # The last part of each key is its field in `Settings`.
 KEYS: dict[str, Callable[[Any], Any]] = {
     "context.max_tokens": _number(1),
@@ -85,6 +93,7 @@ KEYS: dict[str, Callable[[Any], Any]] = {
     "finish.pre_push": _choice("block", "warn", "off"),
     "quota.daily_tokens": _number(0),
     "quota.session_tokens": _number(0),
+    "agents.skip_hooks": _hook_names,
 }
 
 

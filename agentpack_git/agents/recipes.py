@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from agentpack_git.agents.hook_events import EDIT_TOOLS, SHELL_TOOLS
 from agentpack_git.agents.inserts import aider_read, hooks, jsonc, servers
 from agentpack_git.agents.inserts.aider_read import ReadEntry
-from agentpack_git.agents.inserts.hooks import HookEntries
+from agentpack_git.agents.inserts.hooks import HookEntries, HookScript
 from agentpack_git.agents.inserts.insert import Insert, UneditableError
 from agentpack_git.agents.inserts.instructions import Instructions, without_block
 from agentpack_git.agents.inserts.servers import JsonServer, TomlServer
@@ -52,14 +53,25 @@ class Recipe:
     """What the agent will want from its user."""
 
 
-def hook_groups(agent: str) -> dict[str, dict[str, Any]]:
+def hook_groups(agent: str, flags: str = "") -> dict[str, dict[str, Any]]:
     """What an agent's settings list under each of its events."""
-    event, options = (
-        ("BeforeAgent", {"name": "agentpack", "timeout": 30_000})
-        if agent == "gemini"
-        else ("UserPromptSubmit", {"timeout": 30})
-    )
-    return {event: {"hooks": [{"type": "command", "command": hooks.command("prompt-hook"), **options}]}}
+    shell, edits = SHELL_TOOLS[agent], EDIT_TOOLS[agent]
+
+    def group(*tools: str, command: str = f"hook {agent}", seconds: int = 30) -> dict[str, Any]:
+        options = {"name": "agentpack", "timeout": seconds * 1000} if agent == "gemini" else {"timeout": seconds}
+        entries = {"hooks": [{"type": "command", "command": hooks.command(command + flags), **options}]}
+        return {"matcher": f"^({'|'.join(tools)})$", **entries} if tools else entries
+
+    prompt, stop = group(command="prompt-hook"), group(seconds=600)
+    if agent == "gemini":
+        return {"BeforeAgent": prompt, "SessionStart": group(), "AfterTool": group(shell, *edits), "AfterAgent": stop}
+    return {
+        "UserPromptSubmit": prompt,
+        "SessionStart": group(),
+        "PreToolUse": group(shell),
+        "PostToolUse": group(*edits) if agent == "codex" else group(shell, *edits),
+        "Stop": stop,
+    }
 
 
 def _claude(project: Files) -> list[Insert]:
@@ -93,7 +105,8 @@ def _codex(project: Files) -> list[Insert]:
         if project.text(_OVERRIDE).strip():
             names.insert(0, _OVERRIDE)
         names += _names(servers.read_toml(project.text(server.file)).get("project_doc_fallback_filenames"))
-    return [server, Instructions(project.first(*names), read_bytes=32 << 10)]
+    instructions = Instructions(project.first(*names), read_bytes=32 << 10)
+    return [server, instructions, HookEntries(".codex/hooks.json", hook_groups("codex"))]
 
 
 def _gemini(project: Files) -> list[Insert]:
@@ -116,7 +129,8 @@ def _opencode(project: Files) -> list[Insert]:
     # Version 2 keeps them one level down, where version 1 would see a server that is named "servers".
     second = isinstance(nested, dict) and all(isinstance(entry, dict) for entry in nested.values())
     server = JsonServer(file, ("mcp", "servers") if second else ("mcp",), _OPENCODE_ENTRY, _OPENCODE_SCHEMA)
-    return [server, Instructions(project.first(SHARED, _CLAUDE[0]))]
+    script = HookScript(".opencode/plugins/git-agentpack.js", Path(__file__).with_name("opencode.js").read_text())
+    return [server, Instructions(project.first(SHARED, _CLAUDE[0])), script]
 
 
 def _cursor(project: Files) -> list[Insert]:
@@ -141,7 +155,9 @@ def _aider(project: Files) -> list[Insert]:
 
 RECIPES = {
     # Each comes after those that may make a file which decides where its own instructions go.
-    "codex": Recipe(_codex, "Codex reads .codex/config.toml once you have trusted the project"),
+    "codex": Recipe(
+        _codex, "Codex reads .codex/ once you trust the project, and runs the hooks once you trust them in `/hooks`"
+    ),
     "gemini": Recipe(_gemini, "Gemini CLI reads .gemini/settings.json only in a folder that you trust"),
     "aider": Recipe(_aider, "aider has no MCP: `git agentpack wrap aider --task TASK` starts it with a pack"),
     "opencode": Recipe(_opencode, "restart opencode to load the server"),

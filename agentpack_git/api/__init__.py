@@ -3,9 +3,7 @@
 The names in `__all__` are the public ones, and load on first use. The modules behind them may change.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from agentpack_git.api.memory import lesson_feedback, search_memory
     from agentpack_git.api.output import compress_output
@@ -64,5 +62,7 @@ if not TYPE_CHECKING:  # Or a type checker would accept any name.
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
         module, _, own = _HOMES[name].partition(":")
         return getattr(import_module(f"agentpack_git.{module}"), own or name)

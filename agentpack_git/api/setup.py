@@ -25,8 +25,8 @@ def init(
 ) -> "Report":
     """Install the hooks, fetch the tokenizer's vocabulary and warm the cache. A second run changes nothing.
 
-    Each of `agents` gets the MCP server, instructions and, with `prompt_hook`, a pack with each prompt, as far as it
-    can take them. Tracked files and shared hook folders are changed only with `yes`, or a function that asks.
+    Each of `agents` gets the MCP server, instructions and, with `prompt_hook`, our hooks, as far as it can take
+    them. Tracked files and shared hook folders are changed only with `yes`, or a function that asks.
     """
     from agentpack_git.install import setup
     from agentpack_git.install.agents import planning

@@ -43,23 +43,31 @@ def run_check(
     stdin: bytes | IO[bytes] | Literal["inherit"] = b"",
     on_start: Callable[[int], object] | None = None,
     end_strays: bool = True,
+    source: Callable[[process.Sink], process.Outcome] | None = None,
 ) -> CheckRun:
-    """Run `command` in `cwd`, by default the root of `repo`. Without a repository nothing is stored."""
+    """Run `command` in `cwd`, by default the root of `repo`. Without a repository nothing is stored.
+
+    Where an agent runs the command itself, its hook gives the `source` of the output and the outcome.
+    """
     cwd = cwd or (repo.root if repo else Path.cwd())
     summariser = Summariser(kind, max_tokens, cwd)
     # Taken first: what the command itself writes is not what it tested.
     before = worktree.status(repo) if repo else worktree.Status(None, None, ())
     dirty = check_log.dirty_blobs(repo, before) if repo else {}
     with recording(repo, summariser) as tape:
-        outcome = process.run(
-            command,
-            stdout=tape.write,
-            cwd=cwd,
-            env=env,
-            stdin=stdin,
-            timeout=timeout,
-            on_start=on_start,
-            end_strays=end_strays,
+        outcome = (
+            source(tape.write)
+            if source
+            else process.run(
+                command,
+                stdout=tape.write,
+                cwd=cwd,
+                env=env,
+                stdin=stdin,
+                timeout=timeout,
+                on_start=on_start,
+                end_strays=end_strays,
+            )
         )
     summary = summariser.finish(tape.pointer(cwd), outcome.status, _ending(outcome, timeout))
     now, line = time.time(), process.command_line(command)
@@ -83,7 +91,7 @@ def run_check(
     )
     if repo:
         record = check_log.record(State(repo.root), record)
-        log_event(repo, "run", summary, outcome.seconds, status=outcome.status)
+        log_event(repo, "run", summary, outcome.seconds, status=outcome.status, by_hook=bool(source))
     return CheckRun(record, outcome, summary)
 
 
@@ -121,7 +129,12 @@ def recording(repo: Repo | None, summariser: Summariser) -> Iterator[Tape]:
 
 
 def log_event(
-    repo: Repo, event: Literal["compress", "run"], summary: Summary, seconds: float, status: int | None = None
+    repo: Repo,
+    event: Literal["compress", "run"],
+    summary: Summary,
+    seconds: float,
+    status: int | None = None,
+    by_hook: bool = False,
 ) -> None:
     summarised = events.Summarised(
         event=event,
@@ -130,6 +143,7 @@ def log_event(
         raw_tokens=summary.raw_tokens,
         tokens=summary.tokens,
         status=status,
+        by_hook=by_hook,
     )
     events.log(State(repo.root), summarised)
 

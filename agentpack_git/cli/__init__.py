@@ -1,11 +1,16 @@
 """The command line. This is the one place where an exception becomes a message and an exit status."""
 
+from __future__ import annotations
+
 import gc
 import os
 import sys
-from typing import NoReturn
 
 from agentpack_git.errors import AgentpackError, explained
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 _INTERRUPTED = 130
 
@@ -13,6 +18,10 @@ _INTERRUPTED = 130
 def main() -> NoReturn:
     # A command is over before its garbage matters, and full collections took a tenth of a pack's time.
     gc.set_threshold(200_000, 50, 100)
+    if sys.argv[1:2] in (["hook"], ["prompt-hook"]) and sys.argv[2:] not in (["-h"], ["--help"]):
+        from agentpack_git.cli import agent_hook
+
+        sys.exit(agent_hook.run(sys.argv[1:]))
     import click
 
     from agentpack_git.cli.main_group import group

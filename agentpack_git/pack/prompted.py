@@ -7,6 +7,7 @@ from zlib import crc32
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.terms import terms
 from agentpack_git.rank.query import FILLER, INTENTS, READ_CHARACTERS
+from agentpack_git.rank.small_talk import TALK_WORDS
 from agentpack_git.store import conversations, events
 from agentpack_git.store.conversations import Told
 from agentpack_git.store.records.pack import STRONG, WEAK, PackRecord, Pointer
@@ -17,17 +18,7 @@ _PREFACE = "git agentpack chose this from the prompt's words. It may be incomple
 _CEILING = 2400
 # A slash command, a shell escape, or the agent's own news of a background job.
 _NOT_A_REQUEST = re.compile(r"/[\w:-]+(?:\s|$)|!|<(?:task-notification|command-name|local-command|bash-)")
-_TALK = """
-    yes yeah yep yup sure ok okay nope thx ty cheers hello hey bye sorry oops hmm lol wow morning night great good nice
-    cool fine perfect awesome excellent amazing right correct wrong agreed exactly lgtm looks sounds makes sense works
-    worked working job work done go ahead continue proceed resume keep going carry next stop wait hold cancel abort
-    never mind nevermind try retry redo undo revert commit push pull merge rebase amend stage ship pr open create branch
-    main master message change changes everything anything something nothing all rest first second third last option
-    step plan approved run rerun test tests explain summarize summarise mean tell say said see got get understand know
-    help lot today way thing things back start finish finished apply implement remaining ready left happened approach
-    different another double check verify look time day call take break later tomorrow idea write
-"""
-_NO_SUBJECT = FILLER | frozenset(terms(_TALK))
+_NO_SUBJECT = FILLER | frozenset(terms(TALK_WORDS))
 """Words that steer a conversation. They count for ranking, but a prompt needs another to be a task."""
 _WORK = frozenset().union(*INTENTS.values())
 _GIT_TALK = re.compile(r"(?i)\b(?:pull|merge) requests?\b")
@@ -39,8 +30,11 @@ _NEW_WORDS = 2
 """How many plain words a later prompt needs that the code which was sent does not have."""
 
 
-def context(repo: Repo, prompt: str, session: str, most_characters: int) -> str:
-    """The text to add to `prompt`; "" where there is nothing to say. `session` may be empty."""
+def context(repo: Repo, prompt: str, session: str, most_characters: int, *, escaped: bool = False) -> str:
+    """The text to add to `prompt`; "" where there is nothing to say. `session` may be empty.
+
+    An agent that shows `<` and `>` `escaped` would garble code that has them, so it gets pointers in place of that.
+    """
     prompt, state, started = well_formed(both_ends(prompt, READ_CHARACTERS)), State(repo.root), time.perf_counter()
     code_words = set(terms(" ".join(_CODE.findall(prompt))))
     subject = (set(terms(_GIT_TALK.sub("", prompt))) - _NO_SUBJECT) | code_words
@@ -51,6 +45,7 @@ def context(repo: Repo, prompt: str, session: str, most_characters: int) -> str:
         return ""
 
     from agentpack_git import tokens
+    from agentpack_git.pack import pointers
     from agentpack_git.pack.conversation import Conversation
     from agentpack_git.pack.packing import Occasion, make
     from agentpack_git.pack.sent import Sent
@@ -70,8 +65,10 @@ def context(repo: Repo, prompt: str, session: str, most_characters: int) -> str:
     has_new_code = not told or conversation.sent.checksums != set(told.checksums)
     if not has_new_code or not _is_about(record, views, prompt, subject, is_later=told is not None):
         return ""
+    if escaped and any("<" in view or ">" in view for view in views.values()):
+        text = _PREFACE + "\n".join(("Read these lines first:", *pointers.lines(places(record))))
     known = {*(told.terms if told else ()), *_checksums(set(terms(" ".join((*views, *views.values())))))}
-    conversations.write(state, session, Told(tuple(conversation.sent.checksums), tuple(known), _places(record)))
+    conversations.write(state, session, Told(tuple(conversation.sent.checksums), tuple(known), places(record)))
     seconds = round(time.perf_counter() - started, 3)
     events.log(state, events.Prompted(tokens=tokens.counter().count(text), files=len(record.files), seconds=seconds))
     return text
@@ -98,7 +95,7 @@ def _is_about(pack: PackRecord, views: dict[str, str], prompt: str, subject: set
     return len(in_code) >= min(len(subject) // 2 + 1, 4) or (bool(in_names) and pack.match != WEAK)
 
 
-def _places(pack: PackRecord) -> tuple[Pointer, ...]:
+def places(pack: PackRecord) -> tuple[Pointer, ...]:
     shown = (Pointer(file.path, block.start, block.end, block.name) for file in pack.files for block in file.blocks)
     return (*shown, *pack.pointers)
 

@@ -11,6 +11,7 @@ from agentpack_git import task_wording
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import compound, terms
 from agentpack_git.rank import passages
+from agentpack_git.rank.small_talk import FILLER_WORDS
 from agentpack_git.text import both_ends
 
 READ_CHARACTERS = 40_000
@@ -19,16 +20,7 @@ READ_CHARACTERS = 40_000
 _TITLE_WEIGHT, _EXAMPLE_WEIGHT, _TRACE_WEIGHT = 3.0, 0.6, 0.25
 """Of a term, against one in the prose."""
 _MOST_TERMS, _MOST_NAMES, _MOST_PHRASES, _MOST_RUNS = 300, 120, 120, 40
-_FILLER_WORDS = """
-    a about above after again also am an and any are as at be because been before being below between both but by can
-    cannot could did didn do does doesn doing don during each even few for from further had has have having he her here
-    hi him his how however i if in instead into is isn it its itself just let like ll may maybe me might more most much
-    must my no nor not now of on once one only or other our out over own please quite rather re really same seem seems
-    she should since so some still such than thank thanks that the their them then there these they think this those
-    though through to too under until up us ve very via was wasn we well were what when where whether which while who
-    why will with within without won would you your fix fixes feat chore bug issue make use using want need
-"""
-FILLER = frozenset(terms(_FILLER_WORDS))
+FILLER = frozenset(terms(FILLER_WORDS))
 _INTENT_WORDS = {
     "tests": "test tests testing spec flaky coverage e2e unittest xfail fixture benchmark",
     "docs": "doc docs documentation readme guide tutorial manual changelog faq typo spelling wording contributing",

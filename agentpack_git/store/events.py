@@ -71,6 +71,16 @@ class Summarised(Event):
     kind: str = ""
     raw_tokens: int = 0
     status: int | None = None
+    by_hook: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Added(Event):
+    """An agent's hook brought something other than a pack in."""
+
+    event: Literal["hook"] = "hook"
+    hook: str = ""
+    """`resume`, `edits` or `stop`."""
 
 
 @dataclass(frozen=True, kw_only=True)

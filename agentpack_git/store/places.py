@@ -3,10 +3,13 @@
 A name that ends with a slash is a folder, or a namespace of refs. A `*` stands for an id or a number.
 """
 
-from pathlib import Path
+from __future__ import annotations
 
-from agentpack_git import files
-from agentpack_git.git.repo import Repo
+TYPE_CHECKING = False  # The agents' hooks need these names, and have no time for imports.
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from agentpack_git.git.repo import Repo
 
 # In the work tree. The names after this one are inside it, and are opened through `State`.
 STATE = ".agentpack"
@@ -46,6 +49,7 @@ KEPT_HOOKS = "hooks.agentpack-kept/"
 
 # In each work tree's own git directory.
 QUEUE = "agentpack-queue/"
+TURNS = "agentpack/turns/"
 
 # Refs.
 NOTES = "refs/notes/agentpack/"
@@ -59,5 +63,7 @@ def shared(repo: Repo, name: str, id: object = "") -> Path:
 
 def can_write_git(repo: Repo) -> bool:
     """Whether objects, refs and our own files can go into the git directory. Some agents' sandboxes forbid it."""
+    from agentpack_git import files
+
     folders = (repo.git_dir, repo.common_dir, repo.objects_dir, repo.common_dir / "refs", repo.git_dir / SHARED)
     return files.is_writable(*folders)

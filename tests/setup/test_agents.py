@@ -15,6 +15,7 @@ from agentpack_git.api import setup
 from agentpack_git.errors import AgentpackError
 
 ALL = [word for name in AGENTS for word in ("--agent", name)]
+SCRIPT = ".opencode/plugins/git-agentpack.js"
 THEIRS = {
     ".mcp.json": '{\r\n\t"mcpServers": {\r\n\t\t"db": {"command": "db"}\r\n\t}\r\n}',
     ".claude/settings.json": codecs.BOM_UTF8 + b'{"hooks": {"UserPromptSubmit": [{"hooks": [{"command": "x"}]}]}}\n',
@@ -105,7 +106,13 @@ def test_one_agent_goes_and_the_others_keep_what_they_share(project):
     before = project.picture()
     init(project, "codex", "opencode")
     project.run("uninstall", "--agent", "codex")
-    assert set(project.picture()) - set(before) == {"AGENTS.md", "opencode.json"}
+    assert set(project.picture()) - set(before) == {
+        "AGENTS.md",
+        "opencode.json",
+        ".opencode",
+        ".opencode/plugins",
+        SCRIPT,
+    }
     assert setup.hook_status(cwd=project.root).working
     setup.uninstall(agents=["opencode"], cwd=project.root)
     assert project.picture() == before
@@ -161,7 +168,7 @@ def test_what_cannot_be_edited_is_left_alone_with_the_text_to_add(project, home)
         (project.root / name).symlink_to(home / "shared")
     before = project.picture()
     manual = init(project, "claude", "codex", "gemini", "cursor", yes=True).manual
-    assert len(manual) == 10 and all("is left alone" in text and "agentpack" in text for text in manual)
+    assert len(manual) == 11 and all("is left alone" in text and "agentpack" in text for text in manual)
     setup.uninstall(cwd=project.root)
     assert project.picture() == before
     assert list((home / "shared").iterdir()) == []

@@ -1,6 +1,5 @@
 """The entries of our hooks. Claude Code, Codex and Gemini CLI write theirs in one shape; opencode loads a script."""
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -62,11 +61,6 @@ class HookScript(Insert):
 
     def remove(self, text: str, original: str) -> str:
         return "" if self.is_in(text) else text
-
-
-def hooks_are_off() -> bool:
-    """The switch of the git hooks' shims holds for the prompt hook too."""
-    return os.environ.get("AGENTPACK_HOOKS") in ("0", "off", "false", "no")
 
 
 def _commands(text: str, event: str) -> Iterator[tuple[int, int, str]]:

@@ -13,7 +13,7 @@ GROUP = "Set-up"
 @click.option(
     "--prompt-hook/--no-prompt-hook",
     default=None,
-    help="For claude and gemini: bring a small pack in with each prompt. A terminal asks; the default is yes.",
+    help="Set up the agent's hooks: the prompt's and the others. A terminal asks; the default is yes.",
 )
 @click.option("-y", "--yes", is_flag=True, help="Also change tracked files and shared hook folders, where needed.")
 @click.option("-n", "--dry-run", is_flag=True, help="Show what would change, and change nothing.")
@@ -21,15 +21,17 @@ GROUP = "Set-up"
 def command(agents: tuple[str, ...], prompt_hook: bool | None, yes: bool, dry_run: bool, as_json: bool) -> None:
     """Install the hooks that learn from each commit, and set agents up.
 
-    They work beside the hooks that you have. `--agent` registers the MCP server in the project's settings and adds a
-    short block to the agent's instructions. `git agentpack uninstall` restores every byte.
+    They work beside the hooks that you have. `--agent` registers the MCP server and our hooks in the project's
+    settings, and adds a short block to the agent's instructions. `git agentpack uninstall` restores every byte.
     """
     from agentpack_git.api.setup import init
 
     if prompt_hook is None and not (yes or dry_run) and can_ask() and agents:
         # Only where the answer makes a difference.
         offered, plain = (init(agents=agents, prompt_hook=hook, dry_run=True).steps for hook in (True, False))
-        prompt_hook = offered == plain or click.confirm("Bring a small pack in with each prompt?", True, err=True)
+        prompt_hook = offered == plain or click.confirm(
+            "Add hooks that bring a pack with each task and summarise test logs?", True, err=True
+        )
     with progress_line() as progress:
         consent = yes or (not dry_run and ask_about)
         report = init(

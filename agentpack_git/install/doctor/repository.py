@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from agentpack_git import config
-from agentpack_git.agents.inserts.hooks import hooks_are_off
+from agentpack_git.assist.hooks import hooks_are_off
 from agentpack_git.errors import SettingsError
 from agentpack_git.files import is_writable
 from agentpack_git.git import notes as git_notes

@@ -3,7 +3,7 @@
 Nothing is ever compared with the whole repository, which no agent would read.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from agentpack_git.store import events
@@ -11,6 +11,7 @@ from agentpack_git.store.state import State
 from agentpack_git.text import counted, quote_path
 
 KINDS = PACK, REFRESH, PROMPT, RETRIEVE, COMPRESS, RUN = "pack", "refresh", "prompt", "retrieve", "compress", "run"
+ADDED = "hook"
 LAST_TIME = 2**35
 """A later date is damage, and more than `time.localtime` is sure to take."""
 
@@ -35,6 +36,18 @@ class Activity:
     task_id: str | None
     repeat: bool
     """A later pack of its task."""
+    hook: str = ""
+    """The agent's hook that it came from, if any."""
+
+
+@dataclass(frozen=True)
+class HookTotal:
+    hook: str
+    """prompt, resume, commands, edits or stop."""
+    times: int
+    added: int
+    saved: int
+    """Tokens. Only `commands` has something to be compared with: the raw logs."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +70,12 @@ class Totals:
     prompt_packs: int
     prompt_tokens: int
     """What agents' prompt hooks brought in. With no task, nothing tells which files it spared, so it is all cost."""
+    hooks: tuple[HookTotal, ...] = ()
 
 
 def read(state: State) -> list[Activity]:
     """Oldest first. Damaged entries are passed over."""
-    logged = events.read(state, events.Packed, events.Prompted, events.Retrieved, events.Summarised)
+    logged = events.read(state, events.Packed, events.Prompted, events.Retrieved, events.Summarised, events.Added)
     credited: dict[str, int] = {}
     found = []
     for line in sorted(filter(_is_plausible, logged), key=lambda line: line.time):
@@ -83,9 +97,38 @@ def read(state: State) -> list[Activity]:
                     credited[task] = before + baseline
         saved = 0 if event == REFRESH else baseline - line.tokens
         found.append(
-            Activity(event, line.time, line.seconds, line.tokens, baseline, saved, _detail(line), pack, task, repeat)
+            Activity(
+                event,
+                line.time,
+                line.seconds,
+                line.tokens,
+                baseline,
+                saved,
+                _detail(line),
+                pack,
+                task,
+                repeat,
+                _hook(line),
+            )
         )
     return found
+
+
+def _hook(line: events.Event) -> str:
+    if isinstance(line, events.Summarised):
+        return "commands" if line.by_hook else ""
+    if isinstance(line, events.Added):
+        return line.hook
+    return "prompt" if isinstance(line, events.Prompted) else ""
+
+
+def _hook_totals(entries: Sequence[Activity]) -> Iterator[HookTotal]:
+    for hook in ("prompt", "resume", "commands", "edits", "stop"):
+        own = [entry for entry in entries if entry.hook == hook]
+        if own and hook == "commands":
+            yield HookTotal(hook, len(own), 0, sum(entry.saved for entry in own))
+        elif own:
+            yield HookTotal(hook, len(own), sum(entry.tokens for entry in own), 0)
 
 
 def _is_plausible(line: events.Event) -> bool:
@@ -115,6 +158,7 @@ def totals(entries: Sequence[Activity]) -> Totals:
         output_saved=sum(entry.saved for entry in logs),
         prompt_packs=len(prompts),
         prompt_tokens=sum(entry.tokens for entry in prompts),
+        hooks=tuple(_hook_totals(entries)),
     )
 
 

@@ -62,7 +62,14 @@ def total_lines(totals: Totals) -> list[str]:
             ),
         ]
     method = textwrap.wrap(wording.METHOD + wording.refreshed(totals), 80)
-    return ["", f"Total tokens since {date(totals.since)}", *columns(rows, "<><"), "", *method]
+    return ["", f"Total tokens since {date(totals.since)}", *columns(rows, "<><"), *_hooks(totals), "", *method]
+
+
+def _hooks(totals: Totals) -> list[str]:
+    if not totals.hooks:
+        return []
+    rows = [(one.hook, f"{one.times:,}", f"{one.added:,}", f"{one.saved:,}") for one in totals.hooks]
+    return ["", "What the agents' hooks did, in tokens", *columns([("Hook", "times", "added", "saved"), *rows], "<>>>")]
 
 
 def columns(rows: Sequence[Sequence[str]], alignment: str) -> list[str]:

@@ -1,0 +1,76 @@
+// Added by `git agentpack init`; `git agentpack uninstall` takes it out.
+// It passes opencode's events to `git agentpack hook`, in the shape of Claude Code's, and applies the answers.
+import { execFile } from "node:child_process"
+
+const EDIT_TOOLS = ["edit", "multiedit", "write", "apply_patch"]
+
+export const GitAgentpack = async ({ client, directory }) => {
+  const prompts = new Map()
+  // The agent and the model of each session, which a message of ours must not change.
+  const speakers = new Map()
+  // Sessions whose idleness is no stop of the model's own: subagents, and turns that failed or were interrupted.
+  const children = new Set()
+  const failed = new Set()
+
+  // Any failure is silence, as where git agentpack is not installed.
+  const ask = (name, session, more) =>
+    new Promise((resolve) => {
+      const child = execFile("git", ["agentpack", "hook", "opencode"], { cwd: directory }, (_, printed) => {
+        try {
+          const answer = JSON.parse(printed)
+          resolve(answer.hookSpecificOutput ?? answer)
+        } catch {
+          resolve({})
+        }
+      })
+      child.stdin.on("error", () => {})
+      child.stdin.end(JSON.stringify({ hook_event_name: name, session_id: session, cwd: directory, ...more }))
+    }).catch(() => ({}))
+
+  return {
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      const texts = parts.filter((part) => part.type === "text")
+      const last = texts.at(-1)
+      if (!last || children.has(sessionID)) return
+      const prompt = texts.filter((part) => !part.synthetic).map((part) => part.text).join("\n")
+      const answers = []
+      if (!prompts.has(sessionID)) answers.push(await ask("SessionStart", sessionID, { source: "resume" }))
+      prompts.set(sessionID, [...(prompts.get(sessionID) ?? []), prompt])
+      speakers.set(sessionID, { agent: message.agent, model: message.model })
+      failed.delete(sessionID)
+      answers.push(await ask("UserPromptSubmit", sessionID, { prompt }))
+      const text = answers.map((answer) => answer.additionalContext).filter(Boolean).join("\n")
+      if (text) parts.push({ ...last, id: `${last.id}a`, text, synthetic: true })
+    },
+
+    "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      if (typeof result?.output !== "string") return
+      if (tool === "bash" || EDIT_TOOLS.includes(tool)) {
+        const response = { output: result.output, exit: result.metadata?.exit, outputPath: result.metadata?.outputPath }
+        const answer = await ask("PostToolUse", sessionID, { tool_name: tool, tool_input: args, tool_response: response })
+        result.output = answer.updatedToolOutput?.stdout ?? result.output
+        if (answer.additionalContext) result.output += `\n\n${answer.additionalContext}`
+      }
+    },
+
+    "experimental.session.compacting": async ({ sessionID }, { context }) => {
+      const event = { source: "compact", prompts: prompts.get(sessionID) }
+      const { additionalContext } = await ask("SessionStart", sessionID, event)
+      if (additionalContext) context.push(`End the summary with this, word for word:\n${additionalContext}`)
+    },
+
+    event: async ({ event: { type, properties } }) => {
+      if (type === "session.created") {
+        prompts.set(properties.info.id, [])
+        if (properties.info.parentID) children.add(properties.info.id)
+      }
+      const id = properties?.sessionID
+      if (type === "session.error") failed.add(id)
+      if (type !== "session.idle" || children.has(id) || failed.has(id)) return
+      const { reason } = await ask("Stop", id)
+      if (!reason) return
+      const body = { ...speakers.get(id), parts: [{ type: "text", text: reason }] }
+      await client.session.prompt({ path: { id }, body }).catch(() => {})
+    },
+  }
+}

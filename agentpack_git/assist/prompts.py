@@ -1,0 +1,66 @@
+"""The hooks that bring a pack with a prompt, and the task back after a compaction or a resume."""
+
+from __future__ import annotations
+
+import os
+
+from agentpack_git.agents.hook_events import CONTEXT_CHARACTERS
+from agentpack_git.assist import place
+from agentpack_git.rank.small_talk import is_small_talk
+from agentpack_git.store import places, turns
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from agentpack_git.agents.hook_events import HookEvent
+    from agentpack_git.assist.hooks import Answer
+
+HOOK = "prompt"
+
+
+def on_prompt(event: HookEvent) -> Answer:
+    if not event.prompt or not (found := place.of(event)):
+        return None
+    here, head = found
+    if here.turn.stage == turns.REFUSED:  # Gemini CLI and opencode send our own refusal as a prompt.
+        return None
+    if here.turn.stage not in (turns.STARTED, turns.EDITED):
+        here.turn.reach(turns.STARTED, head)
+    if is_small_talk(event.prompt) or _is_handed_over(event.prompt) or here.skips(HOOK):
+        return None
+    import re
+
+    from agentpack_git.assist import reminder
+    from agentpack_git.pack import prompted
+
+    text = prompted.context(here.repo(), event.prompt, event.session, CONTEXT_CHARACTERS, escaped=event.escapes_html)
+    if not text:
+        return None
+    lessons = re.findall(r"(?m)^(?:> |- )\[(\w+)\]", text)
+    here.turn.keep_told([*here.turn.told(), *lessons, reminder.mark(event.prompt)])
+    return event.adding(text)
+
+
+def on_start(event: HookEvent) -> Answer:
+    if not (found := place.of(event)):
+        return None
+    here, source = found[0], event.given.get("source")
+    here.turn.forget_old_conversations()
+    knows_a_task = here.has_state(places.CONVERSATIONS) or here.has_state(places.TASKS)
+    if source not in ("compact", "resume"):
+        return None
+    told = here.turn.told()
+    if source == "compact":  # The facts have left the model's sight.
+        here.turn.keep_told([item for item in told if item.startswith(turns.PROMPT_MARK)])
+    if not knows_a_task or here.skips(HOOK):
+        return None
+    from agentpack_git.assist import reminder
+
+    text = reminder.of_conversation(here.repo(), event, told)
+    return event.adding(text) if text else None
+
+
+def _is_handed_over(prompt: str) -> bool:
+    """The loop or `wrap` has already given the agent a pack for this prompt."""
+    task, pack = os.environ.get("AGENTPACK_TASK", "").strip(), os.environ.get("AGENTPACK_CONTEXT")
+    is_task = bool(task) and prompt.rstrip().endswith(task)
+    return is_task or "AGENTPACK_ITERATION" in os.environ or bool(pack and pack in prompt)

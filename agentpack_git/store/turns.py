@@ -1,0 +1,76 @@
+"""What the hooks know of each conversation's present turn: from a prompt until the agent stops.
+
+It is read at every event, so it is two tiny text files, and this module imports nothing that is slow to load. They lie
+in the git directory, where no commit can plant a link. If they cannot be written, they read as absent.
+"""
+
+import os
+import time
+
+from agentpack_git.store import places
+
+STARTED, EDITED, REFUSED, STOPPED = "started", "edited", "refused", "stopped"
+PROMPT_MARK = "prompt:"
+
+_VERSION = "v1"
+_LIFETIME = 14 * 24 * 3600
+
+
+class Turn:
+    def __init__(self, git_dir: str, session: str) -> None:
+        name = "".join(letter for letter in session if letter.isascii() and letter.isalnum())[-80:] or "unnamed"
+        self._folder = os.path.join(git_dir, places.TURNS)
+        self._path = os.path.join(self._folder, name)
+        self.stage, self.head, self.since = "", "", 0.0
+        """How far the turn has come, the commit that it began on, and when that stage was reached."""
+        words = _read(self._path)
+        if len(words) == 2:
+            self.stage, self.head = words
+            self.since = os.stat(self._path).st_mtime
+
+    def reach(self, stage: str, head: str) -> bool:
+        """Whether it could be kept."""
+        return _write(self._path, [stage, head])
+
+    def told(self) -> list[str]:
+        """The ids of the lessons that the conversation has been given, and a mark for each prompt that got a pack."""
+        return _read(f"{self._path}.told")
+
+    def keep_told(self, ids: list[str]) -> bool:
+        return _write(f"{self._path}.told", ids)
+
+    def cited_paths(self, stamp: str) -> list[str] | None:
+        """The files that facts are about, for all conversations. None unless they were listed under this `stamp`."""
+        lines = _read(os.path.join(self._folder, ".cited"))
+        return lines[1:] if lines[:1] == [stamp] else None
+
+    def keep_cited_paths(self, stamp: str, paths: list[str]) -> None:
+        _write(os.path.join(self._folder, ".cited"), [stamp, *paths])
+
+    def forget_old_conversations(self) -> None:
+        try:
+            for entry in os.scandir(self._folder):
+                if time.time() - entry.stat().st_mtime > _LIFETIME:
+                    os.unlink(entry.path)
+        except OSError:
+            return
+
+
+def _read(path: str) -> list[str]:
+    try:
+        with open(path, "rb") as file:
+            items = os.fsdecode(file.read()).split("\0")
+    except OSError:
+        return []
+    # The version comes last, so a file that is half written reads as absent too.
+    return items[:-1] if items[-1] == _VERSION else []
+
+
+def _write(path: str, items: list[str]) -> bool:
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(os.fsencode("\0".join((*items, _VERSION))))
+    except OSError:
+        return False
+    return True
