@@ -65,7 +65,7 @@ class CheckLine:
 
 
 def parse(line: str) -> CheckLine | None:
-    """The line's commands, if `&&` alone joins them, their words are plain, and all after the preparations are checks."""
+    """The line's commands, if `&&` alone joins them, their words are plain, and all but the preparations are checks."""
     if len(line) > _LONGEST_LINE or _PROGRAMS.isdisjoint(word.rpartition("/")[2] for word in line.split()):
         return None
     import re

@@ -40,7 +40,7 @@ def answer(event: HookEvent, cwd: str = ".") -> str:
 
 
 def is_in_project(event: HookEvent) -> bool:
-    """Whether the project's own settings call us on this event too. Then the plugin's or the extension's call yields."""
+    """Whether the project's own settings call us on this event too. Then a plugin's call yields."""
     project = os.environ.get(f"{event.agent.upper()}_PROJECT_DIR") or event.folder
     try:
         with open(os.path.join(project, f".{event.agent}", "settings.json"), "rb") as file:

@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from agentpack_git.assist.hooks import Answer
 
 HOOK = "prompt"
+REFUSAL = "git agentpack ran the project's checks on your edits, and these newly fail."
 
 
 def on_prompt(event: HookEvent) -> Answer:
     if not event.prompt or not (found := place.of(event)):
         return None
     here, head = found
-    if here.turn.stage == turns.REFUSED:  # Gemini CLI and opencode send our own refusal as a prompt.
+    if REFUSAL in event.prompt:  # Gemini CLI and opencode send our own refusal as a prompt.
         return None
     if here.turn.stage not in (turns.STARTED, turns.EDITED):
         here.turn.reach(turns.STARTED, head)

@@ -64,7 +64,7 @@ def _recorded(line: str, folder: Path, source: Callable[[Sink], Outcome]) -> tup
 
 
 class _Pipe:
-    """A command's output, then a mark and its status. It is not read to its end, which a daemon may put off for ever."""
+    """A command's output, then a mark and its status. Nothing more is read: a daemon may hold the pipe for ever."""
 
     def __init__(self, descriptor: int, mark: bytes, say: Callable[[str], object]) -> None:
         self._descriptor, self._mark, self._say = descriptor, mark, say

@@ -11,9 +11,6 @@ from real_agents.model import Call
 
 from sandbox import Sandbox
 
-SERVER_SECONDS = 5
-"""Claude Code and Codex connect to MCP servers in the background."""
-
 
 class Driver:
     name = ""
@@ -34,26 +31,35 @@ class Driver:
         return subprocess.run(command, cwd=self.project.root, env=self.env, **options)
 
     def ask(self, prompt, *steps, flags=()):
-        done = self.start([*self.command(prompt), *flags], *steps)
+        done = self.start(self.command(prompt, flags), *steps)
         assert done.returncode == 0 and self.model.requests, done.stdout + done.stderr
         return done
+
+    def at_terminal(self):
+        """Answer what a first start would ask. Gives the arguments for an interactive one."""
+        return []
 
 
 class Claude(Driver):
     name = "claude"
     resume = ("--continue",)
-    unattended = ("-p",)
 
     def prepare(self):
         self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": "none", "DISABLE_AUTOUPDATER": "1"}
         self.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MAX_RETRIES": "1"}
-        self.permit(allow=["Bash(make test:*)", "mcp__agentpack"])
+        self.permit(allow=["Bash(make test:*)", "Bash(sed:*)", "mcp__agentpack"])
+
+    def at_terminal(self):
+        known = {str(self.project.root): {"hasTrustDialogAccepted": True}}
+        answers = {"hasCompletedOnboarding": True, "customApiKeyResponses": {"approved": ["none"]}, "projects": known}
+        self.home.write({".claude.json": json.dumps(answers)})
+        return []
 
     def permit(self, **rules):
         self.home.write({".claude/settings.json": json.dumps({"permissions": rules})})
 
-    def command(self, prompt):
-        return ["claude", "-p", prompt, "--permission-mode", "acceptEdits"]
+    def command(self, prompt, flags=()):
+        return ["claude", "-p", prompt, "--permission-mode", "acceptEdits", *flags]
 
     def shell(self, line):
         return Call("Bash", {"command": line})
@@ -66,11 +72,12 @@ class Claude(Driver):
         ]
 
     def tool(self, name, **arguments):
-        return Call(f"mcp__.*agentpack__{name}", arguments, SERVER_SECONDS)
+        return Call(f"mcp__.*agentpack__{name}", arguments, meanwhile=self.shell("sleep 1"))
 
 
 class Codex(Driver):
     name = "codex"
+    resume = ("resume", "--last")
 
     def prepare(self):
         self.env["MODEL_KEY"] = "none"
@@ -79,6 +86,7 @@ class Codex(Driver):
             check_for_update_on_startup = false
             analytics.enabled = false
             features.daemon_auto_start = false
+            tui.screen_reader_detection_done = true
             sandbox_workspace_write.exclude_slash_tmp = true
             projects."{self.project.root}".trust_level = "trusted"
 
@@ -92,8 +100,9 @@ class Codex(Driver):
         """
         self.home.write({".codex/config.toml": settings})
 
-    def command(self, prompt):
-        return ["codex", "exec", "--sandbox", "workspace-write", prompt]
+    def command(self, prompt, flags=()):
+        # A person would trust the hooks once, in `/hooks`.
+        return ["codex", "exec", "--sandbox", "workspace-write", "--dangerously-bypass-hook-trust", *flags, prompt]
 
     def shell(self, line):
         return Call("exec", f"text(await tools.exec_command({json.dumps({'cmd': line, 'yield_time_ms': 30000})}))")
@@ -103,7 +112,11 @@ class Codex(Driver):
         return [Call("exec", f"text(await tools.apply_patch({json.dumps(patch)}))")]
 
     def tool(self, name, **arguments):
-        return Call("exec", f"text(await tools.mcp__agentpack__{name}({json.dumps(arguments)}))", SERVER_SECONDS)
+        return Call(
+            "exec",
+            f"text(await tools.mcp__agentpack__{name}({json.dumps(arguments)}))",
+            meanwhile=self.shell("sleep 1"),
+        )
 
 
 class Gemini(Driver):
@@ -122,8 +135,8 @@ class Gemini(Driver):
             {".gemini/settings.json": json.dumps(settings), ".gemini/trustedFolders.json": json.dumps(trusted)}
         )
 
-    def command(self, prompt):
-        return ["gemini", "-p", prompt, "--approval-mode", "yolo"]
+    def command(self, prompt, flags=()):
+        return ["gemini", "-p", prompt, "--approval-mode", "yolo", *flags]
 
     def shell(self, line):
         return Call("run_shell_command", {"command": line})
@@ -151,8 +164,8 @@ class Opencode(Driver):
         settings = {"share": "disabled", "model": "scripted/m", "provider": {"scripted": provider}}
         self.home.write({".config/opencode/opencode.json": json.dumps(settings)})
 
-    def command(self, prompt):
-        return ["opencode", "run", prompt]
+    def command(self, prompt, flags=()):
+        return ["opencode", "run", prompt, *flags]
 
     def shell(self, line):
         return Call("bash", {"command": line, "description": "Run."})
@@ -171,10 +184,9 @@ class Copilot(Driver):
     def prepare(self):
         self.env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_MODEL": "gpt-4.1"}
         self.env["COPILOT_PROVIDER_BASE_URL"] = f"{self.model.url}/v1"
-        self.home.write({".copilot/config.json": json.dumps({"trusted_folders": [str(self.project.root)]})})
 
-    def command(self, prompt):
-        return ["copilot", "-p", prompt, "--allow-all-tools"]
+    def command(self, prompt, flags=()):
+        return ["copilot", "-p", prompt, "--allow-all-tools", "--trust-folder", *flags]
 
     def shell(self, line):
         return Call("bash", {"command": line, "description": "Run."})
@@ -194,3 +206,6 @@ class Aider(Driver):
         install = Path(shutil.which("aider")).resolve().parents[1]
         (prices,) = install.glob("lib/*/site-packages/litellm/model_prices_and_context_window_backup.json")
         self.home.write({".aider/caches/model_prices_and_context_window.json": prices.read_bytes()})
+
+    def at_terminal(self):
+        return ["--no-gitignore", "--message", "Go on."]

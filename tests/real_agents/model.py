@@ -7,6 +7,8 @@ import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from agentpack_git.mcp_server.tools import INSTRUCTIONS
+
 FRESH, CACHED, WRITTEN = 1000, 9000, 50
 """The tokens that each reply reports."""
 
@@ -29,7 +31,8 @@ class Call:
     """A pattern for the name of one of the tools on offer."""
     arguments: dict | str
     """A string for a tool that takes free text."""
-    delay: float = 0
+    meanwhile: "Call | None" = None
+    """Played, and not kept, until the agent has connected to our MCP server."""
 
 
 class Model(ThreadingHTTPServer):
@@ -41,10 +44,15 @@ class Model(ThreadingHTTPServer):
 
     def play(self, *steps):
         self.steps, self.requests, self.fetched = list(steps), [], []
+        self.replies = 0
 
     def step_for(self, request):
         if not tools_of(request) and not (self.steps and getattr(self.steps[0], "without_tools", False)):
             return Say(_ASIDE)
+        self.replies += 1
+        waiting = getattr(self.steps[0], "meanwhile", None) if self.steps else None
+        if waiting and self.replies < 30 and INSTRUCTIONS[:60] not in json.dumps(request):
+            return waiting
         self.requests.append(request)
         return self.steps.pop(0) if self.steps else Say("The script is over.")
 
@@ -168,7 +176,6 @@ class _Handler(BaseHTTPRequestHandler):
             return self._reply("application/json", json.dumps({"input_tokens": count, "totalTokens": count}))
         step, tools, name = self.server.step_for(request), tools_of(request), None
         if isinstance(step, Call):
-            time.sleep(step.delay)
             name = next((name for name in tools if re.fullmatch(step.tool, name)), step.tool)
         speak = next(speak for mark, speak in _PROTOCOLS.items() if mark in self.path)
         events = speak(step, name, tools.get(name), f"r{time.time_ns()}")

@@ -1,0 +1,169 @@
+"""What each real agent sends its model once `init --agent` has set it up. `.ci/agents` runs this."""
+
+import json
+from pathlib import Path
+
+import pytest
+from real_agents.model import Call, Say
+
+ROOT = Path(__file__).parents[2]
+TASK = "the invoice total is rounded wrongly"
+BROKEN = {"shop/invoice.py": "def invoice_total(lines):\n    return int(sum(lines))\n"}
+WITH_HOOKS = ("claude", "codex", "gemini", "opencode")
+
+
+def agents(*names):
+    return pytest.mark.parametrize("agent", names, indirect=True)
+
+
+def init(agent, *names):
+    agent.project.run("init", *(f"--agent={name}" for name in names or [agent.name]), "--yes")
+
+
+def ran(agent, line, **options):
+    """What the model is told of a command."""
+    agent.ask("go on", agent.shell(line), Say("Done."), **options)
+    return agent.model.news(1)
+
+
+@agents(*WITH_HOOKS)
+def test_from_init_to_uninstall(agent):
+    project, model = agent.project, agent.model
+    init(agent)
+    agent.ask(
+        TASK,
+        agent.tool("retrieve_context", path="shop/tax.py::TaxRate"),
+        agent.shell("make test"),
+        agent.shell("sed -i s/round/int/ shop/invoice.py"),
+        agent.shell("make test"),
+        agent.shell("make test | tail -n 1"),
+        Say("Done."),
+    )
+    assert "git agentpack pack" in model.sent(0), "the instructions"
+    assert model.sent(0).count("return round(sum(lines))") == 1, "the prompt's pack"
+    assert "return 19" in model.news(1)
+    passed, failed = model.news(2), model.news(4)
+    assert ".agentpack/logs/" in passed and len(passed) < 3000
+    assert f"not rounded in {project.root}" in failed and len(failed) < 3000
+    assert any(said in failed for said in ("Exit code 2", '"exit_code":2', "Exit Code: 2", "exit 2"))
+    assert "cleaned module 4000" in model.news(5) and ".agentpack/logs/" not in model.news(5)
+    hooks = {one["hook"]: one for one in project.json("stats")["totals"]["hooks"]}
+    assert hooks["commands"]["times"] == 2 and hooks["commands"]["saved"] > 50_000 and hooks["prompt"]["added"] > 0
+    assert not (project.root / ".agentpack/logs/hooks.log").exists()
+    project.run("uninstall")
+    assert project.git("status", "--porcelain") == " M shop/invoice.py"
+
+
+@agents(*WITH_HOOKS)
+def test_a_resumed_conversation_gets_its_pointers_back(agent):
+    init(agent)
+    agent.ask(TASK, Say("Done."))
+    agent.ask("go on", Say("Done."), flags=agent.resume)
+    assert "shop/invoice.py: 1-2 invoice_total" in agent.model.sent(0)
+
+
+@agents("claude")
+def test_a_compacted_conversation_gets_its_task_back(agent):
+    init(agent)
+    agent.ask(TASK, Say("Done."))
+    agent.start(agent.command("/compact", agent.resume), Say("A summary.", without_tools=True))
+    agent.ask("go on", Say("Done."), flags=agent.resume)
+    sent = agent.model.sent(0)
+    assert "A summary." in sent and f"The latest task in this conversation: {TASK}" in sent
+
+
+@agents("claude")
+def test_claude_permits_just_what_it_would_have(agent):
+    project, rule = agent.project, "Bash(make test:*)"
+    init(agent)
+    project.write(BROKEN)
+    agent.permit()
+    assert "requires approval" in ran(agent, "make test")
+    assert "not rounded" in ran(agent, "make test", flags=["--allowedTools", rule])
+    # Rules that come with a repository count only once its folder is trusted.
+    project.write({".claude/settings.local.json": json.dumps({"permissions": {"allow": [rule]}})})
+    assert "not rounded" in ran(agent, "make test")
+    assert "requires approval" in ran(agent, "make test", flags=["--setting-sources", "project"])
+    assert "denied" in ran(agent, "make test", flags=["--disallowedTools", rule])
+    assert "requires approval" in ran(agent, "WHO=me make test")
+    # The original is allowed, and a part of the rewrite would not be.
+    assert "compiled module 100" in ran(agent, "make test", flags=["--disallowedTools", "Bash(printf:*)"])
+    project.git("add", "-f", ".claude/settings.local.json")
+    assert ".agentpack/logs/" not in ran(agent, "make test")
+
+
+@agents("claude")
+def test_claudes_shell_keeps_its_folder(agent):
+    init(agent)
+    agent.project.write({"shop/Makefile": "test:\n\t@seq 3000; exit 1\n"})
+    agent.ask("go on", agent.shell("cd shop && make test"), Say("Done."))
+    assert f"{agent.project.root}/.agentpack/logs/" in agent.model.news(1)
+
+
+@agents("codex")
+def test_codex_keeps_its_rules_and_its_terminals(agent):
+    init(agent)
+    agent.project.write({"shop/Makefile": "test:\n\t@test -t 1 && echo on a terminal\n"})
+    agent.ask(
+        "go on", Call("exec", 'text(await tools.exec_command({cmd: "cd shop && make test", tty: true}))'), Say(".")
+    )
+    assert "on a terminal" in agent.model.news(1)
+    agent.home.write({".codex/rules/default.rules": 'prefix_rule(pattern=["make"], decision="forbidden")\n'})
+    assert "module" not in ran(agent, "make test")
+
+
+@agents("gemini")
+def test_gemini_gets_pointers_for_code_that_it_would_garble(agent):
+    init(agent)
+    agent.ask("the percent of a TaxRate is wrong", Say("Done."))
+    assert "shop/tax.py: 1-4" in agent.model.sent(0) and "-&gt;" not in agent.model.sent(0)
+
+
+@agents("claude", "codex", "gemini", "opencode", "copilot")
+def test_a_page_of_a_long_answer_arrives_whole(agent):
+    agent.project.commit("Add", {"long.txt": "".join(f'row {n} says "hello"\n' for n in range(1, 9000))})
+    init(agent)
+    agent.ask("go on", agent.tool("retrieve_context", path="long.txt", max_tokens=50_000), Say("Done."))
+    page = agent.model.news(1)
+    assert "[Page 1 of" in page and all(f"row {n} " in page for n in range(1, page.count("says")))
+
+
+@agents("copilot")
+def test_copilot_has_the_instructions_and_takes_claudes_prompt_hook(agent):
+    init(agent)
+    agent.ask(TASK, Say("Done."))
+    assert "git agentpack pack" in agent.model.sent(0)
+    init(agent, "claude")
+    agent.ask(TASK, Say("Done."))
+    assert "return round(sum(lines))" in agent.model.sent(0)
+    agent.project.run("uninstall")
+    assert agent.project.git("status", "--porcelain") == ""
+
+
+@agents("claude", "gemini")
+def test_one_install_serves_a_repository_without_init(agent):
+    if agent.name == "claude":
+        agent.permit(allow=["Bash(make test:*)", "mcp__plugin_agentpack_agentpack"])
+        commands = [
+            ["claude", "plugin", "marketplace", "add", ROOT],
+            ["claude", "plugin", "install", "agentpack@agentpack"],
+        ]
+    else:
+        agent.home.write(
+            {
+                ".gemini/trustedFolders.json": json.dumps(
+                    {str(agent.project.root): "TRUST_FOLDER", str(ROOT): "TRUST_FOLDER"}
+                )
+            }
+        )
+        commands = [["gemini", "extensions", "install", ROOT / "plugins/gemini", "--consent"]]
+    for command in commands:
+        done = agent.start(command)
+        assert done.returncode == 0, done.stdout + done.stderr
+    agent.project.write(BROKEN)
+    agent.ask(TASK, agent.tool("retrieve_context", path="shop/tax.py"), agent.shell("make test"), Say("Done."))
+    assert "return int(sum(lines))" in agent.model.sent(0) and "return 19" in agent.model.news(1)
+    assert "not rounded" in agent.model.news(2) and len(agent.model.news(2)) < 3000
+    init(agent)
+    agent.ask(TASK, Say("Done."))
+    assert agent.model.sent(0).count("git agentpack chose this") == 1
