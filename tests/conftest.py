@@ -48,7 +48,9 @@ def home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     (home / ".gitconfig").write_text(_GITCONFIG)
     for name in list(os.environ):
-        if name.startswith(("GIT_", "AGENTPACK_", "XDG_", "TIKTOKEN_", "DATA_GYM_")) or name in ("PAGER", "NO_COLOR"):
+        if name.startswith(
+            ("CLAUDE", "CODEX_", "COPILOT_", "GEMINI_", "GIT_", "AGENTPACK_", "XDG_", "TIKTOKEN_", "DATA_GYM_")
+        ) or name in ("PAGER", "NO_COLOR"):
             monkeypatch.delenv(name)
     sealed = {
         "HOME": home,

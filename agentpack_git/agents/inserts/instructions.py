@@ -13,12 +13,14 @@ BEGIN, END = "<!-- git agentpack: begin -->", "<!-- git agentpack: end -->"
 _TEXT = """\
 ## Context from git agentpack
 
-Use these MCP tools where you have them, else the commands. If neither is installed, skip this section.
+Use these MCP tools, else the commands, before grep or reading whole files. Skip this if neither is installed.
 
-- Start a task with `pack_context` (`git agentpack pack "TASK"`): the code and lessons that it most likely needs.
-- Read what the pack left out with `retrieve_context` (`git agentpack retrieve PATH::Class.method`).
-- Run tests and builds as `git agentpack run -- COMMAND`: it keeps the failures and names the raw log.
-- Look up earlier work with `search_memory` (`git agentpack memory QUERY`).
+- `pack_context` (`git agentpack pack "TASK"`): the code that a task needs, and pointers. Start here, unless a pack came
+  with the prompt.
+- `find_code` (`git agentpack find NAME`): a name's definition and uses, or any text.
+- `retrieve_context` (`git agentpack retrieve PATH:10-40`): a pointer's lines, or `Class.method`.
+- `change_impact` (`git agentpack impact`), after editing: callers, tests to run and files that you may have missed.
+- `git agentpack run -- COMMAND` cuts a long test log down to its failures.
 """
 _MARK = re.compile(rf"{LINE_START}[ \t]*({BEGIN}|{END})[ \t]*{LINE_END}")
 
