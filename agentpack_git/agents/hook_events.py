@@ -14,6 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    Answer = dict[str, Any] | None
+
 START = "start"
 PROMPT = "prompt"
 BEFORE_COMMAND = "before a command"

@@ -86,6 +86,13 @@ def parse(line: str) -> CheckLine | None:
     return None
 
 
+def status_mark(line: str) -> str:
+    """What a rewritten line prints before its status. Each has its own, so a nested run's cannot pass for it."""
+    from zlib import crc32
+
+    return f"agentpack-status-{crc32(line.encode(errors='replace')):08x}:"
+
+
 def _is_check(words: list[str]) -> bool:
     if any(word.partition("=")[0] in _UNWANTED_FLAGS and not word.endswith("=false") for word in words):
         return False

@@ -15,8 +15,7 @@ from agentpack_git.store import places
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from agentpack_git.agents.hook_events import HookEvent
-    from agentpack_git.assist.hooks import Answer
+    from agentpack_git.agents.hook_events import Answer, HookEvent
 
 HOOK = "commands"
 SUMMARISE = "--summarise"
@@ -38,7 +37,7 @@ def before(event: HookEvent) -> Answer:
     here = found[0]
     # By its path, since the agent's shell may have another PATH than its hooks have.
     reader = f"{_quoted(sys.executable)} -P -m agentpack_git hook {SUMMARISE}"
-    report = f"printf '\\n%s%s\\n' {status_mark(line.text)} \"$?\""
+    report = f"printf '\\n%s%s\\n' {command_lines.status_mark(line.text)} \"$?\""
     own = [*line.preparations, *line.checks]
     if not permissions.allows_rewrite(event, here.root, own, [report, reader]) or here.skips(HOOK):
         return None
@@ -65,13 +64,6 @@ def after(event: HookEvent) -> Answer:
     folder = os.path.join(here.folder, event.working_folder, *(step.strip("'\" ") for step in steps))
     text = summaries.of_result(line.text, result, os.path.realpath(folder if os.path.isdir(folder) else here.folder))
     return event.replacing(text, result.status) if text and not is_short else None
-
-
-def status_mark(line: str) -> str:
-    """What comes before the status in the pipe. It differs from line to line, so a nested run's cannot pass for it."""
-    from zlib import crc32
-
-    return f"agentpack-status-{crc32(line.encode(errors='replace')):08x}:"
 
 
 def _has_last_failed(root: str) -> bool:

@@ -12,9 +12,7 @@ from agentpack_git.agents.hook_events import HookEvent
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    Answer = dict[str, Any] | None
+    from agentpack_git.agents.hook_events import Answer
 
 
 def hooks_are_off() -> bool:

@@ -11,8 +11,7 @@ from agentpack_git.store import places, turns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from agentpack_git.agents.hook_events import HookEvent
-    from agentpack_git.assist.hooks import Answer
+    from agentpack_git.agents.hook_events import Answer, HookEvent
 
 HOOK = "prompt"
 REFUSAL = "git agentpack ran the project's checks on your edits, and these newly fail."

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agentpack_git import process
 from agentpack_git.agents.hook_events import CommandResult
-from agentpack_git.assist.commands import status_mark
+from agentpack_git.assist.command_lines import status_mark
 from agentpack_git.checks.run import CheckRun, run_check
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import discover

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from agentpack_git.agents import hook_events
-from agentpack_git.assist import command_lines, commands, hooks, summaries
+from agentpack_git.assist import command_lines, hooks, summaries
 from agentpack_git.store import check_log
 from agentpack_git.store.state import State
 
@@ -104,7 +104,7 @@ def test_the_status_is_found_however_the_pipe_is_cut(project, monkeypatch, broke
     if broken:
         monkeypatch.setattr(summaries, "run_check", None)
     reading, writing = os.pipe()
-    os.write(writing, f"one\nagentpack-status-0:9\ntwo\n{commands.status_mark('make')}7\n".encode())
+    os.write(writing, f"one\nagentpack-status-0:9\ntwo\n{command_lines.status_mark('make')}7\n".encode())
     said = []
     assert summaries.of_pipe("make", reading, said.append) == 7
     assert "one\nagentpack-status-0:9\ntwo" in said[0] and ":7" not in said[0]
