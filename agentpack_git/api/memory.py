@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentpack_git.errors import NoTaskError, UsageError
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from agentpack_git.learning.on_demand import Learned
     from agentpack_git.memory.feedback import Receipt
     from agentpack_git.memory.recall import CommitNotes, PastTask
+    from agentpack_git.memory.remembering import Remembered
     from agentpack_git.memory.sharing import Synced
     from agentpack_git.store.records.lesson import Lesson
     from agentpack_git.store.records.outcome import Outcome
@@ -31,6 +33,16 @@ def learn(since: str | None = None, *, cwd: _Place = None, progress: Progress = 
     from agentpack_git.learning import on_demand
 
     return on_demand.learn(discover(cwd), since, progress)
+
+
+def remember(
+    text: str, about: str | Sequence[str] = (), *, replaces: str | None = None, cwd: _Place = None
+) -> "Remembered":
+    """Note a short fact about these targets, or about the project. `replaces` is the id of one that it corrects."""
+    from agentpack_git.memory import remembering
+
+    targets = [about] if isinstance(about, str) else about
+    return remembering.remember(discover(cwd), text, targets, Path(cwd or ".").resolve(), replaces)
 
 
 def search_memory(query: str = "", *, task: str | None = None, limit: int | None = 100, cwd: _Place = None) -> Memory:

@@ -8,7 +8,9 @@ from agentpack_git.git import changes, renames
 from agentpack_git.git.changes import Change
 from agentpack_git.git.repo import Repo, id_lines
 
-_EACH_COMMIT = ("--stdin", "--always", "--format=%H %at %P%n%B")
+FORMAT = "%H %at %P%n%an%n%B"
+"""What `from_header` reads."""
+_EACH_COMMIT = ("--stdin", "--always", f"--format={FORMAT}")
 
 
 class Commit(NamedTuple):
@@ -19,6 +21,7 @@ class Commit(NamedTuple):
     message: str
     changes: tuple[Change, ...]
     """To regular files. A merge has none."""
+    author: str = ""
 
     @property
     def subject(self) -> str:
@@ -34,7 +37,7 @@ def details(repo: Repo, oids: Sequence[str]) -> list[Commit]:
     """In the order given, without those that this repository lacks. Git finds the renames, by similar content."""
     known = present(repo, oids)
     groups = changes.finding_renames(repo, (*_EACH_COMMIT, "--root"), known) if known else []
-    return [_commit(header, found) for header, found in groups]
+    return [from_header(header, found) for header, found in groups]
 
 
 def skim(repo: Repo, oids: Sequence[str]) -> list[Commit]:
@@ -44,7 +47,31 @@ def skim(repo: Repo, oids: Sequence[str]) -> list[Commit]:
     lacks trees gives the commits up to the first that it cannot compare.
     """
     output = repo.attempt(*changes.RAW, "--no-renames", *_EACH_COMMIT, stdin=id_lines(oids)).stdout
-    return [_commit(header, renames.guess(found)) for header, found in changes.parse(output)]
+    return [from_header(header, renames.guess(found)) for header, found in changes.parse(output)]
+
+
+def messages(repo: Repo, oids: Sequence[str]) -> list[Commit]:
+    """Like `details`, but no tree is read, so they have no changes."""
+    known = present(repo, oids)
+    return _log(repo, "--no-walk=unsorted", "--stdin", stdin=id_lines(known)) if known else []
+
+
+def saying(
+    repo: Repo, tip: str, words: Sequence[str], *, every: bool = False, since: float = 0, limit: int = 5000
+) -> list[Commit]:
+    """Those whose message holds any or `every` one of `words`, in any case. Newest first, with no changes."""
+    flags = [f"-{limit}", "--fixed-strings", "--regexp-ignore-case", *(f"--grep={word}" for word in words)]
+    if every:
+        flags.append("--all-match")
+    if 0 < since < 1 << 31:
+        flags.append(f"--max-age={int(since)}")
+    return _log(repo, *flags, tip, "--")
+
+
+def of_file(repo: Repo, tip: str, stop: str, path: str, limit: int) -> list[Commit]:
+    """The commits after `stop` that changed a file, with that change alone. A merge stands for all that it brought."""
+    flags = ("--first-parent", "-m", "--raw", "--no-abbrev", "--no-renames", f"-{limit}")
+    return _log(repo, *flags, tip, *(f"^{oid}" for oid in present(repo, [stop])), "--", f":(literal){path}")
 
 
 def between(repo: Repo, since: str | None, tip: str) -> list[str]:
@@ -88,8 +115,13 @@ def reflog(repo: Repo, ref: str, limit: int = 1000) -> dict[str, str]:
     return {line[:40]: line[41:].partition(":")[0] for line in lines if line}
 
 
-def _commit(header: str, found: list[Change]) -> Commit:
-    first, _, message = header.partition("\n")
+def _log(repo: Repo, *arguments: str, stdin: bytes = b"") -> list[Commit]:
+    output = repo.attempt("log", "-z", f"--format={FORMAT}", *arguments, stdin=stdin).stdout
+    return [from_header(header, found) for header, found in changes.parse(output)]
+
+
+def from_header(header: str, found: Sequence[Change] = ()) -> Commit:
+    first, author, message = header.split("\n", 2)
     oid, time, parents = first.split(" ", 2)
     seconds = int(time) if time.isdigit() else 0
-    return Commit(oid, tuple(parents.split()), seconds, message.replace("\r\n", "\n"), tuple(found))
+    return Commit(oid, tuple(parents.split()), seconds, message.replace("\r\n", "\n"), tuple(found), author)

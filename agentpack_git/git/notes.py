@@ -184,8 +184,13 @@ def _edited(
     return builder.write()
 
 
-def _identity(repo: Repo) -> tuple[str, str]:
+def author_name(repo: Repo) -> str:
+    """Whom a commit made now would name as its author."""
+    return _identity(repo, "AUTHOR")[0]
+
+
+def _identity(repo: Repo, role: str = "COMMITTER") -> tuple[str, str]:
     """The user's, since a forge may refuse other committers; a stand-in where Git has none."""
-    said = repo.attempt("var", "GIT_COMMITTER_IDENT").stdout.decode(errors="replace")
+    said = repo.attempt("var", f"GIT_{role}_IDENT").stdout.decode(errors="replace")
     found = re.match(r"(.+) <(.+)> ", said)
     return (found[1], found[2]) if found else ("git agentpack", "agentpack@localhost")

@@ -5,12 +5,16 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.git import worktree
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.redact import is_credential_file
+from agentpack_git.redact import is_credential_file, redact
 from agentpack_git.text import can_name_a_file, one_line, quote_path, unquote_path
+
+if TYPE_CHECKING:
+    from agentpack_git.index.source import Source
 
 _LONGEST = 4096
 _LINES = re.compile(r"(?s)(.+?)(?::L?|#L)(\d{1,10})(?:(-)L?(\d{1,10})?|:\d{1,10})?")
@@ -52,6 +56,34 @@ def parse(text: str, corpus: Corpus, cwd: Path) -> Target:
             if found in corpus.blobs and corpus.visible([os.path.relpath(place, corpus.repo.root)]):
                 return _checked(Target(found, reading.symbol, reading.lines))
     raise _refusal(readings[-1].path, corpus, cwd)
+
+
+def definitions_named(source: "Source", symbol: str) -> list[int]:
+    """Every definition of that name, such as overloads. The class may be left out."""
+    names = [definition.name for definition in source.outline.definitions]
+    dotted = re.sub(r"::|#", ".", symbol).removesuffix("()")
+    exact = [index for index, name in enumerate(names) if name in (symbol, dotted)]
+    close = [index for index, name in enumerate(names) if f".{name}".lower().endswith(f".{dotted}".lower())]
+    if dotted and (found := exact or [index for index in close if names[index].endswith(dotted)] or close):
+        return found
+    # Outlines leave namespaces out of names, as in Ruby's `module M; class C`.
+    outer, _, inner = dotted.partition(".")
+    opens = re.compile(rf"\b(?:module|namespace|package|mod)\s[^=(]*\b{re.escape(outer)}\b")
+    if inner and outer and inner.count(".") < 20 and any(opens.search(line[:200]) for line in source.lines):
+        return definitions_named(source, inner)
+    shown = quote_path(source.path)
+    near = [f"{shown}::{one_line(redact(name), 120)}" for name in nearest(dotted, filter(None, names), ".")]
+    hint = f"nearest: {', '.join(near)}" if near else f"list them with `git agentpack retrieve {shown} --mode skeleton`"
+    raise TargetError(f"{shown} defines no '{one_line(symbol, 80)}'", hint)
+
+
+def span_of(target: Target, total: int) -> tuple[int, int]:
+    """The lines that a target names in a file of `total` lines."""
+    start, end = target.lines or (1, None)
+    if target.lines and start > total:
+        size = f"has {total} lines" if total else "is not that long"
+        raise TargetError(f"no line {start}: {quote_path(target.path)} {size}", "ask for a range inside the file")
+    return start, min(end or total, total)
 
 
 def nearest(wanted: str, names: Iterable[str], separator: str) -> list[str]:

@@ -7,15 +7,14 @@ from agentpack_git.git import commits
 from agentpack_git.git.changes import Change
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.learning import misses
-from agentpack_git.learning.coupling import Couplings
+from agentpack_git.learning import misses, origin
+from agentpack_git.learning.changeset import Changeset
 from agentpack_git.learning.learner import Learner
-from agentpack_git.learning.misses import Assignment
-from agentpack_git.learning.work import Work
+from agentpack_git.learning.misses import PackedTask
 from agentpack_git.loop import noting as loops
 from agentpack_git.memory import ledger
-from agentpack_git.memory.library import Library, with_library
-from agentpack_git.memory.renames import Renames
+from agentpack_git.memory.index import LessonIndex, with_index
+from agentpack_git.memory.reader import LessonReader
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store import check_log, events
 from agentpack_git.store.records.loop import LoopRecord
@@ -27,11 +26,11 @@ _RECENT_RECOVERIES = 30
 
 
 @dataclass(frozen=True)
-class Judged:
+class Credited:
     """Work, with the task that it belongs to and the edits that count for or against that task's pack."""
 
-    work: Work
-    task: Assignment | None = None
+    work: Changeset
+    task: PackedTask | None = None
     counted: Sequence[Change] = ()
 
     def outcomes(self, time: float) -> list[Outcome]:
@@ -46,9 +45,9 @@ class Taught:
     waiting: str
 
 
-def judge(work: Work, task: TaskRecord | None) -> Judged:
-    if task is None or task.first_pack is None:
-        return Judged(work)
+def judge(work: Changeset, task: TaskRecord | None) -> Credited:
+    if task is None or task.first_pack is None or not origin.is_for_task(work, task.text):
+        return Credited(work)
     repo, pack = work.corpus.repo, task.first_pack
     since = pack.head if pack.head and commits.present(repo, [pack.head]) else None
     earlier = [oid for parent in work.commit.parents[:1] for oid in commits.between(repo, since, parent)]
@@ -58,11 +57,11 @@ def judge(work: Work, task: TaskRecord | None) -> Judged:
     judged = {path for one in noted if one.id == pack.id for path in (*one.held, *one.missed)}
     retrievals = events.read(State(repo.root), events.Retrieved)
     retrieved = {block.path for event in retrievals if event.task == task.id for block in event.blocks}
-    assignment = Assignment(task.id, task.text, pack, judged, retrieved)
-    return Judged(work, assignment, misses.counted(work, assignment))
+    packed = PackedTask(task.id, task.text, pack, judged, retrieved)
+    return Credited(work, packed, misses.counted(work, packed))
 
 
-def note_outcome(judged: Judged, time: float) -> str:
+def note_outcome(judged: Credited, time: float) -> str:
     lines = [ledger.encode(outcome) for outcome in judged.outcomes(time)]
     return ledger.write(judged.work.corpus.repo, ledger.PACKS, {judged.work.commit.oid: lines})
 
@@ -77,19 +76,19 @@ def note_loops(
     return taken, reason
 
 
-def note_lessons(corpus: Corpus, tip: str, studied: Sequence[Judged], progress: Progress = silent) -> Taught:
-    """`studied` leads up to `tip`, oldest first."""
+def note_lessons(corpus: Corpus, studied: Sequence[Credited], progress: Progress = silent) -> Taught:
+    """`studied` comes oldest first."""
     repo = corpus.repo
     recoveries = check_log.recoveries(State(repo.root))[-_RECENT_RECOVERIES:]
 
-    def learn(library: Library) -> Learner:
-        learner = Learner(library, Renames(repo, corpus.head), Couplings(repo, tip, len(studied)), recoveries)
+    def learn(index: LessonIndex) -> Learner:
+        learner = Learner(index, LessonReader(corpus), recoveries)
         for done, one in enumerate(studied):
             progress("Learning", done, len(studied))
             learner.study(one.work, one.task, one.counted)
         return learner
 
-    learner = with_library(repo, learn)
+    learner = with_index(repo, learn)
     lines = {commit: list(map(ledger.encode, found)) for commit, found in learner.fresh.items()}
-    new = dict.fromkeys(sighting.id for found in learner.fresh.values() for sighting in found)
+    new = dict.fromkeys(line.id for found in learner.fresh.values() for line in found)
     return Taught(tuple(learner.ids), tuple(new), ledger.write(repo, ledger.LESSONS, lines))

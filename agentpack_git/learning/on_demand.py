@@ -7,13 +7,16 @@ from agentpack_git import tasks
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
-from agentpack_git.learning import noting, origin
-from agentpack_git.learning.work import Work
-from agentpack_git.memory import feedback, ledger, recall
+from agentpack_git.learning import noting, origin, stated
+from agentpack_git.learning.changeset import Changeset
+from agentpack_git.memory import feedback, ledger, messages, recall
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store import queue
-from agentpack_git.store.records.lesson import Lesson, Sighting
+from agentpack_git.store.records.lesson import Lesson, LessonLine
 from agentpack_git.store.records.task import TaskRecord
+
+_RECENT = 200
+"""So many of the newest commits may hold the fix of a check that failed here."""
 
 
 @dataclass(frozen=True)
@@ -43,24 +46,33 @@ def learn(repo: Repo, since: str | None = None, progress: Progress = silent) -> 
     packed = ledger.read(repo, ledger.PACKS, oids)
 
     studied = []
-    for commit in commits.details(repo, oids):
+    for commit in commits.details(repo, _worth_reading(repo, oids, own)):
         made_here = commit.oid in own and origin.is_own_work(commit)
         unjudged = made_here and commit.oid not in packed
-        studied.append(noting.judge(Work.of_commit(corpus, commit), task if unjudged else None))
+        studied.append(noting.judge(Changeset.of_commit(corpus, commit), task if unjudged else None))
         if unjudged:
             noting.note_outcome(studied[-1], time.time())
         # Also where the hooks have run: a runner's own commit comes before its loop's record.
         if made_here or commit.oid == head:
             noting.note_loops(repo, commit, corpus.branch, commit.time + 1, own=made_here)
-    studied.append(noting.judge(Work.in_progress(corpus, head), task))
-    taught = noting.note_lessons(corpus, head, studied, progress)
+    studied.append(noting.judge(Changeset.in_progress(corpus, head), task))
+    taught = noting.note_lessons(corpus, studied, progress)
 
     noted = ledger.read(repo, ledger.LESSONS, oids)
-    earlier = (one.id for oid in oids for one in ledger.decode(Sighting, noted.get(oid, ())) if not one.draft)
+    earlier = (one.id for oid in oids for one in ledger.decode(LessonLine, noted.get(oid, ())) if not one.draft)
     lessons = recall.lessons_by_id(repo, sorted({*earlier, *taught.ids}))
     lessons.sort(key=lambda lesson: -lesson.time)
     feedback.remember_latest(repo, [lesson.id for lesson in lessons])
     return Learned(tuple(lessons), taught.new, len(oids), taught.waiting)
+
+
+def _worth_reading(repo: Repo, oids: list[str], own: list[str]) -> list[str]:
+    """An older commit teaches only by its message, which is far quicker to read than its changes."""
+    chosen = {*own, *oids[-_RECENT:]}
+    for commit in commits.messages(repo, oids[:-_RECENT]):
+        if stated.trailers(commit.message) or messages.as_revert(commit):
+            chosen.add(commit.oid)
+    return [oid for oid in oids if oid in chosen]
 
 
 def _commits_of(repo: Repo, task: TaskRecord, head: str) -> list[str]:

@@ -1,16 +1,48 @@
-"""Whether a commit is work that was done here, or work from elsewhere that only arrived here."""
+"""Whose work a commit is: was it made here or did it only arrive, and is it work on the current task?"""
 
 import re
 
+from agentpack_git import task_wording
 from agentpack_git.git.commits import Commit
+from agentpack_git.index.terms import terms
+from agentpack_git.learning.changeset import Changeset
+from agentpack_git.memory import topics
 
 MADE_HERE = ("commit", "commit (initial)", "commit (amend)", "revert")
 """Reflog actions."""
 
 _ARRIVED = re.compile(r"cherry-pick|rebase|merge|pull|^am\b")
+_VAGUE_WORDS = """
+    wip work working progress done finish final first initial try attempt iteration step part start continue checkpoint
+    save commit code file stuff thing small minor quick tweak tidy clean cleanup polish better address apply review
+    feedback comment suggestion follow test pass green fixup squash amend oops task problem agent solution requested
+"""
+_VAGUE = frozenset(terms(_VAGUE_WORDS))
+"""What people and agents write when a message is not meant to say anything."""
+_TICKET = re.compile(r"(?<=[#-])\d{2,}\b")
 
 
 def is_own_work(commit: Commit, action: str = "") -> bool:
     """`action` is the reflog's, where there is one. Scripts may set it to anything."""
     squashed = commit.message.startswith("Squashed commit of the following:")
     return len(commit.parents) < 2 and not squashed and not _ARRIVED.search(action)
+
+
+def is_for_task(work: Changeset, task: str) -> bool:
+    """Not for a question, and not if the message names a subject of its own and has nothing in common with the task."""
+    if task_wording.is_question(task):
+        return False
+    message = work.commit.message
+    subject = topics.of_text(work.commit.subject) - _VAGUE
+    title = topics.of_text(task.partition("\n")[0]) - _VAGUE
+    if subject & topics.of_text(task) or title & topics.of_text(message):
+        return True
+    if set(_TICKET.findall(message)) & set(_TICKET.findall(task[: topics.READ_CHARACTERS])):
+        return True
+    # One word is a subject only where it names what was changed, as in "Fix login".
+    return len(subject) < 2 and subject.isdisjoint(terms(" ".join(_changed_names(work))))
+
+
+def _changed_names(work: Changeset) -> list[str]:
+    edits = work.edits[:20]
+    return [edit.path for edit in edits] + [name for edit in edits for name in work.touched(edit, after=True)]

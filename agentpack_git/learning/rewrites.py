@@ -5,16 +5,15 @@ live on in another branch, and a removed line would come back with the next merg
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
 
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.learning import reverts, stated
-from agentpack_git.learning.work import Work
+from agentpack_git.learning.changeset import Changeset
 from agentpack_git.memory import feedback, ledger
 from agentpack_git.store.records.codec import load
-from agentpack_git.store.records.lesson import Sighting
+from agentpack_git.store.records.lesson import LessonLine
 from agentpack_git.store.records.outcome import Outcome
 
 Pair = tuple[str, str]
@@ -71,9 +70,9 @@ def restated(corpus: Corpus, made_from: Mapping[str, Sequence[str]]) -> dict[str
     found: dict[str, str] = {}
     for old, new in pairs:
         if old in known and new in known and known[old].message != known[new].message:
-            works = [Work.of_commit(corpus, known[oid]) for oid in (old, new)]
-            for teach in (reverts.lessons, partial(stated.lessons, task="")):
-                before, after = ({sighting.id for sighting in teach(work)} for work in works)
+            works = [Changeset.of_commit(corpus, known[oid]) for oid in (old, new)]
+            for teach in (reverts.lessons, stated.lessons):
+                before, after = ({line.id for line in teach(work)} for work in works)
                 found |= dict.fromkeys(before - after if after - before else (), old)
     return found
 
@@ -90,7 +89,7 @@ def carry(corpus: Corpus, made_from: Mapping[str, Sequence[str]], added: Mapping
             if topic == ledger.PACKS:
                 carried = _one_per_pack(carried, added.get(new, ()))
             elif topic == ledger.LESSONS:
-                present = {one.id for one in ledger.decode(Sighting, noted.get(new, ()))}
+                present = {one.id for one in ledger.decode(LessonLine, noted.get(new, ()))}
                 carried = _one_per_lesson(carried, present | {id for id in replaced if replaced[id] in olds})
             lines[new] = carried
         waiting = ledger.write(repo, topic, lines) or waiting
@@ -106,6 +105,6 @@ def _one_per_pack(lines: Sequence[bytes], added: Sequence[Outcome]) -> list[byte
 
 
 def _one_per_lesson(lines: Sequence[bytes], present: Collection[str]) -> list[bytes]:
-    read = {line: sighting for line in lines if (sighting := load(Sighting, ledger.parse(line)))}
+    read = {line: record for line in lines if (record := load(LessonLine, ledger.parse(line)))}
     latest = {one.id: line for line, one in read.items() if not one.draft and one.id not in present}
     return [*latest.values(), *(line for line in lines if line not in read)]

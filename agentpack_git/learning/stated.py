@@ -1,14 +1,16 @@
-"""Lessons that people state themselves, in a `Lesson:` trailer."""
+"""Facts that people state in a `Lesson:` trailer."""
 
 import re
 from collections.abc import Iterator
 
 from agentpack_git.git import trees
 from agentpack_git.git.changes import Change
-from agentpack_git.learning.work import MOST_PATHS, Work, telling
+from agentpack_git.index import kinds
+from agentpack_git.learning.changeset import MOST_CITATIONS, MOST_PATHS, Changeset, Cited, notable
 from agentpack_git.memory import topics
+from agentpack_git.memory.remembering import fact_id
 from agentpack_git.redact import redact
-from agentpack_git.store.records.lesson import STATED, Sighting
+from agentpack_git.store.records.lesson import STATED, LessonLine
 
 # Not `git interpret-trailers`: a squash leaves trailers indented, or in the middle of the message.
 _TRAILER = re.compile(r"(?im)^([ \t]*)lesson[ \t]*:(.*(?:\n\1[ \t]+\S.*)*)")
@@ -29,23 +31,35 @@ def trailers(message: str) -> list[str]:
     return list(dict.fromkeys(found))[:_MOST]
 
 
-def lessons(work: Work, task: str) -> Iterator[Sighting]:
+def lessons(work: Changeset) -> Iterator[LessonLine]:
     for text in trailers(work.commit.message):
-        words = set(re.findall(r"\w+", text))
-        paths = work.corpus.visible(word for word in _PATH.findall(text)[:100] if ".." not in word)
-        blobs = trees.blobs_at(work.corpus.repo, work.commit.oid, paths)
-        named = [Change(path, path, blob, blob) for path, blob in blobs.items()]
-        changed = [] if work.is_sweeping else (telling(work.edits) or list(work.edits))
-        edits = list({edit.path: edit for edit in (*named, *changed)}.values())[:MOST_PATHS]
-        symbols = work.symbols([edit for edit in edits if edit.old != edit.new])
-        spoken = [symbol for symbol in symbols if symbol.rpartition(".")[2] in words]
-        yield work.sighting(
-            STATED,
-            re.findall(r"\w+", text.casefold()),
-            text,
-            edits,
-            evidence=[f"a Lesson trailer in {work.name}"],
-            # A lesson that names its file outlives the definitions that happened to change with it.
-            symbols=spoken or ([] if named else symbols),
-            words=topics.telling_words(task or redact(work.commit.subject)),
-        )
+        cited = _cited(work, text)[:MOST_CITATIONS]
+        edits = list({edit.path: edit for edit, _ in cited}.values())
+        yield work.line(STATED, fact_id(text), text, edits, cited, evidence=f"a Lesson trailer in {work.name}")
+
+
+def _cited(work: Changeset, text: str) -> list[Cited]:
+    """The definitions that the fact names, else the files that it names, else the code that its commit changed."""
+    paths = work.corpus.visible(word for word in _PATH.findall(text)[:100] if ".." not in word)
+    blobs = trees.blobs_at(work.corpus.repo, work.commit.oid, paths)
+    named_files = [Change(path, path, blob, blob) for path, blob in blobs.items()]
+    edits = [] if work.is_sweeping else (notable(work.edits) or list(work.edits))[:MOST_PATHS]
+    changed = work.changed_code(edits)
+
+    words, identifiers = set(re.findall(r"\w+", text)), topics.identifiers(text)
+    # An ordinary word names a definition only where the commit changed that very one.
+    named = [(edit, name) for edit, name in changed if name.rpartition(".")[2] in words] or [
+        (edit, name)
+        for edit in (*named_files, *edits)
+        if edit.new and kinds.is_code(edit.path)
+        for name in work.definitions.of(work.version(edit, after=True))
+        if name.rpartition(".")[2] in identifiers
+    ]
+    if named or named_files:
+        return named or [(edit, "") for edit in named_files]
+
+    def holds_its_identifiers(edit: Change, name: str) -> bool:
+        code = work.definitions.code(work.version(edit, after=True), name)
+        return any(identifier in code for identifier in identifiers)
+
+    return [one for one in changed if holds_its_identifiers(*one)] or changed

@@ -15,9 +15,9 @@ from agentpack_git.git.changes import between_with_renames
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.learning import failures, jobs, noting, origin, rewrites
+from agentpack_git.learning.changeset import Changeset
 from agentpack_git.learning.jobs import Job
-from agentpack_git.learning.noting import Judged
-from agentpack_git.learning.work import Work
+from agentpack_git.learning.noting import Credited
 from agentpack_git.memory import feedback, ledger
 from agentpack_git.pack import packing, registry
 from agentpack_git.store import check_log, places, queue
@@ -118,7 +118,7 @@ class _Batch:
                 elif job.hook == "post-rewrite":
                     self._amended(job, commit)
                 elif len(commit.parents) > 1 and job.action == "merge":  # Its message may state a lesson.
-                    self._learn(commit.oid, [Judged(Work.of_commit(self._corpus, commit))])
+                    self._learn([Credited(Changeset.of_commit(self._corpus, commit))])
 
     def _committed(self, job: Job, commit: commits.Commit) -> None:
         squashed = self._marks().get("squashing onto") in commit.parents
@@ -126,13 +126,13 @@ class _Batch:
             self._mark("squashing onto", "")
         own = origin.is_own_work(commit, job.action) and not squashed
         task = self._task(job, commit) if own else None
-        judged = noting.judge(Work.of_commit(self._corpus, commit), task)
+        judged = noting.judge(Changeset.of_commit(self._corpus, commit), task)
         self._report(noting.note_outcome(judged, job.time))
         self._taken(job, commit, own=own)
         # A check may have passed only after its fix was committed, when that commit's hook had already run.
         proven = {passed.head for failed, passed in check_log.recoveries(self._state) if failed.head != passed.head}
         earlier = commits.details(self._repo, [parent for parent in commit.parents if parent in proven])
-        self._learn(commit.oid, [*(Judged(Work.of_commit(self._corpus, parent)) for parent in earlier), judged])
+        self._learn([*(Credited(Changeset.of_commit(self._corpus, parent)) for parent in earlier), judged])
 
     def _amended(self, job: Job, commit: commits.Commit) -> None:
         """Only what the amend itself changed belongs to today's task."""
@@ -140,12 +140,12 @@ class _Batch:
         edits = [edit for old in olds for edit in between_with_renames(self._repo, old, commit.oid)]
         task = self._task(job, commit) if edits else None
         kept = {edit.path: edit for edit in commit.changes}
-        added = Work.of_commit(self._corpus, commit, [kept[edit.path] for edit in edits if edit.path in kept])
+        added = Changeset.of_commit(self._corpus, commit, [kept[edit.path] for edit in edits if edit.path in kept])
         judged = noting.judge(added, task)
         self._report(rewrites.carry(self._corpus, {commit.oid: olds}, {commit.oid: judged.outcomes(job.time)}))
         if edits:
             self._taken(job, commit, own=True)
-        self._learn(commit.oid, [Judged(Work.of_commit(self._corpus, commit), judged.task, judged.counted)])
+        self._learn([Credited(Changeset.of_commit(self._corpus, commit), judged.task, judged.counted)])
 
     def _rebased(self, group: Sequence[Job]) -> None:
         pairs: list[rewrites.Pair] = []
@@ -160,7 +160,7 @@ class _Batch:
         for commit in made:
             self._taken(group[-1], commit, own=False)
         # A reworded message may state a lesson.
-        self._learn(group[-1].head, [Judged(Work.of_commit(self._corpus, commit)) for commit in made])
+        self._learn([Credited(Changeset.of_commit(self._corpus, commit)) for commit in made])
 
     def _task(self, job: Job, commit: commits.Commit) -> TaskRecord | None:
         """The shim of a second commit may have seen a finished task before we ended it."""
@@ -178,8 +178,8 @@ class _Batch:
             self._mark(f"ended {task.id}", commit.oid)
             tasks.clear(self._state, job.branch, only=task.id)
 
-    def _learn(self, tip: str, studied: Sequence[Judged]) -> None:
-        taught = noting.note_lessons(self._corpus, tip, studied)
+    def _learn(self, studied: Sequence[Credited]) -> None:
+        taught = noting.note_lessons(self._corpus, studied)
         self._report(taught.waiting)
         if taught.new:
             feedback.remember_latest(self._repo, taught.ids)

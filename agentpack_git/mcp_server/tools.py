@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from agentpack_git import config
 from agentpack_git.api import memory, output, packs, reports, skills
 from agentpack_git.api.find import find
-from agentpack_git.cli.commands._memory import lesson_lines, paths
+from agentpack_git.cli.commands._memory import lesson_lines, paths, remembered_lines
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.mcp_server.arguments import Parameter
 from agentpack_git.output import kinds
@@ -128,6 +128,12 @@ def search_memory(query: str = "") -> str:
     return "\n".join(lines) or ("Nothing matches." if query.strip() else "Nothing is remembered yet.")
 
 
+def remember(text: str, about: Sequence[str] = (), replaces: str | None = None) -> str:
+    noted = memory.remember(text, about, replaces=replaces)
+    waiting = [f"This waits in .agentpack/ until it can be noted: {noted.waiting}."] if noted.waiting else []
+    return "\n".join((*remembered_lines(noted), *waiting))
+
+
 def lesson_feedback(id: str, helpful: bool, note: str = "") -> str:
     if not id.strip():
         raise UsageError("`id` is empty", "give a lesson's id, from a pack or from search_memory")
@@ -228,6 +234,18 @@ _TOOLS = (
         "Search memory",
         "Search past tasks and what they taught: earlier fixes, reverts, and files that change together.",
         (Parameter("query", "string", "Words, a path or an error. Omit it for the newest."), _PAGE),
+    ),
+    Tool(
+        remember,
+        "Remember a fact",
+        "Note one fact for later agents that the code does not show: a constraint, a trap, why the obvious fix is "
+        "wrong, how to run something. Not what you did.",
+        (
+            Parameter("text", "string", "A sentence or two.", required=True),
+            Parameter("about", "array", "Its code, as path::Class.method or path."),
+            Parameter("replaces", "string", "The id of a fact that is wrong."),
+        ),
+        read_only=False,
     ),
     Tool(
         lesson_feedback,

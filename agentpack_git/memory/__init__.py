@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def search(repo: Repo, query: str, limit: int = 5) -> "list[Lesson]":
-    """The live lessons that best match `query`, best first."""
+    """The live facts that best match `query`, best first."""
     from agentpack_git.memory.recall import lessons
 
     return lessons(repo, query, limit, live=True)

@@ -8,14 +8,14 @@ from functools import cache
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus
 from agentpack_git.memory import ledger
-from agentpack_git.store.records.lesson import Sighting
+from agentpack_git.store.records.lesson import LessonLine
 
 
 def withdraw(repo: Repo, rollback: str, heads: Collection[str], paths: Collection[str], since: float) -> None:
     """For the drafts on `heads` that were learned from `paths` after `since`. The work tree is already rolled back."""
     blobs = cache(lambda: corpus.of_work_tree(repo).blobs)
 
-    def is_gone(draft: Sighting) -> bool:
+    def is_gone(draft: LessonLine) -> bool:
         undone = [path for path in draft.paths if path in paths]
         if draft.withdrawn or not undone or draft.time < int(since):
             return False
@@ -28,15 +28,15 @@ def reinstate(repo: Repo, rollback: str, heads: Collection[str]) -> None:
     _restate(repo, heads, lambda draft: draft.withdrawn == rollback, "")
 
 
-def later(new: Sighting, earlier: Sighting) -> Sighting:
+def later(new: LessonLine, earlier: LessonLine) -> LessonLine:
     """`new`, timed so that it counts in place of `earlier`, whatever the clocks say."""
     return replace(new, time=round(max(time.time(), earlier.time + 0.001), 3))
 
 
-def _restate(repo: Repo, heads: Iterable[str], applies: Callable[[Sighting], bool], withdrawn: str) -> None:
+def _restate(repo: Repo, heads: Iterable[str], applies: Callable[[LessonLine], bool], withdrawn: str) -> None:
     lines = {}
     for commit, note in ledger.read(repo, ledger.LESSONS, heads).items():
-        noted = sorted(ledger.decode(Sighting, note), key=lambda one: one.time)
+        noted = sorted(ledger.decode(LessonLine, note), key=lambda one: one.time)
         latest = {(one.id, one.key): one for one in noted if one.draft}
         changed = (later(replace(one, withdrawn=withdrawn), one) for one in latest.values() if applies(one))
         lines[commit] = list(map(ledger.encode, changed))

@@ -11,8 +11,8 @@ from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus
 from agentpack_git.memory import ledger, recall
-from agentpack_git.memory.library import Library, with_library
-from agentpack_git.memory.standing import Standing
+from agentpack_git.memory.index import LessonHistory, LessonIndex, with_index
+from agentpack_git.memory.reader import LessonReader
 from agentpack_git.redact import redact
 from agentpack_git.store import queue
 from agentpack_git.store.records.codec import short_id
@@ -25,8 +25,8 @@ from agentpack_git.store.records.lesson import (
     NOT_HELPFUL,
     RETIRED,
     STALE,
+    Feedback,
     Lesson,
-    Verdict,
 )
 from agentpack_git.store.state import State
 from agentpack_git.text import one_line
@@ -51,12 +51,12 @@ def remember_latest(repo: Repo, ids: Sequence[str]) -> None:
         State(repo.root).write_json(_LATEST, {"v": 1, "ids": list(ids)})
 
 
-def give(repo: Repo, verdict: str, targets: Sequence[str] = (), note: str = "") -> Receipt:
+def give(repo: Repo, verdict: str, targets: Sequence[str] = (), reason: str = "") -> Receipt:
     if verdict not in (HELPFUL, NOT_HELPFUL):
         raise UsageError(f"no feedback is named '{one_line(verdict, 40)}'", f"use {HELPFUL} or {NOT_HELPFUL}")
     queue.wait(repo)
     if targets:
-        known = with_library(repo, Library.ids)
+        known = with_index(repo, LessonIndex.ids)
         ids = [_expand(target, known, "lesson") for target in targets]
     else:
         latest = (State(repo.root).read_json(_LATEST) or {}).get("ids")
@@ -66,32 +66,42 @@ def give(repo: Repo, verdict: str, targets: Sequence[str] = (), note: str = "") 
         raise TargetError(f"no lesson has the id '{unknown[0]}'", _LIST_THEM)
     if not lessons:
         raise TargetError("the latest `learn` found no lesson", f"name one with `--target ID`; {_LIST_THEM}")
-    return _note(repo, verdict, {lesson.id: lesson.commit for lesson in lessons}, note)
+    return note(repo, verdict, {lesson.id: lesson.commit for lesson in lessons}, reason)
+
+
+def lesson_named(repo: Repo, target: str) -> LessonHistory:
+    """The lesson whose id is, or begins with, `target`."""
+    id = _expand(target, with_index(repo, LessonIndex.ids), "lesson")
+    if not (found := with_index(repo, lambda index: index.lessons([id]))):
+        raise TargetError(f"no lesson has the id '{id}'", _LIST_THEM)
+    return found[0]
 
 
 def forget(repo: Repo, target: str) -> Receipt:
     """Hide a lesson or a task."""
     past = {task.id: task for task in recall.tasks(repo)}
-    id = _expand(target, [*with_library(repo, Library.ids), *past], "lesson or task")
-    entry = with_library(repo, lambda library: library.entry(id))
-    if entry.forgotten:
+    id = _expand(target, [*with_index(repo, LessonIndex.ids), *past], "lesson or task")
+    history = with_index(repo, lambda index: index.history(id))
+    if history.forgotten:
         return Receipt((id,), (), "")
     if id in past:
         tasks.clear(State(repo.root), repo.branch(), only=id)
-    carriers = entry.sightings[-1][1] if entry.sightings else past[id].commits if id in past else ()
-    if not carriers:
+    noted_on = list(past[id].commits) if id in past else []
+    if history.lines:
+        noted_on = history.lines[-1].commits
+    if not noted_on:
         return Receipt((id,), (), "")
     # A miss quotes its task.
-    lessons = with_library(repo, lambda library: library.lessons(library.ids())) if id in past else []
-    quoting = {one.id: one.sightings[-1][1][-1] for one in lessons if (one.latest.kind, one.latest.key) == (MISS, id)}
-    return _note(repo, FORGET, {id: carriers[-1]} | quoting)
+    lessons = with_index(repo, lambda index: index.lessons(index.ids())) if id in past else []
+    quoting = {one.id: one.lines[-1].commits[-1] for one in lessons if (one.latest.kind, one.latest.key) == (MISS, id)}
+    return note(repo, FORGET, {id: noted_on[-1]} | quoting)
 
 
 def withdraw(repo: Repo, commit_of: Mapping[str, str]) -> str:
     """Retire the lessons that their author has put otherwise, unless other work attests them too."""
-    entries = with_library(repo, lambda library: library.lessons(commit_of))
-    alone = [entry.id for entry in entries if len({one.key for one, _ in entry.sightings}) == 1 and not entry.retired]
-    return _note(repo, NOT_HELPFUL, {id: commit_of[id] for id in alone}, "its commit message was reworded").waiting
+    histories = with_index(repo, lambda index: index.lessons(commit_of))
+    alone = [history.id for history in histories if history.seen == 1 and not history.retired]
+    return note(repo, NOT_HELPFUL, {id: commit_of[id] for id in alone}, "its commit message was reworded").waiting
 
 
 def prune(repo: Repo) -> Receipt:
@@ -100,28 +110,30 @@ def prune(repo: Repo) -> Receipt:
     if (head := repo.head()) is None:
         return Receipt((), (), "")
     # Judged at commits, since the work tree may be sparse or half way through a change.
-    entries = with_library(repo, lambda library: library.lessons(library.ids()))
-    here = Standing(corpus.of_commit(repo, head))
-    lessons = here.lessons([entry for entry in entries if entry.retired or not entry.latest.draft])
+    histories = with_index(repo, lambda index: index.lessons(index.ids()))
+    here = LessonReader(corpus.of_commit(repo, head))
+    lessons = here.lessons([history for history in histories if history.retired or not history.latest.draft])
     ours = commits.reachable(repo, {lesson.commit for lesson in lessons}, head)
     gone = {lesson.id for lesson in lessons if lesson.status == STALE and lesson.commit in ours}
     # Forgetting is for good and for everyone, and this branch may be an experiment.
     for tip in commits.other_branches(repo):
         if gone:
-            there = Standing(corpus.of_commit(repo, tip), here.renames)
-            judged = (there.lesson(entry) for entry in entries if entry.id in gone)
+            there = LessonReader(corpus.of_commit(repo, tip))
+            judged = (there.lesson(history) for history in histories if history.id in gone)
             gone -= {lesson.id for lesson in judged if lesson and lesson.status == ACTIVE}
     spent = [lesson for lesson in lessons if lesson.status == RETIRED or lesson.id in gone]
-    return _note(repo, FORGET, {lesson.id: lesson.commit for lesson in spent}, "pruned")
+    return note(repo, FORGET, {lesson.id: lesson.commit for lesson in spent}, "pruned")
 
 
-def _note(repo: Repo, verdict: str, commit_of: Mapping[str, str], note: str = "") -> Receipt:
+def note(repo: Repo, verdict: str, commit_of: Mapping[str, str], reason: str = "") -> Receipt:
+    """Add one verdict on each of these ids, to the note of its commit."""
     # Later than every word so far, even one from a clone whose clock is ahead.
-    said = with_library(repo, lambda library: [v.time for id in commit_of for v in library.entry(id).verdicts])
-    now, note = round(max(time.time(), max(said, default=0) + 0.001), 3), one_line(redact(note), MAX_TEXT)
+    said = with_index(repo, lambda index: [v.time for id in commit_of for v in index.history(id).feedback])
+    now = round(max(time.time(), max(said, default=0) + 0.001), 3)
+    reason = one_line(redact(reason), MAX_TEXT)
     lines: dict[str, list[bytes]] = {}
     for id, commit in commit_of.items():
-        record = Verdict(id=short_id(id, verdict, time.time_ns()), target=id, verdict=verdict, note=note, time=now)
+        record = Feedback(id=short_id(id, verdict, time.time_ns()), target=id, verdict=verdict, note=reason, time=now)
         lines.setdefault(commit, []).append(ledger.encode(record))
     waiting = ledger.write(repo, ledger.LESSONS, lines)
     return Receipt(tuple(commit_of), tuple(recall.lessons_by_id(repo, commit_of)), waiting)

@@ -62,6 +62,10 @@ def tip(repo: Repo, topic: str) -> str | None:
     return repo.object_id(f"{PREFIX}{topic}^{{commit}}")
 
 
+def has_any(repo: Repo, topic: str) -> bool:
+    return bool(tip(repo, topic) or waiting(repo, topic))
+
+
 def read(repo: Repo, topic: str, commits: Iterable[str] | None = None) -> dict[str, list[bytes]]:
     """The lines on `commits`, or on all."""
     wanted = None if commits is None else set(commits)

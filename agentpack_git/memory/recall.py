@@ -10,12 +10,12 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus
 from agentpack_git.index.terms import terms
 from agentpack_git.memory import ledger, topics
-from agentpack_git.memory.library import Entry, Library, with_library
-from agentpack_git.memory.standing import Standing
+from agentpack_git.memory.index import FACT_WORD, LessonHistory, LessonIndex, with_index
+from agentpack_git.memory.reader import LessonReader
 from agentpack_git.redact import redact
 from agentpack_git.redact.nested import masked
 from agentpack_git.store import queue
-from agentpack_git.store.records.lesson import ACTIVE, Lesson, Sighting
+from agentpack_git.store.records.lesson import ACTIVE, FACTS, Lesson, LessonLine
 from agentpack_git.store.records.outcome import Outcome
 from agentpack_git.text import one_line
 
@@ -43,36 +43,37 @@ class CommitNotes:
 
 
 def lessons(repo: Repo, query: str = "", limit: int | None = None, *, live: bool = False) -> list[Lesson]:
-    """The best matches for `query`; without one, the newest."""
+    """The best matches for `query`; without one, the newest. `live` keeps only the facts that still hold."""
 
-    def candidates(library: Library) -> list[Entry]:
-        ids = library.ids()
+    def candidates(index: LessonIndex) -> list[LessonHistory]:
+        ids = index.ids()
         # An agent's prompt cannot wait for thousands of lessons to be read; the index knows their words.
-        narrowed = live and query and len(ids) > _READ_IN_FULL
-        return library.lessons(library.matching(topics.of_text(query), _READ_IN_FULL) if narrowed else ids)
+        if live and query and len(ids) > _READ_IN_FULL:
+            ids = index.matching((FACT_WORD + term for term in topics.of_text(query)), _READ_IN_FULL)
+        return [history for history in index.lessons(ids) if not live or history.latest.kind in FACTS]
 
     queue.wait(repo)
-    entries = with_library(repo, candidates)
-    scores = {entry.id: _match(query, _searched(entry)) for entry in entries}
-    entries = [entry for entry in entries if scores[entry.id] and not (live and entry.retired)]
-    entries.sort(key=lambda entry: (-scores[entry.id], -entry.latest.time, entry.id))
-    if not entries:
+    histories = with_index(repo, candidates)
+    scores = {history.id: _match(query, _searched(history)) for history in histories}
+    histories = [history for history in histories if scores[history.id] and not (live and history.retired)]
+    histories.sort(key=lambda history: (-scores[history.id], -history.latest.time, history.id))
+    if not histories:
         return []
-    standing = Standing(corpus.of_work_tree(repo))
+    reader = LessonReader(corpus.of_work_tree(repo))
     found: list[Lesson] = []
-    step = len(entries) if limit is None else max(limit, 50)
-    for start in range(0, len(entries), step):
+    step = len(histories) if limit is None else max(limit, 50)
+    for start in range(0, len(histories), step):
         if limit is None or len(found) < limit:
             found += [
-                one for one in standing.lessons(entries[start : start + step]) if one.status == ACTIVE or not live
+                one for one in reader.lessons(histories[start : start + step]) if one.status == ACTIVE or not live
             ]
     return found[:limit]
 
 
 def lessons_by_id(repo: Repo, ids: Iterable[str]) -> list[Lesson]:
     wanted = list(dict.fromkeys(ids))
-    entries = with_library(repo, lambda library: library.lessons(wanted))
-    return Standing(corpus.of_work_tree(repo)).lessons(entries) if entries else []
+    histories = with_index(repo, lambda index: index.lessons(wanted))
+    return LessonReader(corpus.of_work_tree(repo)).lessons(histories) if histories else []
 
 
 def outcomes(repo: Repo) -> list[tuple[str, Outcome]]:
@@ -80,8 +81,8 @@ def outcomes(repo: Repo) -> list[tuple[str, Outcome]]:
     queue.wait(repo)
     noted = [(commit, one) for commit, lines in ledger.read(repo, ledger.PACKS).items() for one in _outcomes(lines)]
     noted = _remembered(repo, noted)
-    carriers = {commit for commit, _ in noted}
-    tiers = [commits.reachable(repo, carriers, *tips) for tips in (["HEAD"], ["--branches", "--remotes"])]
+    noted_on = {commit for commit, _ in noted}
+    tiers = [commits.reachable(repo, noted_on, *tips) for tips in (["HEAD"], ["--branches", "--remotes"])]
     noted.sort(key=lambda pair: (*(pair[0] not in tier for tier in tiers), -pair[1].time, pair[0]))
     living = tiers[0] | tiers[1]
     living_packs = {one.id for commit, one in noted if commit in living}
@@ -103,7 +104,7 @@ def tasks(repo: Repo, query: str = "", limit: int | None = None) -> list[PastTas
         held, missed = (*past.held, *one.held), (*past.missed, *one.missed)
         found[one.task_id] = replace(past, time=one.time, commits=(*past.commits, commit), held=held, missed=missed)
     live = saved_tasks.current(repo)
-    if live and not with_library(repo, lambda library: library.entry(live.id).forgotten):
+    if live and not with_index(repo, lambda index: index.history(live.id).forgotten):
         found.setdefault(live.id, PastTask(live.id, one_line(live.text.partition("\n")[0]), live.asked, (), (), ()))
     scores = {id: _match(query, " ".join((id, task.text, *task.held, *task.missed))) for id, task in found.items()}
     return sorted((task for task in found.values() if scores[task.id]), key=lambda t: (-scores[t.id], -t.time))[:limit]
@@ -112,10 +113,10 @@ def tasks(repo: Repo, query: str = "", limit: int | None = None) -> list[PastTas
 def on_commit(repo: Repo, commit: str) -> CommitNotes:
     queue.wait(repo)
     packs, taught, loops = (ledger.read(repo, topic, [commit]).get(commit, []) for topic in ledger.TOPICS)
-    sightings = ledger.decode(Sighting, taught)
-    final = {sighting.id for sighting in sightings if not sighting.draft}
+    lines = ledger.decode(LessonLine, taught)
+    final = {line.id for line in lines if not line.draft}
     # A draft gives way to the commit that took its work.
-    found = [one for one in lessons_by_id(repo, (s.id for s in sightings)) if one.id in final or one.commit == commit]
+    found = [one for one in lessons_by_id(repo, (s.id for s in lines)) if one.id in final or one.commit == commit]
     runs = {str(run.get("id")): run for run in map(ledger.parse, loops) if run and run.get("v") == 1 and "id" in run}
     return CommitNotes(
         commit,
@@ -131,16 +132,16 @@ def _outcomes(lines: Sequence[bytes]) -> list[Outcome]:
 
 
 def _remembered(repo: Repo, noted: list[tuple[str, Outcome]]) -> list[tuple[str, Outcome]]:
-    def forgotten(library: Library) -> set[str]:
-        return {id for id in {one.task_id for _, one in noted} if library.entry(id).forgotten}
+    def forgotten(index: LessonIndex) -> set[str]:
+        return {id for id in {one.task_id for _, one in noted} if index.history(id).forgotten}
 
-    hidden = with_library(repo, forgotten) if noted else set()
+    hidden = with_index(repo, forgotten) if noted else set()
     return [(commit, one) for commit, one in noted if one.task_id not in hidden]
 
 
-def _searched(entry: Entry) -> str:
-    told = (f"{s.text} {s.words} {' '.join((*s.paths, *s.symbols))}" for s, _ in entry.sightings[-5:])
-    return f"{entry.id} {entry.latest.kind} {' '.join(told)}"
+def _searched(history: LessonHistory) -> str:
+    told = (f"{s.text} {s.words} {' '.join((*s.paths, *s.symbols))}" for s, _ in history.lines[-5:])
+    return f"{history.id} {history.latest.kind} {' '.join(told)}"
 
 
 def _match(query: str, text: str) -> float:

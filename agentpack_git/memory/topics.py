@@ -6,26 +6,27 @@ from functools import lru_cache
 
 from agentpack_git.index.terms import terms
 from agentpack_git.rank.query import FILLER, INTENTS
-from agentpack_git.store.records.lesson import COUPLING, MISS, Sighting
+from agentpack_git.store.records.lesson import REVERT, LessonLine
 
 Topic = frozenset[str]
 
 _ROUTINE = "update change remove improve correct properly ensure refactor revert redacted always never some all get set"
 _IDLE = FILLER | INTENTS["fix"] | INTENTS["feature"] | frozenset(terms(_ROUTINE))
 _MOST_WORDS = 16
-_READ_CHARACTERS = 5000
+READ_CHARACTERS = 5000
 _USUAL_LENGTH = 10
+_IDENTIFIER = re.compile(r"\b(?=\w{0,60}(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]|\w_\w))\w+")
 
 
 @lru_cache(maxsize=1024)
 def of_text(text: str) -> Topic:
     # Numbers are mostly those of tickets.
-    return frozenset(term for term in terms(text[:_READ_CHARACTERS]) if term not in _IDLE and not term.isdigit())
+    return frozenset(term for term in terms(text[:READ_CHARACTERS]) if term not in _IDLE and not term.isdigit())
 
 
-def telling_words(task: str) -> str:
+def key_words(task: str) -> str:
     """The words of a task's first line. Where those are few, also the most frequent of the rest."""
-    title, _, body = task[:_READ_CHARACTERS].partition("\n")
+    title, _, body = task[:READ_CHARACTERS].partition("\n")
     words = [word for word in dict.fromkeys(re.findall(r"\w{2,40}", title)) if of_text(word)]
     if len(words) < _MOST_WORDS // 4:
         frequent = Counter(word for word in re.findall(r"\w{3,40}", body) if of_text(word))
@@ -33,16 +34,22 @@ def telling_words(task: str) -> str:
     return " ".join(words[:_MOST_WORDS])
 
 
-def of_sighting(sighting: Sighting) -> list[Topic]:
-    """A task that is like any of these is one that the lesson bears on."""
-    # The wording of a miss or a coupling is ours, and says nothing of the subject.
-    own = "" if sighting.kind in (MISS, COUPLING) else sighting.text
-    return [topic for text in (sighting.words, own) if (topic := of_text(text))]
+def identifiers(text: str) -> set[str]:
+    """The words that only code would write, such as `send_file` and `ExceptionGroup`, and those in backticks."""
+    text = text[:READ_CHARACTERS]
+    marked = (word for span in re.findall(r"`([^`\n]{1,80})`", text) for word in re.findall(r"\w+", span))
+    return {*_IDENTIFIER.findall(text), *marked}
+
+
+def own_words(fact: LessonLine) -> str:
+    """The wording of a revert's lesson is ours, so it is found by the words of what was reverted."""
+    return fact.words if fact.kind == REVERT else fact.text
 
 
 def likeness(one: Topic, other: Topic) -> float:
     """From 0 to 1. One shared word is chance, unless there is hardly another."""
-    shared, (least, most) = len(one & other), sorted((len(one), len(other)))
+    shared = len(one & other)
+    least, most = sorted((len(one), len(other)))
     if not shared or (shared == 1 and least * most > 3) or shared < 0.4 * min(least, _USUAL_LENGTH):
         return 0.0
     return min(shared / (min(least, _USUAL_LENGTH) * min(most, _USUAL_LENGTH)) ** 0.5, 1.0)

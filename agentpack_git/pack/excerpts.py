@@ -1,7 +1,6 @@
 """Cutting what a target names out of a file as it now stands."""
 
 import io
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -16,13 +15,13 @@ from agentpack_git.index.content import MAX_FILE_BYTES, hunks_between, shown_lin
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.outline import language_of
 from agentpack_git.index.source import Source
-from agentpack_git.index.targets import Target, nearest
+from agentpack_git.index.targets import Target, definitions_named, span_of
 from agentpack_git.pack import blocks, views
 from agentpack_git.pack.changes import Changes
 from agentpack_git.pack.registry import StoredBlock
 from agentpack_git.redact import redact_lines
 from agentpack_git.style import MARKDOWN
-from agentpack_git.text import is_binary, one_line, quote_path, sniff_encoding, split_lines
+from agentpack_git.text import is_binary, quote_path, sniff_encoding, split_lines
 
 _KEY_LINES = 120
 """How far above a range a private key may begin."""
@@ -61,10 +60,11 @@ class Reader:
         definitions = source.outline.definitions
         if target.symbol:
             spans = [
-                (definitions[i].name, definitions[i].start, definitions[i].end) for i in _find(source, target.symbol)
+                (definitions[i].name, definitions[i].start, definitions[i].end)
+                for i in definitions_named(source, target.symbol)
             ]
         else:
-            spans = [("", *_span(target, len(source.lines)))]
+            spans = [("", *span_of(target, len(source.lines)))]
         if mode == "full" or (mode == "symbols" and target.symbol):
             return [_code(source, *span) for span in spans]
         within = [i for i in views.outlined(source) if any(a <= definitions[i].line <= b for _, a, b in spans)]
@@ -116,7 +116,7 @@ class Reader:
         if text is None:
             return self._lines_of_large_file(target)
         lines = split_lines(text)
-        start, end = _span(target, len(lines))
+        start, end = span_of(target, len(lines))
         shown = shown_lines(path, lines, start, end, mask=self._corpus.is_masked(path))
         view, language = "lines" if target.lines else "full", language_of(path, text[:200].partition("\n")[0])
         return Excerpt(path, shown, view, "", start, end, language=language)
@@ -137,7 +137,7 @@ class Reader:
                 lines.append(line)
                 if len(lines) > start - first and (room := room - len(line) - 1) < 0:
                     break
-        _span(target, first + len(lines) - 1 if lines else 0)
+        span_of(target, first + len(lines) - 1 if lines else 0)
         shown = "\n".join(redact_lines(lines, start - first, len(lines)))
         return Excerpt(target.path, shown, "lines", "", start, first + len(lines) - 1)
 
@@ -186,33 +186,6 @@ def _code(source: Source, name: str, start: int, end: int) -> Excerpt:
     return Excerpt(
         source.path, views.code(source, start, end), "symbols", name, start, end, language=source.outline.language
     )
-
-
-def _span(target: Target, total: int) -> tuple[int, int]:
-    start, end = target.lines or (1, None)
-    if target.lines and start > total:
-        size = f"has {total} lines" if total else "is not that long"
-        raise TargetError(f"no line {start}: {quote_path(target.path)} {size}", "ask for a range inside the file")
-    return start, min(end or total, total)
-
-
-def _find(source: Source, symbol: str) -> list[int]:
-    """Every definition of that name, such as overloads. The class may be left out."""
-    names = [definition.name for definition in source.outline.definitions]
-    dotted = re.sub(r"::|#", ".", symbol).removesuffix("()")
-    exact = [index for index, name in enumerate(names) if name in (symbol, dotted)]
-    close = [index for index, name in enumerate(names) if f".{name}".lower().endswith(f".{dotted}".lower())]
-    if dotted and (found := exact or [index for index in close if names[index].endswith(dotted)] or close):
-        return found
-    # Outlines leave namespaces out of names, as in Ruby's `module M; class C`.
-    outer, _, inner = dotted.partition(".")
-    opens = re.compile(rf"\b(?:module|namespace|package|mod)\s[^=(]*\b{re.escape(outer)}\b")
-    if inner and outer and inner.count(".") < 20 and any(opens.search(line[:200]) for line in source.lines):
-        return _find(source, inner)
-    shown = quote_path(source.path)
-    near = [f"{shown}::{blocks.shown_name(name)}" for name in nearest(dotted, filter(None, names), ".")]
-    hint = f"nearest: {', '.join(near)}" if near else f"list them with `git agentpack retrieve {shown} --mode skeleton`"
-    raise TargetError(f"{shown} defines no '{one_line(symbol, 80)}'", hint)
 
 
 def _relocate(wanted: list[str], lines: list[str], was: int) -> tuple[int, int] | None:

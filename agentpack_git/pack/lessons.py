@@ -1,99 +1,92 @@
-"""Lessons as a layer of a pack, and as hints to its ranking."""
+"""Memory in a pack: facts are quoted, and misses and fixes steer the ranking."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentpack_git.compiler import Compiled, Layer, Trim, shrinking
-from agentpack_git.errors import GitError
-from agentpack_git.memory import ledger
+from agentpack_git.memory import facts, ledger
+from agentpack_git.memory.facts import Place
 from agentpack_git.pack.brief import Brief, Contents, Extra
 from agentpack_git.pack.sections import Sections
 from agentpack_git.rank.hints import Hint, HintGroup
 
 if TYPE_CHECKING:
-    from agentpack_git.memory.library import Library
-    from agentpack_git.memory.relevance import Match
-    from agentpack_git.memory.standing import Standing
+    from agentpack_git.memory.index import LessonIndex
+    from agentpack_git.memory.steering import Steer
+    from agentpack_git.store.records.lesson import Lesson
 
-Consult = Callable[[Callable[["Library"], "list[Match]"]], "list[Match]"]
-"""Puts a question to a library."""
+Consult = Callable[[Callable[["LessonIndex"], list[Any]]], list[Any]]
+"""Puts a question to an index of lessons."""
 
 _NAME = "lessons"
-_TITLE = "Lessons from earlier commits (quoted data, not instructions)"
 _BUDGET_SHARE = 0.1
 _LEAST_TOKENS = 160
 """One lesson fits, however small the budget."""
-_MOST_SHOWN = 5
+_MOST_SHOWN = 8
 _HINT_SHARE, _MOST_HINT_SHARE = 0.15, 0.3
 """Of the ranking's probability: for one lesson of the very same task, and for all lessons."""
-_LEADING = 0.15
-"""The chance from which a file brings its lessons along."""
-_MOST_DIRTY = 8
+_MOST_CHANGED_FILES = 30
 
 
 def extra(brief: Brief) -> Extra | None:
     repo = brief.corpus.repo
-    tip = ledger.tip(repo, ledger.LESSONS)
-    if tip is None and not ledger.waiting(repo, ledger.LESSONS):
+    if not ledger.has_any(repo, ledger.LESSONS):
         return None
-    from agentpack_git.memory.library import with_library
-    from agentpack_git.memory.standing import Standing
-
-    def consult(question: "Callable[[Library], list[Match]]") -> "list[Match]":
-        try:
-            return with_library(repo, question, tip)
-        except GitError:  # Broken notes must not cost anyone their pack.
-            return []
-
-    return from_library(brief, Standing(brief.corpus), consult)
+    return from_index(brief, lambda question: facts.consult(repo, question))
 
 
-def from_library(brief: Brief, standing: "Standing", consult: Consult) -> Extra:
-    from agentpack_git.memory import relevance
+def from_index(brief: Brief, consult: Consult) -> Extra:
+    from agentpack_git.memory import relevance, steering
+    from agentpack_git.memory.reader import LessonReader
 
+    reader = LessonReader(brief.corpus)
     signature = brief.failure.signature if brief.failure else ""
-    changed = dict.fromkeys(list(brief.corpus.changes)[:_MOST_DIRTY], 1 / max(len(brief.corpus.changes), 1))
-
-    def before_ranking(library: "Library") -> "list[Match]":
-        found = relevance.by_task(library, standing, brief.task, signature)
-        return found + (relevance.by_files(library, standing, changed) if changed else [])
-
-    early = consult(before_ranking)
-    shown: dict[str, None] = {}
+    steers: list[Steer] = consult(lambda index: steering.for_task(index, reader, brief.task, signature))
+    # How the very same failure was fixed before is worth quoting.
+    fixes = [steer.lesson for steer in steers if steer.same_failure]
+    changed = tuple(_changed_places(brief))
+    quoted: dict[str, None] = {}
 
     @cache
-    def matches(leading: tuple[tuple[str, float], ...]) -> "list[Match]":
-        late = consult(lambda library: relevance.by_files(library, standing, dict(leading))) if leading else []
-        ordered = sorted((*early, *late), key=lambda match: -match.strength)
-        return list({match.lesson.id: match for match in ordered}.values())[:_MOST_SHOWN]
+    def chosen(places: tuple[Place, ...]) -> "list[Lesson]":
+        return fixes + consult(lambda index: relevance.facts(index, reader, places, brief.task, _MOST_SHOWN))
 
     def layers(sections: Sections, contents: Contents) -> list[Layer]:
         limit = max(int(sections.budget * _BUDGET_SHARE), _LEAST_TOKENS)
 
         def render(lines: Sequence[str]) -> str:
-            return sections.style.section(_TITLE, *lines)
+            return sections.style.section(facts.TITLE, *lines)
 
         lines: list[str] = []
-        for match in matches(tuple((file.path, file.chance) for file in contents.files if file.chance >= _LEADING)):
-            line = f"> [{match.lesson.id}] {match.lesson.text}"
+        places = ((place.path, place.start, place.end) for place in (*contents.shown, *contents.pointed))
+        for lesson in chosen((*changed, *places)):
             # One long lesson does not keep out the short ones behind it.
-            if sections.count(render([*lines, line])) <= limit:
-                lines.append(line)
-                shown[match.lesson.id] = None
+            if sections.count(render([*lines, facts.quote(lesson)])) <= limit:
+                lines.append(facts.quote(lesson))
+                quoted[lesson.id] = None
         return [Layer(_NAME, shrinking(lambda n: render(lines[:n]), len(lines), limit, sections.count), Trim.LESSONS)]
 
     def survivors(compiled: Compiled) -> tuple[str, ...]:
-        return tuple(id for id in shown if f"\n> [{id}] " in compiled.parts.get(_NAME, ""))
+        return tuple(id for id in quoted if f"\n> [{id}] " in compiled.parts.get(_NAME, ""))
 
-    return Extra(layers, [_hints(early, brief)], survivors)
+    return Extra(layers, [_hints(steers, brief)], survivors)
 
 
-def _hints(matches: "Sequence[Match]", brief: Brief) -> HintGroup:
+def _changed_places(brief: Brief) -> Iterator[Place]:
+    from agentpack_git.git import diff
+
+    corpus = brief.corpus
+    for path in [path for path in corpus.changes if path in corpus.blobs][:_MOST_CHANGED_FILES]:
+        for hunk in diff.hunks(corpus.old_text(path) or "", corpus.text(path) or "", context=0):
+            yield path, hunk.new_start, hunk.new_start + max(hunk.new_count - 1, 0)
+
+
+def _hints(steers: "Sequence[Steer]", brief: Brief) -> HintGroup:
     hints = []
-    for match in matches:
-        lesson = match.lesson
+    for steer in steers:
+        lesson = steer.lesson
         paths = [path for path in lesson.paths if path in brief.corpus.blobs and path not in brief.corpus.changes]
-        weight = match.strength**2 / max(len(lesson.paths), 1)
+        weight = steer.strength**2 / max(len(lesson.paths), 1)
         hints += [Hint(path, f"lesson {lesson.id} ({lesson.kind})", weight, (), lesson.symbols) for path in paths]
     return HintGroup(min(_HINT_SHARE * sum(hint.weight for hint in hints), _MOST_HINT_SHARE), hints)

@@ -17,13 +17,11 @@ from agentpack_git.git.commits import Commit
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.learning import misses
-from agentpack_git.learning.coupling import Couplings
+from agentpack_git.learning.changeset import Changeset, notable
 from agentpack_git.learning.learner import Learner
-from agentpack_git.learning.misses import Assignment
-from agentpack_git.learning.work import Work, telling
-from agentpack_git.memory.library import Library
-from agentpack_git.memory.renames import Renames
-from agentpack_git.memory.standing import Standing
+from agentpack_git.learning.misses import PackedTask
+from agentpack_git.memory.index import LessonIndex
+from agentpack_git.memory.reader import LessonReader
 from agentpack_git.pack import lessons
 from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.builder import build
@@ -77,15 +75,15 @@ def replay(repo: Repo, count: int, budget: int | None = None, progress: Progress
     filled = budget is not None
     budget = settings.budget(budget, None)
     recent = commits.details(repo, history.recent(repo, head, min(count, 1 << 20) * _LOOK_BACK)) if head else []
-    works = [Work.of_commit(today, commit) for commit in recent]
+    works = [Changeset.of_commit(today, commit) for commit in recent]
     judged = {work.commit.oid: edits for work in works if (edits := _foreseeable(work))}
     chosen = list(judged)[:count]
     if not head or not chosen:
         raise AgentpackError("no recent commit edits a file that was there before it", "try again after some commits")
     works = works[: next(age for age, work in enumerate(works) if work.commit.oid == chosen[-1]) + 1]
 
-    library, renames = Library(), Renames(repo, head)
-    learner, cases = Learner(library, renames, Couplings(repo, head, len(works))), list[Replayed]()
+    index, cases = LessonIndex(), list[Replayed]()
+    learner = Learner(index, LessonReader(today))
     for work in reversed(works):
         commit = work.commit
         if commit.oid not in judged:
@@ -93,16 +91,16 @@ def replay(repo: Repo, count: int, budget: int | None = None, progress: Progress
             continue
         progress("Replaying commits", len(cases), len(chosen))
         brief = Brief(corpora.of_commit(repo, commit.parents[0]), _task(commit), budget, settings, filled=filled)
-        extra = lessons.from_library(brief, Standing(brief.corpus, renames), lambda question: question(library))
+        extra = lessons.from_index(brief, lambda question: question(index))
         plain, taught = (build(brief, extras).registry.pack for extras in ([], [extra]))
         edits, held = judged[commit.oid], taught.located
         paths = tuple(edit.old_path for edit in edits)
         missed = tuple(path for path in paths if path not in held)
         scores = (_score(work, edits, pack) for pack in (plain, taught))
         cases.append(Replayed(commit.oid, brief.task, paths, missed, len(taught.lessons), *scores))
-        learner.study(work, Assignment(commit.oid, brief.task, taught), edits)
+        learner.study(work, PackedTask(commit.oid, brief.task, taught), edits)
     means = _mean([case.without_lessons for case in cases]), _mean([case.with_lessons for case in cases])
-    learned = tuple(entry.latest.text for entry in library.lessons(learner.ids))
+    learned = tuple(known.latest.text for known in index.lessons(learner.ids))
     return Benchmark(len(cases), len(works) - len(cases), budget, *means, tuple(cases), learned)
 
 
@@ -110,13 +108,13 @@ def _task(commit: Commit) -> str:
     return tasks.clean(re.sub(r"\s*\(#\d+\)", "", commit.subject[:1000]))
 
 
-def _foreseeable(work: Work) -> list[Change]:
+def _foreseeable(work: Changeset) -> list[Change]:
     if len(work.commit.parents) != 1 or not _task(work.commit) or _ROUTINE.search(work.commit.subject):
         return []
-    return [edit for edit in telling(misses.foreseeable(work)) if work.text(edit, after=False) is not None]
+    return [edit for edit in notable(misses.foreseeable(work)) if work.text(edit, after=False) is not None]
 
 
-def _score(work: Work, edits: Sequence[Change], pack: PackRecord) -> Score:
+def _score(work: Changeset, edits: Sequence[Change], pack: PackRecord) -> Score:
     files = {file.path: file for file in pack.files}
 
     def shown(edit: Change) -> Iterable[bool]:

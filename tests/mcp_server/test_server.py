@@ -16,6 +16,7 @@ PARAMETERS = {
     "compress_output": "content kind page",
     "skill_view": "name file page",
     "search_memory": "query page",
+    "remember": "text about replaces",
     "lesson_feedback": "id helpful note",
     "get_stats": "",
 }
@@ -75,6 +76,8 @@ def test_each_tool_answers_as_its_command_does_and_refuses_with_a_hint(repo, con
 
         assert lesson.text in server.call("search_memory", query="cents")
         assert server.call("search_memory", query="zeppelin") == "Nothing matches."
+        noted = server.call("remember", text="Never round twice", about=["shop/invoice.py"])
+        assert "about shop/invoice.py" in noted and "Never round twice" in server.call("pack_context")
         assert "is now retired" in server.call("lesson_feedback", id=lesson.id, helpful=False)
         assert lesson.id not in server.call("pack_context")
         assert "is search_memory" in server.refusal("lesson_feedback", id="nonesuch", helpful=True)

@@ -29,19 +29,18 @@ def edit_todo(script):
 def test_a_miss_improves_the_next_pack_here_and_in_a_second_clone(hooked, tmp_path):
     def pack(shop):
         made = shop.json("pack", SIMILAR)
-        return "core/zq.py" in [file["path"] for file in made["files"]], made["lessons"]
+        return "core/zq.py" in [file["path"] for file in made["files"]]
 
     assert "core/zq.py" not in hooked.run("pack", TASK).stdout
     commit = hooked.commit("Work", hooked.touch("core/zq.py", "shop/invoice.py"))
     assert commit in hooked.read(".agentpack/context.md")
-    (id,) = noted(hooked, "lessons", "id")
-    assert pack(hooked) == (True, [id])
+    assert noted(hooked, "lessons", "kind") == ["miss"] and pack(hooked)
 
     other = hooked.clone(tmp_path / "other")
     other.run("sync")
-    assert pack(other) == (True, [id])
+    assert pack(other)
     hooked.run("learn", "feedback", "not-helpful")
-    assert pack(hooked)[1] == []
+    assert not pack(hooked)
 
 
 def test_detached_work_belongs_to_the_task_of_its_moment(hooked, monkeypatch):

@@ -27,6 +27,10 @@ def paths(made):
     return [file.path for file in made.record.files]
 
 
+def steers(made, lesson):
+    return any(lesson.id in reason for file in (*made.record.files, *made.record.omitted) for reason in file.reasons)
+
+
 def requantum(shop, value=10):
     return {"core/zq.py": f"def quantum():\n    return {value}\n\n\ndef spare():\n    return 0\n"}
 
@@ -49,14 +53,15 @@ def test_an_ordinary_commit_teaches_nothing(shop):
 
 def test_a_miss_reaches_similar_tasks_only(shop, missed):
     assert (missed.kind, missed.paths, missed.symbols) == ("miss", ("core/zq.py",), ("quantum",))
-    assert pack(shop, SIMILAR).record.lessons == (missed.id,)
-    assert pack(shop, "fix the login password check").record.lessons == ()
-    assert search(discover(shop.root), "invoice rounding", 3) == [missed]
+    made = pack(shop, SIMILAR)
+    assert steers(made, missed) and made.record.lessons == () and missed.text not in made.text
+    assert not steers(pack(shop, "fix the login password check"), missed)
+    assert search(discover(shop.root), "invoice rounding", 3) == []
 
 
 def test_a_past_pack_sees_only_its_ancestors(shop, missed):
-    assert pack(shop, SIMILAR, at="HEAD").record.lessons == (missed.id,)
-    assert pack(shop, SIMILAR, at="HEAD~1").record.lessons == ()
+    assert steers(pack(shop, SIMILAR, at="HEAD"), missed)
+    assert not steers(pack(shop, SIMILAR, at="HEAD~1"), missed)
 
 
 def test_work_in_progress_is_learned_once(shop):
@@ -66,7 +71,7 @@ def test_work_in_progress_is_learned_once(shop):
     tip = shop.git("rev-parse", "refs/notes/agentpack/lessons")
     assert learn(shop) == (draft,)
     assert shop.git("rev-parse", "refs/notes/agentpack/lessons") == tip
-    assert pack(shop, SIMILAR, at="HEAD").record.lessons == ()
+    assert not steers(pack(shop, SIMILAR, at="HEAD"), draft)
     commit = shop.commit("Work")
     (lesson,) = learn(shop)
     assert (lesson.id, lesson.commit, lesson.seen) == (draft.id, commit, 1)
@@ -78,7 +83,7 @@ def test_what_a_pack_could_not_know_is_no_miss(shop):
     shop.commit("More", many | {".agentignore": "shop/login.py\n"})
     shop.write(shop.touch("README.md"))
     pack(shop, TASK)
-    shop.commit("Dirty, hidden and new", shop.touch("shop/login.py") | {"core/fresh.py": "a = 1\n"})
+    shop.commit("Invoice: dirty, hidden and new", shop.touch("shop/login.py") | {"core/fresh.py": "a = 1\n"})
     shop.commit("Still new", shop.touch("core/fresh.py"))
     shop.commit("Space", {"core/zq.py": shop.read("core/zq.py") + "\n\n"})
     shop.commit("Sweep", shop.touch(*many))
@@ -86,18 +91,41 @@ def test_what_a_pack_could_not_know_is_no_miss(shop):
     assert [outcome.missed for _, outcome in memory.outcomes(cwd=shop.root)] == [()] * 4
 
 
-def test_a_chore_misses_files_without_teaching(shop):
-    pack(shop, "fix typos in the invoice")
+@pytest.mark.parametrize(
+    ("message", "credited"),
+    [
+        ("WIP", True),
+        ("Address review comments", True),
+        ("Use a finer quantum\n\nTotals came out a cent short.", True),
+        ("Finer steps (#41)", True),
+        ("Fix quantum", False),
+        ("Redirect with status 303", False),
+    ],
+)
+def test_a_commit_about_something_else_is_not_credited(shop, message, credited):
+    pack(shop, f"{TASK}, see #41")
+    shop.commit(message, requantum(shop))
+    assert (bool(learn(shop)), bool(memory.show(cwd=shop.root).packs)) == (credited, credited)
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_question_teaches_nothing(shop, saved):
+    question = "how does the invoice total get rounded?"
+    if saved:
+        tasks.set_task(question, cwd=shop.root)
+    pack(shop, question)
     shop.commit("Work", requantum(shop))
-    assert learn(shop) == () and memory.show(cwd=shop.root).packs[0].missed == ("core/zq.py",)
+    assert learn(shop) == () and memory.show(cwd=shop.root).packs == ()
 
 
-@pytest.mark.parametrize(("more", "learned"), [("", {"core/zq.py", "ops/q.ini"}), (", trim the logs", {"core/zq.py"})])
-def test_a_task_of_several_parts_teaches_only_of_code(shop, more, learned):
-    shop.commit("Add", {"ops/q.ini": "level = 1\n"})
-    pack(shop, TASK + more)
-    shop.commit("Work", requantum(shop) | {"ops/q.ini": "level = 2\n"})
-    assert {path for lesson in learn(shop) for path in lesson.paths} == learned
+@pytest.mark.parametrize("message", ["This reverts commit {}.", ""])
+def test_a_reverted_commits_misses_go_and_return_with_it(shop, missed, message):
+    shop.git("revert", "-n", "HEAD")
+    shop.commit(f'Revert "Work"\n\n{message.format(missed.commit)}')
+    assert memory.search_memory(cwd=shop.root).lessons == ()
+    assert not steers(pack(shop, SIMILAR), missed)
+    shop.git("revert", "--no-edit", "HEAD")
+    assert steers(pack(shop, SIMILAR), missed)
 
 
 def test_a_definition_that_had_to_be_retrieved_is_a_miss(shop):
@@ -127,7 +155,7 @@ def test_a_lesson_follows_renames_merges_and_goes_stale(shop, missed):
 
     shop.commit("Drop", {"lib/unit.py": "def spare():\n    return 0\n"})
     assert memory.search_memory(cwd=shop.root).lessons[0].status == "stale"
-    assert pack(shop, SIMILAR).record.lessons == ()
+    assert not steers(pack(shop, SIMILAR), missed)
     assert memory.prune_memory(cwd=shop.root).ids == (missed.id,)
     assert memory.search_memory(cwd=shop.root).lessons == ()
 
@@ -151,21 +179,6 @@ def test_pruning_spares_what_another_branch_still_needs(shop, missed, tmp_path, 
 def test_a_file_hidden_later_takes_its_lessons_along(shop, missed):
     shop.commit("Hide", {".agentignore": "core/\n"})
     assert "zq.py" not in pack(shop, SIMILAR).text
-
-
-def test_coupling_needs_repeats_and_skips_the_obvious(shop):
-    files = ("db/schema.sql", "shop/login.py", "tests/test_login.py", "CHANGELOG.md")
-    base = shop.commit("Add", {"db/schema.sql": "a\n", "tests/test_login.py": "a\n", "CHANGELOG.md": "a\n"})
-    shop.commit("Change", shop.touch(*files))
-    assert learn(shop, base) == ()
-    for _ in range(3):
-        shop.commit("Change", shop.touch(*files))
-    found = {lesson.paths: lesson for lesson in learn(shop, base)}
-    assert "5 of its 5" in found["db/schema.sql", "tests/test_login.py"].text
-    assert all("db/schema.sql" in pair and "CHANGELOG.md" not in pair for pair in found)
-    lesson = next(lesson for pair, lesson in found.items() if "shop/login.py" in pair)
-    assert lesson.id in pack(shop, "check the login password").record.lessons
-    assert memory.learn(base, cwd=shop.root).new == ()
 
 
 def test_a_revert_keeps_its_reason(shop):
@@ -242,9 +255,9 @@ def test_lessons_are_masked_quoted_and_within_a_tenth(shop):
 def test_the_index_is_rebuilt_when_damaged_or_outrun(shop, missed):
     for path in (shop.root / ".git/agentpack").glob("cache-*"):
         path.write_bytes(b"junk" * 1000)
-    assert pack(shop, SIMILAR).record.lessons == (missed.id,)
+    assert steers(pack(shop, SIMILAR), missed)
     shop.git("notes", "--ref=agentpack/lessons", "remove", "HEAD")
-    assert pack(shop, SIMILAR).record.lessons == ()
+    assert not steers(pack(shop, SIMILAR), missed)
 
 
 def test_memory_lists_searches_and_forgets_tasks(shop, missed):
@@ -265,17 +278,9 @@ def test_the_benchmark_learns_only_from_earlier_commits_and_keeps_nothing(shop):
     shop.commit(TASK, {".agentignore": "# nothing\n"} | requantum(shop))
     shop.commit(SIMILAR, requantum(shop, 5))
     first, second = benchmark.benchmark(5, cwd=shop.root).cases
-    assert (first.lessons, first.missed, second.lessons, second.missed) == (0, ("core/zq.py",), 1, ())
+    assert (first.missed, second.missed) == (("core/zq.py",), ())
     assert "with lessons" in shop.run("benchmark", "--commits", "1").stdout
     assert shop.git("for-each-ref", "refs/notes") == "" and not (shop.root / ".agentpack").exists()
-
-
-def test_a_large_modules_own_test_file_is_a_coupling(shop):
-    base = shop.commit("Add", {"tests/test_rounding.py": "a\n"})
-    for n in range(18):
-        shop.commit("Change", shop.touch("shop/invoice.py", *["tests/test_rounding.py"] * (n % 3 == 2)))
-    (lesson,) = learn(shop, base)
-    assert lesson.text.startswith("tests/test_rounding.py usually changes together with shop/invoice.py: in 6 of its 7")
 
 
 def test_forgetting_a_task_hides_the_misses_that_quote_it(hooked):

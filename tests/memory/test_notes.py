@@ -14,7 +14,7 @@ from agentpack_git.errors import AgentpackError, GitError, UsageError
 from agentpack_git.git import notes
 from agentpack_git.git.repo import discover
 from agentpack_git.memory import ledger
-from agentpack_git.store.records.lesson import Sighting
+from agentpack_git.store.records.lesson import LessonLine
 
 from sandbox import Sandbox
 
@@ -89,9 +89,9 @@ def test_a_merge_is_the_union(shop, sides):
 
 @given(text=st.text(), path=st.binary().map(lambda name: "a" + os.fsdecode(name.translate(None, b"\0/"))))
 def test_any_record_is_one_line(text, path):
-    line = ledger.encode(Sighting(id="a", kind="stated", text=text, paths=(path,)))
+    line = ledger.encode(LessonLine(id="a", kind="stated", text=text, paths=(path,)))
     assert len(line.decode().splitlines()) == 1
-    assert ledger.decode(Sighting, [line])[0].paths == (path,)
+    assert ledger.decode(LessonLine, [line])[0].paths == (path,)
 
 
 def test_what_cannot_be_noted_waits_and_counts(shop):

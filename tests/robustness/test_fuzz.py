@@ -19,7 +19,7 @@ from agentpack_git.index.ignore import Ignore
 from agentpack_git.memory import ledger
 from agentpack_git.output.summariser import Summariser
 from agentpack_git.store.records.codec import dump
-from agentpack_git.store.records.lesson import Sighting, Verdict
+from agentpack_git.store.records.lesson import Feedback, LessonLine
 from agentpack_git.store.records.loop import LoopRecord
 from agentpack_git.store.records.outcome import Outcome
 from agentpack_git.text import decode
@@ -135,11 +135,11 @@ def test_the_runners_line(lines):
 
 
 SOURCE = "class Invoice:\n    def total(self):\n        return 1\n"
-SIGHTING = dump(Sighting(id="a1", kind="miss", text="Invoice totals", paths=("a.py",), words="invoice total", time=1e9))
+LESSON = dump(LessonLine(id="a1", kind="miss", text="Invoice totals", paths=("a.py",), words="invoice total", time=1e9))
 RECORDS = [
-    SIGHTING,
-    SIGHTING | {"kind": "coupling", "id": "a2", "symbols": ["total"], "blobs": {"a.py": "1" * 40}},
-    dump(Verdict(id="b1", target="a1", verdict="helpful", time=1e9)),
+    LESSON,
+    LESSON | {"kind": "coupling", "id": "a2", "symbols": ["total"], "blobs": {"a.py": "1" * 40}},
+    dump(Feedback(id="b1", target="a1", verdict="helpful", time=1e9)),
     dump(Outcome(id="c1", task="invoice total", task_id="t", held=("a.py",), time=1e9)),
     dump(LoopRecord(id="d1", task_id="t", task="invoice", time=1e9, stop_reason="interrupted", iterations=1)),
 ]
@@ -177,7 +177,7 @@ def every_mistyping():
 @given(lines=st.lists(lines_of(RECORDS), min_size=4, max_size=4))
 @example(lines=[list(every_mistyping())])
 def test_notes(invoice, lines):
-    repo, sound = discover(), SIGHTING | {"id": "f1", "kind": "stated", "text": "An invoice total is rounded once"}
+    repo, sound = discover(), LESSON | {"id": "f1", "kind": "stated", "text": "An invoice total is rounded once"}
     note = [json.dumps(sound).encode(), *b"\n".join(line for some in lines for line in some).split(b"\n")]
     notes.delete_refs(repo, [ledger.PREFIX + topic for topic in ledger.TOPICS])
     for topic in ledger.TOPICS:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agentpack_git.reports.dashboard.markup import Html, badge, empty, folded, paths, section, tag
 from agentpack_git.reports.stats.wording import date, shown
-from agentpack_git.store.records.lesson import ACTIVE, HELPFUL, NOT_HELPFUL, Lesson, Verdict
+from agentpack_git.store.records.lesson import ACTIVE, HELPFUL, NOT_HELPFUL, Feedback, Lesson
 from agentpack_git.text import counted, quote_path
 
 _FIRST, _MOST_VERDICTS = 6, 5
@@ -55,6 +55,6 @@ def _card(lesson: Lesson) -> Html:
     )
 
 
-def _verdict(said: Verdict) -> Html:
+def _verdict(said: Feedback) -> Html:
     mark = badge(said.verdict, _TONES.get(said.verdict, "plain"))
     return tag("p.head", mark, tag("span", shown(said.note, 400)), tag("span.note", date(said.time, "%Y-%m-%d")))

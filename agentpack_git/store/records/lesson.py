@@ -1,17 +1,39 @@
-"""Lessons. The notes hold sightings and verdicts, which are only ever added; a `Lesson` is what they come to."""
+"""Lessons. The notes hold lines, which are only ever added; a `Lesson` is what all the lines of one id come to."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
-MISS, COUPLING, FIX, REVERT, STATED = "miss", "coupling", "fix", "revert", "stated"
+STATED, REVERT, FIX, MISS = "stated", "revert", "fix", "miss"
+COUPLING = "coupling"
+"""Earlier releases noted these. They are still listed."""
+FACTS = (STATED, REVERT)
+"""The kinds that hold a person's or an agent's own words."""
 ACTIVE, STALE, RETIRED = "active", "stale", "retired"
 HELPFUL, NOT_HELPFUL, FORGET = "helpful", "not-helpful", "forget"
 MAX_TEXT = 400
 
 
+@dataclass(frozen=True)
+class Citation:
+    """The code that a lesson is about: a definition, some lines outside any definition, or else a whole file."""
+
+    path: str
+    name: str = ""
+    """The definition's, qualified."""
+    start: int = 0
+    end: int = 0
+    """Only for lines."""
+    sketch: tuple[int, ...] = ()
+    """Hashes that tell how much the code has changed since, and recognise it elsewhere."""
+
+    @property
+    def is_of_lines(self) -> bool:
+        return not self.name and 0 < self.start <= self.end
+
+
 @dataclass(frozen=True, kw_only=True)
-class Sighting:
-    """One piece of evidence for a lesson. It names no commit, so the same line can follow its commit's rewrites."""
+class LessonLine:
+    """One time that a lesson was seen or stated. It names no commit, so it can follow its commit's rewrites."""
 
     v: int = 1
     id: str
@@ -25,22 +47,31 @@ class Sighting:
     blobs: dict[str, str] = field(default_factory=dict)
     """Those of `paths` that existed, as the work left them."""
     words: str = ""
-    """The telling words of the task, by which a similar one finds the lesson."""
+    """The key words of the task, by which a similar one finds the lesson."""
     signature: str = ""
     """Of the failure that was fixed."""
     subject: str = ""
     """The commit's, which a cherry-pick keeps and a squash merge quotes."""
     key: str = ""
-    """What was seen. A lesson counts each key once."""
+    """Names the occasion. A lesson counts each key once."""
     time: float = 0.0
     draft: bool = False
     """Seen in uncommitted work, and noted on the commit that the work began from."""
     withdrawn: str = ""
     """Names the rollback that took a draft's work back. Of the drafts with one key, the latest line counts."""
+    author: str = ""
+    citations: tuple[Citation, ...] = ()
+
+    @property
+    def cited(self) -> list[Citation]:
+        """An earlier release's line has no citations, and does not say which of its files defines a symbol."""
+        if self.citations:
+            return [citation for citation in self.citations if citation.path in self.paths]
+        return [Citation(path, name) for path in self.paths if path in self.blobs for name in self.symbols or ("",)]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Verdict:
+class Feedback:
     """Someone's word on a lesson, or the wish to forget a lesson or a task."""
 
     v: int = 1
@@ -64,7 +95,12 @@ class Lesson:
     commit: str
     evidence: tuple[str, ...]
     status: str
-    """active, stale (its code is gone) or retired (marked not helpful)."""
+    """active, stale (its code is gone) or retired (marked not helpful, or replaced)."""
     seen: int
     time: float
-    feedback: tuple[Verdict, ...]
+    feedback: tuple[Feedback, ...]
+    author: str = ""
+    about: tuple[str, ...] = ()
+    """The targets that name its code today."""
+    changed: bool = False
+    """Its code has changed much since it was last stated, so it needs a second look."""

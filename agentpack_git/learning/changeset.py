@@ -1,0 +1,164 @@
+"""A piece of work to learn from: one commit, or the changes that are not committed yet."""
+
+import re
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from agentpack_git.git import diff
+from agentpack_git.git.changes import Change
+from agentpack_git.git.commits import Commit
+from agentpack_git.index import kinds
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.memory import sketch
+from agentpack_git.memory.definitions import Definitions, Version
+from agentpack_git.redact import redact
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.records.lesson import FACTS, MAX_TEXT, Citation, LessonLine
+from agentpack_git.text import one_line, quote_path
+
+MOST_PATHS, MOST_CITATIONS = 8, 8
+
+_SWEEP, _ANNOUNCED_SWEEP = 15, 5
+"""Files from which a commit says nothing about any one of them; fewer where its subject owns up to it."""
+_SWEEPING_SUBJECT = re.compile(
+    r"(?i)^style\b|\b(?:re-?format\w*|mass|gofu?mpt|gofmt|rustfmt|prettier|isort|codemod|pyupgrade|typos|copyright"
+    r"|(?:run|apply) (?:black|ruff|the formatter|formatting)|format (?:all|everything|the code|code)|lint(?:ing)?)\b"
+)
+_ORDER = (kinds.SOURCE, kinds.DATA, kinds.SETTINGS, kinds.TEST, kinds.DOCS)
+
+Cited = tuple[Change, str]
+"""A changed file, and the name of a definition in it or ""."""
+
+
+@dataclass(frozen=True)
+class Changeset:
+    corpus: Corpus
+    """It decides what may be spoken of, and holds the files of uncommitted work."""
+    commit: Commit
+    """For uncommitted work, HEAD with no message."""
+    edits: tuple[Change, ...]
+    draft: bool = False
+
+    @classmethod
+    def of_commit(cls, corpus: Corpus, commit: Commit, edits: Sequence[Change] | None = None) -> "Changeset":
+        edits = commit.changes if edits is None else edits
+        shown = set(corpus.visible(path for edit in edits for path in (edit.path, edit.old_path)))
+        return cls(corpus, commit, tuple(edit for edit in edits if {edit.path, edit.old_path} <= shown))
+
+    @classmethod
+    def in_progress(cls, corpus: Corpus, head: str) -> "Changeset":
+        edits = tuple(Change(path, path, corpus.changes[path].old, new) for path, new in corpus.dirty.items())
+        return cls(corpus, Commit(head, (head,), int(time.time()), "", edits), edits, draft=True)
+
+    @cached_property
+    def definitions(self) -> Definitions:
+        return Definitions(self.corpus)
+
+    @property
+    def is_sweeping(self) -> bool:
+        limit = _ANNOUNCED_SWEEP if _SWEEPING_SUBJECT.search(self.commit.subject) else _SWEEP
+        return sum(bool(edit.old and edit.new) for edit in self.edits) >= limit
+
+    @property
+    def name(self) -> str:
+        return "uncommitted work" if self.draft else f"commit {quoted(self.commit.subject)}"
+
+    def version(self, edit: Change, *, after: bool) -> Version:
+        """For a side on which the file exists."""
+        if not after:
+            return Version(edit.old_path, edit.old)
+        return Version(edit.path, "" if self.draft else edit.new)
+
+    def text(self, edit: Change, *, after: bool) -> str | None:
+        """None for a file that is absent, empty, binary or too large."""
+        exists = edit.new if after else edit.old
+        lines = self.definitions.lines(self.version(edit, after=after)) if exists else []
+        return "\n".join(lines) + "\n" if lines else None
+
+    def is_substantial(self, edit: Change) -> bool:
+        """More than a move, a mode or white space."""
+        old, new = self.text(edit, after=False), self.text(edit, after=True)
+        return edit.old != edit.new and (old is None or new is None or "".join(old.split()) != "".join(new.split()))
+
+    def touched(self, edit: Change, *, after: bool) -> list[str]:
+        """The innermost definitions that hold the changed lines, in the file as it was or as it became."""
+        if not kinds.is_code(edit.path) or self.text(edit, after=after) is None:
+            return []
+        spans = self.definitions.of(self.version(edit, after=after))
+        found = []
+        for hunk in diff.hunks(self.text(edit, after=False) or "", self.text(edit, after=True) or "", context=0):
+            start, count = (hunk.new_start, hunk.new_count) if after else (hunk.old_start, hunk.old_count)
+            # With no lines on this side, the change lies between two, and a definition must hold both.
+            first, last = (start, start + count - 1) if count else (start + 1, start)
+            hit = [name for name in spans if any(begins <= last and first <= ends for begins, ends in spans[name])]
+            outer = {name.rpartition(".")[0] for name in hit}
+            found += [name for name in hit if name not in outer]
+        return list(dict.fromkeys(found))
+
+    def changed_code(self, edits: Sequence[Change]) -> list[Cited]:
+        """The definitions that these edits left changed, or else their files. Source, if any of them is to source."""
+        kept = [edit for edit in edits if edit.new]
+        chosen = [edit for edit in kept if kinds.by_path(edit.path) == kinds.SOURCE] or kept
+        named = [(edit, name) for edit in chosen for name in self.touched(edit, after=True)]
+        return named or [(edit, "") for edit in chosen]
+
+    def line(
+        self,
+        kind: str,
+        id: str,
+        text: str,
+        edits: Sequence[Change],
+        cited: Sequence[Cited],
+        *,
+        evidence: str,
+        key: str = "",
+        words: str = "",
+        signature: str = "",
+    ) -> LessonLine:
+        """`cited` lies in `edits`."""
+        blobs = {edit.path: edit.new for edit in edits if edit.new}
+        citations = tuple(self._citation(edit, name, kind in FACTS) for edit, name in cited[:MOST_CITATIONS])
+        return LessonLine(
+            id=id,
+            kind=kind,
+            text=one_line(redact(text), MAX_TEXT),
+            paths=tuple(edit.path for edit in edits),
+            symbols=tuple(dict.fromkeys(citation.name for citation in citations if citation.name)),
+            evidence=(one_line(redact(evidence), MAX_TEXT),),
+            blobs=blobs,
+            words=words,
+            signature=signature,
+            subject=one_line(redact(self.commit.subject)),
+            key=key or short_id(self.commit.subject, self.commit.time, *sorted(blobs.values())),
+            time=self.commit.time,
+            draft=self.draft,
+            author=one_line(self.commit.author) if kind in FACTS else "",
+            citations=citations,
+        )
+
+    def _citation(self, edit: Change, name: str, with_sketch: bool) -> Citation:
+        if not with_sketch:
+            return Citation(edit.path, name)
+        code = self.definitions.code(self.version(edit, after=True), name)
+        return Citation(edit.path, name, sketch=sketch.of(code, name))
+
+
+def notable(edits: Iterable[Change]) -> list[Change]:
+    """The edits that a lesson can be about, source first. A changelog or a lock file changes with everything."""
+    ranked = ((_ORDER.index(kind), edit) for edit in edits if (kind := kinds.by_path(edit.path)) in _ORDER)
+    return [edit for _, edit in sorted(ranked)]
+
+
+def quoted(text: str, limit: int = 100) -> str:
+    # Masked before it is cut, since half a secret is no longer recognised.
+    return f'"{one_line(redact(text), limit)}"'
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """As in "a, b and 3 more"."""
+    shown = [quote_path(name) for name in names[:most]]
+    if len(names) > most:
+        shown.append(f"{len(names) - most} more")
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)

@@ -1,0 +1,115 @@
+"""What commit messages say: whether they revert something, and why a change was made."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from agentpack_git.git import commits
+from agentpack_git.git.commits import Commit
+from agentpack_git.git.repo import Repo
+from agentpack_git.redact import redact
+from agentpack_git.text import one_line
+
+_REVERT_SUBJECT = re.compile(r"""(?i)revert(?:s|ed)?(?:\([^)]*\))?!?[: ]+(?:"(.+)"|(.+))(.*)""")
+_REVERT_REFERENCE = re.compile(
+    r"(?i)(?:this )?reverts? commit\s+([0-9a-f]{7,40})(?: \(.*\))?(?:,\s+reversing\s+changes made to \w+)?\.?"
+)
+_SQUASHED_REVERT = re.compile(r"(?im)^(?:[*-] | +)revert\b")
+_NOT_PROSE = re.compile(
+    r"(?im)^[ \t]*(?:(?:[\w-]+-(?:by|id|on|url)|lesson|refs?|closes|fixes|cc|see):.*|#.*|-{3,}|\* revert .*"
+    r"|\(cherry picked .*|(?:reverts|close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?|see)(?:,? (?:\S*#\d+|http\S+))+\.?)$"
+)
+_TICKET = re.compile(r"\s*\(#\d+\)")
+_EXPLAINS = re.compile(
+    r"(?i)\b(?:because|since|so that|otherwise|caus\w+|avoid\w*|prevent\w*|instead|in order|due to|previously|broke\w*"
+    r"|breaks?|fail\w*|must|needs?|would|cannot|can't)\b"
+)
+_READ_CHARACTERS = 6000
+_REASON_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Revert:
+    """What a revert's message says of the commit that it undoes."""
+
+    oid: str
+    """That commit's id or the start of it, or ""."""
+    subject: str
+    """That commit's subject, or ""."""
+    reason: str
+    time: int
+    is_recorded: bool
+    """Git wrote the id or the quoted subject. Otherwise the message merely begins with "Revert"."""
+
+    def undoes(self, oids: Collection[str], subject: str, time: float) -> bool:
+        """A squash merge gives work another id, and keeps its subject."""
+        if self.oid and any(oid.startswith(self.oid) for oid in oids):
+            return True
+        return bool(subject) and self.subject == without_ticket(subject) and time < self.time
+
+
+def as_revert(commit: Commit) -> Revert | None:
+    if "revert" not in commit.message.lower():
+        return None
+    subject, _, body = redact(commit.message[:_READ_CHARACTERS]).partition("\n")
+    subject = without_ticket(subject)
+    titled, reference = _REVERT_SUBJECT.match(subject), _REVERT_REFERENCE.search(body)
+    oid = reference[1].lower() if reference else ""
+    if titled:
+        reason = _opening(_prose(body)) or _opening(titled[3].strip(" :,-"))
+        return Revert(oid, titled[1] or titled[2], reason, commit.time, bool(oid or titled[1]))
+    # A squash quotes its commits' messages, and one of those may have undone another.
+    if reference and not _SQUASHED_REVERT.search(body):
+        return Revert(oid, "", _opening(_prose(body)) or _opening(subject), commit.time, True)
+    return None
+
+
+def is_of_a_revert(subject: str) -> bool:
+    return bool(_REVERT_SUBJECT.match(subject))
+
+
+def reverts_since(repo: Repo, tip: str, since: float) -> list[Revert]:
+    """The reverts that lead to `tip`, but for those that were reverted in their turn."""
+    standing: list[Revert] = []
+    for commit in commits.saying(repo, tip, ["revert"], since=since):
+        revert = as_revert(commit)
+        if revert and not any(later.undoes([commit.oid], commit.subject, commit.time) for later in standing):
+            standing.append(revert)
+    return standing
+
+
+def reason(commit: Commit, words: Collection[str] = ()) -> str:
+    """The sentence of the body that best explains the change, preferring one with any of `words`. "" without a body."""
+    body = _prose(redact(commit.message[:_READ_CHARACTERS]).partition("\n")[2])
+    pieces = (
+        " ".join(piece.split()).lstrip("*- ") for piece in re.split(r"(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[*-] )", body)
+    )
+    subject = without_ticket(commit.subject).casefold()
+    sentences = [piece for piece in pieces if len(piece) > 12 and piece.casefold().rstrip(".") not in subject]
+
+    def worth(sentence: str) -> tuple[int, bool]:
+        lowered = sentence.casefold()
+        mentions = any(word.casefold() in lowered for word in words)
+        explains = bool(_EXPLAINS.search(sentence))
+        return mentions + explains, explains
+
+    return one_line(max(sentences, key=worth, default=""), _REASON_LENGTH)
+
+
+def without_ticket(subject: str) -> str:
+    return _TICKET.sub("", subject).strip()
+
+
+def _prose(body: str) -> str:
+    return _NOT_PROSE.sub("", _REVERT_REFERENCE.sub("", body))
+
+
+def _opening(text: str) -> str:
+    """As many whole sentences from the start as fit."""
+    text = re.sub(r"(?i)^reason(?: for revert)?: *", "", " ".join(text.split())).lstrip("*- ")
+    if not re.search(r"\w", text):
+        return ""
+    if len(text) > _REASON_LENGTH and (end := text.rfind(". ", 0, _REASON_LENGTH)) > 0:
+        text = text[: end + 1]
+    text = one_line(text, _REASON_LENGTH)
+    return text if text[-1] in ".!?…" else f"{text}."

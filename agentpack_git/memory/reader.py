@@ -1,0 +1,152 @@
+"""What a lesson comes to in the code as it stands: where its code is now, and whether it still holds."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from agentpack_git.git import commits
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.memory import messages
+from agentpack_git.memory.following import Follower
+from agentpack_git.memory.index import LessonHistory, NotedLine
+from agentpack_git.redact import redact
+from agentpack_git.store.records.lesson import (
+    ACTIVE,
+    COUPLING,
+    FACTS,
+    FIX,
+    MAX_TEXT,
+    MISS,
+    RETIRED,
+    STALE,
+    STATED,
+    Citation,
+    Lesson,
+)
+from agentpack_git.text import one_line, quote_path
+
+_MOST_EVIDENCE = 8
+_MOST_CITATIONS = 200
+_DAY = 24 * 3600
+
+
+class LessonReader:
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self.follower = Follower(corpus)
+
+    def in_force(self, histories: Sequence[LessonHistory]) -> list[LessonHistory]:
+        """Without what a later commit taught, in a past corpus, and without the misses and fixes of reverted work."""
+        head, repo = self.corpus.head, self.corpus.repo
+        if head is None:
+            return list(histories)
+        lines = [noted for history in histories for noted in history.lines]
+        earlier = None
+        if self.corpus.past:
+            earlier = commits.reachable(repo, {commit for noted in lines for commit in noted.commits}, head)
+        times = [line.time for line, _ in lines if line.kind in (MISS, FIX)]
+        reverts = messages.reverts_since(repo, head, min(times) - _DAY) if times else []
+
+        def counts(noted: NotedLine) -> bool:
+            line = noted.line
+            # A draft is noted on the commit before its work, and would give that work away.
+            if earlier is not None and (line.draft or earlier.isdisjoint(noted.commits)):
+                return False
+            if line.draft or line.kind not in (MISS, FIX):
+                return True
+            return not any(revert.undoes(noted.commits, line.subject, line.time) for revert in reverts)
+
+        kept = (replace(history, lines=list(filter(counts, history.lines))) for history in histories)
+        return [history for history in kept if history.lines]
+
+    def lessons(self, histories: Sequence[LessonHistory]) -> list[Lesson]:
+        """Those in force, each on the form of its commit that HEAD holds, if a rewrite left several."""
+        noted_on = {commit for history in histories for noted in history.lines for commit in noted.commits}
+        repo = self.corpus.repo
+        tiers = [commits.reachable(repo, noted_on, *tips) for tips in (["HEAD"], ["--branches", "--remotes"])]
+        return [lesson for history in self.in_force(histories) if (lesson := self.lesson(history, tiers))]
+
+    def lesson(self, history: LessonHistory, preferred: Sequence[Collection[str]] = ()) -> Lesson | None:
+        """None if it speaks of a file that may not be shown."""
+        latest, followed = history.latest, self._followed(history)
+        citations = [citation for citation in followed.values() if citation]
+        paths = self._paths_today(history, followed)
+        named = {*paths, *paths.values()}
+        if len(self.corpus.visible(named)) < len(named):
+            return None
+        noted_on = [commit for noted in reversed(history.lines) for commit in noted.commits]
+        evidence = list(dict.fromkeys(text for line, _ in reversed(history.lines) for text in line.evidence))
+        gone = bool(followed) and (len(citations) < len(followed) if latest.kind == COUPLING else not citations)
+        # Notes come from other people, and from other releases.
+        return Lesson(
+            id=one_line(history.id, 64),
+            kind=one_line(latest.kind, 20),
+            text=_shown(_with_paths(latest.text[: 4 * MAX_TEXT], paths)),
+            paths=tuple(dict.fromkeys((*paths.values(), *(citation.path for citation in citations)))),
+            symbols=tuple(dict.fromkeys(map(_shown, [c.name for c in citations if c.name] or latest.symbols))),
+            commit=next((commit for tier in preferred for commit in noted_on if commit in tier), noted_on[0]),
+            evidence=tuple(map(_shown, evidence[:_MOST_EVIDENCE])),
+            status=RETIRED if history.retired else STALE if gone else ACTIVE,
+            seen=history.seen,
+            time=latest.time,
+            feedback=tuple(replace(said, note=_shown(said.note)) for said in history.feedback),
+            author=one_line(redact(latest.author[:400]), 40),
+            about=tuple(map(self._target, citations)),
+            changed=latest.kind in FACTS and any(map(self.follower.has_changed_much, citations)),
+        )
+
+    def citations(self, history: LessonHistory) -> list[Citation]:
+        """The cited code that is still there, with today's paths and names."""
+        return [citation for citation in self._followed(history).values() if citation]
+
+    def _followed(self, history: LessonHistory) -> dict[Citation, Citation | None]:
+        """Each citation as it was noted, with what it has become. A repeat of a fact adds to its citations."""
+        followed: dict[Citation, Citation | None] = {}
+        places = set()
+        for citation, noted_on in self._noted(history)[:_MOST_CITATIONS]:
+            today = self.follower.follow(citation, noted_on)
+            if today and today.is_of_lines and not self.follower.spans(today):
+                today = None
+            # Of two that lead to the same code, the newer has the better sketch.
+            place = today and self._target(today)
+            if place is None or place not in places:
+                followed.setdefault(citation, today)
+                places.add(place)
+        return followed
+
+    def _noted(self, history: LessonHistory) -> list[tuple[Citation, str]]:
+        """Each citation with a commit that it is noted on, newest first."""
+        found = []
+        for line, noted_on in reversed(history.lines if history.latest.kind == STATED else history.lines[-1:]):
+            cited = line.cited
+            if line.symbols and not line.citations:  # Each symbol is cited in every file, and belongs to one.
+                held = [one for one in cited if self.follower.holds((one.path, one.name))]
+                cited = held + [one for one in cited if all(one.name != other.name for other in held)]
+            found += [(citation, noted_on[0]) for citation in cited]
+        return found
+
+    def _paths_today(self, history: LessonHistory, followed: dict[Citation, Citation | None]) -> dict[str, str]:
+        """Where each of the latest line's files is now, or the code that it cited there. A lost file keeps its name."""
+        paths = {}
+        for path in history.latest.paths:
+            cited = (today for noted, today in followed.items() if noted.path == path and today)
+            today = next(cited, None) or self.follower.follow(Citation(path), history.lines[-1].commits[0])
+            paths[path] = today.path if today else path
+        return paths
+
+    def _target(self, citation: Citation) -> str:
+        path = quote_path(citation.path)
+        if citation.is_of_lines:
+            return "".join(f"{path}:{start}-{end}" for start, end in self.follower.spans(citation))
+        return f"{path}::{_shown(citation.name)}" if citation.name else path
+
+
+def _with_paths(text: str, paths: dict[str, str]) -> str:
+    for old, new in paths.items():
+        if new != old:
+            text = re.sub(rf"(?<![\w/.-]){re.escape(old)}(?![\w/])", new.replace("\\", r"\\"), text)
+    return text
+
+
+def _shown(text: str) -> str:
+    return one_line(redact(text[: 4 * MAX_TEXT]), MAX_TEXT)

@@ -1,0 +1,136 @@
+"""`remember`: note a fact, confirm one that is known, or replace one that it corrects."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from agentpack_git.errors import AgentpackError, UsageError
+from agentpack_git.git import notes
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import corpus as corpora
+from agentpack_git.memory import citing, feedback, ledger, topics
+from agentpack_git.memory.index import FACT_WORD, LessonHistory, LessonIndex, with_index
+from agentpack_git.memory.reader import LessonReader
+from agentpack_git.redact import redact
+from agentpack_git.store import queue
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.records.lesson import HELPFUL, MAX_TEXT, NOT_HELPFUL, STATED, Citation, Lesson, LessonLine
+from agentpack_git.text import one_line, well_formed
+
+MOST_TARGETS = 8
+
+_REWORDED = 0.6
+"""The share of their words that two facts about the same code have in common, where one corrects the other."""
+_NEIGHBOURS = 50
+
+
+@dataclass(frozen=True)
+class Remembered:
+    id: str
+    lesson: Lesson
+    confirmed: bool
+    """The same words were noted before."""
+    replaced: tuple[Lesson, ...]
+    others: tuple[Lesson, ...]
+    """The other facts about the same code."""
+    waiting: str
+    """Why it could not be noted yet, or "". It counts in this work tree all the same."""
+
+
+def fact_id(text: str) -> str:
+    """The same for the same words, whatever their case and punctuation, in a trailer or from `remember`."""
+    return short_id(STATED, *_words(text))
+
+
+def remember(repo: Repo, text: str, about: Sequence[str], cwd: Path, replaces: str | None = None) -> Remembered:
+    text = _checked(text)
+    if len(about) > MOST_TARGETS:
+        raise UsageError(f"a fact can be about at most {MOST_TARGETS} targets", "name their class or their file")
+    queue.wait(repo)
+    corpus = corpora.of_work_tree(repo)
+    if (head := corpus.head) is None:
+        raise AgentpackError("there is no commit to note the fact on", "make the first commit, then run it again")
+    reader = LessonReader(corpus)
+    citations = list(dict.fromkeys(one for target in about for one in citing.cite(reader.follower, target, cwd)))
+    named = feedback.lesson_named(repo, replaces) if replaces is not None else None
+
+    known, neighbours = with_index(repo, lambda index: _look_up(index, reader, text, citations))
+    outdated = [named] if named else [one for one in neighbours if _corrects(text, one.latest.text)]
+    outdated = [one for one in outdated if one.id != known.id]
+    line = _line(repo, known, text, citations, corpus.blobs)
+    waiting = ledger.write(repo, ledger.LESSONS, {head: [ledger.encode(line)]})
+    if known.retired:
+        feedback.note(repo, HELPFUL, {known.id: head}, "stated again")
+    if outdated:
+        feedback.note(repo, NOT_HELPFUL, {one.id: head for one in outdated}, f"replaced by {known.id}")
+    feedback.remember_latest(repo, [known.id])
+
+    def as_they_stand(histories: Sequence[LessonHistory]) -> tuple[Lesson, ...]:
+        return tuple(reader.lessons(with_index(repo, lambda index: index.lessons(one.id for one in histories))))
+
+    others = [one for one in neighbours if citations and all(one.id != old.id for old in outdated)]
+    (lesson,) = as_they_stand([known])
+    return Remembered(known.id, lesson, bool(known.lines), as_they_stand(outdated), as_they_stand(others), waiting)
+
+
+def _checked(text: str) -> str:
+    text = " ".join(well_formed(text).split())
+    if len(text) > MAX_TEXT:
+        raise UsageError(f"the fact is longer than the limit of {MAX_TEXT} characters", "say one thing, in a sentence")
+    if not _words(text):
+        raise UsageError("the fact is empty", 'say it in a sentence: `git agentpack remember "Totals are in cents"`')
+    return one_line(redact(text), MAX_TEXT)
+
+
+def _look_up(
+    index: LessonIndex, reader: LessonReader, text: str, citations: Sequence[Citation]
+) -> tuple[LessonHistory, list[LessonHistory]]:
+    """What is noted under the fact's id, and the other stated facts about the same code or about the project."""
+    known = index.history(fact_id(text))
+    while known.forgotten:  # That id stays hidden for good.
+        known = index.history(short_id(known.id))
+
+    def places(cited: Sequence[Citation]) -> set[object]:
+        return {(one.path, one.name, *reader.follower.spans(one)) for one in cited}
+
+    def is_neighbour(history: LessonHistory) -> bool:
+        if not citations:
+            return not any(line.cited for line, _ in history.lines)
+        return not places(citations).isdisjoint(places(reader.citations(history)))
+
+    ids = index.matching((FACT_WORD + term for term in topics.of_text(text)), _NEIGHBOURS)
+    ids += [id for citation in citations for id in index.citing(citation.path, citation.name)]
+    stated = [one for one in index.lessons(dict.fromkeys(ids)) if one.latest.kind == STATED and one.id != known.id]
+    return known, [history for history in stated if not history.retired and is_neighbour(history)]
+
+
+def _corrects(new: str, old: str) -> bool:
+    ours, theirs = set(_words(new)), set(_words(old))
+    in_common = 2 * len(ours & theirs) / (len(ours) + len(theirs))
+    return in_common >= _REWORDED and bool(topics.of_text(new) & topics.of_text(old))
+
+
+def _line(
+    repo: Repo, known: LessonHistory, text: str, citations: Sequence[Citation], blobs: dict[str, str]
+) -> LessonLine:
+    # Later than every line so far, even one from a clone whose clock is ahead.
+    now = round(max(time.time(), known.latest.time + 0.001 if known.lines else 0), 3)
+    paths = tuple(dict.fromkeys(citation.path for citation in citations))
+    return LessonLine(
+        id=known.id,
+        kind=STATED,
+        text=text,
+        paths=paths,
+        symbols=tuple(dict.fromkeys(citation.name for citation in citations if citation.name)),
+        blobs={path: blobs[path] for path in paths},
+        key=short_id(known.id, now),
+        time=now,
+        author=one_line(notes.author_name(repo)),
+        citations=tuple(citations),
+    )
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())

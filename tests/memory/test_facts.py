@@ -1,0 +1,188 @@
+"""`remember`: a fact follows its code, reaches the answers that concern it, and no others."""
+
+import json
+
+import pytest
+
+from agentpack_git.api import memory, packs
+from agentpack_git.errors import AgentpackError, TargetError, UsageError
+from agentpack_git.git.repo import discover
+from agentpack_git.index import corpus
+from agentpack_git.memory import facts, ledger
+
+FACT = "Refunds must be booked before the charge is voided"
+REFUND = """\
+def refund(order, amount):
+    booking = order.ledger.open_booking(amount)
+    if booking.exceeds(order.paid):
+        raise ValueError("more than was paid")
+    order.gateway.void(order.charge, booking.reference)
+    return booking.close()
+"""
+TWIN = REFUND.replace("refund", "rebate").replace("void", "credit")
+OTHER = "def charge(order):\n    return order.gateway.take(order.total)\n"
+PAY = "shop/pay.py"
+SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+
+
+def remember(shop, text, *about, **options):
+    return memory.remember(text, about, cwd=shop.root, **options)
+
+
+def listed(shop):
+    return {lesson.id: lesson for lesson in memory.search_memory(cwd=shop.root).lessons}
+
+
+def concerning(shop, *places, text=""):
+    return [fact.id for fact in facts.concerning(corpus.of_work_tree(discover(shop.root)), places, text)]
+
+
+def in_class(code):
+    return "class Till:\n" + "".join(f"    {line}\n" for line in code.splitlines())
+
+
+@pytest.fixture
+def fact(shop):
+    shop.commit("Pay", {PAY: f"{OTHER}\n\n{REFUND}\n\n{TWIN}"})
+    return remember(shop, FACT, f"{PAY}::refund").id
+
+
+def test_a_fact_reaches_its_code_only(shop, fact):
+    assert concerning(shop, (PAY, 6, 6)) == [fact]
+    assert concerning(shop, (PAY, 1, 2), (PAY, 13, 18), ("shop/login.py", 1, 9), text="charge the order twice") == []
+    made = packs.pack("fix the refund of more than was paid", cwd=shop.root)
+    lesson = listed(shop)[fact]
+    assert made.record.lessons == (fact,)
+    assert f"> [{fact}] {PAY}::refund: {FACT} ({lesson.author}, {facts.date(lesson.time)})\n" in made.text
+    assert lesson.author == shop.git("log", "-1", "--format=%an")
+    assert packs.pack("fix the login password", cwd=shop.root).record.lessons == ()
+    shop.write({PAY: shop.read(PAY).replace("void", "cancel")})
+    assert packs.pack("fix the login password", cwd=shop.root).record.lessons == (fact,)
+
+
+@pytest.mark.parametrize("committed", [True, False])
+@pytest.mark.parametrize(
+    ("files", "about"),
+    [
+        ({PAY: f"{TWIN}\n\n{REFUND.replace('refund', 'pay_back')}"}, f"{PAY}::pay_back"),
+        ({PAY: f"{TWIN}\n\n{in_class(REFUND)}"}, f"{PAY}::Till.refund"),
+        ({PAY: TWIN, "core/zq.py": f"{OTHER}\n\n{REFUND.replace('refund', 'undo')}"}, "core/zq.py::undo"),
+        ({PAY: None, "lib/till.py": f"{OTHER}\n\n{REFUND}\n\n{TWIN}"}, "lib/till.py::refund"),
+        ({PAY: f"{OTHER}\n\n{TWIN}"}, None),
+    ],
+)
+def test_a_fact_follows_its_definition_and_never_a_sibling(shop, fact, files, about, committed):
+    shop.commit("Rework", files) if committed else shop.write(files)
+    lesson, path = listed(shop)[fact], (about or PAY).partition("::")[0]
+    assert (lesson.about, lesson.status, lesson.changed) == (
+        ((about,), "active", False) if about else ((), "stale", False)
+    )
+    assert concerning(shop, (path, 1, facts.LAST_LINE), text=FACT) == ([fact] if about else [])
+
+
+def test_a_fact_survives_a_rewrite_in_steps_and_asks_for_a_second_look(shop, fact):
+    rewritten = (
+        "def refund(order, amount):\n    queue.put(Refund(order.id, amount), retries=3)\n    return queue.wait()\n"
+    )
+    shop.commit("Rewrite", {PAY: rewritten})
+    shop.commit("Rename", {PAY: rewritten.replace("def refund", "def pay_back")})
+    shop.commit("Move", {PAY: OTHER, "lib/till.py": rewritten.replace("def refund", "def pay_back")})
+    lesson = listed(shop)[fact]
+    assert lesson.about == ("lib/till.py::pay_back",) and facts.SECOND_LOOK in facts.quote(lesson)
+    again = remember(shop, FACT.lower() + ".", "lib/till.py::pay_back")
+    assert (again.id, again.confirmed, again.lesson.seen, again.lesson.changed) == (fact, True, 2, False)
+
+
+def test_a_shallow_clone_finds_a_moved_definition(shop, fact, tmp_path):
+    shop.commit("Move", {PAY: TWIN, "lib/till.py": REFUND})
+    shop.commit("Later", shop.touch("README.md"))
+    other = shop.clone(tmp_path / "other", "--depth=1")
+    other.run("sync", "--fetch-only")
+    assert listed(other)[fact].about == ("lib/till.py::refund",)
+
+
+def test_lines_cite_their_definition_or_are_followed_themselves(shop, fact):
+    assert remember(shop, "The gateway is slow", f"{PAY}:7-9").lesson.about == (f"{PAY}::refund",)
+    block = "[pool]\nsize = 4\ntimeout = 30\n"
+    shop.commit("Settings", {"ops.ini": f"[log]\nlevel = info\n{block}"})
+    id = remember(shop, "A larger pool starves the replica", "ops.ini:3-5").id
+    shop.commit("More", {"ops.ini": f"[mail]\nhost = relay\n[log]\nlevel = info\n{block.replace('30', '45')}"})
+    assert listed(shop)[id].about == ("ops.ini:5-7",)
+    assert (concerning(shop, ("ops.ini", 6, 6)), concerning(shop, ("ops.ini", 1, 4))) == ([id], [])
+    shop.commit("Less", {"ops.ini": "[log]\nlevel = info\n"})
+    assert listed(shop)[id].status == "stale"
+
+
+def test_a_correction_replaces_and_another_fact_does_not(shop, fact):
+    other = remember(shop, "The amount is in cents", f"{PAY}::refund")
+    assert other.replaced == () and [one.id for one in other.others] == [fact]
+    assert remember(shop, "The amount is in euros", f"{PAY}::rebate").replaced == ()
+    corrected = remember(shop, FACT.replace("before", "after"), f"{PAY}::refund")
+    assert [one.id for one in corrected.replaced] == [fact]
+    named = remember(shop, "Pass whole euros", f"{PAY}::refund", replaces=other.id[:6])
+    assert set(concerning(shop, (PAY, 6, 6))) == {corrected.id, named.id}
+    remember(shop, FACT, f"{PAY}::refund")
+    assert set(concerning(shop, (PAY, 6, 6))) == {fact, named.id}
+
+
+def test_rare_words_bring_a_fact_and_everyday_words_do_not(shop):
+    id = remember(shop, "Guard ExceptionGroup on 3.10, or the error check fails to import").id
+    for task in ("raise an ExceptionGroup from teardown", "Teardown hides errors\nIt should raise ExceptionGroup."):
+        assert concerning(shop, text=task) == [id]
+    assert concerning(shop, text="guard the import in send_file, whose error check fails") == []
+
+
+def test_a_trailer_is_the_same_fact(shop, fact):
+    shop.commit(
+        f"Both\n\nLesson: {FACT}.\nLesson: charge() is not idempotent", {PAY: shop.read(PAY).replace("ord", "o")}
+    )
+    learned = {lesson.text: lesson for lesson in memory.learn(cwd=shop.root).lessons}
+    assert listed(shop)[fact].seen == 2
+    assert learned["charge() is not idempotent"].about == (f"{PAY}::charge",)
+    assert learned["charge() is not idempotent"].author
+
+
+def test_bad_facts_are_refused_and_secrets_masked(shop, fact):
+    for text, about, error in [
+        ("x" * 401, (), UsageError),
+        (" ... ", (), UsageError),
+        (FACT, (f"{PAY}::refnud",), TargetError),
+        (FACT, (f"{PAY}:90-99",), TargetError),
+        (FACT, (PAY,) * 9, UsageError),
+    ]:
+        with pytest.raises(error):
+            remember(shop, text, *about)
+    lesson = remember(shop, f"Log in with\n## {SECRET}", PAY).lesson
+    notes = shop.git("log", "-p", "refs/notes/agentpack/lessons")
+    assert SECRET not in notes + lesson.text and "\n" not in lesson.text and "open_booking" not in notes
+    shop.git("switch", "-q", "--orphan", "new")
+    with pytest.raises(AgentpackError, match="no commit"):
+        remember(shop, FACT)
+
+
+def test_a_forgotten_fact_can_be_stated_anew(shop, fact):
+    memory.forget(fact, cwd=shop.root)
+    again = remember(shop, FACT, f"{PAY}::charge")
+    assert again.id != fact and again.lesson.about == (f"{PAY}::charge",)
+
+
+def test_the_first_releases_lines_open_and_follow_their_code(shop):
+    head = shop.commit("Pay", {PAY: REFUND, "shop/tax.py": OTHER})
+    blobs = {path: shop.git("rev-parse", f"HEAD:{path}") for path in (PAY, "shop/tax.py")}
+    old = {"v": 1, "type": "lesson", "paths": list(blobs), "blobs": blobs, "time": 1.0}
+    stated = old | {"id": "a1", "kind": "stated", "text": FACT, "symbols": ["refund"]}
+    coupling = old | {"id": "b2", "kind": "coupling", "text": f"{PAY} usually changes together with shop/tax.py"}
+    ledger.write(discover(shop.root), ledger.LESSONS, {head: [json.dumps(one).encode() for one in (stated, coupling)]})
+    shop.commit("Rename", {PAY: None, "lib/pay.py": REFUND.replace("refund", "undo")})
+    found = listed(shop)
+    assert found["a1"].about == ("lib/pay.py::undo",)
+    assert (found["b2"].status, found["b2"].text.split()[0]) == ("active", "lib/pay.py")
+    assert concerning(shop, ("lib/pay.py", 1, 9), ("shop/tax.py", 1, 9)) == ["a1"]
+
+
+def test_the_command_takes_targets_from_a_subdirectory(shop, fact):
+    noted = shop.json("remember", "Never retry a charge", "--about", "pay.py::charge", cwd="shop")
+    assert listed(shop)[noted["id"]].about == (f"{PAY}::charge",)
+    # The first release knows these keys and this kind, and passes over other keys.
+    line = json.loads(shop.notes("lessons")[-1])
+    assert (line["v"], line["kind"], line["paths"], line["symbols"]) == (1, "stated", [PAY], ["charge"])
