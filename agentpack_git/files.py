@@ -38,12 +38,12 @@ def replace_file(path: Path, data: bytes, permissions: int | None = None) -> Non
 
 
 @contextmanager
-def locked(path: Path, patience: float = math.inf) -> Iterator[bool]:
-    """Lock a folder, or a file that is made if need be, across processes. The kernel frees it if we die.
+def locked(path: Path, patience: float = math.inf, *, create: bool = True) -> Iterator[bool]:
+    """Lock a file or a folder across processes. The kernel frees it if we die.
 
-    Yields whether we got it within `patience` seconds.
+    Yields whether we got it within `patience` seconds. For a folder, pass `create=False`.
     """
-    flags = os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT
+    flags = os.O_RDWR | os.O_CREAT if create else os.O_RDONLY
     descriptor = os.open(path, flags | os.O_NOFOLLOW, 0o666)
     try:
         yield _acquire(descriptor, patience)

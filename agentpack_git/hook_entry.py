@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import suppress
 
+from agentpack_git.api import hooks
 from agentpack_git.errors import AgentpackError, RepositoryError
 from agentpack_git.git.repo import Repo, discover
 
@@ -17,6 +18,9 @@ def main(arguments: list[str]) -> int:
         return 2
     if arguments == ["detached"]:
         _detach()
+    if arguments != ["pre-push"]:
+        hooks.drain(wait=arguments == ["drain"], common_dir=os.environ.get("AGENTPACK_COMMON_DIR"))
+        return 0
     try:
         repo = discover()
     except RepositoryError:  # A bare repository has hooks too, and no work to look at.
@@ -24,15 +28,9 @@ def main(arguments: list[str]) -> int:
     from agentpack_git.learning import failures
     from agentpack_git.store.state import State
 
-    if arguments == ["pre-push"]:
-        with failures.logged(State(repo.root), "pre-push"):
-            return _pre_push(repo)
-        print("warning: git agentpack could not check this push; see .agentpack/logs/hooks.log", file=sys.stderr)
-        return 0
-    with failures.logged(State(repo.root), "worker"):
-        from agentpack_git.learning.worker import drain
-
-        drain(repo, wait=arguments == ["drain"])
+    with failures.logged(State(repo.root), "pre-push"):
+        return _pre_push(repo)
+    print("warning: git agentpack could not check this push; see .agentpack/logs/hooks.log", file=sys.stderr)
     return 0
 
 

@@ -48,18 +48,31 @@ enqueue() {
                 [ ! -f "$task" ] || [ -L "$task" ] || cat "$task"
             done
             :
-        } >"$job.part" && mv "$job.part" "$job.$1"
+        } >"$job.part" && keep_spare && mv "$job.part" "$job.$1"
     } 2>/dev/null || (open_log && complain "cannot write to $queue")
 }
 
 details() { :; }
+
+# A linked work tree may be removed, with its queue, before the worker has started. So the job, and the files that the
+# worker reads, are also copied to the shared git directory. A failure here costs only the copy.
+keep_spare() {
+    [ -f "$git_dir/commondir" ] && [ ! -L .agentpack ] || return 0
+    export AGENTPACK_COMMON_DIR="${git_dir%/worktrees/*}"
+    spare=$AGENTPACK_COMMON_DIR/agentpack-spares/${job##*/}.${git_dir##*/}/.agentpack
+    mkdir -p "$spare" && cp -pPR .agentignore .agentpack/tasks .agentpack/task.md .agentpack/loop_notes \
+        .agentpack/checks.jsonl .agentpack/events.jsonl .agentpack/hooks.json .agentpack/waiting-notes.jsonl \
+        "$job.part" "$spare"
+    return 0
+}
 
 # -P keeps the repository's own files off Python's path.
 work() {
     if [ "${AGENTPACK_HOOKS-}" = wait ]; then
         (open_log; exec "$python" -P -m agentpack_git.hook_entry drain) </dev/null >/dev/null 2>&1
     elif ! { read -r worker <"$queue/worker" && kill -0 "$worker"; } 2>/dev/null; then
-        (trap '' HUP; open_log; exec "$python" -P -m agentpack_git.hook_entry detached) </dev/null >/dev/null 2>&1 &
+        # The log is opened before we return: afterwards, the work tree may be on its way out.
+        (trap '' HUP; open_log; "$python" -P -m agentpack_git.hook_entry detached &) </dev/null >/dev/null 2>&1
     fi
     exit 0
 }

@@ -9,15 +9,11 @@ import os
 
 from agentpack_git.agents import hook_events
 from agentpack_git.agents.hook_events import HookEvent
+from agentpack_git.store.queue import hooks_are_off
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from agentpack_git.agents.hook_events import Answer
-
-
-def hooks_are_off() -> bool:
-    """The switch of the git hooks holds for the agents' hooks too."""
-    return os.environ.get("AGENTPACK_HOOKS") in ("0", "off", "false", "no")
 
 
 def answer(event: HookEvent, cwd: str = ".") -> str:

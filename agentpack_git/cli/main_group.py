@@ -7,8 +7,9 @@ from types import ModuleType
 import click
 
 from agentpack_git import __version__
+from agentpack_git.api import hooks
 from agentpack_git.cli import commands
-from agentpack_git.cli.terminal import closed_pipe
+from agentpack_git.cli.terminal import closed_pipe, note
 
 GROUPS = ("Context", "Command output", "Memory", "Agents", "Skills", "Reports", "Set-up")
 """The jobs that help lists commands under, in this order."""
@@ -64,3 +65,10 @@ def group(ctx: click.Context) -> None:
     """Give a coding agent the code that its task needs, within a token budget."""
     if ctx.invoked_subcommand is None:
         click.echo(ctx.get_help())
+    elif _speaks_to_the_user(ctx.invoked_subcommand) and (warning := hooks.warning()):
+        note(f"warning: {warning}")
+
+
+def _speaks_to_the_user(name: str) -> bool:
+    """The commands for set-up report on the hooks themselves, and no one reads the stderr of a server or a hook."""
+    return _module(name).GROUP != "Set-up" and name != "mcp" and not name.endswith("hook")

@@ -8,10 +8,12 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from subprocess import CompletedProcess
 from typing import TYPE_CHECKING
 
 from agentpack_git.errors import GitError
-from agentpack_git.git import locks, trees
+from agentpack_git.git import keeping, locks, trees
 from agentpack_git.git.objects import database
 from agentpack_git.git.repo import Repo, complaint
 
@@ -21,6 +23,10 @@ if TYPE_CHECKING:
 Lines = Mapping[str, Sequence[bytes]]
 """By the commit that they annotate."""
 
+_Successor = Callable[[str | None], str | None]
+"""Makes the commit that is to follow a tip."""
+
+_TRIES = 10
 _NAME = re.compile("[0-9a-f]{40}")
 _LOCK_PATIENCE = 2.0
 """Seconds for which a ref may stay locked without moving."""
@@ -79,7 +85,7 @@ def merge(repo: Repo, ref: str, other: str) -> None:
             return other
         return tip if base == other else _commit(repo, tip, changed(repo, tip, other), "Merge records", other)
 
-    _swap(repo, ref, union)
+    _swap(repo, ref, union, other)
 
 
 def _listing(repo: Repo, tip: str | None) -> dict[str, list[str]]:
@@ -112,22 +118,43 @@ def _beyond(held: Iterable[bytes], lines: Iterable[bytes]) -> list[bytes]:
     return [line for line in dict.fromkeys(lines) if line.strip() and line not in known]
 
 
-def _swap(repo: Repo, ref: str, successor: Callable[[str | None], str | None]) -> None:
+def _swap(repo: Repo, ref: str, successor: _Successor, other: str | None = None) -> None:
     stuck_at, deadline = "", 0.0
     while True:
         tip = repo.object_id(ref)
-        new = successor(tip)
-        if new is None or new == tip:
-            return
-        done = repo.attempt("update-ref", "-m", "agentpack", ref, new, tip or "")
-        if not done.returncode:
+        done = _publish(repo, ref, tip, successor, other)
+        if done is None or not done.returncode:
             return
         # Losing to another writer is progress, and may happen any number of times. A ref that stands still is stuck.
         if stuck_at != str(tip):
             stuck_at, deadline = str(tip), time.monotonic() + _LOCK_PATIENCE
         elif time.monotonic() > deadline and not locks.clear_abandoned(repo, ref, _ABANDONED):
             raise GitError(f"cannot update {ref}: {complaint(done)}", "remove a stale lock, or check the permissions")
-        time.sleep(os.urandom(1)[0] / 5000)
+        _pause()
+
+
+def _publish(
+    repo: Repo, ref: str, tip: str | None, successor: _Successor, other: str | None
+) -> CompletedProcess[bytes] | None:
+    """Try to move `ref` on from `tip`. None if there is nothing to add. `other` is a commit that some ref holds."""
+    tries = 0
+    while True:
+        try:
+            new = successor(tip)
+            if new is None or new == tip:
+                return None
+            with nullcontext() if new == other else keeping.kept(repo, [new], filter(None, (tip, other))):
+                return repo.attempt("update-ref", "-m", "agentpack", ref, new, tip or "")
+        except GitError:  # A prune beside us may have taken the objects before they were kept.
+            tries += 1
+            if tries == _TRIES:
+                raise
+            _pause()
+
+
+def _pause() -> None:
+    """For a random moment, so that rivals fall out of step."""
+    time.sleep(os.urandom(1)[0] / 5000)
 
 
 def _commit(repo: Repo, tip: str | None, lines: Lines, message: str, other: str | None = None) -> str | None:

@@ -81,15 +81,19 @@ def _rows(cache: Cache, repo: Repo, oids: list[str], progress: Progress) -> list
     new = [oid for oid in oids if oid not in rows]
     for start in range(0, len(new), _BATCH):
         progress("Reading history", start, len(new))
+        skimmed = commits.skim(repo, new[start : start + _BATCH])
         read = {
             commit.oid: (
                 " ".join(dict.fromkeys(terms(commit.message.partition("\n\n")[0][:300]))),
                 commit.edited if len(commit.edited) <= SWEEP else (),
                 tuple(renames.among(commit.changes)),
             )
-            for commit in commits.skim(repo, new[start : start + _BATCH])
+            for commit in skimmed
         }
-        cache.remember("commit", read, keep=10 * DEPTH)
+        # At a shallow clone's edge a commit has no parents yet, and so no changes.
+        cache.remember(
+            "commit", {commit.oid: read[commit.oid] for commit in skimmed if commit.parents}, keep=10 * DEPTH
+        )
         rows |= read
     return [rows[oid] for oid in oids if oid in rows]
 

@@ -105,5 +105,6 @@ def write(path: Path, content: Content | None) -> None:
 def appending(path: Path, block: str, summary: str) -> Change:
     before = read(path)
     text = before.text if before else ""
-    block = "\n" * (bool(text) and not text.endswith("\n")) + block
+    if text and not text.endswith("\n"):
+        block = f"\n{block}"
     return Change(path, before, Content(text + block, before.mode if before else PLAIN), summary, block)

@@ -8,7 +8,7 @@ from agentpack_git.git import hooks, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes, shims
 from agentpack_git.install.changes import Plan
-from agentpack_git.install.scripts import text_of
+from agentpack_git.install.watch import is_called_in, text_of
 
 # Lefthook pastes arguments into the command unquoted, so a remote's URL is never asked for.
 _ARGUMENTS = {"post-merge": "{1}", "post-checkout": "{1} {2} {3}", "post-rewrite": "{1}"}
@@ -19,7 +19,7 @@ def owns(folder: Path, hook: str) -> bool:
 
 
 def is_called(repo: Repo, folder: Path, hook: str) -> bool:
-    return owns(folder, hook) and shims.is_called_in(text_of(_settings(repo)), hook)
+    return owns(folder, hook) and is_called_in(text_of(_settings(repo)), hook)
 
 
 def plan(repo: Repo, names: Sequence[str]) -> Plan:
@@ -40,11 +40,12 @@ def plan(repo: Repo, names: Sequence[str]) -> Plan:
 
 def _settings(repo: Repo) -> Path:
     existing = [path for stem in ("", ".", ".config/") for path in sorted(repo.root.glob(f"{stem}lefthook-local.*"))]
-    hidden = any(repo.root.glob(".lefthook.*"))
-    return existing[0] if existing else repo.root / f"{'.' * hidden}lefthook-local.yml"
+    if existing:
+        return existing[0]
+    return repo.root / (".lefthook-local.yml" if any(repo.root.glob(".lefthook.*")) else "lefthook-local.yml")
 
 
 def _entry(hook: str) -> str:
     command = shims.line(hook, _ARGUMENTS.get(hook, ""))
-    stdin = "      use_stdin: true\n" * (hook in shims.WITH_INPUT)
+    stdin = "      use_stdin: true\n" if hook in shims.WITH_INPUT else ""
     return f"{hook}:\n  commands:\n    agentpack:\n      run: '{command}'\n{stdin}"

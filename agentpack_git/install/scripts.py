@@ -10,6 +10,7 @@ from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes, shims
 from agentpack_git.install.changes import SCRIPT, Change, Content, Plan
+from agentpack_git.install.watch import HOOKS, is_called_in, text_of
 from agentpack_git.store import places
 
 _SHELL = re.compile(r"#!(?:.*[/ ])?(?:ba|da|a|k|z)?sh(?: [^\r\n]*)?\n")
@@ -27,12 +28,12 @@ def is_called(folder: Path, hook: str) -> bool:
     path = way_in(folder, hook)
     # Husky runs its scripts with `sh`, but only if its own are in place.
     runs = os.access(folder / hook if _is_husky(folder) else path, os.X_OK)
-    return runs and shims.is_called_in(text_of(path), hook)
+    return runs and is_called_in(text_of(path), hook)
 
 
 def plan(repo: Repo, folder: Path, hook: str) -> Plan:
     path, husky = way_in(folder, hook), _is_husky(folder)
-    if husky and shims.is_called_in(text_of(path), hook):
+    if husky and is_called_in(text_of(path), hook):
         return Plan()
     shown = os.path.relpath(path, repo.root) if path.is_relative_to(repo.root) else path
     manual = f"Add this line to {shown}:\n{shims.line(hook)}"
@@ -64,7 +65,7 @@ def neighbours(planned: Plan) -> Plan:
         aside / path.name: Content(os.path.relpath(path, aside), is_link=True)
         for hook, aside in moved.items()
         for path in sorted(hook.parent.iterdir())
-        if path.name.partition(".legacy")[0] not in shims.HOOKS and path.suffix != ".sample"
+        if path.name.partition(".legacy")[0] not in HOOKS and path.suffix != ".sample"
     }
     return Plan(tuple(Change(path, None, link, "link") for path, link in links.items() if not os.path.lexists(path)))
 
@@ -72,7 +73,7 @@ def neighbours(planned: Plan) -> Plan:
 def strays(repo: Repo, handled: set[Path]) -> list[Change]:
     """Our lines that the journal does not lead to: pre-commit and lefthook rename the scripts that they find."""
     found = []
-    for hook in shims.HOOKS:
+    for hook in HOOKS:
         for path in (repo.common_dir / "hooks" / f"{hook}{ending}" for ending in ("", ".legacy", ".old")):
             now = None if path in handled or path.parent.is_symlink() else changes.read(path)
             made = [Content(_script(hook, kept)) for kept in ("", hook, f"{hook}.legacy")]
@@ -80,14 +81,6 @@ def strays(repo: Repo, handled: set[Path]) -> list[Change]:
             if now and (undo := Change(path, None, ours, "", shims.block(hook)).reversal(now)):
                 found.append(undo)
     return found
-
-
-def text_of(path: Path) -> str:
-    """Through links; "" if there is nothing to read."""
-    try:
-        return os.fsdecode(path.read_bytes()) if path.is_file() else ""
-    except OSError:
-        return ""
 
 
 def _script(hook: str, kept: str = "") -> str:

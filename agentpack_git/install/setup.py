@@ -44,7 +44,8 @@ def install(repo: Repo, consent: Consent, more: Plan | None = None, *, dry_run: 
 
     ours = [change for change in agreed if change.path.is_relative_to(shims.home(repo))]
     others = tuple(change for change in agreed if change not in ours)
-    steps = [f"copy the hook shims to {_shown(repo, shims.home(repo))}"] * bool(ours) + _steps(repo, others)
+    steps = [f"copy the hook shims to {_shown(repo, shims.home(repo))}"] if ours else []
+    steps += _steps(repo, others)
     steps += [f"add the config hook for {hook}" for hook in wired.configure]
     steps += [f"remove the config hook for {hook}, which this git ignores" for hook in superseded]
     if steps and not dry_run:
@@ -87,7 +88,8 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
     steps = _steps(repo, undo) + [f"remove the config hook for {hook}" for hook in configured]
     steps += [f"remove {_shown(repo, path)}" for path in own] + [f"delete {ref}" for ref in refs]
     trusted = purge and trust.any_granted(repo)
-    steps += ["withdraw the trust in committed commands"] * trusted
+    if trusted:
+        steps.append("withdraw the trust in committed commands")
     if not dry_run:
         _take_back(repo, undo)
         for hook in configured:
@@ -97,7 +99,7 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
         if trusted:
             trust.revoke(repo)
         for path in own:
-            shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+            _delete(path)
         with suppress(OSError):
             places.shared(repo, places.SHARED).rmdir()
     if purge and refs:
@@ -152,7 +154,19 @@ def _own_files(repo: Repo, trees: Sequence[Repo], purge: bool) -> list[Path]:
         stored = [*(git_dir / places.SHARED for git_dir in git_dirs), *(tree.root / FOLDER for tree in trees)]
     else:  # Quota counters lie beside the cache, and are not ours to reset.
         stored = list(repo.common_dir.glob(f"{places.CACHES}*"))
-    return [*(git_dir / places.QUEUE for git_dir in git_dirs), *stored, shims.home(repo)]
+    return [
+        *(git_dir / places.QUEUE for git_dir in git_dirs),
+        places.shared(repo, places.SPARES),
+        *stored,
+        shims.home(repo),
+    ]
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _steps(repo: Repo, changes: Iterable[Change]) -> list[str]:

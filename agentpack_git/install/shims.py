@@ -11,11 +11,10 @@ from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes
 from agentpack_git.install.changes import PLAIN, SCRIPT, Change, Content
+from agentpack_git.install.watch import HOOKS, PYTHON
 from agentpack_git.store import places
 
-HOOKS = ("post-commit", "post-merge", "post-checkout", "post-rewrite", "pre-push")
 WITH_INPUT = ("post-rewrite", "pre-push")
-PYTHON = "python"
 BEGIN, END = "# >>> git agentpack >>>\n", "# <<< git agentpack <<<\n"
 
 
@@ -45,10 +44,6 @@ def _is_this_python(recorded: str) -> bool:
     """An environment's `python` and `python3` are one."""
     path, ours = Path(recorded.removesuffix("\n")), Path(sys.executable)
     return path.parent == ours.parent and path.resolve() == ours.resolve()
-
-
-def is_called_in(text: str, hook: str) -> bool:
-    return any(f"{places.SHIMS}{hook}" in line and not line.lstrip().startswith("#") for line in text.split("\n"))
 
 
 def line(hook: str, arguments: str = '"$@"') -> str:

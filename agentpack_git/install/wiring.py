@@ -7,11 +7,14 @@ from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import lefthook, scripts, shims
 from agentpack_git.install.changes import Plan
+from agentpack_git.install.watch import HOOKS, python_of
 from agentpack_git.learning import failures
 from agentpack_git.store import queue
 from agentpack_git.store.state import State
 
 CONFIG = "git config"
+
+_LOST = {"post-commit": "commits teach nothing", "pre-push": "pushes are not checked"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Wiring:
 
 def status(repo: Repo) -> HookStatus:
     """Changes nothing."""
-    python = scripts.text_of(shims.home(repo) / shims.PYTHON).removesuffix("\n") or None
+    python = python_of(repo)
     return HookStatus(
         called_by=_callers(repo),
         python=python,
@@ -51,6 +54,18 @@ def status(repo: Repo) -> HookStatus:
         queued=len(queue.jobs(repo)),
         failures=tuple(failures.recent(State(repo.root))),
     )
+
+
+def warning(repo: Repo) -> str | None:
+    """What to tell the user if installed hooks no longer run."""
+    if not os.access(python_of(repo) or "", os.X_OK):
+        return "the Git hooks run a Python that is gone, so they do nothing; run `git agentpack init`"
+    silent = [hook for hook, caller in _callers(repo).items() if caller is None]
+    if not silent:
+        return None
+    effect = " and ".join(_LOST[hook] for hook in silent if hook in _LOST) or "the context does not follow the work"
+    which = "our hooks" if len(silent) == len(HOOKS) else f"our hook for {', '.join(silent)}"
+    return f"Git does not call {which}, as after installing husky or lefthook, so {effect}; run `git agentpack init`"
 
 
 def plan(repo: Repo) -> Wiring:
@@ -66,7 +81,7 @@ def plan(repo: Repo) -> Wiring:
 
 
 def configured(repo: Repo) -> tuple[str, ...]:
-    return tuple(hook for hook in shims.HOOKS if hooks.configured(repo, _name(hook)))
+    return tuple(hook for hook in HOOKS if hooks.configured(repo, _name(hook)))
 
 
 def configure(repo: Repo, hook: str) -> None:
@@ -87,7 +102,7 @@ def _callers(repo: Repo) -> dict[str, str | None]:
             return "lefthook"
         return str(scripts.way_in(folder, hook)) if scripts.is_called(folder, hook) else None
 
-    return {hook: caller(hook) for hook in shims.HOOKS}
+    return {hook: caller(hook) for hook in HOOKS}
 
 
 def _name(hook: str) -> str:

@@ -1,9 +1,6 @@
-"""The one worker that drains the hooks' queue. Each step can be repeated, so a job survives its worker's death."""
+"""What the worker does for each job. Each step can be repeated, so a job survives its worker's death."""
 
-import math
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import astuple
 from functools import cached_property
 from itertools import groupby
@@ -14,67 +11,19 @@ from agentpack_git.git import commits
 from agentpack_git.git.changes import between_with_renames
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
-from agentpack_git.learning import failures, jobs, noting, origin, rewrites
+from agentpack_git.index.ignore import is_ignore_file
+from agentpack_git.learning import failures, noting, origin, rewrites
 from agentpack_git.learning.changeset import Changeset
-from agentpack_git.learning.jobs import Job
 from agentpack_git.learning.noting import Credited
 from agentpack_git.memory import feedback, ledger
 from agentpack_git.pack import packing, registry
-from agentpack_git.store import check_log, places, queue
+from agentpack_git.store import check_log, places
+from agentpack_git.store.records import job as job_records
+from agentpack_git.store.records.job import Job
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 
-_PID = "worker"
-"""While this file names a live process, the shims start no other."""
 _NO_TASK = '# Context pack\nNo task is saved for this branch. Make a pack with `git agentpack pack "TASK"`.\n'
-
-
-def drain(repo: Repo, *, wait: bool) -> None:
-    """Without `wait`, leave the jobs to a worker that is already running."""
-    # A worker looks once more after it has let go, for a job whose shim saw it running.
-    while queue.jobs(repo):
-        with queue.turn(repo, math.inf if wait else 0) as ours:
-            if not ours:
-                return
-            with _announced(repo):
-                while taken := _take(repo):
-                    with _kept_if_full(taken):
-                        _Batch(repo).run(taken)
-                    for path in taken:
-                        path.unlink(missing_ok=True)
-
-
-@contextmanager
-def _announced(repo: Repo) -> Iterator[None]:
-    path = queue.folder(repo) / _PID
-    try:
-        path.write_text(f"{os.getpid()}\n")
-        yield
-    finally:
-        path.unlink(missing_ok=True)
-
-
-@contextmanager
-def _kept_if_full(taken: Sequence[Path]) -> Iterator[None]:
-    """A full disk is no fault of the jobs, so it does not count as one of their two tries."""
-    try:
-        yield
-    except Exception as error:
-        if failures.is_lack_of_space(error):
-            for path in taken:
-                path.rename(path.with_suffix(queue.READY))
-        raise
-
-
-def _take(repo: Repo) -> list[Path]:
-    taken = []
-    for path in queue.jobs(repo):
-        if path.suffix == queue.RETAKEN:
-            failures.record(State(repo.root), path.stem, "gave up on a job after two workers died on it")
-            path.unlink()
-        else:
-            taken.append(path.rename(path.with_suffix(queue.RETAKEN if path.suffix == queue.TAKEN else queue.TAKEN)))
-    return taken
 
 
 class _Rebased(Repo):
@@ -84,29 +33,45 @@ class _Rebased(Repo):
         return None
 
 
-class _Batch:
-    def __init__(self, repo: Repo) -> None:
-        self._repo, self._state = repo, State(repo.root)
+class Batch:
+    """Jobs that are done together. `removed` says that `repo` stands in for a work tree that has gone."""
+
+    def __init__(self, repo: Repo, *, removed: bool = False) -> None:
+        self._repo = repo
+        self._state = State(repo.root)
+        self._removed = removed
+        self._newest_head = ""
 
     @cached_property
     def _corpus(self) -> corpora.Corpus:
-        return corpora.of_work_tree(self._repo)
+        if not self._removed:
+            corpus = corpora.of_work_tree(self._repo)
+            # A removal that is under way may have taken an `.agentignore`, whose rules still hold.
+            if not any(is_ignore_file(path) and not content for path, content in corpus.dirty.items()):
+                return corpus
+        return corpora.of_commit(self._repo, self._newest_head)
 
     def run(self, paths: Sequence[Path]) -> None:
-        read = []
+        jobs = []
         for path in paths:
             with failures.logged(self._state, "queue"):
-                if (job := jobs.read(path)) is None:
+                if (job := job_records.read(path)) is None:
                     raise ValueError(f"cannot read the job {path.name}")
-                read.append(job)
+                jobs.append(job)
+                self._newest_head = job.head
         ledger.flush(self._repo)
-        # The amends during a rebase are held until its end, and only make sense together with it.
-        for rebasing, group in groupby(read, key=lambda job: job.hook == "post-rewrite" and job.action == "rebase"):
-            for some in [list(group)] if rebasing else [[job] for job in group]:
-                with failures.logged(self._state, some[0].hook, unless=failures.is_lack_of_space):
-                    self._rebased(some) if rebasing else self._do(some[0])
-        with failures.logged(self._state, "refresh"):
-            self._refresh(read)
+        for rebasing, group in groupby(jobs, key=lambda job: job.hook == "post-rewrite" and job.action == "rebase"):
+            if rebasing:
+                # The amends during a rebase are held until its end, and only make sense together with it.
+                with failures.logged(self._state, "post-rewrite", unless=failures.is_lack_of_space):
+                    self._rebased(list(group))
+                continue
+            for job in group:
+                with failures.logged(self._state, job.hook, unless=failures.is_lack_of_space):
+                    self._do(job)
+        if jobs and not self._removed:
+            with failures.logged(self._state, "refresh"):
+                self._refresh(jobs)
 
     def _do(self, job: Job) -> None:
         if job.hook == "post-merge" and job.arguments == ("1",):
@@ -164,7 +129,8 @@ class _Batch:
 
     def _task(self, job: Job, commit: commits.Commit) -> TaskRecord | None:
         """The shim of a second commit may have seen a finished task before we ended it."""
-        task = tasks.at_commit(self._repo, job.branch, job.task, job.time, next(iter(commit.parents), None))
+        seen = job.task if job.task and job.time - job.task.asked < tasks.LIFETIME else None
+        task = tasks.at_commit(self._repo, job.branch, seen, job.time, next(iter(commit.parents), None))
         ended = task and self._marks().get(f"ended {task.id}", job.head) != job.head
         return None if ended else task
 
@@ -185,7 +151,7 @@ class _Batch:
             feedback.remember_latest(self._repo, taught.ids)
 
     def _refresh(self, done: Sequence[Job]) -> None:
-        repo = _Rebased(*astuple(self._repo)) if done and done[-1].arguments == ("rebase",) else self._repo
+        repo = _Rebased(*astuple(self._repo)) if done[-1].arguments == ("rebase",) else self._repo
         if not self._state.path(places.TASKS).is_dir() or repo.operation() == "rebase":
             return
         moved = any(job.hook == "post-checkout" and len(set(job.arguments[:2])) > 1 for job in done)

@@ -1,5 +1,9 @@
-"""The jobs that hook shims leave in a work tree's git directory, and waiting until they are done."""
+"""The hooks' queue: the jobs that shims leave in a work tree's git directory, taking them, and waiting for them.
 
+A job is a file whose ending says how far it has come. Only the holder of the queue's lock, the worker, takes jobs.
+"""
+
+import math
 import os
 import subprocess
 import sys
@@ -10,14 +14,29 @@ from pathlib import Path
 
 from agentpack_git import files
 from agentpack_git.git.repo import Repo
-from agentpack_git.store import places
+from agentpack_git.store import places, spares
 
-READY, HELD, REBASED, TAKEN, RETAKEN = ".job", ".held", ".rebased", ".taken", ".retaken"
-"""Endings of job files. A held one waits for the job that ends its rebase, or for the rebase to be given up."""
+WRITING = ".part"
+READY = ".job"
+HELD = ".held"
+"""An amend during a rebase. It waits for the job that ends the rebase, or for the rebase to be given up."""
+REBASED = ".rebased"
+TAKEN = ".taken"
+RETAKEN = ".retaken"
+"""Its first worker died. If the second does too, the job is given up."""
 
+_ENDINGS = (WRITING, READY, HELD, REBASED, TAKEN, RETAKEN)
+"""In the order of a job's life, so that looking for each in turn cannot miss one that is being renamed."""
+_WORKER = "worker"
+"""While this file names a live process, the shims start no other."""
 _PATIENCE = 60
 """Seconds that a reader waits before it goes on with what is noted so far."""
 _working = ContextVar("working", default=False)
+
+
+def hooks_are_off() -> bool:
+    """The switch of the shims. It holds for agents' hooks too."""
+    return os.environ.get("AGENTPACK_HOOKS") in ("0", "off", "false", "no")
 
 
 def folder(repo: Repo) -> Path:
@@ -36,17 +55,28 @@ def jobs(repo: Repo) -> list[Path]:
     return sorted((path for path in paths if path.suffix in endings), key=_queued_at)
 
 
-def _queued_at(path: Path) -> int:
-    try:
-        return path.stat().st_mtime_ns
-    except OSError:  # The worker has just taken it.
-        return 0
+def orphans(common_dir: Path) -> list[spares.Spare]:
+    """The spares whose jobs will not be done in their own work trees, oldest first."""
+    found = [spare for spare in spares.every(common_dir) if not (spare.has_work_tree() and _is_queued(spare))]
+    return sorted(found, key=lambda spare: _queued_at(spare.job() or spare.folder))
+
+
+def take(job: Path) -> Path | None:
+    """Count a try. None if the job has had its two."""
+    if job.suffix == RETAKEN:
+        return None
+    return job.rename(job.with_suffix(RETAKEN if job.suffix == TAKEN else TAKEN))
+
+
+def put_back(job: Path) -> None:
+    """The try failed through no fault of the job, so it does not count."""
+    job.rename(job.with_suffix(READY))
 
 
 @contextmanager
-def turn(repo: Repo, patience: float) -> Iterator[bool]:
-    """Be the one worker. Yields whether that worked within `patience` seconds."""
-    with files.locked(folder(repo), patience) as held:
+def turn(queue: Path, patience: float = math.inf) -> Iterator[bool]:
+    """Be the one worker of a folder of jobs or spares. Yields whether that worked within `patience` seconds."""
+    with files.locked(queue, patience, create=False) as held:
         token = _working.set(held)
         try:
             yield held
@@ -54,19 +84,45 @@ def turn(repo: Repo, patience: float) -> Iterator[bool]:
             _working.reset(token)
 
 
+@contextmanager
+def announced(repo: Repo) -> Iterator[None]:
+    """Tell the shims that a worker is running."""
+    path = folder(repo) / _WORKER
+    try:
+        path.write_text(f"{os.getpid()}\n")
+        yield
+    finally:
+        path.unlink(missing_ok=True)
+
+
 def wait(repo: Repo) -> None:
     """Return once the hooks' work is done. Where its worker has died, or has yet to start, run one."""
-    if _working.get() or not jobs(repo):
+    if _working.get():
         return
     with suppress(OSError, subprocess.TimeoutExpired):
-        with turn(repo, _PATIENCE) as free:
-            if not free or not jobs(repo) or not files.is_writable(folder(repo)):
-                return
-        subprocess.run(
-            [sys.executable, "-P", "-m", "agentpack_git.hook_entry", "drain"],
-            cwd=repo.root,
-            env=os.environ | {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(repo.root)},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_PATIENCE,
-        )
+        if jobs(repo):
+            with turn(folder(repo), _PATIENCE) as free:
+                if not free:
+                    return
+        own = jobs(repo) and files.is_writable(folder(repo))
+        if own or (orphans(repo.common_dir) and files.is_writable(places.shared(repo, places.SPARES))):
+            # In a process of its own, as a shim would run it: the worker is built on the modules that wait for it.
+            subprocess.run(
+                [sys.executable, "-P", "-m", "agentpack_git.hook_entry", "drain"],
+                cwd=repo.root,
+                env=os.environ | {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(repo.root)},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_PATIENCE,
+            )
+
+
+def _is_queued(spare: spares.Spare) -> bool:
+    return any((spare.git_dir / places.QUEUE / f"{spare.job_name}{ending}").exists() for ending in _ENDINGS)
+
+
+def _queued_at(path: Path) -> int:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:  # The worker has just taken it.
+        return 0

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,19 @@ from agentpack_git.text import decode
 FOLDER = places.STATE
 LOG_LIMIT = 4 << 20
 """Bytes that a JSON Lines log may reach before its older half is dropped."""
+
+
+_anchor: ContextVar[Path | None] = ContextVar("anchor", default=None)
+
+
+@contextmanager
+def writing_only_while_present(folder: Path) -> Iterator[None]:
+    """Refuse every write once `folder` has gone, where folders would otherwise be made again."""
+    token = _anchor.set(folder)
+    try:
+        yield
+    finally:
+        _anchor.reset(token)
 
 
 @dataclass(frozen=True)
@@ -34,6 +48,8 @@ class State:
         with self._writing(name):
             if link := self._link_in(Path(name).parent):
                 raise StateError(f"{link} is a symbolic link, which is never written through", f"run `rm {link}`")
+            if anchor := _anchor.get():
+                anchor.stat()  # Raises if it has gone.
             self.path(name).parent.mkdir(parents=True, exist_ok=True)
             if not self.path(places.SELF_IGNORE).exists():
                 replace_file(self.path(places.SELF_IGNORE), b"*\n")

@@ -48,7 +48,7 @@ def test_detached_work_belongs_to_the_task_of_its_moment(hooked, monkeypatch):
     first = packs.pack(TASK, cwd=hooked.root).record
     repo = discover(hooked.root)
     queue.folder(repo).mkdir()
-    with queue.turn(repo, 0):  # No worker can start until Git's state has moved on.
+    with queue.turn(queue.folder(repo), 0):  # No worker can start until Git's state has moved on.
         commits = [hooked.commit("Work", hooked.touch("core/zq.py")) for _ in range(2)]
         tasks.clear(State(repo.root), "main")
         later = hooked.commit("Other", hooked.touch("shop/login.py"))

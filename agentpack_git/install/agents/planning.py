@@ -14,7 +14,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.install.agents import survey
 from agentpack_git.install.agents.project import FileText, Project, require_writable
 from agentpack_git.install.changes import PLAIN, Change, Content, Plan
-from agentpack_git.install.scripts import text_of
+from agentpack_git.install.watch import text_of
 
 
 def addition(repo: Repo, names: Sequence[str], *, with_hooks: bool = True) -> Plan:

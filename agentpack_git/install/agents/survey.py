@@ -7,7 +7,7 @@ from agentpack_git.agents import recipes
 from agentpack_git.agents.inserts.insert import INSTRUCTIONS, READING, Insert, UneditableError
 from agentpack_git.agents.table import AGENTS
 from agentpack_git.install.agents.project import Project
-from agentpack_git.install.scripts import text_of
+from agentpack_git.install.watch import text_of
 
 
 @dataclass(frozen=True)

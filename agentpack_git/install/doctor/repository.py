@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from agentpack_git import config
-from agentpack_git.assist.hooks import hooks_are_off
 from agentpack_git.errors import SettingsError
 from agentpack_git.files import is_writable
 from agentpack_git.git import notes as git_notes
@@ -14,6 +13,7 @@ from agentpack_git.install import wiring
 from agentpack_git.install.doctor.finding import FAULT, INIT, OK, WARNING, Finding
 from agentpack_git.memory import ledger
 from agentpack_git.store import places
+from agentpack_git.store.queue import hooks_are_off
 from agentpack_git.store.state import FOLDER, State
 from agentpack_git.text import quote_path
 

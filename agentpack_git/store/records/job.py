@@ -4,9 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentpack_git import tasks
 from agentpack_git.git.notes import is_commit_id
-from agentpack_git.learning.rewrites import Pair
 from agentpack_git.store.records.codec import load
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import parse_object
@@ -22,7 +20,9 @@ class Job:
     action: str
     """How Git made `head`, in the reflog's words."""
     task: TaskRecord | None
-    rewritten: tuple[Pair, ...]
+    """The branch's saved one, however old."""
+    rewritten: tuple[tuple[str, str], ...]
+    """(old commit, new commit)."""
     onto: str
     steps: tuple[str, ...]
     """What an interactive rebase did."""
@@ -30,7 +30,8 @@ class Job:
 
 def read(path: Path) -> Job | None:
     """None if it is damaged, or of another version."""
-    time, facts, saved = path.stat().st_mtime, dict[str, list[str]](), []
+    facts: dict[str, list[str]] = {}
+    saved = []
     for line in os.fsdecode(path.read_bytes()).split("\n"):
         if line.startswith("{"):
             saved.append(load(TaskRecord, parse_object(line)))
@@ -44,16 +45,15 @@ def read(path: Path) -> Job | None:
     if fact("v") != "1" or not is_commit_id(fact("head")):
         return None
     branch = fact("ref").removeprefix("refs/heads/") if fact("ref").startswith("refs/heads/") else None
-    live = (task for task in saved if task and task.branch == branch and time - task.asked < tasks.LIFETIME)
     pairs = (line.split()[:2] for line in facts.get("rewritten", ()))
     return Job(
         hook=fact("hook"),
         arguments=tuple(fact("arguments").split()),
-        time=time,
+        time=path.stat().st_mtime,
         head=fact("head"),
         branch=branch,
         action=fact("action"),
-        task=next(live, None),
+        task=next((task for task in saved if task and task.branch == branch), None),
         rewritten=tuple((pair[0], pair[1]) for pair in pairs if len(pair) == 2 and all(map(is_commit_id, pair))),
         onto=fact("onto"),
         steps=tuple(facts.get("step", ())),

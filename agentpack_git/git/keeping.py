@@ -1,0 +1,87 @@
+"""Keeping new objects from a `git gc --prune=now` that runs beside us, until a ref holds them.
+
+Git decides what is reachable first and deletes later, so a loose object can vanish even after its ref is written. That
+ref then makes `git gc` and `git fetch` die. No prune touches a packfile, and no repack one with a `.keep` file beside
+it, so we do as `git fetch` does: put the objects into a kept packfile, write the ref, and remove the `.keep`.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from agentpack_git import files
+from agentpack_git.errors import GitError
+from agentpack_git.git.repo import Repo, id_lines
+
+LEDGER = "agentpack/packfiles"
+"""In the shared git directory: the ids of the packfiles that we made and have not joined yet."""
+
+_MOST_PACKFILES = 8
+"""More are joined into one, since fifty make Git repack the whole repository."""
+_MOST_JOINED_BYTES = 4 << 20
+"""A larger one is left to Git."""
+
+
+@contextmanager
+def kept(repo: Repo, new: Iterable[str], held: Iterable[str]) -> Iterator[None]:
+    """Keep all that `new` leads to, but for what refs already hold through `held`. Write the ref inside the block.
+
+    Raises `GitError` if some of it has been pruned already.
+    """
+    wanted = id_lines((*new, *(f"^{oid}" for oid in held)))
+    packfile = repo.run("pack-objects", "--revs", "--quiet", "--stdout", stdin=wanted)
+    name = packfile[-20:].hex()  # It ends with its own checksum.
+    try:
+        repo.run("index-pack", "--stdin", "--keep=git agentpack", stdin=packfile)
+        yield
+    finally:
+        if not _path(repo, name, "idx").exists():  # A prune also takes the temporary files of `index-pack`.
+            _delete(repo, name)
+        _path(repo, name, "keep").unlink(missing_ok=True)
+    with suppress(OSError, GitError):
+        _note_and_join(repo, name)
+
+
+def _note_and_join(repo: Repo, name: str) -> None:
+    ledger = repo.common_dir / LEDGER
+    ledger.parent.mkdir(exist_ok=True)
+    with files.locked(ledger.parent, create=False):
+        noted = re.findall("[0-9a-f]{40}", ledger.read_text(errors="replace")) if ledger.exists() else []
+        names = [one for one in dict.fromkeys((*noted, name)) if _may_join(repo, one)]
+        # A multi-pack index must find its packfiles, and whatever wrote it joins them in time.
+        busy = (repo.common_dir / "gc.pid").exists() or any((repo.objects_dir / "pack").glob("multi-pack-index*"))
+        if len(names) > _MOST_PACKFILES and not busy:
+            with suppress(OSError, GitError):  # A `git gc` has taken some of them meanwhile.
+                names = [_join(repo, names)]
+        files.replace_file(ledger, id_lines(names))
+
+
+def _join(repo: Repo, names: list[str]) -> str:
+    listed = b"".join(repo.run("show-index", stdin=_path(repo, name, "idx").read_bytes()) for name in names)
+    # Each line is "<offset> <id> (<checksum>)".
+    oids = id_lines(line.split()[1] for line in listed.decode().splitlines())
+    packfile = repo.run("pack-objects", "--quiet", "--stdout", stdin=oids)
+    repo.run("index-pack", "--stdin", stdin=packfile)
+    joined = packfile[-20:].hex()
+    for name in names:
+        if name != joined:
+            _delete(repo, name)
+    return joined
+
+
+def _may_join(repo: Repo, name: str) -> bool:
+    try:
+        small = _path(repo, name, "pack").stat().st_size <= _MOST_JOINED_BYTES
+    except FileNotFoundError:
+        return False
+    return small and not _path(repo, name, "keep").exists()
+
+
+def _delete(repo: Repo, name: str) -> None:
+    for ending in ("idx", "pack", "rev"):
+        _path(repo, name, ending).unlink(missing_ok=True)
+
+
+def _path(repo: Repo, name: str, ending: str) -> Path:
+    return repo.objects_dir / "pack" / f"pack-{name}.{ending}"
