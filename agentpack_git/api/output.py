@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from agentpack_git.checks.run import log_event, recording, run_check
+from agentpack_git.checks.run import log_event, run_check
 from agentpack_git.errors import GitError, RepositoryError, UsageError
 from agentpack_git.git.repo import Repo, discover
+from agentpack_git.output.log_file import open_log
+from agentpack_git.output.recorder import recording
 from agentpack_git.output.summariser import Summariser, Summary
 from agentpack_git.process import Command
 from agentpack_git.store.records.check import CheckRecord
@@ -41,20 +43,26 @@ def compress_output(
     cwd: str | os.PathLike[str] | None = None,
     source: str = "",
 ) -> CompressedOutput:
-    """Summarise a command's output. A stream is read piece by piece.
+    """Summarise a command's output. A stream is read piece by piece. `max_tokens` is 3,000 if None, and 0 is no cap.
 
     If `cwd` is in a repository the raw log is kept there. Elsewhere cuts point to `source`, the file that was read.
     """
     started = time.monotonic()
     folder, repo = _place(cwd)
-    summariser = Summariser(kind, max_tokens, folder)
-    with recording(repo, summariser) as tape:
+    summariser = Summariser(kind, max_tokens, folder, repo)
+    with recording(repo, summariser, folder) as recorder:
         for chunk in _chunks(content):
-            tape.write(chunk)
-    summary = summariser.finish(tape.pointer(folder) or source)
+            recorder.write(chunk)
+    summary = recorder.summary(source=source)
     if repo:
         log_event(repo, "compress", summary, time.monotonic() - started)
-    return CompressedOutput(**vars(summary), log=str(tape.path) if tape.path else None)
+    return CompressedOutput(**vars(summary), log=str(recorder.path) if recorder.path else None)
+
+
+def compress_file(path: str, *, kind: str = "auto", max_tokens: int | None = None) -> CompressedOutput:
+    """Summarise a log that lies in the repository and that an agent may see."""
+    with open_log(discover(Path.cwd()), Path.cwd(), path) as stream:
+        return compress_output(stream, kind=kind, max_tokens=max_tokens, source=path)
 
 
 def run_command(

@@ -3,8 +3,7 @@
 import os
 import signal
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
@@ -13,6 +12,7 @@ from agentpack_git import process
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.output.frames import locate
+from agentpack_git.output.recorder import recording
 from agentpack_git.output.summariser import Summariser, Summary
 from agentpack_git.store import check_log, events
 from agentpack_git.store.records.check import CheckRecord
@@ -50,17 +50,17 @@ def run_check(
     Where an agent runs the command itself, its hook gives the `source` of the output and the outcome.
     """
     cwd = cwd or (repo.root if repo else Path.cwd())
-    summariser = Summariser(kind, max_tokens, cwd)
+    summariser = Summariser(kind, max_tokens, cwd, repo)
     # Taken first: what the command itself writes is not what it tested.
     before = worktree.status(repo) if repo else worktree.Status(None, None, ())
     dirty = check_log.dirty_blobs(repo, before) if repo else {}
-    with recording(repo, summariser) as tape:
+    with recording(repo, summariser, cwd, process.command_line(command)) as recorder:
         outcome = (
-            source(tape.write)
+            source(recorder.write)
             if source
             else process.run(
                 command,
-                stdout=tape.write,
+                stdout=recorder.write,
                 cwd=cwd,
                 env=env,
                 stdin=stdin,
@@ -69,7 +69,7 @@ def run_check(
                 end_strays=end_strays,
             )
         )
-    summary = summariser.finish(tape.pointer(cwd), outcome.status, _ending(outcome, timeout))
+    summary = recorder.summary(status=outcome.status, ending=_ending(outcome, timeout))
     now, line = time.time(), process.command_line(command)
     record = CheckRecord(
         id=short_id(now, os.getpid(), line),
@@ -81,7 +81,7 @@ def run_check(
         signature=summary.signature if outcome.status else "",
         failures=summary.failures[:_STORED_NAMES] if outcome.status else (),
         frames=_in_repository(repo, cwd, summary) if repo and outcome.status else (),
-        log=os.path.relpath(tape.path, repo.root) if repo and tape.path else "",
+        log=os.path.relpath(recorder.path, repo.root) if repo and recorder.path else "",
         branch=before.branch,
         head=before.head,
         dirty=dirty,
@@ -93,39 +93,6 @@ def run_check(
         record = check_log.record(State(repo.root), record)
         log_event(repo, "run", summary, outcome.seconds, status=outcome.status, by_hook=bool(source))
     return CheckRun(record, outcome, summary)
-
-
-class Tape:
-    """Hands output to the summariser and, in a repository, to the raw log."""
-
-    def __init__(self, summariser: Summariser, log: check_log.RawLog | None) -> None:
-        self._summariser, self._log = summariser, log
-
-    @property
-    def path(self) -> Path | None:
-        return self._log.path if self._log else None
-
-    def write(self, data: bytes) -> None:
-        if self._log:
-            self._log.write(data)
-        self._summariser.feed(data)
-
-    def pointer(self, cwd: Path) -> str:
-        """Where a reader in `cwd` finds the raw log."""
-        if not self._log or not self._log.path:
-            return ""
-        gap = f", which lacks {self._log.dropped / 1e6:.0f} MB of the middle" if self._log.dropped else ""
-        return os.path.relpath(self._log.path, cwd) + gap
-
-
-@contextmanager
-def recording(repo: Repo | None, summariser: Summariser) -> Iterator[Tape]:
-    log = check_log.RawLog(State(repo.root)) if repo else None
-    try:
-        yield Tape(summariser, log)
-    finally:
-        if log:
-            log.close()
 
 
 def log_event(

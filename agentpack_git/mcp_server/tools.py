@@ -94,9 +94,14 @@ def change_impact(since: str | None = None) -> str:
     return render(impact(since))
 
 
-def compress_output(content: str, kind: str = "auto") -> str:
-    summary = output.compress_output(content, kind=kind)
-    return summary.text + (f"[{summary.notice}]\n" if summary.notice else "") or "[no output]"
+def compress_output(content: str = "", path: str = "", kind: str = "auto", max_tokens: int | None = None) -> str:
+    if content and path:
+        raise UsageError("`content` and `path` are both given", "give one of them")
+    if path:
+        summary = output.compress_file(path, kind=kind, max_tokens=max_tokens)
+    else:
+        summary = output.compress_output(content, kind=kind, max_tokens=max_tokens)
+    return summary.text + (f"[{summary.notice}]\n" if summary.notice else "") or "[no output; give `path` or `content`]"
 
 
 def skill_view(name: str, file: str | None = None) -> str:
@@ -214,8 +219,10 @@ _TOOLS = (
         "Compress output",
         "Shorten a test log, build log, diff, search result or listing, keeping every failure. It runs nothing.",
         (
-            Parameter("content", "string", "The raw output.", required=True),
+            Parameter("path", "string", "A log in the repository, which you need not read first."),
+            Parameter("content", "string", "Or the raw output."),
             Parameter("kind", "string", "Default auto.", list(kinds.KINDS)),
+            Parameter("max_tokens", "integer", "Default 3000; 0 for no cap."),
             _PAGE,
         ),
     ),

@@ -179,5 +179,9 @@ class _Group:
             text = "\n  at " + " < ".join(shortened(frame.text, self.layout.roots) for frame in reversed(trail))
             if not position:
                 yield Fragment(text, Rank.PLACE, turn=1)
+            elif position < _SHOWN_TRAILS:
+                yield Fragment(text, Rank.DETAIL, "place", turn=position)
             else:
-                yield Fragment(text, Rank.DETAIL if position < _SHOWN_TRAILS else Rank.MORE, "place", turn=position)
+                yield Fragment(
+                    text, Rank.MORE if self.layout.most_names is None else Rank.OMITTED, "place", turn=position
+                )

@@ -7,14 +7,16 @@ quoted or unprefixed paths. So the stream is split and counted here, and unidiff
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
 from agentpack_git.git.diff import Hunk
-from agentpack_git.index import notebooks
-from agentpack_git.output import hunks
-from agentpack_git.output.draft import Draft, Fragment, Rank, Request, clip
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import kinds, notebooks
+from agentpack_git.output import hunks, notebook_diffs
+from agentpack_git.output.draft import Draft, Fragment, Rank, SummaryRequest, clip
 from agentpack_git.output.kinds import GRAPH_COMMIT
 from agentpack_git.output.mixed_in import MixedInLines
 from agentpack_git.output.patterns import lazy
@@ -38,7 +40,10 @@ _COMMIT = lazy(r"(?:commit|From) ([0-9a-f]{10})[0-9a-f]{30}\b|([0-9a-f]{7,12}) (
 _STAT = lazy(r" (\S.*?) +\| +(\d+|Bin|Unmerged).*|(?:\d+|-)\t(?:\d+|-)\t.+|(?::\d{6} [\w .]+ )?[ACDMRTU]\d*\t.+")
 _GRAPH = lazy(r"([*|\\/ ]* )(?:diff --git |(?:commit )?[0-9a-f]{7,40}\b)")
 _NOTICE = lazy(r"Only in |Binary files .* differ$|Submodule |\* Unmerged path ")
-_GENERATED = lazy(r"(?:\.lock|-lock\.\w+|go\.sum|\.min\.\w+|\.map|\.snap|\.svg)$|(?:^|/)(?:dist|vendor)/")
+_WORD_CHANGE = lazy(r"\[-.*-\]|\{\+.*\+\}")
+_NOT_WRITTEN_BY_HAND = kinds.LAST - {kinds.AGENT}
+_MAX_NOTEBOOKS = 50
+"""So many are read from the repository; the others from their hunks."""
 
 
 @dataclass
@@ -51,6 +56,19 @@ class _File:
     hunk_count: int = 0
     cut_off: bool = False
     hunks: list[list[str]] = field(default_factory=list)
+
+    @cached_property
+    def is_notebook(self) -> bool:
+        """Asked only once its header has been read."""
+        return notebooks.is_notebook(self.paths()[1])
+
+    def read_as_cells(self, repo: Repo | None) -> None:
+        found = notebook_diffs.cell_hunks(repo, self.paths()[1], self.fields.get("index", "")) if repo else None
+        if found is None:
+            found = [hunk for hunk in self.hunks if any(line.startswith(("+", "-")) for line in hunk[1:])]
+        signs = Counter(line[:1] for hunk in found for line in hunk[1:])
+        self.hunks, self.hunk_count = found, len(found)
+        self.added, self.removed = signs["+"], signs["-"]
 
     def paths(self) -> tuple[str, str]:
         fields = self.fields
@@ -66,16 +84,20 @@ class _File:
             left, right = unquote_path(both[: len(both) // 2]), unquote_path(both[len(both) // 2 + 1 :])
             if left.partition("/")[2] == right.partition("/")[2] or not new:
                 old, new = left, right
-        old, new = new if old == "/dev/null" else old, old if new == "/dev/null" else new
+        if old == "/dev/null":
+            old = new
+        elif new == "/dev/null":
+            new = old
         if old != new and old.partition("/")[2] == new.partition("/")[2] != "":
             return (new.partition("/")[2],) * 2
         return old, new
 
-    def is_notebook(self) -> bool:
-        return self.title.startswith("diff --git ") and notebooks.is_notebook(self.title.rstrip('"'))
-
     def heading(self) -> str:
-        old, new = self.paths()
+        counts = f" +{self.added} -{self.removed}" if self.hunk_count else ""
+        notes = self._notes()
+        return quote_path(self.paths()[1]) + counts + (f" ({', '.join(notes)})" if notes else "")
+
+    def _notes(self) -> list[str]:
         fields, notes = self.fields, []
         if "new file mode" in fields or fields.get("---", "").startswith("/dev/null"):
             mode = fields.get("new file mode", "100644")
@@ -83,20 +105,19 @@ class _File:
         if "deleted file mode" in fields or fields.get("+++", "").startswith("/dev/null"):
             notes.append("deleted")
         if "rename to" in fields or "copy to" in fields:
-            notes.append(f"{'renamed' if 'rename to' in fields else 'copied'} from {quote_path(old)}")
+            notes.append(f"{'renamed' if 'rename to' in fields else 'copied'} from {quote_path(self.paths()[0])}")
         if "new mode" in fields:
             notes.append(f"mode {fields.get('old mode')} -> {fields['new mode']}")
-        flags = {
-            "binary": "Binary files" in fields or "GIT binary patch" in fields,
-            "conflict" if ".." in fields.get("index", "") and fields["index"].endswith("0" * 7) else "merge": (
-                self.title.startswith(("diff --cc", "diff --combined"))
-            ),
-            "cut off": self.cut_off,
-            "outputs not shown": self.is_notebook(),
-        }
-        notes += (name for name, present in flags.items() if present)
-        counts = f" +{self.added} -{self.removed}" if self.hunk_count else ""
-        return quote_path(new) + counts + (f" ({', '.join(notes)})" if notes else "")
+        if "Binary files" in fields or "GIT binary patch" in fields:
+            notes.append("binary")
+        if self.title.startswith(("diff --cc", "diff --combined")):
+            # The result of an unresolved merge has no id yet.
+            notes.append("conflict" if fields.get("index", "").endswith("0" * 7) else "merge")
+        if self.is_notebook and "---" in fields:
+            notes.append("cells, without outputs" if self.hunk_count else "no change to a cell's source was found")
+        if self.cut_off:
+            notes.append("cut off")
+        return notes
 
 
 class DiffDigest:
@@ -107,7 +128,10 @@ class DiffDigest:
         self._totals: Counter[str] = Counter()
         self._notices: list[str] = []
         self._stats: list[str] = []
-        self._commit, self._in_message, self._words = "", False, False
+        self._commit = ""
+        self._in_message = False
+        self._words = False
+        """It is a word diff, whose lines have no signs."""
         self._graph = 0
         """The width of what `git log --graph` draws before each line."""
         self._hunk: list[str] = []
@@ -119,16 +143,15 @@ class DiffDigest:
         if self._graph or (block.first == 1 and GRAPH_COMMIT.match(lines[0])):
             lines = list(map(self._ungraphed, lines))
         if block.first == 1:
-            self._words = any(
-                line[:1] not in "+-@ " and re.search(r"\[-.*-\]|\{\+.*\+\}", line) for line in lines[:500]
-            )
-            self._words |= b"+}" in block.data and not any(re.match(r"[-+](?![-+]{2} )", line) for line in lines)
+            self._words = _is_word_diff(lines)
+        # A full block may end between the two lines that name a file.
+        after_block = "+++ " if len(block.data) > BLOCK_BYTES // 2 else ""
         at = 0
         while at < len(lines):
             if self._left and self._file:
                 at = self._read_hunk(self._file, lines, at)
             else:
-                following = lines[at + 1] if at + 1 < len(lines) else "+++ " * (len(block.data) > BLOCK_BYTES // 2)
+                following = lines[at + 1] if at + 1 < len(lines) else after_block
                 if lines[at] and not self._read_header(lines[at], following):
                     self._mixed_in.add(block.first + at, lines[at])
                 at += 1
@@ -139,44 +162,23 @@ class DiffDigest:
         return line[self._graph :]
 
     def _read_hunk(self, file: _File, lines: list[str], start: int) -> int:
-        left, at, width = self._left, start, len(self._left) - 1
-        while at < len(lines) and (self._words or max(left) > 0):
-            line = lines[at]
-            signs = line[:width]
-            if self._words:
-                if _HUNK.match(line) or _START.match(line) or line.startswith("commit "):
-                    break
-                file.added, file.removed = file.added + ("{+" in line), file.removed + ("[-" in line)
-            elif width == 1 and (run := _plain_run(lines, at, left)):
-                file.added, file.removed, at = file.added + run[1], file.removed + run[2], at + run[0]
-                continue
-            elif signs.strip(" +-") and not line.startswith("\\"):
-                file.cut_off = True
-                break
-            elif not line.startswith("\\"):
-                removed = "-" in signs
-                for parent, sign in enumerate(signs.ljust(width)):
-                    left[parent] -= sign == "-" or (sign == " " and not removed)
-                left[-1] -= not removed
-                file.added, file.removed = file.added + ("+" in signs), file.removed + removed
-            at += 1
+        """Count and store the open hunk's lines, and return the index after them."""
+        stop = _count_words(file, lines, start) if self._words else _count_lines(file, lines, start, self._left)
         if len(self._hunk) <= _LONG_HUNK:
-            read = notebooks.source_lines(lines[start:at]) if file.is_notebook() else lines[start:at]
-            self._hunk += read[: _LONG_HUNK + 1]
-            self._totals["stored"] += sum(map(len, read[:_LONG_HUNK]))
-        if at < len(lines) or (max(left) <= 0 and not self._words):
+            body = lines[start:stop]
+            if file.is_notebook:
+                body = notebook_diffs.source_lines(body, parents=len(self._left) - 1)
+            self._hunk += body[: _LONG_HUNK + 1]
+            self._totals["stored"] += sum(map(len, body[:_LONG_HUNK]))
+        if stop < len(lines) or (max(self._left) <= 0 and not self._words):
             self._left = []
-        return at
+        return stop
 
     def _read_header(self, line: str, following: str) -> bool:
+        """Whether this line, which is in no hunk, is part of the diff."""
         file = self._file
         if file and (hunk := _HUNK.match(line)):
-            lengths = [part.partition(",")[2][:9] or "1" for part in hunk[2].split()]
-            self._left, self._hunk = [*map(int, lengths), int(hunk[3] or 1)], [line]
-            file.hunk_count += 1
-            self._totals["hunks"] += 1
-            if self._totals["stored"] < _MAX_STORED and self._totals["hunks"] <= _MAX_HUNKS:
-                file.hunks.append(self._hunk)
+            self._open_hunk(file, hunk)
         elif _START.match(line):
             self._open(line)
         elif line.startswith("--- ") and (not file or file.hunk_count) and following.startswith("+++ "):
@@ -185,18 +187,38 @@ class DiffDigest:
             file.fields[found[1]] = found[2]
         elif (commit := _COMMIT.match(line)) and (commit[1] or not self._in_message):
             self._close()
-            self._commit, self._in_message = f"commit {commit[1] or commit[2]} {commit[3] or ''}", bool(commit[1])
-        elif _NOTICE.match(line):
-            self._notices += [line][: _MAX_FILES - len(self._notices)]
+            self._commit = f"commit {commit[1] or commit[2]} {commit[3] or ''}"
+            self._in_message = bool(commit[1])
+        else:
+            return self._read_between_files(line)
+        return True
+
+    def _read_between_files(self, line: str) -> bool:
+        if _NOTICE.match(line):
+            if len(self._notices) < _MAX_FILES:
+                self._notices.append(line)
         elif _STAT.fullmatch(line) or re.match(r" \d+ files? changed", line):
-            self._stats += [" ".join(line.rstrip("+-").split())][: _MAX_FILES - len(self._stats)]
+            if len(self._stats) < _MAX_FILES:
+                self._stats.append(" ".join(line.rstrip("+-").split()))
         elif self._in_message:
             if self._commit.endswith(" ") and line.startswith(("    ", "Subject: ")):
                 self._commit += line.removeprefix("Subject: ").strip()
+        elif (
+            self._file and "GIT binary patch" in self._file.fields and re.fullmatch(r"\S+|(?:literal|delta) \d+", line)
+        ):
+            pass
         else:
-            binary = file and "GIT binary patch" in file.fields and re.fullmatch(r"\S+|(?:literal|delta) \d+", line)
-            return bool(binary or re.match(r"\\ |-- ?$|\d+\.\d+\.\d+\S*$", line))
+            return bool(re.match(r"\\ |-- ?$|\d+\.\d+\.\d+\S*$", line))  # No line end; a mail's signature.
         return True
+
+    def _open_hunk(self, file: _File, header: re.Match[str]) -> None:
+        lengths = [part.partition(",")[2][:9] or "1" for part in header[2].split()]
+        self._left = [*map(int, lengths), int(header[3] or 1)]
+        self._hunk = [header.string]
+        file.hunk_count += 1
+        self._totals["hunks"] += 1
+        if self._totals["stored"] < _MAX_STORED and self._totals["hunks"] <= _MAX_HUNKS:
+            file.hunks.append(self._hunk)
 
     def _open(self, title: str) -> _File:
         self._close()
@@ -211,11 +233,12 @@ class DiffDigest:
             self._totals.update(added=self._file.added, removed=self._file.removed)
         self._file = None
 
-    def draft(self, request: Request) -> Draft:
+    def draft(self, request: SummaryRequest) -> Draft:
         if self._file and self._left and not self._words:
             self._file.cut_off = True
         self._close()
         totals, files = self._totals, self._files
+        has_notebooks = self._read_notebooks(request.repo)
         header = f"diff: {counted(totals['files'], 'file')}, +{totals['added']} -{totals['removed']}"
         headings = [file.heading() for file in files]
         budget = DEFAULT_HUNK_TOKENS
@@ -235,7 +258,16 @@ class DiffDigest:
             for line in self._notices + ([] if files else self._stats)
         )
         missing = Counter(file=totals["files"] - len(files), hunk=totals["hunks"] - sum(map(len, chosen)))
-        return self._mixed_in.complete(Draft("diff", fragments, missing=missing), request)
+        return self._mixed_in.complete(Draft("diff", fragments, missing=missing, replaces_input=has_notebooks), request)
+
+    def _read_notebooks(self, repo: Repo | None) -> bool:
+        """Put the changes to their cells in place of their hunks, and return whether there are any."""
+        found = [file for file in self._files if file.is_notebook and file.hunk_count]
+        for place, file in enumerate(found):
+            self._totals.update(added=-file.added, removed=-file.removed, hunks=-file.hunk_count)
+            file.read_as_cells(repo if place < _MAX_NOTEBOOKS else None)
+            self._totals.update(added=file.added, removed=file.removed, hunks=file.hunk_count)
+        return bool(found)
 
     def _choose(self, budget: int) -> list[list[str]]:
         """For each file, the text of the hunks to show."""
@@ -243,16 +275,14 @@ class DiffDigest:
         worth: dict[int, float] = {}
         for index, file in enumerate(self._files):
             path = file.paths()[1]
-            dull = bool(_GENERATED.search(path)) or "deleted file mode" in file.fields
+            dull = kinds.by_path(path) in _NOT_WRITTEN_BY_HAND or "deleted file mode" in file.fields
             for lines in [] if is_credential_file(path) else file.hunks:
-                if file.is_notebook() and not any(line.startswith(("+", "-")) for line in lines):
-                    continue
                 long = len(lines) > _LONG_HUNK
                 if long:
                     lines = [*lines[:_HEAD_LINES], "[the rest of this long hunk is cut]"]
                 hunk = _parsed(lines)
                 conflict = any(line.lstrip("+- ").startswith("<<<<<<< ") for line in lines)
-                worth[id(hunk)] = 2 * conflict - 2 * dull - long
+                worth[id(hunk)] = (2 if conflict else 0) - (2 if dull else 0) - (1 if long else 0)
                 candidates.append((index, hunk, "\n".join(map(clip, lines))))
         kept = hunks.select([hunk for _, hunk, _ in candidates], budget, counter().count, lambda hunk: worth[id(hunk)])
         chosen: list[list[str]] = [[] for _ in self._files]
@@ -261,14 +291,61 @@ class DiffDigest:
         return chosen
 
 
-def _plain_run(lines: list[str], at: int, left: list[int]) -> tuple[int, int, int] | None:
-    """Count at once as many lines as are sure to be in the hunk: how many, added and removed. Updates `left`."""
-    signs = "".join([line[:1] or " " for line in lines[at : at + min(max(left), 200)]])
+def _is_word_diff(lines: list[str]) -> bool:
+    if any(line[:1] not in "+-@ " and _WORD_CHANGE.search(line) for line in lines[:500]):
+        return True
+    return any("+}" in line for line in lines) and not any(re.match(r"[-+](?![-+]{2} )", line) for line in lines)
+
+
+def _count_words(file: _File, lines: list[str], start: int) -> int:
+    for at in range(start, len(lines)):
+        line = lines[at]
+        if _HUNK.match(line) or _START.match(line) or line.startswith("commit "):
+            return at
+        if "{+" in line:
+            file.added += 1
+        if "[-" in line:
+            file.removed += 1
+    return len(lines)
+
+
+def _count_lines(file: _File, lines: list[str], at: int, left: list[int]) -> int:
+    """Count a hunk's lines from `at` on, take them off what is `left`, and return the index after them."""
+    parents = len(left) - 1
+    while at < len(lines) and max(left) > 0:
+        signs = lines[at][:parents].ljust(parents)
+        if signs.startswith("\\"):
+            at += 1
+        elif signs.strip(" +-"):
+            file.cut_off = True
+            break
+        elif parents == 1:
+            at += _count_run(file, lines[at : at + min(max(left), 200)], left)
+        else:
+            removed = "-" in signs
+            for parent, sign in enumerate(signs):
+                if sign == "-" or (sign == " " and not removed):
+                    left[parent] -= 1
+            if removed:
+                file.removed += 1
+            else:
+                left[-1] -= 1
+            if "+" in signs:
+                file.added += 1
+            at += 1
+    return at
+
+
+def _count_run(file: _File, lines: list[str], left: list[int]) -> int:
+    """For an ordinary hunk: count at once all these lines up to the first with no sign, and return how many."""
+    signs = "".join([line[:1] or " " for line in lines])
     signs = signs[: len(signs) - len(signs.lstrip(" +-"))]
     added, removed = signs.count("+"), signs.count("-")
+    file.added += added
+    file.removed += removed
     left[0] -= len(signs) - added
     left[1] -= len(signs) - removed
-    return (len(signs), added, removed) if signs else None
+    return len(signs)
 
 
 def _parsed(lines: list[str]) -> Hunk:

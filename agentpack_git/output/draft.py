@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import Literal, Protocol
 
+from agentpack_git.git.repo import Repo
 from agentpack_git.output.reader import LineBlock
 from agentpack_git.redact import redact
 from agentpack_git.text import counted
@@ -71,7 +72,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Request:
+class SummaryRequest:
     max_tokens: int | None = None
     """As the caller gave it: None for the default, 0 for no cap."""
     status: int | None = None
@@ -80,6 +81,8 @@ class Request:
     """How it ended, if not by its own choice."""
     folder: str = ""
     """Where the reader stands; paths under it are shown without it."""
+    repo: Repo | None = None
+    """Where the versions that a diff names may be found."""
 
 
 class Digest(Protocol):
@@ -87,7 +90,7 @@ class Digest(Protocol):
 
     def take(self, block: LineBlock) -> None: ...
 
-    def draft(self, request: Request) -> Draft: ...
+    def draft(self, request: SummaryRequest) -> Draft: ...
 
 
 def clip(line: str, limit: int = 300) -> str:

@@ -6,7 +6,7 @@ from functools import reduce
 from heapq import nsmallest
 
 from agentpack_git.output import signals
-from agentpack_git.output.draft import Draft, Fragment, Rank, Request, clip
+from agentpack_git.output.draft import Draft, Fragment, Rank, SummaryRequest, clip
 from agentpack_git.output.frames import shared_start
 from agentpack_git.output.kinds import LONG_ENTRY, TREE_ENTRY, is_name
 from agentpack_git.output.mixed_in import MixedInLines
@@ -117,7 +117,7 @@ class ListingDigest:
         if len(self._suffixes) > _MAX_KEYS:
             self._suffixes = Counter(dict(self._suffixes.most_common(100)))
 
-    def draft(self, request: Request) -> Draft:
+    def draft(self, request: SummaryRequest) -> Draft:
         root = _common_folder(self._folders)
         known = f"{self._files} files, {self._subfolders} directories" if self._long else self._totals
         header = f"{self._entries} entries" + (f" under {root}/" if root else "") + (f" ({known})" if known else "")

@@ -4,7 +4,7 @@ from collections import deque
 from itertools import pairwise
 
 from agentpack_git.output import formats, log_summary
-from agentpack_git.output.draft import Draft, Request
+from agentpack_git.output.draft import Draft, SummaryRequest
 from agentpack_git.output.long_log import MiddleFilter
 from agentpack_git.output.reader import BLOCK_BYTES, LineBlock, documents, screen_lines
 from agentpack_git.output.report import LogPage, LogReport
@@ -44,7 +44,7 @@ class LogDigest:
                 self._add(kept)
             self._whole = False
 
-    def draft(self, request: Request) -> Draft:
+    def draft(self, request: SummaryRequest) -> Draft:
         while self._held:
             self._add(self._held.popleft())
         self._read_page()

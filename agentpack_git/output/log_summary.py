@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from agentpack_git.output import causes, frames, signals, streams
 from agentpack_git.output.causes import Layout
-from agentpack_git.output.draft import Draft, Fragment, Rank, Request, Verdict, clip
+from agentpack_git.output.draft import Draft, Fragment, Rank, SummaryRequest, Verdict, clip
 from agentpack_git.output.patterns import lazy
 from agentpack_git.output.report import Failure, Findings, LogReport
 from agentpack_git.output.unread import Situation, UnreadLines
@@ -37,13 +37,13 @@ class _Totals:
         return stream + clip(self.said) + runs
 
 
-def draft(reports: dict[str, LogReport], unread: UnreadLines, request: Request) -> Draft:
+def draft(reports: dict[str, LogReport], unread: UnreadLines, request: SummaryRequest) -> Draft:
     """`reports` has one for each stream, by its name."""
     return _Writer(reports, unread, request).draft()
 
 
 class _Writer:
-    def __init__(self, reports: dict[str, LogReport], unread: UnreadLines, request: Request) -> None:
+    def __init__(self, reports: dict[str, LogReport], unread: UnreadLines, request: SummaryRequest) -> None:
         self.reports, self.unread, self.request = reports, unread, request
         self.names = streams.short_names(list(reports))
         folders = {request.folder, *(root for report in reports.values() for root in report.roots)}

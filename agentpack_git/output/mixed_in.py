@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agentpack_git.output.draft import Draft, Fragment, Rank, Request
+from agentpack_git.output.draft import Draft, Fragment, Rank, SummaryRequest
 from agentpack_git.output.log import LogDigest
 from agentpack_git.output.reader import BLOCK_BYTES, LineBlock
 
@@ -26,7 +26,7 @@ class MixedInLines:
         self._lines += [""] * gap + [line]
         self._size += len(line)
 
-    def complete(self, draft: Draft, request: Request) -> Draft:
+    def complete(self, draft: Draft, request: SummaryRequest) -> Draft:
         """`draft`, under what the command's status and any runner say, and followed by these lines."""
         self._flush()
         log = self._log.draft(replace(request, status=request.status or None))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from agentpack_git.output.draft import Draft, Fragment, Rank, Request, clip
+from agentpack_git.output.draft import Draft, Fragment, Rank, SummaryRequest, clip
 from agentpack_git.output.kinds import HEADED_MATCH, NUMBERED_MATCH, PLAIN_MATCH, search_style
 from agentpack_git.output.mixed_in import MixedInLines
 from agentpack_git.output.patterns import lazy
@@ -92,15 +92,15 @@ class SearchDigest:
             self._path, self._file = path, self._files.get(path) or _File()
             if len(self._files) < _MAX_FILES:
                 self._files[path] = self._file
-            else:
-                self._more_files += path not in self._files
+            elif path not in self._files:
+                self._more_files += 1
         file = self._file
         file.count += count
         self._matches += count
         if len(file.samples) < (_TEXTS if len(self._files) <= _DETAILED_FILES else 3):
             file.samples.append((number, text))
 
-    def draft(self, request: Request) -> Draft:
+    def draft(self, request: SummaryRequest) -> Draft:
         files = self._files
         header = f"{counted(self._matches, 'match')} in {counted(len(files) + self._more_files, 'file')}"
         fragments = [Fragment(f"\n{header}", Rank.HEADER)]

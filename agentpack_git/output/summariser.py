@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentpack_git.errors import BudgetTooSmallError
+from agentpack_git.git.repo import Repo
 from agentpack_git.output import kinds
-from agentpack_git.output.draft import Digest, Draft, Request, Verdict, render
+from agentpack_git.output.draft import Digest, Draft, SummaryRequest, Verdict, render
 from agentpack_git.output.reader import BlockReader, LineBlock, plain_lines, screen_lines
 from agentpack_git.output.signature import signature
 from agentpack_git.redact import MASK, redact
@@ -51,11 +52,13 @@ class Summariser:
     `max_tokens` is `DEFAULT_TOKENS` if None, and 0 means no cap.
     """
 
-    def __init__(self, kind: str = "auto", max_tokens: int | None = None, cwd: Path | None = None) -> None:
+    def __init__(
+        self, kind: str = "auto", max_tokens: int | None = None, cwd: Path | None = None, repo: Repo | None = None
+    ) -> None:
         kinds.check(kind)
         if max_tokens and max_tokens < LEAST_TOKENS:
             raise BudgetTooSmallError(max_tokens, LEAST_TOKENS, "--max-tokens")
-        self._kind, self._max_tokens, self._cwd = kind, max_tokens, cwd
+        self._kind, self._max_tokens, self._cwd, self._repo = kind, max_tokens, cwd, repo
         self._cap = DEFAULT_TOKENS if max_tokens is None else max_tokens
         self._reader = BlockReader(self._take)
         self._digest: Digest | None = None
@@ -74,7 +77,7 @@ class Summariser:
         `note` is added to the last line.
         """
         self._reader.close()
-        request = Request(self._max_tokens, status, ending, str(self._cwd or ""))
+        request = SummaryRequest(self._max_tokens, status, ending, str(self._cwd or ""), self._repo)
         draft = (self._digest or self._start(failed=bool(status))).draft(request)
         raw_tokens = self._raw_tokens()
         text = self._text(draft, request, log, note, raw_tokens)
@@ -127,7 +130,7 @@ class Summariser:
     def _fits(self, text: str) -> bool:
         return not self._cap or (len(text) <= self._cap * _LONGEST_TOKEN and counter().count(text) <= self._cap)
 
-    def _text(self, draft: Draft, request: Request, log: str, note: str, raw_tokens: int) -> str:
+    def _text(self, draft: Draft, request: SummaryRequest, log: str, note: str, raw_tokens: int) -> str:
         lines = self._reader.lines
         notes = list(filter(None, (note, f"raw log: {log}" if log else "")))
         text = render(draft, lines, notes, self._fits) or self._least(draft, request, log)
@@ -152,7 +155,7 @@ class Summariser:
             text += "\n"
         return f"{text}[{'; '.join(notes)}]\n" if notes else text
 
-    def _least(self, draft: Draft, request: Request, log: str) -> str:
+    def _least(self, draft: Draft, request: SummaryRequest, log: str) -> str:
         """For a budget that even the first line is over."""
         word = {"failed": "FAILED", "incomplete": "INCOMPLETE", "passed": "passed"}.get(draft.verdict, "")
         if request.status:
@@ -170,5 +173,5 @@ class Summariser:
         return f"note: this is not {asked} output, so --kind auto was used ({found})" if wrong and self._blocks else ""
 
 
-def _how_it_ended(request: Request) -> str:
+def _how_it_ended(request: SummaryRequest) -> str:
     return request.ending or (f"exit {request.status}" if request.status else "")

@@ -13,7 +13,7 @@ PARAMETERS = {
     "find_code": "queries uses regex paths max_tokens page",
     "retrieve_context": "path block_id targets mode kind allow_stale max_tokens page",
     "change_impact": "since",
-    "compress_output": "content kind page",
+    "compress_output": "path content kind max_tokens page",
     "skill_view": "name file page",
     "search_memory": "query page",
     "remember": "text about replaces",
@@ -66,6 +66,9 @@ def test_each_tool_answers_as_its_command_does_and_refuses_with_a_hint(repo, con
         log = "".join(f"ok {n} - adds\n" for n in range(1, 400)) + "not ok 400 - rounds cents\n1..400\n"
         summary = server.call("compress_output", content=log)
         assert "rounds cents" in summary and len(summary) < len(log) / 5
+        repo.write({"ci.log": log})
+        assert "rounds cents" in server.call("compress_output", path="ci.log")
+        assert "outside the repository" in server.refusal("compress_output", path="../ci.log")
         server.call("compress_output", content="$(touch ran); `touch ran`")
         assert not (repo.root / "ran").exists()
 

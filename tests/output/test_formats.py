@@ -71,6 +71,8 @@ SAMPLES = {
     "java": ("log", 0, ("IllegalStateException: bad config", 'For input string: "x"', "B.java:1")),
     "asan": ("log", 0, ("heap-use-after-free", "freed by thread T0 here: /srv/shop/a.c:2")),
     "node_crash": ("log", 0, (CITY, "src/lib.js:2")),
+    "biome": ("diagnostics", 6, ("src/c.js: format", "src/bad.js:1:7: parse: Expected an identifier")),
+    "terraform_error": ("diagnostics", 1, ("main.tf line 13: Error: Reference to undeclared input variable",)),
     "ava": ("ava", 1, ("FAIL sums a.mjs:1", "- a: 1,", "+ a: 2,", "1 test failed")),
 }
 

@@ -13,54 +13,74 @@ _TOTALS = lazy(r"test result: (\w+)\. (.*?)(?:; finished in .*)?$")
 
 
 def read(page: LogPage, report: LogReport) -> None:
-    start, section = None, ""
-    panics: dict[str, tuple[int, int]] = {}
-    running: re.Match[str] | None = None
-    since = 0
+    reader = _Reader(page, report)
     for index, line in page.free():
-        number = page.numbers[index]
-        if re.match(r"running \d+ tests?$", line):
-            report.begin("cargo test")
-            start, section, panics, running = index, "", {}, None
-        elif result := _RESULT.match(line):
-            if result[3] == "FAILED":
-                report.failures.add(Failure(result[1] or result[2], number))
-        elif start is not None and (begun := _BEGUN.match(line)) and not stacks.RUST_PANIC.search(line):
-            running, since = begun, index
-            continue
-        elif running and line in ("ok", "FAILED"):
-            page.lines[since] = running[2]
-            if line == "FAILED":
-                panics.setdefault(running[1], (since, index))
-            running = None
-        elif line in ("failures:", "successes:"):
-            section = line
-            for at in range(index + 1, page.until(index + 1, lambda text: not text.startswith("    "))):
-                page.claim(at)
-                if section == "failures:":
-                    failure = Failure(page.lines[at].strip(), page.numbers[at])
-                    # With --nocapture a panic is printed when it happens, and is harmless in a test that expects it.
-                    first, stop = panics.get(failure.name, (0, 0))
-                    page.claim(first, stop)
-                    report.failures.add(stacks.rust(failure, page.lines[first:stop]))
-        elif block := _BLOCK.match(line):
-            body = page.take(index, page.until(index + 1, _ends_block))
-            if section != "successes:":
-                report.failures.add(stacks.rust(Failure(block[1], number), body))
-        elif totals := _TOTALS.match(line):
-            counts = [count for count in totals[2].split("; ") if not count.startswith("0 ") or "passed" in count]
-            report.end("cargo test", ", ".join(counts), failed=totals[1] != "ok")
-            page.mark_run(index if start is None else start, index)
-            start = None
-        elif start is not None and (panic := stacks.RUST_PANIC.search(line)):
-            panics[panic[1]] = (index, page.until(index + 1, stacks.ends_rust_panic))
-            continue
-        elif not (report.failures and re.match(r"error: (?:doc)?test failed, to rerun pass", line)):
-            continue
-        page.claim(index)
+        if reader.read(index, line):
+            page.claim(index)
     if runner := report.runners.get("cargo test"):
         # Most crates have targets with no tests.
         runner.totals = {said: bad for said, bad in runner.totals.items() if said != "0 passed"} or runner.totals
+
+
+class _Reader:
+    def __init__(self, page: LogPage, report: LogReport) -> None:
+        self.page, self.report = page, report
+        self.start: int | None = None
+        self.section = ""
+        self.panics: dict[str, tuple[int, int]] = {}
+        """With --nocapture a panic is printed when it happens, and is harmless in a test that expects it."""
+        self.running: tuple[int, re.Match[str]] | None = None
+        """The line of a test whose outcome follows its output."""
+
+    def read(self, index: int, line: str) -> bool:
+        """Whether the line is understood."""
+        page, report = self.page, self.report
+        if re.match(r"running \d+ tests?$", line):
+            report.begin("cargo test")
+            self.start, self.section = index, ""
+            self.panics, self.running = {}, None
+        elif result := _RESULT.match(line):
+            if result[3] == "FAILED":
+                report.failures.add(Failure(result[1] or result[2], page.numbers[index]))
+        elif line in ("failures:", "successes:"):
+            self._read_list(index)
+        elif block := _BLOCK.match(line):
+            body = page.take(index, page.until(index + 1, _ends_block))
+            if self.section != "successes:":
+                report.failures.add(stacks.rust(Failure(block[1], page.numbers[index]), body))
+        elif totals := _TOTALS.match(line):
+            counts = [count for count in totals[2].split("; ") if not count.startswith("0 ") or "passed" in count]
+            report.end("cargo test", ", ".join(counts), failed=totals[1] != "ok")
+            page.mark_run(index if self.start is None else self.start, index)
+            self.start = None
+        elif self.start is not None:
+            return self._read_uncaptured(index, line)
+        else:
+            return bool(report.failures and re.match(r"error: (?:doc)?test failed, to rerun pass", line))
+        return True
+
+    def _read_uncaptured(self, index: int, line: str) -> bool:
+        if panic := stacks.RUST_PANIC.search(line):
+            self.panics[panic[1]] = (index, self.page.until(index + 1, stacks.ends_rust_panic))
+        elif begun := _BEGUN.match(line):
+            self.running = index, begun
+        elif self.running and line in ("ok", "FAILED"):
+            (since, begun), self.running = self.running, None
+            self.page.lines[since] = begun[2]
+            if line == "FAILED":
+                self.panics.setdefault(begun[1], (since, index))
+            return True
+        return False
+
+    def _read_list(self, index: int) -> None:
+        page, self.section = self.page, self.page.lines[index]
+        for at in range(index + 1, page.until(index + 1, lambda text: not text.startswith("    "))):
+            page.claim(at)
+            if self.section == "failures:":
+                failure = Failure(page.lines[at].strip(), page.numbers[at])
+                first, stop = self.panics.get(failure.name, (0, 0))
+                page.claim(first, stop)
+                self.report.failures.add(stacks.rust(failure, page.lines[first:stop]))
 
 
 def _ends_block(line: str) -> bool:

@@ -12,55 +12,76 @@ _MARK = lazy(r" +([✓√✕×○✎]) (.*?)(?: \(\d+ m?s\))?$")
 
 
 def read(page: LogPage, report: LogReport) -> None:
-    start, suite, suites, failing = None, "", "", False
-    unexplained: dict[tuple[str, str], Failure] = {}
+    reader = _Reader(page, report)
+    start, suite_totals = None, ""
     for index, line in page.free():
-        number = page.numbers[index]
-        if header := _SUITE.match(line):
-            page.claim(index)
-            report.notice("jest")
-            suite, failing = header[2], header[1] == "FAIL"
-            if failing:
-                unexplained[suite, ""] = Failure(suite, number)
-        elif _CONSOLE.match(line):
-            stop = page.under(index)
-            (page.quote if failing else page.claim)(index, stop)
-            for at in range(index, stop):
-                if _SOURCE.match(page.lines[at]):
-                    page.claim(at)
-        elif line.startswith("  ● "):
-            name = line[4:].strip()
-            failure = stacks.javascript(Failure(name, number), page.take(index, page.under(index)))
-            # Without a frame in it, nothing else would say which file this is.
-            if suite and (name.startswith("Test suite failed") or not any(suite in f.text for f in failure.frames)):
-                failure.name = f"{suite} › {name}"
-            report.failures.add(failure)
-            unexplained.pop((suite, ""), None)
-            unexplained.pop((suite, name.rpartition(" › ")[2]), None)
-        elif suite and (mark := _MARK.match(line)):
-            page.claim_outline(index)
-            if mark[1] in "✕×":
-                unexplained[suite, mark[2]] = Failure(mark[2], number)
+        if reader.read_suite(index, line):
+            start = index if start is None else start
         elif line.startswith("Test Suites: "):
-            page.claim(index)
-            suites = line
+            suite_totals = line.removeprefix("Test Suites: ")
         elif line.startswith("Tests: ") and line.endswith(" total"):
-            page.claim(index)
             page.mark_run(index if start is None else start, index)
             totals = line.removeprefix("Tests:").strip()
-            if "failed" in suites:
-                totals += f"; suites: {suites.removeprefix('Test Suites: ')}"
+            if "failed" in suite_totals:
+                totals += f"; suites: {suite_totals}"
             report.end("jest", totals, failed="failed" in totals)
-            start, suite, suites, failing = None, "", "", False
-            continue
-        elif _CLOSING.match(line):
-            page.claim(index)
-            continue
+            start, suite_totals = None, ""
+            reader.suite, reader.suite_failed = "", False
         elif line.startswith("Jest: ") and "threshold" in line:
-            page.claim(index)
-            report.failures.add(Failure("coverage", number, [line.removeprefix("Jest: ")]))
-        else:
+            report.failures.add(Failure("coverage", page.numbers[index], [line.removeprefix("Jest: ")]))
+        elif not _CLOSING.match(line):
             continue
-        start = index if start is None else start
-    for failure in unexplained.values():
+        if not _CONSOLE.match(line):
+            page.claim(index)
+    for failure in reader.unexplained.values():
         report.failures.add(failure)
+
+
+class _Reader:
+    def __init__(self, page: LogPage, report: LogReport) -> None:
+        self.page, self.report = page, report
+        self.suite = ""
+        self.suite_failed = False
+        self.unexplained: dict[tuple[str, str], Failure] = {}
+        """By suite and test: those that were marked as failed, and have had no block yet."""
+
+    def read_suite(self, index: int, line: str) -> bool:
+        """Whether the line is part of a test file's report."""
+        number = self.page.numbers[index]
+        if header := _SUITE.match(line):
+            self.report.notice("jest")
+            self.suite, self.suite_failed = header[2], header[1] == "FAIL"
+            if self.suite_failed:
+                self.unexplained[self.suite, ""] = Failure(self.suite, number)
+        elif _CONSOLE.match(line):
+            self._read_console(index)
+        elif line.startswith("  ● "):
+            self._explain(index, line[4:].strip())
+        elif self.suite and (mark := _MARK.match(line)):
+            self.page.claim_outline(index)
+            if mark[1] in "✕×":
+                self.unexplained[self.suite, mark[2]] = Failure(mark[2], number)
+        else:
+            return False
+        return True
+
+    def _read_console(self, index: int) -> None:
+        page, stop = self.page, self.page.under(index)
+        if not self.suite_failed:
+            page.claim(index, stop)
+            return
+        page.quote(index, stop)
+        for at in range(index, stop):
+            if _SOURCE.match(page.lines[at]):
+                page.claim(at)
+
+    def _explain(self, index: int, name: str) -> None:
+        page, suite = self.page, self.suite
+        failure = stacks.javascript(Failure(name, page.numbers[index]), page.take(index, page.under(index)))
+        # Without a frame in it, nothing else would say which file this is.
+        has_frame = any(suite.removeprefix("./") in frame.text for frame in failure.frames)
+        if suite and (name.startswith("Test suite failed") or not has_frame):
+            failure.name = f"{suite} › {name}"
+        self.report.failures.add(failure)
+        self.unexplained.pop((suite, ""), None)
+        self.unexplained.pop((suite, name.rpartition(" › ")[2]), None)

@@ -19,45 +19,77 @@ _ADVICE = lazy(
 
 
 def read(page: LogPage, report: LogReport) -> None:
-    start, heading = None, ""
-    explained: list[Failure] = []
-    methods: set[str] = set()
+    reader = _Reader(page, report)
     for index, line in page.free():
         level = _LEVEL.match(line)
         text = line[level.end() :] if level else line
-        if counts := _TOTALS.match(text):
-            if "Time elapsed" not in text:
-                failed = counts[1] != "0" or counts[2] != "0"
-                # A test that passed when it was run again is not counted as failed.
-                for failure in explained:
-                    (report.failures if failed else report.printed).add(failure)
-                report.end("maven", text, failed=failed)
-                page.mark_run(index if start is None else start, index)
-                start, heading, explained = None, "", []
-        elif title := _TITLE.match(text):
-            failure = Failure(title[1], page.numbers[index], label="FAIL" if title[2] == "FAILURE" else "ERROR")
-            explained.append(stacks.java(failure, page.take(index, _trace_end(page, index + 1))))
-            methods.update(re.findall(r"\w+", title[1]))
-        elif found := _HEADING.match(text):
-            heading = found[1]
-        elif heading and text.startswith("  ") and (level or line[2] != " ") and (listed := _LISTED.match(text)):
-            page.skim(index, page.until(index + 1, _ends_entry))
-            if not heading.startswith("Flak") and not listed[1] and listed[2].rpartition(".")[2] not in methods:
-                name, _, message = text.strip().partition(" ")
-                explained.append(Failure(name, page.numbers[index], [message]))
-        elif text.strip() == "T E S T S":
-            report.notice("maven")
-            start = index
-        elif text.startswith("Scanning for projects"):
-            report.begin("maven")
-        elif text in ("BUILD SUCCESS", "BUILD FAILURE"):
-            report.end("maven", text, failed=text == "BUILD FAILURE")
-        elif not (level and _ADVICE.match(text)):
-            continue
-        page.claim(index)
-    for failure in explained:
+        if reader.read_tests(index, text) or _read_build(text, report) or (level and _ADVICE.match(text)):
+            page.claim(index)
+    for failure in reader.explained:
         report.notice("maven")
         report.failures.add(failure)
+
+
+def _read_build(text: str, report: LogReport) -> bool:
+    if text.startswith("Scanning for projects"):
+        report.begin("maven")
+    elif text in ("BUILD SUCCESS", "BUILD FAILURE"):
+        report.end("maven", text, failed=text == "BUILD FAILURE")
+    else:
+        return False
+    return True
+
+
+class _Reader:
+    def __init__(self, page: LogPage, report: LogReport) -> None:
+        self.page, self.report = page, report
+        self.start: int | None = None
+        self.heading = ""
+        """Of the closing list that is being read."""
+        self.explained: list[Failure] = []
+        self.explained_methods: set[str] = set()
+
+    def read_tests(self, index: int, text: str) -> bool:
+        """Whether the line is Surefire's. `text` is without its level."""
+        page = self.page
+        if counts := _TOTALS.match(text):
+            if "Time elapsed" not in text:  # Those are of one class.
+                self._end_run(index, text, failed=counts[1] != "0" or counts[2] != "0")
+        elif title := _TITLE.match(text):
+            failure = Failure(title[1], page.numbers[index], label="FAIL" if title[2] == "FAILURE" else "ERROR")
+            self.explained.append(stacks.java(failure, page.take(index, _trace_end(page, index + 1))))
+            self.explained_methods.update(re.findall(r"\w+", title[1]))
+        elif found := _HEADING.match(text):
+            self.heading = found[1]
+        elif self.heading and text.startswith("  "):
+            return self._read_listed(index, text)
+        elif text.strip() == "T E S T S":
+            self.report.notice("maven")
+            self.start = index
+        else:
+            return False
+        return True
+
+    def _read_listed(self, index: int, text: str) -> bool:
+        listed = _LISTED.match(text)
+        if not listed or self.page.lines[index].startswith("   "):
+            return False
+        self.page.skim(index, self.page.until(index + 1, _ends_entry))
+        is_rerun = self.heading.startswith("Flak") or listed[1]
+        if not is_rerun and listed[2].rpartition(".")[2] not in self.explained_methods:
+            name, _, message = text.strip().partition(" ")
+            self.explained.append(Failure(name, self.page.numbers[index], [message]))
+        return True
+
+    def _end_run(self, index: int, totals: str, *, failed: bool) -> None:
+        # A test that passed when it was run again is not counted as failed.
+        findings = self.report.failures if failed else self.report.printed
+        for failure in self.explained:
+            findings.add(failure)
+        self.report.end("maven", totals, failed=failed)
+        self.page.mark_run(index if self.start is None else self.start, index)
+        self.start, self.heading = None, ""
+        self.explained = []
 
 
 def _ends_entry(line: str) -> bool:

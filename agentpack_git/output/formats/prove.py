@@ -26,10 +26,7 @@ def read(page: LogPage, report: LogReport) -> None:
             continue
         elif (file := _FILE.match(line)) and "Failed: " in file[2]:
             reasons = page.take(index, page.under(index))
-            died = any("Parse errors" in text for text in reasons)
-            passed = file[2].startswith("0 ") and file[2].endswith("Failed: 0")
-            named = file[1] in explained and not file[2].endswith("Failed: 0")
-            if died or not (passed or named):
+            if _failed_otherwise(file[2], reasons, has_named_failures=file[1] in explained):
                 own = [words for words in said if f" at {file[1]} line " in words]
                 report.failures.add(Failure(file[1], page.numbers[index], (own or list(said))[-5:] + reasons))
         elif counts := re.match(r"Files=\d+, Tests=\d+", line):
@@ -39,6 +36,13 @@ def read(page: LogPage, report: LogReport) -> None:
         elif not _NOISE.match(line):
             continue
         page.claim(index)
+
+
+def _failed_otherwise(status: str, reasons: list[str], *, has_named_failures: bool) -> bool:
+    """Whether a file in the closing report failed in a way that its tests' own failures do not tell."""
+    if any("Parse errors" in text for text in reasons):
+        return True
+    return not status.startswith("0 ") if status.endswith("Failed: 0") else not has_named_failures
 
 
 def _explain(page: LogPage, index: int, failed: re.Match[str]) -> Failure:

@@ -96,6 +96,12 @@ def links(page: LogPage, start: int, stop: int) -> list[Failure]:
     return chain
 
 
+def _last_printed(captured: list[str]) -> list[str]:
+    """The end of what a test printed. Its errors are found like any others."""
+    printed = [line for line in captured if line and not re.match(r"-+ .* -+$", line)]
+    return [f"printed: {line}" for line in dict.fromkeys(printed[-2:]) if line[0] != " " and not signals.strength(line)]
+
+
 class _Run:
     def __init__(self, page: LogPage, report: LogReport) -> None:
         self.page, self.report = page, report
@@ -268,10 +274,7 @@ class _Run:
             if not any((place[3] or "").endswith(line.strip()) for line in failure.message if line.strip()):
                 failure.message.insert(0, place[3] or "")
         page.quote(captured, stop)
-        printed = [line for line in page.lines[captured:stop] if line and not re.match(r"-+ .* -+$", line)]
-        failure.extras += [
-            f"printed: {line}" for line in dict.fromkeys(printed[-2:]) if line[0] != " " and not signals.strength(line)
-        ]
+        failure.extras += _last_printed(page.lines[captured:stop])
         self.explained.append(failure)
         self.resume = stop
 

@@ -1,6 +1,7 @@
 """The Test Anything Protocol, as written by `node --test`, tape, tap, Mocha, Vitest, bats and Perl."""
 
 import re
+from dataclasses import dataclass, field
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import mentioned
@@ -13,47 +14,77 @@ _KEY = lazy(r" *(\w+):(?: +(.*))?$")
 _NOISE = ("duration_ms", "type", "failureType", "code", "operator", "signal", "source", "compare", "generatedMessage")
 
 
+@dataclass
+class _Run:
+    start: int | None = None
+    planned: int | None = None
+    results: int = 0
+    """Those at the top level, which the plan counts."""
+    passed: int = 0
+    failed: int = 0
+    suites: dict[int, str] = field(default_factory=dict)
+    """The names of the open subtests, by their indent."""
+
+
 def read(page: LogPage, report: LogReport) -> None:
-    start, plan = None, None
-    results = passed = failed = 0
-    suites: dict[int, str] = {}
-    harness = any(line.startswith("Files=") for line in page.lines)  # `prove` has given the totals of all files.
+    run = _Run()
+    under_prove = any(line.startswith("Files=") for line in page.lines)  # It has given the totals of all files.
     for index, line in page.free():
         if line.startswith("TAP version "):
             report.begin("tap")
-            plan, results, passed, failed = None, 0, 0, 0
+            run = _Run(run.start)
         elif line.startswith("# tests ") and _TOTAL.match(line):
             read_totals(page, report, "tap", index)
-            page.mark_run(index if start is None else start, index)
-            start, plan, results, passed, failed = None, None, 0, 0, 0
+            page.mark_run(index if run.start is None else run.start, index)
+            run = _Run()
             continue
-        elif planned := re.match(r"1\.\.(\d{1,9})$", line):
-            plan = int(planned[1])
-        elif subtest := re.match(r"( *)# Subtest: (.*)", line):
-            suites = {depth: name for depth, name in suites.items() if depth < len(subtest[1])}
-            suites[len(subtest[1])] = subtest[2]
         elif (result := _RESULT.match(line)) and (result[3] or result[4]):
-            if not harness:
+            if not under_prove:
                 report.notice("tap")
-            bad = bool(result[2]) and not re.match(r"todo|skip", result[5] or "", re.I)
-            results += not result[1]
-            # A result that opens a brace is a suite, and its tests follow.
-            if not line.endswith("{") and (not result[1] or not suites):
-                passed, failed = passed + (not bad), failed + bad
-            block = page.take if page.line(index + 1).startswith("# (in test file") else page.skim  # bats
-            body = [] if line.endswith("{") else block(index, _end(page, index, comments=bad))
-            if bad and not line.endswith("{") and not any("subtestsFailed" in text for text in body):
-                path = [name for depth, name in suites.items() if depth < len(result[1])]
-                name = " > ".join([*path, result[4] or f"test {result[3]}"])
-                report.failures.add(_explain(Failure(name, page.numbers[index]), body))
-        else:
-            if start is not None and line.startswith("# "):
-                page.lines[index] = line[2:]  # What a test file printed, such as the error that stopped it loading.
+            _read_result(page, index, result, run, report)
+        elif not _read_structure(page, index, run):
             continue
         page.claim(index)
-        start = index if start is None else start
-    if start is not None and results and plan == results and not harness:
-        report.end("tap", f"{passed} ok" + (f", {failed} not ok" if failed else ""), failed=bool(failed))
+        run.start = index if run.start is None else run.start
+    if run.results and run.planned == run.results and not under_prove:
+        totals = f"{run.passed} ok, {run.failed} not ok" if run.failed else f"{run.passed} ok"
+        report.end("tap", totals, failed=bool(run.failed))
+
+
+def _read_structure(page: LogPage, index: int, run: _Run) -> bool:
+    """Whether the line is the plan or opens a subtest."""
+    line = page.lines[index]
+    if plan := re.match(r"1\.\.(\d{1,9})$", line):
+        run.planned = int(plan[1])
+    elif subtest := re.match(r"( *)# Subtest: (.*)", line):
+        run.suites = {depth: name for depth, name in run.suites.items() if depth < len(subtest[1])}
+        run.suites[len(subtest[1])] = subtest[2]
+    else:
+        if run.start is not None and line.startswith("# "):
+            page.lines[index] = line[2:]  # What a test file printed, such as the error that stopped it loading.
+        return False
+    return True
+
+
+def _read_result(page: LogPage, index: int, result: re.Match[str], run: _Run, report: LogReport) -> None:
+    margin, is_not_ok, number, title, directive = result.groups()
+    if not margin:
+        run.results += 1
+    if result.string.endswith("{"):  # A suite, whose tests follow.
+        return
+    failed = bool(is_not_ok) and not re.match(r"todo|skip", directive or "", re.I)
+    if not (margin and run.suites):
+        if failed:
+            run.failed += 1
+        else:
+            run.passed += 1
+    from_bats = page.line(index + 1).startswith("# (in test file")
+    stop = _end(page, index, comments=failed)
+    body = page.take(index, stop) if from_bats else page.skim(index, stop)
+    if failed and not any("subtestsFailed" in text for text in body):
+        path = [name for depth, name in run.suites.items() if depth < len(margin)]
+        name = " > ".join([*path, title or f"test {number}"])
+        report.failures.add(_explain(Failure(name, page.numbers[index]), body))
 
 
 def read_totals(page: LogPage, report: LogReport, runner: str, index: int) -> None:
@@ -80,7 +111,7 @@ def _end(page: LogPage, index: int, *, comments: bool) -> int:
         stop = page.until(
             index + 2, lambda line: (line.strip() == "..." and indent(line) <= margin) or starts_another(line)
         )
-        return stop + (page.line(stop).strip() == "...")
+        return stop + 1 if page.line(stop).strip() == "..." else stop
     if not comments:
         return index + 1
     return page.until(
@@ -93,7 +124,10 @@ def _explain(failure: Failure, body: list[str]) -> Failure:
         stacks.javascript(failure, (re.sub(r"^ *# ?", "", line) for line in body))
         failure.frames = failure.frames or [frame for line in failure.message for frame in mentioned(line)]
         return failure
-    fields = _fields(body[1:-1] if body[-1].strip() == "..." else body[1:])
+    return _explain_fields(failure, _fields(body[1:-1] if body[-1].strip() == "..." else body[1:]))
+
+
+def _explain_fields(failure: Failure, fields: dict[str, list[str]]) -> Failure:
     if (nested := _fields(fields.get("error", []))).keys() >= {"name", "message"}:
         fields |= {"error": nested["message"], "name": nested["name"]}
     message, kind = fields.pop("error", None) or fields.pop("message", []), fields.pop("name", [])

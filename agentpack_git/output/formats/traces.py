@@ -8,6 +8,8 @@ from agentpack_git.output.patterns import lazy
 from agentpack_git.output.report import Failure, LogPage, LogReport, indent
 
 _DUMP = lazy(r"(?:(\S+::\S+) )?.*?(Fatal Python error: .*|\+{3,} Timeout \+{3,}|Windows fatal exception: .*)")
+_DUMP_WORD = lazy(r"Fatal|\+ Timeout|fatal e")
+"""Far quicker to rule out than `_DUMP`."""
 _DUMP_LINE = lazy(r"$|\s|(?:Current t|T)hread 0x|Extension modules:|~+ Stack of |Stack \(most|Python runtime state")
 _SANITIZER = lazy(r"(?:==\d+== ?)?(?:ERROR|WARNING): (\w+Sanitizer: .*?)(?: on (?:unknown )?address .*| \(pid.*)?$")
 _EXCEPTION = lazy(
@@ -23,7 +25,7 @@ def read(page: LogPage, report: LogReport) -> None:
         findings = report.printed if page.in_run(index) else report.failures
         if "Traceback (most recent call last):" in line or stacks.PYTHON_FRAME.match(line):
             _python(page, index, failure)
-        elif ("Fatal" in line or "+ Timeout" in line or "fatal e" in line) and (dump := _DUMP.match(line)):
+        elif _DUMP_WORD.search(line) and (dump := _DUMP.match(line)):
             _thread_dump(page, index, failure, dump)
         elif line.startswith(("panic: ", "fatal error: ")):
             stacks.go(failure, [line, *page.take(index, page.until(index + 1, stacks.ends_go_panic))])
@@ -49,11 +51,22 @@ def _is_printed(trace: list[str], report: LogReport) -> bool:
 
 
 def _python(page: LogPage, index: int, failure: Failure) -> None:
-    header, margin = "Traceback" in page.lines[index], indent(page.lines[index])
+    header, group = "Traceback" in page.lines[index], "Exception Group" in page.lines[index]
+    stop = _python_end(page, index, header=header, group=group)
+    before, _, _ = page.lines[index].partition("Traceback (most")
+    body = page.take(index, stop)
+    stacks.python(failure, body if header else [page.lines[index], *body])
+    if header and not failure.message:
+        failure.message = ["Traceback, cut off before its exception"]
+    if header and before.strip(" +|") and not group:
+        failure.extras.append(f"after: {before.strip()}")
+
+
+def _python_end(page: LogPage, start: int, *, header: bool, group: bool) -> int:
+    """The end of a traceback and of those chained to it."""
+    margin = indent(page.lines[start])
     if not header:  # A syntax error, or the header was cut off.
         margin = max(margin - 2, 0)
-    group = "Exception Group" in page.lines[index]
-    start = index
     while True:
         stop = page.until(start + 1, lambda line: not line or indent(line) <= (0 if group else margin))
         if not group and page.line(stop) and (header or _EXCEPTION.match(page.lines[stop])):
@@ -62,16 +75,13 @@ def _python(page: LogPage, index: int, failure: Failure) -> None:
                 stop + 1, lambda line: not line or indent(line) <= margin or stacks.PYTHON_FRAME.match(line)
             )
         chain = next((at for at in range(stop, stop + 6) if stacks.PYTHON_CHAIN.match(page.line(at))), None)
-        if chain is None or "Traceback" not in page.line(chain + 2):
-            break
-        start = chain + 2
-    before, _, _ = page.lines[index].partition("Traceback (most")
-    body = page.take(index, stop)
-    stacks.python(failure, body if header else [page.lines[index], *body])
-    if header and not failure.message:
-        failure.message = ["Traceback, cut off before its exception"]
-    if header and before.strip(" +|") and not group:
-        failure.extras.append(f"after: {before.strip()}")
+        if chain is None:
+            return stop
+        # pnpm drops the blank line after the link.
+        following = page.until(chain + 1, bool)
+        if "Traceback" not in page.line(following):
+            return stop
+        start = following
 
 
 def _thread_dump(page: LogPage, index: int, failure: Failure, dump: re.Match[str]) -> None:

@@ -1,0 +1,61 @@
+"""Hands a command's output to the summariser and, in a repository, to the raw log."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agentpack_git.git.repo import Repo
+from agentpack_git.output.hidden import HiddenFilter
+from agentpack_git.output.summariser import Summariser, Summary
+from agentpack_git.store.check_log import RawLog
+from agentpack_git.store.state import State
+
+
+class Recorder:
+    def __init__(self, repo: Repo | None, summariser: Summariser, cwd: Path, command: str) -> None:
+        self._summariser, self._cwd = summariser, cwd
+        self._filter = HiddenFilter(repo, cwd, command, self._keep) if repo else None
+        self._log = RawLog(State(repo.root)) if repo else None
+
+    @property
+    def path(self) -> Path | None:
+        """Of the raw log."""
+        return self._log.path if self._log else None
+
+    def write(self, data: bytes) -> None:
+        if self._filter:
+            self._filter.feed(data)
+        else:
+            self._keep(data)
+
+    def close(self) -> None:
+        if self._filter:
+            self._filter.close()
+        if self._log:
+            self._log.close()
+
+    def summary(self, *, source: str = "", status: int | None = None, ending: str = "") -> Summary:
+        """Once it is closed. Without a raw log, cuts point to `source`."""
+        note = self._filter.note if self._filter else ""
+        return self._summariser.finish(self._pointer() or source, status, ending, note)
+
+    def _keep(self, data: bytes) -> None:
+        if self._log:
+            self._log.write(data)
+        self._summariser.feed(data)
+
+    def _pointer(self) -> str:
+        if not self._log or not self._log.path:
+            return ""
+        gap = f", which lacks {self._log.dropped / 1e6:.0f} MB of the middle" if self._log.dropped else ""
+        return os.path.relpath(self._log.path, self._cwd) + gap
+
+
+@contextmanager
+def recording(repo: Repo | None, summariser: Summariser, cwd: Path, command: str = "") -> Iterator[Recorder]:
+    recorder = Recorder(repo, summariser, cwd, command)
+    try:
+        yield recorder
+    finally:
+        recorder.close()
