@@ -23,13 +23,13 @@ def cell_hunks(repo: Repo, path: str, index_field: str) -> list[list[str]] | Non
         texts.append(notebooks.cells_text(raw))
         if raw and texts[-1] == raw:  # It is no notebook, or has a conflict in it.
             return None
-    return [hunk.text.split("\n") for hunk in notebooks.hunks(*texts)]
+    return [hunk.text.split("\n") for hunk in notebooks.hunks(texts[0], texts[1])]
 
 
 def _version(repo: Repo, path: str, blob: str) -> bytes | None:
     """The bytes whose blob id begins with `blob`: an object's, or the work tree's if they are not stored yet."""
-    if (stored := objects.read_blob(repo, blob, _MAX_BYTES)) is not None:
-        return stored
+    if (stored := objects.read_blob(repo, blob)) is not None:
+        return stored if len(stored) <= _MAX_BYTES else None
     if not (repo.root / path).resolve().is_relative_to(repo.root) or not (file := worktree.open_file(repo, path)):
         return None
     with file:

@@ -14,7 +14,9 @@ class Format(Protocol):
 
 # Each row has a module, and a line that gives its tool away. Every format whose line is present reads the page, in the
 # order of these tables; the others are not even imported.
-RESULTS = (
+# The first table has those whose lines a runner's format would take for its own.
+BEFORE_RUNNERS = (
+    ("biome", r".* ━{4,}$"),
     (
         "measurements",
         r".*(?:[/ ]ops?\b|\.\.\. bench:|time: +\[|[Cc]overage"
@@ -59,8 +61,8 @@ RUNNERS = (
     ("gradle", r"> Task :|BUILD (?:FAILED|SUCCESSFUL) in |\d+ tests? completed, |\S.* > .* FAILED$"),
     ("ctest", r" *\d+/\d+ Test +#\d+: "),
 )
-OTHER_FAILURES = (
-    ("formatters", r"\[warn\] |\[error\] |[Ww]ould reformat|ERROR: .* Imports are |Diff in |.* ━{4,}$"),
+AFTER_RUNNERS = (
+    ("formatters", r"\[warn\] |\[error\] |[Ww]ould reformat|ERROR: .* Imports are |Diff in "),
     (
         "traces",
         r".*(?:Traceback \(|Fatal Python|panic|Sanitizer|DATA RACE|\+ Timeout|fatal error: )|\s+(?:at |File \")",
@@ -72,12 +74,12 @@ OTHER_FAILURES = (
 
 
 def read(page: LogPage, report: LogReport) -> None:
-    _read_with(RESULTS, page, report)
+    _read_with(BEFORE_RUNNERS, page, report)
     page.claimed_end = 0
     _read_with(RUNNERS, page, report)
     if report.runners:
         page.runs_end = page.claimed_end
-    _read_with(OTHER_FAILURES, page, report)
+    _read_with(AFTER_RUNNERS, page, report)
 
 
 def _read_with(formats: tuple[tuple[str, str], ...], page: LogPage, report: LogReport) -> None:

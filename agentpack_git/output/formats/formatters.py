@@ -1,4 +1,4 @@
-"""The checks of Prettier, Black, ruff, isort, rustfmt and Biome, most of which never say `error`."""
+"""The checks of Prettier, Black, ruff, isort and rustfmt, most of which never say `error`."""
 
 import re
 
@@ -15,7 +15,6 @@ _PRETTIER_FILE = lazy(r"\[warn\] (\S.*\.\w+|[^\s:]+)$")
 _PRETTIER_ERROR = lazy(r"\[error\] (\S.*?): (\w*Error: .*?)(?: \((\d+):\d+\))?$")
 _PRETTIER_OWN = lazy(r"Checking formatting\.\.\.$|\[warn\] Code style issues found")
 _RUSTFMT = lazy(r"Diff in (\S.*?)(?::| at line )(\d+):$")
-_BIOME = lazy(r"(\S+?)(?::(\d+:\d+))? ([\w/]+) +(?:FIXABLE +)?━{4,}$")
 _CLOSING = lazy(r"Oh no! |\d+ files? would be reformatted")
 
 
@@ -27,8 +26,6 @@ def read(page: LogPage, report: LogReport) -> None:
         if found := _RUSTFMT.match(line):
             page.claim(index, page.until(index + 1, lambda text: text[:1] not in " +-"))
             report.failures.add(_rejected(page, index, found[1], "rustfmt would reformat it"))
-        elif found := _BIOME.match(line):
-            _read_biome(page, index, found, report)
         elif report.failures and _CLOSING.match(line):
             page.claim(index)
         for pattern, message in _REJECTED:
@@ -54,17 +51,7 @@ def _read_prettier(page: LogPage, index: int, report: LogReport) -> bool:
     return True
 
 
-def _read_biome(page: LogPage, index: int, title: re.Match[str], report: LogReport) -> None:
-    path, place, rule = title.groups()
-    if rule in ("check", "ci") or (rule in ("lint", "format") and "." not in path):
-        return  # The closing remark has a title too.
-    body = [text.strip() for text in page.take(index, page.under(index)) if text.strip()]
-    mark, _, said = (body[0] if body else "").partition(" ")
-    findings = report.warnings if mark in ("!", "⚠", "i", "ℹ") else report.failures
-    findings.add(_rejected(page, index, path, f"{rule}: {said}", place))
-
-
-def _rejected(page: LogPage, index: int, path: str, message: str, place: str | None = None) -> Failure:
+def _rejected(page: LogPage, index: int, path: str, message: str, line: str | None = None) -> Failure:
     page.claim(index)
-    name, line = (f"{path}:{place}", place.partition(":")[0]) if place else (path, "1")
-    return Failure(name, page.numbers[index], [message], [Frame.at(path, line, name)], label="")
+    name = f"{path}:{line}" if line else path
+    return Failure(name, page.numbers[index], [message], [Frame.at(path, line or 1, name)], label="")

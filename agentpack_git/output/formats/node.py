@@ -51,7 +51,7 @@ def _is_nodes(page: LogPage, index: int, result: re.Match[str], *, in_run: bool)
 
 
 def _failure(page: LogPage, index: int, result: re.Match[str], suites: set[str]) -> Failure | None:
-    """None for a pass, a test marked todo, a suite that failed through its tests, or a heading, which joins `suites`."""
+    """None for a pass, a todo, a suite that failed through its tests, or a heading, which joins `suites`."""
     mark, name, _, directive = result.groups()
     if mark == "▶":
         suites.add(name)
