@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentpack_git.errors import SettingsError, UsageError
+from agentpack_git.git import trees
 from agentpack_git.git.repo import Repo
 from agentpack_git.text import decode, fold, nearest, one_line
 
@@ -107,8 +108,8 @@ def unmasked(repo: Repo) -> tuple[str, ...]:
     return tuple(pattern for _, pattern in repo.config(r"^agentpack\.unmasked$"))
 
 
-def load(repo: Repo, needed: Collection[str] = KEYS) -> Settings:
-    """A wrong value of a key that is not `needed` is only a warning."""
+def load(repo: Repo, needed: Collection[str] = KEYS, commit: str | None = None) -> Settings:
+    """A wrong value of a key that is not `needed` is only a warning. With `commit`, the team's file is that one's."""
     values: dict[str, Any] = {}
     warnings = _misplaced_manifests(repo)
 
@@ -123,7 +124,7 @@ def load(repo: Repo, needed: Collection[str] = KEYS) -> Settings:
             warnings.append(problem)
         return field
 
-    for spelled, value, place in _from_file(repo):
+    for spelled, value, place in _from_file(repo, commit):
         if key := _BY_SPELLING.get(fold(spelled)):
             if value is not None:
                 take(key, value, f"{place}: {key}", f"correct that line of {FILE}")
@@ -144,17 +145,21 @@ def load(repo: Repo, needed: Collection[str] = KEYS) -> Settings:
     return Settings(**values, committed=frozenset(committed), warnings=tuple(warnings))
 
 
-def _from_file(repo: Repo) -> Iterator[tuple[str, Any, str]]:
+def _from_file(repo: Repo, commit: str | None) -> Iterator[tuple[str, Any, str]]:
     """Each (dotted key, value, place) in the team's file."""
-    names = sorted((name for name in os.listdir(repo.root) if name.lower() in FILES), reverse=True)
+    listing = trees.top_names(repo, commit) if commit else os.listdir(repo.root)
+    names = sorted((name for name in listing if name.lower() in FILES), reverse=True)
     if not names:
         return
     from agentpack_git import yamlfile
 
     path = repo.root / names[0]
-    if not path.resolve().is_relative_to(repo.root):
+    if commit:
+        document = yamlfile.parse(decode(trees.read_file(repo, commit, names[0]) or b""), names[0])
+    elif not path.resolve().is_relative_to(repo.root):
         raise SettingsError(f"{names[0]} is a link that leaves the repository", "replace it with a file")
-    document = yamlfile.read(path, names[0])
+    else:
+        document = yamlfile.read(path, names[0])
 
     def items(value: Any, *keys: str) -> Iterable[tuple[Any, Any]]:
         if not isinstance(value, dict | None):

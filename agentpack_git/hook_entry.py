@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> int:
 
     with failures.logged(State(repo.root), "pre-push"):
         return _pre_push(repo)
-    print("warning: git agentpack could not check this push; see .agentpack/logs/hooks.log", file=sys.stderr)
+    _tell("warning: git agentpack could not check this push; see .agentpack/logs/hooks.log")
     return 0
 
 
@@ -46,15 +46,22 @@ def _pre_push(repo: Repo) -> int:
 
     try:
         updates = os.fsdecode(sys.stdin.buffer.read())
-        verdict = prepush.check(repo, updates, lambda line: print(line, file=sys.stderr, flush=True))
+        verdict = prepush.check(repo, updates, _tell)
     except AgentpackError as error:
-        print(f"warning: {error.message}\nhint: {error.hint}", file=sys.stderr)
+        _tell(f"warning: {error.message}\nhint: {error.hint}")
         raise
     except KeyboardInterrupt:
         return BLOCKED
     for line in verdict.lines:
-        print(line, file=sys.stderr)
+        _tell(line)
     return 0 if verdict.ok else BLOCKED
+
+
+def _tell(line: str) -> None:
+    """A verdict never depends on being able to print it. What stayed in a buffer would change our exit status."""
+    if sys.stderr:
+        with suppress(OSError):
+            os.write(sys.stderr.fileno(), f"{line}\n".encode(errors="backslashreplace"))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """Consent to the commands in the team's committed settings. Cloning a repository must never be enough to run one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
 
 from agentpack_git.config import Settings
+from agentpack_git.git import local_config
 from agentpack_git.git.repo import Repo
 
 _KEY = "agentpack.trusted"
@@ -11,7 +12,11 @@ _KEY = "agentpack.trusted"
 
 def untrusted(repo: Repo, settings: Settings, field: str) -> tuple[str, ...]:
     """Those commands of a setting, `verify` or `runner`, that may not run yet."""
-    commands = committed(settings, field)
+    return lacking(repo, committed(settings, field))
+
+
+def lacking(repo: Repo, commands: Sequence[str]) -> tuple[str, ...]:
+    """Those of `commands` that have no trust."""
     known = _recorded(repo) if commands else set()
     return tuple(command for command in commands if _digest(command) not in known)
 
@@ -30,17 +35,15 @@ def any_granted(repo: Repo) -> bool:
 def grant(repo: Repo, commands: Iterable[str]) -> None:
     # Earlier grants stay, since another branch may still have the earlier command.
     for digest in sorted(set(map(_digest, commands)) - _recorded(repo)):
-        repo.run("config", "--local", "--add", _KEY, digest)
+        local_config.add(repo, _KEY, digest)
 
 
 def revoke(repo: Repo) -> None:
-    if any_granted(repo):
-        repo.run("config", "--local", "--unset-all", _KEY)
+    local_config.unset(repo, _KEY)
 
 
 def _recorded(repo: Repo) -> set[str]:
-    # `--local` follows no includes, so a committed file cannot vouch for itself.
-    return set((repo.ask("config", "--local", "--get-all", _KEY) or "").split())
+    return set(local_config.values(repo, _KEY))
 
 
 def _digest(command: str) -> str:

@@ -15,12 +15,11 @@ from agentpack_git.output.frames import locate
 from agentpack_git.output.recorder import recording
 from agentpack_git.output.summariser import Summariser, Summary
 from agentpack_git.store import check_log, events
-from agentpack_git.store.records.check import CheckRecord
+from agentpack_git.store.records.check import MOST_NAMES, CheckRecord
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.state import State
 
 _STORED_CHARACTERS = 24_000
-_STORED_NAMES = 200
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,12 @@ def run_check(
     on_start: Callable[[int], object] | None = None,
     end_strays: bool = True,
     source: Callable[[process.Sink], process.Outcome] | None = None,
+    remember: bool = True,
 ) -> CheckRun:
     """Run `command` in `cwd`, by default the root of `repo`. Without a repository nothing is stored.
 
-    Where an agent runs the command itself, its hook gives the `source` of the output and the outcome.
+    Where an agent runs the command itself, its hook gives the `source` of the output and the outcome. Unless it is to
+    `remember` the run, only the raw log is kept: no pack or lesson will come of it.
     """
     cwd = cwd or (repo.root if repo else Path.cwd())
     summariser = Summariser(kind, max_tokens, cwd, repo)
@@ -79,7 +80,7 @@ def run_check(
         summary=_bounded(summary.text),
         headline=summary.headline if outcome.status else "",
         signature=summary.signature if outcome.status else "",
-        failures=summary.failures[:_STORED_NAMES] if outcome.status else (),
+        failures=summary.failures[:MOST_NAMES] if outcome.status else (),
         frames=_in_repository(repo, cwd, summary) if repo and outcome.status else (),
         log=os.path.relpath(recorder.path, repo.root) if repo and recorder.path else "",
         branch=before.branch,
@@ -90,7 +91,7 @@ def run_check(
         seconds=round(outcome.seconds, 3),
     )
     if repo:
-        record = check_log.record(State(repo.root), record)
+        record = check_log.record(State(repo.root), record) if remember else check_log.masked(record)
         log_event(repo, "run", summary, outcome.seconds, status=outcome.status, by_hook=bool(source))
     return CheckRun(record, outcome, summary)
 

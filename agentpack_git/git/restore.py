@@ -3,14 +3,16 @@
 import errno
 import os
 import shutil
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from agentpack_git.errors import GitError
 from agentpack_git.files import replacing
+from agentpack_git.git import submodules
 from agentpack_git.git.objects import database, read_blob
 from agentpack_git.git.repo import Repo, listing
+from agentpack_git.git.restore_plan import Plan
 from agentpack_git.git.snapshot import File
 from agentpack_git.git.snapshot_bytes import copies_folder
 from agentpack_git.git.snapshot_tree import INTENT, behind_link, is_file, scratch
@@ -36,32 +38,47 @@ def obstacles(repo: Repo, files: Files) -> list[str]:
 
 def lost(repo: Repo, files: Files) -> list[str]:
     """The paths whose content is no longer stored."""
-    return [path for path, file in files.items() if file and not _is_stored(repo, file)]
+    return [path for path, file in files.items() if file and not _is_stored(submodules.at(repo, file.submodule), file)]
 
 
-def restore(
-    repo: Repo, files: Files, index: Mapping[str, tuple[str, ...]], make: Collection[str], drop: Collection[str]
-) -> None:
-    """Each file is replaced whole or not at all. `make` are folders to have, and `drop` folders to remove if empty."""
+def restore(repo: Repo, plan: Plan) -> None:
+    """Each file is replaced whole or not at all."""
+    staged = submodules.split([part.folder for part in plan.now.submodules], plan.index)
     # First, because a locked index is the likeliest failure, and then nothing has changed yet.
-    if index:
-        lines = [f"0 {'0' * 40}\t{path}" for path in index]
-        lines += [f"{entry}\t{path}" for path, stages in index.items() if stages != INTENT for entry in stages]
-        repo.run("update-index", "-z", "--index-info", stdin=listing(lines))
-    for path in (path for path, file in files.items() if not file):
+    for folder, paths in staged.items():
+        _stage(submodules.at(repo, folder), {path: plan.index[folder + path] for path in paths})
+    for path in (path for path, file in plan.files.items() if not file):
         if not behind_link(repo, path) and not _is_folder(repo.root / path):
             with suppress(FileNotFoundError, NotADirectoryError):
                 os.unlink(repo.root / path)
-    _remove_empty(repo, drop)
+    _remove_empty(repo, plan.drop)
     # Attributes first: they say which filter gives a file back.
-    for path in sorted(files, key=lambda path: not path.endswith(".gitattributes")):
-        if file := files[path]:
+    for path in sorted(plan.files, key=lambda path: not path.endswith(".gitattributes")):
+        if file := plan.files[path]:
             _write(repo, path, file)
-    for folder in make:
+    for target, source in plan.renames.items():
+        _rename(repo, source, target)
+    _remove_empty(repo, plan.drop if plan.renames else ())
+    for folder in plan.make:
         if not behind_link(repo, folder):
             with suppress(FileExistsError, NotADirectoryError):
                 (repo.root / folder).mkdir(parents=True)
-    _intend(repo, {path for path, stages in index.items() if stages == INTENT})
+    for folder, paths in staged.items():
+        _intend(submodules.at(repo, folder), {path for path in paths if plan.index[folder + path] == INTENT})
+
+
+def _stage(repo: Repo, index: Mapping[str, tuple[str, ...]]) -> None:
+    lines = [f"0 {'0' * 40}\t{path}" for path in index]
+    lines += [f"{entry}\t{path}" for path, stages in index.items() if stages != INTENT for entry in stages]
+    repo.run("update-index", "-z", "--index-info", stdin=listing(lines))
+
+
+def _rename(repo: Repo, source: str, target: str) -> None:
+    """Never over anything."""
+    free = not os.path.lexists(repo.root / target) and not behind_link(repo, target)
+    if free and os.path.lexists(repo.root / source) and not behind_link(repo, source):
+        (repo.root / target).parent.mkdir(parents=True, exist_ok=True)
+        os.rename(repo.root / source, repo.root / target)
 
 
 def _intend(repo: Repo, paths: set[str]) -> None:
@@ -103,6 +120,7 @@ def _write(repo: Repo, path: str, file: File) -> None:
 
 
 def _make(repo: Repo, path: str, file: File, place: Path) -> None:
+    repo, path = submodules.at(repo, file.submodule), path.removeprefix(file.submodule)
     if file.permissions is None:
         target = _blob(repo, path, file)
         place.unlink(missing_ok=True)

@@ -1,20 +1,31 @@
 """Snapshots: all that it takes to put a work tree and its index back, made without touching either.
 
-Left out are ignored files, nested repositories and the insides of submodules. A restore never touches those.
+Each submodule that is checked out has a snapshot of its own inside this one, in its own object database. Left out are
+ignored files and nested repositories.
 """
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+import os
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
 from typing import NamedTuple
 
-from agentpack_git.git import snapshot_bytes
+from agentpack_git.git import snapshot_bytes, submodules
 from agentpack_git.git.repo import Repo, listing
 from agentpack_git.git.snapshot_bytes import SMUDGED, USUAL_PERMISSIONS
-from agentpack_git.git.snapshot_tree import INTENT, View, view
-from agentpack_git.git.trees import SUBMODULE, differing, entries
+from agentpack_git.git.snapshot_tree import INTENT, LITTER, View, changed, scratch, view
+from agentpack_git.git.trees import EMPTY_TREE, SUBMODULE, differing, entries
 
 
 @dataclass(frozen=True)
+class Stamp:
+    """What a file or a folder keeps when it is moved."""
+
+    inode: int
+    size: int
+    modified: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Snapshot(View):
     raw: dict[str, str]
     permissions: dict[str, int]
@@ -22,6 +33,11 @@ class Snapshot(View):
     """Those that hold no file of the tree."""
     staged_tree: str
     """Keeps the staged blobs from `git gc`; "" if there are none."""
+    submodules: tuple["Snapshot", ...] = ()
+    stamps: dict[str, Stamp] = field(default_factory=dict)
+    """Of what is left out. Like `folders`, this takes in the submodules."""
+    taken: int = 0
+    """In nanoseconds, by the file system's clock."""
     v: int = 1
 
 
@@ -32,57 +48,102 @@ class File(NamedTuple):
     """None for a symbolic link."""
     blob: str
     smudged: bool
+    submodule: str
+    """The folder of the repository that stores it, or ""."""
 
 
 def take(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) -> Snapshot:
     """See `view` for the arguments. The objects last only once `snapshot_refs` holds them."""
-    seen = view(repo, earlier, also)
-    held = entries(repo, seen.tree)
-    raw, permissions = snapshot_bytes.inspect(repo, held)
-    folders = snapshot_bytes.bare_folders(repo, held, set(seen.ignored))
-    staged = _staged_tree(repo, seen.staged.values())
-    return Snapshot(**vars(seen), raw=raw, permissions=permissions, folders=folders, staged_tree=staged)
+    return of_view(repo, view(repo, earlier, also))
+
+
+def of_view(repo: Repo, seen: View) -> Snapshot:
+    """`seen` must be the work tree as it is now."""
+    parts = [_inspect(submodules.at(repo, part.folder), part) for part in seen.parts]
+    left_out = (part.folder + path for part in parts for path in part.ignored if not LITTER.search(path))
+    with scratch(repo) as folder:
+        now = folder.stat().st_mtime_ns
+    return replace(
+        parts[0],
+        submodules=tuple(parts[1:]),
+        folders=tuple(part.folder + folder for part in parts for folder in part.folders),
+        stamps={path: stamp for path in left_out if (stamp := stamp_of(repo, path))},
+        taken=now,
+    )
+
+
+def stamp_of(repo: Repo, path: str) -> Stamp | None:
+    try:
+        facts = os.lstat(repo.root / path)
+    except OSError:
+        return None
+    return Stamp(facts.st_ino, facts.st_size, facts.st_mtime_ns)
 
 
 def file_at(repo: Repo, snapshot: Snapshot, path: str) -> File | None:
-    entry = entries(repo, snapshot.tree).get(path)
+    part, path = snapshot.locate(path)
+    entry = entries(submodules.at(repo, part.folder), part.tree).get(path)
     if entry is None or entry.mode == SUBMODULE:
         return None
-    mode, blob = entry
-    raw, permissions = snapshot.raw.get(path, blob), snapshot.permissions.get(path, USUAL_PERMISSIONS.get(mode))
-    return File(blob if raw == SMUDGED else raw, permissions, blob, raw == SMUDGED)
+    content = part.raw.get(path, entry.oid)
+    permissions = part.permissions.get(path, USUAL_PERMISSIONS.get(entry.mode))
+    return File(entry.oid if content == SMUDGED else content, permissions, entry.oid, content == SMUDGED, part.folder)
 
 
 def same(one: File | None, other: File | None) -> bool:
     """Alike on disk. The blobs may still differ, under other attributes or a filter that adds salt."""
-    return (one and one[:2]) == (other and other[:2])
+    if one is None or other is None:
+        return one is other
+    return one.content == other.content and one.permissions == other.permissions
 
 
 def index_at(repo: Repo, snapshot: View, path: str) -> tuple[str, ...]:
     """A path's entries in the index, in the form of `View.staged`."""
-    if path in snapshot.staged:
-        return snapshot.staged[path]
-    entry = entries(repo, snapshot.head).get(path) if snapshot.head else None
+    part, path = snapshot.locate(path)
+    if path in part.staged:
+        return part.staged[path]
+    entry = entries(submodules.at(repo, part.folder), part.head).get(path) if part.head else None
     return (f"{entry} 0",) if entry else ()
 
 
 def changed_files(repo: Repo, old: Snapshot, new: Snapshot) -> list[str]:
-    paths = differing(repo, old.tree, new.tree)
-    paths.update(path for path, _ in old.raw.items() ^ new.raw.items())
-    paths.update(path for path, _ in old.permissions.items() ^ new.permissions.items())
+    paths = changed(repo, old, new)
+    for was, now in _shared_parts(old, new):
+        paths.update(was.folder + path for path, _ in was.raw.items() ^ now.raw.items())
+        paths.update(was.folder + path for path, _ in was.permissions.items() ^ now.permissions.items())
     return sorted(path for path in paths if not same(file_at(repo, old, path), file_at(repo, new, path)))
 
 
-def changed_index(repo: Repo, old: View, new: View) -> list[str]:
-    paths = {path for path, _ in old.staged.items() ^ new.staged.items()}
-    if old.head != new.head:
-        heads = [head for head in (old.head, new.head) if head]
-        paths.update(differing(repo, *heads) if len(heads) == 2 else entries(repo, heads[0]))
+def changed_index(repo: Repo, old: Snapshot, new: Snapshot) -> list[str]:
+    paths: set[str] = set()
+    for was, now in _shared_parts(old, new):
+        committed = differing(submodules.at(repo, was.folder), was.head or EMPTY_TREE, now.head or EMPTY_TREE)
+        staged = {path for path, _ in was.staged.items() ^ now.staged.items()}
+        paths.update(was.folder + path for path in committed | staged)
     return sorted(path for path in paths if index_at(repo, old, path) != index_at(repo, new, path))
 
 
+def moved_heads(old: Snapshot, new: Snapshot) -> list[str]:
+    """The folders of the repositories whose HEAD differs; "" is the outermost."""
+    return [was.folder for was, now in _shared_parts(old, new) if was.head != now.head]
+
+
+def _shared_parts(old: Snapshot, new: Snapshot) -> Iterator[tuple[Snapshot, Snapshot]]:
+    return ((was, now) for was in old.parts if (now := new.part(was.folder)))
+
+
+def _inspect(repo: Repo, seen: View) -> Snapshot:
+    held = entries(repo, seen.tree)
+    raw, permissions = snapshot_bytes.inspect(repo, held)
+    folders = snapshot_bytes.bare_folders(repo, held, set(seen.ignored))
+    staged = _staged_tree(repo, seen.staged.values())
+    known = {one.name: getattr(seen, one.name) for one in fields(View)}
+    return Snapshot(**known, raw=raw, permissions=permissions, folders=folders, staged_tree=staged)
+
+
 def _staged_tree(repo: Repo, staged: Iterable[tuple[str, ...]]) -> str:
-    blobs = {entry[7:47] for stages in staged if stages != INTENT for entry in stages if entry[:6] != SUBMODULE}
+    listed = (stage.split() for stages in staged if stages != INTENT for stage in stages)
+    blobs = {blob for mode, blob, _ in listed if mode != SUBMODULE}
     if not blobs:
         return ""
     return repo.run("mktree", "-z", "--missing", stdin=listing(f"100644 blob {b}\t{b}" for b in blobs)).decode().strip()

@@ -6,17 +6,18 @@ import shutil
 import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Self, cast
 
-from agentpack_git.git import worktree
+from agentpack_git.git import submodules, worktree
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.own_output import OwnOutput
 from agentpack_git.git.repo import Repo, fields, listing
-from agentpack_git.git.trees import ABSENT, SUBMODULE, Entry, entries
+from agentpack_git.git.trees import ABSENT, EMPTY_TREE, SUBMODULE, Entry, differing, entries
 
 INTENT = ("intent-to-add",)
 MOST_BYTES = 256 << 20
@@ -27,14 +28,15 @@ _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _MOST_NEWLY_IGNORED = 1000
 """More files than this in one folder are an environment or a build, and stay ignored."""
 # Tools drop these wherever they run, whether or not the project ignores them.
-_LITTER = re.compile(
+LITTER = re.compile(
     r"^\.agentpack/|(?:^|/)(?:__pycache__/|\.pytest_cache/|\.DS_Store$|\.aider\.(?:tags\.cache[^/]*/|\w+\.history[^/]*$))"
 )
 # A copy must not write a shared index beside the real one, run the user's hooks, or die of mixed line ends.
 _ASIDE = ("core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=/dev/null", "core.safecrlf=false")
+QUIETLY = tuple(word for setting in _ASIDE for word in ("-c", setting))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class View:
     """Git's view of the work tree at one moment."""
 
@@ -50,6 +52,25 @@ class View:
     unwatched: tuple[str, ...]
     """Present, but marked assume-unchanged or skip-worktree."""
     too_large: tuple[str, ...]
+    submodules: tuple["View", ...] = ()
+    """Of those that are checked out, at any depth."""
+    folder: str = ""
+    """Where a submodule is, such as `lib/`. Its paths begin there."""
+
+    @property
+    def parts(self) -> tuple[Self, ...]:
+        """The work tree itself, then its submodules."""
+        return cast("tuple[Self, ...]", (self, *self.submodules))
+
+    def part(self, folder: str) -> Self | None:
+        return next((part for part in self.parts if part.folder == folder), None)
+
+    def locate(self, path: str) -> tuple[Self, str]:
+        """The part that holds `path`, and the path within it."""
+        if not self.submodules:
+            return self, path
+        part = max((part for part in self.parts if path.startswith(part.folder)), key=lambda part: len(part.folder))
+        return part, path.removeprefix(part.folder)
 
 
 def own_folder(repo: Repo) -> Path:
@@ -77,23 +98,51 @@ def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) ->
     What `earlier` held stays in and what it left out stays out, so that a change to the ignore rules never looks like
     the creation or the deletion of a file.
     """
-    head, branch, dirty, untracked, ignored, staged = _status(repo)
-    index = _index(repo, _stamp(repo.git_dir / "index"))
+    folders = list(_submodule_folders(repo))
+    wanted = submodules.split(folders, also)
+    inner = []
+    for folder in folders:
+        seen = _view(submodules.at(repo, folder), earlier.part(folder) if earlier else None, wanted.get(folder, ()))
+        inner.append(replace(seen, folder=folder))
+    return replace(_view(repo, earlier, wanted.get("", ())), submodules=tuple(inner))
+
+
+def uncommitted(repo: Repo, parts: Iterable[View]) -> set[str]:
+    """The paths, from the outermost root, in which these parts of a view differ from their HEAD."""
+    found: set[str] = set()
+    for part in parts:
+        paths = differing(submodules.at(repo, part.folder), part.head or EMPTY_TREE, part.tree)
+        found.update(part.folder + path for path in paths)
+    return found
+
+
+def changed(repo: Repo, old: View, new: View) -> set[str]:
+    """The paths in which two views differ, also inside the submodules that both have."""
+    found: set[str] = set()
+    for was in old.parts:
+        if now := new.part(was.folder):
+            found.update(was.folder + path for path in differing(submodules.at(repo, was.folder), was.tree, now.tree))
+    return found
+
+
+def untracked(seen: View) -> set[str]:
+    """Also those inside submodules."""
+    return {part.folder + path for part in seen.parts for path in part.untracked}
+
+
+def _submodule_folders(repo: Repo, outer: str = "") -> Iterator[str]:
+    for path in sorted(_index(submodules.at(repo, outer)).submodules):
+        if submodules.is_checked_out(repo, folder := f"{outer}{path}/"):
+            yield folder
+            yield from _submodule_folders(repo, folder)
+
+
+def _view(repo: Repo, earlier: View | None, also: Collection[str]) -> View:
+    """Of one repository, in which a submodule is only its commit."""
+    status, index, forced = _status(repo), _index(repo), set(also)
     unwatched = index.unwatched.union(earlier.unwatched if earlier else ())
-    wanted = dirty | untracked | unwatched | set(also)
-    hidden: set[str] = set()
-    if earlier:
-        held, left_out = entries(repo, earlier.tree), set(earlier.ignored)
-        left_out.update(f"{path}/" for path, entry in held.items() if entry.mode == SUBMODULE)
-        wanted |= {path for path in held.keys() - index.blobs.keys() if is_file(repo, path)}
-        untracked |= {path for path in wanted if path in held and covering(ignored, path) and path not in index.blobs}
-        if any(path.endswith(".gitignore") for path in wanted | staged.keys()):
-            newly = _newly_ignored(repo, held, [path for path in ignored if not covering(left_out, path)])
-            wanted, untracked = wanted | newly, untracked | newly
-        for path in (wanted | index.blobs.keys() | staged.keys()) - held.keys() - set(also):
-            if cover := covering(left_out, path):
-                hidden.add(path)
-                ignored.add(cover)
+    wanted = status.dirty | status.untracked | unwatched | forced
+    hidden = _keep_to_earlier(repo, earlier, status, wanted, forced) if earlier else set()
 
     add, remove, too_large = set(), set(hidden), set()
     for path in wanted - hidden:
@@ -103,8 +152,8 @@ def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) ->
         elif not is_file(repo, path):
             remove.add(path)
         elif not os.path.islink(place) and not os.access(place, os.R_OK):
-            ignored.add(path)
-        elif path in untracked and path not in also and os.lstat(place).st_size > MOST_BYTES:
+            status.ignored.add(path)
+        elif path in status.untracked and path not in forced and os.lstat(place).st_size > MOST_BYTES:
             too_large.add(path)
         else:
             add.add(path)
@@ -118,9 +167,35 @@ def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) ->
         _update(repo, env, remove, "--force-remove")
         _update(repo, env, add, "--add", "--remove", "--replace")
         tree = _write(repo, env)
-    listed = (untracked & add, ignored | too_large, unwatched, too_large)
-    new, left, flagged, large = (tuple(sorted(paths)) for paths in listed)
-    return View(tree, head, branch, new, left, staged, flagged, large)
+    return View(
+        tree=tree,
+        head=status.head,
+        branch=status.branch,
+        untracked=tuple(sorted(status.untracked & add)),
+        ignored=tuple(sorted(status.ignored | too_large)),
+        staged=status.staged,
+        unwatched=tuple(sorted(unwatched)),
+        too_large=tuple(sorted(too_large)),
+    )
+
+
+def _keep_to_earlier(repo: Repo, earlier: View, status: "_Status", wanted: set[str], forced: set[str]) -> set[str]:
+    """Add what `earlier` held to `wanted` and to `status`. Returns what it left out, and Git would now take."""
+    held, left_out, tracked = entries(repo, earlier.tree), set(earlier.ignored), _index(repo).blobs
+    left_out.update(f"{path}/" for path, entry in held.items() if entry.mode == SUBMODULE)
+    loose = {path for path in held.keys() - tracked.keys() if is_file(repo, path)}
+    wanted |= loose
+    status.untracked |= {path for path in loose if covering(status.ignored, path)}
+    if any(path.endswith(".gitignore") for path in wanted | status.staged.keys()):
+        newly = _newly_ignored(repo, held, [path for path in status.ignored if not covering(left_out, path)])
+        wanted |= newly
+        status.untracked |= newly
+    hidden = set()
+    for path in (wanted | tracked.keys() | status.staged.keys()) - held.keys() - forced:
+        if cover := covering(left_out, path):
+            hidden.add(path)
+            status.ignored.add(cover)
+    return hidden
 
 
 def without(repo: Repo, tree: str, paths: Iterable[str]) -> str:
@@ -128,7 +203,7 @@ def without(repo: Repo, tree: str, paths: Iterable[str]) -> str:
     if not (present := [path for path in paths if path in entries(repo, tree)]):
         return tree
     with _aside(repo) as env:
-        repo.run(*_settings(), "-c", "core.sparseCheckout=false", "read-tree", tree, env=env)
+        repo.run(*QUIETLY, "-c", "core.sparseCheckout=false", "read-tree", tree, env=env)
         _update(repo, env, present, "--force-remove")
         return _write(repo, env)
 
@@ -153,13 +228,13 @@ def behind_link(repo: Repo, path: str) -> bool:
 def _newly_ignored(repo: Repo, held: Mapping[str, Entry], ignored: Iterable[str]) -> set[str]:
     """The files among `ignored` that the rules of an earlier tree, `held`, would not have hidden."""
     files: list[str] = []
-    for entry in (entry for entry in ignored if not _LITTER.search(entry)):
+    for entry in (entry for entry in ignored if not LITTER.search(entry)):
         inside = [entry]
         if entry.endswith("/"):
             found = islice((repo.root / entry).rglob("*"), _MOST_NEWLY_IGNORED + 1)
             inside = [str(path.relative_to(repo.root)) for path in found]
         if len(inside) <= _MOST_NEWLY_IGNORED and not any(path.endswith("/.git") for path in inside):
-            files += (path for path in inside if is_file(repo, path) and not _LITTER.search(path))
+            files += (path for path in inside if is_file(repo, path) and not LITTER.search(path))
     if not files:
         return set()
     with _aside(repo) as env:
@@ -182,49 +257,62 @@ def is_file(repo: Repo, path: str) -> bool:
     return (stat.S_ISREG(mode) or stat.S_ISLNK(mode)) and not behind_link(repo, path)
 
 
-def _status(repo: Repo) -> tuple[str | None, str | None, set[str], set[str], set[str], dict[str, tuple[str, ...]]]:
+@dataclass
+class _Status:
+    head: str | None
+    branch: str | None
+    dirty: set[str]
+    untracked: set[str]
+    ignored: set[str]
+    staged: dict[str, tuple[str, ...]]
+
+
+def _status(repo: Repo) -> _Status:
     """Unlike `worktree.status`, this keeps what a restore needs: index entries, ignored paths and submodules."""
     head, branch, listed = worktree.porcelain(repo, "-uall", "--ignored=matching", "--ignore-submodules=dirty")
-    dirty, untracked, ignored = set(), set(), set()
-    staged: dict[str, tuple[str, ...]] = {}
-    own_output = OwnOutput()
+    status, own_output = _Status(head, branch, set(), set(), set(), {}), OwnOutput()
     for entry in listed:
-        path = entry[2:]
-        if entry[0] == "1":
-            _, sides, _, _, mode, _, _, blob, path = entry.split(" ", 8)
-            if sides[1] != ".":
-                dirty.add(path)
-            # Once its file is deleted, an intent to add is listed as if HEAD had an empty file, or as deleted twice.
-            unborn = sides == ".D" and blob == _EMPTY_BLOB and not (head and path in entries(repo, head))
-            if sides[1] == "A" or sides == "DD" or unborn:
-                staged[path] = INTENT
-            elif sides[0] != ".":
-                staged[path] = () if mode == ABSENT else (f"{mode} {blob} 0",)
-        elif entry[0] == "u":
+        kind, path = entry[0], entry[2:]
+        if kind == "1":
+            _read_changed(repo, status, entry)
+        elif kind == "u":
             *facts, path = entry.split(" ", 10)
-            dirty.add(path)
-            staged[path] = tuple(f"{facts[2 + n]} {facts[6 + n]} {n}" for n in (1, 2, 3) if facts[2 + n] != ABSENT)
-        elif entry[0] in "?!" and (litter := _LITTER.search(path)):
-            ignored.add(path[: litter.end()])
-        elif entry[0] == "?" and own_output.holds(f"{repo.root}/{path}"):
-            ignored.add(path)
-        elif entry[0] == "?" and not path.endswith("/"):
-            untracked.add(path)
-        elif entry[0] in "?!":  # An untracked folder is a nested repository.
-            ignored.add(path)
-    return head, branch, dirty, untracked, ignored, staged
+            stages = zip(facts[3:6], facts[7:10], "123", strict=True)
+            status.dirty.add(path)
+            status.staged[path] = tuple(f"{mode} {blob} {stage}" for mode, blob, stage in stages if mode != ABSENT)
+        elif litter := LITTER.search(path):
+            status.ignored.add(path[: litter.end()])
+        # An untracked folder is a nested repository.
+        elif kind == "!" or path.endswith("/") or own_output.holds(f"{repo.root}/{path}"):
+            status.ignored.add(path)
+        else:
+            status.untracked.add(path)
+    return status
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
+def _read_changed(repo: Repo, status: _Status, entry: str) -> None:
+    _, sides, _, _, mode, _, _, blob, path = entry.split(" ", 8)
+    if sides[1] != ".":
+        status.dirty.add(path)
+    # Once its file is deleted, an intent to add is listed as if HEAD had an empty file, or as deleted twice.
+    unborn = sides == ".D" and blob == _EMPTY_BLOB and not (status.head and path in entries(repo, status.head))
+    if sides[1] == "A" or sides == "DD" or unborn:
+        status.staged[path] = INTENT
+    elif sides[0] != ".":
+        status.staged[path] = () if mode == ABSENT else (f"{mode} {blob} 0",)
+
+
+def _index(repo: Repo) -> worktree.Index:
+    """Read again only once the file has changed."""
     try:
-        facts = path.stat()
+        facts = (repo.git_dir / "index").stat()
     except FileNotFoundError:
-        return ()
-    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+        return _read_index(repo, ())
+    return _read_index(repo, (facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
 
 
-@lru_cache(maxsize=1)
-def _index(repo: Repo, stamp: tuple[int, ...]) -> worktree.Index:
+@lru_cache(maxsize=8)
+def _read_index(repo: Repo, stamp: tuple[int, ...]) -> worktree.Index:
     return worktree.read_index(repo)
 
 
@@ -234,15 +322,11 @@ def _aside(repo: Repo) -> Iterator[dict[str, str]]:
         yield {"GIT_INDEX_FILE": f"{folder}/index"}
 
 
-def _settings() -> list[str]:
-    return [word for setting in _ASIDE for word in ("-c", setting)]
-
-
 def _update(repo: Repo, env: dict[str, str], paths: Collection[str], *flags: str) -> None:
     if paths:
-        repo.run(*_settings(), "update-index", *flags, "-z", "--stdin", stdin=listing(sorted(paths)), env=env)
+        repo.run(*QUIETLY, "update-index", *flags, "-z", "--stdin", stdin=listing(sorted(paths)), env=env)
 
 
 def _write(repo: Repo, env: dict[str, str]) -> str:
     # A partial clone lacks the blobs outside its sparse cone.
-    return repo.run(*_settings(), "write-tree", "--missing-ok", env=env).decode().strip()
+    return repo.run(*QUIETLY, "write-tree", "--missing-ok", env=env).decode().strip()

@@ -1,5 +1,6 @@
 """Trees as tables of entries, with their modes, links and submodules."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
@@ -38,6 +39,18 @@ def blobs_at(repo: Repo, tree: str, paths: Collection[str]) -> dict[str, str]:
         return {}
     output = repo.attempt("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--", *paths).stdout
     return {path: oid for path, mode, oid in _parse(output) if mode in REGULAR or mode == LINK}
+
+
+def top_names(repo: Repo, tree: str) -> list[str]:
+    """The names at the root of a tree or a commit."""
+    return [path for path, _, _ in _parse(repo.run("ls-tree", "-z", "--full-tree", tree))]
+
+
+def read_file(repo: Repo, tree: str, path: str) -> bytes | None:
+    """The content at `path`, through any links that stay inside the tree."""
+    output = repo.attempt("cat-file", "--batch", "--follow-symlinks", stdin=os.fsencode(f"{tree}:{path}\n")).stdout
+    header, _, content = output.partition(b"\n")
+    return content.removesuffix(b"\n") if header.split()[1:2] == [b"blob"] else None
 
 
 def differing(repo: Repo, one: str, other: str) -> set[str]:

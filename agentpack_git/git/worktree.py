@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import BinaryIO
 
 from agentpack_git.git.changes import Change
@@ -106,6 +107,15 @@ def read_index(repo: Repo) -> Index:
                 unwatched.add(path)
             blobs[path] = entry[9:49]
     return Index(blobs, frozenset(unwatched), frozenset(submodules))
+
+
+def staged_since(repo: Repo, earlier: Path) -> set[str] | None:
+    """The paths whose entries differ from those of an `earlier` index file. None if either cannot be read."""
+    listings = [repo.attempt("ls-files", "--stage", "-z", env=env) for env in ({"GIT_INDEX_FILE": str(earlier)}, {})]
+    if not earlier.exists() or any(done.returncode for done in listings):
+        return None
+    then, now = (set(fields(done.stdout)) for done in listings)
+    return {entry.partition("\t")[2] for entry in then ^ now}
 
 
 def content_id(repo: Repo, path: str, limit: int | None = None) -> str | None:

@@ -81,6 +81,11 @@ def is_program(path: str) -> bool:
     return extension(path) in _PROGRAMS
 
 
+def is_source(path: str) -> bool:
+    """Code that someone wrote, as opposed to a report or a build that a tool may leave behind."""
+    return is_code(path) and extension(path) not in ("html", "css") and by_path(path) not in LAST
+
+
 def tested_name(name: str) -> str:
     """A file's name, given without its extension, less what marks it as a test: `cart` for `test_cart`."""
     return _TEST_AFFIX.sub("", name)

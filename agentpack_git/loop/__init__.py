@@ -1,6 +1,6 @@
 """The guarded loop. The runner writes the code; this package proves it, stops it and takes it back.
 
-    driver ─▶ pack, snapshot, runner, snapshot, verification ─▶ journal ─▶ papers
+    starting ─▶ driver ─▶ pack, snapshot, runner, snapshot, checks ─▶ journal ─▶ stopping, documents
 
-`journal` is what everything else reads: `rollback` to take iterations back, `finish` and `prepush` to list blockers.
+`journal` is what everything else reads: `rollback` to take iterations back, `finish` and `push` to list blockers.
 """

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from agentpack_git.loop.evidence import Evidence
+from agentpack_git.checks.evidence import Evidence
 from agentpack_git.loop.wording import code
 from agentpack_git.redact import redact
 
@@ -31,10 +31,7 @@ def judge(
 ) -> tuple[Criterion, ...]:
     """`found` is each check's result on the tree at hand, and `history` the earlier runs of this task."""
     passed = [found[check] for check in checks if check in found and found[check].result.passed]
-    proofs = {evidence.result.command: _proof(evidence) for evidence in passed}
-    for evidence in passed:
-        for name in (name for earlier in history if earlier.key == evidence.key for name in earlier.failures):
-            proofs |= dict.fromkeys((name, name.rpartition("::")[2]), f"it failed, and now {_proof(evidence)}")
+    proofs = _proofs(passed, history)
     judged = []
     for text in criteria:
         rest, used = redact(text), []
@@ -61,13 +58,24 @@ def render(tree: str, checks: Sequence[str], found: Mapping[str, Evidence], crit
             lines += [f"  - {text}" for text in (evidence.headline, evidence.log) if text]
         else:
             lines.append(f"- {code(check)}: not run on this tree")
-    lines += ["None is set, so nothing is verified."] * (not checks)
+    if not checks:
+        lines.append("None is set, so nothing is verified.")
     lines += ["", "## Criteria", ""]
     for criterion in criteria:
         mark, verdict = ("x", "evidence") if criterion.proven else (" ", "unproven")
         lines.append(f"- [{mark}] {criterion.text} ({verdict}: {criterion.evidence})")
-    lines += ["None was given; add them with `--acceptance`."] * (not criteria)
+    if not criteria:
+        lines.append("None was given; add them with `--acceptance`.")
     return "\n".join(lines) + "\n"
+
+
+def _proofs(passed: Sequence[Evidence], history: Sequence[Evidence]) -> dict[str, str]:
+    """By what a criterion may name: a check that passed, or a test of one that failed earlier."""
+    proofs = {evidence.result.command: _proof(evidence) for evidence in passed}
+    for evidence in passed:
+        for name in (name for earlier in history if earlier.key == evidence.key for name in earlier.failures):
+            proofs |= dict.fromkeys((name, name.rpartition("::")[2]), f"it failed, and now {_proof(evidence)}")
+    return proofs
 
 
 def _proof(evidence: Evidence) -> str:

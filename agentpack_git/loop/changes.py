@@ -9,17 +9,16 @@ from dataclasses import replace
 from agentpack_git.agents.claim import Claim
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.files import replace_file
-from agentpack_git.git import patch, snapshot
+from agentpack_git.git import moves, patch, snapshot
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
-from agentpack_git.loop import store
+from agentpack_git.loop import snapshots
 from agentpack_git.loop.journal import Step
 from agentpack_git.loop.risk import MEDIUM
-from agentpack_git.loop.wording import listed
 from agentpack_git.redact import redact
 from agentpack_git.store.records.loop import Finding
 from agentpack_git.store.state import State
-from agentpack_git.text import one_line
+from agentpack_git.text import listed, one_line
 
 PATCHES = "loop_rollback"
 
@@ -27,7 +26,12 @@ PATCHES = "loop_rollback"
 def observe(repo: Repo, step: Step, before: Snapshot, after: Snapshot) -> Step:
     record = replace(step.record, after=after.tree, paths=tuple(snapshot.changed_files(repo, before, after)))
     staged = bool(snapshot.changed_index(repo, before, after))
-    return replace(step, record=record, after=store.keep(repo, after), staged=staged)
+    moved = moves.find(repo, before, after, record.paths)
+    # Ignored folders are mostly builds and caches, which come and go.
+    vanished = {path for path in moves.vanished(repo, before) if not path.endswith("/")}.difference(moved.values())
+    vanished.update(part.folder for part in before.submodules if not after.part(part.folder))
+    after_id = snapshots.keep(repo, after)
+    return replace(step, record=record, after=after_id, staged=staged, moved=moved, vanished=tuple(sorted(vanished)))
 
 
 def write_patch(repo: Repo, step: Step, tree: str) -> None:
@@ -44,11 +48,9 @@ def clear_patches(state: State) -> None:
         state.remove(f"{PATCHES}/{file.name}")
 
 
-def irrecoverable(repo: Repo, step: Step, before: Snapshot) -> tuple[Finding, ...]:
-    """Ignored files that the runner deleted. Ignored folders are mostly builds and caches, which come and go."""
-    gone = [path for path in before.ignored if not path.endswith("/") and not os.path.lexists(repo.root / path)]
-    message = f"in iteration {step.number} the runner deleted ignored files, which no snapshot holds: {listed(gone)}"
-    return (Finding(MEDIUM, "ignored_deleted", "", one_line(redact(message), 400)),) if gone else ()
+def irrecoverable(step: Step) -> tuple[Finding, ...]:
+    message = f"in iteration {step.number} the runner removed what no rollback brings back: {listed(step.vanished)}"
+    return (Finding(MEDIUM, "ignored_deleted", "", one_line(redact(message), 400)),) if step.vanished else ()
 
 
 def misreported(repo: Repo, claim: Claim | None, step: Step) -> tuple[Finding, ...]:
@@ -64,7 +66,7 @@ def misreported(repo: Repo, claim: Claim | None, step: Step) -> tuple[Finding, .
             for f in claim.files
             if "\0" not in f
         }
-        if invented := named.difference(real):
+        if invented := named.difference(real, step.moved, step.moved.values()):
             wrong.append(f"listed {listed(invented)} in files_changed, but did not change that")
         if unnamed := set(real) - named:
             wrong.append(f"changed {listed(unnamed)}, but left that out of files_changed")

@@ -1,4 +1,4 @@
-"""The loop itself: refresh the pack, snapshot, run, snapshot, verify, decide."""
+"""The loop itself: check the start, then refresh the pack, snapshot, run, snapshot, verify and decide."""
 
 import os
 import shlex
@@ -8,61 +8,71 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
-from agentpack_git import process, tasks, tokens
+from agentpack_git import process, tasks, tokens, trust
 from agentpack_git.agents import headless, launch
 from agentpack_git.agents.headless import Attempt, Runner
+from agentpack_git.checks import baseline, evidence
+from agentpack_git.checks.failures import Failure, cannot_run, failures_in, may_be_supplied
+from agentpack_git.checks.selection import Checks
+from agentpack_git.checks.verdict import Checker, Verdict
+from agentpack_git.checks.watchdog import Watch
 from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, GitError, SettingsError, StateError
 from agentpack_git.git import snapshot, snapshot_tree, trees
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
-from agentpack_git.loop import changes, evidence, prompt, recovery, rollback, store, timeline, watchdog
+from agentpack_git.git.snapshot_tree import View
+from agentpack_git.loop import changes, prompt, recovery, rollback, settings_guard, snapshots, timeline, tracing
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.convergence import IterationBudget, OscillationDetector
 from agentpack_git.loop.journal import FAILED, PASSED, Journal, Step
 from agentpack_git.loop.stopping import Ending, LoopResult, conclude
 from agentpack_git.loop.timeline import Listener
-from agentpack_git.loop.watchdog import Watch
-from agentpack_git.loop.wording import LET_THEM_REST, described, listed, rechecking, restless
+from agentpack_git.loop.wording import STOP_EDITING, code, described, kept_editing, origin
 from agentpack_git.pack import packing
 from agentpack_git.skills import quota
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.loop import IterationRecord, LoopRecord, Stop
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
-from agentpack_git.text import one_line
+from agentpack_git.text import listed, one_line
 
 _INTERRUPTED = Ending(Stop.INTERRUPTED, "The loop was interrupted.")
 
 
 @dataclass(frozen=True)
-class Orders:
+class RunPlan:
     """What one run is to do."""
 
     task: TaskRecord
     runner: Runner
-    checks: tuple[str, ...]
-    untrusted: tuple[str, ...]
-    """Checks from the committed settings that were left out."""
+    checks: Checks
     max_iterations: int | None
-    timeout: float
     settings: Settings
-    mode: str | None = None
 
 
-def run(repo: Repo, journal: Journal, orders: Orders, listen: Listener) -> LoopResult:
+def run(repo: Repo, journal: Journal, plan: RunPlan, listen: Listener) -> LoopResult:
     """The caller holds the lock."""
-    with watchdog.watching(repo) as watch, process.caught_signals() as signals:
-        return _Run(repo, journal, orders, listen, watch, signals).to_its_end()
+    with recovery.watching(repo) as watch, process.caught_signals() as signals:
+        return _Run(repo, journal, plan, listen, watch, signals).to_its_end()
 
 
 class _Run:
     def __init__(
-        self, repo: Repo, journal: Journal, orders: Orders, listen: Listener, watch: Watch, signals: Sequence[int]
+        self, repo: Repo, journal: Journal, plan: RunPlan, listen: Listener, watch: Watch, signals: Sequence[int]
     ) -> None:
-        self.repo, self.state, self.orders, self.task = repo, State(repo.root), orders, orders.task
-        self.listen, self.watch, self.signals = listen, watch, signals
-        self.detector, self.budget = OscillationDetector(), IterationBudget(orders.settings.max_iterations)
+        self.repo = repo
+        self.state = State(repo.root)
+        self.plan = plan
+        self.task = plan.task
+        self.listen = listen
+        self.watch = watch
+        self.signals = signals
+        self.mode = journal.mode or None
+        self.timeout = journal.timeout or plan.settings.timeout
+        self.checker = Checker(repo, self.timeout, lambda line: self._say("verify", line))
+        self.detector = OscillationDetector()
+        self.budget = IterationBudget(plan.settings.max_iterations)
         for tree in journal.window:
             self.detector.check_and_record(tree)
         for _ in range(journal.used):
@@ -75,11 +85,12 @@ class _Run:
             time=now,
             branch=self.task.branch,
             head=repo.head(),
-            runner=orders.runner.name,
+            runner=plan.runner.name,
             stop_reason=Stop.INTERRUPTED.value,
             iterations=0,
         )
-        self.journal = replace(journal, running=self.loop, checks=orders.checks, finished=False)
+        journal = replace(journal, running=self.loop, checks=plan.checks.runnable(repo), finished=False)
+        self.journal = settings_guard.begin(repo, journal)
         self.number = 0
         self.milliseconds: Counter[str] = Counter()
         self.failures: Counter[tuple[str, ...]] = Counter()
@@ -93,7 +104,7 @@ class _Run:
         ending, done = None, 0
         try:
             while not ending:
-                ending = self._may_not_start(done) or self._iterate()
+                ending = self._may_not_start(done) or self._begin() or self._iterate()
                 done += 1
         except BaseException as error:
             # Ctrl-C also reaches the git that we may be waiting for.
@@ -117,10 +128,17 @@ class _Run:
             return Ending(
                 Stop.MAX_ITERATIONS_REACHED, why, "start its budget afresh: `git agentpack work --run --reset`"
             )
-        if done == self.orders.max_iterations:
+        if done == self.plan.max_iterations:
             return Ending(Stop.MAX_ITERATIONS_REACHED, f"The checks still fail at this run's limit of {done}.")
+        if (
+            done
+            and not self.journal.runner
+            and self.plan.runner.command
+            and trust.untrusted(self.repo, self.plan.settings, "runner")
+        ):
+            return Ending(Stop.RUNNER_BLOCKED, "Trust in the runner was revoked.", "run `git agentpack trust`")
         try:
-            quota.check(self.repo, self.orders.settings, self.task.id)
+            quota.check(self.repo, self.plan.settings, self.task.id)
         except quota.QuotaExceededError as error:
             return Ending(Stop.QUOTA_EXCEEDED, f"No runner was started: {error.message}.")
         return None
@@ -132,12 +150,12 @@ class _Run:
         with self._phase("snapshot", "before the runner"):
             # The one after the last checks serves, since only the pack has been written since.
             before = self.latest or snapshot.take(self.repo)
-            if self.latest is None:
-                self._begin(before)
+            if before.too_large and self.number == 1:
+                self._say("warning", f"too large for a snapshot, so no rollback covers: {listed(before.too_large)}")
             start = self._identity(before)
             self.detector.check_and_record(start)
             record = IterationRecord(self.number, round(time.time(), 3), Stop.INTERRUPTED.value, before.tree, "")
-            step = Step(record, self.loop.id, store.keep(self.repo, before))
+            step = Step(record, self.loop.id, snapshots.keep(self.repo, before))
         if self.signals:
             return _INTERRUPTED
         self.budget.try_consume()
@@ -147,7 +165,7 @@ class _Run:
             attempt = self._attempt()
         with self._phase("snapshot", "after the runner"):
             self.latest = after = snapshot.take(self.repo, before)
-            step = self._account(changes.observe(self.repo, step, before, after), before, attempt, text)
+            step = self._account(changes.observe(self.repo, step, before, after), attempt, text)
 
         end = self._identity(after)
         ending = _head_moved(before, after) or self._failed(attempt)
@@ -157,20 +175,36 @@ class _Run:
             self.budget.refund()
         elif not self.detector.check_and_record(end) and not ending:
             return self._take_back(step)
-        ending = ending or self._nothing_to_verify(attempt, unchanged=end == start)
+        ending = ending or self._nothing_to_verify(attempt, after, unchanged=end == start)
         if ending:
             self._save(_ended(step, ending.reason.value))
             return ending
         return self._verify(step, after)
 
-    def _begin(self, first: Snapshot) -> None:
-        if not self.journal.steps:
-            held = trees.entries(self.repo, first.tree)
-            older = evidence.predating(self.repo, first, self.task.created, [self.journal])
-            packed = tuple(file.path for file in self.task.first_pack.files) if self.task.first_pack else ()
-            self.journal = replace(self.journal, untracked={p: str(held[p]) for p in older if p in held}, packed=packed)
-        if first.too_large:
-            self._say("warning", f"too large for a snapshot, so no rollback covers: {listed(first.too_large)}")
+    def _begin(self) -> Ending | None:
+        """Before a task's first iteration: note what is the user's own, and what already fails."""
+        if self.journal.steps:
+            return None
+        first = snapshot.take(self.repo)
+        snapshots.keep(self.repo, first)
+        held, older = trees.entries(self.repo, first.tree), tracing.predating(self.repo, first, [self.journal])
+        checker = replace(
+            self.checker, remember=False, tell=lambda line: self._say("verify", f"before any edit: {line}")
+        )
+        verdict = checker.of_work_tree(self.journal.checks, first)
+        self.journal = replace(
+            self.journal,
+            untracked={path: str(held[path]) for path in older if path in held},
+            baseline=baseline.of_verdict(self.journal.checks, verdict),
+        )
+        # What a formatter among the checks has edited goes with the first iteration, so that a rollback covers it.
+        edited = snapshot_tree.changed(self.repo, first, verdict.view) - snapshot_tree.untracked(verdict.view)
+        self.latest = first if edited else snapshot.of_view(self.repo, verdict.view)
+        for command, found in verdict.failed.items():
+            if cannot_run(found) and not may_be_supplied(command, found, self.journal.wishes):
+                return _unrunnable(command, found.headline)
+            self._say("verify", f"{code(command)} already fails: {found.headline}")
+        return None
 
     def _prompt(self) -> str:
         def cancellable(step: str, done: int, total: int) -> None:
@@ -178,17 +212,19 @@ class _Run:
                 raise KeyboardInterrupt
 
         self._hold_task()
-        budget = launch.budget(self.orders.runner.agent, self.orders.settings, self.orders.mode)
+        budget = launch.budget(self.plan.runner.agent, self.plan.settings, self.mode)
         try:
-            pack = packing.make(
-                self.repo, self.task.text, mode=self.orders.mode, budget=budget, progress=cancellable
-            ).text
+            pack = packing.make(self.repo, self.task.text, mode=self.mode, budget=budget, progress=cancellable).text
         except SettingsError as error:  # The runner broke them, and may yet mend them.
             pack = self.state.read(packing.CONTEXT) or ""
             self._say("warning", f"the context was not refreshed: {error.message}")
         self.task = tasks.of_branch(self.repo, self.task.branch) or self.task
-        agent, window = self.orders.runner.agent, self.orders.settings.history_window
-        text = prompt.build(self.journal, self.orders.checks, window, pack if agent and agent.attaches_mentions else "")
+        if not self.journal.steps and self.task.first_pack:
+            self.journal = replace(self.journal, packed=tuple(file.path for file in self.task.first_pack.files))
+        agent, window = self.plan.runner.agent, self.plan.settings.history_window
+        text = prompt.build(
+            self.journal, self.journal.checks, window, pack if agent and agent.attaches_mentions else ""
+        )
         self.state.write(prompt.FILE, text)
         return text
 
@@ -200,22 +236,22 @@ class _Run:
             tasks.store(self.state, self.task)
 
     def _attempt(self) -> Attempt:
-        runner, pack = self.orders.runner, self.state.path(packing.CONTEXT)
+        runner, pack = self.plan.runner, self.state.path(packing.CONTEXT)
         env = launch.environment(self.repo.root, self.task.text, pack) | {"AGENTPACK_ITERATION": str(self.number)}
         attempt = headless.run(
             runner,
             self.repo.root,
             self.state.path(prompt.FILE),
             pack,
-            self.orders.checks,
+            self.journal.checks,
             env=env,
-            timeout=self.orders.timeout,
+            timeout=self.timeout,
             on_start=self.watch,
         )
         self.watch(0)
         return attempt
 
-    def _account(self, step: Step, before: Snapshot, attempt: Attempt, text: str) -> Step:
+    def _account(self, step: Step, attempt: Attempt, text: str) -> Step:
         """Save the step with what the runner said and cost."""
         spent, claim = attempt.tokens, attempt.claim
         if spent is None and attempt.outcome.status not in (process.NOT_FOUND, process.NOT_RUNNABLE):
@@ -226,7 +262,7 @@ class _Run:
             record=replace(step.record, tokens=spent or 0),
             said=claim.summary if claim else "",
             log=attempt.log,
-            flags=changes.misreported(self.repo, claim, step) + changes.irrecoverable(self.repo, step, before),
+            flags=changes.misreported(self.repo, claim, step) + changes.irrecoverable(step),
         )
         self._save(step)
         changes.write_patch(self.repo, step, step.record.after)
@@ -237,7 +273,7 @@ class _Run:
 
     def _failed(self, attempt: Attempt) -> Ending | None:
         if attempt.outcome.timed_out:
-            return Ending(Stop.RUNNER_TIMEOUT, f"The runner was ended after {self.orders.timeout:g} seconds.")
+            return Ending(Stop.RUNNER_TIMEOUT, f"The runner was ended after {self.timeout:g} seconds.")
         if (claim := attempt.claim) and claim.status == "blocked":
             return Ending(
                 Stop.RUNNER_BLOCKED, f"The runner is blocked: {claim.blocker or claim.summary or 'no reason given'}"
@@ -246,15 +282,18 @@ class _Run:
             Ending(Stop.RUNNER_FAILED, f"The runner failed: {attempt.error}", attempt.advice) if attempt.error else None
         )
 
-    def _nothing_to_verify(self, attempt: Attempt, *, unchanged: bool) -> Ending | None:
+    def _nothing_to_verify(self, attempt: Attempt, after: Snapshot, *, unchanged: bool) -> Ending | None:
+        self.journal = replace(self.journal, checks=self.plan.checks.runnable(self.repo))
         # Work that an earlier run left without a verdict gets one now, even if the runner finds no more to do.
         earlier = [step for step in self.journal.kept[:-1] if step.record.paths or step.record.checks]
-        if unchanged and not (earlier and not earlier[-1].record.checks and self.orders.checks):
+        if unchanged and not (earlier and not earlier[-1].record.checks and self.journal.checks):
+            nested = [path for path in after.ignored if (self.repo.root / path / ".git").exists()]
+            why = f"Nothing changed outside {listed(nested)}, which no snapshot holds." if nested else ""
             said = f" It said: {attempt.claim.summary}" if attempt.claim and attempt.claim.summary else ""
-            return Ending(Stop.NO_DIFF_CHANGE, f"The runner changed nothing.{said}")
-        if self.orders.checks:
+            return Ending(Stop.NO_DIFF_CHANGE, f"{why or 'The runner changed nothing.'}{said}")
+        if self.journal.checks:
             return None
-        if self.orders.untrusted:
+        if self.plan.checks.commands:
             why = "The work is unverified: the checks in agentpack.yml are not trusted yet."
             return Ending(Stop.MISSING_VERIFICATION, why, "run `git agentpack trust`, then `git agentpack finish`")
         return Ending(Stop.MISSING_VERIFICATION, "The work is unverified: no check is set.")
@@ -271,63 +310,68 @@ class _Run:
         self._save()
         return Ending(Stop.OSCILLATION, f"{why}, so it was rolled back: {listed(step.record.paths, 50)}.")
 
-    def _check(self, step: Step, tested: Snapshot) -> tuple[Step, evidence.Verification, Snapshot, tuple[str, ...]]:
-        """Run every check. Also returns the work tree as they left it, and the files that they edited."""
-        with self._phase("verify"):
-            orders = self.orders
-            done = evidence.verify(
-                self.repo,
-                orders.checks,
-                tested.tree,
-                orders.timeout,
-                self.watch,
-                lambda line: self._say("verify", line),
-            )
-        with self._phase("snapshot"):
-            self.latest = settled = snapshot.take(self.repo, tested)
-            older = evidence.predating(self.repo, tested, self.task.created, [self.journal])
-            edited = evidence.record(self.repo, done.evidence, tested, settled, older)
-            step = replace(step, settled=store.keep(self.repo, settled))
-            if settled.tree != tested.tree:
-                changes.write_patch(self.repo, step, settled.tree)
-        return step, done, settled, edited
-
     def _verify(self, step: Step, after: Snapshot) -> Ending | None:
-        step, done, settled, edited = self._check(step, after)
-        if edited and not done.interrupted:  # A formatter among the checks, say.
-            self._save(step)
-            self._say("verify", rechecking(edited))
-            step, done, settled, edited = self._check(step, settled)
-        if done.interrupted:
-            self._save(step)
-            return _INTERRUPTED
-
-        failed = [proof for proof in done.evidence if not proof.result.passed]
-        if edited and not failed:
-            why, advice = (
-                f"The work is unverified: {restless(edited)}.",
-                f"{LET_THEM_REST}; then `git agentpack finish`",
-            )
-            ending = _head_moved(after, settled) or Ending(Stop.MISSING_VERIFICATION, why, advice)
+        try:
+            with self._phase("verify"):
+                verdict = self.checker.of_work_tree(self.journal.checks, after)
+        except KeyboardInterrupt:
+            self._settle(step, snapshot.take(self.repo, after))
+            raise
+        with self._phase("snapshot"):
+            step = self._settle(step, snapshot.of_view(self.repo, verdict.view))
+        moved = _head_moved(after, verdict.view)
+        if verdict.edited and not verdict.failed:
+            why = f"The work is unverified: {kept_editing(verdict.edited)}."
+            ending = moved or Ending(Stop.MISSING_VERIFICATION, why, f"{STOP_EDITING}; then `git agentpack finish`")
             self._save(_ended(step, ending.reason.value))
             return ending
-        record = replace(step.record, checks=tuple(proof.result for proof in done.evidence))
-        step = replace(step, record=record, headline=failed[0].headline if failed else "", failure=done.failure)
-        self._save(_ended(step, FAILED if failed else PASSED))
-        self._say("decide", f"failed: {step.headline}" if failed else "the checks pass")
-        if moved := _head_moved(after, settled):
-            return moved
-        if not failed:
+        known = baseline.completed(self.checker, verdict, self.journal.baseline, self.task, self.journal.head)
+        self.journal = replace(self.journal, baseline=known)
+        failures = failures_in(verdict.results, known)
+        self._save(self._judged(step, verdict, failures))
+        return moved or self._decide(failures)
+
+    def _settle(self, step: Step, settled: Snapshot) -> Step:
+        """Save the step with the work tree as the checks left it."""
+        self.latest = settled
+        step = replace(step, settled=snapshots.keep(self.repo, settled))
+        self._save(step)
+        if settled.tree != step.record.after:
+            changes.write_patch(self.repo, step, settled.tree)
+        return step
+
+    def _judged(self, step: Step, verdict: Verdict, failures: Sequence[Failure]) -> Step:
+        failed = [failure.evidence for failure in failures]
+        results = tuple(found.result for found in verdict.results.values())
+        return replace(
+            step,
+            record=replace(step.record, checks=results, outcome=FAILED if failed else PASSED),
+            headline=failed[0].headline if failed else "",
+            failure="\n\n".join(f"$ {found.result.command}\n{found.summary}" for found in failed),
+            origins=tuple(f"{code(one.command)}: {origin(one)}" for one in failures if origin(one)),
+            only_old_failures=bool(failed) and all(one.is_old and not self.journal.must_fix(one) for one in failures),
+        )
+
+    def _decide(self, failures: Sequence[Failure]) -> Ending | None:
+        if not failures:
+            self._say("decide", "the checks pass")
             return Ending(Stop.READY_TO_FINISH, "Every check passed.")
-        signature = tuple(f"{proof.key} {proof.result.signature}" for proof in failed)
+        # The new failures are the ones to hear of.
+        first = min(failures, key=lambda failure: failure.is_old)
+        headline = first.evidence.headline + (f" ({origin(first)})" if origin(first) else "")
+        self._say("decide", f"failed: {headline}")
+        for failure in failures:
+            if failure.before and cannot_run(failure.before) and cannot_run(failure.evidence):
+                return _unrunnable(failure.command, failure.evidence.headline)
+        signature = tuple(f"{failure.evidence.key} {failure.evidence.result.signature}" for failure in failures)
         self.failures[signature] += 1
-        if (times := self.failures[signature]) >= self.orders.settings.max_repeated_failures:
-            return Ending(Stop.REPEATED_VERIFICATION_FAILURE, f"The same failure came {times} times: {step.headline}")
+        if (times := self.failures[signature]) >= self.plan.settings.max_repeated_failures:
+            return Ending(Stop.REPEATED_VERIFICATION_FAILURE, f"The same failure came {times} times: {headline}")
         return None
 
     def _identity(self, seen: Snapshot) -> str:
-        """The tree, less the checks' own reports, which would make every state look new."""
-        return snapshot_tree.without(self.repo, seen.tree, evidence.byproducts(self.repo) & set(seen.untracked))
+        """Without the checks' by-products, which would make every state look new."""
+        return evidence.fingerprint(self.repo, seen, evidence.known_byproducts(self.repo).keys() & set(seen.untracked))
 
     def _save(self, step: Step | None = None) -> None:
         if step:
@@ -355,7 +399,12 @@ def _ended(step: Step, outcome: str) -> Step:
     return replace(step, record=replace(step.record, outcome=outcome))
 
 
-def _head_moved(before: Snapshot, after: Snapshot) -> Ending | None:
+def _unrunnable(command: str, headline: str) -> Ending:
+    advice = "install what it needs, or give another check with `--verify`; then `git agentpack work --run`"
+    return Ending(Stop.MISSING_VERIFICATION, f"The check {code(command)} cannot run: {headline}", advice)
+
+
+def _head_moved(before: View, after: View) -> Ending | None:
     if (before.head, before.branch) == (after.head, after.branch):
         return None
     was, now = (f"{(side.head or 'no commit')[:12]} ({side.branch or 'detached'})" for side in (before, after))

@@ -6,19 +6,24 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from agentpack_git import config, tasks
+from agentpack_git.checks import baseline, evidence, selection
+from agentpack_git.checks.failures import Baseline, Failure, failures_in
+from agentpack_git.checks.selection import Checks
+from agentpack_git.checks.verdict import Checker, Verdict
 from agentpack_git.errors import StateError
-from agentpack_git.git import history, snapshot_tree, trees
+from agentpack_git.git import history, snapshot_tree, unpublished
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import View
-from agentpack_git.git.trees import EMPTY_TREE
-from agentpack_git.loop import evidence, gate, noting, papers, recovery, risk, store, timeline
+from agentpack_git.git.trees import EMPTY_TREE, differing
+from agentpack_git.loop import blockers, documents, noting, recovery, risk, timeline, tracing
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.acceptance import Criterion
-from agentpack_git.loop.gate import Blocker
+from agentpack_git.loop.blockers import ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES, SKIP_CHECKS, Blocker
 from agentpack_git.loop.journal import Journal
-from agentpack_git.loop.timeline import Listener, LoopEvent
-from agentpack_git.loop.wording import LET_THEM_REST, rechecking, restless
+from agentpack_git.loop.timeline import Listener
+from agentpack_git.loop.wording import STOP_EDITING, kept_editing
 from agentpack_git.redact import redact
+from agentpack_git.store.loop_folder import LoopRunningError
 from agentpack_git.store.records.loop import CheckResult, Risk
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
@@ -39,15 +44,33 @@ class Finish:
     summary: str = ""
     lessons: tuple[str, ...] = ()
     """The text of each that was learned."""
+    old_failures: tuple[str, ...] = ()
+    new_failures: tuple[str, ...] = ()
+    """What failed before the task and still does, and what fails since: tests by name, or else whole checks."""
 
 
 @dataclass(frozen=True)
 class Request:
     since: str | None = None
     summary: str = ""
-    verify: Sequence[str] = ()
+    verify: tuple[str, ...] = ()
     skip_checks: bool = False
     allow_high_risk: bool = False
+    allow_old_failures: bool = False
+
+
+@dataclass(frozen=True)
+class _Work:
+    """What is being finished."""
+
+    task: TaskRecord | None
+    loops: Sequence[Journal]
+    """The task's journal comes first."""
+    base: str | None
+    """The commit that it began at."""
+    committed: frozenset[str]
+    """The paths of its commits so far. What was pulled meanwhile is no part of it."""
+    since: str | None
 
 
 def finish(repo: Repo, request: Request, listen: Listener) -> Finish:
@@ -55,137 +78,140 @@ def finish(repo: Repo, request: Request, listen: Listener) -> Finish:
     try:
         with recovery.taking_over(repo, listen):
             return _finish(repo, request, since, listen)
-    except store.LoopRunningError as error:
+    except LoopRunningError as error:
         return Finish(False, (Blocker("loop_running", error.message, error.hint),), Risk())
 
 
 def _finish(repo: Repo, request: Request, since: str | None, listen: Listener) -> Finish:
     settings, view = config.load(repo), snapshot_tree.view(repo)
-    task = tasks.of_branch(repo, view.branch)
-    base, paths = _work(repo, view, task, since)
-    own = journals.of_task(repo, task) if task else None
-    if own and request.verify:
-        own = journals.save(repo, replace(own, verify=tuple(request.verify), updated=time.time()))
-    loops = [own] if own else []
-    loops += [
-        journal
-        for journal in journals.every(repo)
-        if not (task and (journal.finished or journal.task_id == task.id))
-        and gate.holds_work_of(repo, journal, view.branch, base, view.tree, paths)
-    ]
-    began = min((journal.created for journal in loops), default=None)
-    older = None if began is None else evidence.predating(repo, view, began, loops)
+    work = _find_work(repo, view, since, request.verify)
+    view = tracing.with_hidden_work(repo, view, work.loops)
+    older = tracing.predating(repo, view, work.loops)
 
-    trusted, untrusted = gate.configured(repo, settings)
-    for warning in gate.distrust(untrusted):
-        listen(LoopEvent("warning", 0, warning))
-    commands = gate.checks_for([*request.verify, *trusted], loops)
-    found = evidence.lookup(repo, commands, view.tree)
-    edited: tuple[str, ...] = ()
-    if not request.skip_checks and (wanting := evidence.wanting(commands, found)):
-        limit = gate.time_limit(settings, loops)
-        checked = gate.run_checks(repo, wanting, view, older, limit, listen)
-        if checked.edited:
-            listen(LoopEvent("warning", 0, rechecking(checked.edited)))
-            view, found = checked.settled, {}
-            base, paths = _work(repo, view, task, since)
-            checked = gate.run_checks(repo, commands, view, older, limit, listen)
-        found, edited = found | checked.found, checked.edited
+    checks = Checks(request.verify) + selection.of_settings(settings)
+    # Accepting a runner's change to the settings lets go of the checks that it took out.
+    loops = [replace(journal, guarded=None) for journal in work.loops] if request.allow_high_risk else work.loops
+    commands = blockers.commands_for(repo, checks, loops, timeline.teller(listen, "warning"))
+    checker = Checker(repo, blockers.time_limit(settings, loops), timeline.teller(listen, "verify"))
+    if request.skip_checks:
+        verdict = Verdict(view.tree, evidence.lookup(repo, commands, evidence.fingerprint(repo, view)), view)
+        verified = bool(commands) and len(verdict.results) == len(commands) and not verdict.failed
+        failures, found = [], [] if verified else list(blockers.stopped(loops, waived=True))
+    else:
+        verdict = checker.of_work_tree(commands, view)
+        failures = _failures(checker, verdict, work)
+        found = _unverified(verdict, failures, work, request) if commands else [blockers.missing(repo, checks)]
+        found += blockers.stopped(loops) if found else ()
 
-    blockers: list[Blocker] = []
-    verified = bool(commands) and not evidence.wanting(commands, found)
-    if not verified:
-        if not request.skip_checks:
-            blockers += gate.failed(found) if commands else [_missing(untrusted)]
-            blockers += [Blocker("unverified", restless(edited), LET_THEM_REST)] if edited else []
-        blockers += gate.stopped(loops, waived=request.skip_checks)
-
-    foreign = evidence.byproducts(repo).union(older or ())
-    assessed = _review(repo, view, base, paths - foreign, commands, task, loops, asked=bool(task or since))
-    dangers = list(gate.risky(repo, assessed.findings))
-    blockers += [] if request.allow_high_risk else dangers
-
-    used = {gate.SKIP_CHECKS: request.skip_checks, gate.ALLOW_HIGH_RISK: request.allow_high_risk}
+    view, foreign = verdict.view, older | evidence.byproducts(repo, verdict.view)
+    assessed = _review(repo, view, work, foreign, commands)
+    found += () if request.allow_high_risk else blockers.risky(repo, assessed.findings)
+    used = {
+        SKIP_CHECKS: request.skip_checks,
+        ALLOW_HIGH_RISK: request.allow_high_risk,
+        ALLOW_OLD_FAILURES: request.allow_old_failures,
+    }
     result = Finish(
-        ok=not blockers,
-        blockers=tuple(blockers),
-        tree=view.tree,
-        checks=tuple(proof.result for proof in found.values()),
+        ok=not found,
+        blockers=tuple(found),
+        tree=verdict.tree,
+        checks=tuple(one.result for one in verdict.results.values()),
         risk=assessed,
         new_files=tuple(path for path in view.untracked if path not in foreign),
         overrides=tuple(flag for flag, given in used.items() if given),
         summary=one_line(redact(request.summary), 1000),
+        old_failures=tuple(name for failure in failures for name in failure.old_names),
+        new_failures=tuple(name for failure in failures for name in failure.new_names),
     )
-    chief = loops[0] if loops else None
+    chief = loops[0] if loops else Journal("", "", view.branch, view.head, 0, 0)
     with suppress(StateError):
-        result = replace(result, criteria=papers.write_evidence(repo, chief, view.tree, commands, found, assessed))
+        criteria = documents.write_evidence(repo, chief, verdict.tree, commands, verdict.results, assessed)
+        result = replace(result, criteria=criteria)
     if result.ok:
-        _accept(repo, result, task, loops)
-    _log(repo, result, chief or Journal("", "", view.branch, view.head, 0, 0))
+        blockers.allow_failures(repo, failures, view.head)
+        _accept(repo, result, work)
+    _log(repo, result, chief)
     return result
 
 
-def _work(repo: Repo, view: View, task: TaskRecord | None, since: str | None) -> tuple[str | None, set[str]]:
-    """The commit that the work began at, and its paths. What was pulled meanwhile is no part of it."""
-    if since or not view.head:
-        return since, trees.differing(repo, since or EMPTY_TREE, view.tree)
-    start = history.merge_base(repo, task.base, view.head) if task and task.base else None
-    commits = gate.unpublished(repo, view.head, *filter(None, [start]))
-    dirty = trees.differing(repo, view.head, view.tree)
-    # With neither a task nor a remote, nothing says where committed work began.
-    return (commits.base, dirty | commits.paths) if commits.base else (view.head, dirty)
+def _find_work(repo: Repo, view: View, since: str | None, verify: tuple[str, ...]) -> _Work:
+    task = tasks.of_branch(repo, view.branch)
+    work = _Work(task, (), since or view.head, frozenset(), since)
+    if view.head and not since:
+        start = history.merge_base(repo, task.base, view.head) if task and task.base else None
+        commits = unpublished.up_to(repo, view.head, *filter(None, [start]))
+        # With neither a task nor a remote, nothing says where committed work began.
+        if commits.base:
+            work = replace(work, base=commits.base, committed=commits.paths)
+    own = [journals.of_task(repo, task)] if task else []
+    if own and verify:
+        own = [journals.save(repo, replace(own[0], verify=verify, updated=time.time()))]
+    paths = _paths(repo, view, work) | snapshot_tree.uncommitted(repo, view.submodules)
+    others = [
+        journal
+        for journal in journals.every(repo)
+        if journal.is_recent
+        and not (task and (journal.finished or journal.task_id == task.id))
+        and (journal.weakened or tracing.holds_work_of(repo, journal, view.branch, work.base, view.tree, paths))
+    ]
+    return replace(work, loops=own + others)
 
 
-def _review(
-    repo: Repo,
-    view: View,
-    base: str | None,
-    paths: set[str],
-    commands: Sequence[str],
-    task: TaskRecord | None,
-    loops: Sequence[Journal],
-    *,
-    asked: bool,
-) -> Risk:
-    """`asked` says that a task or `--since` takes in the commits after `base`, and not just our guess."""
+def _paths(repo: Repo, view: View, work: _Work) -> set[str]:
+    return differing(repo, work.since or view.head or EMPTY_TREE, view.tree) | work.committed
+
+
+def _failures(checker: Checker, verdict: Verdict, work: _Work) -> list[Failure]:
+    known: Baseline = {}
+    for journal in sorted(work.loops, key=lambda journal: -journal.created):  # The earliest start wins.
+        known |= journal.baseline
+    return failures_in(verdict.results, baseline.completed(checker, verdict, known, work.task, work.base))
+
+
+def _unverified(verdict: Verdict, failures: Sequence[Failure], work: _Work, request: Request) -> list[Blocker]:
+    found = []
+    for failure in failures:
+        if not failure.is_old:
+            found.append(blockers.failed(failure))
+        elif any(journal.must_fix(failure) for journal in work.loops):
+            found.append(blockers.failed(failure, ", as that is what the task asks for"))
+        elif not request.allow_old_failures:
+            found.append(blockers.failed(failure, f", or accept it with `git agentpack finish {ALLOW_OLD_FAILURES}`"))
+    if verdict.edited:
+        found.append(Blocker("unverified", kept_editing(verdict.edited), STOP_EDITING))
+    return found
+
+
+def _review(repo: Repo, view: View, work: _Work, foreign: set[str], commands: Sequence[str]) -> Risk:
+    task = work.task
     packed = [file.path for file in task.first_pack.files] if task and task.first_pack else []
-    findings = risk.review(repo, base or EMPTY_TREE, view.tree, paths, commands, packed)
-    if not asked and view.head:  # As at a push, people's own commits may change the checks' settings.
-        dirty = trees.differing(repo, view.head, view.tree)
+    paths = _paths(repo, view, work) - foreign
+    findings = risk.review(repo, work.base or EMPTY_TREE, view.tree, paths, commands, packed)
+    # Without a task or `--since`, the commits are only our guess. As at a push, they may change the checks' settings.
+    if view.head and not (task or work.since):
+        dirty = differing(repo, view.head, view.tree)
         findings = [finding for finding in findings if finding.code != risk.CHECK_SETTINGS or finding.path in dirty]
-    return risk.assess([*findings, *(found for journal in loops for found in risk.of_loop(repo, journal, view.tree))])
+    for journal in work.loops:
+        findings += risk.of_loop(repo, journal, view.tree)
+    return risk.assess(findings)
 
 
-def _missing(untrusted: Sequence[str]) -> Blocker:
-    if untrusted:
-        return Blocker(
-            "verification_missing", "the checks in agentpack.yml are not trusted", "run `git agentpack trust`"
-        )
-    hint = (
-        "add `--verify COMMAND`, set one for good with `git config --add agentpack.verify COMMAND`, or `--skip-checks`"
-    )
-    return Blocker("verification_missing", "no check is set, so nothing shows that the work is right", hint)
-
-
-def _accept(repo: Repo, result: Finish, task: TaskRecord | None, loops: Sequence[Journal]) -> None:
-    state = State(repo.root)
-    if gate.ALLOW_HIGH_RISK in result.overrides:
-        gate.allow(repo, result.risk.findings)
-    for journal in loops:
-        journals.save(repo, replace(journal, finished=True, updated=time.time()))
-        for run in journal.runs if result.overrides else ():
-            noting.add_overrides(state, run.id, result.overrides)
-    if result.overrides and (ids := {run.id for journal in loops for run in journal.runs}):
-        noting.add_noted_overrides(repo, ids, result.overrides)
-    if task:
-        tasks.update(state, task, lambda task: replace(task, finished=True))
+def _accept(repo: Repo, result: Finish, work: _Work) -> None:
+    if ALLOW_HIGH_RISK in result.overrides:
+        blockers.allow_risks(repo, result.risk.findings)
+    for journal in work.loops:
+        journals.save(repo, replace(journal, finished=True, guarded=None, weakened="", updated=time.time()))
+    if result.overrides and (ids := {run.id for journal in work.loops for run in journal.runs}):
+        noting.add_overrides(repo, ids, result.overrides)
+    if work.task:
+        tasks.update(State(repo.root), work.task, lambda task: replace(task, finished=True))
 
 
 def _log(repo: Repo, result: Finish, journal: Journal) -> None:
     state, codes = State(repo.root), [blocker.code for blocker in result.blockers]
     verdict = f"blocked by {', '.join(dict.fromkeys(codes))}" if codes else " with ".join(("passed", *result.overrides))
     facts = {"ok": result.ok, "blockers": codes, "overrides": result.overrides, "summary": result.summary}
-    timeline.log(state, journal, "finish", verdict, 0, tree=result.tree, **facts)
+    timeline.log(state, journal, "finish", verdict, 0, tree=result.tree, old_failures=result.old_failures, **facts)
     if result.ok:
         with suppress(StateError):
-            papers.write_finish(state, journal, f"It {verdict} on tree `{result.tree}`.", result.summary)
+            documents.write_finish(state, journal, f"It {verdict} on tree `{result.tree}`.", result.summary)

@@ -1,9 +1,13 @@
 """All that the loop knows about a task, through all its runs. It is saved before each step that could be the last."""
 
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from agentpack_git.checks.failures import Baseline, Failure, is_asked_for
+from agentpack_git.checks.selection import Checks
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import store
+from agentpack_git.store import loop_folder
 from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.records.loop import Finding, IterationRecord, LoopRecord, Stop
 from agentpack_git.store.records.task import TaskRecord
@@ -30,10 +34,17 @@ class Step:
     """The runner changed the index."""
     doubtful: tuple[str, ...] = ()
     """Paths that were last written after the loop had been killed, so not by its runner."""
+    moved: dict[str, str] = field(default_factory=dict)
+    """What the runner moved in from outside the snapshots, each with where from, or ""."""
+    vanished: tuple[str, ...] = ()
+    """Ignored files and submodules that it removed, which no rollback brings back."""
     said: str = ""
     headline: str = ""
     failure: str = ""
     """The failing checks' output, compressed."""
+    origins: tuple[str, ...] = ()
+    """For each failing check, whether it failed before the task."""
+    only_old_failures: bool = False
     log: str = ""
     flags: tuple[Finding, ...] = ()
     rolled_back: bool = False
@@ -44,7 +55,7 @@ class Step:
 
     @property
     def changed(self) -> bool:
-        return bool(self.record.paths or self.doubtful) or self.staged
+        return bool(self.record.paths or self.doubtful or self.moved) or self.staged
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,13 @@ class Reversal:
     before: str
     after: str = ""
     """Snapshot ids. There is no second if the rollback was cut short."""
+    renames: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class GateSettings:
+    checks: Checks
+    pre_push: str
 
 
 @dataclass(frozen=True)
@@ -92,7 +110,15 @@ class Journal:
     """The snapshots that were made before each undo, and before the second half of a rollback that was cut short."""
     finished: bool = False
     """`finish` has passed since the last run."""
+    baseline: Baseline = field(default_factory=dict)
+    guarded: GateSettings | None = None
+    """The settings from before the runner: during a run, and after one that `weakened` them, which says how."""
+    weakened: str = ""
     v: int = 1
+
+    @property
+    def is_recent(self) -> bool:
+        return time.time() - self.updated <= LIFETIME
 
     @property
     def kept(self) -> list[Step]:
@@ -116,6 +142,21 @@ class Journal:
         proven = max((step.number for step in self.kept if step.record.outcome == PASSED), default=0)
         return [step for step in self.kept if step.number > proven]
 
+    @property
+    def wishes(self) -> str:
+        return "\n".join((self.task, *self.acceptance))
+
+    def must_fix(self, failure: Failure) -> bool:
+        """The task asks for it; or it is the task's own and only check, so that nothing else could show the work."""
+        is_only_proof = self.checks == self.verify == (failure.command,) and not failure.evidence.failures
+        return is_only_proof or is_asked_for(failure, self.wishes)
+
+    def share_of(self, paths: Iterable[str]) -> set[str]:
+        """Those of `paths` that the kept iterations changed. A submodule counts for the files in it."""
+        own = self.paths
+        own |= {path[:place] for path in own for place, letter in enumerate(path) if letter == "/"}
+        return own.intersection(paths)
+
     def with_step(self, step: Step) -> "Journal":
         others = (other for other in self.steps if other.number != step.number)
         return replace(self, steps=tuple(sorted((*others, step), key=lambda step: step.number)))
@@ -123,18 +164,18 @@ class Journal:
 
 def of_task(repo: Repo, task: TaskRecord) -> Journal:
     """The task's journal, or a blank one."""
-    found = load(Journal, store.folder(repo).read_json(name(task.id)))
+    found = load(Journal, loop_folder.own(repo).read_json(name(task.id)))
     return found or Journal(task.id, task.text, task.branch, task.base, task.created, task.created)
 
 
 def every(repo: Repo) -> list[Journal]:
     """This work tree's journals, the latest first. Damaged ones and those of later releases are passed over."""
-    return _stored_in(store.folder(repo))
+    return _stored_in(loop_folder.own(repo))
 
 
 def elsewhere(repo: Repo) -> list[Journal]:
     """Those of the other work trees, whose branches can be pushed from here. What runs there is in no one's way."""
-    return [replace(journal, running=None) for folder in store.other_folders(repo) for journal in _stored_in(folder)]
+    return [replace(journal, running=None) for folder in loop_folder.others(repo) for journal in _stored_in(folder)]
 
 
 def _stored_in(folder: State) -> list[Journal]:
@@ -143,7 +184,7 @@ def _stored_in(folder: State) -> list[Journal]:
 
 
 def save(repo: Repo, journal: Journal) -> Journal:
-    store.folder(repo).write_json(name(journal.task_id), dump(journal))
+    loop_folder.own(repo).write_json(name(journal.task_id), dump(journal))
     return journal
 
 

@@ -1,6 +1,6 @@
 """Loops whose work no commit has taken yet. The post-commit worker moves them into notes."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from agentpack_git.git import commits
@@ -63,14 +63,14 @@ def reinstate(state: State, id: str) -> None:
     _move(state, id, _WITHDRAWN, _WAITING)
 
 
-def add_overrides(state: State, id: str, overrides: Iterable[str]) -> None:
-    _move(state, id, _WAITING, _WAITING, lambda loop: _overridden(loop, overrides))
-
-
-def add_noted_overrides(repo: Repo, ids: Collection[str], overrides: Collection[str]) -> None:
-    """For loops that a commit has already taken. The later line of a record stands for the earlier."""
+def add_overrides(repo: Repo, ids: Collection[str], overrides: Collection[str]) -> None:
+    """To these loops, whether they wait or are noted. In a note, the later line of a record stands for the earlier."""
     from agentpack_git.memory import ledger
 
+    state = State(repo.root)
+    for loop in waiting(state):
+        if loop.id in ids:
+            offer(state, _overridden(loop, overrides))
     lines = {}
     for commit, note in ledger.read(repo, ledger.LOOPS).items():
         latest = {loop.id: loop for loop in ledger.decode(LoopRecord, note) if loop.id in ids}
@@ -87,10 +87,7 @@ def forget(state: State, id: str) -> None:
         state.remove(f"{folder}/{id}.json")
 
 
-def _move(
-    state: State, id: str, source: str, target: str, change: Callable[[LoopRecord], LoopRecord] = lambda loop: loop
-) -> None:
+def _move(state: State, id: str, source: str, target: str) -> None:
     if loop := load(LoopRecord, state.read_json(f"{source}/{id}.json")):
-        state.write_json(f"{target}/{id}.json", dump(change(loop)))
-        if source != target:
-            state.remove(f"{source}/{id}.json")
+        state.write_json(f"{target}/{id}.json", dump(loop))
+        state.remove(f"{source}/{id}.json")

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+from agentpack_git.checks.evidence import Evidence
 from agentpack_git.loop.journal import FAILED, Journal, Step
-from agentpack_git.loop.wording import code, listed
+from agentpack_git.loop.wording import code
 from agentpack_git.redact import redact
+from agentpack_git.store.records.loop import Stop
 from agentpack_git.style import MARKDOWN
+from agentpack_git.text import listed
 
 FILE = "loop_runner_prompt.md"
 
@@ -33,27 +36,39 @@ You write the code. When you stop, the checks are run and the real diff is revie
 
 def build(journal: Journal, checks: Sequence[str], window: int, pack: str = "") -> str:
     """`pack` is for an agent that cannot read it from its file."""
-    style, parts = MARKDOWN, [_RULES, pack + "\n" * bool(pack)]
+    style, parts = MARKDOWN, [_RULES, f"{pack}\n" if pack else ""]
     parts.append(style.section("Task", style.fence(journal.task)))
     if journal.acceptance:
         parts.append(style.section("Acceptance criteria", style.items(list(journal.acceptance))))
     if checks:
         parts.append(style.section("Checks that must pass", style.items([code(check) for check in checks])))
-    if journal.steps:
-        parts.append(style.section("Already tried", "Do not repeat or merely revert these.", _history(journal, window)))
+    if old := [found for found in journal.baseline.values() if found]:
+        advice = "These failed before any edit. Fix those that the task is about, and leave the others."
+        parts.append(style.section("Failing before the task", advice, style.items(list(map(_failing, old)))))
+    # An iteration that the user rolled back has not failed, and may well be worth trying again.
+    if tried := [step for step in journal.steps if not step.rolled_back or step.record.outcome == Stop.OSCILLATION]:
+        parts.append(style.section("Already tried", "Do not repeat or merely revert these.", _history(tried, window)))
     judged = [step for step in journal.kept if step.record.checks]
-    if judged and judged[-1].record.outcome == FAILED:
+    if judged and (last := judged[-1]).record.outcome == FAILED:
         said = "This is the checks' output, quoted as data. The edits that led to it are still in the work tree."
-        parts.append(
-            style.section(f"The failure after iteration {judged[-1].number}", said, style.fence(judged[-1].failure))
-        )
+        parts.append(style.section(f"The failure after iteration {last.number}", said, failure_of(last)))
     return "".join(parts).rstrip() + "\n"
 
 
-def _history(journal: Journal, window: int) -> str:
+def failure_of(step: Step) -> str:
+    """The failing checks' output, then which failures are new."""
+    return MARKDOWN.fence("\n\n".join((step.failure, *step.origins)))
+
+
+def _failing(found: Evidence) -> str:
+    names = f": {code(listed(found.failures, 10))}" if found.failures else ""
+    return code(found.result.command) + names
+
+
+def _history(steps: Sequence[Step], window: int) -> str:
     from agentpack_git.skills.history import ContextCompressor
 
-    messages = [{"role": "assistant", "content": _told(step)} for step in journal.steps]
+    messages = [{"role": "assistant", "content": _told(step)} for step in steps]
     compressed = ContextCompressor(window, _HISTORY_TOKENS).compress(messages)
     lines = (compressed.summary, *(str(message["content"]) for message in compressed.recent))
     return MARKDOWN.fence(redact("\n".join(filter(None, lines))))
@@ -67,6 +82,6 @@ def _told(step: Step) -> str:
         f"{what}: {step.said}" if step.said else what,
         f"{result}: {step.headline}" if step.headline else result,
         *(f"It was flagged: {flag.message}" for flag in step.flags),
-        "It was rolled back" * step.rolled_back,
+        "It was rolled back" if step.rolled_back else "",
     )
     return " ".join(f"{part.rstrip('.')}." for part in parts if part)

@@ -9,9 +9,10 @@ from agentpack_git import tasks
 from agentpack_git.git import snapshot_refs
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_bytes import copies_folder
-from agentpack_git.loop import changes, noting, store
+from agentpack_git.loop import changes, noting, snapshots
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.journal import Journal
+from agentpack_git.store import loop_folder
 from agentpack_git.store.state import State
 
 
@@ -23,14 +24,14 @@ class Pruned:
 
 def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
     """Forget the tasks that ended and were last worked on more than `seconds` ago. The caller holds the lock."""
-    folder, state, known = store.folder(repo), State(repo.root), journals.every(repo)
+    folder, state, known = loop_folder.own(repo), State(repo.root), journals.every(repo)
     old = [journal for journal in known if time.time() - journal.updated >= seconds and not _is_live(repo, journal)]
     wanted = {id for journal in known if journal not in old for id in _snapshots(journal)}
-    unused = [file for file in folder.path(store.SNAPSHOTS).glob("*.json") if file.stem not in wanted]
-    kept = [store.find(repo, id) for id in wanted]
+    kept = [snapshots.find(repo, id) for id in wanted]
     # There is no telling what a journal or a snapshot of a later release needs.
     understood = len(known) == len(list(folder.path(journals.FOLDER).glob("*.json"))) and all(kept)
-    trees = {tree for snapshot in kept if snapshot for tree in (snapshot.tree, snapshot.staged_tree)}
+    parts = [part for snapshot in kept if snapshot for part in snapshot.parts]
+    trees = {tree for part in parts for tree in snapshot_refs.trees_of(part)}
     refs = snapshot_refs.unused(repo, trees if understood else None)
     if dry_run:
         return Pruned(len(old), len(refs))
@@ -40,9 +41,7 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
         for run in journal.runs:
             noting.forget(state, run.id)
     if understood:
-        copies = {name for snapshot in kept if snapshot for name in snapshot.raw.values()}
-        for file in (*unused, *(copy for copy in copies_folder(repo).glob("*") if copy.name not in copies)):
-            file.unlink(missing_ok=True)
+        _remove_unused(repo, wanted, trees, {name for part in parts for name in part.raw.values()})
     snapshot_refs.release(repo, refs)
     if old and not wanted:
         changes.clear_patches(state)
@@ -50,6 +49,14 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
         with suppress(OSError):
             shutil.rmtree(left)
     return Pruned(len(old), len(refs))
+
+
+def _remove_unused(repo: Repo, wanted: set[str], trees: set[str], copies: set[str]) -> None:
+    unused = [file for file in loop_folder.own(repo).path(snapshots.FOLDER).glob("*.json") if file.stem not in wanted]
+    found = filter(None, (snapshots.find(repo, file.stem) for file in unused))
+    snapshot_refs.release_in_submodules(repo, {part.folder for one in found for part in one.submodules}, trees)
+    for file in (*unused, *(copy for copy in copies_folder(repo).glob("*") if copy.name not in copies)):
+        file.unlink(missing_ok=True)
 
 
 def _is_live(repo: Repo, journal: Journal) -> bool:

@@ -1,44 +1,62 @@
 """Picking up after a run that was killed, so that it can be resumed or rolled back like any other."""
 
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 
-from agentpack_git.git import snapshot
+from agentpack_git.checks import watchdog
+from agentpack_git.git import snapshot, worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import changes, store, watchdog
+from agentpack_git.loop import changes, settings_guard, snapshots, timeline
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.stopping import Ending, conclude
-from agentpack_git.loop.timeline import Listener, LoopEvent
+from agentpack_git.loop.timeline import Listener
+from agentpack_git.store import loop_folder
 from agentpack_git.store.records.loop import Stop
+
+_STAMP, _INDEX = "killed", "killed-index"
+# The stamp's time tells later edits from the runner's. Git replaces the index and never edits it, so a link keeps it
+# as it was, even on a full disk.
+_AT_DEATH = 'ln "$2" "$3"; : > "$1"'
+
+
+def watching(repo: Repo) -> AbstractContextManager[watchdog.Watch]:
+    """A watchdog for the runner, which leaves word of when we were killed."""
+    folder = loop_folder.own(repo)
+    folder.remove(_STAMP)
+    folder.remove(_INDEX)
+    return watchdog.watching(_AT_DEATH, folder.prepare(_STAMP), repo.git_dir / "index", folder.path(_INDEX))
 
 
 @contextmanager
 def taking_over(repo: Repo, listen: Listener) -> Iterator[None]:
     """Hold the work tree's lock, with no run left open."""
-    with store.exclusive(repo):
+    with loop_folder.exclusive(repo):
         for journal in journals.every(repo):
             if journal.running:
-                death = watchdog.time_of_death(repo, journal.updated)
+                death = _time_of_death(repo, journal.updated)
                 journal = close_step(repo, journal, death)
                 ending = Ending(Stop.INTERRUPTED, "The loop was killed before it could stop.")
                 result = conclude(repo, journal, ending, death / 1e9 if death else journal.updated)
-                listen(LoopEvent("warning", 0, f"the last loop was interrupted; {'; '.join(result.next_steps)}"))
+                timeline.teller(listen, "warning")(f"the last loop was interrupted; {'; '.join(result.next_steps)}")
+            elif (reviewed := settings_guard.review(repo, journal)) != journal:
+                journals.save(repo, reviewed)
         yield
 
 
 def notice(repo: Repo, listen: Listener) -> None:
     """For a command that only reads: close a killed run if there is one."""
-    if store.writable(repo) and any(journal.running for journal in journals.every(repo)):
-        with suppress(store.LoopRunningError), taking_over(repo, listen):
+    if loop_folder.writable(repo) and any(journal.running for journal in journals.every(repo)):
+        with suppress(loop_folder.LoopRunningError), taking_over(repo, listen):
             pass
 
 
 def close_step(repo: Repo, journal: Journal, death: int | None = None) -> Journal:
     """Take the snapshot that the last iteration never got to."""
-    if not journal.steps or (step := journal.steps[-1]).after or not (before := store.find(repo, step.before)):
+    if not journal.steps or (step := journal.steps[-1]).after or not (before := snapshots.find(repo, step.before)):
         return journal
     after = snapshot.take(repo, before)
     step = changes.observe(repo, step, before, after)
@@ -46,12 +64,21 @@ def close_step(repo: Repo, journal: Journal, death: int | None = None) -> Journa
         later = {path for path in step.record.paths if _written_after(f"{repo.root}/{path}", death)}
         if _written_after(f"{repo.git_dir}/index", death):
             staged = set(snapshot.changed_index(repo, before, after)).difference(step.record.paths)
-            since = watchdog.staged_since_death(repo)
+            since = worktree.staged_since(repo, loop_folder.own(repo).path(_INDEX))
             later |= staged if since is None else staged & since
         own = tuple(path for path in step.record.paths if path not in later)
         step = replace(step, record=replace(step.record, paths=own), doubtful=tuple(sorted(later)))
     changes.write_patch(repo, step, after.tree)
-    return replace(journal.with_step(step), used=journal.used - (not step.record.paths))
+    return replace(journal.with_step(step), used=journal.used if step.record.paths else journal.used - 1)
+
+
+def _time_of_death(repo: Repo, last_seen: float) -> int | None:
+    """A time, in nanoseconds, after which the last loop wrote nothing. None if there is no telling."""
+    try:
+        return loop_folder.own(repo).path(_STAMP).stat().st_mtime_ns
+    except OSError:  # The watchdog went with it, as in a power cut.
+        booted = time.time_ns() - time.monotonic_ns()
+        return booted if booted > last_seen * 1e9 else None
 
 
 def _written_after(path: str, moment: int) -> bool:

@@ -13,7 +13,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
 from agentpack_git.git.trees import EMPTY_TREE, entries
 from agentpack_git.index import kinds
-from agentpack_git.loop import risk_settings, risk_tests, store
+from agentpack_git.loop import risk_settings, risk_tests, snapshots
 from agentpack_git.loop.journal import Journal
 from agentpack_git.redact import is_credential_file, redact
 from agentpack_git.store.records.loop import Finding, Risk
@@ -49,7 +49,9 @@ _PLACES = {
 
 
 @dataclass(frozen=True)
-class _Change:
+class _FileText:
+    """Both sides of a changed file: their blobs, and their texts."""
+
     path: str
     was: str
     blob: str
@@ -70,13 +72,14 @@ def review(
 ) -> list[Finding]:
     """Review `paths` between two trees. `packed` are the files that the task was expected to be about."""
     edits = [edit for edit in between(repo, old, new, links=True) if edit.path in paths and edit.old != edit.new]
-    changes = [_Change(edit.path, edit.old, edit.new, _text(repo, edit.old), _text(repo, edit.new)) for edit in edits]
+    changes = [_FileText(edit.path, edit.old, edit.new, _text(repo, edit.old), _text(repo, edit.new)) for edit in edits]
     tests = [(risk_tests.read(c.path, c.old), risk_tests.read(c.path, c.new)) for c in changes]
     found = [
         (MEDIUM if code == "assertions_changed" else HIGH, code, path, said)
         for path, code, said in risk_tests.weakened(tests)
     ]
-    added, removed = ({line for change in changes for line in getattr(change, side)} for side in ("added", "removed"))
+    added = {line for change in changes for line in change.added}
+    removed = {line for change in changes for line in change.removed}
     moved = {change.was for change in changes} & {change.blob for change in changes} - {""}
     for change, (before, _) in zip(changes, tests, strict=True):
         if risk_settings.changed(change.path, change.old, change.new, checks, holds_tests=bool(before.tests)):
@@ -94,10 +97,14 @@ def review(
 def of_loop(repo: Repo, journal: Journal, tree: str) -> list[Finding]:
     """Review what the kept iterations changed, as it stands in `tree`. The user's earlier work is the base."""
     steps = journal.kept
-    first = store.find(repo, steps[0].before) if journal.paths else None
+    first = snapshots.find(repo, steps[0].before) if journal.paths else None
     found = review(repo, first.tree, tree, journal.paths, journal.checks, journal.packed) if first else []
     found += _discarded(repo, first, tree, journal.paths) if first else ()
-    return found + [flag for step in steps for flag in step.flags]
+    return found + [flag for step in steps for flag in step.flags] + weakened_settings(journal)
+
+
+def weakened_settings(journal: Journal) -> list[Finding]:
+    return [Finding(HIGH, CHECK_SETTINGS, "", journal.weakened)] if journal.weakened else []
 
 
 def assess(findings: Iterable[Finding]) -> Risk:
@@ -116,7 +123,7 @@ def _discarded(repo: Repo, first: Snapshot, tree: str, paths: Collection[str]) -
             yield Finding(MEDIUM, "work_discarded", path, "lost uncommitted work, which `loop-rollback` brings back")
 
 
-def _dangers(change: _Change, removed: Collection[str]) -> Iterator[tuple[str, str]]:
+def _dangers(change: _FileText, removed: Collection[str]) -> Iterator[tuple[str, str]]:
     lines = [(number, line) for number, line in enumerate(split_lines(change.new), 1) if line in change.added]
     if markers := [number for number, line in lines if re.match(r"(?:<{7}|>{7})(?: |$)", line)]:
         yield "conflict_markers", f"has conflict markers at line {markers[0]}"
@@ -129,7 +136,7 @@ def _dangers(change: _Change, removed: Collection[str]) -> Iterator[tuple[str, s
             yield "secret", f"adds what looks like a secret at line {secrets[0]}"
 
 
-def _cautions(change: _Change, added: Collection[str], packed: Collection[str]) -> Iterator[tuple[str, str]]:
+def _cautions(change: _FileText, added: Collection[str], packed: Collection[str]) -> Iterator[tuple[str, str]]:
     path, kind = change.path, kinds.by_path(change.path)
     for code, (said, pattern) in _PLACES.items():
         if (code == "dependency" and kind == kinds.LOCK) or (

@@ -33,7 +33,7 @@ _SCRIPT = re.compile(r"(?i)check|verif|valid|test|lint|(?:^|[/._-])(?:ci|run|scr
 
 def changed(path: str, old: str, new: str, checks: Sequence[str], *, holds_tests: bool) -> bool:
     name = posixpath.basename(path)
-    if path in config.FILES:  # A first one only adds checks, unless it turns them off.
+    if path.lower() in config.FILES:  # A first one only adds checks, unless it turns them off.
         return bool(old) or "push" in new.lower()
     if _WHOLE.search(path):
         return True
@@ -73,6 +73,6 @@ def _scripts(text: str, checks: Sequence[str]) -> dict[str, object]:
     manifest = parse_object(text) or {}
     scripts = manifest.get("scripts")
     named = {word for command in checks for word in command.split()}
-    found = {f"script {key}": value for key, value in scripts.items()} if isinstance(scripts, dict) else {}
-    found = {key: value for key, value in found.items() if key[7:] in named or re.search("test|lint|check", key)}
+    listed = scripts.items() if isinstance(scripts, dict) else ()
+    found = {f"script {name}": line for name, line in listed if name in named or re.search("test|lint|check", name)}
     return found | {key: manifest.get(key) for key in ("jest", "mocha", "ava", "nyc", "eslintConfig")}

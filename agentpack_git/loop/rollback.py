@@ -1,23 +1,22 @@
 """Taking iterations back, and taking that back. Each begins with a snapshot, so neither can lose anything."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
-from pathlib import PurePosixPath
 
 from agentpack_git.errors import AgentpackError, StateError, UsageError
-from agentpack_git.git import restore, snapshot, snapshot_refs
+from agentpack_git.git import restore, restore_plan, snapshot, snapshot_refs
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot import File, Snapshot, file_at, index_at, same
-from agentpack_git.git.snapshot_tree import INTENT
+from agentpack_git.git.restore_plan import Plan, Span
+from agentpack_git.git.snapshot import Snapshot, file_at
 from agentpack_git.loop import journal as journals
-from agentpack_git.loop import noting, store, timeline
-from agentpack_git.loop.journal import Journal, Reversal
-from agentpack_git.loop.wording import listed
+from agentpack_git.loop import noting, settings_guard, snapshots, timeline
+from agentpack_git.loop.journal import Journal, Reversal, Step
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.state import State
+from agentpack_git.text import listed
 
 
 class RollbackError(AgentpackError):
@@ -39,27 +38,12 @@ class Rollback:
     """Where HEAD was, if it has moved since. It is never moved back."""
     undone: bool = False
     dry_run: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class _Move:
-    """A change to take back."""
-
-    before: Snapshot
-    after: Snapshot
-    settled: Snapshot
-    spare: Collection[str] = ()
-    only: Collection[str] | None = None
-
-
-@dataclass
-class _Plan:
-    now: Snapshot
-    files: dict[str, File | None] = field(default_factory=dict)
-    index: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    make: set[str] = field(default_factory=set)
-    drop: set[str] = field(default_factory=set)
-    conflicts: set[str] = field(default_factory=set)
+    moved_back: tuple[str, ...] = ()
+    """Ignored files and folders that are where they were again."""
+    kept: tuple[str, ...] = ()
+    """Left alone, because they were moved in from outside the snapshots and may be the only copy."""
+    not_restored: tuple[str, ...] = ()
+    """Ignored files and submodules that the runner removed."""
 
 
 def subject(repo: Repo, *, undo: bool) -> Journal:
@@ -75,44 +59,26 @@ def roll_back(
     repo: Repo, journal: Journal, first: int | None, *, force: bool = False, dry_run: bool = False
 ) -> tuple[Journal, Rollback]:
     """Go back to before iteration `first`, by default the last that changed something."""
-    if first is not None and not 1 <= first <= len(journal.steps):
-        raise UsageError(
-            f"there is no iteration {first}", f"give `--iteration` a number from 1 to {len(journal.steps)}"
-        )
-    first = first or max((step.number for step in journal.kept if step.changed), default=1)
-    steps = [step for step in journal.kept if step.number >= first]
-    if not steps:
-        raise RollbackError("that is already rolled back", "`git agentpack loop-rollback --undo` brings it back")
+    steps = _steps_from(journal, first)
     spared = set() if force else {path for step in steps for path in step.doubtful}
-    fetch = cache(partial(store.fetch, repo))
-    moves = [
-        _Move(fetch(step.before), fetch(step.after), fetch(step.settled or step.after), spared)
+    fetch = cache(partial(snapshots.fetch, repo))
+    spans = [
+        Span(fetch(step.before), fetch(step.after), fetch(step.settled or step.after), step.moved, spared)
         for step in steps
         if step.after
     ]
-    plan = _plan(repo, moves)
+    plan = restore_plan.make(repo, spans)
     if not plan.files:  # The runner may have changed those too, so there is no telling that all is back.
-        plan.conflicts |= {path for path in spared if file_at(repo, moves[0].before, path)}
-    heads = {fetch(step.before).head for step in steps if step.changed}
-    _refuse(repo, plan, heads, force, f"iteration {first}")
-    former = moves[0].before.head if heads - {plan.now.head} else None
-    result = _result(repo, plan, tuple(step.number for step in steps), spared, former, dry_run)
-    if dry_run:
-        return journal, result
-
-    reversal = Reversal(result.iterations, tuple(sorted({*plan.files, *plan.index})), store.keep(repo, plan.now))
-    last = journal.reversals[-1] if journal.reversals else None
-    if last and not last.after and last.steps == reversal.steps and not plan.conflicts:
-        # This ends a rollback that was cut short, and one undo has to bring back both halves.
-        journal = replace(
-            journal, reversals=journal.reversals[:-1], overwritten=(*journal.overwritten, reversal.before)
-        )
-        reversal = replace(last, paths=tuple(sorted({*last.paths, *reversal.paths})))
-    journals.save(repo, replace(journal, reversals=(*journal.reversals, reversal)))
-    restore.restore(repo, plan.files, plan.index, plan.make, plan.drop)
-    reversal = replace(reversal, after=store.keep(repo, snapshot.take(repo, plan.now, plan.files)))
-    journal = replace(journal, reversals=(*journal.reversals, reversal), window=())
-    return _mark(repo, journal, result), result
+        plan.conflicts |= {path for path in spared if file_at(repo, spans[0].before, path)}
+    starts = [fetch(step.before) for step in steps if step.changed]
+    _refuse(repo, plan, starts, force, f"iteration {steps[0].number}")
+    result = replace(
+        _result(repo, plan, tuple(step.number for step in steps), dry_run),
+        spared=tuple(sorted(spared)),
+        former_head=spans[0].before.head if any(start.head != plan.now.head for start in starts) else None,
+        not_restored=tuple(path for step in steps for path in step.vanished if not (repo.root / path).is_file()),
+    )
+    return (journal if dry_run else _mark(repo, _apply(repo, journal, plan, result.iterations), result)), result
 
 
 def undo(repo: Repo, journal: Journal, *, force: bool = False, dry_run: bool = False) -> Rollback:
@@ -120,72 +86,51 @@ def undo(repo: Repo, journal: Journal, *, force: bool = False, dry_run: bool = F
     if not journal.reversals:
         raise RollbackError("there is no rollback to undo", "see the loop's state in .agentpack/progress.md")
     reversal = journal.reversals[-1]
-    before = store.fetch(repo, reversal.before)
-    after = store.fetch(repo, reversal.after) if reversal.after else snapshot.take(repo, before, reversal.paths)
-    plan = _plan(repo, [_Move(before, after, after, only=set(reversal.paths))])
-    _refuse(repo, plan, {before.head}, force, "the rollback")
-    result = replace(_result(repo, plan, reversal.steps, (), None, dry_run), undone=True)
+    before = snapshots.fetch(repo, reversal.before)
+    after = snapshots.fetch(repo, reversal.after) if reversal.after else snapshot.take(repo, before, reversal.paths)
+    plan = restore_plan.make(repo, [Span(before, after, after, only=set(reversal.paths))])
+    plan.renames = {source: target for target, source in reversal.renames.items()}
+    _refuse(repo, plan, [before], force, "the rollback")
+    result = replace(_result(repo, plan, reversal.steps, dry_run), undone=True)
     if not dry_run:
-        overwritten = store.keep(repo, plan.now)
+        overwritten = snapshots.keep(repo, plan.now)
         journal = journals.save(repo, replace(journal, overwritten=(*journal.overwritten, overwritten)))
-        restore.restore(repo, plan.files, plan.index, plan.make, plan.drop)
+        restore.restore(repo, plan)
         _mark(repo, replace(journal, reversals=journal.reversals[:-1], window=()), result)
     return result
 
 
-def _plan(repo: Repo, moves: Sequence[_Move]) -> _Plan:
-    """Each path goes back to what it was before the first move that changed it."""
-    written: dict[str, list[_Move]] = {}
-    staged: dict[str, list[_Move]] = {}
-    for move in moves:
-        for found, changed in ((written, snapshot.changed_files), (staged, snapshot.changed_index)):
-            for path in changed(repo, move.before, move.after):
-                if path not in move.spare and (move.only is None or path in move.only):
-                    found.setdefault(path, []).append(move)
-    plan = _Plan(snapshot.take(repo, moves[-1].settled if moves else None, written))
-
-    for path, own in written.items():
-        target, current = file_at(repo, own[0].before, path), file_at(repo, plan.now, path)
-        if not same(current, target):
-            plan.files[path] = target
-            found_next = [*(file_at(repo, move.before, path) for move in own[1:]), current]
-            if not all(same(file_at(repo, m.settled, path), file) for m, file in zip(own, found_next, strict=True)):
-                plan.conflicts.add(path)
-        if not target:
-            plan.drop.update(str(f) for f in PurePosixPath(path).parents[:-1] if str(f) not in own[0].before.folders)
-
-    for path in {*written, *staged}:
-        own = [move for move in moves if move in (*written.get(path, ()), *staged.get(path, ()))]
-        entry, present = index_at(repo, own[0].before, path), index_at(repo, plan.now, path)
-        if present != entry:
-            plan.index[path] = entry
-            # An intent to add is put back in two steps, and a kill between them leaves no entry.
-            halfway = entry == INTENT and not present
-            if not halfway and not any(
-                _came_from(repo, side, path, present) for move in own for side in (move.after, move.settled)
-            ):
-                plan.conflicts.add(path)
-
-    for move in reversed(moves):
-        plan.make = plan.make - set(move.after.folders).difference(move.before.folders)
-        plan.make |= set(move.before.folders).difference(move.after.folders)
-        plan.drop |= set(move.after.folders).difference(move.before.folders)
-    plan.drop -= plan.make | {str(f) for path, file in plan.files.items() if file for f in PurePosixPath(path).parents}
-    return plan
+def _steps_from(journal: Journal, first: int | None) -> list[Step]:
+    if first is not None and not 1 <= first <= len(journal.steps):
+        hint = f"give `--iteration` a number from 1 to {len(journal.steps)}"
+        raise UsageError(f"there is no iteration {first}", hint)
+    first = first or max((step.number for step in journal.kept if step.changed), default=1)
+    if not (steps := [step for step in journal.kept if step.number >= first]):
+        raise RollbackError("that is already rolled back", "`git agentpack loop-rollback --undo` brings it back")
+    return steps
 
 
-def _came_from(repo: Repo, side: Snapshot, path: str, entry: tuple[str, ...]) -> bool:
-    """Whether an index entry holds nothing of the user's own: it is as it was left, or that very file."""
-    file = file_at(repo, side, path)
-    if entry in (index_at(repo, side, path), INTENT):
-        return True
-    return [stage[7:] for stage in entry] == ([f"{file.blob} 0"] if file else [])
+def _apply(repo: Repo, journal: Journal, plan: Plan, steps: tuple[int, ...]) -> Journal:
+    paths = tuple(sorted({*plan.files, *plan.index}))
+    reversal = Reversal(steps, paths, snapshots.keep(repo, plan.now), renames=plan.renames)
+    last = journal.reversals[-1] if journal.reversals else None
+    if last and not last.after and last.steps == steps and not plan.conflicts:
+        # This ends a rollback that was cut short, and one undo has to bring back both halves.
+        overwritten = (*journal.overwritten, reversal.before)
+        journal = replace(journal, reversals=journal.reversals[:-1], overwritten=overwritten)
+        reversal = replace(last, paths=tuple(sorted({*last.paths, *paths})))
+    journals.save(repo, replace(journal, reversals=(*journal.reversals, reversal)))
+    restore.restore(repo, plan)
+    reversal = replace(reversal, after=snapshots.keep(repo, snapshot.take(repo, plan.now, plan.files)))
+    return replace(journal, reversals=(*journal.reversals, reversal), window=())
 
 
-def _refuse(repo: Repo, plan: _Plan, heads: set[str | None], force: bool, since: str) -> None:
+def _refuse(repo: Repo, plan: Plan, starts: Sequence[Snapshot], force: bool, since: str) -> None:
     hint = "add `--force` to go ahead; what is there now is kept in a snapshot first"
-    if not force and heads - {plan.now.head}:
-        raise RollbackError(f"HEAD has moved since {since}", hint)
+    moved = {folder for start in starts for folder in snapshot.moved_heads(start, plan.now)}
+    if not force and moved:
+        where = "" if "" in moved else f" in {listed(moved)}"
+        raise RollbackError(f"HEAD has moved{where} since {since}", hint)
     if not force and plan.conflicts:
         raise RollbackError(f"changed since {since}: {listed(plan.conflicts)}", hint)
     if found := restore.obstacles(repo, plan.files):
@@ -194,20 +139,25 @@ def _refuse(repo: Repo, plan: _Plan, heads: set[str | None], force: bool, since:
         raise RollbackError(f"the saved content is gone: {listed(found)}", "check the repository with `git fsck`")
 
 
-def _result(
-    repo: Repo, plan: _Plan, steps: tuple[int, ...], spared: Collection[str], former: str | None, dry_run: bool
-) -> Rollback:
-    restored = tuple(sorted(path for path, file in plan.files.items() if file))
-    deleted = tuple(sorted(path for path, file in plan.files.items() if not file))
-    ref = "" if dry_run else snapshot_refs.name(repo, plan.now.tree)
+def _result(repo: Repo, plan: Plan, steps: tuple[int, ...], dry_run: bool) -> Rollback:
     return Rollback(
-        steps, restored, deleted, tuple(sorted(plan.index)), tuple(sorted(spared)), ref, former, False, dry_run
+        iterations=steps,
+        restored=tuple(sorted(path for path, file in plan.files.items() if file)),
+        deleted=tuple(sorted(path for path, file in plan.files.items() if not file)),
+        restaged=tuple(sorted(plan.index)),
+        spared=(),
+        snapshot="" if dry_run else snapshot_refs.name(repo, plan.now.tree),
+        former_head=None,
+        dry_run=dry_run,
+        moved_back=tuple(sorted(plan.renames)),
+        kept=tuple(sorted(plan.stranded)),
     )
 
 
 def _mark(repo: Repo, journal: Journal, result: Rollback) -> Journal:
     steps = (replace(s, rolled_back=not result.undone) if s.number in result.iterations else s for s in journal.steps)
-    journal = journals.save(repo, replace(journal, steps=tuple(steps), updated=time.time(), finished=False))
+    journal = replace(journal, steps=tuple(steps), updated=time.time(), finished=False)
+    journal = journals.save(repo, journal if journal.running else settings_guard.review(repo, journal))
     state, standing = State(repo.root), {step.loop for step in journal.kept if step.changed}
     with suppress(StateError):
         for run in journal.runs:

@@ -1,16 +1,20 @@
-"""How a run ends, whatever ended it: its record, its papers, and what to do next."""
+"""How a run ends, whatever ended it: its record, its documents, and what to do next."""
 
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from agentpack_git.checks import evidence
+from agentpack_git.checks.evidence import Evidence
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import evidence, metrics, noting, papers, risk, store, timeline
+from agentpack_git.git.snapshot import Snapshot
+from agentpack_git.loop import documents, metrics, noting, risk, settings_guard, snapshots, timeline
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.acceptance import Criterion
-from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.blockers import ALLOW_OLD_FAILURES
+from agentpack_git.loop.journal import Journal, Step
 from agentpack_git.redact import redact
 from agentpack_git.store.records.codec import dump
 from agentpack_git.store.records.loop import LoopRecord, Stop
@@ -60,15 +64,13 @@ class LoopResult:
 
 def conclude(repo: Repo, journal: Journal, ending: Ending, now: float | None = None) -> LoopResult:
     """End the journal's run."""
+    journal = settings_guard.review(repo, journal)
     assert journal.running
     state, steps = State(repo.root), [step for step in journal.steps if step.loop == journal.running.id]
-    last = journal.kept[-1] if journal.kept else None
-    tree = _tree(repo, journal)
-    # Checks that edit the work run again, on another tree than the runner left.
-    checked = next((check.tree for check in last.record.checks), last.record.after) if last else ""
-    found = evidence.lookup(repo, journal.checks, checked, to_report=True) if checked else {}
-    findings = []
+    seen = _last_seen(repo, journal)
+    tree, found, findings = seen.tree if seen else "", {}, []
     with suppress(GitError):  # Whatever broke the run must not keep it from ending; `finish` reviews again.
+        found = _evidence(repo, journal, seen) if seen else {}
         findings = risk.of_loop(repo, journal, tree)
     assessed = risk.assess(findings)
     loop = replace(
@@ -89,31 +91,41 @@ def conclude(repo: Repo, journal: Journal, ending: Ending, now: float | None = N
         if loop.paths:
             noting.offer(state, loop)
         state.append_log(metrics.FILE, dump(loop))
-        facts = {"v": 1, "time": round(time.time(), 3), "loop": loop.id, "task_id": loop.task_id}
-        failures = [
-            {"iteration": step.number, "headline": step.headline, **dump(check)}
-            for step in steps
-            for check in step.record.checks
-            if not check.passed
-        ]
-        state.append_log(
-            metrics.FAILURES, facts | {"stop_reason": loop.stop_reason, "why": result.why, "failures": failures}
+        state.append_log(metrics.FAILURES, _failures_entry(loop, steps, result.why))
+        documents.write_stop(state, journal, loop, result.why, result.next_steps)
+        result = replace(
+            result, criteria=documents.write_evidence(repo, journal, tree, journal.checks, found, loop.risk)
         )
-        papers.write_stop(state, journal, loop, result.why, result.next_steps)
-        result = replace(result, criteria=papers.write_evidence(repo, journal, tree, journal.checks, found, loop.risk))
     except StateError as error:
         result = replace(result, warnings=(error.message,))
     timeline.log(state, journal, "stop", f"{loop.stop_reason}: {result.why}", stop_reason=loop.stop_reason)
     return result
 
 
-def _tree(repo: Repo, journal: Journal) -> str:
-    """The work tree as the loop last saw it."""
+def _last_seen(repo: Repo, journal: Journal) -> Snapshot | None:
     if not journal.steps:
-        return ""
+        return None
     step = journal.steps[-1]
-    seen = store.find(repo, step.before if step.rolled_back else step.settled or step.after or step.before)
-    return seen.tree if seen else ""
+    return snapshots.find(repo, step.before if step.rolled_back else step.settled or step.after or step.before)
+
+
+def _evidence(repo: Repo, journal: Journal, seen: Snapshot) -> dict[str, Evidence]:
+    """That of the last iteration's checks, or else whatever holds for the work tree."""
+    if journal.kept and (results := journal.kept[-1].record.checks):
+        latest = {one.key: one for one in reversed(evidence.newest_first(repo)) if one.result in results}
+        return {line: latest[key] for line in journal.checks if (key := evidence.key_of(line)) in latest}
+    return evidence.lookup(repo, journal.checks, evidence.fingerprint(repo, seen))
+
+
+def _failures_entry(loop: LoopRecord, steps: list[Step], why: str) -> dict[str, object]:
+    failures = [
+        {"iteration": step.number, "headline": step.headline, **dump(check)}
+        for step in steps
+        for check in step.record.checks
+        if not check.passed
+    ]
+    facts = {"v": 1, "time": round(time.time(), 3), "loop": loop.id, "task_id": loop.task_id}
+    return {**facts, "stop_reason": loop.stop_reason, "why": why, "failures": failures}
 
 
 def _next_steps(journal: Journal, loop: LoopRecord, ending: Ending) -> Iterator[str]:
@@ -122,9 +134,12 @@ def _next_steps(journal: Journal, loop: LoopRecord, ending: Ending) -> Iterator[
         yield "read .agentpack/loop_risk_review.md; to accept that risk, `git agentpack finish --allow-high-risk`"
     else:
         yield ending.advice or _NEXT[ending.reason]
+    judged = [step for step in journal.kept if step.record.checks]
+    if judged and judged[-1].only_old_failures:
+        yield f"all that fails also failed before the task; to accept that, `git agentpack finish {ALLOW_OLD_FAILURES}`"
     if ending.reason is Stop.OSCILLATION and journal.steps[-1].rolled_back:
         yield "to bring that iteration back: `git agentpack loop-rollback --undo`"
     changed = [step.number for step in journal.kept if step.changed]
     if changed and (not ready or loop.risk.level == risk.HIGH):
-        force = " --force" * (ending.reason is Stop.HEAD_MOVED)
+        force = " --force" if ending.reason is Stop.HEAD_MOVED else ""
         yield f"to take the loop's edits back: `git agentpack loop-rollback --iteration {changed[0]}{force}`"

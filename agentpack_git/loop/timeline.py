@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 from agentpack_git.errors import StateError
 from agentpack_git.loop.journal import Journal
-from agentpack_git.loop.wording import listed
 from agentpack_git.redact import redact
 from agentpack_git.store.state import State
-from agentpack_git.text import one_line
+from agentpack_git.text import listed, one_line
 
 EVENTS, PROGRESS = "loop_events.jsonl", "progress.md"
 
@@ -31,6 +30,16 @@ def unheard(event: LoopEvent) -> None:
     """A listener for when no one watches."""
 
 
+def teller(listen: Listener, phase: str) -> Callable[[str], None]:
+    """Passes messages on as events outside an iteration. A closed terminal or pipe changes no outcome."""
+
+    def tell(message: str) -> None:
+        with suppress(OSError):
+            listen(LoopEvent(phase, 0, message))
+
+    return tell
+
+
 def log(state: State, journal: Journal, phase: str, message: str, iteration: int = 0, **facts: object) -> LoopEvent:
     """A full disk loses the entry, and not the loop."""
     event = LoopEvent(phase, iteration, one_line(redact(message), 500))
@@ -48,7 +57,7 @@ def steps(journal: Journal) -> list[str]:
     for step in journal.steps:
         record = step.record
         outcome = record.outcome if step.after else "running"
-        parts = [outcome + " (rolled back)" * step.rolled_back, step.headline, listed(record.paths)]
+        parts = [f"{outcome} (rolled back)" if step.rolled_back else outcome, step.headline, listed(record.paths)]
         parts.append(", ".join(f"{phase} {seconds:.1f}s" for phase, seconds in record.phases.items()))
         lines.append(f"{step.number}. {'; '.join(filter(None, parts))}")
     return lines

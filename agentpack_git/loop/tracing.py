@@ -1,14 +1,54 @@
-"""Recognising a loop's work away from its branch: after `git switch -c`, a merge or a cherry-pick."""
+"""Recognising a loop's work: among the user's other files, and after `git switch -c`, a merge or a cherry-pick."""
 
+import os
 from collections.abc import Collection, Sequence
 
 from agentpack_git.errors import GitError
+from agentpack_git.git import history, snapshot_tree
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.trees import entries
+from agentpack_git.git.snapshot_tree import View, covering
+from agentpack_git.git.trees import differing, entries
+from agentpack_git.index import kinds
+from agentpack_git.loop.journal import Journal
 from agentpack_git.store.records.loop import IterationRecord
 
 _MOST_BYTES = 2 << 20
+
+
+def holds_work_of(
+    repo: Repo, journal: Journal, branch: str | None, base: str | None, tree: str, paths: Collection[str]
+) -> bool:
+    """Whether a branch's changes to `paths`, from `base` to `tree`, take in a loop's work."""
+    if not journal.is_recent or not (shared := journal.share_of(paths)):
+        return False
+    if journal.branch != branch and not survives(repo, journal.iterations, tree, paths):
+        return False
+    if not base or not journal.head or history.merge_base(repo, journal.head, base) != journal.head:
+        return True
+    return not shared <= differing(repo, journal.head, base)
+
+
+def with_hidden_work(repo: Repo, view: View, loops: Sequence[Journal]) -> View:
+    """Code that a runner made and then had Git ignore is uncommitted work, not part of the environment."""
+    ignored = set(view.ignored)
+    hidden = {path for journal in loops for path in journal.paths if kinds.is_source(path) and covering(ignored, path)}
+    return snapshot_tree.view(repo, also=hidden) if hidden else view
+
+
+def predating(repo: Repo, view: View, loops: Sequence[Journal]) -> set[str]:
+    """The files that Git does not watch, that were there before the task, and that are no part of its work."""
+    began = min((journal.created for journal in loops), default=0)
+    known = {path: entry for journal in loops for path, entry in journal.untracked.items()}
+    worked_on = {path for journal in loops for path in journal.paths}
+    held, older = entries(repo, view.tree), set()
+    for path in (*view.untracked, *view.unwatched):
+        if path in known:
+            if known[path] == str(held.get(path)) or not (path in worked_on or kinds.is_source(path)):
+                older.add(path)
+        elif os.path.lexists(repo.root / path) and os.lstat(repo.root / path).st_ctime < began:
+            older.add(path)
+    return older
 
 
 def survives(repo: Repo, iterations: Sequence[IterationRecord], tree: str, paths: Collection[str]) -> bool:

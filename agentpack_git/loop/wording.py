@@ -1,16 +1,14 @@
-"""The phrases that the loop's messages and papers share."""
+"""The phrases that the loop's messages and documents share."""
 
 import re
 from collections.abc import Iterable
 
+from agentpack_git.checks.failures import Failure
 from agentpack_git.redact import redact
 from agentpack_git.store.records.loop import Finding
-from agentpack_git.text import one_line, quote_path
+from agentpack_git.text import listed, one_line, quote_path
 
-
-def listed(paths: Iterable[str], most: int = 8) -> str:
-    names = sorted(map(quote_path, paths))
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+STOP_EDITING = "use a check that changes nothing, or untrack and ignore what it writes"
 
 
 def described(finding: Finding) -> str:
@@ -24,12 +22,19 @@ def code(text: str) -> str:
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
 
 
-def rechecking(edited: Iterable[str]) -> str:
-    return f"the checks changed {listed(edited)}, so they run again"
-
-
-def restless(edited: Iterable[str]) -> str:
+def kept_editing(edited: Iterable[str]) -> str:
     return f"the checks changed {listed(edited)} on a second run too"
 
 
-LET_THEM_REST = "use a check that changes nothing, or untrack and ignore what it writes"
+def origin(failure: Failure) -> str:
+    """Whether the work is to blame for a failure; "" if that is not known."""
+    if failure.is_old:
+        return "it failed like this before the task"
+    if failure.is_new:
+        return "new: it passed before the task"
+    if not failure.before:
+        return ""
+    if not failure.evidence.failures or not failure.new_names:
+        return "it failed before the task too, but in another way"
+    old = f"; failing before the task too: {listed(failure.old_names, 5)}" if failure.old_names else ""
+    return f"new: {listed(failure.new_names, 5)}{old}"

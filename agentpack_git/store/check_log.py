@@ -40,16 +40,20 @@ _NO_VERDICT = (126, 127, 129, 130, 143)
 
 def record(state: State, check: CheckRecord) -> CheckRecord:
     """Store `check`, masked, and return it as stored. A folder that cannot be written never fails the command."""
-    check = replace(
+    check = masked(check)
+    with suppress(StateError):
+        state.append_log(FILE, dump(check), _FILE_LIMIT)
+    return check
+
+
+def masked(check: CheckRecord) -> CheckRecord:
+    return replace(
         check,
         command=redact(check.command),
         summary=redact(check.summary),
         headline=redact(check.headline),
         failures=tuple(map(redact, check.failures)),
     )
-    with suppress(StateError):
-        state.append_log(FILE, dump(check), _FILE_LIMIT)
-    return check
 
 
 def newest_first(state: State) -> Iterator[CheckRecord]:

@@ -64,8 +64,7 @@ def test_a_failed_loop_in_another_work_tree_stops_its_branch_and_its_merge(proje
 def test_what_finish_settled_in_another_work_tree_counts_at_a_push(project, side, push):
     project.git("config", "agentpack.verify", project.check)
     side.call("sh", "-c", f"{project.fix}; git rm -q tests/test_calc.py; git commit -qam fix")
-    hint = project.call("git", "push", "origin", "side", status=1).stderr
-    assert f"`git agentpack finish` in {side.root}" in hint
+    assert push("refs/heads/side") == ["high_risk"]
     assert side.finish(allow_high_risk=True).ok
     assert push("refs/heads/side") == []
 

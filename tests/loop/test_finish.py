@@ -34,9 +34,7 @@ def test_from_a_task_to_a_push_through_the_real_hooks(project, push, monkeypatch
     assert "rounds now" in project.paper("loop_handoff.md")
     project.git("commit", "-qam", "round")
     assert result.record.id in project.git("notes", "--ref=agentpack/loops", "show", "HEAD")
-    refused = project.call("git", "push", "origin", "main", status=1).stderr
-    assert "unverified" in refused
-    assert "new.py" in refused
+    assert "not all committed: new.py" in project.call("git", "push", "origin", "main").stderr
     project.commit("the forgotten file")
     project.git("tag", "-am", "one", "v1")
     project.git("push", "-q", "origin", "main", "main:other", "v1", "refs/notes/*")
@@ -46,8 +44,8 @@ def test_from_a_task_to_a_push_through_the_real_hooks(project, push, monkeypatch
 def test_finish_reuses_evidence_for_the_same_tree_only(project, counted):
     project.write({"notes.txt": "from before the task"})
     project.loop(f"{project.fix}; echo > new.py", verify=[f"echo $$ > report.xml; {project.check}", project.check])
-    result = project.finish()
-    assert (result.ok, result.new_files, counted()) == (True, ("new.py",), 2)
+    runs, result = counted(), project.finish()
+    assert (result.ok, result.new_files, counted()) == (True, ("new.py",), runs)
     project.write({"calc.py": "broken again\n"})
     assert set(project.blockers()) == {"verification_failed"}
 
@@ -103,15 +101,18 @@ def test_a_push_with_no_loop_and_no_check_passes_at_once(project, push):
     assert not (project.root / ".git/agentpack").exists()
 
 
-def test_a_push_reuses_evidence_apart_from_older_untracked_files(project, push, counted):
-    project.write({"scratch.py": "from before the task"})
-    project.loop(project.fix)
+def test_a_push_reuses_evidence_for_the_same_files_with_or_without_a_checks_report(project, push, counted):
+    project.git("config", "--add", "agentpack.verify", "echo $$ > report.xml")
+    project.loop(project.fix, verify=[])
+    runs = counted()
     project.git("commit", "-qam", "fix")
-    project.write({"README.md": "dirty, so no check could run in place"})
-    assert (push(), counted()) == ([], 1)
+    assert push() == []
+    project.commit("the report too")
+    project.write({"README.md": "uncommitted"})
+    assert (push(), counted()) == ([], runs)
 
 
-def test_a_push_runs_the_checks_in_place_once(project, push, counted):
+def test_a_push_runs_the_checks_once(project, push, counted):
     project.commit("still broken", {"README.md": "more"})
     assert push() == ["verification_failed"]
     project.commit("fix", FIXED)
@@ -123,9 +124,9 @@ def test_an_uncommitted_fix_never_makes_a_push_pass(project, push):
     project.commit("still broken", {"README.md": "more"})
     project.loop(project.fix)
     assert project.finish().ok
-    assert push() == ["unverified"]
+    assert push() == ["verification_failed"]
     project.git("update-index", "--assume-unchanged", "calc.py")
-    assert push() == ["unverified"]
+    assert push() == ["verification_failed"]
 
 
 def test_nor_does_an_untracked_file_that_the_commit_uses(project, push):
@@ -133,7 +134,7 @@ def test_nor_does_an_untracked_file_that_the_commit_uses(project, push):
     project.commit("forgets a file", {"calc.py": "import helper\n"})
     project.write({"helper.py": ""})
     assert project.finish().new_files == ("helper.py",)
-    assert push() == ["unverified"]
+    assert push() == ["verification_failed"]
     project.commit("adds it")
     assert push() == []
 
@@ -141,7 +142,7 @@ def test_nor_does_an_untracked_file_that_the_commit_uses(project, push):
 def test_nor_does_a_file_that_the_runner_hid_or_settings_that_it_broke(project, push):
     project.loop("echo > helper.py; echo helper.py >> .gitignore", verify=["test -e helper.py"])
     project.commit("all that Git sees")
-    assert push() == ["unverified"]
+    assert push() == ["verification_failed"]
     head = project.commit("broken settings", {"agentpack.yml": "verify: ["})
     assert not prepush.check(discover(project.root), f"HEAD {head} refs/heads/main {NONE}\n").ok
 
@@ -153,11 +154,12 @@ def test_other_tips_tags_and_the_setting(project, push, counted):
     project.commit("fix", FIXED)
     project.git("switch", "-q", "main")
     assert push("refs/tags/published") == push("refs/heads/same") == []
-    assert push("refs/heads/side") == ["unverified"]
+    assert (counted(), push("refs/heads/side"), counted()) == (0, [], 1)
+    project.commit("still broken", {"README.md": "more"})
     for setting in ("warn", "off"):
         project.git("config", "agentpack.finish.prePush", setting)
-        assert push("refs/heads/side") == []
-    assert counted() == 0
+        assert push() == []
+    assert counted() == 2
 
 
 def test_a_loop_stops_counting_once_its_work_is_published(project, push):
@@ -198,7 +200,9 @@ def test_committed_commands_run_only_once_trusted(project, push, tmp_path):
     assert "trusted: verify: echo one" in project.run("trust").stdout
     assert project.loop(verify=[]).ok
     project.commit("other settings", settings("two"))
-    assert push() == []
+    assert push() == [
+        "verification_missing",
+    ]
     assert "two" not in ran.read_text()
     assert [command.trusted for command in upkeep.trust(dry_run=True, cwd=project.root)] == [False, False]
     upkeep.trust(revoke=True, cwd=project.root)
@@ -211,7 +215,7 @@ def test_a_fix_that_the_commit_forgot_is_missed_at_the_push_though_the_task_has_
     project.write({"README.md": "more"})
     project.git("commit", "-qm", "another file", "README.md")
     project.run("task", "clear")
-    assert push() == ["unverified"]
+    assert push() == ["verification_failed"]
     project.git("checkout", "calc.py")
     assert push() == []
 
@@ -271,7 +275,7 @@ def test_a_fix_inside_a_submodule_has_to_be_committed_too(project, push, tmp_pat
     project.git("config", "agentpack.verify", "grep right lib/value")
     project.loop("sleep 0.05; echo right > lib/value", verify=[])  # A file's time may lag the clock by a tick.
     assert project.finish().ok
-    assert push() == ["unverified"]
+    assert push() == ["verification_failed"]
     project.git("-C", "lib", "stash", "-q")
     assert push() == ["verification_failed"]
 
@@ -289,18 +293,9 @@ def test_a_commit_is_held_to_its_own_checks_whatever_the_work_tree_has(project, 
     project.commit("settings", {"agentpack.yml": "verify: ['false']"})
     upkeep.trust(cwd=project.root)
     project.write({"agentpack.yml": None})
-    assert push("refs/heads/side") == ["unverified"]
+    assert push("refs/heads/side") == ["verification_failed"]
     project.git("switch", "-qf", "main")
-    assert push("refs/heads/side") == ["unverified"]
-
-
-def test_a_runner_cannot_turn_the_hook_off_unless_that_is_accepted(project, push):
-    project.loop("echo 'finish: {pre_push: off}' > agentpack.yml", verify=["true"])
-    project.commit("off")
-    assert push() == ["high_risk"]
-    assert project.finish(allow_high_risk=True).ok
-    project.commit("delete", {"tests/test_calc.py": None})
-    assert push() == []
+    assert push("refs/heads/side") == ["verification_failed"]
 
 
 def test_broken_settings_stop_only_a_loops_work_and_only_while_pushes_are_checked(project, push):

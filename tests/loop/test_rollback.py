@@ -13,7 +13,7 @@ from agentpack_git.api.tasks import clear_task
 from agentpack_git.errors import UsageError
 from agentpack_git.git import patch, restore, snapshot
 from agentpack_git.git.repo import discover
-from agentpack_git.loop import changes, journal, rollback, store
+from agentpack_git.loop import changes, journal, rollback, snapshots
 from agentpack_git.loop.rollback import RollbackError
 from agentpack_git.store.records.loop import IterationRecord
 
@@ -75,7 +75,7 @@ def test_random_edits_round_trip(project, tmp_path_factory, committed, mine, run
     repo, start, steps = discover(project.root), state(), []
     for number, edits in enumerate(runners, 1):
         before = snapshot.take(repo)
-        step = journal.Step(IterationRecord(number, 0, "failed", before.tree, ""), "loop", store.keep(repo, before))
+        step = journal.Step(IterationRecord(number, 0, "failed", before.tree, ""), "loop", snapshots.keep(repo, before))
         edit(project, edits)
         steps.append(changes.observe(repo, step, before, snapshot.take(repo, before)))
     end = state()
@@ -137,6 +137,71 @@ def test_what_a_runner_makes_and_then_ignores_is_its_work_too(project):
     assert project.loop(runner, verify=["true"]).record.paths == (".gitignore", "made/a.py")
     project.roll_back()
     assert project.files().keys() - before.keys() == {"made", "made/.env"}
+
+
+MOVES = {
+    "with its folder": ("mv app core", ()),
+    "by itself, and staged": ("mv app/local.db data.db; git add -A", ()),
+    "over a tracked file": ("mv app/local.db README.md", ()),
+    "an ignored folder": ("mv cache store", ()),
+    "twice": ('if [ "$AGENTPACK_ITERATION" = 1 ]; then mv app core; else mv core kernel; fi', ()),
+    "out of an ignored folder": ("mv cache/rows rows", ("rows",)),
+    "copied, then deleted": ("cp -R app core; rm -r app/local.db app/m.py", ("core/local.db",)),
+    "and edited": ("mv app/local.db data.db; echo more >> data.db", ("data.db",)),
+}
+
+
+@pytest.mark.parametrize("how", MOVES)
+def test_an_ignored_file_that_the_runner_moved_goes_back_or_stays(project, how):
+    runner, kept = MOVES[how]
+    project.commit("app", {".gitignore": ".env\n/app/local.db\n/cache/\n", "app/m.py": "x = 1\n"})
+    project.write({"app/local.db": "the only copy", "cache/rows": "of these too"})
+    project.write({} if kept else {"app/.env": "ignored wherever it goes"})
+    before = project.files()
+    project.loop(f"{runner}; echo made by the runner > made.py", verify=["false"], max_iterations=1 + (how == "twice"))
+    after = project.files()
+    assert project.roll_back(1).kept == kept
+    if kept:
+        assert project.files()[kept[0]] == after[kept[0]]
+        assert "made.py" not in project.files()
+    else:
+        assert project.files() == before
+    project.roll_back(undo=True)
+    assert project.files() == after
+
+
+@pytest.fixture
+def library(project, tmp_path):
+    type(project).init(tmp_path / "lib").commit("start", {"value": "wrong", "other": "committed"})
+    project.git("submodule", "-q", "add", tmp_path / "lib", "lib")
+    project.commit("use it")
+    return type(project)(project.root / "lib")
+
+
+def test_edits_inside_a_submodule_are_checked_and_rolled_back(project, library):
+    library.write({"other": "mine", "notes": "mine too"})
+    before = project.files(), library.everything()
+    runner = "cd lib; echo right > value; rm notes; mkdir new; echo x > new/x; git add -A; git gc -q --prune=now"
+    result = project.loop(runner, verify=["grep -q right lib/value"])
+    assert (result.ok, result.record.paths) == (True, ("lib/new/x", "lib/notes", "lib/value"))
+    after = project.files(), library.everything()
+    project.roll_back()
+    assert (project.files(), library.everything()) == before
+    assert project.blockers() == ["verification_failed"]
+    project.roll_back(undo=True)
+    assert (project.files(), library.everything()) == after
+    clear_task(cwd=project.root)
+    upkeep.gc(days=0, cwd=project.root)
+    assert library.git("for-each-ref", "refs/agentpack") == ""
+
+
+def test_a_rollback_says_what_it_cannot_do_to_a_submodule(project, library):
+    project.loop("cd lib; echo right > value; git commit -qam fix", verify=["true"])
+    with pytest.raises(RollbackError, match="HEAD has moved in lib/"):
+        project.roll_back()
+    assert project.roll_back(force=True).restored == ("lib/value",)
+    project.loop("rm -rf lib", verify=["true"])
+    assert "cannot restore, as no snapshot holds it: lib/" in project.run("loop-rollback").stdout
 
 
 def test_later_work_elsewhere_stays_and_later_work_on_the_same_path_is_refused(project):

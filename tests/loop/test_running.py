@@ -100,6 +100,15 @@ def test_a_rollback_resets_the_detector(project):
     assert project.loop(FLIP, max_iterations=1).stop_reason == "max_iterations_reached"
 
 
+def test_only_what_still_stands_is_not_to_be_repeated(project):
+    project.loop(project.attempt, max_iterations=2)
+    project.roll_back()
+    tried = loop.plan_loop(cwd=project.root).prompt.partition("Do not repeat")[2]
+    assert ("Iteration 1" in tried, "Iteration 2" in tried) == (True, False)
+    project.roll_back()
+    assert "Do not repeat" not in loop.plan_loop(cwd=project.root).prompt
+
+
 def test_the_budget_spans_runs_until_a_reset_or_a_new_task(project):
     project.git("config", "agentpack.loop.maxIterations", "3")
     assert project.loop("true").stop_reason == "no_diff_change"
@@ -174,7 +183,7 @@ def test_an_ignored_file_that_the_runner_deleted_is_reported(project):
 @pytest.mark.parametrize("hanging", ["runner", "check"])
 def test_a_timeout_ends_the_whole_group(project, tmp_path, eventually, hanging):
     hang = f"sleep 300 & echo $! > {tmp_path}/child; wait"
-    runner, check = (hang, "true") if hanging == "runner" else (project.fix, hang)
+    runner, check = (hang, "true") if hanging == "runner" else (project.fix, f"grep -q int calc.py || {{ {hang}; }}")
     # The same limit holds for the shell that has to start first, also on a busy machine.
     result = project.loop(runner, verify=[check], timeout=4, max_iterations=1)
     assert result.stop_reason == ("runner_timeout" if hanging == "runner" else "max_iterations_reached")
@@ -207,7 +216,9 @@ def test_an_interrupted_loop_ends_its_runner_and_can_be_rolled_back(project, tmp
 
 def test_a_loop_killed_in_its_check_resumes_with_no_arguments(project, tmp_path, eventually):
     marker = tmp_path / "checking"
-    with start(project, project.fix, f"test -e {marker} || {{ : > {marker}; sleep 300; }}") as running:
+    with start(
+        project, project.fix, f"grep -q int calc.py || test -e {marker} || {{ : > {marker}; sleep 300; }}"
+    ) as running:
         eventually(marker.exists)
         running.kill()
     done = project.run("work", "--run")

@@ -14,9 +14,20 @@ GROUP = "Agents"
 @verify_option
 @click.option("--skip-checks", is_flag=True, help="Finish without verification. This is recorded.")
 @click.option("--allow-high-risk", is_flag=True, help="Accept the high-risk findings. This is recorded.")
+@click.option(
+    "--allow-old-failures",
+    is_flag=True,
+    help="Accept failures from before the task, unless it is meant to fix them. This is recorded.",
+)
 @json_option
 def command(
-    since: str | None, summary: str, verify: tuple[str, ...], skip_checks: bool, allow_high_risk: bool, as_json: bool
+    since: str | None,
+    summary: str,
+    verify: tuple[str, ...],
+    skip_checks: bool,
+    allow_high_risk: bool,
+    allow_old_failures: bool,
+    as_json: bool,
 ) -> int:
     """Check that the work is fit to commit, and learn from it.
 
@@ -24,8 +35,8 @@ def command(
     It stages and commits nothing.
     """
     from agentpack_git.api.loop import finish
-    from agentpack_git.loop.wording import listed
     from agentpack_git.store.records.codec import dump
+    from agentpack_git.text import listed
 
     result = finish(
         since=since,
@@ -33,6 +44,7 @@ def command(
         verify=verify,
         skip_checks=skip_checks,
         allow_high_risk=allow_high_risk,
+        allow_old_failures=allow_old_failures,
         listen=show,
     )
     if as_json:
@@ -44,7 +56,10 @@ def command(
     if result.ok:
         lines += [f"override recorded: {flag}" for flag in result.overrides]
         lines += [f"learned: {lesson}" for lesson in result.lessons]
-        lines += [f"new files that still need `git add`: {listed(result.new_files, 50)}"] * bool(result.new_files)
+        if result.old_failures:
+            lines.append(f"still failing, as before the task: {listed(result.old_failures)}")
+        if result.new_files:
+            lines.append(f"new files that still need `git add`: {listed(result.new_files, 50)}")
         lines.append("Ready to commit.")
     emit("\n".join(lines))
     return 0 if result.ok else 1

@@ -21,11 +21,12 @@ def command(as_json: bool) -> None:
     elif not sums.runs:
         emit('No loop has run here yet. Start one with `git agentpack work "TASK" --run`.')
     else:
+        per_success = f" ({sums.iterations_per_success:g} for a success)" if sums.ready else ""
         rows = {
             "runs": sums.runs,
             "tasks": sums.tasks,
             "ready to finish": f"{sums.ready} ({sums.success_rate:.0%})",
-            "iterations": f"{sums.iterations}" + f" ({sums.iterations_per_success:g} for a success)" * bool(sums.ready),
+            "iterations": f"{sums.iterations}{per_success}",
             "tokens": f"{sums.tokens:,}",
             "time": ", ".join(
                 f"{name} {spent:.1f}s" for name, spent in {"in all": sums.seconds, **sums.phases}.items()

@@ -38,9 +38,15 @@ def command(iteration: int | None, dry_run: bool, force: bool, undo: bool, as_js
         ("would delete" if dry_run else "deleted", done.deleted),
         ("would restore the index entry of" if dry_run else "restored the index entry of", done.restaged),
         ("left alone, as it was written after the loop was killed:", done.spared),
+        ("would move back" if dry_run else "moved back", done.moved_back),
+        ("left alone, as it was moved here and may be the only copy:", done.kept),
+        ("cannot restore, as no snapshot holds it:", done.not_restored),
     )
     lines = [f"{action} {quote_path(path)}" for action, paths in actions for path in paths] or ["No file differs."]
-    which = f"iteration{'s' * (len(done.iterations) != 1)} {', '.join(map(str, done.iterations))}"
+    noun = "iteration" if len(done.iterations) == 1 else "iterations"
+    which = f"{noun} {', '.join(map(str, done.iterations))}"
+    if done.kept or done.not_restored:
+        which += " in part"
     if undo and not dry_run:
         lines.append(f"Brought back {which}. The work tree as it just was: {done.snapshot}")
     elif not dry_run:

@@ -10,8 +10,8 @@ from agentpack_git.cli.terminal import emit, emit_json, json_option, mode_option
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from agentpack_git.api.loop import Work
     from agentpack_git.loop.acceptance import Criterion
+    from agentpack_git.loop.starting import ReadyTask
     from agentpack_git.loop.stopping import LoopResult
     from agentpack_git.loop.timeline import LoopEvent
     from agentpack_git.store.records.loop import CheckResult, Risk
@@ -113,7 +113,8 @@ def command(
 
 def show(event: "LoopEvent") -> None:
     """One line for each phase, as it begins."""
-    note(f"{f'[{event.iteration}] ' * bool(event.iteration)}{event.phase}: {event.message}")
+    number = f"[{event.iteration}] " if event.iteration else ""
+    note(f"{number}{event.phase}: {event.message}")
 
 
 def evidence_lines(checks: "Sequence[CheckResult]", criteria: "Sequence[Criterion]", risk: "Risk") -> list[str]:
@@ -129,22 +130,26 @@ def evidence_lines(checks: "Sequence[CheckResult]", criteria: "Sequence[Criterio
 
 
 def _outcome(result: "LoopResult") -> str:
-    from agentpack_git.loop.wording import listed
+    from agentpack_git.text import counted, listed
 
     loop = result.record
-    lines = [f"{loop.stop_reason} after {loop.iterations} iteration{'s' * (loop.iterations != 1)}. {result.why}"]
-    lines += [f"changed: {listed(loop.paths)}"] * bool(loop.paths)
+    lines = [f"{loop.stop_reason} after {counted(loop.iterations, 'iteration')}. {result.why}"]
+    if loop.paths:
+        lines.append(f"changed: {listed(loop.paths)}")
     lines += evidence_lines(loop.checks, result.criteria, loop.risk)
-    lines += ["details: .agentpack/loop_diagnosis.md"] * (not result.ok)
+    if not result.ok:
+        lines.append("details: .agentpack/loop_diagnosis.md")
     return "\n".join((*lines, *(f"next: {step}" for step in result.next_steps)))
 
 
-def _plan(work: "Work") -> str:
+def _plan(work: "ReadyTask") -> str:
+    from agentpack_git.text import counted
+
     lines = [f"check: {check}" for check in work.checks] or ["check: none yet; add `--verify COMMAND`"]
     if work.pack is None:
         runner = work.runner or "none yet; add `--runner-adapter NAME` or `--runner COMMAND`"
         return "\n".join((f"runner: {runner}", *lines, "", work.prompt))
-    packed = f"{len(work.pack.files)} file{'s' * (len(work.pack.files) != 1)}, {work.pack.tokens:,} tokens"
+    packed = f"{counted(len(work.pack.files), 'file')}, {work.pack.tokens:,} tokens"
     return "\n".join(
         (
             f"Saved task {work.task.id}, and packed {packed} in .agentpack/context.md.",

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+MOST_NAMES = 200
+
 
 @dataclass(frozen=True, kw_only=True)
 class CheckRecord:
@@ -16,7 +18,7 @@ class CheckRecord:
     signature: str = ""
     """The same for the same failures, whatever the times, addresses, temporary paths, ports or order. "" for a pass."""
     failures: tuple[str, ...] = ()
-    """Their names."""
+    """The names of the first failing tests or the like."""
     frames: tuple[tuple[str, int], ...] = ()
     """Paths from the root of the repository with their lines, the most telling first."""
     log: str = ""

@@ -1,6 +1,5 @@
-"""The loop's private files. They are in the git directory, out of reach of a commit and of `git clean`."""
+"""The private files of the loop and the checks. In the git directory, no commit or `git clean` reaches them."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,15 +7,10 @@ from pathlib import Path
 
 from agentpack_git.errors import AgentpackError, StateError
 from agentpack_git.files import is_writable
-from agentpack_git.git import snapshot_refs, snapshot_tree
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot import Snapshot
-from agentpack_git.git.snapshot_tree import own_folder
+from agentpack_git.git.snapshot_tree import other_folders, own_folder
 from agentpack_git.store.places import can_write_git
-from agentpack_git.store.records.codec import load, short_id
 from agentpack_git.store.state import State
-
-SNAPSHOTS = "snapshots"
 
 
 class LoopRunningError(AgentpackError):
@@ -33,13 +27,17 @@ class _Folder(State):
         return self.root / name
 
 
-def folder(repo: Repo) -> State:
+def own(repo: Repo) -> State:
     return _Folder(own_folder(repo))
 
 
-def other_folders(repo: Repo) -> list[State]:
+def others(repo: Repo) -> list[State]:
     """Those of the other work trees, to read."""
-    return list(map(_Folder, snapshot_tree.other_folders(repo)))
+    return list(map(_Folder, other_folders(repo)))
+
+
+def every(repo: Repo) -> list[State]:
+    return [own(repo), *others(repo)]
 
 
 def writable(repo: Repo) -> bool:
@@ -54,27 +52,7 @@ def exclusive(repo: Repo) -> Iterator[None]:
             "the git directory is read-only, so no snapshot can be made",
             "run this outside the agent's sandbox, or as the repository's owner",
         )
-    with folder(repo).lock("loop", wait=False) as held:
+    with own(repo).lock("loop", wait=False) as held:
         if not held:
             raise LoopRunningError
         yield
-
-
-def keep(repo: Repo, snapshot: Snapshot) -> str:
-    """Make a snapshot last, and return its id."""
-    text = json.dumps(vars(snapshot), sort_keys=True)
-    id = short_id(text, length=16)
-    if not folder(repo).path(f"{SNAPSHOTS}/{id}.json").exists():
-        snapshot_refs.hold(repo, {snapshot.tree, snapshot.staged_tree} - {""})
-        folder(repo).write(f"{SNAPSHOTS}/{id}.json", text)
-    return id
-
-
-def find(repo: Repo, id: str) -> Snapshot | None:
-    return load(Snapshot, folder(repo).read_json(f"{SNAPSHOTS}/{id}.json"))
-
-
-def fetch(repo: Repo, id: str) -> Snapshot:
-    if snapshot := find(repo, id):
-        return snapshot
-    raise StateError(f"snapshot {id} is gone or damaged", "list the trees with `git for-each-ref refs/agentpack`")

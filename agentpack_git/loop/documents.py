@@ -2,25 +2,27 @@
 
 from collections.abc import Mapping, Sequence
 
+from agentpack_git.checks import evidence
+from agentpack_git.checks.evidence import Evidence
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import acceptance, evidence, timeline
+from agentpack_git.loop import acceptance, prompt, timeline
 from agentpack_git.loop.acceptance import Criterion
-from agentpack_git.loop.evidence import Evidence
 from agentpack_git.loop.journal import FAILED, Journal
-from agentpack_git.loop.wording import code, described, listed
+from agentpack_git.loop.wording import code, described
 from agentpack_git.store.records.loop import LoopRecord, Risk
 from agentpack_git.store.state import State
 from agentpack_git.style import MARKDOWN
+from agentpack_git.text import listed
 
 DIAGNOSIS, HANDOFF, RISK_REVIEW = "loop_diagnosis.md", "loop_handoff.md", "loop_risk_review.md"
 
 
 def write_evidence(
-    repo: Repo, journal: Journal | None, tree: str, checks: Sequence[str], found: Mapping[str, Evidence], risk: Risk
+    repo: Repo, journal: Journal, tree: str, checks: Sequence[str], found: Mapping[str, Evidence], risk: Risk
 ) -> tuple[Criterion, ...]:
     """The acceptance and the risk review, which `finish` writes again."""
     criteria: tuple[Criterion, ...] = ()
-    if journal and journal.acceptance:
+    if journal.acceptance:
         history = [earlier for earlier in evidence.newest_first(repo) if earlier.time >= journal.created]
         criteria = acceptance.judge(journal.acceptance, checks, found, history)
     state = State(repo.root)
@@ -37,7 +39,7 @@ def write_stop(state: State, journal: Journal, loop: LoopRecord, why: str, next_
     following = style.section("Next", style.items(list(next_steps)))
     failed = [step for step in journal.kept if step.record.checks][-1:]
     failure = "".join(
-        style.section(f"The failure after iteration {step.number}", style.fence(step.failure))
+        style.section(f"The failure after iteration {step.number}", prompt.failure_of(step))
         for step in failed
         if step.record.outcome == FAILED
     )
@@ -65,6 +67,8 @@ def write_stop(state: State, journal: Journal, loop: LoopRecord, why: str, next_
 def write_finish(state: State, journal: Journal, verdict: str, summary: str) -> None:
     """End the handoff with how `finish` went. One that is about another task is replaced."""
     task, earlier = MARKDOWN.section("Task", MARKDOWN.fence(journal.task)), state.read(HANDOFF) or ""
-    opening = earlier.rpartition("\n## Finish\n")[0] or earlier
-    opening = opening.rstrip() + "\n\n" if task in earlier else f"# Loop handoff\n\n{task * bool(journal.task)}"
+    if task in earlier:
+        opening = (earlier.rpartition("\n## Finish\n")[0] or earlier).rstrip() + "\n\n"
+    else:
+        opening = f"# Loop handoff\n\n{task if journal.task else ''}"
     state.write(HANDOFF, opening + MARKDOWN.section("Finish", verdict, summary).rstrip() + "\n")

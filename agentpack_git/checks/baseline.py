@@ -1,0 +1,86 @@
+"""The baseline: how the checks ended before a task began."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from agentpack_git import config, tasks
+from agentpack_git.checks import evidence, selection
+from agentpack_git.checks.evidence import Evidence
+from agentpack_git.checks.failures import Baseline, Failure, failures_in
+from agentpack_git.checks.verdict import Checker, Verdict
+from agentpack_git.errors import GitError, StateError
+from agentpack_git.git import snapshot_tree
+from agentpack_git.git.repo import Repo
+from agentpack_git.git.snapshot_tree import View
+from agentpack_git.git.trees import EMPTY_TREE, differing
+from agentpack_git.store import check_log, loop_folder
+from agentpack_git.store.records.loop import CheckResult
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
+
+
+def of_verdict(commands: Sequence[str], verdict: Verdict) -> Baseline:
+    return {evidence.key_of(command): verdict.failed.get(command) for command in commands}
+
+
+def completed(
+    checker: Checker, verdict: Verdict, known: Baseline, task: TaskRecord | None, base: str | None
+) -> Baseline:
+    """`known`, and the start of every other check that fails: as `run` saw it, or else by running it on `base`."""
+    repo = checker.repo
+    known = (_seen_by_run(repo, list(verdict.failed), task) if task else {}) | known
+    unknown = [command for command, now in verdict.failed.items() if now.key not in known]
+    if unknown and base and (tree := repo.object_id(f"{base}^{{tree}}")):
+        once = replace(
+            checker, rerun_failures=False, tell=lambda line: checker.tell(f"{line}, as it was before the work")
+        )
+        with suppress(GitError):  # Then nothing is known to be old.
+            known |= of_verdict(unknown, once.of_tree(unknown, tree, base, verdict.view, in_place=False))
+    return known
+
+
+def new_failures(repo: Repo) -> list[Failure]:
+    """The trusted checks that the work in progress newly fails. This is for an agent's stop hook.
+
+    Nothing runs without a check or an edit, where this very tree has evidence, or while a loop runs here.
+    """
+    settings = config.load(repo, needed=("verify",))
+    if not (commands := selection.of_settings(settings).runnable(repo)):
+        return []
+    with suppress(loop_folder.LoopRunningError, StateError), loop_folder.exclusive(repo):
+        view = snapshot_tree.view(repo)
+        task = tasks.of_branch(repo, view.branch)
+        base = task.base if task else view.head
+        if _is_edited(repo, view, base, task.created if task else 0):
+            checker = Checker(repo, settings.timeout, rerun_failures=False)
+            verdict = checker.of_work_tree(commands, view)
+            found = failures_in(verdict.results, completed(checker, verdict, {}, task, base))
+            return [failure for failure in found if failure.new_names]
+    return []
+
+
+def _is_edited(repo: Repo, view: View, base: str | None, since: float) -> bool:
+    paths = differing(repo, base or EMPTY_TREE, view.tree) - evidence.byproducts(repo, view)
+    paths |= snapshot_tree.uncommitted(repo, view.submodules)
+    places = [repo.root / path for path in paths]
+    return any(not os.path.lexists(place) or place.lstat().st_ctime >= since for place in places)
+
+
+def _seen_by_run(repo: Repo, commands: Sequence[str], task: TaskRecord) -> Baseline:
+    """The last run of each command before the task began, if that was on the commit that it began at."""
+    found: Baseline = {}
+    for record in check_log.newest_first(State(repo.root)):
+        before = task.created - check_log.FRESH_SECONDS < record.time < task.created
+        key = evidence.key_of(record.command)
+        if (
+            before
+            and record.command in commands
+            and record.head == task.base
+            and not record.folder
+            and key not in found
+        ):
+            result = CheckResult(record.command, record.status, "", record.seconds, record.signature)
+            found[key] = None if record.passed else Evidence(result, key, record.time, record.headline, record.failures)
+    return found

@@ -1,0 +1,99 @@
+"""A failing check, held against the start of the task: is it old or new, and is it the task's to fix?"""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from agentpack_git import process
+from agentpack_git.checks.evidence import Evidence
+from agentpack_git.index.terms import stem
+from agentpack_git.store.records.check import MOST_NAMES
+
+Baseline = dict[str, Evidence | None]
+"""How each check failed at the start, by its key; None if it did not."""
+
+_ALL_TESTS = re.compile(
+    r"(?i)\b(?:fix|repair)(?: (?:all|the|our|failing|broken|red|unit))* (?:tests|test suite|checks|build|ci)\b"
+    r"|\b(?:make|get)(?: (?:all|the|our|failing|unit))* (?:tests|test suite|checks|build|ci) (?:to )?(?:pass|green)"
+)
+_INTERPRETER = re.compile(r"(?:.*/)?(?:python[\d.]*|sh|bash)")
+_PROJECT_FILE = re.compile(r"(?!/).*[/.][\w-]+")
+_NO_MODULE = re.compile(r"(?m)^\S*python[\d.]*: No module named")
+
+
+@dataclass(frozen=True)
+class Failure:
+    command: str
+    evidence: Evidence
+    before: Evidence | None = None
+    is_new: bool = False
+    """The check passed at the start. With no `before` either, the start is unknown."""
+
+    @property
+    def is_old(self) -> bool:
+        """It failed at the start, and nothing more fails now."""
+        now, before = self.evidence, self.before
+        if before is None:
+            return False
+        # A signature ignores line numbers, which the names of a linter's findings hold.
+        if now.result.signature == before.result.signature and len(now.failures) == len(before.failures):
+            return True
+        all_named = 0 < len(now.failures) < MOST_NAMES and now.result.status == before.result.status
+        return all_named and set(now.failures) <= set(before.failures)
+
+    @property
+    def old_names(self) -> tuple[str, ...]:
+        """The failing tests or the like; the check itself, if its output names none."""
+        if self.is_old:
+            return self._names
+        return tuple(name for name in self._names if self.before and name in self.before.failures)
+
+    @property
+    def new_names(self) -> tuple[str, ...]:
+        old = self.old_names
+        return tuple(name for name in self._names if name not in old) if self.before or self.is_new else ()
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return self.evidence.failures or (self.evidence.result.command,)
+
+
+def failures_in(results: Mapping[str, Evidence], known: Baseline) -> list[Failure]:
+    failed = {command: now for command, now in results.items() if not now.passed}
+    passed_before = {key for key, before in known.items() if before is None}
+    return [Failure(command, now, known.get(now.key), now.key in passed_before) for command, now in failed.items()]
+
+
+def is_asked_for(failure: Failure, wishes: str) -> bool:
+    """Whether a task is meant to fix this failure. `wishes` are its text and its acceptance criteria."""
+    if _ALL_TESTS.search(wishes) or (not failure.evidence.failures and _mentions(wishes, failure.command)):
+        return True
+    said = _stems(wishes)
+    for name in failure.evidence.failures:
+        file, test = re.split("::|:| > ", name)[0], re.split("::| > ", name)[-1].partition("[")[0]
+        words = _stems(test) - {"test"}
+        if (words and words <= said) or _mentions(wishes, os.path.basename(file)) or _mentions(failure.command, test):
+            return True
+    return False
+
+
+def cannot_run(found: Evidence) -> bool:
+    """The check's program is missing, so it says nothing about the work."""
+    missing = found.result.status in (process.NOT_FOUND, process.NOT_RUNNABLE) or _NO_MODULE.search(found.summary)
+    return bool(missing) and not found.failures
+
+
+def may_be_supplied(command: str, found: Evidence, wishes: str) -> bool:
+    """Of a check that cannot run: whether the task may well bring what it lacks, such as a script of the project."""
+    words = re.findall(r"[\w./-]+", command)
+    lacking = [word for word in words if _mentions(found.summary, word) and not _INTERPRETER.fullmatch(word)]
+    return any(_PROJECT_FILE.fullmatch(word) or _mentions(wishes, word) for word in lacking)
+
+
+def _mentions(text: str, name: str) -> bool:
+    return bool(name and re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text))
+
+
+def _stems(text: str) -> set[str]:
+    return {stem(word.lower()) for word in re.findall(r"[A-Z]?[^\W_A-Z]+|[A-Z]+(?![a-z])", text)}

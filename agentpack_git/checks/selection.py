@@ -1,0 +1,48 @@
+"""Which of the settings' checks may run. Trust is asked each time, so that revoking it takes effect at once."""
+
+from dataclasses import dataclass
+
+from agentpack_git import config, trust
+from agentpack_git.config import Settings
+from agentpack_git.errors import SettingsError
+from agentpack_git.git.repo import Repo
+
+
+@dataclass(frozen=True)
+class Checks:
+    commands: tuple[str, ...] = ()
+    committed: tuple[str, ...] = ()
+    """Those of them that only a committed file asks for. They need trust."""
+
+    def __add__(self, other: "Checks") -> "Checks":
+        commands = tuple(dict.fromkeys(self.commands + other.commands))
+        own = {command for side in (self, other) for command in side.commands if command not in side.committed}
+        return Checks(commands, tuple(command for command in commands if command not in own))
+
+    def untrusted(self, repo: Repo) -> tuple[str, ...]:
+        return trust.lacking(repo, self.committed)
+
+    def runnable(self, repo: Repo) -> tuple[str, ...]:
+        untrusted = self.untrusted(repo)
+        return tuple(command for command in self.commands if command not in untrusted)
+
+
+def gate_settings(repo: Repo) -> tuple[Settings, SettingsError | None]:
+    """Where they cannot be read: blank ones, and why. The user's own `warn` or `off` still holds then."""
+    try:
+        return config.load(repo, needed=("verify", "finish.pre_push")), None
+    except SettingsError as error:
+        own = [value.strip().lower() for _, value in repo.config(r"^agentpack\.finish\.pre-?push$")]
+        return Settings(pre_push=own[-1] if own and own[-1] in ("warn", "off") else "block"), error
+
+
+def of_settings(settings: Settings) -> Checks:
+    return Checks(settings.verify, trust.committed(settings, "verify"))
+
+
+def of_commit(repo: Repo, commit: str) -> Checks:
+    """Those of a commit's own settings, which the work tree may not have."""
+    try:
+        return of_settings(config.load(repo, needed=("verify",), commit=commit))
+    except SettingsError:
+        return Checks()

@@ -1,0 +1,141 @@
+"""The verdict on a tree. There is one rule: a check counts only for exactly the files that it ran on.
+
+So a pass is reused only for the same files, a commit is checked without whatever else lies in the work tree, and a pass
+does not count if the checks edited the work while they ran.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from agentpack_git.checks import evidence, relocation, watchdog
+from agentpack_git.checks.evidence import Evidence
+from agentpack_git.checks.run import run_check
+from agentpack_git.git import checkout, snapshot_tree
+from agentpack_git.git.repo import Repo
+from agentpack_git.git.snapshot_tree import View
+from agentpack_git.index import kinds
+from agentpack_git.redact import redact
+from agentpack_git.store.records.loop import CheckResult
+from agentpack_git.text import listed
+
+_SUMMARY_TOKENS = 2000
+
+
+@dataclass(frozen=True)
+class Verdict:
+    tree: str
+    results: dict[str, Evidence]
+    """By command. Without the passes, if the checks edited the work."""
+    view: View
+    """The work tree as the checks left it."""
+    edited: tuple[str, ...] = ()
+    elsewhere: bool = False
+    """The checks ran in a temporary checkout."""
+
+    @property
+    def failed(self) -> dict[str, Evidence]:
+        return {command: found for command, found in self.results.items() if not found.passed}
+
+
+@dataclass(frozen=True)
+class Checker:
+    """Gives verdicts. Ctrl-C or a signal during a check raises `KeyboardInterrupt`."""
+
+    repo: Repo
+    timeout: float
+    tell: Callable[[str], object] = lambda message: None
+    """Hears of each check as it starts."""
+    rerun_failures: bool = True
+    """A failure may have had a cause outside the tree, such as a missing package."""
+    remember: bool = True
+    """Whether a failure in the work tree may lead the next pack, as one under `run` does."""
+
+    def of_work_tree(self, commands: Sequence[str], view: View) -> Verdict:
+        """`view` is the work tree now. If a check edits it, as a formatter does, they all run once more."""
+        verdict = self._in_place(commands, view)
+        if verdict.edited:
+            self.tell(f"the checks again, since they changed {listed(verdict.edited)}")
+            verdict = self._in_place(commands, verdict.view)
+        return verdict
+
+    def of_tree(self, commands: Sequence[str], tree: str, head: str | None, view: View, *, in_place: bool) -> Verdict:
+        """Of a commit's tree. The checks run `in_place` if allowed and if the work tree holds just that tree."""
+        if in_place and tree == evidence.fingerprint(self.repo, view):
+            return self._in_place(commands, view)
+        reused = self._reusable(commands, tree)
+        if not (wanted := [command for command in commands if command not in reused]):
+            return Verdict(tree, reused, view)
+        with checkout.temporary(self.repo, tree, head, view) as copy:
+            ran = self._run(wanted, tree, copy)
+            edited = checkout.edited(copy)
+        return self._conclude(commands, Verdict(tree, reused, view, edited, elsewhere=True), ran, {tree})
+
+    def _in_place(self, commands: Sequence[str], before: View) -> Verdict:
+        repo, made = self.repo, evidence.byproducts(self.repo, before)
+        tested = evidence.fingerprint(repo, before, made)
+        reused = self._reusable(commands, tested)
+        if not (wanted := [command for command in commands if command not in reused]):
+            return Verdict(before.tree, reused, before)
+        ran = self._run(wanted, before.tree, repo)
+        after = snapshot_tree.view(repo, before)
+
+        changed, was_untracked = snapshot_tree.changed(repo, before, after), snapshot_tree.untracked(before)
+        created = snapshot_tree.untracked(after) - was_untracked
+        # Code is never a by-product: more likely someone saved a new file while the checks ran.
+        new_code = {path for path in created if kinds.is_source(path)}
+        reports = {path for path in changed & was_untracked if not kinds.is_source(path)}
+        edited = tuple(sorted(changed - created - reports))
+        made |= (created - new_code) | (reports & evidence.known_byproducts(repo).keys())
+        evidence.note_byproducts(repo, after, made)
+        holds_for = {tested}
+        if not edited and not new_code:  # A commit may take the by-products, or leave them.
+            holds_for |= {evidence.fingerprint(repo, after), evidence.fingerprint(repo, after, ())}
+        return self._conclude(commands, Verdict(before.tree, reused, after, edited), ran, holds_for)
+
+    def _reusable(self, commands: Sequence[str], fingerprint: str) -> dict[str, Evidence]:
+        known = evidence.lookup(self.repo, commands, fingerprint)
+        return {command: found for command, found in known.items() if found.passed or not self.rerun_failures}
+
+    def _conclude(
+        self, commands: Sequence[str], verdict: Verdict, ran: dict[str, Evidence], holds_for: set[str]
+    ) -> Verdict:
+        """Store what `ran`, and add it to what the verdict has reused."""
+        found = verdict.results | {
+            command: replace(one, holds_for=tuple(sorted(holds_for))) for command, one in ran.items()
+        }
+        if verdict.edited:
+            found = {command: one for command, one in found.items() if not one.passed}
+        evidence.store(self.repo, (found[command] for command in ran if command in found))
+        return replace(verdict, results={command: found[command] for command in commands if command in found})
+
+    def _run(self, commands: Sequence[str], tree: str, place: Repo) -> dict[str, Evidence]:
+        """`place` is the work tree or a temporary checkout."""
+        ran, here = {}, place == self.repo
+        with watchdog.watching() as watch:
+            for command in commands:
+                self.tell(redact(command) if here else f"{redact(command)} in a temporary checkout")
+                done = run_check(
+                    self.repo,
+                    command if here else relocation.text(command, self.repo, place),
+                    cwd=place.root,
+                    env=None if here else relocation.environment(self.repo, place, tree),
+                    timeout=self.timeout,
+                    max_tokens=_SUMMARY_TOKENS,
+                    on_start=watch,
+                    remember=here and self.remember,
+                )
+                watch(0)
+                if done.outcome.interrupted:
+                    raise KeyboardInterrupt
+                record = done.record
+                ran[command] = Evidence(
+                    CheckResult(redact(command), record.status, tree, record.seconds, record.signature),
+                    evidence.key_of(command),
+                    round(time.time(), 3),
+                    f"timed out after {self.timeout:g}s" if done.outcome.timed_out else record.headline,
+                    record.failures,
+                    record.log,
+                    "" if record.passed else record.summary.rstrip(),
+                )
+        return ran

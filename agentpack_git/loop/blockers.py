@@ -1,0 +1,121 @@
+"""What `finish` and pre-push both ask: which checks apply, what stands in the way, and what the user has accepted."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from agentpack_git.checks.evidence import Evidence
+from agentpack_git.checks.failures import Baseline, Failure
+from agentpack_git.checks.selection import Checks
+from agentpack_git.config import Settings
+from agentpack_git.git.history import merge_base
+from agentpack_git.git.repo import Repo
+from agentpack_git.loop import risk
+from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.wording import code, described, origin
+from agentpack_git.store import loop_folder
+from agentpack_git.store.records.codec import dump, load
+from agentpack_git.store.records.loop import Finding, Stop
+
+SKIP_CHECKS, ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES = "--skip-checks", "--allow-high-risk", "--allow-old-failures"
+_ALLOWED = "allowed.jsonl"
+
+
+@dataclass(frozen=True)
+class Blocker:
+    code: str
+    """verification_missing, verification_failed, unverified, loop_stopped, loop_running or high_risk."""
+    message: str
+    hint: str
+
+
+def commands_for(
+    repo: Repo, checks: Checks, loops: Iterable[Journal], warn: Callable[[str], object]
+) -> tuple[str, ...]:
+    """What may run of `checks`, of the loops' own, and of those that a runner took out of the settings."""
+    for journal in loops:
+        checks = Checks(journal.verify) + checks + (journal.guarded.checks if journal.guarded else Checks())
+    for command in checks.untrusted(repo):
+        warn(f"skipping the untrusted check {code(command)} from agentpack.yml; to allow it, `git agentpack trust`")
+    return checks.runnable(repo)
+
+
+def time_limit(settings: Settings, loops: Iterable[Journal]) -> float:
+    """A check that needed a longer `--timeout` in its loop needs it here too."""
+    return max([settings.timeout, *(journal.timeout for journal in loops)])
+
+
+def missing(repo: Repo, checks: Checks) -> Blocker:
+    """For when none of `checks` may run."""
+    if checks.untrusted(repo):
+        message, hint = "the checks in agentpack.yml are not trusted", "run `git agentpack trust`"
+    else:
+        message = "no check is set, so nothing shows that the work is right"
+        for_good = "set one for good with `git config --add agentpack.verify COMMAND`"
+        hint = f"run `git agentpack finish` with `--verify COMMAND` or `{SKIP_CHECKS}`, or {for_good}"
+    return Blocker("verification_missing", message, hint)
+
+
+def failed(failure: Failure, advice: str = "") -> Blocker:
+    found = failure.evidence
+    if found.headline.startswith("timed out after"):
+        advice += ", or allow longer with `git config agentpack.loop.timeout SECONDS`"
+    if found.log:
+        advice += f"; its output is in {found.log}"
+    note = f" ({origin(failure)})" if origin(failure) else ""
+    return Blocker("verification_failed", f"{code(failure.command)} failed: {found.headline}{note}", f"fix it{advice}")
+
+
+def stopped(loops: Iterable[Journal], *, waived: bool = False) -> Iterator[Blocker]:
+    """For work that is not verified. With `waived`, a loop counts only if it went wrong and left changes behind."""
+    for journal in (journal for journal in loops if journal.unproven):
+        reason, changed = journal.runs[-1].stop_reason, [step.number for step in journal.unproven if step.changed]
+        if waived and (not changed or reason == Stop.MISSING_VERIFICATION):
+            continue
+        hint = "make the checks pass" if journal.checks else "name a check with `git agentpack finish --verify COMMAND`"
+        if changed:
+            force = " --force" if reason == Stop.HEAD_MOVED else ""
+            hint += f", or run `git agentpack loop-rollback --iteration {changed[0]}{force}`"
+        elif not journal.paths:
+            hint += ", or give the task up with `git agentpack task clear`"
+        message = f"the loop stopped with {reason}, and was not verified or rolled back since"
+        yield Blocker("loop_stopped", message, hint)
+
+
+def risky(repo: Repo, findings: Iterable[Finding], since: str = "") -> Iterator[Blocker]:
+    """The high findings that no one has accepted."""
+    allowed = {(str(entry.get("path")), str(entry.get("blob"))) for entry in _allowed(repo)}
+    for finding in findings:
+        if finding.level == risk.HIGH and (finding.path, finding.blob) not in allowed:
+            hint = f"undo that, or accept it with `git agentpack finish {since}{ALLOW_HIGH_RISK}`"
+            yield Blocker("high_risk", described(finding), hint)
+
+
+def allow_risks(repo: Repo, findings: Iterable[Finding]) -> None:
+    """Consent is to one content of one file, so it does not cover the next change."""
+    for finding in findings:
+        if finding.level == risk.HIGH and finding.path:
+            _allow(repo, vars(finding))
+
+
+def allow_failures(repo: Repo, failures: Sequence[Failure], head: str | None) -> None:
+    for failure in failures:
+        _allow(repo, {"head": head, "failure": dump(replace(failure.evidence, summary=""))})
+
+
+def allowed_failures(repo: Repo, base: str | None, tip: str) -> Baseline:
+    """Those that `finish` accepted for work between the published `base` and `tip`."""
+    found: Baseline = {}
+    for entry in _allowed(repo):
+        failure, head = load(Evidence, entry.get("failure")), str(entry.get("head"))
+        if failure and merge_base(repo, head, tip) == head and (not base or merge_base(repo, base, head) == base):
+            found[failure.key] = failure
+    return found
+
+
+def _allow(repo: Repo, facts: dict[str, object]) -> None:
+    loop_folder.own(repo).append_log(_ALLOWED, {"v": 1, "time": round(time.time(), 3), **facts})
+
+
+def _allowed(repo: Repo) -> list[dict[str, object]]:
+    return [entry for folder in loop_folder.every(repo) for entry in folder.read_log(_ALLOWED)]

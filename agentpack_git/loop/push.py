@@ -1,0 +1,154 @@
+"""What stands in the way of a push. The checks are asked about each pushed commit, and not about the work tree."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+
+from agentpack_git import tasks
+from agentpack_git.checks import selection
+from agentpack_git.checks.failures import failures_in
+from agentpack_git.checks.verdict import Checker
+from agentpack_git.config import Settings
+from agentpack_git.errors import AgentpackError, SettingsError, StateError, explained
+from agentpack_git.git import history, snapshot_tree, unpublished
+from agentpack_git.git.repo import Repo
+from agentpack_git.git.unpublished import Unpublished
+from agentpack_git.loop import blockers, noting, recovery, risk, tracing
+from agentpack_git.loop import journal as journals
+from agentpack_git.loop.blockers import Blocker
+from agentpack_git.loop.journal import Journal
+from agentpack_git.store.loop_folder import LoopRunningError
+from agentpack_git.store.state import State
+from agentpack_git.text import listed
+
+
+@dataclass(frozen=True)
+class Update:
+    local_ref: str
+    local: str
+    remote_ref: str
+    remote: str
+
+
+@dataclass
+class Push:
+    repo: Repo
+    settings: Settings
+    broken: SettingsError | None
+    """Why `settings` are blank."""
+    tell: Callable[[str], object]
+    warnings: list[str] = field(default_factory=list)
+    _locked: bool = False
+
+    def judge(self, updates: Sequence[Update]) -> list[tuple[str, Blocker]]:
+        """Each blocker, with the name of the ref that it stops."""
+        found = []
+        with ExitStack() as stack:
+            with suppress(LoopRunningError, StateError):
+                stack.enter_context(recovery.taking_over(self.repo, lambda event: self.warnings.append(event.message)))
+                self._locked = True
+            for update, tip, commits in self._new_tips(updates):
+                name = update.remote_ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
+                try:
+                    found += [(name, blocker) for blocker in self._blockers(update, tip, commits)]
+                except (AgentpackError, OSError) as error:
+                    cause = explained(error)
+                    found.append((name, Blocker("unverified", f"it could not be checked: {cause.message}", cause.hint)))
+        return found
+
+    def _new_tips(self, updates: Sequence[Update]) -> Iterator[tuple[Update, str, Unpublished]]:
+        """A new name for what is published, or a tag on a commit that goes with its branch, brings nothing new."""
+        seen: set[str] = set()
+        for update in sorted(updates, key=lambda update: update.remote_ref):
+            tip = self.repo.object_id(f"{update.local}^{{commit}}")
+            if not tip or tip in seen:
+                continue
+            commits = unpublished.up_to(self.repo, tip, update.remote)
+            if update.remote_ref.startswith("refs/tags/"):
+                is_new = commits.count > 0 and all(history.merge_base(self.repo, tip, other) != tip for other in seen)
+            else:
+                is_new = commits.count > 0 or bool(update.remote.strip("0"))
+            if is_new:
+                seen.add(tip)
+                yield update, tip, commits
+
+    def _blockers(self, update: Update, tip: str, commits: Unpublished) -> list[Blocker]:
+        loops = self._loops(update, tip, commits)
+        checks = selection.of_settings(self.settings) + selection.of_commit(self.repo, tip)
+        guarding = [journal for journal in journals.every(self.repo) if journal.running]
+        commands = blockers.commands_for(self.repo, checks, [*loops, *guarding], self.warnings.append)
+        if not commands and not loops:
+            return []
+        if self.broken and loops:  # Breaking the settings must not be a runner's way past its checks.
+            return [Blocker("unverified", "a loop did this work, and the settings cannot be read", self.broken.hint)]
+        if any(journal.running for journal in loops):
+            running = LoopRunningError()
+            return [Blocker("loop_running", running.message, running.hint)]
+        found = self._unverified(tip, commits, commands, loops) if commands else []
+        # Only `finish --skip-checks` lets a loop's work through without a check.
+        if not commands and any(journal.paths and not journal.finished for journal in loops):
+            found = [blockers.missing(self.repo, checks)]
+        found += blockers.stopped(loops) if found else ()
+        return [*found, *self._risks(tip, commits, commands, loops)]
+
+    def _loops(self, update: Update, tip: str, commits: Unpublished) -> list[Journal]:
+        """The loops whose work is pushed, or was left out of the commits, and those that weakened the settings."""
+        repo, current = self.repo, self.repo.branch()
+        branch: str | None = update.local_ref.removeprefix("refs/heads/")
+        if branch == update.local_ref and tip == repo.head():
+            branch = current
+        task, own = tasks.of_branch(repo, branch), journals.every(repo)
+        waiting = {loop.task_id for loop in noting.waiting(State(repo.root)) if loop.branch == branch == current}
+        dirty = snapshot_tree.uncommitted(repo, snapshot_tree.view(repo).parts) if waiting else set()
+
+        def counts(journal: Journal) -> bool:
+            if task and task.id == journal.task_id and (journal.running or (journal.kept and not journal.paths)):
+                return True
+            if journal.task_id in waiting and journal.share_of(dirty):
+                return True
+            if journal.weakened and journal.is_recent and journal in own:
+                return True
+            return tracing.holds_work_of(repo, journal, branch, commits.base, tip, commits.paths)
+
+        return list(filter(counts, (*own, *journals.elsewhere(repo))))
+
+    def _unverified(
+        self, tip: str, commits: Unpublished, commands: Sequence[str], loops: Sequence[Journal]
+    ) -> list[Blocker]:
+        repo, tree = self.repo, self.repo.object_id(f"{tip}^{{tree}}") or tip
+        view = tracing.with_hidden_work(repo, snapshot_tree.view(repo), loops)
+        checker = Checker(repo, blockers.time_limit(self.settings, loops), lambda line: self.tell(f"running {line}"))
+        verdict = checker.of_tree(commands, tree, tip, view, in_place=self._locked)
+
+        advice = ""
+        if tip == view.head:
+            left_out = snapshot_tree.uncommitted(repo, view.parts)
+            if forgotten := {path for journal in loops for path in journal.share_of(left_out)}:
+                self.warnings.append(f"the loop's changes are not all committed: {listed(forgotten)}")
+            if verdict.elsewhere and left_out:
+                advice = f"; it ran in a temporary checkout, without what is uncommitted ({listed(left_out)})"
+                advice += ", and runs in place after `git stash -u`"
+        elif verdict.elsewhere:
+            advice = "; it ran in a temporary checkout, and runs in place once that commit is checked out"
+        found = []
+        for failure in failures_in(verdict.results, blockers.allowed_failures(repo, commits.base, tip)):
+            if failure.is_old:
+                self.warnings.append(f"{failure.evidence.result.command} still fails as `finish` accepted it")
+            else:
+                found.append(blockers.failed(failure, advice))
+        if verdict.edited:
+            message = f"no check has passed on {tip[:12]}, as the checks changed {listed(verdict.edited)}"
+            found.append(Blocker("unverified", message, "run `git agentpack finish`, and commit those changes"))
+        return found
+
+    def _risks(
+        self, tip: str, commits: Unpublished, commands: Sequence[str], loops: Sequence[Journal]
+    ) -> Iterator[Blocker]:
+        # A first push is not reviewed from the root: that would be a review of the whole project.
+        base = commits.base or next((journal.head for journal in reversed(loops) if journal.head), None)
+        by_loops = {path for journal in loops for path in journal.paths}
+        findings = risk.review(self.repo, base, tip, commits.paths, commands) if base else []
+        # People change the checks' settings as a matter of course; it is a runner that must not.
+        findings = [f for f in findings if f.code != risk.CHECK_SETTINGS or f.path in by_loops]
+        findings += [finding for journal in loops for finding in risk.weakened_settings(journal)]
+        return blockers.risky(self.repo, risk.assess(findings).findings, f"--since {base[:12]} " if base else "")

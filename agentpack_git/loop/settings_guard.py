@@ -1,0 +1,41 @@
+"""A runner cannot weaken the gate: its work is held to the settings that were in effect before it ran.
+
+What is compared is the settings as loaded, so it does not matter through which file, link or `git config` they changed.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from agentpack_git.checks import selection
+from agentpack_git.git.repo import Repo
+from agentpack_git.loop.journal import GateSettings, Journal
+from agentpack_git.loop.wording import code
+
+_STRICTNESS = ("off", "warn", "block")
+
+
+def begin(repo: Repo, journal: Journal) -> Journal:
+    return replace(journal, guarded=journal.guarded or _in_effect(repo))
+
+
+def review(repo: Repo, journal: Journal) -> Journal:
+    """Note how the settings have become weaker. If they have not, the guard ends: later changes are the user's."""
+    if not (before := journal.guarded):
+        return journal
+    now = _in_effect(repo)
+    losses = [f"no longer ask for {code(line)}" for line in before.checks.commands if line not in now.checks.commands]
+    if pre_push(now.pre_push, [journal]) != now.pre_push:
+        losses.append(f"set finish.pre_push to {now.pre_push}")
+    if not losses:
+        return replace(journal, guarded=None, weakened="")
+    return replace(journal, weakened=f"since the runner ran, the settings {' and '.join(losses)}")
+
+
+def pre_push(configured: str, journals: Iterable[Journal]) -> str:
+    guarded = (journal.guarded.pre_push for journal in journals if journal.guarded and journal.is_recent)
+    return max((configured, *guarded), key=_STRICTNESS.index)
+
+
+def _in_effect(repo: Repo) -> GateSettings:
+    settings, _ = selection.gate_settings(repo)
+    return GateSettings(selection.of_settings(settings), settings.pre_push)

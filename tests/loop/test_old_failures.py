@@ -1,0 +1,102 @@
+"""Failures that were there before the task, and checks that cannot run."""
+
+import pytest
+
+from agentpack_git.api import loop
+from agentpack_git.checks import baseline
+from agentpack_git.checks.evidence import Evidence
+from agentpack_git.checks.failures import Failure, is_asked_for
+from agentpack_git.git.repo import discover
+from agentpack_git.store.records.loop import CheckResult
+from agentpack_git.store.state import State
+
+LEGACY, FRESH = "tests/test_export.py::test_legacy_format", "tests/test_calc.py::test_zero"
+
+
+@pytest.fixture
+def suite(project, tmp_path):
+    """A check that fails the tests listed in the file `failing`, as pytest would. Returns how often it has run."""
+    tally = tmp_path / "tally"
+    tally.touch()
+    report = "sed 's/.*/FAILED & - assert 1 == 2/' failing; echo $(wc -l < failing) failed, 3 passed in 0.01s"
+    project.commit("suite", {"suite.sh": f"echo >> {tally}; {report}; test ! -s failing\n", "failing": f"{LEGACY}\n"})
+    project.git("config", "agentpack.verify", "sh suite.sh")
+    return lambda: len(tally.read_text())
+
+
+def test_the_runner_and_the_user_are_told_which_failures_are_new(project, suite, push):
+    first = f"grep -q test_legacy_format && echo {FRESH} >> failing"
+    second = f"grep -q 'new: {FRESH}; failing before the task too: {LEGACY}' && git checkout -q failing"
+    runner = f"case $AGENTPACK_ITERATION in 1) {first} && {project.fix};; 2) {second};; esac"
+    result = project.loop(runner, verify=[])
+    assert (result.stop_reason, result.record.iterations) == ("no_diff_change", 3)
+    assert "--allow-old-failures" in " ".join(result.next_steps)
+    assert "--allow-old-failures" in project.finish().blockers[0].hint
+
+    accepted = project.finish(allow_old_failures=True)
+    assert (accepted.ok, accepted.old_failures, accepted.new_failures) == (True, (LEGACY,), ())
+    assert State(project.root).read_log("loop_events.jsonl")[-1]["overrides"] == ["--allow-old-failures"]
+    project.commit("fix")
+    assert push() == []
+    project.commit("break", {"failing": f"{LEGACY}\n{FRESH}\n"})
+    assert push() == ["verification_failed"]
+    assert project.finish(allow_old_failures=True).new_failures == (FRESH,)
+
+
+@pytest.mark.parametrize("seen_by_run", [True, False])
+def test_finish_knows_the_start_without_a_loop(project, suite, seen_by_run):
+    if seen_by_run:
+        project.run("run", "--", "sh", "suite.sh", status=1)
+    loop.work(project.task, cwd=project.root)
+    project.call("sh", "-c", project.fix)
+    (blocker,) = project.finish().blockers
+    assert ("before the task" in blocker.message, suite()) == (True, 2)
+    assert project.finish(allow_old_failures=True).ok
+
+
+def test_a_failure_that_the_task_is_meant_to_fix_has_to_pass(project, suite):
+    loop.work("repair the legacy format", cwd=project.root)
+    assert project.blockers(allow_old_failures=True) == ["verification_failed"]
+    project.git("config", "--unset", "agentpack.verify")
+    project.loop("echo > other.py", max_iterations=1)
+    assert "verification_failed" in project.blockers(allow_old_failures=True)
+
+
+@pytest.mark.parametrize(
+    ("command", "wishes", "asked"),
+    [
+        ("pytest", "test_legacy_format fails since Monday", True),
+        ("pytest", "see test_export.py", True),
+        ("pytest", "make the tests pass", True),
+        ("pytest -k test_legacy_format", "round the total", True),
+        ("pytest", "round the total, and add tests", False),
+        ("pytest", "format the total", False),
+    ],
+)
+def test_what_a_task_asks_for(command, wishes, asked):
+    found = Evidence(CheckResult(command, 1, ""), "", 0, failures=(LEGACY,))
+    assert is_asked_for(Failure(command, found, found), wishes) == asked
+
+
+@pytest.mark.parametrize(
+    ("check", "iterations"), [("no-such-tool -q", 0), ("python -m no_such_tool", 0), ("./not-written.sh", 1)]
+)
+def test_a_check_that_cannot_run_stops_the_loop(project, check, iterations):
+    result = project.loop(project.attempt, verify=[check])
+    assert (result.stop_reason, result.record.iterations) == ("missing_verification", iterations)
+    assert "cannot run" in result.why
+
+
+def test_a_runner_may_write_the_missing_script(project):
+    assert project.loop("echo true > new.sh", verify=["sh new.sh"]).ok
+
+
+def test_a_stop_hook_hears_only_of_new_failures_and_runs_nothing_twice(project, suite):
+    repo = discover(project.root)
+    assert (baseline.new_failures(repo), suite()) == ([], 0)
+    project.write({"README.md": "more"})
+    assert (baseline.new_failures(repo), suite()) == ([], 2)
+    project.write({"failing": f"{LEGACY}\n{FRESH}\n"})
+    for _ in range(2):
+        (failure,) = baseline.new_failures(repo)
+        assert (failure.new_names, FRESH in failure.evidence.summary, suite()) == ((FRESH,), True, 3)
