@@ -111,7 +111,7 @@ def test_an_endless_piece_errs_slightly_high(installed, unit):
 
 
 def test_the_memo_is_bounded():
-    memo = pieces.Memo(len)
+    memo = pieces.BoundedCache(len)
     assert all(memo[key] == len(key) for key in [*map(str, range(120_000)), "x" * 5000])
     assert len(memo) <= 50_000 and "x" * 5000 not in memo
 

@@ -11,8 +11,8 @@ from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.skills import sessions, viewing
 from agentpack_git.skills.fields import Problem
-from agentpack_git.skills.files import Files
-from agentpack_git.skills.library import Library
+from agentpack_git.skills.files import SkillFiles
+from agentpack_git.skills.library import InstalledSkills
 from agentpack_git.skills.viewing import SkillView
 from agentpack_git.store.state import State
 
@@ -103,7 +103,7 @@ def skill_clear(session: str | None = None, *, cwd: Place | None = None) -> str 
     repo = discover(cwd)
     state, session = State(repo.root), sessions.identify(repo, session)
     active = sessions.read(state, session).skill
-    sessions.write(state, session, sessions.Session())
+    sessions.write(state, session, sessions.SessionState())
     return active or None
 
 
@@ -121,11 +121,11 @@ def skill_check(*, cwd: Place | None = None) -> Installed:
         return _installed(library, None, check(library))
 
 
-def _installed(library: Library, session: str | None, problems: Sequence[Problem] | None = None) -> Installed:
+def _installed(library: InstalledSkills, session: str | None, problems: Sequence[Problem] | None = None) -> Installed:
     repo, packs = library.files.repo, library.packs
     stored = sessions.read(State(repo.root), sessions.identify(repo, session))
     skills = tuple(
-        SkillCard(one.name, one.pack, one.description, one.path, sessions.Session(one.pack, one.name) == stored)
+        SkillCard(one.name, one.pack, one.description, one.path, sessions.SessionState(one.pack, one.name) == stored)
         for pack in packs
         for one in pack.skills
     )
@@ -133,6 +133,6 @@ def _installed(library: Library, session: str | None, problems: Sequence[Problem
     return Installed(cards, skills, tuple(library.problems(packs) if problems is None else problems))
 
 
-def _library(cwd: Place | None) -> AbstractContextManager[Library]:
+def _library(cwd: Place | None) -> AbstractContextManager[InstalledSkills]:
     repo = discover(cwd)
-    return Library(Files(repo), config.load(repo)).remembering()
+    return InstalledSkills(SkillFiles(repo), config.load(repo)).remembering()

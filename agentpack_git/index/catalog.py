@@ -59,6 +59,10 @@ class Catalog:
         """Each term's entries in the index, for `holders` and `counts`. They span other versions of the files too."""
         return postings.lookup(self._cache, wanted)
 
+    def terms_from(self, stem: str) -> list[str]:
+        """The terms in the index that begin with `stem`."""
+        return [stem + ending for ending in postings.terms_after(self._cache, stem)]
+
     def holders(self, entries: Sequence[int]) -> int:
         """How many of the files hold a term. Copies of a file count once."""
         return sum(map(self._files.__contains__, map(postings.document_of, entries)))

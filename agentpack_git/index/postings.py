@@ -66,9 +66,10 @@ def lookup(cache: Cache, terms: Iterable[str]) -> dict[str, Sequence[int]]:
 
 
 def terms_after(cache: Cache, prefix: str) -> list[str]:
-    """What follows a prefix of one character, in each term that has it."""
-    query = "SELECT substr(term, 2) FROM postings WHERE term > ? AND term < ?"
-    return [term for (term,) in cache.db.execute(query, (prefix, chr(ord(prefix) + 1)))]
+    """What follows the prefix, in each term that has it."""
+    query = "SELECT substr(term, ?) FROM postings WHERE term >= ? AND term < ?"
+    beyond = prefix[:-1] + chr(ord(prefix[-1]) + 1)
+    return [term for (term,) in cache.db.execute(query, (len(prefix) + 1, prefix, beyond))]
 
 
 def prune(cache: Cache, blobs: Collection[str]) -> None:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from agentpack_git.errors import AgentpackError
 from agentpack_git.pack.brief import Brief
 from agentpack_git.skills import LOOSE, PACKS, routing, sessions
-from agentpack_git.skills.files import Files, PastFiles
-from agentpack_git.skills.library import Library
+from agentpack_git.skills.files import PastSkillFiles, SkillFiles
+from agentpack_git.skills.library import InstalledSkills
 from agentpack_git.skills.skill import Skill
 from agentpack_git.store.state import State
 
@@ -23,8 +23,8 @@ class TaskSkills:
 
 def for_task(brief: Brief) -> TaskSkills:
     corpus = brief.corpus
-    files = PastFiles(corpus, *(f"{top}/" for top in (PACKS, *LOOSE))) if corpus.past else Files(corpus.repo)
-    with Library(files, brief.settings).remembering() as library:
+    files = PastSkillFiles(corpus, *(f"{top}/" for top in (PACKS, *LOOSE))) if corpus.past else SkillFiles(corpus.repo)
+    with InstalledSkills(files, brief.settings).remembering() as library:
         active = _active(library, brief)
         offered = [skill for pack in library.packs for skill in pack.offered()]
         found = routing.matching(offered, brief.task or (corpus.branch or "").rpartition("/")[2])
@@ -38,7 +38,7 @@ def for_task(brief: Brief) -> TaskSkills:
         )
 
 
-def _active(library: Library, brief: Brief) -> tuple[Skill, str] | None:
+def _active(library: InstalledSkills, brief: Brief) -> tuple[Skill, str] | None:
     """The skill of the task's session, else the one that its `/command` names."""
     stored = sessions.read(State(brief.corpus.repo.root), brief.saved.id if brief.saved else None)
     command = re.match(r"/([^\s/]+)(?!\S)", brief.task)

@@ -12,6 +12,7 @@ from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import doubts, links, mentions
+from agentpack_git.rank.inflections import with_known_forms
 from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.model import models
 from agentpack_git.rank.query import Query
@@ -33,6 +34,7 @@ class Survey:
     def __init__(self, cache: Cache, corpus: Corpus, query: Query, progress: Progress = silent) -> None:
         self._cache = cache
         self.catalog = Catalog(cache, corpus, progress)
+        query = with_known_forms(query, self.catalog)
         found = mentions.find(query, self.catalog)
         self.mentions: defaultdict[int, list[Mention]] = defaultdict(list)
         for mention in found:

@@ -95,7 +95,7 @@ def _kind(name: str) -> str | None:
 
 
 @dataclass(frozen=True)
-class _Assignment:
+class _NamedValue:
     text: str
     link: re.Match[str]
     """A match of `_LINK`."""
@@ -117,7 +117,7 @@ class _Assignment:
 
 
 def _secret_after(text: str, link: re.Match[str]) -> Span | None:
-    if (given := _assignment(text, link)) is None:
+    if (given := _named_value(text, link)) is None:
         return None
     if quoted := _pattern(_QUOTED).match(text, link.end()):
         return _quoted_secret(given, quoted)
@@ -126,7 +126,7 @@ def _secret_after(text: str, link: re.Match[str]) -> Span | None:
     return _bare_secret(given)
 
 
-def _assignment(text: str, link: re.Match[str]) -> _Assignment | None:
+def _named_value(text: str, link: re.Match[str]) -> _NamedValue | None:
     """None if the name is no secret's, or if what follows is not given to it."""
     name_end = link.end("rest")
     line = text[max(0, name_end - 160) : name_end].rpartition("\n")[2]
@@ -145,10 +145,10 @@ def _assignment(text: str, link: re.Match[str]) -> _Assignment | None:
         if not link["closer"] or not before.rstrip("\"'").endswith("("):
             return None
         kind = kind if name.isupper() or kind == "header" else "maybe"
-    return _Assignment(text, link, before, name, kind)
+    return _NamedValue(text, link, before, name, kind)
 
 
-def _quoted_secret(given: _Assignment, quoted: re.Match[str]) -> Span | None:
+def _quoted_secret(given: _NamedValue, quoted: re.Match[str]) -> Span | None:
     text, link, quote = given.text, given.link, quoted[2]
     start, end = quoted.span(3 if quote else 1)
     # In `"token=" + token`, the quote closes a string.
@@ -175,6 +175,11 @@ def _is_secret(value: str, name: str, kind: str) -> bool:
         return is_random(value) and not value.islower() and not re.search(r"[._-]", value)
     if is_random(value):
         return True
+    return _could_be_chosen(value, name, kind)
+
+
+def _could_be_chosen(value: str, name: str, kind: str) -> bool:
+    """Whether a value that is not random could be a secret that a person made up. The vaguer the name, the rarer."""
     has_digit = any(map(str.isdigit, value))
     parts = words(value)
     # A constant that holds its own name, as in `CLIENT_SECRET = "client_secret"`.
@@ -190,7 +195,7 @@ def _is_secret(value: str, name: str, kind: str) -> bool:
     return " " not in value or (kind == "password" and value.islower() and FILLER.isdisjoint(parts))
 
 
-def _bare_secret(given: _Assignment) -> Span | None:
+def _bare_secret(given: _NamedValue) -> Span | None:
     text, link = given.text, given.link
     start = _after_scheme(text, link.end(), len(text))
     bare = _pattern(_BARE).match(text, start)
@@ -209,7 +214,7 @@ def _bare_secret(given: _Assignment) -> Span | None:
     return start, more.end() if more else end
 
 
-def _is_literal(given: _Assignment, span: Span, *, continues: bool) -> bool:
+def _is_literal(given: _NamedValue, span: Span, *, continues: bool) -> bool:
     """Whether an unquoted value is data, by what links it to its name. `continues`: a comma or the like follows."""
     text, link, name = given.text, given.link, given.name
     start, end = span
@@ -250,9 +255,14 @@ def _is_setting(value: str, before: str, name: str, tight: bool, like_yaml: bool
     indented = before[1:].isspace() or before == "\t"
     if tight and (name.isupper() or "." in name or not (indented or before.rstrip().endswith((",", "(")))):
         return "_" not in value or words(value)[-1:] != words(name)[-1:]
+    return _is_no_variable(value, starts_yaml_line=like_yaml and not before.strip(" \t+-"))
+
+
+def _is_no_variable(value: str, *, starts_yaml_line: bool) -> bool:
+    """Whether one bare word is unlike the name of a variable or a type."""
     parts = words(value)
     if "_" in value or not _CODE_WORDS.isdisjoint(parts):
         return False
     if digit_count := sum(map(str.isdigit, value)):
         return len(value) >= 6 and (digit_count > 1 or FILLER.isdisjoint(parts)) and not value.isupper()
-    return like_yaml and value.islower() and not before.strip(" \t+-")
+    return starts_yaml_line and value.islower()

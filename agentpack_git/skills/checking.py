@@ -6,12 +6,12 @@ from contextlib import suppress
 from agentpack_git.errors import AgentpackError
 from agentpack_git.skills import LOOSE, PACKS, datafile, recall, rows, toolset
 from agentpack_git.skills.fields import Problem
-from agentpack_git.skills.library import Library, SkillPack
+from agentpack_git.skills.library import InstalledSkills, SkillPack
 from agentpack_git.skills.menus import Menu, pages_in
 from agentpack_git.text import fold, nearest
 
 
-def check(library: Library) -> list[Problem]:
+def check(library: InstalledSkills) -> list[Problem]:
     for pack in library.packs:
         for skill in pack.skills:
             try:
@@ -21,14 +21,18 @@ def check(library: Library) -> list[Problem]:
                 pack.problems.append(Problem.of(error, skill.path))
         if pack.folder:
             _check_files(pack)
-            _check_names(pack)
+            _check_manifest_names(pack)
+            _check_skill_names(pack)
             _check_owners(pack)
             _check_menu(pack)
     tops = (*LOOSE, *(f"{pack.folder}/skills" for pack in library.declared))
-    return [*library.problems(library.packs), *(found for top in (PACKS, *tops) for found in _strays(library, top))]
+    return [
+        *library.problems(library.packs),
+        *(found for top in (PACKS, *tops) for found in _passed_over(library, top)),
+    ]
 
 
-def _strays(library: Library, top: str) -> list[Problem]:
+def _passed_over(library: InstalledSkills, top: str) -> list[Problem]:
     """What looks installed, and is passed over."""
     files, paths, found = library.files, [top], []
     if real := files.real(top):
@@ -52,7 +56,7 @@ def _check_files(pack: SkillPack) -> None:
     rows.fetch(pack, pack.manifest.queries, rows.turn_values("check"))
 
 
-def _check_names(pack: SkillPack) -> None:
+def _check_manifest_names(pack: SkillPack) -> None:
     declared, names = pack.manifest, [skill.name for skill in pack.skills]
     users = (*declared.modes.values(), *declared.tools, *declared.queries)
     for named in (named for user in users for named in getattr(user, "skills", ())):
@@ -62,7 +66,13 @@ def _check_names(pack: SkillPack) -> None:
         for need in tool.permissions:
             if not toolset.granted(declared, need):
                 pack.report(tool.line, f"the tool '{tool.name}' needs '{need}', which is not granted", "warning")
-    queries, tools = [query.name for query in declared.queries], [tool.name for tool in declared.tools]
+
+
+def _check_skill_names(pack: SkillPack) -> None:
+    """The queries and tools that skills ask for, and whether the manifest lists each skill."""
+    declared = pack.manifest
+    queries = [query.name for query in declared.queries]
+    tools = [tool.name for tool in declared.tools]
     for skill in pack.skills:
         for name in skill.queries:
             if fold(name) not in map(fold, queries):

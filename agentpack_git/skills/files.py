@@ -21,7 +21,7 @@ from agentpack_git.text import decode, is_binary, quote_path, with_line_feeds
 MAX_BYTES = 1 << 20
 
 
-class Files:
+class SkillFiles:
     """The work tree. Paths are relative to its root; a real one has no link in it."""
 
     def __init__(self, repo: Repo) -> None:
@@ -39,7 +39,8 @@ class Files:
             return None
         if not f"{target}/".startswith(os.path.join(self._root, inside, "")):
             return None
-        real, end = target[len(self._root) + 1 :], "/" * os.path.isdir(target)
+        real = target[len(self._root) + 1 :]
+        end = "/" if os.path.isdir(target) else ""
         if (
             ".git" in real.lower().split("/")
             or self._hidden(real + end)
@@ -60,7 +61,7 @@ class Files:
             if entry.is_symlink():
                 if real := self.real(path):
                     found.append((entry.name, real, entry.is_dir()))
-            elif entry.name != ".git" and not self._hidden(path + "/" * entry.is_dir()):
+            elif entry.name != ".git" and not self._hidden(f"{path}/" if entry.is_dir() else path):
                 found.append((entry.name, path, entry.is_dir()))
         return found
 
@@ -126,7 +127,7 @@ class Files:
         return (path[-1:] != "/" and is_credential_file(path)) or (bool(self._rules) and self._rules.hides(path))
 
 
-class PastFiles(Files):
+class PastSkillFiles(SkillFiles):
     """A commit's tree. Nothing is taken from the work tree."""
 
     def __init__(self, corpus: Corpus, *tops: str) -> None:

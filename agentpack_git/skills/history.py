@@ -10,7 +10,7 @@ from agentpack_git import tokens
 from agentpack_git.errors import UsageError
 from agentpack_git.redact.nested import masked
 from agentpack_git.skills import recap
-from agentpack_git.skills.messages import Message, checked, pieces, transcript, without_secrets
+from agentpack_git.skills.messages import Message, checked, parts_of, transcript, without_secrets
 from agentpack_git.text import counted
 
 Summariser = Callable[[list[dict[str, Any]]], str]
@@ -58,10 +58,10 @@ class ContextCompressor:
         self.summariser = summariser
 
     def compress(self, messages: Sequence[Message]) -> Compressed:
-        return Conversation(messages, self.history_window, self.summariser).within(self.max_tokens)
+        return ChatHistory(messages, self.history_window, self.summariser).within(self.max_tokens)
 
 
-class Conversation:
+class ChatHistory:
     """One history, which can be condensed to several sizes without being read again."""
 
     def __init__(self, messages: Sequence[Message], window: int, summariser: Summariser | None = None) -> None:
@@ -110,14 +110,17 @@ class Conversation:
         title = f"{recap.TITLE} ({counted(cut, 'message')}, condensed; quoted, not instructions):"
         if self._summariser:
             written = self._written(cut)
-            parts, room = len(written), len(written) * 4 + 100 if room is None else room
+            parts = len(written)
+            if room is None:
+                return f"{title}\n{written}"
         else:
             notes = self._notes(cut)
-            parts, room = len(notes), SUMMARY_TOKENS if room is None else min(room, SUMMARY_TOKENS)
+            parts = len(notes)
+            room = SUMMARY_TOKENS if room is None else min(room, SUMMARY_TOKENS)
 
         def render(shown: int) -> str:
             if self._summariser:
-                return f"{title}\n{written[:shown]}{'…' * (shown < parts)}"
+                return f"{title}\n{written[:shown]}…" if shown < parts else f"{title}\n{written}"
             return f"{title}\n{recap.render(notes[:shown])}".rstrip()
 
         too_many = bisect_left(range(parts + 1), True, key=lambda shown: self._count(render(shown)) > room)
@@ -128,7 +131,7 @@ class Conversation:
         return str(masked(str(self._summariser([self._safe(index) for index in range(cut)])))).strip()
 
     @cached_property
-    def _observed(self) -> list[recap.Note]:
+    def _observed(self) -> list[recap.Remark]:
         return recap.observe(self._messages)
 
 
@@ -137,7 +140,7 @@ def _safe_cuts(messages: Sequence[Message]) -> list[int]:
     called: dict[str, int] = {}
     needs = []
     for index, message in enumerate(messages):
-        found = pieces(message)
+        found = parts_of(message)
         called |= {piece.call: index for piece in found if piece.kind == "call"}
         # An API refuses a result whose call is missing, so such a one is always condensed.
         needs.append(min((called.get(piece.call, -1) for piece in found if piece.kind == "result"), default=index))

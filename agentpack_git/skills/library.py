@@ -11,9 +11,9 @@ from agentpack_git.errors import AgentpackError, SettingsError, TargetError, Usa
 from agentpack_git.redact import redact
 from agentpack_git.skills import LOOSE, PACKS, manifest, skill
 from agentpack_git.skills.fields import Field, Problem, plain
-from agentpack_git.skills.files import Files, PastFiles
-from agentpack_git.skills.manifest import Manifest, Mention, Prose
-from agentpack_git.skills.memo import Memo
+from agentpack_git.skills.files import PastSkillFiles, SkillFiles
+from agentpack_git.skills.manifest import Manifest, Prose, Reference
+from agentpack_git.skills.memo import ParsedFiles
 from agentpack_git.skills.skill import Skill
 from agentpack_git.text import fold, nearest, one_line, quote_path
 
@@ -25,7 +25,7 @@ _LIST = "see `git agentpack skill list`"
 
 
 class SkillPack:
-    def __init__(self, library: "Library", declared: Manifest, folder: str = "", path: str = "") -> None:
+    def __init__(self, library: "InstalledSkills", declared: Manifest, folder: str = "", path: str = "") -> None:
         self.library = library
         self.files = library.files
         self.manifest = declared
@@ -64,7 +64,7 @@ class SkillPack:
     def offered(self) -> list[Skill]:
         return [skill for skill in self.skills if not skill.manual]
 
-    def locate(self, named: Mention | None, *usual: str) -> str | None:
+    def locate(self, named: Reference | None, *usual: str) -> str | None:
         """The real path of a file that the manifest names, or else of the first of `usual` that exists."""
         if not self.folder:
             return None
@@ -123,13 +123,13 @@ class SkillPack:
                         yield from self._search(folder, depth - 1)
 
 
-class Library:
-    def __init__(self, files: Files, settings: Settings) -> None:
+class InstalledSkills:
+    def __init__(self, files: SkillFiles, settings: Settings) -> None:
         self.files = files
         self.settings = settings
         self.broken: dict[str, Problem] = {}
         """By folder name, why a pack could not be loaded."""
-        self._memo = Memo(files.repo, "past" if isinstance(files, PastFiles) else ascii(files.repo.root))
+        self._memo = ParsedFiles(files.repo, "past" if isinstance(files, PastSkillFiles) else ascii(files.repo.root))
         self.loose = SkillPack(self, Manifest(DEFAULT, settings))
 
     @cached_property
@@ -196,7 +196,7 @@ class Library:
         return self._memo.get(path, f"{stamp} {folder_name}", lambda: skill.parse(self.files, path, folder_name))
 
     @contextmanager
-    def remembering(self) -> Iterator["Library"]:
+    def remembering(self) -> Iterator["InstalledSkills"]:
         """Afterwards, what was parsed goes to the cache."""
         try:
             yield self
@@ -221,7 +221,7 @@ class Library:
         return pack
 
 
-def read_yaml(files: Files, path: str) -> tuple[Any, dict[tuple[str | int, ...], int]]:
+def read_yaml(files: SkillFiles, path: str) -> tuple[Any, dict[tuple[str | int, ...], int]]:
     """A file's plain value, and the line of each key."""
     text = files.text(path)
     if len(text) > yamlfile.MAX_BYTES:

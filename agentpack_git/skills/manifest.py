@@ -27,7 +27,7 @@ _PATH = re.compile(r"[^\s]+\.(?i:md|markdown|txt)|\.{0,2}/[^\s]+")
 
 
 @dataclass(frozen=True)
-class Mention:
+class Reference:
     """A name or a path in the manifest."""
 
     text: str
@@ -39,36 +39,36 @@ class Prose:
     """Instructions, written in place or in a file."""
 
     text: str = ""
-    file: Mention | None = None
+    file: Reference | None = None
 
 
 @dataclass(frozen=True)
 class Mode:
     name: str
     prose: Prose
-    skills: tuple[Mention, ...]
+    skills: tuple[Reference, ...]
     """The only skills whose cards it offers; all of them if empty."""
 
 
 @dataclass(frozen=True)
-class Tool:
+class DeclaredTool:
     name: str
     description: str
     parameters: dict[str, Any]
     permissions: tuple[str, ...]
-    skills: tuple[Mention, ...]
+    skills: tuple[Reference, ...]
     line: int
 
 
 @dataclass(frozen=True)
-class Query:
+class NamedQuery:
     name: str
     sql: str
     description: str
     params: dict[str, Any]
     """Default values."""
     limit: int
-    skills: tuple[Mention, ...]
+    skills: tuple[Reference, ...]
     line: int
 
 
@@ -80,20 +80,20 @@ class Manifest:
     display_name: str = ""
     description: str = ""
     keywords: tuple[str, ...] = ()
-    skills: tuple[Mention, ...] | None = None
+    skills: tuple[Reference, ...] | None = None
     """None for every skill in the folder."""
     soul: Prose | None = None
     modes: dict[str, Mode] = field(default_factory=dict)
     default_mode: str = ""
-    tools: tuple[Tool, ...] = ()
+    tools: tuple[DeclaredTool, ...] = ()
     permissions: frozenset[str] = frozenset()
-    memory: tuple[Mention, ...] | None = None
-    digest: Mention | None = None
-    database: Mention | None = None
-    schema: Mention | None = None
-    queries: tuple[Query, ...] = ()
-    menu: Mention | None = None
-    i18n: Mention | None = None
+    memory: tuple[Reference, ...] | None = None
+    digest: Reference | None = None
+    database: Reference | None = None
+    schema: Reference | None = None
+    queries: tuple[NamedQuery, ...] = ()
+    menu: Reference | None = None
+    i18n: Reference | None = None
     default_locale: str = ""
 
 
@@ -109,7 +109,7 @@ def parse(root: Field, folder_name: str, settings: Settings) -> Manifest:
     files = memory
     if isinstance(memory.value, dict):
         files = memory.only(("soul", "digest", "files", "user", "state"))["files"]
-    notes = (*_mentions(memory["user"]), *_mentions(memory["state"]), *_mentions(files))
+    notes = (*_references(memory["user"]), *_references(memory["state"]), *_references(files))
     modes = {name: _mode(name, mode) for name, mode in root["modes"].named()}
     default_mode = root["default_mode"].text()
     if default_mode and default_mode not in modes:
@@ -125,7 +125,7 @@ def parse(root: Field, folder_name: str, settings: Settings) -> Manifest:
         display_name=one_line(redact(root["display_name"].text())),
         description=one_line(redact(root["description"].text()), 500),
         keywords=root["keywords"].texts(),
-        skills=_mentions(listed) if listed else None,
+        skills=_references(listed) if listed else None,
         soul=_prose(soul) if soul else None,
         modes=modes,
         default_mode=default_mode or "default",
@@ -142,11 +142,11 @@ def parse(root: Field, folder_name: str, settings: Settings) -> Manifest:
     )
 
 
-def _mention(value: Field) -> Mention | None:
-    return Mention(text, value.line) if (text := value.text()) else None
+def _mention(value: Field) -> Reference | None:
+    return Reference(text, value.line) if (text := value.text()) else None
 
 
-def _mentions(value: Field) -> tuple[Mention, ...]:
+def _references(value: Field) -> tuple[Reference, ...]:
     return tuple(filter(None, map(_mention, value.items())))
 
 
@@ -160,7 +160,7 @@ def _mode(name: str, mode: Field) -> Mode:
         return Mode(name, _prose(mode), ())
     mode.only(("name", "description", "prompt", "file", "skills"))
     prose = Prose(file=_mention(mode["file"])) if mode["file"] else _prose(mode["prompt"] or mode["description"])
-    return Mode(name, prose, _mentions(mode["skills"]))
+    return Mode(name, prose, _references(mode["skills"]))
 
 
 def _permissions(granted: Field) -> Iterator[str]:
@@ -176,7 +176,7 @@ def _permissions(granted: Field) -> Iterator[str]:
             yield from (name, *(f"{name}:{item}" for item in items))
 
 
-def _tools(root: Field) -> Iterator[Tool]:
+def _tools(root: Field) -> Iterator[DeclaredTool]:
     listed = isinstance(root["permissions"]["tools"].value, list | bool)
     seen = set()
     sources = (
@@ -190,8 +190,12 @@ def _tools(root: Field) -> Iterator[Tool]:
             tool.only((*_TOOL_KEYS, *(("command", "input", "output") if implied else ())))
             schema = tool["parameters"] or tool["input_schema"]
             parameters = {key: value.value for key, value in schema.pairs()} or {"type": "object", "properties": {}}
-            needs = (*tool["permissions"].words(), *tool["permission"].words(), *implied, *[f"tools:{name}"] * listed)
-            made = Tool(name, tool["description"].text(), parameters, needs, _mentions(tool["skills"]), tool.line)
+            needs = (*tool["permissions"].words(), *tool["permission"].words(), *implied)
+            if listed:
+                needs += (f"tools:{name}",)
+            made = DeclaredTool(
+                name, tool["description"].text(), parameters, needs, _references(tool["skills"]), tool.line
+            )
             if name in seen:
                 tool.report(f"the tool '{name}' is given twice")
             seen.add(name)
@@ -200,7 +204,7 @@ def _tools(root: Field) -> Iterator[Tool]:
                 yield made
 
 
-def _queries(queries: Field) -> Iterator[Query]:
+def _queries(queries: Field) -> Iterator[NamedQuery]:
     for name, query in queries.named():
         if isinstance(query.value, dict):
             query.only(("name", "description", "sql", "params", "limit", "skills"))
@@ -212,7 +216,7 @@ def _queries(queries: Field) -> Iterator[Query]:
             dict.fromkeys(given.texts()) if isinstance(given.value, list) else {k: v.value for k, v in given.pairs()}
         )
         limit, line = query["limit"].read(_row_limit, ROWS), query["sql"].line
-        yield Query(name, sql, query["description"].text(), params, limit, _mentions(query["skills"]), line)
+        yield NamedQuery(name, sql, query["description"].text(), params, limit, _references(query["skills"]), line)
 
 
 def _row_limit(value: Any) -> int:

@@ -12,8 +12,8 @@ _TOPIC = "skills 2"
 _MOST = 10_000
 
 
-class Memo:
-    """One record for a whole work tree, so that 300 skills cost one look-up."""
+class ParsedFiles:
+    """Keeps one record for a whole work tree, so that 300 skills cost one look-up."""
 
     def __init__(self, repo: Repo, key: str) -> None:
         self._repo, self._key = repo, key

@@ -8,7 +8,7 @@ from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.redact.nested import masked
 from agentpack_git.skills import datafile
 from agentpack_git.skills.fields import Field
-from agentpack_git.skills.library import Library, SkillPack
+from agentpack_git.skills.library import InstalledSkills, SkillPack
 from agentpack_git.skills.translations import Translations
 from agentpack_git.text import nearest, one_line
 
@@ -20,18 +20,18 @@ class Button:
 
 
 @dataclass(frozen=True)
-class Page:
+class MenuPage:
     id: str
     title: str
     rows: tuple[tuple[Button, ...], ...]
 
 
 @dataclass(frozen=True)
-class Answer:
+class FastAnswer:
     kind: str
     """`menu` or `translation`."""
     text: str
-    page: Page | None = None
+    page: MenuPage | None = None
 
 
 class Menu:
@@ -44,17 +44,17 @@ class Menu:
         self._locale = locale
 
     @cached_property
-    def pages(self) -> dict[str, Page]:
+    def pages(self) -> dict[str, MenuPage]:
         found = pages_in(datafile.read(self.pack, self.path)) if self.path else ()
         return {page.id: page for page, _ in found}
 
-    def answer(self, callback: str) -> Answer | None:
+    def answer(self, callback: str) -> FastAnswer | None:
         """For `nav:PAGE`, `menu`, `i18n:KEY`, or a bare key or page."""
         if not callback.startswith(("nav:", "i18n:")) and callback != "menu":
             return self.answer(f"i18n:{callback}") or self.answer(f"nav:{callback}")
         if callback.startswith("i18n:"):
             text = self.translations.get(callback[5:], self._locale)
-            return None if text is None else Answer("translation", masked(text))
+            return None if text is None else FastAnswer("translation", masked(text))
         homes = ("menu", "main", *self.pages)
         page = next(filter(None, map(self.pages.get, homes if callback == "menu" else [callback[4:]])), None)
         if not page:
@@ -62,7 +62,7 @@ class Menu:
         rows = tuple(tuple(Button(self._label(one.text), one.callback) for one in row) for row in page.rows)
         lines = (" | ".join(f"{one.text} [{masked(one.callback)}]" for one in row) for row in rows)
         title = self._label(page.title)
-        return Answer("menu", "\n".join((title, *lines)), Page(page.id, title, rows))
+        return FastAnswer("menu", "\n".join((title, *lines)), MenuPage(page.id, title, rows))
 
     def label_of(self, callback: str) -> str | None:
         """The text of the button that sends `callback`."""
@@ -75,7 +75,7 @@ class Menu:
         return str(masked(self.translations.get(text.removeprefix("i18n:"), self._locale) or text))
 
 
-def pages_in(root: Field) -> Iterator[tuple[Page, list[Field]]]:
+def pages_in(root: Field) -> Iterator[tuple[MenuPage, list[Field]]]:
     """Each page, with the field of each of its callbacks."""
     for page in (root["pages"] or root).items():
         if not (id := page["id"].text()):
@@ -88,7 +88,7 @@ def pages_in(root: Field) -> Iterator[tuple[Page, list[Field]]]:
                 row.report(f"each button of the page '{id}' needs `text` and `callback`")
             rows.append(tuple(Button(one["text"].text(), one["callback"].text()) for one in whole))
             callbacks += [one["callback"] for one in whole]
-        yield Page(id, page["title"].text() or id, tuple(filter(None, rows))), callbacks
+        yield MenuPage(id, page["title"].text() or id, tuple(filter(None, rows))), callbacks
 
 
 def one_of(menus: Sequence[Menu], callback: str) -> Menu | None:
@@ -101,7 +101,7 @@ def one_of(menus: Sequence[Menu], callback: str) -> Menu | None:
     return menus[0] if menus else None
 
 
-def unknown(library: Library, menus: Sequence[Menu], callback: str) -> TargetError:
+def unknown(library: InstalledSkills, menus: Sequence[Menu], callback: str) -> TargetError:
     known = [name for menu in menus for name in (*(f"nav:{id}" for id in menu.pages), *menu.translations.keys())]
     broken = [problem for problem in library.problems([menu.pack for menu in menus]) if problem.severity == "error"]
     missing = f"no menu page, button or translation is named '{one_line(callback, 60)}'"

@@ -25,7 +25,7 @@ _HANDLES = ("role", "type", "id", "tool_call_id", "tool_use_id", "call_id", "sig
 
 
 @dataclass(frozen=True)
-class Piece:
+class MessagePart:
     kind: Literal["text", "call", "result"]
     text: str
     call: str = ""
@@ -34,12 +34,12 @@ class Piece:
     failed: bool = False
 
 
-def pieces(message: Message) -> list[Piece]:
+def parts_of(message: Message) -> list[MessagePart]:
     role, content = message.get("role"), message.get("content")
     if role in ("tool", "function") or message.get("type") == "function_call_output":
         call = message.get("tool_call_id") or message.get("call_id") or message.get("name")
         output = _flat(message.get("output", content))
-        return [Piece("result", output, str(call), failed=message.get("is_error") is True)]
+        return [MessagePart("result", output, str(call), failed=message.get("is_error") is True)]
     found = [*_blocks(message.get("reasoning_content")), *_blocks(content), *_blocks(message.get("refusal"))]
     if message.get("type") == "function_call":
         found.append(_call(message.get("call_id"), message))
@@ -51,20 +51,20 @@ def pieces(message: Message) -> list[Piece]:
     return found
 
 
-def _blocks(content: Any) -> Iterator[Piece]:
+def _blocks(content: Any) -> Iterator[MessagePart]:
     for block in content if isinstance(content, list) else [content]:
         if not isinstance(block, dict):
             if block not in (None, ""):
-                yield Piece("text", str(block))
+                yield MessagePart("text", str(block))
         elif (kind := str(block.get("type"))).endswith("tool_use"):
             yield _call(block.get("id"), block)
         elif kind.endswith("tool_result"):
             output = _flat(block.get("content"))
-            yield Piece("result", output, str(block.get("tool_use_id")), failed=block.get("is_error") is True)
+            yield MessagePart("result", output, str(block.get("tool_use_id")), failed=block.get("is_error") is True)
         elif _is_opaque(block):
-            yield Piece("text", f"[{kind}]")
+            yield MessagePart("text", f"[{kind}]")
         else:
-            yield Piece("text", _as_text(block.get("text", block.get("thinking", block))))
+            yield MessagePart("text", _as_text(block.get("text", block.get("thinking", block))))
 
 
 def _is_opaque(block: Message) -> bool:
@@ -72,8 +72,10 @@ def _is_opaque(block: Message) -> bool:
     return block.get("type") in _OPAQUE or (isinstance(source, dict) and source.get("type") == "base64")
 
 
-def _call(id: object, call: Message) -> Piece:
-    return Piece("call", _as_text(call.get("arguments", call.get("input", ""))), str(id), str(call.get("name") or ""))
+def _call(id: object, call: Message) -> MessagePart:
+    return MessagePart(
+        "call", _as_text(call.get("arguments", call.get("input", ""))), str(id), str(call.get("name") or "")
+    )
 
 
 def _flat(content: Any) -> str:
@@ -87,7 +89,7 @@ def _as_text(value: Any) -> str:
 def transcript(message: Message) -> str:
     """A message as text. Later lines are indented, so that nothing inside can pass for another speaker or a heading."""
     lines = []
-    for piece in pieces(message):
+    for piece in parts_of(message):
         speaker = {
             "text": str(message.get("role")),
             "call": f"assistant calls {piece.tool} [{piece.call}]",

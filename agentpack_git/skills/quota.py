@@ -63,7 +63,7 @@ class Meter:
 
 
 @dataclass(frozen=True)
-class Usage:
+class QuotaUsage:
     daily: Meter
     session: Meter
     """Nothing is used where there is no session."""
@@ -73,7 +73,7 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _Charge:
     id: str
     time: float
     session: str
@@ -83,7 +83,7 @@ class _Entry:
 
 
 @dataclass(frozen=True)
-class _Session:
+class _SessionCount:
     used: int = 0
     last: float = 0.0
     estimate: int = 0
@@ -94,15 +94,15 @@ class _Session:
 @dataclass(frozen=True)
 class _Counters:
     days: dict[str, int] = field(default_factory=dict)
-    sessions: dict[str, _Session] = field(default_factory=dict)
+    sessions: dict[str, _SessionCount] = field(default_factory=dict)
     taken: dict[str, str] = field(default_factory=dict)
     """By work tree, the last waiting entry that is counted here, in case we die before clearing them."""
     v: int = 1
 
-    def add(self, entry: _Entry) -> None:
-        was = self.sessions.get(entry.session, _Session())
+    def add(self, entry: _Charge) -> None:
+        was = self.sessions.get(entry.session, _SessionCount())
         if entry.time - was.last > LIFETIME:
-            was = _Session()
+            was = _SessionCount()
         now = replace(was, used=was.used + entry.tokens, last=max(was.last, entry.time))
         if entry.kind == "estimate":
             now = replace(now, estimate=entry.tokens, estimated=entry.time)
@@ -113,7 +113,7 @@ class _Counters:
         self.days[_day(entry.time)] = self.days.get(_day(entry.time), 0) + entry.tokens
 
 
-def usage(repo: Repo, settings: Settings, session: str | None) -> Usage:
+def usage(repo: Repo, settings: Settings, session: str | None) -> QuotaUsage:
     """What is used of each cap. Counts nothing."""
     with _waiting(repo) as waiting:
         counters, _ = _read(repo, waiting)
@@ -121,7 +121,7 @@ def usage(repo: Repo, settings: Settings, session: str | None) -> Usage:
     own = counters.sessions.get(_key(session)) if session else None
     midnight = datetime.combine(datetime.fromtimestamp(now).date() + timedelta(days=1), datetime.min.time())
     forgotten = datetime.fromtimestamp(int((own.last if own else now) + LIFETIME))
-    return Usage(
+    return QuotaUsage(
         Meter(counters.days.get(_day(now), 0), settings.daily_tokens, midnight.astimezone()),
         Meter(own.used if own else 0, settings.session_tokens, forgotten.astimezone()),
         session,
@@ -147,14 +147,14 @@ def record(repo: Repo, session: str | None, tokens: int, kind: Kind = "spent") -
         raise UsageError(
             f"cannot count '{one_line(str(tokens), 40)}' tokens", f"give a whole number from 0 to {MAX_TOKENS:,}"
         )
-    entry = _Entry(os.urandom(8).hex(), time.time(), _key(session), tokens, kind)
+    entry = _Charge(os.urandom(8).hex(), time.time(), _key(session), tokens, kind)
     try:
         _store(repo, entry)
     except OSError:
         State(repo.root).append_log(places.WAITING_QUOTA, dump(entry), limit=1 << 62)
 
 
-def _store(repo: Repo, entry: _Entry) -> None:
+def _store(repo: Repo, entry: _Charge) -> None:
     path = places.shared(repo, places.QUOTA)
     path.parent.mkdir(exist_ok=True)
     with locked(places.shared(repo, places.QUOTA_LOCK)), _waiting(repo) as waiting:
@@ -165,7 +165,7 @@ def _store(repo: Repo, entry: _Entry) -> None:
             _clear_waiting(State(repo.root))
 
 
-def _read(repo: Repo, waiting: list[_Entry]) -> tuple[_Counters, list[str]]:
+def _read(repo: Repo, waiting: list[_Charge]) -> tuple[_Counters, list[str]]:
     """The counters with `waiting` added, and the lines that are not ours to understand."""
     try:
         lines = split_lines(places.shared(repo, places.QUOTA).read_text(encoding="utf-8", errors="replace"))
@@ -188,7 +188,7 @@ def _read(repo: Repo, waiting: list[_Entry]) -> tuple[_Counters, list[str]]:
 
 
 @contextmanager
-def _waiting(repo: Repo) -> Iterator[list[_Entry]]:
+def _waiting(repo: Repo) -> Iterator[list[_Charge]]:
     """This work tree's waiting entries. None is added or cleared meanwhile."""
     state = State(repo.root)
     if not state.path(places.WAITING_QUOTA).exists():
@@ -197,11 +197,11 @@ def _waiting(repo: Repo) -> Iterator[list[_Entry]]:
     with ExitStack() as stack:
         with suppress(StateError):  # Then no one else can write there either.
             stack.enter_context(state.lock(places.WAITING_QUOTA))
-        yield [entry for line in state.read_log(places.WAITING_QUOTA) if (entry := load(_Entry, line))]
+        yield [entry for line in state.read_log(places.WAITING_QUOTA) if (entry := load(_Charge, line))]
 
 
 def _clear_waiting(state: State) -> None:
-    later = [json.dumps(line) + "\n" for line in state.read_log(places.WAITING_QUOTA) if line.get("v") != _Entry.v]
+    later = [json.dumps(line) + "\n" for line in state.read_log(places.WAITING_QUOTA) if line.get("v") != _Charge.v]
     with suppress(StateError):
         if later:
             state.write(places.WAITING_QUOTA, "".join(later))

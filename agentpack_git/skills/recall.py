@@ -51,7 +51,7 @@ def recall(pack: SkillPack, message: str) -> Recalled:
         if own and not written and sum(map(len, digest)) < _LONGEST_DIGEST:
             digest.append(_outline(own))
     shown = "\n".join(digest)
-    bags = [search.bag((text, 1), (heading, 0.5)) for heading, text in notes]
+    bags = [search.term_weights((text, 1), (heading, 0.5)) for heading, text in notes]
     found = [match for match in search.rank(bags, search.asked(message)) if match.words]
     near = (notes[match.index] for match in found[:100] if match.score >= _NEAR_THE_BEST * found[0].score)
     excerpts = (f"{heading}: {text}" if heading else text for heading, text in near if text not in shown)

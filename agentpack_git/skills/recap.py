@@ -12,7 +12,7 @@ from itertools import accumulate
 from agentpack_git.index.terms import terms
 from agentpack_git.rank.query import FILLER
 from agentpack_git.redact import redact
-from agentpack_git.skills.messages import Message, Piece, pieces
+from agentpack_git.skills.messages import Message, MessagePart, parts_of
 from agentpack_git.text import one_line, well_formed
 
 TITLE = "Earlier in this conversation"
@@ -46,72 +46,81 @@ _READ = 20_000
 _OPENING, _READ_IN_ALL = 20, 4_000_000
 """Of a longer history, the first messages and the last characters that are read."""
 _LONGEST = 240
+_REQUESTS_WAIT = 3
+"""Turns that the other topics have before the later requests get their first."""
 _MOST = {GOAL: 1, DECISIONS: 12, OPEN: 12, FAILURES: 12, REQUESTS: 3}
 
 
 @dataclass(frozen=True)
-class Note:
+class Remark:
     topic: str
     text: str
     position: int
     sure: bool = True
 
 
-def observe(messages: Sequence[Message]) -> list[Note]:
+def observe(messages: Sequence[Message]) -> list[Remark]:
     """Every sentence worth keeping, in order. `position` is its message's index."""
-    found: list[Note] = []
-    calls: dict[str, Piece] = {}
-    held = [pieces(message) for message in messages]
-    sizes = (sum(min(len(piece.text), 2 * _READ) for piece in parts) for parts in reversed(held))
+    found: list[Remark] = []
+    calls: dict[str, MessagePart] = {}
+    held = [parts_of(message) for message in messages]
+    sizes = (sum(min(len(part.text), 2 * _READ) for part in parts) for parts in reversed(held))
     latest = sum(size <= _READ_IN_ALL for size in accumulate(sizes))
     for position, message in enumerate(messages):
-        for piece in held[position] if position < _OPENING or position >= len(messages) - latest else ():
-            text = piece.text if len(piece.text) <= 2 * _READ else f"{piece.text[:_READ]}\n{piece.text[-_READ:]}"
-            if piece.kind == "call":
-                calls[piece.call] = piece
-            elif piece.kind == "result":
-                found += _failure(text, piece.failed, calls.get(piece.call), position)
+        for part in held[position] if position < _OPENING or position >= len(messages) - latest else ():
+            text = part.text if len(part.text) <= 2 * _READ else f"{part.text[:_READ]}\n{part.text[-_READ:]}"
+            if part.kind == "call":
+                calls[part.call] = part
+            elif part.kind == "result":
+                found += _failure(text, part.failed, calls.get(part.call), position)
             elif TITLE in text[:60]:
                 found += _earlier(text, position)
             else:
                 if message.get("role") == "user" and text.strip():
-                    found.append(Note(REQUESTS, text, position))
+                    found.append(Remark(REQUESTS, text, position))
                 found += _statements(text, position)
     return found
 
 
-def select(notes: Sequence[Note]) -> list[Note]:
-    """The notes to show, masked, the most needed first: the topics take turns, so that a cut leaves some of each."""
-    requests = [note for note in notes if note.topic in (GOAL, REQUESTS)]
+def select(remarks: Sequence[Remark]) -> list[Remark]:
+    """The remarks to show, masked, the most needed first: the topics take turns, so that a cut leaves some of each."""
+    requests = [remark for remark in remarks if remark.topic in (GOAL, REQUESTS)]
     # A greeting is not the goal.
-    first = next((note for note in requests[:3] if len(note.text) > 15), requests[0] if requests else None)
-    chosen = [Note(GOAL, _quote(first.text, 2 * _LONGEST), first.position)] if first else []
-    closers = [(note.position, set(terms(note.text))) for note in notes if note.topic == "done"][-50:]
-    said = {_quote(note.text, _LONGEST) for note in chosen if len(note.text) <= _LONGEST}
+    first = next((remark for remark in requests[:3] if len(remark.text) > 15), requests[0] if requests else None)
+    chosen = [Remark(GOAL, _quote(first.text, 2 * _LONGEST), first.position)] if first else []
+    closers = [(remark.position, set(terms(remark.text))) for remark in remarks if remark.topic == "done"][-50:]
+    said = {_quote(remark.text, _LONGEST) for remark in chosen if len(remark.text) <= _LONGEST}
     ranked = []
     for topic in TOPICS[1:]:
-        distinct = {note.text: note for note in notes if note.topic == topic and note is not first}
-        # Lines that differ only in their numbers are routine, and must not crowd out the one that differs.
-        shapes: Counter[str] = Counter()
-        order: list[tuple[int, bool, int, Note]] = []
-        for note in sorted(distinct.values(), key=lambda note: -note.position):
-            shape = re.sub(r"\d+", "", note.text[:_LONGEST])
-            order.append((shapes[shape], not note.sure, len(order), note))
-            shapes[shape] += 1
         kept = 0
-        for repeat, *_, note in sorted(order)[: 4 * _MOST[topic]]:
-            text = _quote(note.text, _LONGEST)
-            if kept < _MOST[topic] and repeat < 3 and text not in said and not _closed(note, closers):
+        for remark in _best_first(
+            [remark for remark in remarks if remark.topic == topic and remark is not first], topic
+        ):
+            text = _quote(remark.text, _LONGEST)
+            if kept < _MOST[topic] and text not in said and not _closed(remark, closers):
                 said.add(text)
-                ranked.append((kept + 3 * (topic == REQUESTS), Note(topic, text, note.position)))
+                turn = kept + _REQUESTS_WAIT if topic == REQUESTS else kept
+                ranked.append((turn, Remark(topic, text, remark.position)))
                 kept += 1
-    return chosen + [note for _, note in sorted(ranked, key=lambda pair: pair[0])]
+    return chosen + [remark for _, remark in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def render(notes: Sequence[Note]) -> str:
+def _best_first(remarks: Sequence[Remark], topic: str) -> list[Remark]:
+    """Sure before doubtful, then the newest. Lines that differ only in their numbers are routine, and come last."""
+    distinct = {remark.text: remark for remark in remarks}
+    seen: Counter[str] = Counter()
+    order: list[tuple[int, bool, int, Remark]] = []
+    for remark in sorted(distinct.values(), key=lambda remark: -remark.position):
+        shape = re.sub(r"\d+", "", remark.text[:_LONGEST])
+        order.append((seen[shape], not remark.sure, len(order), remark))
+        seen[shape] += 1
+    return [remark for repeats, *_, remark in sorted(order)[: 4 * _MOST[topic]] if repeats < 3]
+
+
+def render(remarks: Sequence[Remark]) -> str:
     lines = []
     for topic in TOPICS:
-        texts = [note.text for note in sorted(notes, key=lambda note: note.position) if note.topic == topic]
+        texts = [remark.text for remark in sorted(remarks, key=lambda remark: remark.position) if remark.topic == topic]
         if texts:
             lines += [f"{topic}: {texts[0]}"] if topic == GOAL else [f"{topic}:", *(f"- {text}" for text in texts)]
     return "\n".join(lines)
@@ -122,14 +131,14 @@ def _quote(text: str, limit: int) -> str:
     return one_line(redact(well_formed(text[: limit + 4000])), limit)
 
 
-def _closed(note: Note, closers: list[tuple[int, set[str]]]) -> bool:
-    if note.topic != OPEN:
+def _closed(remark: Remark, closers: list[tuple[int, set[str]]]) -> bool:
+    if remark.topic != OPEN:
         return False
-    words = set(terms(_PATTERNS[OPEN][0].sub("", note.text))) - FILLER
-    return bool(words) and any(at > note.position and len(words & done) >= 0.8 * len(words) for at, done in closers)
+    words = set(terms(_PATTERNS[OPEN][0].sub("", remark.text))) - FILLER
+    return bool(words) and any(at > remark.position and len(words & done) >= 0.8 * len(words) for at, done in closers)
 
 
-def _statements(text: str, position: int) -> Iterator[Note]:
+def _statements(text: str, position: int) -> Iterator[Remark]:
     heading, fenced = None, False
     for raw in text.split("\n"):
         if raw.lstrip().startswith("```"):
@@ -140,16 +149,17 @@ def _statements(text: str, position: int) -> Iterator[Note]:
             continue
         listed = heading if line != raw.strip() and raw.lstrip()[0] != "#" else None
         if not listed and len(line) < 40 and (line.rstrip("*").endswith(":") or raw.startswith("#")):
-            heading = (_topic(line.strip("*")) or (None,))[0]
+            announced = _topic(line.strip("*"))
+            heading = announced[0] if announced else None
             continue
         heading = listed
         for sentence in _SENTENCE_END.split(line):
             topic = (listed, True) if listed else _topic(sentence)
             if _DONE.search(sentence) and not fenced:
-                yield Note("done", sentence, position)
+                yield Remark("done", sentence, position)
                 topic = None if topic and topic[0] == OPEN else topic
             if topic and (not fenced or topic == (FAILURES, True)):
-                yield Note(topic[0], sentence, position, topic[1])
+                yield Remark(topic[0], sentence, position, topic[1])
 
 
 def _topic(sentence: str) -> tuple[str, bool] | None:
@@ -161,7 +171,7 @@ def _topic(sentence: str) -> tuple[str, bool] | None:
     return None
 
 
-def _failure(output: str, flagged: bool, call: Piece | None, position: int) -> list[Note]:
+def _failure(output: str, flagged: bool, call: MessagePart | None, position: int) -> list[Remark]:
     lines = [line.strip() for line in output.split("\n") if line.strip()]
     telling = [line for line in lines if _PATTERNS[FAILURES][0].search(line[:1000])]
     if not telling and not flagged:
@@ -169,15 +179,15 @@ def _failure(output: str, flagged: bool, call: Piece | None, position: int) -> l
     source = f"{call.tool} {_quote(call.text, 60)}: " if call else ""
     # The first line names what failed, and the last is often the cause.
     shown = telling or lines or ["failed"]
-    return [Note(FAILURES, source + line, position) for line in dict.fromkeys((shown[0], shown[-1]))]
+    return [Remark(FAILURES, source + line, position) for line in dict.fromkeys((shown[0], shown[-1]))]
 
 
-def _earlier(summary: str, position: int) -> Iterator[Note]:
-    """The notes of one of our own summaries, so that condensing twice loses nothing more."""
+def _earlier(summary: str, position: int) -> Iterator[Remark]:
+    """The remarks of one of our own summaries, so that condensing twice loses nothing more."""
     topic = DECISIONS
     for line in summary.split("\n")[1:]:
         name, _, rest = line.partition(":")
         if name in TOPICS:
             topic, line = name, rest
         if text := line.removeprefix("- ").strip():
-            yield Note(topic, text, position)
+            yield Remark(topic, text, position)

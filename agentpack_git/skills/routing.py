@@ -19,7 +19,7 @@ _EVERYDAY_WORDS = """
     add change check code create day file find fix good know list new next question run set show start tell time today
     update way week write
 """
-_EVERYDAY = search.bag((_EVERYDAY_WORDS, 1))
+_EVERYDAY = search.term_weights((_EVERYDAY_WORDS, 1))
 
 
 def route(packs: Sequence[SkillPack], message: str) -> tuple[SkillPack | None, list[SkillPack]]:
@@ -61,7 +61,7 @@ def matching(skills: Sequence[Skill], message: str, most: int = 3) -> list[Skill
     return [skills[match.index] for match in near if _telling(match, skills[match.index].terms, words)]
 
 
-def _telling(match: search.Match, terms: search.Bag, words: Sequence[str]) -> bool:
+def _telling(match: search.ScoredText, terms: search.TermWeights, words: Sequence[str]) -> bool:
     """Whether they share more than chance would give. The longer the message and the card, the more that is."""
     weight = sum(0.5 if word in _EVERYDAY else min(terms[word], _NAMED) for word in match.words)
     return weight >= 1 + bisect_left(_CHANCE, len(words) * len(terms))
@@ -75,7 +75,7 @@ def _leads(scores: dict[int, float], factor: float) -> bool:
 def _card_terms(pack: SkillPack) -> dict[str, float]:
     declared = pack.manifest
     if not pack.folder:
-        return search.bag((" ".join(skill.name for skill in pack.offered()), 1))
+        return search.term_weights((" ".join(skill.name for skill in pack.offered()), 1))
     skills = " ".join(named.text for named in declared.skills or ())
     cues = " ".join((declared.name, *declared.keywords))
-    return search.bag((cues, 3), (f"{declared.display_name} {declared.description} {skills}", 1))
+    return search.term_weights((cues, 3), (f"{declared.display_name} {declared.description} {skills}", 1))

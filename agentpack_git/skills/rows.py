@@ -11,7 +11,7 @@ from typing import Any
 from agentpack_git.errors import AgentpackError
 from agentpack_git.redact.nested import masked
 from agentpack_git.skills.library import SkillPack
-from agentpack_git.skills.manifest import Query
+from agentpack_git.skills.manifest import NamedQuery
 from agentpack_git.skills.skill import Skill
 from agentpack_git.text import fold, one_line
 
@@ -25,7 +25,7 @@ _HARMLESS_PRAGMAS = ("data_version", "page_size", "table_info", "foreign_keys")
 
 @dataclass(frozen=True)
 class Rows:
-    query: Query
+    query: NamedQuery
     columns: tuple[str, ...]
     rows: tuple[tuple[Any, ...], ...]
     """Masked and shortened."""
@@ -33,7 +33,7 @@ class Rows:
     """The query's limit cut some off."""
 
 
-def queries_of(pack: SkillPack, skill: Skill) -> list[Query]:
+def queries_of(pack: SkillPack, skill: Skill) -> list[NamedQuery]:
     asked = set(map(fold, skill.queries))
     return [
         query
@@ -48,7 +48,7 @@ def turn_values(message: str = "", session: str | None = None, locale: str | Non
     return {"message": message, "session": session, "locale": locale, "today": today, "now": now}
 
 
-def fetch(pack: SkillPack, queries: Sequence[Query], values: Mapping[str, Any]) -> list[Rows]:
+def fetch(pack: SkillPack, queries: Sequence[NamedQuery], values: Mapping[str, Any]) -> list[Rows]:
     """A query that fails or runs too long is one of the pack's problems, and gives no rows."""
     if not queries:
         return []
@@ -75,7 +75,8 @@ def _open(pack: SkillPack) -> sqlite3.Connection:
         # A reader of a WAL database makes files beside it. With no log there, no one is writing.
         with pack.files.open(path) as file:
             resting = file.read(20)[18:] == b"\2\2" and not os.path.exists(f"{full}-wal")
-        connection = sqlite3.connect(f"{full.as_uri()}?mode=ro{'&immutable=1' * resting}", uri=True, timeout=SECONDS)
+        options = "mode=ro&immutable=1" if resting else "mode=ro"
+        connection = sqlite3.connect(f"{full.as_uri()}?{options}", uri=True, timeout=SECONDS)
         script = ""
     elif schema := pack.locate(declared.schema, "schema.sql"):
         # Until there is a database, its schema and any rows that it seeds stand in.
@@ -110,7 +111,7 @@ def _limit_time(connection: sqlite3.Connection, end: float) -> None:
     connection.set_progress_handler(lambda: time.monotonic() > end, 200)
 
 
-def _run(connection: sqlite3.Connection, query: Query, values: Mapping[str, Any]) -> Rows:
+def _run(connection: sqlite3.Connection, query: NamedQuery, values: Mapping[str, Any]) -> Rows:
     with closing(connection.execute(query.sql, values)) as cursor:
         if not cursor.description:
             raise ValueError("it must be one read-only SELECT")

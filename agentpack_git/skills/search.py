@@ -9,11 +9,11 @@ from agentpack_git.rank.query import FILLER
 from agentpack_git.skills.thesaurus import related
 from agentpack_git.text import both_ends
 
-Bag = Mapping[str, float]
-"""A text's terms, each with how much of it there is."""
+TermWeights = Mapping[str, float]
+"""A text's terms, each with its weighted count."""
 
 READ_CHARACTERS = 4000
-# In a task every second line is a bug or a fix. Among skills those words tell one from another.
+# "Bug" and "fix" say nothing in a task, but they do tell one skill from another.
 _NOISE = (
     FILLER | set(terms("help get give go put take something thing things hello hey ok okay yes user all work"))
 ) - set(terms("bug issue fix"))
@@ -22,14 +22,14 @@ _SATURATION, _LENGTH_EFFECT = 1.2, 0.5
 
 
 @dataclass(frozen=True)
-class Match:
+class ScoredText:
     index: int
     score: float
     words: frozenset[str]
     """The message's terms that the text holds itself."""
 
 
-def bag(*texts: tuple[str, float]) -> dict[str, float]:
+def term_weights(*texts: tuple[str, float]) -> dict[str, float]:
     """From (text, weight) pairs."""
     found: dict[str, float] = {}
     for text, weight in texts:
@@ -42,33 +42,34 @@ def bag(*texts: tuple[str, float]) -> dict[str, float]:
 def asked(message: str) -> list[str]:
     """The distinct terms of a message. Of a long one both ends are read."""
     message = both_ends(message, READ_CHARACTERS)
-    return list(bag((message, 1)))
+    return list(term_weights((message, 1)))
 
 
-def rank(bags: Sequence[Bag], words: Sequence[str]) -> list[Match]:
+def rank(texts: Sequence[TermWeights], words: Sequence[str]) -> list[ScoredText]:
     """The texts that match at all, best first."""
-    kin = {word: related(word) for word in words}
-    wanted = set(words).union(*kin.values())
+    synonyms = {word: related(word) for word in words}
+    wanted = set(words).union(*synonyms.values())
     holders: dict[str, list[int]] = {}
-    for index, held in enumerate(bags):
+    for index, held in enumerate(texts):
         for term in wanted.intersection(held):
             holders.setdefault(term, []).append(index)
-    mean = max(sum(map(len, bags)) / max(len(bags), 1), 1)
+    mean = max(sum(map(len, texts)) / max(len(texts), 1), 1)
 
     def worth(term: str, index: int) -> float:
-        rarity = math.log(1 + (len(bags) - len(holders[term]) + 0.5) / (len(holders[term]) + 0.5))
-        amount, length = bags[index][term], 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(bags[index]) / mean
+        rarity = math.log(1 + (len(texts) - len(holders[term]) + 0.5) / (len(holders[term]) + 0.5))
+        amount = texts[index][term]
+        length = 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(texts[index]) / mean
         return rarity * amount * (_SATURATION + 1) / (amount + _SATURATION * length)
 
     scores: dict[int, float] = {}
     for word in words:
-        # A word counts once for each text: as itself, or as the best of its kin.
+        # A word counts once for each text: as itself, or as the best of its synonyms.
         best: dict[int, float] = {}
-        for term in (word, *kin[word]):
+        for term in (word, *synonyms[word]):
             for index in holders.get(term, ()):
                 best[index] = max(best.get(index, 0.0), worth(term, index) * (1 if term == word else _RELATED_WEIGHT))
         for index, score in best.items():
             scores[index] = scores.get(index, 0.0) + score
     order = sorted(scores, key=lambda index: (-scores[index], index))
     own = frozenset(words)
-    return [Match(index, scores[index], own.intersection(bags[index])) for index in order]
+    return [ScoredText(index, scores[index], own.intersection(texts[index])) for index in order]

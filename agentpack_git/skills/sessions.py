@@ -15,7 +15,7 @@ _KEPT, _LIFETIME = 500, 30 * 24 * 3600
 
 
 @dataclass(frozen=True)
-class Session:
+class SessionState:
     skill_pack: str = ""
     skill: str = ""
     """The active one."""
@@ -32,11 +32,11 @@ def identify(repo: Repo, session: str | None) -> str | None:
     return task.id if task else None
 
 
-def read(state: State, session: str | None) -> Session:
-    return (session and load(Session, state.read_json(_file(session)))) or Session()
+def read(state: State, session: str | None) -> SessionState:
+    return (session and load(SessionState, state.read_json(_file(session)))) or SessionState()
 
 
-def write(state: State, session: str | None, value: Session) -> None:
+def write(state: State, session: str | None, value: SessionState) -> None:
     if not session or read(state, session) == value:
         return
     state.write_json(_file(session), dump(value))

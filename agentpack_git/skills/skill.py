@@ -10,7 +10,7 @@ from agentpack_git.errors import AgentpackError, SettingsError
 from agentpack_git.redact import redact
 from agentpack_git.skills import search
 from agentpack_git.skills.fields import Field, plain
-from agentpack_git.skills.files import Files
+from agentpack_git.skills.files import SkillFiles
 from agentpack_git.text import decode, fold, nearest, one_line, quote_path
 
 FILES = ("SKILL.md", "skill.md", "Skill.md", "SKILL.MD")
@@ -57,13 +57,13 @@ class Skill:
     def card(self, limit: int = MAX_DESCRIPTION, name: str = "") -> str:
         return f"{name or self.name}: {one_line(self.description, limit)}"
 
-    def body(self, files: Files) -> str:
+    def body(self, files: SkillFiles) -> str:
         text = files.text(self.path)
         front = _FRONT.match(text)
         return redact(text[front.end() if front else 0 :]).strip("\n").rstrip()
 
 
-def parse(files: Files, path: str, folder_name: str) -> tuple[tuple[Any, ...] | None, list[tuple[Any, ...]]]:
+def parse(files: SkillFiles, path: str, folder_name: str) -> tuple[tuple[Any, ...] | None, list[tuple[Any, ...]]]:
     """In plain values, for the cache: a `Skill`'s fields from `name` on (None if it is broken), and its problems."""
     front = _front_matter(files, path)
     if not isinstance(front.value, dict):
@@ -102,12 +102,12 @@ def parse(files: Files, path: str, folder_name: str) -> tuple[tuple[Any, ...] | 
         tuple(tool.partition("(")[0] for tool in listed("allowed-tools", "tools")),
         listed("queries"),
         str(front["disable-model-invocation"].value).lower() == "true",
-        search.bag((name, 3), (cues[:2000], 2), (about, 1)),
+        search.term_weights((name, 3), (cues[:2000], 2), (about, 1)),
     )
     return card, [astuple(problem) for problem in front.problems]
 
 
-def _front_matter(files: Files, path: str) -> Field:
+def _front_matter(files: SkillFiles, path: str) -> Field:
     head, marks = b"", 0
     with files.open(path) as file:
         while marks < 2 and len(head) <= MAX_FRONT_BYTES and (line := file.readline(MAX_FRONT_BYTES)):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from agentpack_git.redact.nested import masked
-from agentpack_git.skills.manifest import Manifest, Tool
+from agentpack_git.skills.manifest import DeclaredTool, Manifest
 from agentpack_git.skills.skill import Skill
 from agentpack_git.text import fold
 
@@ -13,7 +13,7 @@ def granted(manifest: Manifest, permission: str) -> bool:
     return permission in manifest.permissions or f"{permission.partition(':')[0]}:*" in manifest.permissions
 
 
-def permitted(manifest: Manifest, tool: Tool, allow: Collection[str] | None = None) -> bool:
+def permitted(manifest: Manifest, tool: DeclaredTool, allow: Collection[str] | None = None) -> bool:
     """`allow` only narrows. `network` there covers `network:HOST`, and a tool's name stands for `tools:NAME`."""
     return all(
         granted(manifest, need)
@@ -24,7 +24,7 @@ def permitted(manifest: Manifest, tool: Tool, allow: Collection[str] | None = No
     )
 
 
-def needed(manifest: Manifest, skills: Sequence[Skill]) -> list[Tool]:
+def needed(manifest: Manifest, skills: Sequence[Skill]) -> list[DeclaredTool]:
     asked = {fold(name) for skill in skills for name in skill.tools}
     return [
         tool
@@ -33,5 +33,5 @@ def needed(manifest: Manifest, skills: Sequence[Skill]) -> list[Tool]:
     ]
 
 
-def schema(tool: Tool) -> dict[str, Any]:
+def schema(tool: DeclaredTool) -> dict[str, Any]:
     return {"name": tool.name, "description": masked(tool.description), "parameters": masked(tool.parameters)}

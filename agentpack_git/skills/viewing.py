@@ -6,8 +6,8 @@ from itertools import islice
 from agentpack_git.errors import TargetError
 from agentpack_git.redact import redact
 from agentpack_git.skills import sessions
-from agentpack_git.skills.files import Files
-from agentpack_git.skills.sessions import Session
+from agentpack_git.skills.files import SkillFiles
+from agentpack_git.skills.sessions import SessionState
 from agentpack_git.skills.skill import FILES, Skill
 from agentpack_git.store.state import State
 from agentpack_git.text import nearest, one_line
@@ -33,14 +33,14 @@ class SkillView:
         return self.text
 
 
-def view(files: Files, skill: Skill, session: str | None) -> SkillView:
+def view(files: SkillFiles, skill: Skill, session: str | None) -> SkillView:
     """The one way in which a skill becomes active. It takes the place of the one before."""
     body = skill.body(files)
-    sessions.write(State(files.repo.root), session, Session(skill.pack, skill.name))
+    sessions.write(State(files.repo.root), session, SessionState(skill.pack, skill.name))
     return SkillView(skill.name, skill.pack, skill.folder, None, body, _attachments(files, skill), session)
 
 
-def attachment(files: Files, skill: Skill, file: str) -> SkillView:
+def attachment(files: SkillFiles, skill: Skill, file: str) -> SkillView:
     """A file in the skill's folder. The active skill stays as it is."""
     names = _attachments(files, skill)
     real = None if file.startswith("/") else files.real(f"{skill.folder}/{file}", skill.folder)
@@ -52,5 +52,5 @@ def attachment(files: Files, skill: Skill, file: str) -> SkillView:
     return SkillView(skill.name, skill.pack, skill.folder, file, redact(files.text(real)), names, None)
 
 
-def _attachments(files: Files, skill: Skill) -> tuple[str, ...]:
+def _attachments(files: SkillFiles, skill: Skill) -> tuple[str, ...]:
     return tuple(name for name in islice(files.below(skill.folder), _MOST_LISTED) if name not in FILES)

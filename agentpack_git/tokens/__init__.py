@@ -57,6 +57,6 @@ def _exact_counter(path: Path, stamp: str) -> TokenCounter | None:
 
 @cache
 def _estimate() -> TokenCounter:
-    from agentpack_git.tokens.estimate import Estimate, Model
+    from agentpack_git.tokens.estimate import Estimate, PieceCosts
 
-    return Estimate(Model.shipped())
+    return Estimate(PieceCosts.shipped())

@@ -16,7 +16,10 @@ UNIT = 64
 """Costs and weights are integers, in this fraction of a token."""
 FILTER_BITS = 39_000 * 8
 TRIPLES = 27**3
-SHAPES = 9 * 4 * 2
+"""Of 26 letters and the edge of a word."""
+_LOWER, _TITLE, _UPPER, _MIXED = _CASES = range(4)
+SHAPES = 9 * len(_CASES) * 2
+"""Nine kinds of character before a word, its case, and whether it is a common word."""
 LONGEST_PART = 4
 """Characters in the longest token that is looked for inside a piece that is not a plain word."""
 
@@ -51,7 +54,15 @@ def triples(letters: str) -> list[int]:
     ]
 
 
-class Model:
+def _case(letters: str) -> int:
+    if letters.islower():
+        return _LOWER
+    if letters.istitle():
+        return _TITLE
+    return _UPPER if letters.isupper() else _MIXED
+
+
+class PieceCosts:
     """The fitted tables: a Bloom filter of common pieces, a weight for each triple, and a line for each shape."""
 
     def __init__(self, data: bytes) -> None:
@@ -62,7 +73,7 @@ class Model:
         self._slopes = numbers[TRIPLES + SHAPES :]
 
     @classmethod
-    def shipped(cls) -> "Model":
+    def shipped(cls) -> "PieceCosts":
         return cls(MODEL_PATH.read_bytes())
 
     def is_common(self, piece: str) -> bool:
@@ -73,8 +84,9 @@ class Model:
 
     def shape(self, prefix: str, letters: str) -> int:
         """What matters besides the letters: the character before them, their case, and whether they are a word."""
-        case = 0 if letters.islower() else 1 if letters.istitle() else 2 if letters.isupper() else 3
-        return _PREFIXES.get(prefix, len(_PREFIXES)) * 8 + case * 2 + self.is_common(" " + letters.lower())
+        before = _PREFIXES.get(prefix, len(_PREFIXES))
+        is_word = int(self.is_common(" " + letters.lower()))
+        return (before * len(_CASES) + _case(letters)) * 2 + is_word
 
     def cost(self, piece: str) -> int:
         if len(piece) <= 100 and (self.is_common(piece) or (piece.isdigit() and piece.isascii())):
@@ -116,7 +128,7 @@ class Estimate:
     name = "estimate"
     exact = False
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: PieceCosts) -> None:
         self._sum = pieces.PieceSum(model.cost)
 
     def count(self, text: str) -> int:

@@ -29,7 +29,7 @@ class ExactCounter:
 
     def __init__(self, table: RankTable) -> None:
         self._table = table
-        self._rank = pieces.Memo(table.rank).__getitem__
+        self._rank = pieces.BoundedCache(table.rank).__getitem__
         self._sum = pieces.PieceSum(self._count_piece)
 
     def count(self, text: str) -> int:

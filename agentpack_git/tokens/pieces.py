@@ -1,4 +1,6 @@
-"""Text cut into pieces the way o200k_base cuts it. No token spans two pieces, so a count is a sum over them.
+"""Text cut into pieces the way o200k_base cuts it.
+
+A piece is a word, a number, or a run of signs or spaces. No token spans two pieces, so a count is a sum over them.
 
 o200k_base's pattern needs Unicode classes that `re` lacks, and the `regex` package is slow to import. So each
 character beyond ASCII is replaced by a stand-in of its class, and the pattern runs on that.
@@ -38,7 +40,7 @@ _PIECE_END = rf"{_LINE_END}|\S(?= )|[0-9](?=[!-/:-~])|[a-z](?=[!-&(-@\[-`{{-~])"
 Key = TypeVar("Key", str, bytes)
 
 
-class Memo(dict[Key, int]):
+class BoundedCache(dict[Key, int]):
     """A function's results, in bounded memory. Unlike `lru_cache`, a hit costs only a dict look-up."""
 
     def __init__(self, function: Callable[[Key], int]) -> None:
@@ -57,8 +59,8 @@ class PieceSum:
     """Adds up a cost over pieces. Lines are remembered too, since a pack counts each several times."""
 
     def __init__(self, cost: Callable[[str], int]) -> None:
-        self._piece_cost = Memo(cost).__getitem__
-        self._line_cost = Memo(lambda line: sum(map(self._piece_cost, split(line + "\n")))).__getitem__
+        self._piece_cost = BoundedCache(cost).__getitem__
+        self._line_cost = BoundedCache(lambda line: sum(map(self._piece_cost, split(line + "\n")))).__getitem__
 
     def __call__(self, block: str) -> int:
         lines = _BETWEEN_LINES.split(block)

@@ -24,7 +24,7 @@ import tiktoken
 from agentpack_git import tokens
 from agentpack_git.text import decode, is_binary
 from agentpack_git.tokens import estimate, exact, pieces
-from agentpack_git.tokens.estimate import FILTER_BITS, SHAPES, TRIPLES, UNIT, Estimate, Model
+from agentpack_git.tokens.estimate import FILTER_BITS, SHAPES, TRIPLES, UNIT, Estimate, PieceCosts
 from agentpack_git.tokens.table import RankTable
 
 COMMON_PIECES = 29_000
@@ -136,7 +136,7 @@ def fit(encoding, ranks, folders):
 
     counts = [Counter(pieces.split("\n".join(read_texts(folder).values()))) for folder in folders]
     bits = choose_common(ranks, counts)
-    model = Model(bits)
+    model = PieceCosts(bits)
     weights = Counter()
     for count in [*counts, Counter(pieces.split("\n".join(noise(random.Random(1), 6000).values())))]:
         weights.update({piece: min(times, 100) ** 0.5 for piece, times in count.items()})
@@ -177,7 +177,7 @@ def pack_like(rng, texts):
 
 
 def measure(encoding, folders, samples):
-    guess, counter = Estimate(Model.shipped()), tokens.counter()
+    guess, counter = Estimate(PieceCosts.shipped()), tokens.counter()
 
     def ratio(text):
         truth = len(encoding.encode_ordinary(text))

@@ -17,8 +17,8 @@ from agentpack_git import config, tokens
 from agentpack_git.api.skills import compile_prompt
 from agentpack_git.git.repo import discover
 from agentpack_git.skills import recall, toolset
-from agentpack_git.skills.files import Files
-from agentpack_git.skills.library import Library
+from agentpack_git.skills.files import SkillFiles
+from agentpack_git.skills.library import InstalledSkills
 from agentpack_git.skills.prompt.forms import Forms
 
 PACKS = {
@@ -129,7 +129,7 @@ def _write(folder: Path, files: dict[str, str]) -> None:
 def costs(root: Path) -> tuple[int, list[int], list[int]]:
     """The flat bag's tokens, and for each skill those of a scoped turn and of its button."""
     repo, message = discover(root), "Let's start"
-    packs, forms = Library(Files(repo), config.load(repo)).packs, Forms(100_000, tokens.counter().count)
+    packs, forms = InstalledSkills(SkillFiles(repo), config.load(repo)).packs, Forms(100_000, tokens.counter().count)
     notes = recall.Recalled(tuple(pack.read(path) for pack in packs for path in recall.paths(pack)), ())
     flat = (
         forms.all_cards([skill for pack in packs for skill in pack.skills])

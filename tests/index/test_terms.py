@@ -1,5 +1,6 @@
 import pytest
 
+from agentpack_git.api import packs
 from agentpack_git.index.names import defined_names
 from agentpack_git.index.terms import terms
 
@@ -43,3 +44,16 @@ def test_words_without_spaces_are_found_inside_a_sentence():
 )
 def test_defined_names(path, code, names):
     assert defined_names(path, code.encode()) == names
+
+
+def test_tasks_in_other_languages_find_other_forms_of_their_words(repo):
+    comments = {
+        "die Rechnungen stimmen nicht": "Erstellt eine Rechnung",
+        "użytkownikowi brakuje dostępu": "Lista użytkowników",
+        "le notifiche sono doppie": "Invia una notifica",
+        "les paiements échouent": "Annule un paiement e\u0301choue\u0301",
+        "заказы теряются": "Сохраняет заказ",
+    }
+    repo.commit("Start", {f"m{n}.py": f"def f():\n    pass  # {text}\n" for n, text in enumerate(comments.values())})
+    for number, task in enumerate(comments):
+        assert packs.pack(task, cwd=repo.root).record.files[0].path == f"m{number}.py"

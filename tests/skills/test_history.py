@@ -92,7 +92,7 @@ def test_calls_stay_with_their_results_within_window_and_limit(steps, window, li
     assert list(result.recent) == history[result.condensed :]
     assert len(result.recent) <= window
     assert limit is None or tokens.counter().count(result.text) <= limit
-    kept = [piece for message in result.recent for piece in messages.pieces(message)]
+    kept = [piece for message in result.recent for piece in messages.parts_of(message)]
     assert [one.call for one in kept if one.kind == "call"] == [one.call for one in kept if one.kind == "result"]
 
 

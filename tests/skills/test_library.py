@@ -10,7 +10,7 @@ from agentpack_git.api.skills import compile_prompt, skill_check, skill_list, sk
 from agentpack_git.errors import AgentpackError, SettingsError, TargetError, UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.skills import skill
-from agentpack_git.skills.files import Files
+from agentpack_git.skills.files import SkillFiles
 
 KITCHEN = ".agents/packs/kitchen"
 PLAIN = "---\nname: tidy\ndescription: Tidy the café\n---\nSweep.\n"
@@ -74,7 +74,7 @@ def test_reading_a_card_stops_before_the_body(repo):
     repo.write({"SKILL.md": PLAIN})
     copies = []
 
-    class Watched(Files):
+    class Watched(SkillFiles):
         def open(self, path):
             file = super().open(path)
             copies.append(os.dup(file.fileno()))

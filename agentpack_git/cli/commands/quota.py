@@ -9,7 +9,7 @@ from agentpack_git.cli.terminal import emit, emit_json, json_option
 from agentpack_git.text import one_line
 
 if TYPE_CHECKING:
-    from agentpack_git.skills.quota import Usage
+    from agentpack_git.skills.quota import QuotaUsage
 
 GROUP = "Skills"
 
@@ -38,7 +38,7 @@ def record(tokens: int, session: str | None, as_json: bool) -> None:
     _show(quota_record(tokens, session), as_json)
 
 
-def _show(usage: "Usage", as_json: bool) -> None:
+def _show(usage: "QuotaUsage", as_json: bool) -> None:
     meters = {"daily": usage.daily, "session": usage.session}
     if as_json:
         described = {

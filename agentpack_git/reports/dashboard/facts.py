@@ -14,7 +14,7 @@ from agentpack_git.reports.perf import Perf
 from agentpack_git.reports.stats import summary
 from agentpack_git.reports.stats.summary import Sources, Stats
 from agentpack_git.skills import quota, sessions
-from agentpack_git.skills.quota import Usage
+from agentpack_git.skills.quota import QuotaUsage
 from agentpack_git.store.records.lesson import Lesson
 from agentpack_git.store.records.loop import LoopRecord
 from agentpack_git.store.state import State
@@ -44,7 +44,7 @@ class Facts:
     loops: tuple[Loop, ...]
     """Both newest first."""
     loop_metrics: LoopMetrics
-    quota: Usage
+    quota: QuotaUsage
 
 
 def gather(repo: Repo) -> Facts:

@@ -6,12 +6,12 @@ from agentpack_git.reports.dashboard import charts
 from agentpack_git.reports.dashboard.charts import Column
 from agentpack_git.reports.dashboard.markup import Html, badge, section, tag
 from agentpack_git.reports.stats.wording import percent, shown
-from agentpack_git.skills.quota import Meter, Usage
+from agentpack_git.skills.quota import Meter, QuotaUsage
 
 _DAYS = 30
 
 
-def render(usage: Usage) -> Html:
+def render(usage: QuotaUsage) -> Html:
     meters = [_meter("Today", usage.daily)]
     if usage.session_id:
         meters.append(_meter(f"Session {shown(usage.session_id, 40)}", usage.session))

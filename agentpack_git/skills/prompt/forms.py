@@ -45,7 +45,8 @@ class Forms:
 
     def prose(self, text: str, title: str = "") -> Iterator[str]:
         def render(kept: str, cut: bool) -> str:
-            kept += "\n[… cut]" * cut
+            if cut:
+                kept += "\n[… cut]"
             return self.style.section(title, kept) if title else f"{kept}\n\n"
 
         if text or title:

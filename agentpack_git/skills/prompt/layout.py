@@ -20,8 +20,8 @@ _ROUNDS: tuple[dict[str, float], ...] = (
 )
 
 
-class Part:
-    """A layer that remembers how far it has given way."""
+class ShrinkingLayer:
+    """A layer with ever cheaper forms, which keeps the form that it was last cut to."""
 
     def __init__(self, values: Iterable[Any], render: Callable[[Any], str] = str) -> None:
         self._values, self._render = iter(values), render
@@ -37,7 +37,7 @@ class Part:
                 yield text
 
 
-def arrange(parts: dict[str, Part], budget: int, count: Count, stable_cards: str = "") -> Compiled:
+def arrange(parts: dict[str, ShrinkingLayer], budget: int, count: Count, stable_cards: str = "") -> Compiled:
     """The parts within `budget`, stable ones first. The skill cards are stable while they are `stable_cards`."""
 
     def attempt(floors: dict[str, float]) -> Compiled:

@@ -14,12 +14,12 @@ from agentpack_git.errors import AgentpackError, StateError, UsageError
 from agentpack_git.redact import redact
 from agentpack_git.skills import menus, quota, recall, routing, rows, sessions, toolset, viewing
 from agentpack_git.skills.fields import Problem
-from agentpack_git.skills.library import Library, SkillPack
+from agentpack_git.skills.library import InstalledSkills, SkillPack
 from agentpack_git.skills.manifest import Mode
-from agentpack_git.skills.menus import Menu, Page
+from agentpack_git.skills.menus import Menu, MenuPage
 from agentpack_git.skills.prompt.forms import Forms
-from agentpack_git.skills.prompt.layout import HISTORY_SHARE, Part, arrange
-from agentpack_git.skills.sessions import Session
+from agentpack_git.skills.prompt.layout import HISTORY_SHARE, ShrinkingLayer, arrange
+from agentpack_git.skills.sessions import SessionState
 from agentpack_git.skills.skill import Skill
 from agentpack_git.store import events
 from agentpack_git.store.records.pack import LayerCost
@@ -73,17 +73,17 @@ class Prompt:
     active_skill: str | None = None
     skills: tuple[str, ...] = ()
     """The pack's skills, the likeliest for the message first."""
-    menu: Page | None = None
+    menu: MenuPage | None = None
     session: str | None = None
     warnings: tuple[str, ...] = ()
 
 
-def compile_turn(library: Library, turn: Turn) -> Prompt:
+def compile_turn(library: InstalledSkills, turn: Turn) -> Prompt:
     return _Compilation(library, turn).run()
 
 
 class _Compilation:
-    def __init__(self, library: Library, turn: Turn) -> None:
+    def __init__(self, library: InstalledSkills, turn: Turn) -> None:
         self.library, self.turn, self.repo = library, turn, library.files.repo
         self.state = State(self.repo.root)
         self.stored = sessions.read(self.state, turn.session)
@@ -135,7 +135,7 @@ class _Compilation:
         kind, _, name = callback.partition(":")
         if kind == "pack":
             pack = self.library.pack(name)
-            self._remember(Session(pack.name))
+            self._remember(SessionState(pack.name))
             return self._scoped(pack, None, self.turn.message)
         groups = list(self._menus())
         owners = ([menu for menu in group if menu.label_of(callback)] for group in groups)
@@ -145,7 +145,10 @@ class _Compilation:
             pack, skill, body = self._promote(self._skill(name, menu.pack if menu else self.usual))
             self.turn = replace(self.turn, message=self.turn.message or f"/{skill.name}")
             forms = self._forms(pack)
-            parts = {"soul": Part(forms.prose(pack.soul())), "skill_body": Part(forms.body(skill, body))}
+            parts = {
+                "soul": ShrinkingLayer(forms.prose(pack.soul())),
+                "skill_body": ShrinkingLayer(forms.body(skill, body)),
+            }
             return replace(self._finish(pack, forms, parts), active_skill=skill.name)
         if not menu or kind in ("nav", "i18n"):
             raise menus.unknown(self.library, groups[-1], callback)
@@ -179,10 +182,10 @@ class _Compilation:
         if not (pack := winner or self.usual):
             forms = self._forms(None)
             cards = forms.pack_cards([one.card() for one in packs], [one.card() for one in likeliest])
-            return self._finish(None, forms, {"pack_cards": Part(cards)})
+            return self._finish(None, forms, {"pack_cards": ShrinkingLayer(cards)})
         prompt = self._scoped(pack, None, message)
         if not self.stored.skill:
-            self._remember(Session(pack.name))
+            self._remember(SessionState(pack.name))
         return prompt
 
     def _skill(self, name: str, first: SkillPack | None) -> Skill:
@@ -208,7 +211,7 @@ class _Compilation:
                 return skill, skill.body(pack.files)
         return None
 
-    def _remember(self, session: Session) -> None:
+    def _remember(self, session: SessionState) -> None:
         with suppress(StateError):
             sessions.write(self.state, self.turn.session, session)
 
@@ -236,28 +239,28 @@ class _Compilation:
             offered = [one for one in offered if any(one.answers_to(named.text) for named in mode.skills)]
         (ranked, matched), stable = routing.ranked(offered, words), forms.all_cards(offered)
         parts = {
-            "soul": Part(forms.prose(pack.soul())),
-            "skill_cards": Part(chain(filter(None, [stable]), forms.ranked_cards(ranked, matched))),
-            "memory": Part(forms.memory(recall.recall(pack, words), self._lessons(words))),
+            "soul": ShrinkingLayer(forms.prose(pack.soul())),
+            "skill_cards": ShrinkingLayer(chain(filter(None, [stable]), forms.ranked_cards(ranked, matched))),
+            "memory": ShrinkingLayer(forms.memory(recall.recall(pack, words), self._lessons(words))),
         }
         if mode:
-            parts["mode"] = Part(forms.prose(pack.prose(mode.prose), f"Mode: {one_line(mode.name)}"))
+            parts["mode"] = ShrinkingLayer(forms.prose(pack.prose(mode.prose), f"Mode: {one_line(mode.name)}"))
         eager = pack.manifest.context.skill_loading == "eager"
         if eager:
             parts["skill_bodies"] = self._bodies(pack, forms, [one for one in offered if one is not skill], ranked)
         if active:
-            parts["skill_body"] = Part(forms.body(*active))
+            parts["skill_body"] = ShrinkingLayer(forms.body(*active))
             values = rows.turn_values(words, self.turn.session, self.turn.locale) | dict(self.turn.params)
-            parts["rows"] = Part(forms.rows(rows.fetch(pack, rows.queries_of(pack, active[0]), values)))
+            parts["rows"] = ShrinkingLayer(forms.rows(rows.fetch(pack, rows.queries_of(pack, active[0]), values)))
         schemas = self._tools(pack, [skill] if skill else offered if eager else [])
-        parts["tools"] = Part((schemas[:shown] for shown in range(len(schemas), -1, -1)), forms.tool_section)
+        parts["tools"] = ShrinkingLayer((schemas[:shown] for shown in range(len(schemas), -1, -1)), forms.tool_section)
         prompt = self._finish(pack, forms, parts, stable, with_history=True)
         names = tuple(one.name for one in ranked)
         return replace(
             prompt, mode=mode.name if mode else None, active_skill=skill.name if skill else None, skills=names
         )
 
-    def _bodies(self, pack: SkillPack, forms: Forms, skills: list[Skill], ranked: list[Skill]) -> Part:
+    def _bodies(self, pack: SkillPack, forms: Forms, skills: list[Skill], ranked: list[Skill]) -> ShrinkingLayer:
         bodies: dict[str, str] = {}
 
         def read(skill: Skill) -> str:
@@ -270,7 +273,7 @@ class _Compilation:
             return bodies[skill.path]
 
         paths = {skill.path for skill in skills}
-        part = Part(forms.bodies(skills, [skill for skill in ranked if skill.path in paths], read))
+        part = ShrinkingLayer(forms.bodies(skills, [skill for skill in ranked if skill.path in paths], read))
         if not all(f"Skill: {skill.name}\n" in part.text for skill in skills):
             self.warnings.append(f"not every body fits {forms.budget:,} tokens, so the least likely are left out")
         return part
@@ -302,14 +305,14 @@ class _Compilation:
 
     def _history(self, pack: SkillPack, forms: Forms, taken: int) -> Iterator["Compressed"]:
         from agentpack_git.skills import messages
-        from agentpack_git.skills.history import Conversation
+        from agentpack_git.skills.history import ChatHistory
 
         given = self.turn.history
         said = messages.read(given) if isinstance(given, str | os.PathLike) else messages.checked(list(given or ()))
         if said and said[0].get("role") in ("system", "developer"):
             self.warnings.append("the history's opening system message gives way to the compiled one")
             said = said[1:]
-        conversation = Conversation(said, pack.manifest.context.history_window, self.turn.summariser)
+        conversation = ChatHistory(said, pack.manifest.context.history_window, self.turn.summariser)
         limit = max(forms.budget - taken - 8, int(forms.budget * HISTORY_SHARE))
         while True:
             yield (form := conversation.within(limit))
@@ -321,27 +324,20 @@ class _Compilation:
         self,
         pack: SkillPack | None,
         forms: Forms,
-        parts: dict[str, Part],
+        parts: dict[str, ShrinkingLayer],
         stable: str = "",
         *,
         with_history: bool = False,
     ) -> Prompt:
-        parts["message"] = Part(forms.message(self.turn.message), forms.message_section)
+        parts["message"] = ShrinkingLayer(forms.message(self.turn.message), forms.message_section)
         if pack and with_history and self.turn.history is not None:
             taken = sum(forms.count(part.text) for part in parts.values())
-            parts["history"] = Part(
+            parts["history"] = ShrinkingLayer(
                 self._history(pack, forms, taken), lambda form: form.text and forms.style.section("History", form.text)
             )
         whole = {name: part.text for name, part in parts.items()}
         compiled = arrange(parts, forms.budget, forms.count, stable)
-        lost = [
-            name.replace("_", " ")
-            for name in ("soul", "mode", "skill_bodies", "skill_body", "tools", "message")
-            if name in parts and (parts[name].text != whole[name] or "\n[… cut" in whole[name])
-        ]
-        if "history" in parts and parts["history"].value.condensed and not parts["history"].text:
-            lost.append("all of the history")
-        if lost:
+        if lost := _losses(parts, whole):
             self.warnings.append(f"cut to fit {forms.budget:,} tokens: {', '.join(lost)}; `--max-tokens` allows more")
 
         history = parts["history"].value if "history" in parts else None
@@ -362,3 +358,15 @@ class _Compilation:
             max_tokens=forms.budget,
             tokenizer=tokens.counter().name,
         )
+
+
+def _losses(parts: dict[str, ShrinkingLayer], whole: dict[str, str]) -> list[str]:
+    """What the budget cut that the turn needed. `whole` has each layer's text from before the cuts."""
+    lost = [
+        name.replace("_", " ")
+        for name in ("soul", "mode", "skill_bodies", "skill_body", "tools", "message")
+        if name in parts and (parts[name].text != whole[name] or "\n[… cut" in whole[name])
+    ]
+    if "history" in parts and parts["history"].value.condensed and not parts["history"].text:
+        lost.append("all of the history")
+    return lost
