@@ -94,11 +94,11 @@ def test_counts_wait_while_the_git_directory_cannot_be_written(desk):
     # Permissions do not bind root, so the lock is made impossible to open.
     lock = desk.root / ".git/agentpack/quota.lock"
     lock.unlink()
-    lock.mkdir()
+    lock.symlink_to(lock)
     size = compile_prompt("/recipe", session="s").tokens
     assert used("s") == (10 + size, 10 + size)
     waiting = desk.read(WAITING)
-    lock.rmdir()
+    lock.unlink()
     quota_record(500, "s")
     assert not (desk.root / WAITING).exists()
     desk.write({WAITING: waiting})  # As if the process had died before clearing it.
