@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import time
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -96,6 +97,11 @@ def counted(number: int, noun: str) -> str:
 
 
 @lru_cache(maxsize=4096)
+def date(seconds: float, form: str = "%Y-%m-%d") -> str:
+    """In local time. Times in notes and commits come from anyone, so an impossible one becomes the nearest possible."""
+    return time.strftime(form, time.localtime(min(max(seconds, 0), 2**35)))
+
+
 def fold(name: str) -> str:
     """`max_tokens`, `Max-Tokens` and `maxTokens` are one name."""
     return name.casefold().replace("_", "").replace("-", "").replace(" ", "")

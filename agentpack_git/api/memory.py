@@ -13,9 +13,11 @@ from agentpack_git.progress import Progress, silent
 if TYPE_CHECKING:
     from agentpack_git.learning.on_demand import Learned
     from agentpack_git.memory.feedback import Receipt
+    from agentpack_git.memory.messages import PastCommit
     from agentpack_git.memory.recall import CommitNotes, PastTask
     from agentpack_git.memory.remembering import Remembered
     from agentpack_git.memory.sharing import Synced
+    from agentpack_git.search.why import Why
     from agentpack_git.store.records.lesson import Lesson
     from agentpack_git.store.records.outcome import Outcome
 
@@ -26,6 +28,10 @@ _Place = str | os.PathLike[str] | None
 class Memory:
     tasks: "tuple[PastTask, ...]"
     lessons: "tuple[Lesson, ...]"
+    commits: "tuple[PastCommit, ...]" = ()
+    """Those whose message matches the query."""
+    notice: str = ""
+    """Why there may be more to find, or ""."""
 
 
 def learn(since: str | None = None, *, cwd: _Place = None, progress: Progress = silent) -> "Learned":
@@ -45,12 +51,19 @@ def remember(
     return remembering.remember(discover(cwd), text, targets, Path(cwd or ".").resolve(), replaces)
 
 
+def why(target: str, *, limit: int | None = None, cwd: _Place = None) -> "Why":
+    """The commits that shaped a target's lines, with their reasons, and the facts about those lines."""
+    from agentpack_git.search.why import why
+
+    return why(discover(cwd), target, Path(cwd or ".").resolve(), limit)
+
+
 def search_memory(query: str = "", *, task: str | None = None, limit: int | None = 100, cwd: _Place = None) -> Memory:
-    """Tasks and lessons: the best matches for `query`, or the newest. Stale and retired lessons say so in `status`.
+    """Tasks, lessons and commits that match `query`, best first; without one, the newest tasks and lessons.
 
     `task` narrows it to what bears on one task: its text, its id, or "auto" for the saved one.
     """
-    from agentpack_git.memory import recall
+    from agentpack_git.memory import commit_search, recall
 
     if limit is not None and limit < 1:
         raise UsageError(f"the limit must be at least 1, not {limit}", "give a larger `--limit`")
@@ -63,13 +76,16 @@ def search_memory(query: str = "", *, task: str | None = None, limit: int | None
         task = saved.text
     elif task:
         task = next((past.text for past in recall.tasks(repo) if past.id == task), task)
-    if not task:
-        return Memory(tuple(recall.tasks(repo, query, limit)), tuple(recall.lessons(repo, query, limit)))
-    tasks, lessons = recall.tasks(repo, task), recall.lessons(repo, task)
-    if query:
+    if task:
+        tasks, lessons = recall.tasks(repo, task), recall.lessons(repo, task)
+    else:
+        tasks, lessons = recall.tasks(repo, query, limit), recall.lessons(repo, query, limit)
+    if task and query:
         matching = {found.id for found in recall.tasks(repo, query)} | {one.id for one in recall.lessons(repo, query)}
         tasks, lessons = [one for one in tasks if one.id in matching], [one for one in lessons if one.id in matching]
-    return Memory(tuple(tasks[:limit]), tuple(lessons[:limit]))
+    commits = commit_search.search(repo, query, limit)
+    notice = recall.notice(repo, searched=bool(query), found=bool(lessons or commits))
+    return Memory(tuple(tasks[:limit]), tuple(lessons[:limit]), tuple(commits), notice)
 
 
 def lesson_feedback(

@@ -8,7 +8,7 @@ from agentpack_git.git import commits
 from agentpack_git.git.commits import Commit
 from agentpack_git.git.repo import Repo
 from agentpack_git.redact import redact
-from agentpack_git.text import one_line
+from agentpack_git.text import date, one_line
 
 _REVERT_SUBJECT = re.compile(r"""(?i)revert(?:s|ed)?(?:\([^)]*\))?!?[: ]+(?:"(.+)"|(.+))(.*)""")
 _REVERT_REFERENCE = re.compile(
@@ -25,7 +25,22 @@ _EXPLAINS = re.compile(
     r"|breaks?|fail\w*|must|needs?|would|cannot|can't)\b"
 )
 _READ_CHARACTERS = 6000
-_REASON_LENGTH = 200
+_SUBJECT_LENGTH, _REASON_LENGTH = 120, 200
+
+SHALLOW = "This clone is shallow, so older commits are missing. `git fetch --unshallow` gets them."
+
+
+@dataclass(frozen=True)
+class PastCommit:
+    """A commit as it is shown: masked, and cut to a line or two."""
+
+    id: str
+    subject: str
+    reason: str
+    """The sentence of its message that best explains it. The subject, where the message has no other."""
+    author: str
+    time: int
+    revert: bool
 
 
 @dataclass(frozen=True)
@@ -78,7 +93,22 @@ def reverts_since(repo: Repo, tip: str, since: float) -> list[Revert]:
     return standing
 
 
-def reason(commit: Commit, words: Collection[str] = ()) -> str:
+def summarised(commit: Commit, words: Collection[str] = ()) -> PastCommit:
+    """`words` are those that the reader is asking about."""
+    revert, subject = as_revert(commit), one_line(redact(commit.subject[:_READ_CHARACTERS]), _SUBJECT_LENGTH)
+    reason = revert.reason if revert else _reason(commit, words)
+    author = one_line(redact(commit.author), 40)
+    return PastCommit(commit.oid, subject, reason or subject, author, commit.time, revert is not None)
+
+
+def lines_of(commit: PastCommit) -> list[str]:
+    """For a reader who can look the commit up by its id."""
+    mark = "(a revert) " if commit.revert and not is_of_a_revert(commit.subject) else ""
+    head = f"{commit.id[:10]} {date(commit.time)} {mark}{commit.subject}"
+    return [head] if commit.reason == commit.subject else [head, f"  > {commit.reason}"]
+
+
+def _reason(commit: Commit, words: Collection[str]) -> str:
     """The sentence of the body that best explains the change, preferring one with any of `words`. "" without a body."""
     body = _prose(redact(commit.message[:_READ_CHARACTERS]).partition("\n")[2])
     pieces = (

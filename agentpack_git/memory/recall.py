@@ -6,10 +6,11 @@ from typing import Any
 
 from agentpack_git import tasks as saved_tasks
 from agentpack_git.git import commits
+from agentpack_git.git.history import depth_mark
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus
 from agentpack_git.index.terms import terms
-from agentpack_git.memory import ledger, topics
+from agentpack_git.memory import ledger, messages, topics
 from agentpack_git.memory.index import FACT_WORD, LessonHistory, LessonIndex, with_index
 from agentpack_git.memory.reader import LessonReader
 from agentpack_git.redact import redact
@@ -108,6 +109,14 @@ def tasks(repo: Repo, query: str = "", limit: int | None = None) -> list[PastTas
         found.setdefault(live.id, PastTask(live.id, one_line(live.text.partition("\n")[0]), live.asked, (), (), ()))
     scores = {id: _match(query, " ".join((id, task.text, *task.held, *task.missed))) for id, task in found.items()}
     return sorted((task for task in found.values() if scores[task.id]), key=lambda t: (-scores[t.id], -t.time))[:limit]
+
+
+def notice(repo: Repo, *, searched: bool, found: bool) -> str:
+    """Why this clone may know less than others do, or ""."""
+    said = [messages.SHALLOW] if searched and depth_mark(repo) else []
+    if not found and not ledger.has_any(repo, ledger.LESSONS) and repo.config(r"^remote\..*\.url$"):
+        said.append("A clone brings no notes: `git agentpack sync --fetch-only` gets what others have shared.")
+    return " ".join(said)
 
 
 def on_commit(repo: Repo, commit: str) -> CommitNotes:

@@ -53,7 +53,7 @@ def remember(repo: Repo, text: str, about: Sequence[str], cwd: Path, replaces: s
     if (head := corpus.head) is None:
         raise AgentpackError("there is no commit to note the fact on", "make the first commit, then run it again")
     reader = LessonReader(corpus)
-    citations = list(dict.fromkeys(one for target in about for one in citing.cite(reader.follower, target, cwd)))
+    citations = list(dict.fromkeys(one for target in about for one in citing.cite(corpus, target, cwd)))
     named = feedback.lesson_named(repo, replaces) if replaces is not None else None
 
     known, neighbours = with_index(repo, lambda index: _look_up(index, reader, text, citations))

@@ -58,13 +58,10 @@ def from_index(brief: Brief, consult: Consult) -> Extra:
         def render(lines: Sequence[str]) -> str:
             return sections.style.section(facts.TITLE, *lines)
 
-        lines: list[str] = []
         places = ((place.path, place.start, place.end) for place in (*contents.shown, *contents.pointed))
-        for lesson in chosen((*changed, *places)):
-            # One long lesson does not keep out the short ones behind it.
-            if sections.count(render([*lines, facts.quote(lesson)])) <= limit:
-                lines.append(facts.quote(lesson))
-                quoted[lesson.id] = None
+        lessons = facts.fitting(chosen((*changed, *places)), limit - 2, sections.count)
+        quoted.update(dict.fromkeys(lesson.id for lesson in lessons))
+        lines = list(map(facts.quote, lessons))
         return [Layer(_NAME, shrinking(lambda n: render(lines[:n]), len(lines), limit, sections.count), Trim.LESSONS)]
 
     def survivors(compiled: Compiled) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.content import MAX_FILE_BYTES
+from agentpack_git.memory import facts
 from agentpack_git.redact import redact
 from agentpack_git.search.hits import Hits, Search
 from agentpack_git.search.listing import Listing, Manner, list_hits
@@ -95,6 +96,7 @@ def _check(request: Request) -> None:
 class _Finding:
     def __init__(self, cache: Cache, corpus: corpora.Corpus, cwd: Path, request: Request, *, traced: bool) -> None:
         self._request = request
+        self._corpus = corpus
         self._index = SymbolIndex(cache, corpus)
         self._scope = _scope(corpus, cwd, request.paths)
         search = Search(self._index, cwd, self._scope)
@@ -141,6 +143,12 @@ class _Finding:
             )
         return "".join(f"{note}\n" for note in notes)
 
+    def _facts(self, limit: int) -> str:
+        """What is noted on the definitions that were found, in a fifth of the answer at most."""
+        places = [(symbol.path, symbol.line, symbol.end) for hits in self._hits for symbol in hits.definitions]
+        found = facts.concerning(self._corpus, places, " ".join(self._request.queries))
+        return facts.quoted(facts.fitting(found, limit // 5, tokens.counter().count))
+
     def _advice(self, hits: Hits) -> str:
         if hits.name:
             return f"A name matches whole words in the same case; `{self._request.flag('regex')}` matches parts."
@@ -163,7 +171,8 @@ class _Finding:
         return [made[hits.query] for hits in self._hits if hits]
 
     def _fitted(self) -> tuple[str, list[Listing]]:
-        limit, count, notes = self._request.max_tokens or DEFAULT_TOKENS, tokens.counter().count, self._notes()
+        limit, count = self._request.max_tokens or DEFAULT_TOKENS, tokens.counter().count
+        notes = self._notes() + self._facts(limit)
         room = limit - count(notes)
         while True:
             listings = self._listings(room)

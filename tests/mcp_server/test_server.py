@@ -15,7 +15,7 @@ PARAMETERS = {
     "change_impact": "since",
     "compress_output": "path content kind max_tokens page",
     "skill_view": "name file page",
-    "search_memory": "query page",
+    "search_memory": "query about page",
     "remember": "text about replaces",
     "lesson_feedback": "id helpful note",
     "get_stats": "",
@@ -79,6 +79,7 @@ def test_each_tool_answers_as_its_command_does_and_refuses_with_a_hint(repo, con
 
         assert lesson.text in server.call("search_memory", query="cents")
         assert server.call("search_memory", query="zeppelin") == "Nothing matches."
+        assert "Round" in server.call("search_memory", about="shop/invoice.py")
         noted = server.call("remember", text="Never round twice", about=["shop/invoice.py"])
         assert "about shop/invoice.py" in noted and "Never round twice" in server.call("pack_context")
         assert "is now retired" in server.call("lesson_feedback", id=lesson.id, helpful=False)

@@ -5,10 +5,13 @@ import json
 import pytest
 
 from agentpack_git.api import memory, packs
+from agentpack_git.api.find import find
 from agentpack_git.errors import AgentpackError, TargetError, UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus
 from agentpack_git.memory import facts, ledger
+from agentpack_git.search.find import Request
+from agentpack_git.text import date
 
 FACT = "Refunds must be booked before the charge is voided"
 REFUND = """\
@@ -53,7 +56,7 @@ def test_a_fact_reaches_its_code_only(shop, fact):
     made = packs.pack("fix the refund of more than was paid", cwd=shop.root)
     lesson = listed(shop)[fact]
     assert made.record.lessons == (fact,)
-    assert f"> [{fact}] {PAY}::refund: {FACT} ({lesson.author}, {facts.date(lesson.time)})\n" in made.text
+    assert f"> [{fact}] {PAY}::refund: {FACT} ({lesson.author}, {date(lesson.time)})\n" in made.text
     assert lesson.author == shop.git("log", "-1", "--format=%an")
     assert packs.pack("fix the login password", cwd=shop.root).record.lessons == ()
     shop.write({PAY: shop.read(PAY).replace("void", "cancel")})
@@ -186,3 +189,8 @@ def test_the_command_takes_targets_from_a_subdirectory(shop, fact):
     # The first release knows these keys and this kind, and passes over other keys.
     line = json.loads(shop.notes("lessons")[-1])
     assert (line["v"], line["kind"], line["paths"], line["symbols"]) == (1, "stated", [PAY], ["charge"])
+
+
+def test_find_quotes_the_facts_of_the_definitions_that_it_shows(shop, fact):
+    assert f"> [{fact}] " in find(Request(["refund"]), cwd=shop.root).text
+    assert fact not in find(Request(["rebate"]), cwd=shop.root).text

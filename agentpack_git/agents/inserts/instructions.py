@@ -21,6 +21,9 @@ Use these MCP tools, else the commands, before grep or reading whole files. Skip
 - `retrieve_context` (`git agentpack retrieve PATH:10-40`): a pointer's lines, or `Class.method`.
 - `change_impact` (`git agentpack impact`), after editing: callers, tests to run and files that you may have missed.
 - `git agentpack run -- COMMAND` cuts a long test log down to its failures.
+- `search_memory` (`git agentpack why PATH::name`): why odd code is as it is. Ask before you undo it.
+- `remember` (`git agentpack remember "FACT" --about PATH::name`): one thing that cost you time and that the code does
+  not show, such as a constraint, a trap or how to run something. Not what you did, a guess or a secret.
 """
 _MARK = re.compile(rf"{LINE_START}[ \t]*({BEGIN}|{END})[ \t]*{LINE_END}")
 

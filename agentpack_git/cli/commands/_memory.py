@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from agentpack_git.cli.terminal import note
-from agentpack_git.text import one_line, quote_path
+from agentpack_git.text import date, one_line, quote_path
 
 if TYPE_CHECKING:
     from agentpack_git.memory.remembering import Remembered
@@ -16,7 +16,7 @@ def lesson_lines(lesson: "Lesson") -> list[str]:
 
     marks = [lesson.kind, *([lesson.status] if lesson.status != "active" else [])]
     marks += [f"seen {lesson.seen} times"] if lesson.seen > 1 and lesson.kind != "coupling" else []
-    source = filter(None, (lesson.author, facts.date(lesson.time), f"commit {lesson.commit[:10]}"))
+    source = filter(None, (lesson.author, date(lesson.time), f"commit {lesson.commit[:10]}"))
     head = f"{lesson.id}  {', '.join(marks)}  ({', '.join(source)})"
     lines = [lesson.text]
     if lesson.kind == "stated" and lesson.about:

@@ -1,13 +1,12 @@
 """`git agentpack memory`."""
 
-import time
 from typing import TYPE_CHECKING
 
 import click
 
 from agentpack_git.cli.commands._memory import lesson_lines, paths, warn_if_waiting
 from agentpack_git.cli.terminal import emit, emit_json, json_option, note
-from agentpack_git.text import counted, one_line
+from agentpack_git.text import counted, date, one_line
 
 if TYPE_CHECKING:
     from agentpack_git.api.memory import Memory
@@ -15,7 +14,8 @@ if TYPE_CHECKING:
 
 GROUP = "Memory"
 
-_LAST_DATE = 2**35
+_MOST_COMMITS = 20
+"""In the text, unless a limit is given."""
 
 
 @click.command("memory")
@@ -28,14 +28,20 @@ _LAST_DATE = 2**35
     help="Only what bears on this task; with no value, on the saved one.",
 )
 @click.option("--timeline", is_flag=True, help="Tasks and lessons together, by date.")
-@click.option("--limit", type=click.IntRange(min=1), default=100, metavar="N", help="The most of each. Default: 100.")
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="The most of each. Default: 100.")
 @click.option("--prune", is_flag=True, help="Forget the lessons that are retired, or whose code was deleted.")
 @click.option("--forget", "target", metavar="ID", help="Hide a lesson or a task, in every clone after `sync`.")
 @json_option
 def command(
-    words: tuple[str, ...], task: str | None, timeline: bool, limit: int, prune: bool, target: str | None, as_json: bool
+    words: tuple[str, ...],
+    task: str | None,
+    timeline: bool,
+    limit: int | None,
+    prune: bool,
+    target: str | None,
+    as_json: bool,
 ) -> None:
-    """List or search recent tasks and lessons."""
+    """List recent tasks and lessons, or search them and commit messages."""
     from agentpack_git.api.memory import forget, prune_memory, search_memory
     from agentpack_git.store.records.codec import dump
 
@@ -52,21 +58,30 @@ def command(
         warn_if_waiting(receipt.waiting)
         if not as_json:
             return
-    found = search_memory(" ".join(words), task=task, limit=limit)
+    found = search_memory(" ".join(words), task=task, limit=limit or 100)
     if as_json:
         emit_json(dump(found) | hidden | ({"timeline": _events(found)} if timeline else {}))
-    elif found.tasks or found.lessons:
-        emit("\n".join(_timeline(found) if timeline else _listing(found)), page=True)
+    elif found.tasks or found.lessons or found.commits:
+        emit("\n".join(_timeline(found) if timeline else _listing(found, limit or _MOST_COMMITS)), page=True)
     elif words or task:
         note("Nothing matches. `git agentpack memory` lists the newest.")
     else:
-        note("Nothing is remembered yet. Seed lessons from history with `git agentpack learn --since REV`.")
+        note("Nothing is remembered yet. Note a fact with `git agentpack remember`, or seed with `learn --since REV`.")
+    if found.notice:
+        note(found.notice)
 
 
-def _listing(found: "Memory") -> list[str]:
-    tasks = [f"  {line}" for task in found.tasks for line in _task_lines(task)]
-    lessons = [f"  {line}" for lesson in found.lessons for line in lesson_lines(lesson)]
-    return [line for title, lines in (("Tasks", tasks), ("Lessons", lessons)) if lines for line in (title, *lines)]
+def _listing(found: "Memory", most_commits: int) -> list[str]:
+    from agentpack_git.memory.messages import lines_of
+
+    sections = {
+        "Tasks": [line for task in found.tasks for line in _task_lines(task)],
+        "Lessons": [line for lesson in found.lessons for line in lesson_lines(lesson)],
+        "Commits": [line for commit in found.commits[:most_commits] for line in lines_of(commit)],
+    }
+    if len(found.commits) > most_commits:
+        sections["Commits"].append("[There are more. `--limit N` lists them.]")
+    return ["\n  ".join((title, *lines)) for title, lines in sections.items() if lines]
 
 
 def _task_lines(task: "PastTask") -> list[str]:
@@ -80,6 +95,7 @@ def _task_lines(task: "PastTask") -> list[str]:
 def _events(found: "Memory") -> list[dict[str, str]]:
     events = [(task.time, "task", one_line(task.id, 64), task.text) for task in found.tasks]
     events += [(lesson.time, lesson.kind, lesson.id, lesson.text) for lesson in found.lessons]
+    events += [(commit.time, "commit", commit.id[:10], commit.subject) for commit in found.commits]
     return [{"date": _date(when), "kind": kind, "id": id, "text": text} for when, kind, id, text in sorted(events)]
 
 
@@ -88,4 +104,4 @@ def _timeline(found: "Memory") -> list[str]:
 
 
 def _date(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(min(max(seconds, 0), _LAST_DATE)))
+    return date(seconds, "%Y-%m-%d %H:%M")
