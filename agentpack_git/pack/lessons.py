@@ -1,5 +1,6 @@
-"""Memory in a pack: facts are quoted, and misses and fixes steer the ranking."""
+"""Memory in a pack: facts are quoted, misses and fixes steer the ranking, and the last check to pass is named."""
 
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,10 @@ from agentpack_git.memory.facts import Place
 from agentpack_git.pack.brief import Brief, Contents, Extra
 from agentpack_git.pack.sections import Sections
 from agentpack_git.rank.hints import Hint, HintGroup
+from agentpack_git.store import check_log
+from agentpack_git.store.records.check import CheckRecord
+from agentpack_git.store.state import State
+from agentpack_git.text import one_line
 
 if TYPE_CHECKING:
     from agentpack_git.memory.index import LessonIndex
@@ -27,13 +32,25 @@ _MOST_SHOWN = 8
 _HINT_SHARE, _MOST_HINT_SHARE = 0.15, 0.3
 """Of the ranking's probability: for one lesson of the very same task, and for all lessons."""
 _MOST_CHANGED_FILES = 30
+_LONGEST_COMMAND = 240
 
 
-def extra(brief: Brief) -> Extra | None:
-    repo = brief.corpus.repo
-    if not ledger.has_any(repo, ledger.LESSONS):
-        return None
-    return from_index(brief, lambda question: facts.consult(repo, question))
+def extras(brief: Brief) -> list[Extra]:
+    repo, found = brief.corpus.repo, []
+    if ledger.has_any(repo, ledger.LESSONS):
+        found.append(from_index(brief, lambda question: facts.consult(repo, question)))
+    if not brief.corpus.past and (check := check_log.latest_pass(State(repo.root))):
+        found.append(_last_passed(check))
+    return found
+
+
+def _last_passed(check: CheckRecord) -> Extra:
+    """It saves an agent the search for how the tests are run."""
+    command = check.command if check.folder in ("", ".") else f"cd {shlex.quote(check.folder)} && {check.command}"
+    line = f"The check that last passed here: {one_line(command, _LONGEST_COMMAND)}\n\n"
+    # A command that is cut cannot be run.
+    forms = [line, ""] if len(command) <= _LONGEST_COMMAND and "\n" not in command else [""]
+    return Extra(lambda sections, contents: [Layer("check", forms, Trim.RUNTIME)])
 
 
 def from_index(brief: Brief, consult: Consult) -> Extra:

@@ -86,7 +86,7 @@ def make(
         failure = None
     delta, sent = _delta(corpus, saved), conversation.sent if conversation else None
     brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, delta, filled, sent)
-    taught = [extra] if with_lessons and (extra := lessons.extra(brief)) else []
+    taught = lessons.extras(brief) if with_lessons else []
     guided = guidance.extra(brief, beside=taught)
     built = build(brief, [guided, *taught] if guided else taught, progress)
 

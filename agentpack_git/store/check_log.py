@@ -34,6 +34,10 @@ _QUESTION = re.compile(
     r"(?:[ef]?grep|rg|ag|ack|diff|cmp|ls|find|fd|tree|cat|head|tail|sed|wc|stat|test|\[|which|type"
     r"|git(?: +-[Cc] +\S+| +--\S+)* +(?:grep|diff|log|show|status|blame|ls-files|rev-parse|check-ignore))(?: |$)"
 )
+_CHECKING = re.compile(
+    r"(?is)^(?!.*\b(?:install|commit|rm)\b).*"
+    r"(?:test|check|spec\b|lint|verify|assert|\b(?:tox|nox|make|jest|mocha|mypy|tsc|vet|clippy|phpunit|prove|rake)\b)"
+)
 _NO_VERDICT = (126, 127, 129, 130, 143)
 """It could not start, or someone stopped it."""
 
@@ -77,6 +81,17 @@ def latest_failure(state: State, branch: str | None) -> CheckRecord | None:
     return None
 
 
+def latest_pass(state: State) -> CheckRecord | None:
+    """The newest run of tests or the like that passed in this work tree, unless the same command has failed since."""
+    failed = set()
+    for check in newest_first(state):
+        if not check.passed:
+            failed.add((check.folder, check.command))
+        elif (check.folder, check.command) not in failed and _CHECKING.search(check.command) and _does_work(check):
+            return check
+    return None
+
+
 def recoveries(state: State) -> list[tuple[CheckRecord, CheckRecord]]:
     """Each time that a command failed and then passed on one branch: its last failure and the pass, oldest first."""
     failing: dict[tuple[str | None, str, str], CheckRecord] = {}
@@ -91,8 +106,10 @@ def recoveries(state: State) -> list[tuple[CheckRecord, CheckRecord]]:
 
 
 def _is_fault(check: CheckRecord) -> bool:
-    if check.passed or check.status in _NO_VERDICT:
-        return False
+    return not check.passed and check.status not in _NO_VERDICT and _does_work(check)
+
+
+def _does_work(check: CheckRecord) -> bool:
     line = re.sub(r"^(?:\S*/)?(?:ba|z)?sh -l?c ['\"]?", "", check.command)
     steps = [step.strip() for step in re.split(r"&&|;| \| ", line)]
     return not all(_QUESTION.match(step) or step.startswith("cd ") for step in steps if step)

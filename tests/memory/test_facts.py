@@ -1,16 +1,19 @@
 """`remember`: a fact follows its code, reaches the answers that concern it, and no others."""
 
 import json
+import sys
 
 import pytest
 
 from agentpack_git.api import memory, packs
 from agentpack_git.api.find import find
+from agentpack_git.api.impact import impact
 from agentpack_git.errors import AgentpackError, TargetError, UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus
 from agentpack_git.memory import facts, ledger
 from agentpack_git.search.find import Request
+from agentpack_git.search.impact import wording
 from agentpack_git.text import date
 
 FACT = "Refunds must be booked before the charge is voided"
@@ -194,3 +197,24 @@ def test_the_command_takes_targets_from_a_subdirectory(shop, fact):
 def test_find_quotes_the_facts_of_the_definitions_that_it_shows(shop, fact):
     assert f"> [{fact}] " in find(Request(["refund"]), cwd=shop.root).text
     assert fact not in find(Request(["rebate"]), cwd=shop.root).text
+
+
+def test_impact_quotes_the_facts_of_what_changed(shop, fact):
+    shop.write({PAY: shop.read(PAY).replace("credit", "book")})
+    assert impact(cwd=shop.root).lessons == ()
+    shop.write({PAY: shop.read(PAY).replace("    order.gateway.void(order.charge, booking.reference)\n", "")})
+    assert f"> [{fact}] " in wording.render(impact(cwd=shop.root))
+    assert [lesson["id"] for lesson in shop.json("impact")["lessons"]] == [fact]
+
+
+def test_a_pack_names_the_check_that_last_passed_until_it_fails(shop):
+    def named():
+        return [line for line in packs.pack("fix login", cwd=shop.root).text.split("\n") if "last passed" in line]
+
+    shop.write({"core/check.py": "assert True\n"})
+    shop.run("run", "--", sys.executable, "check.py", cwd="core")
+    shop.run("run", "--", "ls", "core/check.py")
+    assert named() == [f"The check that last passed here: cd core && {sys.executable} check.py"]
+    shop.write({"core/check.py": "assert False\n"})
+    shop.run("run", "--", sys.executable, "check.py", cwd="core", status=1)
+    assert named() == []

@@ -12,6 +12,7 @@ from agentpack_git.index import commits, kinds
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.corpus import Corpus, of_work_tree
+from agentpack_git.memory import facts
 from agentpack_git.progress import Progress, silent
 from agentpack_git.search.impact import callers
 from agentpack_git.search.impact.callers import Caller
@@ -19,6 +20,7 @@ from agentpack_git.search.impact.edits import ADDED, REMOVED, URGENCY, Changed, 
 from agentpack_git.search.impact.related import LIKELY, Related, Relations
 from agentpack_git.search.impact.runners import Project
 from agentpack_git.store import check_log
+from agentpack_git.store.records.lesson import Lesson
 from agentpack_git.store.state import State
 from agentpack_git.text import counted
 
@@ -59,6 +61,8 @@ class Impact:
     to_run: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     """What a change was too large for, in sentences."""
+    lessons: tuple[Lesson, ...] = ()
+    """The facts about the changed code."""
 
 
 def of_work(repo: Repo, since: str | None = None, progress: Progress = silent) -> Impact:
@@ -101,7 +105,12 @@ def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Prog
         command=project.command(to_run),
         to_run=tuple(to_run),
         left_out=tuple(_left_out(len(edits), len(called))),
+        lessons=tuple(facts.concerning(corpus, (place for edit in edits.values() for place in _changed_lines(edit)))),
     )
+
+
+def _changed_lines(edit: Edit) -> list[facts.Place]:
+    return [(edit.path, line, line) for line in sorted({*edit.added, *edit.gaps})]
 
 
 def _is_in_doubt(path: str) -> tuple[bool, str]:

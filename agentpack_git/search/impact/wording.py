@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from agentpack_git import tokens
+from agentpack_git.memory import facts
 from agentpack_git.redact import redact
 from agentpack_git.search.impact.analysis import Companion, Impact
 from agentpack_git.search.impact.callers import Caller
@@ -32,6 +33,7 @@ def render(impact: Impact, budget: int = BUDGET, *, with_changed: bool = True) -
             _callers(impact, most),
             _tests(impact, most),
             _companions(impact.companions, most),
+            facts.quoted(facts.fitting(impact.lessons[:most], budget // 2, count)).splitlines(),
             impact.left_out,
         )
         text = redact("".join(f"{line}\n" for part in parts for line in part))
