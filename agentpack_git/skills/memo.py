@@ -7,7 +7,7 @@ from agentpack_git.errors import SettingsError
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.cache import with_cache
 
-_TOPIC = "skills 2"
+_TOPIC = "skills 3"
 """The number changes with what `skill.parse` returns."""
 _MOST = 10_000
 
