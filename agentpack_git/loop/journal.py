@@ -74,6 +74,7 @@ class Reversal:
 class GateSettings:
     checks: Checks
     pre_push: str
+    unmasked: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

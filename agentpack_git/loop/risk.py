@@ -7,12 +7,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from agentpack_git import config
 from agentpack_git.git.changes import between
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
 from agentpack_git.git.trees import EMPTY_TREE, entries
 from agentpack_git.index import kinds
+from agentpack_git.index.ignore import matcher
 from agentpack_git.loop import risk_settings, risk_tests, snapshots
 from agentpack_git.loop.journal import Journal
 from agentpack_git.redact import is_credential_file, redact
@@ -81,11 +83,14 @@ def review(
     added = {line for change in changes for line in change.added}
     removed = {line for change in changes for line in change.removed}
     moved = {change.was for change in changes} & {change.blob for change in changes} - {""}
+    is_exempt = matcher(config.unmasked(repo))
     for change, (before, _) in zip(changes, tests, strict=True):
         if risk_settings.changed(change.path, change.old, change.new, checks, holds_tests=bool(before.tests)):
             found.append((HIGH, CHECK_SETTINGS, change.path, "changes the checks' own settings"))
         if change.blob not in moved:
-            found += [(HIGH, code, change.path, said) for code, said in _dangers(change, removed)]
+            found += [
+                (HIGH, code, change.path, said) for code, said in _dangers(change, removed, is_exempt(change.path))
+            ]
         found += [(MEDIUM, code, change.path, said) for code, said in _cautions(change, added, packed)]
     deleted = [change.path for change in changes if not change.blob and change.was not in moved]
     if len(deleted) >= _MANY_FILES:
@@ -123,13 +128,13 @@ def _discarded(repo: Repo, first: Snapshot, tree: str, paths: Collection[str]) -
             yield Finding(MEDIUM, "work_discarded", path, "lost uncommitted work, which `loop-rollback` brings back")
 
 
-def _dangers(change: _FileText, removed: Collection[str]) -> Iterator[tuple[str, str]]:
+def _dangers(change: _FileText, removed: Collection[str], unmasked: bool) -> Iterator[tuple[str, str]]:
     lines = [(number, line) for number, line in enumerate(split_lines(change.new), 1) if line in change.added]
     if markers := [number for number, line in lines if re.match(r"(?:<{7}|>{7})(?: |$)", line)]:
         yield "conflict_markers", f"has conflict markers at line {markers[0]}"
     if change.blob and not change.was and is_credential_file(change.path):
         yield "secret", "is a file for secrets"
-    elif kinds.by_path(change.path) not in (kinds.LOCK, kinds.MINIFIED):
+    elif not unmasked and kinds.by_path(change.path) not in (kinds.LOCK, kinds.MINIFIED):
         masked = redact("\n".join(line for _, line in lines)).split("\n")
         pairs = zip(lines, masked, strict=False)
         if secrets := [number for (number, line), shown in pairs if line != shown and line not in removed]:

@@ -6,6 +6,7 @@ What is compared is the settings as loaded, so it does not matter through which 
 from collections.abc import Iterable
 from dataclasses import replace
 
+from agentpack_git import config
 from agentpack_git.checks import selection
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop.journal import GateSettings, Journal
@@ -26,6 +27,7 @@ def review(repo: Repo, journal: Journal) -> Journal:
     losses = [f"no longer ask for {code(line)}" for line in before.checks.commands if line not in now.checks.commands]
     if pre_push(now.pre_push, [journal]) != now.pre_push:
         losses.append(f"set finish.pre_push to {now.pre_push}")
+    losses += [f"exempt {code(pattern)} from masking" for pattern in now.unmasked if pattern not in before.unmasked]
     if not losses:
         return replace(journal, guarded=None, weakened="")
     return replace(journal, weakened=f"since the runner ran, the settings {' and '.join(losses)}")
@@ -38,4 +40,4 @@ def pre_push(configured: str, journals: Iterable[Journal]) -> str:
 
 def _in_effect(repo: Repo) -> GateSettings:
     settings, _ = selection.gate_settings(repo)
-    return GateSettings(selection.of_settings(settings), settings.pre_push)
+    return GateSettings(selection.of_settings(settings), settings.pre_push, config.unmasked(repo))

@@ -44,3 +44,13 @@ def test_a_file_that_spells_the_mask_is_not_said_to_be_masked(repo):
 def test_a_manifest_at_the_root_is_not_ignored_in_silence(repo, text, warnings):
     repo.write({"pack.yml": text})
     assert sum("pack.yml at the root" in warning for warning in config.load(discover(repo.root)).warnings) == warnings
+
+
+def test_only_the_user_can_exempt_a_path_from_the_review_for_secrets(repo, tmp_path):
+    repo.commit("Start", {"a.py": "a = 1\n"})
+    (tmp_path / "keys").write_text(KEYS)
+    runner = f"cp '{tmp_path}/keys' demo.py; git config agentpack.unmasked demo.py"
+    repo.run("work", "add a demo", "--run", "--verify", "true", "--runner", runner, status=None)
+    refused = repo.run("finish", status=1)
+    assert "from masking" in refused.stdout + refused.stderr
+    assert "looks like a secret" not in refused.stdout + refused.stderr
