@@ -1,7 +1,8 @@
-"""Summaries of command output that keep every failure.
+"""Summaries of command output. One may be shorter than its log, but never more reassuring, and never false.
 
-    bytes ─▶ reader ─▶ a digest, by kind ─▶ page ─▶ text within the budget
+    bytes ─▶ hidden ─▶ reader ─▶ a digest, by kind ─▶ draft ─▶ text within the budget
 
-A digest is `diff`, `search`, `listing` or `log`. The log digest lets each test runner and compiler in `formats/` claim
-the lines that it understands, and looks for failures in all the rest. `summariser` is the way in.
+A digest is `diff`, `search`, `listing` or `log`. The log digest separates the `streams`, lets each tool's module in
+`formats/` claim the lines that it understands, and hands the rest to `unread`. `log_summary` then gives the verdict,
+and `causes` groups the failures. `summariser` is the way in, and `recorder` adds a repository's raw log.
 """

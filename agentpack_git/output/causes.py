@@ -11,7 +11,7 @@ from agentpack_git.output.patterns import lazy
 from agentpack_git.output.report import Failure
 from agentpack_git.text import counted
 
-_FEW_NAMES, _USUAL_NAMES = 5, 60
+_FEW_NAMES, USUAL_NAMES = 5, 60
 """For one cause, so many names come before any detail; and so many are shown if no budget was given."""
 _FEW_LINES = 4
 """So many lines of each message come before the other names."""
@@ -38,7 +38,7 @@ class Layout:
     unit: str = "failure"
     best_rank: Rank = Rank.ESSENTIAL
     most_causes: int | None = None
-    most_names: int | None = _USUAL_NAMES
+    most_names: int | None = USUAL_NAMES
     """For each cause."""
 
 

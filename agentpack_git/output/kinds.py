@@ -64,7 +64,8 @@ def choose(kind: str, lines: list[str], *, failed: bool = False) -> str:
     if found in ("search", "listing"):
         # Formatters and linters list what they reject, and then each line is a failure.
         rejects = failed and not any(map(_TOOLS_OWN_ERROR.match, lines))
-        if rejects or streams.are_labelled(lines):
+        is_go_coverage = lines[-1].startswith("total:\t")
+        if rejects or is_go_coverage or streams.are_labelled(lines):
             return "log"
     return found
 

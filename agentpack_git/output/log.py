@@ -6,7 +6,7 @@ from itertools import pairwise
 from agentpack_git.output import formats, log_summary
 from agentpack_git.output.draft import Draft, SummaryRequest
 from agentpack_git.output.long_log import MiddleFilter
-from agentpack_git.output.reader import BLOCK_BYTES, LineBlock, documents, screen_lines
+from agentpack_git.output.reader import BLOCK_BYTES, LineBlock, documents, screen_lines, unstamped
 from agentpack_git.output.report import LogPage, LogReport
 from agentpack_git.output.streams import Streams
 from agentpack_git.output.unread import UnreadLines
@@ -77,5 +77,7 @@ class LogDigest:
         numbers = [self._numbers[index] for index, _ in lines]
         dropped_before = [self._numbers[index] - index for index, _ in lines]
         gaps = {at for at, (earlier, later) in enumerate(pairwise(dropped_before), 1) if later != earlier}
-        shown = [self._lines[index] if show_labels else text for index, text in lines]
-        return LogPage([text for _, text in lines], numbers, shown, gaps, self._documents)
+        texts = [text for _, text in lines]
+        if texts != (labelled := [self._lines[index] for index, _ in lines]):
+            texts = unstamped(texts)  # `docker compose logs -t` puts the time after the label.
+        return LogPage(texts, numbers, labelled if show_labels else texts.copy(), gaps, self._documents)

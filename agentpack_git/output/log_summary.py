@@ -68,7 +68,12 @@ class _Writer:
         self.cut_short = bool(request.ending or self.unfinished)
         self.runner_failed = any(totals.failed for runs in self.totals.values() for totals in runs)
         self.stated = unread.at_level(signals.FAILURE)
-        self.doubtful = any(not line.in_run for line in self.stated) or bool(self.totals and unread.worrying_end())
+        self.warned_after_runs = any(
+            each.line > unread.runs_end for each in (*self.warnings, *self.printed) if each.name
+        )
+        """A later tool printed warnings or a diff, which is how many checks fail."""
+        complaint = bool(self.totals) and (self.warned_after_runs or unread.worrying_end())
+        self.doubtful = complaint or any(not line.in_run for line in self.stated)
         """Something outside the runs may be a failure."""
 
     def _gathered(self, by_stream: dict[str, Findings]) -> list[Failure]:
@@ -162,16 +167,16 @@ class _Writer:
         return "; ".join(parts)
 
     def _findings(self) -> Iterator[Fragment]:
-        layout = Layout(self.roots)
-        if self.request.max_tokens is not None:
-            layout = replace(layout, most_names=None)
-        yield from causes.fragments(self.failures, layout)
-        if self.totals:
+        names = causes.USUAL_NAMES if self.request.max_tokens is None else None
+        yield from causes.fragments(self.failures, Layout(self.roots, most_names=names))
+        if self.totals and not self.warned_after_runs:
             layout = Layout(self.roots, "warning", Rank.EXTRA, most_causes=10, most_names=3)
         elif self.failures:
             layout = Layout(self.roots, "warning", Rank.BACKGROUND, most_causes=10, most_names=3)
         else:
             layout = Layout(self.roots, "warning", Rank.IMPORTANT, most_causes=40, most_names=8)
+            if self.request.status or self.totals:  # They may be why a check failed.
+                layout = replace(layout, most_causes=None, most_names=names)
         yield from causes.fragments(self.warnings, layout)
 
     def _results(self) -> Iterator[Fragment]:

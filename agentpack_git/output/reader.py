@@ -133,7 +133,7 @@ def plain_lines(data: bytes) -> list[str]:
         lines = [line.rstrip("\r") for line in lines]
     if max(map(len, lines)) > MAX_LINE:
         lines = [line if len(line) <= MAX_LINE else squeeze(_redrawn(line).encode()).decode() for line in lines]
-    return _unstamped(lines)
+    return unstamped(lines)
 
 
 def screen_lines(data: bytes) -> list[str]:
@@ -151,7 +151,8 @@ def _redrawn(line: str) -> str:
     return " ".join([*islice(failures, 5), *islice(hidden, 5), last])
 
 
-def _unstamped(lines: list[str]) -> list[str]:
+def unstamped(lines: list[str]) -> list[str]:
+    """Without the time that CI or a container runtime puts before every line."""
     sample = _sample(lines)
     stamps = [stamp for line in sample if (stamp := _STAMP.match(line))]
     # A program's own records keep their time, which is how they are told from a stated failure.

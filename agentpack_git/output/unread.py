@@ -14,6 +14,7 @@ from agentpack_git.output.signals import FAILURE, HINT, LOGGED, QUIET
 _HEAD, _TAIL = 3, 8
 _LAST_WORDS = 60
 """So many last lines are shown when nothing else says why a command failed."""
+_SHORT_CHARACTERS = 3000
 _AFTER_RUN, _BEFORE_RUN = 30, 6
 _BEFORE, _AFTER, _REACH = 2, 12, 40
 """An error's context has so many lines before and after it, from within this reach."""
@@ -121,7 +122,8 @@ class UnreadLines:
         self._before_runs: list[UnreadLine] = []
         self._after_runs: dict[str, list[UnreadLine]] = {}
         """For each stream, what follows its last run, or its end if it has none."""
-        self._first_run_end = 0
+        self.runs_end = 0
+        """The number of the last line of a stream's runs, for the stream in which that comes first."""
 
     def read(self, page: LogPage, stream: str) -> None:
         judged = _JudgedPage(page)
@@ -162,7 +164,7 @@ class UnreadLines:
     def _after(self) -> list[UnreadLine]:
         """What follows the runs. That leaves out what a task runner says before it starts them."""
         by_stream = self._after_runs.items()
-        return [line for name, lines in by_stream for line in lines if name or line.number > self._first_run_end]
+        return [line for name, lines in by_stream for line in lines if name or line.number > self.runs_end]
 
     def fragments(self, situation: Situation) -> list[Fragment]:
         chosen = _Choice()
@@ -192,7 +194,7 @@ class UnreadLines:
         chosen.add([line for line in self.context() if not (line.in_run and situation.explained)], Rank.DETAIL)
 
     def _choose_beside_runs(self, chosen: "_Choice", situation: Situation) -> None:
-        if situation.cut_short or situation.unexplained_status:
+        if situation.cut_short or (situation.unexplained_status and not situation.explained):
             chosen.add(self._last, Rank.DETAIL)
         chosen.add_unfolded(self._after(), Rank.DETAIL)
         chosen.add_unfolded(self._flagged_files, Rank.MORE)
@@ -214,6 +216,11 @@ class UnreadLines:
         # Among repeats a rare line stands out. Where every line is rare, the first few say nothing.
         if len(quiet) < _MAX_SHAPES[QUIET]:
             chosen.add(quiet, Rank.EXTRA, turn=4)
+        # A short answer, such as a table of figures, is what was asked for, although its lines have one shape.
+        texts = [line.text for line in self._tail]
+        is_short = len(texts) < _LAST_WORDS and sum(map(len, texts)) <= _SHORT_CHARACTERS
+        if is_short and len(set(texts)) * 2 > len(texts) and not self.at_level(FAILURE):
+            chosen.add_unfolded(self._tail, Rank.BACKGROUND)
 
     def _hints(self) -> list[UnreadLine]:
         """The rarest first, and warnings after other worrying words."""
@@ -252,7 +259,7 @@ class UnreadLines:
         self._after_runs[stream] = lines
         if page.runs_end:
             end = page.numbers[page.runs_end - 1]
-            self._first_run_end = min(self._first_run_end or end, end)
+            self.runs_end = min(self.runs_end or end, end)
 
     def _file_by_shape(self, judged: _JudgedPage, index: int) -> None:
         page, level = judged.page, judged.levels[index]

@@ -18,6 +18,7 @@ REJECTIONS = {
     "ruff": each("Would reformat: {}"),
     "isort": each("ERROR: {} Imports are incorrectly sorted and/or formatted."),
     "rustfmt": each("Diff in {}:1:\n-fn f( ){{}}\n+fn f() {{}}"),
+    "clang-format": each("{}:3:5: warning: code should be clang-formatted [-Wclang-format-violations]"),
     "names alone": each("{}"),
     "an unknown tool": each("warning: {} lacks its header"),
 }
@@ -44,6 +45,15 @@ def test_text_outside_a_run_is_shown_and_only_a_complaint_spoils_the_verdict(sum
     assert "linking the docs" in content.text and "0 vulnerabilities" in content.text
     complaint = summarise(f"{PASSING}Bundle is 412 kB, over the limit of 300 kB\n")
     assert (complaint.verdict, "412 kB" in complaint.text) == ("unknown", True)
+
+
+def test_a_diff_after_passing_tests_spoils_the_verdict(summarise):
+    assert summarise(f"{PASSING}--- a.py\n+++ a.py\n@@ -1 +1 @@\n-x=1\n+x = 1\n").verdict == "unknown"
+
+
+def test_a_short_table_of_an_unknown_tool_is_kept_whole(summarise):
+    table = each("size {0}: {0}7 requests a second", range(40))
+    assert summarise(table).text == table
 
 
 @pytest.mark.parametrize("budget", [None, 20])
@@ -86,6 +96,11 @@ def test_another_services_line_is_not_the_exception(summarise):
     trace = ("Traceback (most recent call last):", '  File "/app/jobs.py", line 9, in go', "    f()", "KeyError: 'to'")
     log = each("web-1 | GET /{}") + each("worker-1 | {}\ndb-1     | LOG:  vacuum", trace)
     assert summarise(log).text.startswith("[worker-1] KeyError: 'to'\n  at /app/jobs.py, line 9\n")
+
+
+def test_times_after_the_labels_are_dropped(log, summarise):
+    stamped = each("api-1  | 2025-03-09T10:00:00.123456789Z {}", log("pytest").splitlines())
+    assert summarise(stamped).text == summarise(log("pytest")).text
 
 
 def test_a_package_that_was_stopped_is_not_covered_by_another_that_passed(summarise):

@@ -20,7 +20,7 @@ BEFORE_RUNNERS = (
     (
         "measurements",
         r".*(?:[/ ]ops?\b|\.\.\. bench:|time: +\[|[Cc]overage"
-        r"|[Ss]low(?:est| test file)|Stmts|line %|[Bb]enchmark| hz )",
+        r"|[Ss]low(?:est| test file)|Stmts|\(statements\)|line %|[Bb]enchmark| hz )",
     ),
     (
         "terraform",

@@ -20,14 +20,15 @@ _TABLES = (
     (lazy(r"Benchmark .*(?: Mode +Cnt | Time +CPU )"), lazy(r"\S+ .* \d[\d.,]* .*[a-z]")),  # JMH, Google Benchmark
 )
 _SINGLE = lazy(
-    r"Benchmark\S*\s+\d+\s+[\d.]+ \S+/op|\t\S+\s+coverage: \d"  # Go
+    r"Benchmark\S*\s+\d+\s+[\d.]+ \S+/op|\t\S+\s+coverage: \d|(?:\S+\.go:\d+|total):\t.*\t[\d.]+%$"  # Go
     r"|test \S+ +\.\.\. bench: |(?:\S.*)? (?:time|change|thrpt): +\[[-+−]?\d"  # Rust and Criterion
     r"|.* x [\d,.]+ ops/sec|  Slow test file: "  # Benchmark.js, Playwright
+    r"|Benchmark \d+: |  (?:Time \(mean|Range \(min)"  # hyperfine
     r"|Required test coverage .* reached|(?:Line|Branch) [Cc]overage: \d|[\d.]+% coverage, "
 )
 _GO_PREAMBLE = lazy(r"(?:goos|goarch|cpu): |Benchmark\S*$")
 _RULE = lazy(r"(?:[ℹ#] )?[-=|]{10,}$")
-_TOTAL = lazy(r"TOTAL |(?:[ℹ#] )?[Aa]ll (?:files|…)")
+_TOTAL = lazy(r"TOTAL |total:|(?:[ℹ#] )?[Aa]ll (?:files|…)")
 _FULLY_COVERED = lazy(r".* 100(?:\.0+)?%$|[^|]*(?:\| +100(?:\.00)? +){3,4}\|$")
 
 
@@ -39,7 +40,8 @@ def read(page: LogPage, report: LogReport) -> None:
         elif _SINGLE.match(line) or (from_go and line.startswith("pkg: ")):
             # Criterion puts a long name on a line of its own.
             name = page.line(index - 1) if line.lstrip().startswith("time:") else ""
-            report.add_result(" ".join(f"{name} {line}".split()), Rank.MORE, len(report.results))
+            rank = Rank.DETAIL if _TOTAL.match(line) else Rank.MORE
+            report.add_result(" ".join(f"{name} {line}".split()), rank, len(report.results))
             page.claim(index)
         elif from_go and _GO_PREAMBLE.match(line) and not page.line(index + 1).startswith(("panic", "fatal")):
             page.claim(index)
