@@ -5,7 +5,7 @@ quoted or unprefixed paths. So the stream is split and counted here, and unidiff
 """
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -128,6 +128,7 @@ class DiffDigest:
         self._totals: Counter[str] = Counter()
         self._notices: list[str] = []
         self._stats: list[str] = []
+        self._stat_totals: deque[str] = deque(maxlen=2)
         self._commit = ""
         self._in_message = False
         self._words = False
@@ -197,7 +198,9 @@ class DiffDigest:
         if _NOTICE.match(line):
             if len(self._notices) < _MAX_FILES:
                 self._notices.append(line)
-        elif _STAT.fullmatch(line) or re.match(r" \d+ files? changed", line):
+        elif re.match(r" \d+ files? changed", line):
+            self._stat_totals.append(line.strip())
+        elif _STAT.fullmatch(line):
             if len(self._stats) < _MAX_FILES:
                 self._stats.append(" ".join(line.rstrip("+-").split()))
         elif self._in_message:
@@ -240,12 +243,14 @@ class DiffDigest:
         totals, files = self._totals, self._files
         has_notebooks = self._read_notebooks(request.repo)
         header = f"diff: {counted(totals['files'], 'file')}, +{totals['added']} -{totals['removed']}"
+        if not files:  # Only `--stat` or the like. Its total can lead if there is but one.
+            header = f"diff: {self._stat_totals[0]}" if len(self._stat_totals) == 1 else "diff:"
         headings = [file.heading() for file in files]
         budget = DEFAULT_HUNK_TOKENS
         if request.max_tokens:
             budget = request.max_tokens - counter().count("\n".join(headings)) - 8 * len(files) - 50
         chosen = self._choose(budget)
-        fragments, commit = [Fragment(f"\n{header}" if files else "\ndiff:", Rank.HEADER)], ""
+        fragments, commit = [Fragment(f"\n{header}", Rank.HEADER)], ""
         for file, heading, texts in zip(files, headings, chosen, strict=True):
             if file.commit != commit:
                 fragments.append(Fragment(f"\n{clip(commit := file.commit)}", Rank.ESSENTIAL))

@@ -34,7 +34,8 @@ _NPM_FILLER = lazy(r"npm (?:error|ERR!) (?:A complete log|$)")
 _LIBRARY_FRAME = lazy(r"\s+at (?:.*[( ])?(?:node:|\S*/node_modules/|<anonymous>\))")
 _DETAIL = lazy(r"\s*(?:[-+>] |\d+\) |(?:got|actual|received|want|left|right|which is|but was)\b)", re.I)
 _ROUTINE = lazy(
-    r"[>$] |yarn run v|Done(?: in |$)|npm notice|\[INFO\]|Scope: \d|cache (?:miss|hit|bypass)\b|\d+ actionable task"
+    r"[>$] |yarn run v|Done(?: in |$)|Finished in |npm notice|\[INFO\]|Scope: \d|cache (?:miss|hit|bypass)\b"
+    r"|\d+ actionable task"
     r"| +(?:Compiling|Finished|Running|Doc-tests|Start at|Duration|•) |Total Test time|Test project |Attaching to "
     r"|(?:[ℹ#] )?(?:start|end) of coverage report"
 )
@@ -156,10 +157,7 @@ class UnreadLines:
 
     def worrying_end(self) -> bool:
         """Whether what follows the runs has a worrying word or lists files, as the check of a formatter does."""
-        return any(
-            line.level >= HINT or _COMPLAINT.search(line.text) or _BARE_FILE.match(streams.without_label(line.text))
-            for line in self._after()
-        )
+        return any(map(_is_complaint, self._after()))
 
     def _after(self) -> list[UnreadLine]:
         """What follows the runs. That leaves out what a task runner says before it starts them."""
@@ -198,7 +196,8 @@ class UnreadLines:
             chosen.add(self._last, Rank.DETAIL)
         chosen.add_unfolded(self._after(), Rank.DETAIL)
         chosen.add_unfolded(self._flagged_files, Rank.MORE)
-        chosen.add(self._before_runs, Rank.EXTRA if situation.explained else Rank.BACKGROUND, turn=2)
+        before = filter(_is_complaint, self._before_runs) if situation.explained else self._before_runs
+        chosen.add(before, Rank.BACKGROUND, turn=2)
         hints = [line for line in self._hints() if not line.in_run and "warn" not in line.text.lower()]
         chosen.add(hints[:5], Rank.EXTRA, turn=2)
 
@@ -377,6 +376,12 @@ def _without_chatter(group: list[UnreadLine]) -> list[UnreadLine]:
 
 def _in_order(lines: Iterable[UnreadLine]) -> list[UnreadLine]:
     return sorted(lines, key=lambda line: line.number)
+
+
+def _is_complaint(line: UnreadLine) -> bool:
+    return line.level >= HINT or bool(
+        _COMPLAINT.search(line.text) or _BARE_FILE.match(streams.without_label(line.text))
+    )
 
 
 def _is_filler(line: str) -> bool:

@@ -78,6 +78,11 @@ def test_commits_keep_their_subjects(command, changed, summarise):
     assert "Other output" not in summary.text
 
 
+def test_the_total_of_a_stat_outlasts_its_files(changed, summarise):
+    text = summarise(changed.git("diff", "--cached", "--stat"), max_tokens=60).text
+    assert text.startswith("diff: 10 files changed, 905 insertions(+), 64 deletions(-)\n")
+
+
 def test_a_conflict_diff(repo, summarise):
     lock = "".join(f"package-{n}\n" for n in range(400))
     repo.commit("Start", {"f.txt": BODY, "z.lock": "x\n"})
