@@ -22,6 +22,7 @@ from agentpack_git.text import split_lines
 _COUNT_BITS = 8
 """A term's entry is a chunk's number, above this many bits that say how often the chunk holds it."""
 _MOST_TIMES = (1 << _COUNT_BITS) - 1
+_TOPIC = f"outline {outline.VERSION}"
 _KEPT = 20_000
 _RECENT_CHARACTERS = 8_000_000
 WORTH_FORKING = 400_000
@@ -102,18 +103,30 @@ class _File(NamedTuple):
 
 
 def _parse_all(cache: Cache, files: Sequence[_File]) -> dict[str, tuple[Any, ...]]:
-    topic = f"outline {outline.VERSION}"
-    known = cache.recall(topic, [file.key for file in files])
+    known = cache.recall(_TOPIC, [file.key for file in files])
     new = {file.key: file for file in files if file.key not in known}
     worthwhile = sum(len(file.text) for file in new.values()) > WORTH_FORKING
     parsed = dict(zip(new, spread(_parse, list(new.values()), worthwhile=worthwhile), strict=True))
-    cache.remember(topic, parsed, keep=_KEPT)
+    store(cache, parsed)
     return known | parsed
 
 
+def store(cache: Cache, records: dict[str, tuple[Any, ...]]) -> None:
+    cache.remember(_TOPIC, records, keep=_KEPT)
+
+
+def record_of(path: str, data: bytes, text: str, found: Outline) -> tuple[str, tuple[Any, ...]]:
+    """The key and the record to store for a file that has been outlined already."""
+    return _File(path, blob_id(data), text).key, _record(text, found)
+
+
 def _parse(file: _File) -> tuple[Any, ...]:
+    return _record(file.text, outline.outline(file.path, file.text))
+
+
+def _record(text: str, found: Outline) -> tuple[Any, ...]:
     """Plain values only, which the cache can hold."""
-    found, lines = outline.outline(file.path, file.text), split_lines(file.text)
+    lines = split_lines(text)
     chunks = cut(lines, found.definitions)
     entries: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
     for number, chunk in enumerate(chunks):

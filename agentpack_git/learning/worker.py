@@ -11,6 +11,8 @@ from agentpack_git.git import commits
 from agentpack_git.git.changes import between_with_renames
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
+from agentpack_git.index import warming
+from agentpack_git.index.cache import with_cache
 from agentpack_git.index.ignore import is_ignore_file
 from agentpack_git.learning import failures, noting, origin, rewrites
 from agentpack_git.learning.changeset import Changeset
@@ -70,6 +72,8 @@ class Batch:
                 with failures.logged(self._state, job.hook, unless=failures.is_lack_of_space):
                     self._do(job)
         if jobs and not self._removed:
+            with failures.logged(self._state, "index"):
+                with_cache(self._repo, lambda cache: warming.keep_warm(cache, self._corpus))
             with failures.logged(self._state, "refresh"):
                 self._refresh(jobs)
 
