@@ -1,12 +1,12 @@
-"""What the work tree and the index hold. Read-only: no object or index is written."""
+"""What the work tree and the index hold. No object is written, and nothing is staged."""
 
 import os
 import stat
+import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from agentpack_git.git.changes import Change
 from agentpack_git.git.objects import blob_id, streamed_blob_id
@@ -14,19 +14,20 @@ from agentpack_git.git.repo import Repo, fields, listing
 from agentpack_git.git.trees import REGULAR, SUBMODULE
 
 _NO_BLOB = "0" * 40
+_WATCHED = ("H 100", "M 100")
+"""How `ls-files` begins a regular file that has no flag."""
+_CHECKSUM_BYTES = 20
 _CHUNK = 1 << 20
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(NamedTuple):
     head: str | None
     branch: str | None
     changes: tuple[Change, ...]
     """Against HEAD. Submodules and nested repositories are left out."""
 
 
-@dataclass(frozen=True)
-class Index:
+class Index(NamedTuple):
     blobs: dict[str, str]
     """Path to blob id, for the regular files that are checked out."""
     unwatched: frozenset[str]
@@ -94,19 +95,63 @@ def checked_out_commits(repo: Repo) -> list[str]:
 
 
 def read_index(repo: Repo) -> Index:
-    blobs, unwatched, submodules = {}, set(), set()
-    for entry in fields(repo.run("ls-files", "--stage", "-v", "-z")):
-        # Fixed columns: "H 100644 <40 hex digits> 0\tpath".
-        tag, mode, path = entry[0], entry[2:8], entry[52:]
-        if mode == SUBMODULE:
-            submodules.add(path)
-        elif mode in REGULAR:
-            if tag not in "HM":
-                if not os.path.lexists(f"{repo.root}/{path}"):  # Outside a sparse checkout.
-                    continue
-                unwatched.add(path)
-            blobs[path] = entry[9:49]
-    return Index(blobs, frozenset(unwatched), frozenset(submodules))
+    entries = _index_entries(repo, _stamp(repo.git_dir / "index"))
+    # Of the flagged files, those outside a sparse checkout are absent.
+    present = {path: blob for path, blob in entries.flagged.items() if os.path.lexists(f"{repo.root}/{path}")}
+    return Index(entries.blobs | present, frozenset(present), entries.submodules)
+
+
+class _Entries(NamedTuple):
+    blobs: dict[str, str]
+    flagged: dict[str, str]
+    submodules: frozenset[str]
+
+
+@lru_cache(maxsize=1)  # For a server, which is asked again and again while the index stays as it is.
+def _index_entries(repo: Repo, stamp: object) -> _Entries:
+    # Fixed columns: "H 100644 <40 hex digits> 0\tpath".
+    entries = fields(repo.run("ls-files", "--stage", "-v", "-z"))
+    blobs = {entry[52:]: entry[9:49] for entry in entries if entry.startswith(_WATCHED)}
+    others = [entry for entry in entries if not entry.startswith(_WATCHED)] if len(blobs) < len(entries) else []
+    flagged = {entry[52:]: entry[9:49] for entry in others if entry[2:8] in REGULAR}
+    return _Entries(blobs, flagged, frozenset(entry[52:] for entry in others if entry[2:8] == SUBMODULE))
+
+
+def _stamp(index: Path) -> object:
+    """Differs whenever the index does. Git writes a new file, which ends in its checksum unless that is turned off."""
+    try:
+        with index.open("rb") as file:
+            file.seek(-_CHECKSUM_BYTES, os.SEEK_END)
+            checksum, found = file.read(), os.fstat(file.fileno())
+    except OSError:
+        return object()
+    return (checksum, found.st_ino, found.st_ctime_ns) if any(checksum) else object()
+
+
+def status_and_index(repo: Repo) -> tuple[Status, Index]:
+    """Both at once: the index is parsed while `git status` looks at the files."""
+    outcome: list[Status | BaseException] = []
+
+    def look() -> None:
+        try:
+            outcome.append(status(repo))
+        except BaseException as error:
+            outcome.append(error)
+
+    thread = threading.Thread(target=look, daemon=True)
+    thread.start()
+    try:
+        index = read_index(repo)
+    finally:
+        thread.join()
+    if isinstance(outcome[0], BaseException):
+        raise outcome[0]
+    return outcome[0], index
+
+
+def refresh_index(repo: Repo) -> None:
+    """Record the files' times, as a user's `git status` does. Until then, each look at a new clone reads them again."""
+    repo.attempt("update-index", "-q", "--refresh")
 
 
 def staged_since(repo: Repo, earlier: Path) -> set[str] | None:

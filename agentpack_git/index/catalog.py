@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import cache as memoize
 from functools import cached_property
+from itertools import compress, repeat
+from operator import rshift
 
 from agentpack_git.index import kinds, postings
 from agentpack_git.index.cache import Cache
@@ -31,24 +33,32 @@ class Catalog:
         self.path_terms: dict[str, list[int]] = layout[1]
         self.doubts: dict[int, str] = layout[2]
         """For a file that may be generated, vendored or minified: which of them."""
-        self.lengths = [0] * len(self.paths)
-        self._files: dict[int, list[int]] = {}
 
-        readable = [file for file, kind in enumerate(self.kinds) if kind not in kinds.LAST]
-        known = postings.documents(cache, corpus, [self.paths[file] for file in readable], progress)
-        for file in readable:
-            number, self.lengths[file], kind = known.get(corpus.blobs[self.paths[file]], (-1, 0, kinds.LARGE))
-            if kind in (kinds.BINARY, kinds.LARGE):
-                self.kinds[file] = kind
-            elif kind:
-                self.doubts.setdefault(file, kind)
-            self._files.setdefault(number, []).append(file)
-        self.indexed = max(sum(map(bool, self.lengths)), 1)
+        is_read = [kind not in kinds.LAST for kind in self.kinds]
+        readable, paths = list(compress(range(len(self.paths)), is_read)), list(compress(self.paths, is_read))
+        known = postings.documents(cache, corpus, paths, progress)
+        documents = list(map(known.numbers.get, map(corpus.blobs.__getitem__, paths)))
+        self.lengths = [0] * len(self.paths)
+        self._files: dict[int, tuple[int, ...]] = {}
+        """By document. Copies of a file share one."""
+        for file, document in zip(readable, documents, strict=True):
+            if document is None:
+                self.kinds[file] = kinds.LARGE
+            else:
+                self.lengths[file] = known.lengths[document]
+                self._files[document] = (*self._files[document], file) if document in self._files else (file,)
+        for document, kind in known.kinds.items():
+            for file in self._files.get(document, ()):
+                if kind == kinds.BINARY:
+                    self.kinds[file] = kind
+                else:
+                    self.doubts.setdefault(file, kind)
+        self.indexed = max(len(self.lengths) - self.lengths.count(0), 1)
         self.mean_length = max(sum(self.lengths) / self.indexed, 1)
 
     @cached_property
     def numbers(self) -> dict[str, int]:
-        return {path: file for file, path in enumerate(self.paths)}
+        return dict(zip(self.paths, range(len(self.paths)), strict=True))
 
     @cached_property
     def name_words(self) -> list[str]:
@@ -65,7 +75,7 @@ class Catalog:
 
     def holders(self, entries: Sequence[int]) -> int:
         """How many of the files hold a term. Copies of a file count once."""
-        return sum(map(self._files.__contains__, map(postings.document_of, entries)))
+        return sum(map(self._files.__contains__, map(rshift, entries, repeat(postings.COUNT_BITS))))
 
     def counts(self, entries: Sequence[int]) -> list[tuple[int, int]]:
         """(file, count) for each file that holds a term."""

@@ -1,6 +1,9 @@
 """Recent history as the ranking reads it: what each commit said, and which of today's paths it changed."""
 
 from collections import Counter
+from functools import cached_property
+from itertools import compress, count, repeat
+from operator import contains
 
 from agentpack_git.git import commits, history, renames
 from agentpack_git.git.repo import Repo
@@ -36,12 +39,17 @@ class History:
         return self._paths[age][1:-1].split("\0")
 
     def touching(self, path: str) -> list[int]:
-        needle = f"\0{path}\0"
-        return [age for age, paths in enumerate(self._paths) if needle in paths] if path in self.changes else []
+        if path not in self.changes:
+            return []
+        return list(compress(count(), map(contains, self._paths, repeat(f"\0{path}\0"))))
+
+    @cached_property
+    def _words(self) -> list[list[str]]:
+        return list(map(str.split, self._subjects))
 
     def saying(self, wanted: set[str]) -> list[tuple[int, set[str], int]]:
         """(age, the wanted terms in its subject, the subject's length) for each commit that has any."""
-        split = enumerate(map(str.split, self._subjects))
+        split = enumerate(self._words)
         return [(age, wanted.intersection(words), len(words)) for age, words in split if not wanted.isdisjoint(words)]
 
 

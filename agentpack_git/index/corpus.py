@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -133,7 +133,7 @@ def ignore_rules(repo: Repo, paths: Iterable[str]) -> Ignore:
 
 def of_work_tree(repo: Repo, since: str | None = None) -> Corpus:
     listed = time.time()
-    status, index = worktree.status(repo), worktree.read_index(repo)
+    status, index = worktree.status_and_index(repo)
     blobs, changes = index.blobs, {change.path: change for change in status.changes}
     rules = ignore_rules(repo, (*blobs, *changes))
     changes = {path: changes[path] for path in _visible(changes, rules)}
@@ -143,8 +143,10 @@ def of_work_tree(repo: Repo, since: str | None = None) -> Corpus:
         earlier = {change.path: change for change in _committed(repo, since, status.head)}
         for path in _visible(earlier, rules):
             changes[path] = changes.get(path, earlier[path])._replace(old=earlier[path].old)
-    shown = {path: blobs[path] for path in _visible(blobs, rules) if blobs[path]}
-    return Corpus(repo, status.head, status.branch, False, shown, changes, dirty, (rules,), listed)
+    gone = [path for path in (*dirty, *index.unwatched) if not blobs[path]]
+    for path in _hidden(blobs, rules).union(gone):
+        del blobs[path]
+    return Corpus(repo, status.head, status.branch, False, blobs, changes, dirty, (rules,), listed)
 
 
 def of_commit(repo: Repo, commit: str, since: str | None = None) -> Corpus:
@@ -166,7 +168,14 @@ def _committed(repo: Repo, since: str, head: str) -> list[Change]:
 
 
 def _visible(paths: Iterable[str], *rules: Ignore) -> list[str]:
-    shown = [path for path in paths if not is_credential_file(path) and not path.startswith(f"{FOLDER}/")]
+    paths = list(paths)
+    hidden = _hidden(paths, *rules)
+    return [path for path in paths if path not in hidden]
+
+
+def _hidden(paths: Collection[str], *rules: Ignore) -> set[str]:
+    own = f"{FOLDER}/"
+    hidden = {path for path in paths if path.startswith(own)}.union(filter(is_credential_file, paths))
     for ignore in filter(None, rules):
-        shown = [path for path in shown if not ignore.hides(path)]
-    return shown
+        hidden.update(filter(ignore.hides, paths))
+    return hidden

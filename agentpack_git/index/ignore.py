@@ -28,11 +28,11 @@ def is_ignore_file(path: str) -> bool:
 def possible_ignore_files(paths: Collection[str]) -> set[str]:
     """The ignore files among `paths`, and the one that each folder above them might hold."""
     folders = {""}
-    for folder in set(map(_parent, paths)):
+    for folder in {path[: path.rfind("/") + 1] for path in paths}:
         while folder not in folders:
             folders.add(folder)
             folder = _parent(folder)
-    return {folder + NAME for folder in folders} | set(filter(is_ignore_file, paths))
+    return {folder + NAME for folder in folders} | {path for path in paths if path[-1] in "eE" and is_ignore_file(path)}
 
 
 class _Rule(NamedTuple):

@@ -1,9 +1,11 @@
 """The inverted index: for each term, the blobs that hold it and how often. A blob is read once, ever."""
 
+import json
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
+from typing import Any, NamedTuple
 
 from agentpack_git.index import kinds
 from agentpack_git.index.cache import Cache, DamagedCacheError
@@ -19,12 +21,8 @@ DEFINES, NAME_PART = "=", "+"
 PARTIAL = "!partial"
 """The term of a blob whose end was not indexed."""
 
-Document = tuple[int, int, str]
-"""A blob's number, its length in terms, and its kind where the content decides that."""
-
 COUNT_BITS = 8
 """An entry is a document's number, above this many bits that say how often it holds the term."""
-document_of = COUNT_BITS.__rrshift__
 COUNT_MASK = (1 << COUNT_BITS) - 1
 _MOST_DOCUMENTS = 1 << (32 - COUNT_BITS)
 _DATA_BYTES = 100_000
@@ -34,13 +32,24 @@ _FLUSH_BYTES = 12 << 20
 _SPARE_DOCUMENTS = 20_000
 
 
-def documents(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) -> dict[str, Document]:
-    """The document of each of `paths` by its blob id, indexing those that are new."""
-    known = indexed(cache)
-    new = {corpus.blobs[path]: path for path in paths if corpus.blobs[path] not in known}
+class Documents(NamedTuple):
+    """The blobs that are indexed. Each has a number."""
+
+    numbers: dict[str, int]
+    """By blob id."""
+    lengths: dict[int, int]
+    """In terms."""
+    kinds: dict[int, str]
+    """Only where the content decides that."""
+
+
+def documents(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) -> Documents:
+    """Every document, after indexing those of `paths` that are new."""
+    known = _documents(cache)
+    new = {blob: path for path in paths if (blob := corpus.blobs[path]) not in known.numbers}
     if not new:
         return known
-    if len(known) > 4 * len(paths) + _SPARE_DOCUMENTS:
+    if len(known.numbers) > 4 * len(paths) + _SPARE_DOCUMENTS:
         prune(cache, set(corpus.blobs.values()))
     numbered = list(enumerate(new.values(), _reserve(cache, len(new))))
     batches = [numbered[start : start + _BATCH] for start in range(0, len(numbered), _BATCH)]
@@ -56,7 +65,7 @@ def documents(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Prog
         if waiting > _FLUSH_BYTES or done == len(batches):
             _store(cache, rows, entries)
             rows, entries, waiting = [], defaultdict(bytearray), 0
-    return indexed(cache)
+    return _documents(cache)
 
 
 def lookup(cache: Cache, terms: Iterable[str]) -> dict[str, Sequence[int]]:
@@ -75,8 +84,8 @@ def terms_after(cache: Cache, prefix: str) -> list[str]:
 def prune(cache: Cache, blobs: Collection[str]) -> None:
     """Forget every blob but these."""
     with cache.writing():
-        known = indexed(cache)
-        live = {known[blob][0] for blob in blobs if blob in known}
+        known = numbers(cache)
+        live = {known[blob] for blob in blobs if blob in known}
         cache.db.executemany("DELETE FROM documents WHERE blob = ?", [(blob,) for blob in known if blob not in blobs])
         rows = cache.db.execute("SELECT term, entries FROM postings").fetchall()
         cache.db.execute("DELETE FROM postings")
@@ -84,12 +93,32 @@ def prune(cache: Cache, blobs: Collection[str]) -> None:
         cache.db.executemany("INSERT INTO postings VALUES (?, ?)", (row for row in kept if row[1]))
 
 
-def indexed(cache: Cache) -> dict[str, Document]:
-    """Every document by its blob id."""
-    known = {row[0]: row[1:] for row in cache.db.execute("SELECT blob, id, length, kind FROM documents")}
-    if not all(type(number) is type(length) is int and length >= 0 for number, length, _ in known.values()):
+def numbers(cache: Cache) -> dict[str, int]:
+    """The number of each blob that is indexed."""
+    blobs, numbered = _columns(cache, "id")
+    return dict(zip(blobs, numbered, strict=True))
+
+
+def _documents(cache: Cache) -> Documents:
+    blobs, numbered, lengths = _columns(cache, "id", "length")
+    special = dict(cache.db.execute("SELECT id, kind FROM documents WHERE kind != ''"))
+    return Documents(dict(zip(blobs, numbered, strict=True)), dict(zip(numbered, lengths, strict=True)), special)
+
+
+def _columns(cache: Cache, *counts: str) -> tuple[Any, ...]:
+    """The blob ids and these columns of every document. Row by row, 50,000 would take five times as long."""
+    joined = "".join(f", group_concat({column})" for column in counts)
+    blobs, *texts = cache.db.execute(f"SELECT group_concat(blob){joined} FROM documents").fetchone()
+    try:
+        columns: list[Sequence[object]] = [
+            blobs.split(",") if blobs else [],
+            *(array("I", json.loads(f"[{text or ''}]")) for text in texts),
+        ]
+    except (ValueError, TypeError, OverflowError) as error:
+        raise DamagedCacheError("documents") from error
+    if len(set(map(len, columns))) > 1:
         raise DamagedCacheError("documents")
-    return known
+    return tuple(columns)
 
 
 def _unpack(packed: object) -> "array[int]":

@@ -31,7 +31,7 @@ def warm(cache: Cache, corpus: Corpus, progress: Progress = silent) -> None:
 
 def keep_warm(cache: Cache, corpus: Corpus) -> None:
     """Add the blobs that a commit, a merge or a switch has brought. A cache that is empty stays so."""
-    if known := postings.indexed(cache):
+    if known := postings.numbers(cache):
         paths = _readable(corpus)
         postings.documents(cache, corpus, paths, silent)
         _parse(cache, corpus, [path for path in paths if corpus.blobs[path] not in known], MOST_AFTER_A_HOOK, silent)

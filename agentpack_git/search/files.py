@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
+from itertools import compress
 
 from agentpack_git.git import worktree
 from agentpack_git.index import kinds, postings, symbols
@@ -29,6 +30,7 @@ class Files:
         """Files that may hold what was looked for, and are too large or cannot be read."""
         self._cache = cache
         self._texts: dict[str, str | None] = {}
+        self._holders: dict[str, list[str]] = {}
         self._opened: dict[str, SymbolFile] = {}
 
     def text(self, path: str) -> str | None:
@@ -45,9 +47,12 @@ class Files:
         return [self._opened[path] for path in paths if path in self._opened]
 
     def holding_word(self, word: str, among: Iterable[str] | None = None) -> list[str]:
-        paths = self._candidates(re.findall(r"\w+", word)) if among is None else among
+        if among is None:
+            if word not in self._holders:
+                self._holders[word] = self.holding_word(word, self._candidates(re.findall(r"\w+", word)))
+            return self._holders[word]
         pattern = word_pattern(word)
-        return [path for path in paths if self._holds(path, word) and pattern.search(self._texts[path] or "")]
+        return [path for path in among if self._holds(path, word) and pattern.search(self._texts[path] or "")]
 
     def holding_text(self, text: str) -> list[str]:
         # The first word and the last may be parts of longer ones.
@@ -80,33 +85,31 @@ class Files:
 
     def with_terms(self, wanted: Sequence[str]) -> list[str]:
         """The files that have all of these terms in the inverted index, and those that it does not cover."""
-        by_number, unindexed = self._coverage
-        entries = postings.lookup(self._cache, [*wanted, postings.PARTIAL])
-
-        def documents(term: str) -> set[int]:
-            return {entry >> postings.COUNT_BITS for entry in entries.get(term, ())}
-
-        numbers = set(by_number).intersection(*map(documents, wanted)) | documents(postings.PARTIAL)
-        return sorted([path for number in numbers for path in by_number.get(number, ())] + unindexed)
+        if not wanted:
+            return sorted(path for path in self.corpus.blobs if kinds.role(path) != kinds.BINARY)
+        entries = postings.lookup(self._cache, wanted)
+        rarest, *others = sorted((entries.get(term, ()) for term in wanted), key=len)
+        return sorted(self._uncovered.union(self._paths_of(_numbers(rarest).intersection(*map(_numbers, others)))))
 
     def _candidates(self, words: Iterable[str]) -> list[str]:
         return self.with_terms([term for word in words if word.isascii() for term in terms(word)])
 
+    def _paths_of(self, documents: Container[int | None]) -> Iterable[str]:
+        return compress(self.corpus.blobs, map(documents.__contains__, self._documents))
+
     @cached_property
-    def _coverage(self) -> tuple[dict[int, list[str]], list[str]]:
-        """The paths of each document of the inverted index, and the paths that have none."""
-        known = postings.indexed(self._cache)
-        by_number: dict[int, list[str]] = {}
-        unindexed = []
-        for path, blob in self.corpus.blobs.items():
-            if blob in known:
-                by_number.setdefault(known[blob][0], []).append(path)
-            elif kinds.role(path) != kinds.BINARY:
-                unindexed.append(path)
-        return by_number, unindexed
+    def _documents(self) -> list[int | None]:
+        """Each file's number in the inverted index, in the order of the corpus."""
+        return list(map(postings.numbers(self._cache).get, self.corpus.blobs.values()))
+
+    @cached_property
+    def _uncovered(self) -> set[str]:
+        """The files that the inverted index lacks, or has only the beginning of."""
+        partial = _numbers(postings.lookup(self._cache, [postings.PARTIAL]).get(postings.PARTIAL, ()))
+        return {path for path in self._paths_of({None, *partial}) if kinds.role(path) != kinds.BINARY}
 
     def _holds(self, path: str, text: str) -> bool:
-        if path not in self._texts:
+        if path not in self._texts and path in self._uncovered:
             needle = text.encode(errors="replace")
             data = self._read(path, needle)
             if data is None:
@@ -134,6 +137,10 @@ class Files:
             while needle not in seen and (block := file.read(_BLOCK_BYTES)):
                 seen = seen[-len(needle) :] + block
         return needle in seen
+
+
+def _numbers(entries: Iterable[int]) -> set[int]:
+    return {entry >> postings.COUNT_BITS for entry in entries}
 
 
 def word_pattern(word: str) -> re.Pattern[str]:

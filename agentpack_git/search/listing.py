@@ -201,9 +201,9 @@ class _Writer:
     def _characters(self, lines: Lines) -> int:
         """Roughly, of these lines with their code."""
         total = sum(map(len, lines.values()))
-        if total > self._room:
+        if 6 * total > self._room:
             return total * LONGEST_LINE
-        texts = {path: (self._files.text(path) or "").split("\n") for path in lines}
+        texts = {path: (self._files.text(path) or "").split("\n", max(lines[path])) for path in lines}
         return sum(len(p) + sum(min(len(texts[p][n - 1].strip()), LONGEST_LINE) + 16 for n in lines[p]) for p in lines)
 
     def _add_numbers(self, path: str, numbers: list[int]) -> bool:
