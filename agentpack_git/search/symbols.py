@@ -16,7 +16,7 @@ from agentpack_git.search.files import Files, word_pattern
 from agentpack_git.search.places import Match, Symbol, Usage, Use, numbered
 
 if TYPE_CHECKING:
-    from agentpack_git.search.resolver import Resolver
+    from agentpack_git.search.uses.resolver import Resolver
 
 __all__ = ["Match", "Symbol", "SymbolIndex", "Usage", "Use"]
 
@@ -87,7 +87,7 @@ class SymbolIndex:
 
     def usage(self, *symbols: Symbol) -> Usage:
         """Their uses, and the other lines with their names."""
-        from agentpack_git.search.uses import Tracing
+        from agentpack_git.search.uses.tracing import Tracing
 
         by_name: dict[str, list[Symbol]] = {}
         for symbol in symbols:
@@ -118,7 +118,7 @@ class SymbolIndex:
 
     @cached_property
     def _resolver(self) -> "Resolver":
-        from agentpack_git.search.resolver import Resolver
+        from agentpack_git.search.uses.resolver import Resolver
 
         return Resolver(self.files)
 

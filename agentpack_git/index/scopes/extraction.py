@@ -22,6 +22,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node, Query, QueryCursor
 
+from agentpack_git.index.outline.grammar import child_of
 from agentpack_git.index.outline.parsing import language_named, parse
 from agentpack_git.index.scopes import model
 from agentpack_git.index.scopes.model import Binding, Scope, Scopes, Span
@@ -33,6 +34,9 @@ _QUERIES = {
     "tsx": ("ecmascript", "typescript"),
     "go": ("go",),
     "java": ("java",),
+    "kotlin": ("kotlin",),
+    "csharp": ("csharp",),
+    "rust": ("rust",),
 }
 _QUOTED = re.compile(
     r"\w*comment|string_(?:content|fragment)|\w+_(?:literal_content|string_fragment|str_text)|heredoc_(?:body|content)"
@@ -101,7 +105,7 @@ class _Extraction:
 
     def add(self, match: _Match) -> None:
         if node := match.get("quoted"):
-            # Where a string has code inside, as a here-document may, only its other parts are text.
+            # A string with code inside, as a here-document may be, counts as code.
             if not any(re.search("interpolation|substitution|expansion", part.type) for part in node.named_children):
                 self._quoted.append(node.byte_range)
             return
@@ -127,7 +131,7 @@ class _Extraction:
         if base:
             bases.append(base.byte_range)
         if kind in _FUNCTIONS:
-            body = node.child_by_field_name("body")
+            body = node.child_by_field_name("body") or child_of(node, "function_body")
             self._bodies[node.start_byte] = body.start_byte if body else node.end_byte
 
     def quoted(self) -> list[Span]:
@@ -201,6 +205,8 @@ class _Extraction:
         elif node.start_byte < body_start and role == model.VARIABLE:  # A parameter.
             since = body_start
         body = match.get("scope.class") or match.get("scope.interface")
+        if body and role == model.TYPE and bodies[body.byte_range] == scope:  # The scope takes in the type's name.
+            scope = self._scopes[scope].parent
         return self._name(role, match, node), Binding(
             offset=node.start_byte,
             scope=scope,
@@ -208,7 +214,11 @@ class _Extraction:
             since=since,
             type=declared,
             value=value,
-            part="[]" if "elements" in match else "default" if "default" in match else self._of(match.get("part")),
+            part=model.ELEMENT
+            if "elements" in match
+            else "default"
+            if "default" in match
+            else self._of(match.get("part")),
             module=self._of(match.get("module")),
             body=bodies[body.byte_range] if body and role == model.TYPE else -1,
             owner=self._of(match.get("owner")),

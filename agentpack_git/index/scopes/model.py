@@ -8,6 +8,8 @@ BLOCK, FUNCTION, DETACHED = "block", "function", "detached"
 """Kinds of scope. A detached function has a `this` of its own."""
 CLASS, INTERFACE, OBJECT = "class", "interface", "object"
 WITH_MEMBERS = (CLASS, INTERFACE, OBJECT)
+EXTENSION = "extension"
+"""Adds members to the type that is its base, as Rust's `impl` does."""
 
 VARIABLE, CALLABLE, TYPE, IMPORT = "variable", "callable", "typename", "import"
 """Roles of a binding."""
@@ -15,6 +17,9 @@ GENERIC = "generic"
 """A type parameter."""
 OUTER = "outer"
 """Says that the name belongs to a scope further out, as Python's `global` does."""
+
+ELEMENT = "[]"
+"""The part that a loop's variable takes."""
 
 
 class Scope(NamedTuple):
@@ -41,7 +46,7 @@ class Binding(NamedTuple):
     value: Span | None
     """The expression that it is given. For a callable, one that it returns."""
     part: str
-    """What it takes from the value or the module: a member's name, `[]` for an element, or nothing for the whole."""
+    """What it takes from the value or the module: a member's name, `ELEMENT`, or nothing for the whole."""
     module: str
     """Of an import, as written."""
     body: int

@@ -27,3 +27,7 @@
 (optional_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @field)
 (public_field_definition name: (_) @variable type: (_)? @type value: (_)? @value)
 (property_signature name: (_) @variable type: (_)? @type)
+(call_expression
+  function: (member_expression object: (_) @elements property: (_) @_method)
+  arguments: (arguments . (arrow_function parameters: (_ . (required_parameter pattern: (identifier) @variable))))
+  (#any-of? @_method "every" "filter" "find" "flatMap" "forEach" "map" "some"))

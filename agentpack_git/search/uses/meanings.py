@@ -1,5 +1,6 @@
 """What a name or an expression may stand for. None, wherever a meaning is expected, is "unknown"."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +18,13 @@ class Declared(NamedTuple):
     @property
     def identity(self) -> tuple[str, int, str, str]:
         """The same for all overloads of a method, and for all assignments to a variable."""
-        return self.file.path, self.binding.scope, self.binding.owner.lstrip("*"), self.name
+        return self.file.path, self.binding.scope, self.owner_name, self.name
+
+    @property
+    def owner_name(self) -> str:
+        """Of the type outside whose body it stands, without marks, modules or arguments."""
+        bare = re.split(r"[<\[]", self.binding.owner)[0]
+        return re.split(r"\W", bare)[-1]
 
     @property
     def is_member(self) -> bool:
@@ -33,6 +40,10 @@ class Type(NamedTuple):
     """The scope of its members, or -1."""
     bases: tuple[Span, ...]
     """The types whose members it has too: those that it extends, embeds or is an alias of."""
+
+    @classmethod
+    def at(cls, file: SymbolFile, body: int) -> "Type":
+        return cls(file, file.scopes[body].name, body, file.scopes[body].bases)
 
 
 class Module(NamedTuple):

@@ -7,16 +7,18 @@ from functools import cached_property
 from agentpack_git.index.outline import Definition
 from agentpack_git.index.scopes import model
 from agentpack_git.index.symbols import SymbolFile
-from agentpack_git.search import expressions
-from agentpack_git.search.dialects import ECMASCRIPT, dialect_of, family_of
 from agentpack_git.search.files import Files, word_pattern
-from agentpack_git.search.meanings import Declared, Foreign, Meaning
 from agentpack_git.search.places import Match, Symbol, Usage, Use, numbered
-from agentpack_git.search.resolver import Resolver
-from agentpack_git.search.verdicts import Judge, Verdict
+from agentpack_git.search.uses import expressions
+from agentpack_git.search.uses.dialects import ECMASCRIPT, dialect_of, family_of
+from agentpack_git.search.uses.meanings import Declared, Foreign, Meaning
+from agentpack_git.search.uses.resolver import Resolver
+from agentpack_git.search.uses.verdicts import Judge, Verdict
 
 _SEVERAL_WORDS = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[^\W_]_+[^\W_]")
 _COMMENT_LINE = re.compile(r"\s*(?:#|//|/?\*|--)")
+_BY_NAME = re.compile(r"""(?i)attr|patch|spy|mock|stub|send|method|field|__all__|\w\[["']|^\s*["']\w+["'],?$""")
+"""A line that may look a member up by its name, or list it for export."""
 _Place = tuple[SymbolFile, int]
 
 
@@ -30,7 +32,8 @@ class Tracing:
         self._family = frozenset().union(*(family_of(s.path, files.text(s.path) or "") for s in symbols))
         bound = [self._declared(symbol) for symbol in symbols]
         self._targets = [declared for found in bound for declared in found]
-        self._judge = Judge(resolver, self._targets, all_bound=all(bound))
+        self._all_bound = all(bound)
+        self._judge = Judge(resolver, self._targets, all_bound=self._all_bound)
         self._verdicts: dict[_Place, Verdict] = {}
         self._mentions: set[_Place] = set()
         self._is_borrowed = False
@@ -106,7 +109,7 @@ class Tracing:
         before, after = file.text[max(offset - 200, 0) : offset], file.text[offset + len(self._name) :][:2]
         quoted = re.search(r"""(["'])((?:\w+[.:])*)$""", before)
         if quoted and after.startswith(quoted[1]) and not file.is_quoted(offset + len(self._name)):
-            return bool(quoted[2]) or not dialect_of(file.language).static or self._is_distinctive
+            return bool(quoted[2] or self._is_distinctive or _BY_NAME.search(file.lines[line - 1]))
         is_formatted = file.language == "rust" and before.endswith("{")
         return is_formatted or (file.is_damaged(offset) and not re.search(r"(?://|#|/\*)[^\n]*$", before))
 
@@ -116,6 +119,8 @@ class Tracing:
             return self._without_scopes(file, offset)
         if file.text[offset - 1] in "$#" or file.text[end : end + 1] == "$":
             return Verdict.RELATED
+        if self._has_another_role(file, offset, end):
+            return Verdict.NAMESAKE
         meanings = self._resolver.meanings(file, offset, end)
         self._is_borrowed |= any(isinstance(meaning, Foreign) for meaning in meanings)
         verdict = self._judge.verdict(meanings)
@@ -127,6 +132,12 @@ class Tracing:
             return Verdict.RELATED if self._may_be_a_key else Verdict.NAMESAKE
         return verdict
 
+    def _has_another_role(self, file: SymbolFile, start: int, end: int) -> bool:
+        """Where a method and a variable may share a name, a member that is called is not the variable."""
+        roles = self._resolver.roles(file, start, end)
+        is_possible = any(target.binding.role in roles for target in self._targets)
+        return file.code[start - 1] == "." and self._all_bound and not is_possible and not file.is_damaged(start)
+
     @cached_property
     def _may_be_a_key(self) -> bool:
         """A literal's key or a named argument may set a field or implement an interface, but not call a function."""
@@ -136,9 +147,10 @@ class Tracing:
         )
 
     def _as_copy(self, meanings: Sequence[Meaning]) -> Verdict:
-        """In `const {name} = receiver`, the variable stands for the member of its name."""
-        copies = [m for m in meanings if isinstance(m, Declared) and m.binding.part == m.name]
-        return max((self._judge.verdict(self._resolver.taken(copy)) for copy in copies), default=Verdict.NAMESAKE)
+        """A variable may stand for something else of its name: `const {a} = b`, `a = b.a`, or a test's fixture."""
+        copies = [meaning for meaning in meanings if isinstance(meaning, Declared) and _may_be_a_copy(meaning)]
+        taken = (found for copy in copies if (found := self._resolver.taken(copy)))
+        return max(map(self._judge.verdict, taken), default=Verdict.NAMESAKE)
 
     def _without_scopes(self, file: SymbolFile, offset: int) -> Verdict:
         """All that can be told is whether the name is qualified with its own type."""
@@ -195,3 +207,12 @@ class Tracing:
             if self._is_kin(file)
             for definition in file.definitions(self._name)
         )
+
+
+def _may_be_a_copy(declared: Declared) -> bool:
+    file, name, binding = declared
+    if binding.role != model.VARIABLE or binding.part == name:
+        return binding.part == name
+    if binding.value is None:
+        return file.language == "python"
+    return binding.scope == 0 and not binding.part and file.code.endswith(f".{name}", *binding.value)

@@ -7,9 +7,9 @@ import sys
 from functools import cached_property
 
 from agentpack_git.index.symbols import SymbolFile
-from agentpack_git.search.dialects import ECMASCRIPT
 from agentpack_git.search.files import Files
-from agentpack_git.search.meanings import Foreign, Module
+from agentpack_git.search.uses.dialects import ECMASCRIPT
+from agentpack_git.search.uses.meanings import Foreign, Module
 
 _PYTHON_ENDINGS = (".py", ".pyi", "/__init__.py", "/__init__.pyi")
 _SCRIPT_EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".vue", ".d.ts")
@@ -40,6 +40,11 @@ class Modules:
 
     def submodule(self, parent: Module, name: str) -> Module | None:
         return None if parent.folder is None else self._python_at(posixpath.join(parent.folder, name))
+
+    def is_own_crate(self, root: str) -> bool:
+        """Whether a Rust path that begins with this stays in the repository."""
+        crates = (posixpath.basename(posixpath.dirname(path)).replace("-", "_") for path in self.named("Cargo.toml"))
+        return root in ("crate", "self", "super", *crates)
 
     def beside(self, path: str) -> list[str]:
         """The files of the same folder and extension."""

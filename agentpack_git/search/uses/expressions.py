@@ -19,7 +19,10 @@ _FARTHEST = 20_000
 """Characters between two brackets."""
 _MOST_STEPS = 200
 _LITERAL_TYPE = re.compile(r"(?<![\w.\[\]*])[\w.\[\]*]*[\w\]]$")
-_TYPE_NOISE = re.compile(r"""(?:[\s:*&?|"']|(?:mut|const|readonly|dyn|impl|typeof|extends|final)\s|@\w+\s)*""")
+_SPACED_TYPE = re.compile(r"(?<![\w.:])[A-Z]\w*(?=\s+$)")
+_TYPE_NOISE = re.compile(
+    r"""(?:(?<=&)'\w+\s|[\s:*&?|"']|(?:mut|const|readonly|dyn|impl|typeof|extends|final)\s|@\w+\s)*"""
+)
 _TYPE_NAME = re.compile(r"[^\W\d][\w$]*(?:(?:\.|::)[\w$]+)*")
 _ELEMENT_AFTER = re.compile(r"(?:map)?\[[^\[\]]*\](?=[\w*\[])")
 
@@ -100,7 +103,9 @@ def _step_before(code: str, end: int) -> tuple[Step, int] | None:
     if (opening := _opening(code, end - 1, _FARTHEST)) is None:
         return None
     if last == "}":
-        if named := _LITERAL_TYPE.search(code, max(opening - 200, 0), opening):
+        # Rust and C# leave a space before the brace, and Go does not.
+        spaced = _SPACED_TYPE.search(code, max(opening - 200, 0), opening)
+        if named := spaced or _LITERAL_TYPE.search(code, max(opening - 200, 0), opening):
             return Step(INSTANCE, *named.span()), named.start()
         return Step(BRACES, opening, end), opening
     before = _before_arguments(code, opening)
@@ -116,15 +121,18 @@ def _before_arguments(code: str, opening: int) -> int:
     if code.endswith("?.", 0, opening):
         return opening - 2
     if code[opening - 1] == ">" and code[opening - 2] not in "=-":
-        return _opening(code, opening - 1, 300) or opening
+        start = _opening(code, opening - 1, 300) or opening
+        return start - len("::") if code.endswith("::", 0, start) else start
     return opening
 
 
 def _with_new(code: str, start: int, steps: list[Step]) -> tuple[int, list[Step]]:
     """In `new a.B<T>(c).d`, all up to the call is one step."""
     call = next((index for index, step in enumerate(steps) if step.kind == CALL), None)
-    if call is None or not follows_word(code, start, "new"):
+    if not follows_word(code, start, "new"):
         return start, steps
+    if call is None or steps[0].kind != NAME:
+        return trimmed(code, start) - len("new"), steps
     return trimmed(code, start) - len("new"), [Step(INSTANCE, start, steps[call].start - 1), *steps[call + 1 :]]
 
 

@@ -1,8 +1,8 @@
 """Whether a name in the code is a use of the symbol that was asked about.
 
-A use is sure where the name was traced to the symbol. It is a namesake only where the name was traced to something
-that has nothing to do with the symbol. All else is unsure: an override, a call through an interface or a base class,
-and a receiver of unknown type.
+A use is sure where the name was traced to the symbol, or to an override of it. It is a namesake only where the name
+was traced to something that has nothing to do with the symbol. All else is unsure: a call through an interface or a
+base class, and a receiver of unknown type.
 """
 
 import re
@@ -11,9 +11,9 @@ from enum import IntEnum
 from functools import cached_property
 
 from agentpack_git.index.scopes import model
-from agentpack_git.search.dialects import dialect_of
-from agentpack_git.search.meanings import Declared, Foreign, Meaning, Module, Type, Unbound
-from agentpack_git.search.resolver import Resolver
+from agentpack_git.search.uses.dialects import dialect_of
+from agentpack_git.search.uses.meanings import Declared, Foreign, Meaning, Module, Type, Unbound
+from agentpack_git.search.uses.resolver import Resolver
 
 
 class Verdict(IntEnum):
@@ -31,7 +31,6 @@ class Judge:
         self._resolver = resolver
         self._targets = targets
         self._all_bound = all_bound
-        self._identities = {target.identity for target in targets}
         self._owners = [owner for target in targets if (owner := resolver.owner(target))]
         self._verdicts: dict[Meaning, Verdict] = {}
 
@@ -41,17 +40,11 @@ class Judge:
                 self._verdicts[meaning] = self._verdict(meaning)
         return max((self._verdicts[meaning] for meaning in meanings), default=Verdict.UNTRACED)
 
-    @property
-    def wants_member(self) -> bool:
-        return not self._all_bound or any(target.is_member for target in self._targets)
-
     def _verdict(self, meaning: Meaning) -> Verdict:
         if meaning is None:
             return Verdict.UNTRACED
         if isinstance(meaning, Declared):
-            if meaning.identity in self._identities:
-                return Verdict.SURE
-            return Verdict.RELATED if self._is_related(meaning) else Verdict.NAMESAKE
+            return self._of_declared(meaning)
         if isinstance(meaning, Unbound):
             may_be_global = not self._all_bound or any(map(_may_be_global, self._targets))
             return Verdict.UNTRACED if may_be_global else Verdict.NAMESAKE
@@ -64,6 +57,8 @@ class Judge:
         """Whether a value of a library's type may be an instance of the symbol's class."""
         if receiver.is_module:
             return False
+        if not self._all_bound or any(dialect_of(target.file.language).open_types for target in self._targets):
+            return True
         foreign = [ancestor.name for ancestor in self._ancestors if isinstance(ancestor, Foreign)]
         if receiver.name in (*foreign, *(owner.name for owner in self._owners)):
             return True
@@ -73,21 +68,37 @@ class Judge:
     def _ancestors(self) -> list[Type | Module | Foreign | None]:
         return [ancestor for owner in self._owners for ancestor in self._resolver.ancestors(owner)]
 
-    def _is_related(self, other: Declared) -> bool:
+    def _of_declared(self, other: Declared) -> Verdict:
+        targets = [target for target in self._targets if _can_be_confused(other, target)]
+        if any(other.identity == target.identity for target in targets):
+            return Verdict.SURE
+        if self._all_bound and not targets:
+            return Verdict.NAMESAKE
         if not other.is_member:
-            return any(_are_twins(other, target) for target in self._targets)
+            return Verdict.RELATED if any(_are_twins(other, target) for target in targets) else Verdict.NAMESAKE
         theirs = self._resolver.owner(other)
-        if not self._all_bound or (theirs is None and self._owners):
-            return True
-        if theirs is None or not self._owners:
-            return False
+        if theirs is None or not self._all_bound:
+            return Verdict.RELATED
         lineage = self._resolver.ancestors(theirs)
-        if theirs in self._ancestors or any(owner in lineage for owner in self._owners):
+        inherited = [target for target in targets if (owner := self._resolver.owner(target)) and owner in lineage]
+        if any(map(_can_be_overridden, inherited)):
+            return Verdict.SURE
+        is_related = any(self._are_related(other, theirs, target) for target in targets)
+        return Verdict.RELATED if is_related else Verdict.NAMESAKE
+
+    def _are_related(self, other: Declared, theirs: Type, target: Declared) -> bool:
+        ours = self._resolver.owner(target)
+        if ours is None:
+            return target.is_member
+        lineage = self._resolver.ancestors(theirs)
+        if theirs in self._ancestors or ours in lineage:
             return True
-        # A base that could not be traced may be the other type, and a mixin may meet it in a third class.
+        # A base that could not be traced may be the other type.
         if None in lineage or None in self._ancestors:
             return True
-        return any(self._fits(owner, theirs) or self._fits(theirs, owner) for owner in self._owners)
+        if other.file.language == "rust":
+            return any(map(self._is_interface, (ours, theirs))) and all(map(_belongs_to_a_trait, (other, target)))
+        return self._fits(ours, theirs) or self._fits(theirs, ours)
 
     def _fits(self, candidate: Type, interface: Type) -> bool:
         """Whether one type can stand for another without saying so."""
@@ -102,7 +113,7 @@ class Judge:
             and file.code[binding.offset + len(name)] != "?"
         ]
         is_literal = candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == model.OBJECT
-        return is_literal or all(self._resolver.has_member(candidate, name) for name in required)
+        return is_literal or all(self._resolver.may_have(candidate, name) for name in required)
 
     def _is_interface(self, candidate: Type) -> bool:
         if candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == model.INTERFACE:
@@ -110,9 +121,30 @@ class Judge:
         return any(isinstance(base, Foreign) and base.name == "Protocol" for base in self._resolver.bases(candidate))
 
 
+def _can_be_confused(one: Declared, other: Declared) -> bool:
+    is_callable = {declared.binding.role == model.CALLABLE for declared in (one, other)}
+    return len(is_callable) == 1 or not dialect_of(one.file.language).calls_apart
+
+
+def _can_be_overridden(member: Declared) -> bool:
+    """In Go, a method only hides that of an embedded type."""
+    before = member.file.code[max(member.binding.offset - 200, 0) : member.binding.offset]
+    return member.file.language != "go" and not re.search(r"\bprivate\b[^;{}\n]*$", before)
+
+
+def _belongs_to_a_trait(member: Declared) -> bool:
+    scope = member.file.scopes[member.binding.scope]
+    header = member.file.code[max(scope.start - 500, 0) : scope.start]
+    return scope.kind == model.INTERFACE or bool(re.search(r"\bimpl\b[^{]*\bfor\b[^{]*$", header))
+
+
 def _may_be_global(target: Declared) -> bool:
     dialect = dialect_of(target.file.language)
-    return dialect.implicit_self or (not dialect.static and not target.is_member and target.binding.scope == 0)
+    return (
+        dialect.implicit_self
+        or dialect.open_types
+        or (not dialect.static and not target.is_member and target.binding.scope == 0)
+    )
 
 
 def _may_override(target: Declared) -> bool:
@@ -124,6 +156,8 @@ def _may_override(target: Declared) -> bool:
 
 
 def _are_twins(one: Declared, other: Declared) -> bool:
-    """A definition and its stub, as in `a.js` and `a.d.ts`."""
-    stems = {re.sub(r"(?:\.d)?\.\w+$", "", declared.file.path) for declared in (one, other)}
-    return one.binding.scope == other.binding.scope == 0 and one.file is not other.file and len(stems) == 1
+    """Two forms of one definition: in `a.js` and `a.d.ts`, or for two platforms in one Go package."""
+    ending = r"[^/]*$" if one.file.language == "go" else r"(?:\.d)?\.\w+$"
+    stems = {re.sub(ending, "", declared.file.path) for declared in (one, other)}
+    are_top_level = one.binding.scope == other.binding.scope == 0 and not other.is_member
+    return are_top_level and one.file is not other.file and len(stems) == 1

@@ -10,6 +10,7 @@ class Dialect(NamedTuple):
     accessors: tuple[str, ...] = (".", "->", "::")
     """What stands between a receiver and its member."""
     selves: tuple[str, ...] = ("this",)
+    parent: str = "super"
     key: str = ""
     """Matches what follows the name of an argument, or a key in a literal."""
     wrappers: tuple[str, ...] = ()
@@ -22,6 +23,8 @@ class Dialect(NamedTuple):
     """A method and a variable may share a name."""
     structural: bool = False
     """A type implements an interface by having its members."""
+    open_types: bool = False
+    """Any file may add members to a type, even to a library's, and imports name no files."""
 
 
 _PYTHON = Dialect(
@@ -40,8 +43,30 @@ _ECMASCRIPT = Dialect(
 _GO = Dialect(accessors=(".",), selves=(), key=r"\s*:(?!=)", static=True, structural=True)
 _JAVA = Dialect(accessors=(".", "::"), static=True, implicit_self=True, calls_apart=True)
 
+_CSHARP = Dialect(
+    accessors=(".",),
+    parent="base",
+    key=r"\s*(?::(?!:)|=(?![=>]))",
+    wrappers=("Task", "ValueTask"),
+    static=True,
+    implicit_self=True,
+    open_types=True,
+)
+_KOTLIN = Dialect(accessors=(".", "::"), key=r"\s*=(?!=)", static=True, implicit_self=True, open_types=True)
+_RUST = Dialect(
+    accessors=(".", "::"),
+    selves=("self", "Self"),
+    parent="",
+    key=r"\s*:(?!:)",
+    wrappers=("Arc", "Box", "Pin", "Rc"),
+    static=True,
+    calls_apart=True,
+    open_types=True,
+)
+
 ECMASCRIPT = frozenset(("javascript", "typescript", "tsx", "vue", "svelte", "astro"))
-_DIALECTS = {"python": _PYTHON, "go": _GO, "java": _JAVA} | dict.fromkeys(ECMASCRIPT, _ECMASCRIPT)
+_DIALECTS = {"python": _PYTHON, "go": _GO, "java": _JAVA, "csharp": _CSHARP, "kotlin": _KOTLIN, "rust": _RUST}
+_DIALECTS |= dict.fromkeys(ECMASCRIPT, _ECMASCRIPT)
 _PLAIN = Dialect()
 _FAMILIES = (
     ECMASCRIPT,

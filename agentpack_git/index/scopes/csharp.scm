@@ -1,0 +1,27 @@
+[(method_declaration) (constructor_declaration) (local_function_statement) (lambda_expression)] @scope.function
+[(operator_declaration) (conversion_operator_declaration) (indexer_declaration) (delegate_declaration)] @scope.function
+[(block) (for_statement) (foreach_statement) (catch_clause) (using_statement) (arrow_expression_clause)] @scope.block
+(class_declaration name: (_) @typename body: (_) @scope.class)
+(struct_declaration name: (_) @typename body: (_) @scope.class)
+(record_declaration name: (_) @typename body: (_)? @scope.class)
+(enum_declaration name: (_) @typename body: (_) @scope.class)
+(interface_declaration name: (_) @typename body: (_) @scope.interface)
+(class_declaration (base_list (_) @base) body: (_) @scope.class)
+(struct_declaration (base_list (_) @base) body: (_) @scope.class)
+(record_declaration (base_list (_) @base) body: (_) @scope.class)
+(interface_declaration (base_list (_) @base) body: (_) @scope.interface)
+(type_parameter name: (_) @generic)
+
+(method_declaration returns: (_) @type name: (_) @callable)
+(local_function_statement type: (_) @type name: (_) @callable)
+
+(variable_declaration type: (_) @type (variable_declarator name: (_) @variable))
+(variable_declarator name: (_) @variable "=" (_) @value)
+(property_declaration type: (_) @type name: (_) @variable)
+(enum_member_declaration name: (_) @variable)
+(parameter type: (_)? @type name: (_) @variable)
+(implicit_parameter) @variable
+(foreach_statement type: (_) @type left: (identifier) @variable right: (_) @elements)
+(catch_declaration type: (_) @type name: (_) @variable)
+(declaration_pattern type: (_) @type name: (_) @variable)
+(declaration_expression type: (_) @type name: (_) @variable)
