@@ -48,7 +48,7 @@ _OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
 
 _NO_DRIVERS = ("--no-ext-diff", "--no-textconv")
 _FLAGS = {
-    "blame": ("--no-textconv", "--ignore-revs-file="),
+    "blame": ("--no-textconv", "--no-ignore-revs-file"),
     "diff": _NO_DRIVERS,
     "log": (*_NO_DRIVERS, "--no-notes"),
     "show": (*_NO_DRIVERS, "--no-notes"),
