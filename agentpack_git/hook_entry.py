@@ -5,8 +5,6 @@ import sys
 from contextlib import suppress
 
 from agentpack_git.api import hooks
-from agentpack_git.errors import AgentpackError, RepositoryError
-from agentpack_git.git.repo import Repo, discover
 
 BLOCKED = 86
 """The one status that stops a push. A crash, or a Python that cannot start, gives another."""
@@ -16,21 +14,11 @@ def main(arguments: list[str]) -> int:
     if arguments not in (["drain"], ["detached"], ["pre-push"]):
         print("usage: python -m agentpack_git.hook_entry drain|detached|pre-push", file=sys.stderr)
         return 2
+    if arguments == ["pre-push"]:
+        return _pre_push()
     if arguments == ["detached"]:
         _detach()
-    if arguments != ["pre-push"]:
-        hooks.drain(wait=arguments == ["drain"], common_dir=os.environ.get("AGENTPACK_COMMON_DIR"))
-        return 0
-    try:
-        repo = discover()
-    except RepositoryError:  # A bare repository has hooks too, and no work to look at.
-        return 0
-    from agentpack_git.learning import failures
-    from agentpack_git.store.state import State
-
-    with failures.logged(State(repo.root), "pre-push"):
-        return _pre_push(repo)
-    _tell("warning: git agentpack could not check this push; see .agentpack/logs/hooks.log")
+    hooks.drain(wait=arguments == ["drain"], common_dir=os.environ.get("AGENTPACK_COMMON_DIR"))
     return 0
 
 
@@ -41,20 +29,12 @@ def _detach() -> None:
     os.closerange(3, 256)
 
 
-def _pre_push(repo: Repo) -> int:
-    from agentpack_git.loop import prepush
-
+def _pre_push() -> int:
     try:
-        updates = os.fsdecode(sys.stdin.buffer.read())
-        verdict = prepush.check(repo, updates, _tell)
-    except AgentpackError as error:
-        _tell(f"warning: {error.message}\nhint: {error.hint}")
-        raise
+        allowed = hooks.check_push(os.fsdecode(sys.stdin.buffer.read()), _tell)
     except KeyboardInterrupt:
         return BLOCKED
-    for line in verdict.lines:
-        _tell(line)
-    return 0 if verdict.ok else BLOCKED
+    return 0 if allowed else BLOCKED
 
 
 def _tell(line: str) -> None:

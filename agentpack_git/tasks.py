@@ -14,19 +14,16 @@ from agentpack_git.errors import StateError, UsageError
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.redact import redact
-from agentpack_git.store import queue
+from agentpack_git.store import places, queue
 from agentpack_git.store.records.codec import dump, load, short_id
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 from agentpack_git.text import one_line, well_formed
 
-MIRROR = "task.md"
 MAX_CHARACTERS = 1_000_000
 LIFETIME = 24 * 3600
 """Seconds without a request for its pack, after which a task is taken for forgotten."""
-
-_MIRRORED = "tasks/mirrored"
 
 
 @dataclass(frozen=True)
@@ -140,8 +137,8 @@ def clear(state: State, branch: str | None, only: str | None = None) -> None:
             return
         state.remove(_file(branch))
         if only is None or not _is_edited(state):
-            state.remove(MIRROR)
-            state.remove(_MIRRORED)
+            state.remove(places.TASK_MIRROR)
+            state.remove(places.MIRRORED_TASK)
 
 
 def show_in_mirror(state: State, task: TaskRecord | None) -> None:
@@ -152,7 +149,7 @@ def show_in_mirror(state: State, task: TaskRecord | None) -> None:
         if task:
             _mirror(state, task.text)
         else:
-            state.remove(MIRROR)
+            state.remove(places.TASK_MIRROR)
 
 
 def _own_or_saved(own: TaskRecord | None, saved: TaskRecord | None) -> TaskRecord | None:
@@ -197,8 +194,8 @@ def _adopt(state: State, branch: str | None, head: str | None) -> TaskRecord | N
 
 def _edited_text(state: State) -> str:
     """What someone wrote into `task.md` since we last did, or ""."""
-    text = clean(state.read(MIRROR) or "", f".agentpack/{MIRROR}")
-    return "" if short_id(text) == state.read(_MIRRORED) else text
+    text = clean(state.read(places.TASK_MIRROR) or "", f".agentpack/{places.TASK_MIRROR}")
+    return "" if short_id(text) == state.read(places.MIRRORED_TASK) else text
 
 
 def _is_edited(state: State) -> bool:
@@ -210,18 +207,18 @@ def _is_edited(state: State) -> bool:
 
 def _edited_at(state: State) -> float:
     try:
-        return state.path(MIRROR).stat().st_mtime
+        return state.path(places.TASK_MIRROR).stat().st_mtime
     except OSError:
         return time.time()
 
 
 def _mirror(state: State, text: str) -> None:
     # Removed first: if we die in between, our own text must not look like someone's edit.
-    if state.read(_MIRRORED) != short_id(text) or state.read(MIRROR) != text + "\n":
-        state.remove(MIRROR)
-        state.write(_MIRRORED, short_id(text))
-        state.write(MIRROR, text + "\n")
+    if state.read(places.MIRRORED_TASK) != short_id(text) or state.read(places.TASK_MIRROR) != text + "\n":
+        state.remove(places.TASK_MIRROR)
+        state.write(places.MIRRORED_TASK, short_id(text))
+        state.write(places.TASK_MIRROR, text + "\n")
 
 
 def _file(branch: str | None) -> str:
-    return f"tasks/{short_id(branch or '')}.json"
+    return f"{places.TASKS}{short_id(branch or '')}.json"

@@ -11,14 +11,39 @@ from agentpack_git.git.repo import discover
 
 BODY = "".join(f"line {number}\n" for number in range(30))
 ODD = 'caf\u00e9 "x"\t:y.py'
-SETTINGS = """
-    color.ui=always color.diff=always color.grep=always color.status=always color.branch=always column.ui=always
-    core.abbrev=5 core.quotePath=true diff.algorithm=patience diff.context=0 diff.external=false diff.noprefix=true
-    diff.orderFile=missing diff.renameLimit=1 diff.renames=false diff.suppressBlankEmpty=true diff.default.textconv=rev
-    blame.ignoreRevsFile=missing format.pretty=raw grep.column=true grep.lineNumber=true grep.patternType=fixed
-    i18n.logOutputEncoding=UTF-16 log.abbrevCommit=true log.date=relative log.decorate=full log.follow=true
-    log.showRoot=false notes.displayRef=refs/notes/* status.showStash=true status.showUntrackedFiles=no
-""".split()
+SETTINGS = [
+    "color.ui=always",
+    "color.diff=always",
+    "color.grep=always",
+    "color.status=always",
+    "color.branch=always",
+    "column.ui=always",
+    "core.abbrev=5",
+    "core.quotePath=true",
+    "diff.algorithm=patience",
+    "diff.context=0",
+    "diff.external=false",
+    "diff.noprefix=true",
+    "diff.orderFile=missing",
+    "diff.renameLimit=1",
+    "diff.renames=false",
+    "diff.suppressBlankEmpty=true",
+    "diff.default.textconv=rev",
+    "blame.ignoreRevsFile=missing",
+    "format.pretty=raw",
+    "grep.column=true",
+    "grep.lineNumber=true",
+    "grep.patternType=fixed",
+    "i18n.logOutputEncoding=UTF-16",
+    "log.abbrevCommit=true",
+    "log.date=relative",
+    "log.decorate=full",
+    "log.follow=true",
+    "log.showRoot=false",
+    "notes.displayRef=refs/notes/*",
+    "status.showStash=true",
+    "status.showUntrackedFiles=no",
+]
 VARIABLES = {
     "GIT_CONFIG": os.devnull,
     "GIT_DIFF_OPTS": "--unified=0",

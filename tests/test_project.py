@@ -1,6 +1,7 @@
 """The rules that docs/architecture.md states, and the docs that are made from the code."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -8,12 +9,13 @@ import pytest
 
 import agentpack_git
 from agentpack_git.cli import reference
+from agentpack_git.store import places
 
 PACKAGE = Path(agentpack_git.__file__).parent
 DOCS = Path(__file__).parents[1] / "docs"
 ROWS = [
     "errors text files progress tokens redact process yamlfile",
-    "git",
+    "git store.places",
     "store config tasks task_wording trust",
     "agents index output compiler style",
     "rank search memory skills",
@@ -23,6 +25,11 @@ ROWS = [
     "cli mcp_server hook_entry __main__",
 ]
 ROW = {name: number for number, row in enumerate(ROWS) for name in row.split()}
+
+
+def row(module):
+    name = module.removeprefix("agentpack_git.")
+    return ROW[name if name in ROW else name.partition(".")[0]]
 
 
 def module_name(path):
@@ -54,7 +61,7 @@ def test_modules_import_from_their_own_row_or_above(imports):
         (module, name)
         for module, names in imports.items()
         for name in names
-        if name.startswith("agentpack_git.") and ROW[name.split(".")[1]] > ROW[module.split(".")[1]]
+        if name.startswith("agentpack_git.") and row(name) > row(module)
     ]
     assert upward == []
 
@@ -70,9 +77,39 @@ def test_a_library_has_one_importer(imports, library, owner):
 
 
 def test_only_front_ends_print_or_exit(trees):
-    core = (module for module in trees if "." in module and ROW[module.split(".")[1]] < len(ROWS) - 1)
+    core = (module for module in trees if "." in module and row(module) < len(ROWS) - 1)
     calls = ((module, node) for module in core for node in ast.walk(trees[module]) if isinstance(node, ast.Call))
     assert [module for module, call in calls if ast.unparse(call.func) in ("print", "sys.exit", "exit")] == []
+
+
+def calls_outside(trees, owner):
+    """Each call in a module that is not `owner` or inside it, with that module."""
+    others = (module for module in trees if not f"{module}.".startswith(f"agentpack_git.{owner}."))
+    return [(module, node) for module in others for node in ast.walk(trees[module]) if isinstance(node, ast.Call)]
+
+
+def test_no_git_command_is_run_outside_the_git_package(trees):
+    def runs_git(call):
+        called, first = ast.unparse(call.func), ast.unparse(call.args[0]) if call.args else ""
+        by_repo = re.search(r"\.(?:attempt|ask)$|repo\.run$", called) or (called.endswith(".run") and first[:1] == "'")
+        return by_repo or re.match(r"[\[(]'git',", first)
+
+    assert [f"{module}:{call.lineno}" for module, call in calls_outside(trees, "git") if runs_git(call)] == []
+
+
+def test_there_is_one_lock_and_one_test_for_a_read_only_place(trees):
+    calls = ((module, ast.unparse(call)) for module, call in calls_outside(trees, "files"))
+    assert [
+        (module, call) for module, call in calls if re.match(r"fcntl\.(?:flock|lockf)|os\.access\(.*W_OK", call)
+    ] == []
+
+
+def test_the_formats_page_lists_exactly_the_places():
+    rows = re.findall(
+        r"(?m)^\| (`[^|]*)\|", (DOCS / "formats.md").read_text(encoding="utf-8").partition("\n## Else")[0]
+    )
+    listed = {name for cell in rows for name in re.findall("`(.*?)`", cell)}
+    assert listed == {value for name, value in vars(places).items() if name.isupper() and isinstance(value, str)}
 
 
 def test_the_architecture_page_names_every_module(imports):
@@ -90,6 +127,12 @@ def test_the_command_reference_is_current(page):
 def test_each_example_keeps_its_own_line():
     assert "\n    git agentpack run -- pytest -q\n    git agentpack run " in reference.markdown()
     assert "\n.nf\ngit agentpack run \\-\\- pytest \\-q\ngit agentpack run " in reference.man_page()
+
+
+def test_a_type_checker_sees_the_public_names(trees):
+    block = next(node for node in trees["agentpack_git.api"].body if isinstance(node, ast.If))
+    seen = {node.names[0].asname if isinstance(node, ast.ImportFrom) else node.targets[0].id for node in block.body}
+    assert {name for name in seen if not name.startswith("_")} == set(agentpack_git.__all__)
 
 
 def test_every_public_name_resolves_and_is_documented():

@@ -12,6 +12,7 @@ from agentpack_git import process
 from agentpack_git.agents import claim, envelopes, launch, table
 from agentpack_git.agents.claim import Claim
 from agentpack_git.redact import redact
+from agentpack_git.store import places
 from agentpack_git.store.check_log import RawLog
 from agentpack_git.store.state import State
 from agentpack_git.text import decode, one_line
@@ -115,7 +116,9 @@ def _own_environment(runner: Runner, root: Path) -> dict[str, str]:
     env = dict(runner.agent.headless_env) if runner.agent else {}
     if runner.name == "aider":  # It may not edit .gitignore, so `git add -A` would stage its history.
         for kind in ("CHAT", "INPUT"):
-            env[f"AIDER_{kind}_HISTORY_FILE"] = str(State(root).prepare(f"aider-{kind.lower()}-history.md"))
+            env[f"AIDER_{kind}_HISTORY_FILE"] = str(
+                State(root).prepare(places.AIDER_HISTORY.replace("*", kind.lower()))
+            )
     return env
 
 

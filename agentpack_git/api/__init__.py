@@ -4,40 +4,24 @@ The names in `__all__` are the public ones, and load on first use. The modules b
 """
 
 TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from agentpack_git.api.memory import lesson_feedback, search_memory
-    from agentpack_git.api.output import compress_output
-    from agentpack_git.api.packs import pack as pack_context
-    from agentpack_git.api.packs import retrieve as retrieve_context
-    from agentpack_git.api.quota import quota_record
-    from agentpack_git.api.skills import compile_prompt, skill_view
-    from agentpack_git.errors import AgentpackError
-    from agentpack_git.loop.convergence import (
-        DEFAULT_MAX_ITERATIONS,
-        HISTORY_DEPTH,
-        IterationBudget,
-        OscillationDetector,
-    )
-    from agentpack_git.skills.history import ContextCompressor
-    from agentpack_git.skills.quota import QuotaExceededError
+if TYPE_CHECKING:  # A type checker cannot follow `_HOMES`. A test holds the two together.
+    from agentpack_git.api import packs as _packs
+    from agentpack_git.api.memory import lesson_feedback as lesson_feedback
+    from agentpack_git.api.memory import search_memory as search_memory
+    from agentpack_git.api.output import compress_output as compress_output
+    from agentpack_git.api.quota import quota_record as quota_record
+    from agentpack_git.api.skills import compile_prompt as compile_prompt
+    from agentpack_git.api.skills import skill_view as skill_view
+    from agentpack_git.errors import AgentpackError as AgentpackError
+    from agentpack_git.loop.convergence import DEFAULT_MAX_ITERATIONS as DEFAULT_MAX_ITERATIONS
+    from agentpack_git.loop.convergence import HISTORY_DEPTH as HISTORY_DEPTH
+    from agentpack_git.loop.convergence import IterationBudget as IterationBudget
+    from agentpack_git.loop.convergence import OscillationDetector as OscillationDetector
+    from agentpack_git.skills.history import ContextCompressor as ContextCompressor
+    from agentpack_git.skills.quota import QuotaExceededError as QuotaExceededError
 
-__all__ = [
-    "DEFAULT_MAX_ITERATIONS",
-    "HISTORY_DEPTH",
-    "AgentpackError",
-    "ContextCompressor",
-    "IterationBudget",
-    "OscillationDetector",
-    "QuotaExceededError",
-    "compile_prompt",
-    "compress_output",
-    "lesson_feedback",
-    "pack_context",
-    "quota_record",
-    "retrieve_context",
-    "search_memory",
-    "skill_view",
-]
+    pack_context = _packs.pack
+    retrieve_context = _packs.retrieve
 
 _HOMES = {
     "AgentpackError": "errors",
@@ -58,6 +42,7 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:  # Or a type checker would accept any name.
+    __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

@@ -1,6 +1,7 @@
 """What Git's hooks ask for, and whether they still get to ask."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +22,32 @@ def drain(*, wait: bool, common_dir: str | None = None) -> None:
         draining.drain(repo, wait=wait)
     if common_dir:
         draining.drain_orphans(Path(common_dir))
+
+
+def check_push(updates: str, tell: Callable[[str], object]) -> bool:
+    """Whether a push may go ahead. `updates` is the hook's input, and `tell` gets each line for the user.
+
+    Only a verdict stops a push: a failure of ours is logged, and lets it through.
+    """
+    try:
+        repo = discover()
+    except RepositoryError:
+        return True
+    from agentpack_git.learning import failures
+    from agentpack_git.loop import prepush
+    from agentpack_git.store.state import State
+
+    with failures.logged(State(repo.root), "pre-push"):
+        try:
+            verdict = prepush.check(repo, updates, tell)
+        except AgentpackError as error:
+            tell(f"warning: {error.message}\nhint: {error.hint}")
+            raise
+        for line in verdict.lines:
+            tell(line)
+        return verdict.ok
+    tell("warning: git agentpack could not check this push; see .agentpack/logs/hooks.log")
+    return True
 
 
 def warning(*, cwd: str | os.PathLike[str] | None = None) -> str | None:

@@ -11,6 +11,7 @@ from agentpack_git.reports import perf as timing
 from agentpack_git.reports.perf import Perf
 from agentpack_git.reports.stats import summary
 from agentpack_git.reports.stats.summary import Stats
+from agentpack_git.store import places
 from agentpack_git.store.state import State
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def dashboard(output: _Place = None, *, write: bool = True, cwd: _Place = None) 
     if not write:
         return Dashboard(html, None, found)
     if output is None:
-        return Dashboard(html, str(State(repo.root).write(page.FILE, html)), found)
+        return Dashboard(html, str(State(repo.root).write(places.DASHBOARD, html)), found)
     path = Path(cwd or ".", output).absolute()
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -3,24 +3,11 @@
 import os
 from dataclasses import dataclass
 
-from agentpack_git import config
-from agentpack_git import trust as consent
-from agentpack_git.agents.table import RUNNERS
+from agentpack_git.checks.team_commands import TeamCommand, set_trust
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import discover
-from agentpack_git.redact import redact
 
 DAYS = 14
-
-
-@dataclass(frozen=True)
-class TeamCommand:
-    setting: str
-    """verify or runner."""
-    command: str
-    trusted: bool
-    changed: bool
-    """This call changed whether it is trusted."""
 
 
 @dataclass(frozen=True)
@@ -36,22 +23,7 @@ def trust(
     *, revoke: bool = False, dry_run: bool = False, cwd: str | os.PathLike[str] | None = None
 ) -> tuple[TeamCommand, ...]:
     """Let the commands that are now in `agentpack.yml` run in this clone. A changed command needs this again."""
-    repo = discover(cwd)
-    settings = config.load(repo)
-    # An agent's name picks one of our own command lines.
-    fields = ("verify",) if settings.runner in RUNNERS else ("verify", "runner")
-    commands = [(field, command) for field in fields for command in consent.committed(settings, field)]
-    waiting = {command for field in fields for command in consent.untrusted(repo, settings, field)}
-    if revoke and not dry_run:
-        consent.revoke(repo)
-    elif not dry_run:
-        consent.grant(repo, waiting)
-    found = []
-    for field, command in commands:
-        was = command not in waiting
-        now = was if dry_run else not revoke
-        found.append(TeamCommand(field, redact(command), now, now != was))
-    return tuple(found)
+    return set_trust(discover(cwd), revoke=revoke, dry_run=dry_run)
 
 
 def gc(*, days: float = DAYS, dry_run: bool = False, cwd: str | os.PathLike[str] | None = None) -> Collected:

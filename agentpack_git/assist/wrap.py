@@ -12,6 +12,7 @@ from agentpack_git.pack import packing
 from agentpack_git.process import NOT_FOUND
 from agentpack_git.progress import Progress
 from agentpack_git.skills import quota
+from agentpack_git.store import places
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.state import State
 from agentpack_git.text import one_line
@@ -61,10 +62,10 @@ def prepare(
     except NoTaskError:
         # An earlier task's pack must not pass for this session's.
         pack = None
-        state.write(packing.CONTEXT, _NO_TASK)
+        state.write(places.CONTEXT, _NO_TASK)
     if starting and pack:
         quota.record(repo, pack.record.task_id, pack.record.tokens, "estimate")
-    path = state.path(packing.CONTEXT)
+    path = state.path(places.CONTEXT)
     if chosen and chosen.attaches_mentions:
         path = launch.attachment(f"{pack.text}\nTask: {choice.text}\n" if pack else _NO_TASK)
     command = launch.interactive(chosen, repo.root, path, choice.text, args) if chosen else args

@@ -9,11 +9,9 @@ from agentpack_git.git import snapshot_tree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import View
 from agentpack_git.git.trees import entries
-from agentpack_git.store import loop_folder
+from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.codec import dump, load, short_id
 from agentpack_git.store.records.loop import CheckResult
-
-_FILE, _BYPRODUCTS = "evidence.jsonl", "byproducts.json"
 
 
 @dataclass(frozen=True)
@@ -54,12 +52,12 @@ def store(repo: Repo, found: Iterable[Evidence]) -> None:
     """A full disk costs a later run, and never the verdict."""
     with suppress(StateError):
         for evidence in found:
-            loop_folder.own(repo).append_log(_FILE, dump(evidence))
+            loop_folder.own(repo).append_log(places.EVIDENCE, dump(evidence))
 
 
 def newest_first(repo: Repo) -> list[Evidence]:
     """That of all the repository's work trees."""
-    stored = (entry for folder in loop_folder.every(repo) for entry in folder.read_log(_FILE))
+    stored = (entry for folder in loop_folder.every(repo) for entry in folder.read_log(places.EVIDENCE))
     found = filter(None, (load(Evidence, _upgraded(entry)) for entry in stored))
     return sorted(found, key=lambda evidence: evidence.time)[::-1]
 
@@ -72,7 +70,7 @@ def lookup(repo: Repo, commands: Iterable[str], fingerprint: str) -> dict[str, E
 
 def known_byproducts(repo: Repo) -> dict[str, object]:
     """The untracked files that checks have made, such as reports, each with its blob as they left it."""
-    stored = loop_folder.own(repo).read_json(_BYPRODUCTS) or {}
+    stored = loop_folder.own(repo).read_json(places.BYPRODUCTS) or {}
     files = stored.get("files")
     return files if stored.get("v") == 1 and isinstance(files, dict) else {}
 
@@ -87,7 +85,7 @@ def note_byproducts(repo: Repo, view: View, paths: Collection[str]) -> None:
     files = {path: entries(repo, view.tree)[path].oid for path in view.untracked if path in paths}
     if files != known_byproducts(repo):
         with suppress(StateError):
-            loop_folder.own(repo).write_json(_BYPRODUCTS, {"v": 1, "files": files})
+            loop_folder.own(repo).write_json(places.BYPRODUCTS, {"v": 1, "files": files})
 
 
 def _upgraded(entry: dict[str, object]) -> dict[str, object]:

@@ -13,9 +13,7 @@ from pathlib import Path
 from agentpack_git import files
 from agentpack_git.errors import GitError
 from agentpack_git.git.repo import Repo, id_lines
-
-LEDGER = "agentpack/packfiles"
-"""In the shared git directory: the ids of the packfiles that we made and have not joined yet."""
+from agentpack_git.store import places
 
 _MOST_PACKFILES = 8
 """More are joined into one, since fifty make Git repack the whole repository."""
@@ -30,7 +28,12 @@ def kept(repo: Repo, new: Iterable[str], held: Iterable[str]) -> Iterator[None]:
     Raises `GitError` if some of it has been pruned already.
     """
     wanted = id_lines((*new, *(f"^{oid}" for oid in held)))
-    packfile = repo.run("pack-objects", "--revs", "--quiet", "--stdout", stdin=wanted)
+    packfile = repo.run(
+        "pack-objects", "--revs", "--window=0", "--missing=allow-promisor", "--quiet", "--stdout", stdin=wanted
+    )
+    if not int.from_bytes(packfile[8:12]):  # Its header's count of objects.
+        yield
+        return
     name = packfile[-20:].hex()  # It ends with its own checksum.
     try:
         repo.run("index-pack", "--stdin", "--keep=git agentpack", stdin=packfile)
@@ -44,7 +47,7 @@ def kept(repo: Repo, new: Iterable[str], held: Iterable[str]) -> Iterator[None]:
 
 
 def _note_and_join(repo: Repo, name: str) -> None:
-    ledger = repo.common_dir / LEDGER
+    ledger = repo.common_dir / places.PACKFILES
     ledger.parent.mkdir(exist_ok=True)
     with files.locked(ledger.parent, create=False):
         noted = re.findall("[0-9a-f]{40}", ledger.read_text(errors="replace")) if ledger.exists() else []

@@ -8,7 +8,6 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from subprocess import CompletedProcess
 from typing import TYPE_CHECKING
 
@@ -143,7 +142,7 @@ def _publish(
             new = successor(tip)
             if new is None or new == tip:
                 return None
-            with nullcontext() if new == other else keeping.kept(repo, [new], filter(None, (tip, other))):
+            with keeping.kept(repo, [new], filter(None, (tip, other))):
                 return repo.attempt("update-ref", "-m", "agentpack", ref, new, tip or "")
         except GitError:  # A prune beside us may have taken the objects before they were kept.
             tries += 1

@@ -19,6 +19,7 @@ from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import own_folder
 from agentpack_git.git.trees import LINK, SUBMODULE, Entry
+from agentpack_git.store import places
 
 SMUDGED = "smudged"
 """In place of a copy, for a large git-lfs file: that filter loses nothing, and keeps the content itself."""
@@ -36,12 +37,12 @@ class OnDisk(NamedTuple):
 
 
 def copies_folder(repo: Repo) -> Path:
-    return own_folder(repo) / "copies"
+    return own_folder(repo) / places.COPIES
 
 
 def inspect(repo: Repo, entries: Mapping[str, Entry]) -> OnDisk:
     """Compare each file with its entry in a tree. A file is read again only once its status has changed."""
-    cache = own_folder(repo) / "hashes"
+    cache = own_folder(repo) / places.HASHES
     known, seen = _read_hashes(cache), {}
     found, root, now = OnDisk({}, {}), f"{repo.root}/", time.time_ns()
     for path, entry in entries.items():

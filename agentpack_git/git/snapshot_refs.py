@@ -9,23 +9,26 @@ import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from agentpack_git.git import locks, submodules
+from agentpack_git.git import keeping, locks, submodules
 from agentpack_git.git.objects import blob_id
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
+from agentpack_git.store import places
 
-_PREFIX = "refs/agentpack/"
 _MAIN, _LINKED, _OUTER = "main", "linked-", "superproject"
 
 
 def name(repo: Repo, tree: str) -> str:
-    return f"{_PREFIX}{_MAIN if repo.git_dir == repo.common_dir else _linked(repo.git_dir.name)}/{tree}"
+    return f"{places.SNAPSHOT_REFS}{_MAIN if repo.git_dir == repo.common_dir else _linked(repo.git_dir.name)}/{tree}"
 
 
 def hold(repo: Repo, snapshot: Snapshot) -> None:
     for part in snapshot.parts:
         refs = {_outer(tree) if part.folder else name(repo, tree): tree for tree in trees_of(part)}
-        _apply(submodules.at(repo, part.folder), [f"update {ref} {tree}" for ref, tree in refs.items()])
+        owner = submodules.at(repo, part.folder)
+        held = owner.run("for-each-ref", "--format=%(objectname)", places.SNAPSHOT_REFS).decode().split()
+        with keeping.kept(owner, refs.values(), [*held, f"{part.head}^{{tree}}"] if part.head else held):
+            _apply(owner, [f"update {ref} {tree}" for ref, tree in refs.items()])
 
 
 def trees_of(part: Snapshot) -> set[str]:
@@ -46,9 +49,11 @@ def unused(repo: Repo, wanted: Collection[str] | None) -> list[str]:
     with suppress(FileNotFoundError):
         alive.update(map(_linked, os.listdir(repo.common_dir / "worktrees")))
     found = []
-    for line in os.fsdecode(repo.run("for-each-ref", "--format=%(objectname) %(refname)", _PREFIX)).splitlines():
+    for line in os.fsdecode(
+        repo.run("for-each-ref", "--format=%(objectname) %(refname)", places.SNAPSHOT_REFS)
+    ).splitlines():
         tree, ref = line.split(" ", 1)
-        owner = ref.removeprefix(_PREFIX).partition("/")[0]
+        owner = ref.removeprefix(places.SNAPSHOT_REFS).partition("/")[0]
         spare = wanted is not None and ref == name(repo, tree) and tree not in wanted
         if spare or (owner.startswith(_LINKED) and owner not in alive):
             found.append(ref)
@@ -60,7 +65,7 @@ def release(repo: Repo, refs: Iterable[str]) -> None:
 
 
 def _outer(tree: str) -> str:
-    return f"{_PREFIX}{_OUTER}/{tree}"
+    return f"{places.SNAPSHOT_REFS}{_OUTER}/{tree}"
 
 
 def _linked(folder: str) -> str:

@@ -18,12 +18,12 @@ from agentpack_git.git.objects import read_blob
 from agentpack_git.git.own_output import OwnOutput
 from agentpack_git.git.repo import Repo, fields, listing
 from agentpack_git.git.trees import ABSENT, EMPTY_TREE, SUBMODULE, Entry, differing, entries
+from agentpack_git.store import places
 
 INTENT = ("intent-to-add",)
 MOST_BYTES = 256 << 20
 """A larger untracked file is left alone like an ignored one, instead of being copied into the object database."""
 
-_OWN = "agentpack/loop"
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _MOST_NEWLY_IGNORED = 1000
 """More files than this in one folder are an environment or a build, and stay ignored."""
@@ -75,20 +75,20 @@ class View:
 
 def own_folder(repo: Repo) -> Path:
     """Private to this work tree, and out of reach of `git clean`."""
-    return repo.git_dir / _OWN
+    return repo.git_dir / places.LOOP
 
 
 def other_folders(repo: Repo) -> list[Path]:
     """The `own_folder` of each other work tree."""
     git_dirs = (repo.common_dir, *sorted(repo.common_dir.glob("worktrees/*")))
-    return [git_dir / _OWN for git_dir in git_dirs if git_dir != repo.git_dir]
+    return [git_dir / places.LOOP for git_dir in git_dirs if git_dir != repo.git_dir]
 
 
 @contextmanager
 def scratch(repo: Repo) -> Iterator[Path]:
     """A temporary folder. If a kill leaves it behind, it is in nobody's way."""
     own_folder(repo).mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix="tmp-", dir=own_folder(repo)) as folder:
+    with TemporaryDirectory(prefix=places.SCRATCH.removesuffix("*/"), dir=own_folder(repo)) as folder:
         yield Path(folder)
 
 

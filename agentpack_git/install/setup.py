@@ -81,7 +81,7 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
     notices += agents.notices
     undo += scripts.strays(repo, {path for change in undo for path in (change.path, change.moved_to) if path})
     configured = wiring.configured(repo)
-    prefixes = (ledger.PREFIX, places.FETCHED_NOTES, "refs/agentpack/") if purge else ()
+    prefixes = (ledger.PREFIX, places.FETCHED_NOTES, places.SNAPSHOT_REFS) if purge else ()
     refs = [prefix + name for prefix in prefixes for name in notes.tips(repo, prefix)]
     own = [path for path in _own_files(repo, trees, purge) if os.path.lexists(path)]
 

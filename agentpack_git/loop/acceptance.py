@@ -8,8 +8,6 @@ from agentpack_git.checks.evidence import Evidence
 from agentpack_git.loop.wording import code
 from agentpack_git.redact import redact
 
-FILE = "loop_acceptance.md"
-
 _ALL_PASS = re.compile(
     r"(?i)(?:all )?(?:the )?(?:existing )?(?:tests?|checks?|test suite|verification) (?:still |must |should )?"
     r"(?:pass(?:es)?|(?:is|are|stays?) green)\.?"

@@ -13,12 +13,11 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.loop import risk
 from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.wording import code, described, origin
-from agentpack_git.store import loop_folder
+from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.records.loop import Finding, Stop
 
 SKIP_CHECKS, ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES = "--skip-checks", "--allow-high-risk", "--allow-old-failures"
-_ALLOWED = "allowed.jsonl"
 
 
 @dataclass(frozen=True)
@@ -114,8 +113,8 @@ def allowed_failures(repo: Repo, base: str | None, tip: str) -> Baseline:
 
 
 def _allow(repo: Repo, facts: dict[str, object]) -> None:
-    loop_folder.own(repo).append_log(_ALLOWED, {"v": 1, "time": round(time.time(), 3), **facts})
+    loop_folder.own(repo).append_log(places.ALLOWED_RISKS, {"v": 1, "time": round(time.time(), 3), **facts})
 
 
 def _allowed(repo: Repo) -> list[dict[str, object]]:
-    return [entry for folder in loop_folder.every(repo) for entry in folder.read_log(_ALLOWED)]
+    return [entry for folder in loop_folder.every(repo) for entry in folder.read_log(places.ALLOWED_RISKS)]

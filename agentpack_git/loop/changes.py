@@ -16,11 +16,10 @@ from agentpack_git.loop import snapshots
 from agentpack_git.loop.journal import Step
 from agentpack_git.loop.risk import MEDIUM
 from agentpack_git.redact import redact
+from agentpack_git.store import places
 from agentpack_git.store.records.loop import Finding
 from agentpack_git.store.state import State
 from agentpack_git.text import listed, one_line
-
-PATCHES = "loop_rollback"
 
 
 def observe(repo: Repo, step: Step, before: Snapshot, after: Snapshot) -> Step:
@@ -39,13 +38,13 @@ def write_patch(repo: Repo, step: Step, tree: str) -> None:
     with suppress(StateError, GitError, OSError):
         data = patch.build(repo, tree, step.record.before, set(step.record.paths)) if step.record.paths else b""
         # It cannot be masked, so it is for its owner alone.
-        replace_file(State(repo.root).prepare(f"{PATCHES}/iteration-{step.number}-before.patch"), data, 0o600)
+        replace_file(State(repo.root).prepare(f"{places.PATCHES}iteration-{step.number}-before.patch"), data, 0o600)
 
 
 def clear_patches(state: State) -> None:
     """They are named by iteration alone, so another task's would pass for this one's."""
-    for file in state.path(PATCHES).glob("iteration-*-before.patch"):
-        state.remove(f"{PATCHES}/{file.name}")
+    for file in state.path(places.PATCHES).glob("iteration-*-before.patch"):
+        state.remove(f"{places.PATCHES}{file.name}")
 
 
 def irrecoverable(step: Step) -> tuple[Finding, ...]:

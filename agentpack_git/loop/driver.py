@@ -31,6 +31,7 @@ from agentpack_git.loop.timeline import Listener
 from agentpack_git.loop.wording import STOP_EDITING, code, described, kept_editing, origin
 from agentpack_git.pack import packing
 from agentpack_git.skills import quota
+from agentpack_git.store import places
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.loop import IterationRecord, LoopRecord, Stop
 from agentpack_git.store.records.task import TaskRecord
@@ -216,7 +217,7 @@ class _Run:
         try:
             pack = packing.make(self.repo, self.task.text, mode=self.mode, budget=budget, progress=cancellable).text
         except SettingsError as error:  # The runner broke them, and may yet mend them.
-            pack = self.state.read(packing.CONTEXT) or ""
+            pack = self.state.read(places.CONTEXT) or ""
             self._say("warning", f"the context was not refreshed: {error.message}")
         self.task = tasks.of_branch(self.repo, self.task.branch) or self.task
         if not self.journal.steps and self.task.first_pack:
@@ -225,7 +226,7 @@ class _Run:
         text = prompt.build(
             self.journal, self.journal.checks, window, pack if agent and agent.attaches_mentions else ""
         )
-        self.state.write(prompt.FILE, text)
+        self.state.write(places.RUNNER_PROMPT, text)
         return text
 
     def _hold_task(self) -> None:
@@ -236,12 +237,12 @@ class _Run:
             tasks.store(self.state, self.task)
 
     def _attempt(self) -> Attempt:
-        runner, pack = self.plan.runner, self.state.path(packing.CONTEXT)
+        runner, pack = self.plan.runner, self.state.path(places.CONTEXT)
         env = launch.environment(self.repo.root, self.task.text, pack) | {"AGENTPACK_ITERATION": str(self.number)}
         attempt = headless.run(
             runner,
             self.repo.root,
-            self.state.path(prompt.FILE),
+            self.state.path(places.RUNNER_PROMPT),
             pack,
             self.journal.checks,
             env=env,
@@ -255,7 +256,7 @@ class _Run:
         """Save the step with what the runner said and cost."""
         spent, claim = attempt.tokens, attempt.claim
         if spent is None and attempt.outcome.status not in (process.NOT_FOUND, process.NOT_RUNNABLE):
-            pack = self.state.read(packing.CONTEXT) or ""
+            pack = self.state.read(places.CONTEXT) or ""
             spent = tokens.counter().count(text if pack in text else text + pack)
         step = replace(
             step,

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field, replace
 from agentpack_git.checks.failures import Baseline, Failure, is_asked_for
 from agentpack_git.checks.selection import Checks
 from agentpack_git.git.repo import Repo
-from agentpack_git.store import loop_folder
+from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.records.loop import Finding, IterationRecord, LoopRecord, Stop
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 
-FOLDER = "journals"
 PASSED, FAILED = "passed", "failed"
 LIFETIME = 14 * 24 * 3600
 """Seconds after its last use at which a journal no longer counts, and `gc` prunes it."""
@@ -180,7 +179,7 @@ def elsewhere(repo: Repo) -> list[Journal]:
 
 
 def _stored_in(folder: State) -> list[Journal]:
-    found = (load(Journal, folder.read_json(name(file.stem))) for file in folder.path(FOLDER).glob("*.json"))
+    found = (load(Journal, folder.read_json(name(file.stem))) for file in folder.path(places.JOURNALS).glob("*.json"))
     return sorted(filter(None, found), key=lambda journal: -journal.updated)
 
 
@@ -190,4 +189,4 @@ def save(repo: Repo, journal: Journal) -> Journal:
 
 
 def name(task_id: str) -> str:
-    return f"{FOLDER}/{task_id}.json"
+    return f"{places.JOURNALS}{task_id}.json"

@@ -3,11 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from agentpack_git.store import places
 from agentpack_git.store.records.codec import load
 from agentpack_git.store.records.loop import LoopRecord, Stop
 from agentpack_git.store.state import State
-
-FILE, FAILURES = "loop_metrics.jsonl", "loop_failures.jsonl"
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class LoopMetrics:
 
 def records(state: State) -> list[LoopRecord]:
     """Oldest first."""
-    found = (load(LoopRecord, entry) for entry in state.read_log(FILE))
+    found = (load(LoopRecord, entry) for entry in state.read_log(places.LOOP_METRICS))
     return list({loop.id: loop for loop in found if loop}.values())
 
 

@@ -7,17 +7,17 @@ from agentpack_git.git import commits
 from agentpack_git.git.changes import between_with_renames
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import tracing
+from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.records.loop import LoopRecord, Stop
 from agentpack_git.store.state import State
-
-_WAITING, _WITHDRAWN = "loop_notes/waiting", "loop_notes/withdrawn"
 
 
 def waiting(state: State) -> list[LoopRecord]:
     """Oldest first."""
     found = (
-        load(LoopRecord, state.read_json(f"{_WAITING}/{file.name}")) for file in state.path(_WAITING).glob("*.json")
+        load(LoopRecord, state.read_json(f"{places.WAITING_LOOPS}{file.name}"))
+        for file in state.path(places.WAITING_LOOPS).glob("*.json")
     )
     return sorted(filter(None, found), key=lambda loop: loop.time)
 
@@ -47,20 +47,20 @@ def taken_by(
 
 def mark_noted(state: State, ids: Iterable[str]) -> None:
     for id in ids:
-        state.remove(f"{_WAITING}/{id}.json")
+        state.remove(f"{places.WAITING_LOOPS}{id}.json")
 
 
 def offer(state: State, loop: LoopRecord) -> None:
-    state.write_json(f"{_WAITING}/{loop.id}.json", dump(loop))
+    state.write_json(f"{places.WAITING_LOOPS}{loop.id}.json", dump(loop))
 
 
 def withdraw(state: State, id: str) -> None:
     """The loop was rolled back. It is kept aside, since the rollback may be undone."""
-    _move(state, id, _WAITING, _WITHDRAWN)
+    _move(state, id, places.WAITING_LOOPS, places.WITHDRAWN_LOOPS)
 
 
 def reinstate(state: State, id: str) -> None:
-    _move(state, id, _WITHDRAWN, _WAITING)
+    _move(state, id, places.WITHDRAWN_LOOPS, places.WAITING_LOOPS)
 
 
 def add_overrides(repo: Repo, ids: Collection[str], overrides: Collection[str]) -> None:
@@ -83,11 +83,11 @@ def _overridden(loop: LoopRecord, overrides: Iterable[str]) -> LoopRecord:
 
 
 def forget(state: State, id: str) -> None:
-    for folder in (_WAITING, _WITHDRAWN):
-        state.remove(f"{folder}/{id}.json")
+    for folder in (places.WAITING_LOOPS, places.WITHDRAWN_LOOPS):
+        state.remove(f"{folder}{id}.json")
 
 
 def _move(state: State, id: str, source: str, target: str) -> None:
-    if loop := load(LoopRecord, state.read_json(f"{source}/{id}.json")):
-        state.write_json(f"{target}/{id}.json", dump(loop))
-        state.remove(f"{source}/{id}.json")
+    if loop := load(LoopRecord, state.read_json(f"{source}{id}.json")):
+        state.write_json(f"{target}{id}.json", dump(loop))
+        state.remove(f"{source}{id}.json")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from agentpack_git import trust
 from agentpack_git.checks import selection
 from agentpack_git.git.repo import Repo
-from agentpack_git.store import loop_folder
+from agentpack_git.store import loop_folder, places
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,12 @@ def check(repo: Repo, updates: str, tell: Callable[[str], object] = lambda line:
     """Judge a push. `updates` is what Git gave the hook on stdin. `tell` hears of each check as it starts."""
     # The local side is whatever the user typed, and may hold spaces.
     fields = [line.rsplit(" ", 3) for line in updates.splitlines()]
-    ours = ("refs/notes/", "refs/agentpack/")
+    ours = ("refs/notes/", places.SNAPSHOT_REFS)
     if not (pushed := [f for f in fields if len(f) == 4 and f[1].strip("0") and not f[2].startswith(ours)]):
         return PushVerdict(True)
     settings, broken = selection.gate_settings(repo)
     mode = settings.pre_push
-    looped = any(any(folder.root.glob("journals/*.json")) for folder in loop_folder.every(repo))
+    looped = any(any(folder.root.glob(f"{places.JOURNALS}*.json")) for folder in loop_folder.every(repo))
     if looped and mode != "block":
         from agentpack_git.loop import journal, settings_guard
 

@@ -10,8 +10,6 @@ from agentpack_git.store.records.loop import Stop
 from agentpack_git.style import MARKDOWN
 from agentpack_git.text import listed
 
-FILE = "loop_runner_prompt.md"
-
 _HISTORY_TOKENS = 2000
 # The last line's form is not itself valid JSON, so that a runner which echoes its prompt claims nothing.
 _RULES = """\

@@ -12,7 +12,7 @@ from agentpack_git.git.snapshot_bytes import copies_folder
 from agentpack_git.loop import changes, noting, snapshots
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.journal import Journal
-from agentpack_git.store import loop_folder
+from agentpack_git.store import loop_folder, places
 from agentpack_git.store.state import State
 
 
@@ -29,7 +29,7 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
     wanted = {id for journal in known if journal not in old for id in _snapshots(journal)}
     kept = [snapshots.find(repo, id) for id in wanted]
     # There is no telling what a journal or a snapshot of a later release needs.
-    understood = len(known) == len(list(folder.path(journals.FOLDER).glob("*.json"))) and all(kept)
+    understood = len(known) == len(list(folder.path(places.JOURNALS).glob("*.json"))) and all(kept)
     parts = [part for snapshot in kept if snapshot for part in snapshot.parts]
     trees = {tree for part in parts for tree in snapshot_refs.trees_of(part)}
     refs = snapshot_refs.unused(repo, trees if understood else None)
@@ -45,14 +45,14 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
     snapshot_refs.release(repo, refs)
     if old and not wanted:
         changes.clear_patches(state)
-    for left in folder.root.glob("tmp-*"):  # By a command that was killed.
+    for left in folder.root.glob(places.SCRATCH):  # By a command that was killed.
         with suppress(OSError):
             shutil.rmtree(left)
     return Pruned(len(old), len(refs))
 
 
 def _remove_unused(repo: Repo, wanted: set[str], trees: set[str], copies: set[str]) -> None:
-    unused = [file for file in loop_folder.own(repo).path(snapshots.FOLDER).glob("*.json") if file.stem not in wanted]
+    unused = [file for file in loop_folder.own(repo).path(places.SNAPSHOTS).glob("*.json") if file.stem not in wanted]
     found = filter(None, (snapshots.find(repo, file.stem) for file in unused))
     snapshot_refs.release_in_submodules(repo, {part.folder for one in found for part in one.submodules}, trees)
     for file in (*unused, *(copy for copy in copies_folder(repo).glob("*") if copy.name not in copies)):

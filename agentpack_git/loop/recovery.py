@@ -14,10 +14,9 @@ from agentpack_git.loop import journal as journals
 from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.stopping import Ending, conclude
 from agentpack_git.loop.timeline import Listener
-from agentpack_git.store import loop_folder
+from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.loop import Stop
 
-_STAMP, _INDEX = "killed", "killed-index"
 # The stamp's time tells later edits from the runner's. Git replaces the index and never edits it, so a link keeps it
 # as it was, even on a full disk.
 _AT_DEATH = 'ln "$2" "$3"; : > "$1"'
@@ -26,9 +25,11 @@ _AT_DEATH = 'ln "$2" "$3"; : > "$1"'
 def watching(repo: Repo) -> AbstractContextManager[watchdog.Watch]:
     """A watchdog for the runner, which leaves word of when we were killed."""
     folder = loop_folder.own(repo)
-    folder.remove(_STAMP)
-    folder.remove(_INDEX)
-    return watchdog.watching(_AT_DEATH, folder.prepare(_STAMP), repo.git_dir / "index", folder.path(_INDEX))
+    folder.remove(places.KILLED)
+    folder.remove(places.KILLED_INDEX)
+    return watchdog.watching(
+        _AT_DEATH, folder.prepare(places.KILLED), repo.git_dir / "index", folder.path(places.KILLED_INDEX)
+    )
 
 
 @contextmanager
@@ -64,7 +65,7 @@ def close_step(repo: Repo, journal: Journal, death: int | None = None) -> Journa
         later = {path for path in step.record.paths if _written_after(f"{repo.root}/{path}", death)}
         if _written_after(f"{repo.git_dir}/index", death):
             staged = set(snapshot.changed_index(repo, before, after)).difference(step.record.paths)
-            since = worktree.staged_since(repo, loop_folder.own(repo).path(_INDEX))
+            since = worktree.staged_since(repo, loop_folder.own(repo).path(places.KILLED_INDEX))
             later |= staged if since is None else staged & since
         own = tuple(path for path in step.record.paths if path not in later)
         step = replace(step, record=replace(step.record, paths=own), doubtful=tuple(sorted(later)))
@@ -75,7 +76,7 @@ def close_step(repo: Repo, journal: Journal, death: int | None = None) -> Journa
 def _time_of_death(repo: Repo, last_seen: float) -> int | None:
     """A time, in nanoseconds, after which the last loop wrote nothing. None if there is no telling."""
     try:
-        return loop_folder.own(repo).path(_STAMP).stat().st_mtime_ns
+        return loop_folder.own(repo).path(places.KILLED).stat().st_mtime_ns
     except OSError:  # The watchdog went with it, as in a power cut.
         booted = time.time_ns() - time.monotonic_ns()
         return booted if booted > last_seen * 1e9 else None

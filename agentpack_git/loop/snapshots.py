@@ -6,24 +6,22 @@ from agentpack_git.errors import StateError
 from agentpack_git.git import snapshot_refs
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
-from agentpack_git.store import loop_folder
+from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.codec import dump, load, short_id
-
-FOLDER = "snapshots"
 
 
 def keep(repo: Repo, snapshot: Snapshot) -> str:
     """Make a snapshot last, and return its id."""
     text = json.dumps(dump(snapshot), sort_keys=True)
     id = short_id(text, length=16)
-    if not loop_folder.own(repo).path(f"{FOLDER}/{id}.json").exists():
+    if not loop_folder.own(repo).path(f"{places.SNAPSHOTS}{id}.json").exists():
         snapshot_refs.hold(repo, snapshot)
-        loop_folder.own(repo).write(f"{FOLDER}/{id}.json", text)
+        loop_folder.own(repo).write(f"{places.SNAPSHOTS}{id}.json", text)
     return id
 
 
 def find(repo: Repo, id: str) -> Snapshot | None:
-    return load(Snapshot, loop_folder.own(repo).read_json(f"{FOLDER}/{id}.json"))
+    return load(Snapshot, loop_folder.own(repo).read_json(f"{places.SNAPSHOTS}{id}.json"))
 
 
 def fetch(repo: Repo, id: str) -> Snapshot:

@@ -107,7 +107,7 @@ def plan(repo: Repo, text: str | None, flags: Flags, listen: Listener) -> ReadyT
     commands = blockers.commands_for(repo, _checks(settings, journal), (), timeline.teller(listen, "warning"))
     if journal.runner or journal.adapter or settings.runner:
         runner = _runner(repo, settings, journal)
-        command = runner.command_for(repo.root, state.path(prompt.FILE), state.path(places.CONTEXT), commands)
+        command = runner.command_for(repo.root, state.path(places.RUNNER_PROMPT), state.path(places.CONTEXT), commands)
         line = redact(process.command_line(command))
     first_prompt = prompt.build(journal, commands, settings.history_window)
     return ReadyTask(task, tuple(map(redact, commands)), journal.acceptance, None, line, first_prompt)

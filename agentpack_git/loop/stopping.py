@@ -10,12 +10,13 @@ from agentpack_git.checks.evidence import Evidence
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
-from agentpack_git.loop import documents, metrics, noting, risk, settings_guard, snapshots, timeline
+from agentpack_git.loop import documents, noting, risk, settings_guard, snapshots, timeline
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.acceptance import Criterion
 from agentpack_git.loop.blockers import ALLOW_OLD_FAILURES
 from agentpack_git.loop.journal import Journal, Step
 from agentpack_git.redact import redact
+from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump
 from agentpack_git.store.records.loop import LoopRecord, Stop
 from agentpack_git.store.state import State
@@ -90,8 +91,8 @@ def conclude(repo: Repo, journal: Journal, ending: Ending, now: float | None = N
     try:
         if loop.paths:
             noting.offer(state, loop)
-        state.append_log(metrics.FILE, dump(loop))
-        state.append_log(metrics.FAILURES, _failures_entry(loop, steps, result.why))
+        state.append_log(places.LOOP_METRICS, dump(loop))
+        state.append_log(places.LOOP_FAILURES, _failures_entry(loop, steps, result.why))
         documents.write_stop(state, journal, loop, result.why, result.next_steps)
         result = replace(
             result, criteria=documents.write_evidence(repo, journal, tree, journal.checks, found, loop.risk)

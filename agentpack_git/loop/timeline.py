@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from agentpack_git.errors import StateError
 from agentpack_git.loop.journal import Journal
 from agentpack_git.redact import redact
+from agentpack_git.store import places
 from agentpack_git.store.state import State
 from agentpack_git.text import listed, one_line
-
-EVENTS, PROGRESS = "loop_events.jsonl", "progress.md"
 
 
 @dataclass(frozen=True)
@@ -46,8 +45,8 @@ def log(state: State, journal: Journal, phase: str, message: str, iteration: int
     loop = journal.running or (journal.runs[-1] if journal.runs else None)
     entry = {"v": 1, "time": round(time.time(), 3), "loop": loop.id if loop else None, "task_id": journal.task_id}
     with suppress(StateError):
-        state.append_log(EVENTS, entry | vars(event) | facts)
-        state.write(PROGRESS, _progress(journal, event))
+        state.append_log(places.LOOP_EVENTS, entry | vars(event) | facts)
+        state.write(places.PROGRESS, _progress(journal, event))
     return event
 
 

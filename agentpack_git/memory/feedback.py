@@ -14,7 +14,7 @@ from agentpack_git.memory import ledger, recall
 from agentpack_git.memory.index import LessonHistory, LessonIndex, with_index
 from agentpack_git.memory.reader import LessonReader
 from agentpack_git.redact import redact
-from agentpack_git.store import queue
+from agentpack_git.store import places, queue
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import (
     ACTIVE,
@@ -31,7 +31,6 @@ from agentpack_git.store.records.lesson import (
 from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
-_LATEST = "latest-lessons.json"
 _LEAST_PREFIX = 4
 _LIST_THEM = "list the ids with `git agentpack memory`"
 
@@ -48,7 +47,7 @@ class Receipt:
 def remember_latest(repo: Repo, ids: Sequence[str]) -> None:
     """These are what feedback without a target is about."""
     with suppress(StateError):
-        State(repo.root).write_json(_LATEST, {"v": 1, "ids": list(ids)})
+        State(repo.root).write_json(places.LATEST_LESSONS, {"v": 1, "ids": list(ids)})
 
 
 def give(repo: Repo, verdict: str, targets: Sequence[str] = (), reason: str = "") -> Receipt:
@@ -59,7 +58,7 @@ def give(repo: Repo, verdict: str, targets: Sequence[str] = (), reason: str = ""
         known = with_index(repo, LessonIndex.ids)
         ids = [_expand(target, known, "lesson") for target in targets]
     else:
-        latest = (State(repo.root).read_json(_LATEST) or {}).get("ids")
+        latest = (State(repo.root).read_json(places.LATEST_LESSONS) or {}).get("ids")
         ids = list(map(str, latest)) if isinstance(latest, list) else []
     lessons = recall.lessons_by_id(repo, ids)
     if unknown := [id for id in ids if targets and all(id != lesson.id for lesson in lessons)]:

@@ -17,15 +17,14 @@ from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.builder import Built, build
 from agentpack_git.pack.conversation import Conversation
 from agentpack_git.progress import Progress, silent
-from agentpack_git.store import check_log, events
+from agentpack_git.store import check_log, events, places
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 from agentpack_git.style import COMPACT, MARKDOWN, STYLES
 from agentpack_git.text import one_line
 
-CONTEXT = "context.md"
-_FILES = {MARKDOWN.name: CONTEXT, COMPACT.name: "context.compact.md"}
+_FILES = {MARKDOWN.name: places.CONTEXT, COMPACT.name: places.COMPACT_CONTEXT}
 
 
 class Occasion(Enum):

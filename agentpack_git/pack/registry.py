@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
+from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.state import State
-
-FILE = "pack-registry.json"
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,8 @@ class Registry:
 
 
 def read(state: State) -> Registry | None:
-    return load(Registry, state.read_json(FILE))
+    return load(Registry, state.read_json(places.PACK_REGISTRY))
 
 
 def write(state: State, registry: Registry) -> None:
-    state.write_json(FILE, dump(registry))
+    state.write_json(places.PACK_REGISTRY, dump(registry))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from agentpack_git import tasks
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import Repo
+from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump, load, short_id
 from agentpack_git.store.state import State
 
@@ -49,4 +50,4 @@ def write(state: State, session: str | None, value: SessionState) -> None:
 
 def _file(session: str) -> str:
     # The version is in the name too, so that a later release's file is never written over.
-    return f"sessions/{short_id(session, length=16)}-1.json"
+    return f"{places.SESSIONS}{short_id(session, length=16)}-1.json"

@@ -14,11 +14,11 @@ from agentpack_git.errors import StateError
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.worktree import Status, content_id
 from agentpack_git.redact import redact
+from agentpack_git.store import places
 from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.state import State, parse_object
 
-FILE = "checks.jsonl"
 FRESH_SECONDS = 24 * 3600
 MAX_LOGS = 50
 MAX_LOG_BYTES = 32 << 20
@@ -46,7 +46,7 @@ def record(state: State, check: CheckRecord) -> CheckRecord:
     """Store `check`, masked, and return it as stored. A folder that cannot be written never fails the command."""
     check = masked(check)
     with suppress(StateError):
-        state.append_log(FILE, dump(check), _FILE_LIMIT)
+        state.append_log(places.CHECKS, dump(check), _FILE_LIMIT)
     return check
 
 
@@ -62,7 +62,7 @@ def masked(check: CheckRecord) -> CheckRecord:
 
 def newest_first(state: State) -> Iterator[CheckRecord]:
     """The stored checks. Each is parsed only when it is reached."""
-    for line in reversed((state.read(FILE) or "").split("\n")):
+    for line in reversed((state.read(places.CHECKS) or "").split("\n")):
         if check := load(CheckRecord, parse_object(line)):
             yield check
 
@@ -174,7 +174,7 @@ class RawLog:
         # The name is short because every summary spends tokens on it.
         stamp, attempt = time.strftime("%m%d-%H%M%S"), 0
         while self._file is None:
-            path = state.prepare(f"logs/{stamp}{f'-{attempt}' if attempt else ''}.log")
+            path = state.prepare(f"{places.LOGS}{stamp}{f'-{attempt}' if attempt else ''}.log")
             attempt += 1
             with suppress(FileExistsError):
                 self._file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")

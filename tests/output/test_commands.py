@@ -10,7 +10,7 @@ import pytest
 from agentpack_git.api.output import compress_output, run_command
 from agentpack_git.checks.run import run_check
 from agentpack_git.git.repo import discover
-from agentpack_git.store import check_log, events
+from agentpack_git.store import check_log, events, places
 from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.state import State
 
@@ -98,7 +98,7 @@ def test_old_and_damaged_records_are_passed_over_and_secrets_masked(repo):
     check_log.record(state, replace(fresh, time=time.time() - check_log.FRESH_SECONDS - 1))
     assert check_log.latest_failure(state, None) is None
     check_log.record(state, fresh)
-    state.append_log(check_log.FILE, {"v": 2, "status": 0})
+    state.append_log(places.CHECKS, {"v": 2, "status": 0})
     assert check_log.latest_failure(state, None).command == "deploy --token [REDACTED]"
 
 

@@ -7,6 +7,7 @@ import json
 import re
 import sys
 import time
+from fnmatch import fnmatch
 from pathlib import Path
 
 import anyio
@@ -14,6 +15,7 @@ import pytest
 from released import interface
 
 from agentpack_git.api import setup
+from agentpack_git.store import places
 
 from sandbox import Sandbox
 
@@ -160,6 +162,18 @@ def test_work_that_the_release_left_goes_on_through_its_hooks(shop):
     shop.run("sync")
     for ref, then in notes.items():
         shop.git("merge-base", "--is-ancestor", then, ref)
+    assert unlisted_files(shop) == []
+
+
+def unlisted_files(shop):
+    """What the release or today's code has stored under a name that `places` does not know."""
+    folders = {places.STATE, places.SHARED, places.LOOP}
+    known = {value for name, value in vars(places).items() if name.isupper() and isinstance(value, str)} - folders
+    patterns = [f"{name}*" if name.endswith("/") else name for name in known]
+    ours = (*shop.root.glob(".agentpack/**/*"), *shop.root.glob(".git/agentpack*/**/*"))
+    paths = (str(path.relative_to(shop.root)) for path in ours if path.is_file())
+    names = (re.sub(r"^(?:\.agentpack|\.git/agentpack/loop|\.git)/", "", path) for path in paths)
+    return [name for name in names if not any(fnmatch(name, pattern) for pattern in patterns)]
 
 
 def test_what_the_release_installed_is_upgraded_and_comes_out_whole(shop):

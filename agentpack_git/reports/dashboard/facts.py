@@ -15,6 +15,7 @@ from agentpack_git.reports.stats import summary
 from agentpack_git.reports.stats.summary import Sources, Stats
 from agentpack_git.skills import quota, sessions
 from agentpack_git.skills.quota import QuotaUsage
+from agentpack_git.store import places
 from agentpack_git.store.records.lesson import Lesson
 from agentpack_git.store.records.loop import LoopRecord
 from agentpack_git.store.state import State
@@ -66,7 +67,7 @@ def gather(repo: Repo) -> Facts:
 
 
 def _loops(repo: Repo, state: State) -> tuple[Loop, ...]:
-    why = {str(entry.get("loop")): str(entry.get("why") or "") for entry in state.read_log(metrics.FAILURES)}
+    why = {str(entry.get("loop")): str(entry.get("why") or "") for entry in state.read_log(places.LOOP_FAILURES)}
     steps = [step for task in journal.every(repo) for step in task.steps]
     return tuple(
         Loop(record, why.get(record.id, ""), {step.number: step for step in steps if step.loop == record.id})

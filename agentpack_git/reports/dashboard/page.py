@@ -10,8 +10,6 @@ from agentpack_git.reports.stats import wording
 from agentpack_git.reports.stats.wording import date, percent, shown
 from agentpack_git.text import counted
 
-FILE = "dashboard.html"
-
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 """A second guard behind the escaping: the browser runs no script and loads nothing."""
 _LINKS = {
