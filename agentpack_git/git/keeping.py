@@ -6,15 +6,20 @@ it, so we do as `git fetch` does: put the objects into a kept packfile, write th
 """
 
 import re
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from agentpack_git import files
 from agentpack_git.errors import GitError
 from agentpack_git.git.repo import Repo, id_lines
 from agentpack_git.store import places
 
+_OURS = b"git agentpack\n"
+_ABANDONED = 3600
+"""Seconds."""
 _MOST_PACKFILES = 8
 """More are joined into one, since fifty make Git repack the whole repository."""
 _MOST_JOINED_BYTES = 4 << 20
@@ -27,23 +32,53 @@ def kept(repo: Repo, new: Iterable[str], held: Iterable[str]) -> Iterator[None]:
 
     Raises `GitError` if some of it has been pruned already.
     """
-    wanted = id_lines((*new, *(f"^{oid}" for oid in held)))
-    packfile = repo.run(
-        "pack-objects", "--revs", "--window=0", "--missing=allow-promisor", "--quiet", "--stdout", stdin=wanted
-    )
-    if not int.from_bytes(packfile[8:12]):  # Its header's count of objects.
+    name = _place_kept(repo, id_lines((*new, *(f"^{oid}" for oid in held))))
+    if name is None:
         yield
         return
-    name = packfile[-20:].hex()  # It ends with its own checksum.
     try:
-        repo.run("index-pack", "--stdin", "--keep=git agentpack", stdin=packfile)
         yield
     finally:
-        if not _path(repo, name, "idx").exists():  # A prune also takes the temporary files of `index-pack`.
-            _delete(repo, name)
         _path(repo, name, "keep").unlink(missing_ok=True)
     with suppress(OSError, GitError):
         _note_and_join(repo, name)
+        _release_abandoned(repo)
+
+
+def _place_kept(repo: Repo, revisions: bytes) -> str | None:
+    """The id of a new packfile, which had its `.keep` before Git could see it. None if no object is new."""
+    try:
+        # With this prefix, `git gc` clears away what a kill leaves behind.
+        with TemporaryDirectory(prefix="tmp_agentpack-", dir=repo.objects_dir, ignore_cleanup_errors=True) as aside:
+            flags = ("--revs", "--non-empty", "--window=0", "--missing=allow-promisor")
+            if not (name := _write(repo, Path(aside), flags, revisions)):
+                return None
+            _path(repo, name, "keep").write_bytes(_OURS)
+            try:
+                for ending in ("pack", "idx"):  # Git finds a packfile by its index.
+                    Path(aside, f"pack-{name}.{ending}").replace(_path(repo, name, ending))
+            except OSError:
+                if not _path(repo, name, "idx").exists():
+                    _delete(repo, name)
+                _path(repo, name, "keep").unlink()
+                raise
+            return name
+    except OSError as error:
+        raise GitError(
+            f"cannot store objects: {error.strerror}", "check the git directory's permissions and space"
+        ) from error
+
+
+def _write(repo: Repo, folder: Path, flags: Sequence[str], wanted: bytes) -> str:
+    done = repo.run("-c", "pack.packSizeLimit=0", "pack-objects", "--quiet", *flags, f"{folder}/pack", stdin=wanted)
+    return done.decode().strip()
+
+
+def _release_abandoned(repo: Repo) -> None:
+    """A kill may leave a `.keep` behind, and Git would never drop those objects."""
+    for keep in (repo.objects_dir / "pack").glob("*.keep"):
+        if time.time() - keep.stat().st_mtime > _ABANDONED and keep.read_bytes() == _OURS:
+            keep.unlink()
 
 
 def _note_and_join(repo: Repo, name: str) -> None:
@@ -64,9 +99,7 @@ def _join(repo: Repo, names: list[str]) -> str:
     listed = b"".join(repo.run("show-index", stdin=_path(repo, name, "idx").read_bytes()) for name in names)
     # Each line is "<offset> <id> (<checksum>)".
     oids = id_lines(line.split()[1] for line in listed.decode().splitlines())
-    packfile = repo.run("pack-objects", "--quiet", "--stdout", stdin=oids)
-    repo.run("index-pack", "--stdin", stdin=packfile)
-    joined = packfile[-20:].hex()
+    joined = _write(repo, repo.objects_dir / "pack", (), oids)
     for name in names:
         if name != joined:
             _delete(repo, name)

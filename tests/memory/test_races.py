@@ -96,6 +96,15 @@ def test_kept_objects_outlive_a_prune_before_their_ref_is_written(shop, command)
     assert_sound(shop)
 
 
+def test_only_our_own_abandoned_keep_file_is_removed(shop):
+    folder = shop.root / ".git/objects/pack"
+    for name, text in (("ours", "git agentpack\n"), ("theirs", "")):
+        (folder / f"pack-{name}.keep").write_text(text)
+        os.utime(folder / f"pack-{name}.keep", (0, 0))
+    notes.append(discover(shop.root), REF, {"a" * 40: [b"line"]})
+    assert [keep.name for keep in folder.glob("*.keep")] == ["pack-theirs.keep"]
+
+
 def test_notes_do_not_need_their_loose_objects_and_leave_few_packfiles(shop):
     shop.git("gc", "-q")
     repo, lines = discover(shop.root), [b"%d" % number for number in range(20)]
