@@ -1,17 +1,16 @@
 """The agents, and the plain facts about each."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from agentpack_git.errors import UsageError
 from agentpack_git.text import nearest, one_line
 
-SHELL_CHARACTERS = 30_000
-"""The most that Claude Code shows of a command's output. Codex and Gemini CLI cut at 40,000."""
+SHELL_BYTES = 29_000
+"""Claude Code shows only a preview of output of 30,000 characters. Codex and Gemini CLI cut at 40,000."""
 TOOL_BYTES = 36_000
 """Of an MCP result, as a JSON string. Codex and Gemini CLI cut the middle out of one of 40,000."""
-SERVER_INSTRUCTION_CHARACTERS = 250
-"""Codex drops the rest of an MCP server's instructions."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +101,11 @@ def runner(name: str, otherwise: str) -> Agent:
     else:
         problem = f"no agent is named '{one_line(name, 40)}'{nearest(name, RUNNERS)}"
     raise UsageError(problem, f"use {', '.join(RUNNERS)}, or {otherwise}")
+
+
+def shell_bytes() -> int:
+    """The longest output that arrives whole, for the agent that may be running us. Copilot has one limit for both."""
+    return AGENTS["copilot"].tool_bytes if "COPILOT_CLI" in os.environ else SHELL_BYTES
 
 
 def tool_bytes(client: str) -> int:

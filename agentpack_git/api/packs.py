@@ -45,6 +45,7 @@ def retrieve(
     kind: str = "any",
     allow_stale: bool = False,
     max_tokens: int | None = None,
+    max_bytes: int | None = None,
     cwd: str | os.PathLike[str] | None = None,
 ) -> "Retrieval":
     """Read files (`path`), definitions (`path::Class.method`), lines (`path:10-40`) or blocks of the latest pack."""
@@ -59,6 +60,7 @@ def retrieve(
         kind=kind,
         allow_stale=allow_stale,
         max_tokens=max_tokens,
+        max_bytes=max_bytes,
     )
 
 

@@ -57,6 +57,23 @@ def emit(text: str, output: Path | None = None, *, page: bool = False) -> None:
     sys.stdout.flush()
 
 
+def output_limit(output: Path | None = None) -> int | None:
+    """The most bytes that an agent would see whole. None where a person or a file gets the text."""
+    from agentpack_git.agents.table import shell_bytes
+
+    return None if sys.stdout.isatty() or output is not None else shell_bytes()
+
+
+def bounded(text: str, whole: str, output: Path | None = None) -> str:
+    """`text` within `output_limit`. An agent would cut it with less care. `whole` is the option that gives all."""
+    limit, data = output_limit(output), text.encode(errors="replace")
+    if limit is None or len(data) <= limit:
+        return text
+    start = data[: limit - 200].decode(errors="ignore")
+    kept = start.rpartition("\n")[0] or start
+    return f"{kept}\n[{len(text) - len(kept):,} more characters are cut to fit an agent; `{whole}` gives all]\n"
+
+
 def emit_json(value: object, output: Path | None = None) -> None:
     emit(json.dumps(value, indent=2), output)
 

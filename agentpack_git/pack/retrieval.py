@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -54,8 +55,10 @@ def retrieve(
     kind: str = "any",
     allow_stale: bool = False,
     max_tokens: int | None = None,
+    max_bytes: int | None = None,
     conversation: Conversation | None = None,
 ) -> Retrieval:
+    """`max_bytes` holds where `max_tokens` is not given."""
     for name, value, choices in (("mode", mode, MODES), ("kind", kind, KINDS)):
         if value not in choices:
             raise UsageError(f"no {name} is named '{one_line(value, 40)}'", f"use one of {', '.join(choices)}")
@@ -88,7 +91,11 @@ def retrieve(
             excerpts = server.read_all(listed)
 
     count = tokens.counter().count
-    excerpts, text = _within(excerpts, "".join(f"[{note}]\n" for note in notes), max_tokens, count)
+    ending = "".join(f"[{note}]\n" for note in notes)
+    excerpts, text = _within(excerpts, ending, max_tokens, count)
+    if max_bytes and max_tokens is None:
+        with suppress(BudgetTooSmallError):  # Its first line alone is longer.
+            excerpts, text = _within(excerpts, ending, max_bytes, lambda text: len(text.encode(errors="replace")))
     result = Retrieval(text, tuple(excerpts), count(text), notes)
     events.log(
         state,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from agentpack_git.cli.commands._memory import lesson_lines, paths, warn_if_waiting
-from agentpack_git.cli.terminal import emit, emit_json, json_option, note
+from agentpack_git.cli.terminal import bounded, emit, emit_json, json_option, note
 from agentpack_git.text import counted, date, one_line
 
 if TYPE_CHECKING:
@@ -62,7 +62,8 @@ def command(
     if as_json:
         emit_json(dump(found) | hidden | ({"timeline": _events(found)} if timeline else {}))
     elif found.tasks or found.lessons or found.commits:
-        emit("\n".join(_timeline(found) if timeline else _listing(found, limit or _MOST_COMMITS)), page=True)
+        text = "\n".join(_timeline(found) if timeline else _listing(found, limit or _MOST_COMMITS))
+        emit(bounded(text, "--json"), page=True)
     elif words or task:
         note("Nothing matches. `git agentpack memory` lists the newest.")
     else:

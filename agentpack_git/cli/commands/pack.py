@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 import click
 
 from agentpack_git.cli.task_text import read_task
-from agentpack_git.cli.terminal import emit, emit_json, json_option, mode_option, note, output_option, progress_line
+from agentpack_git.cli.terminal import (
+    bounded,
+    emit,
+    emit_json,
+    json_option,
+    mode_option,
+    note,
+    output_option,
+    progress_line,
+)
 from agentpack_git.text import counted, quote_path
 
 if TYPE_CHECKING:
@@ -62,7 +71,7 @@ def command(
     if as_json or form == "json":
         emit_json({**dump(made.record), "text": made.text}, output)
     else:
-        emit(made.text, output, page=True)
+        emit(made.text if mode or budget else bounded(made.text, "-o -", output), output, page=True)
     for warning in made.warnings:
         note(f"warning: {warning}")
     if explain:

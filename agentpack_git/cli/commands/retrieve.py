@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from agentpack_git.cli.terminal import emit, emit_json, json_option, output_option
+from agentpack_git.cli.terminal import bounded, emit, emit_json, json_option, output_limit, output_option
 
 GROUP = "Context"
 
@@ -27,7 +27,12 @@ GROUP = "Context"
     help="Serve only such files of the latest pack; with no target, all of them.",
 )
 @click.option("--allow-stale", is_flag=True, help="Read a whole file although it changed since the pack.")
-@click.option("--max-tokens", type=int, metavar="N", help="Stop here, and say how to get the rest.")
+@click.option(
+    "--max-tokens",
+    type=int,
+    metavar="N",
+    help="Stop here, and say how to get the rest. Without it, a pipe gets what an agent can read.",
+)
 @json_option
 @output_option
 def command(
@@ -48,8 +53,16 @@ def command(
     from agentpack_git.api.packs import retrieve
     from agentpack_git.store.records.codec import dump
 
-    found = retrieve(targets, block_ids=block_ids, mode=mode, kind=kind, allow_stale=allow_stale, max_tokens=max_tokens)
+    found = retrieve(
+        targets,
+        block_ids=block_ids,
+        mode=mode,
+        kind=kind,
+        allow_stale=allow_stale,
+        max_tokens=max_tokens,
+        max_bytes=None if as_json else output_limit(output),
+    )
     if as_json:
         emit_json({"blocks": dump(found.blocks), "tokens": found.tokens, "notes": found.notes}, output)
     else:
-        emit(found.text, output, page=True)
+        emit(found.text if max_tokens else bounded(found.text, "-o -", output), output, page=True)

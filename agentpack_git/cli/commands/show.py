@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from agentpack_git.cli.commands._memory import lesson_lines, paths
-from agentpack_git.cli.terminal import emit, emit_json, json_option
+from agentpack_git.cli.terminal import bounded, emit, emit_json, json_option
 from agentpack_git.text import counted, one_line
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def command(revision: str, as_json: bool) -> None:
     if as_json:
         emit_json(dump(noted))
     else:
-        emit("\n".join(_lines(noted)), page=True)
+        emit(bounded("\n".join(_lines(noted)), "--json"), page=True)
 
 
 def _lines(noted: "CommitNotes") -> list[str]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agentpack_git.cli.terminal import emit, emit_json, json_option, note
+from agentpack_git.cli.terminal import bounded, emit, emit_json, json_option, note
 from agentpack_git.text import counted, one_line, quote_path
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def view(name: str, file: str | None, session: str | None, as_json: bool) -> Non
     if as_json:
         emit_json(dump(shown))
         return
-    emit(shown.text)
+    emit(bounded(shown.text, "--json"))
     if file:
         return
     if shown.attachments:

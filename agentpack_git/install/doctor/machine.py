@@ -1,12 +1,14 @@
 """The checks that need no repository."""
 
 import os
+import re
 import shlex
 import shutil
 import site
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -41,10 +43,26 @@ def git() -> Iterator[Finding]:
 def install() -> Iterator[Finding]:
     if missing := [name for name in _LIBRARIES if not find_spec(name)]:
         yield Finding(FAULT, f"these Python packages are missing: {', '.join(missing)}", REINSTALL)
+    elif old := list(_too_old()):
+        yield Finding(FAULT, f"these Python packages are too old: {', '.join(old)}", REINSTALL)
     elif script := shutil.which(SCRIPT):
         yield Finding(OK, f"git agentpack {__version__}, at {script}")
     else:
         yield Finding(WARNING, f"{SCRIPT} is not on PATH, so git cannot find it", ADD_TO_PATH)
+
+
+def _too_old() -> Iterator[str]:
+    """Another install into the same environment may have taken a package back."""
+    from importlib import metadata
+
+    def numbers(release: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", release)]
+
+    with suppress(metadata.PackageNotFoundError):
+        for requirement in metadata.requires("agentpack-git") or ():
+            found = re.fullmatch(r"([\w.-]+)[^;]*>=([\d.]+)[^;]*", requirement)
+            if found and numbers(installed := metadata.version(found[1])) < numbers(found[2]):
+                yield f"{found[1]} {installed} (at least {found[2]} is needed)"
 
 
 def manual() -> Iterator[Finding]:
