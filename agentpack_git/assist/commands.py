@@ -27,14 +27,13 @@ _POSIX_SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 
 def before(event: HookEvent) -> Answer:
     line = command_lines.parse(event.command)
-    if not line or event.in_background or not (found := place.of(event)):
+    if not line or event.in_background or not (here := place.of(event)):
         return None
     # Claude Code always uses bash or zsh. Codex uses the user's shell.
     if event.agent == "codex" and os.path.basename(os.environ.get("SHELL") or "sh") not in _POSIX_SHELLS:
         return None
     from agentpack_git.agents import permissions
 
-    here = found[0]
     # By its path, since the agent's shell may have another PATH than its hooks have.
     reader = f"{_quoted(sys.executable)} -P -m agentpack_git hook {SUMMARISE}"
     report = f"printf '\\n%s%s\\n' {command_lines.status_mark(line.text)} \"$?\""
@@ -50,9 +49,8 @@ def before(event: HookEvent) -> Answer:
 def after(event: HookEvent) -> Answer:
     line = command_lines.parse(event.command)
     result = event.result() if line and not event.in_background else None
-    if not line or not result or not (found := place.of(event)):
+    if not line or not result or not (here := place.of(event)):
         return None
-    here = found[0]
     is_short = not result.file and len(result.output) < _SHORT_OUTPUT
     # A success is still recorded if it may end a recorded failure, which would otherwise feed the next packs.
     if (is_short and (result.status or not _has_last_failed(here.root))) or here.skips(HOOK):

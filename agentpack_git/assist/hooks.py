@@ -53,6 +53,10 @@ def _dispatch(event: HookEvent) -> Answer:
         from agentpack_git.assist import prompts
 
         return prompts.on_start(event) if event.kind == hook_events.START else prompts.on_prompt(event)
+    if event.kind == hook_events.EDIT:
+        from agentpack_git.assist import edits
+
+        return edits.on_edit(event)
     return None
 
 

@@ -15,10 +15,14 @@ if TYPE_CHECKING:
 
 
 class Place:
-    def __init__(self, folder: str, root: str, git_dir: str, session: str) -> None:
-        self.folder = folder
+    def __init__(self, event: HookEvent, root: str, git_dir: str, head: str, lessons: str) -> None:
+        self.folder = event.folder
         self.root = root
-        self.turn = Turn(git_dir, session)
+        self.head = head
+        self.lessons = lessons
+        """The id of their notes; "" where there are none."""
+        self.stamp = f"{head} {lessons}"
+        self.turn = Turn(git_dir, event.session)
 
     def repo(self) -> Repo:
         from agentpack_git.git.repo import discover
@@ -51,10 +55,7 @@ class Place:
         return False
 
 
-def of(event: HookEvent, ref: str = "HEAD") -> tuple[Place, str] | None:
-    """The place, and the id of `ref` there or "". None outside a work tree."""
-    found = glance.places(event.folder, ref)
-    if found is None:
-        return None
-    root, git_dir, id = found
-    return Place(event.folder, root, git_dir, event.session), id
+def of(event: HookEvent) -> Place | None:
+    """None outside a work tree."""
+    found = glance.places(event.folder, f"{places.NOTES}lessons")
+    return Place(event, *found) if found else None

@@ -18,13 +18,12 @@ REFUSAL = "git agentpack ran the project's checks on your edits, and these newly
 
 
 def on_prompt(event: HookEvent) -> Answer:
-    if not event.prompt or not (found := place.of(event)):
+    if not event.prompt or not (here := place.of(event)):
         return None
-    here, head = found
     if REFUSAL in event.prompt:  # Gemini CLI and opencode send our own refusal as a prompt.
         return None
     if here.turn.stage not in (turns.STARTED, turns.EDITED):
-        here.turn.reach(turns.STARTED, head)
+        here.turn.reach(turns.STARTED, here.head)
     if is_small_talk(event.prompt) or _is_handed_over(event.prompt) or here.skips(HOOK):
         return None
     import re
@@ -41,9 +40,9 @@ def on_prompt(event: HookEvent) -> Answer:
 
 
 def on_start(event: HookEvent) -> Answer:
-    if not (found := place.of(event)):
+    if not (here := place.of(event)):
         return None
-    here, source = found[0], event.given.get("source")
+    source = event.given.get("source")
     here.turn.forget_old_conversations()
     knows_a_task = here.has_state(places.CONVERSATIONS) or here.has_state(places.TASKS)
     if source not in ("compact", "resume"):

@@ -8,12 +8,15 @@ import os
 from agentpack_git.git import defaults
 
 
-def places(folder: str, ref: str = "HEAD") -> tuple[str, str, str] | None:
-    """The root of the work tree, its git directory, and the id of `ref` or "". None outside a work tree."""
-    lines = _output(folder, "rev-parse", "--show-toplevel", "--absolute-git-dir", "--revs-only", ref).split("\n")
-    if len(lines) < 3 or not os.path.isdir(lines[1]):
+def places(folder: str, ref: str) -> tuple[str, str, str, str] | None:
+    """The work tree's root, its git directory, and the ids of HEAD and of `ref`, each "" if there is none."""
+    lines = _output(
+        folder, "rev-parse", "--show-toplevel", "--absolute-git-dir", "--revs-only", "HEAD", ref
+    ).splitlines()
+    if len(lines) < 2 or not os.path.isdir(lines[1]):
         return None
-    return lines[0], lines[1], lines[2]
+    root, git_dir, head, id = (*lines, "", "")[:4]
+    return root, git_dir, head, id
 
 
 def config(root: str, key: str) -> str:
