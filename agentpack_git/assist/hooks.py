@@ -9,7 +9,7 @@ import os
 
 from agentpack_git.agents import hook_events
 from agentpack_git.agents.hook_events import HookEvent
-from agentpack_git.store.queue import hooks_are_off
+from agentpack_git.store.switch import hooks_are_off
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,11 +53,9 @@ def _dispatch(event: HookEvent) -> Answer:
         from agentpack_git.assist import prompts
 
         return prompts.on_start(event) if event.kind == hook_events.START else prompts.on_prompt(event)
-    if event.kind == hook_events.EDIT:
-        from agentpack_git.assist import edits
+    from agentpack_git.assist import edits, stop
 
-        return edits.on_edit(event)
-    return None
+    return edits.on_edit(event) if event.kind == hook_events.EDIT else stop.on_stop(event)
 
 
 def _log_failure(event: HookEvent, error: Exception) -> None:

@@ -41,10 +41,11 @@ def completed(
     return known
 
 
-def new_failures(repo: Repo) -> list[Failure]:
+def new_failures(repo: Repo, began_on: str | None = None) -> list[Failure]:
     """The trusted checks that the work in progress newly fails. This is for an agent's stop hook.
 
-    Nothing runs without a check or an edit, where this very tree has evidence, or while a loop runs here.
+    Nothing runs without a check or an edit, where this very tree has evidence, or while a loop runs here. Without
+    a saved task, the work is what differs from the commit `began_on`, or from HEAD.
     """
     settings = config.load(repo, needed=("verify",))
     if not (commands := selection.of_settings(settings).runnable(repo)):
@@ -52,7 +53,7 @@ def new_failures(repo: Repo) -> list[Failure]:
     with suppress(loop_folder.LoopRunningError, StateError), loop_folder.exclusive(repo):
         view = snapshot_tree.view(repo)
         task = tasks.of_branch(repo, view.branch)
-        base = task.base if task else view.head
+        base = task.base if task else began_on or view.head
         if _is_edited(repo, view, base, task.created if task else 0):
             checker = Checker(repo, settings.timeout, rerun_failures=False)
             verdict = checker.of_work_tree(commands, view)

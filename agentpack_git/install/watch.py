@@ -6,7 +6,7 @@ from pathlib import Path
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
 from agentpack_git.store import places
-from agentpack_git.store.queue import hooks_are_off
+from agentpack_git.store.switch import hooks_are_off
 
 HOOKS = ("post-commit", "post-merge", "post-checkout", "post-rewrite", "pre-push")
 PYTHON = "python"

@@ -34,11 +34,6 @@ _PATIENCE = 60
 _working = ContextVar("working", default=False)
 
 
-def hooks_are_off() -> bool:
-    """The switch of the shims. It holds for agents' hooks too."""
-    return os.environ.get("AGENTPACK_HOOKS") in ("0", "off", "false", "no")
-
-
 def folder(repo: Repo) -> Path:
     return repo.git_dir / places.QUEUE
 

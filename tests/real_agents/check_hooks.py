@@ -1,6 +1,7 @@
 """What each real agent sends its model once `init --agent` has set it up. `.ci/agents` runs this."""
 
 import json
+import time
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from real_agents.model import Call, Say
 
 ROOT = Path(__file__).parents[2]
 TASK = "the invoice total is rounded wrongly"
+ROUNDED, CUT = "    return round(sum(lines))", "    return int(sum(lines))"
 BROKEN = {"shop/invoice.py": "def invoice_total(lines):\n    return int(sum(lines))\n"}
 WITH_HOOKS = ("claude", "codex", "gemini", "opencode")
 
@@ -60,6 +62,31 @@ def test_a_resumed_conversation_gets_its_pointers_back(agent):
     agent.ask(TASK, Say("Done."))
     agent.ask("go on", Say("Done."), flags=agent.resume)
     assert "shop/invoice.py: 1-2 invoice_total" in agent.model.sent(0)
+
+
+@agents(*WITH_HOOKS)
+def test_an_edit_brings_its_facts_once(agent):
+    init(agent)
+    agent.project.run("remember", "Totals are whole cents.", "--about", "shop/invoice.py::invoice_total")
+    first, second = agent.edit("shop/invoice.py", ROUNDED, CUT), agent.edit("shop/invoice.py", CUT, ROUNDED)
+    agent.ask("go on", *first, *second, Say("Done."))
+    assert "whole cents" in agent.model.news(len(first)) and agent.model.sent().count("whole cents") == 1
+
+
+@agents(*WITH_HOOKS)
+def test_a_stop_that_newly_fails_the_checks_is_refused_once(agent):
+    init(agent)
+    agent.project.commit("Set up")
+    agent.project.git("config", "agentpack.verify", "make test")
+    steps = [*agent.edit("shop/invoice.py", ROUNDED, CUT), Say("Done."), Say("It stays.")]
+    with agent.lasting() as flags:
+        agent.ask("go on", *steps, flags=flags)
+        deadline = time.monotonic() + 120
+        while agent.model.steps and time.monotonic() < deadline:
+            time.sleep(0.2)
+        time.sleep(3)
+    assert len(agent.model.requests) == len(steps)
+    assert "newly fail" in agent.model.news(-1) and "not rounded" in agent.model.news(-1)
 
 
 @agents("claude")

@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 from real_agents.model import Call
@@ -34,6 +35,11 @@ class Driver:
         done = self.start(self.command(prompt, flags), *steps)
         assert done.returncode == 0 and self.model.requests, done.stdout + done.stderr
         return done
+
+    @contextmanager
+    def lasting(self):
+        """Flags for a session that outlasts the model's last word."""
+        yield ()
 
     def at_terminal(self):
         """Answer what a first start would ask. Gives the arguments for an interactive one."""
@@ -166,6 +172,16 @@ class Opencode(Driver):
 
     def command(self, prompt, flags=()):
         return ["opencode", "run", prompt, *flags]
+
+    @contextmanager
+    def lasting(self):
+        """`opencode run` alone exits before a plugin can answer a stop. At a terminal it stays, as a server does."""
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(["opencode", "serve"], cwd=self.project.root, env=self.env, **options) as server:
+            try:
+                yield "--attach", next(line for line in server.stdout if "http://" in line).split()[-1]
+            finally:
+                server.kill()
 
     def shell(self, line):
         return Call("bash", {"command": line, "description": "Run."})

@@ -13,8 +13,8 @@ from agentpack_git.install import wiring
 from agentpack_git.install.doctor.finding import FAULT, INIT, OK, WARNING, Finding
 from agentpack_git.memory import ledger
 from agentpack_git.store import places
-from agentpack_git.store.queue import hooks_are_off
 from agentpack_git.store.state import FOLDER, State
+from agentpack_git.store.switch import hooks_are_off
 from agentpack_git.text import quote_path
 
 _STALE_LOCK_SECONDS = 60
