@@ -24,6 +24,7 @@ _EXPLAINS = re.compile(
     r"(?i)\b(?:because|since|so that|otherwise|caus\w+|avoid\w*|prevent\w*|instead|in order|due to|previously|broke\w*"
     r"|breaks?|fail\w*|must|needs?|would|cannot|can't)\b"
 )
+_HOUSEKEEPING = re.compile(r"(?i)(?:also )?(?:add|update|fix)\w* (?:an? |the |some )?(?:change ?log|test|doc|typo)")
 _READ_CHARACTERS = 6000
 _SUBJECT_LENGTH, _REASON_LENGTH = 120, 200
 
@@ -117,11 +118,11 @@ def _reason(commit: Commit, words: Collection[str]) -> str:
     subject = without_ticket(commit.subject).casefold()
     sentences = [piece for piece in pieces if len(piece) > 12 and piece.casefold().rstrip(".") not in subject]
 
-    def worth(sentence: str) -> tuple[int, bool]:
-        lowered = sentence.casefold()
-        mentions = any(word.casefold() in lowered for word in words)
-        explains = bool(_EXPLAINS.search(sentence))
-        return mentions + explains, explains
+    sentences = [sentence for sentence in sentences if not _HOUSEKEEPING.match(sentence)]
+
+    def worth(sentence: str) -> int:
+        """Of equals, `max` takes the first."""
+        return any(word.casefold() in sentence.casefold() for word in words) + bool(_EXPLAINS.search(sentence))
 
     return one_line(max(sentences, key=worth, default=""), _REASON_LENGTH)
 

@@ -1,10 +1,12 @@
 """The commits that shaped some lines, best first. Those that only moved or reformatted them are left out."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
 from agentpack_git.git import line_history
+from agentpack_git.git.commits import Commit
 from agentpack_git.git.line_history import LineChange, Span
 from agentpack_git.git.repo import Repo
 from agentpack_git.memory import messages, sketch
@@ -13,16 +15,23 @@ _MOST_MOVES = 5
 _MOST_BLAMES = 3
 """For each move: of the commits that wrote most of the lines anew, so many are asked where they took them from."""
 _MOST_REVERTS_FIRST = 2
-_MOSTLY = 0.5
+_MOSTLY, _LITTLE = 0.5, 0.3
 # What a formatter leaves alone: words and operators, but not quotes, brackets, commas or white space.
 _TOKEN = re.compile(r"""\w+|[^\w\s'"`(){},;\\]""")
+_UPKEEP = re.compile(r"(?i)\b(?:docs?|docstrings?|document\w*|typos?|typing|type (?:hint|annotation)s?|lint\w*)\b")
 _FORMATTING = re.compile(
     r"(?i)^style\b|\b(?:re-?format\w*|(?:run|apply|use) (?:black|prettier|gofmt|gofumpt|rustfmt|clang-format))\b"
 )
 
 
-def through_moves(repo: Repo, tip: str, path: str, spans: Sequence[Span]) -> list[LineChange] | None:
-    """`git log -L` ends, or strays, where the lines were moved. From there it is started again at their old place."""
+def through_moves(
+    repo: Repo, tip: str, path: str, spans: Sequence[Span], code: str, wanted: int
+) -> list[LineChange] | None:
+    """`git log -L` ends, or strays, where the lines were moved. From there it is started again at their old place.
+
+    That is spared once the `wanted` number of commits is found, if little of today's `code` is older than the move.
+    """
+    today = sketch.features(code)
     found: list[LineChange] = []
     log = line_history.of_lines(repo, tip, path, spans)
     if log is None:
@@ -35,6 +44,9 @@ def through_moves(repo: Repo, tip: str, path: str, spans: Sequence[Span]) -> lis
             break
         found += log[: log.index(change)]
         found.append(change._replace(removed=[line.text for line in moved]))
+        older = today & sketch.features("\n".join(line.text for line in moved))
+        if len(found) > 2 * wanted and len(older) < _LITTLE * len(today):
+            return found
         span = (moved[0].number, moved[-1].number)
         log = line_history.of_lines(repo, change.commit.parents[0], moved[0].path, [span]) or []
     return found + log
@@ -48,15 +60,21 @@ def ranked(log: Sequence[LineChange], code: str, ignored: Collection[str]) -> li
     for change in log:
         if change.commit.oid in ignored or _is_reformat(change):
             continue
-        if messages.as_revert(change.commit) and len(reverts) < _MOST_REVERTS_FIRST:
+        revert = messages.as_revert(change.commit)
+        if revert and revert.is_recorded and len(reverts) < _MOST_REVERTS_FIRST:
             reverts.append(change)
             continue
         written = sketch.features("\n".join(change.added)) - sketch.features("\n".join(change.removed))
-        has_a_body = "\n" in change.commit.message.strip()
-        # A fix of one line with its reason says more than its size suggests.
-        scores.append(((1 + len(written & unclaimed)) ** 0.5 * (1.5 if has_a_body else 1), change))
+        scores.append((math.sqrt(1 + len(written & unclaimed)) * _weight(change.commit), change))
         unclaimed -= written
     return reverts + [change for _, change in sorted(scores, key=lambda pair: -pair[0])]
+
+
+def _weight(commit: Commit) -> float:
+    """A small fix with its reason explains more than its size suggests, and a docstring or an annotation less."""
+    if _UPKEEP.search(commit.subject):
+        return 0.3
+    return 1.5 if "\n" in commit.message.strip() else 1.0
 
 
 def _is_reformat(change: LineChange) -> bool:

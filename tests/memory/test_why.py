@@ -75,7 +75,7 @@ def test_the_text_is_short_and_the_list_is_not_cut_by_that(mail):
         reason = f"It failed because {'the relay was slow and ' * 12}then stopped."
         mail.commit(f"Step {number} {'x' * 100}\n\n{reason}", mail.touch("mail.py"))
     answer = mail.json("why", "mail.py")
-    assert len(answer["commits"]) == 5 and len(answer["text"]) <= 1500 and "of the 9 commits" in answer["text"]
+    assert len(answer["commits"]) == 5 and len(answer["text"]) <= 1500 and "of 9 found" in answer["text"]
 
 
 def test_messages_are_searched_by_name_and_by_word(mail):
