@@ -78,9 +78,6 @@ class Cache:
         """Newest first."""
         return [key for (key,) in self.db.execute("SELECT key FROM memos WHERE topic = ? ORDER BY made DESC", (topic,))]
 
-    def newest_key(self, topic: str) -> str | None:
-        return next(iter(self.keys(topic)), None)
-
 
 def shared_path(repo: Repo) -> Path:
     return places.shared(repo, places.CACHES, VERSION)

@@ -27,17 +27,21 @@ def without_dropped(repo: Repo, pairs: Sequence[Pair], onto: str, steps: Sequenc
     subjects = {(known[old].subject, new) for old, new in pairs if old in known}
 
     def command(old: str) -> str:
-        return next(
-            (words[0][0] for words in commands if any(old.startswith(w) for w in words[1:3] if len(w) > 3)), "p"
-        )
+        """The first letter of what the rebase did with a commit: pick, squash, fixup and so on."""
+        for verb, *arguments in commands:
+            if any(len(word) > 3 and old.startswith(word) for word in arguments[:2]):
+                return verb[0]
+        return "p"
 
     melded = {new for old, new in pairs if command(old) in "sf"}
 
     def is_dropped(old: str, new: str) -> bool:
         if old not in known or new not in known or command(old) != "p" or new in melded:
             return False
-        if new == onto or known[old].subject == known[new].subject:
-            return new == onto
+        if new == onto:
+            return True
+        if known[old].subject == known[new].subject:
+            return False
         # The subject may have been edited after a conflict, but the author's time is kept.
         return (known[new].subject, new) in subjects or known[old].time != known[new].time
 

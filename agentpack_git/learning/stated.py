@@ -1,7 +1,7 @@
 """Facts that people state in a `Lesson:` trailer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from agentpack_git.git import trees
 from agentpack_git.git.changes import Change
@@ -44,22 +44,27 @@ def _cited(work: Changeset, text: str) -> list[Cited]:
     blobs = trees.blobs_at(work.corpus.repo, work.commit.oid, paths)
     named_files = [Change(path, path, blob, blob) for path, blob in blobs.items()]
     edits = [] if work.is_sweeping else (notable(work.edits) or list(work.edits))[:MOST_PATHS]
-    changed = work.changed_code(edits)
-
-    words, identifiers = set(re.findall(r"\w+", text)), topics.identifiers(text)
+    changed, identifiers = work.changed_code(edits), topics.identifiers(text)
     # An ordinary word names a definition only where the commit changed that very one.
-    named = [(edit, name) for edit, name in changed if name.rpartition(".")[2] in words] or [
-        (edit, name)
-        for edit in (*named_files, *edits)
-        if edit.new and kinds.is_code(edit.path)
-        for name in work.definitions.of(work.version(edit, after=True))
-        if name.rpartition(".")[2] in identifiers
-    ]
-    if named or named_files:
-        return named or [(edit, "") for edit in named_files]
+    return (
+        _named(changed, set(re.findall(r"\w+", text)))
+        or _named(_definitions(work, (*named_files, *edits)), identifiers)
+        or [(edit, "") for edit in named_files]
+        or _using(work, changed, identifiers)
+        or changed
+    )
 
-    def holds_its_identifiers(edit: Change, name: str) -> bool:
-        code = work.definitions.code(work.version(edit, after=True), name)
-        return any(identifier in code for identifier in identifiers)
 
-    return [one for one in changed if holds_its_identifiers(*one)] or changed
+def _definitions(work: Changeset, edits: Iterable[Change]) -> Iterator[Cited]:
+    for edit in edits:
+        if edit.new and kinds.is_code(edit.path):
+            yield from ((edit, name) for name in work.definitions.of(work.version(edit, after=True)))
+
+
+def _named(candidates: Iterable[Cited], words: Collection[str]) -> list[Cited]:
+    return list(dict.fromkeys((edit, name) for edit, name in candidates if name.rpartition(".")[2] in words))
+
+
+def _using(work: Changeset, candidates: Iterable[Cited], identifiers: Collection[str]) -> list[Cited]:
+    codes = {(edit, name): work.definitions.code(work.version(edit, after=True), name) for edit, name in candidates}
+    return [cited for cited, code in codes.items() if any(identifier in code for identifier in identifiers)]

@@ -111,7 +111,8 @@ def lines_of(commit: PastCommit) -> list[str]:
 
 def _reason(commit: Commit, words: Collection[str]) -> str:
     """The sentence of the body that best explains the change, preferring one with any of `words`. "" without a body."""
-    body = _prose(redact(commit.message[:_READ_CHARACTERS]).partition("\n")[2])
+    body = redact(commit.message[:_READ_CHARACTERS]).partition("\n")[2]
+    body = _prose(re.sub(r"(?im)^[ \t]*lesson:", "\n", body))  # In a clone without notes, nothing else shows it.
     pieces = (
         " ".join(piece.split()).lstrip("*- ") for piece in re.split(r"(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[*-] )", body)
     )

@@ -74,9 +74,7 @@ class LessonReader:
         named = {*paths, *paths.values()}
         if len(self.corpus.visible(named)) < len(named):
             return None
-        noted_on = [commit for noted in reversed(history.lines) for commit in noted.commits]
         evidence = list(dict.fromkeys(text for line, _ in reversed(history.lines) for text in line.evidence))
-        gone = bool(followed) and (len(citations) < len(followed) if latest.kind == COUPLING else not citations)
         # Notes come from other people, and from other releases.
         return Lesson(
             id=one_line(history.id, 64),
@@ -84,9 +82,9 @@ class LessonReader:
             text=_shown(_with_paths(latest.text[: 4 * MAX_TEXT], paths)),
             paths=tuple(dict.fromkeys((*paths.values(), *(citation.path for citation in citations)))),
             symbols=tuple(dict.fromkeys(map(_shown, [c.name for c in citations if c.name] or latest.symbols))),
-            commit=next((commit for tier in preferred for commit in noted_on if commit in tier), noted_on[0]),
+            commit=_commit(history, preferred),
             evidence=tuple(map(_shown, evidence[:_MOST_EVIDENCE])),
-            status=RETIRED if history.retired else STALE if gone else ACTIVE,
+            status=_status(history, len(citations), len(followed)),
             seen=history.seen,
             time=latest.time,
             feedback=tuple(replace(said, note=_shown(said.note)) for said in history.feedback),
@@ -139,6 +137,19 @@ class LessonReader:
         if citation.is_of_lines:
             return "".join(f"{path}:{start}-{end}" for start, end in self.follower.spans(citation))
         return f"{path}::{_shown(citation.name)}" if citation.name else path
+
+
+def _commit(history: LessonHistory, preferred: Sequence[Collection[str]]) -> str:
+    noted_on = [commit for noted in reversed(history.lines) for commit in noted.commits]
+    return next((commit for tier in preferred for commit in noted_on if commit in tier), noted_on[0])
+
+
+def _status(history: LessonHistory, left: int, cited: int) -> str:
+    """By how many of its citations are left. A coupling needs both of its files."""
+    if history.retired:
+        return RETIRED
+    needed = cited if history.latest.kind == COUPLING else min(cited, 1)
+    return ACTIVE if left >= needed else STALE
 
 
 def _with_paths(text: str, paths: dict[str, str]) -> str:

@@ -82,6 +82,7 @@ def outcomes(repo: Repo) -> list[tuple[str, Outcome]]:
     queue.wait(repo)
     noted = [(commit, one) for commit, lines in ledger.read(repo, ledger.PACKS).items() for one in _outcomes(lines)]
     noted = _remembered(repo, noted)
+    # An amend or a rebase leaves the same outcome on the old commit. The copy that HEAD or a branch holds comes first.
     noted_on = {commit for commit, _ in noted}
     tiers = [commits.reachable(repo, noted_on, *tips) for tips in (["HEAD"], ["--branches", "--remotes"])]
     noted.sort(key=lambda pair: (*(pair[0] not in tier for tier in tiers), -pair[1].time, pair[0]))
@@ -123,9 +124,9 @@ def on_commit(repo: Repo, commit: str) -> CommitNotes:
     queue.wait(repo)
     packs, taught, loops = (ledger.read(repo, topic, [commit]).get(commit, []) for topic in ledger.TOPICS)
     lines = ledger.decode(LessonLine, taught)
-    final = {line.id for line in lines if not line.draft}
+    committed = {line.id for line in lines if not line.draft}
     # A draft gives way to the commit that took its work.
-    found = [one for one in lessons_by_id(repo, (s.id for s in lines)) if one.id in final or one.commit == commit]
+    found = [one for one in lessons_by_id(repo, (s.id for s in lines)) if one.id in committed or one.commit == commit]
     runs = {str(run.get("id")): run for run in map(ledger.parse, loops) if run and run.get("v") == 1 and "id" in run}
     return CommitNotes(
         commit,

@@ -70,7 +70,8 @@ def sync(
         ahead = {ledger.PREFIX + topic: tip for topic, tip in ours.items() if theirs.get(topic) != tip}
         if fetch_only or not ahead:
             return Synced(shown, received, tuple(sent.elements()))
-        fruitless += theirs == previous
+        if theirs == previous:
+            fruitless += 1
         if fruitless == _FRUITLESS:
             break
         sent |= Counter(_beyond(repo, theirs, ours))
