@@ -14,7 +14,7 @@ from agentpack_git.errors import GitError, StateError
 from agentpack_git.git import snapshot_tree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import View
-from agentpack_git.git.trees import EMPTY_TREE, differing
+from agentpack_git.git.trees import EMPTY_TREE, differing, entries
 from agentpack_git.store import check_log, loop_folder
 from agentpack_git.store.records.loop import CheckResult
 from agentpack_git.store.records.task import TaskRecord
@@ -28,15 +28,16 @@ def of_verdict(commands: Sequence[str], verdict: Verdict) -> Baseline:
 def completed(
     checker: Checker, verdict: Verdict, known: Baseline, task: TaskRecord | None, base: str | None
 ) -> Baseline:
-    """`known`, and the start of every other check that fails: as `run` saw it, or else by running it on `base`."""
+    """`known`, and the start of every other check that fails: as `run` saw it, or else by running it on that start."""
     repo = checker.repo
     known = (_seen_by_run(repo, list(verdict.failed), task) if task else {}) | known
     unknown = [command for command, now in verdict.failed.items() if now.key not in known]
-    if unknown and base and (tree := repo.object_id(f"{base}^{{tree}}")):
+    if unknown and base:
         once = replace(
             checker, rerun_failures=False, tell=lambda line: checker.tell(f"{line}, as it was before the work")
         )
         with suppress(GitError):  # Then nothing is known to be old.
+            tree = _tree_at_start(repo, verdict.view, task, base)
             known |= of_verdict(unknown, once.of_tree(unknown, tree, base, verdict.view, in_place=False))
     return known
 
@@ -54,7 +55,8 @@ def new_failures(repo: Repo, began_on: str | None = None) -> list[Failure]:
         view = snapshot_tree.view(repo)
         task = tasks.of_branch(repo, view.branch)
         base = task.base if task else began_on or view.head
-        if _is_edited(repo, view, base, task.created if task else 0):
+        start = _tree_at_start(repo, view, task, base or EMPTY_TREE)
+        if start != evidence.fingerprint(repo, view):
             checker = Checker(repo, settings.timeout, rerun_failures=False)
             verdict = checker.of_work_tree(commands, view)
             found = failures_in(verdict.results, completed(checker, verdict, {}, task, base))
@@ -62,11 +64,12 @@ def new_failures(repo: Repo, began_on: str | None = None) -> list[Failure]:
     return []
 
 
-def _is_edited(repo: Repo, view: View, base: str | None, since: float) -> bool:
-    paths = differing(repo, base or EMPTY_TREE, view.tree) - evidence.byproducts(repo, view)
-    paths |= snapshot_tree.uncommitted(repo, view.submodules)
-    places = [repo.root / path for path in paths]
-    return any(not os.path.lexists(place) or place.lstat().st_ctime >= since for place in places)
+def _tree_at_start(repo: Repo, view: View, task: TaskRecord | None, base: str) -> str:
+    """The commit `base`, with the uncommitted files that no one has written since the task began."""
+    held, began = entries(repo, view.tree), task.created if task else 0
+    paths = differing(repo, base, view.tree).intersection(held) - evidence.byproducts(repo, view)
+    older = {p: held[p] for p in paths if os.path.lexists(repo.root / p) and os.lstat(repo.root / p).st_ctime < began}
+    return snapshot_tree.altered(repo, repo.object_id(f"{base}^{{tree}}") or base, older)
 
 
 def _seen_by_run(repo: Repo, commands: Sequence[str], task: TaskRecord) -> Baseline:

@@ -30,4 +30,6 @@ def environment(repo: Repo, copy: Repo, tree: str) -> dict[str, str]:
             roots.append(str(project))
     if roots:
         found["PYTHONPATH"] = os.pathsep.join(filter(None, (found.get("PYTHONPATH"), *roots)))
+    if (copy.root / ".venv").exists():  # `uv run` would point the borrowed environment at the checkout.
+        found["UV_NO_SYNC"] = "1"
     return found

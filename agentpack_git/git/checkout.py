@@ -5,10 +5,12 @@ in it, and however we end there is nothing in the repository to clean up.
 """
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -18,6 +20,8 @@ from agentpack_git.git.snapshot_tree import LITTER, QUIETLY, View, behind_link
 from agentpack_git.git.trees import SUBMODULE, entries
 
 _MOST_COPIED_BYTES = 16 << 20
+_BUILDS = re.compile(r"[._]?build(?:dir)?|cmake-build-.*|target|out|obj|dist|\.next")
+"""Never linked: a build of other files in there would look up to date to your next `make` or `cargo test`."""
 
 
 @contextmanager
@@ -83,7 +87,12 @@ class _Loan:
         with suppress(OSError):
             target.parent.mkdir(parents=True, exist_ok=True)
             is_folder = source.is_dir() and not source.is_symlink()
-            if is_folder and (not whole or path in self._mixed or target.is_dir()):
+            mixed = path in self._mixed or target.is_dir()
+            if is_folder and not whole and not mixed and _BUILDS.fullmatch(source.name):
+                # CMake's build folder names the work tree, and would build that.
+                if _is_small(source) and not (source / "CMakeCache.txt").exists():
+                    shutil.copytree(source, target, symlinks=True)
+            elif is_folder and (mixed or not whole):
                 target.mkdir(exist_ok=True)
                 for name in os.listdir(source):
                     # The packages of a workspace are links in `node_modules` and in `node_modules/@scope`.
@@ -100,3 +109,8 @@ class _Loan:
             shutil.copy2(source, target)
         else:
             target.symlink_to(source)
+
+
+def _is_small(folder: Path) -> bool:
+    sizes = (os.lstat(f"{parent}/{name}").st_size for parent, _, names in os.walk(folder) for name in names)
+    return all(total <= _MOST_COPIED_BYTES for total in accumulate(sizes))

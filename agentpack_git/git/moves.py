@@ -28,10 +28,9 @@ def find(repo: Repo, before: Snapshot, after: Snapshot, changed: Collection[str]
     files = {path: file for path in changed if (file := file_at(repo, after, path))}
     stamps = {path: stamp for path in files if (stamp := stamp_of(repo, path))}
     # A move keeps a file's time. One that is older than the snapshot, and not in it, came from somewhere else.
-    if older := {path for path, stamp in stamps.items() if stamp.modified < before.taken}:
-        held = (entries(submodules.at(repo, part.folder), part.tree) for part in before.parts)
-        known = {entry.oid for listed in held for entry in listed.values()}
-        older = {path for path in older if files[path].blob not in known}
+    older = {path for path, stamp in stamps.items() if stamp.modified < before.taken}
+    known = _blobs(repo, before) if older else set()
+    older = {path for path in older if files[path].blob not in known}
 
     moved = {path: origins[stamp] for path, stamp in after.stamps.items() if stamp in origins}
     folders = _moved_folders(repo, gone, stamps, older)
@@ -44,6 +43,11 @@ def find(repo: Repo, before: Snapshot, after: Snapshot, changed: Collection[str]
         elif path in older or (not file_at(repo, before, path) and lookalikes.include(path, stamp)):
             moved[path] = ""
     return moved
+
+
+def _blobs(repo: Repo, snapshot: Snapshot) -> set[str]:
+    held = (entries(submodules.at(repo, part.folder), part.tree) for part in snapshot.parts)
+    return {entry.oid for listed in held for entry in listed.values()}
 
 
 def _moved_folders(

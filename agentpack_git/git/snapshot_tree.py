@@ -200,11 +200,17 @@ def _keep_to_earlier(repo: Repo, earlier: View, status: "_Status", wanted: set[s
 
 def without(repo: Repo, tree: str, paths: Iterable[str]) -> str:
     """`tree` less some paths."""
-    if not (present := [path for path in paths if path in entries(repo, tree)]):
+    return altered(repo, tree, {path: None for path in paths if path in entries(repo, tree)})
+
+
+def altered(repo: Repo, tree: str, changes: Mapping[str, Entry | None]) -> str:
+    """`tree` with other entries at some paths; None removes one."""
+    if not changes:
         return tree
+    lines = [f"{entry or Entry('0', '0' * 40)}\t{path}" for path, entry in changes.items()]
     with _aside(repo) as env:
         repo.run(*QUIETLY, "-c", "core.sparseCheckout=false", "read-tree", tree, env=env)
-        _update(repo, env, present, "--force-remove")
+        repo.run(*QUIETLY, "update-index", "-z", "--index-info", stdin=listing(lines), env=env)
         return _write(repo, env)
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from agentpack_git import config, tasks
 from agentpack_git.checks import baseline, evidence, selection
@@ -58,6 +59,11 @@ class Request:
     allow_high_risk: bool = False
     allow_old_failures: bool = False
 
+    @property
+    def overrides(self) -> tuple[str, ...]:
+        given = (self.skip_checks, self.allow_high_risk, self.allow_old_failures)
+        return tuple(compress((SKIP_CHECKS, ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES), given))
+
 
 @dataclass(frozen=True)
 class _Work:
@@ -106,11 +112,6 @@ def _finish(repo: Repo, request: Request, since: str | None, listen: Listener) -
     view, foreign = verdict.view, older | evidence.byproducts(repo, verdict.view)
     assessed = _review(repo, view, work, foreign, commands)
     found += () if request.allow_high_risk else blockers.risky(repo, assessed.findings)
-    used = {
-        SKIP_CHECKS: request.skip_checks,
-        ALLOW_HIGH_RISK: request.allow_high_risk,
-        ALLOW_OLD_FAILURES: request.allow_old_failures,
-    }
     result = Finish(
         ok=not found,
         blockers=tuple(found),
@@ -118,7 +119,7 @@ def _finish(repo: Repo, request: Request, since: str | None, listen: Listener) -
         checks=tuple(one.result for one in verdict.results.values()),
         risk=assessed,
         new_files=tuple(path for path in view.untracked if path not in foreign),
-        overrides=tuple(flag for flag, given in used.items() if given),
+        overrides=request.overrides,
         summary=one_line(redact(request.summary), 1000),
         old_failures=tuple(name for failure in failures for name in failure.old_names),
         new_failures=tuple(name for failure in failures for name in failure.new_names),

@@ -18,10 +18,7 @@ class PushVerdict:
 
 def check(repo: Repo, updates: str, tell: Callable[[str], object] = lambda line: None) -> PushVerdict:
     """Judge a push. `updates` is what Git gave the hook on stdin. `tell` hears of each check as it starts."""
-    # The local side is whatever the user typed, and may hold spaces.
-    fields = [line.rsplit(" ", 3) for line in updates.splitlines()]
-    ours = ("refs/notes/", places.SNAPSHOT_REFS)
-    if not (pushed := [f for f in fields if len(f) == 4 and f[1].strip("0") and not f[2].startswith(ours)]):
+    if not (pushed := _pushed(updates)):
         return PushVerdict(True)
     settings, broken = selection.gate_settings(repo)
     mode = settings.pre_push
@@ -47,3 +44,10 @@ def check(repo: Repo, updates: str, tell: Callable[[str], object] = lambda line:
     if blocked and mode == "block":
         return PushVerdict(False, (*lines, "hint: `git push --no-verify` pushes anyway"))
     return PushVerdict(True, tuple(lines))
+
+
+def _pushed(updates: str) -> list[list[str]]:
+    """Without deletions and our own refs. The local side is whatever the user typed, and may hold spaces."""
+    lines = (line.rsplit(" ", 3) for line in updates.splitlines())
+    ours = ("refs/notes/", places.SNAPSHOT_REFS)
+    return [fields for fields in lines if len(fields) == 4 and fields[1].strip("0") and not fields[2].startswith(ours)]

@@ -2,12 +2,12 @@
 
 import shutil
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 
 from agentpack_git import tasks
 from agentpack_git.git import snapshot_refs
 from agentpack_git.git.repo import Repo
+from agentpack_git.git.snapshot import Snapshot
 from agentpack_git.git.snapshot_bytes import copies_folder
 from agentpack_git.loop import changes, noting, snapshots
 from agentpack_git.loop import journal as journals
@@ -27,12 +27,9 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
     folder, state, known = loop_folder.own(repo), State(repo.root), journals.every(repo)
     old = [journal for journal in known if time.time() - journal.updated >= seconds and not _is_live(repo, journal)]
     wanted = {id for journal in known if journal not in old for id in _snapshots(journal)}
-    kept = [snapshots.find(repo, id) for id in wanted]
-    # There is no telling what a journal or a snapshot of a later release needs.
-    understood = len(known) == len(list(folder.path(places.JOURNALS).glob("*.json"))) and all(kept)
-    parts = [part for snapshot in kept if snapshot for part in snapshot.parts]
-    trees = {tree for part in parts for tree in snapshot_refs.trees_of(part)}
-    refs = snapshot_refs.unused(repo, trees if understood else None)
+    parts = _parts_of(repo, wanted, len(known))
+    trees = {tree for part in parts or () for tree in snapshot_refs.trees_of(part)}
+    refs = snapshot_refs.unused(repo, None if parts is None else trees)
     if dry_run:
         return Pruned(len(old), len(refs))
 
@@ -40,18 +37,26 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
         folder.remove(journals.name(journal.task_id))
         for run in journal.runs:
             noting.forget(state, run.id)
-    if understood:
-        _remove_unused(repo, wanted, trees, {name for part in parts for name in part.raw.values()})
+    if parts is not None:
+        _remove_unused(repo, wanted, trees, parts)
     snapshot_refs.release(repo, refs)
     if old and not wanted:
         changes.clear_patches(state)
     for left in folder.root.glob(places.SCRATCH):  # By a command that was killed.
-        with suppress(OSError):
-            shutil.rmtree(left)
+        shutil.rmtree(left, ignore_errors=True)
     return Pruned(len(old), len(refs))
 
 
-def _remove_unused(repo: Repo, wanted: set[str], trees: set[str], copies: set[str]) -> None:
+def _parts_of(repo: Repo, ids: set[str], journals_read: int) -> list[Snapshot] | None:
+    """None if a journal or a snapshot is of a later release: there is no telling what that needs."""
+    found = [snapshots.find(repo, id) for id in ids]
+    if not all(found) or journals_read != len(list(loop_folder.own(repo).path(places.JOURNALS).glob("*.json"))):
+        return None
+    return [part for snapshot in found if snapshot for part in snapshot.parts]
+
+
+def _remove_unused(repo: Repo, wanted: set[str], trees: set[str], parts: list[Snapshot]) -> None:
+    copies = {name for part in parts for name in part.raw.values()}
     unused = [file for file in loop_folder.own(repo).path(places.SNAPSHOTS).glob("*.json") if file.stem not in wanted]
     found = filter(None, (snapshots.find(repo, file.stem) for file in unused))
     snapshot_refs.release_in_submodules(repo, {part.folder for one in found for part in one.submodules}, trees)

@@ -43,7 +43,7 @@ def taking_over(repo: Repo, listen: Listener) -> Iterator[None]:
                 ending = Ending(Stop.INTERRUPTED, "The loop was killed before it could stop.")
                 result = conclude(repo, journal, ending, death / 1e9 if death else journal.updated)
                 timeline.teller(listen, "warning")(f"the last loop was interrupted; {'; '.join(result.next_steps)}")
-            elif (reviewed := settings_guard.review(repo, journal)) != journal:
+            elif journal.guarded and (reviewed := settings_guard.review(repo, journal)) != journal:
                 journals.save(repo, reviewed)
         yield
 

@@ -73,8 +73,7 @@ def review(
     repo: Repo, old: str, new: str, paths: Collection[str], checks: Sequence[str], packed: Collection[str] = ()
 ) -> list[Finding]:
     """Review `paths` between two trees. `packed` are the files that the task was expected to be about."""
-    edits = [edit for edit in between(repo, old, new, links=True) if edit.path in paths and edit.old != edit.new]
-    changes = [_FileText(edit.path, edit.old, edit.new, _text(repo, edit.old), _text(repo, edit.new)) for edit in edits]
+    changes = _read(repo, old, new, paths)
     tests = [(risk_tests.read(c.path, c.old), risk_tests.read(c.path, c.new)) for c in changes]
     found = [
         (MEDIUM if code == "assertions_changed" else HIGH, code, path, said)
@@ -92,9 +91,7 @@ def review(
                 (HIGH, code, change.path, said) for code, said in _dangers(change, removed, is_exempt(change.path))
             ]
         found += [(MEDIUM, code, change.path, said) for code, said in _cautions(change, added, packed)]
-    deleted = [change.path for change in changes if not change.blob and change.was not in moved]
-    if len(deleted) >= _MANY_FILES:
-        found.append((MEDIUM, "large_deletion", deleted[0], f"is one of {len(deleted)} deleted files"))
+    found += _many_deletions(changes, moved)
     blobs = {change.path: change.blob for change in changes}
     return [Finding(level, code, path, one_line(redact(said)), blobs[path]) for level, code, path, said in found]
 
@@ -119,6 +116,11 @@ def assess(findings: Iterable[Finding]) -> Risk:
     return Risk(ordered[0].level if ordered else "low", ordered)
 
 
+def _read(repo: Repo, old: str, new: str, paths: Collection[str]) -> list[_FileText]:
+    edits = [edit for edit in between(repo, old, new, links=True) if edit.path in paths and edit.old != edit.new]
+    return [_FileText(edit.path, edit.old, edit.new, _text(repo, edit.old), _text(repo, edit.new)) for edit in edits]
+
+
 def _discarded(repo: Repo, first: Snapshot, tree: str, paths: Collection[str]) -> Iterator[Finding]:
     """Uncommitted work that is gone, as after a runner's `git stash`, `git reset --hard` or `git clean`."""
     committed, was, now = (entries(repo, side) for side in (first.head or EMPTY_TREE, first.tree, tree))
@@ -126,6 +128,12 @@ def _discarded(repo: Repo, first: Snapshot, tree: str, paths: Collection[str]) -
     for path in paths:
         if path in was and was[path] != now.get(path) == committed.get(path) and was[path] not in held:
             yield Finding(MEDIUM, "work_discarded", path, "lost uncommitted work, which `loop-rollback` brings back")
+
+
+def _many_deletions(changes: Sequence[_FileText], moved: Collection[str]) -> Iterator[tuple[str, str, str, str]]:
+    deleted = [change.path for change in changes if not change.blob and change.was not in moved]
+    if len(deleted) >= _MANY_FILES:
+        yield MEDIUM, "large_deletion", deleted[0], f"is one of {len(deleted)} deleted files"
 
 
 def _dangers(change: _FileText, removed: Collection[str], unmasked: bool) -> Iterator[tuple[str, str]]:

@@ -12,7 +12,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.git.restore_plan import Plan, Span
 from agentpack_git.git.snapshot import Snapshot, file_at
 from agentpack_git.loop import journal as journals
-from agentpack_git.loop import noting, settings_guard, snapshots, timeline
+from agentpack_git.loop import noting, snapshots, timeline
 from agentpack_git.loop.journal import Journal, Reversal, Step
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.state import State
@@ -157,7 +157,7 @@ def _result(repo: Repo, plan: Plan, steps: tuple[int, ...], dry_run: bool) -> Ro
 def _mark(repo: Repo, journal: Journal, result: Rollback) -> Journal:
     steps = (replace(s, rolled_back=not result.undone) if s.number in result.iterations else s for s in journal.steps)
     journal = replace(journal, steps=tuple(steps), updated=time.time(), finished=False)
-    journal = journals.save(repo, journal if journal.running else settings_guard.review(repo, journal))
+    journal = journals.save(repo, journal)
     state, standing = State(repo.root), {step.loop for step in journal.kept if step.changed}
     with suppress(StateError):
         for run in journal.runs:

@@ -20,7 +20,7 @@ def begin(repo: Repo, journal: Journal) -> Journal:
 
 
 def review(repo: Repo, journal: Journal) -> Journal:
-    """Note how the settings have become weaker. If they have not, the guard ends: later changes are the user's."""
+    """Note whether and how the settings are weaker now."""
     if not (before := journal.guarded):
         return journal
     now = _in_effect(repo)
@@ -28,9 +28,13 @@ def review(repo: Repo, journal: Journal) -> Journal:
     if pre_push(now.pre_push, [journal]) != now.pre_push:
         losses.append(f"set finish.pre_push to {now.pre_push}")
     losses += [f"exempt {code(pattern)} from masking" for pattern in now.unmasked if pattern not in before.unmasked]
-    if not losses:
-        return replace(journal, guarded=None, weakened="")
-    return replace(journal, weakened=f"since the runner ran, the settings {' and '.join(losses)}")
+    return replace(journal, weakened=f"since the runner ran, the settings {' and '.join(losses)}" if losses else "")
+
+
+def end(repo: Repo, journal: Journal) -> Journal:
+    """After a run that left the settings as strong as they were, later changes are the user's."""
+    journal = review(repo, journal)
+    return journal if journal.weakened else replace(journal, guarded=None)
 
 
 def pre_push(configured: str, journals: Iterable[Journal]) -> str:

@@ -65,7 +65,7 @@ class LoopResult:
 
 def conclude(repo: Repo, journal: Journal, ending: Ending, now: float | None = None) -> LoopResult:
     """End the journal's run."""
-    journal = settings_guard.review(repo, journal)
+    journal = settings_guard.end(repo, journal)
     assert journal.running
     state, steps = State(repo.root), [step for step in journal.steps if step.loop == journal.running.id]
     seen = _last_seen(repo, journal)

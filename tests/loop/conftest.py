@@ -36,7 +36,7 @@ class Project(Sandbox):
     def roll_back(self, iteration=None, **options):
         return loop.loop_rollback(iteration, cwd=self.root, **options)
 
-    def paper(self, name):
+    def document(self, name):
         return self.read(f".agentpack/{name}")
 
     def files(self):

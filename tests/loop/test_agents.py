@@ -64,10 +64,10 @@ def test_an_adapter_starts_its_agent_and_reads_its_answer(project, stand_in, nam
     folder = stand_in(name, f"{project.fix}; touch .aider.chat.history.md; printf %s {shlex.quote(output)}")
     result = project.loop(adapter=name)
     assert (result.ok, result.record.runner, result.record.risk.findings) == (True, name, ())
-    assert "rounds now" in project.paper("loop_handoff.md")
+    assert "rounds now" in project.document("loop_handoff.md")
     assert flags in (folder / "arguments").read_text().replace("\0", " ")
     assert (folder / "input").read_text() == (
-        "" if name in ("aider", "gemini") else project.paper("loop_runner_prompt.md")
+        "" if name in ("aider", "gemini") else project.document("loop_runner_prompt.md")
     )
     repo = discover(project.root)
     used = quota.usage(repo, config.load(repo), result.record.task_id).session.used
@@ -131,7 +131,7 @@ def test_wrap_gives_each_agent_the_pack_and_never_the_task_as_an_option(project,
     assert launch.command[-2:] == ("--model", "big")
     assert any(launch.env["AGENTPACK_CONTEXT"] in word for word in launch.command)
     assert not any(word.startswith("--help") for word in launch.command)
-    assert "def total" in project.paper("context.md")
+    assert "def total" in project.document("context.md")
 
 
 def test_wrap_passes_on_input_status_and_signals(project, stand_in):

@@ -31,7 +31,7 @@ def test_from_a_task_to_a_push_through_the_real_hooks(project, push, monkeypatch
     project.run("init", "--yes")
     result = project.loop(f"if grep -q found; then {project.fix}; echo > new.py; else {project.attempt}; fi")
     assert "git add`: new.py" in project.run("finish", "--summary", "rounds now").stdout
-    assert "rounds now" in project.paper("loop_handoff.md")
+    assert "rounds now" in project.document("loop_handoff.md")
     project.git("commit", "-qam", "round")
     assert result.record.id in project.git("notes", "--ref=agentpack/loops", "show", "HEAD")
     assert "not all committed: new.py" in project.call("git", "push", "origin", "main").stderr

@@ -16,10 +16,14 @@ OFF = "echo 'finish: {pre_push: off}' >>"
 
 def test_a_temporary_checkout_borrows_what_is_ignored_and_leaves_no_trace(project, push):
     check = "test -f .env && test -f node_modules/dep/index.js && test ! -e notes.txt && git diff --quiet HEAD"
-    project.git("config", "agentpack.verify", f"{check} && echo built > build/out && git log -1 --format=%s | grep ign")
+    project.git(
+        "config",
+        "agentpack.verify",
+        f"{check} && grep mine build/o/out && echo built > build/o/out && git log -1 --format=%s | grep ign",
+    )
     project.commit("ignore", {".gitignore": ".env\nnode_modules/\nbuild/\n"})
     project.leave_work_in_progress()
-    project.write({"node_modules/dep/index.js": "", "build/out": "mine"})
+    project.write({"node_modules/dep/index.js": "", "build/o/out": "mine"})
     before = project.everything(), project.git("worktree", "list")
     assert push() == []
     assert (project.everything(), project.git("worktree", "list")) == before

@@ -54,6 +54,14 @@ def test_finish_knows_the_start_without_a_loop(project, suite, seen_by_run):
     assert project.finish(allow_old_failures=True).ok
 
 
+def test_what_uncommitted_work_broke_before_the_task_is_old_too(project, suite):
+    project.call("sh", "-c", f"echo {FRESH} >> failing; sleep 0.05")
+    loop.work(project.task, cwd=project.root)
+    assert (baseline.new_failures(discover(project.root)), suite()) == ([], 0)
+    project.call("sh", "-c", project.fix)
+    assert project.finish().old_failures == (LEGACY, FRESH)
+
+
 def test_a_failure_that_the_task_is_meant_to_fix_has_to_pass(project, suite):
     loop.work("repair the legacy format", cwd=project.root)
     assert project.blockers(allow_old_failures=True) == ["verification_failed"]

@@ -11,7 +11,7 @@ from agentpack_git.errors import AgentpackError, UsageError
 from agentpack_git.loop import noting
 from agentpack_git.store.state import State
 
-PAPERS = ("loop_diagnosis.md", "loop_handoff.md", "loop_acceptance.md", "loop_risk_review.md", "progress.md")
+DOCUMENTS = ("loop_diagnosis.md", "loop_handoff.md", "loop_acceptance.md", "loop_risk_review.md", "progress.md")
 FLIP = (
     "if grep -q int calc.py; then sed -i.bak s/int/float/ calc.py; else sed -i.bak s/float/int/ calc.py; fi; rm *.bak"
 )
@@ -41,8 +41,8 @@ def test_the_second_try_uses_the_failure_that_was_fed_back(project):
     assert (result["stop_reason"], result["iterations"], result["risk"]["level"]) == ("ready_to_finish", 2, "low")
     assert (project.root / ".git/index").read_bytes() == index
     assert "[2] verify" in done.stderr
-    assert "Iteration 1 changed calc.py" in project.paper("loop_runner_prompt.md")
-    acceptance = project.paper("loop_acceptance.md")
+    assert "Iteration 1 changed calc.py" in project.document("loop_runner_prompt.md")
+    acceptance = project.document("loop_acceptance.md")
     assert f"passed, exit status 0, tree `{result['checks'][0]['tree']}`" in acceptance
     assert "[x] the checks pass" in acceptance
     assert "[ ] it is fast (unproven" in acceptance
@@ -73,10 +73,10 @@ def test_each_bad_stop_says_why_and_can_be_taken_back(project, runner, reason, i
     before, head = project.everything(), project.git("rev-parse", "HEAD")
     result = project.loop(runner)
     assert (result.stop_reason, result.record.iterations) == (reason, iterations)
-    assert why in project.paper("loop_diagnosis.md")
-    assert all(project.paper(name) for name in PAPERS)
+    assert why in project.document("loop_diagnosis.md")
+    assert all(project.document(name) for name in DOCUMENTS)
     for log in ("loop_failures.jsonl", "loop_metrics.jsonl"):
-        assert json.loads(project.paper(log))["stop_reason"] == reason
+        assert json.loads(project.document(log))["stop_reason"] == reason
     project.roll_back(1, force=reason == "head_moved")
     project.git("symbolic-ref", "HEAD", "refs/heads/main")
     project.git("update-ref", "HEAD", head)
@@ -129,7 +129,7 @@ def test_the_diff_beats_the_runners_word(project):
     result = project.loop(f"{project.fix}; {says(status='changed', files_changed=['README.md'])}")
     assert result.ok
     assert [finding.code for finding in result.record.risk.findings] == ["false_files_changed"]
-    assert "README.md" in project.paper("loop_risk_review.md")
+    assert "README.md" in project.document("loop_risk_review.md")
     lying = f"{project.attempt}; {says(status='no_change', summary='the tests pass')}"
     assert project.loop(lying, verify=["false"], max_iterations=1).stop_reason == "max_iterations_reached"
 
@@ -155,7 +155,7 @@ def test_the_quota_stops_the_loop_before_the_runner(project):
 def test_older_iterations_are_condensed(project):
     project.git("config", "agentpack.context.historyWindow", "1")
     project.loop(project.attempt, max_iterations=3)
-    tried = project.paper("loop_runner_prompt.md").partition("Already tried")[2]
+    tried = project.document("loop_runner_prompt.md").partition("Already tried")[2]
     assert "1 message, condensed" in tried
     assert "Iteration 2 changed calc.py. The checks failed" in tried
 
@@ -254,7 +254,7 @@ def test_work_without_run_and_a_dry_run_start_nothing(project):
     assert "blocked" in project.run("work", project.task, "--run", "--dry-run", *flags).stdout
     assert not (project.root / ".agentpack").exists()
     assert "git agentpack finish" in project.run("work", project.task, *flags).stdout
-    assert "calc.py" in project.paper("context.md")
+    assert "calc.py" in project.document("context.md")
     assert project.git("status", "--porcelain") == ""
     assert loop.run_loop(cwd=project.root).ok
 
@@ -272,7 +272,7 @@ def test_a_resumed_loop_keeps_its_timeout_and_its_mode(project):
     project.run("work", project.task, "--timeout", "0.2", "--mode", "lite")
     for _ in range(2):
         assert "after 0.2 seconds" in project.loop("sleep 300").why
-    assert json.loads(project.paper("pack-registry.json"))["pack"]["budget"] == 4000
+    assert json.loads(project.document("pack-registry.json"))["pack"]["budget"] == 4000
     assert "after 0.3 seconds" in project.loop(timeout=0.3).why
     assert "after 0.3 seconds" in project.loop().why
     assert "after 2 seconds" in project.loop("sleep 300", task="another task").why

@@ -43,7 +43,7 @@ def test_the_loop_and_sync_refuse_a_read_only_git_directory(project):
         for refused in (["work", project.task, "--run", "--runner", project.fix], ["loop-rollback"], ["sync", "."]):
             assert "read-only" in run(*refused, status=1).stderr
         run("work", project.task)
-    assert "return int(x)" in project.paper("context.md")
+    assert "return int(x)" in project.document("context.md")
 
 
 def test_feedback_counts_at_once_and_is_noted_later(project):
