@@ -251,33 +251,35 @@ _TOOLS = (
     Tool(
         search_memory,
         "Search memory",
-        "Search commit messages, noted facts and past tasks, or learn why some code is as it is.",
+        "Search commit messages, facts and past tasks.",
         (
-            Parameter("query", "string", "Words, a name or an error."),
-            Parameter("about", "string", "Code to explain: path::Class.method or path:10-40."),
+            Parameter(
+                "query",
+                "string",
+            ),
+            Parameter("about", "string", "Or why this path::name is as it is."),
             _PAGE,
         ),
     ),
     Tool(
         remember,
-        "Remember a fact",
-        "Note one fact for later agents that the code does not show: a constraint, a trap, why the obvious fix is "
-        "wrong, how to run something. Not what you did.",
+        "Remember",
+        "Note a constraint, trap or how-to that the code does not show. Not what you did.",
         (
-            Parameter("text", "string", "A sentence or two.", required=True),
-            Parameter("about", "array", "Its code, as path::Class.method or path."),
-            Parameter("replaces", "string", "The id of a fact that is wrong."),
+            Parameter("text", "string", required=True),
+            Parameter("about", "array", "Its path::name or path."),
+            Parameter("replaces", "string", "A wrong fact's id."),
         ),
         read_only=False,
     ),
     Tool(
         lesson_feedback,
         "Rate a lesson",
-        "Say whether a lesson helped. One that did not is left out of later packs.",
+        "Say whether a lesson helped. If not, packs drop it.",
         (
             Parameter("id", "string", "From a pack or search_memory.", required=True),
             Parameter("helpful", "boolean", required=True),
-            Parameter("note", "string", "Why."),
+            Parameter("note", "string"),
         ),
         read_only=False,
     ),

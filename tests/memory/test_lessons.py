@@ -246,10 +246,10 @@ def test_lessons_are_masked_quoted_and_within_a_tenth(shop):
     )
     assert len(learn(shop)) == 9
     assert SECRET not in shop.git("log", "-p", "refs/notes/agentpack/lessons")
-    made = pack(shop, TASK, budget=1500)
+    made = pack(shop, TASK, budget=2000)
     layer = made.text[made.text.index("## Lessons") :].partition("\n\n")[0]
     assert 0 < len(made.record.lessons) == layer.count("\n> [") == layer.count("\n") < 5
-    assert tokens.counter().count(layer) <= 150
+    assert tokens.counter().count(layer) <= 200
 
 
 def test_the_index_is_rebuilt_when_damaged_or_outrun(shop, missed):

@@ -46,7 +46,9 @@ def test_the_active_body_follows_the_task(project):
 
 @pytest.mark.parametrize("budget", [500, 1500, 8000])
 def test_guidance_keeps_to_its_share(project, add_skill, budget):
-    lessons = "".join(f"Lesson: Round the invoice total by rule {'x' * n}, {'with care, ' * 9}\n" for n in range(1, 7))
+    lessons = "".join(
+        f"Lesson: Round in src/billing/invoice.py by rule {'x' * n}, {'with care, ' * 9}\n" for n in range(1, 7)
+    )
     project.commit(f"Grow\n\n{lessons}", {"src/AGENTS.md": "Keep each function short and plain.\n" * 900})
     learn("HEAD~")
     add_skill("migrations", "Write a safe database migration", "Take one step.\n" * 4000)
