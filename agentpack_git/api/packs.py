@@ -22,6 +22,7 @@ def pack(
     budget: int | None = None,
     since: str | None = None,
     at: str | None = None,
+    review: bool = False,
     format: str = "markdown",
     cwd: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
@@ -29,12 +30,23 @@ def pack(
     """Pack the code that `task` needs, save the task, and keep the pack in `.agentpack/`.
 
     With no `budget` or `mode` it is sized to the task. With no task, or "auto", this uses the saved one, else the
-    branch's name and the work in progress. `at` packs a past commit and keeps nothing.
+    branch's name and the work in progress. `at` packs a past commit and keeps nothing. `review` packs the change
+    itself.
     """
     from agentpack_git.pack.packing import make
 
     text = None if task == "auto" else task
-    return make(discover(cwd), text, mode=mode, budget=budget, since=since, at=at, style=format, progress=progress)
+    return make(
+        discover(cwd),
+        text,
+        mode=mode,
+        budget=budget,
+        since=since,
+        at=at,
+        review=review,
+        style=format,
+        progress=progress,
+    )
 
 
 def retrieve(
@@ -65,13 +77,19 @@ def retrieve(
 
 
 def pack_in(
-    conversation: "Conversation", task: str | None, *, mode: str | None, budget: int | None, progress: Progress
+    conversation: "Conversation",
+    task: str | None,
+    *,
+    mode: str | None,
+    budget: int | None,
+    since: str | None,
+    progress: Progress,
 ) -> "Pack":
     """`pack` for a reader that has a task of its own, and is not sent the same code twice."""
     from agentpack_git.pack.packing import make
 
     text = None if task == "auto" else task
-    return make(discover(), text, mode=mode, budget=budget, conversation=conversation, progress=progress)
+    return make(discover(), text, mode=mode, budget=budget, since=since, conversation=conversation, progress=progress)
 
 
 def retrieve_in(

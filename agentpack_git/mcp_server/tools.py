@@ -49,9 +49,10 @@ def pack_context(
     task: str | None = None,
     mode: str | None = None,
     budget: int | None = None,
+    since: str | None = None,
     progress: Progress = silent,
 ) -> str:
-    made = packs.pack_in(conversation, task, mode=mode, budget=budget, progress=progress)
+    made = packs.pack_in(conversation, task, mode=mode, budget=budget, since=since, progress=progress)
     return made.text + "".join(f"warning: {warning}\n" for warning in made.warnings)
 
 
@@ -184,6 +185,7 @@ _TOOLS = (
                 list(config.MODES),
             ),
             Parameter("budget", "integer", "Tokens to fill. Beats mode. Omit both to size the pack to the task."),
+            Parameter("since", "string", "A base revision. With the task 'review', packs the change since it."),
             _PAGE,
         ),
     ),

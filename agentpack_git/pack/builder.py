@@ -34,7 +34,7 @@ from agentpack_git.text import one_line
 _PRICES = {STRONG: 6e-5, FAIR: 6e-5, WEAK: 1.5e-4}
 """The least chance per token at which code is worth showing. docs/benchmarks.md has what other prices give."""
 _SIZED_CODE = {STRONG: 2600, FAIR: 2600, WEAK: 700}
-_SIZED_WHOLE = 6000
+SIZED_WHOLE = 6000
 """The most tokens of a sized pack's code, and of all of it, which must pass the output limit of an agent's shell."""
 _FAILURE_SHARE = 0.25
 _DIFF_SHARE_WITH_A_TASK, _DIFF_SHARE_ALONE = 0.35, 0.65
@@ -77,7 +77,7 @@ class _Builder:
         self._now = time.time()
         self._counter = tokens.counter()
         self._count: Count = memoize(self._counter.count)
-        self._limit = brief.budget if brief.filled else min(brief.budget, _SIZED_WHOLE)
+        self._limit = brief.budget if brief.filled else min(brief.budget, SIZED_WHOLE)
         self._changes = Changes(brief.corpus)
         self._task, search = (brief.task, brief.task) if brief.task else _guess_task(brief.corpus, self._changes)
         self._plan = self._sections(MARKDOWN)

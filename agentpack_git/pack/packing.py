@@ -57,6 +57,7 @@ def make(
     ceiling: int | None = None,
     since: str | None = None,
     at: str | None = None,
+    review: bool = False,
     style: str = MARKDOWN.name,
     occasion: Occasion = Occasion.ASKED,
     with_lessons: bool = True,
@@ -66,7 +67,7 @@ def make(
     """Pack for `text`; without it, for the saved task, else for the branch's name and the work in progress.
 
     `budget` or `mode` is room to fill. With neither, the pack is sized to its task, within the settings' budget and
-    `ceiling`.
+    `ceiling`. A review is about the change, and is no task.
     """
     started, settings, state = time.perf_counter(), config.load(repo), State(repo.root)
     if style not in STYLES:
@@ -74,20 +75,29 @@ def make(
     choice = tasks.choose(repo, text, conversation.task if conversation else None)
     filled = budget is not None or mode is not None
     budget = min(settings.budget(budget, mode), ceiling or sys.maxsize)
+    if review or since is not None:
+        from agentpack_git.pack import review as reviews  # Slow to import, and few packs need it.
+
+        since = reviews.usual_base(repo) if since is None else since
     base = None if since is None else repo.resolve(since)
     corpus = corpora.of_work_tree(repo, base) if at is None else corpora.of_commit(repo, repo.resolve(at), base)
     occasion = Occasion.PASSING if corpus.past else occasion
 
-    saved = None if occasion is Occasion.PASSING else choice.task
+    if since is not None and corpus.changes:
+        review = review or reviews.is_asked_for(choice.text, since, corpus.branch)
+    saved = None if occasion is Occasion.PASSING or review else choice.task
     failure = None if corpus.past else check_log.latest_failure(state, corpus.branch)
     # A failure that was recorded for another task is likely about other code.
     if failure and failure.task and saved and failure.task != saved.id and time.time() - failure.time > 1800:
         failure = None
     delta, sent = _delta(corpus, saved), conversation.sent if conversation else None
     brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, delta, filled, sent)
-    taught = lessons.extras(brief) if with_lessons else []
-    guided = guidance.extra(brief, beside=taught)
-    built = build(brief, [guided, *taught] if guided else taught, progress)
+    if review:
+        built = reviews.build(brief, since, progress)
+    else:
+        taught = lessons.extras(brief) if with_lessons else []
+        guided = guidance.extra(brief, beside=taught)
+        built = build(brief, [guided, *taught] if guided else taught, progress)
 
     warnings = list(settings.warnings)
     if occasion is not Occasion.PASSING:

@@ -32,10 +32,8 @@ from agentpack_git.search.impact.signals import Ties
 
 MOST_FILES = 10
 FOLDS = 4
-HIDDEN = 8
-STARTS = 2
-DECAY = 3e-3
-STEPS = 200
+DECAY = {"tests": 1e-2, "companions": 3e-3}
+STEPS = 150
 
 
 def mined(clone, name, count, given):
@@ -96,49 +94,31 @@ def targets(case, kind):
     return np.array([path in case["edited"] for path in case[kind]["paths"]], dtype=np.float32)
 
 
-def forward(weights, x):
-    linear, inner, bias, outer = weights
-    levels = np.maximum(x @ inner + bias, 0)
-    return x @ linear + levels @ outer, levels
-
-
 def train(known, kind, columns):
-    """Several networks from different starts, averaged into one. Tests are learned where some test was edited."""
+    """Minimise the cross-entropy of a softmax over each case's files and "none of them", by full-batch Adam.
+
+    Some test is always to be run, so tests are learned where one was edited, and "none" is no choice among them.
+    """
     known = [case for case in known if case[kind]["paths"] and (kind != "tests" or targets(case, kind).any())]
     x = np.concatenate([case[kind]["x"][:, columns] for case in known])
-    y = np.concatenate([targets(case, kind) for case in known])
-    linear, inner, bias, outer = zip(*(train_one(x, y, seed) for seed in range(STARTS)), strict=True)
-    return np.mean(linear, 0), np.hstack(inner), np.hstack(bias), np.hstack(outer) / STARTS
-
-
-def train_one(x, y, seed):
-    """Minimise the logistic loss by Adam. The first column is the constant."""
-    generator = np.random.default_rng(seed)
-    # Most rows are plain misses, so a sample of those stands for them all.
-    kept = (y > 0) | (generator.random(len(y)) < 0.35)
-    x, y = x[kept], y[kept]
-    worth = (np.where(y > 0, 1, 1 / 0.35) / y.sum()).astype(np.float32)
-    mean = x.mean(0)
-    mean[0] = 0
+    y = np.concatenate([targets(case, kind) / max(targets(case, kind).sum(), 1) for case in known])
+    lengths = np.array([len(case[kind]["paths"]) for case in known])
+    starts = np.cumsum(lengths) - lengths
+    # The first column is the constant.
+    mean = np.r_[0, x.mean(0)[1:]].astype(np.float32)
+    decay = np.r_[0, np.full(len(columns) - 1, DECAY[kind])]
     x = x - mean
-    noise = generator.normal
-    shapes = (np.zeros(x.shape[1]), noise(0, 0.2, (x.shape[1], HIDDEN)), np.zeros(HIDDEN), noise(0, 0.3, HIDDEN))
-    weights = [shape.astype(np.float32) for shape in shapes]
-    weights[0][0] = -4
-    decays = (np.r_[0, np.full(x.shape[1] - 1, DECAY)], 3 * DECAY, 0, 3 * DECAY)
-    speed, spread = [np.zeros_like(w) for w in weights], [np.zeros_like(w) for w in weights]
+    weights, speed, spread = np.zeros((3, len(columns)), dtype=np.float32)
+    weights[0] = -5 if related.ODDS_OF_NONE[kind] else 0
     for step in range(1, STEPS + 1):
-        scores, levels = forward(weights, x)
-        error = worth * (1 / (1 + np.exp(-scores)) - y)
-        back = np.outer(error, weights[3]) * (levels > 0)
-        for i, slope in enumerate((x.T @ error, x.T @ back, back.sum(0), levels.T @ error)):
-            slope = slope + decays[i] * weights[i]
-            speed[i] = 0.9 * speed[i] + 0.1 * slope
-            spread[i] = 0.99 * spread[i] + 0.01 * slope**2
-            pace = 0.06 * (1.02 - step / STEPS)
-            weights[i] -= pace * speed[i] / (1 - 0.9**step) / (np.sqrt(spread[i] / (1 - 0.99**step)) + 1e-8)
-    weights[0][0] -= mean @ weights[0]
-    weights[2] -= mean @ weights[1]
+        odds = np.exp(np.minimum(x @ weights, 30))
+        error = odds / np.repeat(np.add.reduceat(odds, starts) + related.ODDS_OF_NONE[kind], lengths) - y
+        slope = x.T @ error / len(known) + decay * weights
+        speed = 0.9 * speed + 0.1 * slope
+        spread = 0.99 * spread + 0.01 * slope**2
+        pace = 0.08 * (1.02 - step / STEPS)
+        weights -= pace * speed / (1 - 0.9**step) / (np.sqrt(spread / (1 - 0.99**step)) + 1e-5)
+    weights[0] -= mean @ weights
     return weights
 
 
@@ -149,7 +129,7 @@ def measure(case, kind, scores):
         tests = {path for path in case["edited"] if kinds.by_path(path) == kinds.TEST and kinds.is_program(path)}
         return {f"tests@{depth}": [bool(tests & set(ranked[:depth]))] for depth in (1, 3, 99) if tests}
     others = set(filter(is_source, case["edited"]))
-    chances = dict(zip(case[kind]["paths"], 1 / (1 + np.exp(-scores)), strict=True))
+    chances = dict(zip(case[kind]["paths"], related.shares(scores, kind), strict=True))
     ranked = list(filter(is_source, ranked))
     likely = [path in others for path in ranked if chances[path] >= related.LIKELY]
     if not others:
@@ -170,17 +150,16 @@ def fit(args):
             left_out = {case["repo"] for case in known if zlib.crc32(case["repo"].encode()) % FOLDS == fold}
             weights = train([case for case in known if case["repo"] not in left_out], kind, columns)
             for case in (case for case in known if case["repo"] in left_out):
-                scores = forward(weights, case[kind]["x"][:, columns])[0] if case[kind]["paths"] else np.zeros(0)
+                scores = case[kind]["x"][:, columns] @ weights if case[kind]["paths"] else np.zeros(0)
                 for name, values in measure(case, kind, scores).items():
                     samples[case["group"]][name] += values
         if args.write:
-            linear, inner, bias, outer = (w.astype(float).round(3) for w in train(known, kind, columns))
-            units = [[inner[:, i].tolist(), bias[i], outer[i]] for i in range(len(outer)) if abs(outer[i]) > 0.01]
-            fitted[kind] = {"features": names, "linear": linear.tolist(), "hidden": units}
+            weights = zip(names, train(known, kind, columns).astype(float).round(2), strict=True)
+            fitted[kind] = {name: weight for name, weight in weights if weight}
     for group, figures in sorted(samples.items()):
         print(group, *(f"{name}={np.mean(v or [0]):.3f} ({len(v)})" for name, v in sorted(figures.items())))
     if args.write:
-        related.WEIGHTS.write_text(json.dumps(fitted).replace('], "', '],\n"').replace("], [[", "],\n[[") + "\n")
+        related.WEIGHTS.write_text(json.dumps(fitted, indent=0) + "\n")
 
 
 if __name__ == "__main__":

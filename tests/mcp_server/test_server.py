@@ -9,7 +9,7 @@ from agentpack_git import tokens
 from agentpack_git.api import memory, packs
 
 PARAMETERS = {
-    "pack_context": "task mode budget page",
+    "pack_context": "task mode budget since page",
     "find_code": "queries uses regex paths max_tokens page",
     "retrieve_context": "path block_id targets mode kind allow_stale max_tokens page",
     "change_impact": "since",

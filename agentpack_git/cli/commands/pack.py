@@ -30,6 +30,7 @@ GROUP = "Context"
 @mode_option
 @click.option("--budget", type=int, metavar="N", help="Fill up to N tokens. Beats --mode.")
 @click.option("--since", metavar="REV", help="Count the commits after REV as work in progress.")
+@click.option("--review", is_flag=True, help="Pack the change itself: its commits, hunks and impact.")
 @click.option("--at", metavar="REV", help="Pack a past commit, seeing nothing later and saving nothing.")
 @click.option(
     "--format",
@@ -48,6 +49,7 @@ def command(
     mode: str | None,
     budget: int | None,
     since: str | None,
+    review: bool,
     at: str | None,
     form: str,
     as_json: bool,
@@ -67,7 +69,7 @@ def command(
 
     text, style = read_task(words, task), "markdown" if form == "json" else form
     with progress_line(quiet=quiet) as progress:
-        made = pack(text, mode=mode, budget=budget, since=since, at=at, format=style, progress=progress)
+        made = pack(text, mode=mode, budget=budget, since=since, at=at, review=review, format=style, progress=progress)
     if as_json or form == "json":
         emit_json({**dump(made.record), "text": made.text}, output)
     else:

@@ -16,9 +16,10 @@ from agentpack_git.memory import facts
 from agentpack_git.progress import Progress, silent
 from agentpack_git.search.impact import callers
 from agentpack_git.search.impact.callers import Caller
-from agentpack_git.search.impact.edits import ADDED, REMOVED, URGENCY, Changed, Edit, read_edit
+from agentpack_git.search.impact.edits import BODY, REMOVED, SIGNATURE, URGENCY, Changed, Edit, read_edit
 from agentpack_git.search.impact.related import LIKELY, Related, Relations
 from agentpack_git.search.impact.runners import Project
+from agentpack_git.search.symbols import SymbolIndex
 from agentpack_git.store import check_log
 from agentpack_git.store.records.lesson import Lesson
 from agentpack_git.store.state import State
@@ -31,8 +32,9 @@ MOST_FOLLOWED = 25
 
 _LISTED = 12
 """Of the tests and of the companions, beside those that are likely."""
-_TO_RUN = 5
-"""Tests in the command, beside those that are likely."""
+_MOST_TO_RUN = 8
+WORTH_RUNNING = 0.04
+"""The least chance of a test in the command, but for the first."""
 _EARLIER_CHECKS = 200
 _CHANCE_OF_OWN_TESTS, _CHANCE_OF_FAILING_AGAIN, _CHANCE_OF_A_BROKEN_CALLER = 0.45, 0.6, 0.9
 
@@ -82,15 +84,17 @@ def read_edits(corpus: Corpus) -> dict[str, Edit]:
     return {edit.path: edit for edit in islice((e for e in edits if e and e.old != e.new), MOST_READ)}
 
 
-def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Progress = silent) -> Impact:
+def analyse(
+    cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Progress = silent, *, all_callers: bool = True
+) -> Impact:
+    """Without `all_callers`, only those of removed definitions are looked for. The tests and companions are the same."""
     catalog = Catalog(cache, corpus, progress)
     changed = _by_urgency([definition for edit in edits.values() for definition in edit.definitions])
-    called = [d for d in changed if d.how != ADDED and d.kind != "test" and kinds.is_program(d.path)]
-    found_callers = callers.untouched(cache, catalog, called[:MOST_FOLLOWED], edits)
+    followed = (REMOVED, SIGNATURE, BODY) if all_callers else (REMOVED,)
+    called = [d for d in changed if d.how in followed and d.kind != "test" and kinds.is_program(d.path)]
+    found_callers = callers.untouched(SymbolIndex(cache, corpus), called[:MOST_FOLLOWED], edits)
 
-    leading = sorted(
-        edits.values(), key=lambda e: (kinds.by_path(e.path) != kinds.SOURCE, -len(e.added) - len(e.removed))
-    )
+    leading = _leading(edits)
     relations = Relations(leading[:MOST_FOLLOWED], catalog, commits.load(cache, corpus.repo, corpus.head, progress))
     project = Project(corpus, _trusted_checks(corpus.repo))
     tests = _best(chain(_among_the_edits(edits, project), _failed_before(corpus), relations.tests()))
@@ -104,7 +108,7 @@ def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Prog
         companions=tuple(Companion(c.path, c.chance >= LIKELY, c.chance, c.reasons) for c in companions),
         command=project.command(to_run),
         to_run=tuple(to_run),
-        left_out=tuple(_left_out(len(edits), len(called))),
+        left_out=tuple(_left_out(len(edits), len(leading), len(called))),
         lessons=tuple(facts.concerning(corpus, (place for edit in edits.values() for place in _changed_lines(edit)))),
     )
 
@@ -115,6 +119,18 @@ def _changed_lines(edit: Edit) -> list[facts.Place]:
 
 def _is_in_doubt(path: str) -> tuple[bool, str]:
     return bool(kinds.doubt_by_path(path)), path
+
+
+def _leading(edits: dict[str, Edit]) -> list[Edit]:
+    """The edits that other files follow, source first and then the largest. A test or a page only follows."""
+    following = (kinds.DOCS, kinds.CHANGELOG)
+    leading = [edit for path, edit in edits.items() if kinds.role(path) not in following and not _is_a_test(path)]
+    return sorted(leading, key=lambda e: (kinds.by_path(e.path) != kinds.SOURCE, -len(e.added) - len(e.removed)))
+
+
+def _is_a_test(path: str) -> bool:
+    """As against a fixture or a helper."""
+    return kinds.role(path) == kinds.TEST and kinds.has_test_name(path) and not path.endswith("conftest.py")
 
 
 def _by_urgency(changed: list[Changed]) -> list[Changed]:
@@ -131,7 +147,7 @@ def _trusted_checks(repo: Repo) -> list[str]:
 
 def _among_the_edits(edits: dict[str, Edit], project: Project) -> Iterator[Related]:
     for path, edit in edits.items():
-        if kinds.role(path) == kinds.TEST and edit.new and (kinds.has_test_name(path) or project.is_runnable(path)):
+        if edit.new and (_is_a_test(path) or (kinds.role(path) == kinds.TEST and project.is_runnable(path))):
             yield Related(path, 1.0, ("part of the change",))
         elif path.endswith(".rs") and "#[test]" in edit.new:
             yield Related(path, _CHANCE_OF_OWN_TESTS, ("holds tests of its own",))
@@ -148,7 +164,7 @@ def _failed_before(corpus: Corpus) -> Iterator[Related]:
             continue
         named = (posixpath.join(check.folder, re.split(r"::|\s", name)[0]) for name in check.failures)
         paths = {path for path in chain(named, (path for path, _ in check.frames)) if path in corpus.blobs}
-        tests = sorted(path for path in paths if kinds.role(path) == kinds.TEST and kinds.has_test_name(path))
+        tests = sorted(filter(_is_a_test, paths))
         for path in tests:
             reason = f"failed before with a change to {posixpath.basename(min(shared))}"
             yield Related(path, _CHANCE_OF_FAILING_AGAIN / len(tests) ** 0.5, (reason,))
@@ -168,25 +184,22 @@ def _best(found: Iterable[Related]) -> list[Related]:
     best: dict[str, Related] = {}
     for related in sorted(found, key=lambda related: (-related.chance, related.path)):
         known = best.setdefault(related.path, replace(related, chance=round(related.chance, 3)))
-        best[related.path] = replace(known, reasons=tuple(dict.fromkeys(known.reasons + related.reasons))[:3])
+        # One reason of each sort is enough.
+        said = {reason.partition(" ")[0] for reason in known.reasons}
+        others = (reason for reason in related.reasons if reason.partition(" ")[0] not in said)
+        best[related.path] = replace(known, reasons=(*known.reasons, *others)[:3])
     likely = sum(related.chance >= LIKELY for related in best.values())
     return list(best.values())[: likely + _LISTED]
 
 
 def _to_run(tests: list[Related]) -> list[str]:
-    """The likely ones, the first three, and a few more that come near the best."""
-    near = (tests[0].chance / 8) if tests else 0
-    return [
-        test.path
-        for place, test in enumerate(tests)
-        if test.chance >= LIKELY or place < 3 or (place < _TO_RUN and test.chance >= near)
-    ]
+    return [test.path for place, test in enumerate(tests[:_MOST_TO_RUN]) if not place or test.chance >= WORTH_RUNNING]
 
 
-def _left_out(edits: int, called: int) -> Iterator[str]:
+def _left_out(edits: int, leading: int, called: int) -> Iterator[str]:
     if edits >= MOST_READ:
         yield f"Only {MOST_READ} of the files were read."
-    if edits > MOST_FOLLOWED:
+    if leading > MOST_FOLLOWED:
         yield f"Tests and companions are those of the {MOST_FOLLOWED} most changed files."
     if called > MOST_FOLLOWED:
         yield f"The callers of the last {counted(called - MOST_FOLLOWED, 'definition')} were not looked for."

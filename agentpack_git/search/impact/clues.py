@@ -1,11 +1,13 @@
 """What to look for elsewhere, given one edit: the names that it changed, the words that came and went, its old code."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from agentpack_git.index.outline import Definition
-from agentpack_git.search.impact.edits import ADDED, REMOVED, SIGNATURE, Edit, innermost
+from agentpack_git.index.terms import terms
+from agentpack_git.search.impact.edits import ADDED, REMOVED, SIGNATURE, Edit
 
 WORD = re.compile(r"[A-Za-z_]\w{2,59}")
 COMMENT = ("#", "//", "/*", "*", "--")
@@ -61,12 +63,27 @@ class Clues:
             "new": [word for word in added if word not in old],
             "swapped": sorted(set(added) ^ set(removed)),
             "nearby": words_of(line for hunk in edit.hunks for line in hunk.lines),
+            "neighbour": self._neighbours(),
             "exported": [d.name for d in edit.outline.definitions if d.parent < 0 and d.name[:1] != "_"],
         }
         return {
             part: _spread([word for word in dict.fromkeys(words) if WORD.fullmatch(word)], _MOST_WORDS)
             for part, words in groups.items()
         }
+
+    @cached_property
+    def topic(self) -> list[str]:
+        """The search terms of the names that changed."""
+        words = self.words
+        names = (*words["changed"], *words["defined"], *words["gone"][:9], *words["new"][:9])
+        return sorted(set(terms(" ".join(names))))
+
+    @cached_property
+    def terms(self) -> list[str]:
+        """The search terms of all the changed lines. Their comments often say what the change is about."""
+        lines = _spread([*self.edit.added.values(), *self.edit.removed.values()], 200)
+        counts = Counter(terms(" ".join(line[:_LONGEST_LINE] for line in lines)))
+        return [term for term, _ in counts.most_common(2 * _MOST_WORDS)]
 
     @cached_property
     def pieces(self) -> dict[str, list[str]]:
@@ -85,9 +102,21 @@ class Clues:
             for part, texts in groups.items()
         }
 
+    def _neighbours(self) -> list[str]:
+        """The definitions beside the added ones. Whatever lists or implements those may need the new ones too."""
+        added = {changed.name for changed in self.edit.definitions if changed.how == ADDED}
+        definitions = self.edit.outline.definitions
+        return [
+            other.name.rpartition(".")[2]
+            for place, definition in enumerate(definitions)
+            if definition.name in added
+            for other in definitions[max(place - 3, 0) : place + 4]
+            if other.parent == definition.parent and other.name not in added
+        ]
+
     def _callers_here(self, names: list[str]) -> list[str]:
         """The definitions of the same file that lead to `names`, in up to three steps. Tests know a helper by them."""
-        text, owners = self.edit.new, innermost(self.edit.outline.definitions)
+        text, owners = self.edit.new, self.edit.owners
         reached, latest = dict.fromkeys(names), names
         for _ in range(3):
             wanted = [name for name in latest if WORD.fullmatch(name)][:_MOST_FOLLOWED]
@@ -103,7 +132,7 @@ class Clues:
             spelled = (user.name.removesuffix(".__init__").rpartition(".")[2] for user in users)
             latest = [name for name in dict.fromkeys(spelled) if name not in reached]
             reached |= dict.fromkeys(latest)
-        return [name for name in reached if name not in names]
+        return [name for name in reached if name not in names and not name.startswith("__")]
 
 
 def _code(lines: Iterable[str]) -> list[str]:

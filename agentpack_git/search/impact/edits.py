@@ -10,6 +10,7 @@ from agentpack_git.git import diff
 from agentpack_git.git.diff import Hunk
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.outline import Definition, Outline, outline
+from agentpack_git.redact import redact
 from agentpack_git.text import split_lines
 
 REMOVED, SIGNATURE, BODY, ADDED = "removed", "signature", "body", "added"
@@ -57,6 +58,11 @@ class Edit:
     @cached_property
     def outline(self) -> Outline:
         return outline(self.path, self.new)
+
+    @cached_property
+    def owners(self) -> dict[int, Definition]:
+        """For each line of the new text, the smallest definition around it."""
+        return _innermost(self.outline.definitions)
 
     @cached_property
     def new_lines(self) -> list[str]:
@@ -113,14 +119,16 @@ class Edit:
 
 
 def read_edit(corpus: Corpus, path: str) -> Edit | None:
-    """None where either side is no text that can be read."""
+    """With secrets masked. None where either side is no text that can be read."""
     old = corpus.old_text(path) if corpus.changes[path].old else ""
     new = corpus.text(path) if path in corpus.blobs else ""
-    return None if old is None or new is None else Edit(path, old, new)
+    if old is None or new is None:
+        return None
+    # A reason may quote any word of an edit, and alone a secret could no longer be told.
+    return Edit(path, redact(old), redact(new)) if corpus.is_masked(path) else Edit(path, old, new)
 
 
-def innermost(definitions: Sequence[Definition]) -> dict[int, Definition]:
-    """For each line, the smallest definition of code around it."""
+def _innermost(definitions: Sequence[Definition]) -> dict[int, Definition]:
     # Parents come first, so their members overwrite them.
     return {line: d for d in definitions if d.kind not in _NOT_CODE for line in range(d.start, d.end + 1)}
 
@@ -137,7 +145,7 @@ class _Side:
         self._lines = split_lines(text)
 
     def around(self, lines: Iterable[int]) -> list[Definition]:
-        owners = innermost(self.definitions)
+        owners = _innermost(self.definitions)
         return list(dict.fromkeys(owners[line] for line in lines if line in owners))
 
     def signatures(self, name: str) -> set[str]:

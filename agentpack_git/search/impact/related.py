@@ -2,8 +2,9 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -11,15 +12,18 @@ from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.commits import History
 from agentpack_git.index.postings import DEFINES
-from agentpack_git.rank.model import Model
 from agentpack_git.search.impact.edits import Edit
 from agentpack_git.search.impact.signals import Row, Ties, is_test
 from agentpack_git.text import one_line, quote_path
 
 WEIGHTS = Path(__file__).with_name("weights.json")
-LIKELY = 0.65
+"""Each feature's weight for tests and for companions, fitted by tests/benchmarks/fit_impact.py."""
+ODDS_OF_NONE = {"tests": 0.0, "companions": 1.0}
+"""Most edits have no companion, so "none" competes with the files. Some test is always the one to run."""
+LIKELY = 0.5
 """A companion with this chance is marked likely."""
 
+_OF_OTHER_KINDS = 0.3
 _CHANGELOG_WINDOW = 100
 """Commits to source by which the habit of writing a changelog is judged."""
 
@@ -41,6 +45,12 @@ def candidates(catalog: Catalog) -> dict[str, Callable[[int], bool]]:
     return {"tests": lambda file: is_test(catalog, file), "companions": may_be_forgotten}
 
 
+def shares(scores: Iterable[float], model: str) -> list[float]:
+    odds = [math.exp(min(score, 100)) for score in scores]
+    total = sum(odds) + ODDS_OF_NONE[model]
+    return [value / total for value in odds]
+
+
 class Relations:
     """What each of several edits says of the other files."""
 
@@ -51,8 +61,11 @@ class Relations:
 
     def tests(self) -> Iterator[Related]:
         for ties in self._ties:
-            if kinds.role(ties.path) not in (kinds.DOCS, kinds.CHANGELOG):
-                yield from self._judged(ties, "tests")
+            # The model knows the edits of source. What it makes of a fixture or a setting counts for less.
+            worth = 1.0 if kinds.role(ties.path) == kinds.SOURCE else _OF_OTHER_KINDS
+            for test in self._judged(ties, "tests"):
+                if test.path != ties.path:
+                    yield replace(test, chance=test.chance * worth)
 
     def companions(self) -> Iterator[Related]:
         for ties in self._ties:
@@ -67,20 +80,22 @@ class Relations:
 
     def _judged(self, ties: Ties, model: str) -> Iterator[Related]:
         rows = ties.rows(candidates(self._catalog)[model])
-        for (file, row), score in zip(rows.items(), _models()[model].scores(list(rows.values())), strict=True):
+        weights = _weights()[model].items()
+        chances = shares([sum(row[name] * weight for name, weight in weights) for row in rows.values()], model)
+        for (file, row), chance in zip(rows.items(), chances, strict=True):
             if reasons := self._reasons(ties, file, row):
-                yield Related(self._catalog.paths[file], 1 / (1 + math.exp(-max(score, -30))), reasons)
+                yield Related(self._catalog.paths[file], chance, reasons)
 
     def _by_habit(self, ties: Ties, *, any_kind: bool) -> Iterator[Related]:
         """Where the model has no say, history alone speaks: a schema and the code made from it, say."""
         catalog = self._catalog
-        for path, count in ties.together.items():
+        for path, count in ties.habits.together.items():
             file = catalog.numbers.get(path)
             if file is None or count < 3 or path in catalog.corpus.changes or is_test(catalog, file):
                 continue
             # A lock file follows its manifest only when a dependency changes, which history cannot tell.
             if catalog.kinds[file] not in (kinds.CHANGELOG, kinds.LOCK) and (any_kind or file in catalog.doubts):
-                yield Related(path, ((count - 1) / len(ties.commits)) ** 2, (self._together(ties, path),))
+                yield Related(path, ((count - 1) / len(ties.habits.commits)) ** 2, (self._together(ties, path),))
 
     def _changelog(self) -> Iterator[Related]:
         """The changelog, or the folder of its entries, if commits to source tend to write there."""
@@ -105,16 +120,16 @@ class Relations:
         """The two most telling."""
         path = self._catalog.paths[file]
         name = quote_path(ties.path.rpartition("/")[2])
-        defined = ties.held(file, "changed", DEFINES)
+        defined = [] if is_test(self._catalog, file) else ties.held(file, "changed", DEFINES)
+        used = [word for word in ties.held(file, "changed") + ties.held(file, "defined") if word not in defined]
         through = ties.through.get(file)
         possible = (
-            (row["should define"], f"may have to define {_listed(ties.missing)}"),
+            (row["should define"], f"may have to define {_listed(ties.holders.missing)}"),
             (row["holds old lines"], "holds a line that was replaced"),
             (row["namesake"], f"namesake of {name}"),
             (defined, f"also defines {_listed(defined)}"),
-            (used := [word for word in ties.held(file, "changed") if word not in defined], f"uses {_listed(used)}"),
-            (new := ties.held(file, "defined"), f"uses {_listed(new)}"),
-            (ties.together[path] > 1, self._together(ties, path)),
+            (used, f"uses {_listed(used)}"),
+            (ties.habits.together[path] > 1, self._together(ties, path)),
             (callers := ties.held(file, "caller"), f"uses the caller {_listed(callers, 1)}"),
             (through, f"tests {quote_path(through or '')}, which uses what changed"),
             (gone := _telling(ties.held(file, "gone")), f"still has {_listed(gone)}"),
@@ -122,21 +137,21 @@ class Relations:
             (owners := ties.held(file, "owner"), f"uses {_listed(owners, 1)}"),
             (row["imports it"], f"imports {name}"),
             (row["imported"], f"imported by {name}"),
-            (ties.together[path], self._together(ties, path)),
+            (ties.habits.together[path], self._together(ties, path)),
             (shared := _telling(ties.held(file, "swapped") + ties.held(file, "nearby")), f"also has {_listed(shared)}"),
-            (row["name words"] or row["named after"], "has a related name"),
+            (row["name words"] or row["named after"] or row["folder words"], "has a related name"),
             (row["folder"], "changes with files of the same folder"),
         )
         return tuple(dict.fromkeys(reason for holds, reason in possible if holds))[:2]
 
     def _together(self, ties: Ties, path: str) -> str:
         name = quote_path(ties.path.rpartition("/")[2])
-        return f"changed with {name} in {ties.together[path]} of {len(ties.commits)} commits"
+        return f"changed with {name} in {ties.habits.together[path]} of {len(ties.habits.commits)} commits"
 
 
 def _telling(words: list[str]) -> list[str]:
     """Without the keywords and plain words that any file has."""
-    return [word for word in dict.fromkeys(words) if len(word) > 8 or not (word.isalpha() and word.islower())]
+    return [word for word in dict.fromkeys(words) if len(word) > 8 or re.search(r"[a-z][_A-Z]|[A-Z]_", word)]
 
 
 def _listed(words: Sequence[str], most: int = 2) -> str:
@@ -150,5 +165,6 @@ def _place_of_entry(path: str) -> str:
 
 
 @cache
-def _models() -> dict[str, Model]:
-    return {name: Model(**fields) for name, fields in json.loads(WEIGHTS.read_bytes()).items()}
+def _weights() -> dict[str, dict[str, float]]:
+    weights: dict[str, dict[str, float]] = json.loads(WEIGHTS.read_bytes())
+    return weights

@@ -106,9 +106,9 @@ class Project:
     def is_runnable(self, test: str) -> bool:
         return self._step_for(test) is not None
 
-    def may_have_run(self, check: str, test: str) -> bool:
+    def may_have_run(self, check: str, test: str, folder: str = "") -> bool:
         """False only where it is plain: a script or a `make` target may run anything."""
-        for step in self._steps_of(check, ""):
+        for step in self._steps_of(check, folder):
             if step.runner and kinds.extension(test) not in _EXTENSIONS[step.runner]:
                 continue
             if not step.runner and not _RUN_NO_TESTS.isdisjoint(map(posixpath.basename, step.words[:4])):
@@ -138,6 +138,9 @@ class Project:
         suffix = kinds.extension(test)
         is_in_suite = suffix in _SCRIPTS and test.split("/")[-2:-1] in (["__tests__"], ["test"])
         if not (kinds.has_test_name(test) or suffix == "rs" or is_in_suite) or test.endswith("conftest.py"):
+            return None
+        # A `tests.py` holds an app's tests in Django, and may hold anything elsewhere.
+        if posixpath.basename(test) in ("test.py", "tests.py") and "TestCase" not in (self._corpus.text(test) or ""):
             return None
         usual = self._usual_step(test)
         fitting = (step for step in self._steps if suffix in _EXTENSIONS.get(step.runner, ()))

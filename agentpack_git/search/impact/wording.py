@@ -6,7 +6,7 @@ from typing import TypeVar
 from agentpack_git import tokens
 from agentpack_git.memory import facts
 from agentpack_git.redact import redact
-from agentpack_git.search.impact.analysis import Companion, Impact
+from agentpack_git.search.impact.analysis import WORTH_RUNNING, Companion, Impact
 from agentpack_git.search.impact.callers import Caller
 from agentpack_git.search.impact.edits import BODY, Changed
 from agentpack_git.text import counted, one_line, quote_path
@@ -51,12 +51,12 @@ def _changed(impact: Impact, most: int) -> Iterator[str]:
     by_file = _grouped(impact.changed, lambda changed: changed.path)
     by_file |= {path: [] for path in impact.files if path not in by_file}
     for path, changed in list(by_file.items())[:most]:
-        names = _some([_named(definition) for definition in changed], most)
+        names = _some([named(definition) for definition in changed], most)
         yield f"- {quote_path(path)}: {names}" if names else f"- {quote_path(path)}"
     yield from _more(len(by_file) - most, "file")
 
 
-def _named(changed: Changed) -> str:
+def named(changed: Changed) -> str:
     name = one_line(changed.name, 60)
     return name if changed.how == BODY else f"{name} ({changed.how})"
 
@@ -75,7 +75,7 @@ def _callers(impact: Impact, most: int) -> Iterator[str]:
         else:
             shown = most
             places = [f"{quote_path(path)}:{_lines(uses, most)}" for path, uses in by_file.items()]
-        yield f"- {_named(changed)}, {counted(len(by_target[changed.target]), 'use')}: {_some(places, shown, 'file')}"
+        yield f"- {named(changed)}, {counted(len(by_target[changed.target]), 'use')}: {_some(places, shown, 'file')}"
     yield from _more(len(called) - most, "definition")
 
 
@@ -89,7 +89,7 @@ def _tests(impact: Impact, most: int) -> Iterator[str]:
         yield "Tests: none was found for this change. Run the full checks."
         return
     yield "Tests to run first (not all that may break)"
-    shown = [test for place, test in enumerate(impact.tests) if place < 3 or test.path in impact.to_run]
+    shown = [test for place, test in enumerate(impact.tests) if not place or test.chance >= WORTH_RUNNING]
     for test in shown[:most]:
         yield f"- {quote_path(test.path)}: {'; '.join(test.reasons[:2])}"
     yield from _more(len(shown) - most, "file")

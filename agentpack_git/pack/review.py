@@ -1,0 +1,202 @@
+"""A review pack is about a change rather than a task: its commits' messages, its hunks, and then its impact."""
+
+import re
+import time
+from collections.abc import Iterator
+from functools import cache as memoize
+
+from agentpack_git import tokens
+from agentpack_git.compiler import Compiled, Layer, Trim, fit, most_that_fit, shrinking
+from agentpack_git.errors import NoTaskError
+from agentpack_git.git import changes, commits, history
+from agentpack_git.git.repo import Repo
+from agentpack_git.index.cache import with_cache
+from agentpack_git.index.terms import terms
+from agentpack_git.pack import blocks, review_diffs
+from agentpack_git.pack.brief import Brief
+from agentpack_git.pack.builder import SIZED_WHOLE, Built
+from agentpack_git.pack.registry import Registry, StoredBlock
+from agentpack_git.pack.review_diffs import FileDiff
+from agentpack_git.pack.sections import Sections
+from agentpack_git.progress import Progress
+from agentpack_git.rank.query import FILLER
+from agentpack_git.redact import redact
+from agentpack_git.search.impact import analysis, wording
+from agentpack_git.search.impact.edits import Edit
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.records.pack import STRONG, LayerCost, OmittedFile, PackedFile, PackRecord
+from agentpack_git.style import MARKDOWN, STYLES, Style
+from agentpack_git.text import counted, one_line, quote_path
+
+_ABOUT_THE_CHANGE = """
+    review check look see read audit summarize summarise summary describe description explain critique feedback write
+    branch change commit diff patch pr mr pull request merge push ship work code everything anything new latest last
+    recent far done made happened ok okay good safe ready wrong problem mistake tell give show go take
+"""
+_ASKS_FOR_A_REVIEW = re.compile(r"(?i)(?:(?:please|can|could|you|do|a|code)\s+)*(?:review|proofread)\b")
+_NAMES_CODE = re.compile(r"`|\w[_/.]\w|[a-z][A-Z]")
+_TRUNKS = ("refs/remotes/origin/HEAD", "main", "master", "trunk", "origin/main", "origin/master")
+_COMMITS_SHARE, _LIST_SHARE, _IMPACT_SHARE = 0.1, 0.35, 0.2
+_MOST_COMMITS, _MOST_MESSAGES = 100_000, 200
+_BODY_CHARACTERS = 600
+_TRAILER = re.compile(r"(?im)^(?:[a-z-]+-by|change-id):.*\n?")
+
+
+def is_asked_for(task: str, since: str, branch: str | None) -> bool:
+    """Whether a task that came with `--since` names nothing but the change."""
+    for name in filter(None, (since, branch)):
+        task = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "", task)
+    if _ASKS_FOR_A_REVIEW.match(task):
+        return not _NAMES_CODE.search(task)
+    return set(terms(task)) <= FILLER | set(terms(_ABOUT_THE_CHANGE))
+
+
+def usual_base(repo: Repo) -> str | None:
+    """The trunk, which a branch is reviewed against when no base is given."""
+    found = (repo.ask("rev-parse", "--verify", "--quiet", "--abbrev-ref", name) for name in _TRUNKS)
+    return next(filter(None, found), None)
+
+
+def build(brief: Brief, since: str | None, progress: Progress) -> Built:
+    if not brief.corpus.changes:
+        compared = f"differs from {one_line(since, 60)}" if since else "has changed"
+        raise NoTaskError(f"nothing {compared}, so there is nothing to review", "name a base: `--since HEAD~1`")
+    review = _Review(brief, since, progress)
+    compiled = {style.name: review.compile(style) for style in STYLES.values()}
+    texts = {name: result.text for name, result in compiled.items()}
+    registry = review.registry(compiled[brief.style.name])
+    return Built(registry, texts, texts[brief.style.name], registry.pack.tokens)
+
+
+class _Review:
+    def __init__(self, brief: Brief, since: str | None, progress: Progress) -> None:
+        self._brief, self._since = brief, since
+        corpus, repo = brief.corpus, brief.corpus.repo
+        self._now, self._counter = time.time(), tokens.counter()
+        self._count = memoize(self._counter.count)
+        self._limit = brief.budget if brief.filled else min(brief.budget, SIZED_WHOLE)
+        self._task = brief.task or "Review this change."
+
+        edits = analysis.read_edits(corpus)
+        self._impact = with_cache(repo, lambda cache: analysis.analyse(cache, corpus, edits, progress))
+        self._commits: list[str] = []
+        self._moves: dict[str, str] = {}
+        if since and corpus.head:
+            base = repo.resolve(since)
+            self._commits = history.recent(repo, corpus.head, _MOST_COMMITS, base)[::-1]
+            moved = changes.between_with_renames(repo, history.merge_base(repo, base, corpus.head) or base, corpus.head)
+            self._moves = {c.path: c.old_path for c in moved if c.renamed and {c.path, c.old_path} <= edits.keys()}
+        self._messages = [commit.message for commit in commits.skim(repo, self._commits[-_MOST_MESSAGES:])]
+        self._diffs = [self._diff(edits, path) for path in edits if path not in self._moves.values()]
+        self._unread = [path for path in sorted(corpus.changes) if path not in edits]
+        self._choose()
+
+    def _diff(self, edits: dict[str, Edit], path: str) -> FileDiff:
+        origin = self._moves.get(path, "")
+        edit = Edit(path, edits[origin].old, edits[path].new) if origin else edits[path]
+        return FileDiff(edit, origin)
+
+    def _choose(self) -> None:
+        """The hunks get what the other layers leave. Each file that they show shortens the list of the others."""
+        review_diffs.choose(self._diffs, self._room(), self._count)
+        room = self._room()
+        while True:
+            review_diffs.choose(self._diffs, room, self._count)
+            # The notices of the hunks that were left out are known only now.
+            excess = sum(self._count(diff.text(MARKDOWN)) for diff in self._shown) - self._room()
+            if excess <= 0 or not self._shown:
+                return
+            room -= max(excess, room // 20)
+
+    def _room(self) -> int:
+        others = fit([*self._opening(MARKDOWN), *self._closing(MARKDOWN)], self._limit, self._count)
+        return self._limit - others.tokens
+
+    @property
+    def _shown(self) -> list[FileDiff]:
+        return [diff for diff in self._diffs if diff.kept]
+
+    def compile(self, style: Style) -> Compiled:
+        files = Layer("files", ["".join(diff.text(style) for diff in self._shown)])
+        return fit([*self._opening(style), files, *self._closing(style)], self._limit, self._count)
+
+    def _opening(self, style: Style) -> list[Layer]:
+        sections, corpus = Sections(style, self._limit, self._count, self._brief.filled), self._brief.corpus
+        return [
+            sections.opening(),
+            sections.task(self._task, saved=False),
+            sections.state(corpus, self._now),
+            sections.conflicts(corpus),
+            Layer("commits", self._commit_forms(style), Trim.DELTA),
+        ]
+
+    def _closing(self, style: Style) -> list[Layer]:
+        lines = [diff.line for diff in self._diffs if not diff.kept] + list(map(quote_path, self._unread))
+        most = most_that_fit(
+            lambda most: review_diffs.not_shown(lines, most, style), len(lines), self._share(_LIST_SHARE), self._count
+        )
+        # Even the last form says how many files are left out.
+        listings = (review_diffs.not_shown(lines, shown, style) for shown in range(most, -1, -1))
+        impact = wording.render(self._impact, min(wording.BUDGET, self._share(_IMPACT_SHARE)), with_changed=False)
+        return [
+            Layer("omitted", listings, Trim.OMITTED),
+            Layer("impact", [style.section("Impact", impact.rstrip()), ""], Trim.RUNTIME),
+        ]
+
+    def _commit_forms(self, style: Style) -> Iterator[str]:
+        """Whole messages if they fit, else the subjects of the latest commits."""
+        if not self._messages:
+            yield ""
+            return
+        title = f"{counted(len(self._commits), 'commit')} since {one_line(self._since or '', 60)}, oldest first"
+        whole = style.section(title, style.fence(redact("\n\n".join(map(_without_trailers, self._messages)))))
+        if len(self._commits) <= _MOST_MESSAGES and self._count(whole) <= self._share(_COMMITS_SHARE):
+            yield whole
+        subjects = [one_line(redact(message.partition("\n")[0]), 120) for message in self._messages]
+
+        def latest(shown: int) -> str:
+            cut = ["[… earlier ones are in `git log`]"] if shown < len(self._commits) else []
+            return style.section(title, style.fence("\n".join((*cut, *subjects[-shown:]))))
+
+        yield from shrinking(latest, len(subjects), self._share(_COMMITS_SHARE), self._count)
+
+    def _share(self, share: float) -> int:
+        return int(self._limit * share)
+
+    def registry(self, shown: Compiled) -> Registry:
+        brief, corpus = self._brief, self._brief.corpus
+        files, stored = [], {}
+        for diff in self._shown:
+            hunks = [diff.kept.get(place, hunk) for place, hunk in enumerate(diff.hunks)]
+            found = blocks.of_hunks(diff.path, hunks)
+            for place, block in enumerate(found):
+                text = hunks[place].text if place in diff.kept else None
+                stored[block.id] = StoredBlock(diff.path, block.name, block.start, block.end, True, text)
+            kept = tuple(found[place] for place in sorted(diff.kept))
+            cost = self._count(diff.text(brief.style))
+            files.append(PackedFile(diff.path, "diff", cost, ("part of the change",), kept, corpus.blobs[diff.path]))
+        left = [diff.path for diff in self._diffs if not diff.kept] + self._unread
+        record = PackRecord(
+            id=short_id(shown.text, self._now),
+            time=round(self._now, 3),
+            task=one_line(self._task.partition("\n")[0]),
+            task_id=None,
+            head=corpus.head,
+            branch=corpus.branch,
+            budget=brief.budget,
+            tokens=shown.tokens,
+            tokenizer=self._counter.name,
+            files=tuple(files),
+            omitted=tuple(OmittedFile(p, ("part of the change",), corpus.blobs[p]) for p in left if p in corpus.blobs),
+            layers=tuple(LayerCost(name, self._count(part)) for name, part in shown.parts.items()),
+            dirty=corpus.dirty,
+            match=STRONG,
+            filled=brief.filled,
+        )
+        bases = {path: corpus.changes[self._moves.get(path, path)].old for path in corpus.changes}
+        return Registry(record, {diff.path: diff.body(brief.style) for diff in self._shown}, stored, bases)
+
+
+def _without_trailers(message: str) -> str:
+    text = re.sub(r"\n{2,}", "\n", _TRAILER.sub("", message)).strip()
+    return text if len(text) <= _BODY_CHARACTERS else f"{text[:_BODY_CHARACTERS]}…"
