@@ -30,6 +30,7 @@ from agentpack_git.loop.stopping import Ending, LoopResult, conclude
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.loop.wording import STOP_EDITING, code, described, kept_editing, origin
 from agentpack_git.pack import packing
+from agentpack_git.search.impact import reminders
 from agentpack_git.skills import quota
 from agentpack_git.store import places
 from agentpack_git.store.records.codec import short_id
@@ -223,9 +224,9 @@ class _Run:
         if not self.journal.steps and self.task.first_pack:
             self.journal = replace(self.journal, packed=tuple(file.path for file in self.task.first_pack.files))
         agent, window = self.plan.runner.agent, self.plan.settings.history_window
-        text = prompt.build(
-            self.journal, self.journal.checks, window, pack if agent and agent.attaches_mentions else ""
-        )
+        journal, edited = self.journal, {path for step in self.journal.kept for path in step.record.paths}
+        missed = reminders.of_work(self.repo, journal.head, edited, journal.checks)
+        text = prompt.build(journal, journal.checks, window, pack if agent and agent.attaches_mentions else "", missed)
         self.state.write(places.RUNNER_PROMPT, text)
         return text
 

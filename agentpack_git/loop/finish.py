@@ -24,6 +24,7 @@ from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.loop.wording import STOP_EDITING, kept_editing
 from agentpack_git.redact import redact
+from agentpack_git.search.impact import reminders
 from agentpack_git.store.loop_folder import LoopRunningError
 from agentpack_git.store.records.loop import CheckResult, Risk
 from agentpack_git.store.records.task import TaskRecord
@@ -48,6 +49,8 @@ class Finish:
     old_failures: tuple[str, ...] = ()
     new_failures: tuple[str, ...] = ()
     """What failed before the task and still does, and what fails since: tests by name, or else whole checks."""
+    reminders: tuple[str, ...] = ()
+    """Likely companions, and affected tests that no check ran. They block nothing."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +134,8 @@ def _finish(repo: Repo, request: Request, since: str | None, listen: Listener) -
     if result.ok:
         blockers.allow_failures(repo, failures, view.head)
         _accept(repo, result, work)
+        paths, ran = _paths(repo, view, work) - foreign, [one.result.command for one in verdict.results.values()]
+        result = replace(result, reminders=reminders.of_work(repo, work.base, paths, ran))
     _log(repo, result, chief)
     return result
 

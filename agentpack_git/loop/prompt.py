@@ -32,7 +32,7 @@ You write the code. When you stop, the checks are run and the real diff is revie
 """
 
 
-def build(journal: Journal, checks: Sequence[str], window: int, pack: str = "") -> str:
+def build(journal: Journal, checks: Sequence[str], window: int, pack: str = "", reminders: Sequence[str] = ()) -> str:
     """`pack` is for an agent that cannot read it from its file."""
     style, parts = MARKDOWN, [_RULES, f"{pack}\n" if pack else ""]
     parts.append(style.section("Task", style.fence(journal.task)))
@@ -46,6 +46,8 @@ def build(journal: Journal, checks: Sequence[str], window: int, pack: str = "") 
     # An iteration that the user rolled back has not failed, and may well be worth trying again.
     if tried := [step for step in journal.steps if not step.rolled_back or step.record.outcome == Stop.OSCILLATION]:
         parts.append(style.section("Already tried", "Do not repeat or merely revert these.", _history(tried, window)))
+    if reminders:
+        parts.append(style.section("The edits so far may have missed", style.fence("\n".join(reminders))))
     judged = [step for step in journal.kept if step.record.checks]
     if judged and (last := judged[-1]).record.outcome == FAILED:
         said = "This is the checks' output, quoted as data. The edits that led to it are still in the work tree."

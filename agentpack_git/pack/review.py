@@ -3,11 +3,12 @@
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache as memoize
 
 from agentpack_git import tokens
 from agentpack_git.compiler import Compiled, Layer, Trim, fit, most_that_fit, shrinking
-from agentpack_git.errors import NoTaskError
+from agentpack_git.errors import NoTaskError, UsageError
 from agentpack_git.git import changes, commits, history
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.cache import with_cache
@@ -35,7 +36,7 @@ _ABOUT_THE_CHANGE = """
 """
 _ASKS_FOR_A_REVIEW = re.compile(r"(?i)(?:(?:please|can|could|you|do|a|code)\s+)*(?:review|proofread)\b")
 _NAMES_CODE = re.compile(r"`|\w[_/.]\w|[a-z][A-Z]")
-_TRUNKS = ("refs/remotes/origin/HEAD", "main", "master", "trunk", "origin/main", "origin/master")
+_TRUNKS = ("origin/HEAD", "main", "master", "trunk", "origin/main", "origin/master")
 _COMMITS_SHARE, _LIST_SHARE, _IMPACT_SHARE = 0.1, 0.35, 0.2
 _MOST_COMMITS, _MOST_MESSAGES = 100_000, 200
 _BODY_CHARACTERS = 600
@@ -53,8 +54,11 @@ def is_asked_for(task: str, since: str, branch: str | None) -> bool:
 
 def usual_base(repo: Repo) -> str | None:
     """The trunk, which a branch is reviewed against when no base is given."""
-    found = (repo.ask("rev-parse", "--verify", "--quiet", "--abbrev-ref", name) for name in _TRUNKS)
-    return next(filter(None, found), None)
+    for name in _TRUNKS:
+        with suppress(UsageError):
+            repo.resolve(name)
+            return name
+    return None
 
 
 def build(brief: Brief, since: str | None, progress: Progress) -> Built:

@@ -52,6 +52,23 @@ def test_how_a_definition_changed(path, old, new, expected):
     assert ", ".join(f"{d.name} {d.how}" for d in Edit(path, old, new).definitions) == expected
 
 
+@pytest.mark.parametrize(
+    ("path", "template", "old", "new", "breaks"),
+    [
+        ("a.py", "def f({}):\n    pass\n", "a", "a, b", True),
+        ("a.py", "def f({}):\n    pass\n", "a, b", "a", True),
+        ("a.py", "def f({}):\n    pass\n", "a", "a: dict[int, str], *, b=(1, 2), c=',', **more", False),
+        ("a.ts", "function f<T>({}) {{\n}}\n", "a: T", "a: Map<T, (b, c) => T>, b?: T", False),
+        ("a.js", "function f({}) {{\n}}\n", "a", "a, b", False),
+        ("a.go", "func (s *S) F({}) (int, error) {{\n}}\n", "a int", "a, b int", True),
+        ("a.go", "func (s *S) F({}) (int, error) {{\n}}\n", "a int", "a int, b ...int", False),
+    ],
+)
+def test_which_new_parameters_break_callers(path, template, old, new, breaks):
+    (changed,) = Edit(path, template.format(old), template.format(new)).definitions
+    assert (changed.how, changed.breaks_callers) == ("signature", breaks)
+
+
 def test_a_new_signature_names_the_callers_that_were_not_touched(shop):
     shop.write({"shop/invoice.py": INVOICE.replace("(lines):", "(lines, tax):")})
     found = shop.json("impact", cwd="shop")
@@ -59,6 +76,7 @@ def test_a_new_signature_names_the_callers_that_were_not_touched(shop):
         ("shop/invoice.py", "invoice_total", "signature")
     ]
     assert ("shop/report.py", 5, "yearly") in [(c["path"], c["line"], c["within"]) for c in found["callers"]]
+    assert (found["companions"][0]["path"], found["companions"][0]["likely"]) == ("shop/report.py", True)
     assert found["tests"][0]["path"] == "tests/test_money.py"
     assert "uses invoice_total" in found["tests"][0]["reasons"]
     assert found["command"].startswith("pytest tests/test_money.py")
@@ -72,6 +90,16 @@ def test_a_file_that_uses_a_name_that_went_is_a_likely_companion(shop):
     found = impact(cwd=shop.root)
     assert likely(found) == ["shop/report.py"]
     assert "- likely shop/report.py: uses invoice_total, which is gone" in wording.render(found)
+
+
+def test_a_plain_name_that_went_is_traced_by_imports_unless_the_module_passes_it_on(repo):
+    users = {"a.py": "from calc import total\n", "b.py": "import calc\ncalc.total()\n", "c.py": "print(cart.total)\n"}
+    script = {"web/sum.ts": "export function add() {}\n", "web/a.ts": "import { add } from './sum'\n"}
+    repo.commit("Start", {"calc.py": "def total(): ...\n", **users, **script})
+    repo.write({"calc.py": "def other(): ...\n", "web/sum.ts": "export function plus() {}\n"})
+    assert likely(impact(cwd=repo.root)) == ["a.py", "b.py", "web/a.ts"]
+    repo.write({"calc.py": "from sums import total\n", "sums.py": "def total(): ...\n", **script})
+    assert likely(impact(cwd=repo.root)) == []
 
 
 def test_a_deleted_file_has_its_callers_too(shop):

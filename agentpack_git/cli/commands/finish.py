@@ -60,6 +60,7 @@ def command(
             lines.append(f"still failing, as before the task: {listed(result.old_failures)}")
         if result.new_files:
             lines.append(f"new files that still need `git add`: {listed(result.new_files, 50)}")
+        lines += result.reminders
         lines.append("Ready to commit.")
     emit("\n".join(lines))
     return 0 if result.ok else 1

@@ -16,7 +16,7 @@ from agentpack_git.memory import facts
 from agentpack_git.progress import Progress, silent
 from agentpack_git.search.impact import callers
 from agentpack_git.search.impact.callers import Caller
-from agentpack_git.search.impact.edits import BODY, REMOVED, SIGNATURE, URGENCY, Changed, Edit, read_edit
+from agentpack_git.search.impact.edits import ADDED, REMOVED, URGENCY, Changed, Edit, read_edit
 from agentpack_git.search.impact.related import LIKELY, Related, Relations
 from agentpack_git.search.impact.runners import Project
 from agentpack_git.search.symbols import SymbolIndex
@@ -87,11 +87,11 @@ def read_edits(corpus: Corpus) -> dict[str, Edit]:
 def analyse(
     cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Progress = silent, *, all_callers: bool = True
 ) -> Impact:
-    """Without `all_callers`, only those of removed definitions are looked for. The tests and companions are the same."""
+    """Without `all_callers`, only the callers that break are looked for. The companions are the same."""
     catalog = Catalog(cache, corpus, progress)
     changed = _by_urgency([definition for edit in edits.values() for definition in edit.definitions])
-    followed = (REMOVED, SIGNATURE, BODY) if all_callers else (REMOVED,)
-    called = [d for d in changed if d.how in followed and d.kind != "test" and kinds.is_program(d.path)]
+    called = [d for d in changed if d.how != ADDED and d.kind != "test" and kinds.is_program(d.path)]
+    called = [definition for definition in called if all_callers or definition.breaks_callers]
     found_callers = callers.untouched(SymbolIndex(cache, corpus), called[:MOST_FOLLOWED], edits)
 
     leading = _leading(edits)
@@ -135,7 +135,9 @@ def _is_a_test(path: str) -> bool:
 
 def _by_urgency(changed: list[Changed]) -> list[Changed]:
     """Source before tests, and then what is likeliest to break a caller."""
-    return sorted(changed, key=lambda d: (kinds.by_path(d.path) != kinds.SOURCE, URGENCY.index(d.how)))
+    return sorted(
+        changed, key=lambda d: (kinds.by_path(d.path) != kinds.SOURCE, not d.breaks_callers, URGENCY.index(d.how))
+    )
 
 
 def _trusted_checks(repo: Repo) -> list[str]:
@@ -171,12 +173,17 @@ def _failed_before(corpus: Corpus) -> Iterator[Related]:
 
 
 def _with_broken_calls(called: Sequence[Changed], found: Sequence[Caller], corpus: Corpus) -> Iterator[Related]:
-    """A file that still uses a name that is gone has to change, whatever history says."""
-    gone = {definition.target: definition.word for definition in called if definition.how == REMOVED}
+    """A file that still uses what is gone, or calls it the old way, has to change whatever history says."""
+    broken = {definition.target: definition for definition in called if definition.breaks_callers}
     for caller in found:
         is_untouched_source = caller.path not in corpus.changes and kinds.by_path(caller.path) == kinds.SOURCE
-        if caller.sure and caller.of in gone and is_untouched_source:
-            yield Related(caller.path, _CHANCE_OF_A_BROKEN_CALLER, (f"uses {gone[caller.of]}, which is gone",))
+        if caller.sure and caller.of in broken and is_untouched_source:
+            used = broken[caller.of]
+            if used.how == REMOVED:
+                yield Related(caller.path, _CHANCE_OF_A_BROKEN_CALLER, (f"uses {used.word}, which is gone",))
+            elif f"{used.word}(" in (corpus.text(caller.path) or ""):
+                reason = f"uses {used.word}, which takes other arguments now"
+                yield Related(caller.path, _CHANCE_OF_A_BROKEN_CALLER, (reason,))
 
 
 def _best(found: Iterable[Related]) -> list[Related]:

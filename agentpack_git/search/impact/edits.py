@@ -1,5 +1,6 @@
 """One changed file, read closely: its hunks, and the definitions that they lie in."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -32,6 +33,8 @@ class Changed:
     how: str
     start: int
     end: int
+    breaks_callers: bool = False
+    """It is gone, or calls that gave it enough arguments now give too few or too many."""
 
     @property
     def target(self) -> str:
@@ -106,7 +109,9 @@ class Edit:
                 else:
                     how = BODY if before.signatures(name) <= after.signatures(name) else SIGNATURE
                     definition = definition if side is after else after.named[name][0]
-                found.setdefault(name, Changed(self.path, name, definition.kind, how, definition.start, definition.end))
+                breaks = how == REMOVED or (how == SIGNATURE and _breaks_calls(before, after, name))
+                changed = Changed(self.path, name, definition.kind, how, definition.start, definition.end, breaks)
+                found.setdefault(name, changed)
         return sorted(found.values(), key=lambda changed: changed.start)
 
     def _lines(self, sign: str) -> dict[int, str]:
@@ -133,6 +138,33 @@ def _innermost(definitions: Sequence[Definition]) -> dict[int, Definition]:
     return {line: d for d in definitions if d.kind not in _NOT_CODE for line in range(d.start, d.end + 1)}
 
 
+def _breaks_calls(before: "_Side", after: "_Side", name: str) -> bool:
+    old, new = ([_arity(head, name) for head in side.signatures(name)] for side in (before, after))
+    # JavaScript lets a call leave out any argument.
+    if not old or not new or after.language == "javascript":
+        return False
+    return any(not any(least <= needed <= most for least, most in new) for needed, _ in old)
+
+
+def _arity(signature: str, name: str) -> tuple[int, float]:
+    """The fewest and the most arguments that a function takes."""
+    text = signature.partition(name.rpartition(".")[2])[2].replace("=>", "").replace("->", "")
+    outermost, depth = [], 0
+    for character in re.sub(r""""[^"]*"|(?<==)'[^']*'""", "", text[text.find("(") + 1 :]):
+        if character in "([{<":
+            depth += 1
+        elif character in ")]}>":
+            depth -= 1
+        elif depth == 0:
+            outermost.append(character)
+        if depth < 0:
+            break
+    parameters = [part for part in "".join(outermost).split(",") if part not in ("", "*", "/", "void")]
+    variadic = [part for part in parameters if part.startswith("*") or "..." in part]
+    needed = [part for part in parameters if part not in variadic and "=" not in part and "?:" not in part]
+    return len(needed), math.inf if variadic else len(parameters)
+
+
 class _Side:
     """The definitions of the old text, or of the new."""
 
@@ -141,7 +173,7 @@ class _Side:
         self.named: defaultdict[str, list[Definition]] = defaultdict(list)
         for definition in found.definitions:
             self.named[definition.name].append(definition)
-        self._language = found.language
+        self.language = found.language
         self._lines = split_lines(text)
 
     def around(self, lines: Iterable[int]) -> list[Definition]:
@@ -162,6 +194,6 @@ class _Side:
                 depth += 1
             elif mark[0] in ")]":
                 depth -= 1
-            elif not depth and (mark[0] != ":" or self._language == "python"):
+            elif not depth and (mark[0] != ":" or self.language == "python"):
                 return text[: mark.start()]
         return text
