@@ -27,7 +27,8 @@ INSTRUCTIONS = (
 """Codex drops what comes after 250 characters."""
 
 _MOST_FOUND = 10
-_PAGE = Parameter("page", "integer", "A later page of a long answer.")
+_PAGE = Parameter("page", "integer")
+"""It needs no description: a long answer ends by saying how to get its next page."""
 
 
 @dataclass(frozen=True)
@@ -185,7 +186,7 @@ _TOOLS = (
                 list(config.MODES),
             ),
             Parameter("budget", "integer", "Tokens to fill. Beats mode. Omit both to size the pack to the task."),
-            Parameter("since", "string", "A base revision. With the task 'review', packs the change since it."),
+            Parameter("since", "string", "A base revision, for the task 'review'."),
             _PAGE,
         ),
     ),
@@ -225,8 +226,8 @@ _TOOLS = (
     Tool(
         change_impact,
         "Change impact",
-        "After editing: untouched callers, the tests to run with their command, and files that may be forgotten.",
-        (Parameter("since", "string", "Also count the commits since this revision."),),
+        "After editing: untouched callers, tests to run, and forgotten files.",
+        (Parameter("since", "string", "A base revision, for a branch."),),
     ),
     Tool(
         compress_output,
