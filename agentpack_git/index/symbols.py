@@ -64,11 +64,12 @@ class SymbolFile:
         suffix = f".{name}"
         found = [Definition._make(row) for row in self._record.definitions if f".{row[0]}".endswith(suffix)]
         found = [definition for definition in found if definition.kind not in ("heading", "window", "test")]
-        outlined = {definition.name for definition in found}
-        for field, line in self._record.fields:
-            if f".{field}".endswith(suffix) and field not in outlined:
-                found.append(Definition(field, "field", line, line, line, line, -1, ""))
-        return found
+        outlined = {definition.name for definition in found if definition.kind != "method"}
+        return found + [field for field in self.fields(suffix) if field.name not in outlined]
+
+    def fields(self, suffix: str = "") -> list[Definition]:
+        rows = (row for row in self._record.fields if f".{row[0]}".endswith(suffix))
+        return [Definition(name, "field", line, line, line, line, -1, "") for name, line in rows]
 
     def within(self, line: int) -> str:
         """The name of the innermost definition around a line, or nothing."""

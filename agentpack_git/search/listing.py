@@ -234,7 +234,7 @@ def _groups(hits: Hits, uses_only: bool) -> tuple[list[_Group], str]:
     """The lines to list, best first, and the totals."""
     query, defined = one_line(redact(hits.query), 100), {(symbol.path, symbol.line) for symbol in hits.definitions}
     totals = [counted(len(hits.definitions), "definition")] if hits.definitions else []
-    if hits.usage is None:
+    if hits.usage is None or (hits.lines and "." not in hits.name):
         lines = {p: {n: column for n, column in ns.items() if (p, n) not in defined} for p, ns in hits.lines.items()}
         group = _Group("", lines, with_code=True)
         if group.total or not totals:

@@ -1,7 +1,7 @@
 """What the rest of the program asks the symbol index: definitions, uses and plain matches."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,13 @@ if TYPE_CHECKING:
 __all__ = ["Match", "Symbol", "SymbolIndex", "Usage", "Use"]
 
 _ORDER = (kinds.SOURCE, kinds.TEST, kinds.SETTINGS, kinds.DOCS, kinds.DATA, kinds.CHANGELOG)
-_CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "__construct", "init")
+_CONSTRUCTORS = {
+    "python": ("__init__", "__new__"),
+    "ruby": ("initialize",),
+    "php": ("__construct",),
+    "swift": ("init",),
+    **dict.fromkeys(("javascript", "typescript", "tsx", "kotlin"), ("constructor",)),
+}
 
 
 class SymbolIndex:
@@ -62,9 +68,13 @@ class SymbolIndex:
         """What a target names: a symbol, the innermost definitions of some lines, or the top-level ones of a file."""
         if target.symbol:
             found = self.definitions(target.symbol, target.path)
-            return [symbol for symbol in found if symbol.name == dotted(target.symbol)] or found
+            found = [symbol for symbol in found if symbol.name == dotted(target.symbol)] or found
+            # A field that has a method's name is named by its line.
+            return [symbol for symbol in found if symbol.kind != "field"] or found
         for file in self.files.open([target.path]):
             first, last = target.lines or (1, None)
+            if first == last and (fields := [field for field in file.fields() if field.line == first]):
+                return [_symbol(file, field) for field in fields]
             touched = [
                 (index, definition)
                 for index, definition in enumerate(file.outline)
@@ -91,30 +101,28 @@ class SymbolIndex:
 
         by_name: dict[str, list[Symbol]] = {}
         for symbol in symbols:
-            by_name.setdefault(symbol.bare_name, []).append(symbol)
+            if not _has_its_class_name(symbol):
+                by_name.setdefault(symbol.bare_name, []).append(symbol)
         parts = [Tracing(self.files, self._resolver, group).usage() for name, group in by_name.items() if name]
-        found = [use for part in parts for use in part.uses] + self._constructions(symbols)
+        found = [use for part in parts for use in part.uses]
+        found += [use for symbol in symbols if _is_constructor(symbol) for use in self._constructions(symbol)]
         # A sure use sorts last, and so stands for its line.
         uses = {use[:2]: use for use in sorted(found)}
         mentions = {match for part in parts for match in part.mentions if match[:2] not in uses}
         namesakes = {match for part in parts for match in part.namesakes if match[:2] not in uses}
         return Usage(list(uses.values()), sorted(mentions), sorted(namesakes - mentions))
 
-    def _constructions(self, symbols: Iterable[Symbol]) -> list[Use]:
+    def _constructions(self, constructor: Symbol) -> list[Use]:
         """A constructor is called by the name of its class."""
-        found = []
-        for symbol in symbols:
-            owner = symbol.name.rpartition(".")[0]
-            if (
-                owner
-                and symbol.bare_name in _CONSTRUCTORS
-                and (symbol.bare_name != "init" or symbol.path.endswith(".swift"))
-            ):
-                called = re.compile(rf"\b{re.escape(owner.rpartition('.')[2])}(?:<.*>)?(?:\(|\.new\b)")
-                for use in self.uses(*self.definitions(owner, symbol.path)):
-                    if called.search(self.files.open([use.path])[0].lines[use.line - 1]):
-                        found.append(use)
-        return found
+        owner = constructor.name.rpartition(".")[0]
+        called = re.compile(rf"\b{re.escape(owner.rpartition('.')[2])}(?:<.*>)?(?:\s*[({{]|\.new\b|::new\b)")
+        types = [symbol for symbol in self.definitions(owner, constructor.path) if symbol.name == owner]
+        return [
+            use
+            for use in self.uses(*types)
+            if use[:2] != (constructor.path, constructor.line)
+            and called.search(self.files.open([use.path])[0].lines[use.line - 1])
+        ]
 
     @cached_property
     def _resolver(self) -> "Resolver":
@@ -145,7 +153,17 @@ def precedence(path: str) -> tuple[int, str]:
 
 def _is_minor(symbol: Symbol) -> bool:
     """A field, or what only adds to a type of the same name."""
-    return symbol.kind in ("field", "impl") or f".{symbol.name}".endswith(f".{symbol.bare_name}" * 2)
+    return symbol.kind in ("field", "impl") or _has_its_class_name(symbol)
+
+
+def _has_its_class_name(symbol: Symbol) -> bool:
+    is_repeated = f".{symbol.name}".endswith(f".{symbol.bare_name}" * 2)
+    return is_repeated and symbol.kind == "method" and language_of(symbol.path) in ("java", "csharp", "dart")
+
+
+def _is_constructor(symbol: Symbol) -> bool:
+    names = _CONSTRUCTORS.get(language_of(symbol.path), ())
+    return "." in symbol.name and (symbol.bare_name in names or _has_its_class_name(symbol))
 
 
 def _symbol(file: SymbolFile, definition: Definition) -> Symbol:

@@ -131,7 +131,7 @@ class _Extraction:
         if base:
             bases.append(base.byte_range)
         if kind in _FUNCTIONS:
-            body = node.child_by_field_name("body") or child_of(node, "function_body")
+            body = node.child_by_field_name("body") or child_of(node, "function_body", "statements")
             self._bodies[node.start_byte] = body.start_byte if body else node.end_byte
 
     def quoted(self) -> list[Span]:
@@ -151,7 +151,9 @@ class _Extraction:
         for span in self._returned:
             returned.setdefault(self._around(self._scope_at(span[0]), _FUNCTIONS), []).append(span)
         bindings: dict[str, list[Binding]] = {}
-        for _, match in sorted(self._names.items()):
+        for offset, match in sorted(self._names.items()):
+            if "field" in match and self._class_around(offset) < 0:
+                continue
             name, binding = self._binding(match, bodies, returned)
             bindings.setdefault(name, []).append(binding)
             if binding.body >= 0:
@@ -186,6 +188,11 @@ class _Extraction:
             index = self._scopes[index].parent
         return index
 
+    def _class_around(self, offset: int) -> int:
+        """The scope of what `this` means here, or -1."""
+        index = self._around(self._scope_at(offset), (*model.WITH_MEMBERS, model.DETACHED))
+        return -1 if self._scopes[index].kind == model.DETACHED else index
+
     def _binding(self, match: _Match, bodies: dict[Span, int], returned: dict[int, list[Span]]) -> tuple[str, Binding]:
         role = next(role for role in _ROLES if role in match)
         node = match[role]
@@ -196,8 +203,7 @@ class _Extraction:
         body_start = self._bodies.get(self._scopes[scope].start, 0) if self._scopes[scope].kind in _FUNCTIONS else 0
         if role == "field":
             role = model.VARIABLE
-            owner = self._around(scope, (*model.WITH_MEMBERS, model.DETACHED))
-            scope = scope if owner < 0 else owner
+            scope = self._class_around(node.start_byte)
         elif node.start_byte < body_start and role == model.CALLABLE:  # The function's own name.
             if len(results := returned.get(scope, [])) == 1:
                 value = results[0]

@@ -1,5 +1,7 @@
 [(function_declaration) (secondary_constructor)] @scope.function
-[(lambda_literal) (for_statement) (control_structure_body) (anonymous_initializer) (getter) (setter)] @scope.block
+; A lambda may be given a receiver, whose members it then sees.
+(lambda_literal) @scope.detached
+[(for_statement) (control_structure_body) (anonymous_initializer) (getter) (setter)] @scope.block
 ; The whole declaration is the scope, since the constructor's parameters are members.
 (class_declaration (type_identifier) @typename) @scope.class
 (object_declaration (type_identifier) @typename) @scope.class

@@ -62,7 +62,7 @@ class Names(ABC):
         """From the scope at `offset` outwards."""
         dialect, bindings = dialect_of(file.language), file.bindings(name)
         innermost = index = file.scope_at(offset)
-        doubts: list[Meaning] = []
+        doubts: list[Meaning] = []  # Gains None for each receiver on the way whose members are not all known.
         while index > 0:
             scope = file.scopes[index]
             has_members = scope.kind in model.WITH_MEMBERS
@@ -77,7 +77,9 @@ class Names(ABC):
                 here = [binding for binding in bindings if binding.scope == index]
                 seen = [b for b in here if b.role in roles and _is_seen(b, offset, dialect.static, index == innermost)]
                 if seen and not any(binding.role == model.OUTER for binding in here):
-                    return self._all_followed(file, name, seen) + doubts
+                    return self._all_followed(file, name, seen)
+            if scope.kind == model.DETACHED and dialect.implicit_self and not name[0].isupper():
+                doubts.append(None)
             index = scope.parent
         return self._once(("top", file, name, roles), lambda: self._top_level(file, name, roles), [None]) + doubts
 

@@ -42,9 +42,8 @@ class Tracing:
     def _declared(self, symbol: Symbol) -> list[Declared]:
         if (file := self._homes.get(symbol.path)) is None:
             return []
-        current = [found for found in file.definitions(symbol.name) if found.name == symbol.name]
         bindings = {binding.offset: binding for binding in file.bindings(self._name) if binding.role != model.IMPORT}
-        offsets = (self._name_in(file, definition) for definition in current)
+        offsets = (self._name_in(file, definition) for definition in _definitions(file, symbol))
         return [Declared(file, self._name, bindings[offset]) for offset in offsets if offset in bindings]
 
     def _name_in(self, file: SymbolFile, definition: Definition) -> int | None:
@@ -85,8 +84,7 @@ class Tracing:
             self._name_in(file, definition)
             for symbol in self._symbols
             if symbol.path == file.path
-            for definition in file.definitions(symbol.name)
-            if definition.name == symbol.name
+            for definition in _definitions(file, symbol)
         }
         offsets = (found.start() for found in word_pattern(self._name).finditer(file.text))
         for offset, line in numbered(file.text, offsets):
@@ -207,6 +205,12 @@ class Tracing:
             if self._is_kin(file)
             for definition in file.definitions(self._name)
         )
+
+
+def _definitions(file: SymbolFile, symbol: Symbol) -> list[Definition]:
+    """Those of a symbol as the file now stands, with its overloads. None if it is gone."""
+    same = [found for found in file.definitions(symbol.name) if found.name == symbol.name]
+    return [found for found in same if (found.kind == "field") == (symbol.kind == "field")] or same
 
 
 def _may_be_a_copy(declared: Declared) -> bool:

@@ -15,6 +15,7 @@ from agentpack_git.search.uses.names import ANY, TYPES, Names, Roles
 NOTHING = ("None", "null", "undefined", "nil", "void", "never", "false")
 _ANYTHING = ("Any", "any", "unknown", "object", "Object", "dynamic", "var", "Function", "Callable", "_")
 _MAPS = re.compile(r"(?i)map|dict|record|table")
+_COLLECTIONS = re.compile(r"(?i)(?:map|mapping|dict|record|set|list|array|tuple|sequence|iterable|iterator|\[\])$")
 
 
 class Types(Names):
@@ -116,6 +117,8 @@ class Types(Names):
             return self._self(file, written.start)
         found = self._declarations_of(file, written)
         if all(isinstance(meaning, Foreign | Unbound) for meaning in found):
+            if expressions.follows_word(file.code, written.start, "typeof"):
+                return [None]
             return self._library_type(file, written.parts[-1], written.arguments)
         return [value for meaning in found for value in self._as_type(meaning)]
 
@@ -140,7 +143,10 @@ class Types(Names):
         is_keyed = bool(_MAPS.search(name))
         held = arguments[-1:] if is_keyed else arguments
         elements = [value for span in held for value in self._type_of(file, span)]
-        return [Foreign(name, False, tuple(elements) or (None,), is_keyed)]
+        found = Foreign(name, False, tuple(elements) or (None,), is_keyed)
+        # A script's generic may compute any type from its arguments, as `ReturnType` and `Mocked` do.
+        may_be_another = arguments and not dialect_of(file.language).static and not _COLLECTIONS.search(name)
+        return [found, None] if may_be_another else [found]
 
     def _as_type(self, meaning: Meaning) -> list[Value]:
         if not isinstance(meaning, Declared):

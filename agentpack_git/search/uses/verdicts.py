@@ -156,8 +156,13 @@ def _may_override(target: Declared) -> bool:
 
 
 def _are_twins(one: Declared, other: Declared) -> bool:
-    """Two forms of one definition: in `a.js` and `a.d.ts`, or for two platforms in one Go package."""
+    """Two forms of one definition: `a.js` and `a.d.ts`, two platforms, the parts of a partial class, or overloads."""
+    start = one.file.scopes[one.binding.scope].start
+    if re.search(r"\bdeclare (?:module|global)\b[^;{}]*$", one.file.code[max(start - 200, 0) : start]):
+        return not other.is_member
+    if one.binding.scope or other.binding.scope or other.is_member or one.file is other.file:
+        return False
+    if one.file.language in ("csharp", "kotlin"):
+        return True
     ending = r"[^/]*$" if one.file.language == "go" else r"(?:\.d)?\.\w+$"
-    stems = {re.sub(ending, "", declared.file.path) for declared in (one, other)}
-    are_top_level = one.binding.scope == other.binding.scope == 0 and not other.is_member
-    return are_top_level and one.file is not other.file and len(stems) == 1
+    return re.sub(ending, "", one.file.path) == re.sub(ending, "", other.file.path)
