@@ -1,5 +1,6 @@
 """Files that may be generated, vendored or minified rank lower, unless the task means that very file."""
 
+from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.postings import DEFINES
 from agentpack_git.rank.mentions import Mention
@@ -14,11 +15,11 @@ _MOST_DEFINERS = 3
 
 
 def exact_matches(query: Query, catalog: Catalog, mentions: list[Mention]) -> set[int]:
-    """The files that the task names, or that define one of its identifiers which only files in doubt define."""
+    """The files that the task names, or that define a name in it which only files in doubt define."""
     exact = {mention.file for mention in mentions if mention.sure >= 0.5}
-    identifiers = (DEFINES + name for name, sure in query.names.items() if sure >= 1 and name in query.title_names)
-    for entries in catalog.lookup(identifiers).values():
-        definers = {file for file, _ in catalog.counts(entries)}
+    for entries in catalog.lookup(DEFINES + name for name in query.title_names | query.identifiers).values():
+        # A test's stand-in of the same name is no rival.
+        definers = {file for file, _ in catalog.counts(entries) if catalog.kinds[file] != kinds.TEST}
         if len(definers) <= _MOST_DEFINERS and definers <= catalog.doubts.keys():
             exact |= definers
     return exact

@@ -40,3 +40,9 @@ def test_binary_files_are_still_binary():
 def test_a_test_is_named_for_its_subject(name):
     assert kinds.tested_name(name) == "cart"
     assert kinds.has_test_name(f"src/{name}.js")
+
+
+def test_the_name_may_stand_in_the_body_of_a_report_and_in_a_test_too(repo):
+    path, text = IN_DOUBT["comment"]
+    repo.commit("Start", {path: text, "shop/checkout.py": USER, "tests/test_checkout.py": DEFINITION + "\n"})
+    assert f"## {path}" in repo.run("pack", "Totals are off\n\nI think that `settle_invoice` forgets the tax.").stdout
