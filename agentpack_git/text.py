@@ -52,6 +52,14 @@ def decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r\n", "\n") if "\r" in text else text
 
 
+def decode_lines(data: bytes) -> str:
+    """For a log, which several programs wrote: its lines of UTF-8 stay so, and the others share one encoding."""
+    lines = data.split(b"\n")
+    others = {line: None for line in lines if line.decode(errors="replace").encode() != line}
+    encoding = _likeliest(b"\n".join(others), _LEGACY)
+    return "\n".join(line.decode(encoding if line in others else "utf-8", "replace") for line in lines)
+
+
 def split_lines(text: str) -> list[str]:
     """Lines as Git and editors number them. `str.splitlines` also breaks at form feeds and the like."""
     lines = text.split("\n")

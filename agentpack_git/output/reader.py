@@ -7,7 +7,7 @@ from itertools import islice
 
 from agentpack_git.output import signals
 from agentpack_git.output.patterns import lazy
-from agentpack_git.text import decode, sniff_encoding
+from agentpack_git.text import decode_lines, sniff_encoding
 
 BLOCK_BYTES = 1 << 18
 MAX_LINE = 2000
@@ -122,7 +122,7 @@ def plain_lines(data: bytes) -> list[str]:
     try:
         text = data.decode()
     except UnicodeDecodeError:
-        text = "\n".join(decode(line.replace(b"\0", b"")) for line in data.split(b"\n"))
+        text = decode_lines(data.replace(b"\0", b""))
     if "\x1b" in text:
         # Going to the first column is a carriage return by another name.
         text = _ESCAPE.sub("", text.replace("\x1b[1G", "\r").replace("\x1b[G", "\r"))

@@ -15,7 +15,7 @@ from agentpack_git.cli.task_text import read_task
 from agentpack_git.errors import SettingsError, TargetError
 from agentpack_git.git.repo import discover
 from agentpack_git.index.ignore import Ignore
-from agentpack_git.text import decode
+from agentpack_git.text import decode, decode_lines
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/release"
 FORMS = {
@@ -132,3 +132,8 @@ def test_a_task_from_its_file_and_from_a_pipe(repo, saved, monkeypatch, text):
 def test_a_saved_log(saved):
     log = (Path(__file__).parents[1] / "output/logs/pytest.log").read_text(encoding="utf-8")
     assert output.compress_output(saved(log)).text == output.compress_output(log).text
+
+
+def test_a_log_may_mix_encodings():
+    data = "✕ adds up\n".encode() + "Größe prüfen\n".encode("latin-1") * 3
+    assert decode_lines(data) == "✕ adds up\n" + "Größe prüfen\n" * 3
