@@ -167,7 +167,12 @@ class Selection:
             return [] if place else [_Option(place, SUMMARY)]
         if self._is_small(choice, left):
             return [_Option(place, FULL, tuple(range(len(source.chunks))))]
-        found = [unit for unit in units.of(source) if units.is_logic(source, unit)]
+        # A function of one line is shown after all where the task is plainly about it.
+        found = [
+            unit
+            for unit in units.of(source)
+            if units.is_logic(source, unit) or (source.chunks[unit[0]].owner >= 0 and file.chunk_shares[unit[0]] > 0.75)
+        ]
         if not found and not place:
             found = units.of(source)
         best = heapq.nlargest(30, found, key=lambda unit: sum(file.chunk_shares[number] for number in unit))
