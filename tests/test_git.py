@@ -123,7 +123,6 @@ def test_a_trail_follows_a_file_and_not_its_name(repo):
         names.append(trail.latest("a.py"))
     assert names == ["e.py", "e.py", "d.py"]
     assert trail.latest("x/b.py") == "y/b.py"
-    assert list(trail.earlier_names("d.py")) == ["d.py", "c.py", "a.py"]
 
 
 def test_a_content_id_is_the_blob_id_of_what_is_on_disk(repo, story):

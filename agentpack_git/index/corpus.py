@@ -17,12 +17,13 @@ from agentpack_git.index.content import size_limit, text_of
 from agentpack_git.index.ignore import Ignore, is_ignore_file, matcher, possible_ignore_files
 from agentpack_git.redact import is_credential_file
 from agentpack_git.store.state import FOLDER
-from agentpack_git.text import decode
+from agentpack_git.text import decode, is_binary
 
 _AS_STORED = "-stored"
 """Ends the content id of what a filter stored, such as ciphertext. In the work tree its id names the real text."""
 _UNREAD = "stat-"
 """Begins the content id of a file that is known by its size and time alone."""
+_LFS_POINTER = b"version https://git-lfs"
 _CLOCK_TICK = 2.0
 """Seconds by which a file's time may lag the clock, on the coarsest file systems."""
 
@@ -70,8 +71,12 @@ class Corpus:
             return data
         if wanted.startswith(_UNREAD):
             return data if content_id(self.repo, path) == wanted else None
+        if objects.blob_id(data) == wanted:
+            # Its filter has not run, as in a locked git-crypt clone. Once it has, the same id names the real text.
+            is_opaque = is_binary(data) or data.startswith(_LFS_POINTER)
+            return None if is_opaque and path in self._converted and path not in self.dirty else data
         # Git may have converted the line ends as it checked the file out.
-        if objects.blob_id(data) == wanted or objects.blob_id(data.replace(b"\r\n", b"\n")) == wanted:
+        if objects.blob_id(data.replace(b"\r\n", b"\n")) == wanted:
             return data
         if path in self._converted and path not in self.dirty:
             return data if self._is_checkout_of(wanted, path, data) else None

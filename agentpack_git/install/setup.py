@@ -81,32 +81,51 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
     notices += agents.notices
     undo += scripts.strays(repo, {path for change in undo for path in (change.path, change.moved_to) if path})
     configured = wiring.configured(repo)
-    prefixes = (ledger.PREFIX, places.FETCHED_NOTES, places.SNAPSHOT_REFS) if purge else ()
-    refs = [prefix + name for prefix in prefixes for name in notes.tips(repo, prefix)]
-    own = [path for path in _own_files(repo, trees, purge) if os.path.lexists(path)]
-
     steps = _steps(repo, undo) + [f"remove the config hook for {hook}" for hook in configured]
-    steps += [f"remove {_shown(repo, path)}" for path in own] + [f"delete {ref}" for ref in refs]
-    trusted = purge and trust.any_granted(repo)
-    if trusted:
-        steps.append("withdraw the trust in committed commands")
     if not dry_run:
         _take_back(repo, undo)
         for hook in configured:
             wiring.unconfigure(repo, hook)
         journal.remove_folders(repo)
-        notes.delete_refs(repo, refs)
-        if trusted:
-            trust.revoke(repo)
+    notices += _what_stays(repo, trees, purge)
+    steps += _remove_own_files(repo, trees, purge=purge, dry_run=dry_run)
+    if purge:
+        steps += _purge_refs_and_trust(repo, dry_run=dry_run)
+    return Report(tuple(steps), tuple(undo), agents.manual, tuple(notices))
+
+
+def _what_stays(repo: Repo, trees: Sequence[Repo], purge: bool) -> list[str]:
+    if purge and _own_refs(repo):
+        return ["notes that were published are still on their remotes, and `sync` would fetch them again"]
+    if not purge and (notes.tips(repo, ledger.PREFIX) or any((tree.root / FOLDER).exists() for tree in trees)):
+        return [f"the notes and {FOLDER}/ are kept; `git agentpack uninstall --purge` deletes them"]
+    return []
+
+
+def _remove_own_files(repo: Repo, trees: Sequence[Repo], *, purge: bool, dry_run: bool) -> list[str]:
+    own = [path for path in _own_files(repo, trees, purge) if os.path.lexists(path)]
+    if not dry_run:
         for path in own:
             _delete(path)
         with suppress(OSError):
             places.shared(repo, places.SHARED).rmdir()
-    if purge and refs:
-        notices.append("notes that were published are still on their remotes, and `sync` would fetch them again")
-    elif notes.tips(repo, ledger.PREFIX) or (not purge and any((tree.root / FOLDER).exists() for tree in trees)):
-        notices.append(f"the notes and {FOLDER}/ are kept; `git agentpack uninstall --purge` deletes them")
-    return Report(tuple(steps), tuple(undo), agents.manual, tuple(notices))
+    return [f"remove {_shown(repo, path)}" for path in own]
+
+
+def _purge_refs_and_trust(repo: Repo, *, dry_run: bool) -> list[str]:
+    refs = _own_refs(repo)
+    steps = [f"delete {ref}" for ref in refs]
+    if trust.any_granted(repo):
+        steps.append("withdraw the trust in committed commands")
+    if not dry_run:
+        notes.delete_refs(repo, refs)
+        trust.revoke(repo)
+    return steps
+
+
+def _own_refs(repo: Repo) -> list[str]:
+    prefixes = (places.NOTES, places.FETCHED_NOTES, places.SNAPSHOT_REFS)
+    return [prefix + name for prefix in prefixes for name in notes.tips(repo, prefix)]
 
 
 def _agreed(plan: Plan, consent: Consent, *, dry_run: bool) -> Plan:
@@ -153,7 +172,7 @@ def _own_files(repo: Repo, trees: Sequence[Repo], purge: bool) -> list[Path]:
     if purge:
         stored = [*(git_dir / places.SHARED for git_dir in git_dirs), *(tree.root / FOLDER for tree in trees)]
     else:  # Quota counters lie beside the cache, and are not ours to reset.
-        stored = list(repo.common_dir.glob(f"{places.CACHES}*"))
+        stored = [*repo.common_dir.glob(f"{places.CACHES}*"), places.shared(repo, places.PACKFILES)]
     return [
         *(git_dir / places.QUEUE for git_dir in git_dirs),
         places.shared(repo, places.SPARES),

@@ -73,6 +73,22 @@ def test_a_file_that_changes_after_it_was_listed_is_not_read_for_its_old_id(shop
     assert files.read("b.py") == (shop.root / "b.py").read_bytes()
 
 
+def test_a_file_that_was_indexed_while_locked_is_found_once_unlocked(shop):
+    secret = {".gitattributes": "vault.py filter=lock\n", "vault.py": "def reconcile_ledger():\n    return 1\n"}
+    filters = ("-c", "filter.lock.clean=gzip -n", "-c", "filter.lock.smudge=gzip -d")
+    shop.write(secret)
+    shop.git(*filters, "add", "-A")
+    shop.git("commit", "-qm", "Lock")
+    shop.write({"vault.py": None})
+    shop.git("checkout", "vault.py")
+    assert "reconcile_ledger()" not in packs.pack("reconcile_ledger fails", cwd=shop.root).text
+    for setting in filters[1::2]:
+        shop.git("config", *setting.split("="))
+    shop.write({"vault.py": None})
+    shop.git("checkout", "vault.py")
+    assert "reconcile_ledger()" in packs.pack("reconcile_ledger fails", cwd=shop.root).text
+
+
 def test_a_switch_during_indexing_leaves_the_cache_right(shop):
     shop.git("switch", "-qc", "other")
     shop.commit("Paint", {"core/zq.py": "def paint(widget):\n    return widget.colour\n"})

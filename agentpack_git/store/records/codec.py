@@ -52,6 +52,12 @@ def _convert(kind: Any, value: Any) -> Any:
         return float(value)
     if kind is Any or (kind in (str, int, bool, NoneType) and type(value) is kind):
         return value
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
+        return kind(**{name: _convert(hint, value[name]) for name, hint in _annotations(kind).items() if name in value})
+    return _convert_generic(kind, value)
+
+
+def _convert_generic(kind: Any, value: Any) -> Any:
     origin, inner = get_origin(kind), get_args(kind)
     if origin in (UnionType, Union):  # Only `X | None` is stored.
         return None if value is None else _convert(inner[0], value)
@@ -62,6 +68,4 @@ def _convert(kind: Any, value: Any) -> Any:
         return tuple(_convert(*pair) for pair in zip(kinds, value, strict=True))
     if origin is dict and isinstance(value, dict):
         return {key: _convert(inner[1], item) for key, item in value.items()}
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(value, dict):
-        return kind(**{name: _convert(hint, value[name]) for name, hint in _annotations(kind).items() if name in value})
     raise TypeError(f"expected {kind}")
