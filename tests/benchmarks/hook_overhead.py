@@ -39,17 +39,21 @@ def main():
     with tempfile.TemporaryDirectory() as work:
         plain, hooked = scratch(Path(work, "plain")), scratch(Path(work, "hooked"))
         setup.init(cwd=hooked)
-        packs.pack("round the invoice total", cwd=hooked)
-        times = {plain: [], hooked: [], "python": []}
+        linked = Path(work, "linked")
+        timed("git", "worktree", "add", linked, cwd=hooked)
+        for folder in (hooked, linked):
+            packs.pack("round the invoice total", cwd=folder)
+        times = {plain: [], hooked: [], linked: [], "python": []}
         for number in range(1, ROUNDS + 1):
             times["python"].append(timed(sys.executable, "-c", "pass"))
-            for folder in (plain, hooked):
+            for folder in (plain, hooked, linked):
                 (folder / "invoice.py").write_text(f"total = {number}\n")
                 times[folder].append(timed("git", "commit", "-am", "Change", cwd=folder))
-            queue.wait(discover(hooked))
-        without, with_hooks, python = (statistics.median(values) * 1000 for values in times.values())
+                queue.wait(discover(folder))
+        without, with_hooks, in_linked, python = (statistics.median(values) * 1000 for values in times.values())
     print(f"commit {without:.1f} ms, with hooks {with_hooks:.1f} ms, python -c pass {python:.1f} ms")
     print(f"the hooks add {(with_hooks - without) / python:.2f}x")
+    print(f"in a linked work tree they add {(in_linked - without) / python:.2f}x")
 
 
 if __name__ == "__main__":

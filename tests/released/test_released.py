@@ -150,7 +150,7 @@ def test_work_that_the_release_left_goes_on_through_its_hooks(shop):
     assert shop.git("status", "--porcelain") == "?? notes.txt"
     shop.run("loop-rollback", "--undo")
     assert shop.read("shop/discount.py") == edited
-    shop.git("commit", "-qam", "Make it a rate")
+    shop.git("commit", "-qam", "Give the discount as a percentage")
     shown = shop.json("show")
     assert [loop["iterations"] for loop in shown["loops"]] == [2]
     assert [pack["task"] for pack in shown["packs"]] == ["make the discount a percentage"]
