@@ -210,7 +210,7 @@ _TOOLS = (
         (
             Parameter("path", "string", "Name, path, path::Class.method or path:10-40."),
             Parameter("block_id", "string", "A block of the latest pack."),
-            Parameter("targets", "array", "Several paths at once, in the same forms."),
+            Parameter("targets", "array", "Several of those."),
             Parameter(
                 "mode",
                 "string",
@@ -227,7 +227,7 @@ _TOOLS = (
         change_impact,
         "Change impact",
         "After editing: untouched callers, tests to run, and forgotten files.",
-        (Parameter("since", "string", "A base revision, for a branch."),),
+        (Parameter("since", "string", "A base revision."),),
     ),
     Tool(
         compress_output,
