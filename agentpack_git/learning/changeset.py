@@ -12,7 +12,7 @@ from agentpack_git.git.commits import Commit
 from agentpack_git.index import kinds
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.memory import sketch
-from agentpack_git.memory.definitions import Definitions, Version
+from agentpack_git.memory.definitions import Definitions, Span, Version
 from agentpack_git.redact import redact
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import FACTS, MAX_TEXT, Citation, LessonLine
@@ -88,7 +88,7 @@ class Changeset:
             return []
         spans = self.definitions.of(self.version(edit, after=after))
         found = []
-        for hunk in diff.hunks(self.text(edit, after=False) or "", self.text(edit, after=True) or "", context=0):
+        for hunk in self._hunks(edit):
             start, count = (hunk.new_start, hunk.new_count) if after else (hunk.old_start, hunk.old_count)
             # With no lines on this side, the change lies between two, and a definition must hold both.
             first, last = (start, start + count - 1) if count else (start + 1, start)
@@ -96,6 +96,23 @@ class Changeset:
             outer = {name.rpartition(".")[0] for name in hit}
             found += [name for name in hit if name not in outer]
         return list(dict.fromkeys(found))
+
+    def top_level_lines(self, edit: Change) -> Span | None:
+        """The longest run of changed lines of code that lies in no definition, such as imports."""
+        if not edit.old or not kinds.is_code(edit.path) or self.text(edit, after=True) is None:
+            return None
+        defined = [span for spans in self.definitions.of(self.version(edit, after=True)).values() for span in spans]
+        written = (hunk for hunk in self._hunks(edit) if any(re.match(r"\+.*\w", line) for line in hunk.lines))
+        runs = [(hunk.new_start, hunk.new_start + hunk.new_count - 1) for hunk in written]
+        outside = [run for run in runs if not any(start <= run[1] and run[0] <= end for start, end in defined)]
+        return max(outside, key=lambda run: run[1] - run[0], default=None)
+
+    def code(self, edit: Change, name: str) -> str:
+        """A definition as the work left it. Without a name, the file's changed top-level lines, or else all of it."""
+        version = self.version(edit, after=True)
+        if not name and (span := self.top_level_lines(edit)):
+            return "\n".join(self.definitions.lines(version)[span[0] - 1 : span[1]])
+        return self.definitions.code(version, name)
 
     def changed_code(self, edits: Sequence[Change]) -> list[Cited]:
         """The definitions that these edits left changed, or else their files. Source, if any of them is to source."""
@@ -141,8 +158,12 @@ class Changeset:
     def _citation(self, edit: Change, name: str, with_sketch: bool) -> Citation:
         if not with_sketch:
             return Citation(edit.path, name)
-        code = self.definitions.code(self.version(edit, after=True), name)
-        return Citation(edit.path, name, sketch=sketch.of(code, name))
+        span = None if name else self.top_level_lines(edit)
+        start, end = span or (0, 0)
+        return Citation(edit.path, name, start, end, sketch.of(self.code(edit, name), name))
+
+    def _hunks(self, edit: Change) -> list[diff.Hunk]:
+        return diff.hunks(self.text(edit, after=False) or "", self.text(edit, after=True) or "", context=0)
 
 
 def notable(edits: Iterable[Change]) -> list[Change]:

@@ -50,7 +50,7 @@ def _cited(work: Changeset, text: str) -> list[Cited]:
         _named(changed, set(re.findall(r"\w+", text)))
         or _named(_definitions(work, (*named_files, *edits)), identifiers)
         or [(edit, "") for edit in named_files]
-        or _using(work, changed, identifiers)
+        or _using(work, (*changed, *((edit, "") for edit in edits if work.top_level_lines(edit))), identifiers)
         or changed
     )
 
@@ -66,5 +66,5 @@ def _named(candidates: Iterable[Cited], words: Collection[str]) -> list[Cited]:
 
 
 def _using(work: Changeset, candidates: Iterable[Cited], identifiers: Collection[str]) -> list[Cited]:
-    codes = {(edit, name): work.definitions.code(work.version(edit, after=True), name) for edit, name in candidates}
+    codes = {(edit, name): work.code(edit, name) for edit, name in candidates}
     return [cited for cited, code in codes.items() if any(identifier in code for identifier in identifiers)]

@@ -1,7 +1,9 @@
 """The misses and fixes that bear on a task. They tell the ranking where such a task had to look before."""
 
+import re
 from dataclasses import dataclass
 
+from agentpack_git import task_wording
 from agentpack_git.memory import topics
 from agentpack_git.memory.index import SIGNATURE, TASK_WORD, LessonHistory, LessonIndex
 from agentpack_git.memory.reader import LessonReader
@@ -38,7 +40,7 @@ def for_task(index: LessonIndex, reader: LessonReader, task: str, signature: str
 
     keys = {SIGNATURE + signature} | {TASK_WORD + term for topic in asked for term in topic}
     ids = index.matching(keys, _CANDIDATES_IN_THE_PAST if reader.corpus.past else _CANDIDATES)
-    histories = [one for one in index.lessons(ids, _LINES) if one.latest.kind in (MISS, FIX) and not one.retired]
+    histories = [one for one in index.lessons(ids, _LINES) if _steers(one)]
     histories = reader.in_force([history for history in histories if strength(history)])
     found: dict[tuple[str, tuple[str, ...]], Steer] = {}
     for history in sorted(histories, key=lambda one: (-strength(one), -one.latest.time, one.id)):
@@ -47,3 +49,11 @@ def for_task(index: LessonIndex, reader: LessonReader, task: str, signature: str
             # Two clones can each learn the same miss from tasks that were worded differently.
             found.setdefault((lesson.kind, lesson.paths), Steer(lesson, strength(history), is_same_failure(history)))
     return list(found.values())
+
+
+def _steers(history: LessonHistory) -> bool:
+    # The first release took questions for tasks, and noted misses that quote them.
+    quoted = re.match(r'The task "(.*)" changed ', history.latest.text)
+    if quoted and task_wording.is_question(quoted[1]):
+        return False
+    return history.latest.kind in (MISS, FIX) and not history.retired

@@ -148,6 +148,15 @@ def test_a_trailer_is_the_same_fact(shop, fact):
     assert learned["charge() is not idempotent"].author
 
 
+@pytest.mark.parametrize("also", ["void", "cancel"])
+def test_a_trailer_about_imports_stays_off_the_files_functions(shop, fact, also):
+    guard = "try:\n    from builtins import ExceptionGroup\nexcept ImportError:\n    pass\n"
+    text = f"{guard}\n\n{shop.read(PAY).replace('void', also)}"
+    shop.commit("Support 3.10\n\nLesson: guard ExceptionGroup on 3.10", {PAY: text})
+    (guarding,) = [lesson for lesson in memory.learn(cwd=shop.root).lessons if lesson.id != fact]
+    assert concerning(shop, (PAY, 7, 30)) == [fact] and concerning(shop, (PAY, 2, 2)) == [guarding.id]
+
+
 def test_bad_facts_are_refused_and_secrets_masked(shop, fact):
     for text, about, error in [
         ("x" * 401, (), UsageError),
