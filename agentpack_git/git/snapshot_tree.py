@@ -52,6 +52,8 @@ class View:
     unwatched: tuple[str, ...]
     """Present, but marked assume-unchanged or skip-worktree."""
     too_large: tuple[str, ...]
+    excludes: tuple[str, ...] | None = None
+    """The lines of `info/exclude`, which no tree holds."""
     submodules: tuple["View", ...] = ()
     """Of those that are checked out, at any depth."""
     folder: str = ""
@@ -176,6 +178,7 @@ def _view(repo: Repo, earlier: View | None, also: Collection[str]) -> View:
         staged=status.staged,
         unwatched=tuple(sorted(unwatched)),
         too_large=tuple(sorted(too_large)),
+        excludes=_excludes(repo),
     )
 
 
@@ -186,8 +189,10 @@ def _keep_to_earlier(repo: Repo, earlier: View, status: "_Status", wanted: set[s
     loose = {path for path in held.keys() - tracked.keys() if is_file(repo, path)}
     wanted |= loose
     status.untracked |= {path for path in loose if covering(status.ignored, path)}
-    if any(path.endswith(".gitignore") for path in wanted | status.staged.keys()):
-        newly = _newly_ignored(repo, held, [path for path in status.ignored if not covering(left_out, path)])
+    new_excludes = set() if earlier.excludes is None else set(_excludes(repo)).difference(earlier.excludes)
+    if new_excludes or any(path.endswith(".gitignore") for path in wanted | status.staged.keys()):
+        appeared = _files_in(repo, [path for path in status.ignored if not covering(left_out, path)])
+        newly = _newly_ignored(repo, held, new_excludes, appeared) if appeared else set()
         wanted |= newly
         status.untracked |= newly
     hidden = set()
@@ -231,8 +236,15 @@ def behind_link(repo: Repo, path: str) -> bool:
     return False
 
 
-def _newly_ignored(repo: Repo, held: Mapping[str, Entry], ignored: Iterable[str]) -> set[str]:
-    """The files among `ignored` that the rules of an earlier tree, `held`, would not have hidden."""
+def _excludes(repo: Repo) -> tuple[str, ...]:
+    try:
+        return tuple(line.strip() for line in os.fsdecode((repo.common_dir / "info/exclude").read_bytes()).split("\n"))
+    except OSError:
+        return ()
+
+
+def _files_in(repo: Repo, ignored: Iterable[str]) -> list[str]:
+    """Without litter, nested repositories, environments and builds."""
     files: list[str] = []
     for entry in (entry for entry in ignored if not LITTER.search(entry)):
         inside = [entry]
@@ -241,8 +253,11 @@ def _newly_ignored(repo: Repo, held: Mapping[str, Entry], ignored: Iterable[str]
             inside = [str(path.relative_to(repo.root)) for path in found]
         if len(inside) <= _MOST_NEWLY_IGNORED and not any(path.endswith("/.git") for path in inside):
             files += (path for path in inside if is_file(repo, path) and not LITTER.search(path))
-    if not files:
-        return set()
+    return files
+
+
+def _newly_ignored(repo: Repo, held: Mapping[str, Entry], new_excludes: set[str], files: list[str]) -> set[str]:
+    """Those of `files` that the rules of an earlier tree, `held`, would not have hidden."""
     with _aside(repo) as env:
         rules = Path(env["GIT_INDEX_FILE"]).with_name("rules")
         rules.mkdir()
@@ -251,8 +266,14 @@ def _newly_ignored(repo: Repo, held: Mapping[str, Entry], ignored: Iterable[str]
             (rules / path).write_bytes(read_blob(repo, held[path].oid) or b"")
         env |= {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(rules)}
         asked = listing(f"./{path}" for path in files)
-        done = repo.attempt("-C", str(rules), "check-ignore", "--no-index", "-z", "--stdin", stdin=asked, env=env)
-    return set() if done.returncode > 1 else set(files) - {path[2:] for path in fields(done.stdout)}
+        done = repo.attempt("-C", str(rules), "check-ignore", "--no-index", "-v", "-z", "--stdin", stdin=asked, env=env)
+    # Each match has four fields: the file of rules, the line, the pattern and the path.
+    said = fields(done.stdout)
+    matches = zip(said[2::4], said[3::4], strict=True)
+    hidden = {
+        path.removeprefix("./") for rule, path in matches if not rule.startswith("!") and rule not in new_excludes
+    }
+    return set() if done.returncode > 1 else set(files) - hidden
 
 
 def is_file(repo: Repo, path: str) -> bool:

@@ -70,8 +70,8 @@ def status(repo: Repo) -> Status:
 
 
 def dirty_submodules(repo: Repo) -> list[str]:
-    """Those with uncommitted changes to tracked files, unless the user has told Git to ignore that."""
-    listed = porcelain(repo, "-uno")[2] if (repo.root / ".gitmodules").exists() else []
+    """Those with uncommitted changes to tracked files."""
+    listed = porcelain(repo, "-uno", "--ignore-submodules=untracked")[2] if (repo.root / ".gitmodules").exists() else []
     # The third field is "S" with a letter or a dot for: a new commit, modified files, untracked files.
     return [entry.split(" ", 8)[8] for entry in listed if entry[0] == "1" and entry[5] == "S" and entry[7] == "M"]
 

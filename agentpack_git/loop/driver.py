@@ -1,7 +1,6 @@
 """The loop itself: check the start, then refresh the pack, snapshot, run, snapshot, verify and decide."""
 
 import os
-import shlex
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,14 +20,24 @@ from agentpack_git.errors import AgentpackError, GitError, SettingsError, StateE
 from agentpack_git.git import snapshot, snapshot_tree, trees
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
-from agentpack_git.git.snapshot_tree import View
-from agentpack_git.loop import changes, prompt, recovery, rollback, settings_guard, snapshots, timeline, tracing
+from agentpack_git.loop import (
+    changes,
+    endings,
+    prompt,
+    recovery,
+    rollback,
+    settings_guard,
+    snapshots,
+    timeline,
+    tracing,
+)
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.convergence import IterationBudget, OscillationDetector
+from agentpack_git.loop.endings import Ending
 from agentpack_git.loop.journal import FAILED, PASSED, Journal, Step
-from agentpack_git.loop.stopping import Ending, LoopResult, conclude
+from agentpack_git.loop.stopping import LoopResult, conclude
 from agentpack_git.loop.timeline import Listener
-from agentpack_git.loop.wording import STOP_EDITING, code, described, kept_editing, origin
+from agentpack_git.loop.wording import code, described, origin
 from agentpack_git.pack import packing
 from agentpack_git.search.impact import reminders
 from agentpack_git.skills import quota
@@ -38,8 +47,6 @@ from agentpack_git.store.records.loop import IterationRecord, LoopRecord, Stop
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 from agentpack_git.text import listed, one_line
-
-_INTERRUPTED = Ending(Stop.INTERRUPTED, "The loop was interrupted.")
 
 
 @dataclass(frozen=True)
@@ -112,7 +119,7 @@ class _Run:
             # Ctrl-C also reaches the git that we may be waiting for.
             asked = isinstance(error, KeyboardInterrupt) or bool(self.signals)
             why = error.message if isinstance(error, AgentpackError) else str(error)
-            ending = _INTERRUPTED if asked else Ending(Stop.INTERRUPTED, f"The loop could not go on: {why}")
+            ending = endings.INTERRUPTED if asked else Ending(Stop.INTERRUPTED, f"The loop could not go on: {why}")
             # If this fails too, the run stays open and the next command closes it.
             self.journal = recovery.close_step(self.repo, self.journal)
             if not asked:
@@ -124,7 +131,7 @@ class _Run:
 
     def _may_not_start(self, done: int) -> Ending | None:
         if self.signals:
-            return _INTERRUPTED
+            return endings.INTERRUPTED
         if not self.budget.remaining():
             why = f"This task has used all {self.budget.max_iterations} of its iterations."
             return Ending(
@@ -132,13 +139,9 @@ class _Run:
             )
         if done == self.plan.max_iterations:
             return Ending(Stop.MAX_ITERATIONS_REACHED, f"The checks still fail at this run's limit of {done}.")
-        if (
-            done
-            and not self.journal.runner
-            and self.plan.runner.command
-            and trust.untrusted(self.repo, self.plan.settings, "runner")
-        ):
-            return Ending(Stop.RUNNER_BLOCKED, "Trust in the runner was revoked.", "run `git agentpack trust`")
+        runs_settings_line = self.plan.runner.command and not self.journal.runner
+        if runs_settings_line and trust.untrusted(self.repo, self.plan.settings, "runner"):
+            return endings.RUNNER_UNTRUSTED
         try:
             quota.check(self.repo, self.plan.settings, self.task.id)
         except quota.QuotaExceededError as error:
@@ -159,7 +162,7 @@ class _Run:
             record = IterationRecord(self.number, round(time.time(), 3), Stop.INTERRUPTED.value, before.tree, "")
             step = Step(record, self.loop.id, snapshots.keep(self.repo, before))
         if self.signals:
-            return _INTERRUPTED
+            return endings.INTERRUPTED
         self.budget.try_consume()
         self._save(step)
 
@@ -170,14 +173,16 @@ class _Run:
             step = self._account(changes.observe(self.repo, step, before, after), attempt, text)
 
         end = self._identity(after)
-        ending = _head_moved(before, after) or self._failed(attempt)
+        ending = endings.head_moved(before, after) or endings.runner_failed(attempt, self.timeout)
         if attempt.outcome.interrupted or self.signals:
-            ending = _INTERRUPTED
+            ending = endings.INTERRUPTED
         if end == start:
             self.budget.refund()
         elif not self.detector.check_and_record(end) and not ending:
             return self._take_back(step)
-        ending = ending or self._nothing_to_verify(attempt, after, unchanged=end == start)
+        # Trust may have been revoked meanwhile.
+        self.journal = replace(self.journal, checks=self.plan.checks.runnable(self.repo))
+        ending = ending or self._nothing_to_verify(step, after, unchanged=end == start)
         if ending:
             self._save(_ended(step, ending.reason.value))
             return ending
@@ -204,7 +209,7 @@ class _Run:
         self.latest = first if edited else snapshot.of_view(self.repo, verdict.view)
         for command, found in verdict.failed.items():
             if cannot_run(found) and not may_be_supplied(command, found, self.journal.wishes):
-                return _unrunnable(command, found.headline)
+                return endings.check_cannot_run(command, found.headline)
             self._say("verify", f"{code(command)} already fails: {found.headline}")
         return None
 
@@ -273,32 +278,15 @@ class _Run:
             self._say("warning", described(flag))
         return step
 
-    def _failed(self, attempt: Attempt) -> Ending | None:
-        if attempt.outcome.timed_out:
-            return Ending(Stop.RUNNER_TIMEOUT, f"The runner was ended after {self.timeout:g} seconds.")
-        if (claim := attempt.claim) and claim.status == "blocked":
-            return Ending(
-                Stop.RUNNER_BLOCKED, f"The runner is blocked: {claim.blocker or claim.summary or 'no reason given'}"
-            )
-        return (
-            Ending(Stop.RUNNER_FAILED, f"The runner failed: {attempt.error}", attempt.advice) if attempt.error else None
-        )
-
-    def _nothing_to_verify(self, attempt: Attempt, after: Snapshot, *, unchanged: bool) -> Ending | None:
-        self.journal = replace(self.journal, checks=self.plan.checks.runnable(self.repo))
+    def _nothing_to_verify(self, step: Step, after: Snapshot, *, unchanged: bool) -> Ending | None:
         # Work that an earlier run left without a verdict gets one now, even if the runner finds no more to do.
         earlier = [step for step in self.journal.kept[:-1] if step.record.paths or step.record.checks]
-        if unchanged and not (earlier and not earlier[-1].record.checks and self.journal.checks):
-            nested = [path for path in after.ignored if (self.repo.root / path / ".git").exists()]
-            why = f"Nothing changed outside {listed(nested)}, which no snapshot holds." if nested else ""
-            said = f" It said: {attempt.claim.summary}" if attempt.claim and attempt.claim.summary else ""
-            return Ending(Stop.NO_DIFF_CHANGE, f"{why or 'The runner changed nothing.'}{said}")
+        unjudged = bool(earlier) and not earlier[-1].record.checks
+        if unchanged and not (unjudged and self.journal.checks):
+            return endings.no_change(self.repo, after, step.said)
         if self.journal.checks:
             return None
-        if self.plan.checks.commands:
-            why = "The work is unverified: the checks in agentpack.yml are not trusted yet."
-            return Ending(Stop.MISSING_VERIFICATION, why, "run `git agentpack trust`, then `git agentpack finish`")
-        return Ending(Stop.MISSING_VERIFICATION, "The work is unverified: no check is set.")
+        return endings.CHECKS_UNTRUSTED if self.plan.checks.commands else endings.NO_CHECK
 
     def _take_back(self, step: Step) -> Ending:
         self._say("decide", "the work tree is back in an earlier state")
@@ -321,10 +309,9 @@ class _Run:
             raise
         with self._phase("snapshot"):
             step = self._settle(step, snapshot.of_view(self.repo, verdict.view))
-        moved = _head_moved(after, verdict.view)
+        moved = endings.head_moved(after, verdict.view)
         if verdict.edited and not verdict.failed:
-            why = f"The work is unverified: {kept_editing(verdict.edited)}."
-            ending = moved or Ending(Stop.MISSING_VERIFICATION, why, f"{STOP_EDITING}; then `git agentpack finish`")
+            ending = moved or endings.checks_keep_editing(verdict.edited)
             self._save(_ended(step, ending.reason.value))
             return ending
         known = baseline.completed(self.checker, verdict, self.journal.baseline, self.task, self.journal.head)
@@ -357,14 +344,14 @@ class _Run:
     def _decide(self, failures: Sequence[Failure]) -> Ending | None:
         if not failures:
             self._say("decide", "the checks pass")
-            return Ending(Stop.READY_TO_FINISH, "Every check passed.")
+            return endings.PASSED
         # The new failures are the ones to hear of.
         first = min(failures, key=lambda failure: failure.is_old)
         headline = first.evidence.headline + (f" ({origin(first)})" if origin(first) else "")
         self._say("decide", f"failed: {headline}")
         for failure in failures:
             if failure.before and cannot_run(failure.before) and cannot_run(failure.evidence):
-                return _unrunnable(failure.command, failure.evidence.headline)
+                return endings.check_cannot_run(failure.command, failure.evidence.headline)
         signature = tuple(f"{failure.evidence.key} {failure.evidence.result.signature}" for failure in failures)
         self.failures[signature] += 1
         if (times := self.failures[signature]) >= self.plan.settings.max_repeated_failures:
@@ -399,18 +386,3 @@ class _Run:
 
 def _ended(step: Step, outcome: str) -> Step:
     return replace(step, record=replace(step.record, outcome=outcome))
-
-
-def _unrunnable(command: str, headline: str) -> Ending:
-    advice = "install what it needs, or give another check with `--verify`; then `git agentpack work --run`"
-    return Ending(Stop.MISSING_VERIFICATION, f"The check {code(command)} cannot run: {headline}", advice)
-
-
-def _head_moved(before: View, after: View) -> Ending | None:
-    if (before.head, before.branch) == (after.head, after.branch):
-        return None
-    was, now = (f"{(side.head or 'no commit')[:12]} ({side.branch or 'detached'})" for side in (before, after))
-    back = f"git switch {shlex.quote(before.branch)}" if before.branch and before.branch != after.branch else ""
-    back = back or (f"git reset --soft {before.head[:12]}" if before.head else "git update-ref -d HEAD")
-    advice = f"to keep that, `git agentpack finish`; to move HEAD back, `{back}`"
-    return Ending(Stop.HEAD_MOVED, f"HEAD moved from {was} to {now}. It was left there.", advice)

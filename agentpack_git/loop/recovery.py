@@ -11,8 +11,9 @@ from agentpack_git.git import snapshot, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import changes, settings_guard, snapshots, timeline
 from agentpack_git.loop import journal as journals
+from agentpack_git.loop.endings import Ending
 from agentpack_git.loop.journal import Journal
-from agentpack_git.loop.stopping import Ending, conclude
+from agentpack_git.loop.stopping import conclude
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.loop import Stop

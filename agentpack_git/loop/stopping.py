@@ -14,6 +14,7 @@ from agentpack_git.loop import documents, noting, risk, settings_guard, snapshot
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.acceptance import Criterion
 from agentpack_git.loop.blockers import ALLOW_OLD_FAILURES
+from agentpack_git.loop.endings import Ending
 from agentpack_git.loop.journal import Journal, Step
 from agentpack_git.redact import redact
 from agentpack_git.store import places
@@ -36,14 +37,6 @@ _NEXT = {
     Stop.QUOTA_EXCEEDED: f"see `git agentpack quota`; wait or raise the cap, then {_AGAIN}`",
     Stop.INTERRUPTED: f"resume: {_AGAIN}`",
 }
-
-
-@dataclass(frozen=True)
-class Ending:
-    reason: Stop
-    why: str
-    advice: str = ""
-    """In place of the usual next step."""
 
 
 @dataclass(frozen=True)

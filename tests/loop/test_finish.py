@@ -139,8 +139,10 @@ def test_nor_does_an_untracked_file_that_the_commit_uses(project, push):
     assert push() == []
 
 
-def test_nor_does_a_file_that_the_runner_hid_or_settings_that_it_broke(project, push):
-    project.loop("echo > helper.py; echo helper.py >> .gitignore", verify=["test -e helper.py"])
+@pytest.mark.parametrize("rules", [".gitignore", ".git/info/exclude"])
+def test_nor_does_a_file_that_the_runner_hid_or_settings_that_it_broke(project, push, rules):
+    project.loop(f"{project.attempt}; echo > helper.py; echo helper.py >> {rules}", verify=["test -e helper.py"])
+    assert project.finish().ok
     project.commit("all that Git sees")
     assert push() == ["verification_failed"]
     head = project.commit("broken settings", {"agentpack.yml": "verify: ["})

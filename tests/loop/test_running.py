@@ -125,6 +125,11 @@ def test_a_failure_is_the_same_whatever_its_times_addresses_and_temporary_paths(
     assert project.loop(project.attempt, verify=[check]).stop_reason == "repeated_verification_failure"
 
 
+def test_an_edit_in_a_nested_repository_is_not_called_no_change(project):
+    project.git("init", "-q", "nested")
+    assert "outside nested/" in project.loop("echo x > nested/a.py").why
+
+
 def test_the_diff_beats_the_runners_word(project):
     result = project.loop(f"{project.fix}; {says(status='changed', files_changed=['README.md'])}")
     assert result.ok

@@ -78,7 +78,10 @@ def test_a_task_from_init_to_push(clone, tmp_path):
     assert clone.blockers() == []
     assert clone.fetches() == 0
 
-    clone.git("push", "-q", "origin", "HEAD:refs/heads/done")
+    clone.write({"uncommitted.txt": ""})
+    clone.git("config", "--add", "agentpack.verify", "git rev-parse --verify HEAD")
+    assert "temporary checkout" in clone.call("git", "push", "-q", "origin", "HEAD:refs/heads/done").stderr
+    clone.write({"uncommitted.txt": None})
     # The hook of git-lfs lists the remote's refs.
     assert clone.fetches() == 0 or (clone.root / ".git/lfs").exists()
     clone.write({subject: rewritten(clone, subject, "round(", "abs(")})
