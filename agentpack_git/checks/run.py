@@ -55,7 +55,9 @@ def run_check(
     # Taken first: what the command itself writes is not what it tested.
     before = worktree.status(repo) if repo else worktree.Status(None, None, ())
     dirty = check_log.dirty_blobs(repo, before) if repo else {}
-    with recording(repo, summariser, cwd, process.command_line(command)) as recorder:
+    # A temporary checkout has the work tree's paths, and is gone before anyone reads the log.
+    read_from = repo.root if repo and not cwd.is_relative_to(repo.root) else cwd
+    with recording(repo, summariser, read_from, process.command_line(command)) as recorder:
         outcome = (
             source(recorder.write)
             if source

@@ -9,7 +9,7 @@ from agentpack_git.checks import selection
 from agentpack_git.checks.failures import failures_in
 from agentpack_git.checks.verdict import Checker
 from agentpack_git.config import Settings
-from agentpack_git.errors import AgentpackError, SettingsError, StateError, explained
+from agentpack_git.errors import SettingsError, StateError, explained
 from agentpack_git.git import history, snapshot_tree, unpublished
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.unpublished import Unpublished
@@ -51,7 +51,7 @@ class Push:
                 name = update.remote_ref.removeprefix("refs/heads/").removeprefix("refs/tags/")
                 try:
                     found += [(name, blocker) for blocker in self._blockers(update, tip, commits)]
-                except (AgentpackError, OSError) as error:
+                except Exception as error:  # Whatever went wrong, it has not been shown to pass.
                     cause = explained(error)
                     found.append((name, Blocker("unverified", f"it could not be checked: {cause.message}", cause.hint)))
         return found
