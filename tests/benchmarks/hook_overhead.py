@@ -1,27 +1,28 @@
-"""What the hooks add to a commit, as a multiple of `python -c pass`.
+"""The CPU time that the hooks add to a commit, as a multiple of `python -c pass`.
 
 Commits with and without the hooks take turns, with a task saved and output captured. The worker is waited for between
 commits, outside the timing, so each timed commit starts one.
 """
 
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from agentpack_git.api import packs, setup
 from agentpack_git.git.repo import discover
 from agentpack_git.store import queue
 
-ROUNDS = 40
+ROUNDS = 15
 
 
 def timed(*command, cwd=None):
-    started = time.perf_counter()
+    """CPU seconds of the command and of all that it waits for. The detached worker is not among them."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     subprocess.run(command, cwd=cwd, check=True, capture_output=True)
-    return time.perf_counter() - started
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def scratch(folder):

@@ -15,6 +15,7 @@ from agentpack_git.git.repo import discover
 from agentpack_git.index import cache, corpus, postings
 from agentpack_git.loop import noting
 from agentpack_git.progress import silent
+from agentpack_git.search.files import Files
 from agentpack_git.store import queue
 from agentpack_git.store.records.loop import LoopRecord
 from agentpack_git.store.state import State
@@ -29,16 +30,17 @@ def assert_sound(shop):
     shop.git("gc", "-q")
 
 
-def words_by_blob(repo, files):
-    """What the cache holds for these files: each blob's terms, with their counts."""
+def cached_for(repo, files):
+    """What the cache holds for these files: each blob's terms with their counts, and its definitions."""
 
     def read(opened):
         known = postings.documents(opened, files, sorted(files.blobs), silent)
-        blobs = {known[blob][0]: blob for blob in files.blobs.values()}
+        blobs = {known.numbers[blob]: blob for blob in files.blobs.values()}
         terms = [term for (term,) in opened.db.execute("SELECT term FROM postings")]
         entries = ((term, entry) for term, found in postings.lookup(opened, terms).items() for entry in found)
         numbered = ((entry >> postings.COUNT_BITS, term, entry & postings.COUNT_MASK) for term, entry in entries)
-        return {(blobs[number], term, count) for number, term, count in numbered if number in blobs}
+        words = {(blobs[number], term, count) for number, term, count in numbered if number in blobs}
+        return words | {(file.path, *file.outline) for file in Files(opened, files).open(files.blobs)}
 
     return cache.with_cache(repo, read)
 
@@ -46,9 +48,9 @@ def words_by_blob(repo, files):
 def assert_cache_is_like_a_fresh_one(shop):
     repo = discover(shop.root)
     every = [corpus.of_commit(repo, commit) for commit in shop.git("rev-list", "--branches").split()]
-    held = [words_by_blob(repo, files) for files in every]
+    held = [cached_for(repo, files) for files in every]
     cache.shared_path(repo).unlink()
-    assert held == [words_by_blob(repo, files) for files in every] and all(held)
+    assert held == [cached_for(repo, files) for files in every] and all(held)
 
 
 @pytest.mark.parametrize("attributes", ["", "*.py text eol=crlf", "*.py filter=shout"])
@@ -96,7 +98,7 @@ def test_a_switch_during_indexing_leaves_the_cache_right(shop):
     repo = discover(shop.root)
     files = corpus.of_work_tree(repo)
     shop.git("switch", "-q", "other")
-    words_by_blob(repo, files)
+    cached_for(repo, files)
     assert_cache_is_like_a_fresh_one(shop)
 
 
