@@ -44,6 +44,8 @@ _TIGHT = 1000
 """Below this budget, a filled pack gives its room to code before lists."""
 _WORTH_NAMING = 0.02
 """The chance from which a file is named in a sized pack even with no place in it to point at."""
+_RUNNER_UP = 4e-4
+"""The chance from which a place is pointed at if a fact is noted on it."""
 _SEARCHES = 3
 
 
@@ -108,6 +110,8 @@ class _Builder:
         if brief.filled and (spare := self._limit - self.compile(MARKDOWN).tokens - 4) > 0:
             selection.fill(selection.tokens() + spare, new_files=False)
             self._pointed = pointers.choose(selection.choices, eager=True)
+        for extra in () if brief.filled else self._extras:
+            self._pointed += extra.also_pointed(self._contents(), pointers.runners_up(selection.choices, _RUNNER_UP))
 
     def compile(self, style: Style) -> Compiled:
         return self._compile(style, [Layer("files", self.selection.forms(style), Trim.FILES)])
@@ -206,10 +210,14 @@ class _Builder:
         words = (asked.spelling.get(term, "") for term in worth if term in asked.title_terms | asked.marked)
         return s.match(self._ranking.match, [word for word in words if re.fullmatch(r"\w{3,40}", word)][:_SEARCHES])
 
-    def _context(self, s: Sections) -> list[Layer]:
+    def _contents(self) -> Contents:
         chosen = self.selection.chosen
         shown = [Pointer(c.file.path, block.start, block.end, block.name) for c in chosen for block in c.blocks()]
-        contents = Contents([choice.file for choice in chosen], shown, self._pointed)
+        named = [place for name in self._names for place in name.places]
+        return Contents([choice.file for choice in chosen], shown, [*self._pointed, *named])
+
+    def _context(self, s: Sections) -> list[Layer]:
+        contents = self._contents()
         extra = [layer for extra in self._extras for layer in extra.layers(s, contents)]
         return [s.conflicts(self._brief.corpus), s.delta(self._brief.delta), *extra]
 

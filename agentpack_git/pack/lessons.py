@@ -13,6 +13,7 @@ from agentpack_git.pack.sections import Sections
 from agentpack_git.rank.hints import Hint, HintGroup
 from agentpack_git.store import check_log
 from agentpack_git.store.records.check import CheckRecord
+from agentpack_git.store.records.pack import Pointer
 from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
@@ -28,7 +29,8 @@ _NAME = "lessons"
 _BUDGET_SHARE = 0.1
 _LEAST_TOKENS = 160
 """One lesson fits, however small the budget."""
-_MOST_SHOWN = 8
+_MOST_SHOWN = 10
+_MOST_RUNNERS_UP = 4
 _HINT_SHARE, _MOST_HINT_SHARE = 0.15, 0.3
 """Of the ranking's probability: for one lesson of the very same task, and for all lessons."""
 _MOST_CHANGED_FILES = 30
@@ -70,13 +72,14 @@ def from_index(brief: Brief, consult: Consult) -> Extra:
         return fixes + consult(lambda index: relevance.facts(index, reader, places, brief.task, _MOST_SHOWN))
 
     def layers(sections: Sections, contents: Contents) -> list[Layer]:
-        limit = max(int(sections.budget * _BUDGET_SHARE), _LEAST_TOKENS)
+        limit = max(int(brief.budget * _BUDGET_SHARE), _LEAST_TOKENS)
 
         def render(lines: Sequence[str]) -> str:
             return sections.style.section(facts.TITLE, *lines)
 
-        places = ((place.path, place.start, place.end) for place in (*contents.shown, *contents.pointed))
-        lessons = facts.fitting(chosen((*changed, *places)), limit - 2, sections.count)
+        lessons = facts.fitting(
+            chosen((*changed, *_places(contents.shown, contents.pointed))), limit - 2, sections.count
+        )
         quoted.update(dict.fromkeys(lesson.id for lesson in lessons))
         lines = list(map(facts.quote, lessons))
         return [Layer(_NAME, shrinking(lambda n: render(lines[:n]), len(lines), limit, sections.count), Trim.LESSONS)]
@@ -84,7 +87,19 @@ def from_index(brief: Brief, consult: Consult) -> Extra:
     def survivors(compiled: Compiled) -> tuple[str, ...]:
         return tuple(id for id in quoted if f"\n> [{id}] " in compiled.parts.get(_NAME, ""))
 
-    return Extra(layers, [_hints(steers, brief)], survivors)
+    def also_pointed(contents: Contents, runners_up: Sequence[Pointer]) -> list[Pointer]:
+        """A trap that nobody is warned of costs more than a place that nobody is pointed at."""
+        reached = (*changed, *_places(contents.shown, contents.pointed))
+        places = (*reached, *_places(runners_up))
+        firsts: list[int] = consult(lambda index: relevance.first_places(index, reader, places, _MOST_SHOWN))
+        later = dict.fromkeys(first - len(reached) for first in firsts if first >= len(reached))
+        return [runners_up[number] for number in later][:_MOST_RUNNERS_UP]
+
+    return Extra(layers, [_hints(steers, brief)], survivors, also_pointed)
+
+
+def _places(*lists: Sequence[Pointer]) -> list[Place]:
+    return [(pointer.path, pointer.start, pointer.end) for pointers in lists for pointer in pointers]
 
 
 def _changed_places(brief: Brief) -> Iterator[Place]:

@@ -48,6 +48,17 @@ def choose(choices: Sequence[Choice], *, eager: bool = False) -> list[Pointer]:
     return pointers
 
 
+def runners_up(choices: Sequence[Choice], least: float) -> list[Pointer]:
+    """Every chunk that is not shown and has at least this chance, best first."""
+    likely = [
+        (choice.file.chance * share, at(choice.file.source, number))
+        for choice in choices
+        for number, share in enumerate(choice.file.chunk_shares)
+        if choice.file.source and choice.file.chance * share >= least and not choice.shows(number)
+    ]
+    return [pointer for _, pointer in sorted(likely, key=lambda pair: -pair[0])]
+
+
 def at(source: Source, number: int) -> Pointer:
     chunk = source.chunks[number]
     owner = source.owner(chunk)

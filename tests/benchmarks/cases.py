@@ -9,7 +9,7 @@ from pathlib import Path
 from agentpack_git.index import kinds
 
 _TRAILER = re.compile(r"(?im)^(?:[a-z-]+-by|change-id|fixes|closes|refs?)\b.*$")
-_ROUTINE = re.compile(r"(?i)^(?:merge|revert|release|v?\d+\.\d+)|dependabot|pre-commit|update dependenc|bump .* from ")
+ROUTINE = re.compile(r"(?i)^(?:merge|revert|release|v?\d+\.\d+)|dependabot|pre-commit|update dependenc|bump .* from ")
 
 
 def git(folder, *args):
@@ -45,7 +45,7 @@ def mined(clone, name, count, taken):
         (commit, *parents), message = commits[age][0].split(), commits[age][1]
         subject, _, body = message.partition("\n")
         subject, body = re.sub(r"\s*\(#\d+\)", "", subject).strip(), _TRAILER.sub("", body).strip()
-        if not parents or parents[0] in taken or len(subject.split()) < 3 or _ROUTINE.search(subject):
+        if not parents or parents[0] in taken or len(subject.split()) < 3 or ROUTINE.search(subject):
             continue
         group = "messages" if len(body) > 250 and room["messages"] else "subjects"
         if not room[group]:

@@ -4,8 +4,9 @@ A clone gets 100 facts, 500 commits before the repository's HEAD. Half are on fu
 that there are cases enough, and half on any function. A fact's text is the subject of an earlier commit to its file and
 its function's name, so it has the project's own words.
 
-Each later commit that edits such a function, in at most ten files, is packed by its subject at its parent:
-- reach: the share of the edited functions' facts that the default pack quotes;
+A later commit that edits such a function is a task if it would be one for `fit_ranking.py`: its subject has three words
+and is not routine, and it edits at most six files. It is packed by its subject at its parent:
+- reach: the share of the edited functions' facts that the default pack quotes, as a mean over tasks and over edits;
 - stray: the facts per pack whose function it neither shows nor points at.
 
 At HEAD, a function has survived if its file still defines it, or if just one file has gained its qualified name. Facts
@@ -20,6 +21,8 @@ from collections import Counter
 from functools import cache
 from statistics import fmean
 
+from cases import ROUTINE
+
 from agentpack_git.api import memory, packs
 from agentpack_git.git import commits, history
 from agentpack_git.git.repo import discover
@@ -28,7 +31,7 @@ from agentpack_git.index.outline import outline
 from agentpack_git.learning.changeset import Changeset
 from agentpack_git.memory import messages
 
-FACTS, SPAN, MOST_FILES = 100, 500, 10
+FACTS, SPAN, MOST_FILES = 100, 500, 6
 
 
 def git(folder, *arguments):
@@ -48,7 +51,8 @@ def functions(files):
 
 def edited(files, commit):
     work = Changeset.of_commit(files, commit)
-    if len(commit.parents) != 1 or len(work.edits) > MOST_FILES:
+    subject = messages.without_ticket(commit.subject)
+    if len(subject.split()) < 3 or ROUTINE.search(subject) or len(work.edits) > MOST_FILES:
         return set()
     edits = [edit for edit in work.edits if edit.old and edit.new and kinds.by_path(edit.path) == kinds.SOURCE]
     return {(edit.old_path, name) for edit in edits for name in work.touched(edit, after=False)}
@@ -80,7 +84,7 @@ def replay(repo, cases, ids, verbose):
     for commit, places in cases:
         made = packs.pack(messages.without_ticket(commit.subject), at=commit.parents[0], cwd=repo.root)
         files, record = corpus.of_commit(repo, commit.parents[0]), made.record
-        reached += [ids[place] in record.lessons for place in places]
+        reached.append([ids[place] in record.lessons for place in places])
         located += [is_located(record, files, "::".join(place)) for place in places]
         lines = [line.split(" ", 2)[2] for line in made.text.split("\n") if line[3:13] in record.lessons]
         strays = [line for line in lines if not is_located(record, files, line.partition(": ")[0].split(", ")[0])]
@@ -89,7 +93,10 @@ def replay(repo, cases, ids, verbose):
         if verbose:
             print(commit.subject, [(name, ids[path, name] in record.lessons) for path, name in places], len(lines))
             print("".join(f"    stray: {line}\n" for line in strays), end="")
-    print(f"reach {fmean(reached):.2f} of {len(reached)} edits; the packs show or point at {fmean(located):.2f}")
+    by_task, by_edit = fmean(map(fmean, reached)), fmean(hit for hits in reached for hit in hits)
+    print(
+        f"reach {by_task:.2f} by task, {by_edit:.2f} of {len(located)} edits; shown or pointed at {fmean(located):.2f}"
+    )
     print(f"stray {fmean(stray):.2f} of {fmean(quoted):.1f} facts a pack, in {len(cases)} packs")
 
 
