@@ -103,6 +103,7 @@ class HiddenFilter:
         self._diff: _HiddenDiff | None = None
         self._under_hidden_heading = False
         self._last_match: tuple[str, bool] | None = None
+        """How the matches in the latest file begin, and whether it is hidden."""
 
     @property
     def note(self) -> str:
@@ -169,6 +170,8 @@ class HiddenFilter:
                 self._under_hidden_heading = is_hidden and end == len(line)
                 self._last_match = (line[: end + 1], is_hidden) if line[end : end + 1] == ":" else None
                 return is_hidden
+        if numbered := kinds.NUMBERED_MATCH.match(line):  # Of a file that is gone, or is in another tree.
+            self._last_match = (f"{numbered[1]}:", False)
         return False
 
     def _is_under_heading(self, line: str) -> bool:
