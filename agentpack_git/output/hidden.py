@@ -133,7 +133,7 @@ class HiddenFilter:
     def _pass_on(self, data: bytes, end: bytes) -> bool:
         """Write the lines that may be seen, and return whether there were any."""
         self._kind = self._kind or kinds.choose("auto", plain_lines(data.replace(b"\0", b":")))
-        if self._kind != "log" or self._diff or b"diff -" in data:
+        if self._kind in ("search", "diff") or self._diff or b"diff -" in data:
             lines = zip(data.split(b"\n"), plain_lines(data.replace(b"\0", b":")), strict=True)
             kept = [raw for raw, text in lines if not self._is_hidden(text)]
             if not kept:
@@ -150,7 +150,7 @@ class HiddenFilter:
         if self._diff and self._diff.holds(line):
             return True
         self._diff = None
-        return self._kind != "log" and self._names_hidden_file(line)
+        return self._kind in ("search", "diff") and self._names_hidden_file(line)
 
     def _names_hidden_file(self, line: str) -> bool:
         if self._last_match and line.startswith(self._last_match[0]):
@@ -158,9 +158,11 @@ class HiddenFilter:
         if self._under_hidden_heading and self._is_under_heading(line):
             return True
         self._under_hidden_heading = False
+        if line.startswith(("+", "@")):
+            return False
         if mention := _MENTION.match(line):
             return self._withholds(*_mentioned_paths(mention[mention.lastgroup or 0]))
-        if line[:1] in " \t+-@":  # A commit's message, or a line of a diff that is shown.
+        if line[:1] in " \t-":  # A commit's message, or a line of a diff that is shown.
             return False
         if self._kind != "search":  # Only a name by itself, since `path:3: error` would be a compiler's.
             return ":" not in line and self._withholds(unquote_path(line))

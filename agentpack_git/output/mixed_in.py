@@ -8,6 +8,8 @@ from agentpack_git.output.reader import BLOCK_BYTES, LineBlock
 
 _MAX_GAP = 3
 """Lines this close together, mostly with blank ones between, are read as one block."""
+_HEAD_START = 10
+"""In turns."""
 
 
 class MixedInLines:
@@ -31,7 +33,8 @@ class MixedInLines:
         self._flush()
         log = self._log.draft(replace(request, status=request.status or None))
         header = [fragment for fragment in log.fragments if fragment.rank == Rank.HEADER]
-        rest = log.fragments[len(header) :]
+        # The files of the diff or the search may be thousands, and must not crowd out a failure.
+        rest = [replace(fragment, turn=fragment.turn - _HEAD_START) for fragment in log.fragments[len(header) :]]
         if rest and not any(fragment.text == "\nOther output:" for fragment in rest):
             first = min(rest, key=lambda fragment: (fragment.rank, fragment.turn))
             rest.insert(0, Fragment("\nOther output:", first.rank, turn=first.turn, tied=True))

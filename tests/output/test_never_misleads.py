@@ -70,6 +70,12 @@ def test_a_status_always_shows(kind, output, budget, summarise):
     assert (summary.kind, summary.verdict, summary.text[:15]) == (kind, "failed", "FAILED (exit 1)")
 
 
+@pytest.mark.parametrize("entry", ["d{0}/f.py:3:found", "diff --git a/f{0} b/f{0}\nnew file mode 100644"])
+def test_many_files_do_not_crowd_out_a_failure_after_them(entry, summarise):
+    text = summarise(each(entry, range(900)) + "fatal: out of disk\n", max_tokens=300).text
+    assert "fatal: out of disk" in text and "files" in text.rpartition("not shown")[2]
+
+
 @pytest.mark.parametrize("name", ["turbo", "nx", "nx_stream", "pnpm", "concurrently", "npm_workspaces"])
 def test_each_package_keeps_its_totals_and_its_failures(name, log, summarise):
     summary = summarise(log(name))
