@@ -43,6 +43,10 @@ _MENTION = lazy(
 _MOVE = lazy(r"\{(.*) => (.*)\}")
 _AFTER_PATH = lazy(r"[:=-]|$")
 _ROW = lazy(r"\d+[:=-]|--$")
+_NAMING_PARTS = {
+    "diff": rb"^(?:[^-+@ \n]| .*(?:\||diff -| mode )).*",  # All but a hunk's lines.
+    "search": rb"^[^ \n]*?:(?=\d+:)|^.+",  # Of a numbered match, only its path.
+}
 
 
 class HiddenFiles:
@@ -133,7 +137,7 @@ class HiddenFilter:
     def _pass_on(self, data: bytes, end: bytes) -> bool:
         """Write the lines that may be seen, and return whether there were any."""
         self._kind = self._kind or kinds.choose("auto", plain_lines(data.replace(b"\0", b":")))
-        if self._kind in ("search", "diff") or self._diff or b"diff -" in data:
+        if self._diff or self._under_hidden_heading or self._may_name_hidden_file(data):
             lines = zip(data.split(b"\n"), plain_lines(data.replace(b"\0", b":")), strict=True)
             kept = [raw for raw, text in lines if not self._is_hidden(text)]
             if not kept:
@@ -141,6 +145,15 @@ class HiddenFilter:
             data = b"\n".join(kept)
         self._write(data + end)
         return True
+
+    def _may_name_hidden_file(self, data: bytes) -> bool:
+        """Judged by the few parts that can name a file, which is several times quicker than reading every line."""
+        if self._kind not in _NAMING_PARTS:
+            return b"diff -" in data
+        parts = dict.fromkeys(re.findall(_NAMING_PARTS[self._kind], data.replace(b"\0", b":"), re.M))
+        found = any(map(self._is_hidden, plain_lines(b"\n".join(parts))))
+        self._diff, self._under_hidden_heading = None, False
+        return found
 
     def _is_hidden(self, line: str) -> bool:
         if "diff -" in line and (header := _DIFF.match(line)):
