@@ -150,7 +150,7 @@ def _found_in_memory(query: str) -> str:
 def remember(text: str, about: Sequence[str] = (), replaces: str | None = None) -> str:
     noted = memory.remember(text, about, replaces=replaces)
     waiting = [f"This waits in .agentpack/ until it can be noted: {noted.waiting}."] if noted.waiting else []
-    return "\n".join((*remembered_lines(noted), *waiting))
+    return "\n".join((*remembered_lines(noted, "replaces"), *waiting))
 
 
 def lesson_feedback(id: str, helpful: bool, note: str = "") -> str:

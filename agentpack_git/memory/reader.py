@@ -1,7 +1,7 @@
 """What a lesson comes to in the code as it stands: where its code is now, and whether it still holds."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from agentpack_git.git import commits
@@ -36,35 +36,34 @@ class LessonReader:
         self.follower = Follower(corpus)
 
     def in_force(self, histories: Sequence[LessonHistory]) -> list[LessonHistory]:
-        """Without what a later commit taught, in a past corpus, and without the misses and fixes of reverted work."""
-        head, repo = self.corpus.head, self.corpus.repo
-        if head is None:
-            return list(histories)
-        lines = [noted for history in histories for noted in history.lines]
-        earlier = None
-        if self.corpus.past:
-            earlier = commits.reachable(repo, {commit for noted in lines for commit in noted.commits}, head)
-        times = [line.time for line, _ in lines if line.kind in (MISS, FIX)]
-        reverts = messages.reverts_since(repo, head, min(times) - _DAY) if times else []
+        """What a pack of this corpus may use. A past one knows only what is noted on its commit's ancestors."""
+        histories = self._unreverted(histories)
+        if not self.corpus.past or self.corpus.head is None:
+            return histories
+        earlier = commits.reachable(self.corpus.repo, _noted_on(histories), self.corpus.head)
+        # A draft is noted on the commit before its work, and would give that work away.
+        return _keeping(histories, lambda noted: not noted.line.draft and not earlier.isdisjoint(noted.commits))
 
-        def counts(noted: NotedLine) -> bool:
+    def _unreverted(self, histories: Sequence[LessonHistory]) -> list[LessonHistory]:
+        """Without the misses and fixes of commits that were reverted, here or by someone else."""
+        times = [line.time for history in histories for line, _ in history.lines if line.kind in (MISS, FIX)]
+        if not times or self.corpus.head is None:
+            return list(histories)
+        reverts = messages.reverts_since(self.corpus.repo, self.corpus.head, min(times) - _DAY)
+
+        def stands(noted: NotedLine) -> bool:
             line = noted.line
-            # A draft is noted on the commit before its work, and would give that work away.
-            if earlier is not None and (line.draft or earlier.isdisjoint(noted.commits)):
-                return False
             if line.draft or line.kind not in (MISS, FIX):
                 return True
             return not any(revert.undoes(noted.commits, line.subject, line.time) for revert in reverts)
 
-        kept = (replace(history, lines=list(filter(counts, history.lines))) for history in histories)
-        return [history for history in kept if history.lines]
+        return _keeping(histories, stands)
 
     def lessons(self, histories: Sequence[LessonHistory]) -> list[Lesson]:
-        """Those in force, each on the form of its commit that HEAD holds, if a rewrite left several."""
-        noted_on = {commit for history in histories for noted in history.lines for commit in noted.commits}
-        repo = self.corpus.repo
+        """Each on the form of its commit that HEAD holds, if a rewrite left several."""
+        repo, noted_on = self.corpus.repo, _noted_on(histories)
         tiers = [commits.reachable(repo, noted_on, *tips) for tips in (["HEAD"], ["--branches", "--remotes"])]
-        return [lesson for history in self.in_force(histories) if (lesson := self.lesson(history, tiers))]
+        return [lesson for history in self._unreverted(histories) if (lesson := self.lesson(history, tiers))]
 
     def lesson(self, history: LessonHistory, preferred: Sequence[Collection[str]] = ()) -> Lesson | None:
         """None if it speaks of a file that may not be shown."""
@@ -137,6 +136,15 @@ class LessonReader:
         if citation.is_of_lines:
             return "".join(f"{path}:{start}-{end}" for start, end in self.follower.spans(citation))
         return f"{path}::{_shown(citation.name)}" if citation.name else path
+
+
+def _noted_on(histories: Sequence[LessonHistory]) -> set[str]:
+    return {commit for history in histories for noted in history.lines for commit in noted.commits}
+
+
+def _keeping(histories: Sequence[LessonHistory], keep: Callable[[NotedLine], bool]) -> list[LessonHistory]:
+    kept = (replace(history, lines=list(filter(keep, history.lines))) for history in histories)
+    return [history for history in kept if history.lines]
 
 
 def _commit(history: LessonHistory, preferred: Sequence[Collection[str]]) -> str:

@@ -175,6 +175,26 @@ def test_bad_facts_are_refused_and_secrets_masked(shop, fact):
         remember(shop, FACT)
 
 
+def test_pruning_takes_a_retired_fact_of_another_branch(shop, fact):
+    memory.lesson_feedback(False, fact, cwd=shop.root)
+    shop.git("switch", "-qc", "earlier", "HEAD~1")
+    assert memory.prune_memory(cwd=shop.root).ids == (fact,)
+
+
+def test_a_fact_earns_its_definition_a_pointer(shop):
+    steps = "".join(f"def invoice_step{n}(total):\n" + f"    total += {n}\n" * 50 + "\n\n" for n in range(60))
+    shop.commit("Steps", {"shop/invoice.py": f"{shop.read('shop/invoice.py')}\n\n{steps}"})
+
+    def pack():
+        record = packs.pack("fix the invoice total", cwd=shop.root).record
+        return record, {place.name for place in (*record.pointers, *record.files[0].blocks)}
+
+    left_out = sorted({f"invoice_step{n}" for n in range(60)} - pack()[1])
+    ids = {remember(shop, f"Trap {name[12:]}", f"shop/invoice.py::{name}").id: name for name in left_out[:6]}
+    record, reached = pack()
+    assert 0 < len(record.lessons) <= 4 and {ids[id] for id in record.lessons} <= reached
+
+
 def test_a_forgotten_fact_can_be_stated_anew(shop, fact):
     memory.forget(fact, cwd=shop.root)
     again = remember(shop, FACT, f"{PAY}::charge")

@@ -30,11 +30,13 @@ def lesson_lines(lesson: "Lesson") -> list[str]:
     return [head, *(f"    {line}" for line in lines)]
 
 
-def remembered_lines(noted: "Remembered") -> list[str]:
+def remembered_lines(noted: "Remembered", replaces: str = "--replaces") -> list[str]:
     about = ", ".join(noted.lesson.about) or "the project"
     lines = [f"{'Confirmed' if noted.confirmed else 'Noted'} {noted.id}, about {about}."]
     lines += [f"It replaces {old.id}: {old.text}" for old in noted.replaced]
     lines += [f"Also noted there, {other.id}: {other.text}" for other in noted.others[:3]]
+    if noted.others:
+        lines.append(f"If one of those is now wrong, remember this again with `{replaces}` and its id.")
     return lines
 
 

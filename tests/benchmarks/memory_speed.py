@@ -1,0 +1,62 @@
+"""How long `why` and `learn` take: memory_speed.py REPOSITORY TARGET...
+
+`why` is set against `git log -L` on the same lines plus the import of pygit2, click and sqlite3. `learn` reads the last
+500 and then the last 5,000 commits, each in a fresh clone. Times are CPU seconds, so a busy machine does not skew them.
+"""
+
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from agentpack_git.git import history
+from agentpack_git.git.repo import discover
+from agentpack_git.index import corpus
+from agentpack_git.memory import citing
+
+ROUNDS = 5
+
+
+def seconds(*command, cwd):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, cwd=cwd, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def clone(source, folder):
+    subprocess.run(["git", "clone", "-q", "--shared", source, folder], check=True)
+    return discover(folder)
+
+
+def why(repo, target):
+    files = corpus.of_work_tree(repo)
+    found = citing.resolve(target, files, repo.root)
+    ranges = [f"-L{start},{end}:{found.path}" for start, end in citing.spans_of(files, found)]
+    floor = (sys.executable, "-c", "import pygit2, click, sqlite3")
+    commands = [("git", "agentpack", "why", target), ("git", "log", *ranges), floor]
+    rounds = [[seconds(*command, cwd=repo.root) for command in commands] for _ in range(ROUNDS)]
+    ours, log, imports = map(statistics.median, zip(*rounds, strict=True))
+    print(f"why {target}: {ours:.2f} s, against {log:.2f} + {imports:.2f}: {ours / (log + imports):.2f}x")
+
+
+def learn(repo, count):
+    since = history.recent(repo, repo.head(), count + 1)[-1]
+    read = len(history.recent(repo, repo.head(), 1 << 20, since))
+    taken = seconds("git", "agentpack", "learn", "--since", since, cwd=repo.root)
+    print(f"learn, {read:,} commits without merges: {taken:.2f} s")
+
+
+def main(source, *targets):
+    with tempfile.TemporaryDirectory() as work:
+        repo = clone(source, Path(work, "why"))
+        for target in targets:
+            why(repo, target)
+        for count in (500, 5000):
+            learn(clone(source, Path(work, str(count))), count)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
