@@ -103,8 +103,9 @@ def carry(corpus: Corpus, made_from: Mapping[str, Sequence[str]], added: Mapping
 def _one_per_pack(lines: Sequence[bytes], added: Sequence[Outcome]) -> list[bytes]:
     read = {line: outcome for line in lines if (outcome := load(Outcome, ledger.parse(line)))}
     # A record that nothing was folded into keeps its bytes, and so any keys that a later release added.
-    as_noted = {outcome: line for line, outcome in read.items()}
-    folded = (as_noted.get(one) or ledger.encode(one) for one in Outcome.fold((*read.values(), *added)))
+    as_noted = {ledger.encode(outcome): line for line, outcome in read.items()}
+    encoded = map(ledger.encode, Outcome.fold((*read.values(), *added)))
+    folded = (as_noted.get(line, line) for line in encoded)
     return [*folded, *(line for line in lines if line not in read)]
 
 
