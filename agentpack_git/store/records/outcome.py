@@ -25,7 +25,7 @@ class Outcome:
     budget: int = 0
     tokenizer: str = ""
     time: float = 0.0
-    places: dict[str, tuple[int, int, int]] = field(default_factory=dict)
+    places: dict[str, tuple[int, int, int]] = field(default_factory=dict, hash=False)
     """For each edited file: how many places were edited, how many of them shown, and how many more pointed at."""
 
     @staticmethod
