@@ -32,7 +32,7 @@ from agentpack_git.search.impact.signals import Ties
 
 MOST_FILES = 10
 FOLDS = 4
-DECAY = {"tests": 1e-2, "companions": 3e-3}
+DECAY = {"tests": 1e-2, "companions": 1.5e-3}
 STEPS = 150
 
 

@@ -26,4 +26,4 @@ def test_a_test_that_passed_under_run_needs_no_reminder(project):
 def test_the_retry_prompt_mentions_likely_companions(project):
     project.commit("Report", REPORT)
     project.loop("printf 'def grand_total(x):\\n    return x\\n' > calc.py", max_iterations=2)
-    assert LIKELY in project.paper("loop_runner_prompt.md")
+    assert LIKELY in project.document("loop_runner_prompt.md")

@@ -39,6 +39,8 @@ COMMANDS = [
     ("", ["tests/test_it's $(a).py", "-x_test.py"], "pytest 'tests/test_it'\"'\"'s $(a).py' ./-x_test.py"),
     ("ruff check . && A='b c' uv run pytest -q tests 2>&1 | tail", ["test_c.py"], "A='b c' uv run pytest -q test_c.py"),
     ("pytest --cov src --cov-fail-under=90 --ignore tests/slow", ["test_c.py"], "pytest --ignore tests/slow test_c.py"),
+    ("pip install pytest && $PYTHON -m pytest -x", ["test_c.py"], "pytest test_c.py"),
+    ("pytest --no-cov \\\n  -x", ["test_c.py"], "pytest --no-cov -x test_c.py"),
     ("python -m unittest discover -s tests", ["tests/test_c.py"], "python -m unittest tests/test_c.py"),
     ("pytest 'unclosed", ["test_c.py", "tests/conftest.py"], "pytest test_c.py"),
     ("", ["web/src/a.test.ts"], "(cd ./web && NODE_ENV=test npx vitest run src/a.test.ts)"),

@@ -169,18 +169,7 @@ class _Walk:
         named_at = row + self._source.count(b"\n", start_byte, found.named.start_byte)
         if line < named_at and lines[line].lstrip().startswith(("@", "[", "#[")):
             line = named_at
-        body = found.body
-        if body:
-            last, column = body.start_point
-            # A body on a line of its own is no part of the signature, unless it is an opening brace.
-            if last > named_at and not lines[last][:column].strip() and self._source[body.start_byte] != ord("{"):
-                last -= 1
-                while last > named_at and lines[last].lstrip()[:1] in ("", "#"):
-                    last -= 1
-        elif found.kind in _VALUES or lines[end].strip() == "end":
-            last = named_at
-        else:
-            last = min(end, named_at + _MAX_SIGNATURE)
+        body, last = found.body, self._signature_end(found, named_at, end)
         doc = _docstring(body, self._source) if self._has_docstrings and body else found.doc
         if found.first:
             first = found.first.start_point[0]
@@ -190,3 +179,16 @@ class _Walk:
         self.marks.append(
             Mark(found.name, found.kind, first or row, line, last, end, start_byte, closing.end_byte, doc, damaged)
         )
+
+    def _signature_end(self, found: Found, named_at: int, end: int) -> int:
+        lines, body = self._lines, found.body
+        if not body:
+            is_one_line = found.kind in _VALUES or lines[end].strip() == "end"
+            return named_at if is_one_line else min(end, named_at + _MAX_SIGNATURE)
+        last, column = body.start_point
+        # A body on a line of its own is no part of the signature, unless it is an opening brace.
+        if last > named_at and not lines[last][:column].strip() and self._source[body.start_byte] != ord("{"):
+            last -= 1
+            while last > named_at and lines[last].lstrip()[:1] in ("", "#"):
+                last -= 1
+        return last

@@ -48,24 +48,7 @@ class Clues:
     @cached_property
     def words(self) -> dict[str, list[str]]:
         """Identifiers, by the part that they play in the edit."""
-        edit = self.edit
-        changed = [definition for definition in edit.definitions if definition.kind != "test"]
-        old, new = set(WORD.findall(edit.old)), set(WORD.findall(edit.new))
-        added, removed = words_of(self.added), words_of(self.removed)
-        names = [d.word for d in changed if d.how != ADDED]
-        groups = {
-            "changed": names,
-            "broken": [d.word for d in changed if d.how in (REMOVED, SIGNATURE)],
-            "defined": [d.word for d in changed if d.how == ADDED],
-            "owner": [part for d in changed for part in d.name.split(".")[:-1]],
-            "caller": self._callers_here([d.word for d in changed]),
-            "gone": [word for word in removed if word not in new],
-            "new": [word for word in added if word not in old],
-            "swapped": sorted(set(added) ^ set(removed)),
-            "nearby": words_of(line for hunk in edit.hunks for line in hunk.lines),
-            "neighbour": self._neighbours(),
-            "exported": [d.name for d in edit.outline.definitions if d.parent < 0 and d.name[:1] != "_"],
-        }
+        groups = self._names() | self._line_words()
         return {
             part: _spread([word for word in dict.fromkeys(words) if WORD.fullmatch(word)], _MOST_WORDS)
             for part, words in groups.items()
@@ -100,6 +83,28 @@ class Clues:
         return {
             part: _spread([text for text in dict.fromkeys(texts) if len(text) >= 12], _MOST_PIECES)
             for part, texts in groups.items()
+        }
+
+    def _names(self) -> dict[str, list[str]]:
+        changed = [definition for definition in self.edit.definitions if definition.kind != "test"]
+        return {
+            "changed": [d.word for d in changed if d.how != ADDED],
+            "broken": [d.word for d in changed if d.how in (REMOVED, SIGNATURE)],
+            "defined": [d.word for d in changed if d.how == ADDED],
+            "owner": [part for d in changed for part in d.name.split(".")[:-1]],
+            "caller": self._callers_here([d.word for d in changed]),
+            "neighbour": self._neighbours(),
+            "exported": [d.name for d in self.edit.outline.definitions if d.parent < 0 and d.name[:1] != "_"],
+        }
+
+    def _line_words(self) -> dict[str, list[str]]:
+        old, new = set(WORD.findall(self.edit.old)), set(WORD.findall(self.edit.new))
+        added, removed = words_of(self.added), words_of(self.removed)
+        return {
+            "gone": [word for word in removed if word not in new],
+            "new": [word for word in added if word not in old],
+            "swapped": sorted(set(added) ^ set(removed)),
+            "nearby": words_of(line for hunk in self.edit.hunks for line in hunk.lines),
         }
 
     def _neighbours(self) -> list[str]:

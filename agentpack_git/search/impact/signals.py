@@ -64,7 +64,8 @@ class Ties:
                 score = scores.get(file, 0.0)
                 row[name] = math.log1p(score)
                 row[f"{name}, of the best"] = score / best[name] if score else 0.0
-            rows[file] = row
+            # The first evidence of a sort says more than the tenth.
+            rows[file] = {name: math.sqrt(value) for name, value in row.items()}
         return rows
 
     def held(self, file: int, part: str, prefix: str = "") -> list[str]:
