@@ -42,7 +42,7 @@ COMMANDS = [
     ("pip install pytest && $PYTHON -m pytest -x", ["test_c.py"], "pytest test_c.py"),
     ("pytest --no-cov \\\n  -x", ["test_c.py"], "pytest --no-cov -x test_c.py"),
     ("python -m unittest discover -s tests", ["tests/test_c.py"], "python -m unittest tests/test_c.py"),
-    ("pytest 'unclosed", ["test_c.py", "tests/conftest.py"], "pytest test_c.py"),
+    ("pytest 'unclosed", ["test_c.py", "tests/conftest.py", "test_\n.py"], "pytest test_c.py"),
     ("", ["web/src/a.test.ts"], "(cd ./web && NODE_ENV=test npx vitest run src/a.test.ts)"),
     ("", ["app/[id].test.js"], "(cd ./app && npx jest --runTestsByPath '[id].test.js')"),
     ("", ["broken/a.test.js"], None),

@@ -140,9 +140,9 @@ class Relations:
             (ties.habits.together[path], self._together(ties, path)),
             (shared := _telling(ties.held(file, "swapped") + ties.held(file, "nearby")), f"also has {_listed(shared)}"),
             (row["name words"] or row["named after"] or row["folder words"], "has a related name"),
-            (row["folder"], "changes with files of the same folder"),
         )
-        return tuple(dict.fromkeys(reason for holds, reason in possible if holds))[:2]
+        reasons = tuple(dict.fromkeys(reason for holds, reason in possible if holds))[:2]
+        return reasons or (("changes with files of the same folder",) if row["folder"] else ())
 
     def _together(self, ties: Ties, path: str) -> str:
         name = quote_path(ties.path.rpartition("/")[2])

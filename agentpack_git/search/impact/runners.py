@@ -58,7 +58,8 @@ class Project:
         return False
 
     def _step_for(self, test: str) -> Step | None:
-        if not self._is_collected(test):
+        # A command has to stand on one line.
+        if not test.isprintable() or not self._is_collected(test):
             return None
         usual = self._usual_step(test)
         for step in self._steps:
