@@ -1,9 +1,9 @@
 """Recent history as the ranking reads it: what each commit said, and which of today's paths it changed."""
 
-from collections import Counter
-from functools import cached_property
-from itertools import compress, count, repeat
-from operator import contains
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import partial
 
 from agentpack_git.git import commits, history, renames
 from agentpack_git.git.repo import Repo
@@ -20,15 +20,18 @@ _BATCH = 1000
 _Row = tuple[str, tuple[str, ...], tuple[tuple[str, str], ...]]
 _Digest = tuple[list[str], list[str], dict[str, int], bytes]
 """The fields of a `History`, and for each commit that was read whether it is among them."""
+_Ages = tuple[dict[str, bytes], dict[str, bytes]]
+"""The ages of the commits that say each term, and of those that changed each path."""
 
 
 class History:
     """Commits by age: 0 is the newest."""
 
-    def __init__(self, subjects: list[str], paths: list[str], changes: dict[str, int]) -> None:
-        # Joined text loads from the cache at once and is searched in C.
+    def __init__(self, subjects: list[str], paths: list[str], changes: dict[str, int], ages: _Ages) -> None:
+        # Joined text and packed numbers load from the cache at once.
         self._subjects = subjects
         self._paths = paths
+        self._by_term, self._by_path = ages
         self.changes = changes
         """How many commits changed each path."""
 
@@ -39,30 +42,37 @@ class History:
         return self._paths[age][1:-1].split("\0")
 
     def touching(self, path: str) -> list[int]:
-        if path not in self.changes:
-            return []
-        return list(compress(count(), map(contains, self._paths, repeat(f"\0{path}\0"))))
-
-    @cached_property
-    def _words(self) -> list[list[str]]:
-        return list(map(str.split, self._subjects))
+        return list(array("H", self._by_path.get(path, b"")))
 
     def saying(self, wanted: set[str]) -> list[tuple[int, set[str], int]]:
         """(age, the wanted terms in its subject, the subject's length) for each commit that has any."""
-        split = enumerate(self._words)
-        return [(age, wanted.intersection(words), len(words)) for age, words in split if not wanted.isdisjoint(words)]
+        said: defaultdict[int, set[str]] = defaultdict(set)
+        for term in wanted:
+            for age in array("H", self._by_term.get(term, b"")):
+                said[age].add(term)
+        return [(age, said[age], self._subjects[age].count(" ") + 1) for age in sorted(said)]
 
 
 def load(cache: Cache, repo: Repo, head: str | None, progress: Progress) -> History:
     if head is None:
-        return History([], [], {})
-    topic = f"history {short_id(history.depth_mark(repo))}"
-    digest = cache.recall(topic, [head]).get(head)
+        return History([], [], {}, ({}, {}))
+    topic = f"commits by age {short_id(history.depth_mark(repo))}"
+    digest, ages = cache.recall(topic, [head]).get(head, (None, None))
     if digest is None:
         digest = _extended(cache, repo, head, topic, progress)
         digest = digest or _digest(_rows(cache, repo, history.recent(repo, head, DEPTH), progress))
-        cache.remember(topic, {head: digest}, keep=8)
-    return History(*digest[:3])
+        subjects, paths = digest[:2]
+        ages = _inverted(map(str.split, subjects)), _inverted(joined[1:-1].split("\0") for joined in paths)
+        cache.remember(topic, {head: (digest, ages)}, keep=8)
+    return History(digest[0], digest[1], digest[2], ages)
+
+
+def _inverted(rows: Iterable[list[str]]) -> dict[str, bytes]:
+    ages: defaultdict[str, array[int]] = defaultdict(partial(array, "H"))
+    for age, keys in enumerate(rows):
+        for key in set(keys):
+            ages[key].append(age)
+    return {key: packed.tobytes() for key, packed in ages.items()}
 
 
 def _extended(cache: Cache, repo: Repo, head: str, topic: str, progress: Progress) -> _Digest | None:
@@ -70,7 +80,7 @@ def _extended(cache: Cache, repo: Repo, head: str, topic: str, progress: Progres
     known = set(cache.keys(topic))
     line = history.straight_line(repo, head, 100) if known else []
     base = next((commit for commit in line if commit in known), None)
-    if base is None or (old := cache.recall(topic, [base]).get(base)) is None:
+    if base is None or (old := cache.recall(topic, [base]).get(base, (None, None))[0]) is None:
         return None
     rows = _rows(cache, repo, line[: line.index(base)], progress)
     if any(moves for _, _, moves in rows):

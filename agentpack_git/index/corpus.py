@@ -63,10 +63,13 @@ class Corpus:
         Whatever is filed under a content id must be read through this. None if the file is too large, unreadable or
         gone, or if it has changed and Git never stored what it held.
         """
-        wanted = self.blobs.get(path)
         if self.past:
             return objects.read_blob(self.repo, self.blobs[path].removesuffix(_AS_STORED), size_limit(path))
-        data = read_file(self.repo, path)
+        return self.confirmed(path, read_file(self.repo, path))
+
+    def confirmed(self, path: str, data: bytes | None) -> bytes | None:
+        """What `read` gives, for a caller that has read the work tree's file already."""
+        wanted = self.blobs.get(path)
         if data is None or wanted is None:
             return data
         if wanted.startswith(_UNREAD):

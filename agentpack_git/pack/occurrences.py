@@ -26,6 +26,8 @@ _TOKENS, _TOKENS_OF_A_SWEEP = 320, 1800
 _SWEEP = re.compile(r"(?i)\b(?:renam\w+|callers|call sites|usages?|uses of|references|everywhere|replace)\b")
 """A task that has to visit every use."""
 _NOT_AN_IDENTIFIER = re.compile(r"(?i).*\.(?:\w|com|org|io|net|dev)|(?:github|macos|\w*script)")
+_FILES_OF_A_RARE_WORD = 40
+"""The most that may hold it in any of its forms. Each has to be read to tell."""
 _GAP = 4
 """Lines this close share a pointer."""
 _MESSAGE_WORDS = 3
@@ -134,6 +136,8 @@ def _of_rare_words(index: SymbolIndex, query: Query, ranking: Ranking) -> Iterat
     spelled = (query.spelling.get(term, "") for term in ranking.worth if term in query.title_terms)
     plain = (word for word in spelled if word.isalpha() and len(word) > 4 and word not in " ".join(query.written))
     for word in islice(plain, _MOST_PLAIN_WORDS):
+        if len(index.files.with_terms(terms(word))) > _FILES_OF_A_RARE_WORD:
+            continue
         paths = _holders(index, word, _LINES_OF_THE_REST) or []
         as_code = re.compile(rf"""\w\.{word}\b|\b{word}(?:\(| ?=[^=])|(["']){word}\1""")
         if any(as_code.search(index.files.text(path) or "") for path in paths if kinds.by_path(path) == kinds.SOURCE):

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from heapq import nlargest
 
 from agentpack_git.git import worktree
@@ -93,10 +94,15 @@ class Survey:
         best = max(max(reading.body.values(), default=1e-9) for reading in self.readings.values())
         return self.readings[file].chunk_features(numbers, self.catalog.kinds[file], best)
 
+    @cached_property
+    def _has_linguist_attributes(self) -> bool:
+        paths = (self.catalog.paths[file] for file in self.catalog.named("gitattributes"))
+        return any(b"linguist-" in (self.catalog.corpus.read(path) or b"") for path in paths)
+
     def _apply_attributes(self, files: Sequence[int]) -> None:
         """Honour `linguist-generated` and `linguist-vendored`, by which projects mark such files for their forge."""
         catalog, corpus = self.catalog, self.catalog.corpus
-        if corpus.past or not files or not catalog.named("gitattributes"):
+        if corpus.past or not files or not self._has_linguist_attributes:
             return
         marked = worktree.attributes(corpus.repo, (catalog.paths[file] for file in files), *_LINGUIST)
         for path, values in marked.items():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import compress
 
 from agentpack_git.git import worktree
@@ -117,7 +117,7 @@ class Files:
         return {path for path in self._paths_of({None, *partial}) if kinds.role(path) != kinds.BINARY}
 
     def _holds(self, path: str, text: str) -> bool:
-        if path not in self._texts and path in self._uncovered:
+        if path not in self._texts and path in self.corpus.blobs:
             needle = text.encode(errors="replace")
             data = self._read(path, needle)
             if data is None:
@@ -126,10 +126,11 @@ class Files:
             is_plain = text.isascii() and "\n" not in text and not is_notebook(path)
             if is_plain and needle not in data and b"\0" not in data[:SNIFF_BYTES]:
                 return False
-        return text in (self.text(path) or "")
+            self._texts[path] = text_of(path, data if self.corpus.past else self.corpus.confirmed(path, data))
+        return text in (self._texts.get(path) or "")
 
     def _read(self, path: str, needle: bytes) -> bytes | None:
-        """Without the check of its id that `Corpus.read` makes, since nothing of this is kept."""
+        """Without the check of its id that `Corpus.read` makes, which only pays for a file that is kept."""
         data = self.corpus.read(path) if self.corpus.past else read_file(self.corpus.repo, path)
         if data is None and not self.corpus.past and self._may_hold(path, needle):
             self.unsearched.add(path)
@@ -151,6 +152,7 @@ def _numbers(entries: Iterable[int]) -> set[int]:
     return {entry >> postings.COUNT_BITS for entry in entries}
 
 
+@lru_cache(maxsize=256)
 def word_pattern(word: str) -> re.Pattern[str]:
     """Matches `word` where no letter, digit or underscore touches it."""
     # Beginning with the literal is many times quicker than beginning with `\b`.
