@@ -8,7 +8,9 @@ from agentpack_git.git.changes import Change
 from agentpack_git.index import kinds
 from agentpack_git.learning.changeset import Changeset, listed, notable, quoted
 from agentpack_git.memory import topics
+from agentpack_git.pack import coverage
 from agentpack_git.pack.blocks import shown_name
+from agentpack_git.pack.coverage import Coverage
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import MISS, LessonLine
 from agentpack_git.store.records.outcome import Outcome
@@ -49,14 +51,15 @@ def counted(work: Changeset, task: PackedTask) -> list[Change]:
     return [edit for edit in edits if edit.old_path in existed]
 
 
-def outcome(edits: Collection[Change], task: PackedTask, time: float) -> Outcome:
+def outcome(work: Changeset, edits: Collection[Change], task: PackedTask, time: float) -> Outcome:
     pack, views = task.pack, {file.path: file.view for file in task.pack.files}
     return Outcome(
         id=pack.id,
         task=pack.task,
         task_id=task.id,
-        held=tuple(edit.path for edit in edits if edit.old_path in views),
-        missed=tuple(edit.path for edit in edits if edit.old_path not in views),
+        held=tuple(edit.path for edit in edits if edit.old_path in pack.located),
+        missed=tuple(edit.path for edit in edits if edit.old_path not in pack.located),
+        places={edit.path: covered(work, edit, pack) for edit in edits},
         retrieved=tuple(e.path for e in edits if e.old_path in task.retrieved and views.get(e.old_path) != "full"),
         files=tuple(views),
         lessons=pack.lessons,
@@ -67,6 +70,11 @@ def outcome(edits: Collection[Change], task: PackedTask, time: float) -> Outcome
     )
 
 
+def covered(work: Changeset, edit: Change, pack: PackRecord) -> Coverage:
+    before, after = (work.text(edit, after=side) or "" for side in (False, True))
+    return coverage.of_file(pack, edit.old_path, before, after)
+
+
 def lessons(work: Changeset, edits: Iterable[Change], task: PackedTask) -> Iterator[LessonLine]:
     """For each edited file that the pack lacked, or whose edited definitions it did not show."""
     words, title = topics.key_words(task.text), quoted(task.pack.task)
@@ -75,13 +83,16 @@ def lessons(work: Changeset, edits: Iterable[Change], task: PackedTask) -> Itera
         file, path = packed.get(edit.old_path), quote_path(edit.path)
         # New tests are what most tasks add to a test file, and are no place to look next time.
         names = [] if kinds.by_path(edit.path) == kinds.TEST else _unseen(work, edit, file)
-        if file and not names:
+        places = covered(work, edit, task.pack)
+        if (edit.old_path in task.pack.located and not names) or (
+            places.pointed and places.shown + places.pointed == places.edited
+        ):
             continue
         changed = f"{listed([f'`{shown_name(name)}`' for name in names])} in {path}" if names else path
-        fault = "the pack did not show" if file else "the pack lacked"
+        fault = "the pack did not show" if edit.old_path in task.pack.located else "the pack lacked"
         if edit.old_path in task.retrieved:
             fault = "had to be retrieved"
-        held = f"held it only as {file.view}" if file else "did not hold it"
+        held = f"held it only as {file.view}" if file else "showed none of it"
         yield work.line(
             MISS,
             short_id(MISS, edit.path, *sorted(topics.of_text(words))),

@@ -34,7 +34,7 @@ class Credited:
     counted: Sequence[Change] = ()
 
     def outcomes(self, time: float) -> list[Outcome]:
-        return [misses.outcome(self.counted, self.task, time)] if self.task else []
+        return [misses.outcome(self.work, self.counted, self.task, time)] if self.task else []
 
 
 @dataclass(frozen=True)

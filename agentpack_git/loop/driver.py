@@ -227,7 +227,7 @@ class _Run:
             self._say("warning", f"the context was not refreshed: {error.message}")
         self.task = tasks.of_branch(self.repo, self.task.branch) or self.task
         if not self.journal.steps and self.task.first_pack:
-            self.journal = replace(self.journal, packed=tuple(file.path for file in self.task.first_pack.files))
+            self.journal = replace(self.journal, packed=self.task.first_pack.located)
         agent, window = self.plan.runner.agent, self.plan.settings.history_window
         journal, edited = self.journal, {path for step in self.journal.kept for path in step.record.paths}
         missed = reminders.of_work(self.repo, journal.head, edited, journal.checks)

@@ -190,7 +190,7 @@ def _unverified(verdict: Verdict, failures: Sequence[Failure], work: _Work, requ
 
 def _review(repo: Repo, view: View, work: _Work, foreign: set[str], commands: Sequence[str]) -> Risk:
     task = work.task
-    packed = [file.path for file in task.first_pack.files] if task and task.first_pack else []
+    packed = task.first_pack.located if task and task.first_pack else ()
     paths = _paths(repo, view, work) - foreign
     findings = risk.review(repo, work.base or EMPTY_TREE, view.tree, paths, commands, packed)
     # Without a task or `--since`, the commits are only our guess. As at a push, they may change the checks' settings.

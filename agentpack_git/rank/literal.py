@@ -25,10 +25,8 @@ class Literal:
         """By chunk: how surely it holds one of the task's messages, from 0 to 1."""
         self.raisers: dict[str, float] = {}
         """The definitions and constants that hold a message."""
-        self.runs = tally()
-        """By chunk: the weight of the task's runs of words in it."""
         self.held: dict[str, float] = {}
-        """The runs that the file has, with their weights."""
+        """The task's runs of words that the file has, with their weights."""
         if source.chunks:
             for message in query.messages:
                 self._find_message(message)
@@ -49,11 +47,7 @@ class Literal:
 
     def _find_runs(self, runs: dict[str, float]) -> None:
         squeezed = self._source.text.encode(errors="replace").lower().translate(None, b"_- ").decode() if runs else ""
-        for run, weight in runs.items():
-            chunks = {self._chunk_at(line) for line in _lines_with(squeezed, run)}
-            for number in chunks:
-                self.runs[number] += weight / len(chunks) ** 0.5
-                self.held[run] = weight
+        self.held = {run: weight for run, weight in runs.items() if run in squeezed}
 
     def _chunk_at(self, line: int) -> int:
         return max(bisect_right(self._starts, line) - 1, 0)

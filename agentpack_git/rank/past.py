@@ -9,10 +9,10 @@ from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.commits import History
 from agentpack_git.index.terms import terms
-from agentpack_git.rank.query import FILLER, INTENTS, Query
+from agentpack_git.rank.query import FILLER, Query
 from agentpack_git.rank.scores import Scores, rarity, scaled, tally
 
-_SIMILAR, _RECENT, _REPAIRS, _OF_ONE_FILE, _OF_ONE_TEST = 60, 300, 1000, 150, 30
+_SIMILAR, _RECENT, _OF_ONE_FILE = 60, 300, 150
 """How many commits of each sort are read."""
 _COMMON = 400
 """A word in this many subjects says nothing of their files."""
@@ -30,7 +30,7 @@ class Past:
         """How the recent changes divide among the folders."""
         self._echoes: dict[int, float] = {}
         """By age: how much of the title a commit's subject says too, from 0 to 1."""
-        self.scores = self._by_subject(query, worth) | self._lately() | self._repairs()
+        self.scores = self._by_subject(query, worth) | self._lately()
 
     def churn(self, file: int) -> float:
         changes = self._history.changes.get(self._catalog.paths[file], 0)
@@ -143,30 +143,3 @@ class Past:
         for file, share in changed.items():
             self.folders[self._catalog.paths[file].rpartition("/")[0]] += share
         return {"recent": {file: min(math.sqrt(2 * score), 1.0) for file, score in recent.items()}, "last": last}
-
-    def _repairs(self) -> dict[str, Scores]:
-        """Where faults have been: the files of commits that say so, and of those that came with a test."""
-        fixes = {age for age, _, _ in self._history.saying(set(INTENTS["fix"]))}
-        fixed, tested = tally(), tally()
-        kind_of = self._catalog.kinds
-        for age in range(min(len(self._history), _REPAIRS)):
-            files = self._commit(age)[0]
-            sources = [file for file in files if kind_of[file] == kinds.SOURCE]
-            has_test = any(kind_of[file] == kinds.TEST for file in files)
-            for file in sources:
-                weight = 1 / len(sources) / (1 + age / 200)
-                fixed[file] += weight * (age in fixes)
-                tested[file] += weight * has_test
-        return {
-            name: {file: math.log1p(30 * share) / math.log(31) for file, share in scaled(scores).items()}
-            for name, scores in (("fixed", fixed), ("tested", tested))
-        }
-
-    def sources_changed_with(self, file: int) -> Scores:
-        """How the source files divide a file's latest commits among them."""
-        ages, shares = self._changing(file)[:_OF_ONE_TEST], tally()
-        for age in ages:
-            sources = [other for other in self._commit(age)[0] if self._catalog.kinds[other] == kinds.SOURCE]
-            for other in sources:
-                shares[other] += 1 / len(sources) / len(ages)
-        return shares

@@ -117,11 +117,11 @@ def _chunk_shares(survey: Survey, file: int, chance: float) -> list[float]:
 
 
 def _steer(shares: list[float], reading: Reading, hints: Sequence[Hint]) -> list[float]:
-    """Half of a file's chance goes to the lines and symbols that its hints, or the task itself, point at."""
+    """Half of a file's chance goes to the lines, symbols and messages that its hints, or the task itself, point at."""
     found = reading.source
     symbols = {symbol for hint in hints for symbol in hint.symbols}
     spans = [span for hint in hints for span in hint.lines]
-    if not (symbols or spans or reading.frame or reading.member):
+    if not (symbols or spans or reading.frame or reading.member or reading.literal.message):
         return shares
 
     def is_named(name: str) -> bool:
@@ -130,6 +130,7 @@ def _steer(shares: list[float], reading: Reading, hints: Sequence[Hint]) -> list
     pointed = [
         reading.frame.get(number, 0.0) >= 0.6
         or reading.member.get(number, 0.0) > 0
+        or reading.literal.message.get(number, 0.0) >= 0.9
         or any(start <= chunk.end and chunk.start <= end for start, end in spans)
         or (chunk.owner >= 0 and is_named(found.outline.definitions[chunk.owner].name))
         for number, chunk in enumerate(found.chunks)

@@ -18,8 +18,6 @@ from agentpack_git.rank.signals import Signals
 
 _CALL = re.compile(r"\b(\w{4,}+)\(")
 _USUAL_SIZE = 700
-_BRANCH = re.compile(r"\b(?:if|elif|else|for|while|switch|case|match|try|catch|except|unless|when)\b")
-_IMPORT = re.compile(r"(?m)^\s*(?:import|from \S+ import|use|using|#include|require|package)\b|= require\(")
 _CALLABLE = ("function", "method", "test")
 _CONSTRUCTORS = frozenset(("__init__", "__new__", "constructor", "new", "initialize", "init", "__construct"))
 
@@ -123,7 +121,7 @@ class Reading:
     def chunk_features(self, numbers: Iterable[int], kind: str, best_anywhere: float) -> list[dict[str, float]]:
         source, chunks, query = self.source, self.source.chunks, self._query
         body, title, cover, local = scaled(self.body), scaled(self.title), scaled(self.cover), scaled(self.local)
-        name_words, complaint, runs = scaled(self.name_words), scaled(self.complaint), scaled(self.literal.runs)
+        name_words = scaled(self.name_words)
         order = sorted(local, key=local.__getitem__, reverse=True)
         places = {number: place for place, number in enumerate(order)}
         whole = tally()
@@ -134,7 +132,6 @@ class Reading:
         rows = []
         for number in numbers:
             chunk, owner = chunks[number], source.owner(chunks[number])
-            text, lines = source.chunk_text(number), chunk.end - chunk.start + 1
             rows.append(
                 {
                     "body": body.get(number, 0.0),
@@ -152,11 +149,6 @@ class Reading:
                     "member": self.member.get(number, 0.0),
                     "frame": self.frame.get(number, 0.0),
                     "phrase": min(self.phrase.get(number, 0.0), 2.0) / 2,
-                    "complaint": complaint.get(number, 0.0),
-                    "runs": runs.get(number, 0.0),
-                    "message": self.literal.message.get(number, 0.0),
-                    "branches": min(math.log1p(len(_BRANCH.findall(text)) * (1 - chunk.prose)) / 3, 1.0),
-                    "imports": min(len(_IMPORT.findall(text)) / lines, 1.0) if owner is None else 0.0,
                     "called": called.get(chunk.owner, 0.0),
                     "size": math.log(chunk.size) / 8,
                     "prose": chunk.prose,

@@ -14,7 +14,6 @@ _PLAIN = {
     "same scope": (1.5, "changed by commits with this scope"),
     "callee": (1.2, "called from the leading files"),
     "caller": (1.5, "uses what raises the quoted message"),
-    "tested alike": (0.9, "changed with tests that are like the task"),
     "last": (0.8, "changed lately"),
 }
 

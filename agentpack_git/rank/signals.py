@@ -14,7 +14,7 @@ from agentpack_git.rank import doubts
 from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.past import Past
 from agentpack_git.rank.query import Query
-from agentpack_git.rank.scores import Scores, scaled, tally
+from agentpack_git.rank.scores import Scores, tally
 from agentpack_git.rank.words import Words
 
 # A rough blend that only has to find the few files whose companions are worth a look.
@@ -39,24 +39,13 @@ _POOL |= {
     "parts": 5,
     "name part": 6,
     "file name part": 6,
-    "tested alike": 10,
 }
 _VAGUE = 30
 _FOLLOWING = ("coupled", "paired")
 _KINDS = (kinds.TEST, kinds.DOCS, kinds.CHANGELOG, kinds.SETTINGS, kinds.DATA)
 _ASIDE = re.compile(r"(?i)(?:^|/)(?:examples?|demos?|samples?|scripts|tools|bench(?:marks)?|docs?|site)/")
 """Folders of code that is about the product, not of it."""
-_OTHERWISE_IN_A_REPORT = (
-    "fixed",
-    "tested",
-    "size",
-    "title",
-    "tested alike",
-    "similar",
-    "recent",
-    "aside",
-    "file words",
-)
+_OTHERWISE_IN_A_REPORT = ("size", "title", "similar", "recent", "aside", "file words")
 
 
 class Signals:
@@ -73,7 +62,7 @@ class Signals:
         """For a file: a leading file that it changed together with, and how often."""
         self.pairs: dict[int, int] = {}
         self._orders: dict[str, list[int]] = {}
-        self.scores |= {"bridged": self._bridged(), "tested alike": self._tested_alike()}
+        self.scores["bridged"] = self._bridged()
         self._said = set(re.findall(r"\w+", query.said))
 
     def _bridged(self) -> Scores:
@@ -89,17 +78,6 @@ class Signals:
                 for file in self._partners(bridge):
                     bridged[file] += weight / 2
         return {file: min(math.sqrt(score), 1.0) for file, score in bridged.items()}
-
-    def _tested_alike(self) -> Scores:
-        """A report's example resembles the tests of earlier faults, and those were mended somewhere."""
-        body, names = self.scores["body"], self.scores["folder words"]
-        tests = dict.fromkeys((*self._best("body", 15, kinds.TEST), *self._best("folder words", 8, kinds.TEST)))
-        found = tally()
-        for test in tests:
-            likeness = body.get(test, 0.0) + names.get(test, 0.0) / 3
-            for file, share in self._past.sources_changed_with(test).items():
-                found[file] += likeness**3 * share
-        return {file: math.sqrt(score) for file, score in scaled(found).items()}
 
     def follow(self, leads: Mapping[int, float]) -> None:
         """Set the signals that spread from the leading files, given with their weights."""
@@ -162,7 +140,7 @@ class Signals:
         files.update(self._best("complaint", 20, kinds.SOURCE), self._best("marked", 8, kinds.SOURCE))
         # Where the words fit that many files, they settle little, and what changed lately is as good a guess.
         if len(files) >= _VAGUE:
-            files.update(self._best("recent", 8), self._best("fixed", 8), self._best("tested", 8))
+            files.update(self._best("recent", 8))
         return sorted(files)
 
     def _best(self, signal: str, count: int, kind: str | None = None) -> list[int]:

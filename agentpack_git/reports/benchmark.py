@@ -5,13 +5,13 @@ parent alone, so nothing is read from the notes and nothing is stored but the ca
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 from agentpack_git import config, tasks
 from agentpack_git.errors import AgentpackError, UsageError
-from agentpack_git.git import commits, diff, history
+from agentpack_git.git import commits, history
 from agentpack_git.git.changes import Change
 from agentpack_git.git.commits import Commit
 from agentpack_git.git.repo import Repo
@@ -115,18 +115,9 @@ def _foreseeable(work: Changeset) -> list[Change]:
 
 
 def _score(work: Changeset, edits: Sequence[Change], pack: PackRecord) -> Score:
-    files = {file.path: file for file in pack.files}
-
-    def shown(edit: Change) -> Iterable[bool]:
-        file = files.get(edit.old_path)
-        for hunk in diff.hunks(work.text(edit, after=False) or "", work.text(edit, after=True) or "", context=0):
-            # An insertion lies after its line, and the line that follows will do as well.
-            near = file and any(b.start - (not hunk.old_count) <= hunk.old_start <= b.end for b in file.blocks)
-            yield bool(file and (near or file.view == "full"))
-
-    return Score(
-        fmean(edit.old_path in pack.located for edit in edits), fmean(hit for edit in edits for hit in shown(edit))
-    )
+    places = [misses.covered(work, edit, pack) for edit in edits]
+    shown = sum(one.shown for one in places) / max(sum(one.edited for one in places), 1)
+    return Score(fmean(edit.old_path in pack.located for edit in edits), shown)
 
 
 def _mean(scores: Sequence[Score]) -> Score:

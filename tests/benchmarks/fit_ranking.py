@@ -1,7 +1,7 @@
 """Fit the ranking's weights, and score them on repositories that the fit did not see.
 
     fit_ranking.py extract --repos DIR --work DIR [--cases FILE]... [--mine 120]
-    fit_ranking.py fit --work DIR [--write] [--without FEATURE]... [--leave-out OWNER/NAME]...
+    fit_ranking.py fit --work DIR [--write [--keep SHARE]] [--without FEATURE]... [--leave-out OWNER/NAME]...
 
 DIR holds a git directory for each repository, as OWNER+NAME or OWNER+NAME/repo. `extract` stores the features of
 every case. Which files are opened depends on the weights in force, so after a change to the signals run extract, fit
@@ -24,11 +24,11 @@ from agentpack_git.index.cache import with_cache
 from agentpack_git.rank import match, model, passages, query
 from agentpack_git.rank.survey import Survey
 
-HIDDEN = {"pool": 8, "files": 12, "chunks": 10}
-STARTS = {"pool": 1, "files": 4, "chunks": 1}
+HIDDEN = {"pool": 8, "files": 10, "chunks": 10}
+STARTS = {"pool": 1, "files": 3, "chunks": 1}
 FOLDS = 4
-DECAY = 7e-4
-STEPS = 300
+DECAY = 1.1e-3
+STEPS = 180
 
 
 def importance(case):
@@ -155,6 +155,30 @@ def measure(kind, found, scores):
     return {"sites in 8 KB": y[order[np.cumsum(sizes[order]) <= 8000]].sum(), "loss": loss}
 
 
+def stored_form(weights, names):
+    linear, inner, bias, outer = (part.astype(float) for part in weights)
+    units = [[inner[:, i].tolist(), bias[i], outer[i]] for i in range(len(outer))]
+    return {"features": names, "linear": linear.tolist(), "hidden": units}
+
+
+def averaged(new, old, kept):
+    """One wider network whose score is a weighted mean of the two. Units that add nothing are left out."""
+    names = list(dict.fromkeys(new["features"] + (old["features"] if kept else [])))
+
+    def widened(values, of):
+        by_name = dict(zip(of["features"], values, strict=True))
+        return np.array([by_name.get(name, 0.0) for name in names])
+
+    linear = (1 - kept) * widened(new["linear"], new) + kept * widened(old["linear"], old)
+    units = [
+        [widened(inner, of).round(3).tolist(), round(bias, 3), round(outer * share, 3)]
+        for of, share in ((new, 1 - kept), (old, kept))
+        for inner, bias, outer in of["hidden"]
+        if abs(outer * share) * np.linalg.norm(inner) > 0.02
+    ]
+    return {"features": names, "linear": linear.round(3).tolist(), "hidden": units}
+
+
 def fit(args):
     stored = [pickle.loads(path.read_bytes()) for path in sorted(Path(args.work).glob("*/.git/features.pickle"))]
     fitted = json.loads(model.WEIGHTS.read_text())
@@ -175,9 +199,7 @@ def fit(args):
             means = " ".join(f"{name}={value / len(seen[group]):.3f}" for name, value in sums.items())
             print(f"{kind:7} {group:9} n={len(seen[group]):<5} {means}", flush=True)
         if args.write:
-            linear, inner, bias, outer = (w.astype(float).round(3) for w in train(tables, columns, kind))
-            units = [[inner[:, i].tolist(), bias[i], outer[i]] for i in range(len(outer)) if abs(outer[i]) > 0.01]
-            fitted[kind] = {"features": names, "linear": linear.tolist(), "hidden": units}
+            fitted[kind] = averaged(stored_form(train(tables, columns, kind), names), fitted[kind], args.keep)
             model.WEIGHTS.write_text(json.dumps(fitted).replace('], "', '],\n"').replace("], [[", "],\n[[") + "\n")
 
 
@@ -191,6 +213,7 @@ if __name__ == "__main__":
     parser.add_argument("--only", action="append", help="a repository to extract, or a model to fit")
     parser.add_argument("--without", action="append", default=[])
     parser.add_argument("--leave-out", action="append", default=[], help="to replay that repository's cases unseen")
+    parser.add_argument("--keep", type=float, default=0.0, help="the share of the weights in force in those written")
     parser.add_argument("--no-score", action="store_true")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()

@@ -29,8 +29,9 @@ def test_the_hit_rate_follows_real_commits_and_counts_an_amended_one_once(repo, 
     edits = {path: histories.FILES[path] + "CENTS = 100\n" for path in ("shop/invoice.py", "core/zq.py")}
     repo.commit("Round totals", edits | {"shop/new.py": "NEW = 1\n"})
     repo.git("commit", "-q", "--amend", "-m", "Round the totals")
-    sent, files, *_ = repo.run("stats").stdout.split("\n")
+    sent, places, files, *_ = repo.run("stats").stdout.split("\n")
     assert sent.startswith("Sent: ") and sent.endswith(" tokens of code, in 1 pack and 0 retrievals")
+    assert places == "Places found: 50%; of 2 edited places, packs showed 1 and pointed at 0 more"
     assert files == "Hit rate: 50%; packs held 1 of 2 edited files in 1 commit"
     totals = reports.stats(cwd=repo.root).totals
     assert totals.packs == 1 and totals.refreshes >= 1
