@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from agentpack_git.index.outline import Definition
@@ -11,6 +12,7 @@ LONGEST = 44
 _LONGEST_SIZE = 4000
 _SMALL_CONTAINER = 16
 _SMALL_STATEMENTS = 20
+_SHORTEST_OPENING = 3
 _COMMENT = ("#", "//", "/*", "*", "--")
 _OPENERS = (":", "{", "(", "[", "\\", "=", "&&", "||")
 _CONTINUATION = re.compile(r"[)\]}.{?:]|&&|\|\||(?:else|except|catch|finally|rescue|ensure|end|and|or)\b(?! if)")
@@ -35,9 +37,14 @@ def cut(lines: Sequence[str], definitions: Sequence[Definition]) -> list[Chunk]:
     for index, definition in enumerate(definitions):
         children.setdefault(definition.parent, []).append(index)
     prose = _prose_lines(lines)
+    spans = list(_spans(definitions, children, len(lines)))
+    # The comment that opens a file, mostly a licence, stands apart from the imports below it.
+    opening = sum(1 for _ in takewhile(bool, prose))
+    if _SHORTEST_OPENING <= opening < spans[0][1]:
+        spans[:1] = [(1, opening, -1), (opening + 1, spans[0][1], -1)]
     return [
         Chunk(first, last, owner, sum(map(len, lines[first - 1 : last])) + last - first + 1, _share(prose, first, last))
-        for start, end, owner in _spans(definitions, children, len(lines))
+        for start, end, owner in spans
         for first, last in _parts(lines, prose, start, end, LONGEST if owner >= 0 else _SMALL_STATEMENTS * 2)
     ]
 

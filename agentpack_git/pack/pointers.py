@@ -15,12 +15,13 @@ LONGEST = 60
 
 _MOST = 40
 _TOKENS = 10
-_PRICE = 2.2e-4
+_PRICE = 2e-4
 """The least chance per token."""
-_GAP = 12
+_GAP = 24
 """A pointer stretches over up to this many lines to take in the next likely chunk."""
-_WORTH_A_LINE = 1e-4
+_WORTH_A_LINE = 2.5e-5
 """The least chance for each line by which a pointer grows, since whoever follows it reads them all."""
+_LEAST_CHANCE = 1e-4
 _LONGEST_NAME = 40
 
 
@@ -31,7 +32,7 @@ def choose(choices: Sequence[Choice], *, eager: bool = False) -> list[Pointer]:
         (choice.file.chance * share, choice, number)
         for choice in choices
         for number, share in enumerate(choice.file.chunk_shares)
-        if choice.file.chance * share >= _WORTH_A_LINE * discount and not choice.shows(number)
+        if choice.file.chance * share >= _LEAST_CHANCE * discount and not choice.shows(number)
     ]
     candidates.sort(key=lambda candidate: -candidate[0])
     named = {choice.file.path for choice in choices if choice.view}

@@ -21,7 +21,7 @@ _OUTLINE_TOKENS = {SKELETON: 150, SUMMARY: 30}
 _LEADING_FILES, _LEADING_BOOST = 5, 8
 """Whatever else fits, the reader should hear of the leading files."""
 _LABEL_TOKENS = 26
-_SCATTER = 3.0
+_SCATTER = 2.0
 """A new run is weighed as dearer than its label, since scattered fragments are harder to read and to edit."""
 _CHARACTERS_PER_TOKEN = 4.2
 _SMALL_FILE = 900
@@ -101,15 +101,18 @@ class Selection:
         self._taken += [_Option(place, DIFF) for place in places if self.choices[place].hunks]
 
     def take_what_pays(self, room: int, price: float) -> None:
-        """The leading file's best unit, then logic while its chance per token is at least `price`."""
+        """The leading file's best unit, then code while its chance per token is at least `price`.
+
+        A file comes up only once the one before it is shown, so that a cheap one never passes a likelier one.
+        """
         left = room - self.tokens()
-        offers = [
-            self._offer(option)
-            for place, choice in enumerate(self.choices)
-            if not place or choice.file.chance >= price * _LABEL_TOKENS * _SCATTER
-            for option in self._units(place, left)
-        ]
-        self._take(sorted(offer for offer in offers if offer.option.place == 0), left, most=1)
+        self._take([self._offer(option) for option in self._units(0, left)] if self.choices else [], left, most=1)
+        offers: list[_Offer] = []
+        for place, choice in enumerate(self.choices):
+            own = [offer for offer in map(self._offer, self._units(place, left)) if offer.cost_per_chance <= 2 / price]
+            if not choice.view and not any(offer.cost_per_chance <= 1 / price for offer in own):
+                break
+            offers += own
         self._take(offers, room - self.tokens(), dearest=1 / price)
         self.give_back(room)
 
@@ -167,11 +170,10 @@ class Selection:
             return [] if place else [_Option(place, SUMMARY)]
         if self._is_small(choice, left):
             return [_Option(place, FULL, tuple(range(len(source.chunks))))]
-        # A function of one line is shown after all where the task is plainly about it.
         found = [
             unit
             for unit in units.of(source)
-            if units.is_logic(source, unit) or (source.chunks[unit[0]].owner >= 0 and file.chunk_shares[unit[0]] > 0.75)
+            if file.chance * sum(file.chunk_shares[number] for number in unit) >= units.least_chance(source, unit)
         ]
         if not found and not place:
             found = units.of(source)

@@ -1,5 +1,6 @@
 """The units that a sized pack shows whole or not at all, and which of them are worth reading."""
 
+import math
 import re
 from itertools import groupby
 
@@ -11,6 +12,7 @@ Unit = tuple[int, ...]
 
 _WHOLE_LINES = 60
 """A function of up to this many lines is not shown in part."""
+_IMPORTS_CHANCE, _DOCSTRING_CHANCE, _WRAPPER_CHANCE = 0.015, 0.015, 0.2
 _MOSTLY_PROSE = 0.85
 _CALLABLE = ("function", "method", "test")
 _COMMENT = re.compile(r"\s*(?:#(?![a-z])|//|/\*|\*|$)")
@@ -33,13 +35,16 @@ def of(source: Source) -> list[Unit]:
     return [tuple(numbers) for _, numbers in groupby(range(len(source.chunks)), key=unit_of)]
 
 
-def is_logic(source: Source, unit: Unit) -> bool:
-    """Not a licence, a docstring, imports, or a function that only passes its arguments on."""
+def least_chance(source: Source, unit: Unit) -> float:
+    """From what chance a unit may be shown. Below it, a pointer does for all that is not logic."""
     if not kinds.is_code(source.path):
-        return True
+        return 0.0
     if all(source.chunks[number].prose >= _MOSTLY_PROSE for number in unit):
-        return False
-    return not is_header(source, unit[0]) and not _only_forwards(source, unit)
+        is_licence = unit == (0,) and source.chunks[0].owner < 0
+        return math.inf if is_licence else _DOCSTRING_CHANCE
+    if is_header(source, unit[0]):
+        return _IMPORTS_CHANCE
+    return _WRAPPER_CHANCE if _only_forwards(source, unit) else 0.0
 
 
 def is_header(source: Source, number: int) -> bool:

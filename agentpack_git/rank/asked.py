@@ -18,6 +18,7 @@ _BESIDE_CODE = 0.5
 _BESIDE_A_QUESTION = 0.02
 """The same for a question, where what was edited says nothing: the answer is in the code."""
 _MOST_DEFINERS = 2
+_AND = re.compile(r"(?<![\w.])(?=([\w.]+)[`()]*(?:,? and |, )`?([\w.]*\w))")
 
 
 def code_first(survey: Survey, chances: Scores) -> dict[str, float]:
@@ -51,9 +52,10 @@ def _named(survey: Survey) -> HintGroup:
 
 
 def _defined(survey: Survey) -> HintGroup:
-    """Each name of the title gets its turn: in "add a realm to X and Y", the better match must not take all."""
+    """Each name that the title lists gets its turn: in "add a realm to X and Y", the better match must not take all."""
     query, catalog = survey.signals.query, survey.catalog
-    names = [re.split(r"[.:#]+", word)[-1] for word, weight in query.written.items() if weight == 1]
+    listed = {word for pair in _AND.findall(query.title) for word in pair if word in query.written}
+    names = sorted(re.split(r"[.:#]+", word)[-1] for word in listed)
     entries = catalog.lookup(DEFINES + compound(name) for name in names)
     hints = []
     for name in names:
@@ -61,7 +63,7 @@ def _defined(survey: Survey) -> HintGroup:
         files = [file for file, _ in definers if catalog.kinds[file] == kinds.SOURCE]
         if len(files) <= _MOST_DEFINERS:
             hints += [Hint(catalog.paths[file], "", 1 / len(files), symbols=(name,)) for file in files]
-    return _group(query, _DEFINED_SHARE, hints if "tests" not in query.intents and not query.about else [])
+    return _group(query, _DEFINED_SHARE, hints if len(names) > 1 and "tests" not in query.intents else [])
 
 
 def _about(survey: Survey, chances: dict[str, float]) -> HintGroup:

@@ -6,9 +6,11 @@ from agentpack_git.rank.scores import rarity
 from agentpack_git.rank.survey import Survey
 from agentpack_git.store.records.pack import FAIR, STRONG, WEAK
 
-STRONG_CHANCE, _WEAK_CHANCE = 0.62, 0.27
+STRONG_CHANCE, _WEAK_CHANCE = 0.5, 0.2
 """Of the leading file. `fit_ranking.py fit` prints how often a strong one is right on repositories left out."""
 _STRONG_GROUNDS, _WEAK_GROUNDS = 0.5, 0.25
+_REPORT_MARGIN = 0.13
+"""How much more of both a long report needs: its frames and examples can make a bystander look sure."""
 _VERBS = frozenset().union(*INTENTS.values())
 
 
@@ -25,8 +27,9 @@ def grounds(survey: Survey, file: int, *, has_hints: bool) -> float:
     return min(max(held / (sum(worth.values()) or 1), *direct, *quoted, _STRONG_GROUNDS * has_hints), 1.0)
 
 
-def judge(chance: float, grounds: float) -> str:
+def judge(chance: float, grounds: float, report: float) -> str:
     """Chances add up to 1 whatever the task, so a file that alone shares a stray word with it has them all."""
     if chance < _WEAK_CHANCE or grounds < _WEAK_GROUNDS:
         return WEAK
-    return STRONG if chance >= STRONG_CHANCE and grounds >= _STRONG_GROUNDS else FAIR
+    margin = _REPORT_MARGIN * report
+    return STRONG if chance >= STRONG_CHANCE + margin and grounds >= _STRONG_GROUNDS + margin else FAIR

@@ -21,6 +21,8 @@ from agentpack_git.store.records.pack import WEAK
 LISTED = 50
 
 _HINTED_OPENED = 12
+_CAUTION = 0.88
+"""Evens the chunks' shares out a little. Packs then point at more of the edited places for the same tokens."""
 _NO_MATCH = "nothing matches the task's words, so here is the README"
 
 
@@ -86,7 +88,10 @@ def rank(
     has_hints = any(hint.reason != _NO_MATCH for hint in hints[order[0]])
     grounds = match.grounds(survey, numbers[order[0]], has_hints=has_hints)
     return Ranking(
-        files, survey.signals.worth, match.judge(chances[order[0]], grounds), is_grounded=grounds > 0 or bool(fitted)
+        files,
+        survey.signals.worth,
+        match.judge(chances[order[0]], grounds, query.report),
+        is_grounded=grounds > 0 or bool(fitted),
     )
 
 
@@ -112,8 +117,8 @@ def _chunk_shares(survey: Survey, file: int, chance: float) -> list[float]:
     odds = dict(zip(numbers, models()["chunks"].shares(survey.chunk_features(file, numbers)), strict=True))
     rate = sum(odds[number] for number in sample) / max(sum(chunks[number].size for number in sample), 1)
     shares = [odds[number] if number in promising else rate * chunk.size for number, chunk in enumerate(chunks)]
-    total = sum(shares)
-    return [share / total for share in shares]
+    total = sum(share**_CAUTION for share in shares)
+    return [share**_CAUTION / total for share in shares]
 
 
 def _steer(shares: list[float], reading: Reading, hints: Sequence[Hint]) -> list[float]:
