@@ -2,8 +2,10 @@
 
     fit_impact.py extract --repos DIR --work DIR --only OWNER/NAME... [--cases FILE] [--mine 150]
     fit_impact.py fit --work DIR [--write] [--without FEATURE]...
+    fit_impact.py whole --repos DIR --work DIR --only OWNER/NAME... [--mine 150]
 
-A case is half a commit: its most edited source file is given, and its other files are to be named. DIR holds a git
+A case is half a commit: its most edited source file is given, and its other files are to be named. `whole` gives
+`impact` whole commits instead, where each likely companion counts as a false alarm. DIR holds a git
 directory for each repository, as OWNER+NAME or OWNER+NAME/repo. Needs the `fit` extra.
 """
 
@@ -12,7 +14,7 @@ import json
 import pickle
 import random
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -26,7 +28,7 @@ from agentpack_git.index import commits, corpus, kinds
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.progress import silent
-from agentpack_git.search.impact import related
+from agentpack_git.search.impact import analysis, related
 from agentpack_git.search.impact.edits import read_edit
 from agentpack_git.search.impact.signals import Ties
 
@@ -88,6 +90,20 @@ def extract(args):
                 found.append(case | {"repo": name, "id": commit[:12], "group": group})
         (clone / ".git/impact.pickle").write_bytes(pickle.dumps(found))
         print(name, len(found), "cases", flush=True)
+
+
+def whole(args):
+    for name in args.only:
+        clone = cases.scratch_clone(args.repos, name, args.work)
+        repo, found, alarms = discover(clone), mined(clone, name, args.mine, []), Counter()
+        for commit, parent, _ in found:
+            change = corpus.of_commit(repo, commit, parent)
+            judge = partial(analysis.analyse, corpus=change, edits=analysis.read_edits(change), all_callers=False)
+            likely = [companion for companion in with_cache(repo, judge).companions if companion.likely]
+            alarms.update({kinds.role(companion.path) for companion in likely})
+            for companion in likely:
+                print(" ", commit[:12], companion.path, companion.chance, companion.reasons[0])
+        print(name, len(found), "commits; with a likely companion, by its kind:", dict(alarms), flush=True)
 
 
 def targets(case, kind):
@@ -164,7 +180,7 @@ def fit(args):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("step", choices=("extract", "fit"))
+    parser.add_argument("step", choices=("extract", "fit", "whole"))
     parser.add_argument("--repos")
     parser.add_argument("--work", required=True)
     parser.add_argument("--cases")
@@ -173,4 +189,4 @@ if __name__ == "__main__":
     parser.add_argument("--without", action="append", default=[], help="part of the names of features to leave out")
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
-    {"extract": extract, "fit": fit}[arguments.step](arguments)
+    {"extract": extract, "fit": fit, "whole": whole}[arguments.step](arguments)
