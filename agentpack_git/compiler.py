@@ -1,8 +1,8 @@
 """Layers in, one text within one budget out. Every pack and every compiled prompt passes through `fit`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 from agentpack_git.errors import BudgetTooSmallError
 
@@ -26,8 +26,7 @@ class Trim(IntEnum):
     FIXED = 100
 
 
-@dataclass(frozen=True)
-class Layer:
+class Layer(NamedTuple):
     name: str
     forms: Iterable[str]
     """Its text, then ever cheaper forms, which are made only if needed. End with "" if it may go altogether."""
@@ -35,8 +34,7 @@ class Layer:
     """Lower gives way sooner, and goes down to its last form before the next is touched."""
 
 
-@dataclass(frozen=True)
-class Compiled:
+class Compiled(NamedTuple):
     text: str
     tokens: int
     parts: dict[str, str]

@@ -1,11 +1,10 @@
 """The two looks of rendered text. Whatever came from a repository stands in a fence that it cannot close."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Style:
+class Style(NamedTuple):
     name: str
     terse: bool
 

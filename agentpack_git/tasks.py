@@ -7,7 +7,8 @@ People may edit it: text there that we did not write becomes the task of the bra
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from agentpack_git import task_wording
 from agentpack_git.errors import StateError, UsageError
@@ -26,8 +27,7 @@ LIFETIME = 24 * 3600
 """Seconds without a request for its pack, after which a task is taken for forgotten."""
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """What a pack goes by."""
 
     text: str
@@ -87,14 +87,17 @@ def choose(repo: Repo, text: str | None, own: TaskRecord | None = None) -> Choic
     if running and task_wording.is_search(text) and _is_under_way(repo, running):
         kept = f'this was taken for a lookup, so the task is still "{one_line(running.text, 60)}"'
         return Choice(text, None, (f"{kept}; `git agentpack task set` replaces it",))
-    return Choice(text, named(repo, text))
+    return Choice(text, _named(repo, text, branch))
 
 
 def named(repo: Repo, text: str) -> TaskRecord:
     """The task with this text, whatever its wording: the current one, or else a new one that is not saved yet."""
     if not (text := clean(text)):
         raise UsageError("the task is empty", 'say what is to be done: `git agentpack task set "fix the login bug"`')
-    branch = repo.branch()
+    return _named(repo, text, repo.branch())
+
+
+def _named(repo: Repo, text: str, branch: str | None) -> TaskRecord:
     saved = of_branch(repo, branch)
     return saved if saved and saved.text == text else _new(text, branch, repo.head(), time.time())
 

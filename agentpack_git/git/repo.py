@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -124,7 +125,32 @@ def discover(start: str | os.PathLike[str] | None = None) -> Repo:
         raise RepositoryError(f"cannot enter '{start or '.'}': {error.strerror}", "`cd` into a repository") from error
     # An explicit place beats what a surrounding hook exported.
     environment = defaults.environment(keep_places=start is None)
+    settings = tuple((name, value) for name, value in environment.items() if name.startswith("GIT_") or name == "HOME")
+    question = (folder, settings, _markers(folder))
+    if (found := _discovered.get(question)) is None or not found.objects_dir.is_dir():
+        found = _discover(folder, environment)
+        _discovered.clear()
+        _discovered[question] = found
+    return found
 
+
+_discovered: dict[object, Repo] = {}
+"""The latest answer. A command asks twice, and a server at each call."""
+
+
+def _markers(folder: Path) -> tuple[object, ...]:
+    """Changes when a repository at or above `folder` is made, moved, removed or configured."""
+    found = []
+    for above in (folder, *folder.parents):
+        for name in (".git/config", ".git"):
+            with suppress(OSError):
+                marker = os.stat(f"{above}/{name}")
+                found.append((above, marker.st_ino, marker.st_ctime_ns))
+                break
+    return tuple(found)
+
+
+def _discover(folder: Path, environment: Mapping[str, str]) -> Repo:
     def ask(*questions: str) -> subprocess.CompletedProcess[bytes]:
         return _git(("rev-parse", "--path-format=absolute", *questions), folder, environment, b"")
 

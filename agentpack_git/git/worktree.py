@@ -3,7 +3,7 @@
 import os
 import stat
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -128,8 +128,8 @@ def _stamp(index: Path) -> object:
     return (checksum, found.st_ino, found.st_ctime_ns) if any(checksum) else object()
 
 
-def status_and_index(repo: Repo) -> tuple[Status, Index]:
-    """Both at once: the index is parsed while `git status` looks at the files."""
+def begin_status(repo: Repo) -> Callable[[], Status]:
+    """Start `git status`, which takes long in a large work tree. The result waits for it, and must be called."""
     outcome: list[Status | BaseException] = []
 
     def look() -> None:
@@ -138,15 +138,15 @@ def status_and_index(repo: Repo) -> tuple[Status, Index]:
         except BaseException as error:
             outcome.append(error)
 
+    def wait() -> Status:
+        thread.join()
+        if isinstance(outcome[0], BaseException):
+            raise outcome[0]
+        return outcome[0]
+
     thread = threading.Thread(target=look, daemon=True)
     thread.start()
-    try:
-        index = read_index(repo)
-    finally:
-        thread.join()
-    if isinstance(outcome[0], BaseException):
-        raise outcome[0]
-    return outcome[0], index
+    return wait
 
 
 def refresh_index(repo: Repo) -> None:

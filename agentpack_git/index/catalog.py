@@ -1,17 +1,18 @@
 """Every file of a corpus by number, with its kind, its length and the terms of its path and content."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import cache as memoize
 from functools import cached_property
-from itertools import compress, repeat
-from operator import rshift
+from itertools import compress, count, repeat
+from operator import eq, rshift
 
+from agentpack_git.git.objects import blob_id
 from agentpack_git.index import kinds, postings
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.terms import compound, terms
 from agentpack_git.progress import Progress
-from agentpack_git.store.records.codec import short_id
 
 FOLDER_WORD, FILE_WORD, FILE_NAME = "/", ".", ":"
 """Prefixes of the terms for a word in a file's folders, a word in its name, and its whole name."""
@@ -24,7 +25,7 @@ class Catalog:
         self._cache = cache
         self.corpus = corpus
         self.paths = sorted(corpus.blobs)
-        key = short_id("\0".join(self.paths), length=40)
+        key = blob_id(os.fsencode("\0".join(self.paths)))
         layout = cache.recall("layout", [key]).get(key)
         if layout is None:
             layout = _layout(self.paths)
@@ -34,27 +35,33 @@ class Catalog:
         self.doubts: dict[int, str] = layout[2]
         """For a file that may be generated, vendored or minified: which of them."""
 
-        is_read = [kind not in kinds.LAST for kind in self.kinds]
-        readable, paths = list(compress(range(len(self.paths)), is_read)), list(compress(self.paths, is_read))
-        known = postings.documents(cache, corpus, paths, progress)
-        documents = list(map(known.numbers.get, map(corpus.blobs.__getitem__, paths)))
-        self.lengths = [0] * len(self.paths)
-        self._files: dict[int, tuple[int, ...]] = {}
-        """By document. Copies of a file share one."""
-        for file, document in zip(readable, documents, strict=True):
-            if document is None:
-                self.kinds[file] = kinds.LARGE
+        blobs = list(
+            corpus.blobs.values() if self.paths == list(corpus.blobs) else map(corpus.blobs.__getitem__, self.paths)
+        )
+        known = postings.documents(cache, blobs)
+        if new := self._unindexed(known):
+            postings.add(cache, corpus, [self.paths[file] for file in new], progress)
+            known = postings.documents(cache, blobs)
+        for file in self._unindexed(known):
+            self.kinds[file] = kinds.LARGE
+        self.lengths = list(known.lengths)
+        numbers = list(known.numbers)
+        for file in compress(count(), map(kinds.LAST.__contains__, self.kinds)):
+            self.lengths[file], numbers[file] = 0, postings.UNINDEXED
+        for file, kind in known.kinds.items():
+            if numbers[file] == postings.UNINDEXED:
+                continue
+            if kind == kinds.BINARY:
+                self.kinds[file] = kind
             else:
-                self.lengths[file] = known.lengths[document]
-                self._files[document] = (*self._files[document], file) if document in self._files else (file,)
-        for document, kind in known.kinds.items():
-            for file in self._files.get(document, ()):
-                if kind == kinds.BINARY:
-                    self.kinds[file] = kind
-                else:
-                    self.doubts.setdefault(file, kind)
+                self.doubts.setdefault(file, kind)
+        self._files = _by_document(numbers)
         self.indexed = max(len(self.lengths) - self.lengths.count(0), 1)
         self.mean_length = max(sum(self.lengths) / self.indexed, 1)
+
+    def _unindexed(self, known: postings.Documents) -> list[int]:
+        lacking = compress(count(), map(eq, known.numbers, repeat(postings.UNINDEXED)))
+        return [file for file in lacking if self.kinds[file] not in kinds.LAST]
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -85,6 +92,18 @@ class Catalog:
     def named(self, name: str) -> list[int]:
         """The files whose module name is `name`, give or take case, punctuation and word endings."""
         return self.path_terms.get(FILE_NAME + compound(name), [])
+
+
+def _by_document(numbers: list[int]) -> dict[int, tuple[int, ...]]:
+    """The files that have each document. Copies of a file share one."""
+    files: dict[int, tuple[int, ...]] = dict(zip(numbers, zip(count()), strict=False))
+    earlier_copies = [file for file, number in enumerate(numbers) if files[number][0] != file]
+    copies: dict[int, list[int]] = {}
+    for file in earlier_copies:
+        copies.setdefault(numbers[file], []).append(file)
+    files |= {number: (*others, *files[number]) for number, others in copies.items()}
+    files.pop(postings.UNINDEXED, None)
+    return files
 
 
 def module_name(path: str) -> str:

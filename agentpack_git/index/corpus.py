@@ -129,21 +129,29 @@ def content_id(repo: Repo, path: str) -> str:
 
 def ignore_rules(repo: Repo, paths: Iterable[str]) -> Ignore:
     """The work tree's rules for `paths`. An ignore file counts even if Git ignores it."""
-    texts = {}
-    for path in possible_ignore_files((*paths, *os.listdir(repo.root))):
-        if not os.path.lexists(f"{repo.root}/{path}"):
+    return Ignore(_ignore_texts(repo, (*paths, *os.listdir(repo.root))))
+
+
+def _ignore_texts(repo: Repo, paths: Collection[str]) -> dict[str, str]:
+    texts, root = {}, str(repo.root)
+    for path in possible_ignore_files(paths):
+        if not os.access(f"{root}/{path}", os.F_OK):
             continue
         real = (repo.root / path).resolve()
         if real.is_relative_to(repo.root) and (data := read_file(repo, str(real.relative_to(repo.root)))):
             texts[path] = decode(data)
-    return Ignore(texts)
+    return texts
 
 
 def of_work_tree(repo: Repo, since: str | None = None) -> Corpus:
-    listed = time.time()
-    status, index = worktree.status_and_index(repo)
+    listed, wait_for_status = time.time(), worktree.begin_status(repo)
+    try:  # All that needs only the index is done meanwhile.
+        index = worktree.read_index(repo)
+        texts, private = _ignore_texts(repo, index.blobs), _private(index.blobs)
+    finally:
+        status = wait_for_status()
     blobs, changes = index.blobs, {change.path: change for change in status.changes}
-    rules = ignore_rules(repo, (*blobs, *changes))
+    rules = Ignore(texts | _ignore_texts(repo, (*changes, *os.listdir(repo.root))))
     changes = {path: changes[path] for path in _visible(changes, rules)}
     dirty = {path: content_id(repo, path) for path in changes}
     blobs |= dirty | {path: content_id(repo, path) for path in index.unwatched}
@@ -152,7 +160,7 @@ def of_work_tree(repo: Repo, since: str | None = None) -> Corpus:
         for path in _visible(earlier, rules):
             changes[path] = changes.get(path, earlier[path])._replace(old=earlier[path].old)
     gone = [path for path in (*dirty, *index.unwatched) if not blobs[path]]
-    for path in _hidden(blobs, rules).union(gone):
+    for path in private.union(gone, filter(rules.hides, blobs) if rules else ()):
         del blobs[path]
     return Corpus(repo, status.head, status.branch, False, blobs, changes, dirty, (rules,), listed)
 
@@ -177,13 +185,13 @@ def _committed(repo: Repo, since: str, head: str) -> list[Change]:
 
 def _visible(paths: Iterable[str], *rules: Ignore) -> list[str]:
     paths = list(paths)
-    hidden = _hidden(paths, *rules)
+    hidden = _private(paths)
+    for ignore in filter(None, rules):
+        hidden.update(filter(ignore.hides, paths))
     return [path for path in paths if path not in hidden]
 
 
-def _hidden(paths: Collection[str], *rules: Ignore) -> set[str]:
+def _private(paths: Collection[str]) -> set[str]:
+    """Credentials, and our own folder."""
     own = f"{FOLDER}/"
-    hidden = {path for path in paths if path.startswith(own)}.union(filter(is_credential_file, paths))
-    for ignore in filter(None, rules):
-        hidden.update(filter(ignore.hides, paths))
-    return hidden
+    return {path for path in paths if path.startswith(own)}.union(filter(is_credential_file, paths))

@@ -1,12 +1,12 @@
 """The inverted index: for each term, the blobs that hold it and how often. A blob is read once, ever."""
 
-import json
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from agentpack_git.git.objects import blob_id
 from agentpack_git.index import kinds
 from agentpack_git.index.cache import Cache, DamagedCacheError
 from agentpack_git.index.content import text_of
@@ -20,6 +20,8 @@ DEFINES, NAME_PART = "=", "+"
 """Prefixes of the terms for a whole defined name, and for a word in one."""
 PARTIAL = "!partial"
 """The term of a blob whose end was not indexed."""
+UNINDEXED = -1
+"""In place of a document's number."""
 
 COUNT_BITS = 8
 """An entry is a document's number, above this many bits that say how often it holds the term."""
@@ -33,23 +35,39 @@ _SPARE_DOCUMENTS = 20_000
 
 
 class Documents(NamedTuple):
-    """The blobs that are indexed. Each has a number."""
+    """What the index knows of a list of blobs, in that list's order."""
 
-    numbers: dict[str, int]
-    """By blob id."""
-    lengths: dict[int, int]
+    numbers: Sequence[int]
+    """`UNINDEXED` for a blob that it lacks."""
+    lengths: Sequence[int]
     """In terms."""
     kinds: dict[int, str]
-    """Only where the content decides that."""
+    """By position, where the content decides that."""
 
 
-def documents(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) -> Documents:
-    """Every document, after indexing those of `paths` that are new."""
-    known = _documents(cache)
-    new = {blob: path for path in paths if (blob := corpus.blobs[path]) not in known.numbers}
+def documents(cache: Cache, blobs: Sequence[str]) -> Documents:
+    """The answer is kept, since looking up 50,000 blobs takes a tenth of a second."""
+    changes = cache.db.execute("SELECT value FROM counters WHERE name = 'changes'").fetchone()
+    key = f"{changes} {blob_id(','.join(blobs).encode())}"
+    if (packed := cache.recall("documents", [key]).get(key)) is None:
+        packed = _look_up(cache, blobs)
+        cache.remember("documents", {key: packed}, keep=8)
+    return Documents(array("i", packed[0]), array("I", packed[1]), packed[2])
+
+
+def _look_up(cache: Cache, blobs: Sequence[str]) -> tuple[bytes, bytes, dict[int, str]]:
+    known = _known(cache)
+    rows = [known.get(blob, (UNINDEXED, 0, "")) for blob in blobs]
+    special = {position: kind for position, (_, _, kind) in enumerate(rows) if kind}
+    return array("i", [row[0] for row in rows]).tobytes(), array("I", [row[1] for row in rows]).tobytes(), special
+
+
+def add(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) -> None:
+    """Index these files, which `documents` lacks."""
+    new = {corpus.blobs[path]: path for path in paths}
     if not new:
-        return known
-    if len(known.numbers) > 4 * len(paths) + _SPARE_DOCUMENTS:
+        return
+    if cache.db.execute("SELECT count(*) FROM documents").fetchone()[0] > 4 * len(corpus.blobs) + _SPARE_DOCUMENTS:
         prune(cache, set(corpus.blobs.values()))
     numbered = list(enumerate(new.values(), _reserve(cache, len(new))))
     batches = [numbered[start : start + _BATCH] for start in range(0, len(numbered), _BATCH)]
@@ -65,7 +83,10 @@ def documents(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Prog
         if waiting > _FLUSH_BYTES or done == len(batches):
             _store(cache, rows, entries)
             rows, entries, waiting = [], defaultdict(bytearray), 0
-    return _documents(cache)
+
+
+def is_empty(cache: Cache) -> bool:
+    return cache.db.execute("SELECT 1 FROM documents LIMIT 1").fetchone() is None
 
 
 def lookup(cache: Cache, terms: Iterable[str]) -> dict[str, Sequence[int]]:
@@ -84,8 +105,9 @@ def terms_after(cache: Cache, prefix: str) -> list[str]:
 def prune(cache: Cache, blobs: Collection[str]) -> None:
     """Forget every blob but these."""
     with cache.writing():
-        known = numbers(cache)
-        live = {known[blob] for blob in blobs if blob in known}
+        _note_change(cache)
+        known = _known(cache)
+        live = {known[blob][0] for blob in blobs if blob in known}
         cache.db.executemany("DELETE FROM documents WHERE blob = ?", [(blob,) for blob in known if blob not in blobs])
         rows = cache.db.execute("SELECT term, entries FROM postings").fetchall()
         cache.db.execute("DELETE FROM postings")
@@ -93,32 +115,18 @@ def prune(cache: Cache, blobs: Collection[str]) -> None:
         cache.db.executemany("INSERT INTO postings VALUES (?, ?)", (row for row in kept if row[1]))
 
 
-def numbers(cache: Cache) -> dict[str, int]:
-    """The number of each blob that is indexed."""
-    blobs, numbered = _columns(cache, "id")
-    return dict(zip(blobs, numbered, strict=True))
+def _known(cache: Cache) -> dict[str, tuple[int, int, str]]:
+    """The number, the length and the kind of each blob."""
+    known = {row[0]: row[1:] for row in cache.db.execute("SELECT blob, id, length, kind FROM documents")}
+    for number, length, _ in known.values():
+        if not (type(number) is type(length) is int and 0 <= number < _MOST_DOCUMENTS and 0 <= length < 1 << 32):
+            raise DamagedCacheError("documents")
+    return known
 
 
-def _documents(cache: Cache) -> Documents:
-    blobs, numbered, lengths = _columns(cache, "id", "length")
-    special = dict(cache.db.execute("SELECT id, kind FROM documents WHERE kind != ''"))
-    return Documents(dict(zip(blobs, numbered, strict=True)), dict(zip(numbered, lengths, strict=True)), special)
-
-
-def _columns(cache: Cache, *counts: str) -> tuple[Any, ...]:
-    """The blob ids and these columns of every document. Row by row, 50,000 would take five times as long."""
-    joined = "".join(f", group_concat({column})" for column in counts)
-    blobs, *texts = cache.db.execute(f"SELECT group_concat(blob){joined} FROM documents").fetchone()
-    try:
-        columns: list[Sequence[object]] = [
-            blobs.split(",") if blobs else [],
-            *(array("I", json.loads(f"[{text or ''}]")) for text in texts),
-        ]
-    except (ValueError, TypeError, OverflowError) as error:
-        raise DamagedCacheError("documents") from error
-    if len(set(map(len, columns))) > 1:
-        raise DamagedCacheError("documents")
-    return tuple(columns)
+def _note_change(cache: Cache) -> None:
+    """Outdates the answers that `documents` has kept."""
+    cache.db.execute("INSERT INTO counters VALUES ('changes', 1) ON CONFLICT (name) DO UPDATE SET value = value + 1")
 
 
 def _unpack(packed: object) -> "array[int]":
@@ -142,6 +150,7 @@ def _store(cache: Cache, rows: list[tuple[str, int, int, str]], entries: dict[st
     # If another process stored a blob first, our entries for it are under a number that nothing uses.
     append = "ON CONFLICT (term) DO UPDATE SET entries = CAST(entries || excluded.entries AS BLOB)"
     with cache.writing():
+        _note_change(cache)
         cache.db.executemany("INSERT OR IGNORE INTO documents VALUES (?, ?, ?, ?)", rows)
         cache.db.executemany(f"INSERT INTO postings VALUES (?, ?) {append}", sorted(entries.items()))
 

@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.git import worktree
@@ -25,8 +24,7 @@ class NoSuchFileError(TargetError):
     """The text names no file, so it may be the name of a symbol."""
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     path: str
     symbol: str = ""
     lines: tuple[int, int | None] | None = None

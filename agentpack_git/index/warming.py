@@ -24,21 +24,22 @@ _Records = dict[str, tuple[Any, ...]]
 
 def warm(cache: Cache, corpus: Corpus, progress: Progress = silent) -> None:
     """Fill the indexes for the whole corpus, source files first."""
-    paths = _readable(corpus)
-    postings.documents(cache, corpus, paths, progress)
-    _parse(cache, corpus, paths, MOST_AT_FIRST, progress)
+    postings.add(cache, corpus, _unindexed(cache, corpus), progress)
+    _parse(cache, corpus, list(corpus.blobs), MOST_AT_FIRST, progress)
 
 
 def keep_warm(cache: Cache, corpus: Corpus) -> None:
     """Add the blobs that a commit, a merge or a switch has brought. A cache that is empty stays so."""
-    if known := postings.numbers(cache):
-        paths = _readable(corpus)
-        postings.documents(cache, corpus, paths, silent)
-        _parse(cache, corpus, [path for path in paths if corpus.blobs[path] not in known], MOST_AFTER_A_HOOK, silent)
+    if not postings.is_empty(cache):
+        new = _unindexed(cache, corpus)
+        postings.add(cache, corpus, new, silent)
+        _parse(cache, corpus, new, MOST_AFTER_A_HOOK, silent)
 
 
-def _readable(corpus: Corpus) -> list[str]:
-    return [path for path in corpus.blobs if kinds.role(path) not in kinds.LAST]
+def _unindexed(cache: Cache, corpus: Corpus) -> list[str]:
+    numbers = postings.documents(cache, list(corpus.blobs.values())).numbers
+    lacking = (path for path, number in zip(corpus.blobs, numbers, strict=True) if number == postings.UNINDEXED)
+    return [path for path in lacking if kinds.role(path) not in kinds.LAST]
 
 
 def _parse(cache: Cache, corpus: Corpus, paths: Sequence[str], most: int, progress: Progress) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from agentpack_git.compiler import Compiled, Layer
 from agentpack_git.config import Settings
@@ -33,8 +34,7 @@ class Brief:
     """What the reader has already. The pack's own code is added to it."""
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(NamedTuple):
     """The code that a pack holds or leads to."""
 
     files: Sequence[RankedFile]
@@ -43,8 +43,7 @@ class Contents:
     pointed: Sequence[Pointer]
 
 
-@dataclass(frozen=True)
-class Extra:
+class Extra(NamedTuple):
     """Something more that a pack should hold, such as lessons. Its room is set aside before any filler is taken."""
 
     layers: Callable[[Sections, Contents], Sequence[Layer]]

@@ -3,9 +3,9 @@
 import re
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache as memoize
 from functools import cached_property
+from typing import NamedTuple
 
 from agentpack_git import tokens
 from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit
@@ -49,8 +49,7 @@ _RUNNER_UP = 4e-4
 _SEARCHES = 3
 
 
-@dataclass(frozen=True)
-class Built:
+class Built(NamedTuple):
     registry: Registry
     texts: dict[str, str]
     """The whole pack, by style."""

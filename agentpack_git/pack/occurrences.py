@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from agentpack_git.compiler import Layer, Trim
 from agentpack_git.index import kinds
@@ -33,8 +33,7 @@ _GAP = 4
 _MESSAGE_WORDS = 3
 
 
-@dataclass(frozen=True)
-class Occurrences:
+class Occurrences(NamedTuple):
     label: str
     """The name or the message, as it is printed."""
     lines: int | None

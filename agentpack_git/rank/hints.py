@@ -1,11 +1,10 @@
 """Evidence from outside the task's words: work in progress, the latest failure, lessons."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Hint:
+class Hint(NamedTuple):
     path: str
     reason: str
     weight: float = 1.0
@@ -14,8 +13,7 @@ class Hint:
     symbols: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class HintGroup:
+class HintGroup(NamedTuple):
     """Hints of one origin. They get a fixed share of the probability, so no amount of wording can crowd them out."""
 
     share: float

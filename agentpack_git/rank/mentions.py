@@ -1,7 +1,6 @@
 """The files that a task points at: by path, by module name, or in a stack trace."""
 
 import re
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from agentpack_git.index import kinds
@@ -20,8 +19,7 @@ _CALLER = re.compile(r"at (?:async |new )?([\w.$<>/]+) ?\((?:\w+:)?$")
 _BARE_NAMES = re.compile(r"[A-Z][a-z]+file|[A-Z]{6,}")
 
 
-@dataclass(frozen=True)
-class Mention:
+class Mention(NamedTuple):
     file: int
     sure: float
     """1 where only this file fits."""

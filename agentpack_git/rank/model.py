@@ -3,16 +3,15 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from operator import itemgetter, mul
 from pathlib import Path
+from typing import NamedTuple
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(NamedTuple):
     features: list[str]
     linear: list[float]
     hidden: list[tuple[list[float], float, float]]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agentpack_git.index.corpus import Corpus
 
@@ -44,8 +44,7 @@ _RIDER = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Passages:
+class Passages(NamedTuple):
     title: str
     """The first line, without what it gives as a model ("like Z has") or asks for besides ("Add tests.")."""
     prose: str

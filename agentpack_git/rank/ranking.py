@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from heapq import nlargest
+from typing import NamedTuple
 
 from agentpack_git.index import kinds
 from agentpack_git.index.cache import Cache
@@ -26,8 +26,7 @@ _CAUTION = 0.88
 _NO_MATCH = "nothing matches the task's words, so here is the README"
 
 
-@dataclass(frozen=True)
-class RankedFile:
+class RankedFile(NamedTuple):
     path: str
     kind: str
     chance: float
@@ -38,8 +37,7 @@ class RankedFile:
     """How `chance` divides among the source's chunks."""
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(NamedTuple):
     files: list[RankedFile]
     """Best first."""
     worth: dict[str, float]

@@ -6,9 +6,9 @@ be able to quote it.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from string import ascii_letters, digits
+from typing import NamedTuple
 
 from agentpack_git.redact.values import FILLER, Span, is_harmless, is_random, words
 
@@ -94,8 +94,7 @@ def _kind(name: str) -> str | None:
     return "maybe" if last == "key" and name.isupper() and owner not in ("", "cache", "gpg") else None
 
 
-@dataclass(frozen=True)
-class _NamedValue:
+class _NamedValue(NamedTuple):
     text: str
     link: re.Match[str]
     """A match of `_LINK`."""

@@ -31,6 +31,7 @@ class Files:
         self._cache = cache
         self._texts: dict[str, str | None] = {}
         self._holders: dict[str, list[str]] = {}
+        self._with_terms: dict[frozenset[str], list[str]] = {}
         self._opened: dict[str, SymbolFile] = {}
 
     def text(self, path: str) -> str | None:
@@ -95,26 +96,28 @@ class Files:
         """The files that have all of these terms in the inverted index, and those that it does not cover."""
         if not wanted:
             return sorted(path for path in self.corpus.blobs if kinds.role(path) != kinds.BINARY)
-        entries = postings.lookup(self._cache, wanted)
-        rarest, *others = sorted((entries.get(term, ()) for term in wanted), key=len)
-        return sorted(self._uncovered.union(self._paths_of(_numbers(rarest).intersection(*map(_numbers, others)))))
+        if (key := frozenset(wanted)) not in self._with_terms:
+            entries = postings.lookup(self._cache, key)
+            documents = set.intersection(*(_numbers(entries.get(term, ())) for term in key))
+            self._with_terms[key] = sorted(self._uncovered.union(self._paths_of(documents) if documents else ()))
+        return self._with_terms[key]
 
     def _candidates(self, words: Iterable[str]) -> list[str]:
         return self.with_terms([term for word in words if word.isascii() for term in terms(word)])
 
-    def _paths_of(self, documents: Container[int | None]) -> Iterable[str]:
+    def _paths_of(self, documents: Container[int]) -> Iterable[str]:
         return compress(self.corpus.blobs, map(documents.__contains__, self._documents))
 
     @cached_property
-    def _documents(self) -> list[int | None]:
+    def _documents(self) -> list[int]:
         """Each file's number in the inverted index, in the order of the corpus."""
-        return list(map(postings.numbers(self._cache).get, self.corpus.blobs.values()))
+        return list(postings.documents(self._cache, list(self.corpus.blobs.values())).numbers)
 
     @cached_property
     def _uncovered(self) -> set[str]:
         """The files that the inverted index lacks, or has only the beginning of."""
         partial = _numbers(postings.lookup(self._cache, [postings.PARTIAL]).get(postings.PARTIAL, ()))
-        return {path for path in self._paths_of({None, *partial}) if kinds.role(path) != kinds.BINARY}
+        return {path for path in self._paths_of({postings.UNINDEXED, *partial}) if kinds.role(path) != kinds.BINARY}
 
     def _holds(self, path: str, text: str) -> bool:
         if path not in self._texts and path in self.corpus.blobs:

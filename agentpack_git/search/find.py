@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from agentpack_git import tokens
 from agentpack_git.errors import BudgetTooSmallError, TargetError, UsageError
@@ -26,8 +26,7 @@ MOST_QUERIES = 20
 LONGEST_QUERY = 1000
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     queries: Sequence[str]
     uses: bool = False
     regex: bool = False
@@ -42,15 +41,13 @@ class Request:
         return name if self.as_tool else {"paths": "--in"}.get(name, f"--{name.replace('_', '-')}")
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     text: str
     has_hits: bool
     complete: bool
 
 
-@dataclass(frozen=True)
-class Lists:
+class Lists(NamedTuple):
     definitions: list[Symbol]
     uses: list[Use]
     matches: list[Match]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
 from agentpack_git.compiler import Count
 from agentpack_git.index.symbols import SymbolFile
@@ -37,8 +38,7 @@ _LONG_PROSE = 6
 _CLOSING_TOKENS = 40
 
 
-@dataclass(frozen=True)
-class Manner:
+class Manner(NamedTuple):
     """What the listings of one answer share."""
 
     uses_only: bool

@@ -5,17 +5,15 @@ holds the job and the files that the worker reads. If the work tree goes, the sp
 """
 
 import os
-import shutil
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from agentpack_git.git.repo import Repo
 from agentpack_git.store import places
 
 
-@dataclass(frozen=True)
-class Spare:
+class Spare(NamedTuple):
     common_dir: Path
     job_name: str
     work_tree_name: str
@@ -47,6 +45,8 @@ class Spare:
         return Repo(self.folder, self.common_dir, self.common_dir, self.common_dir / "objects")
 
     def delete(self) -> None:
+        import shutil  # Slow to import, and every pack imports this module.
+
         shutil.rmtree(self.folder, ignore_errors=True)
 
 

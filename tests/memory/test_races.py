@@ -13,6 +13,7 @@ from agentpack_git.api import hooks, memory, packs, setup
 from agentpack_git.git import keeping, notes, objects
 from agentpack_git.git.repo import discover
 from agentpack_git.index import cache, corpus, postings
+from agentpack_git.index.catalog import Catalog
 from agentpack_git.loop import noting
 from agentpack_git.progress import silent
 from agentpack_git.search.files import Files
@@ -34,8 +35,10 @@ def cached_for(repo, files):
     """What the cache holds for these files: each blob's terms with their counts, and its definitions."""
 
     def read(opened):
-        known = postings.documents(opened, files, sorted(files.blobs), silent)
-        blobs = {known.numbers[blob]: blob for blob in files.blobs.values()}
+        Catalog(opened, files, silent)
+        ids = list(files.blobs.values())
+        blobs = dict(zip(postings.documents(opened, ids).numbers, ids, strict=True))
+        assert postings.UNINDEXED not in blobs
         terms = [term for (term,) in opened.db.execute("SELECT term FROM postings")]
         entries = ((term, entry) for term, found in postings.lookup(opened, terms).items() for entry in found)
         numbered = ((entry >> postings.COUNT_BITS, term, entry & postings.COUNT_MASK) for term, entry in entries)
