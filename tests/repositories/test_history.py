@@ -17,7 +17,8 @@ def test_a_blob_that_was_missing_is_read_once_it_has_been_fetched(make):
     assert found(clone, "invoice total", since="HEAD~3")[0] == clone.subject
     assert clone.fetches() == 0
     clone.git("sparse-checkout", "disable")
-    assert found(clone, "chapter")[0] == "far/new.md"
+    files = packs.pack("chapter", cwd=clone.root).record.files
+    assert [file.path for file in files if "mentions chapter" in file.reasons] == ["far/new.md"]
 
 
 def test_a_commit_whose_trees_are_missing_is_refused_with_the_way_out(make):
