@@ -20,7 +20,7 @@ _FOREIGN = lazy(
     r"|/include/c\+\+/|\.sdk/usr/include/"
     rf"|/(?:go[\w.-]*|libexec|x64)/src/(?:{_GO_LIBRARY})/|_testmain\.go|/bin/py\.?test$|/(?:libsanitizer|sysdeps|csu)/"
     r"|^(?:javax?|jdk|sun|com/sun|kotlinx?|scala|junit|worker/org|org/(?:junit|testng|opentest4j|assertj|hamcrest"
-    r"|mockito|gradle|apache/(?:maven|catalina|tomcat)|hibernate|springframework(?!/samples)))/.*\.(?:java|kt|scala)$"
+    r"|mockito|gradle|apache/(?:maven|catalina|tomcat)|hibernate|springframework))/.*\.(?:java|kt|scala)$"
 )
 
 
@@ -30,6 +30,8 @@ class Frame:
     line: int
     text: str
     """In the tool's own notation, so that it can be searched for in the raw log."""
+    beside_the_test: bool = False
+    """In the failing test's package, which is the project's even if its name is a library's."""
 
     @classmethod
     def at(cls, path: str, line: str | int, text: str = "") -> "Frame":
@@ -38,7 +40,7 @@ class Frame:
 
     @property
     def foreign(self) -> bool:
-        return bool(_FOREIGN.search(self.path))
+        return not self.beside_the_test and bool(_FOREIGN.search(self.path))
 
 
 def mentioned(text: str) -> list[Frame]:

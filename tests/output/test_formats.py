@@ -254,3 +254,21 @@ def test_an_unknown_runner_keeps_many_failures_under_like_titles(summarise):
 def test_unknown_output_keeps_both_edges_and_folds_repeats(summarise):
     text = summarise("first\n" + "".join(f"tick {n}\n" for n in range(900)) + "last\n", log="x.log").text
     assert text == "L1: first\n  tick 0 [+899 similar]\nL902: last\n[899 of 902 lines cut; raw log: x.log]\n"
+
+
+@pytest.mark.parametrize("package", ["org.springframework.shop", "org.hibernate.search"])
+def test_a_project_whose_package_has_a_librarys_name_keeps_its_frames(summarise, package):
+    log = f"""[INFO] Running {package}.CartTests
+[ERROR] Tests run: 1, Failures: 0, Errors: 1, Skipped: 0, Time elapsed: 0.1 s <<< FAILURE! -- in {package}.CartTests
+[ERROR] {package}.CartTests.adds -- Time elapsed: 0.01 s <<< ERROR!
+java.lang.IllegalArgumentException: no price
+\tat org.springframework.util.Assert.notNull(Assert.java:181)
+\tat {package}.model.Cart.add(Cart.java:31)
+\tat {package}.CartTests.adds(CartTests.java:12)
+\tat org.junit.platform.commons.util.ReflectionUtils.invokeMethod(ReflectionUtils.java:725)
+
+[ERROR] Tests run: 1, Failures: 0, Errors: 1, Skipped: 0
+"""
+    text = summarise(log).text
+    assert "Cart.java:31" in text and "CartTests.java:12" in text
+    assert "Assert.java" not in text and "ReflectionUtils" not in text

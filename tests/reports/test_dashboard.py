@@ -35,7 +35,7 @@ def test_it_shows_real_work_as_text_and_refers_to_nothing_outside(repo):
     assert not re.search(r"url\(|@import|https?:", html)
     expected = {
         "hit-rate": ["1 of 2", histories.MARKUP],
-        "tokens": ["selected files whole", "raw logs"],
+        "tokens": ["packs", "raw logs"],
         "pack": ["Tokens by layer", "Tokens by view", histories.SCRIPT],
         "lessons": ["Evidence", "helpful", f"worked {histories.MARKUP}"],
         "loops": ["ready_to_finish", "Iteration 1failed", "Iteration 2passed", f"error: {histories.SCRIPT}"],

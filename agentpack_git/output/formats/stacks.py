@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import PurePosixPath
 
 from agentpack_git.output import signals
 from agentpack_git.output.frames import Frame, own
@@ -123,9 +125,17 @@ def java(failure: Failure, lines: Iterable[str]) -> Failure:
                 links[-1].frames.append(Frame.at(brief[1], brief[2]))
             if text := line.replace("Caused by:", "", 1).rstrip():
                 links[-1].message.append(text)
+    home = _package_of_test(failure.name, [frame for link in links for frame in link.frames])
     for link in links:
-        link.frames.reverse()
+        link.frames = [replace(frame, beside_the_test=frame.path.startswith(home)) for frame in reversed(link.frames)]
     return chained(failure, links)
+
+
+def _package_of_test(name: str, frames: Iterable[Frame]) -> tuple[str, ...]:
+    """The first three parts of the package of the class that a test's name gives, as folders."""
+    words = set(re.findall(r"\w+", name))
+    paths = (PurePosixPath(frame.path) for frame in frames)
+    return tuple(f"{'/'.join(path.parts[:3])}/" for path in paths if path.stem in words and len(path.parts) > 3)
 
 
 def ends_go_panic(line: str) -> bool:
