@@ -148,7 +148,16 @@ MOVES = {
     "out of an ignored folder": ("mv cache/rows rows", ("rows",)),
     "copied, then deleted": ("cp -R app core; rm -r app/local.db app/m.py", ("core/local.db",)),
     "and edited": ("mv app/local.db data.db; echo more >> data.db", ("data.db",)),
+    "and cut short": ("mv app/local.db data.db; echo less > data.db", ("data.db",)),
 }
+
+
+def test_a_new_file_with_the_inode_of_a_deleted_one_is_rolled_back(project):
+    project.commit("app", {".gitignore": "*.log\n"})
+    project.write({"old.log": "x"})
+    project.loop("rm old.log; for n in 1 2 3; do echo made by the runner > made$n.py; done", verify=["true"])
+    result = project.roll_back()
+    assert (result.kept, result.deleted) == ((), ("made1.py", "made2.py", "made3.py"))
 
 
 @pytest.mark.parametrize("how", MOVES)
