@@ -44,6 +44,8 @@ class Corpus:
     rules: tuple[Ignore, ...] = ()
     listed: float = 0.0
     """The time just before the work tree was looked at."""
+    base: str | None = None
+    """With `--since`, the commit that `changes` are against."""
 
     def visible(self, paths: Iterable[str]) -> list[str]:
         """Those of `paths`, present or not, that are neither credentials nor hidden by `.agentignore`."""
@@ -155,14 +157,16 @@ def of_work_tree(repo: Repo, since: str | None = None) -> Corpus:
     changes = {path: changes[path] for path in _visible(changes, rules)}
     dirty = {path: content_id(repo, path) for path in changes}
     blobs |= dirty | {path: content_id(repo, path) for path in index.unwatched}
+    base = None
     if since and status.head:
-        earlier = {change.path: change for change in _committed(repo, since, status.head)}
+        base = _parting(repo, since, status.head)
+        earlier = {change.path: change for change in between(repo, base, status.head)}
         for path in _visible(earlier, rules):
             changes[path] = changes.get(path, earlier[path])._replace(old=earlier[path].old)
     gone = [path for path in (*dirty, *index.unwatched) if not blobs[path]]
     for path in private.union(gone, filter(rules.hides, blobs) if rules else ()):
         del blobs[path]
-    return Corpus(repo, status.head, status.branch, False, blobs, changes, dirty, (rules,), listed)
+    return Corpus(repo, status.head, status.branch, False, blobs, changes, dirty, (rules,), listed, base)
 
 
 def of_commit(repo: Repo, commit: str, since: str | None = None) -> Corpus:
@@ -170,17 +174,18 @@ def of_commit(repo: Repo, commit: str, since: str | None = None) -> Corpus:
     then = {path: decode(objects.read_blob(repo, blobs[path]) or b"") for path in blobs if is_ignore_file(path)}
     # What is hidden today was no less private before the rule was written.
     rules = Ignore(then), ignore_rules(repo, (*blobs, *worktree.read_index(repo).blobs))
-    changes = {change.path: change for change in _committed(repo, since, commit)} if since else {}
+    base = _parting(repo, since, commit) if since else None
+    changes = {change.path: change for change in between(repo, base, commit)} if base else {}
     shown = {path: blobs[path] for path in _visible(blobs, *rules)}
     if repo.config(r"^filter\."):
         shown |= {path: shown[path] + _AS_STORED for path in worktree.attributes(repo, shown, "filter")}
     changes = {path: changes[path] for path in _visible(changes, *rules)}
-    return Corpus(repo, commit, None, True, shown, changes, {}, rules)
+    return Corpus(repo, commit, None, True, shown, changes, {}, rules, base=base)
 
 
-def _committed(repo: Repo, since: str, head: str) -> list[Change]:
+def _parting(repo: Repo, since: str, head: str) -> str:
     # From where the two parted, so that `--since main` does not count what happened on main meanwhile.
-    return between(repo, history.merge_base(repo, since, head) or since, head)
+    return history.merge_base(repo, since, head) or since
 
 
 def _visible(paths: Iterable[str], *rules: Ignore) -> list[str]:

@@ -85,10 +85,9 @@ class _Review:
         self._impact = with_cache(repo, lambda cache: analysis.analyse(cache, corpus, edits, progress))
         self._commits: list[str] = []
         self._moves: dict[str, str] = {}
-        if since and corpus.head:
-            base = repo.resolve(since)
-            self._commits = history.recent(repo, corpus.head, _MOST_COMMITS, base)[::-1]
-            moved = changes.between_with_renames(repo, history.merge_base(repo, base, corpus.head) or base, corpus.head)
+        if since and corpus.head and corpus.base:
+            self._commits = history.recent(repo, corpus.head, _MOST_COMMITS, repo.resolve(since))[::-1]
+            moved = changes.between_with_renames(repo, corpus.base, corpus.head)
             self._moves = {c.path: c.old_path for c in moved if c.renamed and {c.path, c.old_path} <= edits.keys()}
         self._messages = [commit.message for commit in commits.skim(repo, self._commits[-_MOST_MESSAGES:])]
         self._diffs = [self._diff(edits, path) for path in edits if path not in self._moves.values()]

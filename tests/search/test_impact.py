@@ -140,6 +140,16 @@ def test_what_is_generated_from_a_schema_follows_it(shop):
     assert likely(impact(cwd=shop.root)) == ["api/shop.pb.go"]
 
 
+@pytest.mark.parametrize("other", ["prices.yml", "docs/prices.md", "web/prices.ts"])
+def test_what_always_changed_with_a_program_follows_it_whatever_the_branch_did(shop, other):
+    for n in range(6):
+        shop.commit("Edit", {"shop/invoice.py": f"{INVOICE}A = {n}\n", other: f"a: {n}\n"})
+    shop.git("switch", "-qc", "topic")
+    for n in range(2):
+        shop.commit("Alone", {"shop/invoice.py": f"{INVOICE}B = {n}\n"})
+    assert likely(impact("main", cwd=shop.root)) == [other]
+
+
 def test_a_test_that_failed_with_the_file_before_is_named(shop):
     shop.write({"shop/invoice.py": INVOICE + "A = 1\n"})
     log = (

@@ -95,7 +95,9 @@ def analyse(
     found_callers = callers.untouched(SymbolIndex(cache, corpus), called[:MOST_FOLLOWED], edits)
 
     leading = _leading(edits)
-    relations = Relations(leading[:MOST_FOLLOWED], catalog, commits.load(cache, corpus.repo, corpus.head, progress))
+    # The change's own commits are no evidence of what belongs together.
+    history = commits.load(cache, corpus.repo, corpus.base or corpus.head, progress)
+    relations = Relations(leading[:MOST_FOLLOWED], catalog, history)
     project = Project(corpus, _trusted_checks(corpus.repo))
     tests = _best(chain(_among_the_edits(edits, project), _failed_before(corpus), relations.tests()))
     companions = _best(chain(_with_broken_calls(called, found_callers, corpus), relations.companions()))

@@ -71,11 +71,10 @@ class Relations:
         for ties in self._ties:
             kind = kinds.by_path(ties.path)
             # The model knows the edits of programs. A test or a page follows its code, and never leads.
-            is_program = kind == kinds.SOURCE and kinds.is_program(ties.path)
-            if is_program:
+            if kind == kinds.SOURCE and kinds.is_program(ties.path):
                 yield from self._judged(ties, "companions")
             if kind in (kinds.SOURCE, kinds.SETTINGS, kinds.DATA):
-                yield from self._by_habit(ties, any_kind=not is_program)
+                yield from self._by_habit(ties)
         yield from self._changelog()
 
     def _judged(self, ties: Ties, model: str) -> Iterator[Related]:
@@ -86,15 +85,15 @@ class Relations:
             if reasons := self._reasons(ties, file, row):
                 yield Related(self._catalog.paths[file], chance, reasons)
 
-    def _by_habit(self, ties: Ties, *, any_kind: bool) -> Iterator[Related]:
-        """Where the model has no say, history alone speaks: a schema and the code made from it, say."""
+    def _by_habit(self, ties: Ties) -> Iterator[Related]:
+        """What has nearly always changed with the file, such as a schema and the code made from it."""
         catalog = self._catalog
         for path, count in ties.habits.together.items():
             file = catalog.numbers.get(path)
             if file is None or count < 3 or path in catalog.corpus.changes or is_test(catalog, file):
                 continue
             # A lock file follows its manifest only when a dependency changes, which history cannot tell.
-            if catalog.kinds[file] not in (kinds.CHANGELOG, kinds.LOCK) and (any_kind or file in catalog.doubts):
+            if catalog.kinds[file] not in (kinds.CHANGELOG, kinds.LOCK):
                 yield Related(path, ((count - 1) / len(ties.habits.commits)) ** 2, (self._together(ties, path),))
 
     def _changelog(self) -> Iterator[Related]:
