@@ -6,41 +6,82 @@ The rules know English words, and the question mark of any language. Text that t
 import re
 
 _EDIT = r"""(?:fix|add|implement|make|change|update|remove|delete|drop|rename|move|refactor|rewrite|write|create|replace
-    |support|allow|handle|prevent|avoid|guard|improve|speed|optimi[sz]e|document|bump|upgrade|migrate|port|convert
-    |extract|split|merge|revert|enable|disable|deprecate|simplify|clean|correct|repair|resolve|patch|ensure|introduce
-    |switch|stop|use|set|raise|return|validate|expose|extend|reduce|skip|keep|build|test)\b"""
+    |support|allow|handle|prevent|avoid|guard|improve|speed|optimi[sz]e|document|bump|upgrade|migrate|convert|extract
+    |split|revert|enable|disable|deprecate|simplify|clean|correct|repair|resolve|ensure|introduce|stop|raise|validate
+    |expose|extend|reduce|skip|keep|test|build|merge|patch|port|return|set|switch|use)(?![\w(-]|[ ]of\b)"""
+_POLITE = r"(?:can|could|would|will)[ ](?:you|we)[ ]"
 # A verb is an order at the start of a sentence, or after a polite opening. In "how do I add…" it is not.
-_ORDER = re.compile(
-    rf"""(?ix)(?: ^ | [.?!;][ ]+ | \bplease[ ] | \b(?:and|then)[ ](?=fix\b) | \blet'?s[ ]
-        | ^(?:can|could|would|will)[ ](?:you|we)[ ] ){_EDIT}"""
-)
+_ORDER = re.compile(rf"(?ix)(?: ^(?:{_POLITE})? | ;[ ] | \b(?:please|let'?s)[ ] | \b(?:and|then)[ ](?=fix\b) ){_EDIT}")
+_ABOUT_THE_ANSWER = re.compile(r"(?i)\b(?:keep|make) (?:it|the answer|your answer) (?:short|brief)|\bmake no\b")
+
+_MARK = re.compile(r"[?\uff1f\u061f][!)]*$|^\u00bf")
+_WH = r"(?:how|where|why|what|which|who|whether)(?:'s)?"
+_DOES = r"(?:is|are|was|were|do|does|did|can|should)"
+_LEAD_IN = r"(?:(?:so|ok|okay|hey|hi|and|but|also|btw|now|just|first|please),?[ ])*"
 _QUESTION = re.compile(
-    r"""(?ix)[?\uff1f\u061f]["')!]*$
-    | ^(?:please[ ])?(?:
-        (?:how|where|why|what|which|who)(?:'s)?[ ](?!clause)
-      | (?:when[ ])?(?:is|are|does|did)[ ] | do[ ](?:we|i|you)[ ]
-      | (?:explain|describe|understand|show|see)[ ](?:how|where|why|what|which)\b(?!.*\bin[ ]the[ ](?:docs|readme))
-      | (?:explain|locate|look[ ](?:up|at|for)|search[ ]for|(?:show|tell)[ ]me)[ ](?!.*\bin[ ]the[ ](?:docs|readme))
-      | find[ ](?:out|where|how|the|all|every|callers|uses|usages)\b
-      | (?:callers|uses|usages|definition)[ ]of[ ]
+    rf"""(?ix) [,:][ ]{_WH}[ ]{_DOES}[ ](?:the|an?|it|this|we|i)[ ] | ^{_LEAD_IN}(?:
+        {_WH}[ ](?!clause) | when[ ]{_DOES}[ ] | (?:is|are|does|did)[ ] | (?:can|has|was)[ ](?:the|an?|this|it|i)[ ]
+      | (?:do|should)[ ](?:i|we|you)[ ] | any[ ]idea | i(?:'m|[ ]am|[ ]was)?[ ](?:wonder|curious)
+      | (?:a[ ]|quick[ ])*questions?(?:[ ]about|[ ]on|:|$) | (?:callers|uses|usages|definition|overview)[ ]of[ ]
+      | (?:the[ ])?(?:code|function|place)[ ](?:that|which|where)[ ]
     )"""
 )
+_READ = r"(?:explain|describe|summari[sz]e|understand|locate|look[ ](?:up|at|for)|search[ ]for|(?:show|tell)[ ]me)"
+_REQUEST_TO_READ = re.compile(
+    rf"""(?ix) ^{_LEAD_IN}(?:{_POLITE}|help[ ]me[ ]|i(?:[ ]want|[ ]need|'d[ ]like)[ ]to[ ])?(?:
+        (?:{_READ}|show|see|know|learn|check|trace|investigate|find|(?:find|figure|work)[ ]out)[ ]{_WH}[ ]
+      | {_READ}[ ](?:the|this|all|about|an?)[ ] | find[ ](?:all|every|callers|uses|usages)\b
+      | walk[ ]me[ ]through[ ] | give[ ]me[ ]an?[ ](?:overview|tour|summary)
+      | (?:{_READ}|find[ ]the)[ ](?!.*\b(?:is|are|returns|raises|throws|fails?|crash\w*|bug|leak)\b)
+    )(?!.*\bin[ ]the[ ](?:docs|readme))"""
+)
+_REPORT = re.compile(r"(?i)\bto reproduce\b|\bbug report\b|\bexpected(?: behaviou?r| result|:)")
 _FAULT = re.compile(
     r"(?i)\b(?:bug|broken|breaks?|crash\w*|fail\w*|wrong|incorrect|missing|slow|leaks?|hangs?|flaky|typos?|regression"
-    r"|ignore[sd]|should|must|not|cannot|\w+n't)\b|^[\w()/-]+!?: "
+    r"|ignore[sd]|drops|loses|raises|throws|returns|should|must|not|cannot|\w+n't)\b"
 )
+_COMMIT_TYPE = re.compile(r"[\w()/-]+!?: ")
+_NAME = re.compile(r"[a-z][A-Z]|\w[_./]\w|::")
 _MOST_SEARCH_WORDS = 4
 _READ_CHARACTERS = 1000
 
 
 def is_question(text: str) -> bool:
-    """Whether the first line asks something, and nothing in the opening lines orders a change."""
-    lines = [line.strip() for line in text[:_READ_CHARACTERS].split("\n")]
-    return bool(_QUESTION.search(lines[0])) and not any(_ORDER.search(line) for line in lines)
+    """Whether the first line asks something, and the opening lines neither order a change nor report a fault."""
+    text = text[:_READ_CHARACTERS]
+    lines = [_sentences(line) for line in text.split("\n")]
+    if not any(_MARK.search(sentence) or _asks(sentence) for sentence in lines[0]):
+        return False
+    opening = lines[0][0]
+    # "Login crashes?" and "Login crashes. Is that intended?" are reports.
+    if (_FAULT.search(opening) and not _asks(opening)) or _REPORT.search(text.partition("\n")[2]):
+        return False
+    return not any(_orders(sentence) for line in lines for sentence in line)
 
 
 def is_search(text: str) -> bool:
-    """Whether it is a few names or words, as for a search box, that neither order a change nor report a fault."""
-    if len(text) > _READ_CHARACTERS or not text.isascii() or len(text.split()) > _MOST_SEARCH_WORDS:
+    """Whether it is some names and a few words, as for a search box, that neither order a change nor report a fault."""
+    if len(text) > _READ_CHARACTERS or not text.isascii() or _FAULT.search(text) or _COMMIT_TYPE.match(text):
         return False
-    return not _ORDER.search(text) and not _FAULT.search(text)
+    words = text.split()
+    plain = [word for word in words if not _NAME.search(word)]
+    if len(words) > _MOST_SEARCH_WORDS and len(plain) > min(_MOST_SEARCH_WORDS, len(words) // 3):
+        return False
+    return not any(map(_orders, _sentences(text)))
+
+
+def _sentences(line: str) -> list[str]:
+    """Without the quotes and the Markdown around each."""
+    pieces = re.split(r"(?<=[.?!])\s+|(?<=[\uff1f\u3002])", " ".join(line.replace("\u2019", "'").split()))
+    return [sentence for piece in pieces if (sentence := piece.strip("#>*_`\"' -"))]
+
+
+def _asks(sentence: str) -> bool:
+    """By its words alone."""
+    return bool(_QUESTION.search(sentence) or _REQUEST_TO_READ.search(sentence))
+
+
+def _orders(sentence: str) -> bool:
+    """In "Test client: how does it keep cookies?" the first word is no verb."""
+    sentence = re.sub(rf"(?i)^[^:]*: (?={_WH} )", "", sentence)
+    return bool(_ORDER.search(sentence)) and not _ABOUT_THE_ANSWER.search(sentence)

@@ -25,6 +25,18 @@ TASK = "fix the invoice total rounding"
         "explain the login flow",
         "Can you show me the retry logic?",
         "find all callers of redirect",
+        "I want to understand how the cookie is signed",
+        "walk me through the request lifecycle",
+        "summarize the session module",
+        "in sessions.py, how is the cookie signed",
+        "so when do we sign the cookie",
+        "the code that signs the session cookie",
+        "Quick question: is the cookie signed? Thanks",
+        "Question about sessions\nIs the cookie signed?",
+        "**How is the cookie signed?** Keep it short.",
+        "Test client: how does it keep cookies?",
+        "Set-Cookie header: where is it built?",
+        "Wie wird das Cookie signiert? Danke",
         "Где подписывается cookie?",
         "会话如何签名\uff1f",
     ],
@@ -46,10 +58,23 @@ def test_questions(text):
         "WHERE clause is dropped in subqueries",
         "Login crashes\nIs that intended?",
         "Explain how sessions work in the docs",
+        "Login crashes. Is that intended?",
+        "Why is the cookie lost?\n\nSteps to reproduce: log in twice",
+        "Search for empty string returns 500",
+        "Explain command crashes on empty input",
+        "login crashes on an empty password?",
+        "use a timeout in send_file?",
     ],
 )
 def test_requests_for_work(text):
     assert not task_wording.is_question(text)
+
+
+def test_search_words():
+    for text in ("src/app.py App.run", "SessionInterface save_session open_session get_serializer salt"):
+        assert task_wording.is_search(text)
+    for text in ("test the client", "switch login to bcrypt", "where() drops attrs", "cache get_user by its user_id"):
+        assert not task_wording.is_search(text)
 
 
 def test_a_lookup_leaves_the_running_task_alone(shop):
