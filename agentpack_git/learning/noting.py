@@ -12,17 +12,20 @@ from agentpack_git.learning.changeset import Changeset
 from agentpack_git.learning.learner import Learner
 from agentpack_git.learning.misses import PackedTask
 from agentpack_git.loop import noting as loops
-from agentpack_git.memory import ledger
+from agentpack_git.memory import ledger, remembering
 from agentpack_git.memory.index import LessonIndex, with_index
 from agentpack_git.memory.reader import LessonReader
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store import check_log, events
+from agentpack_git.store.records.lesson import STATED
 from agentpack_git.store.records.loop import LoopRecord
 from agentpack_git.store.records.outcome import Outcome
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 
 _RECENT_RECOVERIES = 30
+_RECENT_TRAILERS = 50
+"""So many of one run are held against the other facts, which keeps `learn --since` quick."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +81,11 @@ def note_loops(
 
 def note_lessons(corpus: Corpus, studied: Sequence[Credited], progress: Progress = silent) -> Taught:
     """`studied` comes oldest first."""
-    repo = corpus.repo
+    repo, reader = corpus.repo, LessonReader(corpus)
     recoveries = check_log.recoveries(State(repo.root))[-_RECENT_RECOVERIES:]
 
     def learn(index: LessonIndex) -> Learner:
-        learner = Learner(index, LessonReader(corpus), recoveries)
+        learner = Learner(index, reader, recoveries)
         for done, one in enumerate(studied):
             progress("Learning", done, len(studied))
             learner.study(one.work, one.task, one.counted)
@@ -91,4 +94,8 @@ def note_lessons(corpus: Corpus, studied: Sequence[Credited], progress: Progress
     learner = with_index(repo, learn)
     lines = {commit: list(map(ledger.encode, found)) for commit, found in learner.fresh.items()}
     new = dict.fromkeys(line.id for found in learner.fresh.values() for line in found)
-    return Taught(tuple(learner.ids), tuple(new), ledger.write(repo, ledger.LESSONS, lines))
+    waiting = ledger.write(repo, ledger.LESSONS, lines)
+    stated = [(commit, line) for commit, found in learner.fresh.items() for line in found if line.kind == STATED]
+    for commit, line in stated[-_RECENT_TRAILERS:]:
+        remembering.apply_trailer(reader, commit, line)
+    return Taught(tuple(learner.ids), tuple(new), waiting)

@@ -19,6 +19,10 @@ _VAGUE_WORDS = """
 """
 _VAGUE = frozenset(terms(_VAGUE_WORDS))
 """What people and agents write when a message is not meant to say anything."""
+_CHORE = re.compile(
+    r"(?i)\b(?:typos?|spelling|docs?|documentation|readme|changelog|(?-i:CHANGES)|bump|version|release|lint(?:ing)?"
+    r"|format(?:ting)?|style|ci|deps|dependencies|copyright)\b"
+)
 _TICKET = re.compile(r"(?<=[#-])\d{2,}\b")
 
 
@@ -29,18 +33,26 @@ def is_own_work(commit: Commit, action: str = "") -> bool:
 
 
 def is_for_task(work: Changeset, task: str) -> bool:
-    """Not for a question, and not if the message names a subject of its own and has nothing in common with the task."""
+    """Not for a question, and not if the message names a subject of its own and has little in common with the task."""
     if task_wording.is_question(task):
         return False
     message = work.commit.message
     subject = topics.of_text(work.commit.subject) - _VAGUE
     title = topics.of_text(task.partition("\n")[0]) - _VAGUE
-    if subject & topics.of_text(task) or title & topics.of_text(message):
+    # A long report, or a long message, has a word or so in common with anything.
+    asked_for = subject & topics.of_text(task)
+    if subject & title or _is_much(asked_for, subject) or _is_much(title & topics.of_text(message), title, 0.25):
         return True
     if set(_TICKET.findall(message)) & set(_TICKET.findall(task[: topics.READ_CHARACTERS])):
         return True
+    if len(subject) > 1 or _CHORE.search(work.commit.subject):
+        return False
     # One word is a subject only where it names what was changed, as in "Fix login".
-    return len(subject) < 2 and subject.isdisjoint(terms(" ".join(_changed_names(work))))
+    return subject.isdisjoint(terms(" ".join(_changed_names(work))))
+
+
+def _is_much(shared: topics.Topic, whole: topics.Topic, share: float = 0.5) -> bool:
+    return bool(shared) and len(shared) >= share * len(whole)
 
 
 def _changed_names(work: Changeset) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from agentpack_git.git import commits
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.memory import messages
+from agentpack_git.memory import undoing
 from agentpack_git.memory.following import Follower
 from agentpack_git.memory.index import LessonHistory, NotedLine
 from agentpack_git.redact import redact
@@ -14,9 +14,7 @@ from agentpack_git.store.records.lesson import (
     ACTIVE,
     COUPLING,
     FACTS,
-    FIX,
     MAX_TEXT,
-    MISS,
     RETIRED,
     STALE,
     STATED,
@@ -27,7 +25,6 @@ from agentpack_git.text import one_line, quote_path
 
 _MOST_EVIDENCE = 8
 _MOST_CITATIONS = 200
-_DAY = 24 * 3600
 
 
 class LessonReader:
@@ -45,19 +42,8 @@ class LessonReader:
         return _keeping(histories, lambda noted: not noted.line.draft and not earlier.isdisjoint(noted.commits))
 
     def _unreverted(self, histories: Sequence[LessonHistory]) -> list[LessonHistory]:
-        """Without the misses and fixes of commits that were reverted, here or by someone else."""
-        times = [line.time for history in histories for line, _ in history.lines if line.kind in (MISS, FIX)]
-        if not times or self.corpus.head is None:
-            return list(histories)
-        reverts = messages.reverts_since(self.corpus.repo, self.corpus.head, min(times) - _DAY)
-
-        def stands(noted: NotedLine) -> bool:
-            line = noted.line
-            if line.draft or line.kind not in (MISS, FIX):
-                return True
-            return not any(revert.undoes(noted.commits, line.subject, line.time) for revert in reverts)
-
-        return _keeping(histories, stands)
+        undone = undoing.undone(self.corpus, [noted for history in histories for noted in history.lines])
+        return _keeping(histories, lambda noted: noted not in undone)
 
     def lessons(self, histories: Sequence[LessonHistory]) -> list[Lesson]:
         """Each on the form of its commit that HEAD holds, if a rewrite left several."""

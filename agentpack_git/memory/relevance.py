@@ -16,8 +16,8 @@ _LINES = 30
 _WIDE_LINES = 150
 _WIDE_DELAY = 4
 """Most places lie in some file or large class, so a fact about one of those waits behind this many times as many."""
-_BY_WORDS = 2.5
-"""Facts that were found by their words come after those of the three best places."""
+_BY_WORDS = 0.5
+"""Facts that were found by their words come after those of the best place."""
 
 
 def facts(index: LessonIndex, reader: LessonReader, places: Places, text: str, limit: int) -> list[Lesson]:
@@ -27,7 +27,9 @@ def facts(index: LessonIndex, reader: LessonReader, places: Places, text: str, l
 
     def rank(history: LessonHistory) -> float:
         ranks = [(number + 1) * _WIDE_DELAY if wide else number for number, wide in overlaps.of(history)]
-        return min((*ranks, _BY_WORDS if history.id in by_words else math.inf))
+        if history.id in by_words:
+            return -1 if ranks else _BY_WORDS  # Both reasons together beat either.
+        return min(ranks, default=math.inf)
 
     ranked = [(rank(one), one) for one in _in_force(index, reader, (*by_words, *_near(index, reader, places, limit)))]
     ranked.sort(key=lambda pair: (pair[0], -pair[1].seen, -pair[1].latest.time, pair[1].id))

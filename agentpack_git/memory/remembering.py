@@ -21,8 +21,11 @@ from agentpack_git.text import one_line, well_formed
 
 MOST_TARGETS = 8
 
-_REWORDED = 0.6
-"""The share of their words that two facts about the same code have in common, where one corrects the other."""
+_REWORDED, _SURELY_REWORDED = 0.6, 0.8
+"""The share of their words that two facts about the same code have in common, where one corrects the other.
+
+It takes more of a trailer, since nobody is told what that replaces.
+"""
 _NEIGHBOURS = 50
 
 
@@ -57,14 +60,11 @@ def remember(repo: Repo, text: str, about: Sequence[str], cwd: Path, replaces: s
     named = feedback.lesson_named(repo, replaces) if replaces is not None else None
 
     known, neighbours = with_index(repo, lambda index: _look_up(index, reader, text, citations))
-    outdated = [named] if named else [one for one in neighbours if _corrects(text, one.latest.text)]
+    outdated = [named] if named else [one for one in neighbours if _corrects(text, one.latest.text, _REWORDED)]
     outdated = [one for one in outdated if one.id != known.id]
     line = _line(repo, known, text, citations, corpus.blobs)
     waiting = ledger.write(repo, ledger.LESSONS, {head: [ledger.encode(line)]})
-    if known.retired:
-        feedback.note(repo, HELPFUL, {known.id: head}, "stated again")
-    if outdated:
-        feedback.note(repo, NOT_HELPFUL, {one.id: head for one in outdated}, f"replaced by {known.id}")
+    _put_in_force(repo, head, known, outdated)
     feedback.remember_latest(repo, [known.id])
 
     def as_they_stand(histories: Sequence[LessonHistory]) -> tuple[Lesson, ...]:
@@ -73,6 +73,31 @@ def remember(repo: Repo, text: str, about: Sequence[str], cwd: Path, replaces: s
     others = [one for one in neighbours if citations and all(one.id != old.id for old in outdated)]
     (lesson,) = as_they_stand([known])
     return Remembered(known.id, lesson, bool(known.lines), as_they_stand(outdated), as_they_stand(others), waiting)
+
+
+def apply_trailer(reader: LessonReader, commit: str, line: LessonLine) -> None:
+    """Let a trailer that has just been noted replace the fact that it corrects, or bring its own back."""
+    repo = reader.corpus.repo
+    known, neighbours = with_index(repo, lambda index: _look_up(index, reader, line.text, line.citations))
+
+    def is_earlier(history: LessonHistory) -> bool:
+        """`learn --since` reads old commits, whose word must not beat a later one."""
+        on_commit = any(commit in noted.commits for noted in history.lines)
+        return not on_commit and int(history.latest.time) <= line.time
+
+    outdated = [
+        one for one in neighbours if is_earlier(one) and _corrects(line.text, one.latest.text, _SURELY_REWORDED)
+    ]
+    is_last_word = known.id == line.id and known.latest.key == line.key
+    if is_last_word and all(int(said.time) <= line.time for said in known.feedback):
+        _put_in_force(repo, commit, known, outdated)
+
+
+def _put_in_force(repo: Repo, commit: str, fact: LessonHistory, outdated: Sequence[LessonHistory]) -> None:
+    if fact.retired:
+        feedback.note(repo, HELPFUL, {fact.id: commit}, "stated again")
+    if outdated:
+        feedback.note(repo, NOT_HELPFUL, {one.id: commit for one in outdated}, f"replaced by {fact.id}")
 
 
 def _checked(text: str) -> str:
@@ -106,10 +131,10 @@ def _look_up(
     return known, [history for history in stated if not history.retired and is_neighbour(history)]
 
 
-def _corrects(new: str, old: str) -> bool:
+def _corrects(new: str, old: str, least: float) -> bool:
     ours, theirs = set(_words(new)), set(_words(old))
     in_common = 2 * len(ours & theirs) / (len(ours) + len(theirs))
-    return in_common >= _REWORDED and bool(topics.of_text(new) & topics.of_text(old))
+    return in_common >= least and bool(topics.of_text(new) & topics.of_text(old))
 
 
 def _line(

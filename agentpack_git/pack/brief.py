@@ -41,6 +41,8 @@ class Contents(NamedTuple):
     """Those that are shown, best first."""
     shown: Sequence[Pointer]
     pointed: Sequence[Pointer]
+    ranked: Sequence[RankedFile]
+    """Every file that the ranking weighed, shown or not."""
 
 
 class Extra(NamedTuple):

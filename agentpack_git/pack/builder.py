@@ -213,7 +213,7 @@ class _Builder:
         chosen = self.selection.chosen
         shown = [Pointer(c.file.path, block.start, block.end, block.name) for c in chosen for block in c.blocks()]
         named = [place for name in self._names for place in name.places]
-        return Contents([choice.file for choice in chosen], shown, [*self._pointed, *named])
+        return Contents([choice.file for choice in chosen], shown, [*self._pointed, *named], self._ranking.files)
 
     def _context(self, s: Sections) -> list[Layer]:
         contents = self._contents()

@@ -29,7 +29,7 @@ _NAME = "lessons"
 _BUDGET_SHARE = 0.1
 _LEAST_TOKENS = 160
 """One lesson fits, however small the budget."""
-_MOST_SHOWN = 10
+_MOST_SHOWN = 20
 _MOST_RUNNERS_UP = 4
 _HINT_SHARE, _MOST_HINT_SHARE = 0.15, 0.3
 """Of the ranking's probability: for one lesson of the very same task, and for all lessons."""
@@ -77,9 +77,7 @@ def from_index(brief: Brief, consult: Consult) -> Extra:
         def render(lines: Sequence[str]) -> str:
             return sections.style.section(facts.TITLE, *lines)
 
-        lessons = facts.fitting(
-            chosen((*changed, *_places(contents.shown, contents.pointed))), limit - 2, sections.count
-        )
+        lessons = facts.fitting(chosen((*changed, *_likeliest_first(contents))), limit - 2, sections.count)
         quoted.update(dict.fromkeys(lesson.id for lesson in lessons))
         lines = list(map(facts.quote, lessons))
         return [Layer(_NAME, shrinking(lambda n: render(lines[:n]), len(lines), limit, sections.count), Trim.LESSONS)]
@@ -100,6 +98,19 @@ def from_index(brief: Brief, consult: Consult) -> Extra:
 
 def _places(*lists: Sequence[Pointer]) -> list[Place]:
     return [(pointer.path, pointer.start, pointer.end) for pointers in lists for pointer in pointers]
+
+
+def _likeliest_first(contents: Contents) -> list[Place]:
+    """What is shown or pointed at, chunk by chunk, so that the facts about filler are the first to go."""
+    files = {file.path: file for file in contents.ranked}
+    places = _places(contents.shown, contents.pointed)
+    chances: dict[Place, float] = {}
+    for path, start, end in places:
+        if (file := files.get(path)) and file.source:
+            for chunk, share in zip(file.source.chunks, file.chunk_shares, strict=False):
+                if chunk.start <= end and start <= chunk.end:
+                    chances[path, max(start, chunk.start), min(end, chunk.end)] = file.chance * share
+    return [*sorted(chances, key=lambda place: -chances[place]), *places]
 
 
 def _changed_places(brief: Brief) -> Iterator[Place]:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 import pytest
 
@@ -148,6 +149,19 @@ def test_a_trailer_is_the_same_fact(shop, fact):
     assert learned["charge() is not idempotent"].author
 
 
+def test_a_trailer_corrects_a_fact_and_can_bring_it_back(shop, fact, monkeypatch):
+    def stating(text, when):
+        monkeypatch.setenv("GIT_AUTHOR_DATE", f"{when} +0000")
+        shop.commit(f"Rework\n\nLesson: {text}", {PAY: shop.read(PAY).replace("was paid", "was paid!")})
+        memory.learn(cwd=shop.root)
+        return {lesson.text for lesson in listed(shop).values() if lesson.status == "active"}
+
+    now, corrected, old = int(time.time()), FACT.replace("before", "after"), FACT.replace("must", "may")
+    assert stating(corrected, now + 10) == {corrected}
+    assert stating(FACT, now + 20) == {FACT}
+    assert stating(old, now - 1000) == {FACT, old}
+
+
 @pytest.mark.parametrize("also", ["void", "cancel"])
 def test_a_trailer_about_imports_stays_off_the_files_functions(shop, fact, also):
     guard = "try:\n    from builtins import ExceptionGroup\nexcept ImportError:\n    pass\n"
@@ -247,3 +261,15 @@ def test_a_pack_names_the_check_that_last_passed_until_it_fails(shop):
     shop.write({"core/check.py": "assert False\n"})
     shop.run("run", "--", sys.executable, "check.py", cwd="core", status=1)
     assert named() == []
+
+
+def test_the_fact_that_matters_keeps_its_place_among_filler(shop):
+    others = [f"def audit{n}(order):\n" + f"    order.log(order.paid, {n})\n" * 9 for n in range(12)]
+    spare = {f"shop/order{n}.py": "\n\n".join(others).replace("audit", f"order{n}_") for n in range(6)}
+    shop.commit("Pay", {PAY: "\n\n".join((*others[:6], REFUND, *others[6:]))} | spare)
+    wanted = {remember(shop, FACT, f"{PAY}::refund").id, remember(shop, "Guard ExceptionGroup on 3.10").id}
+    for n in range(12):
+        remember(shop, f"Trap {n}: {f'note{n} ' * 12}", f"{PAY}::audit{n}")
+    for budget in (1000, 2000, 4000, None):
+        made = packs.pack("refund of more than an order paid should raise ExceptionGroup", budget=budget, cwd=shop.root)
+        assert wanted <= set(made.record.lessons), budget

@@ -99,11 +99,14 @@ def test_what_a_pack_could_not_know_is_no_miss(shop):
         ("Use a finer quantum\n\nTotals came out a cent short.", True),
         ("Finer steps (#41)", True),
         ("Fix quantum", False),
+        ("Fix typos", False),
+        ("Send the browser to the login page", False),
+        ("Show cents in the browser", True),
         ("Redirect with status 303", False),
     ],
 )
 def test_a_commit_about_something_else_is_not_credited(shop, message, credited):
-    pack(shop, f"{TASK}, see #41")
+    pack(shop, f"{TASK}, see #41\nThe browser shows a cent less.")
     shop.commit(message, requantum(shop))
     assert (bool(learn(shop)), bool(memory.show(cwd=shop.root).packs)) == (credited, credited)
 
@@ -126,6 +129,23 @@ def test_a_reverted_commits_misses_go_and_return_with_it(shop, missed, message):
     assert not steers(pack(shop, SIMILAR), missed)
     shop.git("revert", "--no-edit", "HEAD")
     assert steers(pack(shop, SIMILAR), missed)
+
+
+def test_a_miss_goes_when_its_edit_is_undone_by_hand_and_not_on_an_older_branch(shop, missed):
+    shop.git("switch", "-qc", "older", "HEAD~1")
+    assert steers(pack(shop, SIMILAR), missed)
+    shop.git("switch", "-q", "-")
+    shop.commit("Back that out", requantum(shop, 100))
+    assert memory.search_memory(cwd=shop.root).lessons == ()
+
+
+def test_an_approach_that_was_put_back_is_no_longer_said_to_be_taken_back(shop):
+    shop.commit("Use a finer quantum", requantum(shop))
+    shop.git("revert", "--no-edit", "HEAD")
+    (taken_back,) = learn(shop)
+    assert pack(shop, "change the quantum").record.lessons == (taken_back.id,)
+    shop.git("revert", "--no-edit", "HEAD")
+    assert pack(shop, "change the quantum").record.lessons == ()
 
 
 def test_a_definition_that_had_to_be_retrieved_is_a_miss(shop):
