@@ -45,7 +45,7 @@ def is_binary(data: bytes) -> bool:
 def decode(data: bytes) -> str:
     """Text with LF line ends. Never fails: a byte that fits no encoding becomes U+FFFD."""
     text = data.decode(errors="replace")
-    if "\0" in text or text.encode() != data:
+    if b"\0" in data or ("\ufffd" in text and text.encode() != data):
         text = data.decode(_likeliest(data, f"{_UNICODE} {_LEGACY}"), "replace")
     # A file that was converted twice has two marks, or two carriage returns.
     text = text.lstrip("\ufeff")

@@ -1,10 +1,12 @@
 """One file, read closely: its lines, its outline, its chunks and their terms."""
 
 from array import array
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from agentpack_git.git.objects import blob_id
@@ -22,7 +24,7 @@ from agentpack_git.text import split_lines
 _COUNT_BITS = 8
 """A term's entry is a chunk's number, above this many bits that say how often the chunk holds it."""
 _MOST_TIMES = (1 << _COUNT_BITS) - 1
-_TOPIC = f"outline {outline.VERSION}"
+_TOPIC = f"source {outline.VERSION}"
 _KEPT = 20_000
 _RECENT_CHARACTERS = 8_000_000
 WORTH_FORKING = 400_000
@@ -37,7 +39,11 @@ class Source:
     text: str
     outline: Outline
     chunks: Sequence[Chunk] = ()
-    terms: dict[str, bytes] = field(default_factory=dict)
+    terms: Sequence[str] = ()
+    """Sorted."""
+    bounds: Sequence[int] = (0,)
+    """Where each term's entries begin, and where the last one's end."""
+    entries: Sequence[int] = ()
     is_masked: bool = True
     _shown: dict[tuple[int, int], str] = field(default_factory=dict, repr=False)
 
@@ -53,10 +59,11 @@ class Source:
 
     def holding(self, term: str) -> list[tuple[int, int]]:
         """(chunk, count) for each chunk that holds `term`."""
-        return [(entry >> _COUNT_BITS, entry & _MOST_TIMES) for entry in array("I", self.terms.get(term, b""))]
+        entries = self.entries[self.bounds[bisect_left(self.terms, term)] : self.bounds[bisect_right(self.terms, term)]]
+        return [(entry >> _COUNT_BITS, entry & _MOST_TIMES) for entry in entries]
 
     def holds(self, term: str) -> bool:
-        return term in self.terms
+        return bisect_left(self.terms, term) < bisect_right(self.terms, term)
 
     def chunk_text(self, number: int) -> str:
         return "\n".join(self.lines[self.chunks[number].start - 1 : self.chunks[number].end])
@@ -132,18 +139,23 @@ def _record(text: str, found: Outline) -> tuple[Any, ...]:
     for number, chunk in enumerate(chunks):
         for term, times in count_terms("\n".join(lines[chunk.start - 1 : chunk.end]).encode()).items():
             entries[term].append(number << _COUNT_BITS | min(times, _MOST_TIMES))
-    terms = {term: packed.tobytes() for term, packed in entries.items()}
+    # Joined text and packed numbers load many times quicker than a dict.
+    terms = sorted(entries)
+    bounds = array("I", accumulate((len(entries[term]) for term in terms), initial=0))
     return (
         found.language,
         list(map(tuple, found.definitions)),
         found.imports,
         found.doc,
         list(map(tuple, chunks)),
-        terms,
+        "\n".join(terms),
+        bounds.tobytes(),
+        b"".join(map(entries.__getitem__, terms)),
     )
 
 
 def _source(file: _File, parsed: tuple[Any, ...], is_masked: bool) -> Source:
-    language, definitions, imports, doc, chunks, terms = parsed
+    language, definitions, imports, doc, chunks, terms, bounds, entries = parsed
     found = Outline(language, tuple(map(Definition._make, definitions)), imports, doc)
-    return Source(file.path, file.blob, file.text, found, list(map(Chunk._make, chunks)), terms, is_masked)
+    index = split_lines(terms), array("I", bounds), array("I", entries)
+    return Source(file.path, file.blob, file.text, found, list(map(Chunk._make, chunks)), *index, is_masked)

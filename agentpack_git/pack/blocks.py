@@ -26,10 +26,12 @@ def definition_ids(source: Source) -> list[str]:
 def of_chunks(source: Source, numbers: Iterable[int]) -> list[Block]:
     """A block for each whole definition among these chunks, and one for each other run within a definition."""
     chunks, definitions, blocks = source.chunks, source.outline.definitions, []
-    whole_ids = definition_ids(source)
-    names = [definitions[chunk.owner].name if chunk.owner >= 0 else "" for chunk in chunks]
-    openings = (f"{name} {source.lines[chunk.start - 1].strip()}" for name, chunk in zip(names, chunks, strict=True))
-    part_ids = _ids(source.path, "part", openings)
+    defined = [definition.name for definition in definitions]
+    names = [defined[chunk.owner] if chunk.owner >= 0 else "" for chunk in chunks]
+
+    def opening(number: int) -> str:
+        return f"{names[number]} {source.lines[chunks[number].start - 1].strip()}"
+
     for run in runs(numbers):
         for owner, members in groupby(run, key=lambda number: chunks[number].owner):
             first, *rest = members
@@ -40,7 +42,11 @@ def of_chunks(source: Source, numbers: Iterable[int]) -> list[Block]:
                 and not _text_after(source, end, definitions[owner].end)
             )
             name = shown_name(names[first]) or f"lines {start}-{end}"
-            blocks.append(Block(whole_ids[owner] if whole else part_ids[first], name, start, end))
+            if whole:
+                id = _last_id(source.path, "definition", defined[: owner + 1])
+            else:
+                id = _last_id(source.path, "part", [opening(n) for n in range(first + 1) if names[n] == names[first]])
+            blocks.append(Block(id, name, start, end))
     return blocks
 
 
@@ -65,6 +71,11 @@ def runs(numbers: Iterable[int]) -> list[list[int]]:
 
 def _text_after(source: Source, line: int, end: int) -> bool:
     return any(map(str.strip, source.lines[line:end]))
+
+
+def _last_id(path: str, kind: str, keys: list[str]) -> str:
+    """The last of `_ids`, without the cost of the others."""
+    return short_id(path, kind, keys[-1], keys.count(keys[-1]), length=_ID_LENGTH)
 
 
 def _ids(path: str, kind: str, keys: Iterable[str]) -> list[str]:

@@ -13,7 +13,6 @@ from agentpack_git.pack.sections import Sections
 from agentpack_git.rank.query import FILLER, Query
 from agentpack_git.rank.ranking import Ranking
 from agentpack_git.redact import redact
-from agentpack_git.search.files import word_pattern
 from agentpack_git.search.places import Match
 from agentpack_git.search.symbols import SymbolIndex, precedence
 from agentpack_git.store.records.pack import Pointer
@@ -108,12 +107,7 @@ def _of_message(index: SymbolIndex, message: str, ranking: Ranking) -> Occurrenc
     """Values are put into a message as it is printed, so the code may hold only a part of it."""
     texts = [file.source.text for file in ranking.files if file.source and file.kind == kinds.SOURCE]
     part = _longest_part(message, texts) or message
-    lines = [
-        Match(path, number, "")
-        for path in index.files.holding_text(part)
-        for number, line in enumerate((index.files.text(path) or "").split("\n"), 1)
-        if part in line
-    ]
+    lines = [Match(path, line, "") for path, found in index.files.lines_with_text(part).items() for line in found]
     return _listed(part, lines, _LINES_OF_THE_REST, "line")
 
 
@@ -156,13 +150,7 @@ def _holders(index: SymbolIndex, word: str, most: int) -> list[str] | None:
 
 
 def _lines(index: SymbolIndex, paths: Iterable[str], word: str) -> list[Match]:
-    pattern = word_pattern(word)
-    return [
-        Match(path, number, "")
-        for path in paths
-        for number, line in enumerate((index.files.text(path) or "").split("\n"), 1)
-        if word in line and pattern.search(line)
-    ]
+    return [Match(path, line, "") for path, found in index.files.lines_with_word(word, paths).items() for line in found]
 
 
 def _listed(text: str, lines: Sequence[Match], most: int, what: str) -> Occurrences:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from agentpack_git.index.source import Source
 from agentpack_git.pack import blocks, units
@@ -37,15 +38,17 @@ def choose(choices: Sequence[Choice], *, eager: bool = False) -> list[Pointer]:
     candidates.sort(key=lambda candidate: -candidate[0])
     named = {choice.file.path for choice in choices if choice.view}
     pointers: list[Pointer] = []
+    of_file: dict[str, list[int]] = {}
     for chance, choice, number in candidates:
         assert choice.file.source
-        new = at(choice.file.source, number)
-        if _stretch(pointers, new, chance, choice):
+        path = choice.file.path
+        if path in of_file and _stretch(pointers, of_file[path], number, chance, choice):
             continue
-        tokens = _TOKENS + (0 if new.path in named else len(new.path) / 4)
+        tokens = _TOKENS + (0 if path in named else len(path) / 4)
         if len(pointers) < _MOST and chance / tokens >= _PRICE * discount:
-            pointers.append(new)
-            named.add(new.path)
+            of_file.setdefault(path, []).append(len(pointers))
+            pointers.append(at(choice.file.source, number))
+            named.add(path)
     return pointers
 
 
@@ -84,21 +87,25 @@ def joined(in_order: Iterable[Pointer], gap: int = _GAP) -> list[Pointer]:
     return found
 
 
+@lru_cache(maxsize=1 << 12)
 def short_name(name: str) -> str:
     """A definition's own name and that of the one around it; a heading or a test's title, cut."""
     return one_line(blocks.shown_name(".".join(name.split(".")[-2:]) if " " not in name else name), 2 * _LONGEST_NAME)
 
 
-def _stretch(pointers: list[Pointer], new: Pointer, chance: float, choice: Choice) -> bool:
-    """Make a pointer nearby take in `new`, if one can."""
+def _stretch(pointers: list[Pointer], among: Sequence[int], number: int, chance: float, choice: Choice) -> bool:
+    """Make one of the file's pointers take in a chunk nearby, if one can."""
     assert choice.file.source
-    for index, old in enumerate(pointers):
-        if old.path != new.path or max(new.start - old.end, old.start - new.end) > _GAP:
+    chunks = choice.file.source.chunks
+    first, last = chunks[number].start, min(chunks[number].end, chunks[number].start + LONGEST - 1)
+    for index in among:
+        old = pointers[index]
+        if first - old.end > _GAP or old.start - last > _GAP:
             continue
-        start, end = min(old.start, new.start), max(old.end, new.end)
+        start, end = min(old.start, first), max(old.end, last)
         added = (end - start) - (old.end - old.start)
-        over_shown_code = any(start < choice.file.source.chunks[number].start < end for number in choice.chunks)
-        if end - start < LONGEST and chance >= added * _WORTH_A_LINE and not over_shown_code:
+        pays = end - start < LONGEST and chance >= added * _WORTH_A_LINE
+        if pays and not any(start < chunks[shown].start < end for shown in choice.chunks):
             pointers[index] = replace(old, start=start, end=end)
             return True
     return False
@@ -117,8 +124,8 @@ def printed(pointers: Iterable[Pointer], text: str) -> list[Pointer]:
 
     def stands(pointer: Pointer) -> bool:
         parts = text.split(f"{quote_path(pointer.path)}: ")[1:]
-        span = re.compile(rf"(?:^|, ){pointer.start}-{pointer.end}\b")
-        return any(span.search(re.split(r"\n|; \S+: \d", part)[0]) for part in parts)
+        lists = (re.split(r"\n|; \S+: \d", part, maxsplit=1)[0] for part in parts)
+        return any(f"{pointer.start}-{pointer.end}" in re.findall(r"(?:^|, )(\d+-\d+)\b", one) for one in lists)
 
     return list(filter(stands, pointers))
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from itertools import groupby
+from itertools import groupby, islice
 
 from agentpack_git.index import kinds
 from agentpack_git.index.source import Source
@@ -65,5 +65,8 @@ def _only_forwards(source: Source, unit: Unit) -> bool:
     owner = source.owner(source.chunks[unit[0]])
     if owner is None or owner.kind not in _CALLABLE:
         return False
-    body = [line for line in source.lines[owner.body : owner.end] if line.strip(" \t{}") and line.strip() != "end"]
+    statements = (
+        line for line in source.lines[owner.body : owner.end] if line.strip(" \t{}") and line.strip() != "end"
+    )
+    body = list(islice(statements, 2))
     return len(body) == 1 and bool(_FORWARDS.fullmatch(body[0][:300]))

@@ -14,6 +14,7 @@ _PIECE_WORDS = 3
 """Values are put into a message as it is printed, so it is looked for in pieces."""
 _SURE_PIECES = 3
 _MOST_PLACES = 20
+_LOWER = bytes(range(256)).lower()
 _ASSIGNED = re.compile(r"([A-Za-z_]\w{5,80})[\"']?\s*[=:(]")
 
 
@@ -46,8 +47,8 @@ class Literal:
                 self.raisers |= dict.fromkeys([*names, owner.name.rpartition(".")[2]] if owner else names, sure)
 
     def _find_runs(self, runs: dict[str, float]) -> None:
-        squeezed = self._source.text.encode(errors="replace").lower().translate(None, b"_- ").decode() if runs else ""
-        self.held = {run: weight for run, weight in runs.items() if run in squeezed}
+        squeezed = self._source.text.encode(errors="replace").translate(_LOWER, b"_- ") if runs else b""
+        self.held = {run: weight for run, weight in runs.items() if run.encode(errors="replace") in squeezed}
 
     def _chunk_at(self, line: int) -> int:
         return max(bisect_right(self._starts, line) - 1, 0)

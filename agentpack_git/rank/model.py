@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from functools import cache
-from operator import itemgetter, mul
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,12 +18,17 @@ class Model(NamedTuple):
     """Each unit's weights, bias and output weight."""
 
     def scores(self, rows: Sequence[Mapping[str, float]]) -> list[float]:
+        # Python 3.11 has no quick dot product, but it has a distance, and w·v = (|w|² + |v|² - |w - v|²) / 2.
+        linear, linear_square = tuple(self.linear), math.hypot(*self.linear) ** 2
+        units = [(tuple(w), math.hypot(*w) ** 2 + 2 * bias, output / 2) for w, bias, output in self.hidden]
         found = []
         for values in map(itemgetter(*self.features), rows):
-            score = sum(map(mul, self.linear, values))
-            for weights, bias, output in self.hidden:
-                if (level := sum(map(mul, weights, values), bias)) > 0:
-                    score += level * output
+            square = math.hypot(*values) ** 2
+            score = (linear_square + square - math.dist(linear, values) ** 2) / 2
+            for weights, constant, half_output in units:
+                distance = math.dist(weights, values)
+                if (twice_level := constant + square - distance * distance) > 0:
+                    score += twice_level * half_output
             found.append(score)
         return found
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from heapq import nlargest
+from itertools import compress, count
 
 from agentpack_git.index import kinds
 from agentpack_git.index.source import Source
@@ -37,7 +38,7 @@ class Reading:
         self.member, self.frame, self.phrase, self.complaint = (tally() for _ in range(4))
         self.quoted = ""
         """The longest of the task's phrases that the file holds."""
-        self.own_names = [last_part(definition.name) for definition in source.outline.definitions]
+        self.own_names = [definition.name.rpartition(".")[2] for definition in source.outline.definitions]
         self._holding = {term: entries for term in signals.worth if (entries := source.holding(term))}
         self.words = list(self._holding)
         """The task's terms in this file, the most telling first."""
@@ -54,8 +55,8 @@ class Reading:
             worth, rare = signals.worth[term], signals.rarity[term]
             local = math.sqrt(rare) * query.weights[term] * rarity(len(chunks), len(entries))
             in_title = term in query.title_terms or term in query.title_names
-            for chunk, count in entries:
-                share = count / (count + damping[chunk])
+            for chunk, times in entries:
+                share = times / (times + damping[chunk])
                 self.body[chunk] += worth * share
                 self.local[chunk] += local * share
                 self.complaint[chunk] += query.complaint.get(term, 0.0) * rare * share
@@ -181,8 +182,8 @@ class Reading:
         called = tally()
         for number, score in callers.items():
             names, owner = set(_CALL.findall(self.source.chunk_text(number))), self.source.chunks[number].owner
-            for index, name in enumerate(self.own_names):
-                if name in names and index != owner:
+            for index in compress(count(), map(names.__contains__, self.own_names)):
+                if index != owner:
                     called[index] = max(called[index], score)
         return called
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 from functools import cached_property, lru_cache
-from itertools import compress
+from itertools import accumulate, compress
 
 from agentpack_git.git import worktree
 from agentpack_git.index import kinds, postings, symbols
@@ -14,11 +14,14 @@ from agentpack_git.index.names import defined_names
 from agentpack_git.index.notebooks import is_notebook
 from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.index.terms import terms
+from agentpack_git.search.places import Lines, columns
 from agentpack_git.text import SNIFF_BYTES, is_binary
 
 _BLOCK_BYTES = 1 << 20
 _MOST_TO_PARSE = 500_000
 """Characters, or about a third of a second."""
+_MOST_KEPT = 40_000_000
+"""Characters. The files beyond them are read again, since a common word may stand in a gigabyte of them."""
 
 
 class Files:
@@ -30,14 +33,21 @@ class Files:
         """Files that may hold what was looked for, and are too large or cannot be read."""
         self._cache = cache
         self._texts: dict[str, str | None] = {}
+        self._kept = 0
         self._holders: dict[str, list[str]] = {}
         self._with_terms: dict[frozenset[str], list[str]] = {}
         self._opened: dict[str, SymbolFile] = {}
 
     def text(self, path: str) -> str | None:
-        if path not in self._texts:
-            self._texts[path] = self.corpus.text(path) if path in self.corpus.blobs else None
-        return self._texts[path]
+        if path in self._texts or path not in self.corpus.blobs:
+            return self._texts.get(path)
+        return self._keep(path, self.corpus.text(path))
+
+    def _keep(self, path: str, text: str | None) -> str | None:
+        if self._kept < _MOST_KEPT:
+            self._texts[path] = text
+            self._kept += len(text or "")
+        return text
 
     def open(self, paths: Iterable[str]) -> list[SymbolFile]:
         """The text files among `paths`, in their order."""
@@ -53,11 +63,23 @@ class Files:
                 self._holders[word] = self.holding_word(word, self._candidates(re.findall(r"\w+", word)))
             return self._holders[word]
         pattern = word_pattern(word)
-        return [path for path in among if self._holds(path, word) and pattern.search(self._texts[path] or "")]
+        return [path for path in among if pattern.search(self._text_if_it_may_hold(path, word))]
 
-    def holding_text(self, text: str) -> list[str]:
+    def lines_with_word(self, word: str, among: Iterable[str] | None = None) -> Lines:
+        if among is not None:
+            return self._lines(among, word, word_pattern(word))
+        found = self._lines(self._candidates(re.findall(r"\w+", word)), word, word_pattern(word))
+        self._holders[word] = list(found)
+        return found
+
+    def lines_with_text(self, text: str) -> Lines:
         # The first word and the last may be parts of longer ones.
-        return [path for path in self._candidates(re.findall(r"(?<=\W)\w+(?=\W)", text)) if self._holds(path, text)]
+        return self._lines(self._candidates(re.findall(r"(?<=\W)\w+(?=\W)", text)), text, re.compile(re.escape(text)))
+
+    def _lines(self, paths: Iterable[str], wanted: str, pattern: re.Pattern[str]) -> Lines:
+        texts = ((path, self._text_if_it_may_hold(path, wanted)) for path in paths)
+        found = ((path, columns(text, (match.start() for match in pattern.finditer(text)))) for path, text in texts)
+        return {path: lines for path, lines in found if lines}
 
     def definers(self, word: str, paths: Sequence[str]) -> list[SymbolFile]:
         """Those of these files that define `word`.
@@ -66,9 +88,9 @@ class Files:
         """
         known = symbols.defined_names(self._cache, self.corpus, [path for path in paths if path not in self._opened])
         new = [path for path in paths if path not in known and path not in self._opened]
-        if sum(len(self.text(path) or "") for path in new) > _MOST_TO_PARSE:
+        if any(total > _MOST_TO_PARSE for total in accumulate(len(self.text(path) or "") for path in new)):
             pattern = re.compile(rf"{word_pattern(word).pattern}.*")
-            known |= {path: defined_names(path, self._lines_with(path, pattern).encode()) for path in new}
+            known |= {path: defined_names(path, self._matching_lines(path, pattern).encode()) for path in new}
         return self.open(path for path in paths if path not in known or word in known[path])
 
     def declaring(self, name: str, extension: str) -> list[SymbolFile]:
@@ -77,9 +99,9 @@ class Files:
         declares = re.compile(rf"\b(?:{keywords}) (?:<.*?> )?(?:[\w<>?]+\.)?{re.escape(name)}\b")
         paths = self.holding_word(name, [path for path in self._candidates([name]) if path.endswith(f".{extension}")])
         pattern = re.compile(rf"{word_pattern(name).pattern}.*")
-        return self.open(path for path in paths if declares.search(self._lines_with(path, pattern)))
+        return self.open(path for path in paths if declares.search(self._matching_lines(path, pattern)))
 
-    def _lines_with(self, path: str, pattern: re.Pattern[str]) -> str:
+    def _matching_lines(self, path: str, pattern: re.Pattern[str]) -> str:
         text = self.text(path) or ""
         return "\n".join(text[text.rfind("\n", 0, hit.start()) + 1 : hit.end()] for hit in pattern.finditer(text))
 
@@ -119,18 +141,18 @@ class Files:
         partial = _numbers(postings.lookup(self._cache, [postings.PARTIAL]).get(postings.PARTIAL, ()))
         return {path for path in self._paths_of({postings.UNINDEXED, *partial}) if kinds.role(path) != kinds.BINARY}
 
-    def _holds(self, path: str, text: str) -> bool:
-        if path not in self._texts and path in self.corpus.blobs:
-            needle = text.encode(errors="replace")
-            data = self._read(path, needle)
-            if data is None:
-                return False
-            # The bytes cannot tell where the text may be in another encoding, or escaped.
-            is_plain = text.isascii() and "\n" not in text and not is_notebook(path)
-            if is_plain and needle not in data and b"\0" not in data[:SNIFF_BYTES]:
-                return False
-            self._texts[path] = text_of(path, data if self.corpus.past else self.corpus.confirmed(path, data))
-        return text in (self._texts.get(path) or "")
+    def _text_if_it_may_hold(self, path: str, wanted: str) -> str:
+        """Else "", which saves decoding the file."""
+        if path in self._texts or path not in self.corpus.blobs:
+            return self._texts.get(path) or ""
+        needle = wanted.encode(errors="replace")
+        if (data := self._read(path, needle)) is None:
+            return ""
+        # The bytes cannot tell where the text may be in another encoding, or escaped.
+        is_plain = wanted.isascii() and "\n" not in wanted and not is_notebook(path)
+        if is_plain and needle not in data and b"\0" not in data[:SNIFF_BYTES]:
+            return ""
+        return self._keep(path, text_of(path, data if self.corpus.past else self.corpus.confirmed(path, data))) or ""
 
     def _read(self, path: str, needle: bytes) -> bytes | None:
         """Without the check of its id that `Corpus.read` makes, which only pays for a file that is kept."""

@@ -2,22 +2,19 @@
 
 import re
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.index import kinds, targets
 from agentpack_git.search.files import word_pattern
-from agentpack_git.search.places import Match, Symbol, Usage, Use, numbered
+from agentpack_git.search.places import Lines, Match, Symbol, Usage, Use, columns, numbered
 from agentpack_git.search.symbols import SymbolIndex, dotted
 from agentpack_git.text import one_line, quote_path
 
 MAX_PATTERN_SECONDS = 10
 """A pattern can take exponential time, and a server must not hang on one."""
-
-Lines = dict[str, dict[int, int]]
-"""For each path, the lines that were hit, each with the column of its first hit."""
 
 _NAME = re.compile(r"#?(?!\d)[\w$]+(?:\.#?[\w$]+)*[?!]?")
 
@@ -51,10 +48,9 @@ class Search:
         if "::" in query and self._is_target(query):
             return self.uses(query)
         if not is_name(query):
-            literal = re.compile(re.escape(query))
-            return Hits(query, lines=self._lines(self._files.holding_text(query), literal))
+            return Hits(query, lines=self._scoped(self._files.lines_with_text(query)))
         name, word = dotted(query), query.removesuffix("()")
-        lines = self._lines(self._files.holding_word(word), word_pattern(word))
+        lines = self._scoped(self._files.lines_with_word(word))
         if traced:  # Every file will be parsed anyway, and then no definition can be missed.
             self._files.open(lines)
         definitions = self._index.definitions(name)
@@ -88,7 +84,7 @@ class Search:
                 found = compiled.finditer(text, timeout=max(deadline - time.monotonic(), 0.001))
                 # A match begins at its first letter, since `^\s*` also takes in the blank lines above.
                 starts = (match.start() + _leading_line_ends(match[0]) for match in found if match.start() < len(text))
-                if lines := _columns(text, starts):
+                if lines := columns(text, starts):
                     hits.lines[path] = lines
         except TimeoutError as error:
             hint = "simplify it, or search fewer files with `--in`"
@@ -100,9 +96,8 @@ class Search:
     def _in_scope(self, path: str) -> bool:
         return self._scope is None or path in self._scope
 
-    def _lines(self, paths: Iterable[str], pattern: re.Pattern[str]) -> Lines:
-        texts = ((path, self._files.text(path) or "") for path in paths if self._in_scope(path))
-        return {path: _columns(text, (match.start() for match in pattern.finditer(text))) for path, text in texts}
+    def _scoped(self, lines: Lines) -> Lines:
+        return {path: found for path, found in lines.items() if self._in_scope(path)}
 
     def _is_target(self, query: str) -> bool:
         """Whether the query is a file's path, with or without `::Class.method`."""
@@ -146,11 +141,3 @@ class Search:
 
 def _leading_line_ends(matched: str) -> int:
     return matched.rfind("\n", 0, len(matched) - len(matched.lstrip())) + 1 if matched.strip() else 0
-
-
-def _columns(text: str, offsets: Iterable[int]) -> dict[int, int]:
-    lines: dict[int, int] = {}
-    for offset, before in numbered(text, offsets):
-        if before + 1 not in lines:
-            lines[before + 1] = offset - text.rfind("\n", 0, offset) - 1
-    return lines

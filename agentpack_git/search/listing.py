@@ -13,8 +13,8 @@ from agentpack_git.compiler import Count
 from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.redact import redact, redact_lines
 from agentpack_git.search.files import Files
-from agentpack_git.search.hits import Hits, Lines
-from agentpack_git.search.places import Match, Symbol, Use
+from agentpack_git.search.hits import Hits
+from agentpack_git.search.places import Lines, Match, Symbol, Use
 from agentpack_git.search.symbols import precedence
 from agentpack_git.style import MARKDOWN
 from agentpack_git.text import counted, one_line, quote_path

@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+Lines = dict[str, dict[int, int]]
+"""For each path, the lines that were hit, each with the column of its first hit."""
+
 
 class Symbol(NamedTuple):
     """A definition, with the file that holds it."""
@@ -54,3 +57,12 @@ def numbered(text: str, offsets: Iterable[int]) -> Iterator[tuple[int, int]]:
         line += text.count("\n", counted, offset)
         counted = offset
         yield offset, line
+
+
+def columns(text: str, offsets: Iterable[int]) -> dict[int, int]:
+    """The lines of these rising offsets, each with the column of its first."""
+    lines: dict[int, int] = {}
+    for offset, before in numbered(text, offsets):
+        if before + 1 not in lines:
+            lines[before + 1] = offset - text.rfind("\n", 0, offset) - 1
+    return lines
