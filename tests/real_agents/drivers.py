@@ -22,7 +22,9 @@ class Driver:
         # Nothing is inherited but the programs and the tokenizer's vocabulary.
         self.env = {name: os.environ[name] for name in ("PATH", "TMPDIR", "TIKTOKEN_CACHE_DIR") if name in os.environ}
         self.env |= {"HOME": str(home), "LANG": "C.UTF-8", "SHELL": "/bin/bash", "TERM": "xterm-256color"}
-        self.env |= {"AGENTPACK_OFFLINE": "1", "DO_NOT_TRACK": "1"}
+        self.env |= {"AGENTPACK_OFFLINE": "1", "DO_NOT_TRACK": "1", "DISABLE_TELEMETRY": "1"}
+        # Their cloud libraries would look for credentials at a metadata address.
+        self.env |= {"AWS_EC2_METADATA_DISABLED": "true", "METADATA_SERVER_DETECTION": "none"}
         self.prepare()
 
     def start(self, command, *steps):
