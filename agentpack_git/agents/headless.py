@@ -100,16 +100,16 @@ def _invocation(
 ) -> Iterator[tuple[process.Command, str]]:
     """The command, and the text for its standard input."""
     agent, text = runner.agent, decode(prompt.read_bytes())
-    if runner.command or not agent:
-        yield runner.command, launch.without_mentions(text) if agent and agent.attaches_mentions else text
-    elif agent.attaches_mentions:
+    if agent and agent.needs_attachment and not runner.command:
         attached = launch.attachment(text)
         try:
             yield runner.command_for(root, attached, pack, checks), ""
         finally:
             shutil.rmtree(attached.parent, ignore_errors=True)
+    elif agent and "PROMPT" in agent.headless and not runner.command:
+        yield runner.command_for(root, prompt, pack, checks), ""
     else:
-        yield runner.command_for(root, prompt, pack, checks), "" if "PROMPT" in agent.headless else text
+        yield runner.command_for(root, prompt, pack, checks), launch.without_mentions(agent, text)
 
 
 def _own_environment(runner: Runner, root: Path) -> dict[str, str]:

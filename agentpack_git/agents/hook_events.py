@@ -112,8 +112,9 @@ class HookEvent:
             return {"additionalContext": text}
         if self.agent == "gemini" and self.kind == START:  # This joins the prompt, where `@word` attaches a file.
             from agentpack_git.agents.launch import without_mentions
+            from agentpack_git.agents.table import AGENTS
 
-            text = without_mentions(text)
+            text = without_mentions(AGENTS[self.agent], text)
         return self._specific(additionalContext=text)
 
     def rewriting(self, command: str) -> dict[str, Any]:

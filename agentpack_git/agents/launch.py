@@ -46,19 +46,19 @@ def environment(root: Path, task: str, pack: Path) -> dict[str, str]:
 
 
 def attachment(text: str) -> Path:
-    """`text` in a private folder outside the repository, for an agent that attaches what a prompt mentions."""
+    """`text` in a private folder outside the repository, for an agent that needs an attachment."""
     path = Path(tempfile.mkdtemp(prefix="agentpack-"), "context.md")
     path.write_text(text, encoding="utf-8", errors="replace")
     return path
 
 
-def without_mentions(text: str) -> str:
-    """For a prompt of such an agent, where the text cannot go as an attachment."""
-    return re.sub(r"(?<!\\)@", r"\\@", text)
+def without_mentions(agent: Agent | None, text: str) -> str:
+    """`text` for a prompt, so that no `@word` of a task or a log attaches a file."""
+    return re.sub(agent.mention, r"\\@", text) if agent and agent.mention else text
 
 
 def interactive(agent: Agent, root: Path, pack: Path, task: str, extra: Sequence[str] = ()) -> list[str]:
-    task = task[:_TASK_CHARACTERS]
+    task = without_mentions(agent, task[:_TASK_CHARACTERS])
     brief = f"Read {pack} first, with `cat` if need be: it holds the code that this task needs."
     # The task must not be taken for an option, a slash command or a subcommand such as `claude update`.
     is_prose = not task or (task[0].isalnum() and " " in task)

@@ -23,9 +23,10 @@ class Agent:
     """The arguments that start it, if we can. `launch` fills in the words in capitals."""
     has_tools: bool = True
     """If not, it cannot follow a pointer, so its pack fills the budget."""
-    has_hooks: bool = False
-    attaches_mentions: bool = False
-    """It takes `@word` in a prompt for a file to attach, and refuses to read a file that Git ignores."""
+    mention: str = ""
+    """The pattern of an `@` in a prompt that makes it attach the file named next, unmasked."""
+    needs_attachment: bool = False
+    """It refuses to read a file that Git ignores, so its pack is attached from outside the repository."""
     headless_env: Mapping[str, str] = field(default_factory=dict)
     advice: Mapping[int, str] = field(default_factory=dict)
     """What to do about an exit status."""
@@ -38,7 +39,7 @@ _ROWS = (
         files=(".claude/", "CLAUDE.md", ".mcp.json"),
         interactive="--append-system-prompt-file PACK TASK",
         headless="-p --output-format json --permission-mode acceptEdits",
-        has_hooks=True,
+        mention=r"(?<![!-~])@(?=\S)",
     ),
     Agent(
         "codex",
@@ -46,15 +47,14 @@ _ROWS = (
         # A login shell would drop an active virtual environment from PATH.
         interactive="BRIEF -c allow_login_shell=false",
         headless="exec --json --sandbox workspace-write - -c allow_login_shell=false",
-        has_hooks=True,
     ),
     Agent(
         "gemini",
         files=(".gemini/", "GEMINI.md"),
         interactive="--include-directories FOLDER -i ATTACHMENT",
         headless="--include-directories FOLDER -p ATTACHMENT -o json --approval-mode auto_edit",
-        has_hooks=True,
-        attaches_mentions=True,
+        mention=r"(?<!\\)@",
+        needs_attachment=True,
         advice={55: "start `gemini` here once and trust the folder, then run this again"},
     ),
     Agent(
@@ -72,7 +72,6 @@ _ROWS = (
         files=(".opencode/", "opencode.json", "opencode.jsonc"),
         interactive="--prompt BRIEF",
         headless="run --format json",
-        has_hooks=True,
     ),
     Agent("cursor", files=(".cursor/", ".cursorrules")),
     Agent("copilot", files=("copilot-instructions.md",), tool_bytes=20_000),

@@ -35,12 +35,15 @@ def before(event: HookEvent) -> Answer:
     from agentpack_git.agents import permissions
 
     # By its path, since the agent's shell may have another PATH than its hooks have.
-    reader = f"{_quoted(sys.executable)} -P -m agentpack_git hook {SUMMARISE}"
+    # Python's variables are the command's, as after `export PYTHONPATH=src`, unless we were found by them ourselves.
+    isolation = "-P" if "PYTHONPATH" in os.environ else "-EP"
+    reader = f"{_quoted(sys.executable)} {isolation} -m agentpack_git hook {SUMMARISE}"
     report = f"printf '\\n%s%s\\n' {command_lines.status_mark(line.text)} \"$?\""
     own = [*line.preparations, *line.checks]
-    if not permissions.allows_rewrite(event, here.root, own, [report, reader]) or here.skips(HOOK):
+    if not permissions.allows_rewrite(event, here.root, own, ["true", report, reader]) or here.skips(HOOK):
         return None
-    piped = f"{{ {line.text}; {report}; }} 2>&1 | {reader} {_quoted(line.text)}"
+    # The status is reported even where a failure ends its shell, as under `set -e` or on zsh's unmatched pattern.
+    piped = f"{{ ({line.text}) && true; {report}; }} 2>&1 | {reader} {_quoted(line.text)}"
     if event.agent == "codex":  # It does not tell a hook that the model asked for a terminal.
         piped = f"if [ -t 1 ]; then {line.text}; else {piped}; fi"
     return event.rewriting(" && ".join((*line.preparations, piped)))

@@ -61,5 +61,5 @@ def on_start(event: HookEvent) -> Answer:
 def _is_handed_over(prompt: str) -> bool:
     """The loop or `wrap` has already given the agent a pack for this prompt."""
     task, pack = os.environ.get("AGENTPACK_TASK", "").strip(), os.environ.get("AGENTPACK_CONTEXT")
-    is_task = bool(task) and prompt.rstrip().endswith(task)
+    is_task = bool(task) and prompt.rstrip().replace("\\@", "@").endswith(task.replace("\\@", "@"))
     return is_task or "AGENTPACK_ITERATION" in os.environ or bool(pack and pack in prompt)

@@ -20,9 +20,9 @@ _MOST_COMPANIONS = 5
 _OUTPUT_CHARACTERS = CONTEXT_CHARACTERS * 2 // 3
 
 
-def reason(repo: Repo, since: str) -> str:
-    """Empty if nothing newly fails. `since` is the commit that the edits began on, if it is known."""
-    failures = baseline.new_failures(repo, since or None)[:_MOST_FAILURES]
+def reason(repo: Repo, since: str, began: float) -> str:
+    """Empty if nothing newly fails. `since` is the commit that the edits began on, if known, and `began` the time."""
+    failures = baseline.new_failures(repo, since or None, began)[:_MOST_FAILURES]
     if not failures:
         return ""
     parts = [f"{REFUSAL} Fix that, or tell the user why it stays. You are asked only once."]

@@ -26,8 +26,8 @@ def on_stop(event: HookEvent) -> Answer:
         return None
     from agentpack_git.assist import refusal
 
-    # Edits that the agent has already committed are still its own.
-    reason = refusal.reason(here.repo(), turn.head if turn.stage == turns.EDITED else "")
+    # Edits that the agent has already committed are still its own. Work that was there before it came is not.
+    reason = refusal.reason(here.repo(), turn.head if turn.stage == turns.EDITED else "", turn.conversation_began())
     # It is refused only if that is on record, so that the next stop is sure to pass.
     return event.refusing(reason) if reason and turn.reach(turns.REFUSED, here.head) else None
 

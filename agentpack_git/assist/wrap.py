@@ -66,7 +66,7 @@ def prepare(
     if starting and pack:
         quota.record(repo, pack.record.task_id, pack.record.tokens, "estimate")
     path = state.path(places.CONTEXT)
-    if chosen and chosen.attaches_mentions:
+    if chosen and chosen.needs_attachment:
         path = launch.attachment(f"{pack.text}\nTask: {choice.text}\n" if pack else _NO_TASK)
     command = launch.interactive(chosen, repo.root, path, choice.text, args) if chosen else args
     env = launch.environment(repo.root, choice.text, path)

@@ -26,7 +26,7 @@ def of_verdict(commands: Sequence[str], verdict: Verdict) -> Baseline:
 
 
 def completed(
-    checker: Checker, verdict: Verdict, known: Baseline, task: TaskRecord | None, base: str | None
+    checker: Checker, verdict: Verdict, known: Baseline, task: TaskRecord | None, base: str | None, began: float = 0
 ) -> Baseline:
     """`known`, and the start of every other check that fails: as `run` saw it, or else by running it on that start."""
     repo = checker.repo
@@ -37,16 +37,16 @@ def completed(
             checker, rerun_failures=False, tell=lambda line: checker.tell(f"{line}, as it was before the work")
         )
         with suppress(GitError):  # Then nothing is known to be old.
-            tree = _tree_at_start(repo, verdict.view, task, base)
+            tree = _tree_at_start(repo, verdict.view, task.created if task else began, base)
             known |= of_verdict(unknown, once.of_tree(unknown, tree, base, verdict.view, in_place=False))
     return known
 
 
-def new_failures(repo: Repo, began_on: str | None = None) -> list[Failure]:
+def new_failures(repo: Repo, began_on: str | None = None, began: float = 0) -> list[Failure]:
     """The trusted checks that the work in progress newly fails. This is for an agent's stop hook.
 
     Nothing runs without a check or an edit, where this very tree has evidence, or while a loop runs here. Without
-    a saved task, the work is what differs from the commit `began_on`, or from HEAD.
+    a saved task, the work is what differs from the commit `began_on`, or from HEAD, and was written since `began`.
     """
     settings = config.load(repo, needed=("verify",))
     if not (commands := selection.of_settings(settings).runnable(repo)):
@@ -55,18 +55,18 @@ def new_failures(repo: Repo, began_on: str | None = None) -> list[Failure]:
         view = snapshot_tree.view(repo)
         task = tasks.of_branch(repo, view.branch)
         base = task.base if task else began_on or view.head
-        start = _tree_at_start(repo, view, task, base or EMPTY_TREE)
+        start = _tree_at_start(repo, view, task.created if task else began, base or EMPTY_TREE)
         if start != evidence.fingerprint(repo, view):
             checker = Checker(repo, settings.timeout, rerun_failures=False)
             verdict = checker.of_work_tree(commands, view)
-            found = failures_in(verdict.results, completed(checker, verdict, {}, task, base))
+            found = failures_in(verdict.results, completed(checker, verdict, {}, task, base, began))
             return [failure for failure in found if failure.new_names]
     return []
 
 
-def _tree_at_start(repo: Repo, view: View, task: TaskRecord | None, base: str) -> str:
-    """The commit `base`, with the uncommitted files that no one has written since the task began."""
-    held, began = entries(repo, view.tree), task.created if task else 0
+def _tree_at_start(repo: Repo, view: View, began: float, base: str) -> str:
+    """The commit `base`, with the uncommitted files that no one has written since the work `began`."""
+    held = entries(repo, view.tree)
     paths = differing(repo, base, view.tree).intersection(held) - evidence.byproducts(repo, view)
     older = {p: held[p] for p in paths if os.path.lexists(repo.root / p) and os.lstat(repo.root / p).st_ctime < began}
     return snapshot_tree.altered(repo, repo.object_id(f"{base}^{{tree}}") or base, older)

@@ -231,7 +231,7 @@ class _Run:
         agent, window = self.plan.runner.agent, self.plan.settings.history_window
         journal, edited = self.journal, {path for step in self.journal.kept for path in step.record.paths}
         missed = reminders.of_work(self.repo, journal.head, edited, journal.checks)
-        text = prompt.build(journal, journal.checks, window, pack if agent and agent.attaches_mentions else "", missed)
+        text = prompt.build(journal, journal.checks, window, pack if agent and agent.needs_attachment else "", missed)
         self.state.write(places.RUNNER_PROMPT, text)
         return text
 

@@ -1,6 +1,6 @@
 """What the hooks know of each conversation's present turn: from a prompt until the agent stops.
 
-It is read at every event, so it is two tiny text files, and this module imports nothing that is slow to load. They lie
+It is read at every event, so it is a few tiny text files, and this module imports nothing that is slow to load. They lie
 in the git directory, where no commit can plant a link. If they cannot be written, they read as absent.
 """
 
@@ -30,7 +30,14 @@ class Turn:
 
     def reach(self, stage: str, head: str) -> bool:
         """Whether it could be kept."""
+        if stage == STARTED and not self.stage:
+            _write(f"{self._path}.began", [])
         return _write(self._path, [stage, head])
+
+    def conversation_began(self) -> float:
+        """When its first prompt came, by the clock that dates files; 0 if that is not known."""
+        path = f"{self._path}.began"
+        return os.stat(path).st_mtime if os.path.exists(path) else 0.0
 
     def told(self) -> list[str]:
         """The ids of the lessons that the conversation has been given, and a mark for each prompt that got a pack."""

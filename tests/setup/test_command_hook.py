@@ -97,6 +97,15 @@ def test_a_rewritten_line_keeps_its_status_folder_variables_and_functions(projec
     assert str(project.root / failure.log) in shown and project.read(failure.log).startswith(FAILING)
 
 
+@pytest.mark.parametrize("failure", ["return 3", "exit 3"])
+def test_a_prepared_shell_changes_nothing_about_the_status(project, monkeypatch, failure):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    project.write({"env.sh": f"set -euo pipefail; pytest() {{ echo no; {failure}; }}"})
+    project.write({"shop/agentpack_git.py": "1 / 0"})
+    line = rewritten(project, "source env.sh && export PYTHONPATH=shop && pytest", mode="bypassPermissions")
+    assert project.call("bash", "-c", line, status=3).stdout.startswith("no\n")
+
+
 @pytest.mark.parametrize("broken", [False, True])
 def test_the_status_is_found_however_the_pipe_is_cut(project, monkeypatch, broken):
     monkeypatch.chdir(project.root)

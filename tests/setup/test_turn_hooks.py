@@ -122,6 +122,14 @@ def test_an_old_failure_or_a_turn_that_cannot_be_recorded_refuses_nothing(checke
     assert send(checked, "Stop") == "" and runs(checked)
 
 
+def test_what_the_user_broke_before_the_conversation_is_not_the_agents_failure(checked):
+    checked.write(BROKEN)
+    checked.git("status")  # File times are coarse.
+    send(checked, "UserPromptSubmit", prompt="go on")
+    checked.write({"shop/login.py": TWO})
+    assert send(checked, "Stop") == "" and runs(checked)
+
+
 def test_the_task_and_its_pointers_come_back(project, tmp_path):
     def start(source, **more):
         return send(project, "SessionStart", source=source, transcript_path=str(tmp_path / "log"), **more)
