@@ -158,11 +158,12 @@ def parse_object(text: str) -> dict[str, Any] | None:
     options: Any = SimpleNamespace(
         strict=True, object_hook=None, object_pairs_hook=None, parse_float=float, parse_int=int, parse_constant=str
     )
+    text = text.strip("\ufeff \t\r\n")
     try:
-        value = make_scanner(options)(text.lstrip("\ufeff \t\r\n"), 0)[0]
+        value, end = make_scanner(options)(text, 0)
     except Exception:
         return None
-    return value if isinstance(value, dict) else None
+    return value if isinstance(value, dict) and end == len(text) else None
 
 
 def _patched(patch: str) -> dict[str, list[str]]:

@@ -7,12 +7,10 @@ Codex runs either form in the same sandbox, but its rules do not look inside our
 
 from __future__ import annotations
 
-import json
 import os
 import re
-from glob import escape, glob
 
-from agentpack_git.agents.hook_events import HookEvent
+from agentpack_git.agents.hook_events import HookEvent, parse_object
 from agentpack_git.git import glance
 
 TYPE_CHECKING = False
@@ -21,8 +19,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 _MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
-_MANAGED_PROFILES = "/Library/Managed Preferences/**/com.anthropic.claudecode.plist"
-_RULE = re.compile(r"[^\s,(]+(?:\(.*?\)(?=[\s,]|$))?")
+_MANAGED_PROFILES = "/Library/Managed Preferences"
+_CLAUDE_PROFILE = "com.anthropic.claudecode.plist"
+_RULE = r"[^\s,(]+(?:\(.*?\)(?=[\s,]|$))?"
 _CODEX_SYSTEM = "/etc/codex"
 
 
@@ -37,14 +36,15 @@ def allows_rewrite(event: HookEvent, root: str, own: Sequence[str], added: Seque
 
 
 def _claude_allows(event: HookEvent, root: str, own: Sequence[str], added: Sequence[str]) -> bool:
-    if event.arguments.get("dangerouslyDisableSandbox") or glob(_MANAGED_PROFILES, recursive=True):
+    has_profile = any(_CLAUDE_PROFILE in names for _, _, names in os.walk(_MANAGED_PROFILES))
+    if event.arguments.get("dangerouslyDisableSandbox") or has_profile:
         return False
     project = os.environ.get("CLAUDE_PROJECT_DIR") or root
     sources = _claude_settings(project, root)
     every = [settings for settings, _ in sources]
     limits = [*_listed(every, "permissions", "deny"), *_listed(every, "permissions", "ask")]
     limits += [f"Bash({pattern.removesuffix(':*')}*)" for pattern in _listed(every, "sandbox", "excludedCommands")]
-    parts = [*own, *added, *(_from_program(part) for part in added)]
+    parts = [event.command, *own, *added, *(_from_program(part) for part in added)]
     if any(_matches(rule, part) for rule in limits for part in parts):
         return False
     mode = event.given.get("permission_mode")
@@ -70,16 +70,17 @@ def _claude_settings(project: str, root: str) -> list[tuple[dict[str, Any], bool
     loaded = "".join(flags.get("settingsources", ["user,project,local"]))
     local = os.path.join(project, ".claude/settings.local.json")
     is_users_own = trusted or (os.path.exists(local) and not glance.is_tracked(root, os.path.realpath(local)))
-    rules = {"allow": "allowedtools", "deny": "disallowedtools"}
+    options = {"allow": "allowedtools", "deny": "disallowedtools"}
+    rules = {kind: re.findall(_RULE, " ".join(flags[option])) for kind, option in options.items() if option in flags}
     sources = [
         (_json(os.path.join(home, "settings.json")), "user" in loaded),
         (_json(os.path.join(project, ".claude/settings.json")), "project" in loaded and trusted),
         (_json(local), "local" in loaded and is_users_own),
-        ({"permissions": {kind: _RULE.findall(" ".join(flags.get(flag, ()))) for kind, flag in rules.items()}}, True),
+        ({"permissions": rules}, True),
     ]
     for given in flags.get("settings", [])[:1]:
-        sources.append((json.loads(given) if given.startswith("{") else _json(os.path.join(project, given)), True))
-    files = [path for folder in _MANAGED_FOLDERS for path in glob(f"{folder}/managed-settings*/*.json")]
+        sources.append((_parsed(given) if given.startswith("{") else _json(os.path.join(project, given)), True))
+    files = [path for folder in _MANAGED_FOLDERS for path in _files(f"{folder}/managed-settings.d", ".json")]
     files += [f"{folder}/managed-settings.json" for folder in _MANAGED_FOLDERS]
     managed = [_json(path) for path in (*files, os.path.join(home, "remote-settings.json"))]
     if any(settings.get("allowManagedPermissionRulesOnly") for settings in managed):
@@ -121,17 +122,20 @@ def _matches(rule: str, command: str) -> bool:
     pattern = rule.removeprefix("Bash(").removesuffix(")")
     if pattern.endswith((":*", " *")) and "*" not in pattern[:-1]:
         return f"{command} ".startswith(f"{pattern[:-2]} ")
+    if "*" not in pattern:
+        return command == pattern
     return bool(re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), command))
 
 
 def _from_program(command: str) -> str:
     """Without the program's folder, as a rule would name it."""
-    return re.sub(r"^\S*/", "", command)
+    program, space, arguments = command.partition(" ")
+    return program.rpartition("/")[2] + space + arguments
 
 
 def _stays_inside(command: str, folder: str, project: str) -> bool:
     """A plain `cd` within the project needs no rule."""
-    found = re.fullmatch(r"cd ([\w./][\w./-]*)", command)
+    found = command.startswith("cd ") and re.fullmatch(r"cd ([\w./][\w./-]*)", command)
     if not found or "CDPATH" in os.environ:
         return False
     target = os.path.realpath(os.path.join(folder, found[1]))
@@ -159,8 +163,8 @@ def _codex_rule_files(folder: str, root: str) -> Iterator[str]:
         homes.append(f"{folder}/.codex")
         folder = os.path.dirname(folder)
     for home in homes:
-        yield from glob(f"{escape(home)}/rules/*.rules")
-        yield from glob(f"{escape(home)}/requirements.toml")
+        yield from _files(f"{home}/rules", ".rules")
+        yield from _files(home, "requirements.toml")
 
 
 def _listed(sources: Sequence[dict[str, Any]], section: str, key: str) -> list[str]:
@@ -170,6 +174,16 @@ def _listed(sources: Sequence[dict[str, Any]], section: str, key: str) -> list[s
 def _json(path: str) -> dict[str, Any]:
     try:
         with open(path, "rb") as file:
-            return dict(json.loads(file.read().strip() or b"{}"))
+            return _parsed(file.read().decode().strip() or "{}")
     except (FileNotFoundError, NotADirectoryError):
         return {}
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    if (found := parse_object(text)) is None:
+        raise ValueError("not a JSON object")
+    return found
+
+
+def _files(folder: str, ending: str) -> list[str]:
+    return [f"{folder}/{name}" for name in os.listdir(folder) if name.endswith(ending)] if os.path.isdir(folder) else []

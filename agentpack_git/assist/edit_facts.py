@@ -1,12 +1,14 @@
 """Which facts concern the lines that an agent has just written."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from agentpack_git import tokens
+from agentpack_git.assist import passages
 from agentpack_git.assist.place import Place
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.memory import facts
+from agentpack_git.memory import facts, relevance
 from agentpack_git.memory.index import LessonIndex
 from agentpack_git.memory.reader import LessonReader
 from agentpack_git.store import events
@@ -15,6 +17,8 @@ from agentpack_git.text import decode, with_line_feeds
 
 _MOST_FACTS = 3
 _MOST_OCCURRENCES = 20
+_MOST_WATCHED = 50
+"""Facts about one file. With so many, all of it is watched."""
 
 
 def untold(here: Place, edits: Mapping[str, Sequence[str]], *, escaped: bool) -> str:
@@ -25,8 +29,13 @@ def untold(here: Place, edits: Mapping[str, Sequence[str]], *, escaped: bool) ->
     edited = [place for path, texts in edits.items() for place in _lines(corpus, path, texts)]
     found = facts.concerning(corpus, edited, limit=len(told) + _MOST_FACTS)
     new = [fact for fact in found if fact.id not in told][:_MOST_FACTS]
+    told += [fact.id for fact in new]
     # What cannot be recorded as told would come again with every edit.
-    if not new or not here.turn.keep_told([*told, *(fact.id for fact in new)]):
+    if new and not here.turn.keep_told(told):
+        return ""
+    watched = {path: facts.consult(repo, partial(_untold_passages, corpus, path, told)) for path in edits}
+    here.turn.keep_watched(here.stamp, here.turn.watched(here.stamp) | watched)
+    if not new:
         return ""
     text = facts.quoted(new).replace("\n> ", "\n- ") if escaped else facts.quoted(new)
     events.log(State(repo.root), events.Added(hook="edits", tokens=tokens.counter().count(text)))
@@ -46,6 +55,18 @@ def _lines(corpus: Corpus, path: str, texts: Sequence[str]) -> Iterator[facts.Pl
             first = line + before.count("\n")
             line = first + text.count("\n")
             yield path, first, line
+
+
+def _untold_passages(corpus: Corpus, path: str, told: Sequence[str], index: LessonIndex) -> list[str]:
+    """A mark for each. Until one of them changes, an edit of this file has nothing to bring."""
+    reader, lines = LessonReader(corpus), passages.lines_of(str(corpus.repo.root / path))
+    found = relevance.facts(index, reader, [(path, 1, facts.LAST_LINE)], "", _MOST_WATCHED)
+    untold = index.lessons(fact.id for fact in found if fact.id not in told)
+    citations = [citation for history in untold for citation in reader.citations(history) if citation.path == path]
+    spans = [span for citation in citations for span in reader.follower.spans(citation) or [(1, facts.LAST_LINE)]]
+    if len(found) == _MOST_WATCHED:
+        spans = [(1, facts.LAST_LINE)]
+    return [passages.mark(lines, *span) for span in spans]
 
 
 def _cited_paths(index: LessonIndex, corpus: Corpus) -> list[str]:

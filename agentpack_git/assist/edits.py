@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from agentpack_git.assist import place
+from agentpack_git.assist import passages, place
 from agentpack_git.store import places, turns
 
 TYPE_CHECKING = False
@@ -39,4 +39,11 @@ def _may_have_facts(here: place.Place, paths: list[str]) -> bool:
         return False
     cited = here.turn.cited_paths(here.stamp)
     # A cited file that is gone may have become one of these.
-    return cited is None or any(path in paths or not os.path.lexists(f"{here.root}/{path}") for path in cited)
+    if cited is None or not all(os.path.lexists(f"{here.root}/{path}") for path in cited):
+        return True
+    watched = here.turn.watched(here.stamp)
+    return any(
+        path not in watched or not passages.are_intact(f"{here.root}/{path}", watched[path])
+        for path in paths
+        if path in cited
+    )

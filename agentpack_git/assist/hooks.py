@@ -53,9 +53,13 @@ def _dispatch(event: HookEvent) -> Answer:
         from agentpack_git.assist import prompts
 
         return prompts.on_start(event) if event.kind == hook_events.START else prompts.on_prompt(event)
-    from agentpack_git.assist import edits, stop
+    if event.kind == hook_events.EDIT:
+        from agentpack_git.assist import edits
 
-    return edits.on_edit(event) if event.kind == hook_events.EDIT else stop.on_stop(event)
+        return edits.on_edit(event)
+    from agentpack_git.assist import stop
+
+    return stop.on_stop(event)
 
 
 def _log_failure(event: HookEvent, error: Exception) -> None:

@@ -24,7 +24,9 @@ def on_prompt(event: HookEvent) -> Answer:
         return None
     if here.turn.stage not in (turns.STARTED, turns.EDITED):
         here.turn.reach(turns.STARTED, here.head)
-    if is_small_talk(event.prompt) or _is_handed_over(event.prompt) or here.skips(HOOK):
+    if is_small_talk(event.prompt) or _is_handed_over(event.prompt) or _is_on_known_ground(event.prompt, here.turn):
+        return None
+    if here.skips(HOOK):
         return None
     import re
 
@@ -36,6 +38,9 @@ def on_prompt(event: HookEvent) -> Answer:
         return None
     lessons = re.findall(r"(?m)^(?:> |- )\[(\w+)\]", text)
     here.turn.keep_told([*here.turn.told(), *lessons, reminder.mark(event.prompt)])
+    if event.session:
+        code = " ".join(found[1] for found in re.findall(r"(?ms)^(```+)\w*\n(.*?)^\1$", text))
+        here.turn.keep_ground(list({*here.turn.ground(), *map(_checksum, re.findall("[A-Za-z]+", code))}))
     return event.adding(text)
 
 
@@ -47,15 +52,31 @@ def on_start(event: HookEvent) -> Answer:
     knows_a_task = here.has_state(places.CONVERSATIONS) or here.has_state(places.TASKS)
     if source not in ("compact", "resume"):
         return None
-    told = here.turn.told()
-    if source == "compact":  # The facts have left the model's sight.
-        here.turn.keep_told([item for item in told if item.startswith(turns.PROMPT_MARK)])
+    if source == "compact":
+        here.turn.forget_what_was_seen()
     if not knows_a_task or here.skips(HOOK):
         return None
     from agentpack_git.assist import reminder
 
-    text = reminder.of_conversation(here.repo(), event, told)
+    text = reminder.of_conversation(here.repo(), event, here.turn.told())
     return event.adding(text) if text else None
+
+
+def _is_on_known_ground(prompt: str, turn: turns.Turn) -> bool:
+    """Plain words, all but one of them talk or in the code sent. `prompted` would say nothing, but is slow to load."""
+    words = [word.strip(",.!?:;") for word in prompt.replace("'", " ").split()]
+    if not all(word.isascii() and word.isalpha() and word[1:] == word[1:].lower() for word in words):
+        return False
+    ground = set(turn.ground())
+    return (
+        bool(ground) and len({word for word in words if not is_small_talk(word) and _checksum(word) not in ground}) < 2
+    )
+
+
+def _checksum(word: str) -> str:
+    from zlib import crc32
+
+    return str(crc32(word.lower().encode()))
 
 
 def _is_handed_over(prompt: str) -> bool:

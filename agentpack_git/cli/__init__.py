@@ -21,7 +21,9 @@ def main() -> NoReturn:
     if sys.argv[1:2] in (["hook"], ["prompt-hook"]) and sys.argv[2:] not in (["-h"], ["--help"]):
         from agentpack_git.cli import agent_hook
 
-        sys.exit(agent_hook.run(sys.argv[1:]))
+        status = agent_hook.run(sys.argv[1:])
+        gc.freeze()  # The last collection would take an eighth of a silent hook's time.
+        sys.exit(status)
     import click
 
     from agentpack_git.cli.main_group import group

@@ -1,6 +1,6 @@
 """What the hooks know of each conversation's present turn: from a prompt until the agent stops.
 
-It is read at every event, so it is a few tiny text files, and this module imports nothing that is slow to load. They lie
+It is read at every event, so it is a few small files, and this module imports nothing that is slow to load. They lie
 in the git directory, where no commit can plant a link. If they cannot be written, they read as absent.
 """
 
@@ -45,6 +45,29 @@ class Turn:
 
     def keep_told(self, ids: list[str]) -> bool:
         return _write(f"{self._path}.told", ids)
+
+    def ground(self) -> list[str]:
+        """Checksums of the words in the code that the conversation has been given."""
+        return _read(f"{self._path}.ground")
+
+    def keep_ground(self, checksums: list[str]) -> None:
+        _write(f"{self._path}.ground", checksums)
+
+    def watched(self, stamp: str) -> dict[str, list[str]]:
+        """For each file that was looked at under this `stamp`, a mark of each passage whose facts are not told yet."""
+        items = _read(f"{self._path}.watched")
+        pairs = zip(items[1::2], items[2::2], strict=False) if items[:1] == [stamp] else ()
+        return {path: marks.split() for path, marks in pairs}
+
+    def keep_watched(self, stamp: str, watched: dict[str, list[str]]) -> None:
+        items = [item for path, marks in watched.items() for item in (path, " ".join(marks))]
+        _write(f"{self._path}.watched", [stamp, *items])
+
+    def forget_what_was_seen(self) -> None:
+        """After a compaction, the facts and the code have left the model's sight."""
+        self.keep_told([item for item in self.told() if item.startswith(PROMPT_MARK)])
+        self.keep_ground([])
+        self.keep_watched("", {})
 
     def cited_paths(self, stamp: str) -> list[str] | None:
         """The files that facts are about, for all conversations. None unless they were listed under this `stamp`."""

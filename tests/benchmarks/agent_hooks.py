@@ -11,10 +11,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 
 from agentpack_git.agents.inserts.hooks import command
 
-ROUNDS = 21
+ROUNDS = 41
 TASK = "fix the error message for a missing file"
 
 
@@ -55,6 +56,8 @@ def main(repository):
     with tempfile.TemporaryDirectory() as clone:
         cost(["git", "clone", "-q", "--shared", repository, clone])
         os.chdir(clone)
+        time.sleep(1)  # Git reads a file again at each status while it is as new as the index.
+        cost(["git", "status"])
         cited, other = cost(["git", "ls-files", "*.py"])[1].splitlines()[-2:]
         cost(["git", "config", "agentpack.verify", "true"])
         cost(["git", "agentpack", "remember", "This one is special.", "--about", cited])

@@ -67,6 +67,21 @@ def test_an_edit_brings_the_facts_about_its_own_lines_once(noted):
     assert "outlive a logout" in edit(noted, session="claude")
 
 
+@pytest.mark.parametrize(
+    "last", ["    return user.leave(1)\n", "    return user.leave()\n    pass\n", "    return user.leave()\r\n"]
+)
+def test_a_later_edit_brings_what_an_earlier_one_in_that_file_did_not(noted, last):
+    def write(text, new):
+        noted.write({"shop/login.py": text})
+        return send(
+            noted, "PostToolUse", tool_name="Edit", tool_input={"file_path": "shop/login.py", "new_string": new}
+        )
+
+    assert write(TWO.replace("check()", "check(1)"), "check(1)") == ""
+    assert write(f"import os\n{TWO}", "import os") == ""
+    assert "outlive a logout" in write(TWO.replace("    return user.leave()\n", last), last.splitlines()[-1])
+
+
 def test_facts_follow_a_renamed_file_and_are_not_told_after_a_pack_had_them(noted):
     assert "outlive a logout" in send(noted, "UserPromptSubmit", prompt="logout must call user.leave() twice")
     assert edit(noted) == ""
@@ -147,8 +162,11 @@ def test_the_task_and_its_pointers_come_back(project, tmp_path):
 
 
 def test_silence_loads_nothing_slow(noted):
-    edit(noted)
+    noted.run("remember", "Checks are slow.", "--about", "shop/login.py::login")
+    assert edit(noted) and send(noted, "UserPromptSubmit", prompt="the invoice total is rounded wrongly")
     events = [
+        payload(noted, "UserPromptSubmit", prompt="The invoice total is still off."),
+        payload(noted, "PostToolUse", tool_name="Edit", tool_input=EDITS["claude"][2]),
         payload(noted, "SessionStart", source="startup"),
         payload(noted, "UserPromptSubmit", prompt="Yes, that's fine. Commit it!"),
         payload(noted, "PreToolUse", tool_name="Bash", tool_input={"command": "git status"}),
@@ -162,7 +180,7 @@ def test_silence_loads_nothing_slow(noted):
         from agentpack_git.cli import main
         main()
     """
-    assert [noted.call(sys.executable, "-c", script, "hook", "claude", stdin=one).stdout for one in events] == [""] * 5
+    assert [noted.call(sys.executable, "-c", script, "hook", "claude", stdin=one).stdout for one in events] == [""] * 7
 
 
 @pytest.mark.parametrize("value", [None, 7, "\0\ud800", [[]], {"command": [], "file_path": "/\0", "edits": [1]}])
