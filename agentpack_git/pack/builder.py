@@ -206,7 +206,8 @@ class _Builder:
 
     def _match(self, s: Sections) -> Layer:
         asked, worth = self._query, self._ranking.worth
-        words = (asked.spelling.get(term, "") for term in worth if term in asked.title_terms | asked.marked)
+        wanted = (asked.title_terms | asked.marked) - query.INTENT_TERMS
+        words = (asked.spelling.get(term, "") for term in worth if term in wanted)
         return s.match(self._ranking.match, [word for word in words if re.fullmatch(r"\w{3,40}", word)][:_SEARCHES])
 
     def _contents(self) -> Contents:

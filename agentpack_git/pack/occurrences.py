@@ -24,7 +24,7 @@ _LINES_OF_THE_TITLE, _LINES_OF_THE_REST, _LINES_OF_A_SWEEP = 24, 6, 150
 _TOKENS, _TOKENS_OF_A_SWEEP = 320, 1800
 _SWEEP = re.compile(r"(?i)\b(?:renam\w+|callers|call sites|usages?|uses of|references|everywhere|replace)\b")
 """A task that has to visit every use."""
-_NOT_AN_IDENTIFIER = re.compile(r"(?i).*\.(?:\w|com|org|io|net|dev)|(?:github|macos|\w*script)")
+_NOT_AN_IDENTIFIER = re.compile(r"(?i).*\.(?:\w|com|org|io|net|dev)|github|macos|\w*script|true|false|null|none")
 _FILES_OF_A_RARE_WORD = 40
 """The most that may hold it in any of its forms. Each has to be read to tell."""
 _GAP = 4
@@ -45,7 +45,8 @@ class Occurrences(NamedTuple):
 
 def find(index: SymbolIndex, query: Query, ranking: Ranking) -> list[Occurrences]:
     in_title = _LINES_OF_A_SWEEP if _SWEEP.search(query.title) else _LINES_OF_THE_TITLE
-    names = (name for name in query.written if _is_identifier(name))
+    without_paths = re.sub(r"(?<![^\s(])/[\w-]+/\S*", " ", query.said)  # What is left of a link is no identifier.
+    names = (name for name in query.written if _is_identifier(name, without_paths))
     found = [
         _of_name(index, name, in_title if query.written[name] == 1 else _LINES_OF_THE_REST)
         for name in islice(names, _MOST_NAMES)
@@ -82,7 +83,11 @@ def _counted(one: Occurrences) -> str:
     return f"{one.label} ({counted(one.lines, 'line')})" if one.lines else one.label
 
 
-def _is_identifier(name: str) -> bool:
+def _is_identifier(name: str, said: str) -> bool:
+    """A plain word is one only if it is called, or set off on its own."""
+    is_plain = name.isalpha() and name[1:].islower()
+    if not any(form in said for form in ((f"`{name}`", f"{name}(") if is_plain else (name,))):
+        return False
     is_file = kinds.is_code(name) or kinds.by_path(name) in (kinds.DOCS, kinds.SETTINGS, kinds.LOCK, kinds.BINARY)
     return not is_file and not _NOT_AN_IDENTIFIER.fullmatch(name) and redact(name) == name
 

@@ -41,6 +41,8 @@ def choose(choices: Sequence[Choice], *, eager: bool = False) -> list[Pointer]:
     of_file: dict[str, list[int]] = {}
     for chance, choice, number in candidates:
         assert choice.file.source
+        if units.is_licence(choice.file.source, number):
+            continue
         path = choice.file.path
         if path in of_file and _stretch(pointers, of_file[path], number, chance, choice):
             continue
@@ -131,11 +133,12 @@ def printed(pointers: Iterable[Pointer], text: str) -> list[Pointer]:
 
 
 def _ranges(pointers: Sequence[Pointer]) -> str:
-    """A class is named once for a run of its members."""
+    """A class is named once for a run of its members, and not where it would crowd out the member's name."""
     parts, latest_class = [], ""
     for pointer in pointers:
         around, _, own = pointer.name.rpartition(".")
-        name = own if around and around == latest_class else pointer.name
+        is_shortened = around and (around == latest_class or len(pointer.name) > _LONGEST_NAME)
+        name = own if is_shortened else pointer.name
         parts.append(f"{pointer.start}-{pointer.end} {one_line(name, _LONGEST_NAME)}".rstrip())
         latest_class = around
     return ", ".join(parts)

@@ -17,6 +17,7 @@ _MOSTLY_PROSE = 0.85
 _CALLABLE = ("function", "method", "test")
 _COMMENT = re.compile(r"\s*(?:#(?![a-z])|//|/\*|\*|$)")
 _HEADER = re.compile(r"\s*(?:import|from \S+ import|export .* from|use|using|#include|require|package)\b|.*= require\(")
+_LICENCE = re.compile(r"(?i)copyright|licen[cs]e|\(c\)|©")
 _FORWARDS = re.compile(r"\s*(?:return )?(?:await )?[\w.()]+(?:\([\w\s.,*=]*\))?;?\s*")
 
 
@@ -40,11 +41,16 @@ def least_chance(source: Source, unit: Unit) -> float:
     if not kinds.is_code(source.path):
         return 0.0
     if all(source.chunks[number].prose >= _MOSTLY_PROSE for number in unit):
-        is_licence = unit == (0,) and source.chunks[0].owner < 0
-        return math.inf if is_licence else _DOCSTRING_CHANCE
+        return math.inf if is_licence(source, unit[0]) else _DOCSTRING_CHANCE
     if is_header(source, unit[0]):
         return _IMPORTS_CHANCE
     return _WRAPPER_CHANCE if _only_forwards(source, unit) else 0.0
+
+
+def is_licence(source: Source, number: int) -> bool:
+    chunk = source.chunks[number]
+    is_opening_comment = number == 0 and chunk.owner < 0 and chunk.prose >= _MOSTLY_PROSE
+    return is_opening_comment and kinds.is_code(source.path) and bool(_LICENCE.search(source.chunk_text(0)))
 
 
 def is_header(source: Source, number: int) -> bool:

@@ -1,7 +1,7 @@
 """How far a ranking can be trusted."""
 
 from agentpack_git.index.terms import terms
-from agentpack_git.rank.query import INTENTS
+from agentpack_git.rank.query import INTENT_TERMS
 from agentpack_git.rank.scores import rarity
 from agentpack_git.rank.survey import Survey
 from agentpack_git.store.records.pack import FAIR, STRONG, WEAK
@@ -11,14 +11,13 @@ STRONG_CHANCE, _WEAK_CHANCE = 0.5, 0.2
 _STRONG_GROUNDS, _WEAK_GROUNDS = 0.5, 0.25
 _REPORT_MARGIN = 0.13
 """How much more of both a long report needs: its frames and examples can make a bystander look sure."""
-_VERBS = frozenset().union(*INTENTS.values())
 
 
 def grounds(survey: Survey, file: int, *, has_hints: bool) -> float:
     """How much of the task a file accounts for, from 0 to 1. Words that no file has count against it."""
     signals, reading = survey.signals, survey.readings.get(file)
     unknown = rarity(survey.catalog.indexed, 1)
-    subject = signals.query.title_terms - _VERBS or signals.query.title_terms
+    subject = signals.query.title_terms - INTENT_TERMS or signals.query.title_terms
     worth = {term: signals.rarity.get(term, unknown) for term in subject}
     in_path = set(terms(survey.catalog.paths[file]))
     held = sum(worth[term] for term in worth if term in in_path or (reading and reading.source.holds(term)))

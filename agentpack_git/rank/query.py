@@ -31,6 +31,8 @@ _INTENT_WORDS = {
     "tidy": "refactor cleanup clean simplify rename remove unused style perf chore typing comment comments docstring",
 }
 INTENTS = {intent: frozenset(terms(words)) for intent, words in _INTENT_WORDS.items()}
+INTENT_TERMS = frozenset().union(*INTENTS.values())
+"""The terms that say what sort of work a task is, and not what it is about."""
 # Commit subjects, which the weights are fitted on, seldom put it the way people do.
 _ABOUT = {
     kinds.CHANGELOG: r"^(?:add|update|write|fix)(?: an?| the)? (?:change ?log|release notes?)\b",

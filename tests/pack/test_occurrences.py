@@ -37,3 +37,8 @@ def test_a_rename_points_at_every_use_and_at_no_namesake(repo):
 
     tight = pack("Rename `AuthConfig.token` and update all callers", budget=600, cwd=repo.root)
     assert listing(tight) == "- Too many to list (`find` gives them): `AuthConfig.token` (34 lines)"
+
+
+def test_the_words_of_links_literals_and_phrases_are_no_identifiers(shop):
+    task = "tax_rate is wrong\nSee https://example.com/docs/UserGuide.html: with `true` I get `Coupon was bad`.\n"
+    assert listing(pack(task, cwd=shop.root)).count("`") == 2
