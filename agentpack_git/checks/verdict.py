@@ -83,8 +83,8 @@ class Checker:
         changed, was_untracked = snapshot_tree.changed(repo, before, after), snapshot_tree.untracked(before)
         created = snapshot_tree.untracked(after) - was_untracked
         # Code is never a by-product: more likely someone saved a new file while the checks ran.
-        new_code = {path for path in created if kinds.is_source(path)}
-        reports = {path for path in changed & was_untracked if not kinds.is_source(path)}
+        new_code = {path for path in created if kinds.is_own_code(path)}
+        reports = {path for path in changed & was_untracked if not kinds.is_own_code(path)}
         edited = tuple(sorted(changed - created - reports))
         made |= (created - new_code) | (reports & evidence.known_byproducts(repo).keys())
         evidence.note_byproducts(repo, after, made)

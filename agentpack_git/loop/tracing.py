@@ -32,7 +32,9 @@ def holds_work_of(
 def with_hidden_work(repo: Repo, view: View, loops: Sequence[Journal]) -> View:
     """Code that a runner made and then had Git ignore is uncommitted work, not part of the environment."""
     ignored = set(view.ignored)
-    hidden = {path for journal in loops for path in journal.paths if kinds.is_source(path) and covering(ignored, path)}
+    hidden = {
+        path for journal in loops for path in journal.paths if kinds.is_own_code(path) and covering(ignored, path)
+    }
     return snapshot_tree.view(repo, also=hidden) if hidden else view
 
 
@@ -44,7 +46,7 @@ def predating(repo: Repo, view: View, loops: Sequence[Journal]) -> set[str]:
     held, older = entries(repo, view.tree), set()
     for path in (*view.untracked, *view.unwatched):
         if path in known:
-            if known[path] == str(held.get(path)) or not (path in worked_on or kinds.is_source(path)):
+            if known[path] == str(held.get(path)) or not (path in worked_on or kinds.is_own_code(path)):
                 older.add(path)
         elif os.path.lexists(repo.root / path) and os.lstat(repo.root / path).st_ctime < began:
             older.add(path)

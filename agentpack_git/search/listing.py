@@ -10,6 +10,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from agentpack_git.compiler import Count
+from agentpack_git.index import kinds
 from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.redact import redact, redact_lines
 from agentpack_git.search.files import Files
@@ -32,7 +33,9 @@ _NUMBERS_SHARE = 0.4
 _CROWDED_FILE = 6
 """Lines that one file shows with their code while others have to go without."""
 _FEW = 3
-"""So many unsure uses are shown with their code, which saves reading them."""
+"""So many unsure uses, or lines outside the source, are shown with their code, which saves reading them."""
+_LONG_CLASS, _MOST_MEMBERS = 60, 30
+"""A class of more lines than this is given as a list of its members."""
 _MOST_MENTIONS = 20
 _LONG_PROSE = 6
 _CLOSING_TOKENS = 40
@@ -84,6 +87,8 @@ class _Writer:
         self._room = room - count(self._totals) - _CLOSING_TOKENS
         self._parts: list[str] = []
         self._listed: set[tuple[str, int]] = set()
+        paths = [symbol.path for symbol in hits.definitions] + [path for one in self._groups for path in one.paths[:1]]
+        self._has_source = kinds.SOURCE in map(kinds.by_path, paths)
 
     def listing(self) -> Listing:
         unlisted = self._add_definitions()
@@ -100,6 +105,10 @@ class _Writer:
             missing.append(f"{counted(len(left), 'line')} in {counted(len({path for path, _ in left}), 'file')}")
         closing = f"[Not listed: {' and '.join(missing)}. {self._manner.advice}]\n"
         return Listing(f"{self._totals} Not complete.\n{''.join(self._parts)}{closing}", False, self._listed)
+
+    def _is_aside(self, path: str) -> bool:
+        """Where the source has hits, the reader seldom wants to read those in tests and docs."""
+        return self._has_source and kinds.by_path(path) != kinds.SOURCE
 
     def _add(self, text: str, reserved: float = 0) -> bool:
         """Add the text if it fits, and leaves `reserved` tokens."""
@@ -137,7 +146,7 @@ class _Writer:
             if not self._add(f"{quote_path(symbol.path)}:{place} {_name(symbol.name)}\n", reserved if position else 0):
                 return len(definitions) - position
             self._listed.add((symbol.path, symbol.line))
-            if position < _MOST_WITH_CODE and code_room > 0:
+            if position < _MOST_WITH_CODE and code_room > 0 and not self._is_aside(symbol.path):
                 before = self._room
                 self._add_code(symbol, code_room // min(len(definitions) - position, _MOST_WITH_CODE - position))
                 code_room -= before - self._room
@@ -145,6 +154,8 @@ class _Writer:
 
     def _add_code(self, symbol: Symbol, room: int) -> None:
         file = self._files.open([symbol.path])[0]
+        if (members := _members(file, symbol)) and self._add(members, max(self._room - room, 0)):
+            return
         numbers = list(range(symbol.start, min(symbol.end, len(file.lines)) + 1))
         if sum(len(file.lines[number - 1]) for number in numbers) > 3 * room:
             numbers = _without_long_prose(file, numbers)
@@ -176,15 +187,17 @@ class _Writer:
         owed = sum(costs.values()) + sum(sum(self._number_costs(other.lines).values()) + 10 for other in later)
         all_fit = owed <= self._room
         reserved = owed if all_fit else self._room * _NUMBERS_SHARE
-        is_crowded = self._characters(lines) > 3 * (self._room - (owed - sum(costs.values())))
+        main = {path: numbers for path, numbers in lines.items() if not self._is_aside(path)}
+        readable = lines if sum(len(lines[path]) for path in lines.keys() - main) <= _FEW else main
+        is_crowded = self._characters(readable) > 3 * (self._room - (owed - sum(costs.values())))
         with_code = group.with_code
         for path, numbers in lines.items():
             if all_fit:
                 reserved -= costs[path]
-            if with_code and self._add(self._with_code(path, numbers, is_crowded), reserved):
+            if with_code and path in readable and self._add(self._with_code(path, numbers, is_crowded), reserved):
                 self._listed.update((path, number) for number in numbers)
                 continue
-            with_code = False
+            with_code = with_code and path not in readable
             if not self._add_numbers(path, list(numbers)):
                 return
 
@@ -300,6 +313,17 @@ def _clipped(line: str, hit: str, column: int, longest: int) -> str:
     start = 0 if column - indent < longest * 2 // 3 else min(column - longest // 3, len(line) - longest)
     end = max(start, indent) + longest
     return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
+
+
+def _members(file: SymbolFile, symbol: Symbol) -> str:
+    """For a long class, which tells more than its first lines do. Empty for any other definition."""
+    if symbol.end - symbol.start < _LONG_CLASS or symbol.kind in ("function", "method"):
+        return ""
+    inside = (one for one in file.outline if symbol.start <= one.start <= symbol.end)
+    own = [one for one in inside if one.name.rpartition(".")[0] == symbol.name]
+    listed = [f"{one.start}-{one.end} {_name(one.name.rpartition('.')[2])}" for one in own[:_MOST_MEMBERS]]
+    more = f", and {len(own) - len(listed)} more" if len(own) > len(listed) else ""
+    return f" Members: {', '.join(listed)}{more}\n" if own else ""
 
 
 def _without_long_prose(file: SymbolFile, numbers: list[int]) -> list[int]:

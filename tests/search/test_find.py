@@ -183,3 +183,17 @@ def test_retrieve_lists_the_definitions_that_it_does_not_serve(shop):
     found = retrieve("pay", cwd=shop.root)
     assert [block.path for block in found.blocks] == ["shop/checkout.py", "tests/test_a.py", "tests/test_b.py"]
     assert found.notes == ("1 more definition of pay: tests/test_c.py::pay",)
+
+
+def test_many_lines_outside_the_source_go_by_number_unless_they_are_all_there_is(shop):
+    shop.commit("Test", {"tests/test_cart.py": "def total():\n    pass\n" + "assert Cart().total() == 0\n" * 5})
+    answer = text(shop, "total")
+    assert "Complete." in answer and "5: charge(cart.total())" in answer
+    assert "tests/test_cart.py: 3 4 5 6 7\n" in answer and "pass" not in answer
+    assert "3: assert Cart().total() == 0" in text(shop, "total", paths=["tests"])
+
+
+def test_a_long_class_is_given_by_its_members(repo):
+    methods = "".join(f"    def step_{n}(self):\n" + "        self.count += 1\n" * 40 for n in range(2))
+    repo.commit("Add", {"walk.py": f"class Walk:\n{methods}"})
+    assert text(repo, "Walk").endswith("walk.py:1-83 Walk\n Members: 2-42 step_0, 43-83 step_1\n")
