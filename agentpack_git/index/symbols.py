@@ -8,7 +8,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Container, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 from agentpack_git.index import outline, scopes
@@ -16,7 +16,7 @@ from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.notebooks import is_notebook
 from agentpack_git.index.outline import Definition
-from agentpack_git.index.outline.components import COMPONENTS, scripts_of
+from agentpack_git.index.outline.components import COMPONENTS, inert_markup, scripts_of
 from agentpack_git.index.outline.languages import PARSED
 from agentpack_git.index.scopes.model import VARIABLE, WITH_MEMBERS, Binding, Scope, Scopes, Span
 from agentpack_git.text import split_lines
@@ -180,19 +180,19 @@ def _read(file: tuple[str, str]) -> tuple[Any, ...]:
 
 def record_of(text: str, found: outline.Outline) -> tuple[Any, ...]:
     definitions = [tuple(definition) for definition in found.definitions]
-    grammar = found.language
+    grammar, markup = found.language, ""
     if grammar in COMPONENTS:
-        grammar, scripts = scripts_of(grammar, text)
-        text = "\n".join(
-            kept.ljust(len(line)) for kept, line in zip(scripts.split("\n"), text.split("\n"), strict=False)
-        )
+        grammar, scripts = scripts_of(grammar, markup := text)
+        lines = zip_longest(scripts.split("\n"), markup.split("\n"), fillvalue="")
+        text = "\n".join(kept.ljust(len(line)) for kept, line in lines)
     if grammar not in PARSED or not outline.is_worth_parsing(text):
         return tuple(Record(found.language, definitions, [], b"", [], b""))
     from agentpack_git.index.scopes.extraction import extract
 
     text = "\n" + text
     quoted, damaged, bound = extract(grammar, text)
-    offsets = array("I", chain.from_iterable(quoted)).tobytes()
+    inert = inert_markup("\n" + markup, text) if markup else []
+    offsets = array("I", sorted(chain(*quoted, *inert))).tobytes()
     if bound is None:
         return tuple(Record(found.language, definitions, [], offsets, damaged, b""))
     bindings = {name: list(map(tuple, places)) for name, places in bound.bindings.items()}

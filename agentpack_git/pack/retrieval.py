@@ -138,10 +138,12 @@ class _Server:
                 near = nearest_names(index.files, dotted(name))
                 hint = f"nearest: {', '.join(near)}" if near else no_file.hint
                 raise TargetError(f"no file or definition {one_line(name, 80)}", hint)
-            # A class is served with its constructors, and the outline of a file lacks its fields.
+            # A class is served with its constructors, and the outline of a file lacks its fields and itself.
             owners = {(symbol.path, f"{symbol.name}.{symbol.bare_name}") for symbol in found}
             return [
-                Target(symbol.path, lines=(symbol.start, symbol.end)) if symbol.kind == "field" else Target(*symbol[:2])
+                Target(symbol.path, lines=(symbol.start, symbol.end))
+                if symbol.kind in ("field", "component")
+                else Target(*symbol[:2])
                 for symbol in found
                 if symbol[:2] not in owners
             ]

@@ -12,6 +12,7 @@ from agentpack_git.index.content import text_of
 from agentpack_git.index.corpus import Corpus, read_file
 from agentpack_git.index.names import defined_names
 from agentpack_git.index.notebooks import is_notebook
+from agentpack_git.index.outline.components import COMPONENTS
 from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.index.terms import terms
 from agentpack_git.search.places import Lines, columns
@@ -110,6 +111,11 @@ class Files:
         for path in self._candidates([]):
             if (among is None or path in among) and (text := text_of(path, self._read(path, b""))) is not None:
                 yield path, text
+
+    @cached_property
+    def components(self) -> list[str]:
+        endings = tuple(f".{language}" for language in COMPONENTS)
+        return [path for path in self.corpus.blobs if path.endswith(endings)]
 
     def defined_terms(self) -> list[str]:
         return postings.terms_after(self._cache, postings.DEFINES)

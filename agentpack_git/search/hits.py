@@ -47,9 +47,9 @@ class Search:
         """A name as a whole word, or any other text as it is. With `traced`, a name's uses are told from mentions."""
         if "::" in query and self._is_target(query):
             return self.uses(query)
-        if not is_name(query):
+        name, word = self._name_of(query), query.removesuffix("()")
+        if not name:
             return Hits(query, lines=self._scoped(self._files.lines_with_text(query)))
-        name, word = dotted(query), query.removesuffix("()")
         lines = self._scoped(self._files.lines_with_word(word))
         if traced:  # Every file will be parsed anyway, and then no definition can be missed.
             self._files.open(lines)
@@ -61,10 +61,9 @@ class Search:
         return hits
 
     def uses(self, query: str) -> Hits:
-        if not is_name(query) or self._is_target(query):
+        if not (name := self._name_of(query)) or self._is_target(query):
             definitions = self._named_by(query)
             return Hits(query, definitions[0].name, definitions, usage=self._usage(definitions))
-        name = dotted(query)
         bare = name.rpartition(".")[2]
         self._files.open(self._files.holding_word(bare))
         definitions = self._index.definitions(name)
@@ -92,6 +91,14 @@ class Search:
                 f"the pattern '{one_line(query, 80)}' took over {MAX_PATTERN_SECONDS} seconds", hint
             ) from error
         return hits
+
+    def _name_of(self, query: str) -> str:
+        """As `Class.method`, or "". Lua's `Class:method` is a name only if it is defined, unlike `host:port`."""
+        name = dotted(query)
+        if is_name(name):
+            return name
+        name = name.replace(":", ".")
+        return name if is_name(name) and self._index.definitions(name) else ""
 
     def _in_scope(self, path: str) -> bool:
         return self._scope is None or path in self._scope

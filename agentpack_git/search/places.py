@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 Lines = dict[str, dict[int, int]]
 """For each path, the lines that were hit, each with the column of its first hit."""
+COMPONENT = "component"
+"""The kind of a symbol that is a whole Vue, Svelte or Astro file."""
 
 
 class Symbol(NamedTuple):
@@ -14,7 +16,7 @@ class Symbol(NamedTuple):
     name: str
     """Qualified, as in `Class.method`."""
     kind: str = ""
-    """As in an outline, or `field`."""
+    """As in an outline, or `field` or `component`."""
     start: int = 0
     """The first line, with decorators and the comment above."""
     line: int = 0

@@ -1,7 +1,7 @@
 """What the rest of the program asks the symbol index: definitions, uses and plain matches."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,11 +9,12 @@ from agentpack_git.index import kinds
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.outline import Definition, language_of
+from agentpack_git.index.outline.components import component_name
 from agentpack_git.index.outline.languages import PARSED
 from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.index.targets import Target
 from agentpack_git.search.files import Files, word_pattern
-from agentpack_git.search.places import Match, Symbol, Usage, Use, numbered
+from agentpack_git.search.places import COMPONENT, Match, Symbol, Usage, Use, numbered
 
 if TYPE_CHECKING:
     from agentpack_git.search.uses.resolver import Resolver
@@ -48,7 +49,13 @@ class SymbolIndex:
             symbols = (_symbol(file, definition) for file in files for definition in file.definitions(inner))
             if found := [s for s in symbols if all(self._lies_in(s, module) for module in owners[:outer])]:
                 break
+        found = self._components(name, [path] if path else self.files.components) + found
         return sorted(found, key=lambda symbol: (precedence(symbol.path)[0], _is_minor(symbol), "." in symbol.name))
+
+    def _components(self, name: str, paths: Iterable[str]) -> list[Symbol]:
+        """A Vue, Svelte or Astro file is itself a definition."""
+        files = self.files.open(path for path in paths if component_name(path) == name)
+        return [Symbol(file.path, name, COMPONENT, 1, 1, max(len(file.lines), 1)) for file in files]
 
     def _code_with(self, word: str, owners: list[str]) -> list[str]:
         """The files of code that hold a word, and the name of its class or module in their text or their path."""
@@ -71,6 +78,8 @@ class SymbolIndex:
             found = [symbol for symbol in found if symbol.name == dotted(target.symbol)] or found
             # A field that has a method's name is named by its line.
             return [symbol for symbol in found if symbol.kind != "field"] or found
+        if not target.lines and (whole := self._components(component_name(target.path) or "?", [target.path])):
+            return whole
         for file in self.files.open([target.path]):
             first, last = target.lines or (1, None)
             if first == last and (fields := [field for field in file.fields() if field.line == first]):

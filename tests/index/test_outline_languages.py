@@ -206,8 +206,9 @@ def test_hcl_goes_by_terraform_addresses():
         ),
         ("CREATE PROC [dbo].[p] AS\nSELECT 1;\nSELECT 2;\nGO\nCREATE TABLE t (a int)\nGO\n", "p 1-3, t 5-5"),
         ("create function f() return 1;\ncreate trigger g after insert on t begin\n a;\nend;\n", "f 1-1, g 2-4"),
+        ("create table :s.a (x);\ncreate table ${s}.b (x);\ncreate table @s@.c (x);\n", "a 1-1, b 2-2, c 3-3"),
     ],
-    ids=["quoted", "not-code", "postgres", "mysql", "sql-server", "sqlite"],
+    ids=["quoted", "not-code", "postgres", "mysql", "sql-server", "sqlite", "placeholders"],
 )
 def test_sql(text, expected):
     assert spans(read("a.sql", text)) == expected

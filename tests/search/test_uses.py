@@ -298,6 +298,38 @@ PROJECTS = {
             "c.py": "read_line\n",
         },
     ),
+    "a component": (
+        "UserCard",
+        {
+            "ui/UserCard.vue": '<template><p class="UserCard big"/></template>\n<style>\n.UserCard { top: 0 }\n</style>\n',
+            "a.vue": """
+                <script setup>
+                import Card from './ui/UserCard.vue'  // SURE
+                </script>
+                <template>
+                  <Card title="Card" /><!-- SURE -->
+                  <!-- <Card /> -->
+                  <user-card /><!-- UNSURE -->
+                  <user-card-list title="Card" />
+                </template>
+            """,
+            "b.svelte": "<script>\nimport UserCard from './Other.svelte'\n</script>\n<UserCard />\n",
+            "Other.svelte": "<p />\n",
+            "c.astro": "---\nimport UserCard from '@/ui/UserCard.vue'  // SURE\n---\n<UserCard /><!-- SURE -->\n",
+        },
+    ),
+    "a Terraform variable": (
+        "net/variables.tf::var.cidr",
+        {
+            "net/variables.tf": 'variable "cidr" {}\n',
+            "net/main.tf": 'resource "vpc" "a" {\n  one = "${var.cidr}/8"  # SURE\n  two = local.cidr\n}\n',
+            "main.tf": 'module "net" {\n  cidr = 1  # UNSURE\n  other = var.cidr\n}\n',
+        },
+    ),
+    "a Lua method": (
+        "Cart:total",
+        {"a.lua": "function Cart:total() end\n", "b.lua": "Cart:total()  -- SURE\ncart:total()  -- UNSURE\n"},
+    ),
     "a syntax error rules nothing out": (
         "a.py::load",
         {"a.py": "def load(): ...\n", "b.py": "def f(load):  # UNSURE\n    return = = load  # UNSURE\n"},

@@ -10,6 +10,24 @@ _CLOSING = re.compile(r"</script\s*>", re.IGNORECASE)
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 _DATA = re.compile(r"""type=["']?[\w/+-]*(?:json|importmap|template|shader)""")
 _WITH_JSX = re.compile(r"""lang=["']?[jt]sx""")
+# Comments, styles, and the values of attributes that are no expression.
+_INERT = (
+    r"(?s)<!--(.*?)(?:-->|\Z)|<style\b[^<>]*>(.*?)(?:</style|\Z)"
+    r"""|(?<=\s)(?!v-|ref=)[a-zA-Z][\w-]*=(?:"([^"{]*)"|'([^'{]*)')"""
+)
+
+
+def component_name(path: str) -> str:
+    """The name that a component is used by, which is its file's: `UserCard` for `user-card.vue`. Else ""."""
+    stem, _, extension = path.rpartition("/")[2].rpartition(".")
+    name = "".join(word[:1].upper() + word[1:] for word in stem.split("-")) if extension in COMPONENTS else ""
+    return name if name.isidentifier() else ""
+
+
+def inert_markup(text: str, scripts: str) -> list[tuple[int, int]]:
+    """The spans that are text and not code. `scripts` is `text` with blanks for all of its markup."""
+    spans = (found.span(found.lastindex or 0) for found in re.finditer(_INERT, text))
+    return [(start, end) for start, end in spans if not scripts[start:end].strip() and "v-bind(" not in text[start:end]]
 
 
 def scripts_of(language: str, text: str) -> tuple[str, str]:

@@ -28,9 +28,11 @@ _NOT_CODE = re.compile(
 _NOT_CODE_IN_MYSQL = re.compile(r"(?:--|#)[^\n]*|/\*(?!!).*?(?:\*/|\Z)|'(?:\\.|[^'])*+'?", re.DOTALL)
 _DELIMITER = re.compile(r"(?im)^delimiter ")
 _PART = r"""(?:"[^"\n]+"|`[^`\n]+`|\[[^\]\n]+\]|[\w#$]+)"""
+_SCHEMA = rf"""(?:[:@]?{_PART}@?|\$?\{{+[^{{}}\n]+\}}+|\$\(\w+\))"""
+"""A migration tool may fill it in: `:schema`, `@extschema@`, `${schema}`, `{{ schema }}` or `$(schema)`."""
 _CREATE = re.compile(
     rf"\b(?:create|recreate)\s+(?:[^\s;(]+\s+){{0,8}}?(?P<word>{'|'.join(_KINDS)})\s+"
-    rf"(?:(?:if\s+not\s+exists|(?:non)?concurrently|body)\s+)*+(?!on\b)(?:{_PART}\.)*(?P<name>{_PART})",
+    rf"(?:(?:if\s+not\s+exists|(?:non)?concurrently|body)\s+)*+(?!on\b)(?:{_SCHEMA}\.)*(?P<name>{_PART})",
     re.IGNORECASE,
 )
 _SEPARATOR = r"^[ \t]*(?:go|/|delimiter .*)[ \t]*$"

@@ -67,6 +67,7 @@ _RUST = Dialect(
 ECMASCRIPT = frozenset(("javascript", "typescript", "tsx", "vue", "svelte", "astro"))
 _DIALECTS = {"python": _PYTHON, "go": _GO, "java": _JAVA, "csharp": _CSHARP, "kotlin": _KOTLIN, "rust": _RUST}
 _DIALECTS |= dict.fromkeys(ECMASCRIPT, _ECMASCRIPT)
+_DIALECTS["lua"] = Dialect(accessors=(".", ":"))
 _PLAIN = Dialect()
 _FAMILIES = (
     ECMASCRIPT,

@@ -1,5 +1,6 @@
 """Sorting the places where a symbol's name stands into its uses, its namesakes, and mere mentions."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -8,7 +9,7 @@ from agentpack_git.index.outline import Definition
 from agentpack_git.index.scopes import model
 from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.search.files import Files, word_pattern
-from agentpack_git.search.places import Match, Symbol, Usage, Use, numbered
+from agentpack_git.search.places import COMPONENT, Match, Symbol, Usage, Use, numbered
 from agentpack_git.search.uses import expressions
 from agentpack_git.search.uses.dialects import ECMASCRIPT, dialect_of, family_of
 from agentpack_git.search.uses.meanings import Declared, Foreign, Meaning
@@ -33,7 +34,8 @@ class Tracing:
         bound = [self._declared(symbol) for symbol in symbols]
         self._targets = [declared for found in bound for declared in found]
         self._all_bound = all(bound)
-        self._judge = Judge(resolver, self._targets, all_bound=self._all_bound)
+        self._components = {symbol.path for symbol in symbols if symbol.kind == COMPONENT}
+        self._judge = Judge(resolver, self._targets, self._components, all_bound=self._all_bound)
         self._verdicts: dict[_Place, Verdict] = {}
         self._mentions: set[_Place] = set()
         self._is_borrowed = False
@@ -62,6 +64,8 @@ class Tracing:
             self._read(file)
         for alias in self._default_imports():
             self._add_alias(alias, Verdict.SURE)
+        if self._components:
+            self._add_hyphenated_tags()
         least = Verdict.UNTRACED if self._is_unmistakable() else Verdict.SURE
         uses = [
             Use(file.path, line, file.within(line), verdict in (Verdict.SURE, least))
@@ -154,8 +158,22 @@ class Tracing:
         """All that can be told is whether the name is qualified with its own type."""
         end = expressions.receiver_end(file.code, offset, dialect_of(file.language).accessors)
         owners = {symbol.name.split(".")[-2] for symbol in self._symbols if "." in symbol.name}
-        receiver = None if end is None else re.search(r"\w+$", file.code[max(end - 200, 0) : end])
-        return Verdict.SURE if receiver and receiver[0] in owners else Verdict.UNTRACED
+        receiver = None if end is None else re.search(r"[\w-]*\w$", file.code[max(end - 200, 0) : end])
+        if file.path.endswith((".tf", ".tofu")) and receiver:
+            return self._of_address(file, receiver[0], file.code[max(offset - 200, 0) : offset])
+        return Verdict.SURE if receiver and receiver[0].rpartition("-")[2] in owners else Verdict.UNTRACED
+
+    def _of_address(self, file: SymbolFile, receiver: str, before: str) -> Verdict:
+        """Terraform's addresses, such as `var.name`, hold within a folder. Only outputs are read from outside it."""
+        if re.search(rf"\bmodule\.\S+\.{receiver}\.$", before):  # As in a `moved` block.
+            return Verdict.RELATED
+        folder = posixpath.dirname(file.path)
+        ours = [symbol.name for symbol in self._symbols if posixpath.dirname(symbol.path) == folder]
+        if any(f".{name}".endswith(f".{receiver}.{self._name}") for name in ours):
+            is_data = before.endswith(f"data.{receiver}.")
+            return Verdict.SURE if any(name.startswith("data.") == is_data for name in ours) else Verdict.NAMESAKE
+        is_output = any(symbol.name.startswith("output.") or "." not in symbol.name for symbol in self._symbols)
+        return Verdict.RELATED if is_output and receiver not in ("var", "local") else Verdict.NAMESAKE
 
     def _add_alias(self, alias: Declared, verdict: Verdict) -> None:
         """The uses of the symbol under another name, in the file that gives it that name."""
@@ -171,7 +189,8 @@ class Tracing:
         """A script's default export is imported under any name."""
         for home in self._homes.values():
             exports = [Declared(home, "default", binding) for binding in home.bindings("default")]
-            if home.language not in ECMASCRIPT or not any(self._leads_here(export) for export in exports):
+            is_exported = home.language in ECMASCRIPT and any(map(self._leads_here, exports))
+            if not is_exported and home.path not in self._components:
                 continue
             folder, _, name = home.path.rpartition("/")
             stem = name.partition(".")[0]
@@ -184,6 +203,15 @@ class Tracing:
                     )
                     if is_import and alias != self._name and self._leads_here(Declared(file, alias, binding)):
                         yield Declared(file, alias, binding)
+
+    def _add_hyphenated_tags(self) -> None:
+        """Vue also takes `<user-card>` for `<UserCard>`."""
+        tag = "<" + re.sub(r"(?<=.)(?=[A-Z])", "-", self._name).lower()
+        lines = self._files.lines_with_word(tag, (path for path in self._files.components if path.endswith(".vue")))
+        for file in self._files.open(lines):
+            for line in lines[file.path]:
+                if re.search(rf"{tag}(?![\w-])", file.lines[line - 1]):
+                    self._note(file, line, Verdict.RELATED)
 
     def _leads_here(self, declared: Declared) -> bool:
         return self._judge.verdict(self._resolver.taken(declared)) == Verdict.SURE

@@ -6,10 +6,11 @@ base class, and a receiver of unknown type.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from enum import IntEnum
 from functools import cached_property
 
+from agentpack_git.index.outline.components import component_name
 from agentpack_git.index.scopes import model
 from agentpack_git.search.uses.dialects import dialect_of
 from agentpack_git.search.uses.meanings import Declared, Foreign, Meaning, Module, Type, Unbound
@@ -26,10 +27,14 @@ class Verdict(IntEnum):
 
 
 class Judge:
-    def __init__(self, resolver: Resolver, targets: Sequence[Declared], *, all_bound: bool) -> None:
+    def __init__(
+        self, resolver: Resolver, targets: Sequence[Declared], components: Container[str], *, all_bound: bool
+    ) -> None:
         """`all_bound` is false where a symbol has no binding: it is gone, or is declared in a way without a rule."""
         self._resolver = resolver
         self._targets = targets
+        self._components = components
+        """The paths of the symbols that are whole files."""
         self._all_bound = all_bound
         self._owners = [owner for target in targets if (owner := resolver.owner(target))]
         self._verdicts: dict[Meaning, Verdict] = {}
@@ -48,6 +53,8 @@ class Judge:
         if isinstance(meaning, Unbound):
             may_be_global = not self._all_bound or any(map(_may_be_global, self._targets))
             return Verdict.UNTRACED if may_be_global else Verdict.NAMESAKE
+        if isinstance(meaning, Module) and any(map(component_name, meaning.paths)):
+            return Verdict.SURE if any(path in self._components for path in meaning.paths) else Verdict.NAMESAKE
         if isinstance(meaning, Module):
             is_home = not self._all_bound or any(target.file.path in meaning.paths for target in self._targets)
             return Verdict.RELATED if is_home else Verdict.NAMESAKE
