@@ -98,7 +98,11 @@ def _of_name(index: SymbolIndex, name: str, most: int) -> Occurrences:
     paths = _holders(index, own, 2 * most + 10)
     if paths is None:
         lines = _lines(index, index.files.holding_word(name), name) if own != name else []
-        return _listed(name, lines, most, "line") if lines else Occurrences(f"`{own}`", None)
+        return (
+            _listed(name, lines, most, "line with this very text (not its other uses)")
+            if lines
+            else Occurrences(f"`{own}`", None)
+        )
     if own != name and (symbols := index.definitions(name)):
         usage = index.usage(*symbols)
         lines = [Match(use.path, use.line, use.within if use.sure else f"{use.within}?") for use in usage.uses]

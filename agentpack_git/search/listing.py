@@ -158,7 +158,7 @@ class _Writer:
             return
         numbers = list(range(symbol.start, min(symbol.end, len(file.lines)) + 1))
         if sum(len(file.lines[number - 1]) for number in numbers) > 3 * room:
-            numbers = _without_long_prose(file, numbers)
+            numbers = _without_long_prose(file, numbers, symbol.line)
         kept, characters = [], 0
         for number in numbers:
             characters += min(len(file.lines[number - 1]), _LONGEST_CODE_LINE) + 1
@@ -326,8 +326,8 @@ def _members(file: SymbolFile, symbol: Symbol) -> str:
     return f" Members: {', '.join(listed)}{more}\n" if own else ""
 
 
-def _without_long_prose(file: SymbolFile, numbers: list[int]) -> list[int]:
-    """Of each long comment or docstring, only the first two lines stay."""
+def _without_long_prose(file: SymbolFile, numbers: list[int], signature: int) -> list[int]:
+    """Of each long comment or docstring, only the first two lines stay. Above the signature, three lines are long."""
     offset = sum(map(len, file.lines[: numbers[0] - 1])) + numbers[0]
     is_prose = {}
     for number in numbers:
@@ -337,7 +337,7 @@ def _without_long_prose(file: SymbolFile, numbers: list[int]) -> list[int]:
     kept: list[int] = []
     for quoted, run in groupby(numbers, is_prose.__getitem__):
         lines = list(run)
-        kept += lines[:2] if quoted and len(lines) > _LONG_PROSE else lines
+        kept += lines[:2] if quoted and (len(lines) > _LONG_PROSE or lines[0] < signature) else lines
     return kept
 
 

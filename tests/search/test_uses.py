@@ -301,7 +301,7 @@ PROJECTS = {
     "a component": (
         "UserCard",
         {
-            "ui/UserCard.vue": '<template><p class="UserCard big"/></template>\n<style>\n.UserCard { top: 0 }\n</style>\n',
+            "ui/UserCard.vue": '<p class="UserCard big"/>\n<style>\n.UserCard { top: 0 }\n</style>\n',
             "a.vue": """
                 <script setup>
                 import Card from './ui/UserCard.vue'  // SURE
