@@ -67,17 +67,9 @@ class Reader:
             spans = [("", *span_of(target, len(source.lines)))]
         if mode == "full" or (mode == "symbols" and target.symbol):
             return [_code(source, *span) for span in spans]
-        within = [i for i in views.outlined(source) if any(a <= definitions[i].line <= b for _, a, b in spans)]
         if mode == "symbols":
-            # Whole definitions: each that the range touches, and that has no member there.
-            first, last = spans[0][1:]
-            touched = [
-                i for i in views.outlined(source) if definitions[i].start <= last and first <= definitions[i].end
-            ]
-            parents = {definitions[i].parent for i in touched} if target.lines else set()
-            chosen = [i for i in touched if i not in parents and (target.lines or definitions[i].parent < 0)]
-            found = [_code(source, definitions[i].name, definitions[i].start, definitions[i].end) for i in chosen]
-            return found or [self._lines(target)]
+            return _whole_definitions(source, *spans[0][1:], innermost=bool(target.lines)) or [self._lines(target)]
+        within = [i for i in views.outlined(source) if any(a <= definitions[i].line <= b for _, a, b in spans)]
         if mode == "skeleton" and within:
             return [Excerpt(path, "\n".join(views.signatures(source, within, docs=True)), mode, target.symbol)]
         return [Excerpt(path, views.summary(source, within if target.symbol else (), 40), "summary", language=None)]
@@ -180,6 +172,15 @@ def render(excerpt: Excerpt) -> str:
     return views.titled(
         MARKDOWN, excerpt.path, ", ".join(dict.fromkeys(filter(None, facts))), body, rest and f"{rest}]"
     )
+
+
+def _whole_definitions(source: Source, first: int, last: int, *, innermost: bool) -> list[Excerpt]:
+    """Those that these lines touch: the innermost ones, or those at the top level."""
+    definitions = source.outline.definitions
+    touched = [i for i in views.outlined(source) if definitions[i].start <= last and first <= definitions[i].end]
+    parents = {definitions[i].parent for i in touched}
+    chosen = [definitions[i] for i in touched if (i not in parents if innermost else definitions[i].parent < 0)]
+    return [_code(source, definition.name, definition.start, definition.end) for definition in chosen]
 
 
 def _code(source: Source, name: str, start: int, end: int) -> Excerpt:

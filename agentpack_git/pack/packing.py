@@ -13,11 +13,12 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import guidance, lessons, registry
-from agentpack_git.pack.brief import Brief
+from agentpack_git.pack.brief import Brief, Extra
 from agentpack_git.pack.builder import Built, build
 from agentpack_git.pack.conversation import Conversation
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store import check_log, events, places
+from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
@@ -25,6 +26,8 @@ from agentpack_git.style import COMPACT, MARKDOWN, STYLES
 from agentpack_git.text import one_line
 
 _FILES = {MARKDOWN.name: places.CONTEXT, COMPACT.name: places.COMPACT_CONTEXT}
+_FRESH_FAILURE = 1800
+"""Seconds."""
 
 
 class Occasion(Enum):
@@ -83,21 +86,13 @@ def make(
     corpus = corpora.of_work_tree(repo, base) if at is None else corpora.of_commit(repo, repo.resolve(at), base)
     occasion = Occasion.PASSING if corpus.past else occasion
 
-    if since is not None and corpus.changes:
-        review = review or reviews.is_asked_for(choice.text, since, corpus.branch)
+    if since is not None and corpus.changes and not review:
+        review = reviews.is_asked_for(choice.text, since, corpus.branch)
     saved = None if occasion is Occasion.PASSING or review else choice.task
-    failure = None if corpus.past else check_log.latest_failure(state, corpus.branch)
-    # A failure that was recorded for another task is likely about other code.
-    if failure and failure.task and saved and failure.task != saved.id and time.time() - failure.time > 1800:
-        failure = None
+    failure = _failure(state, corpus, saved)
     delta, sent = _delta(corpus, saved), conversation.sent if conversation else None
     brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, delta, filled, sent)
-    if review:
-        built = reviews.build(brief, since, progress)
-    else:
-        taught = lessons.extras(brief) if with_lessons else []
-        guided = guidance.extra(brief, beside=taught)
-        built = build(brief, [guided, *taught] if guided else taught, progress)
+    built = reviews.build(brief, since, progress) if review else build(brief, _extras(brief, with_lessons), progress)
 
     warnings = list(settings.warnings)
     if occasion is not Occasion.PASSING:
@@ -110,6 +105,20 @@ def make(
     if conversation:
         conversation.task, conversation.registry = saved or conversation.task, built.registry
     return Pack(built.reply, built.registry.pack, tuple(warnings), saved)
+
+
+def _extras(brief: Brief, with_lessons: bool) -> list[Extra]:
+    taught = lessons.extras(brief) if with_lessons else []
+    guided = guidance.extra(brief, beside=taught)
+    return [guided, *taught] if guided else taught
+
+
+def _failure(state: State, corpus: Corpus, task: TaskRecord | None) -> CheckRecord | None:
+    """The latest one, unless it is an older one of another task, which is likely about other code."""
+    failure = None if corpus.past else check_log.latest_failure(state, corpus.branch)
+    if failure and failure.task and task and failure.task != task.id and time.time() - failure.time > _FRESH_FAILURE:
+        return None
+    return failure
 
 
 def _delta(corpus: Corpus, task: TaskRecord | None) -> list[str]:

@@ -59,9 +59,7 @@ def retrieve(
     conversation: Conversation | None = None,
 ) -> Retrieval:
     """`max_bytes` holds where `max_tokens` is not given."""
-    for name, value, choices in (("mode", mode, MODES), ("kind", kind, KINDS)):
-        if value not in choices:
-            raise UsageError(f"no {name} is named '{one_line(value, 40)}'", f"use one of {', '.join(choices)}")
+    _check_choices(mode, kind)
     if not targets and not block_ids and kind == "any":
         raise UsageError("nothing to retrieve", "give NAME, PATH, PATH::Class.method, PATH:10-40, --block-id or --kind")
     started, state = time.perf_counter(), State(repo.root)
@@ -73,22 +71,10 @@ def retrieve(
         raise TargetError("there is no pack to retrieve from", _PACK_FIRST)
     server = _Server(corpora.of_work_tree(repo), registry, mode, allow_stale)
 
-    requests = [partial(server.named, text, cwd) for text in targets] + [partial(server.block, id) for id in block_ids]
-    excerpts, failures = [], []
-    for request in requests:
-        try:
-            excerpts += request()
-        except (TargetError, StaleError, UsageError) as error:
-            failures.append(error)
-    if failures and not excerpts:
-        raise failures[0]
-    notes = (*server.notes, *(one_line(f"not served: {error.message}; {error.hint}", 600) for error in failures))
-    if registry and kind != "any":
-        listed = [file.path for file in (registry.pack.files if kind == "selected" else registry.pack.omitted)]
-        if stray := next((excerpt.path for excerpt in excerpts if excerpt.path not in listed), None):
-            raise TargetError(f"{quote_path(stray)} is not among the pack's {kind} files", "leave out `--kind`")
-        if not excerpts:
-            excerpts = server.read_all(listed)
+    excerpts = server.serve(targets, block_ids, cwd)
+    if kind != "any":
+        excerpts = server.of_kind(excerpts, kind)
+    notes = tuple(server.notes)
 
     count = tokens.counter().count
     ending = "".join(f"[{note}]\n" for note in notes)
@@ -97,17 +83,27 @@ def retrieve(
         with suppress(BudgetTooSmallError):  # Its first line alone is longer.
             excerpts, text = _within(excerpts, ending, max_bytes, lambda text: len(text.encode(errors="replace")))
     result = Retrieval(text, tuple(excerpts), count(text), notes)
+    _log(state, result, registry, time.perf_counter() - started)
+    return result
+
+
+def _check_choices(mode: str, kind: str) -> None:
+    for name, value, choices in (("mode", mode, MODES), ("kind", kind, KINDS)):
+        if value not in choices:
+            raise UsageError(f"no {name} is named '{one_line(value, 40)}'", f"use one of {', '.join(choices)}")
+
+
+def _log(state: State, result: Retrieval, registry: Registry | None, seconds: float) -> None:
     events.log(
         state,
         events.Retrieved(
             pack=registry.pack.id if registry else None,
             task=registry.pack.task_id if registry else None,
-            blocks=tuple(events.Served(e.path, e.name[:200], e.view, e.start, e.end) for e in excerpts[:50]),
+            blocks=tuple(events.Served(e.path, e.name[:200], e.view, e.start, e.end) for e in result.blocks[:50]),
             tokens=result.tokens,
-            seconds=time.perf_counter() - started,
+            seconds=seconds,
         ),
     )
-    return result
 
 
 class _Server:
@@ -117,6 +113,29 @@ class _Server:
         self._corpus, self._registry, self._mode, self._allow_stale = corpus, registry, mode, allow_stale
         self._reader = Reader(corpus)
         self.notes: list[str] = []
+
+    def serve(self, targets: Sequence[str], block_ids: Sequence[str], cwd: Path) -> list[Excerpt]:
+        """One bad target is only noted, unless nothing else was served."""
+        requests = [partial(self.named, text, cwd) for text in targets] + [partial(self.block, id) for id in block_ids]
+        excerpts, failures = [], []
+        for request in requests:
+            try:
+                excerpts += request()
+            except (TargetError, StaleError, UsageError) as error:
+                failures.append(error)
+        if failures and not excerpts:
+            raise failures[0]
+        self.notes += [one_line(f"not served: {error.message}; {error.hint}", 600) for error in failures]
+        return excerpts
+
+    def of_kind(self, excerpts: list[Excerpt], kind: str) -> list[Excerpt]:
+        """`excerpts`, which must be of the pack's selected or omitted files; if there are none, all those files."""
+        assert self._registry
+        pack = self._registry.pack
+        listed = [file.path for file in (pack.files if kind == "selected" else pack.omitted)]
+        if stray := next((excerpt.path for excerpt in excerpts if excerpt.path not in listed), None):
+            raise TargetError(f"{quote_path(stray)} is not among the pack's {kind} files", "leave out `--kind`")
+        return excerpts or self.read_all(listed)
 
     def named(self, text: str, cwd: Path) -> list[Excerpt]:
         """What a target names, or else the definitions of a bare name."""

@@ -5,6 +5,7 @@ import re
 from itertools import groupby, islice
 
 from agentpack_git.index import kinds
+from agentpack_git.index.outline.comments import is_legal
 from agentpack_git.index.source import Source
 
 Unit = tuple[int, ...]
@@ -17,7 +18,6 @@ _MOSTLY_PROSE = 0.85
 _CALLABLE = ("function", "method", "test")
 _COMMENT = re.compile(r"\s*(?:#(?![a-z])|//|/\*|\*|$)")
 _HEADER = re.compile(r"\s*(?:import|from \S+ import|export .* from|use|using|#include|require|package)\b|.*= require\(")
-_LICENCE = re.compile(r"(?i)copyright|licen[cs]e|\(c\)|©")
 _FORWARDS = re.compile(r"\s*(?:return )?(?:await )?[\w.()]+(?:\([\w\s.,*=]*\))?;?\s*")
 
 
@@ -50,7 +50,7 @@ def least_chance(source: Source, unit: Unit) -> float:
 def is_licence(source: Source, number: int) -> bool:
     chunk = source.chunks[number]
     is_opening_comment = number == 0 and chunk.owner < 0 and chunk.prose >= _MOSTLY_PROSE
-    return is_opening_comment and kinds.is_code(source.path) and bool(_LICENCE.search(source.chunk_text(0)))
+    return is_opening_comment and kinds.is_code(source.path) and is_legal(source.chunk_text(0))
 
 
 def is_header(source: Source, number: int) -> bool:

@@ -1,6 +1,7 @@
 """The files that a task points at: by path, by module name, or in a stack trace."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from agentpack_git.index import kinds
@@ -43,25 +44,8 @@ class _Place(NamedTuple):
 
 def find(query: Query, catalog: Catalog) -> list[Mention]:
     text = query.text
-    found: list[_Place] = []
-    for match in _PATH.finditer(text):
-        word = match[0].replace("\\", "/").strip("[]").rstrip(".")
-        if text[match.start() - 1 : match.start() + 1] == "</":  # A closing tag.
-            continue
-        if not ("." in word or "/" in word or _BARE_NAMES.fullmatch(word)) or len(found) >= _MOST:
-            continue
-        caller = _CALLER.search(text[max(match.start() - 200, 0) : match.start()]) if "at " in text else None
-        parts = [part for part in word.split("/") if part not in ("", ".", "..")]
-        if caller and len(parts) == 1:  # Java gives the folders as a package.
-            parts = [*caller[1].split(".")[:-2], *parts]
-        if parts and (files := _by_path(parts, catalog)):
-            place = _PLACE.match(text, match.end())
-            function = place and (place["function"] or place["called"] or place["symbol"])
-            function = re.split(r"[.:]", (function or (caller[1] if caller else "")).rstrip(".:"))[-1]
-            is_frame = place and not place["symbol"]
-            line = int(place["line"] or 0) if place and is_frame else None
-            found.append(_Place(files, line, function, match.start(), parts[-1] in query.said))
-
+    places = (_place(match, query, catalog) for match in _PATH.finditer(text))
+    found = list(islice(filter(None, places), _MOST))
     depths = _depths(found, text)
     mentions = [
         Mention(file, sure, place.line or 0, place.function, depths.get(place.offset), in_complaint=place.in_complaint)
@@ -76,6 +60,40 @@ def find(query: Query, catalog: Catalog) -> list[Mention]:
     if query.is_question or query.report > 0.5:
         return [mention for mention in mentions if not _is_subject_matter(mention.file, catalog)]
     return mentions
+
+
+def _place(match: re.Match[str], query: Query, catalog: Catalog) -> _Place | None:
+    """The files that a word of the task names, with the line and the function that stand beside it."""
+    text, word = query.text, match[0].replace("\\", "/").strip("[]").rstrip(".")
+    is_closing_tag = text[match.start() - 1 : match.start() + 1] == "</"
+    if is_closing_tag or not ("." in word or "/" in word or _BARE_NAMES.fullmatch(word)):
+        return None
+    caller = _caller(text, match.start())
+    parts = [part for part in word.split("/") if part not in ("", ".", "..")]
+    if len(parts) == 1:  # Java gives the folders as a package.
+        parts = [*caller.split(".")[:-2], *parts]
+    if not parts or not (files := _by_path(parts, catalog)):
+        return None
+    line, function = _line_and_function(text, match.end())
+    function = re.split(r"[.:]", (function or caller).rstrip(".:"))[-1]
+    return _Place(files, line, function, match.start(), parts[-1] in query.said)
+
+
+def _caller(text: str, offset: int) -> str:
+    """The function in a frame of the form `at function (path)`, whose path begins at `offset`."""
+    before = text[max(offset - 200, 0) : offset]
+    found = _CALLER.search(before) if "at " in before else None
+    return found[1] if found else ""
+
+
+def _line_and_function(text: str, offset: int) -> tuple[int | None, str]:
+    """What follows a path that ends at `offset`. The line is None if this is no frame."""
+    after = _PLACE.match(text, offset)
+    if after is None:
+        return None, ""
+    if after["symbol"]:
+        return None, after["symbol"]
+    return int(after["line"] or 0), after["function"] or after["called"] or ""
 
 
 def _is_subject_matter(file: int, catalog: Catalog) -> bool:

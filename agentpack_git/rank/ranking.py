@@ -58,17 +58,7 @@ def rank(
     """At least the first `depth` files come opened."""
     survey = Survey(cache, corpus, query, progress)
     catalog, numbers = survey.catalog, survey.catalog.numbers
-
-    def usable(hint: Hint) -> bool:
-        return hint.path in numbers and catalog.kinds[numbers[hint.path]] not in kinds.LAST
-
-    groups = [HintGroup(group.share, list(filter(usable, group.hints))) for group in groups]
-    seeds = dict.fromkeys(numbers[hint.path] for group in groups if len(group.hints) <= 8 for hint in group.hints)
-    fitted = asked.code_first(survey, survey.chances(list(seeds)[:6]))
-    groups += asked.groups(survey, fitted)
-    if not fitted and not any(group.hints for group in groups):
-        readmes = (catalog.paths[file] for file in catalog.named("readme"))
-        groups = [HintGroup(1.0, [Hint(path, _NO_MATCH) for path in readmes if "/" not in path])]
+    fitted, groups = _evidence(survey, groups)
     chances = mix(fitted, groups)
     order = sorted(chances, key=lambda path: (-chances[path], path))[:LISTED]
     hints: defaultdict[str, list[Hint]] = defaultdict(list)
@@ -91,6 +81,23 @@ def rank(
         match.judge(chances[order[0]], grounds, query.report),
         is_grounded=grounds > 0 or bool(fitted),
     )
+
+
+def _evidence(survey: Survey, given: Sequence[HintGroup]) -> tuple[dict[str, float], list[HintGroup]]:
+    """The models' chances by path, and the hints to mix with them."""
+    catalog, numbers = survey.catalog, survey.catalog.numbers
+
+    def usable(hint: Hint) -> bool:
+        return hint.path in numbers and catalog.kinds[numbers[hint.path]] not in kinds.LAST
+
+    groups = [HintGroup(group.share, list(filter(usable, group.hints))) for group in given]
+    seeds = dict.fromkeys(numbers[hint.path] for group in groups if len(group.hints) <= 8 for hint in group.hints)
+    fitted = asked.code_first(survey, survey.chances(list(seeds)[:6]))
+    groups += asked.groups(survey, fitted)
+    if fitted or any(group.hints for group in groups):
+        return fitted, groups
+    readmes = (catalog.paths[file] for file in catalog.named("readme"))
+    return fitted, [HintGroup(1.0, [Hint(path, _NO_MATCH) for path in readmes if "/" not in path])]
 
 
 def _ranked(survey: Survey, file: int, chance: float, hints: Sequence[Hint]) -> RankedFile:

@@ -1,6 +1,6 @@
 """Why a file ranks where it does, in words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import terms
@@ -16,45 +16,48 @@ _PLAIN = {
     "caller": (1.5, "uses what raises the quoted message"),
     "last": (0.8, "changed lately"),
 }
+_Reason = tuple[float, str]
+"""How telling it is, and its words."""
 
 
 def explain(file: int, signals: Signals, mentions: Sequence[Mention], reading: Reading | None) -> list[str]:
     """The most telling reason comes first."""
-    catalog, query = signals.catalog, signals.query
+    scores = {signal: of_files.get(file, 0.0) for signal, of_files in signals.scores.items()}
+    found = [*_named(mentions), *_by_words(file, signals, scores, reading), *_by_other_files(file, signals, scores)]
+    found.sort(key=lambda reason: -reason[0])
+    return [text for place, (strength, text) in enumerate(found) if strength >= 0.4 or not place]
 
-    def score(signal: str) -> float:
-        return signals.scores[signal].get(file, 0.0)
+
+def _named(mentions: Sequence[Mention]) -> Iterator[_Reason]:
+    if frames := [mention for mention in mentions if mention.depth is not None and mention.line]:
+        yield 9.0, f"the task points at line {min(frames, key=lambda frame: frame.depth or 0).line}"
+    elif mentions:
+        yield 8 * max(mention.sure for mention in mentions), "named in the task"
+
+
+def _by_words(file: int, signals: Signals, scores: dict[str, float], reading: Reading | None) -> Iterator[_Reason]:
+    query = signals.query
 
     def spelled(found: Iterable[str], most: int) -> str:
         return ", ".join(list(dict.fromkeys(one_line(query.spelling.get(term, term), 40) for term in found))[:most])
 
-    found = []
-    if frames := [mention for mention in mentions if mention.depth is not None and mention.line]:
-        found.append((9.0, f"the task points at line {min(frames, key=lambda frame: frame.depth or 0).line}"))
-    elif mentions:
-        found.append((8 * max(mention.sure for mention in mentions), "named in the task"))
     if file in signals.defined:
-        found.append((1 + 2 * score("defines"), f"defines {spelled(signals.defined[file], 3)}"))
+        yield 1 + 2 * scores["defines"], f"defines {spelled(signals.defined[file], 3)}"
     if reading and reading.quoted:
-        found.append((1.5, f'holds "{one_line(reading.quoted, 50)}"'))
-    if in_path := [term for term in terms(catalog.paths[file].rpartition(".")[0]) if term in query.weights]:
+        yield 1.5, f'holds "{one_line(reading.quoted, 50)}"'
+    if in_path := [term for term in terms(signals.catalog.paths[file].rpartition(".")[0]) if term in query.weights]:
         in_path.sort(key=lambda term: -signals.worth.get(term, 0.0))
-        found.append((2 * score("file words") + score("folder words") / 2, f"path has {spelled(in_path, 3)}"))
-    if score("body"):
-        found.append(
-            (2 * score("body"), f"mentions {spelled(reading.words if reading else (), 4) or 'words of the task'}")
-        )
-    found += [(weight * score(signal), text) for signal, (weight, text) in _PLAIN.items() if score(signal)]
+        yield 2 * scores["file words"] + scores["folder words"] / 2, f"path has {spelled(in_path, 3)}"
+    if scores["body"]:
+        yield 2 * scores["body"], f"mentions {spelled(reading.words if reading else (), 4) or 'words of the task'}"
+
+
+def _by_other_files(file: int, signals: Signals, scores: dict[str, float]) -> Iterator[_Reason]:
+    catalog = signals.catalog
+    yield from ((weight * scores[signal], text) for signal, (weight, text) in _PLAIN.items() if scores[signal])
     if file in signals.companions:
         lead, times = signals.companions[file]
-        found.append((1.5 * score("coupled"), f"changed with {quote_path(catalog.paths[lead])} {times} times"))
+        yield 1.5 * scores["coupled"], f"changed with {quote_path(catalog.paths[lead])} {times} times"
     if file in signals.pairs:
-        tests = catalog.kinds[file] == kinds.TEST
-        found.append(
-            (
-                1 + score("paired"),
-                f"{'tests' if tests else 'pairs with'} {quote_path(catalog.paths[signals.pairs[file]])}",
-            )
-        )
-    found.sort(key=lambda reason: -reason[0])
-    return [text for place, (strength, text) in enumerate(found) if strength >= 0.4 or not place]
+        tie = "tests" if catalog.kinds[file] == kinds.TEST else "pairs with"
+        yield 1 + scores["paired"], f"{tie} {quote_path(catalog.paths[signals.pairs[file]])}"

@@ -27,7 +27,7 @@ def command(as_json: bool) -> int:
     lines = []
     for finding in diagnosis.checks:
         lines.append(f"{finding.status:9}{finding.name:12}{one_line(finding.message, 1000)}")
-        below = (*finding.details, *[f"fix: {finding.fix}"] * bool(finding.fix))
+        below = (*finding.details, f"fix: {finding.fix}") if finding.fix else finding.details
         lines += [f"{'':21}{one_line(line, 1000)}" for line in below]
     statuses = [finding.status for finding in diagnosis.checks]
     counts = [counted(n, status) for status in (FAULT, WARNING) if (n := statuses.count(status))]

@@ -53,15 +53,19 @@ def nest(marks: list[Mark], lines: list[str], marker: str) -> tuple[Definition, 
             continue
         if kind != "test":
             name = prefix + name
-        start = max(mark.first, taken)
-        doc = mark.doc
-        if lines[start - 1] or start < line or lines[start - 2].endswith("*/"):
-            above = comment_start(lines, start, taken + 1, marker)
-            if above < start and (found or not is_legal("\n".join(lines[above:start]))):
-                doc = doc or comment_summary(lines[above:start])
-                start = above
-            elif start < line and not doc:
-                doc = comment_summary([text for text in lines[start:line] if text.lstrip().startswith("///")])
+        start, doc = _with_comment(mark, lines, taken, marker, is_first=not found)
         enclosing.append((len(found), end_byte, prefix if kind in ("test", "module") else name[-MAX_NAME:] + "."))
         found.append(Definition(name, kind, start, line, min(max(mark.body, line), end), end, parent, doc))
     return tuple(found)
+
+
+def _with_comment(mark: Mark, lines: list[str], taken: int, marker: str, *, is_first: bool) -> tuple[int, str]:
+    """Where a definition starts, with the comment above it, and its doc line. A licence is no such comment."""
+    start = max(mark.first, taken)
+    if lines[start - 1] or start < mark.line or lines[start - 2].endswith("*/"):
+        above = comment_start(lines, start, taken + 1, marker)
+        if above < start and not (is_first and is_legal("\n".join(lines[above:start]))):
+            return above, mark.doc or comment_summary(lines[above:start])
+        if start < mark.line and not mark.doc:
+            return start, comment_summary([text for text in lines[start : mark.line] if text.lstrip()[:3] == "///"])
+    return start, mark.doc

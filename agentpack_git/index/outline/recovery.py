@@ -27,59 +27,86 @@ _MAX_OPEN = 50
 
 def recover(marks: list[Mark], source: bytes, lines: list[str], header: str, is_code: Callable[[int], bool]) -> None:
     """Add to `marks` what the parser missed, and end by indentation those that it could not end."""
-    offsets = [0, *accumulate(len(line) + 1 for line in source.split(b"\n"))]
-    pattern = re.compile(header)
-    parsed = {mark.line: mark for mark in reversed(marks)}
-    opened: list[tuple[int, Mark]] = []
-    inner: dict[int, int] = {}  # For each indentation that is open, the last line indented further.
+    _Recovery(marks, source, lines, header, is_code).run()
+    marks.sort(key=lambda mark: mark.start_byte)
 
-    def close(end: int) -> None:
-        mark = opened.pop()[1]
-        while end > mark.line and not lines[end].strip():
-            end -= 1
-        mark.end = max(end, mark.line)
-        if mark.body > mark.end:
-            mark.body = _signature_end(lines, mark.line)
-        mark.end_byte = offsets[mark.end + 1] - 1
 
-    number = 0
-    while (number := number + 1) < len(lines):
-        bare = lines[number].strip()
-        if not bare:
-            continue
-        indent = _indent(lines[number])
-        mark = parsed.get(number)
-        if mark and mark.kind == "macro":
-            number = max(number, mark.end)
-            continue
-        offset = offsets[number] + indent
-        match = pattern.match(bare) if len(bare) < _MAX_HEADER else None
-        guess = _mark(match, lines, number, offset, opened[-1] if opened else None) if match else None
-        if mark:
+class _Recovery:
+    """One pass over the lines, with a stack of the damaged definitions that have not ended yet."""
+
+    def __init__(
+        self, marks: list[Mark], source: bytes, lines: list[str], header: str, is_code: Callable[[int], bool]
+    ) -> None:
+        self._marks, self._lines, self._is_code = marks, lines, is_code
+        self._header = re.compile(header)
+        self._offsets = [0, *accumulate(len(line) + 1 for line in source.split(b"\n"))]
+        self._parsed = {mark.line: mark for mark in reversed(marks)}
+        self._opened: list[tuple[int, Mark]] = []
+        """Each with its indentation."""
+        self._inner: dict[int, int] = {}
+        """For each indentation that is open, the last line indented further."""
+
+    def run(self) -> None:
+        number = 1
+        while number < len(self._lines):
+            number = (self._read(number) if self._lines[number].strip() else number) + 1
+        while self._opened:
+            self._close(self._inner[self._opened[-1][0]])
+
+    def _read(self, number: int) -> int:
+        """Returns the last line that this has dealt with."""
+        if (parsed := self._parsed.get(number)) and parsed.kind == "macro":
+            return max(number, parsed.end)
+        bare, indent = self._lines[number].strip(), _indent(self._lines[number])
+        mark = self._definition_at(number, bare, indent)
+        self._close_before(number, bare, indent, begins=mark is not None)
+        if mark and mark.damaged and len(self._opened) < _MAX_OPEN:
+            self._opened.append((indent, mark))
+            self._inner[indent] = mark.body
+            if bare.endswith((";", "}")):
+                self._close(number)
+        elif mark:
+            number = max(number, mark.end)  # What parsed cleanly needs no second look.
+        for margin, _ in self._opened:
+            if margin < indent:
+                self._inner[margin] = max(self._inner[margin], number)
+        return number
+
+    def _definition_at(self, number: int, bare: str, indent: int) -> Mark | None:
+        """The parser's, corrected by what the line says; or a new one that the parser missed."""
+        lines, offset = self._lines, self._offsets[number] + indent
+        match = self._header.match(bare) if len(bare) < _MAX_HEADER else None
+        guess = _mark(match, lines, number, offset, self._opened[-1] if self._opened else None) if match else None
+        if mark := self._parsed.get(number):
             # A block that lacks a brace parses cleanly by taking its parent's.
             mark.damaged |= _indent(lines[mark.end]) < indent and bool(_CLOSER.match(lines[mark.end].strip()))
             if guess and mark.damaged and mark.name.rpartition(".")[2] not in bare.partition(" ")[2]:
                 mark.name, mark.kind, mark.body = guess.name, guess.kind, guess.body
-        elif guess and is_code(offset):
-            marks.append(mark := guess)
-        if opened and opened[-1][0] >= indent:
-            closes = not mark and _CLOSER.match(bare) and not lines[number - 1].endswith("\\") and is_code(offset)
-            while (mark or closes or bare[0] == "@") and opened and opened[-1][0] >= indent:
-                margin = opened[-1][0]
-                close(number if closes and margin == indent else min(inner[margin], number - 1))
-        if mark and mark.damaged and len(opened) < _MAX_OPEN:
-            opened.append((indent, mark))
-            inner[indent] = mark.body
-            if bare.endswith((";", "}")):
-                close(number)
-        elif mark:
-            number = max(number, mark.end)  # What parsed cleanly needs no second look.
-        for margin, _ in opened:
-            if margin < indent:
-                inner[margin] = max(inner[margin], number)
-    while opened:
-        close(inner[opened[-1][0]])
-    marks.sort(key=lambda mark: mark.start_byte)
+            return mark
+        if guess and self._is_code(offset):
+            self._marks.append(guess)
+            return guess
+        return None
+
+    def _close_before(self, number: int, bare: str, indent: int, *, begins: bool) -> None:
+        """A definition, a decorator or a closing line ends all that is indented as far or further."""
+        opened = self._opened
+        if not opened or opened[-1][0] < indent:
+            return
+        may_close = not begins and _CLOSER.match(bare) and not self._lines[number - 1].endswith("\\")
+        closes = may_close and self._is_code(self._offsets[number] + indent)
+        while (begins or closes or bare[0] == "@") and opened and opened[-1][0] >= indent:
+            margin = opened[-1][0]
+            self._close(number if closes and margin == indent else min(self._inner[margin], number - 1))
+
+    def _close(self, end: int) -> None:
+        mark = self._opened.pop()[1]
+        while end > mark.line and not self._lines[end].strip():
+            end -= 1
+        mark.end = max(end, mark.line)
+        if mark.body > mark.end:
+            mark.body = _signature_end(self._lines, mark.line)
+        mark.end_byte = self._offsets[mark.end + 1] - 1
 
 
 def _indent(line: str) -> int:
