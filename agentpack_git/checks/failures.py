@@ -19,7 +19,18 @@ _ALL_TESTS = re.compile(
 )
 _INTERPRETER = re.compile(r"(?:.*/)?(?:python[\d.]*|sh|bash)")
 _PROJECT_FILE = re.compile(r"(?!/).*[/.][\w-]+")
-_NO_MODULE = re.compile(r"(?m)^\S*python[\d.]*: No module named")
+_REFUSALS = (
+    r"^\S*python[\d.]*: (?:No module named|can't open file)",
+    r"^ERROR: file or directory not found: |^(?:pytest|python -m pytest|__main__\.py): error: unrecognized arguments",
+    r"ImportError while loading conftest(?s:.*)No module named '(?P<module>[\w.]+)'",
+    r'Missing script: |^error Command "\S+" not found|ERR_PNPM_NO_SCRIPT|Could not read package\.json',
+    r"No rule to make target ['`][\w-]+'\.  ?Stop|No targets specified and no makefile found",
+    r"^error: (?:could not find `Cargo\.toml`|no such command)",
+    r"go\.mod file not found|does not contain main module",
+    r"there is no POM in this directory|Unknown lifecycle phase",
+    r"does not contain a Gradle build|Task '\S+' not found in root project",
+)
+"""What tools say when they do not even begin."""
 
 
 @dataclass(frozen=True)
@@ -31,16 +42,21 @@ class Failure:
     """The check passed at the start. With no `before` either, the start is unknown."""
 
     @property
+    def is_as_before(self) -> bool:
+        # A signature ignores line numbers, which the names of a linter's findings hold.
+        now, before = self.evidence, self.before
+        return bool(
+            before and now.result.signature == before.result.signature and len(now.failures) == len(before.failures)
+        )
+
+    @property
     def is_old(self) -> bool:
         """It failed at the start, and nothing more fails now."""
         now, before = self.evidence, self.before
         if before is None:
             return False
-        # A signature ignores line numbers, which the names of a linter's findings hold.
-        if now.result.signature == before.result.signature and len(now.failures) == len(before.failures):
-            return True
         all_named = 0 < len(now.failures) < MOST_NAMES and now.result.status == before.result.status
-        return all_named and set(now.failures) <= set(before.failures)
+        return self.is_as_before or (all_named and set(now.failures) <= set(before.failures))
 
     @property
     def old_names(self) -> tuple[str, ...]:
@@ -79,16 +95,24 @@ def is_asked_for(failure: Failure, wishes: str) -> bool:
 
 
 def cannot_run(found: Evidence) -> bool:
-    """The check's program is missing, so it says nothing about the work."""
-    missing = found.result.status in (process.NOT_FOUND, process.NOT_RUNNABLE) or _NO_MODULE.search(found.summary)
-    return bool(missing) and not found.failures
+    """The check's program is missing or refuses to begin, so it says nothing about the work."""
+    is_missing = found.result.status in (process.NOT_FOUND, process.NOT_RUNNABLE)
+    # Go names its own argument, such as `./...`, as what failed.
+    ran_something = not set(found.failures) <= set(found.result.command.split())
+    return not ran_something and (is_missing or _refusal(found) is not None)
 
 
 def may_be_supplied(command: str, found: Evidence, wishes: str) -> bool:
     """Of a check that cannot run: whether the task may well bring what it lacks, such as a script of the project."""
+    if (refusal := _refusal(found)) and refusal["module"]:
+        return bool(_ALL_TESTS.search(wishes)) or any(_mentions(wishes, part) for part in refusal["module"].split("."))
     words = re.findall(r"[\w./-]+", command)
     lacking = [word for word in words if _mentions(found.summary, word) and not _INTERPRETER.fullmatch(word)]
     return any(_PROJECT_FILE.fullmatch(word) or _mentions(wishes, word) for word in lacking)
+
+
+def _refusal(found: Evidence) -> re.Match[str] | None:
+    return re.search("|".join(_REFUSALS), found.summary, re.MULTILINE)
 
 
 def _mentions(text: str, name: str) -> bool:

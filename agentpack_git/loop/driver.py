@@ -354,8 +354,12 @@ class _Run:
                 return endings.check_cannot_run(failure.command, failure.evidence.headline)
         signature = tuple(f"{failure.evidence.key} {failure.evidence.result.signature}" for failure in failures)
         self.failures[signature] += 1
-        if (times := self.failures[signature]) >= self.plan.settings.max_repeated_failures:
-            return Ending(Stop.REPEATED_VERIFICATION_FAILURE, f"The same failure came {times} times: {headline}")
+        times, counting = self.failures[signature], ""
+        if self.journal.steps[-1].only_old_failures and all(failure.is_as_before for failure in failures):
+            times, counting = times + 1, ", counting the start"
+        if times >= self.plan.settings.max_repeated_failures:
+            why = f"The same failure came {times} times{counting}: {headline}"
+            return Ending(Stop.REPEATED_VERIFICATION_FAILURE, why)
         return None
 
     def _identity(self, seen: Snapshot) -> str:

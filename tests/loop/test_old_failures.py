@@ -5,7 +5,7 @@ import pytest
 from agentpack_git.api import loop
 from agentpack_git.checks import baseline
 from agentpack_git.checks.evidence import Evidence
-from agentpack_git.checks.failures import Failure, is_asked_for
+from agentpack_git.checks.failures import Failure, cannot_run, is_asked_for, may_be_supplied
 from agentpack_git.git.repo import discover
 from agentpack_git.store.records.loop import CheckResult
 from agentpack_git.store.state import State
@@ -93,6 +93,36 @@ def test_a_check_that_cannot_run_stops_the_loop(project, check, iterations):
     result = project.loop(project.attempt, verify=[check])
     assert (result.stop_reason, result.record.iterations) == ("missing_verification", iterations)
     assert "cannot run" in result.why
+
+
+NO_NUMPY = "ImportError while loading conftest '/p/conftest.py'.\nE ModuleNotFoundError: No module named 'numpy'"
+
+
+@pytest.mark.parametrize(
+    ("command", "summary", "failures", "wishes", "expected"),
+    [
+        ("pytest --fast", "pytest: error: unrecognized arguments: --fast", (), "", "stop"),
+        ("pytest tests/test_new.py", "ERROR: file or directory not found: tests/test_new.py", (), "", "one try"),
+        ("pytest", NO_NUMPY, (), "round the total", "stop"),
+        ("pytest", NO_NUMPY, (), "do without numpy", "one try"),
+        ("pytest", NO_NUMPY, (), "fix the tests", "one try"),
+        ("npm test", 'npm error Missing script: "test"', (), "", "stop"),
+        ("make check", "make: *** No rule to make target 'check'.  Stop.", (), "add a check target", "one try"),
+        ("make", "make: *** No rule to make target 'a.c', needed by 'a.o'.  Stop.", (), "", "runs"),
+        ("go test ./...", "pattern ./...: directory prefix . does not contain main module", ("./...",), "", "stop"),
+        ("pytest", f"FAIL {LEGACY}\nnpm error Missing script: build", (LEGACY,), "", "runs"),
+    ],
+)
+def test_a_tool_that_refuses_to_begin_cannot_run(command, summary, failures, wishes, expected):
+    found = Evidence(CheckResult(command, 1, ""), "", 0, failures=failures, summary=summary)
+    outcome = "one try" if may_be_supplied(command, found, wishes) else "stop"
+    assert (outcome if cannot_run(found) else "runs") == expected
+
+
+def test_an_old_failure_has_come_once_before_the_first_iteration(project, suite):
+    result = project.loop(project.attempt, verify=[])
+    assert (result.stop_reason, result.record.iterations) == ("repeated_verification_failure", 2)
+    assert "--allow-old-failures" in " ".join(result.next_steps)
 
 
 def test_a_runner_may_write_the_missing_script(project):
