@@ -114,6 +114,27 @@ def test_a_helper_is_tested_through_its_caller_and_raises_no_alarm(shop):
     assert likely(found) == []
 
 
+def test_an_edit_of_comments_lists_no_callers(shop):
+    shop.write({"shop/invoice.py": INVOICE.replace("    return _r", "    # In cents.\n    return _r")})
+    found = impact(cwd=shop.root)
+    assert ([d.name for d in found.changed], found.callers) == (["invoice_total"], ())
+
+
+def test_a_test_that_is_named_after_a_changed_definition_is_among_the_first(shop):
+    shop.commit("Test", {"tests/test_invoice_total.py": "def test_it(client):\n    assert client.get('/')\n"})
+    shop.write({"shop/invoice.py": INVOICE.replace("sum(lines)", "sum(lines, 1)")})
+    first = {test.path: test.reasons for test in impact(cwd=shop.root).tests[:2]}
+    assert "named after invoice_total" in first["tests/test_invoice_total.py"]
+
+
+def test_a_module_that_only_sounds_like_tests_is_tested_like_any_other(shop):
+    use = "from shop.tests import is_odd\n\n\ndef test_it():\n    assert is_odd(1)\n"
+    shop.commit("Add", {"shop/tests.py": "def is_odd(n):\n    return n % 2\n", "tests/test_numbers.py": use})
+    shop.write({"shop/tests.py": "def is_odd(n):\n    return n & 1\n"})
+    tests = [test.path for test in impact(cwd=shop.root).tests]
+    assert tests[0] == "tests/test_numbers.py" and "shop/tests.py" not in tests
+
+
 def test_a_changed_test_comes_first_and_since_reads_a_branch(shop):
     shop.git("switch", "-qc", "topic")
     shop.commit("Edit", {"shop/invoice.py": INVOICE + "A = 1\n", "tests/test_login.py": "def test_new(): ...\n"})

@@ -18,7 +18,7 @@ from agentpack_git.search.impact import callers
 from agentpack_git.search.impact.callers import Caller
 from agentpack_git.search.impact.edits import ADDED, REMOVED, URGENCY, Changed, Edit, read_edit
 from agentpack_git.search.impact.related import LIKELY, Related, Relations
-from agentpack_git.search.impact.runners import Project
+from agentpack_git.search.impact.runners import Project, is_collected
 from agentpack_git.search.symbols import SymbolIndex
 from agentpack_git.store import check_log
 from agentpack_git.store.records.lesson import Lesson
@@ -91,15 +91,15 @@ def analyse(
     catalog = Catalog(cache, corpus, progress)
     changed = _by_urgency([definition for edit in edits.values() for definition in edit.definitions])
     called = [d for d in changed if d.how != ADDED and d.kind != "test" and kinds.is_program(d.path)]
-    called = [definition for definition in called if all_callers or definition.breaks_callers]
+    called = [d for d in called if d.breaks_callers or (all_callers and not edits[d.path].has_only_comments_in(d))]
     found_callers = callers.untouched(SymbolIndex(cache, corpus), called[:MOST_FOLLOWED], edits)
 
-    leading = _leading(edits)
+    leading = _leading(edits, corpus)
     # The change's own commits are no evidence of what belongs together.
     history = commits.load(cache, corpus.repo, corpus.base or corpus.head, progress)
     relations = Relations(leading[:MOST_FOLLOWED], catalog, history)
     project = Project(corpus, _trusted_checks(corpus.repo))
-    tests = _best(chain(_among_the_edits(edits, project), _failed_before(corpus), relations.tests()))
+    tests = _best(chain(_among_the_edits(edits, corpus), _failed_before(corpus), relations.tests()))
     companions = _best(chain(_with_broken_calls(called, found_callers, corpus), relations.companions()))
     to_run = _to_run([test for test in tests if project.is_runnable(test.path)])
     return Impact(
@@ -123,16 +123,16 @@ def _is_in_doubt(path: str) -> tuple[bool, str]:
     return bool(kinds.doubt_by_path(path)), path
 
 
-def _leading(edits: dict[str, Edit]) -> list[Edit]:
+def _leading(edits: dict[str, Edit], corpus: Corpus) -> list[Edit]:
     """The edits that other files follow, source first and then the largest. A test or a page only follows."""
     following = (kinds.DOCS, kinds.CHANGELOG)
-    leading = [edit for path, edit in edits.items() if kinds.role(path) not in following and not _is_a_test(path)]
+    leading = [e for path, e in edits.items() if kinds.role(path) not in following and not _is_a_test(corpus, path)]
     return sorted(leading, key=lambda e: (kinds.by_path(e.path) != kinds.SOURCE, -len(e.added) - len(e.removed)))
 
 
-def _is_a_test(path: str) -> bool:
+def _is_a_test(corpus: Corpus, path: str) -> bool:
     """As against a fixture or a helper."""
-    return kinds.role(path) == kinds.TEST and kinds.has_test_name(path) and not path.endswith("conftest.py")
+    return kinds.role(path) == kinds.TEST and is_collected(corpus, path)
 
 
 def _by_urgency(changed: list[Changed]) -> list[Changed]:
@@ -149,9 +149,9 @@ def _trusted_checks(repo: Repo) -> list[str]:
     return [check for check in settings.verify if check not in untrusted]
 
 
-def _among_the_edits(edits: dict[str, Edit], project: Project) -> Iterator[Related]:
+def _among_the_edits(edits: dict[str, Edit], corpus: Corpus) -> Iterator[Related]:
     for path, edit in edits.items():
-        if edit.new and (_is_a_test(path) or (kinds.role(path) == kinds.TEST and project.is_runnable(path))):
+        if edit.new and _is_a_test(corpus, path):
             yield Related(path, 1.0, ("part of the change",))
         elif path.endswith(".rs") and "#[test]" in edit.new:
             yield Related(path, _CHANCE_OF_OWN_TESTS, ("holds tests of its own",))
@@ -168,7 +168,7 @@ def _failed_before(corpus: Corpus) -> Iterator[Related]:
             continue
         named = (posixpath.join(check.folder, re.split(r"::|\s", name)[0]) for name in check.failures)
         paths = {path for path in chain(named, (path for path, _ in check.frames)) if path in corpus.blobs}
-        tests = sorted(filter(_is_a_test, paths))
+        tests = sorted(path for path in paths if _is_a_test(corpus, path))
         for path in tests:
             reason = f"failed before with a change to {posixpath.basename(min(shared))}"
             yield Related(path, _CHANCE_OF_FAILING_AGAIN / len(tests) ** 0.5, (reason,))
@@ -193,6 +193,8 @@ def _best(found: Iterable[Related]) -> list[Related]:
     best: dict[str, Related] = {}
     for related in sorted(found, key=lambda related: (-related.chance, related.path)):
         known = best.setdefault(related.path, replace(related, chance=round(related.chance, 3)))
+        if known.chance == 1:
+            continue
         # One reason of each sort is enough.
         said = {reason.partition(" ")[0] for reason in known.reasons}
         others = (reason for reason in related.reasons if reason.partition(" ")[0] not in said)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 from agentpack_git.index import kinds
 from agentpack_git.index.catalog import FILE_WORD, FOLDER_WORD, Catalog, module_name
-from agentpack_git.index.terms import terms
+from agentpack_git.index.terms import compound, terms
 from agentpack_git.rank.scores import Scores, rarity, tally
 from agentpack_git.search.impact.clues import Clues
 
@@ -24,6 +25,20 @@ def namesakes(catalog: Catalog, path: str) -> set[int]:
     subject = subject_of(path)
     spellings = (subject, f"test{subject}", f"{subject}test", f"{subject}spec", f"unittest{subject}")
     return {file for spelling in spellings for file in catalog.named(spelling)} if subject else set()
+
+
+def named_after(catalog: Catalog, definition: str) -> list[int]:
+    """For `app.param`, the likes of `app.param.js` and `test_param.py`."""
+    last = definition.rpartition(".")[2]
+    spellings = {_spelling(definition), _spelling(last)}
+    files = (file for term in terms(last)[:1] for file in catalog.path_terms.get(FILE_WORD + term, ()))
+    return [
+        file for file in files if _spelling(kinds.tested_name(PurePosixPath(catalog.paths[file]).stem)) in spellings
+    ]
+
+
+def _spelling(name: str) -> str:
+    return compound(re.sub(r"\W", "_", name))
 
 
 def nearness(one: str, other: str) -> float:

@@ -7,10 +7,9 @@ from functools import cached_property
 
 from agentpack_git.index.outline import Definition
 from agentpack_git.index.terms import terms
-from agentpack_git.search.impact.edits import ADDED, REMOVED, SIGNATURE, Edit
+from agentpack_git.search.impact.edits import ADDED, REMOVED, SIGNATURE, Edit, is_code
 
 WORD = re.compile(r"[A-Za-z_]\w{2,59}")
-COMMENT = ("#", "//", "/*", "*", "--")
 
 _TOKEN = re.compile(r"\w+|\S")
 _IN_A_WORD = re.compile(r"\w")
@@ -53,6 +52,11 @@ class Clues:
             part: _spread([word for word in dict.fromkeys(words) if WORD.fullmatch(word)], _MOST_WORDS)
             for part, words in groups.items()
         }
+
+    @cached_property
+    def names_in_full(self) -> list[str]:
+        """Of the changed definitions, with their owners: `Cart.total`."""
+        return [changed.name for changed in self.edit.definitions if changed.kind != "test"][:_MOST_FOLLOWED]
 
     @cached_property
     def topic(self) -> list[str]:
@@ -142,7 +146,7 @@ class Clues:
 
 def _code(lines: Iterable[str]) -> list[str]:
     stripped = (line.strip()[:_LONGEST_LINE] for line in lines)
-    return [line for line in stripped if line and (not line.startswith(COMMENT) or re.match(r"#[a-z\[]", line))]
+    return [line for line in stripped if is_code(line)]
 
 
 def _phrases(line: str) -> list[str]:

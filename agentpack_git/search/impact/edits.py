@@ -114,6 +114,13 @@ class Edit:
                 found.setdefault(name, changed)
         return sorted(found.values(), key=lambda changed: changed.start)
 
+    def has_only_comments_in(self, changed: Changed) -> bool:
+        """Whether the hunks that reach into a definition change no code."""
+        near = (h for h in self.hunks if h.new_start <= changed.end and changed.start <= h.new_start + h.new_count)
+        lines = (line[1:].strip() for hunk in near for line in hunk.lines if line[0] != " ")
+        # A leading `*` or `--` may be an operator.
+        return changed.how == BODY and not any(is_code(line) or re.match(r"\*+[\w(]|--\w", line) for line in lines)
+
     def _lines(self, sign: str) -> dict[int, str]:
         found: dict[int, str] = {}
         for hunk in self.hunks:
@@ -131,6 +138,11 @@ def read_edit(corpus: Corpus, path: str) -> Edit | None:
         return None
     # A reason may quote any word of an edit, and alone a secret could no longer be told.
     return Edit(path, redact(old), redact(new)) if corpus.is_masked(path) else Edit(path, old, new)
+
+
+def is_code(line: str) -> bool:
+    """Of a stripped line, as against a comment. `#define` and `#[test]` are code."""
+    return bool(line and (not line.startswith(("#", "//", "/*", "*", "--")) or re.match(r"#[a-z\[]", line)))
 
 
 def _innermost(definitions: Sequence[Definition]) -> dict[int, Definition]:

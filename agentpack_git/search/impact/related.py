@@ -12,7 +12,9 @@ from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.commits import History
 from agentpack_git.index.postings import DEFINES
+from agentpack_git.search.impact.by_name import named_after
 from agentpack_git.search.impact.edits import Edit
+from agentpack_git.search.impact.runners import only_sounds_like_tests
 from agentpack_git.search.impact.signals import Row, Ties, is_test
 from agentpack_git.text import one_line, quote_path
 
@@ -24,6 +26,7 @@ LIKELY = 0.5
 """A companion with this chance is marked likely."""
 
 _OF_OTHER_KINDS = 0.3
+_NAMED_AFTER_IT = 0.2
 _CHANGELOG_WINDOW = 100
 """Commits to source by which the habit of writing a changelog is judged."""
 
@@ -42,7 +45,10 @@ def candidates(catalog: Catalog) -> dict[str, Callable[[int], bool]]:
         is_written = catalog.kinds[file] not in (*kinds.LAST, kinds.CHANGELOG) and file not in catalog.doubts
         return is_written and not is_test(catalog, file) and catalog.paths[file] not in catalog.corpus.changes
 
-    return {"tests": lambda file: is_test(catalog, file), "companions": may_be_forgotten}
+    def may_be_run(file: int) -> bool:
+        return is_test(catalog, file) and not only_sounds_like_tests(catalog.corpus, catalog.paths[file])
+
+    return {"tests": may_be_run, "companions": may_be_forgotten}
 
 
 def shares(scores: Iterable[float], model: str) -> list[float]:
@@ -66,6 +72,7 @@ class Relations:
             for test in self._judged(ties, "tests"):
                 if test.path != ties.path:
                     yield replace(test, chance=test.chance * worth)
+            yield from self._named_after_definitions(ties, worth)
 
     def companions(self) -> Iterator[Related]:
         for ties in self._ties:
@@ -84,6 +91,14 @@ class Relations:
         for (file, row), chance in zip(rows.items(), chances, strict=True):
             if reasons := self._reasons(ties, file, row):
                 yield Related(self._catalog.paths[file], chance, reasons)
+
+    def _named_after_definitions(self, ties: Ties, worth: float) -> Iterator[Related]:
+        """Some projects have a test file for each function: too few for the model to learn from."""
+        for name in ties.clues.names_in_full:
+            files = [file for file in named_after(self._catalog, name) if is_test(self._catalog, file)]
+            for file in files:
+                chance = worth * _NAMED_AFTER_IT / len(files)
+                yield Related(self._catalog.paths[file], chance, (f"named after {one_line(name, 60)}",))
 
     def _by_habit(self, ties: Ties) -> Iterator[Related]:
         """What has nearly always changed with the file, such as a schema and the code made from it."""

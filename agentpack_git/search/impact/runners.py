@@ -59,7 +59,7 @@ class Project:
 
     def _step_for(self, test: str) -> Step | None:
         # A command has to stand on one line.
-        if not test.isprintable() or not self._is_collected(test):
+        if not test.isprintable() or not is_collected(self._layout.corpus, test):
             return None
         usual = self._usual_step(test)
         for step in self._steps:
@@ -71,15 +71,6 @@ class Project:
             if _lies_in(test, step.folder):
                 return step
         return usual
-
-    def _is_collected(self, test: str) -> bool:
-        """Whether a runner takes the file for tests, rather than for their helper."""
-        folder, name = posixpath.split(test)
-        if name in ("test.py", "tests.py"):  # An app's tests in Django, and anything elsewhere.
-            return "TestCase" in self._layout.text(folder, name)
-        if kinds.extension(name) in SCRIPTS and posixpath.basename(folder) in ("__tests__", "test"):
-            return True
-        return name.endswith(".rs") or (kinds.has_test_name(name) and name != "conftest.py")
 
     def _usual_step(self, test: str) -> Step | None:
         """For a test that no check speaks of."""
@@ -113,6 +104,24 @@ class Project:
                 top = folders[-1]
                 return Step(top, (f"./{program}w" if self._layout.has(top, f"{program}w") else program, "test"))
         return None
+
+
+def is_collected(corpus: Corpus, test: str) -> bool:
+    """Whether a runner takes the file for tests, rather than for their helper."""
+    folder, name = posixpath.split(test)
+    if name.endswith(".go"):
+        return name.endswith("_test.go")
+    if kinds.extension(name) in SCRIPTS and posixpath.basename(folder) in ("__tests__", "test"):
+        return True
+    is_named_so = kinds.has_test_name(name) and name != "conftest.py" and not only_sounds_like_tests(corpus, test)
+    return is_named_so or name.endswith(".rs")
+
+
+def only_sounds_like_tests(corpus: Corpus, path: str) -> bool:
+    """`tests.py` holds an app's tests in Django, and anything elsewhere."""
+    if posixpath.basename(path) not in ("test.py", "tests.py") or path not in corpus.blobs:
+        return False
+    return not re.search(r"TestCase|import pytest|(?m:^def test\w*\(\))", corpus.text(path) or "")
 
 
 def _lies_in(path: str, place: str) -> bool:

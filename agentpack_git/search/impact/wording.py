@@ -89,7 +89,9 @@ def _tests(impact: Impact, most: int) -> Iterator[str]:
         yield "Tests: none was found for this change. Run the full checks."
         return
     yield "Tests to run first (not all that may break)"
-    shown = [test for place, test in enumerate(impact.tests) if not place or test.chance >= WORTH_RUNNING]
+    # A helper of tests, or a test that no command runs, needs more of a chance.
+    least = WORTH_RUNNING if not impact.to_run else _WORTH_SAYING
+    shown = [t for t in impact.tests if t is impact.tests[0] or t.path in impact.to_run or t.chance >= least]
     for test in shown[:most]:
         yield f"- {quote_path(test.path)}: {'; '.join(test.reasons[:2])}"
     yield from _more(len(shown) - most, "file")
