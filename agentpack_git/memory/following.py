@@ -121,18 +121,39 @@ class Follower:
         def search() -> Address | None:
             if head and (path, noted_on) not in self._versions:
                 self._versions[path, noted_on] = commits.of_file(repo, head, noted_on, path, _MOST_VERSIONS)
-            for commit in self._versions.get((path, noted_on), ()):
-                for change in commit.changes:
-                    if self._defines(path, change.new, name):
-                        return None  # Only the work in progress has removed it.
-                    if self._defines(path, change.old, name):
-                        made = changes.between_with_renames(repo, commit.parents[0], commit.oid)
-                        return self._successor(Version(path, change.old), name, made)
+            if removal := self._removal(self._versions.get((path, noted_on), ()), name):
+                made = changes.between_with_renames(repo, removal.parents[0], removal.oid)
+                return self._successor(Version(path, removal.changes[0].old), name, made)
             return None
 
         # The answer stands for as long as the file does. Where that is absent, a branch may differ in why.
         state = self.corpus.blobs.get(path) if path not in self.corpus.dirty else None
         return self._remembered(search, "move", address, noted_on, state or head)
+
+    def _removal(self, versions: Sequence[Commit], name: str) -> Commit | None:
+        """Of a file's commits, newest first, the one that removed a name. None if only the work in progress has."""
+        steps = [(commit, change) for commit in versions for change in commit.changes[:1]]
+        if not steps or self._defines(steps[0][1].path, steps[0][1].new, name):
+            return None
+        parts = name.split(".")
+
+        def naming(path: str, blob: str) -> list[str]:
+            lines = self.definitions.lines(Version(path, blob)) if blob and name else []
+            return [line for line in lines if parts[0] in line or parts[-1] in line]
+
+        def removes(change: Change) -> bool:
+            return self._defines(change.path, change.old, name) and not self._defines(change.path, change.new, name)
+
+        # Parsing is dear, so a commit waits if it left alone the lines that hold the name.
+        unlikely = []
+        for commit, change in steps:
+            before = naming(change.path, change.old)
+            if not change.new or before != naming(change.path, change.new):
+                if removes(change):
+                    return commit
+            elif before:
+                unlikely.append((commit, change))
+        return next((commit for commit, change in unlikely if removes(change)), None)
 
     def _successor(self, old: Version, name: str, made: Sequence[Change]) -> Address | None:
         """What these changes added that is most like a definition, or a file, that they removed."""
@@ -142,7 +163,7 @@ class Follower:
         code = self.definitions.code(old, name)
         was = sketch.of(code, name)
         best, found = 0.0, None
-        for change in self._likely_homes(old.path, name, was, made):
+        for change in self._likely_homes(old.path, name, code, made):
             new = _after(change)
             for candidate in self._added(change) if name else [""]:
                 likeness = sketch.likeness(was, sketch.of(self.definitions.code(new, candidate), candidate))
@@ -151,16 +172,16 @@ class Follower:
                     best, found = margin, (change.path, candidate)
         return found
 
-    def _likely_homes(self, path: str, name: str, was: Sequence[int], made: Sequence[Change]) -> list[Change]:
+    def _likely_homes(self, path: str, name: str, code: str, made: Sequence[Change]) -> list[Change]:
         """The few changed files that hold most of the removed code. A whole file can only become a new file."""
         kept = [change for change in made if change.new and (name or not change.old)]
         kept.sort(key=lambda change: (change.old_path != path, kinds.extension(change.path) != kinds.extension(path)))
-        held = {}
+        was, held = sketch.pairs(code), {}
         for change in kept[:_MOST_FILES_READ]:
             if kinds.by_path(change.path) not in kinds.LAST:
-                features = sketch.features(self.definitions.code(_after(change)), name)
-                held[change] = len(features.intersection(was))
-        return sorted(held, key=lambda change: -held[change])[:_MOST_FILES_PARSED]
+                held[change] = len(was & sketch.pairs(self.definitions.code(_after(change))))
+        likely = [change for change in held if held[change] >= _SAME_NAME * len(was)]
+        return sorted(likely, key=lambda change: -held[change])[:_MOST_FILES_PARSED]
 
     def _added(self, change: Change) -> list[str]:
         before = self.definitions.of(Version(change.old_path, change.old)) if change.old else {}

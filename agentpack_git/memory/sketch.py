@@ -11,6 +11,11 @@ _HASH_BITS = 20
 _WORD = re.compile(r"\w+")
 
 
+def pairs(text: str) -> set[tuple[str, str]]:
+    """Of neighbouring words. Where both texts are at hand, this is quicker than hashing them."""
+    return set(pairwise(["", *_WORD.findall(text)]))
+
+
 def features(text: str, name: str = "") -> set[int]:
     """A hash of each pair of neighbouring words. Layout, punctuation and the definition's own name do not count."""
     own = name.rpartition(".")[2]

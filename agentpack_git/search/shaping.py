@@ -31,7 +31,7 @@ def through_moves(
 
     That is spared once the `wanted` number of commits is found, if little of today's `code` is older than the move.
     """
-    today = sketch.features(code)
+    today = sketch.pairs(code)
     found: list[LineChange] = []
     log = line_history.of_lines(repo, tip, path, spans)
     if log is None:
@@ -44,7 +44,7 @@ def through_moves(
             break
         found += log[: log.index(change)]
         found.append(change._replace(removed=[line.text for line in moved]))
-        older = today & sketch.features("\n".join(line.text for line in moved))
+        older = today & sketch.pairs("\n".join(line.text for line in moved))
         if len(found) > 2 * wanted and len(older) < _LITTLE * len(today):
             return found
         span = (moved[0].number, moved[-1].number)
@@ -54,7 +54,7 @@ def through_moves(
 
 def ranked(log: Sequence[LineChange], code: str, ignored: Collection[str]) -> list[LineChange]:
     """By how much of today's `code` each wrote. The latest reverts come first, since they leave no lines behind."""
-    unclaimed = sketch.features(code)
+    unclaimed = sketch.pairs(code)
     scores: list[tuple[float, LineChange]] = []
     reverts: list[LineChange] = []
     for change in log:
@@ -64,7 +64,7 @@ def ranked(log: Sequence[LineChange], code: str, ignored: Collection[str]) -> li
         if revert and revert.is_recorded and len(reverts) < _MOST_REVERTS_FIRST:
             reverts.append(change)
             continue
-        written = sketch.features("\n".join(change.added)) - sketch.features("\n".join(change.removed))
+        written = sketch.pairs("\n".join(change.added)) - sketch.pairs("\n".join(change.removed))
         scores.append((math.sqrt(1 + len(written & unclaimed)) * _weight(change.commit), change))
         unclaimed -= written
     return reverts + [change for _, change in sorted(scores, key=lambda pair: -pair[0])]

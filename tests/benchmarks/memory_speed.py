@@ -1,7 +1,8 @@
-"""How long `why` and `learn` take: memory_speed.py REPOSITORY TARGET...
+"""How long `why`, `memory QUERY` and `learn` take: memory_speed.py REPOSITORY TARGET...
 
-`why` is set against `git log -L` on the same lines plus the import of pygit2, click and sqlite3. `learn` reads the last
-500 and then the last 5,000 commits, each in a fresh clone. Times are CPU seconds, so a busy machine does not skew them.
+`why` and a search for the target's name are set against `git log -L` on its lines plus the import of pygit2, click and
+sqlite3. `learn` reads the last 500 and then the last 5,000 commits, each in a fresh clone. Times are CPU seconds, so a busy
+machine does not skew them.
 """
 
 import resource
@@ -36,10 +37,12 @@ def why(repo, target):
     found = citing.resolve(target, files, repo.root)
     ranges = [f"-L{start},{end}:{found.path}" for start, end in citing.spans_of(files, found)]
     floor = (sys.executable, "-c", "import pygit2, click, sqlite3")
-    commands = [("git", "agentpack", "why", target), ("git", "log", *ranges), floor]
+    search = ("git", "agentpack", "memory", found.symbol.rpartition(".")[2])
+    commands = [("git", "agentpack", "why", target), search, ("git", "log", *ranges), floor]
     rounds = [[seconds(*command, cwd=repo.root) for command in commands] for _ in range(ROUNDS)]
-    ours, log, imports = map(statistics.median, zip(*rounds, strict=True))
-    print(f"why {target}: {ours:.2f} s, against {log:.2f} + {imports:.2f}: {ours / (log + imports):.2f}x")
+    asked, searched, log, imports = map(statistics.median, zip(*rounds, strict=True))
+    both = log + imports
+    print(f"{target}: why {asked / both:.2f}x, memory {searched / both:.2f}x of {log:.2f} + {imports:.2f} s")
 
 
 def learn(repo, count):
