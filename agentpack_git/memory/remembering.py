@@ -27,6 +27,8 @@ _REWORDED, _SURELY_REWORDED = 0.6, 0.8
 It takes more of a trailer, since nobody is told what that replaces.
 """
 _NEIGHBOURS = 50
+_SIGN = r"(?<= )[<>!=]=(?= )|(?<= )[<>](?= )|(?<= )-(?=\d)"
+"""Unlike other punctuation, these can turn a fact into its opposite."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Remembered:
 
 def fact_id(text: str) -> str:
     """The same for the same words, whatever their case and punctuation, in a trailer or from `remember`."""
-    return short_id(STATED, *_words(text))
+    return short_id(STATED, *_words(text), *re.findall(_SIGN, text))
 
 
 def remember(repo: Repo, text: str, about: Sequence[str], cwd: Path, replaces: str | None = None) -> Remembered:
@@ -60,8 +62,12 @@ def remember(repo: Repo, text: str, about: Sequence[str], cwd: Path, replaces: s
     named = feedback.lesson_named(repo, replaces) if replaces is not None else None
 
     known, neighbours = with_index(repo, lambda index: _look_up(index, reader, text, citations))
-    outdated = [named] if named else [one for one in neighbours if _corrects(text, one.latest.text, _REWORDED)]
-    outdated = [one for one in outdated if one.id != known.id]
+    if named:
+        outdated = [named] if named.id != known.id else []
+    elif known.lines and not known.retired:  # To confirm a fact says nothing against those beside it.
+        outdated = []
+    else:
+        outdated = [one for one in neighbours if _corrects(text, one.latest.text, _REWORDED)]
     line = _line(repo, known, text, citations, corpus.blobs)
     waiting = ledger.write(repo, ledger.LESSONS, {head: [ledger.encode(line)]})
     _put_in_force(repo, head, known, outdated)

@@ -132,6 +132,14 @@ def test_a_correction_replaces_and_another_fact_does_not(shop, fact):
     assert set(concerning(shop, (PAY, 6, 6))) == {fact, named.id}
 
 
+def test_facts_that_look_alike_can_both_be_kept(shop, fact):
+    above = remember(shop, "The amount must be > 0", f"{PAY}::refund")
+    assert not remember(shop, "The amount must be < 0", f"{PAY}::rebate").confirmed
+    assert remember(shop, "The amount must be whole", f"{PAY}::refund").replaced[0].id == above.id
+    memory.lesson_feedback(True, above.id, cwd=shop.root)
+    assert remember(shop, "The amount must be > 0", f"{PAY}::refund").replaced == ()
+
+
 def test_rare_words_bring_a_fact_and_everyday_words_do_not(shop):
     id = remember(shop, "Guard ExceptionGroup on 3.10, or the error check fails to import").id
     for task in ("raise an ExceptionGroup from teardown", "Teardown hides errors\nIt should raise ExceptionGroup."):
