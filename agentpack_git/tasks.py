@@ -76,7 +76,7 @@ def choose(repo: Repo, text: str | None, own: TaskRecord | None = None) -> Choic
     `own` is the task of a caller that shares the work tree with others, such as one of several MCP servers.
     """
     text, branch = clean(text or ""), repo.branch()
-    running = _own_or_saved(own, of_branch(repo, branch))
+    running = _own_or_saved(own, saved := of_branch(repo, branch))
     if running and text in ("", running.text):
         return Choice(running.text, running)
     if not text:
@@ -87,26 +87,26 @@ def choose(repo: Repo, text: str | None, own: TaskRecord | None = None) -> Choic
     if running and task_wording.is_search(text) and _is_under_way(repo, running):
         kept = f'this was taken for a lookup, so the task is still "{one_line(running.text, 60)}"'
         return Choice(text, None, (f"{kept}; `git agentpack task set` replaces it",))
-    return Choice(text, _named(repo, text, branch))
+    return Choice(text, _named(repo, text, branch, saved))
 
 
 def named(repo: Repo, text: str) -> TaskRecord:
     """The task with this text, whatever its wording: the current one, or else a new one that is not saved yet."""
     if not (text := clean(text)):
         raise UsageError("the task is empty", 'say what is to be done: `git agentpack task set "fix the login bug"`')
-    return _named(repo, text, repo.branch())
+    branch = repo.branch()
+    return _named(repo, text, branch, of_branch(repo, branch))
 
 
-def _named(repo: Repo, text: str, branch: str | None) -> TaskRecord:
-    saved = of_branch(repo, branch)
+def _named(repo: Repo, text: str, branch: str | None, saved: TaskRecord | None) -> TaskRecord:
     return saved if saved and saved.text == text else _new(text, branch, repo.head(), time.time())
 
 
-def store(state: State, task: TaskRecord) -> TaskRecord:
+def store(state: State, task: TaskRecord, change: Callable[[TaskRecord], TaskRecord] = lambda task: task) -> TaskRecord:
     """Make `task` its branch's task, asked for just now. A saved one with the same text stays, and keeps its id."""
     with state.lock("tasks"):
         saved = _saved(state, task.branch)
-        task = replace(saved if saved and saved.text == task.text else task, asked=time.time())
+        task = change(replace(saved if saved and saved.text == task.text else task, asked=time.time()))
         state.write_json(_file(task.branch), dump(task))
         _mirror(state, task.text)
     return task
@@ -119,7 +119,7 @@ def note_pack(state: State, task: TaskRecord, pack: PackRecord, *, asked: bool) 
         return replace(task, first_pack=task.first_pack or pack, packed_head=pack.head, packed_dirty=pack.dirty)
 
     if asked:
-        task = store(state, task)
+        return store(state, task, packed)
     update(state, task, packed)
     return packed(task)
 

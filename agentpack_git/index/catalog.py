@@ -25,7 +25,8 @@ class Catalog:
         self._cache = cache
         self.corpus = corpus
         self.paths = sorted(corpus.blobs)
-        key = blob_id(os.fsencode("\0".join(self.paths)))
+        self.key = key = blob_id(os.fsencode("\0".join(self.paths)))
+        """The same for the same paths."""
         layout = cache.recall("layout", [key]).get(key)
         if layout is None:
             layout = _layout(self.paths)

@@ -53,10 +53,16 @@ class History:
         return [(age, said[age], self._subjects[age].count(" ") + 1) for age in sorted(said)]
 
 
+_latest: dict[tuple[Repo, str, str], History] = {}
+"""For a process that packs again and again."""
+
+
 def load(cache: Cache, repo: Repo, head: str | None, progress: Progress) -> History:
     if head is None:
         return History([], [], {}, ({}, {}))
     topic = f"commits by age {short_id(history.depth_mark(repo))}"
+    if known := _latest.get(key := (repo, topic, head)):
+        return known
     digest, ages = cache.recall(topic, [head]).get(head, (None, None))
     if digest is None:
         digest = _extended(cache, repo, head, topic, progress)
@@ -64,7 +70,9 @@ def load(cache: Cache, repo: Repo, head: str | None, progress: Progress) -> Hist
         subjects, paths = digest[:2]
         ages = _inverted(map(str.split, subjects)), _inverted(joined[1:-1].split("\0") for joined in paths)
         cache.remember(topic, {head: (digest, ages)}, keep=8)
-    return History(digest[0], digest[1], digest[2], ages)
+    _latest.clear()
+    _latest[key] = known = History(digest[0], digest[1], digest[2], ages)
+    return known
 
 
 def _inverted(rows: Iterable[list[str]]) -> dict[str, bytes]:

@@ -39,7 +39,7 @@ def serve() -> None:
     """Answer until stdin ends."""
     # The thresholds of a short command would let a day's garbage pile up. What is loaded by now stays for good.
     gc.freeze()
-    gc.set_threshold(10_000, 10, 10)
+    gc.set_threshold(100_000, 5, 10)
     # A thread that waits for stdin cannot be cancelled, so Ctrl-C would hang. Every file is written atomically.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:

@@ -95,19 +95,24 @@ class Survey:
         return self.readings[file].chunk_features(numbers, self.catalog.kinds[file], best)
 
     @cached_property
-    def _has_linguist_attributes(self) -> bool:
-        paths = (self.catalog.paths[file] for file in self.catalog.named("gitattributes"))
-        return any(b"linguist-" in (self.catalog.corpus.read(path) or b"") for path in paths)
+    def _marked(self) -> dict[str, dict[str, str]]:
+        """The linguist attributes of each file that has any."""
+        catalog, corpus = self.catalog, self.catalog.corpus
+        lists = [catalog.paths[file] for file in catalog.named("gitattributes")]
+        if corpus.past or not any(b"linguist-" in (corpus.read(path) or b"") for path in lists):
+            return {}
+        key = " ".join((catalog.key, *map(corpus.blobs.__getitem__, lists)))
+        marked: dict[str, dict[str, str]] | None = self._cache.recall("linguist", [key]).get(key)
+        if marked is None:
+            marked = worktree.attributes(corpus.repo, catalog.paths, *_LINGUIST)
+            self._cache.remember("linguist", {key: marked}, keep=8)
+        return marked
 
     def _apply_attributes(self, files: Sequence[int]) -> None:
         """Honour `linguist-generated` and `linguist-vendored`, by which projects mark such files for their forge."""
-        catalog, corpus = self.catalog, self.catalog.corpus
-        if corpus.past or not files or not self._has_linguist_attributes:
-            return
-        marked = worktree.attributes(corpus.repo, (catalog.paths[file] for file in files), *_LINGUIST)
-        for path, values in marked.items():
-            for name, value in values.items():
-                file = catalog.numbers[path]
+        catalog = self.catalog
+        for file in files:
+            for name, value in self._marked.get(catalog.paths[file], {}).items():
                 if value in ("set", "true") and file not in self.signals.exact:
                     catalog.kinds[file] = _LINGUIST[name]
                 elif value in ("set", "true"):
