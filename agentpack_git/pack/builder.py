@@ -31,9 +31,9 @@ from agentpack_git.store.records.pack import FAIR, STRONG, WEAK, LayerCost, Omit
 from agentpack_git.style import MARKDOWN, STYLES, Style
 from agentpack_git.text import one_line
 
-_PRICES = {STRONG: 3.2e-5, FAIR: 3.2e-5, WEAK: 1e-4}
+_PRICES = {STRONG: 5e-5, FAIR: 6.5e-5, WEAK: 1e-4}
 """The least chance per token at which code is worth showing."""
-_SIZED_CODE = {STRONG: 2150, FAIR: 2150, WEAK: 450}
+_SIZED_CODE = {STRONG: 2750, FAIR: 2750, WEAK: 450}
 SIZED_WHOLE = 6000
 """The most tokens of a sized pack's code, and of all of it, which must pass the output limit of an agent's shell."""
 _FAILURE_SHARE = 0.25

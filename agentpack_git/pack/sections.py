@@ -55,18 +55,21 @@ class Sections:
         return Layer("opening", [text if self.style.terse else text + "\n"])
 
     def task(self, text: str, *, saved: bool) -> Layer:
-        """A filled pack keeps both ends of a long task: the request comes first, and a stack trace's cause last."""
+        """Of a long task, a sized pack keeps the first line. A filled one keeps both ends: a trace's cause is last."""
         limit = max(int(self.budget * _TASK_SHARE) if self.filled else 0, _LEAST_TASK_TOKENS)
-        rest = "; all of it is in .agentpack/task.md" if saved else ""
+        cut = "[… cut; all of it is in .agentpack/task.md]" if saved else "[… cut]"
+
+        def quoted(part: str) -> str:
+            return part if part[0].isalnum() and part.isprintable() else self.style.fence(part)
 
         def render(kept: int) -> str:
-            shown = text
-            if kept < len(text):
-                from_end = kept // 4 if self.filled else 0
-                head, tail = text[: kept - from_end], text[len(text) - from_end :]
-                shown = f"{head.rpartition(chr(10))[0] or head}\n[… cut{rest}]\n{tail.partition(chr(10))[2]}".rstrip()
-            plain = shown[0].isalnum() and shown.isprintable()
-            return self.style.section("Task", shown if plain else self.style.fence(shown))
+            if kept >= len(text):
+                return self.style.section("Task", quoted(text))
+            if not self.filled:
+                return self.style.section("Task", quoted(text[:kept].lstrip().partition("\n")[0] or "…"), cut)
+            head, tail = text[: kept - kept // 4], text[len(text) - kept // 4 :]
+            ends = (head.rpartition("\n")[0] or head, cut, tail.partition("\n")[2])
+            return self.style.section("Task", quoted("\n".join(ends).rstrip()))
 
         fits = len(text) < limit * 12 and self.count(render(len(text))) <= limit
         steps = 0 if fits else most_that_fit(lambda n: render(n * 16), (len(text) - 1) // 16, limit, self.count)

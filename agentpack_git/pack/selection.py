@@ -101,12 +101,13 @@ class Selection:
         self._taken += [_Option(place, DIFF) for place in places if self.choices[place].hunks]
 
     def take_what_pays(self, room: int, price: float) -> None:
-        """The leading file's best unit, then code while its chance per token is at least `price`.
+        """The leading file's best unit of logic, then code while its chance per token is at least `price`.
 
         A file comes up only once the one before it is shown, so that a cheap one never passes a likelier one.
         """
         left = room - self.tokens()
-        self._take([self._offer(option) for option in self._units(0, left)] if self.choices else [], left, most=1)
+        leading = self._units(0, left) if self.choices else []
+        self._take([self._offer(option) for option in list(filter(self._is_logic, leading)) or leading], left, most=1)
         offers: list[_Offer] = []
         for place, choice in enumerate(self.choices):
             own = [offer for offer in map(self._offer, self._units(place, left)) if offer.cost_per_chance <= 2 / price]
@@ -179,6 +180,10 @@ class Selection:
             found = units.of(source)
         best = heapq.nlargest(30, found, key=lambda unit: sum(file.chunk_shares[number] for number in unit))
         return [_Option(place, SYMBOLS, unit) for unit in best]
+
+    def _is_logic(self, option: _Option) -> bool:
+        source = self.choices[option.place].file.source
+        return source is None or option.view != SYMBOLS or not units.least_chance(source, option.chunks)
 
     def _options(self, place: int, left: int) -> list[_Option]:
         choice = self.choices[place]

@@ -28,7 +28,7 @@ def grounds(survey: Survey, file: int, *, has_hints: bool) -> float:
 
 def judge(chance: float, grounds: float, report: float) -> str:
     """Chances add up to 1 whatever the task, so a file that alone shares a stray word with it has them all."""
-    if chance < _WEAK_CHANCE or grounds < _WEAK_GROUNDS:
+    if chance < _WEAK_CHANCE or grounds <= _WEAK_GROUNDS:
         return WEAK
     margin = _REPORT_MARGIN * report
     return STRONG if chance >= STRONG_CHANCE + margin and grounds >= _STRONG_GROUNDS + margin else FAIR

@@ -27,9 +27,9 @@ _FENCE = re.compile(r"\s*(?:```|~~~)(?!.*```)")
 _FRAME = re.compile(r"""\s*(?:at \S.*(?::\d+|\))|File ".*, line \d+|\S+:\d+: in \S|#\d+ +\S.*:\d+|from \S+:\d+:in )""")
 _CODE_LINE = re.compile(r"(?: {4}|\t)\s*[^\s*-]|\s*(?:>>> |\.\.\. |\$ |In \[|Out\[|</?\w+[ >])|.*[;{}]\s*$")
 _ERROR = re.compile(r"(?i)(?:error|exception|warning|panic|fatal)\w*\]?(?::| -) +(\S.{10,300})")
-_QUOTED = re.compile(
-    r"""["“]([^"”\n]{12,200})["”]|`([^`\n]{12,200})`|\*\*([^*\n]{12,200})\*\*|\B'([^'\n]{12,200})'\B"""
-)
+# Short quotations are matched too, or the text between two of them would pass for one.
+_QUOTED = re.compile(r"""["“]([^"”\n]{1,200})["”]|`([^`\n]{1,200})`|\*\*([^*\n]{1,200})\*\*|\B'([^'\n]{1,200})'\B""")
+_SHORTEST_MESSAGE = 12
 _SENTENCE = re.compile(r"[A-Za-z]+ [a-z]+ [a-z]+")
 _LIKENESS = re.compile(
     r"(?i)[,;(]? *\b(?:(?<=[,;(] )like|(?<=\()like|just like|(?:the )?same (?:way )?as|similar(?:ly)? to|the way|as in"
@@ -84,7 +84,7 @@ def split(text: str, template: Collection[str] = ()) -> Passages:
                 printed.append(line[1:])
     complaint = "\n".join(prose)
     in_quotes = ("".join(groups) for groups in _QUOTED.findall(f"{first}\n{complaint}"))
-    quoted = _sentences([*_ERROR.findall(text), *in_quotes])
+    quoted = _sentences([*_ERROR.findall(text), *(one for one in in_quotes if len(one) >= _SHORTEST_MESSAGE)])
     return Passages(title, complaint, "\n".join(example), "\n".join(trace), _sentences([*quoted, *printed]), quoted)
 
 

@@ -51,11 +51,22 @@ def test_logic_is_shown_whole_and_what_surrounds_it_is_not(repo):
     licence = "".join(f"# Copyright the zebra stripes project, clause {n}.\n" for n in range(30))
     imports = "".join(f"from zebra.stripes import width_{n}\n" for n in range(12))
     steps = "".join(f"    if herd[{n}]:\n        seen += {n}\n" for n in range(25))
-    wrapper = "def zebra_stripes(herd):\n    return count_zebra_stripes(herd)\n"
+    wrapper = "def tally(herd):\n    return count_zebra_stripes(herd)\n"
     counter = f"def count_zebra_stripes(herd):\n    seen = herd.zebra.stripes\n{steps}    return seen\n"
     repo.commit("Add", {"zebra.py": f"{licence}\n\n{imports}\n\n{wrapper}\n\n{counter}"})
-    code = code_of(pack("zebra stripes are counted twice", cwd=repo.root).text)
-    assert code.strip() == counter.strip()
+    made = pack("zebra stripes are counted twice", cwd=repo.root)
+    assert counter.strip() in code_of(made.text)
+    assert "Copyright" not in made.text and "def tally" not in made.text
+    assert all(pointer.start > 30 for pointer in made.record.pointers)
+
+
+def test_imports_are_shown_only_where_an_edit_is_likely_to_need_them(repo):
+    imports = "".join(f"from grass.kinds import kind_{n}\n" for n in range(12))
+    body = "".join(f"        if self.herd[{n}]:\n            self.seen += {n}\n" for n in range(8))
+    methods = "\n".join(f"    def {name}(self):\n{body}" for name in ("graze", *(f"walk_{n}" for n in range(30))))
+    repo.commit("Add", {"zebra.py": f"{imports}\n\nclass Zebra:\n{methods}"})
+    code = code_of(pack("Zebra.graze counts wrongly", cwd=repo.root).text)
+    assert "def graze" in code and "import" not in code
 
 
 def test_a_long_switch_is_cut_between_its_cases(repo):
