@@ -9,6 +9,10 @@ from agentpack_git.text import nearest, one_line
 
 SHELL_BYTES = 29_000
 """Claude Code shows only a preview of output of 30,000 characters. Codex and Gemini CLI cut at 40,000."""
+_CLAUDE_PREVIEW_BYTES = 2300
+_CLAUDE_FAILURE_BYTES = 9800
+"""Where the command has failed, it cuts the middle out of 10,000."""
+_USUAL_CUT_BYTES = 40_000
 TOOL_BYTES = 36_000
 """Of an MCP result, as a JSON string. Codex and Gemini CLI cut the middle out of one of 40,000."""
 
@@ -102,9 +106,18 @@ def runner(name: str, otherwise: str) -> Agent:
     raise UsageError(problem, f"use {', '.join(RUNNERS)}, or {otherwise}")
 
 
-def shell_bytes() -> int:
+def shell_bytes(status: int = 0) -> int:
     """The longest output that arrives whole, for the agent that may be running us. Copilot has one limit for both."""
+    if status and "CLAUDECODE" in os.environ:
+        return _CLAUDE_FAILURE_BYTES
     return AGENTS["copilot"].tool_bytes if "COPILOT_CLI" in os.environ else SHELL_BYTES
+
+
+def shown_bytes(size: int, status: int) -> int:
+    """About how much of a command's output the agent that is running us would have shown its model by itself."""
+    if "CLAUDECODE" in os.environ and not status and size > SHELL_BYTES:
+        return _CLAUDE_PREVIEW_BYTES
+    return min(size, shell_bytes(status) if "CLAUDECODE" in os.environ else _USUAL_CUT_BYTES)
 
 
 def tool_bytes(client: str) -> int:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -74,6 +74,7 @@ def run_command(
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
     inherit_stdin: bool = False,
+    max_bytes: Callable[[int], int] | None = None,
 ) -> CommandResult:
     """Run a shell line, or a program with its arguments, and summarise what it prints.
 
@@ -92,6 +93,7 @@ def run_command(
         max_tokens=max_tokens,
         stdin="inherit" if inherit_stdin else b"",
         end_strays=False,
+        max_bytes=max_bytes,
     )
     log = str(repo.root / done.record.log) if repo and done.record.log else None
     output = CompressedOutput(**vars(done.summary), log=log)

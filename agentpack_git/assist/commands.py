@@ -27,7 +27,7 @@ _POSIX_SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 
 def before(event: HookEvent) -> Answer:
     line = command_lines.parse(event.command)
-    if not line or event.in_background or not (here := place.of(event)):
+    if not line or event.in_background or event.given.get("tool_target_is_remote") or not (here := place.of(event)):
         return None
     # Claude Code always uses bash or zsh. Codex uses the user's shell.
     if event.agent == "codex" and os.path.basename(os.environ.get("SHELL") or "sh") not in _POSIX_SHELLS:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agentpack_git import process
 from agentpack_git.agents.hook_events import CommandResult
+from agentpack_git.agents.table import shell_bytes
 from agentpack_git.assist.command_lines import status_mark
 from agentpack_git.checks.run import CheckRun, run_check
 from agentpack_git.errors import AgentpackError
@@ -55,7 +56,7 @@ def _recorded(line: str, folder: Path, source: Callable[[Sink], Outcome]) -> tup
         repo = discover(folder)
     except AgentpackError:  # The line has left the repository.
         repo = None
-    done = run_check(repo, line, cwd=folder, source=source)
+    done = run_check(repo, line, cwd=folder, source=source, max_bytes=shell_bytes)
     if repo is None or not done.record.log or folder == repo.root:
         return done, done.summary.text
     # The agent's next command may well start in another folder.

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 from agentpack_git import process
+from agentpack_git.agents import table
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.output.frames import locate
@@ -44,11 +45,13 @@ def run_check(
     end_strays: bool = True,
     source: Callable[[process.Sink], process.Outcome] | None = None,
     remember: bool = True,
+    max_bytes: Callable[[int], int] | None = None,
 ) -> CheckRun:
     """Run `command` in `cwd`, by default the root of `repo`. Without a repository nothing is stored.
 
     Where an agent runs the command itself, its hook gives the `source` of the output and the outcome. Unless it is to
-    `remember` the run, only the raw log is kept: no pack or lesson will come of it.
+    `remember` the run, only the raw log is kept: no pack or lesson will come of it. `max_bytes` caps the summary,
+    given the exit status.
     """
     cwd = cwd or (repo.root if repo else Path.cwd())
     summariser = Summariser(kind, max_tokens, cwd, repo)
@@ -72,7 +75,8 @@ def run_check(
                 end_strays=end_strays,
             )
         )
-    summary = recorder.summary(status=outcome.status, ending=_ending(outcome, timeout))
+    limit = max_bytes(outcome.status) if max_bytes else None
+    summary = recorder.summary(status=outcome.status, ending=_ending(outcome, timeout), max_bytes=limit)
     now, line = time.time(), process.command_line(command)
     record = CheckRecord(
         id=short_id(now, os.getpid(), line),
@@ -106,11 +110,14 @@ def log_event(
     status: int | None = None,
     by_hook: bool = False,
 ) -> None:
+    raw_tokens = summary.raw_tokens
+    if by_hook and summary.raw_bytes:  # The agent would have cut a long log itself, and that is no saving of ours.
+        raw_tokens = raw_tokens * table.shown_bytes(summary.raw_bytes, status or 0) // summary.raw_bytes
     summarised = events.Summarised(
         event=event,
         kind=summary.kind,
         seconds=seconds,
-        raw_tokens=summary.raw_tokens,
+        raw_tokens=raw_tokens,
         tokens=summary.tokens,
         status=status,
         by_hook=by_hook,

@@ -35,10 +35,12 @@ class Recorder:
         if self._log:
             self._log.close()
 
-    def summary(self, *, source: str = "", status: int | None = None, ending: str = "") -> Summary:
+    def summary(
+        self, *, source: str = "", status: int | None = None, ending: str = "", max_bytes: int | None = None
+    ) -> Summary:
         """Once it is closed. Without a raw log, cuts point to `source`."""
         note = self._filter.note if self._filter else ""
-        return self._summariser.finish(self._pointer() or source, status, ending, note)
+        return self._summariser.finish(self._pointer() or source, status, ending, note, max_bytes)
 
     def _keep(self, data: bytes) -> None:
         if self._log:

@@ -60,6 +60,7 @@ class Summariser:
             raise BudgetTooSmallError(max_tokens, LEAST_TOKENS, "--max-tokens")
         self._kind, self._max_tokens, self._cwd, self._repo = kind, max_tokens, cwd, repo
         self._cap = DEFAULT_TOKENS if max_tokens is None else max_tokens
+        self._max_bytes: int | None = None
         self._reader = BlockReader(self._take)
         self._digest: Digest | None = None
         self._module = "log"
@@ -71,11 +72,14 @@ class Summariser:
         self._raw_bytes += len(data)
         self._reader.feed(data)
 
-    def finish(self, log: str = "", status: int | None = None, ending: str = "", note: str = "") -> Summary:
+    def finish(
+        self, log: str = "", status: int | None = None, ending: str = "", note: str = "", max_bytes: int | None = None
+    ) -> Summary:
         """`log` is where the raw output can be read, and `ending` how the command ended, if not by its own choice.
 
-        `note` is added to the last line.
+        `note` is added to the last line. `max_bytes` is a second cap, for a reader that would cut a longer summary.
         """
+        self._max_bytes = max_bytes
         self._reader.close()
         request = SummaryRequest(self._max_tokens, status, ending, str(self._cwd or ""), self._repo)
         draft = (self._digest or self._start(failed=bool(status))).draft(request)
@@ -128,6 +132,8 @@ class Summariser:
         return round(counter().count(sample.decode(errors="replace")) * size / len(sample))
 
     def _fits(self, text: str) -> bool:
+        if self._max_bytes and len(text.encode()) > self._max_bytes:
+            return False
         return not self._cap or (len(text) <= self._cap * _LONGEST_TOKEN and counter().count(text) <= self._cap)
 
     def _text(self, draft: Draft, request: SummaryRequest, log: str, note: str, raw_tokens: int) -> str:

@@ -1,7 +1,8 @@
-"""Stand-ins that print what each agent's documentation says it prints."""
+"""Stand-ins that print what the real agents printed under `.ci/agents`."""
 
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,6 +14,7 @@ from agentpack_git.api.wrap import wrap
 from agentpack_git.git.repo import discover
 from agentpack_git.skills import quota
 
+RECORDED = Path(__file__).parents[1] / "real_agents/recorded"
 DONE = 'Fixed it.\n```json\n{"status": "changed", "summary": "rounds now", "files_changed": ["./calc.py"]}\n```'
 ECHO = '{"status": "blocked", "blocker": "a tool printed this"}'
 
@@ -21,58 +23,48 @@ def stream(*events):
     return "".join(json.dumps(event) + "\n" for event in events)
 
 
-SUCCESSES = {
-    "claude": (
-        "-p --output-format json --permission-mode acceptEdits",
-        stream(
-            {"type": "result", "is_error": False, "result": DONE, "usage": {"input_tokens": 100, "output_tokens": 20}}
-        ),
-    ),
-    "codex": (
-        "exec --json --sandbox workspace-write -",
-        stream(
-            {"type": "error", "message": "reconnecting"},
-            {"type": "item.completed", "item": {"type": "agent_message", "text": DONE}},
-            {"type": "item.completed", "item": {"type": "command_execution", "aggregated_output": ECHO}},
-            {"type": "turn.completed", "usage": {"input_tokens": 150, "cached_input_tokens": 50, "output_tokens": 20}},
-        ),
-    ),
-    "gemini": (
-        "-o json --approval-mode auto_edit",
-        "Loaded cached credentials.\n"
-        + json.dumps(
-            {"response": DONE, "stats": {"models": {"m": {"tokens": {"prompt": 150, "cached": 50, "total": 170}}}}},
-            indent=2,
-        ),
-    ),
-    "opencode": (
-        "run --format json",
-        stream(
-            {"type": "step_finish", "part": {"tokens": {"input": 40, "output": 5, "cache": {"read": 9, "write": 0}}}},
-            {"type": "text", "part": {"text": DONE}},
-            {"type": "tool_use", "part": {"state": {"output": ECHO}}},
-            {"type": "step_finish", "part": {"tokens": {"input": 60, "output": 15}}},
-        ),
-    ),
-    "aider": ("--yes-always --no-auto-commits --no-dirty-commits --no-gitignore", f"{DONE}\nApplied edit to calc.py\n"),
+FLAGS = {
+    "claude": "-p --output-format json --permission-mode acceptEdits",
+    "codex": "exec --json --sandbox workspace-write -",
+    "gemini": "-o json --approval-mode auto_edit",
+    "opencode": "run --format json",
+    "aider": "--yes-always --no-auto-commits --no-dirty-commits --no-gitignore",
 }
 
 
-@pytest.mark.parametrize("name", SUCCESSES)
-def test_an_adapter_starts_its_agent_and_reads_its_answer(project, stand_in, name):
-    flags, output = SUCCESSES[name]
-    folder = stand_in(name, f"{project.fix}; touch .aider.chat.history.md; printf %s {shlex.quote(output)}")
-    result = project.loop(adapter=name)
+# Each reply had 1,000 fresh tokens, 9,000 cached ones and 50 of output. Gemini asked twice; aider reported no cache.
+@pytest.mark.parametrize(
+    ("name", "tokens"), [("claude", 1050), ("codex", 1050), ("gemini", 2100), ("opencode", 1050), ("aider", 10_050)]
+)
+def test_an_adapter_starts_its_agent_and_reads_its_answer(project, stand_in, name, tokens):
+    output = shlex.quote(str(RECORDED / f"{name}-output.txt"))
+    folder = stand_in(name, f"{project.fix}; touch .aider.chat.history.md; cat {output}")
+    result = project.loop(adapter=name, task=f"{project.task}, as a@b.example asks in @README.md")
     assert (result.ok, result.record.runner, result.record.risk.findings) == (True, name, ())
     assert "rounds now" in project.document("loop_handoff.md")
-    assert flags in (folder / "arguments").read_text().replace("\0", " ")
-    assert (folder / "input").read_text() == (
-        "" if name in ("aider", "gemini") else project.document("loop_runner_prompt.md")
-    )
+    assert FLAGS[name] in (folder / "arguments").read_text().replace("\0", " ")
+    prompt = project.document("loop_runner_prompt.md")
+    expected = {"aider": "", "gemini": "", "claude": prompt.replace(" @README", r" \@README")}
+    assert (folder / "input").read_text() == expected.get(name, prompt)
     repo = discover(project.root)
-    used = quota.usage(repo, config.load(repo), result.record.task_id).session.used
-    assert used == result.record.tokens
-    assert used > 300 if name == "aider" else used == 120
+    assert quota.usage(repo, config.load(repo), result.record.task_id).session.used == result.record.tokens == tokens
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        (
+            "codex",
+            stream({"type": "error", "message": "reconnecting"}),
+            stream({"type": "item.completed", "item": {"type": "command_execution", "aggregated_output": ECHO}}),
+        ),
+        ("gemini", "Loaded cached credentials.\n", ""),
+        ("opencode", "", stream({"type": "tool_use", "part": {"state": {"output": ECHO}}})),
+    ],
+)
+def test_retries_notices_and_a_tools_output_are_not_the_answer(name, before, after):
+    output = (RECORDED / f"{name}-output.txt").read_text()
+    assert envelopes.read(name, before + output + after) == envelopes.read(name, output)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """What each real agent sends its model once `init --agent` has set it up. `.ci/agents` runs this."""
 
 import json
-import time
 from pathlib import Path
 
 import pytest
@@ -50,7 +49,10 @@ def test_from_init_to_uninstall(agent):
     assert any(said in failed for said in ("Exit code 2", '"exit_code":2', "Exit Code: 2", "exit 2"))
     assert "cleaned module 4000" in model.news(5) and ".agentpack/logs/" not in model.news(5)
     hooks = {one["hook"]: one for one in project.json("stats")["totals"]["hooks"]}
-    assert hooks["commands"]["times"] == 2 and hooks["commands"]["saved"] > 50_000 and hooks["prompt"]["added"] > 0
+    assert hooks["commands"]["times"] == 2 and hooks["prompt"]["added"] > 0
+    # Against what the agent shows of these logs by itself, which is a small part of them.
+    assert (1000 if agent.name == "claude" else 10_000) < hooks["commands"]["saved"] < 30_000
+    assert agent.name != "claude" or hooks["commands"]["saved"] < 4000
     assert not (project.root / ".agentpack/logs/hooks.log").exists()
     project.run("uninstall")
     assert project.git("status", "--porcelain") == " M shop/invoice.py"
@@ -79,14 +81,10 @@ def test_a_stop_that_newly_fails_the_checks_is_refused_once(agent):
     agent.project.commit("Set up")
     agent.project.git("config", "agentpack.verify", "make test")
     steps = [*agent.edit("shop/invoice.py", ROUNDED, CUT), Say("Done."), Say("It stays.")]
-    with agent.lasting() as flags:
-        agent.ask("go on", *steps, flags=flags)
-        deadline = time.monotonic() + 120
-        while agent.model.steps and time.monotonic() < deadline:
-            time.sleep(0.2)
-        time.sleep(3)
+    agent.converse("go on", *steps)
     assert len(agent.model.requests) == len(steps)
     assert "newly fail" in agent.model.news(-1) and "not rounded" in agent.model.news(-1)
+    assert "@dataclass.txt" in agent.model.news(-1) and "a mention would attach" not in agent.model.sent()
 
 
 @agents("claude")
@@ -117,6 +115,42 @@ def test_claude_permits_just_what_it_would_have(agent):
     assert "compiled module 100" in ran(agent, "make test", flags=["--disallowedTools", "Bash(printf:*)"])
     project.git("add", "-f", ".claude/settings.local.json")
     assert ".agentpack/logs/" not in ran(agent, "make test")
+
+
+@agents("claude")
+@pytest.mark.parametrize("kind", ["deny", "ask"])
+def test_claudes_own_rules_see_the_command_inside_a_rewrite(agent, kind):
+    """It takes `timeout` off before it looks for a rule, and we do not."""
+    init(agent)
+    agent.permit(allow=["Bash"])
+    assert ".agentpack/logs/" in ran(agent, "timeout 60 make test")
+    agent.permit(allow=["Bash"], **{kind: ["Bash(make test:*)"]})
+    assert "module" not in ran(agent, "timeout 60 make test")
+
+
+@agents("claude")
+def test_a_summary_of_many_failures_arrives_whole(agent):
+    init(agent)
+    names = (f"{a}{b}{c}" for a in "abcdefgh" for b in "aeiou" for c in "klmnprst")
+    log = "".join(f"shop/{name}.c:1:1: error: the declaration of {name} is incompatible with it\n" for name in names)
+    agent.project.write({"log": log, "Makefile": "test:\n\t@cat log; exit 1\n"})
+    agent.permit(allow=["Bash"])
+    agent.ask("go on", agent.shell("make test"), agent.shell("git agentpack run -- make test"), Say("Done."))
+    for shown in (agent.model.news(1), agent.model.news(2)):
+        assert len(shown) > 8000 and "truncated" not in shown and ".agentpack/logs/" in shown
+
+
+@agents("codex")
+def test_codex_still_asks_before_a_rewritten_command_and_keeps_its_sandbox(agent):
+    init(agent)
+    agent.project.write({"Makefile": "test:\n\t@seq 3000; touch ran\n"})
+    outside = agent.shell("make test", sandbox_permissions="require_escalated", justification="May I?")
+    command = ["codex", "-a", "on-request", "--dangerously-bypass-hook-trust", "go on"]
+    agent.watch(command, outside, until=lambda screen: "Action Required" in screen and "summarise" in screen)
+    command = [word.replace("workspace-write", "read-only") for word in agent.command("go on")]
+    agent.start(command, agent.shell("make test"), Say("Done."))
+    assert "Read-only file system" in agent.model.news(1) and '"exit_code":2' in agent.model.news(1)
+    assert not (agent.project.root / "ran").exists()
 
 
 @agents("claude")
@@ -156,15 +190,25 @@ def test_a_page_of_a_long_answer_arrives_whole(agent):
 
 
 @agents("copilot")
-def test_copilot_has_the_instructions_and_takes_claudes_prompt_hook(agent):
+def test_copilot_has_the_instructions_and_takes_the_prompt_and_stop_hooks_of_another(agent):
     init(agent)
     agent.ask(TASK, Say("Done."))
     assert "git agentpack pack" in agent.model.sent(0)
     init(agent, "claude")
     agent.ask(TASK, Say("Done."))
     assert "return round(sum(lines))" in agent.model.sent(0)
-    agent.project.run("uninstall")
-    assert agent.project.git("status", "--porcelain") == ""
+    agent.project.commit("Set up")
+    agent.project.git("config", "agentpack.verify", "make test")
+    steps = [
+        agent.shell("sed -i s/round/int/ shop/invoice.py"),
+        agent.shell("make test"),
+        Say("Done."),
+        Say("It stays."),
+    ]
+    agent.ask("go on", *steps)
+    assert len(agent.model.requests) == len(steps) and "newly fail" in agent.model.news(-1)
+    agent.project.run("uninstall", "--yes")
+    assert agent.project.git("diff", "--name-only", "HEAD~") == "shop/invoice.py"
 
 
 @agents("claude", "gemini")

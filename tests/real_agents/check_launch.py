@@ -1,13 +1,6 @@
 """`wrap` and the loop with each real agent. `.ci/agents` runs this."""
 
 import json
-import os
-import pty
-import select
-import shutil
-import signal
-import subprocess
-import time
 
 import pytest
 from real_agents.model import FRESH, WRITTEN, Say
@@ -75,31 +68,8 @@ def test_an_untrusted_folder_is_named_as_the_cause(agent):
 
 @agents("claude", "codex", "gemini", "opencode", "aider")
 def test_wrap_hands_the_pack_over_at_a_terminal(agent):
-    agent.model.play(Say("Done.", without_tools=agent.name == "aider"))
-    terminal, inside = pty.openpty()
-    command = [
-        shutil.which("setsid"),
-        "-c",
-        "git",
-        "agentpack",
-        "wrap",
-        agent.name,
-        "--task",
-        TASK,
-        "--",
-        *agent.at_terminal(),
-    ]
-    streams = {"stdin": inside, "stdout": inside, "stderr": inside}
-    screen, deadline = b"", time.monotonic() + 90
-    with subprocess.Popen(command, cwd=agent.project.root, env=agent.env, **streams) as child:
-        while not agent.model.requests and time.monotonic() < deadline and child.poll() is None:
-            if select.select([terminal], [], [], 0.2)[0]:
-                screen += (shown := os.read(terminal, 1 << 16))
-                if b"\x1b[6n" in shown:  # It asks where the cursor is.
-                    os.write(terminal, b"\x1b[1;1R")
-        if child.poll() is None:
-            os.killpg(child.pid, signal.SIGKILL)
-    assert agent.model.requests, screen[-3000:].decode(errors="replace")
+    command = ["git", "agentpack", "wrap", agent.name, "--task", TASK, "--", *agent.at_terminal()]
+    agent.watch(command, Say("Done.", without_tools=agent.name == "aider"), until=lambda _: agent.model.requests)
     sent = agent.model.sent(0)
     assert "invoice_total must round" in sent and "a mention would attach" not in sent
     assert (

@@ -14,6 +14,7 @@ _FILES = {
     "check.sh": """
         seq -f 'compiled module %g' 4000
         grep -q 'round(' shop/invoice.py || { echo "shop/invoice.py:2: error: not rounded in $PWD$WHO"; failed=1; }
+        [ -z "$failed" ] || echo "shop/tax.py:1: error: see @dataclass.txt too"
         seq -f 'cleaned module %g' 4000
         exit ${failed:-0}
     """,

@@ -2,10 +2,14 @@
 
 import json
 import os
+import pty
+import select
 import shutil
+import signal
 import socket
 import subprocess
-from contextlib import contextmanager
+import termios
+import time
 from pathlib import Path
 
 from real_agents.model import Call
@@ -38,10 +42,27 @@ class Driver:
         assert done.returncode == 0 and self.model.requests, done.stdout + done.stderr
         return done
 
-    @contextmanager
-    def lasting(self):
-        """Flags for a session that outlasts the model's last word."""
-        yield ()
+    def converse(self, prompt, *steps):
+        """As `ask`, where the agent goes on after its first stop."""
+        self.ask(prompt, *steps)
+
+    def watch(self, command, *steps, until):
+        """Run a command at a terminal `until` its screen satisfies that test, and return the screen."""
+        self.model.play(*steps)
+        terminal, inside = pty.openpty()
+        termios.tcsetwinsize(inside, (50, 400))
+        streams = {"stdin": inside, "stdout": inside, "stderr": inside}
+        screen, deadline = "", time.monotonic() + 120
+        with subprocess.Popen(["setsid", "-c", *command], cwd=self.project.root, env=self.env, **streams) as child:
+            while not until(screen) and time.monotonic() < deadline and child.poll() is None:
+                if select.select([terminal], [], [], 0.2)[0]:
+                    screen += (shown := os.read(terminal, 1 << 16).decode(errors="replace"))
+                    if "\x1b[6n" in shown:  # It asks where the cursor is.
+                        os.write(terminal, b"\x1b[1;1R")
+            if child.poll() is None:
+                os.killpg(child.pid, signal.SIGKILL)
+        assert until(screen), screen[:3000] + screen[-3000:]
+        return screen
 
     def at_terminal(self):
         """Answer what a first start would ask. Gives the arguments for an interactive one."""
@@ -112,8 +133,9 @@ class Codex(Driver):
         # A person would trust the hooks once, in `/hooks`.
         return ["codex", "exec", "--sandbox", "workspace-write", "--dangerously-bypass-hook-trust", *flags, prompt]
 
-    def shell(self, line):
-        return Call("exec", f"text(await tools.exec_command({json.dumps({'cmd': line, 'yield_time_ms': 30000})}))")
+    def shell(self, line, **options):
+        arguments = json.dumps({"cmd": line, "yield_time_ms": 30000, **options})
+        return Call("exec", f"text(await tools.exec_command({arguments}))")
 
     def edit(self, path, old, new):
         patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old}\n+{new}\n*** End Patch\n"
@@ -175,13 +197,17 @@ class Opencode(Driver):
     def command(self, prompt, flags=()):
         return ["opencode", "run", prompt, *flags]
 
-    @contextmanager
-    def lasting(self):
+    def converse(self, prompt, *steps):
         """`opencode run` alone exits before a plugin can answer a stop. At a terminal it stays, as a server does."""
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen(["opencode", "serve"], cwd=self.project.root, env=self.env, **options) as server:
             try:
-                yield "--attach", next(line for line in server.stdout if "http://" in line).split()[-1]
+                address = next(line for line in server.stdout if "http://" in line).split()[-1]
+                self.ask(prompt, *steps, flags=("--attach", address))
+                deadline = time.monotonic() + 120
+                while self.model.steps and time.monotonic() < deadline:
+                    time.sleep(0.2)
+                time.sleep(5)  # Time for a second refusal, which must not come.
             finally:
                 server.kill()
 

@@ -201,6 +201,18 @@ def test_output_is_replaced_afterwards_where_the_agent_lets_us(project, tmp_path
     assert (total["hook"], total["times"]) == ("commands", 4) and total["saved"] > 10_000
 
 
+def test_claude_is_given_no_more_than_it_shows_and_no_more_counts_as_saved(project, monkeypatch):
+    monkeypatch.setenv("CLAUDECODE", "1")
+    names = (f"{a}{b}{c}" for a in "abcdefgh" for b in "aeiou" for c in "klmnprst")
+    log = "".join(f"shop/{name}.c:1:1: error: the declaration of {name} is incompatible with it\n" for name in names)
+    project.write({"log": log * 9})
+    piped = f"{log * 9}\n{command_lines.status_mark('make')}2\n"
+    assert 8000 < len(project.run("hook", "--summarise", "make", stdin=piped, status=2).stdout) < 10_000
+    assert abs(project.json("stats")["totals"]["hooks"][0]["saved"]) < 1000
+    assert 8000 < len(project.run("run", "--", "cat log; exit 2", status=2).stdout) < 10_000
+    assert len(project.run("run", "--max-tokens", "5000", "--", "cat log; exit 2", status=2).stdout) > 10_000
+
+
 def test_each_setting_switches_it_off(project):
     project.write({"agentpack.yml": "agents: {skip_hooks: [commands]}\n".encode("utf-16")})
     assert not rewritten(project, "pytest", mode="bypassPermissions")

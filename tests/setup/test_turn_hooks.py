@@ -161,6 +161,23 @@ def test_the_task_and_its_pointers_come_back(project, tmp_path):
     assert r"fix login for \\@admin" in told and "shop/login.py: 1-2" in told
 
 
+@pytest.mark.parametrize("agent", EDITS)
+def test_a_conversation_of_a_real_agent_is_answered(checked, home, monkeypatch, agent):
+    """A prompt, an edit, a failing `make test` and two stops, as `.ci/agents` recorded them."""
+    monkeypatch.setenv("SHELL", "/bin/bash")
+    checked.write({home / ".claude/settings.json": json.dumps({"permissions": {"allow": ["Bash(make test:*)"]}})})
+    answers = []
+    for line in (ROOT / f"tests/real_agents/recorded/{agent}-hooks.jsonl").read_text().splitlines():
+        event = hook_events.read(agent, line.replace("ROOT", str(checked.root)).replace("HOME", str(home)))
+        if event.kind == hook_events.EDIT:
+            checked.run("remember", "Totals are whole cents.", "--about", "shop/invoice.py")
+            checked.write(BROKEN)
+        answers += filter(None, [hooks.answer(event)])
+    pack, fact, command, refusal = answers
+    assert "return round(sum(lines))" in pack and "whole cents" in fact and "newly fail" in refusal
+    assert ("hook --summarise 'make test'" if agent in ("claude", "codex") else "raw log: ") in command
+
+
 def test_silence_loads_nothing_slow(noted):
     noted.run("remember", "Checks are slow.", "--about", "shop/login.py::login")
     assert edit(noted) and send(noted, "UserPromptSubmit", prompt="the invoice total is rounded wrongly")

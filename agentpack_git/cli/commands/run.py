@@ -5,7 +5,7 @@ import shutil
 import click
 
 from agentpack_git.cli.commands.compress_output import kind_option, max_tokens_option
-from agentpack_git.cli.terminal import emit, emit_json, json_option, note
+from agentpack_git.cli.terminal import emit, emit_json, json_option, note, output_limit
 
 GROUP = "Command output"
 
@@ -31,12 +31,18 @@ def command(words: tuple[str, ...], kind: str, max_tokens: int | None, timeout: 
       git agentpack run -- pytest -q
       git agentpack run --timeout 300 -- 'make && make check'
     """
+    from agentpack_git.agents.table import shell_bytes
     from agentpack_git.api.output import run_command
     from agentpack_git.store.records.codec import dump
 
     shell_line = len(words) == 1 and not shutil.which(words[0]) and not set(words[0]).isdisjoint(" ;|&<>$\n")
     result = run_command(
-        words[0] if shell_line else words, kind=kind, max_tokens=max_tokens, timeout=timeout, inherit_stdin=True
+        words[0] if shell_line else words,
+        kind=kind,
+        max_tokens=max_tokens,
+        timeout=timeout,
+        inherit_stdin=True,
+        max_bytes=shell_bytes if max_tokens is None and not as_json and output_limit() else None,
     )
     if result.output.notice:
         note(result.output.notice)

@@ -47,7 +47,7 @@ class HookTotal:
     times: int
     added: int
     saved: int
-    """Tokens. Only `commands` has something to be compared with: the raw logs."""
+    """Tokens. Only `commands` has something to be compared with: what the agent would have shown of the raw logs."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from agentpack_git.text import counted, one_line
 
 METHOD = (
     "Code is given as it was sent. No saving is claimed for it, since what an agent would have read in its place is "
-    "not known, nor what it read with its own tools. Summaries are compared with the raw log."
+    "not known, nor what it read with its own tools. Summaries are compared with the raw log; "
+    "those of a hook, with as much of it as the agent would have shown."
 )
 
 
