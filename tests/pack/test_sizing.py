@@ -39,7 +39,7 @@ def test_the_ceiling_holds_for_a_sized_pack(shop):
     assert pack("round the ledger total", cwd=shop.root).record.tokens <= 330
 
 
-@pytest.mark.parametrize("task", ["make it webscale", "the quantum flux capacitor loses its coupon"])
+@pytest.mark.parametrize("task", ["make it webscale", "the warp flux capacitor loses its coupon"])
 def test_a_task_that_the_code_does_not_speak_of_is_weak_short_and_says_what_to_do(shop, task):
     made = shop.pack(task)
     assert made["match"] == "weak"
