@@ -1,9 +1,14 @@
-"""Cases for fitting the ranking: a task's text, the commit before the change, and the lines that were then edited."""
+"""Cases for fitting and scoring: a task's text, the commit before the change, and the lines that were then edited.
+
+cases.py REPOS COUNT OWNER/NAME...    # prints up to COUNT changes to code from each history, as JSON Lines
+"""
 
 import json
 import random
 import re
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 from agentpack_git.index import kinds
@@ -76,3 +81,11 @@ def edits_of(clone, parent, commit):
         elif line.startswith("@@ -") and kinds.by_path(path) not in (*kinds.LAST, kinds.CHANGELOG):
             edits.setdefault(path, []).append(max(int(re.match(r"@@ -(\d+)", line)[1]), 1))
     return edits
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        for repository in sys.argv[3:]:
+            for case in mined(scratch_clone(sys.argv[1], repository, scratch), repository, int(sys.argv[2]), ()):
+                if case["group"] != "not code":
+                    print(json.dumps(case))

@@ -13,12 +13,14 @@ BEGIN, END = "<!-- git agentpack: begin -->", "<!-- git agentpack: end -->"
 _TEXT = """\
 ## Context from git agentpack
 
-Use these MCP tools, else the commands, before grep or reading whole files. Skip this if neither is installed.
+Use these MCP tools, else the commands, in place of grep and of reading whole files. Skip this if neither is installed.
 
-- `pack_context` (`git agentpack pack "TASK"`): the code that a task needs, and pointers. Start here, unless a pack came
-  with the prompt.
-- `find_code` (`git agentpack find NAME`): a name's definition and uses, or any text.
-- `retrieve_context` (`git agentpack retrieve PATH:10-40`): a pointer's lines, or `Class.method`.
+- `find_code` (`git agentpack find NAME NAME "TEXT"`): each name's definition with its code, then its uses; or any
+  text. Start here if the task names an identifier or a message, or you can guess one. Give several at once.
+- `pack_context` (`git agentpack pack "TASK"`): the likely code, and pointers to more. Start here if you have no name to
+  go by, unless a pack came with the prompt.
+- `retrieve_context` (`git agentpack retrieve PATH:10-40 Class.method`): just those lines or that definition. Do not
+  read again what you were shown.
 - `change_impact` (`git agentpack impact`), after editing: callers, tests to run and files that you may have missed.
 - `git agentpack run -- COMMAND` cuts a long test log down to its failures.
 - `search_memory` (`git agentpack why PATH::name`): why odd code is as it is. Ask before you undo it.
