@@ -51,7 +51,7 @@ _CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Exit:
     status: int
     """As a shell reports it: 128 + N after signal N, 124 after a timeout, 127 if the command is not installed."""
     seconds: float
@@ -84,7 +84,7 @@ def run(
     on_start: Callable[[int], object] | None = None,
     end_strays: bool = True,
     grace: float = 2.0,
-) -> Outcome:
+) -> Exit:
     """Run `command` to its end, in `clean_environment(env)`.
 
     Without a `stderr` sink both streams go to `stdout`, in the order written. A timeout, SIGINT, SIGTERM or SIGHUP
@@ -114,7 +114,7 @@ def run(
             missing = isinstance(error, FileNotFoundError) and error.filename == argv[0]
             why = f"{error.filename or argv[0]}: {'command not found' if missing else error.strerror}"
             (stderr or stdout)(why.encode(errors="replace") + b"\n")
-            return Outcome(NOT_FOUND if missing else NOT_RUNNABLE, time.monotonic() - started, error=why)
+            return Exit(NOT_FOUND if missing else NOT_RUNNABLE, time.monotonic() - started, error=why)
         with child, selectors.DefaultSelector() as selector:
             leave_strays = False
             try:
@@ -134,10 +134,10 @@ def run(
                     _signal_group(child.pid, signal.SIGKILL)
     seconds = time.monotonic() - started
     if caught:
-        return Outcome(128 + caught[0], seconds, interrupted=caught[0])
+        return Exit(128 + caught[0], seconds, interrupted=caught[0])
     if cut_short:
-        return Outcome(TIMED_OUT, seconds, timed_out=True)
-    return Outcome(child.returncode if child.returncode >= 0 else 128 - child.returncode, seconds)
+        return Exit(TIMED_OUT, seconds, timed_out=True)
+    return Exit(child.returncode if child.returncode >= 0 else 128 - child.returncode, seconds)
 
 
 class _Pipes:

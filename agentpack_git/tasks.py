@@ -27,7 +27,7 @@ LIFETIME = 24 * 3600
 """Seconds without a request for its pack, after which a task is taken for forgotten."""
 
 
-class Choice(NamedTuple):
+class Basis(NamedTuple):
     """What a pack goes by."""
 
     text: str
@@ -70,7 +70,7 @@ def at_commit(
     return saved if replaced or (pending and saved is None) else seen
 
 
-def choose(repo: Repo, text: str | None, own: TaskRecord | None = None) -> Choice:
+def choose(repo: Repo, text: str | None, own: TaskRecord | None = None) -> Basis:
     """What to pack for: `text`, else the running task. A question, or a search beside that task, is a lookup.
 
     `own` is the task of a caller that shares the work tree with others, such as one of several MCP servers.
@@ -78,16 +78,16 @@ def choose(repo: Repo, text: str | None, own: TaskRecord | None = None) -> Choic
     text, branch = clean(text or ""), repo.branch()
     running = _own_or_saved(own, saved := of_branch(repo, branch))
     if running and text in ("", running.text):
-        return Choice(running.text, running)
+        return Basis(running.text, running)
     if not text:
         _edited_text(State(repo.root))  # Refuses an edit that is too long to be adopted.
-        return Choice("", None)
+        return Basis("", None)
     if task_wording.is_question(text):
-        return Choice(text, None)
+        return Basis(text, None)
     if running and task_wording.is_search(text) and _is_under_way(repo, running):
         kept = f'this was taken for a lookup, so the task is still "{one_line(running.text, 60)}"'
-        return Choice(text, None, (f"{kept}; `git agentpack task set` replaces it",))
-    return Choice(text, _named(repo, text, branch, saved))
+        return Basis(text, None, (f"{kept}; `git agentpack task set` replaces it",))
+    return Basis(text, _named(repo, text, branch, saved))
 
 
 def named(repo: Repo, text: str) -> TaskRecord:

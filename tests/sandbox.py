@@ -6,6 +6,9 @@ import subprocess
 import textwrap
 from pathlib import Path
 
+from agentpack_git.git.repo import discover
+from agentpack_git.install import wiring
+
 
 class Sandbox:
     """A directory, usually a work tree."""
@@ -62,6 +65,13 @@ class Sandbox:
     def run(self, *args, **options):
         """Run `git agentpack ARGS`."""
         return self.call("git", "agentpack", *args, **options)
+
+    def hook_status(self):
+        return wiring.status(discover(self.root))
+
+    def hooks_work(self):
+        status = self.hook_status()
+        return status.python_exists and all(status.called_by.values())
 
     def json(self, *args, **options):
         return json.loads(self.run(*args, "--json", **options).stdout)

@@ -38,7 +38,7 @@ class Runner:
 
 @dataclass(frozen=True)
 class Attempt:
-    outcome: process.Outcome
+    outcome: process.Exit
     claim: Claim | None
     tokens: int | None
     error: str

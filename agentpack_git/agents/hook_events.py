@@ -93,17 +93,17 @@ class HookEvent:
             return {path: [text for text in texts if text]}
         return _patched(self.command or _text(self.arguments, "patchText"))
 
-    def result(self) -> CommandResult | None:
+    def result(self) -> ShellResult | None:
         """None where the command has not ended by itself, or the agent does not pass on all that it printed."""
         response = _object(self.given, "tool_response")
         if self.agent == "gemini":
             return _gemini_result(_text(response, "llmContent"))
         if self.agent == "opencode" and type(response.get("exit")) is int:
-            return CommandResult(response["exit"], _text(response, "output"), _text(response, "outputPath"))
+            return ShellResult(response["exit"], _text(response, "output"), _text(response, "outputPath"))
         ended = not (response.get("interrupted") or response.get("backgroundTaskId") or response.get("isImage"))
         if self.agent == "claude" and "stdout" in response and ended:  # It sends no such event after a failure.
             output = "\n".join(filter(None, (_text(response, "stdout"), _text(response, "stderr"))))
-            return CommandResult(0, output, _text(response, "persistedOutputPath"))
+            return ShellResult(0, output, _text(response, "persistedOutputPath"))
         return None
 
     def adding(self, text: str) -> dict[str, Any]:
@@ -140,7 +140,7 @@ class HookEvent:
         return {"hookSpecificOutput": {"hookEventName": self.name, **fields}}
 
 
-class CommandResult:
+class ShellResult:
     def __init__(self, status: int, output: str, file: str = "") -> None:
         self.status = status
         self.output = output
@@ -180,7 +180,7 @@ def _patched(patch: str) -> dict[str, list[str]]:
     return {path: [text for text in texts if text] for path, texts in found.items()}
 
 
-def _gemini_result(content: str) -> CommandResult | None:
+def _gemini_result(content: str) -> ShellResult | None:
     content = content.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
     if not content.startswith("Output: "):
         return None
@@ -192,8 +192,8 @@ def _gemini_result(content: str) -> CommandResult | None:
         return None
     status = last.removeprefix("Exit Code: ")
     if status != last and status.isdecimal():
-        return CommandResult(int(status), rest.removeprefix("Output: "))
-    return CommandResult(0, content.removeprefix("Output: "))
+        return ShellResult(int(status), rest.removeprefix("Output: "))
+    return ShellResult(0, content.removeprefix("Output: "))
 
 
 def _text(value: object, key: str) -> str:

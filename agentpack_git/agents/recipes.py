@@ -34,7 +34,7 @@ CLAUDE_SERVER = {**_STDIO, "alwaysLoad": True}
 """Otherwise Claude Code hides the tools until the model searches for them."""
 
 
-class Files(Protocol):
+class ProjectFiles(Protocol):
     """A project's files, as they will be once the inserts that are planned so far are in."""
 
     def text(self, name: str) -> str: ...
@@ -48,7 +48,7 @@ class Files(Protocol):
 
 @dataclass(frozen=True)
 class Recipe:
-    inserts: Callable[[Files], list[Insert]]
+    inserts: Callable[[ProjectFiles], list[Insert]]
     afterwards: str
     """What the agent will want from its user."""
 
@@ -74,7 +74,7 @@ def hook_groups(agent: str, flags: str = "") -> dict[str, dict[str, Any]]:
     }
 
 
-def _claude(project: Files) -> list[Insert]:
+def _claude(project: ProjectFiles) -> list[Insert]:
     return [
         JsonServer(".mcp.json", ("mcpServers",), CLAUDE_SERVER),
         _claude_instructions(project),
@@ -82,7 +82,7 @@ def _claude(project: Files) -> list[Insert]:
     ]
 
 
-def _claude_instructions(project: Files) -> Instructions:
+def _claude_instructions(project: ProjectFiles) -> Instructions:
     name = project.first(*_CLAUDE)
     if project.has(SHARED):
         with suppress(UneditableError):
@@ -99,7 +99,7 @@ def _claude_instructions(project: Files) -> Instructions:
     return Instructions(name)
 
 
-def _codex(project: Files) -> list[Insert]:
+def _codex(project: ProjectFiles) -> list[Insert]:
     server, names = TomlServer(".codex/config.toml"), [SHARED]
     with suppress(UneditableError):
         if project.text(_OVERRIDE).strip():
@@ -109,7 +109,7 @@ def _codex(project: Files) -> list[Insert]:
     return [server, instructions, HookEntries(".codex/hooks.json", hook_groups("codex"))]
 
 
-def _gemini(project: Files) -> list[Insert]:
+def _gemini(project: ProjectFiles) -> list[Insert]:
     settings, names = ".gemini/settings.json", list[str]()
     for file in (settings, os.path.expanduser(f"~/{settings}")):
         with suppress(UneditableError):
@@ -122,7 +122,7 @@ def _gemini(project: Files) -> list[Insert]:
     ]
 
 
-def _opencode(project: Files) -> list[Insert]:
+def _opencode(project: ProjectFiles) -> list[Insert]:
     file, nested = project.first(*_OPENCODE), None
     with suppress(UneditableError):
         nested = jsonc.get(project.text(file), ("mcp", "servers"))
@@ -133,18 +133,18 @@ def _opencode(project: Files) -> list[Insert]:
     return [server, Instructions(project.first(SHARED, _CLAUDE[0])), script]
 
 
-def _cursor(project: Files) -> list[Insert]:
+def _cursor(project: ProjectFiles) -> list[Insert]:
     rule = Instructions(".cursor/rules/git-agentpack.mdc", front_matter=_RULE)
     return [JsonServer(".cursor/mcp.json", ("mcpServers",), _STDIO), rule]
 
 
-def _copilot(project: Files) -> list[Insert]:
+def _copilot(project: ProjectFiles) -> list[Insert]:
     # It reads the other agents' instructions too.
     holding = [name for name in (SHARED, _CLAUDE[0], _GEMINI) if _has_block(project, name)]
     return [JsonServer(".github/mcp.json", ("mcpServers",), _STDIO), _one_of(project, [_COPILOT, *holding])]
 
 
-def _aider(project: Files) -> list[Insert]:
+def _aider(project: ProjectFiles) -> list[Insert]:
     read = []
     with suppress(UneditableError):
         read = [name for name in aider_read.listed(project.text(aider_read.FILE)) if not os.path.isabs(name)]
@@ -189,13 +189,13 @@ def earlier_places() -> list[Insert]:
     ]
 
 
-def _one_of(project: Files, names: list[str]) -> Instructions:
+def _one_of(project: ProjectFiles, names: list[str]) -> Instructions:
     """The agent reads them all, so one block is enough."""
     holding = (name for name in names if _has_block(project, name))
     return Instructions(next(holding, project.first(*names)))
 
 
-def _has_block(project: Files, name: str) -> bool:
+def _has_block(project: ProjectFiles, name: str) -> bool:
     try:
         return Instructions(name).is_in(project.text(name))
     except UneditableError:

@@ -91,7 +91,7 @@ def finish(
     """List what keeps the work from being committed, running the checks if need be. If nothing does, learn from it."""
     repo, checks = discover(cwd), _several(verify)
     starting.check_commands("--verify", checks)
-    request = finishing.Request(since, summary, checks, skip_checks, allow_high_risk, allow_old_failures)
+    request = finishing.FinishRequest(since, summary, checks, skip_checks, allow_high_risk, allow_old_failures)
     result = finishing.finish(repo, request, listen)
     if not result.ok:
         return result

@@ -11,7 +11,6 @@ from agentpack_git.progress import Progress, silent
 
 if TYPE_CHECKING:
     from agentpack_git.install.setup import Consent, Report
-    from agentpack_git.install.wiring import HookStatus
 
 
 def init(
@@ -56,13 +55,6 @@ def uninstall(
     if agents:
         return setup.remove_agents(discover(cwd), _consent(yes), agents, dry_run=dry_run)
     return setup.uninstall(discover(cwd), _consent(yes), purge=purge, dry_run=dry_run)
-
-
-def hook_status(*, cwd: str | os.PathLike[str] | None = None) -> "HookStatus":
-    """Who calls each hook, and their recent failures. Changes nothing."""
-    from agentpack_git.install import wiring
-
-    return wiring.status(discover(cwd))
 
 
 def _consent(yes: "bool | Consent") -> "Consent":

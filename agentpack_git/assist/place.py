@@ -6,7 +6,7 @@ import os
 
 from agentpack_git.git import glance
 from agentpack_git.store import places
-from agentpack_git.store.turns import Turn
+from agentpack_git.store.turns import AgentTurn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Place:
         self.lessons = lessons
         """The id of their notes; "" where there are none."""
         self.stamp = f"{head} {lessons}"
-        self.turn = Turn(git_dir, event.session)
+        self.turn = AgentTurn(git_dir, event.session)
 
     def repo(self) -> Repo:
         from agentpack_git.git.repo import discover

@@ -62,7 +62,7 @@ def on_start(event: HookEvent) -> Answer:
     return event.adding(text) if text else None
 
 
-def _is_on_known_ground(prompt: str, turn: turns.Turn) -> bool:
+def _is_on_known_ground(prompt: str, turn: turns.AgentTurn) -> bool:
     """Plain words, all but one of them talk or in the code sent. `prompted` would say nothing, but is slow to load."""
     words = [word.strip(",.!?:;") for word in prompt.replace("'", " ").split()]
     if not all(word.isascii() and word.isalpha() and word[1:] == word[1:].lower() for word in words):

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from agentpack_git import process
-from agentpack_git.agents.hook_events import CommandResult
+from agentpack_git.agents.hook_events import ShellResult
 from agentpack_git.agents.table import shell_bytes
 from agentpack_git.assist.command_lines import status_mark
 from agentpack_git.checks.run import CheckRun, run_check
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import discover
-from agentpack_git.process import Outcome, Sink
+from agentpack_git.process import Exit, Sink
 from agentpack_git.redact import redact
 from agentpack_git.text import one_line
 
@@ -24,17 +24,17 @@ _FIRST_SIGN_OF_LIFE = 20
 _KILLED = 137
 
 
-def of_result(line: str, result: CommandResult, folder: str) -> str:
+def of_result(line: str, result: ShellResult, folder: str) -> str:
     """The summary of a command that has ended; "" where the output is better left as it is."""
 
-    def replay(write: Sink) -> Outcome:
+    def replay(write: Sink) -> Exit:
         if result.file:
             with open(result.file, "rb") as file:
                 while chunk := file.read(_CHUNK):
                     write(chunk)
         else:
             write(result.output.encode(errors="replace"))
-        return Outcome(result.status, 0.0)
+        return Exit(result.status, 0.0)
 
     done, text = _recorded(line, Path(folder), replay)
     return text if done.record.log and done.summary.tokens < done.summary.raw_tokens * 0.9 else ""
@@ -51,7 +51,7 @@ def of_pipe(line: str, descriptor: int, say: Callable[[str], object]) -> int:
     return pipe.outcome.status if pipe.outcome else _KILLED
 
 
-def _recorded(line: str, folder: Path, source: Callable[[Sink], Outcome]) -> tuple[CheckRun, str]:
+def _recorded(line: str, folder: Path, source: Callable[[Sink], Exit]) -> tuple[CheckRun, str]:
     try:
         repo = discover(folder)
     except AgentpackError:  # The line has left the repository.
@@ -72,9 +72,9 @@ class _Pipe:
         self._started, self._due = time.monotonic(), float(_FIRST_SIGN_OF_LIFE)
         self._held = b""
         self.tail = b""
-        self.outcome: Outcome | None = None
+        self.outcome: Exit | None = None
 
-    def read(self, write: Sink) -> Outcome:
+    def read(self, write: Sink) -> Exit:
         with process.caught_signals() as signals:
             while self.outcome is None:
                 self._show_life()
@@ -89,10 +89,10 @@ class _Pipe:
         self._held = mark + status
         seconds = time.monotonic() - self._started
         if b"\n" in status:
-            self.outcome = Outcome(int(status.partition(b"\n")[0]), seconds)
+            self.outcome = Exit(int(status.partition(b"\n")[0]), seconds)
         elif not data:  # The shell has gone, or we are asked to.
             self.outcome = (
-                Outcome(128 + signals[0], seconds, interrupted=signals[0]) if signals else Outcome(_KILLED, seconds)
+                Exit(128 + signals[0], seconds, interrupted=signals[0]) if signals else Exit(_KILLED, seconds)
             )
         elif not mark and (start := output.rfind(b"\n")) >= 0 and self._mark.startswith(output[start:]):
             output, self._held = output[:start], output[start:]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from agentpack_git import config, tasks
 from agentpack_git.checks import evidence, selection
 from agentpack_git.checks.evidence import Evidence
-from agentpack_git.checks.failures import Baseline, Failure, failures_in
+from agentpack_git.checks.failures import Baseline, CheckFailure, failures_in
 from agentpack_git.checks.verdict import Checker, Verdict
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.git import snapshot_tree
@@ -42,7 +42,7 @@ def completed(
     return known
 
 
-def new_failures(repo: Repo, began_on: str | None = None, began: float = 0) -> list[Failure]:
+def new_failures(repo: Repo, began_on: str | None = None, began: float = 0) -> list[CheckFailure]:
     """The trusted checks that the work in progress newly fails. This is for an agent's stop hook.
 
     Nothing runs without a check or an edit, where this very tree has evidence, or while a loop runs here. Without

@@ -34,7 +34,7 @@ _REFUSALS = (
 
 
 @dataclass(frozen=True)
-class Failure:
+class CheckFailure:
     command: str
     evidence: Evidence
     before: Evidence | None = None
@@ -75,13 +75,13 @@ class Failure:
         return self.evidence.failures or (self.evidence.result.command,)
 
 
-def failures_in(results: Mapping[str, Evidence], known: Baseline) -> list[Failure]:
+def failures_in(results: Mapping[str, Evidence], known: Baseline) -> list[CheckFailure]:
     failed = {command: now for command, now in results.items() if not now.passed}
     passed_before = {key for key, before in known.items() if before is None}
-    return [Failure(command, now, known.get(now.key), now.key in passed_before) for command, now in failed.items()]
+    return [CheckFailure(command, now, known.get(now.key), now.key in passed_before) for command, now in failed.items()]
 
 
-def is_asked_for(failure: Failure, wishes: str) -> bool:
+def is_asked_for(failure: CheckFailure, wishes: str) -> bool:
     """Whether a task is meant to fix this failure. `wishes` are its text and its acceptance criteria."""
     if _ALL_TESTS.search(wishes) or (not failure.evidence.failures and _mentions(wishes, failure.command)):
         return True

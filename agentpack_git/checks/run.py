@@ -26,7 +26,7 @@ _STORED_CHARACTERS = 24_000
 @dataclass(frozen=True)
 class CheckRun:
     record: CheckRecord
-    outcome: process.Outcome
+    outcome: process.Exit
     """Look at `interrupted` and `timed_out`: neither raises."""
     summary: Summary
 
@@ -43,7 +43,7 @@ def run_check(
     stdin: bytes | IO[bytes] | Literal["inherit"] = b"",
     on_start: Callable[[int], object] | None = None,
     end_strays: bool = True,
-    source: Callable[[process.Sink], process.Outcome] | None = None,
+    source: Callable[[process.Sink], process.Exit] | None = None,
     remember: bool = True,
     max_bytes: Callable[[int], int] | None = None,
 ) -> CheckRun:
@@ -136,7 +136,7 @@ def _task(repo: Repo, branch: str | None) -> str | None:
     return task.id if task else None
 
 
-def _ending(outcome: process.Outcome, timeout: float | None) -> str:
+def _ending(outcome: process.Exit, timeout: float | None) -> str:
     """How the command ended, if not by its own choice."""
     if outcome.timed_out:
         return f"timed out after {timeout:g}s"

@@ -12,7 +12,7 @@ from agentpack_git.files import replacing
 from agentpack_git.git import submodules
 from agentpack_git.git.objects import database, read_blob
 from agentpack_git.git.repo import Repo, listing
-from agentpack_git.git.restore_plan import Plan
+from agentpack_git.git.restore_plan import RestorePlan
 from agentpack_git.git.snapshot import File
 from agentpack_git.git.snapshot_bytes import copies_folder
 from agentpack_git.git.snapshot_tree import INTENT, behind_link, is_file, scratch
@@ -41,7 +41,7 @@ def lost(repo: Repo, files: Files) -> list[str]:
     return [path for path, file in files.items() if file and not _is_stored(submodules.at(repo, file.submodule), file)]
 
 
-def restore(repo: Repo, plan: Plan) -> None:
+def restore(repo: Repo, plan: RestorePlan) -> None:
     """Each file is replaced whole or not at all."""
     staged = submodules.split([part.folder for part in plan.now.submodules], plan.index)
     # First, because a locked index is the likeliest failure, and then nothing has changed yet.

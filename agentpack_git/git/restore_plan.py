@@ -26,7 +26,7 @@ class Span:
 
 
 @dataclass
-class Plan:
+class RestorePlan:
     now: Snapshot
     files: dict[str, File | None] = field(default_factory=dict)
     """What each path is to hold; None deletes it."""
@@ -42,7 +42,7 @@ class Plan:
     """Files that were moved in, and stay since there is no telling from where."""
 
 
-def make(repo: Repo, spans: Sequence[Span]) -> Plan:
+def make(repo: Repo, spans: Sequence[Span]) -> RestorePlan:
     """Each path goes back to what it was before the first span that changed it."""
     written: dict[str, list[Span]] = {}
     staged: dict[str, list[Span]] = {}
@@ -51,7 +51,7 @@ def make(repo: Repo, spans: Sequence[Span]) -> Plan:
             for path in changed(repo, span.before, span.after):
                 if path not in span.spare and (span.only is None or path in span.only):
                     found.setdefault(path, []).append(span)
-    plan = Plan(snapshot.take(repo, spans[-1].settled if spans else None, written))
+    plan = RestorePlan(snapshot.take(repo, spans[-1].settled if spans else None, written))
     for path, own in written.items():
         _plan_file(repo, plan, path, own)
     for path in {*written, *staged}:
@@ -66,7 +66,7 @@ def make(repo: Repo, spans: Sequence[Span]) -> Plan:
     return plan
 
 
-def _plan_file(repo: Repo, plan: Plan, path: str, own: Sequence[Span]) -> None:
+def _plan_file(repo: Repo, plan: RestorePlan, path: str, own: Sequence[Span]) -> None:
     target, current = file_at(repo, own[0].before, path), file_at(repo, plan.now, path)
     if not same(current, target):
         plan.files[path] = target
@@ -77,7 +77,7 @@ def _plan_file(repo: Repo, plan: Plan, path: str, own: Sequence[Span]) -> None:
         plan.drop.update(folder for folder in _folders_of(path) if folder not in own[0].before.folders)
 
 
-def _plan_index_entry(repo: Repo, plan: Plan, path: str, own: Sequence[Span]) -> None:
+def _plan_index_entry(repo: Repo, plan: RestorePlan, path: str, own: Sequence[Span]) -> None:
     target, current = index_at(repo, own[0].before, path), index_at(repo, plan.now, path)
     if current == target:
         return
@@ -97,7 +97,7 @@ def _came_from(repo: Repo, side: Snapshot, path: str, stages: tuple[str, ...]) -
     return [stage.split()[1:] for stage in stages] == ([[file.blob, "0"]] if file else [])
 
 
-def _plan_moves(repo: Repo, plan: Plan, span: Span) -> None:
+def _plan_moves(repo: Repo, plan: RestorePlan, span: Span) -> None:
     """What was moved in goes back where it came from. If it cannot, it stays: it may be the only copy."""
     for path, origin in span.moved.items():
         if path in span.spare:

@@ -20,7 +20,7 @@ class Content:
 
 
 @dataclass(frozen=True)
-class Change:
+class FileEdit:
     path: Path
     before: Content | None
     after: Content | None
@@ -42,17 +42,17 @@ class Change:
         else:
             write(self.path, self.after)
 
-    def reversal(self, now: Content | None) -> "Change | None":
+    def reversal(self, now: Content | None) -> "FileEdit | None":
         """What undoes this in a file that holds `now`. None if nothing of it is left there."""
         if self.moved_to:
             back = now is None and os.path.lexists(self.moved_to)
-            return Change(self.moved_to, read(self.moved_to), None, "move back", moved_to=self.path) if back else None
+            return FileEdit(self.moved_to, read(self.moved_to), None, "move back", moved_to=self.path) if back else None
         if now is None or self.after is None:
-            return Change(self.path, None, self.before, "restore") if now is self.after else None
+            return FileEdit(self.path, None, self.before, "restore") if now is self.after else None
         if (now.text, now.is_link) == (self.after.text, self.after.is_link):
-            return Change(self.path, now, self.before, "restore" if self.before else "remove")
+            return FileEdit(self.path, now, self.before, "restore" if self.before else "remove")
         if self.block and self.block in now.text:
-            return Change(
+            return FileEdit(
                 self.path, now, Content(now.text.replace(self.block, "", 1), now.mode), "take our lines out of"
             )
         return None
@@ -69,15 +69,15 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Plan:
-    changes: tuple[Change, ...] = ()
+class EditPlan:
+    changes: tuple[FileEdit, ...] = ()
     """Only what is not so already."""
     manual: tuple[str, ...] = ()
     """What we cannot do, each as an instruction with the line to add."""
     notices: tuple[str, ...] = ()
 
-    def __add__(self, other: "Plan") -> "Plan":
-        return Plan(self.changes + other.changes, self.manual + other.manual, self.notices + other.notices)
+    def __add__(self, other: "EditPlan") -> "EditPlan":
+        return EditPlan(self.changes + other.changes, self.manual + other.manual, self.notices + other.notices)
 
 
 def read(path: Path) -> Content | None:
@@ -102,9 +102,9 @@ def write(path: Path, content: Content | None) -> None:
         replace_file(path, os.fsencode(content.text), content.mode)
 
 
-def appending(path: Path, block: str, summary: str) -> Change:
+def appending(path: Path, block: str, summary: str) -> FileEdit:
     before = read(path)
     text = before.text if before else ""
     if text and not text.endswith("\n"):
         block = f"\n{block}"
-    return Change(path, before, Content(text + block, before.mode if before else PLAIN), summary, block)
+    return FileEdit(path, before, Content(text + block, before.mode if before else PLAIN), summary, block)

@@ -10,7 +10,7 @@ from pathlib import Path
 from agentpack_git.files import replace_file
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes, shims
-from agentpack_git.install.changes import Change, Content
+from agentpack_git.install.changes import Content, FileEdit
 from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.state import parse_object
@@ -29,7 +29,7 @@ class _Entry:
     v: int = 1
 
 
-def apply(repo: Repo, planned: Sequence[Change]) -> None:
+def apply(repo: Repo, planned: Sequence[FileEdit]) -> None:
     home = shims.home(repo)
     for change in planned:
         # Our own folder goes as a whole.
@@ -42,12 +42,12 @@ def apply(repo: Repo, planned: Sequence[Change]) -> None:
         change.apply()
 
 
-def history(repo: Repo) -> list[Change]:
+def history(repo: Repo) -> list[FileEdit]:
     """What `init` has written, oldest first."""
-    return [Change(_located(repo, entry.path), entry.before, entry.after, "") for entry in _entries(repo)]
+    return [FileEdit(_located(repo, entry.path), entry.before, entry.after, "") for entry in _entries(repo)]
 
 
-def reversal(repo: Repo, skipped: Container[Path] = ()) -> tuple[list[Change], list[str]]:
+def reversal(repo: Repo, skipped: Container[Path] = ()) -> tuple[list[FileEdit], list[str]]:
     """The changes that take all but `skipped` back, and a word on each file that has to stay as it is."""
     planned, left = [], []
     state: dict[Path, Content | None] = {}
@@ -56,7 +56,7 @@ def reversal(repo: Repo, skipped: Container[Path] = ()) -> tuple[list[Change], l
         if path in skipped:
             continue
         now = state[path] if path in state else changes.read(path)
-        if undo := Change(path, entry.before, entry.after, "", entry.block, aside).reversal(now):
+        if undo := FileEdit(path, entry.before, entry.after, "", entry.block, aside).reversal(now):
             state[path] = undo.before if aside else undo.after
             planned.append(undo)
         elif aside and os.path.lexists(aside):
@@ -74,7 +74,7 @@ def remove_folders(repo: Repo) -> None:
                 _located(repo, folder).rmdir()
 
 
-def _entry(repo: Repo, change: Change) -> _Entry:
+def _entry(repo: Repo, change: FileEdit) -> _Entry:
     def name(path: Path) -> str:
         inside = path.is_relative_to(repo.root) or path.is_relative_to(repo.common_dir)
         return os.path.relpath(path, repo.common_dir) if inside else str(path)

@@ -7,7 +7,7 @@ from pathlib import Path
 from agentpack_git.git import hooks, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes, shims
-from agentpack_git.install.changes import Plan
+from agentpack_git.install.changes import EditPlan
 from agentpack_git.install.watch import is_called_in, text_of
 
 # Lefthook pastes arguments into the command unquoted, so a remote's URL is never asked for.
@@ -22,20 +22,20 @@ def is_called(repo: Repo, folder: Path, hook: str) -> bool:
     return owns(folder, hook) and is_called_in(text_of(_settings(repo)), hook)
 
 
-def plan(repo: Repo, names: Sequence[str]) -> Plan:
+def plan(repo: Repo, names: Sequence[str]) -> EditPlan:
     if not names:
-        return Plan()
+        return EditPlan()
     path = _settings(repo)
     name, text = path.relative_to(repo.root).as_posix(), text_of(path)
     entries = "".join(map(_entry, names))
     taken = any(re.search(rf"""(?m)^["']?{hook}["']?\s*:""", text) for hook in names) or re.search(r"(?m)^[{.]", text)
     if taken or path.suffix not in (".yml", ".yaml") or path.is_symlink() or hooks.is_tracked(repo, path):
-        return Plan(manual=(f"Merge these lines into {name}:\n{entries.rstrip()}",))
+        return EditPlan(manual=(f"Merge these lines into {name}:\n{entries.rstrip()}",))
     planned = [changes.appending(path, shims.BEGIN + entries + shims.END, "add lines to" if text else "create")]
     if not path.exists() and not worktree.is_ignored(repo, name):
         exclude = (repo.common_dir / "info" / "exclude").resolve()
         planned.append(changes.appending(exclude, f"/{name}\n", "add a line to"))
-    return Plan(tuple(planned), notices=(f"lefthook reads {name} per work tree: run `init` in each that you use",))
+    return EditPlan(tuple(planned), notices=(f"lefthook reads {name} per work tree: run `init` in each that you use",))
 
 
 def _settings(repo: Repo) -> Path:

@@ -9,7 +9,7 @@ from agentpack_git.files import is_writable
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes, shims
-from agentpack_git.install.changes import SCRIPT, Change, Content, Plan
+from agentpack_git.install.changes import SCRIPT, Content, EditPlan, FileEdit
 from agentpack_git.install.watch import HOOKS, is_called_in, text_of
 from agentpack_git.store import places
 
@@ -31,34 +31,34 @@ def is_called(folder: Path, hook: str) -> bool:
     return runs and is_called_in(text_of(path), hook)
 
 
-def plan(repo: Repo, folder: Path, hook: str) -> Plan:
+def plan(repo: Repo, folder: Path, hook: str) -> EditPlan:
     path, husky = way_in(folder, hook), _is_husky(folder)
     if husky and is_called_in(text_of(path), hook):
-        return Plan()
+        return EditPlan()
     shown = os.path.relpath(path, repo.root) if path.is_relative_to(repo.root) else path
     manual = f"Add this line to {shown}:\n{shims.line(hook)}"
     private = path.is_relative_to(repo.common_dir)
     if not _can_write(path.parent):
-        return Plan(manual=(manual if path.parent.is_dir() else f"Run this for {hook}:\n{shims.line(hook)}",))
+        return EditPlan(manual=(manual if path.parent.is_dir() else f"Run this for {hook}:\n{shims.line(hook)}",))
 
     before, block = changes.read(path), shims.block(hook)
     if before is None:
-        found = [Change(path, None, Content(block if husky else _script(hook), SCRIPT), "create", block)]
+        found = [FileEdit(path, None, Content(block if husky else _script(hook), SCRIPT), "create", block)]
     elif (place := _top(before, run_by_sh=husky)) is not None:
         after = replace(before, text=before.text[:place] + block + before.text[place:])
-        found = [Change(path, before, after, "add lines to", block)]
+        found = [FileEdit(path, before, after, "add lines to", block)]
     elif private and not os.path.lexists(aside := path.parent.parent / places.KEPT_HOOKS / path.name):
-        found = [Change(path, before, None, "set aside", moved_to=aside)]
-        found.append(Change(path, None, Content(_script(hook, path.name), SCRIPT), "create", block))
+        found = [FileEdit(path, before, None, "set aside", moved_to=aside)]
+        found.append(FileEdit(path, None, Content(_script(hook, path.name), SCRIPT), "create", block))
     else:
-        return Plan(manual=(f"Make {shown} run this shell line:\n{shims.line(hook)}",))
+        return EditPlan(manual=(f"Make {shown} run this shell line:\n{shims.line(hook)}",))
     reason = "" if private else "part of the work tree" if path.is_relative_to(repo.root) else "in a shared folder"
     if reason and before and hooks.is_tracked(repo, path):
         reason = "tracked"
-    return Plan(tuple(replace(change, consent=reason, manual=manual) for change in found))
+    return EditPlan(tuple(replace(change, consent=reason, manual=manual) for change in found))
 
 
-def neighbours(planned: Plan) -> Plan:
+def neighbours(planned: EditPlan) -> EditPlan:
     """A hook that is set aside may load files from beside itself, so those are linked there."""
     moved = {change.path: change.moved_to.parent for change in planned.changes if change.moved_to}
     links = {
@@ -67,10 +67,12 @@ def neighbours(planned: Plan) -> Plan:
         for path in sorted(hook.parent.iterdir())
         if path.name.partition(".legacy")[0] not in HOOKS and path.suffix != ".sample"
     }
-    return Plan(tuple(Change(path, None, link, "link") for path, link in links.items() if not os.path.lexists(path)))
+    return EditPlan(
+        tuple(FileEdit(path, None, link, "link") for path, link in links.items() if not os.path.lexists(path))
+    )
 
 
-def strays(repo: Repo, handled: set[Path]) -> list[Change]:
+def strays(repo: Repo, handled: set[Path]) -> list[FileEdit]:
     """Our lines that the journal does not lead to: pre-commit and lefthook rename the scripts that they find."""
     found = []
     for hook in HOOKS:
@@ -78,7 +80,7 @@ def strays(repo: Repo, handled: set[Path]) -> list[Change]:
             now = None if path in handled or path.parent.is_symlink() else changes.read(path)
             made = [Content(_script(hook, kept)) for kept in ("", hook, f"{hook}.legacy")]
             ours = next((script for script in made if now and script.text == now.text), made[0])
-            if now and (undo := Change(path, None, ours, "", shims.block(hook)).reversal(now)):
+            if now and (undo := FileEdit(path, None, ours, "", shims.block(hook)).reversal(now)):
                 found.append(undo)
     return found
 

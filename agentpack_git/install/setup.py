@@ -13,13 +13,13 @@ from agentpack_git.git import notes, worktree
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.install import journal, scripts, shims, wiring
 from agentpack_git.install.agents import planning
-from agentpack_git.install.changes import Change, Plan, read
+from agentpack_git.install.changes import EditPlan, FileEdit, read
 from agentpack_git.memory import ledger
 from agentpack_git.store import places, queue
 from agentpack_git.store.state import FOLDER
 from agentpack_git.text import quote_path
 
-Consent = Callable[[Sequence[Change]], bool]
+Consent = Callable[[Sequence[FileEdit]], bool]
 """Asked once, about all the changes to files that are tracked or shared."""
 
 
@@ -27,17 +27,17 @@ Consent = Callable[[Sequence[Change]], bool]
 class Report:
     steps: tuple[str, ...]
     """What was done, or in a dry run would be. Empty where all was as it should be."""
-    changes: tuple[Change, ...] = ()
+    changes: tuple[FileEdit, ...] = ()
     """Those to files other than our own."""
     manual: tuple[str, ...] = ()
     """What is left for the user to add."""
     notices: tuple[str, ...] = ()
 
 
-def install(repo: Repo, consent: Consent, more: Plan | None = None, *, dry_run: bool = False) -> Report:
+def install(repo: Repo, consent: Consent, more: EditPlan | None = None, *, dry_run: bool = False) -> Report:
     """Install the hooks, and make the changes in `more` with them."""
     wired = wiring.plan(repo)
-    plan = _agreed(wired.files + (more or Plan()), consent, dry_run=dry_run)
+    plan = _agreed(wired.files + (more or EditPlan()), consent, dry_run=dry_run)
     agreed = plan.changes
     wired_in = not wired.files.manual and all(change in agreed for change in wired.files.changes)
     superseded = wired.unconfigure if wired_in else ()
@@ -128,7 +128,7 @@ def _own_refs(repo: Repo) -> list[str]:
     return [prefix + name for prefix in prefixes for name in notes.tips(repo, prefix)]
 
 
-def _agreed(plan: Plan, consent: Consent, *, dry_run: bool) -> Plan:
+def _agreed(plan: EditPlan, consent: Consent, *, dry_run: bool) -> EditPlan:
     """What is declined is left to the user. A dry run shows it all, since that is how one decides."""
     asked = [change for change in plan.changes if change.consent]
     agreed = not asked or consent(asked)
@@ -140,12 +140,14 @@ def _agreed(plan: Plan, consent: Consent, *, dry_run: bool) -> Plan:
         return plan
     notice = "tracked and shared files are not changed without consent: `--yes` gives it"
     if dry_run:
-        return plan + Plan(notices=(notice,))
+        return plan + EditPlan(notices=(notice,))
     rest = tuple(change for change in plan.changes if not change.consent)
-    return Plan(rest, (*plan.manual, *(change.manual for change in asked if change.manual)), (*plan.notices, notice))
+    return EditPlan(
+        rest, (*plan.manual, *(change.manual for change in asked if change.manual)), (*plan.notices, notice)
+    )
 
 
-def _take_back(repo: Repo, undo: Iterable[Change]) -> None:
+def _take_back(repo: Repo, undo: Iterable[FileEdit]) -> None:
     for change in undo:
         change.apply()
         # A file that came by checkout brought its folders with it, and Git too would remove them.
@@ -188,7 +190,7 @@ def _delete(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _steps(repo: Repo, changes: Iterable[Change]) -> list[str]:
+def _steps(repo: Repo, changes: Iterable[FileEdit]) -> list[str]:
     return [
         f"{change.summary} {_shown(repo, change.path)}"
         + (f" as {_shown(repo, change.moved_to)}" if change.moved_to else "")

@@ -10,7 +10,7 @@ from pathlib import Path
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes
-from agentpack_git.install.changes import PLAIN, SCRIPT, Change, Content
+from agentpack_git.install.changes import PLAIN, SCRIPT, Content, FileEdit
 from agentpack_git.install.watch import HOOKS, PYTHON
 from agentpack_git.store import places
 
@@ -22,7 +22,7 @@ def home(repo: Repo) -> Path:
     return places.shared(repo, places.SHIMS)
 
 
-def copies(repo: Repo) -> list[Change]:
+def copies(repo: Repo) -> list[FileEdit]:
     """Bring the repository's shims up to date, and point them at this Python."""
     package = Path(__file__).parent
     # A wheel has them beside this file; a checkout keeps them at its top.
@@ -36,7 +36,7 @@ def copies(repo: Repo) -> list[Change]:
         before = changes.read(path)
         if before is None or (before.text != text and not (name == PYTHON and _is_this_python(before.text))):
             after = Content(text, SCRIPT if name in HOOKS else PLAIN)
-            found.append(Change(path, before, after, "update" if before else "create"))
+            found.append(FileEdit(path, before, after, "update" if before else "create"))
     return found
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import lefthook, scripts, shims
-from agentpack_git.install.changes import Plan
+from agentpack_git.install.changes import EditPlan
 from agentpack_git.install.watch import HOOKS, python_of
 from agentpack_git.learning import failures
 from agentpack_git.store import queue
@@ -30,14 +30,10 @@ class HookStatus:
     failures: tuple[str, ...]
     """The last lines of `.agentpack/logs/hooks.log`."""
 
-    @property
-    def working(self) -> bool:
-        return self.python_exists and all(self.called_by.values())
-
 
 @dataclass(frozen=True)
 class Wiring:
-    files: Plan
+    files: EditPlan
     configure: tuple[str, ...]
     unconfigure: tuple[str, ...]
     """Hooks that an older git gets a script for. A newer one would run both."""
@@ -69,7 +65,7 @@ def warning(repo: Repo) -> str | None:
 
 
 def plan(repo: Repo) -> Wiring:
-    files, folder = Plan(tuple(shims.copies(repo))), hooks.folder(repo)
+    files, folder = EditPlan(tuple(shims.copies(repo))), hooks.folder(repo)
     missing = tuple(hook for hook, caller in _callers(repo).items() if caller is None)
     if hooks.has_config_hooks():
         return Wiring(files, missing, ())

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from agentpack_git.checks.evidence import Evidence
-from agentpack_git.checks.failures import Baseline, Failure
+from agentpack_git.checks.failures import Baseline, CheckFailure
 from agentpack_git.checks.selection import Checks
 from agentpack_git.config import Settings
 from agentpack_git.git.history import merge_base
@@ -15,7 +15,7 @@ from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.wording import code, described, origin
 from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.codec import dump, load
-from agentpack_git.store.records.loop import Finding, Stop
+from agentpack_git.store.records.loop import RiskFinding, Stop
 
 SKIP_CHECKS, ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES = "--skip-checks", "--allow-high-risk", "--allow-old-failures"
 
@@ -55,7 +55,7 @@ def missing(repo: Repo, checks: Checks) -> Blocker:
     return Blocker("verification_missing", message, hint)
 
 
-def failed(failure: Failure, advice: str = "") -> Blocker:
+def failed(failure: CheckFailure, advice: str = "") -> Blocker:
     found = failure.evidence
     if found.headline.startswith("timed out after"):
         advice += ", or allow longer with `git config agentpack.loop.timeout SECONDS`"
@@ -81,7 +81,7 @@ def stopped(loops: Iterable[Journal], *, waived: bool = False) -> Iterator[Block
         yield Blocker("loop_stopped", message, hint)
 
 
-def risky(repo: Repo, findings: Iterable[Finding], since: str = "") -> Iterator[Blocker]:
+def risky(repo: Repo, findings: Iterable[RiskFinding], since: str = "") -> Iterator[Blocker]:
     """The high findings that no one has accepted."""
     allowed = {(str(entry.get("path")), str(entry.get("blob"))) for entry in _allowed(repo)}
     for finding in findings:
@@ -90,14 +90,14 @@ def risky(repo: Repo, findings: Iterable[Finding], since: str = "") -> Iterator[
             yield Blocker("high_risk", described(finding), hint)
 
 
-def allow_risks(repo: Repo, findings: Iterable[Finding]) -> None:
+def allow_risks(repo: Repo, findings: Iterable[RiskFinding]) -> None:
     """Consent is to one content of one file, so it does not cover the next change."""
     for finding in findings:
         if finding.level == risk.HIGH and finding.path:
             _allow(repo, vars(finding))
 
 
-def allow_failures(repo: Repo, failures: Sequence[Failure], head: str | None) -> None:
+def allow_failures(repo: Repo, failures: Sequence[CheckFailure], head: str | None) -> None:
     for failure in failures:
         _allow(repo, {"head": head, "failure": dump(replace(failure.evidence, summary=""))})
 

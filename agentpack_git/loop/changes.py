@@ -17,7 +17,7 @@ from agentpack_git.loop.journal import Step
 from agentpack_git.loop.risk import MEDIUM
 from agentpack_git.redact import redact
 from agentpack_git.store import places
-from agentpack_git.store.records.loop import Finding
+from agentpack_git.store.records.loop import RiskFinding
 from agentpack_git.store.state import State
 from agentpack_git.text import listed, one_line
 
@@ -47,12 +47,12 @@ def clear_patches(state: State) -> None:
         state.remove(f"{places.PATCHES}{file.name}")
 
 
-def irrecoverable(step: Step) -> tuple[Finding, ...]:
+def irrecoverable(step: Step) -> tuple[RiskFinding, ...]:
     message = f"in iteration {step.number} the runner removed what no rollback brings back: {listed(step.vanished)}"
-    return (Finding(MEDIUM, "ignored_deleted", "", one_line(redact(message), 400)),) if step.vanished else ()
+    return (RiskFinding(MEDIUM, "ignored_deleted", "", one_line(redact(message), 400)),) if step.vanished else ()
 
 
-def misreported(repo: Repo, claim: Claim | None, step: Step) -> tuple[Finding, ...]:
+def misreported(repo: Repo, claim: Claim | None, step: Step) -> tuple[RiskFinding, ...]:
     if claim is None:
         return ()
     real: Sequence[str] = step.record.paths
@@ -72,4 +72,4 @@ def misreported(repo: Repo, claim: Claim | None, step: Step) -> tuple[Finding, .
     if claim.status == "changed" and not real and not wrong:
         wrong.append("reported changed, but changed nothing")
     message = one_line(redact(f"in iteration {step.number} the runner {'; it '.join(wrong)}"), 400)
-    return (Finding(MEDIUM, "false_files_changed", "", message),) if wrong else ()
+    return (RiskFinding(MEDIUM, "false_files_changed", "", message),) if wrong else ()

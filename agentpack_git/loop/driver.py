@@ -11,7 +11,7 @@ from agentpack_git import process, tasks, tokens, trust
 from agentpack_git.agents import headless, launch
 from agentpack_git.agents.headless import Attempt, Runner
 from agentpack_git.checks import baseline, evidence
-from agentpack_git.checks.failures import Failure, cannot_run, failures_in, may_be_supplied
+from agentpack_git.checks.failures import CheckFailure, cannot_run, failures_in, may_be_supplied
 from agentpack_git.checks.selection import Checks
 from agentpack_git.checks.verdict import Checker, Verdict
 from agentpack_git.checks.watchdog import Watch
@@ -329,7 +329,7 @@ class _Run:
             changes.write_patch(self.repo, step, settled.tree)
         return step
 
-    def _judged(self, step: Step, verdict: Verdict, failures: Sequence[Failure]) -> Step:
+    def _judged(self, step: Step, verdict: Verdict, failures: Sequence[CheckFailure]) -> Step:
         failed = [failure.evidence for failure in failures]
         results = tuple(found.result for found in verdict.results.values())
         return replace(
@@ -341,7 +341,7 @@ class _Run:
             only_old_failures=bool(failed) and all(one.is_old and not self.journal.must_fix(one) for one in failures),
         )
 
-    def _decide(self, failures: Sequence[Failure]) -> Ending | None:
+    def _decide(self, failures: Sequence[CheckFailure]) -> Ending | None:
         if not failures:
             self._say("decide", "the checks pass")
             return endings.PASSED

@@ -8,7 +8,7 @@ from itertools import compress
 
 from agentpack_git import config, tasks
 from agentpack_git.checks import baseline, evidence, selection
-from agentpack_git.checks.failures import Baseline, Failure, failures_in
+from agentpack_git.checks.failures import Baseline, CheckFailure, failures_in
 from agentpack_git.checks.selection import Checks
 from agentpack_git.checks.verdict import Checker, Verdict
 from agentpack_git.errors import StateError
@@ -54,7 +54,7 @@ class Finish:
 
 
 @dataclass(frozen=True)
-class Request:
+class FinishRequest:
     since: str | None = None
     summary: str = ""
     verify: tuple[str, ...] = ()
@@ -82,7 +82,7 @@ class _Work:
     since: str | None
 
 
-def finish(repo: Repo, request: Request, listen: Listener) -> Finish:
+def finish(repo: Repo, request: FinishRequest, listen: Listener) -> Finish:
     since = None if request.since is None else repo.resolve(request.since)
     try:
         with recovery.taking_over(repo, listen):
@@ -91,7 +91,7 @@ def finish(repo: Repo, request: Request, listen: Listener) -> Finish:
         return Finish(False, (Blocker("loop_running", error.message, error.hint),), Risk())
 
 
-def _finish(repo: Repo, request: Request, since: str | None, listen: Listener) -> Finish:
+def _finish(repo: Repo, request: FinishRequest, since: str | None, listen: Listener) -> Finish:
     settings, view = config.load(repo), snapshot_tree.view(repo)
     work = _find_work(repo, view, since, request.verify)
     view = tracing.with_hidden_work(repo, view, work.loops)
@@ -167,14 +167,16 @@ def _paths(repo: Repo, view: View, work: _Work) -> set[str]:
     return differing(repo, work.since or view.head or EMPTY_TREE, view.tree) | work.committed
 
 
-def _failures(checker: Checker, verdict: Verdict, work: _Work) -> list[Failure]:
+def _failures(checker: Checker, verdict: Verdict, work: _Work) -> list[CheckFailure]:
     known: Baseline = {}
     for journal in sorted(work.loops, key=lambda journal: -journal.created):  # The earliest start wins.
         known |= journal.baseline
     return failures_in(verdict.results, baseline.completed(checker, verdict, known, work.task, work.base))
 
 
-def _unverified(verdict: Verdict, failures: Sequence[Failure], work: _Work, request: Request) -> list[Blocker]:
+def _unverified(
+    verdict: Verdict, failures: Sequence[CheckFailure], work: _Work, request: FinishRequest
+) -> list[Blocker]:
     found = []
     for failure in failures:
         if not failure.is_old:

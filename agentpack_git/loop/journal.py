@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from agentpack_git.checks.failures import Baseline, Failure, is_asked_for
+from agentpack_git.checks.failures import Baseline, CheckFailure, is_asked_for
 from agentpack_git.checks.selection import Checks
 from agentpack_git.git.repo import Repo
 from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.codec import dump, load
-from agentpack_git.store.records.loop import Finding, IterationRecord, LoopRecord, Stop
+from agentpack_git.store.records.loop import IterationRecord, LoopRecord, RiskFinding, Stop
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 
@@ -45,7 +45,7 @@ class Step:
     """For each failing check, whether it failed before the task."""
     only_old_failures: bool = False
     log: str = ""
-    flags: tuple[Finding, ...] = ()
+    flags: tuple[RiskFinding, ...] = ()
     rolled_back: bool = False
 
     @property
@@ -146,7 +146,7 @@ class Journal:
     def wishes(self) -> str:
         return "\n".join((self.task, *self.acceptance))
 
-    def must_fix(self, failure: Failure) -> bool:
+    def must_fix(self, failure: CheckFailure) -> bool:
         """The task asks for it; or it is the task's own and only check, so that nothing else could show the work."""
         is_only_proof = self.checks == self.verify == (failure.command,) and not failure.evidence.failures
         return is_only_proof or is_asked_for(failure, self.wishes)

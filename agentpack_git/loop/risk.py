@@ -18,7 +18,7 @@ from agentpack_git.index.ignore import matcher
 from agentpack_git.loop import risk_settings, risk_tests, snapshots
 from agentpack_git.loop.journal import Journal
 from agentpack_git.redact import is_credential_file, redact
-from agentpack_git.store.records.loop import Finding, Risk
+from agentpack_git.store.records.loop import Risk, RiskFinding
 from agentpack_git.text import decode, is_binary, one_line, split_lines
 
 HIGH, MEDIUM = "high", "medium"
@@ -71,7 +71,7 @@ class _FileText:
 
 def review(
     repo: Repo, old: str, new: str, paths: Collection[str], checks: Sequence[str], packed: Collection[str] = ()
-) -> list[Finding]:
+) -> list[RiskFinding]:
     """Review `paths` between two trees. `packed` are the files that the task was expected to be about."""
     changes = _read(repo, old, new, paths)
     tests = [(risk_tests.read(c.path, c.old), risk_tests.read(c.path, c.new)) for c in changes]
@@ -93,10 +93,10 @@ def review(
         found += [(MEDIUM, code, change.path, said) for code, said in _cautions(change, added, packed)]
     found += _many_deletions(changes, moved)
     blobs = {change.path: change.blob for change in changes}
-    return [Finding(level, code, path, one_line(redact(said)), blobs[path]) for level, code, path, said in found]
+    return [RiskFinding(level, code, path, one_line(redact(said)), blobs[path]) for level, code, path, said in found]
 
 
-def of_loop(repo: Repo, journal: Journal, tree: str) -> list[Finding]:
+def of_loop(repo: Repo, journal: Journal, tree: str) -> list[RiskFinding]:
     """Review what the kept iterations changed, as it stands in `tree`. The user's earlier work is the base."""
     steps = journal.kept
     first = snapshots.find(repo, steps[0].before) if journal.paths else None
@@ -105,11 +105,11 @@ def of_loop(repo: Repo, journal: Journal, tree: str) -> list[Finding]:
     return found + [flag for step in steps for flag in step.flags] + weakened_settings(journal)
 
 
-def weakened_settings(journal: Journal) -> list[Finding]:
-    return [Finding(HIGH, CHECK_SETTINGS, "", journal.weakened)] if journal.weakened else []
+def weakened_settings(journal: Journal) -> list[RiskFinding]:
+    return [RiskFinding(HIGH, CHECK_SETTINGS, "", journal.weakened)] if journal.weakened else []
 
 
-def assess(findings: Iterable[Finding]) -> Risk:
+def assess(findings: Iterable[RiskFinding]) -> Risk:
     """Each finding once, the worst first."""
     unique = {(f.level, f.path, f.code, "" if f.path else f.message): f for f in findings}
     ordered = tuple(unique[key] for key in sorted(unique))
@@ -121,13 +121,15 @@ def _read(repo: Repo, old: str, new: str, paths: Collection[str]) -> list[_FileT
     return [_FileText(edit.path, edit.old, edit.new, _text(repo, edit.old), _text(repo, edit.new)) for edit in edits]
 
 
-def _discarded(repo: Repo, first: Snapshot, tree: str, paths: Collection[str]) -> Iterator[Finding]:
+def _discarded(repo: Repo, first: Snapshot, tree: str, paths: Collection[str]) -> Iterator[RiskFinding]:
     """Uncommitted work that is gone, as after a runner's `git stash`, `git reset --hard` or `git clean`."""
     committed, was, now = (entries(repo, side) for side in (first.head or EMPTY_TREE, first.tree, tree))
     held = set(now.values())  # A file that was moved is not lost.
     for path in paths:
         if path in was and was[path] != now.get(path) == committed.get(path) and was[path] not in held:
-            yield Finding(MEDIUM, "work_discarded", path, "lost uncommitted work, which `loop-rollback` brings back")
+            yield RiskFinding(
+                MEDIUM, "work_discarded", path, "lost uncommitted work, which `loop-rollback` brings back"
+            )
 
 
 def _many_deletions(changes: Sequence[_FileText], moved: Collection[str]) -> Iterator[tuple[str, str, str, str]]:

@@ -54,7 +54,7 @@ class _Test:
 
 
 @dataclass(frozen=True)
-class Version:
+class Side:
     """One side of a changed file."""
 
     path: str
@@ -63,7 +63,7 @@ class Version:
     """Stripped, and without comments."""
 
 
-def read(path: str, text: str) -> Version:
+def read(path: str, text: str) -> Side:
     # Rust keeps its tests among the code.
     if kinds.by_path(path) != kinds.TEST or not kinds.is_code(path):
         text = text.partition("#[cfg(test)]")[2] if path.endswith(".rs") else ""
@@ -84,7 +84,7 @@ def read(path: str, text: str) -> Version:
             tests[-1].body.add(line)
         tests[-1].lines += [*waiting, line]
         waiting = []
-    return Version(path, tests[1:], lines)
+    return Side(path, tests[1:], lines)
 
 
 class _Lookalikes:
@@ -109,7 +109,7 @@ class _Lookalikes:
                     yield new
 
 
-def weakened(changes: Sequence[tuple[Version, Version]]) -> Iterator[tuple[str, str, str]]:
+def weakened(changes: Sequence[tuple[Side, Side]]) -> Iterator[tuple[str, str, str]]:
     """(path, code, message) for the old and the new side of each changed file."""
     arrived = [(new.path, test) for old, new in changes for test in _only_in(new, old)]
     anywhere = _Lookalikes(test for _, test in arrived)
@@ -135,7 +135,7 @@ def weakened(changes: Sequence[tuple[Version, Version]]) -> Iterator[tuple[str, 
             yield old.path, "tests_skipped", message
 
 
-def _lost_assertions(old: Version, new: Version, added_elsewhere: Counter[str]) -> tuple[str, str] | None:
+def _lost_assertions(old: Side, new: Side, added_elsewhere: Counter[str]) -> tuple[str, str] | None:
     """The code and the message for the assertions that left a file and arrived in no other."""
     before, after = _assertions(old.lines), _assertions(new.lines)
     lost = +Counter({line: count - added_elsewhere[line] for line, count in (before - after).items()})
@@ -148,7 +148,7 @@ def _lost_assertions(old: Version, new: Version, added_elsewhere: Counter[str]) 
     return ("assertions_changed", "changes what a test expects") if lost else None
 
 
-def _new_skips(old: Version, new: Version, gained_a_skip: Collection[_Test]) -> str:
+def _new_skips(old: Side, new: Side, gained_a_skip: Collection[_Test]) -> str:
     """A new test may come with a condition. One that was there, under any name, may not gain one."""
     allowed = sum(test.skips for test in _only_in(new, old) if test not in gained_a_skip)
     if not old.lines:
@@ -159,13 +159,13 @@ def _new_skips(old: Version, new: Version, gained_a_skip: Collection[_Test]) -> 
     return f"skips {_names(skipped)}" if skipped else "skips tests"
 
 
-def _only_in(one: Version, other: Version) -> list[_Test]:
+def _only_in(one: Side, other: Side) -> list[_Test]:
     spare = Counter(test.name for test in one.tests) - Counter(test.name for test in other.tests)
     bodies = {frozenset(test.body) for test in other.tests if test.name in spare}
     return [test for test in one.tests if test.name in spare and frozenset(test.body) not in bodies]
 
 
-def _pairs(old: Version, new: Version) -> list[tuple[_Test, _Test]]:
+def _pairs(old: Side, new: Side) -> list[tuple[_Test, _Test]]:
     """The tests whose name says which is which."""
     counts = Counter(test.name for test in (*old.tests, *new.tests))
     now = {test.name: test for test in new.tests}

@@ -9,7 +9,7 @@ from functools import cache, partial
 from agentpack_git.errors import AgentpackError, StateError, UsageError
 from agentpack_git.git import restore, restore_plan, snapshot, snapshot_refs
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.restore_plan import Plan, Span
+from agentpack_git.git.restore_plan import RestorePlan, Span
 from agentpack_git.git.snapshot import Snapshot, file_at
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop import noting, snapshots, timeline
@@ -110,7 +110,7 @@ def _steps_from(journal: Journal, first: int | None) -> list[Step]:
     return steps
 
 
-def _apply(repo: Repo, journal: Journal, plan: Plan, steps: tuple[int, ...]) -> Journal:
+def _apply(repo: Repo, journal: Journal, plan: RestorePlan, steps: tuple[int, ...]) -> Journal:
     paths = tuple(sorted({*plan.files, *plan.index}))
     reversal = Reversal(steps, paths, snapshots.keep(repo, plan.now), renames=plan.renames)
     last = journal.reversals[-1] if journal.reversals else None
@@ -125,7 +125,7 @@ def _apply(repo: Repo, journal: Journal, plan: Plan, steps: tuple[int, ...]) -> 
     return replace(journal, reversals=(*journal.reversals, reversal), window=())
 
 
-def _refuse(repo: Repo, plan: Plan, starts: Sequence[Snapshot], force: bool, since: str) -> None:
+def _refuse(repo: Repo, plan: RestorePlan, starts: Sequence[Snapshot], force: bool, since: str) -> None:
     hint = "add `--force` to go ahead; what is there now is kept in a snapshot first"
     moved = {folder for start in starts for folder in snapshot.moved_heads(start, plan.now)}
     if not force and moved:
@@ -139,7 +139,7 @@ def _refuse(repo: Repo, plan: Plan, starts: Sequence[Snapshot], force: bool, sin
         raise RollbackError(f"the saved content is gone: {listed(found)}", "check the repository with `git fsck`")
 
 
-def _result(repo: Repo, plan: Plan, steps: tuple[int, ...], dry_run: bool) -> Rollback:
+def _result(repo: Repo, plan: RestorePlan, steps: tuple[int, ...], dry_run: bool) -> Rollback:
     return Rollback(
         iterations=steps,
         restored=tuple(sorted(path for path, file in plan.files.items() if file)),

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable
 
-from agentpack_git.checks.failures import Failure
+from agentpack_git.checks.failures import CheckFailure
 from agentpack_git.redact import redact
-from agentpack_git.store.records.loop import Finding
+from agentpack_git.store.records.loop import RiskFinding
 from agentpack_git.text import listed, one_line, quote_path
 
 STOP_EDITING = "use a check that changes nothing, or untrack and ignore what it writes"
 
 
-def described(finding: Finding) -> str:
+def described(finding: RiskFinding) -> str:
     return f"{quote_path(finding.path)} {finding.message}" if finding.path else finding.message
 
 
@@ -26,7 +26,7 @@ def kept_editing(edited: Iterable[str]) -> str:
     return f"the checks changed {listed(edited)} on a second run too"
 
 
-def origin(failure: Failure) -> str:
+def origin(failure: CheckFailure) -> str:
     """Whether the work is to blame for a failure; "" if that is not known."""
     if failure.is_old:
         return "it failed like this before the task"

@@ -100,17 +100,7 @@ def parse(task: str, template: Collection[str] = ()) -> Query:
     prefix = _PREFIX.match(title)
     title_terms, joined = set(terms(title)), _joined_words(title)
 
-    complaint = _weights(parts.prose)
-    for term in title_terms:
-        complaint[term] = complaint.get(term, 0.0) + _TITLE_WEIGHT
-    for term in joined:
-        complaint.setdefault(term, _TITLE_WEIGHT / 2)
-    weights = dict(complaint)
-    for passage, share in ((parts.example, _EXAMPLE_WEIGHT), (parts.trace, _TRACE_WEIGHT)):
-        for term, weight in _weights(passage).items():
-            weights[term] = weights.get(term, 0.0) + weight * share
-    for term in terms(" ".join(parts.messages)):
-        weights[term] = max(weights.get(term, 0.0), 1.0)
+    complaint, weights = _term_weights(parts, title_terms, joined)
 
     in_title = _names(title)
     names = dict(sorted(_names(body).items(), key=lambda item: -item[1])[:_MOST_NAMES])
@@ -128,16 +118,16 @@ def parse(task: str, template: Collection[str] = ()) -> Query:
         text=text,
         title=title,
         said=said,
-        weights={term: weight for term, weight in weights.items() if term not in FILLER},
+        weights=weights,
         title_terms=frozenset(title_terms - FILLER),
-        complaint={term: weight for term, weight in complaint.items() if term not in FILLER},
+        complaint=complaint,
         marked=frozenset(marked) - FILLER,
         written=written,
         runs=_runs(joined, written),
         messages=parts.messages,
         quoted=parts.quoted,
         scope=frozenset(terms(prefix[2] or prefix[3] or prefix[4] or "") if prefix else ()) - FILLER,
-        names={name: sure for name, sure in names.items() if name not in FILLER},
+        names=_without_filler(names),
         title_names=frozenset((*in_title, *joined)) - FILLER,
         identifiers=frozenset(found[-1] for found in words.values() if len(found) > 1),
         members=frozenset(pairs),
@@ -149,6 +139,28 @@ def parse(task: str, template: Collection[str] = ()) -> Query:
         report=min(len(body.strip()) / 400, 1.0),
         spelling=_spelling(whole, words, joined),
     )
+
+
+def _term_weights(
+    parts: passages.Passages, title_terms: set[str], joined: Collection[str]
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Of the complaint, and of the whole task."""
+    complaint = _weights(parts.prose)
+    for term in title_terms:
+        complaint[term] = complaint.get(term, 0.0) + _TITLE_WEIGHT
+    for term in joined:
+        complaint.setdefault(term, _TITLE_WEIGHT / 2)
+    weights = dict(complaint)
+    for passage, share in ((parts.example, _EXAMPLE_WEIGHT), (parts.trace, _TRACE_WEIGHT)):
+        for term, weight in _weights(passage).items():
+            weights[term] = weights.get(term, 0.0) + weight * share
+    for term in terms(" ".join(parts.messages)):
+        weights[term] = max(weights.get(term, 0.0), 1.0)
+    return _without_filler(complaint), _without_filler(weights)
+
+
+def _without_filler(weights: dict[str, float]) -> dict[str, float]:
+    return {term: weight for term, weight in weights.items() if term not in FILLER}
 
 
 def _weights(passage: str) -> dict[str, float]:

@@ -26,7 +26,7 @@ MOST_QUERIES = 20
 LONGEST_QUERY = 1000
 
 
-class Request(NamedTuple):
+class FindRequest(NamedTuple):
     queries: Sequence[str]
     uses: bool = False
     regex: bool = False
@@ -61,21 +61,21 @@ class Lists(NamedTuple):
     unsearched: list[str]
 
 
-def answer(repo: Repo, cwd: Path, request: Request) -> Answer:
+def answer(repo: Repo, cwd: Path, request: FindRequest) -> Answer:
     """The text for an agent. Only the files that it shows code from are parsed, unless uses are traced."""
     _check(request)
     files = corpora.of_work_tree(repo)
     return with_cache(repo, lambda cache: _Finding(cache, files, cwd, request, traced=False).answer())
 
 
-def lists(repo: Repo, cwd: Path, request: Request) -> Lists:
+def lists(repo: Repo, cwd: Path, request: FindRequest) -> Lists:
     """Everything, unless `max_tokens` is given: then what the text would list."""
     _check(request)
     files = corpora.of_work_tree(repo)
     return with_cache(repo, lambda cache: _Finding(cache, files, cwd, request, traced=True).lists())
 
 
-def _check(request: Request) -> None:
+def _check(request: FindRequest) -> None:
     if request.uses and request.regex:
         raise UsageError("`--uses` takes a target, not a pattern", "leave out `--regex` or `--uses`")
     if not request.queries or not all(query.strip() for query in request.queries):
@@ -91,7 +91,7 @@ def _check(request: Request) -> None:
 
 
 class _Finding:
-    def __init__(self, cache: Cache, corpus: corpora.Corpus, cwd: Path, request: Request, *, traced: bool) -> None:
+    def __init__(self, cache: Cache, corpus: corpora.Corpus, cwd: Path, request: FindRequest, *, traced: bool) -> None:
         self._request = request
         self._corpus = corpus
         self._index = SymbolIndex(cache, corpus)

@@ -15,7 +15,7 @@ from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.redact import redact, redact_lines
 from agentpack_git.search.files import Files
 from agentpack_git.search.hits import Hits
-from agentpack_git.search.places import Lines, Match, Symbol, Use
+from agentpack_git.search.places import Lines, Match, Symbol, Usage, Use
 from agentpack_git.search.symbols import precedence
 from agentpack_git.style import MARKDOWN
 from agentpack_git.text import counted, one_line, quote_path
@@ -245,39 +245,53 @@ class _Writer:
 
 def _groups(hits: Hits, uses_only: bool) -> tuple[list[_Group], str]:
     """The lines to list, best first, and the totals."""
-    query, defined = one_line(redact(hits.query), 100), {(symbol.path, symbol.line) for symbol in hits.definitions}
-    totals = [counted(len(hits.definitions), "definition")] if hits.definitions else []
+    query = one_line(redact(hits.query), 100)
     if hits.usage is None or (hits.lines and "." not in hits.name):
-        lines = {p: {n: column for n, column in ns.items() if (p, n) not in defined} for p, ns in hits.lines.items()}
-        group = _Group("", lines, with_code=True)
-        if group.total or not totals:
-            totals.append(
-                f"{counted(group.total, 'other line' if totals else 'line')} in {counted(len(group.paths), 'file')}"
-            )
-        else:
-            totals.append("no other line")
-        return [group], f"{query}: {', '.join(totals)}."
-    uses, mentions, namesakes = hits.usage
-    sure, unsure = [use for use in uses if use.sure], [use for use in uses if not use.sure]
-    if not uses_only:  # A dotted query may also stand in docs and settings, as it was written.
-        taken = defined | {use[:2] for use in uses}
-        mentions = [Match(p, n, "") for p, ns in hits.lines.items() for n in ns if (p, n) not in taken]
+        groups, totals = _plain_groups(hits)
+        return groups, f"{query}: {totals}."
+    groups, totals = _use_groups(hits, hits.usage, uses_only)
+    return groups, f"{_name(hits.name) if uses_only and len(hits.definitions) == 1 else query}: {totals}."
+
+
+def _lines_but(hits: Hits, uses: Iterable[Use] = ()) -> Lines:
+    """The lines that hold the query, without its definitions and these uses."""
+    taken = {(one.path, one.line) for one in hits.definitions} | {(use.path, use.line) for use in uses}
+    return {
+        path: {line: column for line, column in lines.items() if (path, line) not in taken}
+        for path, lines in hits.lines.items()
+    }
+
+
+def _plain_groups(hits: Hits) -> tuple[list[_Group], str]:
+    group = _Group("", _lines_but(hits), with_code=True)
+    files = counted(len(group.paths), "file")
+    if not hits.definitions:
+        return [group], f"{counted(group.total, 'line')} in {files}"
+    others = f"{counted(group.total, 'other line')} in {files}" if group.total else "no other line"
+    return [group], f"{counted(len(hits.definitions), 'definition')}, {others}"
+
+
+def _use_groups(hits: Hits, usage: Usage, uses_only: bool) -> tuple[list[_Group], str]:
+    sure, unsure = [use for use in usage.uses if use.sure], [use for use in usage.uses if not use.sure]
     groups = [
         _Group("", _by_path(sure), with_code=True),
         _Group("Unsure, so check these:", _by_path(unsure), with_code=len(unsure) <= _FEW or not sure),
     ]
-    totals = totals if len(hits.definitions) > 1 else [] if hits.definitions else ["no definition here"]
+    defined = len(hits.definitions)
+    totals = [] if defined == 1 else [counted(defined, "definition") if defined else "no definition here"]
     totals.append(counted(len(sure), "sure use"))
     totals += [f"{len(unsure):,} unsure"] if unsure else []
-    aside = [counted(len(namesakes), "namesake")] if namesakes else []
+    aside = [counted(len(usage.namesakes), "namesake")] if usage.namesakes else []
+    # A dotted query may also stand in docs and settings, as it was written.
+    in_text = _by_path(usage.mentions) if uses_only else _lines_but(hits, usage.uses)
+    mentions = _Group("In text:", in_text, with_code=not uses_only)
     # A common word is mentioned everywhere, and a plain `find` lists that.
-    if uses_only and len(mentions) > _MOST_MENTIONS:
-        aside.append(f"{counted(len(mentions), 'mention')} in text")
-    else:
-        groups.append(_Group("In text:", _by_path(mentions), with_code=not uses_only))
-        totals += [f"{len(mentions):,} in text"] if mentions else []
-    title = _name(hits.name) if uses_only and len(hits.definitions) == 1 else query
-    return groups, f"{title}: {', '.join(totals)}" + (f" ({' and '.join(aside)} left out)." if aside else ".")
+    if uses_only and mentions.total > _MOST_MENTIONS:
+        aside.append(f"{counted(mentions.total, 'mention')} in text")
+    elif mentions.total:
+        groups.append(mentions)
+        totals.append(f"{mentions.total:,} in text")
+    return groups, ", ".join(totals) + (f" ({' and '.join(aside)} left out)" if aside else "")
 
 
 def _by_path(places: Iterable[Use | Match]) -> Lines:

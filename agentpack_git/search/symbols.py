@@ -80,22 +80,7 @@ class SymbolIndex:
             return [symbol for symbol in found if symbol.kind != "field"] or found
         if not target.lines and (whole := self._components(component_name(target.path) or "?", [target.path])):
             return whole
-        for file in self.files.open([target.path]):
-            first, last = target.lines or (1, None)
-            if first == last and (fields := [field for field in file.fields() if field.line == first]):
-                return [_symbol(file, field) for field in fields]
-            touched = [
-                (index, definition)
-                for index, definition in enumerate(file.outline)
-                if definition.kind not in ("window", "heading", "test")
-                and first <= definition.end
-                and definition.start <= (last or definition.start)
-            ]
-            parents = {definition.parent for _, definition in touched}
-            if target.lines:
-                return [_symbol(file, definition) for index, definition in touched if index not in parents]
-            return [_symbol(file, definition) for _, definition in touched if definition.parent < 0]
-        return []
+        return [_symbol(file, one) for file in self.files.open([target.path]) for one in _held_by(file, target)]
 
     def outline(self, path: str) -> list[Definition]:
         return next((file.outline for file in self.files.open([path])), [])
@@ -177,3 +162,16 @@ def _is_constructor(symbol: Symbol) -> bool:
 
 def _symbol(file: SymbolFile, definition: Definition) -> Symbol:
     return Symbol(file.path, definition.name, definition.kind, definition.start, definition.line, definition.end)
+
+
+def _held_by(file: SymbolFile, target: Target) -> list[Definition]:
+    """The innermost definitions of a target's lines, or the top-level ones of its file."""
+    code = {i: one for i, one in enumerate(file.outline) if one.kind not in ("window", "heading", "test")}
+    if not target.lines:
+        return [one for one in code.values() if one.parent < 0]
+    first, last = target.lines
+    if first == last and (fields := [field for field in file.fields() if field.line == first]):
+        return fields
+    touched = {i: one for i, one in code.items() if first <= one.end and one.start <= (last or one.start)}
+    parents = {one.parent for one in touched.values()}
+    return [one for i, one in touched.items() if i not in parents]

@@ -84,7 +84,7 @@ class Added(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Compiled(Event):
+class PromptCompiled(Event):
     """A prompt of a skill pack."""
 
     event: Literal["compile"] = "compile"

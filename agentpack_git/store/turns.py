@@ -16,7 +16,7 @@ _VERSION = "v1"
 _LIFETIME = 14 * 24 * 3600
 
 
-class Turn:
+class AgentTurn:
     def __init__(self, git_dir: str, session: str) -> None:
         name = "".join(letter for letter in session if letter.isascii() and letter.isalnum())[-80:] or "unnamed"
         self._folder = os.path.join(git_dir, places.TURNS)

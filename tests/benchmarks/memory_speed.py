@@ -1,8 +1,8 @@
 """How long `why`, `memory QUERY` and `learn` take: memory_speed.py REPOSITORY TARGET...
 
 `why` and a search for the target's name are set against `git log -L` on its lines plus the import of pygit2, click and
-sqlite3. `learn` reads the last 500 and then the last 5,000 commits, each in a fresh clone. Times are CPU seconds, so a busy
-machine does not skew them.
+sqlite3. `learn` reads the last 500 and then the last 5,000 commits, each in a fresh clone. Times are CPU seconds, so a
+busy machine does not skew them.
 """
 
 import resource

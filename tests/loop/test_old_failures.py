@@ -5,7 +5,7 @@ import pytest
 from agentpack_git.api import loop
 from agentpack_git.checks import baseline
 from agentpack_git.checks.evidence import Evidence
-from agentpack_git.checks.failures import Failure, cannot_run, is_asked_for, may_be_supplied
+from agentpack_git.checks.failures import CheckFailure, cannot_run, is_asked_for, may_be_supplied
 from agentpack_git.git.repo import discover
 from agentpack_git.store.records.loop import CheckResult
 from agentpack_git.store.state import State
@@ -83,7 +83,7 @@ def test_a_failure_that_the_task_is_meant_to_fix_has_to_pass(project, suite):
 )
 def test_what_a_task_asks_for(command, wishes, asked):
     found = Evidence(CheckResult(command, 1, ""), "", 0, failures=(LEGACY,))
-    assert is_asked_for(Failure(command, found, found), wishes) == asked
+    assert is_asked_for(CheckFailure(command, found, found), wishes) == asked
 
 
 @pytest.mark.parametrize(

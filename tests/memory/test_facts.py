@@ -13,7 +13,7 @@ from agentpack_git.errors import AgentpackError, TargetError, UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus
 from agentpack_git.memory import facts, ledger
-from agentpack_git.search.find import Request
+from agentpack_git.search.find import FindRequest
 from agentpack_git.search.impact import wording
 from agentpack_git.text import date
 
@@ -246,8 +246,8 @@ def test_the_command_takes_targets_from_a_subdirectory(shop, fact):
 
 
 def test_find_quotes_the_facts_of_the_definitions_that_it_shows(shop, fact):
-    assert f"> [{fact}] " in find(Request(["refund"]), cwd=shop.root).text
-    assert fact not in find(Request(["rebate"]), cwd=shop.root).text
+    assert f"> [{fact}] " in find(FindRequest(["refund"]), cwd=shop.root).text
+    assert fact not in find(FindRequest(["rebate"]), cwd=shop.root).text
 
 
 def test_impact_quotes_the_facts_of_what_changed(shop, fact):

@@ -83,7 +83,7 @@ def test_init_twice_changes_nothing_and_uninstall_restores_every_byte(shop, tmp_
     assert setup.init(yes=True, dry_run=True, cwd=shop.root).steps and picture(tmp_path) == before
     setup.init(yes=True, cwd=shop.root)
     installed = picture(tmp_path)
-    assert setup.hook_status(cwd=shop.root).working
+    assert shop.hooks_work()
     assert setup.init(yes=True, cwd=shop.root).steps == () and picture(tmp_path) == installed
     assert setup.uninstall(dry_run=True, cwd=shop.root).steps and picture(tmp_path) == installed
     setup.uninstall(cwd=shop.root)
@@ -125,7 +125,7 @@ def test_the_printed_line_works(shop):
     tracked_folder(shop)
     line = setup.init(cwd=shop.root).manual[0].partition("\n")[2]
     shop.write({".githooks/post-commit": f"{shop.read('.githooks/post-commit')}{line}\n"})
-    assert learns(shop) and setup.hook_status(cwd=shop.root).called_by["post-commit"]
+    assert learns(shop) and shop.hook_status().called_by["post-commit"]
 
 
 @by_script

@@ -181,7 +181,7 @@ def test_the_next_command_says_when_another_tool_has_taken_the_hooks(hooked, man
         hooked.git("config", "core.hooksPath", ".husky/_")
     else:
         hooked.script(".git/hooks/pre-push", "#!/bin/sh\ncall_lefthook() { :; }\n")
-    if set(setup.hook_status(cwd=hooked.root).called_by.values()) == {"git config"}:
+    if set(hooked.hook_status().called_by.values()) == {"git config"}:
         assert hooks.warning(cwd=hooked.root) is None  # No other tool stops those.
         return
     done = hooked.run("task", "show", "--json")

@@ -40,5 +40,5 @@ def test_a_rename_points_at_every_use_and_at_no_namesake(repo):
 
 
 def test_the_words_of_links_literals_and_phrases_are_no_identifiers(shop):
-    task = "tax_rate is wrong\nSee https://example.com/docs/UserGuide.html: `true` is not as good as `Coupon was bad`.\n"
+    task = "tax_rate is wrong\nSee https://example.com/docs/UserGuide.html: `true` is worse than `Coupon was bad`.\n"
     assert listing(pack(task, cwd=shop.root)).split("`")[1::2] == ["tax_rate", "Coupon was bad"]

@@ -177,7 +177,7 @@ def unlisted_files(shop):
 
 
 def test_what_the_release_installed_is_upgraded_and_comes_out_whole(shop):
-    assert setup.hook_status(cwd=shop.root).working
+    assert shop.hooks_work()
     setup.init(agents=("claude", "codex", "gemini", "opencode", "cursor", "aider"), yes=True, cwd=shop.root)
     assert shop.read("CLAUDE.md").count("# Shop") == 1
     assert list(json.loads(shop.read(".mcp.json"))["mcpServers"]) == ["agentpack"]

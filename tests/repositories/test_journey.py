@@ -39,7 +39,7 @@ def test_a_task_from_init_to_push(clone, tmp_path):
     untouched = clone.everything()
 
     setup.init(**here)
-    assert setup.hook_status(**here).working
+    assert clone.hooks_work()
     made = packs.pack(TASK, **here)
     assert made.record.files[0].path == subject
     assert "return int(sum(lines))" in made.text
@@ -93,7 +93,7 @@ def test_a_task_from_init_to_push(clone, tmp_path):
     upkeep.gc(**here)
 
     assert clone.fetches() > 0  # By `sync`, so the count does work.
-    assert setup.hook_status(**here).failures == ()
+    assert clone.hook_status().failures == ()
     for checked in (clone, Sandbox(clone.remote)):
         done = checked.call(
             "git", "-c", "advice.sparseIndexExpanded=false", "fsck", "--strict", "--no-dangling", "--no-progress"

@@ -13,7 +13,7 @@ from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus, symbols, warming
 from agentpack_git.index.cache import with_cache
 from agentpack_git.search import hits
-from agentpack_git.search.find import Request
+from agentpack_git.search.find import FindRequest
 
 SHOP = {
     "shop/cart.py": "class Cart:\n    def __init__(self):\n        self.prices = []\n\n"
@@ -30,11 +30,11 @@ def shop(repo):
 
 
 def text(repo, *queries, **options):
-    return find(Request(queries, **options), cwd=repo.root).text
+    return find(FindRequest(queries, **options), cwd=repo.root).text
 
 
 def lists(repo, *queries, **options):
-    return find_all(Request(queries, **options), cwd=repo.root)
+    return find_all(FindRequest(queries, **options), cwd=repo.root)
 
 
 def warm(repo):
@@ -143,13 +143,13 @@ def test_patterns(shop, monkeypatch):
 @pytest.mark.parametrize(
     ("request_", "complaint"),
     [
-        (Request([" "]), "empty"),
-        (Request(["a"] * 21), "limit of 20"),
-        (Request(["a" * 1001]), "limit of 1,000"),
-        (Request(["("], regex=True), "not a regular expression"),
-        (Request(["a"], uses=True, regex=True), "not a pattern"),
-        (Request(["a"], paths=["nowhere"]), "no file that may be searched"),
-        (Request(["shop/cart.py::totl"], uses=True), "defines no 'totl'"),
+        (FindRequest([" "]), "empty"),
+        (FindRequest(["a"] * 21), "limit of 20"),
+        (FindRequest(["a" * 1001]), "limit of 1,000"),
+        (FindRequest(["("], regex=True), "not a regular expression"),
+        (FindRequest(["a"], uses=True, regex=True), "not a pattern"),
+        (FindRequest(["a"], paths=["nowhere"]), "no file that may be searched"),
+        (FindRequest(["shop/cart.py::totl"], uses=True), "defines no 'totl'"),
     ],
 )
 def test_bad_requests_are_refused(shop, request_, complaint):

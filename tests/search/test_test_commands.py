@@ -4,7 +4,7 @@ import pytest
 
 from agentpack_git.git.repo import discover
 from agentpack_git.index.corpus import of_work_tree
-from agentpack_git.search.impact.runners import Project
+from agentpack_git.search.impact.runners import Runners
 
 from sandbox import Sandbox
 
@@ -60,11 +60,11 @@ COMMANDS = [
 
 
 def test_commands(corpus):
-    assert [(check, tests, Project(corpus, [check]).command(tests)) for check, tests, _ in COMMANDS] == COMMANDS
+    assert [(check, tests, Runners(corpus, [check]).command(tests)) for check, tests, _ in COMMANDS] == COMMANDS
 
 
 def test_which_checks_may_have_run_a_test(corpus):
     ran = ["pytest", "pytest -q tests", "pytest .", "make check", "cd tests && pytest unit", "mypy; pytest tests/unit/"]
     did_not = ["pytest tests/slow", "ruff check .", "go test ./...", "cd web && npm test", "pytest tests/slow | tail"]
-    project = Project(corpus)
+    project = Runners(corpus)
     assert [check for check in ran + did_not if project.may_have_run(check, "tests/unit/test_a.py")] == ran

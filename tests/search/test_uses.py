@@ -5,7 +5,7 @@ import re
 import pytest
 
 from agentpack_git.api.find import find_all
-from agentpack_git.search.find import Request
+from agentpack_git.search.find import FindRequest
 
 PROJECTS = {
     "python method": (
@@ -354,5 +354,5 @@ def test_each_line_gets_its_verdict(repo, project):
         for number, line in enumerate(repo.read(path).split("\n"), 1)
         if (mark := re.search("UNSURE|SURE", line))
     }
-    found = find_all(Request([target], uses=True), cwd=repo.root)
+    found = find_all(FindRequest([target], uses=True), cwd=repo.root)
     assert {(use.path, use.line, "SURE" if use.sure else "UNSURE") for use in found.uses} == expected

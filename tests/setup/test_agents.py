@@ -113,7 +113,7 @@ def test_one_agent_goes_and_the_others_keep_what_they_share(project):
         ".opencode/plugins",
         SCRIPT,
     }
-    assert setup.hook_status(cwd=project.root).working
+    assert project.hooks_work()
     setup.uninstall(agents=["opencode"], cwd=project.root)
     assert project.picture() == before
 
@@ -177,7 +177,7 @@ def test_what_cannot_be_edited_is_left_alone_with_the_text_to_add(project, home)
 
 def test_the_prompt_hook_can_be_declined_and_an_unknown_agent_changes_nothing(project):
     assert "claude" in project.run("init", "--agent", "clod", status=2).stderr
-    assert not setup.hook_status(cwd=project.root).working
+    assert not project.hooks_work()
     project.run("init", "--agent", "Claude", "--no-prompt-hook")
     assert (project.root / ".mcp.json").exists() and not (project.root / ".claude").exists()
 

@@ -10,7 +10,7 @@ from agentpack_git.agents.table import AGENTS
 from agentpack_git.cli.terminal import emit, emit_json, note
 
 if TYPE_CHECKING:
-    from agentpack_git.install.changes import Change
+    from agentpack_git.install.changes import FileEdit
     from agentpack_git.install.setup import Report
 
 AGENT = click.Choice(list(AGENTS), case_sensitive=False)
@@ -25,7 +25,7 @@ def agrees(question: str) -> bool:
     return can_ask() and click.confirm(question, err=True)
 
 
-def ask_about(changes: "Sequence[Change]") -> bool:
+def ask_about(changes: "Sequence[FileEdit]") -> bool:
     if can_ask():
         note("\n".join(f"  {change.summary} {change.path} ({change.consent})" for change in changes))
     return agrees("Other people or repositories use these files too. Change them?")

@@ -23,9 +23,9 @@ def command(
     first, with their code. The exit status is 1 if nothing was found.
     """
     from agentpack_git.api.find import find, find_all
-    from agentpack_git.search.find import Request
+    from agentpack_git.search.find import FindRequest
 
-    request = Request(queries, uses, regex, paths, max_tokens)
+    request = FindRequest(queries, uses, regex, paths, max_tokens)
     if not as_json:
         answer = find(request)
         emit(answer.text, page=True)

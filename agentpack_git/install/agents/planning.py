@@ -13,11 +13,11 @@ from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
 from agentpack_git.install.agents import survey
 from agentpack_git.install.agents.project import FileText, Project, require_writable
-from agentpack_git.install.changes import PLAIN, Change, Content, Plan
+from agentpack_git.install.changes import PLAIN, Content, EditPlan, FileEdit
 from agentpack_git.install.watch import text_of
 
 
-def addition(repo: Repo, names: Sequence[str], *, with_hooks: bool = True) -> Plan:
+def addition(repo: Repo, names: Sequence[str], *, with_hooks: bool = True) -> EditPlan:
     project, manual, notices = Project(repo), [], []
     added: defaultdict[Path, list[Insert]] = defaultdict(list)
     for name in recipes.named(names):
@@ -32,10 +32,10 @@ def addition(repo: Repo, names: Sequence[str], *, with_hooks: bool = True) -> Pl
     shared = repo.root / recipes.SHARED
     if shared in added and not shared.exists() and _has_own_text(project, "CLAUDE.md"):
         notices.append(f"opencode reads CLAUDE.md only while there is no {recipes.SHARED}")
-    return Plan(tuple(planned), tuple(dict.fromkeys(manual)), tuple(dict.fromkeys(notices)))
+    return EditPlan(tuple(planned), tuple(dict.fromkeys(manual)), tuple(dict.fromkeys(notices)))
 
 
-def removal(repo: Repo, names: Sequence[str], history: Sequence[Change]) -> tuple[Plan, set[Path]]:
+def removal(repo: Repo, names: Sequence[str], history: Sequence[FileEdit]) -> tuple[EditPlan, set[Path]]:
     """For the agents that are named, else for all. Also gives the files that this has seen to.
 
     `history` is what `init` did in this clone. What came with a tracked file goes only with consent.
@@ -55,22 +55,22 @@ def removal(repo: Repo, names: Sequence[str], history: Sequence[Change]) -> tupl
         except UneditableError as error:
             if "agentpack" in text_of(path):
                 manual.append(f"{_request_to_remove(repo, path, held)} It is left alone: {error}.")
-    return Plan(tuple(planned), tuple(manual)), set(by_file)
+    return EditPlan(tuple(planned), tuple(manual)), set(by_file)
 
 
 def _places_of_others(project: Project, chosen: Sequence[str]) -> set[str]:
     return {state.place for name, states in survey.set_up(project).items() if name not in chosen for state in states}
 
 
-def _writing(project: Project, path: Path, inserts: Sequence[Insert]) -> Change:
+def _writing(project: Project, path: Path, inserts: Sequence[Insert]) -> FileEdit:
     before = project.content(path)
     after = FileText.of(before).holding(project.planned[path], before.mode if before else PLAIN)
     summary = f"{'add' if before else 'write'} the {_roles(inserts)} to"
     consent = "tracked" if hooks.is_tracked(project.repo, path) else ""
-    return Change(path, before, after, summary, consent=consent, manual="\n\n".join(map(_request, inserts)))
+    return FileEdit(path, before, after, summary, consent=consent, manual="\n\n".join(map(_request, inserts)))
 
 
-def _clearing(project: Project, path: Path, inserts: Sequence[Insert], history: Sequence[Change]) -> Change | None:
+def _clearing(project: Project, path: Path, inserts: Sequence[Insert], history: Sequence[FileEdit]) -> FileEdit | None:
     ours = [change for change in history if change.path == path]
     now = project.content(path)
     left = _without(now, inserts, ours)
@@ -80,7 +80,7 @@ def _clearing(project: Project, path: Path, inserts: Sequence[Insert], history: 
     came_with_clone = not ours or _without(ours[0].before, inserts) != ours[0].before
     consent = "tracked" if came_with_clone and hooks.is_tracked(project.repo, path) else ""
     summary = f"take the {_roles(inserts)} out of" if left else "remove"
-    return Change(path, now, left, summary, consent=consent, manual=_request_to_remove(project.repo, path, inserts))
+    return FileEdit(path, now, left, summary, consent=consent, manual=_request_to_remove(project.repo, path, inserts))
 
 
 def _add(project: Project, insert: Insert) -> Path | None:
@@ -94,7 +94,7 @@ def _add(project: Project, insert: Insert) -> Path | None:
     return path
 
 
-def _without(now: Content | None, inserts: Sequence[Insert], history: Sequence[Change] = ()) -> Content | None:
+def _without(now: Content | None, inserts: Sequence[Insert], history: Sequence[FileEdit] = ()) -> Content | None:
     """The bytes from before `init` where no one has edited the file since, else the file less our inserts."""
     if now is None:
         return None

@@ -18,7 +18,7 @@ from agentpack_git.search.impact import callers
 from agentpack_git.search.impact.callers import Caller
 from agentpack_git.search.impact.edits import ADDED, REMOVED, URGENCY, Changed, Edit, read_edit
 from agentpack_git.search.impact.related import LIKELY, Related, Relations
-from agentpack_git.search.impact.runners import Project, is_collected
+from agentpack_git.search.impact.runners import Runners, is_collected
 from agentpack_git.search.symbols import SymbolIndex
 from agentpack_git.store import check_log
 from agentpack_git.store.records.lesson import Lesson
@@ -98,7 +98,7 @@ def analyse(
     # The change's own commits are no evidence of what belongs together.
     history = commits.load(cache, corpus.repo, corpus.base or corpus.head, progress)
     relations = Relations(leading[:MOST_FOLLOWED], catalog, history)
-    project = Project(corpus, _trusted_checks(corpus.repo))
+    project = Runners(corpus, _trusted_checks(corpus.repo))
     tests = _best(chain(_among_the_edits(edits, corpus), _failed_before(corpus), relations.tests()))
     companions = _best(chain(_with_broken_calls(called, found_callers, corpus), relations.companions()))
     to_run = _to_run([test for test in tests if project.is_runnable(test.path)])

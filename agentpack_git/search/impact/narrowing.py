@@ -5,14 +5,14 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from agentpack_git.search.impact.steps import Layout, Step, joined
+from agentpack_git.search.impact.steps import BuildFiles, ShellCommand, joined
 
 _UNWANTED = re.compile(r"--cov(?:erage)?(?:[-=.].*)?|--watch(?:All)?")
 """A part of the tests would fail a threshold of coverage, and a watcher would never end."""
 
 
 class _Request(NamedTuple):
-    layout: Layout
+    layout: BuildFiles
     folder: str
     flags: list[str]
     """The step's arguments, without the tests that it chose."""
@@ -20,7 +20,7 @@ class _Request(NamedTuple):
     """From `folder`."""
 
 
-def narrowed(layout: Layout, step: Step, tests: list[str]) -> list[str]:
+def narrowed(layout: BuildFiles, step: ShellCommand, tests: list[str]) -> list[str]:
     """The step's words, with `tests` in place of those that it chose."""
     chosen, flags = layout.chosen(step), []
     for before, word in zip(("", *step.arguments), step.arguments, strict=False):

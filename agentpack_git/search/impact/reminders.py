@@ -11,7 +11,7 @@ from agentpack_git.index.cache import with_cache
 from agentpack_git.index.corpus import Corpus, of_work_tree
 from agentpack_git.redact import redact
 from agentpack_git.search.impact.analysis import analyse, read_edits
-from agentpack_git.search.impact.runners import Project
+from agentpack_git.search.impact.runners import Runners
 from agentpack_git.search.impact.wording import companion_line
 from agentpack_git.store import check_log
 from agentpack_git.store.state import State
@@ -35,7 +35,7 @@ def of_work(repo: Repo, base: str | None, paths: Collection[str], checks: Sequen
         return ()
     likely = [companion for companion in impact.companions if companion.likely and companion.path not in whole.dirty]
     said = [f"not touched, and likely to need a change: {companion_line(companion)}" for companion in likely[:_MOST]]
-    project, runs = Project(corpus, checks), [*((check, "") for check in checks), *_passes_on(corpus)]
+    project, runs = Runners(corpus, checks), [*((check, "") for check in checks), *_passes_on(corpus)]
     unrun = [
         test.path
         for test in impact.tests

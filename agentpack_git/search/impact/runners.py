@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from agentpack_git.index import kinds
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.search.impact.narrowing import narrowed
-from agentpack_git.search.impact.steps import EXTENSIONS, JVM, SCRIPTS, Layout, Step
+from agentpack_git.search.impact.steps import EXTENSIONS, JVM, SCRIPTS, BuildFiles, ShellCommand
 
 _RUNS_NO_TESTS = re.compile(
     r"ruff|mypy|pyright|flake8|pylint|black|isort|eslint|prettier|biome|tsc|gofmt|golangci-lint|vet|clippy|fmt|lint"
@@ -21,18 +21,18 @@ _JVM_BUILDS = {
 }
 
 
-class Project:
+class Runners:
     """How a repository runs its tests, going by its checks and its build files."""
 
     def __init__(self, corpus: Corpus, checks: Sequence[str] = ()) -> None:
-        self._layout = Layout(corpus)
+        self._layout = BuildFiles(corpus)
         steps = (step for check in checks for step in self._layout.steps(check))
         # What the shell would expand cannot be quoted again.
         self._steps = [step for step in steps if step.runner and not re.search(r"[$`]", " ".join(step.words))]
 
     def command(self, tests: Sequence[str]) -> str | None:
         """One shell command, for the root of the work tree. It leaves out the files that no known runner takes."""
-        groups: dict[Step, list[str]] = {}
+        groups: dict[ShellCommand, list[str]] = {}
         for path in tests:
             if step := self._step_for(path):
                 groups.setdefault(step, []).append(path)
@@ -57,7 +57,7 @@ class Project:
                 return True
         return False
 
-    def _step_for(self, test: str) -> Step | None:
+    def _step_for(self, test: str) -> ShellCommand | None:
         # A command has to stand on one line.
         if not test.isprintable() or not is_collected(self._layout.corpus, test):
             return None
@@ -67,27 +67,27 @@ class Project:
                 continue
             # Go and Cargo are run in the module of the test, with the check's flags.
             if step.runner in _MANIFESTS and usual:
-                return Step(usual.folder, step.words)
+                return ShellCommand(usual.folder, step.words)
             if _lies_in(test, step.folder):
                 return step
         return usual
 
-    def _usual_step(self, test: str) -> Step | None:
+    def _usual_step(self, test: str) -> ShellCommand | None:
         """For a test that no check speaks of."""
         suffix = kinds.extension(test)
         if suffix == "py":
             tools = [tool for tool in ("uv", "poetry") if self._layout.has("", f"{tool}.lock")]
-            return Step("", (tools[0], "run", "pytest") if tools else ("pytest",))
+            return ShellCommand("", (tools[0], "run", "pytest") if tools else ("pytest",))
         if suffix in SCRIPTS:
             return self._script_step(test)
         if suffix in JVM:
             return self._jvm_step(test)
         for program, manifest in _MANIFESTS.items():
             if suffix in EXTENSIONS[program] and (folders := self._layout.folders_with(test, manifest)):
-                return Step(folders[0], (program, "test"))
+                return ShellCommand(folders[0], (program, "test"))
         return None
 
-    def _script_step(self, test: str) -> Step | None:
+    def _script_step(self, test: str) -> ShellCommand | None:
         for folder in self._layout.folders_with(test, "package.json"):
             for step in self._layout.steps("npm test", folder):
                 if EXTENSIONS.get(step.runner) == SCRIPTS:
@@ -95,14 +95,14 @@ class Project:
             package = self._layout.package(folder)
             for runner in ("vitest", "jest", "mocha"):
                 if runner in package.get("devDependencies", {}) or runner in package.get("dependencies", {}):
-                    return Step(folder, ("npx", runner))
+                    return ShellCommand(folder, ("npx", runner))
         return None
 
-    def _jvm_step(self, test: str) -> Step | None:
+    def _jvm_step(self, test: str) -> ShellCommand | None:
         for program, names in _JVM_BUILDS.items():
             if folders := self._layout.folders_with(test, *names):
                 top = folders[-1]
-                return Step(top, (f"./{program}w" if self._layout.has(top, f"{program}w") else program, "test"))
+                return ShellCommand(top, (f"./{program}w" if self._layout.has(top, f"{program}w") else program, "test"))
         return None
 
 

@@ -34,7 +34,7 @@ _OPERATORS = frozenset(("&&", "||", ";", "|", "&", "(", ")"))
 
 
 @dataclass(frozen=True)
-class Step:
+class ShellCommand:
     """One simple command."""
 
     folder: str
@@ -69,13 +69,13 @@ class Step:
         return 0, ""
 
 
-class Layout:
+class BuildFiles:
     """What a repository's files say about its commands."""
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
 
-    def steps(self, check: str, folder: str = "", *, in_script: bool = False) -> Iterator[Step]:
+    def steps(self, check: str, folder: str = "", *, in_script: bool = False) -> Iterator[ShellCommand]:
         """With `npm test` and the like replaced by the steps of their script."""
         for words in _simple_commands(check):
             if words[0] == "cd" and len(words) == 2:
@@ -86,9 +86,9 @@ class Layout:
             if isinstance(script, str):
                 yield from map(_outside_its_script, self.steps(script, folder, in_script=True))
             else:
-                yield Step(folder, words)
+                yield ShellCommand(folder, words)
 
-    def chosen(self, step: Step) -> list[str]:
+    def chosen(self, step: ShellCommand) -> list[str]:
         """The arguments that name files or folders of tests."""
         if step.runner in ("", "cargo", "mvn", "gradle"):
             return []
@@ -133,10 +133,10 @@ def joined(folder: str, path: str) -> str:
     return "" if place == "." else place
 
 
-def _outside_its_script(step: Step) -> Step:
+def _outside_its_script(step: ShellCommand) -> ShellCommand:
     """There the package's own programs are not on PATH."""
     settings = [word for word in step.launcher if re.match(r"\w+=", word)]
-    return Step(step.folder, (*settings, "npx", step.runner, *step.arguments)) if step.runner else step
+    return ShellCommand(step.folder, (*settings, "npx", step.runner, *step.arguments)) if step.runner else step
 
 
 def _simple_commands(line: str) -> list[tuple[str, ...]]:

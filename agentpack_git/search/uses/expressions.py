@@ -27,7 +27,7 @@ _TYPE_NAME = re.compile(r"[^\W\d][\w$]*(?:(?:\.|::)[\w$]+)*")
 _ELEMENT_AFTER = re.compile(r"(?:map)?\[[^\[\]]*\](?=[\w*\[])")
 
 
-class Step(NamedTuple):
+class Access(NamedTuple):
     kind: str
     start: int
     end: int
@@ -70,9 +70,9 @@ def enclosing_bracket(code: str, offset: int) -> int | None:
     return None
 
 
-def chain_before(code: str, end: int, accessors: tuple[str, ...]) -> tuple[int, list[Step]] | None:
+def chain_before(code: str, end: int, accessors: tuple[str, ...]) -> tuple[int, list[Access]] | None:
     """The start and the steps of the expression such as `a.b(c)[0].d` that ends here."""
-    steps: list[Step] = []
+    steps: list[Access] = []
     while len(steps) < _MOST_STEPS:
         end = trimmed(code, end)
         while code[end - 1] in "!?":
@@ -90,31 +90,31 @@ def chain_before(code: str, end: int, accessors: tuple[str, ...]) -> tuple[int, 
     return None
 
 
-def _step_before(code: str, end: int) -> tuple[Step, int] | None:
+def _step_before(code: str, end: int) -> tuple[Access, int] | None:
     """The last step of an expression, and where what comes before it ends."""
     last = code[end - 1]
     if last in "\"'`":
-        return Step(STRING, end - 1, end), end - 1
+        return Access(STRING, end - 1, end), end - 1
     if last not in ")]}":
         start = end
         while start > 0 and (code[start - 1].isalnum() or code[start - 1] in "_$#"):
             start -= 1
-        return (Step(NAME, start, end), start) if start < end else None
+        return (Access(NAME, start, end), start) if start < end else None
     if (opening := _opening(code, end - 1, _FARTHEST)) is None:
         return None
     if last == "}":
         # Rust and C# leave a space before the brace, and Go does not.
         spaced = _SPACED_TYPE.search(code, max(opening - 200, 0), opening)
         if named := spaced or _LITERAL_TYPE.search(code, max(opening - 200, 0), opening):
-            return Step(INSTANCE, *named.span()), named.start()
-        return Step(BRACES, opening, end), opening
+            return Access(INSTANCE, *named.span()), named.start()
+        return Access(BRACES, opening, end), opening
     before = _before_arguments(code, opening)
     if code[before - 1].isalnum() or code[before - 1] in "_$)]!":
-        return Step(CALL if last == ")" else INDEX, opening + 1, end - 1), before
+        return Access(CALL if last == ")" else INDEX, opening + 1, end - 1), before
     if last == "]":
         return None
     # Go's `value.(Type)`.
-    return Step(INSTANCE if code[before - 1] == "." else GROUP, opening + 1, end - 1), opening
+    return Access(INSTANCE if code[before - 1] == "." else GROUP, opening + 1, end - 1), opening
 
 
 def _before_arguments(code: str, opening: int) -> int:
@@ -126,14 +126,14 @@ def _before_arguments(code: str, opening: int) -> int:
     return opening
 
 
-def _with_new(code: str, start: int, steps: list[Step]) -> tuple[int, list[Step]]:
+def _with_new(code: str, start: int, steps: list[Access]) -> tuple[int, list[Access]]:
     """In `new a.B<T>(c).d`, all up to the call is one step."""
     call = next((index for index, step in enumerate(steps) if step.kind == CALL), None)
     if not follows_word(code, start, "new"):
         return start, steps
     if call is None or steps[0].kind != NAME:
         return trimmed(code, start) - len("new"), steps
-    return trimmed(code, start) - len("new"), [Step(INSTANCE, start, steps[call].start - 1), *steps[call + 1 :]]
+    return trimmed(code, start) - len("new"), [Access(INSTANCE, start, steps[call].start - 1), *steps[call + 1 :]]
 
 
 def follows_word(code: str, offset: int, word: str) -> bool:

@@ -9,7 +9,7 @@ from agentpack_git.index.scopes.model import Binding, Span
 from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.search.uses import expressions
 from agentpack_git.search.uses.dialects import ECMASCRIPT, dialect_of
-from agentpack_git.search.uses.expressions import Step
+from agentpack_git.search.uses.expressions import Access
 from agentpack_git.search.uses.meanings import Declared, Foreign, Meaning, Module, Type, Unbound, Value
 from agentpack_git.search.uses.names import ANY, CALLED, TYPES, UNCALLED, Roles
 from agentpack_git.search.uses.types import NOTHING, Types
@@ -229,7 +229,7 @@ class Resolver(Types):
         chain = expressions.chain_before(file.code, end, dialect_of(file.language).accessors)
         return self._evaluated(file, chain[1]) if chain else [None]
 
-    def _evaluated(self, file: SymbolFile, steps: list[Step]) -> list[Value]:
+    def _evaluated(self, file: SymbolFile, steps: list[Access]) -> list[Value]:
         (first, call), *rest = _with_calls(steps)
         values = self._first_name(file, first, call) if first.kind == expressions.NAME else self._first(file, first)
         for step, call in rest:
@@ -242,14 +242,14 @@ class Resolver(Types):
             values = list(dict.fromkeys(values))
         return values or [None]
 
-    def _first(self, file: SymbolFile, step: Step) -> list[Value]:
+    def _first(self, file: SymbolFile, step: Access) -> list[Value]:
         if step.kind == expressions.GROUP:
             return self._value_of(file, (step.start, step.end))
         if step.kind == expressions.INSTANCE:
             return self._type_of(file, (step.start, step.end))
         return [self._literal(file, step.start) if step.kind == expressions.BRACES else Foreign("string")]
 
-    def _first_name(self, file: SymbolFile, step: Step, call: Step | None) -> list[Value]:
+    def _first_name(self, file: SymbolFile, step: Access, call: Access | None) -> list[Value]:
         name, dialect = file.code[step.start : step.end], dialect_of(file.language)
         if name in dialect.selves:
             return self._self(file, step.start)
@@ -265,7 +265,7 @@ class Resolver(Types):
             return [Foreign(name, is_module=True)]
         return self._called(found) if call else self._values(found)
 
-    def _built_in(self, file: SymbolFile, name: str, call: Step) -> list[Value]:
+    def _built_in(self, file: SymbolFile, name: str, call: Access) -> list[Value]:
         if name in ("require", "import"):
             return [self._modules.imported(file, file.text[call.start : call.end].strip(" \n\"'`"))]
         first = expressions.split(file.code, (call.start, call.end), ",")[0]
@@ -277,7 +277,7 @@ class Resolver(Types):
             return [Foreign(expressions.ARRAY, False, tuple(elements))]
         return [None]
 
-    def _next(self, file: SymbolFile, receiver: Value, step: Step, call: Step | None) -> Sequence[Value]:
+    def _next(self, file: SymbolFile, receiver: Value, step: Access, call: Access | None) -> Sequence[Value]:
         name, roles = file.code[step.start : step.end], self.roles(file, step.start, step.end)
         if not call:
             return self._attribute(file, receiver, name, roles)
@@ -323,7 +323,7 @@ def _is_assigned_again(file: SymbolFile, name: str, binding: Binding) -> bool:
     return bool(again.search(file.code, binding.since, file.scopes[binding.scope].end))
 
 
-def _with_calls(steps: list[Step]) -> Iterator[tuple[Step, Step | None]]:
+def _with_calls(steps: list[Access]) -> Iterator[tuple[Access, Access | None]]:
     """Each step, and with a name the call that follows it."""
     for index, step in enumerate(steps):
         if step.kind == expressions.CALL and steps[index - 1].kind == expressions.NAME:

@@ -14,7 +14,7 @@ from agentpack_git.search.uses import expressions
 from agentpack_git.search.uses.dialects import ECMASCRIPT, dialect_of, family_of
 from agentpack_git.search.uses.meanings import Declared, Foreign, Meaning
 from agentpack_git.search.uses.resolver import Resolver
-from agentpack_git.search.uses.verdicts import Judge, Verdict
+from agentpack_git.search.uses.verdicts import Judge, Relation
 
 _SEVERAL_WORDS = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[^\W_]_+[^\W_]")
 _COMMENT_LINE = re.compile(r"\s*(?:#|//|/?\*|--)")
@@ -36,7 +36,7 @@ class Tracing:
         self._all_bound = all(bound)
         self._components = {symbol.path for symbol in symbols if symbol.kind == COMPONENT}
         self._judge = Judge(resolver, self._targets, self._components, all_bound=self._all_bound)
-        self._verdicts: dict[_Place, Verdict] = {}
+        self._verdicts: dict[_Place, Relation] = {}
         self._mentions: set[_Place] = set()
         self._is_borrowed = False
         """A library has something of the same name."""
@@ -63,14 +63,14 @@ class Tracing:
         for file in self._holders:
             self._read(file)
         for alias in self._default_imports():
-            self._add_alias(alias, Verdict.SURE)
+            self._add_alias(alias, Relation.SURE)
         if self._components:
             self._add_hyphenated_tags()
-        least = Verdict.UNTRACED if self._is_unmistakable() else Verdict.SURE
+        least = Relation.UNTRACED if self._is_unmistakable() else Relation.SURE
         uses = [
-            Use(file.path, line, file.within(line), verdict in (Verdict.SURE, least))
+            Use(file.path, line, file.within(line), verdict in (Relation.SURE, least))
             for (file, line), verdict in self._verdicts.items()
-            if verdict != Verdict.NAMESAKE
+            if verdict != Relation.NAMESAKE
         ]
         listed = {(use.path, use.line) for use in uses}
         mentions = [Match(f.path, line, f.within(line)) for f, line in self._mentions if (f.path, line) not in listed]
@@ -97,11 +97,11 @@ class Tracing:
             if is_kin and not file.is_quoted(offset):
                 self._note(file, line, self._in_code(file, offset))
             elif is_kin and self._may_be_meant(file, offset, line):
-                self._note(file, line, Verdict.RELATED)
+                self._note(file, line, Relation.RELATED)
             else:
                 self._mentions.add((file, line))
 
-    def _note(self, file: SymbolFile, line: int, verdict: Verdict) -> None:
+    def _note(self, file: SymbolFile, line: int, verdict: Relation) -> None:
         self._verdicts[file, line] = max(verdict, self._verdicts.get((file, line), verdict))
 
     def _may_be_meant(self, file: SymbolFile, offset: int, line: int) -> bool:
@@ -115,23 +115,23 @@ class Tracing:
         is_formatted = file.language == "rust" and before.endswith("{")
         return is_formatted or (file.is_damaged(offset) and not re.search(r"(?://|#|/\*)[^\n]*$", before))
 
-    def _in_code(self, file: SymbolFile, offset: int) -> Verdict:
+    def _in_code(self, file: SymbolFile, offset: int) -> Relation:
         end = offset + len(self._name)
         if not file.has_scopes:
             return self._without_scopes(file, offset)
         if file.text[offset - 1] in "$#" or file.text[end : end + 1] == "$":
-            return Verdict.RELATED
+            return Relation.RELATED
         if self._has_another_role(file, offset, end):
-            return Verdict.NAMESAKE
+            return Relation.NAMESAKE
         meanings = self._resolver.meanings(file, offset, end)
         self._is_borrowed |= any(isinstance(meaning, Foreign) for meaning in meanings)
         verdict = self._judge.verdict(meanings)
-        if verdict != Verdict.NAMESAKE and (alias := self._resolver.renaming(file, offset, end)):
+        if verdict != Relation.NAMESAKE and (alias := self._resolver.renaming(file, offset, end)):
             self._add_alias(alias, verdict)
-        if verdict == Verdict.NAMESAKE:
-            return self._as_copy(meanings) or (Verdict.RELATED if file.is_damaged(offset) else verdict)
-        if verdict == Verdict.UNTRACED and self._resolver.is_key(file, offset, end):
-            return Verdict.RELATED if self._may_be_a_key else Verdict.NAMESAKE
+        if verdict == Relation.NAMESAKE:
+            return self._as_copy(meanings) or (Relation.RELATED if file.is_damaged(offset) else verdict)
+        if verdict == Relation.UNTRACED and self._resolver.is_key(file, offset, end):
+            return Relation.RELATED if self._may_be_a_key else Relation.NAMESAKE
         return verdict
 
     def _has_another_role(self, file: SymbolFile, start: int, end: int) -> bool:
@@ -148,34 +148,34 @@ class Tracing:
             for target in self._targets
         )
 
-    def _as_copy(self, meanings: Sequence[Meaning]) -> Verdict:
+    def _as_copy(self, meanings: Sequence[Meaning]) -> Relation:
         """A variable may stand for something else of its name: `const {a} = b`, `a = b.a`, or a test's fixture."""
         copies = [meaning for meaning in meanings if isinstance(meaning, Declared) and _may_be_a_copy(meaning)]
         taken = (found for copy in copies if (found := self._resolver.taken(copy)))
-        return max(map(self._judge.verdict, taken), default=Verdict.NAMESAKE)
+        return max(map(self._judge.verdict, taken), default=Relation.NAMESAKE)
 
-    def _without_scopes(self, file: SymbolFile, offset: int) -> Verdict:
+    def _without_scopes(self, file: SymbolFile, offset: int) -> Relation:
         """All that can be told is whether the name is qualified with its own type."""
         end = expressions.receiver_end(file.code, offset, dialect_of(file.language).accessors)
         owners = {symbol.name.split(".")[-2] for symbol in self._symbols if "." in symbol.name}
         receiver = None if end is None else re.search(r"[\w-]*\w$", file.code[max(end - 200, 0) : end])
         if file.path.endswith((".tf", ".tofu")) and receiver:
             return self._of_address(file, receiver[0], file.code[max(offset - 200, 0) : offset])
-        return Verdict.SURE if receiver and receiver[0].rpartition("-")[2] in owners else Verdict.UNTRACED
+        return Relation.SURE if receiver and receiver[0].rpartition("-")[2] in owners else Relation.UNTRACED
 
-    def _of_address(self, file: SymbolFile, receiver: str, before: str) -> Verdict:
+    def _of_address(self, file: SymbolFile, receiver: str, before: str) -> Relation:
         """Terraform's addresses, such as `var.name`, hold within a folder. Only outputs are read from outside it."""
         if re.search(rf"\bmodule\.\S+\.{receiver}\.$", before):  # As in a `moved` block.
-            return Verdict.RELATED
+            return Relation.RELATED
         folder = posixpath.dirname(file.path)
         ours = [symbol.name for symbol in self._symbols if posixpath.dirname(symbol.path) == folder]
         if any(f".{name}".endswith(f".{receiver}.{self._name}") for name in ours):
             is_data = before.endswith(f"data.{receiver}.")
-            return Verdict.SURE if any(name.startswith("data.") == is_data for name in ours) else Verdict.NAMESAKE
+            return Relation.SURE if any(name.startswith("data.") == is_data for name in ours) else Relation.NAMESAKE
         is_output = any(symbol.name.startswith("output.") or "." not in symbol.name for symbol in self._symbols)
-        return Verdict.RELATED if is_output and receiver not in ("var", "local") else Verdict.NAMESAKE
+        return Relation.RELATED if is_output and receiver not in ("var", "local") else Relation.NAMESAKE
 
-    def _add_alias(self, alias: Declared, verdict: Verdict) -> None:
+    def _add_alias(self, alias: Declared, verdict: Relation) -> None:
         """The uses of the symbol under another name, in the file that gives it that name."""
         file = alias.file
         offsets = (found.start() for found in word_pattern(alias.name).finditer(file.code))
@@ -211,10 +211,10 @@ class Tracing:
         for file in self._files.open(lines):
             for line in lines[file.path]:
                 if re.search(rf"{tag}(?![\w-])", file.lines[line - 1]):
-                    self._note(file, line, Verdict.RELATED)
+                    self._note(file, line, Relation.RELATED)
 
     def _leads_here(self, declared: Declared) -> bool:
-        return self._judge.verdict(self._resolver.taken(declared)) == Verdict.SURE
+        return self._judge.verdict(self._resolver.taken(declared)) == Relation.SURE
 
     @cached_property
     def _is_distinctive(self) -> bool:

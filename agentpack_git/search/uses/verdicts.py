@@ -17,7 +17,7 @@ from agentpack_git.search.uses.meanings import Declared, Foreign, Meaning, Modul
 from agentpack_git.search.uses.resolver import Resolver
 
 
-class Verdict(IntEnum):
+class Relation(IntEnum):
     """Of the things that a name may stand for, the highest counts."""
 
     NAMESAKE = 0
@@ -37,28 +37,28 @@ class Judge:
         """The paths of the symbols that are whole files."""
         self._all_bound = all_bound
         self._owners = [owner for target in targets if (owner := resolver.owner(target))]
-        self._verdicts: dict[Meaning, Verdict] = {}
+        self._verdicts: dict[Meaning, Relation] = {}
 
-    def verdict(self, meanings: Sequence[Meaning]) -> Verdict:
+    def verdict(self, meanings: Sequence[Meaning]) -> Relation:
         for meaning in meanings:
             if meaning not in self._verdicts:
                 self._verdicts[meaning] = self._verdict(meaning)
-        return max((self._verdicts[meaning] for meaning in meanings), default=Verdict.UNTRACED)
+        return max((self._verdicts[meaning] for meaning in meanings), default=Relation.UNTRACED)
 
-    def _verdict(self, meaning: Meaning) -> Verdict:
+    def _verdict(self, meaning: Meaning) -> Relation:
         if meaning is None:
-            return Verdict.UNTRACED
+            return Relation.UNTRACED
         if isinstance(meaning, Declared):
             return self._of_declared(meaning)
         if isinstance(meaning, Unbound):
             may_be_global = not self._all_bound or any(map(_may_be_global, self._targets))
-            return Verdict.UNTRACED if may_be_global else Verdict.NAMESAKE
+            return Relation.UNTRACED if may_be_global else Relation.NAMESAKE
         if isinstance(meaning, Module) and any(map(component_name, meaning.paths)):
-            return Verdict.SURE if any(path in self._components for path in meaning.paths) else Verdict.NAMESAKE
+            return Relation.SURE if any(path in self._components for path in meaning.paths) else Relation.NAMESAKE
         if isinstance(meaning, Module):
             is_home = not self._all_bound or any(target.file.path in meaning.paths for target in self._targets)
-            return Verdict.RELATED if is_home else Verdict.NAMESAKE
-        return Verdict.RELATED if self._may_be_ours(meaning) else Verdict.NAMESAKE
+            return Relation.RELATED if is_home else Relation.NAMESAKE
+        return Relation.RELATED if self._may_be_ours(meaning) else Relation.NAMESAKE
 
     def _may_be_ours(self, receiver: Foreign) -> bool:
         """Whether a value of a library's type may be an instance of the symbol's class."""
@@ -75,23 +75,23 @@ class Judge:
     def _ancestors(self) -> list[Type | Module | Foreign | None]:
         return [ancestor for owner in self._owners for ancestor in self._resolver.ancestors(owner)]
 
-    def _of_declared(self, other: Declared) -> Verdict:
+    def _of_declared(self, other: Declared) -> Relation:
         targets = [target for target in self._targets if _can_be_confused(other, target)]
         if any(other.identity == target.identity for target in targets):
-            return Verdict.SURE
+            return Relation.SURE
         if self._all_bound and not targets:
-            return Verdict.NAMESAKE
+            return Relation.NAMESAKE
         if not other.is_member:
-            return Verdict.RELATED if any(_are_twins(other, target) for target in targets) else Verdict.NAMESAKE
+            return Relation.RELATED if any(_are_twins(other, target) for target in targets) else Relation.NAMESAKE
         theirs = self._resolver.owner(other)
         if theirs is None or not self._all_bound:
-            return Verdict.RELATED
+            return Relation.RELATED
         lineage = self._resolver.ancestors(theirs)
         inherited = [target for target in targets if (owner := self._resolver.owner(target)) and owner in lineage]
         if any(map(_can_be_overridden, inherited)):
-            return Verdict.SURE
+            return Relation.SURE
         is_related = any(self._are_related(other, theirs, target) for target in targets)
-        return Verdict.RELATED if is_related else Verdict.NAMESAKE
+        return Relation.RELATED if is_related else Relation.NAMESAKE
 
     def _are_related(self, other: Declared, theirs: Type, target: Declared) -> bool:
         ours = self._resolver.owner(target)

@@ -102,7 +102,8 @@ class _Compilation:
             except StateError as error:
                 self.warnings.append(f"{error.message}; this prompt is not counted against the quota")
         events.log(
-            self.state, events.Compiled(skill_pack=prompt.skill_pack, fast_path=prompt.fast_path, tokens=prompt.tokens)
+            self.state,
+            events.PromptCompiled(skill_pack=prompt.skill_pack, fast_path=prompt.fast_path, tokens=prompt.tokens),
         )
         used = [pack for pack in self.library.declared if pack.name == prompt.skill_pack or not prompt.skill_pack]
         errors = [str(problem) for problem in self.library.problems(used) if problem.severity == "error"]

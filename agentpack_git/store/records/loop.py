@@ -22,7 +22,7 @@ class Stop(StrEnum):
 
 
 @dataclass(frozen=True)
-class Finding:
+class RiskFinding:
     level: str
     """high or medium."""
     code: str
@@ -36,7 +36,7 @@ class Finding:
 class Risk:
     level: str = "low"
     """The worst of the findings: low, medium or high."""
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[RiskFinding, ...] = ()
 
 
 @dataclass(frozen=True)
