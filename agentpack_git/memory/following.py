@@ -66,9 +66,9 @@ class Follower:
         return replace(citation, path=address[0], name=address[1])
 
     def spans(self, citation: Citation) -> list[Span]:
-        """The lines of a citation that has been followed. Empty for a whole file, and for lines that are gone."""
+        """The lines of a citation that has been followed. Empty for a whole file, and for code that is gone."""
         if citation.name:
-            return self.definitions.of(Version(citation.path))[citation.name]
+            return self.definitions.of(Version(citation.path)).get(citation.name, [])
         if not citation.is_of_lines:
             return []
         lines = self.definitions.lines(Version(citation.path))

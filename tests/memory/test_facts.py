@@ -281,3 +281,16 @@ def test_the_fact_that_matters_keeps_its_place_among_filler(shop):
     for budget in (1000, 2000, 4000, None):
         made = packs.pack("refund of more than an order paid should raise ExceptionGroup", budget=budget, cwd=shop.root)
         assert wanted <= set(made.record.lessons), budget
+
+
+def test_a_trailer_about_code_that_has_gone_since_is_noted_as_stale(shop):
+    start = shop.git("rev-parse", "HEAD")
+    shop.run("remember", "The spare is never rounded", "--about", "core/zq.py::quantum")
+    edited = shop.read("core/zq.py").replace("return 0", "return 1")
+    shop.commit("Count one\n\nLesson: spare is never zero", {"core/zq.py": edited})
+    shop.commit("Do without", {"core/zq.py": edited.partition("\n\n\n")[0] + "\n"})
+    shop.run("learn", "--since", start)
+    assert {lesson["text"]: lesson["status"] for lesson in shop.json("memory", "never")["lessons"]} == {
+        "The spare is never rounded": "active",
+        "spare is never zero": "stale",
+    }

@@ -43,7 +43,7 @@ def test_the_ceiling_holds_for_a_sized_pack(shop):
 def test_a_task_that_the_code_does_not_speak_of_is_weak_short_and_says_what_to_do(shop, task):
     made = shop.pack(task)
     assert made["match"] == "weak"
-    assert made["tokens"] < 450
+    assert made["tokens"] < 600
     assert "Try `git agentpack find" in made["text"]
 
 

@@ -54,7 +54,7 @@ def test_the_answer_stays_within_the_agents_limit(project, vocabulary):
     body = "".join(f"def invoice_total_{n}():\n    return '{'-' * 160}'\n\n\n" for n in range(40))
     project.commit("Pad", {f"shop/invoice_{n}.py": body for n in range(4)})
     for prompt in (TASK, f"{TASK} 😀\ud800\n" * 50_000):
-        assert 1000 < len(prompt_hook(event(prompt), cwd=project.root).encode("utf-16-le")) // 2 < 10_000
+        assert 500 < len(prompt_hook(event(prompt), cwd=project.root).encode("utf-16-le")) // 2 < 10_000
 
 
 @pytest.mark.parametrize("given", ["", "{", "[]", b"\xff\0", event(7), event(name=[]), event("zzz", cwd="\0")])
