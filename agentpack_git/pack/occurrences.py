@@ -22,8 +22,13 @@ _MOST_NAMES, _MOST_MESSAGES, _MOST_PLAIN_WORDS = 6, 2, 3
 _LINES_OF_THE_TITLE, _LINES_OF_THE_REST, _LINES_OF_A_SWEEP = 24, 6, 150
 """The most lines that are listed for one name."""
 _TOKENS, _TOKENS_OF_A_SWEEP = 320, 1800
-_SWEEP = re.compile(r"(?i)\b(?:renam\w+|callers|call sites|usages?|uses of|references|everywhere|replace)\b")
+_SWEEP = re.compile(
+    r"(?i)\b(?:renam\w+|callers|call sites|usages|(?:usage|uses) of|(?:all|its) references|references to|everywhere"
+    r"|replace .{1,80} (?:with|by))\b"
+)
 """A task that has to visit every use."""
+_NOT_CODE = re.compile(r"(?<![^\s(])/[\w-]+/\S*|^[a-z]+(?=\([^()\n]*\)!?: )")
+"""What is left of a link, and the `feat` of `feat(scope):`."""
 _NOT_AN_IDENTIFIER = re.compile(r"(?i).*\.(?:\w|com|org|io|net|dev)|github|macos|\w*script|true|false|null|none")
 _FILES_OF_A_RARE_WORD = 40
 """The most that may hold it in any of its forms. Each has to be read to tell."""
@@ -45,8 +50,8 @@ class Occurrences(NamedTuple):
 
 def find(index: SymbolIndex, query: Query, ranking: Ranking) -> list[Occurrences]:
     in_title = _LINES_OF_A_SWEEP if _SWEEP.search(query.title) else _LINES_OF_THE_TITLE
-    without_paths = re.sub(r"(?<![^\s(])/[\w-]+/\S*", " ", query.said)  # What is left of a link is no identifier.
-    names = (name for name in query.written if _is_identifier(name, without_paths))
+    said = _NOT_CODE.sub(" ", query.said)
+    names = (name for name in query.written if _is_identifier(name, said))
     found = [
         _of_name(index, name, in_title if query.written[name] == 1 else _LINES_OF_THE_REST)
         for name in islice(names, _MOST_NAMES)

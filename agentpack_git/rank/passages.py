@@ -42,6 +42,9 @@ _RIDER = re.compile(
     r"(?:tests?|docs|documentation)(?: and (?:the )?(?:tests|docs))?(?: for (?:it|this|that|them|both))?(?: too)?"
     r"(?=\s*(?:[.;,]|$)))"
 )
+_WITH_TESTS = re.compile(
+    r"(?i)(\b(?:add|implement|introduce|support) .+?),? (?:and|with) (?:its |their |unit )?tests\.?$"
+)
 
 
 class Passages(NamedTuple):
@@ -62,7 +65,7 @@ def split(text: str, template: Collection[str] = ()) -> Passages:
     """`template` holds lines that every report of the project has."""
     line, _, body = text.partition("\n")
     first, prose = line[:_LONGEST_TITLE], [line[_LONGEST_TITLE:]]
-    request = _RIDER.sub("", first)
+    request = _WITH_TESTS.sub(r"\1", _RIDER.sub("", first))
     title = _LIKENESS.sub("", request).strip() or first
     example = [match[0] for match in _LIKENESS.finditer(request)]
     trace, printed = [], []

@@ -42,3 +42,13 @@ def test_a_rename_points_at_every_use_and_at_no_namesake(repo):
 def test_the_words_of_links_literals_and_phrases_are_no_identifiers(shop):
     task = "tax_rate is wrong\nSee https://example.com/docs/UserGuide.html: `true` is worse than `Coupon was bad`.\n"
     assert listing(pack(task, cwd=shop.root)).split("`")[1::2] == ["tax_rate", "Coupon was bad"]
+
+
+def test_a_commit_prefix_is_no_identifier(shop):
+    assert listing(pack("feat(tax): round tax_rate", cwd=shop.root)).split("`")[1::2] == ["tax_rate"]
+
+
+def test_only_a_task_that_visits_every_use_gets_a_long_list(repo):
+    repo.commit("Add", {"herd.py": "".join(f"def walk_{n}():\n    return herd_size + {n}\n\n\n" for n in range(40))})
+    assert "Too many" in listing(pack("herd_size references the old herd", cwd=repo.root))
+    assert "every line" in listing(pack("update all references to herd_size", cwd=repo.root))

@@ -28,6 +28,8 @@ def test_a_report_is_taken_apart():
         ("add a realm to X and Y, like Z has. Add tests.", "add a realm to X and Y."),
         ("cache prices the same way as Stock.level and add a test for it", "cache prices"),
         ("Add tests for the parser", "Add tests for the parser"),
+        ("feat: add a PDF renderer and tests", "feat: add a PDF renderer"),
+        ("fix flaky docs and tests", "fix flaky docs and tests"),
         ("paths like a/b are rejected", "paths like a/b are rejected"),
         ("fix the parser and add tests for empty input", "fix the parser and add tests for empty input"),
     ],
