@@ -1,4 +1,4 @@
-"""The history of some lines of a file, from `git log -L`, and where `git blame` says that lines were moved from."""
+"""The history of some lines of a file, from `git log -L`, and where `git blame` says that lines came from."""
 
 import os
 import re
@@ -19,6 +19,7 @@ _NEW_PATH = re.compile(rb"\n\+\+\+ ([^\n]*)")
 _HUNK = re.compile(rb"\n@@ -\S+ \+(\d+)(?:,(\d+))? @@")
 _ADDED, _REMOVED = re.compile(rb"\n\+([^\n]*)"), re.compile(rb"\n-([^\n]*)")
 _BLAMED = re.compile(rb"(?m)^([0-9a-f]{40}) (\d+) \d+(?: \d+)?\n((?:[^\t][^\n]*\n)*)\t([^\n]*)")
+_BLAMED_RUN = re.compile(rb"(?m)^([0-9a-f]{40}) \d+ (\d+) (\d+)$")
 _LEAST_MOVED = 15
 """Letters and digits. Git's default of 40 misses a short function."""
 
@@ -68,6 +69,16 @@ def origins(repo: Repo, change: LineChange) -> list[Origin]:
             path = os.fsdecode(headers.rpartition(b"\nfilename ")[2].partition(b"\n")[0])
             found.append(Origin(unquote_path(path), int(number), _text(text)))
     return found
+
+
+def last_writers(repo: Repo, tip: str, path: str, spans: Sequence[Span], since: int) -> dict[Commit, list[Span]]:
+    """The commits after the time `since` that last wrote any of these lines, each with its runs of them."""
+    ranges = (f"-L{start},{end}" for start, end in spans)
+    output = repo.attempt("blame", "--incremental", f"--max-age={max(since, 0)}", *ranges, tip, "--", path).stdout
+    runs: dict[str, list[Span]] = {}
+    for oid, start, count in _BLAMED_RUN.findall(output):
+        runs.setdefault(oid.decode(), []).append((int(start), int(start) + int(count) - 1))
+    return {commit: runs[commit.oid] for commit in commits.skim(repo, list(runs)) if commit.time > since}
 
 
 def _log(repo: Repo, *arguments: str) -> list[LineChange] | None:

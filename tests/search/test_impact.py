@@ -211,3 +211,17 @@ def test_before_the_first_commit_and_with_binary_files(repo):
     found = impact(cwd=repo.root)
     assert ([d.name for d in found.changed], found.command) == (["f"], None)
     assert "Run the full checks" in wording.render(found)
+
+
+def test_the_test_that_came_with_the_edited_lines_leads(repo):
+    steps = {name: "".join(f"    {name} += {n}\n" for n in range(60)) for name in ("a", "b")}
+    tests = {f"tests/test_{name}.py": "def test_it(client):\n    assert client.get('/')\n" for name in ("one", "two")}
+    repo.commit("Start", {"app.py": "", **tests})
+    source = ""
+    for name, test in zip(steps, tests, strict=True):
+        source += f"def {name}({name}):\n{steps[name]}\n\n"
+        repo.commit("Grow", {"app.py": source, test: f"{tests[test]}    assert client\n"})
+    for name, test in zip(steps, tests, strict=True):
+        repo.write({"app.py": source.replace(f"{name} += 30", f"{name} += 0")})
+        first = impact(cwd=repo.root).tests[0]
+        assert (first.path, first.reasons[0]) == (test, "changed with these lines of app.py")

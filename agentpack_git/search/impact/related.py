@@ -12,6 +12,7 @@ from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.commits import History
 from agentpack_git.index.postings import DEFINES
+from agentpack_git.search.impact import by_lines
 from agentpack_git.search.impact.by_name import named_after
 from agentpack_git.search.impact.edits import Edit
 from agentpack_git.search.impact.runners import only_sounds_like_tests
@@ -25,6 +26,8 @@ ODDS_OF_NONE = {"tests": 0.0, "companions": 1.0}
 LIKELY = 0.5
 """A companion with this chance is marked likely."""
 
+_BLAMED = 4
+"""How many of the leading edits have their lines' history read, which is slow."""
 _OF_OTHER_KINDS = 0.3
 _NAMED_AFTER_IT = 0.2
 _CHANGELOG_WINDOW = 100
@@ -63,7 +66,7 @@ class Relations:
     def __init__(self, edits: Sequence[Edit], catalog: Catalog, history: History) -> None:
         self._catalog, self._history = catalog, history
         text_of = cache(lambda path: catalog.corpus.text(path) or "")
-        self._ties = [Ties(edit, catalog, history, text_of) for edit in edits]
+        self._ties = [Ties(edit, catalog, history, text_of, blames=n < _BLAMED) for n, edit in enumerate(edits)]
 
     def tests(self) -> Iterator[Related]:
         for ties in self._ties:
@@ -143,6 +146,7 @@ class Relations:
             (row["namesake"], f"namesake of {name}"),
             (defined, f"also defines {_listed(defined)}"),
             (used, f"uses {_listed(used)}"),
+            (row[by_lines.SAME_LINES], f"changed with these lines of {name}"),
             (ties.habits.together[path] > 1, self._together(ties, path)),
             (callers := ties.held(file, "caller"), f"uses the caller {_listed(callers, 1)}"),
             (through, f"tests {quote_path(through or '')}, which uses what changed"),

@@ -13,7 +13,7 @@ from agentpack_git.index.catalog import Catalog, module_name
 from agentpack_git.index.commits import History
 from agentpack_git.index.terms import terms
 from agentpack_git.rank.scores import Scores, tally
-from agentpack_git.search.impact import by_name
+from agentpack_git.search.impact import by_lines, by_name
 from agentpack_git.search.impact.by_history import Habits
 from agentpack_git.search.impact.by_name import nearness, subject_of
 from agentpack_git.search.impact.by_words import Holders
@@ -36,7 +36,9 @@ def is_test(catalog: Catalog, file: int) -> bool:
 class Ties:
     """All that ties other files to one edit."""
 
-    def __init__(self, edit: Edit, catalog: Catalog, history: History, text_of: Callable[[str], str]) -> None:
+    def __init__(
+        self, edit: Edit, catalog: Catalog, history: History, text_of: Callable[[str], str], *, blames: bool = True
+    ) -> None:
         self._edit, self._catalog, self._history, self._text_of = edit, catalog, history, text_of
         self.path = edit.path
         self.clues = Clues(edit)
@@ -45,7 +47,7 @@ class Ties:
         self.through: dict[int, str] = {}
         """For a test, the file that it is named after, if that uses what changed."""
         self._signals = self.habits.signals(catalog, self.clues.topic) | by_name.signals(self.clues, catalog)
-        self._signals |= self.holders.signals()
+        self._signals |= self.holders.signals() | by_lines.signals(edit, catalog, blames=blames)
         self._signals["through"] = self._through_users()
 
     def rows(self, wanted: Callable[[int], bool]) -> dict[int, Row]:
