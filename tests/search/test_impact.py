@@ -127,6 +127,13 @@ def test_a_test_that_is_named_after_a_changed_definition_is_among_the_first(shop
     assert "named after invoice_total" in first["tests/test_invoice_total.py"]
 
 
+def test_a_package_of_tests_is_not_named_after_a_constructor(shop):
+    cart = "class Cart:\n    def __init__(self):\n        self.lines = []\n"
+    shop.commit("Add", {"shop/cart.py": cart, "tests/data/__init__.py": "FOLDER = 'data'\n"})
+    shop.write({"shop/cart.py": cart.replace("[]", "{}")})
+    assert "tests/data/__init__.py" not in [test.path for test in impact(cwd=shop.root).tests]
+
+
 def test_a_module_that_only_sounds_like_tests_is_tested_like_any_other(shop):
     use = "from shop.tests import is_odd\n\n\ndef test_it():\n    assert is_odd(1)\n"
     shop.commit("Add", {"shop/tests.py": "def is_odd(n):\n    return n % 2\n", "tests/test_numbers.py": use})
