@@ -49,7 +49,9 @@ def candidates(catalog: Catalog) -> dict[str, Callable[[int], bool]]:
         return is_written and not is_test(catalog, file) and catalog.paths[file] not in catalog.corpus.changes
 
     def may_be_run(file: int) -> bool:
-        return is_test(catalog, file) and not only_sounds_like_tests(catalog.corpus, catalog.paths[file])
+        path = catalog.paths[file]
+        is_package = path.endswith("/__init__.py")
+        return is_test(catalog, file) and not is_package and not only_sounds_like_tests(catalog.corpus, path)
 
     return {"tests": may_be_run, "companions": may_be_forgotten}
 
@@ -97,13 +99,12 @@ class Relations:
 
     def _named_after_definitions(self, ties: Ties, worth: float) -> Iterator[Related]:
         """Some projects have a test file for each function: too few for the model to learn from."""
-        catalog = self._catalog
+        may_be_run = candidates(self._catalog)["tests"]
         for name in ties.clues.names_in_full:
-            tests = [catalog.paths[file] for file in named_after(catalog, name) if is_test(catalog, file)]
-            # A package's `__init__.py` is no test of an `__init__`.
-            paths = [path for path in tests if not path.endswith("/__init__.py")]
-            for path in paths:
-                yield Related(path, worth * _NAMED_AFTER_IT / len(paths), (f"named after {one_line(name, 60)}",))
+            files = [file for file in named_after(self._catalog, name) if may_be_run(file)]
+            for file in files:
+                chance = worth * _NAMED_AFTER_IT / len(files)
+                yield Related(self._catalog.paths[file], chance, (f"named after {one_line(name, 60)}",))
 
     def _by_habit(self, ties: Ties) -> Iterator[Related]:
         """What has nearly always changed with the file, such as a schema and the code made from it."""
