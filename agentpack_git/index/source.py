@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from agentpack_git.git.objects import blob_id
-from agentpack_git.index import outline
+from agentpack_git.index import outline, outlined
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.chunks import Chunk, cut
 from agentpack_git.index.content import shown_lines, text_of
@@ -88,7 +88,7 @@ def load(cache: Cache, corpus: Corpus, paths: Sequence[str]) -> dict[str, Source
             found[path] = source
         elif (text := text_of(path, data)) is not None:
             files.append(_File(path, blob, text))
-    parsed = _parse_all(cache, files)
+    parsed = _parse_all(cache, corpus, files)
     if sum(len(source.text) for source in list(_recent.values())) > _RECENT_CHARACTERS:
         _recent.clear()
     for file in files:
@@ -109,11 +109,12 @@ class _File(NamedTuple):
         return f"{self.blob} {'notebook' if is_notebook(self.path) else language}"
 
 
-def _parse_all(cache: Cache, files: Sequence[_File]) -> dict[str, tuple[Any, ...]]:
+def _parse_all(cache: Cache, corpus: Corpus, files: Sequence[_File]) -> dict[str, tuple[Any, ...]]:
     known = cache.recall(_TOPIC, [file.key for file in files])
     new = {file.key: file for file in files if file.key not in known}
-    worthwhile = sum(len(file.text) for file in new.values()) > WORTH_FORKING
-    parsed = dict(zip(new, spread(_parse, list(new.values()), worthwhile=worthwhile), strict=True))
+    outlines = outlined.recall(cache, corpus, (file.path for file in new.values()))
+    worthwhile = sum(len(file.text) for file in new.values() if file.path not in outlines) > WORTH_FORKING
+    parsed = dict(zip(new, spread(partial(_parse, outlines), list(new.values()), worthwhile=worthwhile), strict=True))
     store(cache, parsed)
     return known | parsed
 
@@ -127,8 +128,9 @@ def record_of(path: str, data: bytes, text: str, found: Outline) -> tuple[str, t
     return _File(path, blob_id(data), text).key, _record(text, found)
 
 
-def _parse(file: _File) -> tuple[Any, ...]:
-    return _record(file.text, outline.outline(file.path, file.text))
+def _parse(outlines: dict[str, outlined.Packed], file: _File) -> tuple[Any, ...]:
+    known = outlines.get(file.path)
+    return _record(file.text, outlined.unpack(known) if known else outline.outline(file.path, file.text))
 
 
 def _record(text: str, found: Outline) -> tuple[Any, ...]:
@@ -143,10 +145,7 @@ def _record(text: str, found: Outline) -> tuple[Any, ...]:
     terms = sorted(entries)
     bounds = array("I", accumulate((len(entries[term]) for term in terms), initial=0))
     return (
-        found.language,
-        list(map(tuple, found.definitions)),
-        found.imports,
-        found.doc,
+        *outlined.pack(found),
         list(map(tuple, chunks)),
         "\n".join(terms),
         bounds.tobytes(),
@@ -156,6 +155,6 @@ def _record(text: str, found: Outline) -> tuple[Any, ...]:
 
 def _source(file: _File, parsed: tuple[Any, ...], is_masked: bool) -> Source:
     language, definitions, imports, doc, chunks, terms, bounds, entries = parsed
-    found = Outline(language, tuple(map(Definition._make, definitions)), imports, doc)
+    found = outlined.unpack((language, definitions, imports, doc))
     index = split_lines(terms), array("I", bounds), array("I", entries)
     return Source(file.path, file.blob, file.text, found, list(map(Chunk._make, chunks)), *index, is_masked)

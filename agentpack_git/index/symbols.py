@@ -14,12 +14,11 @@ from typing import Any, NamedTuple
 from agentpack_git.index import outline, scopes
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.index.notebooks import is_notebook
 from agentpack_git.index.outline import Definition
 from agentpack_git.index.outline.components import COMPONENTS, inert_markup, scripts_of
 from agentpack_git.index.outline.languages import PARSED
+from agentpack_git.index.outlined import OutlinedFile, joined_names, key_of, recall_by_path
 from agentpack_git.index.scopes.model import VARIABLE, WITH_MEMBERS, Binding, Scope, Scopes, Span
-from agentpack_git.text import split_lines
 
 TOPIC = f"symbols {outline.VERSION}.{scopes.VERSION}"
 NAMES_TOPIC = f"names {outline.VERSION}.{scopes.VERSION}"
@@ -40,47 +39,23 @@ class Record(NamedTuple):
     """Packed once more, since most questions do not need them. Empty where the language has no rules."""
 
 
-class SymbolFile:
+class SymbolFile(OutlinedFile):
     """One file's text with its record."""
 
     def __init__(self, path: str, text: str, record: Record) -> None:
-        self.path = path
-        self.text = "\n" + text
-        """With a line end in front, so that a line's number is the count of those before it."""
-        self.language = record.language
+        super().__init__(path, text, record.language, record.definitions)
         self.has_scopes = bool(record.scopes)
         self._record = record
 
-    @cached_property
-    def lines(self) -> list[str]:
-        return split_lines(self.text[1:])
-
-    @cached_property
-    def outline(self) -> list[Definition]:
-        return list(map(Definition._make, self._record.definitions))
-
     def definitions(self, name: str) -> list[Definition]:
-        """Those with this name or this end of a qualified name, fields among them."""
-        suffix = f".{name}"
-        found = [Definition._make(row) for row in self._record.definitions if f".{row[0]}".endswith(suffix)]
-        found = [definition for definition in found if definition.kind not in ("heading", "window", "test")]
+        """Fields are among them."""
+        found = super().definitions(name)
         outlined = {definition.name for definition in found if definition.kind != "method"}
-        return found + [field for field in self.fields(suffix) if field.name not in outlined]
+        return found + [field for field in self.fields(f".{name}") if field.name not in outlined]
 
     def fields(self, suffix: str = "") -> list[Definition]:
         rows = (row for row in self._record.fields if f".{row[0]}".endswith(suffix))
         return [Definition(name, "field", line, line, line, line, -1, "") for name, line in rows]
-
-    def within(self, line: int) -> str:
-        """The name of the innermost definition around a line, or nothing."""
-        index = bisect_right(self._starts, line) - 1
-        while index >= 0 and self.outline[index].end < line:
-            index = self.outline[index].parent
-        return self.outline[index].name if index >= 0 else ""
-
-    @cached_property
-    def _starts(self) -> list[int]:
-        return [definition.start for definition in self.outline]
 
     @cached_property
     def _quoted(self) -> Sequence[int]:
@@ -137,11 +112,6 @@ class SymbolFile:
         return [(name, binding) for name in self._scopes.bindings for binding in self.bindings(name)]
 
 
-def key_of(corpus: Corpus, path: str) -> str:
-    """One blob may be read as several languages, under several names."""
-    return f"{corpus.blobs[path]} {'notebook' if is_notebook(path) else outline.language_of(path)}"
-
-
 def load(cache: Cache, corpus: Corpus, texts: dict[str, str]) -> dict[str, SymbolFile]:
     """The files with these texts, which were read through `corpus`. Each blob is parsed once."""
     keys = {path: key_of(corpus, path) for path in texts}
@@ -161,16 +131,14 @@ def store(cache: Cache, records: dict[str, tuple[Any, ...]]) -> None:
     names = {}
     for key, values in records.items():
         record = Record._make(values)
-        names[key] = "\n".join({row[0].rpartition(".")[2] for row in (*record.definitions, *record.fields)})
+        names[key] = joined_names((*record.definitions, *record.fields))
     cache.remember(TOPIC, records, keep=KEPT)
     cache.remember(NAMES_TOPIC, names, keep=KEPT)
 
 
 def defined_names(cache: Cache, corpus: Corpus, paths: Sequence[str]) -> dict[str, Container[str]]:
     """For each of these files that has a record, the last parts of the names that it defines."""
-    keys = {path: key_of(corpus, path) for path in paths}
-    known = cache.recall(NAMES_TOPIC, list(keys.values()))
-    return {path: known[key].split("\n") for path, key in keys.items() if key in known}
+    return {path: names.split("\n") for path, names in recall_by_path(cache, NAMES_TOPIC, corpus, paths).items()}
 
 
 def _read(file: tuple[str, str]) -> tuple[Any, ...]:

@@ -6,13 +6,14 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, compress
 
 from agentpack_git.git import worktree
-from agentpack_git.index import kinds, postings, symbols
+from agentpack_git.index import kinds, outlined, postings, symbols
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.content import text_of
 from agentpack_git.index.corpus import Corpus, read_file
 from agentpack_git.index.names import defined_names
 from agentpack_git.index.notebooks import is_notebook
 from agentpack_git.index.outline.components import COMPONENTS
+from agentpack_git.index.outlined import OutlinedFile
 from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.index.terms import terms
 from agentpack_git.search.places import Lines, columns
@@ -38,6 +39,7 @@ class Files:
         self._holders: dict[str, list[str]] = {}
         self._with_terms: dict[frozenset[str], list[str]] = {}
         self._opened: dict[str, SymbolFile] = {}
+        self._outlined: dict[str, OutlinedFile] = {}
 
     def text(self, path: str) -> str | None:
         if path in self._texts or path not in self.corpus.blobs:
@@ -57,6 +59,18 @@ class Files:
         if texts:
             self._opened |= symbols.load(self._cache, self.corpus, texts)
         return [self._opened[path] for path in paths if path in self._opened]
+
+    def outlined(self, paths: Iterable[str]) -> list[OutlinedFile]:
+        """As `open`, for a caller that needs only definitions. A file whose outline is known is not parsed again."""
+        paths = list(paths)
+        new = [path for path in paths if path not in self._opened and path not in self._outlined]
+        outlines = outlined.recall(self._cache, self.corpus, new)
+        # A record that was made since has the fields too.
+        for path in outlines.keys() - symbols.defined_names(self._cache, self.corpus, list(outlines)):
+            if (text := self.text(path)) is not None:
+                self._outlined[path] = OutlinedFile(path, text, *outlines[path][:2])
+        self.open(path for path in new if path not in self._outlined)
+        return [file for path in paths if (file := self._opened.get(path) or self._outlined.get(path))]
 
     def holding_word(self, word: str, among: Iterable[str] | None = None) -> list[str]:
         if among is None:
@@ -82,17 +96,26 @@ class Files:
         found = ((path, columns(text, (match.start() for match in pattern.finditer(text)))) for path, text in texts)
         return {path: lines for path, lines in found if lines}
 
-    def definers(self, word: str, paths: Sequence[str]) -> list[SymbolFile]:
+    def definers(self, word: str, paths: Sequence[str], *, with_fields: bool) -> list[OutlinedFile]:
         """Those of these files that define `word`.
 
-        Where too many would have to be parsed first, quick patterns choose among those. They miss fields.
+        An outline or a quick pattern stands in for a record that is missing, and neither knows of fields. Patterns
+        serve only where too many files would have to be parsed first, and with `with_fields` so do outlines.
         """
         known = symbols.defined_names(self._cache, self.corpus, [path for path in paths if path not in self._opened])
         new = [path for path in paths if path not in known and path not in self._opened]
-        if any(total > _MOST_TO_PARSE for total in accumulate(len(self.text(path) or "") for path in new)):
+        if with_fields and self._are_few(new):
+            self.open(new)
+        else:
+            known |= outlined.defined_names(self._cache, self.corpus, new)
+        if not self._are_few(new := [path for path in new if path not in known]):
             pattern = re.compile(rf"{word_pattern(word).pattern}.*")
             known |= {path: defined_names(path, self._matching_lines(path, pattern).encode()) for path in new}
-        return self.open(path for path in paths if path not in known or word in known[path])
+        return self.outlined(path for path in paths if path not in known or word in known[path])
+
+    def _are_few(self, paths: Sequence[str]) -> bool:
+        """Whether these can be parsed while the caller waits."""
+        return all(total <= _MOST_TO_PARSE for total in accumulate(len(self.text(path) or "") for path in paths))
 
     def declaring(self, name: str, extension: str) -> list[SymbolFile]:
         """The files with this extension in which a keyword declares `name`."""

@@ -213,7 +213,7 @@ class _Finding:
     def _matches(self) -> list[Match]:
         found = []
         for hits in self._hits:
-            for file in self._index.files.open(hits.lines):
+            for file in self._index.files.outlined(hits.lines):
                 found += [Match(file.path, line, file.within(line)) for line in hits.lines[file.path]]
             if hits.usage and not hits.lines and (self._request.uses or "::" in hits.query):
                 found += hits.usage.mentions

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from agentpack_git.compiler import Count
 from agentpack_git.index import kinds
+from agentpack_git.index.outlined import OutlinedFile
 from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.redact import redact, redact_lines
 from agentpack_git.search.files import Files
@@ -118,7 +119,7 @@ class _Writer:
         self._parts.append(text)
         return True
 
-    def _shown(self, file: SymbolFile, columns: dict[int, int], longest: int) -> dict[int, str]:
+    def _shown(self, file: OutlinedFile, columns: dict[int, int], longest: int) -> dict[int, str]:
         """Each of these lines with its secrets masked, and then clipped around its column."""
         lines, found = _shortened(file.lines, columns), {}
         for _, run in groupby(enumerate(sorted(columns)), lambda pair: pair[1] - pair[0]):
@@ -153,12 +154,12 @@ class _Writer:
         return 0
 
     def _add_code(self, symbol: Symbol, room: int) -> None:
-        file = self._files.open([symbol.path])[0]
+        file = self._files.outlined([symbol.path])[0]
         if (members := _members(file, symbol)) and self._add(members, max(self._room - room, 0)):
             return
         numbers = list(range(symbol.start, min(symbol.end, len(file.lines)) + 1))
         if sum(len(file.lines[number - 1]) for number in numbers) > 3 * room:
-            numbers = _without_long_prose(file, numbers, symbol.line)
+            numbers = _without_long_prose(self._files.open([symbol.path])[0], numbers, symbol.line)
         kept, characters = [], 0
         for number in numbers:
             characters += min(len(file.lines[number - 1]), _LONGEST_CODE_LINE) + 1
@@ -231,7 +232,7 @@ class _Writer:
         numbers = sorted(columns)
         shown = numbers[:_CROWDED_FILE] if is_crowded and len(numbers) > _CROWDED_FILE + 1 else numbers
         rows = [quote_path(path)]
-        for file in self._files.open([path]):
+        for file in self._files.outlined([path]):
             word = self._hits.name.rpartition(".")[2]
             at = {number: columns[number] or max(file.lines[number - 1].find(word), 0) for number in shown}
             masked = self._shown(file, at, LONGEST_LINE)
@@ -329,7 +330,7 @@ def _clipped(line: str, hit: str, column: int, longest: int) -> str:
     return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
 
 
-def _members(file: SymbolFile, symbol: Symbol) -> str:
+def _members(file: OutlinedFile, symbol: Symbol) -> str:
     """For a long class, which tells more than its first lines do. Empty for any other definition."""
     if symbol.end - symbol.start < _LONG_CLASS or symbol.kind in ("function", "method"):
         return ""
@@ -355,7 +356,7 @@ def _without_long_prose(file: SymbolFile, numbers: list[int], signature: int) ->
     return kept
 
 
-def _fenced(file: SymbolFile, symbol: Symbol, numbers: list[int], masked: dict[int, str]) -> str:
+def _fenced(file: OutlinedFile, symbol: Symbol, numbers: list[int], masked: dict[int, str]) -> str:
     rows, expected = [], symbol.start
     for number in numbers:
         if number > expected:

@@ -11,6 +11,7 @@ from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.outline import Definition, language_of
 from agentpack_git.index.outline.components import component_name
 from agentpack_git.index.outline.languages import PARSED
+from agentpack_git.index.outlined import OutlinedFile
 from agentpack_git.index.symbols import SymbolFile
 from agentpack_git.index.targets import Target
 from agentpack_git.search.files import Files, word_pattern
@@ -41,16 +42,24 @@ class SymbolIndex:
         """Those of `name` or `Class.name`, in one file or in all. Source comes before tests."""
         name = dotted(name)
         *owners, bare = name.split(".")
-        files = self.files.open([path]) if path else self.files.definers(bare, self._code_with(bare, owners))
-        found: list[Symbol] = []
+        if path:
+            found = self._defined_in(self.files.open([path]), owners, bare)
+        else:
+            paths = self._code_with(bare, owners)
+            # Most names are no fields, and finding that out may take parsing.
+            found = [] if owners else self._defined_in(self.files.definers(bare, paths, with_fields=False), [], bare)
+            found = found or self._defined_in(self.files.definers(bare, paths, with_fields=True), owners, bare)
+        found = self._components(name, [path] if path else self.files.components) + found
+        return sorted(found, key=lambda symbol: (precedence(symbol.path)[0], _is_minor(symbol), "." in symbol.name))
+
+    def _defined_in(self, files: Sequence[OutlinedFile], owners: list[str], bare: str) -> list[Symbol]:
         # Outlines leave modules, packages and namespaces out of names, so the first parts may be those.
         for outer in range(len(owners) + 1):
             inner = ".".join((*owners[outer:], bare))
             symbols = (_symbol(file, definition) for file in files for definition in file.definitions(inner))
             if found := [s for s in symbols if all(self._lies_in(s, module) for module in owners[:outer])]:
-                break
-        found = self._components(name, [path] if path else self.files.components) + found
-        return sorted(found, key=lambda symbol: (precedence(symbol.path)[0], _is_minor(symbol), "." in symbol.name))
+                return found
+        return []
 
     def _components(self, name: str, paths: Iterable[str]) -> list[Symbol]:
         """A Vue, Svelte or Astro file is itself a definition."""
@@ -160,7 +169,7 @@ def _is_constructor(symbol: Symbol) -> bool:
     return "." in symbol.name and (symbol.bare_name in names or _has_its_class_name(symbol))
 
 
-def _symbol(file: SymbolFile, definition: Definition) -> Symbol:
+def _symbol(file: OutlinedFile, definition: Definition) -> Symbol:
     return Symbol(file.path, definition.name, definition.kind, definition.start, definition.line, definition.end)
 
 

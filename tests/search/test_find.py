@@ -1,18 +1,19 @@
 """`find` and `retrieve NAME`, as their user sees them."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from agentpack_git import tokens
 from agentpack_git.api.find import find, find_all
-from agentpack_git.api.packs import retrieve
+from agentpack_git.api.packs import pack, retrieve
 from agentpack_git.errors import BudgetTooSmallError, TargetError, UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus, symbols, warming
 from agentpack_git.index.cache import with_cache
-from agentpack_git.search import hits
+from agentpack_git.search import files, hits
 from agentpack_git.search.find import FindRequest
 
 SHOP = {
@@ -90,13 +91,46 @@ def test_every_file_is_searched_as_it_now_stands(shop, is_warm):
 def test_a_hook_parses_only_what_is_new(shop):
     warm(shop)
     shop.commit("Add", {"shop/tax.py": "def rate(): ...\n"})
+    assert with_records(shop) == set(SHOP)
     found = discover(shop.root)
-    files = corpus.of_work_tree(found)
-    assert with_cache(found, lambda cache: set(symbols.defined_names(cache, files, list(files.blobs)))) == set(SHOP)
-    with_cache(found, lambda cache: warming.keep_warm(cache, files))
-    assert (
-        "rate" in with_cache(found, lambda cache: symbols.defined_names(cache, files, ["shop/tax.py"]))["shop/tax.py"]
-    )
+    with_cache(found, lambda cache: warming.keep_warm(cache, corpus.of_work_tree(found)))
+    assert with_records(shop) == {*SHOP, "shop/tax.py"}
+
+
+def outline_only(repo, monkeypatch):
+    """As `init` leaves the later files of a large repository."""
+    monkeypatch.setattr(warming, "MOST_AT_FIRST", 0)
+    warm(repo)
+
+
+def with_records(repo):
+    found = discover(repo.root)
+    tree = corpus.of_work_tree(found)
+    return set(with_cache(found, lambda cache: symbols.defined_names(cache, tree, list(tree.blobs))))
+
+
+def test_outlines_give_the_same_answer_and_spare_the_parsing(shop, monkeypatch):
+    expected = text(shop, "total", "Cart")
+    shutil.rmtree(shop.root / ".git/agentpack")
+    outline_only(shop, monkeypatch)
+    assert text(shop, "total", "Cart") == expected
+    assert with_records(shop) == {"README.md"}
+    assert "shop/cart.py" in pack("fix the total of a cart", cwd=shop.root).text
+
+
+@pytest.mark.parametrize(("query", "name"), [("prices", "Cart.prices"), ("Bill.total", "Bill.total")])
+def test_a_field_is_found_though_outlines_lack_it(shop, monkeypatch, query, name):
+    shop.commit("Add", {"shop/bill.py": "class Bill:\n    def __init__(self):\n        self.total = 0\n"})
+    outline_only(shop, monkeypatch)
+    for _ in ("parsed now", "parsed already"):
+        assert re.search(rf"(?m)^shop/\w+\.py:3 {name}$", text(shop, query))
+
+
+def test_outlines_know_the_definitions_that_patterns_miss(shop, monkeypatch):
+    shop.commit("Add", {"a.lua": "local M = {}\nM.pay = function()\nend\n", "b.py": '"""\ndef pay(): ...\n"""\n'})
+    monkeypatch.setattr(files, "_MOST_TO_PARSE", 0)
+    outline_only(shop, monkeypatch)
+    assert re.findall(r"(?m)^(\S+):\d+-\d+ ", text(shop, "pay")) == ["shop/checkout.py", "a.lua"]
 
 
 def test_the_cap_holds_and_the_answer_says_what_it_lacks(shop):
