@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentpack_git.git.repo import discover
+from agentpack_git.git.worktree import PendingStatus
 from agentpack_git.progress import Progress, silent
 
 # Each function imports its own machinery, so that neither pays for the other's at start-up.
@@ -33,11 +34,13 @@ def pack(
     branch's name and the work in progress. `at` packs a past commit and keeps nothing. `review` packs the change
     itself.
     """
+    repo = discover(cwd)
+    pending = PendingStatus(repo) if at is None else None  # Git works while the rest is imported.
     from agentpack_git.pack.packing import make
 
     text = None if task == "auto" else task
     return make(
-        discover(cwd),
+        repo,
         text,
         mode=mode,
         budget=budget,
@@ -46,6 +49,7 @@ def pack(
         review=review,
         style=format,
         progress=progress,
+        pending=pending,
     )
 
 
@@ -88,8 +92,11 @@ def pack_in(
     """`pack` for a reader that has a task of its own, and is not sent the same code twice."""
     from agentpack_git.pack.packing import make
 
-    text = None if task == "auto" else task
-    return make(discover(), text, mode=mode, budget=budget, since=since, conversation=conversation, progress=progress)
+    repo, text = discover(), None if task == "auto" else task
+    pending = PendingStatus(repo)
+    return make(
+        repo, text, mode=mode, budget=budget, since=since, conversation=conversation, progress=progress, pending=pending
+    )
 
 
 def retrieve_in(

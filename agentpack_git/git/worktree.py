@@ -3,7 +3,8 @@
 import os
 import stat
 import threading
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Iterable
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -128,25 +129,26 @@ def _stamp(index: Path) -> object:
     return (checksum, found.st_ino, found.st_ctime_ns) if any(checksum) else object()
 
 
-def begin_status(repo: Repo) -> Callable[[], Status]:
-    """Start `git status`, which takes long in a large work tree. The result waits for it, and must be called."""
-    outcome: list[Status | BaseException] = []
+class PendingStatus:
+    """A `git status` that runs beside other work, since it takes long in a large work tree."""
 
-    def look() -> None:
+    def __init__(self, repo: Repo) -> None:
+        self.began = time.time()
+        self._outcome: Status | BaseException
+        self._thread = threading.Thread(target=self._look, args=(repo,), daemon=True)
+        self._thread.start()
+
+    def _look(self, repo: Repo) -> None:
         try:
-            outcome.append(status(repo))
+            self._outcome = status(repo)
         except BaseException as error:
-            outcome.append(error)
+            self._outcome = error
 
-    def wait() -> Status:
-        thread.join()
-        if isinstance(outcome[0], BaseException):
-            raise outcome[0]
-        return outcome[0]
-
-    thread = threading.Thread(target=look, daemon=True)
-    thread.start()
-    return wait
+    def wait(self) -> Status:
+        self._thread.join()
+        if isinstance(self._outcome, BaseException):
+            raise self._outcome
+        return self._outcome
 
 
 def refresh_index(repo: Repo) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import time
 from collections.abc import Callable, Collection, Container, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -145,13 +144,14 @@ def _ignore_texts(repo: Repo, paths: Collection[str]) -> dict[str, str]:
     return texts
 
 
-def of_work_tree(repo: Repo, since: str | None = None) -> Corpus:
-    listed, wait_for_status = time.time(), worktree.begin_status(repo)
+def of_work_tree(repo: Repo, since: str | None = None, pending: worktree.PendingStatus | None = None) -> Corpus:
+    """`pending` is for a caller that could start it earlier."""
+    pending = pending or worktree.PendingStatus(repo)
     try:  # All that needs only the index is done meanwhile.
         index = worktree.read_index(repo)
         texts, private = _ignore_texts(repo, index.blobs), _private(index.blobs)
     finally:
-        status = wait_for_status()
+        status = pending.wait()
     blobs, changes = index.blobs, {change.path: change for change in status.changes}
     rules = Ignore(texts | _ignore_texts(repo, (*changes, *os.listdir(repo.root))))
     changes = {path: changes[path] for path in _visible(changes, rules)}
@@ -166,7 +166,7 @@ def of_work_tree(repo: Repo, since: str | None = None) -> Corpus:
     gone = [path for path in (*dirty, *index.unwatched) if not blobs[path]]
     for path in private.union(gone, filter(rules.hides, blobs) if rules else ()):
         del blobs[path]
-    return Corpus(repo, status.head, status.branch, False, blobs, changes, dirty, (rules,), listed, base)
+    return Corpus(repo, status.head, status.branch, False, blobs, changes, dirty, (rules,), pending.began, base)
 
 
 def of_commit(repo: Repo, commit: str, since: str | None = None) -> Corpus:

@@ -15,7 +15,7 @@ from agentpack_git.pack import retrieval
 from agentpack_git.pack.conversation import Conversation
 from agentpack_git.progress import Progress, silent
 from agentpack_git.reports.stats import plain
-from agentpack_git.search.find import FindRequest
+from agentpack_git.search.request import FindRequest
 from agentpack_git.store.records.lesson import ACTIVE
 from agentpack_git.text import one_line, quote_path
 

@@ -10,6 +10,7 @@ from agentpack_git import config, tasks, tokens
 from agentpack_git.errors import GitError, StateError, UsageError
 from agentpack_git.git import changes as git_changes
 from agentpack_git.git.repo import Repo
+from agentpack_git.git.worktree import PendingStatus
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import guidance, lessons, registry
@@ -66,6 +67,7 @@ def make(
     with_lessons: bool = True,
     conversation: Conversation | None = None,
     progress: Progress = silent,
+    pending: PendingStatus | None = None,
 ) -> Pack:
     """Pack for `text`; without it, for the saved task, else for the branch's name and the work in progress.
 
@@ -83,7 +85,9 @@ def make(
 
         since = reviews.usual_base(repo) if since is None else since
     base = None if since is None else repo.resolve(since)
-    corpus = corpora.of_work_tree(repo, base) if at is None else corpora.of_commit(repo, repo.resolve(at), base)
+    corpus = (
+        corpora.of_work_tree(repo, base, pending) if at is None else corpora.of_commit(repo, repo.resolve(at), base)
+    )
     occasion = Occasion.PASSING if corpus.past else occasion
 
     if since is not None and corpus.changes and not review:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from heapq import nlargest
 from itertools import islice
+from operator import itemgetter
 
 from agentpack_git.index.catalog import FILE_NAME, FILE_WORD, FOLDER_WORD, Catalog
 from agentpack_git.index.postings import DEFINES, NAME_PART
@@ -14,6 +15,8 @@ from agentpack_git.rank.scores import Scores, rarity, scaled, tally
 
 _SEARCHED = 80
 """Terms. A long report's others are too common or too light to move the ranking."""
+_MANY_FILES, _CONTENDERS = 4000, 1000
+"""Among many files, a common term is counted only in the contenders: those of each kind that match the task best."""
 _MESSAGE_TERMS, _IDENTIFIERS = 10, 12
 _SMOOTHING = 1000
 """Terms of the whole repository that are mixed into each file, for the title's likelihood."""
@@ -34,6 +37,7 @@ class Words:
         self._entries = entries | names
         self._counted: dict[str, list[tuple[int, int]]] = {}
         self._damping = [1.2 * (0.3 + 0.7 * length / catalog.mean_length) for length in catalog.lengths]
+        self._held = self._among_contenders()
         self.scores = self._in_content() | self._title_in_content() | self._in_definitions() | self._in_paths()
         self.scores |= self._complaint() | {"message words": self._messages(rarities), "parts": self._parts()}
 
@@ -42,18 +46,38 @@ class Words:
             self._counted[term] = self._catalog.counts(self._entries.get(term, ()))
         return self._counted[term]
 
+    def _among_contenders(self) -> dict[str, list[tuple[int, int]]]:
+        """The counts of each searched term. In a large repository, nearly all files hold the common ones."""
+        held = {term: self._counts(term) for term in self.worth}
+        common = [term for term in held if len(held[term]) > _CONTENDERS]
+        if len(self._catalog.paths) <= _MANY_FILES or not common:
+            return held
+        body, kind_of = self._body(held), self._catalog.kinds
+        by_kind = defaultdict(list)
+        for file in sorted(body, key=body.__getitem__, reverse=True):
+            by_kind[kind_of[file]].append(file)
+        contenders = {file for files in by_kind.values() for file in files[:_CONTENDERS]}
+        return held | {term: [pair for pair in held[term] if pair[0] in contenders] for term in common}
+
+    def _body(self, held: dict[str, list[tuple[int, int]]]) -> Scores:
+        """BM25."""
+        body, damping = tally(), self._damping
+        for term, worth in self.worth.items():
+            for file, count in held[term]:
+                body[file] += worth * count / (count + damping[file])
+        return body
+
     def _in_content(self) -> dict[str, Scores]:
         query, catalog = self._query, self._catalog
         damping = self._damping
-        body, title, rarest, names, identifiers = (tally() for _ in range(5))
-        for term, worth in self.worth.items():
-            counts, rare = self._counts(term), self.rarity[term]
-            for file, count in counts:
-                body[file] += worth * count / (count + damping[file])
+        body = self._body(self._held)
+        title, rarest, names, identifiers = (tally() for _ in range(4))
+        for term, rare in self.rarity.items():
+            counts, holders = self._held[term], len(self._counts(term))
             if term in query.title_terms or term in query.title_names:
                 for file, count in counts:
                     title[file] += rare * count / (count + damping[file])
-                    rarest[file] += rare * (count if count < 3 else 3) / len(counts)
+                    rarest[file] += rare * (count if count < 3 else 3) / holders
             if term in query.identifiers:
                 for file, count in counts:
                     identifiers[file] += rare * count / (count + 0.7)
@@ -77,10 +101,10 @@ class Words:
         for term, rare in self.rarity.items():
             if (weight := query.complaint.get(term)) is None:
                 continue
-            for file, count in self._counts(term):
+            for file, count in self._held[term]:
                 content[file] += weight * rare * count / (count + damping[file])
             if term in query.marked:
-                for file, count in self._counts(term):
+                for file, count in self._held[term]:
                     marked[file] += weight * rare * count / (count + damping[file])
             if telling := (term in query.title_terms) + (term in query.marked):
                 definers = self._counts(NAME_PART + term)
@@ -103,7 +127,7 @@ class Words:
             wanted = [term for term in dict.fromkeys(terms(message)) if term in rarities][:_MESSAGE_TERMS]
             held = tally()
             for term in wanted:
-                for file, _ in self._counts(term):
+                for file, _ in self._held.get(term, ()):
                     held[file] += rarities[term]
             whole = sum(map(rarities.__getitem__, wanted)) + 3
             for file, score in held.items():
@@ -127,9 +151,9 @@ class Words:
         everything, whole = sum(lengths), sum(map(self.rarity.__getitem__, wanted))
         likelihood, share = tally(), tally()
         for term in wanted:
-            counts, part = self._counts(term), self.rarity[term] / whole
-            expected = _SMOOTHING * sum(count for _, count in counts) / everything
-            for file, count in counts:
+            part = self.rarity[term] / whole
+            expected = _SMOOTHING * sum(map(itemgetter(1), self._counts(term))) / everything
+            for file, count in self._held[term]:
                 likelihood[file] += math.log1p(count / expected)
                 share[file] += part
         for file in likelihood:

@@ -4,7 +4,6 @@ import os
 from collections.abc import Container, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from agentpack_git import tokens
 from agentpack_git.errors import BudgetTooSmallError, TargetError, UsageError
@@ -17,7 +16,8 @@ from agentpack_git.memory import facts
 from agentpack_git.redact import redact
 from agentpack_git.search.hits import Hits, Search
 from agentpack_git.search.listing import Listing, Manner, list_hits
-from agentpack_git.search.places import Match, Symbol, Use
+from agentpack_git.search.places import Match
+from agentpack_git.search.request import Answer, FindRequest, Lists
 from agentpack_git.search.symbols import SymbolIndex, precedence
 from agentpack_git.text import can_name_a_file, counted, one_line, quote_path
 
@@ -26,52 +26,17 @@ MOST_QUERIES = 20
 LONGEST_QUERY = 1000
 
 
-class FindRequest(NamedTuple):
-    queries: Sequence[str]
-    uses: bool = False
-    regex: bool = False
-    paths: Sequence[str] = ()
-    """Pathspecs, from the current folder."""
-    max_tokens: int | None = None
-    as_tool: bool = False
-    """Advice names the MCP tool's arguments, and not the command's flags."""
-
-    def flag(self, name: str) -> str:
-        """How the caller spells an argument."""
-        return name if self.as_tool else {"paths": "--in"}.get(name, f"--{name.replace('_', '-')}")
-
-
-class Answer(NamedTuple):
-    text: str
-    has_hits: bool
-    complete: bool
-
-
-class Lists(NamedTuple):
-    definitions: list[Symbol]
-    uses: list[Use]
-    matches: list[Match]
-    """The other lines that hold a query."""
-    has_hits: bool
-    complete: bool
-    nearest: dict[str, list[str]]
-    """For each name that hit nothing."""
-    errors: list[str]
-    """Of targets that could not be read, beside others that could."""
-    unsearched: list[str]
-
-
-def answer(repo: Repo, cwd: Path, request: FindRequest) -> Answer:
+def answer(repo: Repo, cwd: Path, request: FindRequest, pending: worktree.PendingStatus) -> Answer:
     """The text for an agent. Only the files that it shows code from are parsed, unless uses are traced."""
     _check(request)
-    files = corpora.of_work_tree(repo)
+    files = corpora.of_work_tree(repo, pending=pending)
     return with_cache(repo, lambda cache: _Finding(cache, files, cwd, request, traced=False).answer())
 
 
-def lists(repo: Repo, cwd: Path, request: FindRequest) -> Lists:
+def lists(repo: Repo, cwd: Path, request: FindRequest, pending: worktree.PendingStatus) -> Lists:
     """Everything, unless `max_tokens` is given: then what the text would list."""
     _check(request)
-    files = corpora.of_work_tree(repo)
+    files = corpora.of_work_tree(repo, pending=pending)
     return with_cache(repo, lambda cache: _Finding(cache, files, cwd, request, traced=True).lists())
 
 

@@ -13,8 +13,8 @@ from agentpack_git.errors import AgentpackError, TargetError, UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus
 from agentpack_git.memory import facts, ledger
-from agentpack_git.search.find import FindRequest
 from agentpack_git.search.impact import wording
+from agentpack_git.search.request import FindRequest
 from agentpack_git.text import date
 
 FACT = "Refunds must be booked before the charge is voided"

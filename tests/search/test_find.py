@@ -14,7 +14,7 @@ from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus, symbols, warming
 from agentpack_git.index.cache import with_cache
 from agentpack_git.search import files, hits
-from agentpack_git.search.find import FindRequest
+from agentpack_git.search.request import FindRequest
 
 SHOP = {
     "shop/cart.py": "class Cart:\n    def __init__(self):\n        self.prices = []\n\n"

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from agentpack_git.api.find import find_all
-from agentpack_git.search.find import FindRequest
+from agentpack_git.search.request import FindRequest
 
 PROJECTS = {
     "python method": (
