@@ -95,38 +95,56 @@ def checked_out_commits(repo: Repo) -> list[str]:
     return [line.removeprefix("HEAD ") for line in lines if line.startswith("HEAD ") and line != f"HEAD {_NO_BLOB}"]
 
 
-def read_index(repo: Repo) -> Index:
-    entries = _index_entries(repo, _stamp(repo.git_dir / "index"))
-    # Of the flagged files, those outside a sparse checkout are absent.
-    present = {path: blob for path, blob in entries.flagged.items() if os.path.lexists(f"{repo.root}/{path}")}
-    return Index(entries.blobs | present, frozenset(present), entries.submodules)
+class Entries(NamedTuple):
+    """What the index file alone says."""
 
-
-class _Entries(NamedTuple):
     blobs: dict[str, str]
     flagged: dict[str, str]
     submodules: frozenset[str]
 
 
+class Stamp(NamedTuple):
+    """Differs whenever the index does. Git writes a new file, which ends in its checksum."""
+
+    checksum: bytes
+    inode: int
+    written: int
+    size: int
+
+
+def read_index(repo: Repo) -> Index:
+    return checked_out(repo, index_entries(repo))
+
+
+def checked_out(repo: Repo, entries: Entries) -> Index:
+    # Of the flagged files, those outside a sparse checkout are absent.
+    present = {path: blob for path, blob in entries.flagged.items() if os.path.lexists(f"{repo.root}/{path}")}
+    return Index(entries.blobs | present, frozenset(present), entries.submodules)
+
+
+def index_entries(repo: Repo) -> Entries:
+    return _index_entries(repo, index_stamp(repo) or object())
+
+
 @lru_cache(maxsize=1)  # For a server, which is asked again and again while the index stays as it is.
-def _index_entries(repo: Repo, stamp: object) -> _Entries:
+def _index_entries(repo: Repo, stamp: object) -> Entries:
     # Fixed columns: "H 100644 <40 hex digits> 0\tpath".
     entries = fields(repo.run("ls-files", "--stage", "-v", "-z"))
     blobs = {entry[52:]: entry[9:49] for entry in entries if entry.startswith(_WATCHED)}
     others = [entry for entry in entries if not entry.startswith(_WATCHED)] if len(blobs) < len(entries) else []
     flagged = {entry[52:]: entry[9:49] for entry in others if entry[2:8] in REGULAR}
-    return _Entries(blobs, flagged, frozenset(entry[52:] for entry in others if entry[2:8] == SUBMODULE))
+    return Entries(blobs, flagged, frozenset(entry[52:] for entry in others if entry[2:8] == SUBMODULE))
 
 
-def _stamp(index: Path) -> object:
-    """Differs whenever the index does. Git writes a new file, which ends in its checksum unless that is turned off."""
+def index_stamp(repo: Repo) -> Stamp | None:
+    """None if there is no index, or its checksum is turned off."""
     try:
-        with index.open("rb") as file:
+        with (repo.git_dir / "index").open("rb") as file:
             file.seek(-_CHECKSUM_BYTES, os.SEEK_END)
             checksum, found = file.read(), os.fstat(file.fileno())
     except OSError:
-        return object()
-    return (checksum, found.st_ino, found.st_ctime_ns) if any(checksum) else object()
+        return None
+    return Stamp(checksum, found.st_ino, found.st_ctime_ns, found.st_size) if any(checksum) else None
 
 
 class PendingStatus:

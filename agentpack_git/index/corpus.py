@@ -11,9 +11,9 @@ from agentpack_git import config
 from agentpack_git.git import history, objects, trees, worktree
 from agentpack_git.git.changes import Change, between
 from agentpack_git.git.repo import Repo
-from agentpack_git.index import kinds
+from agentpack_git.index import kinds, tracked
 from agentpack_git.index.content import size_limit, text_of
-from agentpack_git.index.ignore import Ignore, is_ignore_file, matcher, possible_ignore_files
+from agentpack_git.index.ignore import Ignore, folders_of, is_ignore_file, matcher, possible_ignore_files
 from agentpack_git.redact import is_credential_file
 from agentpack_git.store.state import FOLDER
 from agentpack_git.text import decode, is_binary
@@ -133,9 +133,9 @@ def ignore_rules(repo: Repo, paths: Iterable[str]) -> Ignore:
     return Ignore(_ignore_texts(repo, (*paths, *os.listdir(repo.root))))
 
 
-def _ignore_texts(repo: Repo, paths: Collection[str]) -> dict[str, str]:
+def _ignore_texts(repo: Repo, paths: Collection[str], folders: Collection[str] = ()) -> dict[str, str]:
     texts, root = {}, str(repo.root)
-    for path in possible_ignore_files(paths):
+    for path in possible_ignore_files(paths, folders or folders_of(paths)):
         if not os.access(f"{root}/{path}", os.F_OK):
             continue
         real = (repo.root / path).resolve()
@@ -148,8 +148,9 @@ def of_work_tree(repo: Repo, since: str | None = None, pending: worktree.Pending
     """`pending` is for a caller that could start it earlier."""
     pending = pending or worktree.PendingStatus(repo)
     try:  # All that needs only the index is done meanwhile.
-        index = worktree.read_index(repo)
-        texts, private = _ignore_texts(repo, index.blobs), _private(index.blobs)
+        entries, folders = tracked.read(repo)
+        index = worktree.checked_out(repo, entries)
+        texts, private = _ignore_texts(repo, index.blobs, folders), _private(index.blobs)
     finally:
         status = pending.wait()
     blobs, changes = index.blobs, {change.path: change for change in status.changes}

@@ -25,13 +25,18 @@ def is_ignore_file(path: str) -> bool:
     return path[-len(NAME) :].lower() == NAME and path[-len(NAME) - 1 : -len(NAME)] in ("", "/")
 
 
-def possible_ignore_files(paths: Collection[str]) -> set[str]:
-    """The ignore files among `paths`, and the one that each folder above them might hold."""
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Each folder above `paths`, with a slash at its end. The root is ""."""
     folders = {""}
     for folder in {path[: path.rfind("/") + 1] for path in paths}:
         while folder not in folders:
             folders.add(folder)
             folder = _parent(folder)
+    return folders
+
+
+def possible_ignore_files(paths: Collection[str], folders: Iterable[str]) -> set[str]:
+    """The ignore files among `paths`, and the one that each of their `folders` might hold."""
     return {folder + NAME for folder in folders} | {path for path in paths if path[-1] in "eE" and is_ignore_file(path)}
 
 

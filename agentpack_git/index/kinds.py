@@ -81,6 +81,10 @@ def is_program(path: str) -> bool:
     return extension(path) in _PROGRAMS
 
 
+def is_binary(path: str) -> bool:
+    return extension(path) in _BINARY
+
+
 def is_own_code(path: str) -> bool:
     """Code that someone wrote, as opposed to a report or a build that a tool may leave behind."""
     return is_code(path) and extension(path) not in ("html", "css") and by_path(path) not in LAST

@@ -146,7 +146,7 @@ class Files:
     def with_terms(self, wanted: Sequence[str]) -> list[str]:
         """The files that have all of these terms in the inverted index, and those that it does not cover."""
         if not wanted:
-            return sorted(path for path in self.corpus.blobs if kinds.role(path) != kinds.BINARY)
+            return sorted(path for path in self.corpus.blobs if not kinds.is_binary(path))
         if (key := frozenset(wanted)) not in self._with_terms:
             entries = postings.lookup(self._cache, key)
             documents = set.intersection(*(_numbers(entries.get(term, ())) for term in key))
@@ -168,7 +168,7 @@ class Files:
     def _uncovered(self) -> set[str]:
         """The files that the inverted index lacks, or has only the beginning of."""
         partial = _numbers(postings.lookup(self._cache, [postings.PARTIAL]).get(postings.PARTIAL, ()))
-        return {path for path in self._paths_of({postings.UNINDEXED, *partial}) if kinds.role(path) != kinds.BINARY}
+        return {path for path in self._paths_of({postings.UNINDEXED, *partial}) if not kinds.is_binary(path)}
 
     def _text_if_it_may_hold(self, path: str, wanted: str) -> str:
         """Else "", which saves decoding the file."""
