@@ -8,7 +8,7 @@ from itertools import compress, count, repeat
 from operator import eq, rshift
 
 from agentpack_git.git.objects import blob_id
-from agentpack_git.index import kinds, postings
+from agentpack_git.index import documents, kinds, postings
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.terms import compound, terms
@@ -39,18 +39,18 @@ class Catalog:
         blobs = list(
             corpus.blobs.values() if self.paths == list(corpus.blobs) else map(corpus.blobs.__getitem__, self.paths)
         )
-        known = postings.documents(cache, blobs)
+        known = documents.of(cache, blobs)
         if new := self._unindexed(known):
             postings.add(cache, corpus, [self.paths[file] for file in new], progress)
-            known = postings.documents(cache, blobs)
+            known = documents.of(cache, blobs)
         for file in self._unindexed(known):
             self.kinds[file] = kinds.LARGE
         self.lengths = list(known.lengths)
         numbers = list(known.numbers)
         for file in compress(count(), map(kinds.LAST.__contains__, self.kinds)):
-            self.lengths[file], numbers[file] = 0, postings.UNINDEXED
+            self.lengths[file], numbers[file] = 0, documents.UNINDEXED
         for file, kind in known.kinds.items():
-            if numbers[file] == postings.UNINDEXED:
+            if numbers[file] == documents.UNINDEXED:
                 continue
             if kind == kinds.BINARY:
                 self.kinds[file] = kind
@@ -60,8 +60,8 @@ class Catalog:
         self.indexed = max(len(self.lengths) - self.lengths.count(0), 1)
         self.mean_length = max(sum(self.lengths) / self.indexed, 1)
 
-    def _unindexed(self, known: postings.Documents) -> list[int]:
-        lacking = compress(count(), map(eq, known.numbers, repeat(postings.UNINDEXED)))
+    def _unindexed(self, known: documents.Documents) -> list[int]:
+        lacking = compress(count(), map(eq, known.numbers, repeat(documents.UNINDEXED)))
         return [file for file in lacking if self.kinds[file] not in kinds.LAST]
 
     @cached_property
@@ -103,7 +103,7 @@ def _by_document(numbers: list[int]) -> dict[int, tuple[int, ...]]:
     for file in earlier_copies:
         copies.setdefault(numbers[file], []).append(file)
     files |= {number: (*others, *files[number]) for number, others in copies.items()}
-    files.pop(postings.UNINDEXED, None)
+    files.pop(documents.UNINDEXED, None)
     return files
 
 

@@ -4,10 +4,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
 
-from agentpack_git.git.objects import blob_id
-from agentpack_git.index import kinds
+from agentpack_git.index import documents, kinds
 from agentpack_git.index.cache import Cache, DamagedCacheError
 from agentpack_git.index.content import text_of
 from agentpack_git.index.corpus import Corpus
@@ -20,13 +18,10 @@ DEFINES, NAME_PART = "=", "+"
 """Prefixes of the terms for a whole defined name, and for a word in one."""
 PARTIAL = "!partial"
 """The term of a blob whose end was not indexed."""
-UNINDEXED = -1
-"""In place of a document's number."""
 
-COUNT_BITS = 8
+COUNT_BITS = 32 - documents.NUMBER_BITS
 """An entry is a document's number, above this many bits that say how often it holds the term."""
 COUNT_MASK = (1 << COUNT_BITS) - 1
-_MOST_DOCUMENTS = 1 << (32 - COUNT_BITS)
 _DATA_BYTES = 100_000
 """How much of a file that is in doubt, or is not code, is indexed; the rest of a table or a fixture adds only noise."""
 _BATCH = 100
@@ -34,44 +29,16 @@ _FLUSH_BYTES = 12 << 20
 _SPARE_DOCUMENTS = 20_000
 
 
-class Documents(NamedTuple):
-    """What the index knows of a list of blobs, in that list's order."""
-
-    numbers: Sequence[int]
-    """`UNINDEXED` for a blob that it lacks."""
-    lengths: Sequence[int]
-    """In terms."""
-    kinds: dict[int, str]
-    """By position, where the content decides that."""
-
-
-def documents(cache: Cache, blobs: Sequence[str]) -> Documents:
-    """The answer is kept, since looking up 50,000 blobs takes a tenth of a second."""
-    changes = cache.db.execute("SELECT value FROM counters WHERE name = 'changes'").fetchone()
-    key = f"{changes} {blob_id(','.join(blobs).encode())}"
-    if (packed := cache.recall("documents", [key]).get(key)) is None:
-        packed = _look_up(cache, blobs)
-        cache.remember("documents", {key: packed}, keep=8)
-    return Documents(array("i", packed[0]), array("I", packed[1]), packed[2])
-
-
-def _look_up(cache: Cache, blobs: Sequence[str]) -> tuple[bytes, bytes, dict[int, str]]:
-    known = _known(cache)
-    rows = [known.get(blob, (UNINDEXED, 0, "")) for blob in blobs]
-    special = {position: kind for position, (_, _, kind) in enumerate(rows) if kind}
-    return array("i", [row[0] for row in rows]).tobytes(), array("I", [row[1] for row in rows]).tobytes(), special
-
-
 def add(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) -> None:
-    """Index these files, which `documents` lacks."""
+    """Index these files, which the index lacks."""
     new = {corpus.blobs[path]: path for path in paths}
     if not new:
         return
-    if cache.db.execute("SELECT count(*) FROM documents").fetchone()[0] > 4 * len(corpus.blobs) + _SPARE_DOCUMENTS:
+    if documents.total(cache) > 4 * len(corpus.blobs) + _SPARE_DOCUMENTS:
         prune(cache, set(corpus.blobs.values()))
-    numbered = list(enumerate(new.values(), _reserve(cache, len(new))))
+    numbered = list(enumerate(new.values(), documents.reserve(cache, len(new))))
     batches = [numbered[start : start + _BATCH] for start in range(0, len(numbered), _BATCH)]
-    rows: list[tuple[str, int, int, str]] = []
+    rows: list[documents.Row] = []
     entries: defaultdict[str, bytearray] = defaultdict(bytearray)
     waiting = 0
     for done, (read, found) in enumerate(spread(partial(_read, corpus), batches, worthwhile=len(new) > 300), 1):
@@ -83,10 +50,6 @@ def add(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) 
         if waiting > _FLUSH_BYTES or done == len(batches):
             _store(cache, rows, entries)
             rows, entries, waiting = [], defaultdict(bytearray), 0
-
-
-def is_empty(cache: Cache) -> bool:
-    return cache.db.execute("SELECT 1 FROM documents LIMIT 1").fetchone() is None
 
 
 def lookup(cache: Cache, terms: Iterable[str]) -> dict[str, Sequence[int]]:
@@ -105,28 +68,11 @@ def terms_after(cache: Cache, prefix: str) -> list[str]:
 def prune(cache: Cache, blobs: Collection[str]) -> None:
     """Forget every blob but these."""
     with cache.writing():
-        _note_change(cache)
-        known = _known(cache)
-        live = {known[blob][0] for blob in blobs if blob in known}
-        cache.db.executemany("DELETE FROM documents WHERE blob = ?", [(blob,) for blob in known if blob not in blobs])
+        live = documents.keep_only(cache, blobs)
         rows = cache.db.execute("SELECT term, entries FROM postings").fetchall()
         cache.db.execute("DELETE FROM postings")
         kept = ((term, array("I", (e for e in _unpack(packed) if e >> COUNT_BITS in live))) for term, packed in rows)
         cache.db.executemany("INSERT INTO postings VALUES (?, ?)", (row for row in kept if row[1]))
-
-
-def _known(cache: Cache) -> dict[str, tuple[int, int, str]]:
-    """The number, the length and the kind of each blob."""
-    known = {row[0]: row[1:] for row in cache.db.execute("SELECT blob, id, length, kind FROM documents")}
-    for number, length, _ in known.values():
-        if not (type(number) is type(length) is int and 0 <= number < _MOST_DOCUMENTS and 0 <= length < 1 << 32):
-            raise DamagedCacheError("documents")
-    return known
-
-
-def _note_change(cache: Cache) -> None:
-    """Outdates the answers that `documents` has kept."""
-    cache.db.execute("INSERT INTO counters VALUES ('changes', 1) ON CONFLICT (name) DO UPDATE SET value = value + 1")
 
 
 def _unpack(packed: object) -> "array[int]":
@@ -135,27 +81,15 @@ def _unpack(packed: object) -> "array[int]":
     return array("I", packed)
 
 
-def _reserve(cache: Cache, count: int) -> int:
-    """Numbers are handed out first, so that no lock is held while files are read."""
-    with cache.writing():
-        row = cache.db.execute("SELECT value FROM counters WHERE name = 'documents'").fetchone()
-        first = row[0] if row else 0
-        if not isinstance(first, int) or not 0 <= first < _MOST_DOCUMENTS - count:
-            raise DamagedCacheError("document numbers")
-        cache.db.execute("REPLACE INTO counters VALUES ('documents', ?)", (first + count,))
-    return first
-
-
-def _store(cache: Cache, rows: list[tuple[str, int, int, str]], entries: dict[str, bytearray]) -> None:
+def _store(cache: Cache, rows: list[documents.Row], entries: dict[str, bytearray]) -> None:
     # If another process stored a blob first, our entries for it are under a number that nothing uses.
     append = "ON CONFLICT (term) DO UPDATE SET entries = CAST(entries || excluded.entries AS BLOB)"
     with cache.writing():
-        _note_change(cache)
-        cache.db.executemany("INSERT OR IGNORE INTO documents VALUES (?, ?, ?, ?)", rows)
+        documents.insert(cache, rows)
         cache.db.executemany(f"INSERT INTO postings VALUES (?, ?) {append}", sorted(entries.items()))
 
 
-def _read(corpus: Corpus, batch: list[tuple[int, str]]) -> tuple[list[tuple[str, int, int, str]], dict[str, bytes]]:
+def _read(corpus: Corpus, batch: list[tuple[int, str]]) -> tuple[list[documents.Row], dict[str, bytes]]:
     rows = []
     entries: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
     for number, path in batch:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from agentpack_git.index import kinds, outlined, postings, source, symbols
+from agentpack_git.index import documents, kinds, outlined, postings, source, symbols
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.content import text_of
 from agentpack_git.index.corpus import Corpus
@@ -33,15 +33,15 @@ def warm(cache: Cache, corpus: Corpus, progress: Progress = silent) -> None:
 
 def keep_warm(cache: Cache, corpus: Corpus) -> None:
     """Add the blobs that a commit, a merge or a switch has brought. A cache that is empty stays so."""
-    if not postings.is_empty(cache):
+    if documents.total(cache):
         new = _unindexed(cache, corpus)
         postings.add(cache, corpus, new, silent)
         _parse(cache, corpus, new, MOST_AFTER_A_HOOK, silent)
 
 
 def _unindexed(cache: Cache, corpus: Corpus) -> list[str]:
-    numbers = postings.documents(cache, list(corpus.blobs.values())).numbers
-    lacking = (path for path, number in zip(corpus.blobs, numbers, strict=True) if number == postings.UNINDEXED)
+    numbers = documents.of(cache, list(corpus.blobs.values())).numbers
+    lacking = (path for path, number in zip(corpus.blobs, numbers, strict=True) if number == documents.UNINDEXED)
     return [path for path in lacking if kinds.role(path) not in kinds.LAST]
 
 

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate, compress
 
 from agentpack_git.git import worktree
-from agentpack_git.index import kinds, outlined, postings, symbols
+from agentpack_git.index import documents, kinds, outlined, postings, symbols
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.content import text_of
 from agentpack_git.index.corpus import Corpus, read_file
@@ -149,26 +149,26 @@ class Files:
             return sorted(path for path in self.corpus.blobs if not kinds.is_binary(path))
         if (key := frozenset(wanted)) not in self._with_terms:
             entries = postings.lookup(self._cache, key)
-            documents = set.intersection(*(_numbers(entries.get(term, ())) for term in key))
-            self._with_terms[key] = sorted(self._uncovered.union(self._paths_of(documents) if documents else ()))
+            numbers = set.intersection(*(_numbers(entries.get(term, ())) for term in key))
+            self._with_terms[key] = sorted(self._uncovered.union(self._paths_of(numbers) if numbers else ()))
         return self._with_terms[key]
 
     def _candidates(self, words: Iterable[str]) -> list[str]:
         return self.with_terms([term for word in words if word.isascii() for term in terms(word)])
 
-    def _paths_of(self, documents: Container[int]) -> Iterable[str]:
-        return compress(self.corpus.blobs, map(documents.__contains__, self._documents))
+    def _paths_of(self, numbers: Container[int]) -> Iterable[str]:
+        return compress(self.corpus.blobs, map(numbers.__contains__, self._documents))
 
     @cached_property
     def _documents(self) -> list[int]:
         """Each file's number in the inverted index, in the order of the corpus."""
-        return list(postings.documents(self._cache, list(self.corpus.blobs.values())).numbers)
+        return list(documents.of(self._cache, list(self.corpus.blobs.values())).numbers)
 
     @cached_property
     def _uncovered(self) -> set[str]:
         """The files that the inverted index lacks, or has only the beginning of."""
         partial = _numbers(postings.lookup(self._cache, [postings.PARTIAL]).get(postings.PARTIAL, ()))
-        return {path for path in self._paths_of({postings.UNINDEXED, *partial}) if not kinds.is_binary(path)}
+        return {path for path in self._paths_of({documents.UNINDEXED, *partial}) if not kinds.is_binary(path)}
 
     def _text_if_it_may_hold(self, path: str, wanted: str) -> str:
         """Else "", which saves decoding the file."""

@@ -1,8 +1,10 @@
 """An edit, a branch switch or a second work tree costs only what changed."""
 
+from functools import partial
+
 from agentpack_git.api.packs import pack
 from agentpack_git.git.repo import discover
-from agentpack_git.index import commits, corpus, postings
+from agentpack_git.index import commits, corpus, documents, postings, tracked
 from agentpack_git.index.cache import shared_path, with_cache
 from agentpack_git.progress import silent
 
@@ -45,6 +47,48 @@ def test_pruning_forgets_old_blobs_and_keeps_the_rest(repo):
         "zebra",
     }
     assert work_done(repo.root, "tapir") == {}
+
+
+def test_a_blob_that_was_pruned_and_comes_back_is_indexed_again(repo, monkeypatch):
+    monkeypatch.setattr(documents, "_MOST_NEW", 1)
+    repo.commit("One", {"a.py": "okapi = 1\n", "b.py": "zebra = 1\n"})
+    work_done(repo.root)
+    repo.write({"a.py": "tapir = 1\n"})
+    found = discover(repo.root)
+    with_cache(found, lambda cache: postings.prune(cache, set(corpus.of_work_tree(found).blobs.values())))
+    repo.write({"a.py": "okapi = 1\n"})
+    assert work_done(repo.root, "okapi") == {"Indexing files": 1}
+
+
+def test_documents_that_follow_the_edits_equal_those_looked_up_at_once(repo, monkeypatch):
+    monkeypatch.setattr(documents, "_MOST_NEW", 2)
+    repo.commit("One", {"m.py": "# @generated\nzebra = 0\n", "n.py": "zebra = 1\n", "p.png": "x", "z.py": "z = 1\n"})
+    found = discover(repo.root)
+    for edit in ({"a.py": "# @generated\n"}, {"n.py": None}, {"b.py": "b b b", "z.py": "zz zz"}, {"c.py": "z = 1\n"}):
+        work_done(repo.root)
+        repo.write(edit)
+        blobs = list(corpus.of_work_tree(found).blobs.values())
+        followed = with_cache(found, partial(documents.of, blobs=blobs))
+        assert followed == with_cache(found, partial(documents._look_up, blobs=blobs))
+    assert len(followed.kinds) == 2
+
+
+def test_the_kept_list_of_a_large_index_follows_it_and_hides_what_is_hidden(repo, monkeypatch):
+    monkeypatch.setattr(tracked, "_LARGE_INDEX", 0)
+    found = discover(repo.root)
+
+    def listed():
+        tracked._stamped.cache_clear()
+        return set(corpus.of_work_tree(found).blobs)
+
+    repo.commit("One", {"a b/c.py": "1", "a b/d.py": "2", "e.py": "3", ".env": "4", ".gitignore": ".agentignore\n"})
+    repo.git("update-index", "--skip-worktree", "e.py")
+    assert listed() == listed() == {"a b/c.py", "a b/d.py", "e.py", ".gitignore"}
+    assert len(with_cache(found, lambda cache: cache.keys("tracked"))) == 1
+    repo.write({"a b/.agentignore": "d.py\n", "e.py": None})
+    assert listed() == {"a b/c.py", ".gitignore"}
+    repo.commit("Two", {"f.py": "5"})
+    assert listed() == listed() == {"a b/c.py", "f.py", ".gitignore"}
 
 
 def test_history_built_commit_by_commit_equals_history_read_at_once(repo, monkeypatch):

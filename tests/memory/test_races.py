@@ -12,7 +12,7 @@ import pytest
 from agentpack_git.api import hooks, memory, packs, setup
 from agentpack_git.git import keeping, notes, objects
 from agentpack_git.git.repo import discover
-from agentpack_git.index import cache, corpus, postings
+from agentpack_git.index import cache, corpus, documents, postings
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.loop import noting
 from agentpack_git.progress import silent
@@ -37,8 +37,8 @@ def cached_for(repo, files):
     def read(opened):
         Catalog(opened, files, silent)
         ids = list(files.blobs.values())
-        blobs = dict(zip(postings.documents(opened, ids).numbers, ids, strict=True))
-        assert postings.UNINDEXED not in blobs
+        blobs = dict(zip(documents.of(opened, ids).numbers, ids, strict=True))
+        assert documents.UNINDEXED not in blobs
         terms = [term for (term,) in opened.db.execute("SELECT term FROM postings")]
         entries = ((term, entry) for term, found in postings.lookup(opened, terms).items() for entry in found)
         numbered = ((entry >> postings.COUNT_BITS, term, entry & postings.COUNT_MASK) for term, entry in entries)
