@@ -31,6 +31,8 @@ class Settings:
     daily_tokens: int = 2_000_000
     session_tokens: int = 500_000
     skip_hooks: tuple[str, ...] = ()
+    unmasked: tuple[str, ...] = ()
+    """The paths in which nothing is masked. Only git config can set them."""
     committed: frozenset[str] = frozenset()
     """The fields whose value came from `agentpack.yml`. Commands among them may run only once trusted."""
     warnings: tuple[str, ...] = ()
@@ -142,7 +144,8 @@ def load(repo: Repo, needed: Collection[str] = KEYS, commit: str | None = None) 
         if key := _BY_SPELLING.get(fold(name.removeprefix("agentpack."))):
             given = texts if key == "verify" else texts[-1]
             committed.discard(take(key, given, f"git config {name}", f"run `git config --unset-all {name}`"))
-    return Settings(**values, committed=frozenset(committed), warnings=tuple(warnings))
+    exempt = tuple(local.get("agentpack.unmasked", ()))
+    return Settings(**values, unmasked=exempt, committed=frozenset(committed), warnings=tuple(warnings))
 
 
 def _from_file(repo: Repo, commit: str | None) -> Iterator[tuple[str, Any, str]]:

@@ -50,6 +50,10 @@ def current(repo: Repo) -> TaskRecord | None:
     return of_branch(repo, repo.branch())
 
 
+Position = tuple[str | None, str | None]
+"""A work tree's branch and its commit."""
+
+
 def of_branch(repo: Repo, branch: str | None) -> TaskRecord | None:
     """The task of a branch, or of the detached HEAD, once the hooks are done and an edit of `task.md` is adopted."""
     queue.wait(repo)  # A commit's hooks may be about to end the task.
@@ -70,12 +74,13 @@ def at_commit(
     return saved if replaced or (pending and saved is None) else seen
 
 
-def choose(repo: Repo, text: str | None, own: TaskRecord | None = None) -> Basis:
+def choose(repo: Repo, text: str | None, own: TaskRecord | None = None, at: Position | None = None) -> Basis:
     """What to pack for: `text`, else the running task. A question, or a search beside that task, is a lookup.
 
     `own` is the task of a caller that shares the work tree with others, such as one of several MCP servers.
+    `at` spares asking Git, for a caller that knows.
     """
-    text, branch = clean(text or ""), repo.branch()
+    text, (branch, head) = clean(text or ""), at or (repo.branch(), repo.head())
     running = _own_or_saved(own, saved := of_branch(repo, branch))
     if running and text in ("", running.text):
         return Basis(running.text, running)
@@ -87,7 +92,7 @@ def choose(repo: Repo, text: str | None, own: TaskRecord | None = None) -> Basis
     if running and task_wording.is_search(text) and _is_under_way(repo, running):
         kept = f'this was taken for a lookup, so the task is still "{one_line(running.text, 60)}"'
         return Basis(text, None, (f"{kept}; `git agentpack task set` replaces it",))
-    return Basis(text, _named(repo, text, branch, saved))
+    return Basis(text, _named(text, branch, head, saved))
 
 
 def named(repo: Repo, text: str) -> TaskRecord:
@@ -95,11 +100,11 @@ def named(repo: Repo, text: str) -> TaskRecord:
     if not (text := clean(text)):
         raise UsageError("the task is empty", 'say what is to be done: `git agentpack task set "fix the login bug"`')
     branch = repo.branch()
-    return _named(repo, text, branch, of_branch(repo, branch))
+    return _named(text, branch, repo.head(), of_branch(repo, branch))
 
 
-def _named(repo: Repo, text: str, branch: str | None, saved: TaskRecord | None) -> TaskRecord:
-    return saved if saved and saved.text == text else _new(text, branch, repo.head(), time.time())
+def _named(text: str, branch: str | None, head: str | None, saved: TaskRecord | None) -> TaskRecord:
+    return saved if saved and saved.text == text else _new(text, branch, head, time.time())
 
 
 def store(state: State, task: TaskRecord, change: Callable[[TaskRecord], TaskRecord] = lambda task: task) -> TaskRecord:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache as memoize
 from functools import cached_property
 from itertools import compress, count, repeat
@@ -20,20 +21,39 @@ FOLDER_WORD, FILE_WORD, FILE_NAME = "/", ".", ":"
 _INDEX_NAMES = ("__init__", "index", "mod", "lib", "main")
 
 
+@dataclass(frozen=True)
+class _Layout:
+    """What the paths alone say."""
+
+    paths: list[str]
+    kinds: list[str]
+    path_terms: dict[str, list[int]]
+    doubts: dict[int, str]
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return dict(zip(self.paths, count()))
+
+    @cached_property
+    def name_words(self) -> list[str]:
+        return [term[1:] for term in self.path_terms if term[0] == FILE_WORD and len(term) > 4]
+
+
+_latest: dict[str, _Layout] = {}
+"""For a process that packs again and again."""
+
+
 class Catalog:
     def __init__(self, cache: Cache, corpus: Corpus, progress: Progress) -> None:
         self._cache = cache
         self.corpus = corpus
         self.paths = sorted(corpus.blobs)
-        self.key = key = blob_id(os.fsencode("\0".join(self.paths)))
+        self.key = blob_id(os.fsencode("\0".join(self.paths)))
         """The same for the same paths."""
-        layout = cache.recall("layout", [key]).get(key)
-        if layout is None:
-            layout = _layout(self.paths)
-            cache.remember("layout", {key: layout}, keep=8)
-        self.kinds: list[str] = layout[0]
-        self.path_terms: dict[str, list[int]] = layout[1]
-        self.doubts: dict[int, str] = layout[2]
+        self._layout = _layout_of(cache, self.key, self.paths)
+        self.kinds = list(self._layout.kinds)
+        self.path_terms = self._layout.path_terms
+        self.doubts = dict(self._layout.doubts)
         """For a file that may be generated, vendored or minified: which of them."""
 
         blobs = list(
@@ -64,14 +84,14 @@ class Catalog:
         lacking = compress(count(), map(eq, known.numbers, repeat(documents.UNINDEXED)))
         return [file for file in lacking if self.kinds[file] not in kinds.LAST]
 
-    @cached_property
+    @property
     def numbers(self) -> dict[str, int]:
-        return dict(zip(self.paths, range(len(self.paths)), strict=True))
+        return self._layout.numbers
 
-    @cached_property
+    @property
     def name_words(self) -> list[str]:
         """The words of four letters or more in the names of files."""
-        return [term[1:] for term in self.path_terms if term[0] == FILE_WORD and len(term) > 4]
+        return self._layout.name_words
 
     def lookup(self, wanted: Iterable[str]) -> dict[str, Sequence[int]]:
         """Each term's entries in the index, for `holders` and `counts`. They span other versions of the files too."""
@@ -114,7 +134,17 @@ def module_name(path: str) -> str:
     return folders[-1] if folders and name in _INDEX_NAMES else name
 
 
-def _layout(paths: list[str]) -> tuple[list[str], dict[str, list[int]], dict[int, str]]:
+def _layout_of(cache: Cache, key: str, paths: list[str]) -> _Layout:
+    if (layout := _latest.get(key)) is None:
+        if (packed := cache.recall("layout", [key]).get(key)) is None:
+            packed = _read_paths(paths)
+            cache.remember("layout", {key: packed}, keep=8)
+        _latest.clear()
+        _latest[key] = layout = _Layout(paths, *packed)
+    return layout
+
+
+def _read_paths(paths: list[str]) -> tuple[list[str], dict[str, list[int]], dict[int, str]]:
     @memoize
     def folder_terms(folder: str) -> set[str]:
         return {FOLDER_WORD + term for term in terms(folder)}

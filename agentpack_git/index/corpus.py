@@ -45,6 +45,8 @@ class Corpus:
     """The time just before the work tree was looked at."""
     base: str | None = None
     """With `--since`, the commit that `changes` are against."""
+    exempt: tuple[str, ...] | None = None
+    """The setting `unmasked`, where it has been read already."""
 
     def visible(self, paths: Iterable[str]) -> list[str]:
         """Those of `paths`, present or not, that are neither credentials nor hidden by `.agentignore`."""
@@ -56,7 +58,7 @@ class Corpus:
 
     @cached_property
     def _is_exempt(self) -> Callable[[str], bool]:
-        return matcher(config.unmasked(self.repo))
+        return matcher(config.unmasked(self.repo) if self.exempt is None else self.exempt)
 
     def read(self, path: str) -> bytes | None:
         """The content that `blobs[path]` names, even if the file has changed since the corpus was listed.

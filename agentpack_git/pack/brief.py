@@ -53,5 +53,5 @@ class Extra(NamedTuple):
     hints: Sequence[HintGroup] = ()
     lessons: Callable[[Compiled], tuple[str, ...]] = lambda compiled: ()
     """The ids of the lessons that survived trimming."""
-    also_pointed: Callable[[Contents, Sequence[Pointer]], Sequence[Pointer]] = lambda contents, runners_up: ()
+    also_pointed: Callable[[Contents, Sequence[Pointer]], Sequence[Pointer]] | None = None
     """Those of the next likely places that a sized pack should point at after all."""

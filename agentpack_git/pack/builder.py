@@ -110,7 +110,9 @@ class _Builder:
             selection.fill(selection.tokens() + spare, new_files=False)
             self._pointed = pointers.choose(selection.choices, eager=True)
         for extra in () if brief.filled else self._extras:
-            self._pointed += extra.also_pointed(self._contents(), pointers.runners_up(selection.choices, _RUNNER_UP))
+            if extra.also_pointed:
+                runners_up = pointers.runners_up(selection.choices, _RUNNER_UP)
+                self._pointed += extra.also_pointed(self._contents(), runners_up)
 
     def compile(self, style: Style) -> Compiled:
         return self._compile(style, [Layer("files", self.selection.forms(style), Trim.FILES)])

@@ -16,7 +16,7 @@ from agentpack_git.redact import redact
 from agentpack_git.search.places import Match
 from agentpack_git.search.symbols import SymbolIndex, precedence
 from agentpack_git.store.records.pack import Pointer
-from agentpack_git.text import counted, one_line
+from agentpack_git.text import counted, one_line, split_lines
 
 _MOST_NAMES, _MOST_MESSAGES, _MOST_PLAIN_WORDS = 6, 2, 3
 _LINES_OF_THE_TITLE, _LINES_OF_THE_REST, _LINES_OF_A_SWEEP = 24, 6, 150
@@ -143,11 +143,14 @@ def _of_rare_words(index: SymbolIndex, query: Query, ranking: Ranking) -> Iterat
     spelled = (query.spelling.get(term, "") for term in ranking.worth if term in query.title_terms)
     plain = (word for word in spelled if word.isalpha() and len(word) > 4 and word not in " ".join(query.written))
     for word in islice(plain, _MOST_PLAIN_WORDS):
-        if len(index.files.with_terms(terms(word))) > _FILES_OF_A_RARE_WORD:
+        candidates = index.files.with_terms(terms(word))
+        if len(candidates) > _FILES_OF_A_RARE_WORD:
             continue
-        paths = _holders(index, word, _LINES_OF_THE_REST) or []
         as_code = re.compile(rf"""\w\.{word}\b|\b{word}(?:\(| ?=[^=])|(["']){word}\1""")
-        if any(as_code.search(index.files.text(path) or "") for path in paths if kinds.by_path(path) == kinds.SOURCE):
+        source = index.files.holding_word(word, [path for path in candidates if kinds.by_path(path) == kinds.SOURCE])
+        lines = (line for path in source for line in split_lines(index.files.text(path) or "") if word in line)
+        if len(source) <= _LINES_OF_THE_REST and any(as_code.search(f"{line}\n") for line in lines):
+            paths = _holders(index, word, _LINES_OF_THE_REST) or []
             found = _listed(word, _lines(index, paths, word), _LINES_OF_THE_REST, "line")
             if found.places:
                 yield found

@@ -3,7 +3,7 @@
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from agentpack_git import config, tasks, tokens
@@ -77,7 +77,6 @@ def make(
     started, settings, state = time.perf_counter(), config.load(repo), State(repo.root)
     if style not in STYLES:
         raise UsageError(f"no format is named '{one_line(style, 40)}'", f"use {' or '.join(STYLES)}")
-    choice = tasks.choose(repo, text, conversation.task if conversation else None)
     filled = budget is not None or mode is not None
     budget = min(settings.budget(budget, mode), ceiling or sys.maxsize)
     if review or since is not None:
@@ -88,7 +87,10 @@ def make(
     corpus = (
         corpora.of_work_tree(repo, base, pending) if at is None else corpora.of_commit(repo, repo.resolve(at), base)
     )
+    corpus = replace(corpus, exempt=settings.unmasked)
     occasion = Occasion.PASSING if corpus.past else occasion
+    position = None if corpus.past else (corpus.branch, corpus.head)
+    choice = tasks.choose(repo, text, conversation.task if conversation else None, position)
 
     if since is not None and corpus.changes and not review:
         review = reviews.is_asked_for(choice.text, since, corpus.branch)

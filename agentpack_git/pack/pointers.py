@@ -33,7 +33,7 @@ def choose(choices: Sequence[Choice], *, eager: bool = False) -> list[Pointer]:
         (choice.file.chance * share, choice, number)
         for choice in choices
         for number, share in enumerate(choice.file.chunk_shares)
-        if choice.file.chance * share >= _LEAST_CHANCE * discount and not choice.shows(number)
+        if choice.file.chance * share >= _LEAST_CHANCE * discount
     ]
     candidates.sort(key=lambda candidate: -candidate[0])
     named = {choice.file.path for choice in choices if choice.view}
@@ -41,9 +41,10 @@ def choose(choices: Sequence[Choice], *, eager: bool = False) -> list[Pointer]:
     of_file: dict[str, list[int]] = {}
     for chance, choice, number in candidates:
         assert choice.file.source
-        if units.is_licence(choice.file.source, number):
-            continue
         path = choice.file.path
+        is_too_unlikely = path not in of_file and chance / _TOKENS < _PRICE * discount
+        if is_too_unlikely or choice.shows(number) or units.is_licence(choice.file.source, number):
+            continue
         if path in of_file and _stretch(pointers, of_file[path], number, chance, choice):
             continue
         tokens = _TOKENS + (0 if path in named else len(path) / 4)

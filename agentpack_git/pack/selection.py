@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from agentpack_git.compiler import Count
@@ -29,6 +30,7 @@ _SMALL_FILE = 900
 _LEAST_CHANCE = 0.0005
 _MAIN_FILE = 0.1
 _MOST_DIFFS = 12
+_MOST_UNITS = 30
 
 
 class _Option(NamedTuple):
@@ -171,14 +173,10 @@ class Selection:
             return [] if place else [_Option(place, SUMMARY)]
         if self._is_small(choice, left):
             return [_Option(place, FULL, tuple(range(len(source.chunks))))]
-        found = [
-            unit
-            for unit in units.of(source)
-            if file.chance * sum(file.chunk_shares[number] for number in unit) >= units.least_chance(source, unit)
-        ]
-        if not found and not place:
-            found = units.of(source)
-        best = heapq.nlargest(30, found, key=lambda unit: sum(file.chunk_shares[number] for number in unit))
+        shares = {unit: sum(file.chunk_shares[number] for number in unit) for unit in units.of(source)}
+        order = sorted(shares, key=shares.__getitem__, reverse=True)
+        allowed = (unit for unit in order if file.chance * shares[unit] >= units.least_chance(source, unit))
+        best = list(islice(allowed, _MOST_UNITS)) or ([] if place else order[:_MOST_UNITS])
         return [_Option(place, SYMBOLS, unit) for unit in best]
 
     def _is_logic(self, option: _Option) -> bool:

@@ -16,13 +16,14 @@ _PLAIN = {
     "caller": (1.5, "uses what raises the quoted message"),
     "last": (0.8, "changed lately"),
 }
+_TOLD = (*_PLAIN, "defines", "file words", "folder words", "body", "coupled", "paired")
 _Reason = tuple[float, str]
 """How telling it is, and its words."""
 
 
 def explain(file: int, signals: Signals, mentions: Sequence[Mention], reading: Reading | None) -> list[str]:
     """The most telling reason comes first."""
-    scores = {signal: of_files.get(file, 0.0) for signal, of_files in signals.scores.items()}
+    scores = {signal: signals.scores.get(signal, {}).get(file, 0.0) for signal in _TOLD}
     found = [*_named(mentions), *_by_words(file, signals, scores, reading), *_by_other_files(file, signals, scores)]
     found.sort(key=lambda reason: -reason[0])
     return [text for place, (strength, text) in enumerate(found) if strength >= 0.4 or not place]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from heapq import nlargest
 from itertools import islice
 
@@ -156,16 +157,17 @@ class Signals:
         query, catalog = self.query, self.catalog
         path, kind = catalog.paths[file], catalog.kinds[file]
         row = {name: scores.get(file, 0.0) for name, scores in self.scores.items()}
-        own = set(terms(kinds.tested_name(module_name(path)).replace("_", " ")))
+        name = module_name(path)
+        own = _own_terms(name)
         row["name covered"] = sum(min(query.weights.get(term, 0) / 3, 1) for term in own) / max(len(own), 1)
         row["size"] = math.log1p(catalog.lengths[file]) / 10
         row["churn"] = self._past.churn(file)
         row["folder churn"] = math.sqrt(self._past.folders[path.rpartition("/")[0]])
         row["program"] = float(kinds.is_program(path))
         row |= {f"is {name}": float(kind == name) for name in _KINDS}
-        for name, intent in ((kinds.TEST, "tests"), (kinds.DOCS, "docs"), (kinds.SETTINGS, "settings")):
+        for asked, intent in ((kinds.TEST, "tests"), (kinds.DOCS, "docs"), (kinds.SETTINGS, "settings")):
             # A bug report that speaks of tests or a build is still about the code.
-            row[f"{name} asked"] = (kind == name) * (intent in query.intents) * (1 - query.report / 2)
+            row[f"{asked} asked"] = (kind == asked) * (intent in query.intents) * (1 - query.report / 2)
         row["test by habit"] = (kind == kinds.TEST) * (1 - query.report) * (self._past.test_habit - 0.5)
         row["test for tidying"] = (kind == kinds.TEST) * ("tidy" in query.intents) * ("tests" not in query.intents)
         row["other for a change"] = (kind not in (kinds.SOURCE, kinds.TEST)) * bool(
@@ -174,7 +176,6 @@ class Signals:
         row["test for a report"] = (kind == kinds.TEST) * query.report
         row["other for a report"] = (kind not in (kinds.SOURCE, kinds.TEST)) * query.report
         row["aside"] = float(bool(_ASIDE.search(path)))
-        name = module_name(path)
         row["name said"] = (name in self._said and not name.islower()) * (1.0 if name in query.title else 0.6)
         row["title covers name"] = len(own & query.title_terms) / max(len(own), 1)
         for signal in _OTHERWISE_IN_A_REPORT:
@@ -182,6 +183,11 @@ class Signals:
         row["report"] = query.report
         row["title length"] = min(len(query.title_terms) / 12, 1.0)
         return row
+
+
+@lru_cache(maxsize=1 << 12)
+def _own_terms(module: str) -> frozenset[str]:
+    return frozenset(terms(kinds.tested_name(module).replace("_", " ")))
 
 
 def _mentioned(mentions: list[Mention]) -> dict[str, Scores]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -108,8 +109,8 @@ class State:
 
     def _link_in(self, name: Path) -> Path | None:
         """A repository can commit a symlink here, to make us read or write somewhere else."""
-        inside = FOLDER / name
-        return next((part for part in (inside, *inside.parents[:-1]) if (self.root / part).is_symlink()), None)
+        parts = reversed(list(accumulate((FOLDER, *name.parts), os.path.join)))
+        return next((Path(part) for part in parts if os.path.islink(f"{self.root}/{part}")), None)
 
     @contextmanager
     def _writing(self, name: str) -> Iterator[None]:

@@ -4,6 +4,13 @@ import os
 
 import pytest
 
+from agentpack_git.git.repo import discover
+from agentpack_git.index import corpus
+from agentpack_git.index.cache import with_cache
+from agentpack_git.index.catalog import Catalog
+from agentpack_git.progress import silent
+from agentpack_git.rank import query, words
+
 COUPON = "an expired coupon still gives a discount"
 
 
@@ -25,6 +32,23 @@ def test_the_right_definition_is_shown_verbatim_under_its_class(shop):
     assert "\n".join(lines) in pack["text"]
     assert "class Invoice:" in pack["text"]
     assert all(file["reasons"] for file in pack["files"] + pack["omitted"])
+
+
+def test_among_many_files_common_words_count_only_in_the_best_of_each_kind(repo, monkeypatch):
+    monkeypatch.setattr(words, "_MANY_FILES", 10)
+    monkeypatch.setattr(words, "_CONTENDERS", 3)
+    files = {f"src/m{n}.py": f"x = 'invoice {'coupon ' * (n % 2)}{'other ' * 10 * n}'\n" for n in range(12)}
+    files |= {f"tests/test_{n}.py": f"x = '{'invoice coupon ' * (n + 5)}'\n" for n in range(5)}
+    repo.commit("Start", files | {"src/rare.py": "x = 'okapi'\n"})
+    found = discover(repo.root)
+
+    def scored(cache):
+        catalog = Catalog(cache, corpus.of_work_tree(found), silent)
+        body = words.Words(query.parse("invoice coupon okapi"), catalog).scores["body"]
+        return {catalog.paths[file] for file in body}
+
+    best = {"src/rare.py", "src/m1.py", "src/m3.py", "tests/test_2.py", "tests/test_3.py", "tests/test_4.py"}
+    assert with_cache(found, scored) == best
 
 
 def test_files_that_nothing_speaks_for_stay_out(shop):
