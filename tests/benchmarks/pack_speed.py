@@ -119,10 +119,19 @@ def multiply(clone, files):
     settle(clone)
 
 
-def run(clone, rounds):
-    tasks, names, serial = new_tasks(clone), new_names(clone), itertools.count()
+def usual_source(clone):
     sources = (path for path in git(clone, "ls-files").splitlines() if path.endswith((".py", ".ts", ".go", ".rs")))
-    edited = next(path for path in sources if 20_000 < (clone / path).stat().st_size < 60_000)
+    return next(path for path in sources if 20_000 < (clone / path).stat().st_size < 60_000)
+
+
+def edit(path):
+    with path.open("a") as file:
+        file.write(f"\nedit_{path.stat().st_size} = 1\n")
+
+
+def run(clone, rounds):
+    tasks, names = new_tasks(clone), new_names(clone)
+    edited = usual_source(clone)
 
     def pack():
         return ["pack", next(tasks)]
@@ -136,10 +145,6 @@ def run(clone, rounds):
     def forget():
         shutil.rmtree(clone / ".git/agentpack", ignore_errors=True)
 
-    def edit():
-        with (clone / edited).open("a") as file:
-            file.write(f"\nedit_{next(serial)} = 1\n")
-
     compare("the first find, no init", clone, 3, find, before=forget)
     compare("the first pack, no init", clone, 3, pack, parse_all, forget)
     compare("a pack of a new task, no init", clone, rounds, pack)
@@ -148,7 +153,7 @@ def run(clone, rounds):
     compare("find", clone, rounds, find)
     compare("find --uses", clone, rounds, lambda: [*find(), "--uses"])
     compare("retrieve", clone, rounds, lambda: ["retrieve", f"{edited}:1-40"])
-    compare("a pack of a new task, after an edit", clone, rounds, pack, before=edit)
+    compare("a pack of a new task, after an edit", clone, rounds, pack, before=lambda: edit(clone / edited))
     git(clone, "checkout", "--", edited)
 
 
@@ -158,9 +163,15 @@ def run_large(large, original, rounds):
     def on_the_original(_, arguments):
         return measure(arguments, original)
 
+    def edit_both():
+        for clone in (large, original):
+            edit(clone / edited)
+
+    edited = usual_source(original)
     compare("many files: init", large, 1, lambda: ["init"])
-    compare("many files: a pack of a new task", large, rounds, lambda: ["pack", next(tasks)], on_the_original)
-    compare("many files: find", large, rounds, lambda: ["find", next(names)], on_the_original)
+    for when, before in (("", lambda: None), (", after an edit", edit_both)):
+        compare(f"many files: a pack{when}", large, rounds, lambda: ["pack", next(tasks)], on_the_original, before)
+        compare(f"many files: find{when}", large, rounds, lambda: ["find", next(names)], on_the_original, before)
 
 
 if __name__ == "__main__":
