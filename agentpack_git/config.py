@@ -3,8 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from agentpack_git.errors import SettingsError, UsageError
 from agentpack_git.git import trees
@@ -16,8 +15,7 @@ FILES = (FILE, "agentpack.yaml")
 MODES = {"lite": 4000, "balanced": 8000, "deep": 24000}
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     max_tokens: int = MODES["balanced"]
     skill_loading: str = "lazy"
     history_window: int = 8

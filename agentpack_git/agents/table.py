@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from agentpack_git.errors import UsageError
 from agentpack_git.text import nearest, one_line
@@ -17,8 +17,7 @@ TOOL_BYTES = 36_000
 """Of an MCP result, as a JSON string. Codex and Gemini CLI cut the middle out of one of 40,000."""
 
 
-@dataclass(frozen=True)
-class Agent:
+class Agent(NamedTuple):
     name: str
     files: tuple[str, ...]
     """The names of its settings and instructions. A folder, at the top of the work tree, ends in a slash."""
@@ -31,8 +30,8 @@ class Agent:
     """The pattern of an `@` in a prompt that makes it attach the file named next, unmasked."""
     needs_attachment: bool = False
     """It refuses to read a file that Git ignores, so its pack is attached from outside the repository."""
-    headless_env: Mapping[str, str] = field(default_factory=dict)
-    advice: Mapping[int, str] = field(default_factory=dict)
+    headless_env: Mapping[str, str] = {}
+    advice: Mapping[int, str] = {}
     """What to do about an exit status."""
     tool_bytes: int = TOOL_BYTES
 

@@ -12,7 +12,7 @@ from subprocess import CompletedProcess
 from typing import TYPE_CHECKING
 
 from agentpack_git.errors import GitError
-from agentpack_git.git import keeping, locks, trees
+from agentpack_git.git import locks, trees
 from agentpack_git.git.objects import database
 from agentpack_git.git.repo import Repo, complaint
 
@@ -136,6 +136,8 @@ def _publish(
     repo: Repo, ref: str, tip: str | None, successor: _Successor, other: str | None
 ) -> CompletedProcess[bytes] | None:
     """Try to move `ref` on from `tip`. None if there is nothing to add. `other` is a commit that some ref holds."""
+    from agentpack_git.git import keeping  # Slow to import, and every pack reads notes.
+
     tries = 0
     while True:
         try:

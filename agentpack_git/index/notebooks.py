@@ -8,7 +8,6 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from agentpack_git.git import diff
@@ -116,8 +115,7 @@ def hunks(old: str, new: str, context: int = 3) -> list[Hunk]:
         return next((line.removeprefix("# %% ") for _, line in above if line.startswith(_OPENING)), "")
 
     return [
-        replace(
-            hunk,
+        hunk._replace(
             old_start=in_file(before, hunk.old_start),
             new_start=in_file(after, hunk.new_start),
             heading=cell_of(hunk),

@@ -1,7 +1,6 @@
 """What a pack is made from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from agentpack_git.compiler import Compiled, Layer
@@ -17,8 +16,7 @@ from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.style import MARKDOWN, Style
 
 
-@dataclass(frozen=True)
-class Brief:
+class Brief(NamedTuple):
     corpus: Corpus
     task: str
     """Clean and masked. Empty to go by the branch's name and the work in progress."""

@@ -1,7 +1,7 @@
 """The files of a review pack: as many hunks as fit, each inside its definition, and a line for every other file."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from heapq import merge
 from itertools import accumulate
@@ -43,7 +43,7 @@ class FileDiff:
         found = hunks_between(self.path, self.edit.old, self.edit.new, mask=False)
         owners = self.edit.owners
         names = (owners[line].name if (line := _changed_lines(hunk)[0]) in owners else "" for hunk in found)
-        return [replace(hunk, heading=blocks.shown_name(name)) for hunk, name in zip(found, names, strict=True)]
+        return [hunk._replace(heading=blocks.shown_name(name)) for hunk, name in zip(found, names, strict=True)]
 
     def widened(self, place: int) -> Hunk:
         """A hunk with the rest of the small definitions that it lies in, as far as the hunks beside it."""
@@ -60,8 +60,7 @@ class FileDiff:
             after = min(after, self.hunks[place + 1].new_start)
         before, behind = self._context(first, start), self._context(stop, after)
         grown = len(before) + len(behind)
-        return replace(
-            hunk,
+        return hunk._replace(
             old_start=hunk.old_start - len(before),
             old_count=hunk.old_count + grown,
             new_start=first,

@@ -3,7 +3,6 @@
 Nothing says which language a word is in, but most of them inflect by a short ending: Rechnung, Rechnungen.
 """
 
-from dataclasses import replace
 from os.path import commonprefix
 
 from agentpack_git.index.catalog import Catalog
@@ -23,8 +22,7 @@ def with_known_forms(query: Query, catalog: Catalog) -> Query:
     if not forms:
         return query
     weights = {form: query.weights[word] for form, word in forms.items()}
-    return replace(
-        query,
+    return query._replace(
         weights=weights | query.weights,
         complaint=weights | query.complaint,
         title_terms=query.title_terms | frozenset(forms),

@@ -10,9 +10,10 @@ _LONGEST_TITLE = 300
 _MOST_MESSAGES = 12
 _MOST_TEMPLATES = 12
 
+# Patterns that few tasks need are compiled when first used.
+
 # What a report's template adds: its headings, and the reporter's versions, which match whatever file prints them.
-_SETUP = re.compile(
-    r"""(?ix)[ \t]*+(?:
+_SETUP = r"""(?ix)[ \t]*+(?:
         [-*>"]*+[ ]?[\w./ ()-]{1,32}"?(?::[ ]*+|==|[ ]++)["\[(]?(?:v?\d+\.\d+.{0,100}|None|null|not[ ]installed)
       | (?:\#+[ ]|\*\*)?(?:describe[ ]the|(?:steps[ ]|how[ ])?to[ ]reproduce
           |(?:expected|actual|current)[ ](?:behav|res|out)
@@ -21,11 +22,10 @@ _SETUP = re.compile(
           |is[ ]your[ ]feature|output[ ]of).{0,40}
       | -[ ]\[[ x]\].*
     ),?\s*"""
-)
-_HEADING = re.compile(r"\s*(?:#+ |\*\*)(?:[A-Za-z][a-z']*[ /?:.!]*){1,5}(?:\*\*)?:?\s*")
-_FENCE = re.compile(r"\s*(?:```|~~~)(?!.*```)")
-_FRAME = re.compile(r"""\s*(?:at \S.*(?::\d+|\))|File ".*, line \d+|\S+:\d+: in \S|#\d+ +\S.*:\d+|from \S+:\d+:in )""")
-_CODE_LINE = re.compile(r"(?: {4}|\t)\s*[^\s*-]|\s*(?:>>> |\.\.\. |\$ |In \[|Out\[|</?\w+[ >])|.*[;{}]\s*$")
+_HEADING = r"\s*(?:#+ |\*\*)(?:[A-Za-z][a-z']*[ /?:.!]*){1,5}(?:\*\*)?:?\s*"
+_FENCE = r"\s*(?:```|~~~)(?!.*```)"
+_FRAME = r"""\s*(?:at \S.*(?::\d+|\))|File ".*, line \d+|\S+:\d+: in \S|#\d+ +\S.*:\d+|from \S+:\d+:in )"""
+_CODE_LINE = r"(?: {4}|\t)\s*[^\s*-]|\s*(?:>>> |\.\.\. |\$ |In \[|Out\[|</?\w+[ >])|.*[;{}]\s*$"
 _ERROR = re.compile(r"(?i)(?:error|exception|warning|panic|fatal)\w*\]?(?::| -) +(\S.{10,300})")
 # Short quotations are matched too, or the text between two of them would pass for one.
 _QUOTED = re.compile(r"""["“]([^"”\n]{1,200})["”]|`([^`\n]{1,200})`|\*\*([^*\n]{1,200})\*\*|\B'([^'\n]{1,200})'\B""")
@@ -36,15 +36,13 @@ _LIKENESS = re.compile(
     r"|analogous to|mirroring|modell?ed (?:on|after)|(?:like|as)(?= \S+ (?:already )?(?:has|have|does|do)\b)) "
     r"(?:[^,;.)]|\.(?=\w)|(?<=\()\))*\)?"
 )
-_RIDER = re.compile(
+_RIDER = (
     r"(?i)(?:[.;,] +(?:(?:and|also|then|please) )*|(?: and(?: also)?| then) )"
     r"(?:(?:add|write|update|include|extend|with|plus)(?: an?| the| some)?(?: unit| regression)? "
     r"(?:tests?|docs|documentation)(?: and (?:the )?(?:tests|docs))?(?: for (?:it|this|that|them|both))?(?: too)?"
     r"(?=\s*(?:[.;,]|$)))"
 )
-_WITH_TESTS = re.compile(
-    r"(?i)(\b(?:add|implement|introduce|support) .+?),? (?:and|with) (?:its |their |unit )?tests\.?$"
-)
+_WITH_TESTS = r"(?i)(\b(?:add|implement|introduce|support) .+?),? (?:and|with) (?:its |their |unit )?tests\.?$"
 
 
 class Passages(NamedTuple):
@@ -65,19 +63,19 @@ def split(text: str, template: Collection[str] = ()) -> Passages:
     """`template` holds lines that every report of the project has."""
     line, _, body = text.partition("\n")
     first, prose = line[:_LONGEST_TITLE], [line[_LONGEST_TITLE:]]
-    request = _WITH_TESTS.sub(r"\1", _RIDER.sub("", first))
+    request = _without_riders(first)
     title = _LIKENESS.sub("", request).strip() or first
     example = [match[0] for match in _LIKENESS.finditer(request)]
     trace, printed = [], []
     fenced = False
-    for line in body.split("\n"):
-        if _FENCE.match(line):
+    for line in body.split("\n") if body else ():
+        if re.match(_FENCE, line):
             fenced = not fenced
-        elif _FRAME.match(line):
+        elif re.match(_FRAME, line):
             trace.append(line)
-        elif line.strip() in template or _SETUP.fullmatch(line) or (not fenced and _HEADING.fullmatch(line)):
+        elif line.strip() in template or re.fullmatch(_SETUP, line) or (not fenced and re.fullmatch(_HEADING, line)):
             continue
-        elif fenced or _CODE_LINE.match(line):
+        elif fenced or re.match(_CODE_LINE, line):
             example.append(line)
             if not re.search(r"[=;#]|//|\"\"\"", line):
                 printed.append(line)
@@ -89,6 +87,13 @@ def split(text: str, template: Collection[str] = ()) -> Passages:
     in_quotes = ("".join(groups) for groups in _QUOTED.findall(f"{first}\n{complaint}"))
     quoted = _sentences([*_ERROR.findall(text), *(one for one in in_quotes if len(one) >= _SHORTEST_MESSAGE)])
     return Passages(title, complaint, "\n".join(example), "\n".join(trace), _sentences([*quoted, *printed]), quoted)
+
+
+def _without_riders(title: str) -> str:
+    """Without the tests or the docs that it asks for besides."""
+    if not any(word in title.lower() for word in ("test", "doc")):
+        return title
+    return re.sub(_WITH_TESTS, r"\1", re.sub(_RIDER, "", title))
 
 
 def _sentences(lines: list[str]) -> tuple[str, ...]:

@@ -4,8 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from agentpack_git import task_wording
 from agentpack_git.index import kinds
@@ -47,8 +47,7 @@ _CODE_SHAPE = re.compile(r"[_.:#]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]")
 _MARKED = re.compile(r"`[^`\n]{1,80}`|(?:[{<@#$]|\B--?|\B\.)[A-Za-z][\w:-]{1,60}|\b\w{2,60}(?=\()")
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     text: str
     title: str
     said: str

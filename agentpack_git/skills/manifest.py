@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from agentpack_git import config
@@ -121,7 +121,7 @@ def parse(root: Field, folder_name: str, settings: Settings) -> Manifest:
     soul = root["soul"] or memory["soul"]
     return Manifest(
         name=name,
-        context=replace(settings, **values),
+        context=settings._replace(**values),
         display_name=one_line(redact(root["display_name"].text())),
         description=one_line(redact(root["description"].text()), 500),
         keywords=root["keywords"].texts(),

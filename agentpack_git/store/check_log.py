@@ -29,12 +29,12 @@ _MAX_DIRTY = 1000
 _MAX_HASHED_BYTES = 8 << 20
 _LOG_NAME = re.compile(r"\d{4}-\d{6}(?:-\d+)?\.log")
 # These answer a question with their status; "no" is not a fault in the project.
-_QUESTION = re.compile(
+_QUESTION = (
     r"(?:\w+=\S* +)*(?:\S*/)?"
     r"(?:[ef]?grep|rg|ag|ack|diff|cmp|ls|find|fd|tree|cat|head|tail|sed|wc|stat|test|\[|which|type"
     r"|git(?: +-[Cc] +\S+| +--\S+)* +(?:grep|diff|log|show|status|blame|ls-files|rev-parse|check-ignore))(?: |$)"
 )
-_CHECKING = re.compile(
+_CHECKING = (
     r"(?is)^(?!.*\b(?:install|commit|rm)\b).*"
     r"(?:test|check|spec\b|lint|verify|assert|\b(?:tox|nox|make|jest|mocha|mypy|tsc|vet|clippy|phpunit|prove|rake)\b)"
 )
@@ -87,7 +87,7 @@ def latest_pass(state: State) -> CheckRecord | None:
     for check in newest_first(state):
         if not check.passed:
             failed.add((check.folder, check.command))
-        elif (check.folder, check.command) not in failed and _CHECKING.search(check.command) and _does_work(check):
+        elif (check.folder, check.command) not in failed and re.search(_CHECKING, check.command) and _does_work(check):
             return check
     return None
 
@@ -112,7 +112,7 @@ def _is_fault(check: CheckRecord) -> bool:
 def _does_work(check: CheckRecord) -> bool:
     line = re.sub(r"^(?:\S*/)?(?:ba|z)?sh -l?c ['\"]?", "", check.command)
     steps = [step.strip() for step in re.split(r"&&|;| \| ", line)]
-    return not all(_QUESTION.match(step) or step.startswith("cd ") for step in steps if step)
+    return not all(re.match(_QUESTION, step) or step.startswith("cd ") for step in steps if step)
 
 
 def dirty_blobs(repo: Repo, status: Status) -> dict[str, str]:

@@ -15,7 +15,8 @@ def _now() -> float:
     return round(time.time(), 3)
 
 
-@dataclass(frozen=True, kw_only=True)
+# Nothing compares events, and the methods for that would take every pack a hundredth of its time to make.
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Event:
     v: int = 1
     event: str
@@ -25,7 +26,7 @@ class Event:
     seconds: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Packed(Event):
     event: Literal["pack"] = "pack"
     id: str | None = None
@@ -38,7 +39,7 @@ class Packed(Event):
     files: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Prompted(Event):
     """An agent's prompt hook brought a pack in."""
 
@@ -55,7 +56,7 @@ class Served:
     end: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Retrieved(Event):
     event: Literal["retrieve"] = "retrieve"
     pack: str | None = None
@@ -63,7 +64,7 @@ class Retrieved(Event):
     blocks: tuple[Served, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Summarised(Event):
     """For `run`, `seconds` is the command's own time."""
 
@@ -74,7 +75,7 @@ class Summarised(Event):
     by_hook: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Added(Event):
     """An agent's hook brought something other than a pack in."""
 
@@ -83,7 +84,7 @@ class Added(Event):
     """`resume`, `edits` or `stop`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class PromptCompiled(Event):
     """A prompt of a skill pack."""
 
