@@ -191,7 +191,8 @@ class _Builder:
             lists = 0
         else:
             lists = int(min(self._limit, 16_000) * (SHARES["omitted"] + SHARES["map"] + SHARES["receipts"]))
-            lists = min(lists, max(int(self._room - self._limit * (1 - _LIST_SHARE)) - wanted, self._limit // 100))
+            least = max(self._limit // 100, size([plan.omitted(self._pointed[:2], [])]))
+            lists = min(lists, max(int(self._room - self._limit * (1 - _LIST_SHARE)) - wanted, least))
         return min(wanted + lists, self._room // 2)
 
     def _compile(self, style: Style, files: Sequence[Layer]) -> Compiled:

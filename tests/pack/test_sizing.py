@@ -34,6 +34,11 @@ def test_every_pointer_is_printed_and_can_be_retrieved(shop, flags):
         assert f"def {one.name}(" in shop.run("retrieve", f"{one.path}:{one.start}-{one.end}").stdout
 
 
+def test_a_filled_pack_keeps_room_to_point_at_what_it_left_out(shop):
+    for budget in range(1900, 1970, 2):
+        assert pack("round the ledger total", cwd=shop.root, budget=budget).record.pointers, budget
+
+
 def test_the_ceiling_holds_for_a_sized_pack(shop):
     shop.git("config", "agentpack.context.maxTokens", "330")
     assert pack("round the ledger total", cwd=shop.root).record.tokens <= 330
