@@ -17,10 +17,10 @@ ROWS = [
     "errors text files progress tokens redact process yamlfile",
     "git store.places",
     "store config tasks task_wording trust",
-    "agents index output compiler style",
-    "rank search memory skills",
+    "agents index code shell output compiler style",
+    "rank find impact memory skills chat",
     "pack checks",
-    "loop learning install reports assist",
+    "loop learning git_hooks install reports agent_hooks",
     "api",
     "cli mcp_server hook_entry __main__",
 ]

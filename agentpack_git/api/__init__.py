@@ -12,25 +12,25 @@ if TYPE_CHECKING:  # A type checker cannot follow `_HOMES`. A test holds the two
     from agentpack_git.api.quota import quota_record as quota_record
     from agentpack_git.api.skills import compile_prompt as compile_prompt
     from agentpack_git.api.skills import skill_view as skill_view
+    from agentpack_git.chat.history import ContextCompressor as ContextCompressor
+    from agentpack_git.chat.quota import QuotaExceededError as QuotaExceededError
     from agentpack_git.errors import AgentpackError as AgentpackError
     from agentpack_git.loop.convergence import DEFAULT_MAX_ITERATIONS as DEFAULT_MAX_ITERATIONS
     from agentpack_git.loop.convergence import HISTORY_DEPTH as HISTORY_DEPTH
     from agentpack_git.loop.convergence import IterationBudget as IterationBudget
     from agentpack_git.loop.convergence import OscillationDetector as OscillationDetector
-    from agentpack_git.skills.history import ContextCompressor as ContextCompressor
-    from agentpack_git.skills.quota import QuotaExceededError as QuotaExceededError
 
     pack_context = _packs.pack
     retrieve_context = _packs.retrieve
 
 _HOMES = {
     "AgentpackError": "errors",
-    "ContextCompressor": "skills.history",
+    "ContextCompressor": "chat.history",
     "DEFAULT_MAX_ITERATIONS": "loop.convergence",
     "HISTORY_DEPTH": "loop.convergence",
     "IterationBudget": "loop.convergence",
     "OscillationDetector": "loop.convergence",
-    "QuotaExceededError": "skills.quota",
+    "QuotaExceededError": "chat.quota",
     "compile_prompt": "api.skills",
     "compress_output": "api.output",
     "lesson_feedback": "api.memory",

@@ -14,14 +14,14 @@ def drain(*, wait: bool, common_dir: str | None = None) -> None:
 
     `common_dir` leads to the spares of a work tree that has been removed since its hook ran.
     """
-    from agentpack_git.learning import draining
+    from agentpack_git.git_hooks import job_runner
 
     with suppress(RepositoryError):  # Also a bare repository, which has hooks too, and no work to look at.
         repo = discover()
         common_dir = str(repo.common_dir)
-        draining.drain(repo, wait=wait)
+        job_runner.drain(repo, wait=wait)
     if common_dir:
-        draining.drain_orphans(Path(common_dir))
+        job_runner.drain_orphans(Path(common_dir))
 
 
 def check_push(updates: str, tell: Callable[[str], object]) -> bool:
@@ -33,11 +33,11 @@ def check_push(updates: str, tell: Callable[[str], object]) -> bool:
         repo = discover()
     except RepositoryError:
         return True
-    from agentpack_git.learning import failures
+    from agentpack_git.git_hooks import log
     from agentpack_git.loop import prepush
     from agentpack_git.store.state import State
 
-    with failures.logged(State(repo.root), "pre-push"):
+    with log.logged(State(repo.root), "pre-push"):
         try:
             verdict = prepush.check(repo, updates, tell)
         except AgentpackError as error:

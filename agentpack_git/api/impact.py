@@ -3,8 +3,8 @@
 import os
 
 from agentpack_git.git.repo import discover
+from agentpack_git.impact.analysis import Impact, of_work
 from agentpack_git.progress import Progress, silent
-from agentpack_git.search.impact.analysis import Impact, of_work
 
 
 def impact(

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from agentpack_git.memory.recall import CommitNotes, PastTask
     from agentpack_git.memory.remembering import Remembered
     from agentpack_git.memory.sharing import Synced
-    from agentpack_git.search.why import Why
+    from agentpack_git.memory.why import Why
     from agentpack_git.store.records.lesson import Lesson
     from agentpack_git.store.records.outcome import Outcome
 
@@ -53,7 +53,7 @@ def remember(
 
 def why(target: str, *, limit: int | None = None, cwd: _Place = None) -> "Why":
     """The commits that shaped a target's lines, with their reasons, and the facts about those lines."""
-    from agentpack_git.search.why import why
+    from agentpack_git.memory.why import why
 
     return why(discover(cwd), target, Path(cwd or ".").resolve(), limit)
 

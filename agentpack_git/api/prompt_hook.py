@@ -2,8 +2,8 @@
 
 import os
 
+from agentpack_git.agent_hooks import hooks
 from agentpack_git.agents import hook_events
-from agentpack_git.assist import hooks
 
 
 def prompt_hook(event: str, *, cwd: str | os.PathLike[str] | None = None) -> str:

@@ -3,9 +3,9 @@
 import os
 
 from agentpack_git import config
+from agentpack_git.chat import quota
+from agentpack_git.chat.quota import QuotaUsage
 from agentpack_git.git.repo import discover
-from agentpack_git.skills import quota
-from agentpack_git.skills.quota import QuotaUsage
 from agentpack_git.skills.sessions import identify
 
 

@@ -64,8 +64,9 @@ def _consent(yes: "bool | Consent") -> "Consent":
 def _prepare(repo: Repo, progress: Progress) -> tuple[str, ...]:
     """Neither step is needed for the hooks to work, so a failure is only a notice."""
     from agentpack_git import tokens
+    from agentpack_git.code import warming
     from agentpack_git.git import worktree
-    from agentpack_git.index import corpus, warming
+    from agentpack_git.index import corpus
     from agentpack_git.index.cache import with_cache
     from agentpack_git.rank import query, ranking
 

@@ -17,8 +17,8 @@ from agentpack_git.skills.viewing import SkillView
 from agentpack_git.store.state import State
 
 if TYPE_CHECKING:
-    from agentpack_git.skills.history import Summariser
-    from agentpack_git.skills.prompt.turn import Prompt
+    from agentpack_git.chat.history import Summariser
+    from agentpack_git.chat.turn import Prompt
 
 Place = str | os.PathLike[str]
 
@@ -70,7 +70,7 @@ def compile_prompt(
     `history` is a file or the messages themselves. `allow` narrows the manifest's permissions; an empty one allows
     none. `params` are values for the active skill's queries.
     """
-    from agentpack_git.skills.prompt.turn import Turn, compile_turn
+    from agentpack_git.chat.turn import Turn, compile_turn
 
     if len(message or "") > tasks.MAX_CHARACTERS:
         raise UsageError(f"the message is longer than the limit of {tasks.MAX_CHARACTERS:,} characters", "shorten it")

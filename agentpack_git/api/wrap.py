@@ -3,8 +3,8 @@
 import os
 from collections.abc import Sequence
 
-from agentpack_git.assist.wrap import Launch, prepare
 from agentpack_git.git.repo import discover
+from agentpack_git.loop.wrap import Launch, prepare
 from agentpack_git.progress import Progress, silent
 
 

@@ -3,8 +3,8 @@
 import os
 import sys
 
+from agentpack_git.agent_hooks import hooks
 from agentpack_git.agents import hook_events
-from agentpack_git.assist import hooks
 
 SECONDS = 20
 STOP_SECONDS = 570
@@ -14,7 +14,7 @@ STOP_SECONDS = 570
 def run(arguments: list[str]) -> int:
     """`arguments` follow `git agentpack`. Wrong ones are passed over: on status 2 an agent would erase the prompt."""
     if arguments[1:2] == ["--summarise"] and len(arguments) == 3:
-        from agentpack_git.assist.summaries import of_pipe
+        from agentpack_git.agent_hooks.summaries import of_pipe
 
         return of_pipe(arguments[2], sys.stdin.fileno(), _write)
     try:

@@ -136,7 +136,7 @@ def _publish(
     repo: Repo, ref: str, tip: str | None, successor: _Successor, other: str | None
 ) -> CompletedProcess[bytes] | None:
     """Try to move `ref` on from `tip`. None if there is nothing to add. `other` is a commit that some ref holds."""
-    from agentpack_git.git import keeping  # Slow to import, and every pack reads notes.
+    from agentpack_git.git import packfiles
 
     tries = 0
     while True:
@@ -144,7 +144,7 @@ def _publish(
             new = successor(tip)
             if new is None or new == tip:
                 return None
-            with keeping.kept(repo, [new], filter(None, (tip, other))):
+            with packfiles.kept(repo, [new], filter(None, (tip, other))):
                 return repo.attempt("update-ref", "-m", "agentpack", ref, new, tip or "")
         except GitError:  # A prune beside us may have taken the objects before they were kept.
             tries += 1

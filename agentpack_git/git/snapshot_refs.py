@@ -9,7 +9,7 @@ import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from agentpack_git.git import keeping, locks, submodules
+from agentpack_git.git import locks, packfiles, submodules
 from agentpack_git.git.objects import blob_id
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
@@ -27,7 +27,7 @@ def hold(repo: Repo, snapshot: Snapshot) -> None:
         refs = {_outer(tree) if part.folder else name(repo, tree): tree for tree in trees_of(part)}
         owner = submodules.at(repo, part.folder)
         held = owner.run("for-each-ref", "--format=%(objectname)", places.SNAPSHOT_REFS).decode().split()
-        with keeping.kept(owner, refs.values(), [*held, f"{part.head}^{{tree}}"] if part.head else held):
+        with packfiles.kept(owner, refs.values(), [*held, f"{part.head}^{{tree}}"] if part.head else held):
             _apply(owner, [f"update {ref} {tree}" for ref, tree in refs.items()])
 
 

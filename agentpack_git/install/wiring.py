@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
+from agentpack_git.git_hooks import log
 from agentpack_git.install import lefthook, scripts, shims
 from agentpack_git.install.changes import EditPlan
 from agentpack_git.install.watch import HOOKS, python_of
-from agentpack_git.learning import failures
 from agentpack_git.store import queue
 from agentpack_git.store.state import State
 
@@ -48,7 +48,7 @@ def status(repo: Repo) -> HookStatus:
         python_exists=python is not None and os.access(python, os.X_OK),
         current=not shims.copies(repo),
         queued=len(queue.jobs(repo)),
-        failures=tuple(failures.recent(State(repo.root))),
+        failures=tuple(log.recent(State(repo.root))),
     )
 
 

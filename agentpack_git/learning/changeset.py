@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from agentpack_git.code.definitions import Definitions, Span, Version
 from agentpack_git.git import diff
 from agentpack_git.git.changes import Change
 from agentpack_git.git.commits import Commit
 from agentpack_git.index import kinds
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.memory import sketch
-from agentpack_git.memory.definitions import Definitions, Span, Version
 from agentpack_git.redact import redact
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import FACTS, MAX_TEXT, Citation, LessonLine

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from agentpack_git import tasks
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
+from agentpack_git.git_hooks import origin
 from agentpack_git.index import corpus as corpora
-from agentpack_git.learning import noting, origin, stated
+from agentpack_git.learning import stated, write_notes
 from agentpack_git.learning.changeset import Changeset
 from agentpack_git.memory import feedback, ledger, messages, recall
 from agentpack_git.progress import Progress, silent
@@ -49,14 +50,14 @@ def learn(repo: Repo, since: str | None = None, progress: Progress = silent) -> 
     for commit in commits.details(repo, _worth_reading(repo, oids, own)):
         made_here = commit.oid in own and origin.is_own_work(commit)
         unjudged = made_here and commit.oid not in packed
-        studied.append(noting.judge(Changeset.of_commit(corpus, commit), task if unjudged else None))
+        studied.append(write_notes.judge(Changeset.of_commit(corpus, commit), task if unjudged else None))
         if unjudged:
-            noting.note_outcome(studied[-1], time.time())
+            write_notes.note_outcome(studied[-1], time.time())
         # Also where the hooks have run: a runner's own commit comes before its loop's record.
         if made_here or commit.oid == head:
-            noting.note_loops(repo, commit, corpus.branch, commit.time + 1, own=made_here)
-    studied.append(noting.judge(Changeset.in_progress(corpus, head), task))
-    taught = noting.note_lessons(corpus, studied, progress)
+            write_notes.note_loops(repo, commit, corpus.branch, commit.time + 1, own=made_here)
+    studied.append(write_notes.judge(Changeset.in_progress(corpus, head), task))
+    taught = write_notes.note_lessons(corpus, studied, progress)
 
     noted = ledger.read(repo, ledger.LESSONS, oids)
     earlier = (one.id for oid in oids for one in ledger.decode(LessonLine, noted.get(oid, ())) if not one.draft)

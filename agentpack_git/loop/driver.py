@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from agentpack_git import process, tasks, tokens, trust
 from agentpack_git.agents import headless, launch
 from agentpack_git.agents.headless import Attempt, Runner
+from agentpack_git.chat import quota
 from agentpack_git.checks import baseline, evidence
 from agentpack_git.checks.failures import CheckFailure, cannot_run, failures_in, may_be_supplied
 from agentpack_git.checks.selection import Checks
@@ -20,6 +21,7 @@ from agentpack_git.errors import AgentpackError, GitError, SettingsError, StateE
 from agentpack_git.git import snapshot, snapshot_tree, trees
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
+from agentpack_git.impact import reminders
 from agentpack_git.loop import (
     changes,
     endings,
@@ -39,8 +41,6 @@ from agentpack_git.loop.stopping import LoopResult, conclude
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.loop.wording import code, described, origin
 from agentpack_git.pack import packing
-from agentpack_git.search.impact import reminders
-from agentpack_git.skills import quota
 from agentpack_git.store import places
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.loop import IterationRecord, LoopRecord, Stop

@@ -16,6 +16,7 @@ from agentpack_git.git import history, snapshot_tree, unpublished
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import View
 from agentpack_git.git.trees import EMPTY_TREE, differing
+from agentpack_git.impact import reminders
 from agentpack_git.loop import blockers, documents, noting, recovery, risk, timeline, tracing
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.acceptance import Criterion
@@ -24,7 +25,6 @@ from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.loop.wording import STOP_EDITING, kept_editing
 from agentpack_git.redact import redact
-from agentpack_git.search.impact import reminders
 from agentpack_git.store.loop_folder import LoopRunningError
 from agentpack_git.store.records.loop import CheckResult, Risk
 from agentpack_git.store.records.task import TaskRecord

@@ -66,7 +66,7 @@ def _failing(found: Evidence) -> str:
 
 
 def _history(steps: Sequence[Step], window: int) -> str:
-    from agentpack_git.skills.history import ContextCompressor
+    from agentpack_git.chat.history import ContextCompressor
 
     messages = [{"role": "assistant", "content": _told(step)} for step in steps]
     compressed = ContextCompressor(window, _HISTORY_TOKENS).compress(messages)

@@ -8,6 +8,7 @@ from agentpack_git.api import memory, output, packs, reports, skills
 from agentpack_git.api.find import find
 from agentpack_git.cli.commands._memory import lesson_lines, paths, remembered_lines
 from agentpack_git.errors import TargetError, UsageError
+from agentpack_git.find.request import FindRequest
 from agentpack_git.mcp_server.arguments import Parameter
 from agentpack_git.memory import messages
 from agentpack_git.output import kinds
@@ -15,7 +16,6 @@ from agentpack_git.pack import retrieval
 from agentpack_git.pack.conversation import Conversation
 from agentpack_git.progress import Progress, silent
 from agentpack_git.reports.stats import plain
-from agentpack_git.search.request import FindRequest
 from agentpack_git.store.records.lesson import ACTIVE
 from agentpack_git.text import one_line, quote_path
 
@@ -93,7 +93,7 @@ def retrieve_context(
 
 def change_impact(since: str | None = None) -> str:
     from agentpack_git.api.impact import impact
-    from agentpack_git.search.impact.wording import render
+    from agentpack_git.impact.wording import render
 
     return render(impact(since))
 

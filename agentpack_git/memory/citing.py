@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from agentpack_git.code import source, targets
+from agentpack_git.code.definitions import Definitions, Span, Spans, Version
+from agentpack_git.code.targets import NoSuchFileError, Target
 from agentpack_git.errors import TargetError
-from agentpack_git.index import source, targets
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.index.targets import NoSuchFileError, Target
 from agentpack_git.memory import sketch
-from agentpack_git.memory.definitions import Definitions, Span, Spans, Version
 from agentpack_git.store.records.lesson import Citation
 from agentpack_git.text import one_line, quote_path
 
@@ -57,8 +57,8 @@ def _source(corpus: Corpus, path: str) -> source.Source:
 
 
 def _defined_as(name: str, corpus: Corpus) -> list[Target]:
-    from agentpack_git.search.hits import is_name
-    from agentpack_git.search.symbols import SymbolIndex
+    from agentpack_git.code.lookup import SymbolIndex
+    from agentpack_git.find.hits import is_name
 
     symbols = (
         with_cache(corpus.repo, lambda cache: SymbolIndex(cache, corpus).definitions(name)) if is_name(name) else []

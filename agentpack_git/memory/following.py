@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from agentpack_git.code.definitions import Definitions, Span, Version
+from agentpack_git.code.outline import VERSION
 from agentpack_git.git import changes, commits, history, trees
 from agentpack_git.git.changes import Change
 from agentpack_git.git.commits import Commit
@@ -15,10 +17,8 @@ from agentpack_git.index import kinds, postings
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.index.outline import VERSION
 from agentpack_git.index.terms import compound
 from agentpack_git.memory import sketch
-from agentpack_git.memory.definitions import Definitions, Span, Version
 from agentpack_git.progress import silent
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import Citation

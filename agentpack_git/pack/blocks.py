@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from agentpack_git.code.source import Source
 from agentpack_git.git.diff import Hunk
-from agentpack_git.index.source import Source
 from agentpack_git.redact import redact
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.pack import Block

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agentpack_git import tokens
+from agentpack_git.code.lookup import SymbolIndex
 from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit
 from agentpack_git.errors import NoTaskError
 from agentpack_git.index.cache import Cache, with_cache
@@ -24,7 +25,6 @@ from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import passages, query, ranking
 from agentpack_git.rank.hints import Hint, HintGroup
 from agentpack_git.rank.ranking import RankedFile, Ranking
-from agentpack_git.search.symbols import SymbolIndex
 from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.pack import FAIR, STRONG, WEAK, LayerCost, OmittedFile, PackedFile, PackRecord, Pointer

@@ -5,17 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from agentpack_git.code import source as sources
+from agentpack_git.code.outline import language_of
+from agentpack_git.code.source import Source
+from agentpack_git.code.targets import Target, definitions_named, span_of
 from agentpack_git.errors import TargetError
 from agentpack_git.git import objects
 from agentpack_git.git.diff import Hunk
 from agentpack_git.git.worktree import open_file
-from agentpack_git.index import source as sources
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.content import MAX_FILE_BYTES, hunks_between, shown_lines, size_limit, text_of
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.index.outline import language_of
-from agentpack_git.index.source import Source
-from agentpack_git.index.targets import Target, definitions_named, span_of
 from agentpack_git.pack import blocks, views
 from agentpack_git.pack.changes import Changes
 from agentpack_git.pack.registry import StoredBlock

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from agentpack_git.chat.cuts import shortened
 from agentpack_git.compiler import Layer, Trim
 from agentpack_git.pack.brief import Brief, Contents, Extra
 from agentpack_git.pack.sections import Sections
 from agentpack_git.redact import redact
 from agentpack_git.skills import LOOSE, PACKS, instructions
-from agentpack_git.skills.prompt.cuts import shortened
 from agentpack_git.text import quote_path
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def _skills(brief: Brief) -> "TaskSkills | None":
 
 def _body(s: Sections, skills: "TaskSkills | None") -> Iterator[str]:
     if skills and skills.active:
-        from agentpack_git.skills.prompt.forms import Forms
+        from agentpack_git.chat.forms import Forms
 
         skill, text = skills.active
         yield from Forms(int(s.budget * _BODY_SHARE), s.count, s.style).body(skill, text)

@@ -19,7 +19,7 @@ from agentpack_git.text import one_line
 
 if TYPE_CHECKING:
     from agentpack_git.memory.index import LessonIndex
-    from agentpack_git.memory.steering import Steer
+    from agentpack_git.memory.past_misses import Steer
     from agentpack_git.store.records.lesson import Lesson
 
 Consult = Callable[[Callable[["LessonIndex"], list[Any]]], list[Any]]
@@ -56,12 +56,12 @@ def _last_passed(check: CheckRecord) -> Extra:
 
 
 def from_index(brief: Brief, consult: Consult) -> Extra:
-    from agentpack_git.memory import relevance, steering
+    from agentpack_git.memory import past_misses, relevance
     from agentpack_git.memory.reader import LessonReader
 
     reader = LessonReader(brief.corpus)
     signature = brief.failure.signature if brief.failure else ""
-    steers: list[Steer] = consult(lambda index: steering.for_task(index, reader, brief.task, signature))
+    steers: list[Steer] = consult(lambda index: past_misses.for_task(index, reader, brief.task, signature))
     # How the very same failure was fixed before is worth quoting.
     fixes = [steer.lesson for steer in steers if steer.same_failure]
     changed = tuple(_changed_places(brief))

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from agentpack_git.code.lookup import SymbolIndex, precedence
+from agentpack_git.code.places import Match
 from agentpack_git.compiler import Layer, Trim
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import terms
@@ -13,8 +15,6 @@ from agentpack_git.pack.sections import Sections
 from agentpack_git.rank.query import FILLER, Query
 from agentpack_git.rank.ranking import Ranking
 from agentpack_git.redact import redact
-from agentpack_git.search.places import Match
-from agentpack_git.search.symbols import SymbolIndex, precedence
 from agentpack_git.store.records.pack import Pointer
 from agentpack_git.text import counted, one_line, split_lines
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from agentpack_git.index.source import Source
+from agentpack_git.code.source import Source
 from agentpack_git.pack import blocks, units
 from agentpack_git.pack.choice import Choice
 from agentpack_git.store.records.pack import Pointer

@@ -8,16 +8,16 @@ from functools import partial
 from pathlib import Path
 
 from agentpack_git import tokens
+from agentpack_git.code import targets as naming
+from agentpack_git.code.targets import NoSuchFileError, Target
 from agentpack_git.compiler import Count, most_that_fit
 from agentpack_git.errors import BudgetTooSmallError, StaleError, TargetError, UsageError
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index import kinds
-from agentpack_git.index import targets as naming
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.notebooks import is_notebook, last_line
-from agentpack_git.index.targets import NoSuchFileError, Target
 from agentpack_git.pack import registry as registries
 from agentpack_git.pack.conversation import Conversation
 from agentpack_git.pack.excerpts import Excerpt, Reader, as_stored, render
@@ -146,9 +146,9 @@ class _Server:
         return self.read(target)
 
     def _definitions(self, name: str, no_file: TargetError) -> list[Target]:
-        from agentpack_git.search.hits import is_name
-        from agentpack_git.search.nearest import nearest_names
-        from agentpack_git.search.symbols import SymbolIndex, dotted
+        from agentpack_git.code.lookup import SymbolIndex, dotted
+        from agentpack_git.find.hits import is_name
+        from agentpack_git.find.nearest import nearest_names
 
         def look(cache: Cache) -> list[Target]:
             index = SymbolIndex(cache, self._corpus)

@@ -7,10 +7,12 @@ from contextlib import suppress
 from functools import cache as memoize
 
 from agentpack_git import tokens
+from agentpack_git.code.edits import Edit
 from agentpack_git.compiler import Compiled, Layer, Trim, fit, most_that_fit, shrinking
 from agentpack_git.errors import NoTaskError, UsageError
 from agentpack_git.git import changes, commits, history
 from agentpack_git.git.repo import Repo
+from agentpack_git.impact import analysis, wording
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.terms import terms
 from agentpack_git.pack import blocks, review_diffs
@@ -22,8 +24,6 @@ from agentpack_git.pack.sections import Sections
 from agentpack_git.progress import Progress
 from agentpack_git.rank.query import FILLER
 from agentpack_git.redact import redact
-from agentpack_git.search.impact import analysis, wording
-from agentpack_git.search.impact.edits import Edit
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.pack import STRONG, LayerCost, OmittedFile, PackedFile, PackRecord
 from agentpack_git.style import MARKDOWN, STYLES, Style

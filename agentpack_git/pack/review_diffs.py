@@ -6,13 +6,13 @@ from functools import cached_property
 from heapq import merge
 from itertools import accumulate
 
+from agentpack_git.code.edits import URGENCY, Edit
 from agentpack_git.compiler import Count
 from agentpack_git.git.diff import Hunk
+from agentpack_git.impact.wording import named
 from agentpack_git.index import kinds, notebooks
 from agentpack_git.index.content import hunks_between
 from agentpack_git.pack import blocks, views
-from agentpack_git.search.impact.edits import URGENCY, Edit
-from agentpack_git.search.impact.wording import named
 from agentpack_git.style import Style
 from agentpack_git.text import counted, one_line, quote_path
 

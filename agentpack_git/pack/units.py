@@ -4,9 +4,9 @@ import math
 import re
 from itertools import groupby, islice
 
+from agentpack_git.code.outline.comments import is_legal
+from agentpack_git.code.source import Source
 from agentpack_git.index import kinds
-from agentpack_git.index.outline.comments import is_legal
-from agentpack_git.index.source import Source
 
 Unit = tuple[int, ...]
 """The numbers of consecutive chunks."""

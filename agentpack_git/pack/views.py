@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
+from agentpack_git.code.outline import Definition
+from agentpack_git.code.source import Source
 from agentpack_git.git.diff import Hunk
-from agentpack_git.index.outline import Definition
-from agentpack_git.index.source import Source
 from agentpack_git.pack import blocks
 from agentpack_git.redact import MASK, redact, redact_lines
 from agentpack_git.style import Style

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from functools import lru_cache
 
-from agentpack_git.index.source import Source
+from agentpack_git.code.source import Source
 from agentpack_git.index.terms import terms
 from agentpack_git.rank.query import FILLER, Query
 from agentpack_git.rank.scores import tally

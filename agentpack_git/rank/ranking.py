@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
+from agentpack_git.code.source import Source
 from agentpack_git.index import kinds
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.index.source import Source
 from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import asked, match, reasons
 from agentpack_git.rank.hints import Hint, HintGroup, mix

@@ -8,8 +8,8 @@ from functools import lru_cache
 from heapq import nlargest
 from itertools import compress, count
 
+from agentpack_git.code.source import Source
 from agentpack_git.index import kinds
-from agentpack_git.index.source import Source
 from agentpack_git.index.terms import compound, terms
 from agentpack_git.rank.literal import Literal
 from agentpack_git.rank.mentions import Mention

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from heapq import nlargest
 
+from agentpack_git.code import source
 from agentpack_git.git import worktree
-from agentpack_git.index import commits, kinds, source
+from agentpack_git.index import commits, kinds
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.corpus import Corpus

@@ -3,8 +3,9 @@
 import os
 from contextlib import suppress
 
+from agentpack_git.chat import recall
 from agentpack_git.errors import AgentpackError
-from agentpack_git.skills import LOOSE, PACKS, datafile, recall, rows, toolset
+from agentpack_git.skills import LOOSE, PACKS, datafile, rows, toolset
 from agentpack_git.skills.fields import Problem
 from agentpack_git.skills.library import InstalledSkills, SkillPack
 from agentpack_git.skills.menus import Menu, pages_in

@@ -24,10 +24,10 @@ from statistics import fmean
 from cases import ROUTINE
 
 from agentpack_git.api import memory, packs
+from agentpack_git.code.outline import outline
 from agentpack_git.git import commits, history
 from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus, kinds
-from agentpack_git.index.outline import outline
 from agentpack_git.learning.changeset import Changeset
 from agentpack_git.memory import messages
 

@@ -22,15 +22,15 @@ from pathlib import Path
 import cases
 import numpy as np
 
+from agentpack_git.code.edits import read_edit
 from agentpack_git.git.changes import Change
 from agentpack_git.git.repo import discover
+from agentpack_git.impact import analysis, related
+from agentpack_git.impact.signals import Ties
 from agentpack_git.index import commits, corpus, kinds
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.progress import silent
-from agentpack_git.search.impact import analysis, related
-from agentpack_git.search.impact.edits import read_edit
-from agentpack_git.search.impact.signals import Ties
 
 MOST_FILES = 10
 FOLDS = 4

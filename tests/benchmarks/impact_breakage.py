@@ -15,7 +15,7 @@ import subprocess
 from pathlib import Path
 
 from agentpack_git.api.impact import impact
-from agentpack_git.index.outline import outline
+from agentpack_git.code.outline import outline
 
 
 def breaks(path):

@@ -15,11 +15,12 @@ from pathlib import Path
 
 from agentpack_git import config, tokens
 from agentpack_git.api.skills import compile_prompt
+from agentpack_git.chat import recall
+from agentpack_git.chat.forms import Forms
 from agentpack_git.git.repo import discover
-from agentpack_git.skills import recall, toolset
+from agentpack_git.skills import toolset
 from agentpack_git.skills.files import SkillFiles
 from agentpack_git.skills.library import InstalledSkills
-from agentpack_git.skills.prompt.forms import Forms
 
 PACKS = {
     "english": {

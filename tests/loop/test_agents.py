@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from agentpack_git import config
 from agentpack_git.agents import claim, envelopes, table
 from agentpack_git.api.wrap import wrap
+from agentpack_git.chat import quota
 from agentpack_git.git.repo import discover
-from agentpack_git.skills import quota
 
 RECORDED = Path(__file__).parents[1] / "real_agents/recorded"
 DONE = 'Fixed it.\n```json\n{"status": "changed", "summary": "rounds now", "files_changed": ["./calc.py"]}\n```'

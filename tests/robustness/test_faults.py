@@ -12,10 +12,10 @@ from loop.conftest import Project
 from robustness import faults
 
 from agentpack_git.api import memory, packs, setup, tasks
+from agentpack_git.chat import quota
 from agentpack_git.config import Settings
 from agentpack_git.git.repo import discover
 from agentpack_git.memory import ledger
-from agentpack_git.skills import quota
 
 pytestmark = pytest.mark.skipif(not faults.AVAILABLE, reason="needs Linux")
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentpack_git import tokens
+from agentpack_git.chat import messages
+from agentpack_git.chat.history import ContextCompressor
 from agentpack_git.errors import UsageError
-from agentpack_git.skills import messages
-from agentpack_git.skills.history import ContextCompressor
 
 
 def say(role, text):

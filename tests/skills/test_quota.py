@@ -8,11 +8,11 @@ import pytest
 from agentpack_git.api.packs import pack
 from agentpack_git.api.quota import quota_record, quota_usage
 from agentpack_git.api.skills import compile_prompt, skill_clear
+from agentpack_git.chat import quota
+from agentpack_git.chat.quota import QuotaExceededError
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.index.cache import shared_path
-from agentpack_git.skills import quota
-from agentpack_git.skills.quota import QuotaExceededError
 from agentpack_git.store import places
 
 WAITING = f".agentpack/{places.WAITING_QUOTA}"

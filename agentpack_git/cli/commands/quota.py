@@ -9,7 +9,7 @@ from agentpack_git.cli.terminal import emit, emit_json, json_option
 from agentpack_git.text import one_line
 
 if TYPE_CHECKING:
-    from agentpack_git.skills.quota import QuotaUsage
+    from agentpack_git.chat.quota import QuotaUsage
 
 GROUP = "Skills"
 

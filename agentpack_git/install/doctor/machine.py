@@ -13,9 +13,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from agentpack_git import __version__, tokens
+from agentpack_git.code.outline.languages import PARSED
 from agentpack_git.errors import GitError
 from agentpack_git.git.repo import version
-from agentpack_git.index.outline.languages import PARSED
 from agentpack_git.install.doctor.finding import FAULT, INIT, OK, WARNING, Finding
 from agentpack_git.tokens import vocabulary
 
@@ -93,7 +93,7 @@ def tokenizer() -> Iterator[Finding]:
 def grammars() -> Iterator[Finding]:
     from importlib.metadata import version
 
-    from agentpack_git.index.outline.parsing import parse
+    from agentpack_git.code.outline.parsing import parse
 
     fix = "run `pip install --force-reinstall 'tree-sitter-language-pack>=0.13,<1'`"
     release = version("tree-sitter-language-pack")

@@ -4,6 +4,8 @@ import time
 from dataclasses import dataclass
 
 from agentpack_git import config
+from agentpack_git.chat import quota
+from agentpack_git.chat.quota import QuotaUsage
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import journal, metrics
 from agentpack_git.loop.journal import Step
@@ -13,8 +15,7 @@ from agentpack_git.reports import perf
 from agentpack_git.reports.perf import Perf
 from agentpack_git.reports.stats import summary
 from agentpack_git.reports.stats.summary import Sources, Stats
-from agentpack_git.skills import quota, sessions
-from agentpack_git.skills.quota import QuotaUsage
+from agentpack_git.skills import sessions
 from agentpack_git.store import places
 from agentpack_git.store.records.lesson import Lesson
 from agentpack_git.store.records.loop import LoopRecord

@@ -2,11 +2,11 @@
 
 from datetime import date, timedelta
 
+from agentpack_git.chat.quota import Meter, QuotaUsage
 from agentpack_git.reports.dashboard import charts
 from agentpack_git.reports.dashboard.charts import Column
 from agentpack_git.reports.dashboard.markup import Html, badge, section, tag
 from agentpack_git.reports.stats.wording import percent, shown
-from agentpack_git.skills.quota import Meter, QuotaUsage
 
 _DAYS = 30
 

@@ -1,0 +1,1 @@
+"""The agents' hooks: reading an event, and answering it."""

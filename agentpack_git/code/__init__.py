@@ -1,0 +1,1 @@
+"""Parsed code: outlines, definitions, targets, edits, and the uses of a name."""

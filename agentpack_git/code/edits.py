@@ -1,0 +1,211 @@
+"""One changed file, read closely: its hunks, and the definitions that they lie in."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from agentpack_git.code.outline import Definition, Outline, outline
+from agentpack_git.git import diff
+from agentpack_git.git.diff import Hunk
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.redact import redact
+from agentpack_git.text import split_lines
+
+REMOVED, SIGNATURE, BODY, ADDED = "removed", "signature", "body", "added"
+URGENCY = (REMOVED, SIGNATURE, BODY, ADDED)
+"""How a definition changed, from the likeliest to break a caller to the least."""
+
+_NOT_CODE = ("window", "heading")
+_WITH_PARAMETERS = ("function", "method", "macro")
+_SIGNATURE_MARKS = re.compile(r"[(\[]|[)\]]|\{|=>|:(?= )")
+
+
+@dataclass(frozen=True)
+class Changed:
+    """A definition that a change touched. The lines of a removed one are those of the old file."""
+
+    path: str
+    name: str
+    kind: str
+    how: str
+    start: int
+    end: int
+    breaks_callers: bool = False
+    """It is gone, or calls that gave it enough arguments now give too few or too many."""
+
+    @property
+    def target(self) -> str:
+        return f"{self.path}::{self.name}"
+
+    @property
+    def word(self) -> str:
+        """What its callers write."""
+        owner, _, last = self.name.rpartition(".")
+        is_constructor = last in ("__init__", "__new__", "constructor", "initialize", "__construct")
+        return owner.rpartition(".")[2] if owner and is_constructor else last
+
+
+class Edit:
+    """The text of a file that is new or deleted is empty on that side."""
+
+    def __init__(self, path: str, old: str, new: str) -> None:
+        self.path, self.old, self.new = path, old, new
+
+    @cached_property
+    def hunks(self) -> list[Hunk]:
+        return diff.hunks(self.old, self.new, context=2)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return outline(self.path, self.new)
+
+    @cached_property
+    def owners(self) -> dict[int, Definition]:
+        """For each line of the new text, the smallest definition around it."""
+        return _innermost(self.outline.definitions)
+
+    @cached_property
+    def new_lines(self) -> list[str]:
+        return split_lines(self.new)
+
+    @cached_property
+    def gaps(self) -> set[int]:
+        """The lines of the new text just above which something was removed."""
+        found = set()
+        for hunk in self.hunks:
+            number = hunk.new_start
+            for line in hunk.lines:
+                if line[0] == "-":
+                    found.add(number)
+                else:
+                    number += 1
+        return found
+
+    @cached_property
+    def added(self) -> dict[int, str]:
+        """The lines that came, by their number in the new text."""
+        return self._lines("+")
+
+    @cached_property
+    def removed(self) -> dict[int, str]:
+        """The lines that went, by their number in the old text."""
+        return self._lines("-")
+
+    @cached_property
+    def definitions(self) -> list[Changed]:
+        """The innermost definitions around the changed lines. A class that came or went stands for its members."""
+        before, after = _Side(outline(self.path, self.old), self.old), _Side(self.outline, self.new)
+        found: dict[str, Changed] = {}
+        for side, lines, other, absent in ((after, self.added, before, ADDED), (before, self.removed, after, REMOVED)):
+            for definition in side.around(number for number, text in lines.items() if text.strip()):
+                name = definition.name
+                if name not in other.named:
+                    if definition.parent >= 0 and side.definitions[definition.parent].name not in other.named:
+                        continue
+                    how = absent
+                else:
+                    how = BODY if before.signatures(name) <= after.signatures(name) else SIGNATURE
+                    definition = definition if side is after else after.named[name][0]
+                breaks = how == REMOVED or (how == SIGNATURE and _breaks_calls(before, after, name))
+                changed = Changed(self.path, name, definition.kind, how, definition.start, definition.end, breaks)
+                found.setdefault(name, changed)
+        return sorted(found.values(), key=lambda changed: changed.start)
+
+    def has_only_comments_in(self, changed: Changed) -> bool:
+        """Whether the hunks that reach into a definition change no code."""
+        near = (h for h in self.hunks if h.new_start <= changed.end and changed.start <= h.new_start + h.new_count)
+        lines = (line[1:].strip() for hunk in near for line in hunk.lines if line[0] != " ")
+        # A leading `*` or `--` may be an operator.
+        return changed.how == BODY and not any(is_code(line) or re.match(r"\*+[\w(]|--\w", line) for line in lines)
+
+    def _lines(self, sign: str) -> dict[int, str]:
+        found: dict[int, str] = {}
+        for hunk in self.hunks:
+            own = (line for line in hunk.lines if line[0] in (sign, " "))
+            start = hunk.new_start if sign == "+" else hunk.old_start
+            found |= {number: line[1:] for number, line in enumerate(own, start) if line[0] == sign}
+        return found
+
+
+def read_edit(corpus: Corpus, path: str) -> Edit | None:
+    """With secrets masked. None where either side is no text that can be read."""
+    old = corpus.old_text(path) if corpus.changes[path].old else ""
+    new = corpus.text(path) if path in corpus.blobs else ""
+    if old is None or new is None:
+        return None
+    # A reason may quote any word of an edit, and alone a secret could no longer be told.
+    return Edit(path, redact(old), redact(new)) if corpus.is_masked(path) else Edit(path, old, new)
+
+
+def is_code(line: str) -> bool:
+    """Of a stripped line, as against a comment. `#define` and `#[test]` are code."""
+    return bool(line and (not line.startswith(("#", "//", "/*", "*", "--")) or re.match(r"#[a-z\[]", line)))
+
+
+def _innermost(definitions: Sequence[Definition]) -> dict[int, Definition]:
+    # Parents come first, so their members overwrite them.
+    return {line: d for d in definitions if d.kind not in _NOT_CODE for line in range(d.start, d.end + 1)}
+
+
+def _breaks_calls(before: "_Side", after: "_Side", name: str) -> bool:
+    old, new = ([_arity(head, name) for head in side.signatures(name)] for side in (before, after))
+    # JavaScript lets a call leave out any argument.
+    if not old or not new or after.language == "javascript":
+        return False
+    return any(not any(least <= needed <= most for least, most in new) for needed, _ in old)
+
+
+def _arity(signature: str, name: str) -> tuple[int, float]:
+    """The fewest and the most arguments that a function takes."""
+    text = signature.partition(name.rpartition(".")[2])[2].replace("=>", "").replace("->", "")
+    outermost, depth = [], 0
+    for character in re.sub(r""""[^"]*"|(?<==)'[^']*'""", "", text[text.find("(") + 1 :]):
+        if character in "([{<":
+            depth += 1
+        elif character in ")]}>":
+            depth -= 1
+        elif depth == 0:
+            outermost.append(character)
+        if depth < 0:
+            break
+    parameters = [part for part in "".join(outermost).split(",") if part not in ("", "*", "/", "void")]
+    variadic = [part for part in parameters if part.startswith("*") or "..." in part]
+    needed = [part for part in parameters if part not in variadic and "=" not in part and "?:" not in part]
+    return len(needed), math.inf if variadic else len(parameters)
+
+
+class _Side:
+    """The definitions of the old text, or of the new."""
+
+    def __init__(self, found: Outline, text: str) -> None:
+        self.definitions = found.definitions
+        self.named: defaultdict[str, list[Definition]] = defaultdict(list)
+        for definition in found.definitions:
+            self.named[definition.name].append(definition)
+        self.language = found.language
+        self._lines = split_lines(text)
+
+    def around(self, lines: Iterable[int]) -> list[Definition]:
+        owners = _innermost(self.definitions)
+        return list(dict.fromkeys(owners[line] for line in lines if line in owners))
+
+    def signatures(self, name: str) -> set[str]:
+        """Of a function and its overloads, without layout."""
+        functions = (d for d in self.named[name] if d.kind in _WITH_PARAMETERS)
+        heads = (self._head(" ".join(self._lines[d.line - 1 : d.body])) for d in functions)
+        return {"".join(head.split()).replace(",)", ")").removesuffix(":") for head in heads}
+
+    def _head(self, text: str) -> str:
+        """`text` up to where a body begins on the signature's line."""
+        depth = 0
+        for mark in _SIGNATURE_MARKS.finditer(text):
+            if mark[0] in "([":
+                depth += 1
+            elif mark[0] in ")]":
+                depth -= 1
+            elif not depth and (mark[0] != ":" or self.language == "python"):
+                return text[: mark.start()]
+        return text

@@ -1,0 +1,252 @@
+"""Running a language's query over a file.
+
+| Capture | Marks |
+|---|---|
+| `@scope.KIND`, with `@base` | A scope, and the types that it inherits from |
+| `@variable`, `@callable`, `@typename`, `@generic`, `@import`, `@outer` | A name that is bound, by its role |
+| `@field` | A variable that belongs to the class around it, wherever it stands |
+| `@type`, `@value`, `@elements`, `@part`, `@module`, `@owner` | More about the name in the same match |
+| `@default` | What a module exports by default, or the name under which that is imported |
+| `@returned` | An expression that the function around it returns |
+| `@wildcard`, `@package` | A module whose every name is imported; the file's own package |
+| `@annotation` | A type, in which a string is code |
+
+Several patterns may match one name; what they capture adds up.
+"""
+
+import re
+from bisect import bisect_right
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from tree_sitter import Node, Query, QueryCursor
+
+from agentpack_git.code.outline.grammar import child_of
+from agentpack_git.code.outline.parsing import language_named, parse
+from agentpack_git.code.scopes import model
+from agentpack_git.code.scopes.model import Binding, Scope, Scopes, Span
+
+_QUERIES = {
+    "python": ("python",),
+    "javascript": ("ecmascript", "javascript"),
+    "typescript": ("ecmascript", "typescript"),
+    "tsx": ("ecmascript", "typescript"),
+    "go": ("go",),
+    "java": ("java",),
+    "kotlin": ("kotlin",),
+    "csharp": ("csharp",),
+    "rust": ("rust",),
+}
+_QUOTED = re.compile(
+    r"\w*comment|string_(?:content|fragment)|\w+_(?:literal_content|string_fragment|str_text)|heredoc_(?:body|content)"
+    r"|regex_pattern|jsx_text|(?:char|character|rune|verbatim_string)_literal|raw_string(?:_content)?|quoted_content"
+    r"|template_literal"
+)
+"""The kinds of node, in any grammar, that hold text and not code."""
+_ROLES = (model.OUTER, model.IMPORT, model.TYPE, model.GENERIC, model.CALLABLE, "field", model.VARIABLE)
+"""Of a name that is captured in several roles, the first counts."""
+_FUNCTIONS = (model.FUNCTION, model.DETACHED)
+_Match = dict[str, Node]
+
+
+class Extracted(NamedTuple):
+    quoted: list[Span]
+    """The comments and the text of strings, in order."""
+    damaged: list[Span]
+    """The top-level statements that hold a syntax error."""
+    scopes: Scopes | None
+    """None if the language has no rules."""
+
+
+def extract(grammar: str, text: str) -> Extracted:
+    # One byte for each character, so that offsets agree.
+    root = parse(grammar, (text if text.isascii() else re.sub(r"[^\0-\x7f]", "_", text)).encode())
+    if root is None:
+        return Extracted([], [(0, len(text))], None)
+    found = _Extraction(text)
+    for _, captures in QueryCursor(_query(grammar)).matches(root):
+        found.add({name: nodes[0] for name, nodes in captures.items()})
+    statements = [root] if root.is_error else root.children if root.has_error else []
+    damaged = [node.byte_range for node in statements if node.has_error]
+    return Extracted(found.quoted(), damaged, found.scopes() if grammar in _QUERIES else None)
+
+
+@cache
+def _query(grammar: str) -> Query:
+    language = language_named(grammar)
+    assert language
+    kinds = {
+        language.node_kind_for_id(kind) or ""
+        for kind in range(language.node_kind_count)
+        if language.node_kind_is_named(kind) and language.node_kind_is_visible(kind)
+    }
+    quoted = "".join(f"({kind}) @quoted\n" for kind in sorted(kinds) if _QUOTED.fullmatch(kind))
+    rules = (Path(__file__).with_name(f"{name}.scm").read_text(encoding="utf-8") for name in _QUERIES.get(grammar, ()))
+    return Query(language, quoted + "".join(rules))
+
+
+class _Extraction:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._quoted: list[Span] = []
+        self._annotations: list[Span] = []
+        self._returned: list[Span] = []
+        self._wildcards: list[str] = []
+        self._package = ""
+        self._names: dict[int, _Match] = {}
+        self._defaults: list[Node] = []
+        self._bases: dict[tuple[int, int, str], list[Span]] = {}
+        """Of each scope, by its start, end and kind."""
+        self._bodies: dict[int, int] = {}
+        """Where a function's body starts, by where the function does."""
+        self._scopes: list[Scope] = []
+        self._starts: list[int] = []
+
+    def add(self, match: _Match) -> None:
+        if node := match.get("quoted"):
+            # A string with code inside, as a here-document may be, counts as code.
+            if not any(re.search("interpolation|substitution|expansion", part.type) for part in node.named_children):
+                self._quoted.append(node.byte_range)
+            return
+        for capture, node in match.items():
+            if capture in _ROLES:
+                known = self._names.setdefault(node.start_byte, {})
+                known |= match
+            elif capture.startswith("scope."):
+                self._add_scope(capture.removeprefix("scope."), node, match.get("base"))
+            elif capture == "annotation":
+                self._annotations.append(node.byte_range)
+            elif capture == "returned":
+                self._returned.append(node.byte_range)
+            elif capture == "wildcard":
+                self._wildcards.append(self._of(node))
+            elif capture == "package":
+                self._package = self._of(node)
+            elif capture == "default" and model.IMPORT not in match:
+                self._defaults.append(node)
+
+    def _add_scope(self, kind: str, node: Node, base: Node | None) -> None:
+        bases = self._bases.setdefault((*node.byte_range, kind), [])
+        if base:
+            bases.append(base.byte_range)
+        if kind in _FUNCTIONS:
+            body = node.child_by_field_name("body") or child_of(node, "function_body", "statements")
+            self._bodies[node.start_byte] = body.start_byte if body else node.end_byte
+
+    def quoted(self) -> list[Span]:
+        annotations = _outermost(self._annotations)
+        starts = [start for start, _ in annotations]
+
+        def is_code(offset: int) -> bool:
+            index = bisect_right(starts, offset) - 1
+            return index >= 0 and offset < annotations[index][1] and self._text[offset] != "#"
+
+        return [span for span in _outermost(self._quoted) if not is_code(span[0])]
+
+    def scopes(self) -> Scopes:
+        self._nest()
+        bodies = {scope[:2]: index for index, scope in enumerate(self._scopes) if scope.kind in model.WITH_MEMBERS}
+        returned: dict[int, list[Span]] = {}
+        for span in self._returned:
+            returned.setdefault(self._around(self._scope_at(span[0]), _FUNCTIONS), []).append(span)
+        bindings: dict[str, list[Binding]] = {}
+        for offset, match in sorted(self._names.items()):
+            if "field" in match and self._class_around(offset) < 0:
+                continue
+            name, binding = self._binding(match, bodies, returned)
+            bindings.setdefault(name, []).append(binding)
+            if binding.body >= 0:
+                self._scopes[binding.body] = self._scopes[binding.body]._replace(name=name)
+        for node in self._defaults:
+            # It stands at no offset, so that the name in `export default name` still counts as a use.
+            exported = Binding(-1, 0, model.VARIABLE, 0, None, node.byte_range, "", "", -1, "")
+            bindings.setdefault("default", []).append(exported)
+        return Scopes(self._scopes, bindings, self._wildcards, self._package)
+
+    def _nest(self) -> None:
+        self._scopes = [Scope(0, len(self._text) + 1, -1, model.BLOCK, "", ())]
+        around = 0
+        # A class's body may be just one method, with the same span.
+        for key in sorted(self._bases, key=lambda key: (key[0], -key[1], key[2] not in model.WITH_MEMBERS)):
+            start, end, kind = key
+            while self._scopes[around].end < end:
+                around = self._scopes[around].parent
+            self._scopes.append(Scope(start, end, around, kind, "", tuple(sorted(self._bases[key]))))
+            around = len(self._scopes) - 1
+        self._starts = [scope.start for scope in self._scopes]
+
+    def _scope_at(self, offset: int) -> int:
+        index = bisect_right(self._starts, offset) - 1
+        while self._scopes[index].end <= offset:
+            index = self._scopes[index].parent
+        return index
+
+    def _around(self, index: int, kinds: tuple[str, ...]) -> int:
+        """The nearest scope of one of these kinds, or -1."""
+        while index >= 0 and self._scopes[index].kind not in kinds:
+            index = self._scopes[index].parent
+        return index
+
+    def _class_around(self, offset: int) -> int:
+        """The scope of what `this` means here, or -1."""
+        index = self._around(self._scope_at(offset), (*model.WITH_MEMBERS, model.DETACHED))
+        return -1 if self._scopes[index].kind == model.DETACHED else index
+
+    def _binding(self, match: _Match, bodies: dict[Span, int], returned: dict[int, list[Span]]) -> tuple[str, Binding]:
+        role = next(role for role in _ROLES if role in match)
+        node = match[role]
+        declared = _span(match.get("type"))
+        value = _span(match.get("value") or match.get("elements"))
+        scope = self._scope_at(node.start_byte)
+        since = max(span[1] for span in (node.byte_range, declared, value) if span) if role == model.VARIABLE else 0
+        body_start = self._bodies.get(self._scopes[scope].start, 0) if self._scopes[scope].kind in _FUNCTIONS else 0
+        if role == "field":
+            role = model.VARIABLE
+            scope = self._class_around(node.start_byte)
+        elif node.start_byte < body_start and role == model.CALLABLE:  # The function's own name.
+            if len(results := returned.get(scope, [])) == 1:
+                value = results[0]
+            scope = self._scopes[scope].parent
+        elif node.start_byte < body_start and role == model.VARIABLE:  # A parameter.
+            since = body_start
+        body = match.get("scope.class") or match.get("scope.interface")
+        if body and role == model.TYPE and bodies[body.byte_range] == scope:  # The scope takes in the type's name.
+            scope = self._scopes[scope].parent
+        return self._name(role, match, node), Binding(
+            offset=node.start_byte,
+            scope=scope,
+            role=role,
+            since=since,
+            type=declared,
+            value=value,
+            part=model.ELEMENT
+            if "elements" in match
+            else "default"
+            if "default" in match
+            else self._of(match.get("part")),
+            module=self._of(match.get("module")),
+            body=bodies[body.byte_range] if body and role == model.TYPE else -1,
+            owner=self._of(match.get("owner")),
+        )
+
+    def _name(self, role: str, match: _Match, node: Node) -> str:
+        if role == model.IMPORT and node == match.get("module"):
+            # Go names a package for the end of its path, less the version.
+            return re.sub(r"[/.]v\d+$", "", self._of(node)).rpartition("/")[2]
+        return self._of(node)
+
+    def _of(self, node: Node | None) -> str:
+        return self._text[node.start_byte : node.end_byte] if node else ""
+
+
+def _span(node: Node | None) -> Span | None:
+    return node.byte_range if node else None
+
+
+def _outermost(spans: list[Span]) -> list[Span]:
+    kept: list[Span] = []
+    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if not kept or kept[-1][1] <= start:
+            kept.append((start, end))
+    return kept

@@ -1,0 +1,333 @@
+"""What a name stands for where it is written, which for a member takes the value of its receiver."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+
+from agentpack_git.code.scopes import model
+from agentpack_git.code.scopes.model import Binding, Span
+from agentpack_git.code.symbols import SymbolFile
+from agentpack_git.code.uses import expressions
+from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
+from agentpack_git.code.uses.expressions import Access
+from agentpack_git.code.uses.meanings import Declared, Foreign, Meaning, Module, Type, Unbound, Value
+from agentpack_git.code.uses.names import ANY, CALLED, TYPES, UNCALLED, Roles
+from agentpack_git.code.uses.types import NOTHING, Types
+
+_TAKING_ONE = ("at", "expect", "find", "first", "get", "next", "peek", "poll", "pop", "shift", "unwrap")
+_TAKING_ALL = ("filter", "iter", "iterator", "slice", "stream", "values")
+"""Methods of a library's collections, that give one of their elements or several."""
+_GO_GENERICS = ("cmp", "iter", "maps", "slices", "sync", "unique", "weak")
+"""The standard packages whose functions may return the type that they were given."""
+_REQUIRE = re.compile(r"(?:await )?(?:require|import)\(")
+_FUNCTION = re.compile(r"async\b|function\b|[(<]|[\w$]+\s*=>")
+_AS_TYPE = re.compile(r"\sas\??\s+(?!const\b)([\w.<>\[\] ,|]+)$")
+_ALIAS = re.compile(r"(?:\s+as\s+|\s*:\s*)([\w$]+)")
+
+
+class Resolver(Types):
+    def meanings(self, file: SymbolFile, start: int, end: int) -> list[Meaning]:
+        name = file.code[start:end]
+        bindings = file.bindings(name)
+        outer = {binding.scope for binding in bindings if binding.role == model.OUTER}
+        for binding in bindings:
+            if binding.offset == start and binding.scope not in outer:
+                return self._followed(Declared(file, name, binding))
+        if renamed := self.renaming(file, start, end):
+            return self.taken(renamed)
+        roles = self.roles(file, start, end)
+        if (receiver := expressions.receiver_end(file.code, start, dialect_of(file.language).accessors)) is not None:
+            found = self._members(self._value_before(file, receiver), name, roles)
+            return self._by_path(file, name, receiver, roles) or found if found == [None] else found
+        if self.is_key(file, start, end):
+            return self._key(file, name, start)
+        return self._lookup(file, name, start, roles)
+
+    def _by_path(self, file: SymbolFile, name: str, receiver: int, roles: Roles) -> list[Meaning]:
+        """Rust's `crate::module::name`, which takes no type to follow."""
+        path = re.search(r"\b(?:crate|super)(?:::[a-z_0-9]+)*$", file.code[max(receiver - 200, 0) : receiver])
+        return self._anywhere(file, name, roles) if path and file.code.startswith("::", receiver) else []
+
+    @staticmethod
+    def renaming(file: SymbolFile, start: int, end: int) -> Declared | None:
+        """The `b` of `import a as b` or `const {a: b} = c`, given the place of `a`."""
+        if alias := _ALIAS.match(file.code, end):
+            for binding in file.bindings(alias[1]):
+                if binding.offset == alias.start(1) and binding.part == file.code[start:end]:
+                    return Declared(file, alias[1], binding)
+        return None
+
+    @staticmethod
+    def roles(file: SymbolFile, start: int, end: int) -> Roles:
+        code = file.code
+        if not dialect_of(file.language).calls_apart or code.endswith("::", 0, start):
+            return ANY
+        is_called = bool(re.compile(r"\s*\(|::<").match(code, end))
+        if file.language == "java":  # A capital begins a constructor.
+            return UNCALLED if not is_called else ANY if code[start].isupper() else CALLED
+        return ANY if code[start - 1] != "." else CALLED if is_called else UNCALLED
+
+    @staticmethod
+    def is_key(file: SymbolFile, start: int, end: int) -> bool:
+        """Whether the name is that of an argument, or a key in a literal."""
+        code, key = file.code, dialect_of(file.language).key
+        return bool(key and re.compile(key).match(code, end)) and code[expressions.trimmed(code, start) - 1] in "({,"
+
+    def _key(self, file: SymbolFile, name: str, start: int) -> list[Meaning]:
+        """A field of whatever is being made."""
+        opening = expressions.enclosing_bracket(file.code, start)
+        made: list[Value] = [None]
+        if opening is not None and file.language not in ECMASCRIPT:
+            made = self._value_before(file, opening)
+        fields = self._members(made, name, (model.VARIABLE,))
+        if any(isinstance(field, Declared) for field in fields):
+            return fields
+        # In Go, the keys of a map and the cases of a switch are ordinary names.
+        return [*self._lookup(file, name, start, (model.VARIABLE,)), None] if file.language == "go" else [None]
+
+    # Imports
+
+    def _followed(self, declared: Declared) -> list[Meaning]:
+        file, _, binding = declared
+        is_default = binding.offset < 0
+        is_required = binding.value and not declared.is_member and _REQUIRE.match(file.code, binding.value[0])
+        return self.taken(declared) if binding.role == model.IMPORT or is_default or is_required else [declared]
+
+    def taken(self, declared: Declared) -> list[Meaning]:
+        """What a binding takes from a module, from a value, or as a fixture."""
+        file, _, binding = declared
+
+        def work() -> list[Meaning]:
+            if binding.role == model.IMPORT:
+                return self._imported(declared)
+            if binding.part:
+                return self._members(self._whole(file, binding), binding.part, ANY)
+            return self._named_by(file, binding.value) if binding.value else self._fixture(declared)
+
+        return self._once(("taken", file, binding.offset, binding.value), work, [None])
+
+    def _imported(self, declared: Declared) -> list[Meaning]:
+        file, name, binding = declared
+        if file.language == "java":
+            return self._qualified(file, [*binding.module.split("."), name])
+        if file.language == "kotlin":
+            package, _, own = binding.module.rpartition(".")
+            return self._anywhere(file, own, ANY, package) or [None]
+        if file.language == "rust":
+            statement = re.search(r"\buse\s+(\w+)[^;]*$", file.code[max(binding.offset - 2000, 0) : binding.offset])
+            if statement and statement[1] in ("std", "core", "alloc"):
+                return [Foreign(binding.part, is_module=True)]
+            is_ours = statement and self._modules.is_own_crate(statement[1])
+            return (self._anywhere(file, binding.part, ANY) if is_ours else []) or [None]
+        module = self._modules.imported(file, binding.module)
+        if not binding.part or not isinstance(module, Module):
+            return [module]
+        found = self._members([module], binding.part, ANY)
+        return [module] if binding.part == "default" and not any(found) else found
+
+    def _named_by(self, file: SymbolFile, span: Span) -> list[Meaning]:
+        """What an expression such as `a.b` or `require("a")` stands for."""
+        if name := re.search(r"[\w$]+$", file.code[max(span[0], span[1] - 200) : span[1]]):
+            return self.meanings(file, span[1] - len(name[0]), span[1])
+        found: list[Meaning] = []
+        for value in self._value_of(file, span):
+            exported = self._exported(value, "default", ANY) if isinstance(value, Module) else []
+            found += exported if any(exported) else [None if isinstance(value, Type) else value]
+        return found
+
+    # What a name holds
+
+    def _inside(self, outer: Sequence[Meaning], name: str, roles: Roles) -> list[Meaning]:
+        return self._members(self._values(outer), name, roles)
+
+    def _values(self, meanings: Sequence[Meaning]) -> list[Value]:
+        variables = [m for m in meanings if isinstance(m, Declared) and m.binding.role == model.VARIABLE]
+        # One annotation speaks for every assignment to a variable.
+        typed = {m.identity for m in variables if m.binding.type and self._variable(m) != [None]}
+        ignored = [m for m in variables if m.identity in typed and not m.binding.type]
+        found = [value for meaning in meanings if meaning not in ignored for value in self._value(meaning)]
+        return list(dict.fromkeys(found)) or [None]
+
+    def _value(self, meaning: Meaning) -> list[Value]:
+        if not isinstance(meaning, Declared):
+            return [None if isinstance(meaning, Unbound) else meaning]
+        if meaning.binding.role == model.VARIABLE:
+            return self._variable(meaning)
+        if meaning.binding.role == model.CALLABLE:  # A method that is not called is taken for a property.
+            return self._returned(meaning) if meaning.is_member else [None]
+        return self._as_type(meaning)
+
+    def _variable(self, declared: Declared) -> list[Value]:
+        file, name, binding = declared
+
+        def work() -> list[Value]:
+            whole = self._whole(file, binding)
+            if binding.part == model.ELEMENT and not _has_type(file, binding):
+                return [value for holder in whole for value in self._elements(holder, in_loop=True)]
+            if binding.part not in ("", model.ELEMENT):
+                return [value for holder in whole for value in self._attribute(file, holder, binding.part, ANY)]
+            if not binding.type and (fixtures := self._fixture(declared)):
+                return self._called(fixtures)
+            return [*whole, None] if _is_assigned_again(file, name, binding) else whole
+
+        return self._once(("variable", file, binding.offset), work, [None])
+
+    def _whole(self, file: SymbolFile, binding: Binding) -> list[Value]:
+        if binding.type and _has_type(file, binding):
+            return self._type_of(file, binding.type)
+        return self._value_of(file, binding.value) if binding.value else [None]
+
+    def _elements(self, holder: Value, *, in_loop: bool) -> Sequence[Value]:
+        if isinstance(holder, Type) and holder.body < 0:
+            aliased = [base for base in self.bases(holder) if isinstance(base, Foreign)]
+            return [value for base in aliased for value in base.elements] or [None]
+        return holder.elements if isinstance(holder, Foreign) and not (in_loop and holder.is_keyed) else [None]
+
+    def _returned(self, function: Declared) -> list[Value]:
+        file, _, binding = function
+        if binding.type:
+            return self._type_of(file, binding.type)
+        if binding.value and not _FUNCTION.match(file.code, binding.value[0]):
+            return self._value_of(file, binding.value)
+        return [None]
+
+    def _called(self, callees: Sequence[Meaning]) -> list[Value]:
+        found: list[Value] = []
+        for callee in callees:
+            role = callee.binding.role if isinstance(callee, Declared) else ""
+            if isinstance(callee, Declared) and role == model.CALLABLE:
+                found += self._returned(callee)
+            else:
+                found += self._as_type(callee) if role == model.TYPE else [None]
+        return found
+
+    # Expressions
+
+    def _value_of(self, file: SymbolFile, span: Span) -> list[Value]:
+        return self._once(("value", file, span), lambda: self._expression(file, *span), [None])
+
+    def _expression(self, file: SymbolFile, start: int, end: int) -> list[Value]:
+        code = file.code
+        end = expressions.trimmed(code, end)
+        if cast := _AS_TYPE.search(code, max(start, end - 200), end):
+            return self._type_of(file, cast.span(1))
+        chain = expressions.chain_before(code, end, dialect_of(file.language).accessors)
+        if chain is None or chain[0] < start:
+            return [None]
+        first, steps = chain
+        prefix = code[start:first].strip()
+        if prefix in ("", "await", "&", "&mut", "*"):
+            return [] if code[first:end].strip() in NOTHING else self._evaluated(file, steps)
+        if re.fullmatch(r"\([\w.<>\[\], ?]+\)", prefix):
+            return self._type_of(file, (code.index("(", start) + 1, code.rindex(")", start, first)))
+        if either := re.search(r"(?:\?\?|\|\||\bor)$", prefix[-10:]):
+            left = self._value_of(file, (start, code.rindex(either[0], start, first)))
+            return [*left, *self._evaluated(file, steps)]
+        return [None]
+
+    def _value_before(self, file: SymbolFile, end: int) -> list[Value]:
+        chain = expressions.chain_before(file.code, end, dialect_of(file.language).accessors)
+        return self._evaluated(file, chain[1]) if chain else [None]
+
+    def _evaluated(self, file: SymbolFile, steps: list[Access]) -> list[Value]:
+        (first, call), *rest = _with_calls(steps)
+        values = self._first_name(file, first, call) if first.kind == expressions.NAME else self._first(file, first)
+        for step, call in rest:
+            if step.kind == expressions.INDEX:
+                values = [value for holder in values for value in self._elements(holder, in_loop=False)]
+            elif step.kind == expressions.NAME:
+                values = [value for receiver in values for value in self._next(file, receiver, step, call)]
+            else:
+                return [None]
+            values = list(dict.fromkeys(values))
+        return values or [None]
+
+    def _first(self, file: SymbolFile, step: Access) -> list[Value]:
+        if step.kind == expressions.GROUP:
+            return self._value_of(file, (step.start, step.end))
+        if step.kind == expressions.INSTANCE:
+            return self._type_of(file, (step.start, step.end))
+        return [self._literal(file, step.start) if step.kind == expressions.BRACES else Foreign("string")]
+
+    def _first_name(self, file: SymbolFile, step: Access, call: Access | None) -> list[Value]:
+        name, dialect = file.code[step.start : step.end], dialect_of(file.language)
+        if name in dialect.selves:
+            return self._self(file, step.start)
+        if name == dialect.parent:
+            own = self._self(file, step.start)[0]
+            return self.bases(own) if isinstance(own, Type) else [None]
+        found = self._lookup(file, name, step.start, self.roles(file, step.start, step.end))
+        if call and not any(isinstance(meaning, Declared) for meaning in found):
+            return self._built_in(file, name, call)
+        if found == [Unbound()] and file.language == "java" and re.fullmatch(r"[A-Z][a-z]\w*", name):
+            return [Foreign(name)]
+        if found == [Unbound()] and name == "Object":
+            return [Foreign(name, is_module=True)]
+        return self._called(found) if call else self._values(found)
+
+    def _built_in(self, file: SymbolFile, name: str, call: Access) -> list[Value]:
+        if name in ("require", "import"):
+            return [self._modules.imported(file, file.text[call.start : call.end].strip(" \n\"'`"))]
+        first = expressions.split(file.code, (call.start, call.end), ",")[0]
+        if name in ("new", "make", "cast"):
+            return self._type_of(file, first)
+        if name == "values":  # `Object.values(record)`
+            holders = self._value_of(file, first)
+            elements = (value for holder in holders for value in self._elements(holder, in_loop=False))
+            return [Foreign(expressions.ARRAY, False, tuple(elements))]
+        return [None]
+
+    def _next(self, file: SymbolFile, receiver: Value, step: Access, call: Access | None) -> Sequence[Value]:
+        name, roles = file.code[step.start : step.end], self.roles(file, step.start, step.end)
+        if not call:
+            return self._attribute(file, receiver, name, roles)
+        if not isinstance(receiver, Foreign):
+            return self._called(self._members([receiver], name, roles))
+        if file.language == "go":
+            return [_go_result(receiver, name)]
+        if receiver.is_module:
+            return self._built_in(file, name, call) if name in ("cast", "values") else [None]
+        if name in _TAKING_ALL:
+            return [Foreign(expressions.ARRAY, False, receiver.elements)]
+        return receiver.elements if name in _TAKING_ONE else [None]
+
+    def _attribute(self, file: SymbolFile, receiver: Value, name: str, roles: Roles) -> Sequence[Value]:
+        if not isinstance(receiver, Foreign):
+            return self._values(self._members([receiver], name, roles))
+        if file.language == "go":
+            return [_go_result(receiver, name)]
+        if receiver.name == "Record":
+            return receiver.elements
+        # Another library's object may hold ours, as a framework's request holds its user.
+        is_standard = receiver.name.partition(".")[0] in sys.stdlib_module_names or receiver.name.startswith("node:")
+        return [receiver if receiver.is_module and (is_standard or roles == TYPES) else None]
+
+
+def _go_result(receiver: Foreign, name: str) -> Foreign | None:
+    """In Go, only a generic can hand back one of our types without an assertion."""
+    if receiver.is_module:
+        is_standard = "." not in receiver.name.partition("/")[0]
+        return Foreign(name) if is_standard and receiver.name not in _GO_GENERICS else None
+    return None if receiver.elements != (None,) else Foreign(name)
+
+
+def _has_type(file: SymbolFile, binding: Binding) -> bool:
+    return binding.type is not None and file.code[binding.type[0] : binding.type[1]] != "var"
+
+
+def _is_assigned_again(file: SymbolFile, name: str, binding: Binding) -> bool:
+    """In a script, where that is no binding, and may change the type."""
+    if file.language not in ECMASCRIPT or binding.type:
+        return False
+    again = re.compile(rf"{re.escape(name)}(?<![\w.]{re.escape(name)})\s*=(?![=>])")
+    return bool(again.search(file.code, binding.since, file.scopes[binding.scope].end))
+
+
+def _with_calls(steps: list[Access]) -> Iterator[tuple[Access, Access | None]]:
+    """Each step, and with a name the call that follows it."""
+    for index, step in enumerate(steps):
+        if step.kind == expressions.CALL and steps[index - 1].kind == expressions.NAME:
+            continue
+        following = steps[index + 1] if index + 1 < len(steps) else None
+        is_called = step.kind == expressions.NAME and following and following.kind == expressions.CALL
+        yield step, following if is_called else None

@@ -1,0 +1,1 @@
+"""`find`: definitions, uses and text, in one answer."""

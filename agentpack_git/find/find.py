@@ -1,0 +1,202 @@
+"""`find`: several names, strings or patterns at once, in one answer within a number of tokens."""
+
+import os
+from collections.abc import Container, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from agentpack_git import tokens
+from agentpack_git.code.lookup import SymbolIndex, precedence
+from agentpack_git.code.places import Match
+from agentpack_git.errors import BudgetTooSmallError, TargetError, UsageError
+from agentpack_git.find.hits import Hits, Search
+from agentpack_git.find.listing import Listing, Manner, list_hits
+from agentpack_git.find.request import Answer, FindRequest, Lists
+from agentpack_git.git import worktree
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import corpus as corpora
+from agentpack_git.index.cache import Cache, with_cache
+from agentpack_git.index.content import MAX_FILE_BYTES
+from agentpack_git.memory import facts
+from agentpack_git.redact import redact
+from agentpack_git.text import can_name_a_file, counted, one_line, quote_path
+
+DEFAULT_TOKENS = 1500
+MOST_QUERIES = 20
+LONGEST_QUERY = 1000
+
+
+def answer(repo: Repo, cwd: Path, request: FindRequest, pending: worktree.PendingStatus) -> Answer:
+    """The text for an agent. Only the files that it shows code from are parsed, unless uses are traced."""
+    _check(request)
+    files = corpora.of_work_tree(repo, pending=pending)
+    return with_cache(repo, lambda cache: _Finding(cache, files, cwd, request, traced=False).answer())
+
+
+def lists(repo: Repo, cwd: Path, request: FindRequest, pending: worktree.PendingStatus) -> Lists:
+    """Everything, unless `max_tokens` is given: then what the text would list."""
+    _check(request)
+    files = corpora.of_work_tree(repo, pending=pending)
+    return with_cache(repo, lambda cache: _Finding(cache, files, cwd, request, traced=True).lists())
+
+
+def _check(request: FindRequest) -> None:
+    if request.uses and request.regex:
+        raise UsageError("`--uses` takes a target, not a pattern", "leave out `--regex` or `--uses`")
+    if not request.queries or not all(query.strip() for query in request.queries):
+        raise UsageError("nothing to find: a query is empty", "give a name, a string or, with `--regex`, a pattern")
+    if len(request.queries) > MOST_QUERIES:
+        raise UsageError(f"{len(request.queries)} queries are more than the limit of {MOST_QUERIES}", "ask twice")
+    if max(map(len, request.queries)) > LONGEST_QUERY:
+        raise UsageError(f"a query is longer than the limit of {LONGEST_QUERY:,} characters", "give a part of it")
+    if request.max_tokens is not None and request.max_tokens < 1:
+        raise UsageError("`--max-tokens` must be at least 1", f"leave it out for {DEFAULT_TOKENS:,}")
+    if bad := [path for path in request.paths if not path or not can_name_a_file(path)]:
+        raise UsageError(f"not a pathspec: '{one_line(bad[0], 60)}'", "give `--in` a folder, a file or a glob")
+
+
+class _Finding:
+    def __init__(self, cache: Cache, corpus: corpora.Corpus, cwd: Path, request: FindRequest, *, traced: bool) -> None:
+        self._request = request
+        self._corpus = corpus
+        self._index = SymbolIndex(cache, corpus)
+        self._scope = _scope(corpus, cwd, request.paths)
+        search = Search(self._index, cwd, self._scope)
+        self._hits: list[Hits] = []
+        self._failures: list[TargetError] = []
+        for query in dict.fromkeys(request.queries):
+            try:
+                if request.regex:
+                    self._hits.append(search.pattern(query))
+                else:
+                    self._hits.append(search.uses(query) if request.uses else search.plain(query, traced=traced))
+            except TargetError as error:
+                self._failures.append(error)
+        if not self._hits:
+            raise self._failures[0]
+        self._unsearched = sorted(p for p in self._index.files.unsearched if self._scope is None or p in self._scope)
+
+    @cached_property
+    def _nearest(self) -> dict[str, list[str]]:
+        missed = [hits for hits in self._hits if hits.name and not hits]
+        if not missed:
+            return {}
+        from agentpack_git.find.nearest import nearest_names
+
+        return {hits.query: nearest_names(self._index.files, hits.name) for hits in missed}
+
+    def _errors(self) -> list[str]:
+        return [f"{error.message}; {error.hint}" for error in self._failures]
+
+    def _notes(self) -> str:
+        notes = []
+        for hits in self._hits:
+            if not hits:
+                where = "" if self._scope is None else " in those paths"
+                near = ", ".join(self._nearest.get(hits.query, ()))
+                advice = f"Nearest: {near}" if near else self._advice(hits)
+                notes.append(f"{one_line(redact(hits.query), 100)}: nothing{where}. {advice}".rstrip())
+        notes += [f"[error: {one_line(error, 500)}]" for error in self._errors()]
+        if self._unsearched:
+            names = ", ".join(map(quote_path, self._unsearched[:3]))
+            limit = f"{MAX_FILE_BYTES >> 20} MB"
+            notes.append(
+                f"[Not searched: {counted(len(self._unsearched), 'file')} over {limit} or unreadable: {names}]"
+            )
+        return "".join(f"{note}\n" for note in notes)
+
+    def _facts(self, limit: int) -> str:
+        """What is noted on the definitions that were found, in a fifth of the answer at most."""
+        places = [(symbol.path, symbol.line, symbol.end) for hits in self._hits for symbol in hits.definitions]
+        found = facts.concerning(self._corpus, places, " ".join(self._request.queries))
+        return facts.quoted(facts.fitting(found, limit // 5, tokens.counter().count))
+
+    def _advice(self, hits: Hits) -> str:
+        if hits.name:
+            return f"A name matches whole words in the same case; `{self._request.flag('regex')}` matches parts."
+        return (
+            "" if self._request.regex else f"It was taken literally; `{self._request.flag('regex')}` takes a pattern."
+        )
+
+    def _listings(self, room: int) -> list[Listing]:
+        """The smallest answer goes first, and leaves the others what it does not need."""
+        count = tokens.counter().count
+        waiting = sorted(filter(None, self._hits), key=_size)
+        made = {}
+        advice = f"Narrow with `{self._request.flag('paths')}`, or raise `{self._request.flag('max_tokens')}`."
+        manner = Manner(self._request.uses, advice, searched_all=not self._unsearched)
+        for position, hits in enumerate(waiting):
+            share = room // (len(waiting) - position)
+            listing = list_hits(self._index.files, hits, share, count, manner)
+            made[hits.query] = listing
+            room -= count(listing.text) + 1
+        return [made[hits.query] for hits in self._hits if hits]
+
+    def _fitted(self) -> tuple[str, list[Listing]]:
+        limit, count = self._request.max_tokens or DEFAULT_TOKENS, tokens.counter().count
+        notes = self._notes() + self._facts(limit)
+        room = limit - count(notes)
+        while True:
+            listings = self._listings(room)
+            text = "\n".join(filter(None, (*(listing.text for listing in listings), notes)))
+            # The parts add up to nearly the whole, which is counted before it is believed.
+            excess = count(text) - limit
+            if excess <= 0 or (room <= 0 and self._request.max_tokens is None):
+                return text, listings
+            if room <= 0:
+                raise BudgetTooSmallError(limit, limit + excess, "--max-tokens")
+            room -= max(excess, room // 10)
+
+    def answer(self) -> Answer:
+        text, listings = self._fitted()
+        complete = all(listing.complete for listing in listings) and not self._unsearched and not self._failures
+        return Answer(text, bool(listings), complete)
+
+    def lists(self) -> Lists:
+        definitions = list(dict.fromkeys(symbol for hits in self._hits for symbol in hits.definitions))
+        # A sure use sorts last, and so stands for its line.
+        uses = {use[:2]: use for use in sorted(use for hits in self._hits if hits.usage for use in hits.usage.uses)}
+        taken = {(symbol.path, symbol.line) for symbol in definitions} | uses.keys()
+        matches = [match for match in set(self._matches()) if match[:2] not in taken]
+        total = len(definitions) + len(uses) + len(matches)
+        if self._request.max_tokens is not None:
+            listed = {place for listing in self._fitted()[1] for place in listing.listed}
+            definitions = [symbol for symbol in definitions if (symbol.path, symbol.line) in listed]
+            uses = {place: use for place, use in uses.items() if place in listed}
+            matches = [match for match in matches if match[:2] in listed]
+        return Lists(
+            definitions,
+            sorted(uses.values(), key=lambda use: (precedence(use.path), use.line)),
+            sorted(matches, key=lambda match: (precedence(match.path), match.line)),
+            any(self._hits),
+            len(definitions) + len(uses) + len(matches) == total and not self._unsearched and not self._failures,
+            self._nearest,
+            self._errors(),
+            self._unsearched,
+        )
+
+    def _matches(self) -> list[Match]:
+        found = []
+        for hits in self._hits:
+            for file in self._index.files.outlined(hits.lines):
+                found += [Match(file.path, line, file.within(line)) for line in hits.lines[file.path]]
+            if hits.usage and not hits.lines and (self._request.uses or "::" in hits.query):
+                found += hits.usage.mentions
+        return found
+
+
+def _size(hits: Hits) -> int:
+    return sum(map(len, hits.lines.values())) + (len(hits.usage.uses) if hits.usage else 0)
+
+
+def _scope(corpus: corpora.Corpus, cwd: Path, pathspecs: Sequence[str]) -> Container[str] | None:
+    """As with a target, a pathspec is tried from the current folder, then from the root."""
+    if not pathspecs:
+        return None
+    for folder in dict.fromkeys((os.path.relpath(cwd, corpus.repo.root), ".")):
+        if found := corpus.blobs.keys() & worktree.matching(corpus.repo, folder, pathspecs):
+            return found
+    shown = ", ".join(f"'{one_line(pathspec, 80)}'" for pathspec in pathspecs[:3])
+    raise TargetError(
+        f"no file that may be searched matches {shown}", "give `--in` a folder, a file or a glob like '*.py'"
+    )

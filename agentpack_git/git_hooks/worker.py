@@ -1,0 +1,186 @@
+"""What the worker does for each job. Each step can be repeated, so a job survives its worker's death."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+
+from agentpack_git import tasks
+from agentpack_git.code import warming
+from agentpack_git.git import commits
+from agentpack_git.git.changes import between_with_renames
+from agentpack_git.git.repo import Repo
+from agentpack_git.git_hooks import log, origin, rewrites
+from agentpack_git.index import corpus as corpora
+from agentpack_git.index.cache import with_cache
+from agentpack_git.index.ignore import is_ignore_file
+from agentpack_git.learning import write_notes
+from agentpack_git.learning.changeset import Changeset
+from agentpack_git.learning.write_notes import Credited
+from agentpack_git.memory import feedback, ledger
+from agentpack_git.pack import packing, registry
+from agentpack_git.store import check_log, places
+from agentpack_git.store.records import job as job_records
+from agentpack_git.store.records.job import Job
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
+
+_NO_TASK = '# Context pack\nNo task is saved for this branch. Make a pack with `git agentpack pack "TASK"`.\n'
+
+
+class _Rebased(Repo):
+    """Git runs the last hook of a rebase before it clears the rebase's state away."""
+
+    def operation(self) -> str | None:
+        return None
+
+
+class Batch:
+    """Jobs that are done together. `removed` says that `repo` stands in for a work tree that has gone."""
+
+    def __init__(self, repo: Repo, *, removed: bool = False) -> None:
+        self._repo = repo
+        self._state = State(repo.root)
+        self._removed = removed
+        self._newest_head = ""
+
+    @cached_property
+    def _corpus(self) -> corpora.Corpus:
+        if not self._removed:
+            corpus = corpora.of_work_tree(self._repo)
+            # A removal that is under way may have taken an `.agentignore`, whose rules still hold.
+            if not any(is_ignore_file(path) and not content for path, content in corpus.dirty.items()):
+                return corpus
+        return corpora.of_commit(self._repo, self._newest_head)
+
+    def run(self, paths: Sequence[Path]) -> None:
+        jobs = []
+        for path in paths:
+            with log.logged(self._state, "queue"):
+                if (job := job_records.read(path)) is None:
+                    raise ValueError(f"cannot read the job {path.name}")
+                jobs.append(job)
+                self._newest_head = job.head
+        ledger.flush(self._repo)
+        for rebasing, group in groupby(jobs, key=lambda job: job.hook == "post-rewrite" and job.action == "rebase"):
+            if rebasing:
+                # The amends during a rebase are held until its end, and only make sense together with it.
+                with log.logged(self._state, "post-rewrite", unless=log.is_lack_of_space):
+                    self._rebased(list(group))
+                continue
+            for job in group:
+                with log.logged(self._state, job.hook, unless=log.is_lack_of_space):
+                    self._do(job)
+        if jobs and not self._removed:
+            with log.logged(self._state, "index"):
+                with_cache(self._repo, lambda cache: warming.keep_warm(cache, self._corpus))
+            with log.logged(self._state, "refresh"):
+                self._refresh(jobs)
+
+    def _do(self, job: Job) -> None:
+        if job.hook == "post-merge" and job.arguments == ("1",):
+            self._mark("squashing onto", job.head)
+        elif job.hook != "post-checkout":
+            for commit in commits.details(self._repo, [job.head]):
+                if job.hook == "post-commit":
+                    self._committed(job, commit)
+                elif job.hook == "post-rewrite":
+                    self._amended(job, commit)
+                elif len(commit.parents) > 1 and job.action == "merge":  # Its message may state a lesson.
+                    self._learn([Credited(Changeset.of_commit(self._corpus, commit))])
+
+    def _committed(self, job: Job, commit: commits.Commit) -> None:
+        squashed = self._marks().get("squashing onto") in commit.parents
+        if squashed:
+            self._mark("squashing onto", "")
+        own = origin.is_own_work(commit, job.action) and not squashed
+        task = self._task(job, commit) if own else None
+        judged = write_notes.judge(Changeset.of_commit(self._corpus, commit), task)
+        self._report(write_notes.note_outcome(judged, job.time))
+        self._taken(job, commit, own=own)
+        # A check may have passed only after its fix was committed, when that commit's hook had already run.
+        proven = {passed.head for failed, passed in check_log.recoveries(self._state) if failed.head != passed.head}
+        earlier = commits.details(self._repo, [parent for parent in commit.parents if parent in proven])
+        self._learn([*(Credited(Changeset.of_commit(self._corpus, parent)) for parent in earlier), judged])
+
+    def _amended(self, job: Job, commit: commits.Commit) -> None:
+        """Only what the amend itself changed belongs to today's task."""
+        olds = [old for old, new in job.rewritten if new == commit.oid != old]
+        edits = [edit for old in olds for edit in between_with_renames(self._repo, old, commit.oid)]
+        task = self._task(job, commit) if edits else None
+        kept = {edit.path: edit for edit in commit.changes}
+        added = Changeset.of_commit(self._corpus, commit, [kept[edit.path] for edit in edits if edit.path in kept])
+        judged = write_notes.judge(added, task)
+        self._report(rewrites.carry(self._corpus, {commit.oid: olds}, {commit.oid: judged.outcomes(job.time)}))
+        if edits:
+            self._taken(job, commit, own=True)
+        self._learn([Credited(Changeset.of_commit(self._corpus, commit), judged.task, judged.counted)])
+
+    def _rebased(self, group: Sequence[Job]) -> None:
+        pairs: list[rewrites.Pair] = []
+        for job in group:
+            whole = job.arguments == ("rebase",)
+            pairs += (
+                rewrites.without_dropped(self._repo, job.rewritten, job.onto, job.steps) if whole else job.rewritten
+            )
+        made_from = rewrites.sources(pairs)
+        self._report(rewrites.carry(self._corpus, made_from, {}))
+        made = commits.details(self._repo, list(made_from))
+        for commit in made:
+            self._taken(group[-1], commit, own=False)
+        # A reworded message may state a lesson.
+        self._learn([Credited(Changeset.of_commit(self._corpus, commit)) for commit in made])
+
+    def _task(self, job: Job, commit: commits.Commit) -> TaskRecord | None:
+        """The shim of a second commit may have seen a finished task before we ended it."""
+        seen = job.task if job.task and job.time - job.task.asked < tasks.LIFETIME else None
+        task = tasks.at_commit(self._repo, job.branch, seen, job.time, next(iter(commit.parents), None))
+        ended = task and self._marks().get(f"ended {task.id}", job.head) != job.head
+        return None if ended else task
+
+    def _taken(self, job: Job, commit: commits.Commit, *, own: bool) -> None:
+        """A commit takes the loops that made its work, and ends the finished task that the work was for."""
+        # A file's time may lag the clock by a tick.
+        loops, waiting = write_notes.note_loops(self._repo, commit, job.branch, job.time + 0.05, own=own)
+        self._report(waiting)
+        task = self._task(job, commit)
+        if task and task.finished and (own or any(loop.task_id == task.id for loop in loops)):
+            self._mark(f"ended {task.id}", commit.oid)
+            tasks.clear(self._state, job.branch, only=task.id)
+
+    def _learn(self, studied: Sequence[Credited]) -> None:
+        taught = write_notes.note_lessons(self._corpus, studied)
+        self._report(taught.waiting)
+        if taught.new:
+            feedback.remember_latest(self._repo, taught.ids)
+
+    def _refresh(self, done: Sequence[Job]) -> None:
+        repo = _Rebased(*astuple(self._repo)) if done[-1].arguments == ("rebase",) else self._repo
+        if not self._state.path(places.TASKS).is_dir() or repo.operation() == "rebase":
+            return
+        moved = any(job.hook == "post-checkout" and len(set(job.arguments[:2])) > 1 for job in done)
+        branch = repo.branch()
+        task, latest = tasks.of_branch(repo, branch), registry.read(self._state)
+        tasks.show_in_mirror(self._state, task)
+        if task:
+            earlier = latest.pack if latest and latest.pack.task_id == task.id else task.first_pack
+            packing.make(
+                repo, budget=earlier.budget if earlier and earlier.filled else None, occasion=packing.Occasion.REFRESH
+            )
+        elif moved and latest and latest.pack.branch != branch:
+            # Another branch's pack would describe code that is no longer here.
+            with self._state.lock("pack"):
+                for name in (places.CONTEXT, places.COMPACT_CONTEXT):
+                    self._state.write(name, _NO_TASK)
+
+    def _marks(self) -> dict[str, object]:
+        return self._state.read_json(places.HOOK_MARKS) or {}
+
+    def _mark(self, name: str, commit: str) -> None:
+        others = [(key, value) for key, value in self._marks().items() if key not in (name, "v")]
+        self._state.write_json(places.HOOK_MARKS, {"v": 1, **dict(others[-10:]), name: commit})
+
+    def _report(self, reason: str) -> None:
+        if reason:
+            log.record(self._state, "notes", f"{reason}; the records wait in .agentpack/")

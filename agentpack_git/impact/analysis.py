@@ -1,0 +1,216 @@
+"""The impact of the work in progress, or of all that a branch changed."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from agentpack_git import config, trust
+from agentpack_git.code.edits import ADDED, REMOVED, URGENCY, Changed, Edit, read_edit
+from agentpack_git.code.lookup import SymbolIndex
+from agentpack_git.git.repo import Repo
+from agentpack_git.impact import callers
+from agentpack_git.impact.callers import Caller
+from agentpack_git.impact.related import LIKELY, Related, Relations
+from agentpack_git.impact.runners import Runners, is_collected
+from agentpack_git.index import commits, kinds
+from agentpack_git.index.cache import Cache, with_cache
+from agentpack_git.index.catalog import Catalog
+from agentpack_git.index.corpus import Corpus, of_work_tree
+from agentpack_git.memory import facts
+from agentpack_git.progress import Progress, silent
+from agentpack_git.store import check_log
+from agentpack_git.store.records.lesson import Lesson
+from agentpack_git.store.state import State
+from agentpack_git.text import counted
+
+MOST_READ = 200
+"""Changed files whose definitions are listed."""
+MOST_FOLLOWED = 25
+"""Changed files whose tests and companions are looked for, and changed definitions whose callers are."""
+
+_LISTED = 12
+"""Of the tests and of the companions, beside those that are likely."""
+_MOST_TO_RUN = 8
+WORTH_RUNNING = 0.04
+"""The least chance of a test in the command, but for the first."""
+_EARLIER_CHECKS = 200
+_CHANCE_OF_OWN_TESTS, _CHANCE_OF_FAILING_AGAIN, _CHANCE_OF_A_BROKEN_CALLER = 0.45, 0.6, 0.9
+
+
+@dataclass(frozen=True)
+class Companion:
+    path: str
+    """A folder, ending in "/", for a changelog that has a file for each entry."""
+    likely: bool
+    chance: float
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Impact:
+    """Every list has the most important first."""
+
+    files: tuple[str, ...] = ()
+    """All that changed, also outside definitions."""
+    changed: tuple[Changed, ...] = ()
+    callers: tuple[Caller, ...] = ()
+    tests: tuple[Related, ...] = ()
+    companions: tuple[Companion, ...] = ()
+    command: str | None = None
+    """Runs `to_run`, from the root of the work tree."""
+    to_run: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """What a change was too large for, in sentences."""
+    lessons: tuple[Lesson, ...] = ()
+    """The facts about the changed code."""
+
+
+def of_work(repo: Repo, since: str | None = None, progress: Progress = silent) -> Impact:
+    """Of what is not committed yet, and with `since` also of the commits that it lacks."""
+    corpus = of_work_tree(repo, repo.resolve(since) if since is not None else None)
+    if not corpus.changes:
+        return Impact()
+    return with_cache(repo, lambda cache: analyse(cache, corpus, read_edits(corpus), progress))
+
+
+def read_edits(corpus: Corpus) -> dict[str, Edit]:
+    """The changed files that people write, source first."""
+    order = (kinds.SOURCE, kinds.TEST, kinds.SETTINGS, kinds.DATA, kinds.DOCS, kinds.CHANGELOG)
+    paths = sorted((path for path in corpus.changes if kinds.role(path) in order), key=_is_in_doubt)
+    paths.sort(key=lambda path: order.index(kinds.role(path)))
+    edits = (read_edit(corpus, path) for path in paths)
+    return {edit.path: edit for edit in islice((e for e in edits if e and e.old != e.new), MOST_READ)}
+
+
+def analyse(
+    cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Progress = silent, *, all_callers: bool = True
+) -> Impact:
+    """Without `all_callers`, only the callers that break are looked for. The companions are the same."""
+    catalog = Catalog(cache, corpus, progress)
+    changed = _by_urgency([definition for edit in edits.values() for definition in edit.definitions])
+    called = [d for d in changed if d.how != ADDED and d.kind != "test" and kinds.is_program(d.path)]
+    called = [d for d in called if d.breaks_callers or (all_callers and not edits[d.path].has_only_comments_in(d))]
+    found_callers = callers.untouched(SymbolIndex(cache, corpus), called[:MOST_FOLLOWED], edits)
+
+    leading = _leading(edits, corpus)
+    # The change's own commits are no evidence of what belongs together.
+    history = commits.load(cache, corpus.repo, corpus.base or corpus.head, progress)
+    relations = Relations(leading[:MOST_FOLLOWED], catalog, history)
+    project = Runners(corpus, _trusted_checks(corpus.repo))
+    tests = _best(chain(_among_the_edits(edits, corpus), _failed_before(corpus), relations.tests()))
+    companions = _best(chain(_with_broken_calls(called, found_callers, corpus), relations.companions()))
+    to_run = _to_run([test for test in tests if project.is_runnable(test.path)])
+    return Impact(
+        files=tuple(sorted(corpus.changes)),
+        changed=tuple(changed),
+        callers=tuple(found_callers),
+        tests=tuple(tests),
+        companions=tuple(Companion(c.path, c.chance >= LIKELY, c.chance, c.reasons) for c in companions),
+        command=project.command(to_run),
+        to_run=tuple(to_run),
+        left_out=tuple(_left_out(len(edits), len(leading), len(called))),
+        lessons=tuple(facts.concerning(corpus, (place for edit in edits.values() for place in _changed_lines(edit)))),
+    )
+
+
+def _changed_lines(edit: Edit) -> list[facts.Place]:
+    return [(edit.path, line, line) for line in sorted({*edit.added, *edit.gaps})]
+
+
+def _is_in_doubt(path: str) -> tuple[bool, str]:
+    return bool(kinds.doubt_by_path(path)), path
+
+
+def _leading(edits: dict[str, Edit], corpus: Corpus) -> list[Edit]:
+    """The edits that other files follow, source first and then the largest. A test or a page only follows."""
+    following = (kinds.DOCS, kinds.CHANGELOG)
+    leading = [e for path, e in edits.items() if kinds.role(path) not in following and not _is_a_test(corpus, path)]
+    return sorted(leading, key=lambda e: (kinds.by_path(e.path) != kinds.SOURCE, -len(e.added) - len(e.removed)))
+
+
+def _is_a_test(corpus: Corpus, path: str) -> bool:
+    """As against a fixture or a helper."""
+    return kinds.role(path) == kinds.TEST and is_collected(corpus, path)
+
+
+def _by_urgency(changed: list[Changed]) -> list[Changed]:
+    """Source before tests, and then what is likeliest to break a caller."""
+    return sorted(
+        changed, key=lambda d: (kinds.by_path(d.path) != kinds.SOURCE, not d.breaks_callers, URGENCY.index(d.how))
+    )
+
+
+def _trusted_checks(repo: Repo) -> list[str]:
+    """An agent runs what it is handed, so a committed command is handed on only once it is trusted."""
+    settings = config.load(repo, needed=())
+    untrusted = trust.untrusted(repo, settings, "verify")
+    return [check for check in settings.verify if check not in untrusted]
+
+
+def _among_the_edits(edits: dict[str, Edit], corpus: Corpus) -> Iterator[Related]:
+    for path, edit in edits.items():
+        if edit.new and _is_a_test(corpus, path):
+            yield Related(path, 1.0, ("part of the change",))
+        elif path.endswith(".rs") and "#[test]" in edit.new:
+            yield Related(path, _CHANCE_OF_OWN_TESTS, ("holds tests of its own",))
+
+
+def _failed_before(corpus: Corpus) -> Iterator[Related]:
+    """The tests that failed in this work tree while one of the same source files was being changed."""
+    if corpus.past:
+        return
+    sources = {path for path in corpus.changes if kinds.role(path) == kinds.SOURCE}
+    for check in islice(check_log.newest_first(State(corpus.repo.root)), _EARLIER_CHECKS):
+        # Where a failure takes many files with it, it says little about any.
+        if check.passed or not (shared := sources.intersection(check.dirty)):
+            continue
+        named = (posixpath.join(check.folder, re.split(r"::|\s", name)[0]) for name in check.failures)
+        paths = {path for path in chain(named, (path for path, _ in check.frames)) if path in corpus.blobs}
+        tests = sorted(path for path in paths if _is_a_test(corpus, path))
+        for path in tests:
+            reason = f"failed before with a change to {posixpath.basename(min(shared))}"
+            yield Related(path, _CHANCE_OF_FAILING_AGAIN / len(tests) ** 0.5, (reason,))
+
+
+def _with_broken_calls(called: Sequence[Changed], found: Sequence[Caller], corpus: Corpus) -> Iterator[Related]:
+    """A file that still uses what is gone, or calls it the old way, has to change whatever history says."""
+    broken = {definition.target: definition for definition in called if definition.breaks_callers}
+    for caller in found:
+        is_untouched_source = caller.path not in corpus.changes and kinds.by_path(caller.path) == kinds.SOURCE
+        if caller.sure and caller.of in broken and is_untouched_source:
+            used = broken[caller.of]
+            if used.how == REMOVED:
+                yield Related(caller.path, _CHANCE_OF_A_BROKEN_CALLER, (f"uses {used.word}, which is gone",))
+            elif f"{used.word}(" in (corpus.text(caller.path) or ""):
+                reason = f"uses {used.word}, which takes other arguments now"
+                yield Related(caller.path, _CHANCE_OF_A_BROKEN_CALLER, (reason,))
+
+
+def _best(found: Iterable[Related]) -> list[Related]:
+    """Each path once, with its best chance. Chances do not add up: the edits of one change are much alike."""
+    best: dict[str, Related] = {}
+    for related in sorted(found, key=lambda related: (-related.chance, related.path)):
+        known = best.setdefault(related.path, replace(related, chance=round(related.chance, 3)))
+        if known.chance == 1:
+            continue
+        # One reason of each sort is enough.
+        said = {reason.partition(" ")[0] for reason in known.reasons}
+        others = (reason for reason in related.reasons if reason.partition(" ")[0] not in said)
+        best[related.path] = replace(known, reasons=(*known.reasons, *others)[:3])
+    likely = sum(related.chance >= LIKELY for related in best.values())
+    return list(best.values())[: likely + _LISTED]
+
+
+def _to_run(tests: list[Related]) -> list[str]:
+    return [test.path for place, test in enumerate(tests[:_MOST_TO_RUN]) if not place or test.chance >= WORTH_RUNNING]
+
+
+def _left_out(edits: int, leading: int, called: int) -> Iterator[str]:
+    if edits >= MOST_READ:
+        yield f"Only {MOST_READ} of the files were read."
+    if leading > MOST_FOLLOWED:
+        yield f"Tests and companions are those of the {MOST_FOLLOWED} most changed files."
+    if called > MOST_FOLLOWED:
+        yield f"The callers of the last {counted(called - MOST_FOLLOWED, 'definition')} were not looked for."

@@ -1,0 +1,130 @@
+"""An impact as text, within a budget."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from agentpack_git import tokens
+from agentpack_git.code.edits import BODY, Changed
+from agentpack_git.impact.analysis import WORTH_RUNNING, Companion, Impact
+from agentpack_git.impact.callers import Caller
+from agentpack_git.memory import facts
+from agentpack_git.redact import redact
+from agentpack_git.text import counted, one_line, quote_path
+
+T = TypeVar("T")
+
+BUDGET = 500
+NOTHING = "Nothing has changed. For a branch's commits, give `--since main` or the like.\n"
+
+_WORTH_SAYING = 0.12
+"""The least chance of a companion in the text."""
+_SIZES = (8, 6, 5, 4, 3, 2, 1)
+"""The most items in each list, until the text fits."""
+
+
+def render(impact: Impact, budget: int = BUDGET, *, with_changed: bool = True) -> str:
+    """The command is never cut, so a very long one can take the text over its budget."""
+    if not impact.files:
+        return NOTHING
+    count = tokens.counter().count
+    for most in _SIZES:
+        parts = (
+            _changed(impact, most) if with_changed else (),
+            _callers(impact, most),
+            _tests(impact, most),
+            _companions(impact.companions, most),
+            facts.quoted(facts.fitting(impact.lessons[:most], budget // 2, count)).splitlines(),
+            impact.left_out,
+        )
+        text = redact("".join(f"{line}\n" for part in parts for line in part))
+        if count(text) <= budget:
+            break
+    return text
+
+
+def companion_line(companion: Companion) -> str:
+    return f"{quote_path(companion.path)}: {'; '.join(companion.reasons[:2])}"
+
+
+def _changed(impact: Impact, most: int) -> Iterator[str]:
+    yield f"Changed: {counted(len(impact.files), 'file')}, {counted(len(impact.changed), 'definition')}"
+    by_file = _grouped(impact.changed, lambda changed: changed.path)
+    by_file |= {path: [] for path in impact.files if path not in by_file}
+    for path, changed in list(by_file.items())[:most]:
+        names = _some([named(definition) for definition in changed], most)
+        yield f"- {quote_path(path)}: {names}" if names else f"- {quote_path(path)}"
+    yield from _more(len(by_file) - most, "file")
+
+
+def named(changed: Changed) -> str:
+    name = one_line(changed.name, 60)
+    return name if changed.how == BODY else f"{name} ({changed.how})"
+
+
+def _callers(impact: Impact, most: int) -> Iterator[str]:
+    """Each line where a name went or a signature changed. Where only a body did, the files are enough."""
+    by_target = _grouped(impact.callers, lambda caller: caller.of)
+    called = [changed for changed in impact.changed if changed.target in by_target]
+    if called:
+        yield "Callers not touched (? may be a namesake's; `find --uses` lists all)"
+    for changed in called[:most]:
+        by_file = _grouped(by_target[changed.target], lambda caller: caller.path)
+        if changed.how == BODY:
+            shown = min(most, 3)
+            places = [quote_path(path) + ("" if any(c.sure for c in uses) else "?") for path, uses in by_file.items()]
+        else:
+            shown = most
+            places = [f"{quote_path(path)}:{_lines(uses, most)}" for path, uses in by_file.items()]
+        yield f"- {named(changed)}, {counted(len(by_target[changed.target]), 'use')}: {_some(places, shown, 'file')}"
+    yield from _more(len(called) - most, "definition")
+
+
+def _lines(callers: Sequence[Caller], most: int) -> str:
+    numbers = [f"{caller.line}{'' if caller.sure else '?'}" for caller in callers]
+    return ",".join(numbers[:most]) + (",…" if len(numbers) > most else "")
+
+
+def _tests(impact: Impact, most: int) -> Iterator[str]:
+    if not impact.tests:
+        yield "Tests: none was found for this change. Run the full checks."
+        return
+    yield "Tests to run first (not all that may break)"
+    # A helper of tests, or a test that no command runs, needs more of a chance.
+    least = WORTH_RUNNING if not impact.to_run else _WORTH_SAYING
+    shown = [t for t in impact.tests if t is impact.tests[0] or t.path in impact.to_run or t.chance >= least]
+    for test in shown[:most]:
+        yield f"- {quote_path(test.path)}: {'; '.join(test.reasons[:2])}"
+    yield from _more(len(shown) - most, "file")
+    if impact.command:
+        yield f"From the root: {impact.command}"
+
+
+def _companions(companions: Sequence[Companion], most: int) -> Iterator[str]:
+    likely = [companion for companion in companions if companion.likely]
+    possible = [c for c in companions if not c.likely and c.chance >= _WORTH_SAYING][
+        : max(min(most, 4) - len(likely), 0)
+    ]
+    if likely or possible:
+        yield "Not touched"
+    # What was probably forgotten is the last thing to leave out.
+    yield from (f"- likely {companion_line(companion)}" for companion in likely[: most + 2])
+    yield from _more(len(likely) - most - 2, "likely file")
+    yield from (f"- maybe {companion_line(companion)}" for companion in possible)
+
+
+def _grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
+    groups: dict[str, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def _some(items: Sequence[str], most: int, noun: str = "") -> str:
+    rest = len(items) - most
+    more = [f"+{counted(rest, noun)}" if noun else f"+{rest}"] if rest > 0 else []
+    return ", ".join((*items[:most], *more))
+
+
+def _more(rest: int, noun: str) -> Iterator[str]:
+    if rest > 0:
+        yield f"- +{counted(rest, noun)} (`impact --json` lists them)"
