@@ -9,55 +9,39 @@ from functools import lru_cache
 SNIFF_BYTES = 8000
 """How far Git looks for a NUL byte."""
 
-_UNICODE = "ascii utf_8 utf_16 utf_16_be utf_16_le utf_32 utf_32_be utf_32_le"
-_LEGACY = "cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp874 koi8_r shift_jis cp932 euc_jp gbk gb18030 big5 cp949"
-"""Those that source code is still found in. Given all that Python knows, `café` in Latin-1 is taken for Urdu."""
+_LONG_ASCII_RUN = re.compile(rb"([\t-~]{8})[\t-~]+([\t-~]{8})")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_NOT_TEXT = re.compile("[\x00-\x08\x0e-\x1a\ufffd]")
 _ESCAPES = {"\t": "\\t", "\n": "\\n", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
 
 
-def _likeliest(data: bytes, encodings: str) -> str:
-    """charset-normalizer's choice among `encodings`. Its import is slow, so plain UTF-8 never comes here."""
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(data, chunk_size=8000, cp_isolation=encodings.split())
-    # One accent fits several code pages equally well. Of equals `min` takes the first, so the commonest goes there.
-    best = min(sorted(matches, key=lambda match: "cp1252" not in match.could_be_from_charset), default=None)
-    return codecs.lookup(best.encoding).name if best and best.encoding != "ascii" else "utf-8"
+def is_utf8(data: bytes) -> bool:
+    """Whether the bytes are UTF-8 beyond doubt. UTF-16 can be valid UTF-8 too, but then it holds NULs."""
+    return b"\0" not in data and (data.isascii() or data.decode(errors="replace").encode() == data)
 
 
-def sniff_encoding(head: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32: the codec for a stream that begins with `head`."""
-    wide = b"\0" in head[:SNIFF_BYTES] or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return _likeliest(head[:SNIFF_BYTES], _UNICODE) if wide else "utf-8"
+def encoding_of(data: bytes) -> str | None:
+    """The name of the codec that reads `data`, or None where it is not text."""
+    if is_utf8(data):
+        return "utf-8"
+    import chardet  # It takes as long to load as Python does to start.
+
+    # Source code is nearly all ASCII, which would drown the few words that tell the encodings apart.
+    telling = _LONG_ASCII_RUN.sub(rb"\1\2", data)
+    name = chardet.detect(telling, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
+    return name and codecs.lookup(name).name
 
 
 def is_binary(data: bytes) -> bool:
-    """Git goes by one NUL byte. Source code can hold one in a string, so the rest must not look like text either."""
+    """Git goes by one NUL byte. UTF-16 has many, and source code can hold one in a string."""
     head = data[:SNIFF_BYTES]
-    if b"\0" not in head:
-        return False
-    text = head.decode(sniff_encoding(head), "replace")
-    return len(_NOT_TEXT.findall(text)) > len(text) / 25
+    return b"\0" in head and encoding_of(head) is None
 
 
 def decode(data: bytes) -> str:
     """Text with LF line ends. Never fails: a byte that fits no encoding becomes U+FFFD."""
-    text = data.decode(errors="replace")
-    if b"\0" in data or ("\ufffd" in text and text.encode() != data):
-        text = data.decode(_likeliest(data, f"{_UNICODE} {_LEGACY}"), "replace")
     # A file that was converted twice has two marks, or two carriage returns.
-    text = text.lstrip("\ufeff")
+    text = data.decode(encoding_of(data) or "utf-8", "replace").lstrip("\ufeff")
     return text.replace("\r\n", "\n").replace("\r\n", "\n") if "\r" in text else text
-
-
-def decode_lines(data: bytes) -> str:
-    """For a log, which several programs wrote: its lines of UTF-8 stay so, and the others share one encoding."""
-    lines = data.split(b"\n")
-    others = {line: None for line in lines if line.decode(errors="replace").encode() != line}
-    encoding = _likeliest(b"\n".join(others), _LEGACY)
-    return "\n".join(line.decode(encoding if line in others else "utf-8", "replace") for line in lines)
 
 
 def split_lines(text: str) -> list[str]:

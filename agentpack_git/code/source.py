@@ -14,7 +14,7 @@ from agentpack_git.code.chunks import Chunk, cut
 from agentpack_git.code.outline import Definition, Outline
 from agentpack_git.git.objects import blob_id
 from agentpack_git.index.cache import Cache
-from agentpack_git.index.content import shown_lines, text_of
+from agentpack_git.index.content import encoding_note, shown_lines, text_of
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.notebooks import is_notebook
 from agentpack_git.index.terms import count_terms
@@ -45,6 +45,7 @@ class Source:
     """Where each term's entries begin, and where the last one's end."""
     entries: Sequence[int] = ()
     is_masked: bool = True
+    encoding_note: str = ""
     _shown: dict[tuple[int, int], str] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -87,7 +88,7 @@ def load(cache: Cache, corpus: Corpus, paths: Sequence[str]) -> dict[str, Source
         if (source := _recent.get((path, blob))) and source.is_masked == corpus.is_masked(path):
             found[path] = source
         elif (text := text_of(path, data)) is not None:
-            files.append(_File(path, blob, text))
+            files.append(_File(path, blob, text, encoding_note(data)))
     parsed = _parse_all(cache, corpus, files)
     if sum(len(source.text) for source in list(_recent.values())) > _RECENT_CHARACTERS:
         _recent.clear()
@@ -101,6 +102,7 @@ class _File(NamedTuple):
     path: str
     blob: str
     text: str
+    encoding_note: str = ""
 
     @property
     def key(self) -> str:
@@ -157,4 +159,6 @@ def _source(file: _File, parsed: tuple[Any, ...], is_masked: bool) -> Source:
     language, definitions, imports, doc, chunks, terms, bounds, entries = parsed
     found = outlined.unpack((language, definitions, imports, doc))
     index = split_lines(terms), array("I", bounds), array("I", entries)
-    return Source(file.path, file.blob, file.text, found, list(map(Chunk._make, chunks)), *index, is_masked)
+    return Source(
+        file.path, file.blob, file.text, found, list(map(Chunk._make, chunks)), *index, is_masked, file.encoding_note
+    )

@@ -105,6 +105,12 @@ class _Finding:
             )
         return "".join(f"{note}\n" for note in notes)
 
+    def _guesses(self, listings: Sequence[Listing]) -> str:
+        """A line for each listed file whose encoding had to be guessed."""
+        paths = {path for listing in listings if not listing.text.isascii() for path, _ in listing.listed}
+        notes = {path: self._corpus.encoding_note(path) for path in sorted(paths)}
+        return "".join(f"[{quote_path(path)}: {note}]\n" for path, note in notes.items() if note)
+
     def _facts(self, limit: int) -> str:
         """What is noted on the definitions that were found, in a fifth of the answer at most."""
         places = [(symbol.path, symbol.line, symbol.end) for hits in self._hits for symbol in hits.definitions]
@@ -138,7 +144,7 @@ class _Finding:
         room = limit - count(notes)
         while True:
             listings = self._listings(room)
-            text = "\n".join(filter(None, (*(listing.text for listing in listings), notes)))
+            text = "\n".join(filter(None, (*(listing.text for listing in listings), self._guesses(listings) + notes)))
             # The parts add up to nearly the whole, which is counted before it is believed.
             excess = count(text) - limit
             if excess <= 0 or (room <= 0 and self._request.max_tokens is None):

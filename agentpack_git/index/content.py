@@ -6,7 +6,7 @@ from agentpack_git.git import diff
 from agentpack_git.git.diff import Hunk
 from agentpack_git.index import notebooks
 from agentpack_git.redact import redact, redact_lines
-from agentpack_git.text import decode, is_binary
+from agentpack_git.text import decode, encoding_of, is_binary
 
 MAX_FILE_BYTES = 4 << 20
 """A larger file is known by its path alone; `retrieve` still serves its lines by range."""
@@ -25,6 +25,14 @@ def text_of(path: str, data: bytes | None) -> str | None:
         return None
     text = decode(data)
     return (notebooks.cells_text(text) if notebooks.is_notebook(path) else text).replace("\0", "␀")
+
+
+def encoding_note(data: bytes) -> str:
+    """What an answer says beside text from these bytes. Unlike Unicode, a code page can only be guessed."""
+    name = encoding_of(data)
+    if not name or name.startswith(("utf", "ascii")):
+        return ""
+    return f"Not UTF-8: its encoding was guessed to be {name}."
 
 
 def shown_lines(path: str, lines: Sequence[str], start: int, end: int, *, mask: bool) -> str:

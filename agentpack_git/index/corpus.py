@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Collection, Container, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,12 +11,12 @@ from agentpack_git import config
 from agentpack_git.git import history, objects, trees, worktree
 from agentpack_git.git.changes import Change, between
 from agentpack_git.git.repo import Repo
-from agentpack_git.index import kinds, tracked
+from agentpack_git.index import content, kinds, tracked
 from agentpack_git.index.content import size_limit, text_of
-from agentpack_git.index.ignore import Ignore, folders_of, is_ignore_file, matcher, possible_ignore_files
+from agentpack_git.index.ignore import Ignore, folders_of, is_ignore_file, matcher, possible_ignore_files, rules_text
 from agentpack_git.redact import is_credential_file
 from agentpack_git.store.state import FOLDER
-from agentpack_git.text import decode, is_binary
+from agentpack_git.text import is_binary, is_utf8
 
 _AS_STORED = "-stored"
 """Ends the content id of what a filter stored, such as ciphertext. In the work tree its id names the real text."""
@@ -72,6 +72,17 @@ class Corpus:
 
     def confirmed(self, path: str, data: bytes | None) -> bytes | None:
         """What `read` gives, for a caller that has read the work tree's file already."""
+        data = self._as_listed(path, data)
+        if data is None or is_utf8(data):
+            return data
+        # Git stores a file with this attribute as UTF-8, so it is read here as it would be from its blob.
+        declared = self._converted.get(path, {}).get("working-tree-encoding", "")
+        try:
+            return data.decode(declared.upper().removesuffix("-BOM")).encode()
+        except (LookupError, UnicodeError):
+            return data
+
+    def _as_listed(self, path: str, data: bytes | None) -> bytes | None:
         wanted = self.blobs.get(path)
         if data is None or wanted is None:
             return data
@@ -89,8 +100,8 @@ class Corpus:
         return objects.read_blob(self.repo, wanted, size_limit(path))
 
     @cached_property
-    def _converted(self) -> Container[str]:
-        """The files that are meant to differ from their blobs."""
+    def _converted(self) -> dict[str, dict[str, str]]:
+        """The files that are meant to differ from their blobs, with the attributes that make them so."""
         return worktree.attributes(self.repo, self.blobs, "filter", "ident", "working-tree-encoding")
 
     def _is_checkout_of(self, blob: str, path: str, data: bytes) -> bool:
@@ -102,6 +113,9 @@ class Corpus:
 
     def text(self, path: str) -> str | None:
         return text_of(path, self.read(path))
+
+    def encoding_note(self, path: str) -> str:
+        return content.encoding_note(self.read(path) or b"") if path in self.blobs else ""
 
     def old_text(self, path: str) -> str | None:
         """A changed file as it was in the base commit."""
@@ -142,7 +156,7 @@ def _ignore_texts(repo: Repo, paths: Collection[str], folders: Collection[str] =
             continue
         real = (repo.root / path).resolve()
         if real.is_relative_to(repo.root) and (data := read_file(repo, str(real.relative_to(repo.root)))):
-            texts[path] = decode(data)
+            texts[path] = rules_text(data)
     return texts
 
 
@@ -174,7 +188,7 @@ def of_work_tree(repo: Repo, since: str | None = None, pending: worktree.Pending
 
 def of_commit(repo: Repo, commit: str, since: str | None = None) -> Corpus:
     blobs = trees.files(repo, commit)
-    then = {path: decode(objects.read_blob(repo, blobs[path]) or b"") for path in blobs if is_ignore_file(path)}
+    then = {path: rules_text(objects.read_blob(repo, blobs[path]) or b"") for path in blobs if is_ignore_file(path)}
     # What is hidden today was no less private before the rule was written.
     rules = Ignore(then), ignore_rules(repo, (*blobs, *worktree.read_index(repo).blobs))
     base = _parting(repo, since, commit) if since else None

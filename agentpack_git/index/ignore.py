@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from agentpack_git.text import split_lines, with_line_feeds
+from agentpack_git.text import decode, split_lines, with_line_feeds
 
 NAME = ".agentignore"
 
@@ -40,6 +40,11 @@ def possible_ignore_files(paths: Collection[str], folders: Iterable[str]) -> set
     return {folder + NAME for folder in folders} | {path for path in paths if path[-1] in "eE" and is_ignore_file(path)}
 
 
+def rules_text(data: bytes) -> str:
+    """Windows PowerShell's `>>` appends UTF-16 to UTF-8. A missed rule would leak, so both readings count."""
+    return "\n".join(dict.fromkeys((decode(data), decode(data.replace(b"\0", b"")))))
+
+
 class _Rule(NamedTuple):
     pattern: re.Pattern[str]
     excludes: bool
@@ -52,8 +57,7 @@ class Ignore:
         """`files` maps the path of each ignore file to its text."""
         self._rules: dict[str, list[_Rule]] = {}
         for path, text in files.items():
-            # Windows PowerShell's `>>` appends UTF-16 to a file of UTF-8, which leaves a NUL after each letter.
-            lines = split_lines(with_line_feeds(text.replace("\0", "")))
+            lines = split_lines(with_line_feeds(text))
             self._rules.setdefault(path[: -len(NAME)], []).extend(_rules(lines))
         self._folders = {"": False}
 

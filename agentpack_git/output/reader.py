@@ -7,7 +7,7 @@ from itertools import islice
 
 from agentpack_git.output import signals
 from agentpack_git.output.patterns import lazy
-from agentpack_git.text import decode_lines, sniff_encoding
+from agentpack_git.text import encoding_of
 
 BLOCK_BYTES = 1 << 18
 MAX_LINE = 2000
@@ -67,8 +67,8 @@ class BlockReader:
         data = bytes(memoryview(self._raw)[:BLOCK_BYTES])
         del self._raw[:BLOCK_BYTES]
         if not self._sniffed:
-            self._sniffed, encoding = True, sniff_encoding(data)
-            if not encoding.startswith("utf-8"):
+            self._sniffed, encoding = True, encoding_of(data) or "utf-8"
+            if encoding.startswith(("utf-16", "utf-32")):
                 self._decoder = codecs.getincrementaldecoder(encoding)("replace")
             elif _NUL_ENDED.match(data[:MAX_LINE].decode(errors="replace")):
                 self._nul = b":" if b"\n" in data else b"\n"
@@ -122,7 +122,10 @@ def plain_lines(data: bytes) -> list[str]:
     try:
         text = data.decode()
     except UnicodeDecodeError:
-        text = decode_lines(data.replace(b"\0", b""))
+        text = data.decode(errors="replace")
+        # A runner that writes UTF-8 may pass on a few stray bytes, and they must not garble its own marks.
+        if text.count("\ufffd") * 2 > len(text) - len(text.encode("ascii", "ignore")):
+            text = data.decode(encoding_of(data.replace(b"\0", b"")) or "utf-8", "replace")
     if "\x1b" in text:
         # Going to the first column is a carriage return by another name.
         text = _ESCAPE.sub("", text.replace("\x1b[1G", "\r").replace("\x1b[G", "\r"))

@@ -45,7 +45,11 @@ class Choice:
 
     def text(self, style: Style, view: str = "") -> str:
         body = self.body(style, view)
-        return views.titled(style, self.file.path, view or self.view, body, views.masking_note(self.file.source, body))
+        source = self.file.source
+        encoding_note = source.encoding_note if source and not body.isascii() else ""
+        return views.titled(
+            style, self.file.path, view or self.view, body, views.masking_note(source, body), encoding_note
+        )
 
     def blocks(self) -> list[Block]:
         changed = blocks.of_hunks(self.file.path, self.hunks)

@@ -14,14 +14,14 @@ from agentpack_git.git import objects
 from agentpack_git.git.diff import Hunk
 from agentpack_git.git.worktree import open_file
 from agentpack_git.index.cache import with_cache
-from agentpack_git.index.content import MAX_FILE_BYTES, hunks_between, shown_lines, size_limit, text_of
+from agentpack_git.index.content import MAX_FILE_BYTES, encoding_note, hunks_between, shown_lines, size_limit, text_of
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import blocks, views
 from agentpack_git.pack.changes import Changes
 from agentpack_git.pack.registry import StoredBlock
 from agentpack_git.redact import redact_lines
 from agentpack_git.style import MARKDOWN
-from agentpack_git.text import is_binary, quote_path, sniff_encoding, split_lines
+from agentpack_git.text import encoding_of, is_binary, quote_path, split_lines
 
 _KEY_LINES = 120
 """How far above a range a private key may begin."""
@@ -40,6 +40,7 @@ class Excerpt:
     """The file changed since the latest pack."""
     language: str | None = ""
     """The fence's tag; None where `text` is rendered already."""
+    encoding_note: str = ""
     cut: int = 0
     """Lines left out at the end, to keep within the token limit."""
 
@@ -122,7 +123,7 @@ class Reader:
             if target.lines is None or is_binary(head):
                 raise self._unreadable(target.path)
             file.seek(0)
-            stream = io.TextIOWrapper(file, sniff_encoding(head), "replace", newline="\n")
+            stream = io.TextIOWrapper(file, encoding_of(head) or "utf-8", "replace", newline="\n")
             start, end = target.lines
             first, lines, room = max(start - _KEY_LINES, 1), [], MAX_FILE_BYTES
             for line in islice(_bounded_lines(stream), first - 1, end):
@@ -131,7 +132,9 @@ class Reader:
                     break
         span_of(target, first + len(lines) - 1 if lines else 0)
         shown = "\n".join(redact_lines(lines, start - first, len(lines)))
-        return Excerpt(target.path, shown, "lines", "", start, first + len(lines) - 1)
+        return Excerpt(
+            target.path, shown, "lines", "", start, first + len(lines) - 1, encoding_note=encoding_note(head)
+        )
 
     def _diff(self, path: str, base: str | None) -> Excerpt:
         if not (hunks := self._hunks(path, base)):
@@ -170,7 +173,12 @@ def render(excerpt: Excerpt) -> str:
     if excerpt.cut and excerpt.end and excerpt.view != "as_stored":
         rest += f": retrieve {quote_path(excerpt.path)}:{excerpt.end + 1}-{excerpt.end + excerpt.cut}"
     return views.titled(
-        MARKDOWN, excerpt.path, ", ".join(dict.fromkeys(filter(None, facts))), body, rest and f"{rest}]"
+        MARKDOWN,
+        excerpt.path,
+        ", ".join(dict.fromkeys(filter(None, facts))),
+        body,
+        rest and f"{rest}]",
+        excerpt.encoding_note,
     )
 
 

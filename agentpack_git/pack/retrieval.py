@@ -198,7 +198,11 @@ class _Server:
             found = self._stored(target)
         else:
             found = self._reader.read(target, self._mode, self._registry.bases.get(path) if self._registry else None)
-        return [replace(excerpt, stale=stale) for excerpt in found]
+        return [self._marked(excerpt, stale=stale) for excerpt in found]
+
+    def _marked(self, excerpt: Excerpt, *, stale: bool) -> Excerpt:
+        note = "" if excerpt.text.isascii() else excerpt.encoding_note or self._corpus.encoding_note(excerpt.path)
+        return replace(excerpt, stale=stale, encoding_note=note)
 
     def read_all(self, paths: Sequence[str]) -> list[Excerpt]:
         """Those that can be served: a pack also lists binary files, and files may have gone since."""
@@ -231,7 +235,7 @@ class _Server:
             found = [self._reader.block(id, stored, self._registry.bases.get(stored.path))]
             if self._mode in ("skeleton", "summary") and found[0].start and found[0].view != "as_stored":
                 found = self._reader.read(Target(stored.path, lines=(found[0].start, found[0].end)), self._mode, None)
-        return [replace(excerpt, stale=self._is_stale(stored.path)) for excerpt in found]
+        return [self._marked(excerpt, stale=self._is_stale(stored.path)) for excerpt in found]
 
     def _stored(self, target: Target) -> list[Excerpt]:
         assert self._registry

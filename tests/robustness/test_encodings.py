@@ -14,8 +14,9 @@ from agentpack_git.api import output, packs, skills, tasks
 from agentpack_git.cli.task_text import read_task
 from agentpack_git.errors import SettingsError, TargetError
 from agentpack_git.git.repo import discover
-from agentpack_git.index.ignore import Ignore
-from agentpack_git.text import decode, decode_lines
+from agentpack_git.index.ignore import Ignore, rules_text
+from agentpack_git.output.reader import plain_lines
+from agentpack_git.text import decode
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/release"
 FORMS = {
@@ -62,7 +63,7 @@ def test_agentignore(repo, saved):
 
 @pytest.mark.parametrize("first", ["a.py\n", "ab.py\r\n", "\ufeffa.py\n"])
 def test_lines_that_powershell_appended(first):
-    rules = Ignore({".agentignore": decode(first.encode() + "secret.py\r\n".encode("utf-16-le"))})
+    rules = Ignore({".agentignore": rules_text(first.encode() + "secret.py\r\n".encode("utf-16-le"))})
     assert rules.hides("secret.py")
     assert rules.hides(first.strip("\ufeff\r\n"))
 
@@ -77,17 +78,41 @@ def test_lines_that_powershell_appended(first):
         ("latin-1", "»Größe« prüfen"),
         ("latin-1", "señal del año"),
         ("cp1252", "it’s “paid”"),
+        ("gbk", "用户不存在"),
+        ("cp1251", "Ошибка входа"),
+        ("cp1250", "Błąd połączenia"),
     ],
 )
-def test_legacy_encodings(encoding, words):
-    text = f"def check(order):\n    # {words}\n    return order.paid\n"
+@pytest.mark.parametrize("lines_above", [0, 20_000])
+def test_legacy_encodings(encoding, words, lines_above):
+    text = "import orders\n" * lines_above + f"def check(order):\n    # {words}\n    return order.paid\n"
     assert decode(text.encode(encoding)) == text
+
+
+def test_each_answer_names_a_guessed_encoding(repo):
+    text = 'def greeting():\n    return "Добрый день"\n'
+    repo.commit("Start", {"old.py": text.encode("cp1251"), "new.py": text.replace("greeting", "welcome")})
+    for command in (("retrieve", "old.py"), ("find", "greeting"), ("pack", "change greeting in old.py")):
+        said = repo.run(*command).stdout
+        assert "Добрый день" in said
+        assert said.count("guessed to be cp1251") == 1
+    assert "guessed" not in repo.run("retrieve", "new.py").stdout
+
+
+@pytest.mark.parametrize(("declared", "codec"), [("ISO-8859-5", "iso8859-5"), ("UTF-16LE-BOM", "utf-16")])
+def test_an_encoding_that_git_knows_is_not_guessed(repo, declared, codec):
+    repo.write({".gitattributes": f"*.py working-tree-encoding={declared}\n"})
+    repo.commit("Start", {"clean.py": 'sign = "Ж"\n'.encode(codec)})
+    repo.write({"new.py": 'sign = "Щ"\n'.encode(codec)})
+    for command in (("retrieve", "clean.py", "new.py"), ("find", "sign")):
+        said = repo.run(*command).stdout
+        assert '"Ж"' in said and '"Щ"' in said and "guessed" not in said
 
 
 def test_plain_utf8_does_not_load_the_detector(repo):
     script = "import sys; from agentpack_git.text import decode, is_binary\n"
     script += "data = '\\ufeffcaf\\xe9 \\ufffd'.encode(); decode(data), is_binary(data)\n"
-    script += "print('charset_normalizer' in sys.modules)"
+    script += "print('chardet' in sys.modules)"
     assert repo.call(sys.executable, "-c", script).stdout == "False\n"
 
 
@@ -134,6 +159,12 @@ def test_a_saved_log(saved):
     assert output.compress_output(saved(log)).text == output.compress_output(log).text
 
 
-def test_a_log_may_mix_encodings():
-    data = "✕ adds up\n".encode() + "Größe prüfen\n".encode("latin-1") * 3
-    assert decode_lines(data) == "✕ adds up\n" + "Größe prüfen\n" * 3
+@pytest.mark.parametrize(
+    ("data", "lines"),
+    [
+        ("✓ adds\n✕ Größe\n".encode() + b"\xff", ["✓ adds", "✕ Größe", "\ufffd"]),
+        ("Fehler: Größe prüfen".encode("latin-1"), ["Fehler: Größe prüfen"]),
+    ],
+)
+def test_a_log_with_a_stray_byte_or_in_a_code_page(data, lines):
+    assert plain_lines(data) == lines

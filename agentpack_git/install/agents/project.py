@@ -10,7 +10,7 @@ from agentpack_git.files import is_writable
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import changes
 from agentpack_git.install.changes import Content
-from agentpack_git.text import is_binary, sniff_encoding
+from agentpack_git.text import encoding_of, is_binary
 
 _BOM = "\ufeff"
 
@@ -28,7 +28,9 @@ class FileText:
         data = os.fsencode(content.text) if content else b""
         if is_binary(data):
             raise UneditableError("it is not text")
-        encoding = sniff_encoding(data).removesuffix("-sig")
+        encoding = encoding_of(data) or ""
+        if not encoding.startswith(("utf-16", "utf-32")):
+            encoding = "utf-8"  # We add only ASCII, so the bytes of any code page pass through as they are.
         if encoding in ("utf-16", "utf-32"):
             encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
         try:
