@@ -15,9 +15,9 @@ PACKAGE = Path(agentpack_git.__file__).parent
 DOCS = Path(__file__).parents[1] / "docs"
 ROWS = [
     "errors text files progress tokens redact process yamlfile",
-    "git store.places",
+    "git shell store.places",
     "store config tasks task_wording trust",
-    "agents index code shell output compiler style",
+    "agents index code output compiler style",
     "rank find impact memory skills chat",
     "pack checks",
     "loop learning git_hooks install reports agent_hooks",

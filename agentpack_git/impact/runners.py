@@ -5,10 +5,10 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from agentpack_git.impact.steps import EXTENSIONS, JVM, SCRIPTS, BuildFiles, ShellCommand
+from agentpack_git.impact.test_arguments import narrowed
 from agentpack_git.index import kinds
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.shell.steps import EXTENSIONS, JVM, SCRIPTS, BuildFiles, ShellCommand
-from agentpack_git.shell.test_arguments import narrowed
 
 _RUNS_NO_TESTS = re.compile(
     r"ruff|mypy|pyright|flake8|pylint|black|isort|eslint|prettier|biome|tsc|gofmt|golangci-lint|vet|clippy|fmt|lint"

@@ -14,6 +14,7 @@ from agentpack_git.errors import StateError
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.worktree import Status, content_id
 from agentpack_git.redact import redact
+from agentpack_git.shell import tools
 from agentpack_git.store import places
 from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.codec import dump, load
@@ -28,16 +29,6 @@ _FILE_LIMIT = 1 << 20
 _MAX_DIRTY = 1000
 _MAX_HASHED_BYTES = 8 << 20
 _LOG_NAME = re.compile(r"\d{4}-\d{6}(?:-\d+)?\.log")
-# These answer a question with their status; "no" is not a fault in the project.
-_QUESTION = (
-    r"(?:\w+=\S* +)*(?:\S*/)?"
-    r"(?:[ef]?grep|rg|ag|ack|diff|cmp|ls|find|fd|tree|cat|head|tail|sed|wc|stat|test|\[|which|type"
-    r"|git(?: +-[Cc] +\S+| +--\S+)* +(?:grep|diff|log|show|status|blame|ls-files|rev-parse|check-ignore))(?: |$)"
-)
-_CHECKING = (
-    r"(?is)^(?!.*\b(?:install|commit|rm)\b).*"
-    r"(?:test|check|spec\b|lint|verify|assert|\b(?:tox|nox|make|jest|mocha|mypy|tsc|vet|clippy|phpunit|prove|rake)\b)"
-)
 _NO_VERDICT = (126, 127, 129, 130, 143)
 """It could not start, or someone stopped it."""
 
@@ -87,7 +78,7 @@ def latest_pass(state: State) -> CheckRecord | None:
     for check in newest_first(state):
         if not check.passed:
             failed.add((check.folder, check.command))
-        elif (check.folder, check.command) not in failed and re.search(_CHECKING, check.command) and _does_work(check):
+        elif (check.folder, check.command) not in failed and tools.is_check(check.command):
             return check
     return None
 
@@ -106,13 +97,7 @@ def recoveries(state: State) -> list[tuple[CheckRecord, CheckRecord]]:
 
 
 def _is_fault(check: CheckRecord) -> bool:
-    return not check.passed and check.status not in _NO_VERDICT and _does_work(check)
-
-
-def _does_work(check: CheckRecord) -> bool:
-    line = re.sub(r"^(?:\S*/)?(?:ba|z)?sh -l?c ['\"]?", "", check.command)
-    steps = [step.strip() for step in re.split(r"&&|;| \| ", line)]
-    return not all(re.match(_QUESTION, step) or step.startswith("cd ") for step in steps if step)
+    return not check.passed and check.status not in _NO_VERDICT and not tools.only_looks(check.command)
 
 
 def dirty_blobs(repo: Repo, status: Status) -> dict[str, str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from agentpack_git.shell.steps import BuildFiles, ShellCommand, joined
+from agentpack_git.impact.steps import BuildFiles, ShellCommand, joined
 
 _UNWANTED = re.compile(r"--cov(?:erage)?(?:[-=.].*)?|--watch(?:All)?")
 """A part of the tests would fail a threshold of coverage, and a watcher would never end."""
