@@ -1,12 +1,26 @@
-"""Layers in, one text within one budget out. Every pack and every compiled prompt passes through `fit`."""
+"""Fitting an answer into a budget, by any measure of a text: tokens, characters or bytes.
+
+`fit` serves an answer made of layers, and is what every pack and compiled prompt passes through. Simpler answers choose
+among ready forms (`first_that_fits`), cut a list (`most_that_fit`), are written piece by piece (`Room`), or are made
+again with less room (`remade_to_fit`).
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from agentpack_git.errors import BudgetTooSmallError
 
+T = TypeVar("T")
 Count = Callable[[str], int]
+"""A measure of a text, such as `tokens.counter().count` or `len`."""
+Fits = Callable[[str], bool]
+"""Whether a text is within its budget, or within several budgets at once."""
+
+_MOST_CHARACTERS_PER_UNIT = 20
+"""Real text has fewer characters than this for each token, so a longer text is refused without the cost of counting."""
+_LEAST_STEP = 0.95
+"""Each new try gets at most this share of the room of the one before, so that a small excess takes few tries."""
 
 
 class Trim(IntEnum):
@@ -65,21 +79,65 @@ def fit(layers: Sequence[Layer], budget: int, count: Count, flag: str = "--budge
                 parts[name] = cheaper
 
 
+def within(limit: float, count: Count) -> Fits:
+    """The test of whether a text measures at most `limit`."""
+    return lambda text: len(text) <= limit * _MOST_CHARACTERS_PER_UNIT and count(text) <= limit
+
+
+def first_that_fits(forms: Iterable[str], fits: Fits) -> str:
+    """The first of ever cheaper forms that fits. If none does it is the last, which is the least that must be said."""
+    form = ""
+    for form in forms:
+        if fits(form):
+            break
+    return form
+
+
+def most_that_fit(render: Callable[[int], str], items: int, fits: Fits) -> int:
+    """The largest n up to `items` for which `render(n)` fits, or 0."""
+    # The whole is tried first, since it needs no note of a cut and so may fit where one item less does not.
+    if not items or fits(render(items)):
+        return items
+    # Doubling before bisecting keeps the cost in step with the budget, however many items there are.
+    low, high = 0, 1
+    while high < items and fits(render(high)):
+        low, high = high, high * 2
+    high = min(high, items)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if fits(render(middle)) else (low, middle)
+    return low
+
+
 def shrinking(render: Callable[[int], str], items: int, limit: int, count: Count) -> Iterator[str]:
-    """The forms of a list: `render(n)` for the most items that stay within `limit` tokens, then fewer, then ""."""
-    for shown in range(most_that_fit(render, items, limit, count), 0, -1):
+    """The forms of a list as a layer: `render(n)` for the most items that stay within `limit`, then fewer, then ""."""
+    for shown in range(most_that_fit(render, items, within(limit, count)), 0, -1):
         yield render(shown)
     yield ""
 
 
-def most_that_fit(render: Callable[[int], str], items: int, limit: int, count: Count) -> int:
-    """The largest n up to `items` for which `render(n)` is within `limit` tokens, or 0."""
-    # Doubling first keeps the cost in step with the limit, however many items there are.
-    low, high = 0, 1
-    while high <= items and count(render(high)) <= limit:
-        low, high = high, high * 2
-    high = min(high, items + 1)
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if count(render(middle)) <= limit else (low, middle)
-    return low
+def remade_to_fit(make: Callable[[int], T], room: int, size: Callable[[T], int], limit: int) -> T:
+    """`make(room)`, made again with less room until its `size` is within `limit`.
+
+    This is for an answer whose size is known only once it is made. The room and the limit may be in different units.
+    If even `make(0)` is too large it is returned all the same, and the caller decides what that means.
+    """
+    while True:
+        made = make(room)
+        if (measured := size(made)) <= limit or room <= 0:
+            return made
+        room = int(room * min(limit / measured, _LEAST_STEP))
+
+
+class Room:
+    """What is left of a budget while an answer is written piece by piece."""
+
+    def __init__(self, limit: int, count: Count) -> None:
+        self.left, self._count = limit, count
+
+    def take(self, text: str, reserved: float = 0) -> bool:
+        """Pay for `text` if that leaves at least `reserved`, and say whether it was paid for."""
+        if len(text) > self.left * _MOST_CHARACTERS_PER_UNIT or (cost := self._count(text)) > self.left - reserved:
+            return False
+        self.left -= cost
+        return True

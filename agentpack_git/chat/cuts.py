@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from agentpack_git.compiler import Count, most_that_fit
+from agentpack_git.compiler import Count, most_that_fit, within
 
 _STEP = 0.94
 """Each cut of a long text keeps this much of the one before."""
-_MOST_CHARACTERS_A_TOKEN = 12
 
 
 def shortened(text: str, render: Callable[[str, bool], str], limit: int, count: Count) -> Iterator[str]:
@@ -18,11 +17,11 @@ def shortened(text: str, render: Callable[[str, bool], str], limit: int, count: 
         return render(next(part for part in (line, word, head) if len(part) >= 0.7 * length).rstrip(), True)
 
     length = len(text)
-    if length <= limit * _MOST_CHARACTERS_A_TOKEN and count(render(text, False)) <= limit:
+    if within(limit, count)(render(text, False)):
         yield render(text, False)
         length = int(length * _STEP) - 40  # The note on the cut costs something too.
     else:
-        length = most_that_fit(lambda n: cut(n * 32), (length - 1) // 32, limit, count) * 32
+        length = most_that_fit(lambda n: cut(n * 32), (length - 1) // 32, within(limit, count)) * 32
     while length >= 32:
         yield cut(length)
         length = int(length * _STEP) - 8

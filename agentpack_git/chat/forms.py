@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from agentpack_git.chat.cuts import shortened
-from agentpack_git.compiler import Count, most_that_fit, shrinking
+from agentpack_git.compiler import Count, most_that_fit, shrinking, within
 from agentpack_git.skills.skill import MAX_DESCRIPTION, Skill
 from agentpack_git.style import MARKDOWN, Style
 
@@ -39,7 +39,7 @@ class Forms:
 
         yield render(cards)
         for number in range(
-            most_that_fit(lambda n: render(likeliest[:n]), len(cards) - 1, self.budget, self.count), 0, -1
+            most_that_fit(lambda n: render(likeliest[:n]), len(cards) - 1, within(self.budget, self.count)), 0, -1
         ):
             yield render(likeliest[:number])
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from agentpack_git import tokens
 from agentpack_git.code import targets as naming
 from agentpack_git.code.targets import NoSuchFileError, Target
-from agentpack_git.compiler import Count, most_that_fit
+from agentpack_git.compiler import Count, most_that_fit, within
 from agentpack_git.errors import BudgetTooSmallError, StaleError, TargetError, UsageError
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
@@ -299,8 +299,7 @@ def _within(excerpts: list[Excerpt], notes: str, limit: int | None, count: Count
         return "".join(map(render, kept)) + (f"[{len(left)} more not shown, from {names}]\n" if left else "") + notes
 
     total = sum(map(len, lines))
-    whole = text(total)
-    shown = total if len(whole) < 20 * limit and count(whole) <= limit else most_that_fit(text, total, limit, count)
+    shown = most_that_fit(text, total, within(limit, count))
     if not shown:
-        raise BudgetTooSmallError(limit, min(count(text(1)), count(whole)), "--max-tokens")
+        raise BudgetTooSmallError(limit, min(count(text(1)), count(text(total))), "--max-tokens")
     return leading(shown), text(shown)

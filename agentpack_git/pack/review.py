@@ -8,7 +8,7 @@ from functools import cache as memoize
 
 from agentpack_git import tokens
 from agentpack_git.code.edits import Edit
-from agentpack_git.compiler import Compiled, Layer, Trim, fit, most_that_fit, shrinking
+from agentpack_git.compiler import Compiled, Layer, Trim, fit, most_that_fit, shrinking, within
 from agentpack_git.errors import NoTaskError, UsageError
 from agentpack_git.git import changes, commits, history
 from agentpack_git.git.repo import Repo
@@ -136,7 +136,9 @@ class _Review:
     def _closing(self, style: Style) -> list[Layer]:
         lines = [diff.line for diff in self._diffs if not diff.kept] + list(map(quote_path, self._unread))
         most = most_that_fit(
-            lambda most: review_diffs.not_shown(lines, most, style), len(lines), self._share(_LIST_SHARE), self._count
+            lambda most: review_diffs.not_shown(lines, most, style),
+            len(lines),
+            within(self._share(_LIST_SHARE), self._count),
         )
         # Even the last form says how many files are left out.
         listings = (review_diffs.not_shown(lines, shown, style) for shown in range(most, -1, -1))

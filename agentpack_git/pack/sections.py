@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from agentpack_git.compiler import Count, Layer, Trim, most_that_fit, shrinking
+from agentpack_git.compiler import Count, Layer, Trim, most_that_fit, shrinking, within
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import pointers
 from agentpack_git.rank.ranking import RankedFile
@@ -72,7 +72,7 @@ class Sections:
             return self.style.section("Task", quoted("\n".join(ends).rstrip()))
 
         fits = len(text) < limit * 12 and self.count(render(len(text))) <= limit
-        steps = 0 if fits else most_that_fit(lambda n: render(n * 16), (len(text) - 1) // 16, limit, self.count)
+        steps = 0 if fits else most_that_fit(lambda n: render(n * 16), (len(text) - 1) // 16, within(limit, self.count))
         return Layer("task", [render(len(text) if fits else max(steps, 1) * 16)])
 
     def state(self, corpus: Corpus, now: float) -> Layer:

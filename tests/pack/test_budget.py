@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from agentpack_git import tokens
 from agentpack_git.api.packs import pack
-from agentpack_git.compiler import Layer, Trim, fit, most_that_fit
+from agentpack_git.compiler import Layer, Trim, fit
 from agentpack_git.errors import BudgetTooSmallError
 
 WORDS = st.sampled_from(["coupon", "ledger", "freight", "total", "shop/tax.py", "```", "\n", "請求書", "'; --", "😀"])
@@ -68,11 +68,6 @@ def test_a_tight_budget_goes_to_code_before_lists(shop):
     assert costs["files"] > 350
     # Lists get only a remainder that no definition fits in.
     assert sum(costs.get(name, 0) for name in ("omitted", "map", "receipts")) < 60
-
-
-@given(st.integers(0, 200), st.integers(-1, 300))
-def test_most_that_fit_finds_the_largest(items, limit):
-    assert most_that_fit(lambda n: "x" * n, items, limit, len) == max(min(items, limit), 0)
 
 
 def test_most_of_a_full_pack_is_the_repositorys_own_text(shop, counter):
