@@ -54,6 +54,10 @@ DOINGS = (
     "retrieve shop/invoice.py::invoice_total",
     "compress-output README.md",
     "run true",
+    "find invoice_total",
+    "find --uses invoice_total",
+    "impact",
+    "why shop/invoice.py",
     "pack",
     "compile refund",
     "skill view refund",
@@ -84,6 +88,11 @@ def agentpack(*arguments, **options):
     return call("git", "agentpack", *arguments, **options)
 
 
+def call_hook(command, name, **fields):
+    event = {"session_id": "talk", "cwd": os.getcwd(), "hook_event_name": name, **fields}
+    assert agentpack(*command.split(), stdin=json.dumps(event).encode())
+
+
 def write(files):
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
@@ -102,7 +111,7 @@ def use():
     for hook in USERS_HOOKS:
         os.chmod(f".git/hooks/{hook}", 0o755)
     commit("Start")
-    agents = (f"--agent={name}" for name in ("claude", "codex", "gemini", "opencode", "cursor", "aider"))
+    agents = (f"--agent={name}" for name in ("claude", "codex", "gemini", "opencode", "copilot", "cursor", "aider"))
     agentpack("init", "--yes", *agents)
     commit("Set the agents up")
     agentpack("trust")
@@ -121,6 +130,14 @@ def use():
     commit("Cache the total", "shop/invoice.py")
     call("git", "revert", "--no-commit", "HEAD")
     commit('Revert "Cache the total"\n\nThe cache went stale after a refund.')
+
+    # Facts about code, one of them retired, and a conversation that the agent's hooks answered.
+    agentpack("remember", "Halves go up, as the tax office demands.", "--about", "shop/invoice.py::invoice_total")
+    retired = json.loads(agentpack("remember", "The quantum is a dollar.", "--about", "core/zq.py", "--json"))
+    agentpack("learn", "feedback", "not-helpful", "--target", retired["id"])
+    edit = {"file_path": os.path.abspath("shop/invoice.py"), "old_string": "x", "new_string": "round(sum(lines))"}
+    call_hook("hook claude", "PostToolUse", tool_name="Edit", tool_input=edit)
+    call_hook("prompt-hook", "UserPromptSubmit", prompt="Why does invoice_total round the invoice total?")
 
     # A loop that was finished with an accepted risk and committed, and published notes.
     agentpack("work", "tidy the check", "--run", "--runner", "echo 'true' >> check.sh; echo '<<<<<<< x' >> README.md")

@@ -19,12 +19,18 @@ from agentpack_git.store import places
 
 from sandbox import Sandbox
 
-RELEASE = Path(__file__).parent / "0.1.0"
 _MOMENT = re.compile(r"\b1\d{9}(?=\.\d)")
 
 
-def recorded(name):
-    return json.loads((RELEASE / f"{name}.json").read_text())
+@pytest.fixture(params=["0.1.0", "bb1c99c"])
+def release(request):
+    """The folder of the first release, or of the one that was made from that commit."""
+    return Path(__file__).parent / request.param
+
+
+@pytest.fixture
+def recorded(release):
+    return lambda name: json.loads((release / f"{name}.json").read_text())
 
 
 def breaks(old, new):
@@ -48,15 +54,15 @@ def breaks(old, new):
             yield from (f"{owner}: the {key} of {name} has changed" for key in changed)
 
 
-def test_the_released_commands_and_flags_exist():
+def test_the_released_commands_and_flags_exist(recorded):
     assert list(breaks(recorded("interface")["commands"], interface.commands())) == []
 
 
-def test_the_released_python_names_and_parameters_exist():
+def test_the_released_python_names_and_parameters_exist(recorded):
     assert list(breaks(recorded("interface")["names"], interface.names())) == []
 
 
-def test_the_released_mcp_tools_and_arguments_exist():
+def test_the_released_mcp_tools_and_arguments_exist(recorded):
     assert list(breaks(recorded("interface")["tools"], interface.tools(anyio.run(interface.listed_tools)))) == []
 
 
@@ -67,7 +73,7 @@ def test_a_break_would_be_noticed():
 
 
 @pytest.fixture
-def shop(tmp_path, monkeypatch):
+def shop(tmp_path, monkeypatch, release, recorded):
     """The recorded repository, as if the release had left it a minute ago: tasks and counters expire."""
     monkeypatch.setenv("AGENTPACK_HOOKS", "wait")
     # Its counters were all of one day, so it must not be midnight now.
@@ -81,7 +87,7 @@ def shop(tmp_path, monkeypatch):
         text = text.replace("@PYTHON@", sys.executable).replace("@SCRATCH@", str(tmp_path))
         return _MOMENT.sub(lambda moment: str(int(moment[0]) + shift), text).replace(f'"{day}"', f'"{today}"')
 
-    shop.git("unpack-objects", "-q", stdin=(RELEASE / "objects.pack").read_bytes())
+    shop.git("unpack-objects", "-q", stdin=(release / "objects.pack").read_bytes())
     for name, file in stored["files"].items():
         shop.write({name: here_and_now(file["text"]).encode()})
         (shop.root / name).chmod(file["mode"])
@@ -116,14 +122,14 @@ def _is_moment(value):
     return bool(re.match(r"1\d{9}(?:\.\d+)?$|\d{4}-\d\d-\d\dT", str(value)))
 
 
-def test_what_the_release_stored_reads_the_same(shop):
+def test_what_the_release_stored_reads_the_same(shop, recorded):
     job = next((shop.root / ".git/agentpack-queue").iterdir())
     job.unlink()  # It was left after the answers were taken.
     values = json.loads(shop.here_and_now(json.dumps(recorded("answers")["values"])))
     assert [loss for command, old in values.items() for loss in losses(old, answer(shop, command), command)] == []
 
 
-def test_the_released_json_keys_exist(shop):
+def test_the_released_json_keys_exist(shop, recorded):
     Sandbox.init(shop.root.parent / "origin.git", "--bare")
     gone = []
     for command, old in recorded("answers")["keys"].items():
@@ -178,7 +184,7 @@ def unlisted_files(shop):
 
 def test_what_the_release_installed_is_upgraded_and_comes_out_whole(shop):
     assert shop.hooks_work()
-    setup.init(agents=("claude", "codex", "gemini", "opencode", "cursor", "aider"), yes=True, cwd=shop.root)
+    setup.init(agents=("claude", "codex", "gemini", "opencode", "copilot", "cursor", "aider"), yes=True, cwd=shop.root)
     assert shop.read("CLAUDE.md").count("# Shop") == 1
     assert list(json.loads(shop.read(".mcp.json"))["mcpServers"]) == ["agentpack"]
     assert shop.read(".claude/settings.json").count("prompt-hook") == 1
