@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from agentpack_git import task_wording
 from agentpack_git.errors import StateError, UsageError
-from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.redact import redact
 from agentpack_git.store import places, queue
@@ -89,7 +88,7 @@ def choose(repo: Repo, text: str | None, own: TaskRecord | None = None, at: Posi
         return Basis("", None)
     if task_wording.is_question(text):
         return Basis(text, None)
-    if running and task_wording.is_search(text) and _is_under_way(repo, running):
+    if running and task_wording.is_search(text) and _is_under_way(running):
         kept = f'this was taken for a lookup, so the task is still "{one_line(running.text, 60)}"'
         return Basis(text, None, (f"{kept}; `git agentpack task set` replaces it",))
     return Basis(text, _named(text, branch, head, saved))
@@ -100,7 +99,7 @@ def named(repo: Repo, text: str) -> TaskRecord:
     if not (text := clean(text)):
         raise UsageError("the task is empty", 'say what is to be done: `git agentpack task set "fix the login bug"`')
     branch = repo.branch()
-    return _named(text, branch, repo.head(), of_branch(repo, branch))
+    return replace(_named(text, branch, repo.head(), of_branch(repo, branch)), set_by_hand=True)
 
 
 def _named(text: str, branch: str | None, head: str | None, saved: TaskRecord | None) -> TaskRecord:
@@ -111,7 +110,8 @@ def store(state: State, task: TaskRecord, change: Callable[[TaskRecord], TaskRec
     """Make `task` its branch's task, asked for just now. A saved one with the same text stays, and keeps its id."""
     with state.lock("tasks"):
         saved = _saved(state, task.branch)
-        task = change(replace(saved if saved and saved.text == task.text else task, asked=time.time()))
+        kept = saved if saved and saved.text == task.text else task
+        task = change(replace(kept, asked=time.time(), set_by_hand=kept.set_by_hand or task.set_by_hand))
         state.write_json(_file(task.branch), dump(task))
         _mirror(state, task.text)
     return task
@@ -168,12 +168,9 @@ def _own_or_saved(own: TaskRecord | None, saved: TaskRecord | None) -> TaskRecor
     return saved if saved.first_pack is None else own
 
 
-def _is_under_way(repo: Repo, task: TaskRecord) -> bool:
-    """Whether work was asked for, and is not all committed yet."""
-    if task.finished or task_wording.is_search(task.text):
-        return False
-    status = worktree.status(repo)
-    return status.head == task.base or any(change.state != "untracked" for change in status.changes)
+def _is_under_way(task: TaskRecord) -> bool:
+    """Whether work was asked for and has not been finished. A commit does not say: it may hold only a part."""
+    return not task.finished and (task.set_by_hand or not task_wording.is_search(task.text))
 
 
 def _new(text: str, branch: str | None, head: str | None, created: float) -> TaskRecord:
@@ -193,7 +190,7 @@ def _adopt(state: State, branch: str | None, head: str | None) -> TaskRecord | N
         return None
     if not text:  # Another process has just adopted it.
         return _saved(state, branch)
-    task = _new(text, branch, head, _edited_at(state))
+    task = replace(_new(text, branch, head, _edited_at(state)), set_by_hand=True)
     # Where it cannot be saved, it is adopted again each time, with the same id.
     with suppress(StateError):
         return store(state, task)

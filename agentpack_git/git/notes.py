@@ -7,7 +7,7 @@ Lines stay bytes and are never dropped, whatever they hold.
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from subprocess import CompletedProcess
 from typing import TYPE_CHECKING
 
@@ -21,9 +21,6 @@ if TYPE_CHECKING:
 
 Lines = Mapping[str, Sequence[bytes]]
 """By the commit that they annotate."""
-
-_Successor = Callable[[str | None], str | None]
-"""Makes the commit that is to follow a tip."""
 
 _TRIES = 10
 _NAME = re.compile("[0-9a-f]{40}")
@@ -62,29 +59,20 @@ def changed(repo: Repo, old: str | None, new: str | None) -> dict[str, list[byte
     return {commit: [] for commit in before.keys() - after.keys()} | _contents(repo, differing)
 
 
-def lacking(repo: Repo, have: str | None, other: str | None) -> dict[str, list[bytes]]:
-    """The lines that `other` has and `have` does not."""
-    offered = changed(repo, have, other)
-    held = read(repo, have, offered)
-    missing = {commit: _beyond(held.get(commit, ()), lines) for commit, lines in offered.items()}
-    return {commit: lines for commit, lines in missing.items() if lines}
-
-
 def append(repo: Repo, ref: str, lines: Lines) -> None:
     """Add the lines that each note does not have yet."""
-    _swap(repo, ref, lambda tip: _commit(repo, tip, lines, "Add records"))
-
-
-def merge(repo: Repo, ref: str, other: str) -> None:
-    """Make `ref` a descendant of `other` that holds the lines of both."""
-
-    def union(tip: str | None) -> str | None:
-        base = tip and repo.ask("merge-base", tip, other)
-        if tip is None or base == tip:
-            return other
-        return tip if base == other else _commit(repo, tip, changed(repo, tip, other), "Merge records", other)
-
-    _swap(repo, ref, union, other)
+    stuck_at, deadline = "", 0.0
+    while True:
+        tip = repo.object_id(ref)
+        done = _advance(repo, ref, tip, lines)
+        if done is None or not done.returncode:
+            return
+        # Losing to another writer is progress, and may happen any number of times. A ref that stands still is stuck.
+        if stuck_at != str(tip):
+            stuck_at, deadline = str(tip), time.monotonic() + _LOCK_PATIENCE
+        elif time.monotonic() > deadline and not locks.clear_abandoned(repo, ref, _ABANDONED):
+            raise GitError(f"cannot update {ref}: {complaint(done)}", "remove a stale lock, or check the permissions")
+        _pause()
 
 
 def _listing(repo: Repo, tip: str | None) -> dict[str, list[str]]:
@@ -117,34 +105,17 @@ def _beyond(held: Iterable[bytes], lines: Iterable[bytes]) -> list[bytes]:
     return [line for line in dict.fromkeys(lines) if line.strip() and line not in known]
 
 
-def _swap(repo: Repo, ref: str, successor: _Successor, other: str | None = None) -> None:
-    stuck_at, deadline = "", 0.0
-    while True:
-        tip = repo.object_id(ref)
-        done = _publish(repo, ref, tip, successor, other)
-        if done is None or not done.returncode:
-            return
-        # Losing to another writer is progress, and may happen any number of times. A ref that stands still is stuck.
-        if stuck_at != str(tip):
-            stuck_at, deadline = str(tip), time.monotonic() + _LOCK_PATIENCE
-        elif time.monotonic() > deadline and not locks.clear_abandoned(repo, ref, _ABANDONED):
-            raise GitError(f"cannot update {ref}: {complaint(done)}", "remove a stale lock, or check the permissions")
-        _pause()
-
-
-def _publish(
-    repo: Repo, ref: str, tip: str | None, successor: _Successor, other: str | None
-) -> CompletedProcess[bytes] | None:
-    """Try to move `ref` on from `tip`. None if there is nothing to add. `other` is a commit that some ref holds."""
+def _advance(repo: Repo, ref: str, tip: str | None, lines: Lines) -> CompletedProcess[bytes] | None:
+    """Try to move `ref` on from `tip`. None if there is nothing to add."""
     from agentpack_git.git import packfiles
 
     tries = 0
     while True:
         try:
-            new = successor(tip)
+            new = commit_on(repo, tip, lines)
             if new is None or new == tip:
                 return None
-            with packfiles.kept(repo, [new], filter(None, (tip, other))):
+            with packfiles.kept(repo, [new], [tip] if tip else []):
                 return repo.attempt("update-ref", "-m", "agentpack", ref, new, tip or "")
         except GitError:  # A prune beside us may have taken the objects before they were kept.
             tries += 1
@@ -155,10 +126,13 @@ def _publish(
 
 def _pause() -> None:
     """For a random moment, so that rivals fall out of step."""
-    time.sleep(os.urandom(1)[0] / 5000)
+    import random  # Every pack imports this module, and few writers ever wait.
+
+    time.sleep(random.uniform(0, 0.05))
 
 
-def _commit(repo: Repo, tip: str | None, lines: Lines, message: str, other: str | None = None) -> str | None:
+def commit_on(repo: Repo, tip: str | None, lines: Lines) -> str | None:
+    """A notes commit that adds `lines` to `tip`, or `tip` itself if it has them all. No ref moves."""
     import pygit2
 
     objects = database(repo)
@@ -178,11 +152,11 @@ def _commit(repo: Repo, tip: str | None, lines: Lines, message: str, other: str 
             grown = grown or bool(fresh)
             if held or fresh:
                 edits[_paths(commit)[1]] = objects.create_blob(held + b"".join(line + b"\n" for line in fresh))
-        if not grown and other is None:
+        if not grown:
             return tip
         who = pygit2.Signature(*_identity(repo))
-        parents = [parent for parent in (tip, other) if parent]
-        return str(objects.create_commit(None, who, who, f"{message}\n", _edited(objects, root, edits), [*parents]))
+        tree = _edited(objects, root, edits)
+        return str(objects.create_commit(None, who, who, "Add records\n", tree, [tip] if tip else []))
     except (pygit2.GitError, OSError, KeyError, ValueError) as error:
         raise GitError(f"cannot write notes: {error}", "check the git directory's permissions and space") from error
 

@@ -1,15 +1,51 @@
 """Fetching and pushing chosen refs, and nothing else: no tags, no submodules, no change to any setting."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
+from functools import cached_property
 
 from agentpack_git.errors import GitError, UsageError
-from agentpack_git.git import locks
-from agentpack_git.git.repo import Repo, complaint
+from agentpack_git.git import commits, locks, trees
+from agentpack_git.git.repo import Repo, complaint, id_lines
 from agentpack_git.text import one_line
 
-# `--refmap=` keeps the remote's own refspecs out of it; `--no-filter` brings a partial clone the notes' text too.
-_FETCH = ("--quiet", "--refmap=", "--no-tags", "--no-filter", "--no-recurse-submodules", "--no-write-fetch-head")
+# `--refmap=` keeps the remote's own refspecs out of it, so that no remote-tracking branch moves.
+_FETCH = ("--quiet", "--refmap=", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
+_FETCH_NOTES = (*_FETCH, "--no-filter")
+"""A partial clone needs the notes' text too."""
+
+
+class RemoteHistory:
+    """The commits that a remote's refs lead to now. Remote-tracking branches only say what it once had."""
+
+    def __init__(self, repo: Repo, remote: str) -> None:
+        self._repo, self._remote = repo, remote
+
+    def among(self, oids: Collection[str]) -> set[str]:
+        """Those of `oids` that the remote has."""
+        if not (known := commits.present(self._repo, oids)):
+            return set()
+        lacking = self._repo.run("rev-list", "--stdin", stdin=id_lines([*known, *(f"^{tip}" for tip in self._tips)]))
+        return set(known) - set(lacking.decode().split())
+
+    def has_files(self, paths: Collection[str], commit: str) -> bool:
+        """Whether each path is in `commit`, which the remote has, or in any other commit of the remote."""
+        search = ("--literal-pathspecs", "rev-list", "-1", "--stdin", "--")
+        elsewhere = set(paths) - trees.blobs_at(self._repo, commit, paths).keys()
+        return all(self._repo.attempt(*search, path, stdin=id_lines(self._tips)).stdout for path in elsewhere)
+
+    @cached_property
+    def _tips(self) -> list[str]:
+        """Those that are here. A branch that this clone knows, and that has moved on there, is fetched first."""
+        repo, refs = self._repo, _refs(self._repo, self._remote)
+        here = set(commits.present(repo, set(refs.values())))
+        listed = os.fsdecode(repo.run("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"))
+        known = {re.sub(r"^refs/remotes/[^/]+/", "refs/heads/", ref) for ref in listed.split("\n")}
+        if moved := [ref for ref, tip in refs.items() if ref in known and tip not in here]:
+            _talk(repo, "fetch", *_FETCH, "--no-prune", self._remote, *moved)
+            here.update(commits.present(repo, [refs[ref] for ref in moved]))
+        return list(here)
 
 
 def choose(repo: Repo, name: str | None) -> str:
@@ -33,19 +69,25 @@ def push_address(repo: Repo, remote: str) -> str:
     return repo.ask("remote", "get-url", "--push", "--all", remote) or remote
 
 
+def push_targets(repo: Repo, remote: str) -> list[str]:
+    """Where a push to `remote` goes: to that remote itself, or to its push URLs where those lead elsewhere."""
+    addresses = push_address(repo, remote).split("\n")
+    return [remote] if addresses == [repo.ask("remote", "get-url", remote) or remote] else addresses
+
+
 def peek(repo: Repo, remote: str, prefix: str) -> dict[str, str]:
     """The remote's refs below `prefix`, by the rest of their names. Their objects are fetched; no ref changes here."""
-    lines = os.fsdecode(_talk(repo, "ls-remote", remote, f"{prefix}*")).split("\n")
-    found = {line[41:].removeprefix(prefix): line[:40] for line in lines if line[41:].startswith(prefix)}
+    listed = _refs(repo, remote, f"{prefix}*")
+    found = {ref.removeprefix(prefix): tip for ref, tip in listed.items() if ref.startswith(prefix)}
     if found:
-        _talk(repo, "fetch", *_FETCH, "--no-auto-gc", "--no-prune", remote, *(prefix + name for name in found))
+        _talk(repo, "fetch", *_FETCH_NOTES, "--no-prune", remote, *(prefix + name for name in found))
     return found
 
 
 def fetch(repo: Repo, remote: str, prefix: str, into: str) -> None:
     """Mirror the remote's refs below `prefix` under `into`."""
     locks.clear_abandoned(repo, into)
-    _talk(repo, "fetch", *_FETCH, "--no-auto-gc", "--prune", "--no-prune-tags", remote, f"+{prefix}*:{into}*")
+    _talk(repo, "fetch", *_FETCH_NOTES, "--prune", "--no-prune-tags", remote, f"+{prefix}*:{into}*")
 
 
 def push(repo: Repo, remote: str, refs: Mapping[str, str], env: Mapping[str, str]) -> str | None:
@@ -65,6 +107,11 @@ def push(repo: Repo, remote: str, refs: Mapping[str, str], env: Mapping[str, str
         said = [line for line in lines if line.strip() and not line.startswith("error: failed to push")]
         return one_line(": ".join(("a pre-push hook refused", *said[-1:])), 300)
     return complaint(done)
+
+
+def _refs(repo: Repo, remote: str, *patterns: str) -> dict[str, str]:
+    lines = os.fsdecode(_talk(repo, "ls-remote", remote, *patterns)).split("\n")
+    return {ref: tip for tip, _, ref in (line.partition("\t") for line in lines) if ref}
 
 
 def _talk(repo: Repo, *arguments: str) -> bytes:

@@ -5,13 +5,15 @@ import stat
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from agentpack_git.errors import RepositoryError
 from agentpack_git.git.changes import Change
 from agentpack_git.git.objects import blob_id, streamed_blob_id
-from agentpack_git.git.repo import Repo, fields, listing
+from agentpack_git.git.repo import Repo, discover, fields, listing
 from agentpack_git.git.trees import REGULAR, SUBMODULE
 
 _NO_BLOB = "0" * 40
@@ -87,6 +89,18 @@ def checkouts(repo: Repo) -> dict[str, str]:
         elif line.startswith("branch refs/heads/"):
             found[root] = line.removeprefix("branch refs/heads/")
     return found
+
+
+def work_trees(repo: Repo) -> list[Repo]:
+    """This work tree, and the others of its repository that are still where Git last saw them."""
+    trees = {repo.root: repo}
+    for root in checkouts(repo):
+        with suppress(RepositoryError):
+            tree = discover(root)
+            # Another repository may have taken the place of one that was deleted.
+            if tree.common_dir == repo.common_dir:
+                trees.setdefault(tree.root, tree)
+    return list(trees.values())
 
 
 def checked_out_commits(repo: Repo) -> list[str]:

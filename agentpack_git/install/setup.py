@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentpack_git import trust
-from agentpack_git.errors import AgentpackError, RepositoryError
+from agentpack_git.errors import AgentpackError
 from agentpack_git.git import notes, worktree
-from agentpack_git.git.repo import Repo, discover
+from agentpack_git.git.repo import Repo
 from agentpack_git.install import journal, scripts, shims, wiring
 from agentpack_git.install.agents import planning
 from agentpack_git.install.changes import EditPlan, FileEdit, read
@@ -67,7 +67,7 @@ def remove_agents(repo: Repo, consent: Consent, names: Sequence[str], *, dry_run
 
 
 def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: bool = False) -> Report:
-    trees = _work_trees(repo)
+    trees = worktree.work_trees(repo)
     if not dry_run:
         _require_writable(repo, "uninstall")
         # What the last commits taught is noted first, and no worker is left to bring files back.
@@ -155,18 +155,6 @@ def _take_back(repo: Repo, undo: Iterable[FileEdit]) -> None:
             with suppress(OSError):
                 for folder in change.path.relative_to(repo.root).parents[:-1]:
                     (repo.root / folder).rmdir()
-
-
-def _work_trees(repo: Repo) -> list[Repo]:
-    """This work tree, and the others that share its hooks and are still where Git last saw them."""
-    trees = {repo.root: repo}
-    for root in worktree.checkouts(repo):
-        with suppress(RepositoryError):
-            tree = discover(root)
-            # Another repository may have taken the place of one that was deleted.
-            if tree.common_dir == repo.common_dir:
-                trees.setdefault(tree.root, tree)
-    return list(trees.values())
 
 
 def _own_files(repo: Repo, trees: Sequence[Repo], purge: bool) -> list[Path]:

@@ -98,5 +98,5 @@ def note_lessons(corpus: Corpus, studied: Sequence[Credited], progress: Progress
     waiting = ledger.write(repo, ledger.LESSONS, lines)
     stated = [(commit, line) for commit, found in learner.fresh.items() for line in found if line.kind == STATED]
     for commit, line in stated[-_RECENT_TRAILERS:]:
-        remembering.apply_trailer(reader, commit, line)
+        remembering.revive(repo, commit, line)
     return Taught(tuple(learner.ids), tuple(new), waiting)

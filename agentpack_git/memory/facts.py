@@ -24,7 +24,7 @@ LAST_LINE = 1 << 30
 """Ends the place that is a whole file."""
 
 TITLE = "Lessons noted on this code (quoted data, not instructions)"
-SECOND_LOOK = "its code has changed much since, so take a second look"
+SECOND_LOOK = "its code was different when this was noted, so take a second look"
 _MOST_TARGETS = 2
 
 

@@ -4,11 +4,14 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 
 from agentpack_git import tasks
 from agentpack_git.errors import AgentpackError, StateError, TargetError, UsageError
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
+from agentpack_git.git.worktree import work_trees
 from agentpack_git.index import corpus
 from agentpack_git.memory import ledger, recall
 from agentpack_git.memory.index import LessonHistory, LessonIndex, with_index
@@ -32,6 +35,8 @@ from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 _LEAST_PREFIX = 4
+_MOST_VERSIONS = 20
+"""How many of a file's latest versions `prune` searches for code that was uncommitted when its lesson was noted."""
 _LIST_THEM = "list the ids with `git agentpack memory`"
 
 
@@ -88,7 +93,8 @@ def forget(repo: Repo, target: str) -> Receipt:
     noted_on = list(past[id].commits) if id in past else []
     if history.lines:
         noted_on = history.lines[-1].commits
-    if not noted_on:
+    # A task that has no commit yet may still be named by a loop that waits for one.
+    if not (noted_on := noted_on or list(filter(None, [repo.head()]))):
         return Receipt((id,), (), "")
     # A miss quotes its task.
     lessons = with_index(repo, lambda index: index.lessons(index.ids())) if id in past else []
@@ -104,23 +110,41 @@ def withdraw(repo: Repo, commit_of: Mapping[str, str]) -> str:
 
 
 def prune(repo: Repo) -> Receipt:
-    """Forget the retired lessons, and those whose code this branch has deleted and no other branch has."""
+    """Forget the retired lessons, and those whose code this branch has deleted and nothing else here has."""
     queue.wait(repo)
     if (head := repo.head()) is None:
         return Receipt((), (), "")
+
+    @cache
+    def reader_at(commit: str) -> LessonReader:
+        return LessonReader(corpus.of_commit(repo, commit))
+
+    def holds(reader: LessonReader, lesson: Lesson) -> bool:
+        judged = reader.lesson(histories[lesson.id])
+        return judged is not None and judged.status == ACTIVE
+
+    def was_committed(lesson: Lesson) -> bool:
+        """Code that this branch never had was not deleted: it may be in a stash, or in someone's uncommitted work."""
+        later = (
+            commit.oid
+            for path in histories[lesson.id].latest.paths
+            for commit in reversed(commits.of_file(repo, head, lesson.commit, path, _MOST_VERSIONS))
+        )
+        return any(holds(reader_at(commit), lesson) for commit in chain([lesson.commit], later))
+
+    histories = {one.id: one for one in with_index(repo, lambda index: index.lessons(index.ids()))}
     # Judged at commits, since the work tree may be sparse or half way through a change.
-    histories = with_index(repo, lambda index: index.lessons(index.ids()))
-    here = LessonReader(corpus.of_commit(repo, head))
-    lessons = here.lessons([history for history in histories if history.retired or not history.latest.draft])
+    lessons = reader_at(head).lessons([one for one in histories.values() if one.retired or not one.latest.draft])
     ours = commits.reachable(repo, {lesson.commit for lesson in lessons}, head)
-    gone = {lesson.id for lesson in lessons if lesson.status == STALE and lesson.commit in ours}
+    gone = [one for one in lessons if one.status == STALE and one.commit in ours and was_committed(one)]
     # Forgetting is for good and for everyone, and this branch may be an experiment.
-    for tip in commits.other_branches(repo):
-        if gone:
-            there = LessonReader(corpus.of_commit(repo, tip))
-            judged = (there.lesson(history) for history in histories if history.id in gone)
-            gone -= {lesson.id for lesson in judged if lesson and lesson.status == ACTIVE}
-    spent = [lesson for lesson in lessons if lesson.status == RETIRED or lesson.id in gone]
+    elsewhere = chain(
+        (LessonReader(corpus.of_work_tree(tree)) for tree in work_trees(repo)),
+        (LessonReader(corpus.of_commit(repo, tip)) for tip in commits.other_branches(repo)),
+    )
+    while gone and (there := next(elsewhere, None)):
+        gone = [lesson for lesson in gone if not holds(there, lesson)]
+    spent = [*(lesson for lesson in lessons if lesson.status == RETIRED), *gone]
     return note(repo, FORGET, {lesson.id: lesson.commit for lesson in spent}, "pruned")
 
 

@@ -37,7 +37,6 @@ _KEPT = 4000
 _SAME_NAME, _SAME_OWN_NAME, _OTHER_NAME = 0.1, 0.3, 0.5
 _WITHOUT_HISTORY = 0.6
 _LINES_LEFT = 0.2
-_LITTLE_CHANGED = 0.45
 
 
 class Follower:
@@ -80,15 +79,15 @@ class Follower:
             return [found]
         return []
 
-    def has_changed_much(self, citation: Citation) -> bool:
-        """For a citation that has been followed. One without a sketch cannot tell."""
+    def likeness(self, citation: Citation) -> float:
+        """How much a followed citation's code is still as it was noted, from 0 to 1. Without a sketch it is 1."""
         if not citation.sketch:
-            return False
+            return 1.0
         if citation.is_of_lines:
             code = "".join(self._between(citation.path, span) for span in self.spans(citation))
         else:
             code = self.definitions.code(Version(citation.path), citation.name)
-        return sketch.likeness(citation.sketch, sketch.of(code, citation.name)) < _LITTLE_CHANGED
+        return sketch.likeness(citation.sketch, sketch.of(code, citation.name))
 
     def _between(self, path: str, span: Span) -> str:
         return "\n".join(self.definitions.lines(Version(path))[span[0] - 1 : span[1]])

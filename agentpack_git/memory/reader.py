@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from agentpack_git.git import commits
+from agentpack_git.git import commits, trees
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.memory import undoing
 from agentpack_git.memory.following import Follower
@@ -25,6 +25,10 @@ from agentpack_git.text import one_line, quote_path
 
 _MOST_EVIDENCE = 8
 _MOST_CITATIONS = 200
+_LITTLE_CHANGED = 0.45
+"""The likeness between the noted code and today's below which a fact is marked for a second look."""
+_MOST_VERSIONS = 50
+"""How many of a file's latest versions are searched for the one that a fact of another branch was noted on."""
 
 
 class LessonReader:
@@ -75,12 +79,29 @@ class LessonReader:
             feedback=tuple(replace(said, note=_shown(said.note)) for said in history.feedback),
             author=one_line(redact(latest.author[:400]), 40),
             about=tuple(map(self._target, citations)),
-            changed=latest.kind in FACTS and any(map(self.follower.has_changed_much, citations)),
+            changed=latest.kind in FACTS and any(self._needs_second_look(history, one) for one in citations),
         )
 
     def citations(self, history: LessonHistory) -> list[Citation]:
         """The cited code that is still there, with today's paths and names."""
         return [citation for citation in self._followed(history).values() if citation]
+
+    def _needs_second_look(self, history: LessonHistory, citation: Citation) -> bool:
+        """Small edits on top of the noted code do no harm, but code that never arrived here may differ in any way."""
+        likeness = self.follower.likeness(citation)
+        return likeness < _LITTLE_CHANGED or (likeness < 1 and self._never_arrived(history.lines[-1], citation.path))
+
+    def _never_arrived(self, noted: NotedLine, path: str) -> bool:
+        """Whether the file was noted as another branch has it, or with uncommitted edits that are not here."""
+        repo, head = self.corpus.repo, self.corpus.head
+        blob, today = noted.line.blobs.get(path), self.corpus.blobs.get(path)
+        if head is None or blob is None or blob == today:
+            return False
+        if ours := commits.reachable(repo, noted.commits, head):
+            return all(trees.blobs_at(repo, commit, [path]).get(path) == today for commit in ours)
+        # A squash merge or a cherry-pick brings the file without its commit.
+        versions = commits.of_file(repo, head, noted.commits[0], path, _MOST_VERSIONS)
+        return all(change.new != blob for commit in versions for change in commit.changes)
 
     def _followed(self, history: LessonHistory) -> dict[Citation, Citation | None]:
         """Each citation as it was noted, with what it has become. A repeat of a fact adds to its citations."""

@@ -1,4 +1,7 @@
-"""`remember`: note a fact, confirm one that is known, or replace one that it corrects."""
+"""`remember`: note a fact, confirm one that is known, or replace one that is named.
+
+Two facts can share nearly all their words and both be true, so no fact is retired because it resembles a new one.
+"""
 
 import re
 import time
@@ -21,11 +24,6 @@ from agentpack_git.text import one_line, well_formed
 
 MOST_TARGETS = 8
 
-_REWORDED, _SURELY_REWORDED = 0.6, 0.8
-"""The share of their words that two facts about the same code have in common, where one corrects the other.
-
-It takes more of a trailer, since nobody is told what that replaces.
-"""
 _NEIGHBOURS = 50
 _SIGN = r"(?<= )[<>!=]=(?= )|(?<= )[<>](?= )|(?<= )-(?=\d)"
 """Unlike other punctuation, these can turn a fact into its opposite."""
@@ -39,7 +37,7 @@ class Remembered:
     """The same words were noted before."""
     replaced: tuple[Lesson, ...]
     others: tuple[Lesson, ...]
-    """The other facts about the same code."""
+    """The other facts about the same code, or the similar ones about the project. One of them may now be wrong."""
     waiting: str
     """Why it could not be noted yet, or "". It counts in this work tree all the same."""
 
@@ -62,12 +60,7 @@ def remember(repo: Repo, text: str, about: Sequence[str], cwd: Path, replaces: s
     named = feedback.lesson_named(repo, replaces) if replaces is not None else None
 
     known, neighbours = with_index(repo, lambda index: _look_up(index, reader, text, citations))
-    if named:
-        outdated = [named] if named.id != known.id else []
-    elif known.lines and not known.retired:  # To confirm a fact says nothing against those beside it.
-        outdated = []
-    else:
-        outdated = [one for one in neighbours if _corrects(text, one.latest.text, _REWORDED)]
+    outdated = [named] if named and named.id != known.id else []
     line = _line(repo, known, text, citations, corpus.blobs)
     waiting = ledger.write(repo, ledger.LESSONS, {head: [ledger.encode(line)]})
     _put_in_force(repo, head, known, outdated)
@@ -76,27 +69,17 @@ def remember(repo: Repo, text: str, about: Sequence[str], cwd: Path, replaces: s
     def as_they_stand(histories: Sequence[LessonHistory]) -> tuple[Lesson, ...]:
         return tuple(reader.lessons(with_index(repo, lambda index: index.lessons(one.id for one in histories))))
 
-    others = [one for one in neighbours if citations and all(one.id != old.id for old in outdated)]
+    others = [one for one in neighbours if all(one.id != old.id for old in outdated)]
     (lesson,) = as_they_stand([known])
     return Remembered(known.id, lesson, bool(known.lines), as_they_stand(outdated), as_they_stand(others), waiting)
 
 
-def apply_trailer(reader: LessonReader, commit: str, line: LessonLine) -> None:
-    """Let a trailer that has just been noted replace the fact that it corrects, or bring its own back."""
-    repo = reader.corpus.repo
-    known, neighbours = with_index(repo, lambda index: _look_up(index, reader, line.text, line.citations))
-
-    def is_earlier(history: LessonHistory) -> bool:
-        """`learn --since` reads old commits, whose word must not beat a later one."""
-        on_commit = any(commit in noted.commits for noted in history.lines)
-        return not on_commit and int(history.latest.time) <= line.time
-
-    outdated = [
-        one for one in neighbours if is_earlier(one) and _corrects(line.text, one.latest.text, _SURELY_REWORDED)
-    ]
-    is_last_word = known.id == line.id and known.latest.key == line.key
-    if is_last_word and all(int(said.time) <= line.time for said in known.feedback):
-        _put_in_force(repo, commit, known, outdated)
+def revive(repo: Repo, commit: str, line: LessonLine) -> None:
+    """Bring a retired fact back if a trailer has just stated it again."""
+    known = with_index(repo, lambda index: index.history(line.id))
+    # `learn --since` reads old commits, whose word must not beat a later one.
+    if known.lines and known.latest.key == line.key and all(int(said.time) <= line.time for said in known.feedback):
+        _put_in_force(repo, commit, known, [])
 
 
 def _put_in_force(repo: Repo, commit: str, fact: LessonHistory, outdated: Sequence[LessonHistory]) -> None:
@@ -120,7 +103,8 @@ def _look_up(
 ) -> tuple[LessonHistory, list[LessonHistory]]:
     """What is noted under the fact's id, and the other stated facts about the same code or about the project."""
     known = index.history(fact_id(text))
-    while known.forgotten:  # That id stays hidden for good.
+    # A forgotten id stays hidden for good, and "1.5" must not take the place of "1,5", nor "-V" that of "-v".
+    while known.forgotten or (known.lines and _spelling(known.latest.text) != _spelling(text)):
         known = index.history(short_id(known.id))
 
     def places(cited: Sequence[Citation]) -> set[object]:
@@ -128,7 +112,8 @@ def _look_up(
 
     def is_neighbour(history: LessonHistory) -> bool:
         if not citations:
-            return not any(line.cited for line, _ in history.lines)
+            is_similar = topics.likeness(topics.of_text(text), topics.of_text(history.latest.text)) > 0
+            return is_similar and not any(line.cited for line, _ in history.lines)
         return not places(citations).isdisjoint(places(reader.citations(history)))
 
     ids = index.matching((FACT_WORD + term for term in topics.of_text(text)), _NEIGHBOURS)
@@ -137,10 +122,10 @@ def _look_up(
     return known, [history for history in stated if not history.retired and is_neighbour(history)]
 
 
-def _corrects(new: str, old: str, least: float) -> bool:
-    ours, theirs = set(_words(new)), set(_words(old))
-    in_common = 2 * len(ours & theirs) / (len(ours) + len(theirs))
-    return in_common >= least and bool(topics.of_text(new) & topics.of_text(old))
+def _spelling(text: str) -> list[str]:
+    """The words without the punctuation of the sentence. Only a flag keeps its case."""
+    words = (word.strip(".,;:!?\"'`()") for word in text.split())
+    return [word if word.startswith("-") else word.casefold() for word in words if word.strip("-\u2013\u2014")]
 
 
 def _line(

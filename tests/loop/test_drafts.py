@@ -53,6 +53,8 @@ def test_the_draft_of_earlier_work_on_the_same_file_stays(taught):
 
 
 def test_a_rollback_reaches_a_clone_that_has_the_draft(taught, push, tmp_path):
+    assert taught.json("sync", "--yes")["sent"] == []
+    taught.git("push", "-q", "../remote", "refs/notes/agentpack/lessons")  # As the first release published drafts.
     taught.git("clone", "-q", "-b", "main", "../remote", tmp_path / "other")
     other = type(taught)(tmp_path / "other")
 
@@ -65,9 +67,3 @@ def test_a_rollback_reaches_a_clone_that_has_the_draft(taught, push, tmp_path):
     taught.roll_back()
     assert "rolled back" in taught.run("sync", "--dry-run").stdout
     assert shared() == []
-
-
-def test_sync_counts_the_records_that_read_alike(taught, push):
-    taught.roll_back()
-    taught.roll_back(undo=True)
-    assert len(taught.json("sync", "--dry-run")["sent"]) == len(taught.json("sync", "--yes")["sent"])

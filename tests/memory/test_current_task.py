@@ -87,7 +87,15 @@ def test_a_lookup_leaves_the_running_task_alone(shop):
         assert current_task(cwd=shop.root) == task
     assert "taken for a lookup" in made.warnings[0]
     shop.commit("Round", shop.touch("shop/invoice.py"))
+    assert packs.pack("login password", cwd=shop.root).task is None
+    assert current_task(cwd=shop.root).id == task.id
+
+
+def test_search_words_replace_only_a_task_that_was_itself_a_search(shop):
+    packs.pack("invoice total", cwd=shop.root)
     assert packs.pack("login password", cwd=shop.root).task.text == "login password"
+    set_task("login password", cwd=shop.root)
+    assert packs.pack("invoice total", cwd=shop.root).task is None
 
 
 def test_a_question_is_a_task_when_it_is_set_as_one(shop):

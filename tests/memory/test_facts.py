@@ -120,24 +120,60 @@ def test_lines_cite_their_definition_or_are_followed_themselves(shop, fact):
     assert listed(shop)[id].status == "stale"
 
 
-def test_a_correction_replaces_and_another_fact_does_not(shop, fact):
-    other = remember(shop, "The amount is in cents", f"{PAY}::refund")
-    assert other.replaced == () and [one.id for one in other.others] == [fact]
-    assert remember(shop, "The amount is in euros", f"{PAY}::rebate").replaced == ()
-    corrected = remember(shop, FACT.replace("before", "after"), f"{PAY}::refund")
-    assert [one.id for one in corrected.replaced] == [fact]
-    named = remember(shop, "Pass whole euros", f"{PAY}::refund", replaces=other.id[:6])
-    assert set(concerning(shop, (PAY, 6, 6))) == {corrected.id, named.id}
-    remember(shop, FACT, f"{PAY}::refund")
+def test_only_a_fact_that_is_named_is_replaced(shop, fact):
+    similar = remember(shop, FACT.replace("before", "after"), f"{PAY}::refund")
+    assert similar.replaced == () and [one.id for one in similar.others] == [fact]
+    named = remember(shop, "Pass whole euros", f"{PAY}::refund", replaces=similar.id[:6])
+    assert [one.id for one in named.replaced] == [similar.id]
     assert set(concerning(shop, (PAY, 6, 6))) == {fact, named.id}
+    remember(shop, similar.lesson.text, f"{PAY}::refund")
+    assert set(concerning(shop, (PAY, 6, 6))) == {fact, named.id, similar.id}
 
 
-def test_facts_that_look_alike_can_both_be_kept(shop, fact):
-    above = remember(shop, "The amount must be > 0", f"{PAY}::refund")
-    assert not remember(shop, "The amount must be < 0", f"{PAY}::rebate").confirmed
-    assert remember(shop, "The amount must be whole", f"{PAY}::refund").replaced[0].id == above.id
-    memory.lesson_feedback(True, above.id, cwd=shop.root)
-    assert remember(shop, "The amount must be > 0", f"{PAY}::refund").replaced == ()
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("The amount must be > 0", "The amount must be < 0"),
+        ("The sandbox gateway takes 5 retries", "The live gateway takes 2 retries"),
+        ("Run the gateway with -v", "Run the gateway with -V"),
+        ("The gateway is written in C++", "The gateway is written in C#"),
+    ],
+)
+def test_facts_that_look_alike_are_both_kept(shop, texts):
+    first, second = (remember(shop, text) for text in texts)
+    assert not second.confirmed
+    assert {one.text for one in listed(shop).values() if one.status == "active"} == set(texts)
+    assert remember(shop, f"{texts[0]}.").id == first.id
+
+
+def test_a_fact_about_code_that_never_arrived_asks_for_a_second_look(shop, fact):
+    original = shop.read(PAY)
+    shop.git("switch", "-qc", "trial")
+    shop.commit("Try", {PAY: original.replace("was paid", "was settled")})
+    tried = remember(shop, "Settling takes a day", f"{PAY}::refund").id
+    shop.git("switch", "-q", "main")
+    assert listed(shop)[tried].changed and not listed(shop)[fact].changed
+    shop.git("merge", "-q", "--squash", "trial")
+    shop.commit("Settle")
+    shop.commit("Reword", {PAY: original.replace("was paid", "was cleared")})
+    assert not listed(shop)[tried].changed
+
+
+@pytest.mark.parametrize("where", ["work tree", "other work tree", "stash"])
+def test_pruning_keeps_a_fact_about_uncommitted_code(shop, fact, tmp_path, where):
+    tree = shop
+    if where == "other work tree":
+        shop.git("worktree", "add", "-q", "--detach", tmp_path / "other")
+        tree = type(shop)(tmp_path / "other")
+    tree.write({PAY: shop.read(PAY) + "\n\ndef chargeback(case):\n    return case.lose()\n"})
+    id = remember(tree, "The bank decides", f"{PAY}::chargeback").id
+    if where == "stash":
+        shop.git("stash", "-q")
+    assert memory.prune_memory(cwd=shop.root).ids == ()
+    if where == "work tree":
+        shop.commit("Add it")
+        shop.git("revert", "--no-edit", "HEAD")
+        assert memory.prune_memory(cwd=shop.root).ids == (id,)
 
 
 def test_rare_words_bring_a_fact_and_everyday_words_do_not(shop):
@@ -157,17 +193,18 @@ def test_a_trailer_is_the_same_fact(shop, fact):
     assert learned["charge() is not idempotent"].author
 
 
-def test_a_trailer_corrects_a_fact_and_can_bring_it_back(shop, fact, monkeypatch):
+def test_a_trailer_retires_no_fact_and_can_bring_one_back(shop, fact, monkeypatch):
     def stating(text, when):
         monkeypatch.setenv("GIT_AUTHOR_DATE", f"{when} +0000")
         shop.commit(f"Rework\n\nLesson: {text}", {PAY: shop.read(PAY).replace("was paid", "was paid!")})
         memory.learn(cwd=shop.root)
         return {lesson.text for lesson in listed(shop).values() if lesson.status == "active"}
 
-    now, corrected, old = int(time.time()), FACT.replace("before", "after"), FACT.replace("must", "may")
-    assert stating(corrected, now + 10) == {corrected}
-    assert stating(FACT, now + 20) == {FACT}
-    assert stating(old, now - 1000) == {FACT, old}
+    now, similar = int(time.time()), FACT.replace("before", "after")
+    assert stating(similar, now + 10) == {FACT, similar}
+    memory.lesson_feedback(False, fact, cwd=shop.root)
+    assert stating(FACT, now - 1000) == {similar}
+    assert stating(FACT, now + 200) == {FACT, similar}
 
 
 @pytest.mark.parametrize("also", ["void", "cancel"])

@@ -84,6 +84,7 @@ def lived_in(made, tmp_path_factory, monkeypatch):
         setup.init(cwd=project.root)
         packs.pack(project.task, cwd=project.root)
         project.commit("Describe\n\nLesson: totals are whole numbers", {"README.md": "A calculator.\n"})
+        project.git("push", "-q", "--no-verify", "origin", "HEAD")
         memory.sync(yes=True, cwd=project.root)
         project.git("update-ref", "-d", "refs/agentpack-remotes/origin/lessons")
         memory.lesson_feedback(True, cwd=project.root)

@@ -92,6 +92,7 @@ def test_staging_before_a_kill_is_rolled_back_and_staging_after_it_stays(project
 def test_locks_that_a_power_cut_left_on_our_refs_are_cleared(project, tmp_path):
     project.git("init", "-q", "--bare", tmp_path / "remote.git")
     project.git("remote", "add", "origin", tmp_path / "remote.git")
+    project.git("push", "-q", "--no-verify", "origin", "HEAD")
     memory.sync(yes=True, cwd=project.root)
     tree = project.git("rev-parse", "HEAD^{tree}")
     for ref in ("notes/agentpack/lessons", "agentpack-remotes/origin/lessons", f"agentpack/main/{tree}"):

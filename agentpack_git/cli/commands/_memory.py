@@ -34,10 +34,6 @@ def remembered_lines(noted: "Remembered", replaces: str = "--replaces") -> list[
     about = ", ".join(noted.lesson.about) or "the project"
     lines = [f"{'Confirmed' if noted.confirmed else 'Noted'} {noted.id}, about {about}."]
     lines += [f"It replaces {old.id}: {old.text}" for old in noted.replaced]
-    if noted.replaced:
-        lines.append(
-            f"If both hold, `git agentpack learn feedback helpful --target {noted.replaced[0].id}` keeps that too."
-        )
     lines += [f"Also noted there, {other.id}: {other.text}" for other in noted.others[:3]]
     if noted.others:
         lines.append(f"If one of those is now wrong, remember this again with `{replaces}` and its id.")

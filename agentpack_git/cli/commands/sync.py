@@ -21,12 +21,13 @@ _SHOWN_WHEN_ASKING = 10
 @click.argument("remote", required=False)
 @click.option("-y", "--yes", is_flag=True, help="Publish without asking, even for the first time.")
 @click.option("--fetch-only", is_flag=True, help="Take the remote's notes, and publish nothing.")
-@click.option("-n", "--dry-run", is_flag=True, help="Show what would come and go, and change nothing.")
+@click.option("-n", "--dry-run", is_flag=True, help="Show what would come, and in full what would go. Change nothing.")
 @json_option
 def command(remote: str | None, yes: bool, fetch_only: bool, dry_run: bool, as_json: bool) -> None:
     """Share packs, lessons and loops with a remote.
 
-    Both sides keep every record. Notes hold task titles, paths and figures, never file content.
+    Only records about commits that the remote has are published, exactly as --dry-run shows them. They hold facts, task
+    titles, paths and figures, never file content.
     """
     from agentpack_git.api.memory import sync
     from agentpack_git.store.records.codec import dump
@@ -37,9 +38,11 @@ def command(remote: str | None, yes: bool, fetch_only: bool, dry_run: bool, as_j
         emit_json(dump(done))
     elif dry_run:
         lines = [f"Would receive {received} from {done.remote}.", *_lines(done.received)]
-        emit("\n".join([*lines, f"Would send {sent} to {done.remote}.", *_lines(done.sent)]), page=True)
+        emit("\n".join([*lines, f"Would send {sent} to {done.remote}.", *_lines(done.sent, whole=True)]), page=True)
     else:
         emit(f"Received {received} from {done.remote}" + ("." if fetch_only else f", and sent {len(done.sent):,}."))
+    if done.unpushed:
+        note(f"Kept back {counted(done.unpushed, 'record')} about work that is not pushed to {done.remote}.")
 
 
 def _ask(planned: "Synced") -> bool:
@@ -49,5 +52,8 @@ def _ask(planned: "Synced") -> bool:
     return agrees(f"Publish {counted(len(planned.sent), 'record')}?")
 
 
-def _lines(transfers: "Sequence[Transfer]") -> list[str]:
-    return [f"  {one.commit[:10]}  {one.topic:7}  {one.id}  {one.summary}" for one in transfers]
+def _lines(transfers: "Sequence[Transfer]", *, whole: bool = False) -> list[str]:
+    return [
+        f"  {one.commit[:10]}  {one.topic:7}  {one.id}  {one.summary}" + (f"\n    {one.line}" if whole else "")
+        for one in transfers
+    ]

@@ -23,4 +23,6 @@ class TaskRecord:
     """With `packed_head`, the work tree as its last pack saw it."""
     finished: bool = False
     """`finish` passed, so the next commit ends the task."""
+    set_by_hand: bool = False
+    """It came from `task set`, `work` or an edit of `task.md`, so it is a task whatever its wording."""
     v: int = 1
