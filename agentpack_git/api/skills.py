@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 from agentpack_git import config, tasks
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import discover
-from agentpack_git.skills import sessions, viewing
+from agentpack_git.skills import sessions
+from agentpack_git.skills import sessions as viewing
 from agentpack_git.skills.fields import Problem
-from agentpack_git.skills.files import SkillFiles
 from agentpack_git.skills.library import InstalledSkills
-from agentpack_git.skills.viewing import SkillView
+from agentpack_git.skills.sessions import SkillView
+from agentpack_git.skills.skill_files import SkillFiles
 from agentpack_git.store.state import State
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def skill_list(session: str | None = None, *, cwd: Place | None = None) -> Insta
 
 def skill_check(*, cwd: Place | None = None) -> Installed:
     """As `skill_list`, after opening every file and trying every query."""
-    from agentpack_git.skills.checking import check
+    from agentpack_git.skills.problems import check
 
     with _library(cwd) as library:
         return _installed(library, None, check(library))

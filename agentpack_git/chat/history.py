@@ -17,9 +17,9 @@ Summariser = Callable[[list[dict[str, Any]]], str]
 """Given the older messages, masked, returns their summary."""
 
 SUMMARY_TOKENS = 700
-"""The most that the built-in summary takes."""
+"""The most tokens that the built-in summary takes."""
 _SUMMARY_SHARE = 0.4
-"""What a summary may claim of a tight limit before the latest messages are served."""
+"""The share of a tight limit that is kept for the summary, before the latest messages take the rest."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Compressed:
     text: str
     """The summary and the latest messages as plain text."""
     tokens: int
-    """Of `text`."""
+    """The size of `text`."""
 
     @property
     def messages(self) -> list[dict[str, Any]]:

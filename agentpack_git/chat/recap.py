@@ -44,10 +44,11 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])|(?<=[。！？])")
 _READ = 20_000
 """Characters read at each end of one text."""
 _OPENING, _READ_IN_ALL = 20, 4_000_000
-"""Of a longer history, the first messages and the last characters that are read."""
+"""A huge history is not read whole: only this many messages at its start, and this many characters at its end."""
 _LONGEST = 240
+"""Characters quoted of one sentence."""
 _REQUESTS_WAIT = 3
-"""Turns that the other topics have before the later requests get their first."""
+"""Later requests matter least, so each other topic gets this many lines before they get one."""
 _MOST = {GOAL: 1, DECISIONS: 12, OPEN: 12, FAILURES: 12, REQUESTS: 3}
 
 

@@ -10,12 +10,12 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from agentpack_git import memory, tokens
-from agentpack_git.chat import quota, recall
-from agentpack_git.chat.forms import Forms
-from agentpack_git.chat.layout import HISTORY_SHARE, ShrinkingLayer, arrange
+from agentpack_git.chat import quota
+from agentpack_git.chat.layers import HISTORY_SHARE, Forms, ShrinkingLayer, arrange
 from agentpack_git.errors import AgentpackError, StateError, UsageError
 from agentpack_git.redact import redact
-from agentpack_git.skills import menus, routing, rows, sessions, toolset, viewing
+from agentpack_git.skills import menus, pack_memory, queries, routing, sessions, toolset
+from agentpack_git.skills import sessions as viewing
 from agentpack_git.skills.fields import Problem
 from agentpack_git.skills.library import InstalledSkills, SkillPack
 from agentpack_git.skills.manifest import Mode
@@ -32,8 +32,9 @@ if TYPE_CHECKING:
 
 _COMMAND = re.compile(r"(?s)/([^\s/@]+)(?:@\w+)?(?:\s+(.*))?")
 _KEY = re.compile(r"(?:nav|i18n):\S+|\w+(?:\.[\w-]+)+")
-"""A message that can only be meant as a callback."""
+"""Matches a message that can only be meant as a callback, such as `nav:help` or `menu.title`."""
 _LESSONS = 3
+"""The most lessons that one turn quotes."""
 _MOST_WARNINGS = 5
 
 
@@ -243,7 +244,7 @@ class _Compilation:
         parts = {
             "soul": ShrinkingLayer(forms.prose(pack.soul())),
             "skill_cards": ShrinkingLayer(chain(filter(None, [stable]), forms.ranked_cards(ranked, matched))),
-            "memory": ShrinkingLayer(forms.memory(recall.recall(pack, words), self._lessons(words))),
+            "memory": ShrinkingLayer(forms.memory(pack_memory.recall(pack, words), self._lessons(words))),
         }
         if mode:
             parts["mode"] = ShrinkingLayer(forms.prose(pack.prose(mode.prose), f"Mode: {one_line(mode.name)}"))
@@ -252,8 +253,8 @@ class _Compilation:
             parts["skill_bodies"] = self._bodies(pack, forms, [one for one in offered if one is not skill], ranked)
         if active:
             parts["skill_body"] = ShrinkingLayer(forms.body(*active))
-            values = rows.turn_values(words, self.turn.session, self.turn.locale) | dict(self.turn.params)
-            parts["rows"] = ShrinkingLayer(forms.rows(rows.fetch(pack, rows.queries_of(pack, active[0]), values)))
+            values = queries.turn_values(words, self.turn.session, self.turn.locale) | dict(self.turn.params)
+            parts["rows"] = ShrinkingLayer(forms.rows(queries.fetch(pack, queries.queries_of(pack, active[0]), values)))
         schemas = self._tools(pack, [skill] if skill else offered if eager else [])
         parts["tools"] = ShrinkingLayer((schemas[:shown] for shown in range(len(schemas), -1, -1)), forms.tool_section)
         prompt = self._finish(pack, forms, parts, stable, with_history=True)

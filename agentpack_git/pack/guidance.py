@@ -62,7 +62,7 @@ def _skills(brief: Brief) -> "TaskSkills | None":
 
 def _body(s: Sections, skills: "TaskSkills | None") -> Iterator[str]:
     if skills and skills.active:
-        from agentpack_git.chat.forms import Forms
+        from agentpack_git.chat.layers import Forms
 
         skill, text = skills.active
         yield from Forms(int(s.budget * _BODY_SHARE), s.count, s.style).body(skill, text)

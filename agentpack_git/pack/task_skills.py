@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from agentpack_git.errors import AgentpackError
 from agentpack_git.pack.brief import Brief
 from agentpack_git.skills import LOOSE, PACKS, routing, sessions
-from agentpack_git.skills.files import PastSkillFiles, SkillFiles
 from agentpack_git.skills.library import InstalledSkills
 from agentpack_git.skills.skill import Skill
+from agentpack_git.skills.skill_files import PastSkillFiles, SkillFiles
 from agentpack_git.store.state import State
 
 

@@ -14,8 +14,9 @@ from agentpack_git.yamlfile import Document
 T = TypeVar("T")
 
 MAX_CHARACTERS = 1 << 20
-"""Of all the text in one document, with aliases expanded."""
+"""The most text in one document once its aliases are expanded, which can multiply a small file many times."""
 _MOST_UNKNOWN = 20
+"""Unknown keys that are reported for one mapping. Looking for the key that was meant is slow."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Problem:
 
     @classmethod
     def of(cls, error: AgentpackError, file: str) -> "Problem":
-        """From an error whose message may begin with the file and a line."""
+        """The problem that an error states. Its message may begin with the file and a line."""
         match = re.fullmatch(r"(?s):(?:(\d+):)? (.*)", error.message.removeprefix(quote_path(file)))
         return cls(file, int(match[1] or 1), match[2]) if match else cls(file, 1, error.message)
 

@@ -1,7 +1,8 @@
 """The skill packs of a repository. A pack's skills are looked at only when someone asks for them."""
 
+import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -11,15 +12,15 @@ from agentpack_git.errors import AgentpackError, SettingsError, TargetError, Usa
 from agentpack_git.redact import redact
 from agentpack_git.skills import LOOSE, PACKS, manifest, skill
 from agentpack_git.skills.fields import Field, Problem, plain
-from agentpack_git.skills.files import PastSkillFiles, SkillFiles
 from agentpack_git.skills.manifest import Manifest, Prose, Reference
-from agentpack_git.skills.memo import ParsedFiles
+from agentpack_git.skills.parsed_files import ParsedFiles
 from agentpack_git.skills.skill import Skill
+from agentpack_git.skills.skill_files import PastSkillFiles, SkillFiles
 from agentpack_git.text import fold, nearest, one_line, quote_path
 
 DEFAULT = "default"
 _GROUPING_DEPTH = 2
-"""Folders that may stand between a skills folder and a skill, as in `skills/writing/changelog/`."""
+"""The most folders that may stand between a skills folder and a skill, as in `skills/writing/changelog/`."""
 _SOULS = ("soul.md", "memory/soul.md", "SOUL.md", "soul-additions.md")
 _LIST = "see `git agentpack skill list`"
 
@@ -31,9 +32,9 @@ class SkillPack:
         self.manifest = declared
         self.name = declared.name
         self.folder = folder
-        """Empty for the default pack, as is `path`."""
+        """It is empty for the default pack, which gathers the loose skills and has no manifest."""
         self.path = path
-        """Of the manifest."""
+        """The path of its manifest."""
         self.problems: list[Problem] = []
 
     @cached_property
@@ -82,6 +83,27 @@ class SkillPack:
         except AgentpackError as error:
             self.problems.append(Problem.of(error, path or ""))
             return ""
+
+    def data(self, path: str, *, with_lines: bool = False) -> Field:
+        """A menu or translation file, in JSON or YAML. What is wrong with it becomes one of the pack's problems.
+
+        Finding the line of each value in JSON is slow, so it is done only `with_lines`.
+        """
+        value: Any = None
+        lines: dict[tuple[str | int, ...], int] = {}
+        try:
+            if path.lower().endswith(".json"):
+                value = json.loads(self.files.text(path))
+                with suppress(AgentpackError):
+                    lines = _read_yaml(self.files, path)[1] if with_lines else {}
+            else:
+                value, lines = _read_yaml(self.files, path)
+        except AgentpackError as error:
+            self.problems.append(Problem.of(error, path))
+        except (ValueError, RecursionError) as error:
+            why = getattr(error, "msg", "nested too deeply, or a number is too long")
+            self.problems.append(Problem(path, getattr(error, "lineno", 1), f"not valid JSON: {why}"))
+        return Field(path, value, lines, self.problems)
 
     def prose(self, prose: Prose) -> str:
         return self.read(self.locate(prose.file)) if prose.file else redact(prose.text)
@@ -209,7 +231,7 @@ class InstalledSkills:
         try:
             if not found:
                 raise SettingsError("missing, so the folder is not a skill pack")
-            value, lines = self._memo.get(path, found[1], lambda: read_yaml(self.files, path))
+            value, lines = self._memo.get(path, found[1], lambda: _read_yaml(self.files, path))
             if not isinstance(value, dict):
                 raise SettingsError("the file must hold `key: value` pairs")
         except AgentpackError as error:
@@ -221,7 +243,7 @@ class InstalledSkills:
         return pack
 
 
-def read_yaml(files: SkillFiles, path: str) -> tuple[Any, dict[tuple[str | int, ...], int]]:
+def _read_yaml(files: SkillFiles, path: str) -> tuple[Any, dict[tuple[str | int, ...], int]]:
     """A file's plain value, and the line of each key."""
     text = files.text(path)
     if len(text) > yamlfile.MAX_BYTES:

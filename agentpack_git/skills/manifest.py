@@ -13,12 +13,13 @@ from agentpack_git.text import nearest, one_line
 
 FILES = ("pack.yml", "pack.yaml")
 ROWS, MAX_ROWS = 20, 200
+"""The rows that a query gives by default, and the most that its `limit` may ask for."""
 
 _KEYS = (
     *("name", "version", "display_name", "description", "keywords", "context", "provided_skills", "skills", "soul"),
     *("modes", "default_mode", "tools", "permissions", "memory", "database", "queries", "fast_paths", "schema"),
     *("custom_tools", "runtime"),
-    # For aouo's own runtime, or for people.
+    # These are accepted and not used: they are meant for aouo's own runtime, or for people.
     *("depends_on", "requires_core", "persist_contract", "cron_defaults", "cron", "author", "license", "homepage"),
 )
 _CONTEXT = [key.removeprefix("context.") for key in config.KEYS if key.startswith("context.")]

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.redact.nested import masked
-from agentpack_git.skills import datafile
 from agentpack_git.skills.fields import Field
 from agentpack_git.skills.library import InstalledSkills, SkillPack
 from agentpack_git.skills.translations import Translations
@@ -45,7 +44,7 @@ class Menu:
 
     @cached_property
     def pages(self) -> dict[str, MenuPage]:
-        found = pages_in(datafile.read(self.pack, self.path)) if self.path else ()
+        found = pages_in(self.pack.data(self.path)) if self.path else ()
         return {page.id: page for page, _ in found}
 
     def answer(self, callback: str) -> FastAnswer | None:
@@ -92,7 +91,7 @@ def pages_in(root: Field) -> Iterator[tuple[MenuPage, list[Field]]]:
 
 
 def one_of(menus: Sequence[Menu], callback: str) -> Menu | None:
-    """The menu among those that know a callback."""
+    """The one menu that knows a callback. If several do, the caller has to name a skill pack."""
     if len(menus) > 1:
         raise UsageError(
             f"several skill packs know the callback '{one_line(callback, 60)}'",

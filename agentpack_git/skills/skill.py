@@ -8,9 +8,9 @@ from typing import Any
 from agentpack_git import yamlfile
 from agentpack_git.errors import AgentpackError, SettingsError
 from agentpack_git.redact import redact
-from agentpack_git.skills import search
+from agentpack_git.skills import scoring
 from agentpack_git.skills.fields import Field, plain
-from agentpack_git.skills.files import SkillFiles
+from agentpack_git.skills.skill_files import SkillFiles
 from agentpack_git.text import decode, fold, nearest, one_line, quote_path
 
 FILES = ("SKILL.md", "skill.md", "Skill.md", "SKILL.MD")
@@ -35,7 +35,7 @@ _EXCLUSION = re.compile(
 class Skill:
     pack: str
     folder: str
-    """Real, as is `path`."""
+    """Neither this nor `path` has a link in it."""
     path: str
     name: str
     description: str
@@ -102,7 +102,7 @@ def parse(files: SkillFiles, path: str, folder_name: str) -> tuple[tuple[Any, ..
         tuple(tool.partition("(")[0] for tool in listed("allowed-tools", "tools")),
         listed("queries"),
         str(front["disable-model-invocation"].value).lower() == "true",
-        search.term_weights((name, 3), (cues[:2000], 2), (about, 1)),
+        scoring.term_weights((name, 3), (cues[:2000], 2), (about, 1)),
     )
     return card, [astuple(problem) for problem in front.problems]
 
@@ -112,7 +112,7 @@ def _front_matter(files: SkillFiles, path: str) -> Field:
     with files.open(path) as file:
         while marks < 2 and len(head) <= MAX_FRONT_BYTES and (line := file.readline(MAX_FRONT_BYTES)):
             head += line
-            bare = line.translate(None, b"\0\xef\xbb\xbf\xfe\xff").rstrip()  # As it is in any Unicode encoding.
+            bare = line.translate(None, b"\0\xef\xbb\xbf\xfe\xff").rstrip()  # The same in UTF-8 and UTF-16.
             marks += bare in (b"---", b"...")
             if bare and not marks:
                 break

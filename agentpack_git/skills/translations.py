@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import cache, cached_property
 
-from agentpack_git.skills import datafile
 from agentpack_git.skills.fields import Field
 from agentpack_git.skills.library import SkillPack
 
 _LOCALE = re.compile(r"[a-z]{2,3}(?:-[a-z0-9]{2,8}){0,3}")
 _SURE_LOCALE = re.compile(r"[a-z]{2}(?:-[a-z0-9]{2,8}){0,3}")
 _MAX_DEPTH = 8
+"""Levels of nested keys that are followed in a translation file."""
 
 
 def normalise(locale: str) -> str:
@@ -41,7 +41,7 @@ class Translations:
 
     def _table(self, locale: str) -> dict[str, str]:
         source = self._sources[locale]
-        return dict(_flatten(datafile.read(self._pack, source) if isinstance(source, str) else source))
+        return dict(_flatten(self._pack.data(source) if isinstance(source, str) else source))
 
     @cached_property
     def _sources(self) -> dict[str, str | Field]:
@@ -54,7 +54,7 @@ class Translations:
             folder, _, name = place.rpartition("/")
             # Three letters may be a language, or a word such as `all` or `nav`.
             if not _SURE_LOCALE.fullmatch(normalise(name)):
-                whole = datafile.read(pack, place)
+                whole = pack.data(place)
                 parts = {normalise(key): part for key, part in whole.pairs()}
                 tables = all(_LOCALE.fullmatch(key) and isinstance(part.value, dict) for key, part in parts.items())
                 if tables and any(map(_SURE_LOCALE.fullmatch, parts)):
@@ -65,7 +65,7 @@ class Translations:
         return {
             normalise(name): real
             for name, real, _ in pack.files.listing(place)
-            if name.lower().endswith(datafile.ENDINGS)
+            if name.lower().endswith((".json", ".yml", ".yaml"))
             and _LOCALE.fullmatch(normalise(name))
             and real.startswith(f"{pack.folder}/")
         }

@@ -15,12 +15,11 @@ from pathlib import Path
 
 from agentpack_git import config, tokens
 from agentpack_git.api.skills import compile_prompt
-from agentpack_git.chat import recall
-from agentpack_git.chat.forms import Forms
+from agentpack_git.chat.layers import Forms
 from agentpack_git.git.repo import discover
-from agentpack_git.skills import toolset
-from agentpack_git.skills.files import SkillFiles
+from agentpack_git.skills import pack_memory, toolset
 from agentpack_git.skills.library import InstalledSkills
+from agentpack_git.skills.skill_files import SkillFiles
 
 PACKS = {
     "english": {
@@ -131,7 +130,7 @@ def costs(root: Path) -> tuple[int, list[int], list[int]]:
     """The flat bag's tokens, and for each skill those of a scoped turn and of its button."""
     repo, message = discover(root), "Let's start"
     packs, forms = InstalledSkills(SkillFiles(repo), config.load(repo)).packs, Forms(100_000, tokens.counter().count)
-    notes = recall.Recalled(tuple(pack.read(path) for pack in packs for path in recall.paths(pack)), ())
+    notes = pack_memory.Recalled(tuple(pack.read(path) for pack in packs for path in pack_memory.paths(pack)), ())
     flat = (
         forms.all_cards([skill for pack in packs for skill in pack.skills])
         + forms.tool_section([toolset.schema(tool) for pack in packs for tool in pack.manifest.tools])

@@ -19,6 +19,8 @@ from agentpack_git.store import places
 
 from sandbox import Sandbox
 
+WITHDRAWN = ("skill check: --session",)
+"""What was taken away on purpose. CHANGELOG.md names each, with its upgrade step."""
 _MOMENT = re.compile(r"\b1\d{9}(?=\.\d)")
 
 
@@ -31,6 +33,10 @@ def release(request):
 @pytest.fixture
 def recorded(release):
     return lambda name: json.loads((release / f"{name}.json").read_text())
+
+
+def unannounced(faults):
+    return [fault for fault in faults if not any(re.search(rf"(?<!\w){name}\b", fault) for name in WITHDRAWN)]
 
 
 def breaks(old, new):
@@ -55,15 +61,15 @@ def breaks(old, new):
 
 
 def test_the_released_commands_and_flags_exist(recorded):
-    assert list(breaks(recorded("interface")["commands"], interface.commands())) == []
+    assert unannounced(breaks(recorded("interface")["commands"], interface.commands())) == []
 
 
 def test_the_released_python_names_and_parameters_exist(recorded):
-    assert list(breaks(recorded("interface")["names"], interface.names())) == []
+    assert unannounced(breaks(recorded("interface")["names"], interface.names())) == []
 
 
 def test_the_released_mcp_tools_and_arguments_exist(recorded):
-    assert list(breaks(recorded("interface")["tools"], interface.tools(anyio.run(interface.listed_tools)))) == []
+    assert unannounced(breaks(recorded("interface")["tools"], interface.tools(anyio.run(interface.listed_tools)))) == []
 
 
 def test_a_break_would_be_noticed():
@@ -126,7 +132,8 @@ def test_what_the_release_stored_reads_the_same(shop, recorded):
     job = next((shop.root / ".git/agentpack-queue").iterdir())
     job.unlink()  # It was left after the answers were taken.
     values = json.loads(shop.here_and_now(json.dumps(recorded("answers")["values"])))
-    assert [loss for command, old in values.items() for loss in losses(old, answer(shop, command), command)] == []
+    found = (loss for command, old in values.items() for loss in losses(old, answer(shop, command), command))
+    assert unannounced(found) == []
 
 
 def test_the_released_json_keys_exist(shop, recorded):
@@ -136,7 +143,7 @@ def test_the_released_json_keys_exist(shop, recorded):
         new = interface.keys(answer(shop, command))
         # A list that is empty today says nothing about the keys of its items.
         gone += [f"{command}: {key}" for key in old if key not in new and _list_is_filled(key, new)]
-    assert gone == []
+    assert unannounced(gone) == []
 
 
 def _list_is_filled(key, found):

@@ -10,7 +10,7 @@ from agentpack_git.api.skills import compile_prompt, skill_check, skill_list, sk
 from agentpack_git.errors import AgentpackError, SettingsError, TargetError, UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.skills import skill
-from agentpack_git.skills.files import SkillFiles
+from agentpack_git.skills.skill_files import SkillFiles
 
 KITCHEN = ".agents/packs/kitchen"
 PLAIN = "---\nname: tidy\ndescription: Tidy the café\n---\nSweep.\n"

@@ -93,7 +93,6 @@ def clear(session: str | None, as_json: bool) -> None:
 
 
 @command.command("check")
-@click.option("--session", hidden=True, expose_value=False)
 @json_option
 @click.pass_context
 def check(ctx: click.Context, as_json: bool) -> None:

@@ -8,8 +8,9 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.index.cache import with_cache
 
 _TOPIC = "skills 3"
-"""The number changes with what `skill.parse` returns."""
+"""Raise the number whenever `skill.parse` returns something else, so that old entries are not read."""
 _MOST = 10_000
+"""Files remembered for one work tree. Entries of deleted files would otherwise pile up."""
 
 
 class ParsedFiles:

@@ -3,22 +3,91 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from agentpack_git.index.terms import terms
 from agentpack_git.rank.query import FILLER
-from agentpack_git.skills.thesaurus import related
 from agentpack_git.text import both_ends
+
+_GROUPS = """
+    bug defect crash broken error failure fail exception regression debug troubleshoot
+    test spec assertion
+    verify check confirm validate prove ensure
+    document doc documentation docs manual guide wiki
+    write draft author compose
+    create build generate scaffold
+    edit modify change update
+    delete remove drop
+    plan roadmap outline steps
+    spec specification requirements prd rfc proposal
+    ticket issue backlog
+    pr pullrequest
+    review feedback critique comments
+    ci pipeline workflow actions
+    deploy release ship publish rollout
+    finish done complete wrap
+    run execute
+    parallel concurrent simultaneous
+    separate isolated independent unrelated
+    install download setup
+    database db sql sqlite postgres mysql
+    performance slow latency speed optimize profile
+    security vulnerability exploit cve
+    auth authentication login signin
+    refactor cleanup simplify restructure
+    ui interface frontend screen page website web
+    style theme look appearance aesthetic
+    color colour palette
+    font typography typeface
+    image picture photo graphic png illustration
+    art artwork artistic
+    animation animated gif
+    slide deck presentation powerpoint pptx
+    spreadsheet excel workbook xlsx csv
+    chart graph plot visualization
+    summary summarize summarise digest recap brief
+    email mail newsletter
+    meeting call agenda
+    search find lookup research
+    save record capture store
+    cost price pricing
+    idea brainstorm ideation
+    discussion conversation chat
+    translate translation localize i18n
+    repo repository
+    config configuration settings
+    dependency package library
+"""
+"""The thesaurus. Each line has words that people and skill descriptions use for the same thing."""
+
+
+def related(term: str) -> frozenset[str]:
+    return _kin().get(term, frozenset())
+
+
+@cache
+def _kin() -> dict[str, frozenset[str]]:
+    kin: dict[str, frozenset[str]] = {}
+    for line in _GROUPS.split("\n"):
+        group = frozenset(terms(line))
+        for term in group:
+            kin[term] = kin.get(term, frozenset()) | (group - {term})
+    return kin
+
 
 TermWeights = Mapping[str, float]
 """A text's terms, each with its weighted count."""
 
 READ_CHARACTERS = 4000
+"""How much of a message is matched. A longer one is mostly pasted material."""
 # "Bug" and "fix" say nothing in a task, but they do tell one skill from another.
 _NOISE = (
     FILLER | set(terms("help get give go put take something thing things hello hey ok okay yes user all work"))
 ) - set(terms("bug issue fix"))
 _RELATED_WEIGHT = 0.5
+"""What a synonym counts for, as a share of the word itself."""
 _SATURATION, _LENGTH_EFFECT = 1.2, 0.5
+"""BM25's k1 and b."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +99,7 @@ class ScoredText:
 
 
 def term_weights(*texts: tuple[str, float]) -> dict[str, float]:
-    """From (text, weight) pairs."""
+    """The terms of several texts, each given with the weight that its terms get."""
     found: dict[str, float] = {}
     for text, weight in texts:
         for term in terms(text):

@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from agentpack_git.skills import search
+from agentpack_git.skills import scoring
 from agentpack_git.skills.library import SkillPack
 from agentpack_git.text import one_line
 
 MAX_EXCERPTS = 6
 _LONGEST_NOTE, _LONGEST_LEAD, _LONGEST_DIGEST = 500, 160, 1200
+"""The most characters of one excerpt, of a file's line in the digest, and of the digest. Every turn pays for them."""
 _MOST_FILES, _MOST_HEADINGS = 50, 6
 _NEAR_THE_BEST = 0.35
+"""A note is quoted only if it has this share of the best note's score."""
 _ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s+")
 
 
@@ -51,8 +53,8 @@ def recall(pack: SkillPack, message: str) -> Recalled:
         if own and not written and sum(map(len, digest)) < _LONGEST_DIGEST:
             digest.append(_outline(own))
     shown = "\n".join(digest)
-    bags = [search.term_weights((text, 1), (heading, 0.5)) for heading, text in notes]
-    found = [match for match in search.rank(bags, search.asked(message)) if match.words]
+    bags = [scoring.term_weights((text, 1), (heading, 0.5)) for heading, text in notes]
+    found = [match for match in scoring.rank(bags, scoring.asked(message)) if match.words]
     near = (notes[match.index] for match in found[:100] if match.score >= _NEAR_THE_BEST * found[0].score)
     excerpts = (f"{heading}: {text}" if heading else text for heading, text in near if text not in shown)
     return Recalled(tuple(digest), tuple(dict.fromkeys(excerpts))[:MAX_EXCERPTS])

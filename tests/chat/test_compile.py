@@ -16,7 +16,7 @@ from agentpack_git.api.memory import learn
 from agentpack_git.api.quota import quota_usage
 from agentpack_git.api.skills import compile_prompt, skill_clear, skill_list, skill_view
 from agentpack_git.errors import BudgetTooSmallError, TargetError, UsageError
-from agentpack_git.skills import rows
+from agentpack_git.skills import queries
 
 RELEASE, KITCHEN = ".agents/packs/release", ".agents/packs/kitchen"
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -179,17 +179,17 @@ def test_the_message_is_a_value_in_queries(desk):
     ],
 )
 def test_queries_only_read_within_limits(desk, monkeypatch, sql, why):
-    monkeypatch.setattr(rows, "SECONDS", 0.2)
+    monkeypatch.setattr(queries, "SECONDS", 0.2)
     path = desk.root / KITCHEN / "kitchen.db"
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("CREATE TABLE t (n)")
         database.executemany("INSERT INTO t VALUES (?)", [(n,) for n in range(50)])
-    queries = {
+    declared = {
         "bad": {"sql": sql, "skills": "recipe"},
         "good": {"sql": "SELECT n FROM t", "limit": 2, "skills": "recipe"},
     }
-    extend(desk, KITCHEN, f"queries: {json.dumps(queries)}\n")
+    extend(desk, KITCHEN, f"queries: {json.dumps(declared)}\n")
     before = path.read_bytes()
     prompt = compile_prompt("/recipe")
     assert why in prompt.warnings[0]

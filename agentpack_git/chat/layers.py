@@ -1,22 +1,27 @@
-"""The layers of a compiled prompt, each as its text and then its ever cheaper forms."""
+"""The layers of a compiled prompt: their ever cheaper forms, where each stands, and in which order they give way."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from agentpack_git.chat.cuts import shortened
-from agentpack_git.compiler import Count, most_that_fit, shrinking, within
+from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit, most_that_fit, shrinking, within
+from agentpack_git.errors import BudgetTooSmallError
 from agentpack_git.skills.skill import MAX_DESCRIPTION, Skill
 from agentpack_git.style import MARKDOWN, Style
 
 if TYPE_CHECKING:
-    from agentpack_git.chat.recall import Recalled
-    from agentpack_git.skills.rows import Rows
+    from agentpack_git.skills.pack_memory import Recalled
+    from agentpack_git.skills.queries import Rows
 
-_FEW_CARDS, _RANKED_CARDS, _NAMES_ONLY = 12, 8, 40
+_FEW_CARDS = 12
+"""This many cards are always shown whole, if the budget allows."""
 _CARD_TOKENS, _CARD_SHARE = 1200, 0.125
-"""More than a few cards fit while they are within either of these."""
+"""More cards are shown whole while they take at most this many tokens, or this share of the budget."""
+_RANKED_CARDS, _NAMES_ONLY = 8, 40
+"""Otherwise the likeliest skills get a card, and the next ones are only named."""
 _CARDS = "Skills (open with skill_view)"
 
 
@@ -144,3 +149,56 @@ def _more(everything: Sequence[object], shown: Sequence[object]) -> str:
 
 def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+HISTORY_SHARE = 0.25
+"""The share of the budget that the history keeps in the first round of cuts."""
+_STABLE = ("pack_cards", "soul", "mode", "skill_cards", "skill_bodies", "skill_body", "tools")
+_VOLATILE = ("rows", "memory", "history", "message")
+# Each round lists layers in the order that they give way, with the share of the budget at which they stop. So every
+# layer loses what it can spare before any loses what it needs.
+_ROUNDS: tuple[dict[str, float], ...] = (
+    {"skill_cards": 0.4, "history": HISTORY_SHARE, "skill_bodies": 0, "rows": 0.15, "memory": 0.1},
+    {"skill_cards": 0.2, "history": 0.15, "memory": 0, "rows": 0},
+    {"skill_cards": 0, "message": 0.5, "pack_cards": 0, "soul": 0.2, "mode": 0.1, "tools": 0.3, "skill_body": 0.4},
+    {"history": 0, "mode": 0, "tools": 0, "soul": 0, "skill_body": 0, "message": 0},
+)
+
+
+class ShrinkingLayer:
+    """A layer with ever cheaper forms, which keeps the form that it was last cut to."""
+
+    def __init__(self, values: Iterable[Any], render: Callable[[Any], str] = str) -> None:
+        self._values, self._render = iter(values), render
+        self.value: Any = next(self._values, "")
+        """What the present form was made from."""
+        self.text = render(self.value)
+
+    def down_to(self, floor: float, count: Count) -> Iterator[str]:
+        yield self.text
+        while count(self.text) > floor and (value := next(self._values, None)) is not None:
+            if count(text := self._render(value)) < count(self.text):
+                self.value, self.text = value, text
+                yield text
+
+
+def arrange(parts: dict[str, ShrinkingLayer], budget: int, count: Count, stable_cards: str = "") -> Compiled:
+    """The parts within `budget`, stable ones first. The skill cards are stable while they are `stable_cards`."""
+
+    def attempt(floors: dict[str, float]) -> Compiled:
+        ranked = "skill_cards" in parts and parts["skill_cards"].text != stable_cards
+        order = (*sorted(_STABLE, key=lambda name: ranked and name == "skill_cards"), *_VOLATILE)
+        layers = [
+            Layer(name, parts[name].down_to(floors[name] * budget, count), list(floors).index(name))
+            if name in floors
+            else Layer(name, [parts[name].text], Trim.FIXED)
+            for name in order
+            if name in parts
+        ]
+        return fit(layers, budget, count, "--max-tokens")
+
+    for floors in _ROUNDS[:-1]:
+        with suppress(BudgetTooSmallError):
+            attempt(floors)
+            return attempt(floors)  # Trimming may have moved the cards behind the stable layers.
+    return attempt(_ROUNDS[-1])

@@ -16,9 +16,11 @@ from agentpack_git.skills.skill import Skill
 from agentpack_git.text import fold, one_line
 
 SECONDS, SECONDS_IN_ALL = 1.0, 3.0
+"""The time that one query may take, and all the queries of a turn, since someone is waiting for the prompt."""
 MAX_CELL = 300
 """Characters shown of one value."""
 _MAX_VALUE_BYTES = 4 << 20
+"""A query that builds a larger value fails, rather than filling the memory."""
 _HARMLESS_PRAGMAS = ("data_version", "page_size", "table_info", "foreign_keys")
 """Full-text tables ask for the first two themselves."""
 

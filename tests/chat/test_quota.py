@@ -80,7 +80,7 @@ def test_days_and_sessions_reset_when_they_say(desk, monkeypatch):
 
 
 def test_counts_are_exact_in_parallel_and_outlive_the_cache(desk):
-    script = "from agentpack_git.skills import quota; from agentpack_git.git.repo import discover; repo = discover()\n"
+    script = "from agentpack_git.chat import quota; from agentpack_git.git.repo import discover; repo = discover()\n"
     script += "for _ in range(40): quota.record(repo, 's', 3)"
     workers = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(4)]
     assert [worker.wait() for worker in workers] == [0] * 4

@@ -3,9 +3,8 @@
 import os
 from contextlib import suppress
 
-from agentpack_git.chat import recall
 from agentpack_git.errors import AgentpackError
-from agentpack_git.skills import LOOSE, PACKS, datafile, rows, toolset
+from agentpack_git.skills import LOOSE, PACKS, pack_memory, queries, toolset
 from agentpack_git.skills.fields import Problem
 from agentpack_git.skills.library import InstalledSkills, SkillPack
 from agentpack_git.skills.menus import Menu, pages_in
@@ -34,7 +33,7 @@ def check(library: InstalledSkills) -> list[Problem]:
 
 
 def _passed_over(library: InstalledSkills, top: str) -> list[Problem]:
-    """What looks installed, and is passed over."""
+    """The folders and links under `top` that look like skills but are not loaded."""
     files, paths, found = library.files, [top], []
     if real := files.real(top):
         with suppress(OSError):
@@ -52,9 +51,9 @@ def _check_files(pack: SkillPack) -> None:
     pack.soul()
     for mode in pack.manifest.modes.values():
         pack.prose(mode.prose)
-    for path in (*recall.paths(pack), pack.locate(pack.manifest.digest)):
+    for path in (*pack_memory.paths(pack), pack.locate(pack.manifest.digest)):
         pack.read(path)
-    rows.fetch(pack, pack.manifest.queries, rows.turn_values("check"))
+    queries.fetch(pack, pack.manifest.queries, queries.turn_values("check"))
 
 
 def _check_manifest_names(pack: SkillPack) -> None:
@@ -72,12 +71,12 @@ def _check_manifest_names(pack: SkillPack) -> None:
 def _check_skill_names(pack: SkillPack) -> None:
     """The queries and tools that skills ask for, and whether the manifest lists each skill."""
     declared = pack.manifest
-    queries = [query.name for query in declared.queries]
+    query_names = [query.name for query in declared.queries]
     tools = [tool.name for tool in declared.tools]
     for skill in pack.skills:
         for name in skill.queries:
-            if fold(name) not in map(fold, queries):
-                pack.problems.append(Problem(skill.path, 1, f"no query is named '{name}'{nearest(name, queries)}"))
+            if fold(name) not in map(fold, query_names):
+                pack.problems.append(Problem(skill.path, 1, f"no query is named '{name}'{nearest(name, query_names)}"))
         for name in skill.tools:
             # A skill may also name its agent's own tools.
             if fold(name) not in map(fold, tools) and (close := nearest(name, tools, 0.8)):
@@ -93,8 +92,8 @@ def _check_owners(pack: SkillPack) -> None:
     """A tool or a query that belongs to no skill never reaches a prompt."""
     declared = pack.manifest
     tools = {tool.name for tool in toolset.needed(declared, pack.skills)}
-    queries = {query.name for skill in pack.skills for query in rows.queries_of(pack, skill)}
-    for noun, listed, owned in (("tool", declared.tools, tools), ("query", declared.queries, queries)):
+    asked = {query.name for skill in pack.skills for query in queries.queries_of(pack, skill)}
+    for noun, listed, owned in (("tool", declared.tools, tools), ("query", declared.queries, asked)):
         for one in listed:
             if one.name not in owned and not one.skills:
                 pack.report(one.line, f"no skill uses the {noun} '{one.name}'; give it `skills: [NAME]`", "warning")
@@ -103,7 +102,7 @@ def _check_owners(pack: SkillPack) -> None:
 def _check_menu(pack: SkillPack) -> None:
     menu = Menu(pack, None)
     keys = menu.translations.keys()
-    pages = list(pages_in(datafile.located(pack, menu.path))) if menu.path else []
+    pages = list(pages_in(pack.data(menu.path, with_lines=True))) if menu.path else []
     known = {"nav": [page.id for page, _ in pages], "i18n": keys, "skill": [skill.name for skill in pack.skills]}
     for callback in (callback for _, callbacks in pages for callback in callbacks):
         kind, _, name = callback.text().partition(":")

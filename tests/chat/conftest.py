@@ -1,0 +1,1 @@
+from skill_desk import add_skill, desk, opened  # noqa: F401
