@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from agentpack_git.shell.commands import SHELLS, ShellCommand, split
 
-Purpose = Literal["test", "build", "look", "prepare", "other"]
-"""`build` includes linting. `look` shows or compares files, and `prepare` only changes the shell, as `cd` does."""
+Purpose = Literal["test", "build", "lint", "look", "prepare", "other"]
+"""`look` shows or compares files, and `prepare` only changes the shell, as `cd` does."""
 
 # A program alone, or with the subcommand or option that follows it after a colon.
 _TOOLS: dict[Purpose, str] = {
@@ -18,13 +18,17 @@ _TOOLS: dict[Purpose, str] = {
         hatch:test manage.py:test meson:test mix:test node:--test playwright:test rails:test swift:test zig:test
         """,
     "build": """
-        mypy pyright basedpyright pylint flake8 tsc vue-tsc eslint oxlint stylelint rubocop phpstan ninja shellcheck
-        staticcheck bazel:build biome:check biome:lint biome:ci black:--check cargo:build cargo:check cargo:clippy
-        cmake:--build dart:analyze deno:lint deno:check dotnet:build flutter:analyze go:build go:vet golangci-lint:run
-        meson:compile mix:compile pre-commit:run prettier:--check ruff:check swift:build vite:build zig:build
+        tsc vue-tsc ninja bazel:build cargo:build cmake:--build dotnet:build go:build meson:compile mix:compile
+        swift:build vite:build zig:build
+        """,
+    "lint": """
+        mypy pyright basedpyright pylint flake8 eslint oxlint stylelint rubocop phpstan shellcheck staticcheck
+        biome:check biome:lint biome:ci black:--check cargo:check cargo:clippy cargo:fmt dart:analyze deno:lint
+        deno:check flutter:analyze go:vet golangci-lint:run pre-commit:run prettier:--check ruff:check
         """,
     "look": """
-        grep egrep fgrep rg ag ack diff cmp ls find fd tree cat head tail sed nl wc stat test [ which type tee
+        grep egrep fgrep rg ag ack diff cmp ls find fd tree cat head tail sed nl wc stat test [ which type
+        sort uniq cut pwd
         git:grep git:diff git:log git:show git:status git:blame git:ls-files git:rev-parse git:check-ignore
         """,
     "prepare": "cd pushd popd source . export unset set echo true",
@@ -57,8 +61,11 @@ _OPTIONS_WITH_VALUES = {
 
 # The words in the name of a script or a target that say what it is for. The first kind may run tests.
 _TEST_WORDS = frozenset({"test", "tests", "runtests", "spec", "e2e", "check", "checks", "verify", "ci", "all"})
-_BUILD_WORDS = frozenset({"lint", "build", "typecheck", "type", "types", "compile", "package", "assemble"})
-_OTHER_WORDS = frozenset({"watch", "serve", "dev", "start", "debug", "ui", "open", "deploy", "publish", "release"})
+_BUILD_WORDS = frozenset({"build", "compile", "package", "assemble"})
+_LINT_WORDS = frozenset({"lint", "typecheck", "type", "types", "format", "fmt"})
+_ENDLESS_WORDS = frozenset({"watch", "serve", "server", "runserver", "dev", "start", "preview"})
+_OTHER_WORDS = _ENDLESS_WORDS | {"debug", "ui", "open", "deploy", "publish", "fix", "list"}
+_SERVERS = frozenset({"uvicorn", "gunicorn", "nodemon", "http.server", "http-server", "watch"})
 
 _NO_VERDICT = (
     r"-h|-help|-list|--(?:help|version|co|collect-only|list[\w-]*|fixtures|markers|dry-run|show-?[cC]onfig"
@@ -125,7 +132,7 @@ def _started_by(tool: Tool) -> int | None:
 
 
 def _names_a_checker(word: str) -> bool:
-    return any(name.partition(":")[0] == word for name in (_TOOLS["test"] + _TOOLS["build"]).split())
+    return any(name.partition(":")[0] == word for name in (_TOOLS["test"] + _TOOLS["build"] + _TOOLS["lint"]).split())
 
 
 def _is_option(word: str) -> bool:
@@ -140,12 +147,12 @@ def purpose_of(command: ShellCommand) -> Purpose:
     spellings = (tool.name, *(f"{tool.name}:{word}" for word in (*tool.operands[:1], *tool.arguments[:1])))
     known = next((_PURPOSES[spelling] for spelling in spellings if spelling in _PURPOSES), None)
     if known in ("look", "prepare") and not tool.launcher[-1].startswith("./"):
-        return known
+        return "other" if _writes(command, tool) else known
     is_dry_run = "-n" in tool.arguments and tool.name in ("make", "just", "rake", "go", "ninja")
     if is_dry_run or _has_option(tool, _NO_VERDICT):
         return "other"
-    if known in ("test", "build"):
-        return "other" if {*_OTHER_WORDS, "list"}.intersection(tool.operands[:1]) else known
+    if known in ("test", "build", "lint"):
+        return "other" if _OTHER_WORDS.intersection(tool.operands[:1]) else known
     if tool.name in SCRIPT_RUNNERS:
         # `npm ci` installs, while `npm run ci` runs a script.
         scripts = tool.operands[1:] if tool.operands[:1] in (["run"], ["run-script"], ["ci"]) else tool.operands
@@ -156,14 +163,25 @@ def purpose_of(command: ShellCommand) -> Purpose:
     return _purpose_by_names([tool.name]) if is_own_script else "other"
 
 
+def _writes(command: ShellCommand, tool: Tool) -> bool:
+    """Whether a tool that usually only shows something is told to change a file."""
+    options = {"sed": r"-[a-zA-Z]*i.*|--in-place", "find": "-delete|-exec(?:dir)?", "fd": "-[xX]|--exec", "sort": "-o"}
+    targets = {target for operator, target in command.redirections if ">" in operator} - {"1", "2", "/dev/null"}
+    return bool(targets) or (tool.name in options and _has_option(tool, options[tool.name]))
+
+
 def _purpose_by_names(names: Sequence[str]) -> Purpose:
     """Judges scripts and targets by the words in their names: `test:unit`, `run_tests.sh` or `integrationTest`."""
     words = {word.lower() for name in names for word in re.findall(r"[A-Z]?[a-z\d]+", name)}
     if words & _OTHER_WORDS:
         return "other"
-    if words & _BUILD_WORDS and not words & (_TEST_WORDS - {"check"}):
+    if words & (_TEST_WORDS - {"check"}):
+        return "test"
+    if words & _BUILD_WORDS:
         return "build"
-    return "test" if words & _TEST_WORDS else "other"
+    if words & _LINT_WORDS:
+        return "lint"
+    return "test" if "check" in words else "other"
 
 
 def _has_option(tool: Tool, pattern: str) -> bool:
@@ -193,3 +211,13 @@ def only_looks(line: str) -> bool:
     """Whether the line only shows or compares files. Its status then answers a question, and "no" is not a fault."""
     commands = split(line)
     return bool(commands) and all(purpose_of(command) in ("look", "prepare") for command in commands)
+
+
+def never_ends(line: str) -> bool:
+    """Whether the line starts a server or a watcher, which runs until someone stops it."""
+    for tool in map(tool_of, split(line)):
+        names = {word for operand in tool.operands[:2] for word in re.split(r"[:_-]", operand)}
+        watches = "-[fF]" if tool.name == "tail" else r"--watch(?:All)?|--follow|--looponfail|--continuous"
+        if tool.name in _SERVERS or names & _ENDLESS_WORDS or _has_option(tool, watches):
+            return True
+    return False

@@ -3,7 +3,7 @@
 import pytest
 
 from agentpack_git.shell.commands import split
-from agentpack_git.shell.tools import asks_for_output, is_check, only_looks, tool_of
+from agentpack_git.shell.tools import asks_for_output, is_check, never_ends, only_looks, tool_of
 
 
 @pytest.mark.parametrize(
@@ -92,4 +92,10 @@ def test_a_line_may_ask_for_its_output():
 
 def test_a_line_may_only_look():
     looking = ["cd x && git -C y diff --quiet", "sh -c 'grep a b | head'", "[ -f x ]"]
-    assert [line for line in (*looking, "cat x; exit 1", "pytest | tail", "./test") if only_looks(line)] == looking
+    others = ["cat x; exit 1", "pytest | tail", "./test", "echo a > b", "sed -ni s/a/b/p c", "find . -delete"]
+    assert [line for line in looking + others if only_looks(line)] == looking
+
+
+def test_servers_and_watchers_never_end():
+    endless = ["cd web && npm run dev", "uv run uvicorn app:app", "tail -f log", "jest --watch", "make test-watch"]
+    assert [line for line in (*endless, "npm test", "tail -n 5 log", "sleep 9") if never_ends(line)] == endless
