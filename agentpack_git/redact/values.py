@@ -1,8 +1,10 @@
-"""Judging a value by its looks: a secret, a placeholder, or just a word."""
+"""Judging a value by its looks: a generated secret, a placeholder, a label, or a piece of syntax."""
 
 import re
 
 MASK = "[REDACTED]"
+JUDGED_CHARACTERS = 200
+"""A value is judged by this much of its start, so that a very long one takes no longer."""
 
 Span = tuple[int, int]
 
@@ -15,19 +17,26 @@ _FILLER_WORDS = (
 FILLER = frozenset(_FILLER_WORDS.split())
 """A value made only of these words says nothing secret."""
 
-_TEMPLATE = (
-    r"\$[{(]|^\$[A-Za-z_]+$|^\$[A-Z_\d]+$|^\$env:|\{\{|#\{|\\\(|\{[\w.\[\]()'!:]*\}|^[<\[{].*[>\]}]$|^<"
-    r"|(?:^|\W)%[sdvq]\b|%\(|^[%@]\w+[%@]$|^__\w+__$|\.\.\.|…|\*\*\*|^[A-Z]+(?:_[A-Z]+\d?)+$"
-    r"|(?i:xxxx|redacted|example|placeholder|dummy|^your|^changeme|^(?:change|replace|insert)[_ -])"
-    r"|^[~^v]?\d+\.\d+\.\d+$"
+_STAND_IN = (
+    r"\$[A-Za-z_]+|\$[A-Z_\d]+|\$env:\w+|[%@]\w+[%@]|__\w+__|[A-Z]+(?:_[A-Z]+\d?)+|<[\w .:/|-]+>|[~^v]?\d+\.\d+\.\d+"
+    r"|(?i:.*(?:xxxx|redacted|example|placeholder|dummy).*|(?:your|changeme|(?:change|replace|insert)[_ -]).*)"
+    r"|[\w-]{0,14}(?:\.\.\.|…|\*\*\*+)[\w-]{0,6}"
 )
-
+"""A whole value that is a variable, a version, a request to fill something in, or a secret with its middle left out."""
+_INTERPOLATION = (
+    r"\$?\{\{.*?\}\}+|[$#%]\{.*?\}+|[$\\]\([A-Za-z][\w-]*(?:[ .(\[].*?)?\)|\{[\w.\[\]()'!:]+\}|(?<![A-Za-z])\{\}|<[%?].*?>|<[\w -]+>"
+    r"|%\(\w+\)[sdr]|(?<!\w)%[sdvq]\b|\.\.\.|…"
+    # One whose end is out of sight, since a space or a nested quote has ended the value.
+    r"|^(?:\$[{(]|[{#]\{|<[%?])|(?:\$[{(]|[{#]\{).*[ \[(]$"
+)
+_REGULAR_EXPRESSION = r"\[[^\]]*(?:a-z|A-Z|0-9)|\(\?[=!:].*\)|\{\d+,\d*\}|\\[dwsS][+*{]"
 
 _PASSWORD_ELSEWHERE = (
     "passwort|kennwort|wachtwoord|wagwoord|passord|adgangskode|kodeord|losenord|salasana|parool|parol|senha|palavra|"
-    "contrasen|contrasinal|clave|passe\\b|pasahitz|lozink|geslo|heslo|haslo|jelszo|sifre|sandi|laluan|cyfrinair"
+    "contrasen|contrasinal|clave|passe\\b|pasahitz|lozink|geslo|heslo|haslo|jelszo|sifre|sandi|laluan|cyfrinair|"
+    "nenosiri|pasvorto|pasfhocal|slaptazod|zaporka|wachtwurd"
 )
-"""In languages that are written in ASCII, where nothing else tells a label in lower case from a weak password."""
+"""The word for a password in languages that are written in ASCII, where nothing else tells it from a weak password."""
 _INTERFACE_WORDS = frozenset(
     {"password", "passwd", "pwd", "pw", "token", "key", "lock", "icon", "eye", "mdi", "fa", "input", "field", "form"}
     | {"label", "btn", "button", "login", "signin", "reset", "forgot", "confirm", "current", "invalid", "missing"}
@@ -38,8 +47,8 @@ _SYNTAX = (
     # A route, a key of a translation or a setting, or a list of rules: auth/refresh, auth.failed, required|min:8.
     rf"{_WORD}(?:[-_]{_WORD})*+[/.:|]:?(?:(?:{_WORD}|v?\d{{1,3}}(?!\w))[-_/.:|,]{{0,2}})++"
     r"|(?:required|nullable|sometimes|string)\|.*"
-    # A selector, or a regular expression.
-    rf"|[a-z]*+[#.]{_WORD}(?:[-_ #.]++{_WORD})*+|[\w#.-]*+\[[\w-]++[*^$]?=.*|\^.*\$|\(\?.*"
+    # A CSS selector.
+    rf"|[a-z]*+[#.]{_WORD}(?:[-_ #.]++{_WORD})*+|[\w#.-]*+\[[\w-]++[*^$]?=(?:[\w'\"-]++\].*|\\?)"
 )
 
 
@@ -48,51 +57,64 @@ def words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
+def has_digit(value: str) -> bool:
+    return any(map(str.isdigit, value))
+
+
+def is_random(value: str) -> bool:
+    """Whether it changes between letters, digits and signs, or between cases, more often than names do."""
+    value = value[:JUDGED_CHARACTERS]
+    if len(value) < 8 or " " in value:
+        return False
+    changes = len(re.findall(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])", value))
+    if changes >= 3:
+        return True
+    parts = words(value)
+    letters = sum(map(len, parts))
+    if len(parts) < 4 or letters >= 3 * len(parts):
+        return False
+    if len(set(re.findall(r"[^\w.()\[\],]", value))) + changes >= 3:
+        return True
+    return len(parts) >= 5 and letters >= 10 and not re.search(r"[.(]|^[a-z_-]+$|^[A-Z_]+$", value)
+
+
 def is_placeholder(value: str) -> bool:
-    """A reference, a template or a stock word, where a secret would otherwise stand."""
-    value = value[:200]
-    if len(value) < 4 or len(set(value)) < 2 or not any(map(str.isalnum, value)) or re.search(_TEMPLATE, value):
+    """Whether it is a variable, a template or a stock word, where a secret would otherwise stand."""
+    value = value[:JUDGED_CHARACTERS]
+    if len(value) < 4 or len(set(value)) < 2 or not any(map(str.isalnum, value)) or re.fullmatch(_STAND_IN, value):
+        return True
+    # A generated secret may hold `%d` or `{a}` by chance. It is what lies around them that tells it from a template.
+    around = re.sub(_INTERPOLATION, "-", value)
+    if around != value and re.fullmatch(r"[\w .,:;/@=|'\\-]+", around) and not _has_random_part(around):
         return True
     return bool(re.fullmatch(r"[A-Za-z_ .:|-]+", value)) and FILLER.issuperset(words(value))
 
 
-def is_wording(value: str) -> bool:
-    """A label or a message in any language, as opposed to a word that somebody chose as a password."""
-    has_digit = any(map(str.isdigit, value))
-    if not value.isascii():
-        foreign = sum(not char.isascii() for char in value)
-        return not has_digit or " " in value or foreign > len(value) / 2
-    if has_digit:
-        return False
-    return bool(re.fullmatch(r"[A-Z](?:[a-z']+|[A-Z]+)(?:-[A-Za-z][a-z]+)*[:?.*]?", value)) or bool(
-        re.search(_PASSWORD_ELSEWHERE, value.lower())
-    )
+def _has_random_part(value: str) -> bool:
+    """Unlike `is_random`, this is false for names such as `K8S_S3_V1`."""
+    return any(map(is_random, re.split(r"[_.]", value)))
 
 
-def is_syntax(value: str) -> bool:
-    """Something that a program reads: a rule, a selector, a route, or the name of an icon, a field or an error."""
+def is_harmless(value: str) -> bool:
+    """Whether a value is no secret, whatever name it is given to."""
+    if is_placeholder(value) or re.search(_REGULAR_EXPRESSION, value):
+        return True
+    could_be_generated = value.isascii() and is_random(value) and not value.islower()
+    return not could_be_generated and (_is_syntax(value) or _is_translation(value))
+
+
+def _is_translation(value: str) -> bool:
+    """Whether it is a label or a message in a language other than English."""
+    if value.isascii():
+        return not has_digit(value) and bool(re.search(_PASSWORD_ELSEWHERE, value.lower()))
+    foreign = sum(not char.isascii() for char in value)
+    return not has_digit(value) or " " in value or foreign > len(value) / 2
+
+
+def _is_syntax(value: str) -> bool:
+    """Whether a program reads it: a rule, a selector, a route, or the name of an icon, a field or an error."""
     if re.fullmatch(_SYNTAX, value):
         return True
     parts = words(value)
     is_name = len(parts) > 1 and re.fullmatch(rf"{_WORD}(?:[-_]++{_WORD})*+", value)
     return bool(is_name) and "secret" not in parts and not _INTERFACE_WORDS.isdisjoint(parts)
-
-
-def is_harmless(value: str) -> bool:
-    """Whether a value is no secret, whatever name it is given to."""
-    if is_placeholder(value):
-        return True
-    could_be_generated = value.isascii() and is_random(value) and not value.islower()
-    return not could_be_generated and (is_syntax(value) or is_wording(value))
-
-
-def is_random(value: str) -> bool:
-    """Whether it changes between letters and digits, or between cases, more often than names do."""
-    value = value[:200]
-    if len(value) < 8 or " " in value:
-        return False
-    if len(re.findall(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])", value)) >= 3:
-        return True
-    parts = words(value)
-    letters = sum(map(len, parts))
-    return len(parts) >= 5 and 10 <= letters < 3 * len(parts) and not re.search(r"[.(]|^[a-z_-]+$|^[A-Z_]+$", value)

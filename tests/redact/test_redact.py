@@ -62,6 +62,7 @@ PASSWORD_PLACES = [
     '<add key="ApiKey" value="§"/>',
     "export PGPASSWORD=§ && psql",
     "ENV DB_PASSWORD §",
+    "      - PW=${DB_PASSWORD:-§}",
     "run --password=§ --verbose",
     "run --password § --verbose",
     "mysql -u root -p§ shop",
@@ -84,6 +85,32 @@ PASSWORD_PLACES = [
     "CREATE USER bob IDENTIFIED BY '§';",
     'İİİ 日本語 \ud800 password="§"',
 ]
+WRAPPED_PLACES = [
+    'db_password = (\n    "§"\n)',
+    'SECRET_KEY: str = (  # noqa\r\n    b"§"\r\n)',
+    'db_password = \\\n    "§"',
+    'const dbPassword =\n  "§";',
+    '+const dbPassword =\n+  "§";',
+    '3:const dbPassword =\n4-  "§";',
+    'const API_KEY: &str =\n    "§";',
+    '{\n  "client_secret":\n    "§"\n}',
+    "'password' =>\n    '§',",
+    "const key =\n  process.env.JWT_SECRET ||\n  '§';",
+    'source.setPassword(\n    "§");',
+    'os.getenv(\n    "DB_PASSWORD",\n    "§",\n)',
+    'password = """\n§\n"""',
+    "db:\n  api_key:\n    §\n  port: 1",
+    "password: >-\n  §\n  §\nuser: bob",
+    "<password>\n  §\n</password>",
+    "<key>Password</key>\n<string>§</string>",
+    '<add key="ApiKey"\n     value="§"/>',
+    '{\n  "name": "DB_PASSWORD",\n  "value": "§"\n}',
+    'secret = (\n    "§"\n    "§"\n)',
+    'String password = "§" +\n    "§";',
+    'String password = "§"\n    + "§";',
+    ' secret = (\n-    "§"\n+    "§"\n )',
+    'var secret = []byte("§")',
+]
 TOKEN_PLACES = [
     'token = "§"',
     "token: §",
@@ -101,6 +128,23 @@ CODE = [
     'password = request.form["password"]',
     "password = getpass()",
     "password = other",
+    'if not password:\n    "nothing2do"',
+    'class Secret:\n    """Holds2things."""',
+    "case token:\n  break",
+    "PASSWORD=\nHOST=db1.internal",
+    "secret:\n  secretName: tls2024",
+    "secrets:\n  - db_password",
+    "password:\n  - hunter2fixture",
+    '"password":\n  "minLength": 12',
+    "password:\n    The one that was set at login.",
+    "secret:\n\t./generate2.sh",
+    "password = (\n    read_password2()\n)",
+    "password = b64decode(k8s_v1[x2])",
+    "    password: Option<MyStr>,",
+    "    API_KEY: SecretStr",
+    "  authToken: accessKeyV1orV2,",
+    'errors.password = "Too short"',
+    *(f'password = "{form}"' for form in ("${a}-${b}", "%(pw)s", "{{ v1_k8s_s3 }}", "$(cat f)", "sk-...", "<%= pw %>")),
     "password: str",
     "password: Optional[str] = None",
     "    password: string;",
@@ -117,6 +161,7 @@ CODE = [
     "{ password: input, token: token2 }",
     "secret_key: &'a [u8; 32],",
     "password: ${DB_PASSWORD}",
+    "password: ${K8S_S3_V1}",
     "DB_PASSWORD=$DB_PASSWORD",
     "token: ${{ secrets.GITHUB_TOKEN }}",
     'password = "<your password>"',
@@ -173,6 +218,24 @@ def test_only_the_password_is_masked(place):
         assert redact(place.replace("§", secret)) == place.replace("§", MASK)
 
 
+@pytest.mark.parametrize("place", WRAPPED_PLACES, ids=ascii)
+def test_a_value_is_masked_on_the_line_after_its_name(place):
+    for secret in [WEAK, NOISE, "Tr0ub4dor" + "!3"]:
+        text = place.replace("§", secret)
+        assert redact(text) == place.replace("§", MASK)
+        lines = text.split("\n")
+        assert secret not in "".join(redact_lines(lines, at, at + 1)[0] for at in range(len(lines)))
+
+
+@pytest.mark.parametrize("place", ["SECRET_KEY = '§'", "SECRET_KEY=§", "  password: §  # prod", "token:\n  §"])
+@pytest.mark.parametrize(
+    "signs", ["$(", "${", "%(", "%d-", "{{", "#{", "{a}", "...", "***", "(", ")", "[", "<", ";", ","]
+)
+def test_a_generated_value_is_masked_whatever_signs_it_holds(place, signs):
+    for secret in [signs + NOISE[:20], NOISE[:2] + signs + NOISE[2:20], NOISE[:20].lower() + signs + "z"]:
+        assert redact(place.replace("§", secret)) == place.replace("§", MASK)
+
+
 @pytest.mark.parametrize("place", TOKEN_PLACES)
 def test_random_values_are_masked_under_vaguer_names(place):
     for secret in [NOISE, HEX, NOISE * 20]:
@@ -187,7 +250,9 @@ def test_a_plain_word_is_masked_where_it_cannot_be_code(place):
 
 
 @pytest.mark.parametrize(
-    "secret", ["correct-horse-battery", "my-super-secret-key", "Sommer2024", "Grüße123!", "p@ss.w0rd"]
+    "secret",
+    ["correct-horse-battery", "my-super-secret-key", "Sommer2024", "Grüße123!", "p@ss.w0rd"]
+    + ["Swordfish", "Correct Horse Battery", "my dog has 3 legs", "pa$(word", "<hunter2", "50%(off", "^sunny$"],
 )
 def test_a_chosen_password_is_not_taken_for_a_label_or_a_name(secret):
     assert redact(f'password = "{secret}"') == f'password = "{MASK}"'
