@@ -24,10 +24,10 @@ _STAND_IN = (
 )
 """A whole value that is a variable, a version, a request to fill something in, or a secret with its middle left out."""
 _INTERPOLATION = (
-    r"\$?\{\{.*?\}\}+|[$#%]\{.*?\}+|[$\\]\([A-Za-z][\w-]*(?:[ .(\[].*?)?\)|\{[\w.\[\]()'!:]+\}|(?<![A-Za-z])\{\}|<[%?].*?>|<[\w -]+>"
-    r"|%\(\w+\)[sdr]|(?<!\w)%[sdvq]\b|\.\.\.|…"
+    r"\$?\{\{.*?\}\}+|[$#%]\{.*?\}+|[$\\]\([A-Za-z][\w-]*(?:[ .(\[].*?)?\)|\{[\w.\[\]()'!:]+\}|(?<![A-Za-z])\{\}"
+    r"|<[%?].*?>|<[\w -]+>|%\(\w+\)[sdr]|(?<!\w)%[sdvq]\b|\.\.\.|…"
     # One whose end is out of sight, since a space or a nested quote has ended the value.
-    r"|^(?:\$[{(]|[{#]\{|<[%?])|(?:\$[{(]|[{#]\{).*[ \[(]$"
+    r"|(?:\$[{(]|[{#]\{).*[ \[(]$|^(?:\$[{(]|[{#]\{|<[%?])"
 )
 _REGULAR_EXPRESSION = r"\[[^\]]*(?:a-z|A-Z|0-9)|\(\?[=!:].*\)|\{\d+,\d*\}|\\[dwsS][+*{]"
 

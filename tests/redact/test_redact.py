@@ -143,6 +143,7 @@ CODE = [
     "    password: Option<MyStr>,",
     "    API_KEY: SecretStr",
     "  authToken: accessKeyV1orV2,",
+    '"Authorization" => "Basic #{Base64.encode64("a:b")}"',
     'errors.password = "Too short"',
     *(f'password = "{form}"' for form in ("${a}-${b}", "%(pw)s", "{{ v1_k8s_s3 }}", "$(cat f)", "sk-...", "<%= pw %>")),
     "password: str",
@@ -251,8 +252,10 @@ def test_a_plain_word_is_masked_where_it_cannot_be_code(place):
 
 @pytest.mark.parametrize(
     "secret",
-    ["correct-horse-battery", "my-super-secret-key", "Sommer2024", "Grüße123!", "p@ss.w0rd"]
-    + ["Swordfish", "Correct Horse Battery", "my dog has 3 legs", "pa$(word", "<hunter2", "50%(off", "^sunny$"],
+    [
+        *["correct-horse-battery", "my-super-secret-key", "Sommer2024", "Grüße123!", "p@ss.w0rd"],
+        *["Swordfish", "Correct Horse Battery", "my dog has 3 legs", "pa$(word", "<hunter2", "50%(off", "^sunny$"],
+    ],
 )
 def test_a_chosen_password_is_not_taken_for_a_label_or_a_name(secret):
     assert redact(f'password = "{secret}"') == f'password = "{MASK}"'
