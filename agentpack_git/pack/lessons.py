@@ -1,21 +1,17 @@
 """Memory in a pack: facts are quoted, misses and fixes steer the ranking, and the last check to pass is named."""
 
-import shlex
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from agentpack_git.compiler import Compiled, Layer, Trim, shrinking
+from agentpack_git.compiler import Compiled, Layer, Trim
 from agentpack_git.memory import facts, ledger
 from agentpack_git.memory.facts import Place
+from agentpack_git.pack import last_checks
 from agentpack_git.pack.brief import Brief, Contents, Extra
 from agentpack_git.pack.sections import Sections
 from agentpack_git.rank.hints import Hint, HintGroup
-from agentpack_git.store import check_log
-from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.pack import Pointer
-from agentpack_git.store.state import State
-from agentpack_git.text import one_line
 
 if TYPE_CHECKING:
     from agentpack_git.memory.index import LessonIndex
@@ -27,32 +23,23 @@ Consult = Callable[[Callable[["LessonIndex"], list[Any]]], list[Any]]
 
 _NAME = "lessons"
 _BUDGET_SHARE = 0.1
-_LEAST_TOKENS = 160
-"""One lesson fits, however small the budget."""
-_MOST_SHOWN = 20
+_MOST_QUOTED = 10
+_MOST_READ = 20
+"""More facts are read than can be quoted, so that a short one can take the place of one that is too long."""
 _MOST_RUNNERS_UP = 4
 _HINT_SHARE, _MOST_HINT_SHARE = 0.15, 0.3
 """Of the ranking's probability: for one lesson of the very same task, and for all lessons."""
 _MOST_CHANGED_FILES = 30
-_LONGEST_COMMAND = 240
 
 
 def extras(brief: Brief) -> list[Extra]:
     repo, found = brief.corpus.repo, []
     if ledger.has_any(repo, ledger.LESSONS):
         found.append(from_index(brief, lambda question: facts.consult(repo, question)))
-    if not brief.corpus.past and (check := check_log.latest_pass(State(repo.root))):
-        found.append(_last_passed(check))
+    if command := last_checks.last_passed(brief.corpus):
+        layer = Layer("check", [f"The check that last passed here: {command}\n\n", ""], Trim.RUNTIME)
+        found.append(Extra(lambda sections, contents: [layer]))
     return found
-
-
-def _last_passed(check: CheckRecord) -> Extra:
-    """It saves an agent the search for how the tests are run."""
-    command = check.command if check.folder in ("", ".") else f"cd {shlex.quote(check.folder)} && {check.command}"
-    line = f"The check that last passed here: {one_line(command, _LONGEST_COMMAND)}\n\n"
-    # A command that is cut cannot be run.
-    forms = [line, ""] if len(command) <= _LONGEST_COMMAND and "\n" not in command else [""]
-    return Extra(lambda sections, contents: [Layer("check", forms, Trim.RUNTIME)])
 
 
 def from_index(brief: Brief, consult: Consult) -> Extra:
@@ -69,18 +56,21 @@ def from_index(brief: Brief, consult: Consult) -> Extra:
 
     @cache
     def chosen(places: tuple[Place, ...]) -> "list[Lesson]":
-        return fixes + consult(lambda index: relevance.facts(index, reader, places, brief.task, _MOST_SHOWN))
+        return fixes + consult(lambda index: relevance.facts(index, reader, places, brief.task, _MOST_READ))
 
     def layers(sections: Sections, contents: Contents) -> list[Layer]:
-        limit = max(int(brief.budget * _BUDGET_SHARE), _LEAST_TOKENS)
+        limit = int(brief.budget * _BUDGET_SHARE)
 
         def render(lines: Sequence[str]) -> str:
             return sections.style.section(facts.TITLE, *lines)
 
-        lessons = facts.fitting(chosen((*changed, *_likeliest_first(contents))), limit - 2, sections.count)
+        relevant = chosen((*changed, *_likeliest_first(contents)))
+        # A budget whose share holds no fact still gets the first, unless the code needs that room.
+        lessons = facts.fitting(relevant, limit - 2, sections.count)[:_MOST_QUOTED] or relevant[:1]
         quoted.update(dict.fromkeys(lesson.id for lesson in lessons))
         lines = list(map(facts.quote, lessons))
-        return [Layer(_NAME, shrinking(lambda n: render(lines[:n]), len(lines), limit, sections.count), Trim.LESSONS)]
+        forms = (render(lines[:shown]) if shown else "" for shown in range(len(lines), -1, -1))
+        return [Layer(_NAME, forms, Trim.LESSONS)]
 
     def survivors(compiled: Compiled) -> tuple[str, ...]:
         return tuple(id for id in quoted if f"\n> [{id}] " in compiled.parts.get(_NAME, ""))
@@ -89,7 +79,7 @@ def from_index(brief: Brief, consult: Consult) -> Extra:
         """A trap that nobody is warned of costs more than a place that nobody is pointed at."""
         reached = (*changed, *_places(contents.shown, contents.pointed))
         places = (*reached, *_places(runners_up))
-        firsts: list[int] = consult(lambda index: relevance.first_places(index, reader, places, _MOST_SHOWN))
+        firsts: list[int] = consult(lambda index: relevance.first_places(index, reader, places, _MOST_READ))
         later = dict.fromkeys(first - len(reached) for first in firsts if first >= len(reached))
         return [runners_up[number] for number in later][:_MOST_RUNNERS_UP]
 

@@ -13,13 +13,12 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.git.worktree import PendingStatus
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.pack import guidance, lessons, registry
+from agentpack_git.pack import guidance, last_checks, lessons, registry
 from agentpack_git.pack.brief import Brief, Extra
 from agentpack_git.pack.builder import Built, build
 from agentpack_git.pack.conversation import Conversation
 from agentpack_git.progress import Progress, silent
-from agentpack_git.store import check_log, events, places
-from agentpack_git.store.records.check import CheckRecord
+from agentpack_git.store import events, places
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
@@ -27,8 +26,6 @@ from agentpack_git.style import COMPACT, MARKDOWN, STYLES
 from agentpack_git.text import one_line
 
 _FILES = {MARKDOWN.name: places.CONTEXT, COMPACT.name: places.COMPACT_CONTEXT}
-_FRESH_FAILURE = 1800
-"""Seconds."""
 
 
 class Occasion(Enum):
@@ -95,7 +92,7 @@ def make(
     if since is not None and corpus.changes and not review:
         review = reviews.is_asked_for(choice.text, since, corpus.branch)
     saved = None if occasion is Occasion.PASSING or review else choice.task
-    failure = _failure(state, corpus, saved)
+    failure = last_checks.latest_failure(corpus, saved)
     delta, sent = _delta(corpus, saved), conversation.sent if conversation else None
     brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, delta, filled, sent)
     built = reviews.build(brief, since, progress) if review else build(brief, _extras(brief, with_lessons), progress)
@@ -117,14 +114,6 @@ def _extras(brief: Brief, with_lessons: bool) -> list[Extra]:
     taught = lessons.extras(brief) if with_lessons else []
     guided = guidance.extra(brief, beside=taught)
     return [guided, *taught] if guided else taught
-
-
-def _failure(state: State, corpus: Corpus, task: TaskRecord | None) -> CheckRecord | None:
-    """The latest one, unless it is an older one of another task, which is likely about other code."""
-    failure = None if corpus.past else check_log.latest_failure(state, corpus.branch)
-    if failure and failure.task and task and failure.task != task.id and time.time() - failure.time > _FRESH_FAILURE:
-        return None
-    return failure
 
 
 def _delta(corpus: Corpus, task: TaskRecord | None) -> list[str]:

@@ -126,7 +126,7 @@ class _Review:
     def _opening(self, style: Style) -> list[Layer]:
         sections, corpus = Sections(style, self._limit, self._count, self._brief.filled), self._brief.corpus
         return [
-            sections.opening("The change to review."),
+            sections.opening(),
             sections.task(self._task, saved=False),
             sections.state(corpus, self._now),
             sections.conflicts(corpus),

@@ -44,7 +44,10 @@ def test_no_pack_is_over_its_budget_and_all_open_alike(shop, counter):
         assert openings.setdefault(format, opening) == opening
 
     check()
-    assert len(openings) == 2
+    assert openings["markdown"].strip() == openings["compact"].strip()
+    (legend,) = (line for line in openings["compact"].split("\n") if line.startswith("Views:"))
+    assert all(view in legend for view in ("full", "diff", "symbols", "skeleton", "summary"))
+    assert pack(review=True, cwd=shop.root).text.startswith(openings["markdown"])
 
 
 def test_a_refusal_names_the_least_budget_that_works(shop, counter):

@@ -6,9 +6,11 @@ from html.parser import HTMLParser
 import pytest
 from reports import histories
 
+from agentpack_git.api import loop, packs
 from agentpack_git.api.reports import dashboard
 from agentpack_git.reports.dashboard.charts import MOST_COLUMNS, Periods
 from agentpack_git.reports.stats.activity import LAST_TIME
+from agentpack_git.store.records.outcome import Outcome
 
 
 class Page(HTMLParser):
@@ -81,3 +83,21 @@ def test_the_command_writes_where_it_is_told_and_opens_the_browser(repo, tmp_pat
     assert repo.json("dashboard", "-o", "out/page.html", cwd="sub")["path"] == str(repo.root / "sub/out/page.html")
     assert repo.run("dashboard", "-o", "-").stdout.startswith("<!doctype html>")
     assert repo.run("dashboard", "-o", "sub/file/page.html", status=1).stderr.startswith("error: cannot write")
+
+
+def test_no_report_names_a_file_that_was_hidden_since(repo):
+    repo.commit("Start", histories.FILES | {"hr/layoffs.py": "def invoice_severance():\n    return 1\n"})
+    check = "echo error: hr/lay''offs.py:2: invoice_sever''ance is wrong; exit 1"
+    loop.run_loop("invoice", runner="echo 'x = 1' >> hr/lay''offs.py", verify=[check], max_iterations=1, cwd=repo.root)
+    packs.pack("invoice", cwd=repo.root)
+    packs.retrieve("hr/layoffs.py", cwd=repo.root)
+    histories.note_outcomes(repo, [Outcome(id="p", task="t", task_id="t", held=("a.py",), missed=("hr/layoffs.py",))])
+
+    def reports():
+        return [repo.run(*command).stdout for command in (["stats", "--json"], ["perf"], ["dashboard", "-o", "-"])]
+
+    assert all("layoffs" in report for report in reports())
+    repo.write({".agentignore": "hr/\n"})
+    stats, perf, page = reports()
+    assert not re.search("layoffs|severance", stats + perf + page)
+    assert "1 of 2" in page

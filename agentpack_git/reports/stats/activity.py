@@ -3,15 +3,18 @@
 Nothing is ever compared with the whole repository, which no agent would read.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from agentpack_git.git.repo import Repo
+from agentpack_git.index.corpus import ignore_rules
 from agentpack_git.store import events
 from agentpack_git.store.state import State
-from agentpack_git.text import counted, quote_path
+from agentpack_git.text import can_name_a_file, counted, quote_path
 
 KINDS = PACK, REFRESH, PROMPT, RETRIEVE, COMPRESS, RUN = "pack", "refresh", "prompt", "retrieve", "compress", "run"
 ADDED = "hook"
+HIDDEN = "[hidden]"
 LAST_TIME = 2**35
 """A later date is damage, and more than `time.localtime` is sure to take."""
 
@@ -73,9 +76,12 @@ class Totals:
     hooks: tuple[HookTotal, ...] = ()
 
 
-def read(state: State) -> list[Activity]:
+def read(repo: Repo) -> list[Activity]:
     """Oldest first. Damaged entries are passed over."""
-    logged = events.read(state, events.Packed, events.Prompted, events.Retrieved, events.Summarised, events.Added)
+    logged = events.read(
+        State(repo.root), events.Packed, events.Prompted, events.Retrieved, events.Summarised, events.Added
+    )
+    conceal = concealer(repo, (b.path for line in logged if isinstance(line, events.Retrieved) for b in line.blocks))
     credited: dict[str, int] = {}
     found = []
     for line in sorted(filter(_is_plausible, logged), key=lambda line: line.time):
@@ -104,7 +110,7 @@ def read(state: State) -> list[Activity]:
                 line.tokens,
                 baseline,
                 saved,
-                _detail(line),
+                _detail(line, conceal),
                 pack,
                 task,
                 repeat,
@@ -112,6 +118,13 @@ def read(state: State) -> list[Activity]:
             )
         )
     return found
+
+
+def concealer(repo: Repo, paths: Iterable[str]) -> Callable[[str], str]:
+    """What to call each of `paths`. Records outlive the rules of their day, so a path may have been hidden since."""
+    named = {path for path in paths if path and can_name_a_file(path)}
+    hidden = set(filter(ignore_rules(repo, named).hides, named))
+    return lambda path: HIDDEN if path in hidden else path
 
 
 def _hook(line: events.Event) -> str:
@@ -162,11 +175,11 @@ def totals(entries: Sequence[Activity]) -> Totals:
     )
 
 
-def _detail(line: events.Event) -> str:
+def _detail(line: events.Event, conceal: Callable[[str], str]) -> str:
     if isinstance(line, events.Packed | events.Prompted):
         return counted(line.files, "file")
     if isinstance(line, events.Retrieved):
-        paths = list(dict.fromkeys(block.path for block in line.blocks))
+        paths = list(dict.fromkeys(conceal(block.path) for block in line.blocks))
         more = f" and {len(paths) - _NAMED_PATHS} more" if len(paths) > _NAMED_PATHS else ""
         return ", ".join(map(quote_path, paths[:_NAMED_PATHS])) + more
     if isinstance(line, events.Summarised):

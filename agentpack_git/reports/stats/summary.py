@@ -1,6 +1,6 @@
 """What `stats` reports, and the records that every report is made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agentpack_git.git.repo import Repo
 from agentpack_git.memory import recall
@@ -72,7 +72,18 @@ def gather(repo: Repo) -> Sources:
     latest = registry.read(state)
     if latest and latest.pack.task_id:
         tasks[latest.pack.task_id] = latest.pack.task
-    return Sources(tuple(hits.by_commit(outcomes)), tuple(activity.read(state)), latest.pack if latest else None, tasks)
+    conceal = activity.concealer(repo, (path for _, one in outcomes for path in one.missed))
+    commits = (replace(one, missed=tuple(map(conceal, one.missed))) for one in hits.by_commit(outcomes))
+    return Sources(tuple(commits), tuple(activity.read(repo)), _concealed(repo, latest.pack) if latest else None, tasks)
+
+
+def _concealed(repo: Repo, pack: PackRecord) -> PackRecord:
+    """The pack without the names of files that were hidden after it was made, which its reasons may also hold."""
+    paths = [file.path for file in pack.files] + [file.path for file in pack.omitted]
+    conceal = activity.concealer(repo, paths)
+    if all(conceal(path) == path for path in paths):
+        return pack
+    return replace(pack, files=tuple(replace(file, path=conceal(file.path), reasons=()) for file in pack.files))
 
 
 def summarise(sources: Sources) -> Stats:
