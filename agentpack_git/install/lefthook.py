@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agentpack_git.git import hooks, worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.install import changes, shims
+from agentpack_git.install import changes, layout, shims
 from agentpack_git.install.changes import EditPlan
 from agentpack_git.install.watch import is_called_in, text_of
 
@@ -31,7 +31,8 @@ def plan(repo: Repo, names: Sequence[str]) -> EditPlan:
     taken = any(re.search(rf"""(?m)^["']?{hook}["']?\s*:""", text) for hook in names) or re.search(r"(?m)^[{.]", text)
     if taken or path.suffix not in (".yml", ".yaml") or path.is_symlink() or hooks.is_tracked(repo, path):
         return EditPlan(manual=(f"Merge these lines into {name}:\n{entries.rstrip()}",))
-    planned = [changes.appending(path, shims.BEGIN + entries + shims.END, "add lines to" if text else "create")]
+    block = layout.fitted(repo.root, path, "", shims.BEGIN + entries + shims.END)
+    planned = [changes.appending(path, block, "add lines to" if text else "create")]
     if not path.exists() and not worktree.is_ignored(repo, name):
         exclude = (repo.common_dir / "info" / "exclude").resolve()
         planned.append(changes.appending(exclude, f"/{name}\n", "add a line to"))

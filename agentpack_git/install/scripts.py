@@ -72,11 +72,11 @@ def neighbours(planned: EditPlan) -> EditPlan:
     )
 
 
-def strays(repo: Repo, handled: set[Path]) -> list[FileEdit]:
-    """Our lines that the journal does not lead to: pre-commit and lefthook rename the scripts that they find."""
+def strays(folder: Path, handled: set[Path]) -> list[FileEdit]:
+    """Our lines that the journal does not lead to: another repository wrote them, or their script was renamed."""
     found = []
     for hook in HOOKS:
-        for path in (repo.common_dir / "hooks" / f"{hook}{ending}" for ending in ("", ".legacy", ".old")):
+        for path in (folder / f"{hook}{ending}" for ending in ("", ".legacy", ".old")):
             now = None if path in handled or path.parent.is_symlink() else changes.read(path)
             made = [Content(_script(hook, kept)) for kept in ("", hook, f"{hook}.legacy")]
             ours = next((script for script in made if now and script.text == now.text), made[0])

@@ -11,7 +11,7 @@ from agentpack_git import trust
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git import notes, worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.install import journal, scripts, shims, wiring
+from agentpack_git.install import journal, scripts, shared_folder, shims, wiring
 from agentpack_git.install.agents import planning
 from agentpack_git.install.changes import EditPlan, FileEdit, read
 from agentpack_git.memory import ledger
@@ -36,7 +36,7 @@ class Report:
 
 def install(repo: Repo, consent: Consent, more: EditPlan | None = None, *, dry_run: bool = False) -> Report:
     """Install the hooks, and make the changes in `more` with them."""
-    wired = wiring.plan(repo)
+    wired, was_shared = wiring.plan(repo), shared_folder.of(repo) is not None
     plan = _agreed(wired.files + (more or EditPlan()), consent, dry_run=dry_run)
     agreed = plan.changes
     wired_in = not wired.files.manual and all(change in agreed for change in wired.files.changes)
@@ -55,6 +55,8 @@ def install(repo: Repo, consent: Consent, more: EditPlan | None = None, *, dry_r
             wiring.configure(repo, hook)
         for hook in superseded:
             wiring.unconfigure(repo, hook)
+    if not dry_run:
+        shared_folder.join(repo, is_first=not was_shared)
     return Report(tuple(steps), others, plan.manual, plan.notices)
 
 
@@ -76,14 +78,22 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
             ledger.flush(tree)
     agents, seen_to = planning.removal(repo, (), journal.history(repo))
     agents = _agreed(agents, consent, dry_run=dry_run)
-    undo, notices = journal.reversal(repo, seen_to)
+    shared = shared_folder.of(repo)
+    kept = shared if shared and shared_folder.may_serve_others(repo, shared) else None
+    undo, notices = journal.reversal(repo, {*seen_to, *(kept.iterdir() if kept else ())})
+    if kept:
+        notices.append(f"our lines stay in {kept}, since other repositories may use them; here they now do nothing")
     undo += agents.changes
     notices += agents.notices
-    undo += scripts.strays(repo, {path for change in undo for path in (change.path, change.moved_to) if path})
+    handled = {path for change in undo for path in (change.path, change.moved_to) if path}
+    for folder in (repo.common_dir / "hooks", *([shared] if shared and not kept else [])):
+        undo += scripts.strays(folder, handled)
     configured = wiring.configured(repo)
     steps = _steps(repo, undo) + [f"remove the config hook for {hook}" for hook in configured]
     if not dry_run:
         _take_back(repo, undo)
+        if shared:
+            shared_folder.leave(repo, shared)
         for hook in configured:
             wiring.unconfigure(repo, hook)
         journal.remove_folders(repo)

@@ -1,9 +1,10 @@
 """The private files of the loop and the checks. In the git directory, no commit or `git clean` reaches them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from agentpack_git.errors import AgentpackError, StateError
 from agentpack_git.files import is_writable
@@ -23,6 +24,8 @@ class LoopRunningError(AgentpackError):
 
 @dataclass(frozen=True)
 class _Folder(State):
+    own_files: ClassVar[Mapping[str, str]] = {}
+
     def path(self, name: str) -> Path:
         return self.root / name
 

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 # In the work tree. The names after this one are inside it, and are opened through `State`.
 STATE = ".agentpack"
 SELF_IGNORE = ".gitignore"
+PRETTIER_SETTINGS = ".prettierrc"
+BIOME_SETTINGS = "biome.json"
+MARKDOWNLINT_SETTINGS = ".markdownlint.json"
+EDITOR_SETTINGS = ".editorconfig"
 LOCKS = "locks/"
 CONTEXT = "context.md"
 COMPACT_CONTEXT = "context.compact.md"
@@ -67,7 +71,7 @@ QUEUE = "agentpack-queue/"
 TURNS = "agentpack/turns/"
 LOOP = "agentpack/loop/"
 
-# Inside `LOOP`, which has `LOCKS` and `SELF_IGNORE` too.
+# Inside `LOOP`, which has `LOCKS` too.
 JOURNALS = "journals/"
 SNAPSHOTS = "snapshots/"
 COPIES = "copies/"

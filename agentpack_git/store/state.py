@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from agentpack_git.errors import StateError
 from agentpack_git.files import locked, replace_file
@@ -19,7 +19,18 @@ from agentpack_git.text import decode
 FOLDER = places.STATE
 LOG_LIMIT = 4 << 20
 """Bytes that a JSON Lines log may reach before its older half is dropped."""
-
+_SELF_IGNORING = {
+    places.SELF_IGNORE: "*\n",
+    # Prettier formats JSON even without a pragma, unless it is told to take the file for something else.
+    places.PRETTIER_SETTINGS: (
+        '{ "requirePragma": true, "overrides": [{ "files": ["*.json", ".*"], "options": { "parser": "css" } }] }\n'
+    ),
+    places.BIOME_SETTINGS: '{ "root": false, "files": { "includes": ["!**"] } }\n',
+    places.MARKDOWNLINT_SETTINGS: '{ "default": false }\n',
+    places.EDITOR_SETTINGS: "root = true\n",
+}
+"""The files that keep a project's tools out of the folder. Some tools read no `.gitignore` but the one at the top, and
+all of those take their settings from the nearest folder."""
 
 _anchor: ContextVar[Path | None] = ContextVar("anchor", default=None)
 
@@ -40,6 +51,7 @@ class State:
 
     root: Path
     """The work tree."""
+    own_files: ClassVar[Mapping[str, str]] = _SELF_IGNORING
 
     def path(self, name: str) -> Path:
         return self.root / FOLDER / name
@@ -52,8 +64,9 @@ class State:
             if anchor := _anchor.get():
                 anchor.stat()  # Raises if it has gone.
             self.path(name).parent.mkdir(parents=True, exist_ok=True)
-            if not self.path(places.SELF_IGNORE).exists():
-                replace_file(self.path(places.SELF_IGNORE), b"*\n")
+            for file, text in self.own_files.items():
+                if not self.path(file).exists():
+                    replace_file(self.path(file), text.encode())
         return self.path(name)
 
     def read(self, name: str) -> str | None:

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from agentpack_git.api import setup
+from agentpack_git.git import hooks
 
 VERSION = tuple(map(int, subprocess.check_output(["git", "version"], text=True).split()[2].split(".")[:2]))
 by_script = pytest.mark.skipif(VERSION >= (2, 54), reason="this git has config hooks, so no script is touched")
@@ -74,6 +75,23 @@ def lefthook(shop):
 
 def no_folder(shop):
     shutil.rmtree(shop.root / ".git/hooks")
+
+
+@pytest.mark.parametrize("by_first_release", [False, True])
+def test_a_shared_folder_keeps_our_lines_until_its_last_repository_leaves(shop, tmp_path, by_first_release):
+    other = shop.clone(tmp_path / "other")
+    shop.script("../shared/hooks/pre-push", "#!/bin/sh\necho theirs\n")
+    before = picture(tmp_path / "shared")
+    for repository in (shop, other):
+        shared_folder(repository)
+        setup.init(yes=True, cwd=repository.root)
+        if by_first_release:
+            (tmp_path / "shared/hooks/agentpack-repositories").unlink(missing_ok=True)
+    called = setup.hook_status(cwd=other.root).called_by
+    setup.uninstall(yes=True, cwd=shop.root)
+    assert setup.hook_status(cwd=other.root).called_by == called
+    setup.uninstall(yes=True, cwd=other.root)
+    assert (picture(tmp_path / "shared") == before) != (by_first_release and not hooks.has_config_hooks())
 
 
 @pytest.mark.parametrize("owner", [own_scripts, tracked_folder, shared_folder, husky, lefthook, no_folder])

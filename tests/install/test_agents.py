@@ -36,6 +36,23 @@ def marked(project):
     return {name for name, (_, data) in project.picture().items() if isinstance(data, bytes) and BEGIN.encode() in data}
 
 
+@pytest.mark.parametrize(
+    ("settings", "start"),
+    [
+        ({}, '{\n  "'),
+        ({".prettierrc": "tabWidth: 4\noverrides:\n  - options: {useTabs: true}\n"}, '{\n    "'),
+        ({"package.json": '{"prettier": {"useTabs": true}}'}, '{\n\t"'),
+        ({"package.json": '{\n    "prettier": "@shop/style"\n}'}, '{\n    "'),
+        ({"biome.json": "{}"}, '{\n\t"'),
+        ({".editorconfig": "[*]\nend_of_line = crlf\n[*.json]\nindent_size = 3\n"}, '{\r\n   "'),
+    ],
+)
+def test_a_new_file_is_laid_out_as_the_projects_formatter_would(project, settings, start):
+    project.write(settings)
+    init(project, "cursor")
+    assert (project.root / ".cursor/mcp.json").read_bytes().decode().startswith(start)
+
+
 def test_all_agents_in_and_out_of_a_new_project(project):
     before = project.picture()
     project.run("init", *ALL, cwd="shop")

@@ -76,6 +76,23 @@ def test_json_is_added_in_the_style_of_its_file():
     )
 
 
+def test_json_that_a_formatter_put_on_one_line_is_unfolded():
+    added = SERVER.add('{ "a": { "b": 1 }, "mcpServers": { "x": {} } }\n')
+    assert added == (
+        '{\n  "a": { "b": 1 },\n  "mcpServers": {\n    "x": {},\n    "agentpack": {\n      "command": "git",\n'
+        '      "args": ["agentpack", "mcp"]\n    }\n  }\n}\n'
+    )
+
+
+def test_json_with_trailing_commas_gets_them_at_every_level():
+    added = round_trip(SERVER, '{\n  "a": 1,\n}\n')
+    assert added.endswith('"mcp"],\n    },\n  },\n}\n')
+
+
+def test_the_first_releases_aider_entry_is_still_removed():
+    assert READ.remove("read:  # git agentpack\n  - CONVENTIONS.md  # git agentpack\n", "") == ""
+
+
 def test_an_empty_section_that_was_there_stays():
     round_trip(SERVER, '{"mcpServers": {}}', original='{"mcpServers": {}}')
 

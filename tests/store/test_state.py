@@ -19,6 +19,14 @@ def test_a_log_is_bounded_and_keeps_its_newest_lines(tmp_path):
     assert kept == list(range(200 - len(kept), 200))
 
 
+def test_a_folder_of_the_first_release_gains_the_settings_that_keep_formatters_out(tmp_path):
+    state = State(tmp_path)
+    state.path("").mkdir()
+    state.path(".gitignore").write_text("*\n")
+    state.write("context.md", "#  Not formatted")
+    assert state.read_json(".prettierrc")["requirePragma"] and state.read_json("biome.json")["root"] is False
+
+
 def test_a_torn_line_costs_no_other(tmp_path):
     state = State(tmp_path)
     state.write("log.jsonl", '{"n": 1}\n{"n": ')

@@ -15,7 +15,7 @@ from agentpack_git.text import well_formed
 FILE = ".aider.conf.yml"
 
 _KEY = "read"
-_MARK = "  # git agentpack"
+_MARK = " # git agentpack"
 _MARK_OF_BRACKETS = f"{_MARK}, and the brackets"
 _UNEDITABLE = f"`{_KEY}` cannot be changed in the way that it is written"
 
@@ -38,10 +38,11 @@ class ReadEntry(Insert):
         if _MARK not in text or not self.is_in(text):
             return text
         name, rest = re.escape(self.name), [path for path in listed(text) if path != self.name]
-        edited = re.sub(rf"{BREAK}[ \t]*- {name}{_MARK}{LINE_END}", "", text)
+        edited = text.replace(f" {_MARK}", _MARK)  # The first release put two spaces, which formatters refuse.
+        edited = re.sub(rf"{BREAK}[ \t]*- {name}{_MARK}{LINE_END}", "", edited)
         if len(rest) == 1:
             edited = re.sub(rf"\[{name}, ([^\r\n]*)\]([^\r\n\]]*){_MARK_OF_BRACKETS}{LINE_END}", r"\1\2", edited)
-        edited = re.sub(rf"{name}(?:, )?([^\r\n]*)(?:{_MARK_OF_BRACKETS}|{_MARK}){LINE_END}", r"\1", edited)
+        edited = re.sub(rf"{name}(?:, ?)?([^\r\n]*)(?:{_MARK_OF_BRACKETS}|{_MARK}){LINE_END}", r"\1", edited)
         if key := re.search(rf"{LINE_START}{_KEY}:({_MARK}){LINE_END}", edited):
             edited = edited[: key.start(1)] + edited[key.end() :] if rest else paragraphs.cut(edited, *key.span())
         return _checked(text, edited, rest)

@@ -9,23 +9,36 @@ from agentpack_git.agents.inserts.paragraphs import LINE_END, LINE_START
 
 BEGIN, END = "<!-- git agentpack: begin -->", "<!-- git agentpack: end -->"
 
-# ASCII, so that it is right in any encoding.
+# It is ASCII, so that it is right in any encoding. No text suits the Markdown rules of every project, so the comments
+# tell formatters and linters to pass over it.
 _TEXT = """\
+<!-- markdownlint-disable -->
+<!-- prettier-ignore-start -->
+
 ## Context from git agentpack
 
-Use these MCP tools, else the commands, in place of grep and of reading whole files. Skip this if neither is installed.
+Use these MCP tools, else the commands, in place of grep and of reading whole
+files. Skip this if neither is installed.
 
-- `find_code` (`git agentpack find NAME NAME "TEXT"`): each name's definition with its code, then its uses; or any
-  text. Start here if the task names an identifier or a message, or you can guess one. Give several at once.
-- `pack_context` (`git agentpack pack "TASK"`): the likely code, and pointers to more. Start here if you have no name to
-  go by, unless a pack came with the prompt.
-- `retrieve_context` (`git agentpack retrieve PATH:10-40 Class.method`): just those lines or that definition. Do not
-  read again what you were shown.
-- `change_impact` (`git agentpack impact`), after editing: callers, tests to run and files that you may have missed.
+- `find_code` (`git agentpack find NAME NAME "TEXT"`): each name's definition
+  with its code, then its uses; or any text. Start here if the task names an
+  identifier or a message, or you can guess one. Give several at once.
+- `pack_context` (`git agentpack pack "TASK"`): the likely code, and pointers to
+  more. Start here if you have no name to go by, unless a pack came with the
+  prompt.
+- `retrieve_context` (`git agentpack retrieve PATH:10-40 Class.method`): just
+  those lines or that definition. Do not read again what you were shown.
+- `change_impact` (`git agentpack impact`), after editing: callers, tests to run
+  and files that you may have missed.
 - `git agentpack run -- COMMAND` cuts a long test log down to its failures.
-- `search_memory` (`git agentpack why PATH::name`): why odd code is as it is. Ask before you undo it.
-- `remember` (`git agentpack remember "FACT" --about PATH::name`): one thing that cost you time and that the code does
-  not show, such as a constraint, a trap or how to run something. Not what you did, a guess or a secret.
+- `search_memory` (`git agentpack why PATH::name`): why odd code is as it is.
+  Ask before you undo it.
+- `remember` (`git agentpack remember "FACT" --about PATH::name`): one thing
+  that cost you time and that the code does not show, such as a constraint, a
+  trap or how to run something. Not what you did, a guess or a secret.
+
+<!-- prettier-ignore-end -->
+<!-- markdownlint-restore -->
 """
 _MARK = re.compile(rf"{LINE_START}[ \t]*({BEGIN}|{END})[ \t]*{LINE_END}")
 
@@ -44,8 +57,8 @@ class Instructions(Insert):
         return bool(_blocks(text))
 
     def add(self, text: str) -> str:
-        imported = f"@{self.imports}\n\n" if self.imports else ""
-        block = f"{BEGIN}\n\n{imported}{_TEXT}\n{END}"
+        body = _TEXT.replace("## ", f"@{self.imports}\n\n## ", 1) if self.imports else _TEXT
+        block = f"{BEGIN}\n{body}{END}"
         if blocks := _blocks(text):
             start, stop = blocks[0]
             # A formatter may have wrapped it, and another agent may need its import.

@@ -89,6 +89,10 @@ def prune(text: str, keys: Keys, original: str) -> str:
 
 
 def _insert(text: str, trail: list[_Node], label: str, value: object) -> str:
+    keys = [node.key for node in trail[1:]]
+    for depth in range(len(trail)):
+        text = _unfolded(text, _trail(text, keys[:depth]))
+    trail = _trail(text, keys)
     parent = trail[-1]
     place = len(text[: parent.end - 1].rstrip(_SPACE))
     # The comments that follow the last value are about it, so ours comes after them.
@@ -103,18 +107,38 @@ def _insert(text: str, trail: list[_Node], label: str, value: object) -> str:
     return f"{text[: last.end]},{text[last.end : place]}{entry}{text[place:]}"
 
 
+def _unfolded(text: str, trail: list[_Node]) -> str:
+    """With the trail's last node on several lines, if a formatter has put it on one, where our entry would not fit."""
+    node = trail[-1]
+    written = text[node.opening : node.end]
+    if not written.startswith(("{ ", "[{ ")) or not node.children or re.search(rf"{BREAK}|/\*", written):
+        return text
+    outer = newline(text) + _indent(text, node.opening)
+    inner = outer + _step(text, trail[0])
+    entries = ",".join(inner + text[child.start : child.end] for child in node.children)
+    return text[: node.opening + 1] + entries + outer + text[node.end - 1 :]
+
+
+def _step(text: str, root: _Node) -> str:
+    """One level of the file's indentation."""
+    return (_indent(text, root.children[0].start) if root.children else "") or "  "
+
+
 def _laid_out(text: str, trail: list[_Node], label: str, value: object, place: int) -> str:
     """A new entry, on one line or indented, as its neighbours are. Where it has none, as the whole file is."""
     root, parent, end = trail[0], trail[-1], newline(text)
     example = parent if parent.children else root
     if example.children and line_end(text, example.opening) >= example.end:
         return (" " if parent.children else "") + label + json.dumps(value)
-    step = (_indent(text, root.children[0].start) if root.children else "") or "  "
+    step = _step(text, root)
     outer = _indent(text, parent.opening)
     indent = outer + step
     if parent.children and line_start(text, parent.children[-1].start) > parent.opening:
         indent = _indent(text, parent.children[-1].start)
-    entry = f"\n{label}{_render(value, step)}".replace("\n", end + indent)
+    rendered = _render(value, step)
+    if example.children and example.children[-1].comma is not None:  # The file has trailing commas.
+        rendered = re.sub(r"(?=\n[ \t]*[}\]])", ",", rendered) + ("" if parent.children else ",")
+    entry = f"\n{label}{rendered}".replace("\n", end + indent)
     closes_on_this_line = not parent.children and parent.end - 1 < line_end(text, place)
     return entry + end + outer if closes_on_this_line else entry
 

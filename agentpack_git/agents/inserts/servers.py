@@ -131,7 +131,12 @@ def _header(name: str, ending: str) -> str:
 
 
 def _assignments(entry: dict[str, Any]) -> list[str]:
-    return [f"{key} = {json.dumps(value)}" for key, value in entry.items()]
+    """The lines for these keys. As formatters have it, a list that is too long for a line gets one for each item."""
+    lines = []
+    for key, value in entry.items():
+        line = f"{key} = {json.dumps(value)}"
+        lines += [line] if len(line) <= 80 else [f"{key} = [", *(f"  {json.dumps(item)}," for item in value), "]"]
+    return lines
 
 
 def read_toml(text: str) -> dict[str, Any]:

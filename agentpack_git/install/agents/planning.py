@@ -11,6 +11,7 @@ from agentpack_git.agents.inserts.insert import HOOKS, Insert, UneditableError
 from agentpack_git.agents.inserts.instructions import without_block
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
+from agentpack_git.install import layout
 from agentpack_git.install.agents import survey
 from agentpack_git.install.agents.project import FileText, Project, require_writable
 from agentpack_git.install.changes import PLAIN, Content, EditPlan, FileEdit
@@ -90,7 +91,7 @@ def _add(project: Project, insert: Insert) -> Path | None:
         return None
     path = project.locate(insert.file)
     require_writable(path)
-    project.planned[path] = edited
+    project.planned[path] = layout.fitted(project.repo.root, path, text, edited)
     return path
 
 

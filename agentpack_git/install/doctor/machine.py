@@ -24,7 +24,7 @@ ADD_TO_PATH = f"add the folder that holds {SCRIPT} to PATH, or install with `pip
 
 REINSTALL = "run `pip install --force-reinstall agentpack-git`"
 _LEAST_GIT = (2, 31)
-_LIBRARIES = ("mcp", "pathspec", "pygit2", "tiktoken", "unidiff", "yaml")
+_LIBRARIES = ("editorconfig", "mcp", "pathspec", "pygit2", "tiktoken", "unidiff", "yaml")
 
 
 def git() -> Iterator[Finding]:
