@@ -9,6 +9,8 @@ import pytest
 
 from agentpack_git.api import setup
 from agentpack_git.git import hooks
+from agentpack_git.git.repo import discover
+from agentpack_git.install import wiring
 
 VERSION = tuple(map(int, subprocess.check_output(["git", "version"], text=True).split()[2].split(".")[:2]))
 by_script = pytest.mark.skipif(VERSION >= (2, 54), reason="this git has config hooks, so no script is touched")
@@ -87,9 +89,9 @@ def test_a_shared_folder_keeps_our_lines_until_its_last_repository_leaves(shop, 
         setup.init(yes=True, cwd=repository.root)
         if by_first_release:
             (tmp_path / "shared/hooks/agentpack-repositories").unlink(missing_ok=True)
-    called = setup.hook_status(cwd=other.root).called_by
+    called = wiring.status(discover(other.root)).called_by
     setup.uninstall(yes=True, cwd=shop.root)
-    assert setup.hook_status(cwd=other.root).called_by == called
+    assert wiring.status(discover(other.root)).called_by == called
     setup.uninstall(yes=True, cwd=other.root)
     assert (picture(tmp_path / "shared") == before) != (by_first_release and not hooks.has_config_hooks())
 
