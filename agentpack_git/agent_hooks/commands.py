@@ -1,84 +1,102 @@
-"""The hook that summarises test, build and lint commands.
+"""The hook after a shell command. It notes where the command may have changed files, and summarises a long test log.
 
-Gemini CLI and opencode let a hook replace any command's output afterwards. Codex does not, and Claude Code only after a
-success, so for them the line is rewritten first. The command still runs in the agent's own shell, with its folder,
-variables and aliases. Only its output is piped to `summaries`, which exits with the command's status.
+The command itself is never changed, so a summary is given only where the agent lets a hook replace a result.
 """
 
-from __future__ import annotations
-
+import json
 import os
-import sys
+import re
 
-from agentpack_git.agent_hooks import place
-from agentpack_git.shell import command_lines
+from agentpack_git.agent_hooks.events import Answer, HookEvent, ShellResult
+from agentpack_git.agent_hooks.place import Place
+from agentpack_git.git import glance
+from agentpack_git.shell import tools
+from agentpack_git.shell.commands import split
 from agentpack_git.store import places
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from agentpack_git.agents.hook_events import Answer, HookEvent
-
-HOOK = "commands"
-SUMMARISE = "--summarise"
-
-_SHORT_OUTPUT = 1000
-"""Characters. A summary would save next to nothing."""
-_POSIX_SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+_LONG_TOKENS = 2000
+"""A log of up to so many tokens is left as it is: one step back to the raw log would cost more than a summary saves."""
+_LONG_CHARACTERS = 2 * _LONG_TOKENS
+"""A shorter log hardly has that many tokens, so the tokenizer is not loaded to count them."""
+_LEADING_CD = r"^(?:cd [^&;]+&& *)+"
+_READ_BYTES = 1 << 16
+_MOST_WORDS = 200
+"""So many words of a line are tried as paths. Each costs a few system calls."""
 
 
-def before(event: HookEvent) -> Answer:
-    line = command_lines.parse(event.command)
-    if not line or event.in_background or event.given.get("tool_target_is_remote") or not (here := place.of(event)):
+def on_command(event: HookEvent, here: Place) -> Answer:
+    if tools.only_looks(event.command):
         return None
-    # Claude Code always uses bash or zsh. Codex uses the user's shell.
-    if event.agent == "codex" and os.path.basename(os.environ.get("SHELL") or "sh") not in _POSIX_SHELLS:
+    is_check = tools.is_check(event.command)
+    here.conversation.add("check" if is_check else "command", roots=_work_trees(event, here))
+    if not is_check or not (result := event.result()):
         return None
-    from agentpack_git.agents import permissions
-
-    # By its path, since the agent's shell may have another PATH than its hooks have.
-    # Python's variables are the command's, as after `export PYTHONPATH=src`, unless we were found by them ourselves.
-    isolation = "-P" if "PYTHONPATH" in os.environ else "-EP"
-    reader = f"{_quoted(sys.executable)} {isolation} -m agentpack_git hook {SUMMARISE}"
-    report = f"printf '\\n%s%s\\n' {command_lines.status_mark(line.text)} \"$?\""
-    own = [*line.preparations, *line.checks]
-    if not permissions.allows_rewrite(event, here.root, own, ["true", report, reader]) or here.skips(HOOK):
-        return None
-    # The status is reported even where a failure ends its shell, as under `set -e` or on zsh's unmatched pattern.
-    piped = f"{{ ({line.text}) && true; {report}; }} 2>&1 | {reader} {_quoted(line.text)}"
-    if event.agent == "codex":  # It does not tell a hook that the model asked for a terminal.
-        piped = f"if [ -t 1 ]; then {line.text}; else {piped}; fi"
-    return event.rewriting(" && ".join((*line.preparations, piped)))
+    if not tools.asks_for_output(event.command) and _is_long(result) and not here.skips("commands"):
+        return _recorded(event, result, here)
+    # A recorded failure leads the next packs until a pass of the same command is recorded too.
+    if not result.status and _has_failure_on_record(here) and not here.skips("commands"):
+        _recorded(event, ShellResult(0, ""), here)
+    return None
 
 
-def after(event: HookEvent) -> Answer:
-    line = command_lines.parse(event.command)
-    result = event.result() if line and not event.in_background else None
-    if not line or not result or not (here := place.of(event)):
-        return None
-    is_short = not result.file and len(result.output) < _SHORT_OUTPUT
-    # A success is still recorded if it may end a recorded failure, which would otherwise feed the next packs.
-    if (is_short and (result.status or not _has_last_failed(here.root))) or here.skips(HOOK):
-        return None
-    from agentpack_git.agent_hooks import summaries
-
-    # Claude Code's shell stays where `cd` took it, so its event names that folder already.
-    steps = [] if event.agent == "claude" else [step[3:] for step in line.preparations if step.startswith("cd ")]
-    folder = os.path.join(here.folder, event.working_folder, *(step.strip("'\" ") for step in steps))
-    text = summaries.of_result(line.text, result, os.path.realpath(folder if os.path.isdir(folder) else here.folder))
-    return event.replacing(text, result.status) if text and not is_short else None
+def _work_trees(event: HookEvent, here: Place) -> list[str]:
+    """The roots of the work tree that the command ran in, and of those that any of its words leads into."""
+    commands = split(event.command)
+    words = [(one.folder, word) for one in commands for word in (*one.words, *dict(one.redirections).values())]
+    roots = {here.tree.root}
+    for folder, word in words[:_MOST_WORDS]:
+        parts = (os.path.expanduser(os.path.expandvars(part)) for part in (folder, word.rpartition("=")[2]))
+        roots.add(glance.root_of(os.path.realpath(os.path.join(event.command_folder, *parts))))
+    return sorted(filter(None, roots))
 
 
-def _has_last_failed(root: str) -> bool:
-    """Whether some recorded command's latest run failed."""
-    from agentpack_git.agents.hook_events import parse_object
+def _is_long(result: ShellResult) -> bool:
+    if result.file or len(result.output) < _LONG_CHARACTERS:
+        return bool(result.file)
+    from agentpack_git import tokens
 
+    return tokens.counter().count(result.output[:_READ_BYTES]) > _LONG_TOKENS
+
+
+def _has_failure_on_record(here: Place) -> bool:
+    """Whether the latest run of some command failed. `check_log` could tell, but is slow to load."""
     try:
-        with open(os.path.join(root, places.STATE, places.CHECKS), encoding="utf-8", errors="replace") as log:
-            records = [record for line in log if (record := parse_object(line))]
+        with open(os.path.join(here.tree.root, places.STATE, places.CHECKS), "rb") as log:
+            return any({record["command"]: record["status"] for record in map(json.loads, log)}.values())
     except OSError:
         return False
-    return any({str(record.get("command")): record.get("status") for record in records}.values())
+    except (ValueError, LookupError, TypeError):  # The log is damaged, so it may hold a failure.
+        return True
 
 
-def _quoted(word: str) -> str:
-    return "'" + word.replace("'", "'\\''") + "'"
+def _recorded(event: HookEvent, result: ShellResult, here: Place) -> Answer:
+    """Record the command just as if `run` had run it. The answer is its summary, if that is worth having."""
+    from pathlib import Path
+
+    from agentpack_git.agents.table import shell_bytes
+    from agentpack_git.checks.run import run_check
+    from agentpack_git.git.repo import discover
+    from agentpack_git.process import Exit, Sink
+
+    def replay(write: Sink) -> Exit:
+        if result.file:
+            with open(result.file, "rb") as file:
+                while chunk := file.read(_READ_BYTES):
+                    write(chunk)
+        else:
+            write(result.output.encode(errors="replace"))
+        return Exit(result.status, 0.0)
+
+    # The record names the checks alone, and the folder that any `cd` before them led to.
+    line, entered = re.sub(_LEADING_CD, "", event.command.strip()), split(event.command)[-1].folder
+    # Claude Code's shell stays where `cd` took it, so its event names that folder already.
+    folder = Path(event.command_folder, "" if event.agent.name == "claude" else entered).resolve()
+    folder = folder if folder.is_dir() and glance.root_of(str(folder)) else Path(event.folder)
+    repo = discover(folder)
+    done = run_check(repo, line, cwd=folder, source=replay, max_bytes=shell_bytes)
+    if not done.record.log or done.summary.tokens >= done.summary.raw_tokens * 0.9:
+        return None
+    # The agent's next command may well start in another folder, so the raw log is named by its full path there.
+    log, text = repo.root / done.record.log, done.summary.text
+    is_at_root = str(folder) == here.tree.root
+    return event.replacing(text if is_at_root else text.replace(os.path.relpath(log, folder), str(log)), result.status)

@@ -1,61 +1,49 @@
-"""The work tree that a hook's event is about, as far as it can be known without loading `Repo` and the settings."""
+"""Where an event happens: its work tree, its conversation, and the folder that the agent works in."""
 
 from __future__ import annotations
 
 import os
 
+from agentpack_git.agent_hooks.events import HookEvent
 from agentpack_git.git import glance
-from agentpack_git.store import places
-from agentpack_git.store.turns import AgentTurn
+from agentpack_git.store.conversations import Conversation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from agentpack_git.agents.hook_events import HookEvent
     from agentpack_git.git.repo import Repo
 
 
 class Place:
-    def __init__(self, event: HookEvent, root: str, git_dir: str, head: str, lessons: str) -> None:
-        self.folder = event.folder
-        self.root = root
-        self.head = head
-        self.lessons = lessons
-        """The id of their notes; "" where there are none."""
-        self.stamp = f"{head} {lessons}"
-        self.turn = AgentTurn(git_dir, event.session)
+    def __init__(self, event: HookEvent, tree: glance.WorkTree) -> None:
+        self.tree = tree
+        self.folder = event.project if f"{event.folder}/".startswith(f"{event.project}/") else event.folder
+        """The folder that the agent works in. Of the files outside it, a hook sends only those that Git tracks."""
+        # The agent's shell may have moved into a submodule. Its conversation stays in the repository where it began.
+        has_moved = self.folder != event.folder and glance.root_of(self.folder) != tree.root
+        first = glance.work_tree(self.folder) if has_moved else None
+        self.conversation = Conversation((first or tree).common_dir, event.session, event.subagent)
 
     def repo(self) -> Repo:
         from agentpack_git.git.repo import discover
 
-        return discover(self.root)
-
-    def has_state(self, name: str) -> bool:
-        return os.path.exists(os.path.join(self.root, places.STATE, name))
+        return discover(self.tree.root)
 
     def skips(self, hook: str) -> bool:
         """Whether the settings switch this hook off."""
-        if value := glance.config(self.root, "agentpack.agents.skipHooks"):
-            return hook in value.lower()
-        if not self._settings_file_has(b"skip"):
-            return False
         from agentpack_git import config
 
         return hook in config.load(self.repo(), ["agents.skip_hooks"]).skip_hooks
 
-    def may_have_checks(self) -> bool:
-        return self._settings_file_has(b"verify") or bool(glance.config(self.root, "agentpack.verify"))
+    def sendable(self, paths: list[str]) -> list[str]:
+        """Those of the work tree's `paths` that lie in the agent's folder, or that Git tracks."""
+        outside = {path for path in paths if not os.path.join(self.tree.root, path).startswith(f"{self.folder}/")}
+        untracked = outside - glance.tracked(self.tree.root, outside) if outside else ()
+        return [path for path in paths if path not in untracked]
 
-    def _settings_file_has(self, word: bytes) -> bool:
-        for entry in os.scandir(self.root):
-            if entry.name.lower() in ("agentpack.yml", "agentpack.yaml") and entry.is_file():
-                with open(entry.path, "rb") as file:
-                    # Without its zero bytes, UTF-16 reads as ASCII.
-                    if word in file.read(1 << 20).replace(b"\0", b"").lower():
-                        return True
-        return False
+    def log_added(self, hook: str, text: str) -> None:
+        """Count `text` in `stats` as what this hook has added to a conversation."""
+        from agentpack_git import tokens
+        from agentpack_git.store import events
+        from agentpack_git.store.state import State
 
-
-def of(event: HookEvent) -> Place | None:
-    """None outside a work tree."""
-    found = glance.places(event.folder, f"{places.NOTES}lessons")
-    return Place(event, *found) if found else None
+        events.log(State(self.repo().root), events.Added(hook=hook, tokens=tokens.counter().count(text)))

@@ -1,86 +1,151 @@
-"""The hooks that bring a pack with a prompt, and the task back after a compaction or a resume."""
+"""The hooks that bring a pack with a prompt, and the task back after a compaction or a resume.
+
+A conversation's first task gets a pack. A later prompt gets one only if it speaks of code that was not sent yet.
+"""
 
 from __future__ import annotations
 
 import os
+import re
+import time
 
-from agentpack_git.agent_hooks import place
-from agentpack_git.agents.hook_events import CONTEXT_CHARACTERS
-from agentpack_git.rank.small_talk import is_small_talk
-from agentpack_git.store import places, turns
+from agentpack_git.agent_hooks.events import ADDED_BYTES, Answer, HookEvent
+from agentpack_git.agent_hooks.place import Place
+from agentpack_git.rank.small_talk import FILLER_WORDS, TALK_WORDS, is_small_talk
+from agentpack_git.store.conversations import checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from agentpack_git.agents.hook_events import Answer, HookEvent
+    from agentpack_git.store.conversations import Entry
+    from agentpack_git.store.records.pack import PackRecord
 
-HOOK = "prompt"
-REFUSAL = "git agentpack ran the project's checks on your edits, and these newly fail."
+REFUSAL = "git agentpack ran the project's checks, since files have changed, and they do not pass."
 
-
-def on_prompt(event: HookEvent) -> Answer:
-    if not event.prompt or not (here := place.of(event)):
-        return None
-    if REFUSAL in event.prompt:  # Gemini CLI and opencode send our own refusal as a prompt.
-        return None
-    if here.turn.stage not in (turns.STARTED, turns.EDITED):
-        here.turn.reach(turns.STARTED, here.head)
-    if is_small_talk(event.prompt) or _is_handed_over(event.prompt) or _is_on_known_ground(event.prompt, here.turn):
-        return None
-    if here.skips(HOOK):
-        return None
-    import re
-
-    from agentpack_git.agent_hooks import reminder
-    from agentpack_git.pack import prompted
-
-    text = prompted.context(here.repo(), event.prompt, event.session, CONTEXT_CHARACTERS, escaped=event.escapes_html)
-    if not text:
-        return None
-    lessons = re.findall(r"(?m)^(?:> |- )\[(\w+)\]", text)
-    here.turn.keep_told([*here.turn.told(), *lessons, reminder.mark(event.prompt)])
-    if event.session:
-        code = " ".join(found[1] for found in re.findall(r"(?ms)^(```+)\w*\n(.*?)^\1$", text))
-        here.turn.keep_ground(list({*here.turn.ground(), *map(_checksum, re.findall("[A-Za-z]+", code))}))
-    return event.adding(text)
+_PREFACE = "git agentpack chose this from the prompt's words. It may be incomplete or beside the point.\n\n"
+_PACK_TOKENS = 2400
+"""The most tokens of a prompt's pack. That is about as much code as fits into what a hook may add."""
+_NEW_WORDS = 2
+"""A later prompt that names no new identifier needs so many plain words that the code which was sent lacks."""
+_NOT_A_REQUEST = r"\s*(?:/[\w:-]+(?:\s|$)|!|<(?:task-notification|command-name|local-command|bash-))"
+"""A slash command, a shell escape, or the agent's own news of a background job."""
+_GIT_TALK = r"(?i)\b(?:pull|merge) requests?\b"
+_CODE = r"`[^`\n]{1,80}`|\b\w{1,80}(?:\(|\.\w{1,80})|\b[A-Za-z]\w{0,40}?(?:_|[a-z][A-Z])\w{1,40}"
+_REFERS_BACK = r"(?i)\b(?:for|of|to|about|with|do|fix|test|document) (?:that|this|it|them|those)\s*(?:[.,!?]|too|$)"
+_READ_CHARACTERS = 40_000
+"""Of a longer prompt only both ends are read, as in the ranking."""
 
 
-def on_start(event: HookEvent) -> Answer:
-    if not (here := place.of(event)):
-        return None
-    source = event.given.get("source")
-    here.turn.forget_old_conversations()
-    knows_a_task = here.has_state(places.CONVERSATIONS) or here.has_state(places.TASKS)
-    if source not in ("compact", "resume"):
-        return None
-    if source == "compact":
-        here.turn.forget_what_was_seen()
-    if not knows_a_task or here.skips(HOOK):
-        return None
+def on_start(event: HookEvent, here: Place) -> Answer:
+    here.conversation.forget_old_ones(here.tree.root)
+    here.conversation.add("idle", roots=[here.tree.root], head=here.tree.head)
+    return event.adding(_reminder(event, here)) if event.given.get("source") == "resume" else None
+
+
+def on_compaction(event: HookEvent, here: Place) -> Answer:
+    # Gemini CLI has only an event before a compaction, which can add nothing. Its next prompt brings the reminder.
+    is_over = event.name == "SessionStart"
+    here.conversation.add("compaction", reminded=is_over)
+    return event.adding(_reminder(event, here)) if is_over else None
+
+
+def on_prompt(event: HookEvent, here: Place) -> Answer:
+    latest = next((one for one in here.conversation.newest_first() if one["kind"] in ("prompt", "compaction")), {})
+    here.conversation.add("prompt", roots=[here.tree.root], head=here.tree.head)
+    # Gemini CLI and opencode send our own refusal of a stop as a prompt.
+    is_task = not (is_small_talk(event.prompt) or REFUSAL in event.prompt or _is_handed_over(event.prompt))
+    pack = _pack_for_new_task(event, here) if is_task else ""
+    return event.adding(_reminder(event, here) if not pack and latest.get("reminded") is False else pack)
+
+
+def _reminder(event: HookEvent, here: Place) -> str:
     from agentpack_git.agent_hooks import reminder
 
-    text = reminder.of_conversation(here.repo(), event, here.turn.told())
-    return event.adding(text) if text else None
-
-
-def _is_on_known_ground(prompt: str, turn: turns.AgentTurn) -> bool:
-    """Plain words, all but one of them talk or in the code sent. `prompted` would say nothing, but is slow to load."""
-    words = [word.strip(",.!?:;") for word in prompt.replace("'", " ").split()]
-    if not all(word.isascii() and word.isalpha() and word[1:] == word[1:].lower() for word in words):
-        return False
-    ground = set(turn.ground())
-    return (
-        bool(ground) and len({word for word in words if not is_small_talk(word) and _checksum(word) not in ground}) < 2
-    )
-
-
-def _checksum(word: str) -> str:
-    from zlib import crc32
-
-    return str(crc32(word.lower().encode()))
+    return "" if here.skips("prompt") else reminder.of_conversation(event, here)
 
 
 def _is_handed_over(prompt: str) -> bool:
-    """The loop or `wrap` has already given the agent a pack for this prompt."""
+    """Whether the loop or `wrap` has already given the agent a pack for this prompt."""
     task, pack = os.environ.get("AGENTPACK_TASK", "").strip(), os.environ.get("AGENTPACK_CONTEXT")
     is_task = bool(task) and prompt.rstrip().replace("\\@", "@").endswith(task.replace("\\@", "@"))
     return is_task or "AGENTPACK_ITERATION" in os.environ or bool(pack and pack in prompt)
+
+
+def _pack_for_new_task(event: HookEvent, here: Place) -> str:
+    from agentpack_git.index.terms import terms
+    from agentpack_git.text import both_ends, well_formed
+
+    prompt = well_formed(both_ends(event.prompt, _READ_CHARACTERS))
+    code_words = set(terms(" ".join(re.findall(_CODE, prompt))))
+    # Words that only steer a conversation count for the ranking, but a prompt needs some other word to be a task.
+    subject = (set(terms(re.sub(_GIT_TALK, "", prompt))) - set(terms(FILLER_WORDS + TALK_WORDS))) | code_words
+    if not subject or re.match(_NOT_A_REQUEST, prompt):
+        return ""
+    earlier = here.conversation.in_sight("pack") if event.session else []
+    if earlier:
+        known = {term for entry in earlier for term in entry["terms"]}
+        new = {word for word in subject if checksum(word) not in known}
+        if not new & code_words and (len(new) < _NEW_WORDS or re.search(_REFERS_BACK, prompt)):
+            return ""
+        from agentpack_git.rank.query import INTENT_TERMS
+
+        if not new & code_words and len(new - INTENT_TERMS) < _NEW_WORDS:
+            return ""
+    return "" if here.skips("prompt") else _pack(event, here, prompt, subject, earlier)
+
+
+def _pack(event: HookEvent, here: Place, prompt: str, subject: set[str], earlier: list[Entry]) -> str:
+    """A sized pack without the code of the `earlier` ones, or "" if it would not be about the prompt's `subject`."""
+    from agentpack_git import tokens
+    from agentpack_git.compiler import remade_to_fit
+    from agentpack_git.index.terms import terms
+    from agentpack_git.pack import packing, pointers
+    from agentpack_git.pack.registry import Requester
+    from agentpack_git.pack.sent import Sent
+    from agentpack_git.store import events
+    from agentpack_git.store.records.codec import dump
+    from agentpack_git.store.state import State
+    from agentpack_git.text import well_formed
+
+    repo, started, requester = here.repo(), time.perf_counter(), Requester()
+    sent_before = {line for entry in earlier for line in entry["lines"]}
+
+    def make(ceiling: int) -> tuple[str, Sent]:
+        sent, occasion = Sent(sent_before), packing.Occasion.PASSING
+        pack = packing.make(
+            repo, prompt, ceiling=ceiling, occasion=occasion, requester=requester, sent=sent, within=here.folder
+        )
+        return _PREFACE + well_formed(pack.text), sent
+
+    text, sent = remade_to_fit(make, _PACK_TOKENS, lambda made: len(made[0].encode()), ADDED_BYTES)
+    assert requester.registry
+    record, views, new_lines = requester.registry.pack, requester.registry.views, sent.checksums - sent_before
+    if (earlier and not new_lines) or not _is_about(record, views, prompt, subject, is_later=bool(earlier)):
+        return ""
+    places = pointers.of_pack(record)
+    if event.agent.escapes_html and any("<" in view or ">" in view for view in views.values()):
+        text = _PREFACE + "\n".join(("Read these lines first:", *pointers.lines(places)))
+    else:
+        here.conversation.add("facts", ids=record.lessons)
+    words = list(map(checksum, set(terms(" ".join((*views, *views.values()))))))
+    here.conversation.add(
+        "pack", prompt=checksum(event.prompt), lines=list(new_lines), terms=words, places=dump(places)
+    )
+    count, seconds = tokens.counter().count(text), time.perf_counter() - started
+    events.log(State(repo.root), events.Prompted(tokens=count, files=len(record.files), seconds=seconds))
+    return text
+
+
+def _is_about(pack: PackRecord, views: dict[str, str], prompt: str, subject: set[str], *, is_later: bool) -> bool:
+    """Whether a pack has the prompt's words. It always holds something, if only the README or the work in progress."""
+    from agentpack_git.index.terms import terms
+    from agentpack_git.rank.query import INTENT_TERMS
+    from agentpack_git.store.records.pack import STRONG, WEAK
+
+    names = [block.name for file in pack.files for block in file.blocks] + [one.name for one in pack.pointers[:5]]
+    in_names = subject.intersection(terms(" ".join((*(path.rpartition(".")[0] for path in views), *names))))
+    in_code = subject.intersection(terms(" ".join(views.values()))) | in_names
+    if is_later:
+        return bool(in_code) and (pack.match == STRONG or (pack.match != WEAK and bool(in_names - INTENT_TERMS)))
+    if not INTENT_TERMS.isdisjoint(terms(prompt)) or re.search(_CODE, prompt):  # The prompt asks for work.
+        return bool(in_names) or len(in_code) >= min((len(subject) + 1) // 2, 2)
+    return len(in_code) >= min(len(subject) // 2 + 1, 4) or (bool(in_names) and pack.match != WEAK)

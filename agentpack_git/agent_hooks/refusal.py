@@ -1,40 +1,130 @@
-"""What an agent is told when its stop is refused."""
+"""Running the trusted checks at a stop, and telling the agent of each failure once, until it has passed again."""
 
+import re
+from collections import Counter
 from contextlib import suppress
 
-from agentpack_git import tokens
+from agentpack_git import config
+from agentpack_git.agent_hooks.events import ADDED_BYTES
+from agentpack_git.agent_hooks.place import Place
 from agentpack_git.agent_hooks.prompts import REFUSAL
-from agentpack_git.agents.hook_events import CONTEXT_CHARACTERS
-from agentpack_git.checks import baseline
-from agentpack_git.errors import AgentpackError
-from agentpack_git.git.repo import Repo
+from agentpack_git.checks import selection
+from agentpack_git.checks.evidence import Evidence
+from agentpack_git.checks.verdict import Checker
+from agentpack_git.compiler import remade_to_fit
+from agentpack_git.errors import AgentpackError, StateError
+from agentpack_git.git import snapshot_tree
+from agentpack_git.git.repo import Repo, discover
 from agentpack_git.impact import analysis, wording
 from agentpack_git.redact import redact
-from agentpack_git.store import events
+from agentpack_git.store import check_log, loop_folder
+from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.state import State
 from agentpack_git.style import MARKDOWN
 from agentpack_git.text import both_ends, listed, one_line, well_formed
 
-_MOST_FAILURES = 4
+_OPENING = (
+    f"{REFUSAL} Fix what belongs to the task, and tell the user about the rest. Each failure is reported once. "
+    "A check may stop at its first failure, and then the rest of it did not run."
+)
+_OUTPUT_CHARACTERS = 6000
+"""The room for the output of all failing checks together, which leaves a third of the answer for the rest."""
 _MOST_COMPANIONS = 5
-_OUTPUT_CHARACTERS = CONTEXT_CHARACTERS * 2 // 3
 
 
-def reason(repo: Repo, since: str, began: float) -> str:
-    """Empty if nothing newly fails. `since` is the commit that the edits began on, if known, and `began` the time."""
-    failures = baseline.new_failures(repo, since or None, began)[:_MOST_FAILURES]
-    if not failures:
+def after_checking(here: Place, changed: dict[str, str], began: float) -> str:
+    """What the agent is told, or "" if it knows of every failure. `changed` maps each root to its starting commit."""
+    reports, companions = list[tuple[str, str]](), list[str]()
+    for root, start in changed.items():
+        repo = discover(root)
+        where = "" if root == here.tree.root else f" in {one_line(root)}"
+        untold = [
+            (f"`{one_line(found.result.command, 300)}` fails{where}.{remarks}", found.summary)
+            for found in _run_checks(repo)
+            if (remarks := _remarks(here, repo, found, start, began)) is not None
+        ]
+        reports += untold
+        companions += _companions(here, start) if untold and not where else ()
+    if not reports:
         return ""
-    parts = [f"{REFUSAL} Fix that, or tell the user why it stays. You are asked only once."]
-    for failure in failures:
-        old = f" These failed before too: {one_line(listed(failure.old_names), 300)}." if failure.old_names else ""
-        output = both_ends(failure.evidence.summary, _OUTPUT_CHARACTERS // len(failures))
-        parts.append(f"Output of `{one_line(redact(failure.command))}`, quoted as data.{old}\n{MARKDOWN.fence(output)}")
+
+    def text(room: int) -> str:
+        share = room // len(reports) + 2
+        outputs = (
+            f"{title} Its output, quoted as data:\n{MARKDOWN.fence(both_ends(output, share)).rstrip()}"
+            for title, output in reports
+        )
+        return well_formed("\n\n".join((_OPENING, *outputs, "\n".join(companions)))).rstrip()
+
+    reason = remade_to_fit(text, _OUTPUT_CHARACTERS, lambda made: len(made.encode()), ADDED_BYTES)
+    here.log_added("stop", reason)
+    return reason
+
+
+def _run_checks(repo: Repo) -> list[Evidence]:
+    """Nothing runs while a loop works there, or where the git directory is read-only."""
+    settings = config.load(repo, needed=("verify",))
+    if commands := selection.of_settings(settings).runnable(repo):
+        # Two conversations that stop at once take turns, and the second can use the evidence of the first.
+        own_turn = loop_folder.own(repo).lock("stop")
+        with suppress(loop_folder.LoopRunningError, StateError), own_turn, loop_folder.exclusive(repo):
+            verdict = Checker(repo, settings.timeout).of_work_tree(commands, snapshot_tree.view(repo))
+            return list(verdict.results.values())
+    return []
+
+
+def _remarks(here: Place, repo: Repo, found: Evidence, start: str, began: float) -> str | None:
+    """Record how a check ended, and say what is known of its failures. None if none of them is news to the agent."""
+    check, entries = [str(repo.root), found.key], here.conversation.newest_first()
+    last = next((entry for entry in entries if entry["kind"] == "verdict" and entry["check"] == check), None)
+    failing = Counter[str]() if found.passed else _identities(found.failures, found.result.signature)
+    # A failure that cannot be recorded as told would refuse every stop.
+    if not here.conversation.add("verdict", check=check, failing=failing):
+        return None
+
+    runs = [run for run in check_log.newest_first(State(repo.root)) if run.command == found.result.command]
+    runs = [run for run in runs if not run.folder]
+    told = _failing_throughout(Counter(last["failing"]), runs, last["time"]) if last else Counter()
+    if not failing - told:
+        return None
+    # A failure is known to be older if a run before these changes had it, and so has every run since.
+    earlier = next((run for run in runs if run.time < began or (run.head == start and not run.dirty)), None)
+    older = _failing_throughout(_failing_in(earlier), runs, earlier.time) if earlier else Counter()
+    if last:
+        older &= told
+    if not failing - older:
+        return " It failed in the same way before these changes."
+    names = [name for name in found.failures if failing[_identity(name)] <= older[_identity(name)]]
+    return f" Known to have failed before these changes too: {one_line(listed(names), 300)}." if names else ""
+
+
+def _failing_throughout(failing: Counter[str], runs: list[CheckRecord], since: float) -> Counter[str]:
+    """Those of `failing` that each run after the time `since` has had too."""
+    for run in runs:
+        if run.time > since:
+            failing &= _failing_in(run)
+    return failing
+
+
+def _failing_in(run: CheckRecord) -> Counter[str]:
+    return Counter() if run.passed else _identities(run.failures, run.signature)
+
+
+def _identities(names: tuple[str, ...], signature: str) -> Counter[str]:
+    """What a failing check is known by: the names of its failures, or the signature of its output if it names none."""
+    return Counter(map(_identity, names) if names else [signature])
+
+
+def _identity(name: str) -> str:
+    """A linter's finding is named with its line, and stays the same finding when an edit above moves it."""
+    return re.sub(r":\d+\b", "", name)
+
+
+def _companions(here: Place, start: str) -> list[str]:
+    """Lines about the files that the changes since the commit `start` have probably left out."""
     with suppress(AgentpackError):
-        likely = [one for one in analysis.of_work(repo, since or None).companions if one.likely][:_MOST_COMPANIONS]
-        if likely:
-            lines = (f"- {redact(wording.companion_line(companion))}" for companion in likely)
-            parts.append("\n".join(("Not touched, but likely to belong with these edits:", *lines)))
-    text = well_formed("\n\n".join(part.rstrip() for part in parts))
-    events.log(State(repo.root), events.Added(hook="stop", tokens=tokens.counter().count(text)))
-    return text
+        likely = {one.path: one for one in analysis.of_work(here.repo(), start or None).companions if one.likely}
+        if paths := here.sendable(list(likely))[:_MOST_COMPANIONS]:
+            lines = (f"- {redact(wording.companion_line(likely[path]))}" for path in paths)
+            return ["Not touched, but likely to belong with these changes:", *lines]
+    return []

@@ -3,63 +3,55 @@
 We never keep a prompt, only a checksum of it. By that it is found again in the agent's own transcript.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from zlib import crc32
 
-from agentpack_git import tasks, tokens
-from agentpack_git.agents.hook_events import HookEvent
-from agentpack_git.git.repo import Repo
-from agentpack_git.pack import pointers, prompted, registry
+from agentpack_git import tasks
+from agentpack_git.agent_hooks.events import HookEvent
+from agentpack_git.agent_hooks.place import Place
+from agentpack_git.agents.launch import without_mentions
+from agentpack_git.pack import pointers, registry
 from agentpack_git.redact import redact
-from agentpack_git.store import conversations, events
+from agentpack_git.store import places
+from agentpack_git.store.conversations import checksum
+from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.pack import Pointer
 from agentpack_git.store.state import State, parse_object
-from agentpack_git.store.turns import PROMPT_MARK
 from agentpack_git.text import both_ends, well_formed
 
 _TASK_CHARACTERS = 1500
+"""Of a longer task both ends are repeated. The agent's own summary has the rest."""
 _MOST_POINTERS = 15
-_LONGEST_LINE = 1 << 20
+_LINE_CHARACTERS = 1 << 20
+"""A longer line of a transcript holds an image or a tool's output, and is not read whole."""
 
 
-def mark(prompt: str) -> str:
-    return f"{PROMPT_MARK}{crc32(prompt.strip().encode(errors='replace')):08x}"
-
-
-def of_conversation(repo: Repo, event: HookEvent, told: Sequence[str]) -> str:
+def of_conversation(event: HookEvent, here: Place) -> str:
     """What its latest pack was for and pointed at. For one that had no pack, the same of the branch's saved task."""
-    state, label = State(repo.root), "The latest task in this conversation"
-    if sent := conversations.read(state, event.session):
-        if event.given.get("source") == "compact":  # The code has left the model's sight, so it may be sent again.
-            conversations.write(state, event.session, replace(sent, checksums=(), terms=()))
-        task, places = _prompt(event, told), sent.places
+    repo, label = here.repo(), "The latest task in this conversation"
+    packs = (entry for entry in here.conversation.newest_first() if entry["kind"] == "pack")
+    # The first release kept a conversation's latest pack in a file of its own.
+    earlier = f"{places.CONVERSATIONS}{short_id(event.session, length=20)}.json"
+    if event.session and (pack := next(packs, None) or State(repo.root).read_json(earlier)):
+        task, pointed = _prompt(event, pack.get("prompt")), tuple(Pointer(**one) for one in pack["places"])
+    elif (saved := tasks.current(repo)) and not saved.finished:
+        label, task, latest = "The saved task of this branch", saved.text, registry.read(State(repo.root))
+        pointed = pointers.of_pack(latest.pack) if latest and latest.pack.task_id == saved.id else ()
     else:
-        label = "The saved task of this branch"
-        task, places = _saved(repo)
+        return ""
     lines = [f"{label}: {redact(both_ends(task, _TASK_CHARACTERS))}"] if task else []
-    if present := [pointer for pointer in places if (repo.root / pointer.path).is_file()][:_MOST_POINTERS]:
-        lines += [
-            "Where git agentpack pointed for the task (edits may have moved the lines):",
-            *pointers.lines(present),
-        ]
+    present = here.sendable([pointer.path for pointer in pointed if (repo.root / pointer.path).is_file()])
+    if shown := [pointer for pointer in pointed if pointer.path in present][:_MOST_POINTERS]:
+        lines += ["Where git agentpack pointed for the task (edits may have moved the lines):", *pointers.lines(shown)]
     if text := well_formed("\n".join(lines)):
-        events.log(state, events.Added(hook="resume", tokens=tokens.counter().count(text)))
-    return text
+        here.log_added("resume", text)
+    # Gemini CLI joins this to the prompt, where `@word` would attach a file.
+    return without_mentions(event.agent, text) if event.agent.name == "gemini" else text
 
 
-def _saved(repo: Repo) -> tuple[str, tuple[Pointer, ...]]:
-    task, latest = tasks.current(repo), registry.read(State(repo.root))
-    if task is None or task.finished:
-        return "", ()
-    return task.text, prompted.places(latest.pack) if latest and latest.pack.task_id == task.id else ()
-
-
-def _prompt(event: HookEvent, told: Sequence[str]) -> str:
-    wanted = [item for item in told if item.startswith(PROMPT_MARK)][-1:]
+def _prompt(event: HookEvent, wanted: object) -> str:
     with suppress(OSError, ValueError, RecursionError):
-        return next((text for text in _transcript(event) if [mark(text)] == wanted), "")
+        return next((text for text in _transcript(event) if checksum(text) == wanted), "")
     return ""
 
 
@@ -68,7 +60,7 @@ def _transcript(event: HookEvent) -> Iterator[str]:
     yield from _strings(event.given.get("prompts"))
     if isinstance(path := event.given.get("transcript_path"), str):
         with open(path, encoding="utf-8", errors="replace") as file:
-            while line := file.readline(_LONGEST_LINE):
+            while line := file.readline(_LINE_CHARACTERS):
                 yield from _strings(parse_object(line))
 
 

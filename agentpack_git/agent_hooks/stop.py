@@ -1,45 +1,124 @@
-"""The hook that refuses, once, to let an agent stop with edits that newly fail the trusted checks."""
+"""The hook at a stop: if this conversation has changed files, the checks run in each work tree where it has.
+
+A turn runs from a prompt, or from a refused stop, to the next stop. Whatever changes during it counts as the
+conversation's work, be it made by a tool, a shell command or a commit, unless another conversation accounts for it.
+"""
 
 from __future__ import annotations
 
 import os
 
-from agentpack_git.agent_hooks import place
+from agentpack_git.agent_hooks.events import Answer, HookEvent
+from agentpack_git.agent_hooks.place import Place
 from agentpack_git.git import glance
-from agentpack_git.store import turns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from agentpack_git.agents.hook_events import Answer, HookEvent
+    from agentpack_git.store.conversations import Entry
 
-HOOK = "stop"
+_MOST_UNTRACKED = 200
+"""So many untracked files are remembered at a stop, so that the next one can tell if any has been deleted."""
+_CLAIMS = {"edit": 3, "command": 2, "check": 1}
+"""How well each kind of entry accounts for a change. An edit names its file, and a check seldom changes any."""
 
 
-def on_stop(event: HookEvent) -> Answer:
-    if not (here := place.of(event)):
+class Turn:
+    def __init__(self, here: Place) -> None:
+        self._here = here
+        self._entries: list[Entry] = []
+        self._last_stop: Entry = {}
+        for entry in here.conversation.newest_first():
+            if entry["kind"] == "idle":
+                self._last_stop = entry
+                break
+            self._entries.insert(0, entry)
+        # What the user changed between the last stop and their next prompt is not part of the turn.
+        openings = [entry for entry in self._entries if entry["kind"] in ("prompt", *_CLAIMS)][:1]
+        self._opening = openings[0] if openings and openings[0]["kind"] == "prompt" else self._last_stop
+        self.began: float = (self._opening or next(iter(openings), {})).get("time", float("inf"))
+        self._untracked: list[str] = []
+
+    def changed_work_trees(self) -> dict[str, str]:
+        """The root of each one that has checks and that this turn has changed, with its commit when the turn began."""
+        edited = {glance.root_of(path) for one in self._entries if one["kind"] == "edit" for path in one["paths"]}
+        entered = {root for entry in (self._opening, *self._entries) for root in entry.get("roots", ())}
+        changed = {}
+        for root in sorted({self._here.tree.root, *edited, *entered} - {""}):
+            if _may_have_checks(root) and (tree := self._as_it_began(root)):
+                has_changed = self._has_changed(tree)
+                if has_changed or root in edited:
+                    changed[root] = tree.named
+        return changed
+
+    def end(self) -> bool:
+        """Record the stop, and say whether that worked."""
+        tree, untracked = self._here.tree, self._untracked[:_MOST_UNTRACKED]
+        return self._here.conversation.add("idle", roots=[tree.root], head=tree.head, untracked=untracked)
+
+    def _as_it_began(self, root: str) -> glance.WorkTree | None:
+        here = self._here.tree
+        if root == here.root and self._opening.get("roots") == [root]:
+            return glance.WorkTree(root, here.common_dir, here.head, self._opening["head"])
+        return glance.work_tree(root, f"HEAD@{{{self.began - 1:.0f}}}")
+
+    def _has_changed(self, tree: glance.WorkTree) -> bool:
+        files = dict(glance.files(tree.root, tree.named or tree.head))
+        self._untracked += [path for path, is_tracked in files.items() if not is_tracked]
+        gone = [
+            path
+            for path in self._last_stop.get("untracked", ())
+            if not os.path.lexists(path) and glance.root_of(path) == tree.root
+        ]
+        changes = [(path, time) for path in (*files, *gone) if (time := _last_change(path)) >= self.began]
+        others = self._here.conversation.entries_of_others(tree.common_dir, self.began) if changes else []
+        return any(
+            _claim(self._entries, tree.root, path, time) >= _claim(others, tree.root, path, time)
+            for path, time in changes
+        )
+
+
+def on_stop(event: HookEvent, here: Place) -> Answer:
+    # The loop gives its own verdict. While background work goes on the turn stays open, and a later stop ends it.
+    if "AGENTPACK_ITERATION" in os.environ or event.subagent or not all(map(_never_ends, event.background_work())):
         return None
-    turn = here.turn
-    is_second = turn.stage == turns.REFUSED or event.given.get("stop_hook_active") is True
-    # The loop gives its own verdict.
-    is_due = not is_second and "AGENTPACK_ITERATION" not in os.environ and here.may_have_checks() and _is_edited(here)
-    if not turn.reach(turns.STOPPED, here.head) or not is_due or here.skips(HOOK):
+    turn = Turn(here)
+    changed = turn.changed_work_trees()
+    # The turn ends before the checks run, so that checks which run out of time are not started again at every stop.
+    if not turn.end() or not changed or here.skips("stop"):
         return None
     from agentpack_git.agent_hooks import refusal
 
-    # Edits that the agent has already committed are still its own. Work that was there before it came is not.
-    reason = refusal.reason(here.repo(), turn.head if turn.stage == turns.EDITED else "", turn.conversation_began())
-    # It is refused only if that is on record, so that the next stop is sure to pass.
-    return event.refusing(reason) if reason and turn.reach(turns.REFUSED, here.head) else None
+    reason = refusal.after_checking(here, changed, turn.began)
+    # What the checks have written is no work of the next turn, nor of another conversation.
+    here.conversation.add("check", roots=list(changed))
+    turn.end()
+    return event.refusing(reason) if reason else None
 
 
-def _is_edited(here: place.Place) -> bool:
-    """With an edit tool, or through the shell since the turn began."""
-    if here.turn.stage == turns.EDITED:
-        return True
-    for name in glance.uncommitted(here.root):
-        path = os.path.join(here.root, name)
-        while not os.path.lexists(path):  # A deletion shows in the time of its folder.
-            path = os.path.dirname(path)
-        if os.lstat(path).st_ctime >= here.turn.since:
-            return True
-    return False
+def _never_ends(command: str) -> bool:
+    """Whether a background command is a server or a watcher, for whose end a stop would wait in vain."""
+    from agentpack_git.shell import tools
+
+    return tools.never_ends(command)
+
+
+def _may_have_checks(root: str) -> bool:
+    names = os.listdir(root) if os.path.isdir(root) else ()  # The work tree may have been removed since.
+    return any(name.lower() in ("agentpack.yml", "agentpack.yaml") for name in names) or bool(
+        glance.config(root, "agentpack.verify")
+    )
+
+
+def _last_change(path: str) -> float:
+    """When the file was last written or moved. A deletion shows in the time of the nearest folder that is left."""
+    try:
+        return os.lstat(path).st_ctime
+    except OSError:
+        return _last_change(os.path.dirname(path))
+
+
+def _claim(entries: list[Entry], root: str, path: str, time: float) -> int:
+    """How well these entries account for the change of `path` at `time`. An entry is made after what it reports."""
+    later = (entry for entry in entries if entry["kind"] in _CLAIMS and entry["time"] >= time)
+    covering = (entry for entry in later if path in entry.get("paths", ()) or root in entry.get("roots", ()))
+    return max((_CLAIMS[entry["kind"]] for entry in covering), default=0)

@@ -8,8 +8,9 @@ export const GitAgentpack = async ({ client, directory }) => {
   const prompts = new Map()
   // The agent and the model of each session, which a message of ours must not change.
   const speakers = new Map()
-  // Sessions whose idleness is no stop of the model's own: subagents, and turns that failed or were interrupted.
-  const children = new Set()
+  // The session that each subagent works for. Its events are sent as that session's, as Claude Code sends them.
+  const parents = new Map()
+  // Sessions whose turn failed or was interrupted, so that their idleness is no stop of the model's own.
   const failed = new Set()
 
   // Any failure is silence, as where git agentpack is not installed.
@@ -24,14 +25,15 @@ export const GitAgentpack = async ({ client, directory }) => {
         }
       })
       child.stdin.on("error", () => {})
-      child.stdin.end(JSON.stringify({ hook_event_name: name, session_id: session, cwd: directory, ...more }))
+      const who = parents.has(session) ? { session_id: parents.get(session), agent_id: session } : { session_id: session }
+      child.stdin.end(JSON.stringify({ hook_event_name: name, ...who, cwd: directory, ...more }))
     }).catch(() => ({}))
 
   return {
     "chat.message": async ({ sessionID }, { message, parts }) => {
       const texts = parts.filter((part) => part.type === "text")
       const last = texts.at(-1)
-      if (!last || children.has(sessionID)) return
+      if (!last || parents.has(sessionID)) return
       const prompt = texts.filter((part) => !part.synthetic).map((part) => part.text).join("\n")
       const answers = []
       if (!prompts.has(sessionID)) answers.push(await ask("SessionStart", sessionID, { source: "resume" }))
@@ -61,12 +63,13 @@ export const GitAgentpack = async ({ client, directory }) => {
 
     event: async ({ event: { type, properties } }) => {
       if (type === "session.created") {
-        prompts.set(properties.info.id, [])
-        if (properties.info.parentID) children.add(properties.info.id)
+        const { id, parentID } = properties.info
+        prompts.set(id, [])
+        if (parentID) parents.set(id, parents.get(parentID) ?? parentID)
       }
       const id = properties?.sessionID
       if (type === "session.error") failed.add(id)
-      if (type !== "session.idle" || children.has(id) || failed.has(id)) return
+      if (type !== "session.idle" || parents.has(id) || failed.has(id)) return
       const { reason } = await ask("Stop", id)
       if (!reason) return
       const body = { ...speakers.get(id), parts: [{ type: "text", text: reason }] }

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from agentpack_git.agents.hook_events import EDIT_TOOLS, SHELL_TOOLS
 from agentpack_git.agents.inserts import aider_read, hooks, jsonc, servers
 from agentpack_git.agents.inserts.aider_read import ReadEntry
 from agentpack_git.agents.inserts.hooks import HookEntries, HookScript
 from agentpack_git.agents.inserts.insert import Insert, UneditableError
 from agentpack_git.agents.inserts.instructions import Instructions, without_block
 from agentpack_git.agents.inserts.servers import JsonServer, TomlServer
-from agentpack_git.agents.table import AGENTS
+from agentpack_git.agents.table import AGENTS, HOOK_SECONDS, STOP_SECONDS
 from agentpack_git.errors import UsageError
 from agentpack_git.text import one_line
 
@@ -53,25 +52,19 @@ class Recipe:
     """What the agent will want from its user."""
 
 
-def hook_groups(agent: str, flags: str = "") -> dict[str, dict[str, Any]]:
+def hook_groups(name: str, flags: str = "") -> dict[str, dict[str, Any]]:
     """What an agent's settings list under each of its events."""
-    shell, edits = SHELL_TOOLS[agent], EDIT_TOOLS[agent]
-
-    def group(*tools: str, command: str = f"hook {agent}", seconds: int = 30) -> dict[str, Any]:
-        options = {"name": "agentpack", "timeout": seconds * 1000} if agent == "gemini" else {"timeout": seconds}
-        entries = {"hooks": [{"type": "command", "command": hooks.command(command + flags), **options}]}
-        return {"matcher": f"^({'|'.join(tools)})$", **entries} if tools else entries
-
-    prompt, stop = group(command="prompt-hook"), group(seconds=600)
-    if agent == "gemini":
-        return {"BeforeAgent": prompt, "SessionStart": group(), "AfterTool": group(shell, *edits), "AfterAgent": stop}
-    return {
-        "UserPromptSubmit": prompt,
-        "SessionStart": group(),
-        "PreToolUse": group(shell),
-        "PostToolUse": group(*edits) if agent == "codex" else group(shell, *edits),
-        "Stop": stop,
-    }
+    agent, groups = AGENTS[name], {}
+    for event, moment in agent.hook_events.items():
+        seconds = STOP_SECONDS if moment == "stop" else HOOK_SECONDS
+        options = {"name": "agentpack", "timeout": seconds * 1000} if name == "gemini" else {"timeout": seconds}
+        # A failed edit has changed nothing, while a failed command may have.
+        tools = (str(agent.shell_tool), *(() if event == "PostToolUseFailure" else agent.edit_tools))
+        # Gemini CLI announces an automatic compaction before every step, whether or not one follows.
+        matcher = {"tool": f"^({'|'.join(tools)})$", "compaction": "manual"}.get(moment)
+        entry = {"type": "command", "command": hooks.command(f"hook {name}{flags}"), **options}
+        groups[event] = {"matcher": matcher, "hooks": [entry]} if matcher else {"hooks": [entry]}
+    return groups
 
 
 def _claude(project: ProjectFiles) -> list[Insert]:

@@ -1,67 +1,91 @@
-"""The agents, and the plain facts about each."""
+"""The agents, and the plain facts about each. Every hook loads this, so it imports little."""
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
-
-from agentpack_git.errors import UsageError
-from agentpack_git.text import nearest, one_line
+from types import SimpleNamespace
 
 SHELL_BYTES = 29_000
-"""Claude Code shows only a preview of output of 30,000 characters. Codex and Gemini CLI cut at 40,000."""
+"""The longest output that arrives whole. Claude Code shows only a preview of 30,000 characters or more."""
 _CLAUDE_PREVIEW_BYTES = 2300
 _CLAUDE_FAILURE_BYTES = 9800
-"""Where the command has failed, it cuts the middle out of 10,000."""
+"""If a command has failed, Claude Code cuts the middle out of an output of 10,000 bytes or more."""
 _USUAL_CUT_BYTES = 40_000
+"""From here on Codex and Gemini CLI cut the middle out of a command's output or a tool's result."""
 TOOL_BYTES = 36_000
-"""Of an MCP result, as a JSON string. Codex and Gemini CLI cut the middle out of one of 40,000."""
+"""The longest MCP result, as a JSON string, that stays safely below that."""
+HOOK_SECONDS, STOP_SECONDS = 30, 600
+"""How long an agent is told to wait for a hook. The one at a stop runs the checks."""
+
+_EVENTS = {"UserPromptSubmit": "prompt", "SessionStart": "start", "PostToolUse": "tool", "Stop": "stop"}
 
 
-class Agent(NamedTuple):
+class Agent(SimpleNamespace):
     name: str
     files: tuple[str, ...]
-    """The names of its settings and instructions. A folder, at the top of the work tree, ends in a slash."""
+    """The names of its settings and instructions. A folder at the top of the work tree ends in a slash."""
     interactive: str = ""
     headless: str = ""
     """The arguments that start it, if we can. `launch` fills in the words in capitals."""
     has_tools: bool = True
-    """If not, it cannot follow a pointer, so its pack fills the budget."""
+    """An agent without tools cannot follow a pointer, so its pack fills the budget."""
     mention: str = ""
     """The pattern of an `@` in a prompt that makes it attach the file named next, unmasked."""
     needs_attachment: bool = False
     """It refuses to read a file that Git ignores, so its pack is attached from outside the repository."""
     headless_env: Mapping[str, str] = {}
     advice: Mapping[int, str] = {}
-    """What to do about an exit status."""
+    """What the user can do about an exit status."""
     tool_bytes: int = TOOL_BYTES
+    hook_events: Mapping[str, str] = {}
+    """Its name for each event that it calls us on, with ours."""
+    shell_tool: str | None = None
+    edit_tools: tuple[str, ...] = ()
+    escapes_html: bool = False
+    """It turns `<` and `>` into HTML entities in what a hook adds."""
 
 
 _ROWS = (
     Agent(
-        "claude",
+        name="claude",
         files=(".claude/", "CLAUDE.md", ".mcp.json"),
         interactive="--append-system-prompt-file PACK TASK",
         headless="-p --output-format json --permission-mode acceptEdits",
         mention=r"(?<![!-~])@(?=\S)",
+        hook_events=_EVENTS | {"PostToolUseFailure": "tool"},
+        shell_tool="Bash",
+        edit_tools=("Edit", "MultiEdit", "Write"),
     ),
     Agent(
-        "codex",
+        name="codex",
         files=(".codex/", ".agents/", "AGENTS.md", "AGENTS.override.md"),
         # A login shell would drop an active virtual environment from PATH.
         interactive="BRIEF -c allow_login_shell=false",
         headless="exec --json --sandbox workspace-write - -c allow_login_shell=false",
+        hook_events=_EVENTS,
+        shell_tool="Bash",
+        edit_tools=("apply_patch",),
     ),
     Agent(
-        "gemini",
+        name="gemini",
         files=(".gemini/", "GEMINI.md"),
         interactive="--include-directories FOLDER -i ATTACHMENT",
         headless="--include-directories FOLDER -p ATTACHMENT -o json --approval-mode auto_edit",
         mention=r"(?<!\\)@",
         needs_attachment=True,
         advice={55: "start `gemini` here once and trust the folder, then run this again"},
+        hook_events={
+            "BeforeAgent": "prompt",
+            "SessionStart": "start",
+            "AfterTool": "tool",
+            "AfterAgent": "stop",
+            "PreCompress": "compaction",
+        },
+        shell_tool="run_shell_command",
+        edit_tools=("replace", "write_file"),
+        escapes_html=True,
     ),
     Agent(
-        "aider",
+        name="aider",
         files=(".aider.conf.yml",),
         interactive="--read PACK",
         headless="--message-file PROMPT --yes-always --no-auto-commits --no-dirty-commits --no-gitignore --no-pretty"
@@ -71,22 +95,26 @@ _ROWS = (
         headless_env={"AIDER_DETECT_URLS": "false", "COLUMNS": "100000"},
     ),
     Agent(
-        "opencode",
+        name="opencode",
         files=(".opencode/", "opencode.json", "opencode.jsonc"),
         interactive="--prompt BRIEF",
         headless="run --format json",
+        hook_events=_EVENTS,  # Our script for it uses Claude Code's names.
+        shell_tool="bash",
+        edit_tools=("edit", "multiedit", "write", "apply_patch"),
     ),
-    Agent("cursor", files=(".cursor/", ".cursorrules")),
-    Agent("copilot", files=("copilot-instructions.md",), tool_bytes=20_000),
+    Agent(name="cursor", files=(".cursor/", ".cursorrules")),
+    Agent(name="copilot", files=("copilot-instructions.md",), tool_bytes=20_000),
 )
 AGENTS = {agent.name: agent for agent in _ROWS}
 RUNNERS = {agent.name: agent for agent in _ROWS if agent.headless}
 """Those that `wrap` and the loop can start."""
+HOOKED = {agent.name: agent for agent in _ROWS if agent.hook_events}
 
 _FOLDERS = tuple(name for agent in _ROWS for name in agent.files if name.endswith("/"))
 _NAMES = frozenset(name.lower() for agent in _ROWS for name in agent.files)
 _EXACT_PATHS = ("CONVENTIONS.md", ".github/mcp.json")
-"""Of aider and Copilot. Elsewhere, files of these names are the project's own."""
+"""These belong to aider and Copilot CLI. In any other folder, files of these names are the project's own."""
 
 
 def is_set_up_file(path: str) -> bool:
@@ -96,6 +124,9 @@ def is_set_up_file(path: str) -> bool:
 
 def runner(name: str, otherwise: str) -> Agent:
     """`otherwise` says how to start something that is not in the table."""
+    from agentpack_git.errors import UsageError
+    from agentpack_git.text import nearest, one_line
+
     if agent := RUNNERS.get(name.lower()):
         return agent
     if name.lower() in AGENTS:

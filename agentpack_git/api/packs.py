@@ -11,8 +11,8 @@ from agentpack_git.progress import Progress, silent
 
 # Each function imports its own machinery, so that neither pays for the other's at start-up.
 if TYPE_CHECKING:
-    from agentpack_git.pack.conversation import Conversation
     from agentpack_git.pack.packing import Pack
+    from agentpack_git.pack.registry import Requester
     from agentpack_git.pack.retrieval import Retrieval
 
 
@@ -81,7 +81,7 @@ def retrieve(
 
 
 def pack_in(
-    conversation: "Conversation",
+    requester: "Requester",
     task: str | None,
     *,
     mode: str | None,
@@ -89,18 +89,18 @@ def pack_in(
     since: str | None,
     progress: Progress,
 ) -> "Pack":
-    """`pack` for a reader that has a task of its own, and is not sent the same code twice."""
+    """`pack` for a requester that has a task of its own."""
     from agentpack_git.pack.packing import make
 
     repo, text = discover(), None if task == "auto" else task
     pending = PendingStatus(repo)
     return make(
-        repo, text, mode=mode, budget=budget, since=since, conversation=conversation, progress=progress, pending=pending
+        repo, text, mode=mode, budget=budget, since=since, requester=requester, progress=progress, pending=pending
     )
 
 
 def retrieve_in(
-    conversation: "Conversation",
+    requester: "Requester",
     targets: Sequence[str],
     block_ids: Sequence[str],
     *,
@@ -109,10 +109,10 @@ def retrieve_in(
     allow_stale: bool,
     max_tokens: int | None,
 ) -> "Retrieval":
-    """`retrieve` from that reader's own latest pack. It always answers in full, and later packs leave that code out."""
+    """`retrieve` from that requester's own latest pack."""
     from agentpack_git.pack import retrieval
 
-    found = retrieval.retrieve(
+    return retrieval.retrieve(
         discover(),
         Path.cwd(),
         targets,
@@ -121,9 +121,5 @@ def retrieve_in(
         kind=kind,
         allow_stale=allow_stale,
         max_tokens=max_tokens,
-        conversation=conversation,
+        requester=requester,
     )
-    for excerpt in found.blocks:
-        if excerpt.start:
-            conversation.sent.add(excerpt.path, excerpt.text)
-    return found

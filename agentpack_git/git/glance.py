@@ -1,36 +1,64 @@
 """A few questions to git, for an agent's hook that must find out quickly whether it has anything to say.
 
-`Repo` needs `subprocess` and `pathlib`, which take longer to load than such a hook may take in all.
+`Repo` needs `subprocess` and `pathlib`, which take about as long to load as such a hook takes in all.
 """
 
 import os
+from collections.abc import Iterable, Iterator
 
 from agentpack_git.git import defaults
 
 
-def places(folder: str, ref: str) -> tuple[str, str, str, str] | None:
-    """The work tree's root, its git directory, and the ids of HEAD and of `ref`, each "" if there is none."""
-    lines = _output(
-        folder, "rev-parse", "--show-toplevel", "--absolute-git-dir", "--revs-only", "HEAD", ref
-    ).splitlines()
-    if len(lines) < 2 or not os.path.isdir(lines[1]):
-        return None
-    root, git_dir, head, id = (*lines, "", "")[:4]
-    return root, git_dir, head, id
+class WorkTree:
+    def __init__(self, root: str, common_dir: str, head: str = "", named: str = "") -> None:
+        self.root = root
+        self.common_dir = common_dir
+        self.head = head
+        """The id of HEAD, or "" before the first commit."""
+        self.named = named
+        """The id of the other revision that was asked for, or "" if there is none."""
+
+
+def work_tree(folder: str, revision: str = "HEAD") -> WorkTree | None:
+    """The work tree that holds `folder`, or None outside of one."""
+    questions = ("--path-format=absolute", "--show-toplevel", "--git-common-dir", "--revs-only", "HEAD", revision)
+    lines = _output(folder, "rev-parse", *questions).splitlines()
+    return WorkTree(*lines[:4]) if len(lines) >= 2 and os.path.isdir(lines[1]) else None
+
+
+def root_of(path: str) -> str:
+    """The nearest folder at or above a real `path` that has a `.git`, or "". The path need not exist."""
+    while not os.path.lexists(os.path.join(path, ".git")):
+        if path == (path := os.path.dirname(path)):
+            return ""
+    return path
 
 
 def config(root: str, key: str) -> str:
     return _output(root, "config", "--get", key).strip()
 
 
-def is_tracked(root: str, path: str) -> bool:
-    return bool(_output(root, "--literal-pathspecs", "ls-files", "--", path))
+def tracked(root: str, paths: Iterable[str]) -> set[str]:
+    return set(_output(root, "--literal-pathspecs", "ls-files", "-z", "--", *paths).split("\0"))
 
 
-def uncommitted(root: str) -> list[str]:
-    """The paths that differ from HEAD, and the untracked ones that are not ignored."""
-    entries = _output(root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all").split("\0")
-    return [entry[len("XY ") :] for entry in entries if entry]
+def files(root: str, commit: str = "") -> Iterator[tuple[str, bool]]:
+    """The full path of each file that is not ignored, and whether Git tracks it. Submodules' files are among them.
+
+    So are the files of `commit` that have been deleted since, but not those outside a sparse checkout.
+    """
+    earlier = [f"--with-tree={commit}"] if commit else []
+    listed = _output(root, "ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard", *earlier)
+    has_submodules = os.path.exists(f"{root}/.gitmodules")
+    for entry in listed.split("\0")[:-1]:
+        tag, path = entry[0], f"{root}/{entry[2:]}"
+        # A name that ends in a slash is an untracked repository, such as a work tree inside this one.
+        if tag == "S" or path.endswith("/"):
+            continue
+        if has_submodules and os.path.lexists(f"{path}/.git"):
+            yield from files(path)
+        else:
+            yield path, tag != "?"
 
 
 def _output(folder: str, *arguments: str) -> str:

@@ -47,6 +47,8 @@ class Corpus:
     """With `--since`, the commit that `changes` are against."""
     exempt: tuple[str, ...] | None = None
     """The setting `unmasked`, where it has been read already."""
+    is_confined: bool = False
+    """Some untracked files were left out of `blobs` on purpose, so nothing may be read that is not listed there."""
 
     def visible(self, paths: Iterable[str]) -> list[str]:
         """Those of `paths`, present or not, that are neither credentials nor hidden by `.agentignore`."""

@@ -27,7 +27,7 @@ from agentpack_git.git.repo import discover
 from agentpack_git.mcp_server import arguments, refusals
 from agentpack_git.mcp_server.paging import Answers
 from agentpack_git.mcp_server.tools import INSTRUCTIONS, TOOLS, Tool, pack_context, retrieve_context
-from agentpack_git.pack.conversation import Conversation
+from agentpack_git.pack.registry import Requester
 from agentpack_git.progress import Progress
 from agentpack_git.text import one_line, well_formed
 
@@ -91,7 +91,7 @@ class _Calls:
         self.one_pack = anyio.CapacityLimiter(1)
         """Packs take turns: two at once would index the same files twice, and on one interpreter gain nothing."""
         self._answers = Answers()
-        self._conversation = Conversation()
+        self._requester = Requester()
         self._folders: list[Path] = []
         with suppress(OSError, AgentpackError):  # Each tool says what is wrong, where the agent can read it.
             self._folders.append(Path.cwd())
@@ -117,11 +117,9 @@ class _Calls:
         client = context.session.client_params
         limit = tool_bytes(client.client_info.name if client else "")
         if tool.answer is pack_context:
-            work = partial(
-                self._first_page, tool, given, limit, conversation=self._conversation, progress=_reporter(context)
-            )
+            work = partial(self._first_page, tool, given, limit, requester=self._requester, progress=_reporter(context))
             return await to_thread.run_sync(work, limiter=self.one_pack)
-        own = {"conversation": self._conversation} if tool.answer is retrieve_context else {}
+        own = {"requester": self._requester} if tool.answer is retrieve_context else {}
         return await to_thread.run_sync(partial(self._first_page, tool, given, limit, **own))
 
     def _first_page(self, tool: Tool, given: Mapping[str, object], limit: int, **more: object) -> str:

@@ -13,7 +13,7 @@ from agentpack_git.mcp_server.arguments import Parameter
 from agentpack_git.memory import messages
 from agentpack_git.output import kinds
 from agentpack_git.pack import retrieval
-from agentpack_git.pack.conversation import Conversation
+from agentpack_git.pack.registry import Requester
 from agentpack_git.progress import Progress, silent
 from agentpack_git.reports.stats import plain
 from agentpack_git.store.records.lesson import ACTIVE
@@ -46,14 +46,14 @@ class Tool:
 
 
 def pack_context(
-    conversation: Conversation,
+    requester: Requester,
     task: str | None = None,
     mode: str | None = None,
     budget: int | None = None,
     since: str | None = None,
     progress: Progress = silent,
 ) -> str:
-    made = packs.pack_in(conversation, task, mode=mode, budget=budget, since=since, progress=progress)
+    made = packs.pack_in(requester, task, mode=mode, budget=budget, since=since, progress=progress)
     return made.text + "".join(f"warning: {warning}\n" for warning in made.warnings)
 
 
@@ -68,7 +68,7 @@ def find_code(
 
 
 def retrieve_context(
-    conversation: Conversation,
+    requester: Requester,
     path: str | None = None,
     block_id: str | None = None,
     targets: Sequence[str] = (),
@@ -80,7 +80,7 @@ def retrieve_context(
     # Beside a block's id, its path only says where the block is.
     named = dict.fromkeys((path, *targets) if path and not block_id else targets)
     found = packs.retrieve_in(
-        conversation,
+        requester,
         list(named),
         [block_id] if block_id else [],
         mode=mode,
@@ -172,7 +172,7 @@ _TOOLS = (
         pack_context,
         "Pack context",
         "Get the code that a task most likely needs, and pointers to more. Call it first if you have no name to "
-        "search for. Code that was sent before comes back as a pointer.",
+        "search for.",
         (
             Parameter(
                 "task",

@@ -16,7 +16,8 @@ from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import guidance, last_checks, lessons, registry
 from agentpack_git.pack.brief import Brief, Extra
 from agentpack_git.pack.builder import Built, build
-from agentpack_git.pack.conversation import Conversation
+from agentpack_git.pack.registry import Requester
+from agentpack_git.pack.sent import Sent
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store import events, places
 from agentpack_git.store.records.pack import PackRecord
@@ -62,14 +63,17 @@ def make(
     style: str = MARKDOWN.name,
     occasion: Occasion = Occasion.ASKED,
     with_lessons: bool = True,
-    conversation: Conversation | None = None,
+    requester: Requester | None = None,
+    sent: Sent | None = None,
+    within: str = "",
     progress: Progress = silent,
     pending: PendingStatus | None = None,
 ) -> Pack:
     """Pack for `text`; without it, for the saved task, else for the branch's name and the work in progress.
 
     `budget` or `mode` is room to fill. With neither, the pack is sized to its task, within the settings' budget and
-    `ceiling`. A review is about the change, and is no task.
+    `ceiling`. A review is about the change, and is no task. Code that was `sent` comes only as a pointer. Outside the
+    folder `within`, only the files that Git tracks are drawn on.
     """
     started, settings, state = time.perf_counter(), config.load(repo), State(repo.root)
     if style not in STYLES:
@@ -85,15 +89,18 @@ def make(
         corpora.of_work_tree(repo, base, pending) if at is None else corpora.of_commit(repo, repo.resolve(at), base)
     )
     corpus = replace(corpus, exempt=settings.unmasked)
+    corpus = _confined(corpus, within) if within else corpus
     occasion = Occasion.PASSING if corpus.past else occasion
     position = None if corpus.past else (corpus.branch, corpus.head)
-    choice = tasks.choose(repo, text, conversation.task if conversation else None, position)
+    choice = tasks.choose(repo, text, requester.task if requester else None, position)
 
     if since is not None and corpus.changes and not review:
         review = reviews.is_asked_for(choice.text, since, corpus.branch)
     saved = None if occasion is Occasion.PASSING or review else choice.task
     failure = last_checks.latest_failure(corpus, saved)
-    delta, sent = _delta(corpus, saved), conversation.sent if conversation else None
+    if within and failure and not (repo.root / failure.folder).is_relative_to(within):
+        failure = None
+    delta = _delta(corpus, saved)
     brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, delta, filled, sent)
     built = reviews.build(brief, since, progress) if review else build(brief, _extras(brief, with_lessons), progress)
 
@@ -105,9 +112,25 @@ def make(
         except StateError as error:
             warnings.append(f"{error.message}; this pack is not kept, so `retrieve` will not know it")
         _log(state, built, occasion, time.perf_counter() - started)
-    if conversation:
-        conversation.task, conversation.registry = saved or conversation.task, built.registry
+    if requester:
+        requester.task, requester.registry = saved or requester.task, built.registry
     return Pack(built.reply, built.registry.pack, tuple(warnings), saved)
+
+
+def _confined(corpus: Corpus, folder: str) -> Corpus:
+    """Without the untracked files outside `folder`. A repository of dotfiles has the whole home folder among those."""
+    root = corpus.repo.root
+    if root.is_relative_to(folder):
+        return corpus
+    untracked = (path for path, change in corpus.changes.items() if change.state == "untracked")
+    outside = {path for path in untracked if not f"{root}/{path}".startswith(f"{folder}/")}
+    return replace(
+        corpus,
+        blobs={path: blob for path, blob in corpus.blobs.items() if path not in outside},
+        changes={path: change for path, change in corpus.changes.items() if path not in outside},
+        dirty={path: blob for path, blob in corpus.dirty.items() if path not in outside},
+        is_confined=True,
+    )
 
 
 def _extras(brief: Brief, with_lessons: bool) -> list[Extra]:

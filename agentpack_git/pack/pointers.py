@@ -8,7 +8,7 @@ from functools import lru_cache
 from agentpack_git.code.source import Source
 from agentpack_git.pack import blocks, units
 from agentpack_git.pack.choice import Choice
-from agentpack_git.store.records.pack import Pointer
+from agentpack_git.store.records.pack import PackRecord, Pointer
 from agentpack_git.text import one_line, quote_path
 
 LONGEST = 60
@@ -112,6 +112,12 @@ def _stretch(pointers: list[Pointer], among: Sequence[int], number: int, chance:
             pointers[index] = replace(old, start=start, end=end)
             return True
     return False
+
+
+def of_pack(pack: PackRecord) -> tuple[Pointer, ...]:
+    """What a pack showed, and then what it pointed at."""
+    shown = (Pointer(file.path, block.start, block.end, block.name) for file in pack.files for block in file.blocks)
+    return (*shown, *pack.pointers)
 
 
 def lines(pointers: Iterable[Pointer]) -> list[str]:

@@ -19,9 +19,8 @@ from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.notebooks import is_notebook, last_line
 from agentpack_git.pack import registry as registries
-from agentpack_git.pack.conversation import Conversation
 from agentpack_git.pack.excerpts import Excerpt, Reader, as_stored, render
-from agentpack_git.pack.registry import Registry
+from agentpack_git.pack.registry import Registry, Requester
 from agentpack_git.store import events, queue
 from agentpack_git.store.state import State
 from agentpack_git.text import counted, one_line, quote_path
@@ -56,7 +55,7 @@ def retrieve(
     allow_stale: bool = False,
     max_tokens: int | None = None,
     max_bytes: int | None = None,
-    conversation: Conversation | None = None,
+    requester: Requester | None = None,
 ) -> Retrieval:
     """`max_bytes` holds where `max_tokens` is not given."""
     _check_choices(mode, kind)
@@ -65,8 +64,8 @@ def retrieve(
     started, state = time.perf_counter(), State(repo.root)
     queue.wait(repo)  # A commit's hooks may be about to refresh the pack.
     registry = registries.read(state)
-    if conversation:
-        registry = conversation.own(registry, block_ids)
+    if requester:
+        registry = requester.own(registry, block_ids)
     if registry is None and (block_ids or kind != "any" or mode == "as_stored"):
         raise TargetError("there is no pack to retrieve from", _PACK_FIRST)
     server = _Server(corpora.of_work_tree(repo), registry, mode, allow_stale)

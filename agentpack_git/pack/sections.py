@@ -106,7 +106,8 @@ class Sections:
         return Layer("match", [*forms, ""], Trim.MATCH)
 
     def sent(self, known: Sequence[Pointer]) -> Layer:
-        title = "Sent before and unchanged (`retrieve` gives it again)"
+        # The title claims nothing, since a conversation can be compacted or rewound without our knowing.
+        title = "Also likely (`retrieve` gives any that you do not have)"
         return self._pointing("sent", title, known, self.budget, Trim.NAMES)
 
     def conflicts(self, corpus: Corpus) -> Layer:

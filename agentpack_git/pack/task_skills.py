@@ -27,6 +27,8 @@ def for_task(brief: Brief) -> TaskSkills:
     with InstalledSkills(files, brief.settings).remembering() as library:
         active = _active(library, brief)
         offered = [skill for pack in library.packs for skill in pack.offered()]
+        if corpus.is_confined:
+            offered = [skill for skill in offered if skill.path in corpus.blobs]
         found = routing.matching(offered, brief.task or (corpus.branch or "").rpartition("/")[2])
         return TaskSkills(
             tuple(

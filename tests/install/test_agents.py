@@ -61,7 +61,7 @@ def test_all_agents_in_and_out_of_a_new_project(project):
     assert tomllib.loads(project.read(".codex/config.toml"))["mcp_servers"]["agentpack"]["command"] == "git"
     assert json.loads(project.read("opencode.json"))["mcp"]["agentpack"]["command"] == ["git", "agentpack", "mcp"]
     assert yaml.safe_load(project.read(".aider.conf.yml")) == {"read": ["CONVENTIONS.md"]}
-    assert "prompt-hook" in json.dumps(json.loads(project.read(".claude/settings.json"))["hooks"]["UserPromptSubmit"])
+    assert "hook claude" in json.dumps(json.loads(project.read(".claude/settings.json"))["hooks"]["UserPromptSubmit"])
     assert json.loads(project.read(".gemini/settings.json"))["hooks"]["BeforeAgent"][0]["hooks"][0]["timeout"] == 30000
     rule = ".cursor/rules/git-agentpack.mdc"
     assert marked(project) == {"CLAUDE.md", "AGENTS.md", "GEMINI.md", "CONVENTIONS.md", rule}

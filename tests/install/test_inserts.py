@@ -16,7 +16,7 @@ from agentpack_git.agents.inserts.instructions import BEGIN, END, Instructions
 from agentpack_git.agents.inserts.servers import ENTRY, JsonServer, TomlServer
 
 SERVER = JsonServer("f", ("mcpServers",), ENTRY)
-HOOK = HookEntries("f", {"Event": {"hooks": [{"command": "git agentpack hook x"}]}})
+HOOK = HookEntries("f", {"Event": {"hooks": [{"command": "git agentpack hook x 2>/dev/null || true"}]}})
 TOML, NOTE, READ = TomlServer("f"), Instructions("f"), ReadEntry("f", "CONVENTIONS.md")
 ENDS = pytest.mark.parametrize("end", ["\n", "\r\n"])
 

@@ -10,7 +10,7 @@ from agentpack_git.api.tasks import clear_task, current_task, set_task
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.pack import packing
-from agentpack_git.pack.conversation import Conversation
+from agentpack_git.pack.registry import Requester
 
 TASK = "fix the invoice total rounding"
 
@@ -140,7 +140,7 @@ def test_two_callers_keep_their_own_tasks_until_a_person_sets_one(shop):
     repo = discover(shop.root)
     one, other = packing.make(repo, TASK).task, packing.make(repo, "fix the login").task
     for own in (one, other, one):
-        again = packing.make(repo, conversation=Conversation(own)).task
+        again = packing.make(repo, requester=Requester(own)).task
         assert (again.id, again.first_pack) == (own.id, own.first_pack)
     chosen = set_task("add a spare quantum", cwd=shop.root)
-    assert packing.make(repo, conversation=Conversation(one)).task.id == chosen.id
+    assert packing.make(repo, requester=Requester(one)).task.id == chosen.id

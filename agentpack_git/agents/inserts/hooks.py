@@ -1,7 +1,7 @@
 """The entries of our hooks. Claude Code, Codex and Gemini CLI write theirs in one shape; opencode loads a script."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,9 @@ from agentpack_git.agents.inserts import jsonc
 from agentpack_git.agents.inserts.insert import HOOKS, Insert, UneditableError
 
 _CALLS_US = re.compile(r"agentpack\S* (?:prompt-)?hook\b")
+_WRITTEN_BY_INIT = re.compile(r"git agentpack (?:prompt-hook|hook \w+) 2>/dev/null \|\| true")
+_OLD_MATCHER = "^(apply_patch)$"
+"""The first release wrote this for Codex, which then does not report its shell commands."""
 
 
 def command(arguments: str) -> str:
@@ -26,19 +29,19 @@ class HookEntries(Insert):
         return any(self._is_called_on(text, event) for event in self.groups)
 
     def add(self, text: str) -> str:
+        text = _without_entries(text, "", keep=self._is_current)
         for event, group in self.groups.items():
             if not self._is_called_on(text, event):
                 text = jsonc.push(text, ("hooks", event), group)
         return text
 
     def remove(self, text: str, original: str) -> str:
-        for event, ours in reversed(self.groups.items()):
-            for group, place, line in reversed(list(_commands(text, event))):
-                if line == ours["hooks"][0]["command"]:
-                    keys = ("hooks", event, group)
-                    shared = len(jsonc.get(text, (*keys, "hooks"))) > 1
-                    text = jsonc.prune(text, (*keys, "hooks", place) if shared else keys, original)
-        return text
+        return _without_entries(text, original, keep=lambda event, group, line: False)
+
+    def _is_current(self, event: str, group: dict[str, Any], line: str) -> bool:
+        """Whether an entry that `init` wrote is still wanted. A time-out or a matcher that the user chose stays."""
+        wanted = self.groups.get(event)
+        return wanted is not None and line == wanted["hooks"][0]["command"] and group.get("matcher") != _OLD_MATCHER
 
     def _is_called_on(self, text: str, event: str) -> bool:
         return any(_CALLS_US.search(line) for _, _, line in _commands(text, event))
@@ -61,6 +64,17 @@ class HookScript(Insert):
 
     def remove(self, text: str, original: str) -> str:
         return "" if self.is_in(text) else text
+
+
+def _without_entries(text: str, original: str, keep: Callable[[str, dict[str, Any], str], bool]) -> str:
+    """`text` without the entries that `init` has written, in this release or another, apart from those to `keep`."""
+    events = jsonc.get(text, ("hooks",))
+    for event in reversed(events) if isinstance(events, dict) else ():
+        for number, place, line in reversed(list(_commands(text, event))):
+            keys = ("hooks", event, number)
+            if _WRITTEN_BY_INIT.fullmatch(line) and not keep(event, group := jsonc.get(text, keys), line):
+                text = jsonc.prune(text, (*keys, "hooks", place) if len(group["hooks"]) > 1 else keys, original)
+    return text
 
 
 def _commands(text: str, event: str) -> Iterator[tuple[int, int, str]]:

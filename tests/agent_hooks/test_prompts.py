@@ -3,9 +3,12 @@
 import json
 
 import pytest
+from agent_hooks.sending import added, send
 
+from agentpack_git.agent_hooks import dispatch
+from agentpack_git.agent_hooks.events import HookEvent
 from agentpack_git.agents.inserts.hooks import command
-from agentpack_git.api.prompt_hook import prompt_hook
+from agentpack_git.store.records.codec import short_id
 
 COMMAND = command("prompt-hook")
 TASK = "the invoice total is rounded wrongly"
@@ -13,6 +16,10 @@ TASK = "the invoice total is rounded wrongly"
 
 def event(prompt=TASK, name="UserPromptSubmit", **more):
     return json.dumps({"hook_event_name": name, "prompt": prompt, **more})
+
+
+def prompt_hook(given, cwd):
+    return dispatch.answer(HookEvent("", json.loads(given), str(cwd)))
 
 
 @pytest.mark.parametrize("name", ["UserPromptSubmit", "BeforeAgent"])
@@ -51,10 +58,10 @@ def test_a_task_of_everyday_words_is_a_task(project):
 
 def test_the_answer_stays_within_the_agents_limit(project, vocabulary):
     # Few tokens for their length.
-    body = "".join(f"def invoice_total_{n}():\n    return '{'-' * 160}'\n\n\n" for n in range(40))
+    body = "".join(f"def invoice_total_{n}():\n    return '{'-─' * 80}'\n\n\n" for n in range(40))
     project.commit("Pad", {f"shop/invoice_{n}.py": body for n in range(4)})
     for prompt in (TASK, f"{TASK} 😀\ud800\n" * 50_000):
-        assert 500 < len(prompt_hook(event(prompt), cwd=project.root).encode("utf-16-le")) // 2 < 10_000
+        assert 500 < len(added(prompt_hook(event(prompt), cwd=project.root)).encode()) <= 9000
 
 
 @pytest.mark.parametrize("given", ["", "{", "[]", b"\xff\0", event(7), event(name=[]), event("zzz", cwd="\0")])
@@ -73,7 +80,7 @@ def test_a_failure_is_logged_without_the_prompt(project):
     project.write({"agentpack.yml": "context: ["})
     assert project.run("prompt-hook", stdin=event()).stdout == ""
     log = project.read(".agentpack/logs/hooks.log")
-    assert "prompt-hook: agentpack.yml" in log and "invoice" not in log
+    assert "UserPromptSubmit hook: agentpack.yml" in log and "invoice" not in log
 
 
 def test_after_the_first_task_only_new_ground_gets_an_answer(project):
@@ -90,3 +97,52 @@ def test_after_the_first_task_only_new_ground_gets_an_answer(project):
     assert "gateway.reverse" in answer("a settled payment is refunded twice")
     assert not answer("fix refund_payment")
     assert "return round(sum(lines))" in answer(TASK, session="other")
+
+
+def test_the_task_and_its_pointers_come_back(project, tmp_path):
+    def hook(name, **more):
+        return added(send(project, name, transcript_path=str(tmp_path / "log"), **more))
+
+    (tmp_path / "log").write_text(json.dumps({"type": "user", "message": {"content": [{"text": TASK}]}}) + "\n{\n")
+    assert hook("SessionStart", source="compact") == "" and hook("UserPromptSubmit", prompt=TASK)
+    assert hook("SessionStart", source="startup") == "" and hook("UserPromptSubmit", prompt=TASK) == ""
+    assert "return round" in hook("UserPromptSubmit", prompt=TASK, agent_id="helper")
+    told = hook("SessionStart", source="compact")
+    assert TASK in told and "shop/invoice.py: 1-3 invoice_total" in told
+    assert "return round" in hook("UserPromptSubmit", prompt=TASK)
+    # Gemini CLI can be told nothing at a compaction, so its next prompt is.
+    assert hook("PreCompress", agent="gemini", trigger="manual") == ""
+    assert [hook("BeforeAgent", agent="gemini", prompt="go on") for _ in range(2)] == [told, ""]
+    project.run("pack", "fix login for @admin")
+    told = hook("SessionStart", source="resume", session="other", agent="gemini")
+    assert r"fix login for \@admin" in told and "shop/login.py: 1-2" in told
+
+
+def test_a_conversation_of_the_first_release_gets_its_pointers_back(project):
+    stored = {
+        "checksums": [],
+        "terms": [],
+        "places": [{"path": "shop/login.py", "start": 1, "end": 2, "name": "login"}],
+    }
+    project.write({f".agentpack/conversations/{short_id('s', length=20)}.json": json.dumps(stored | {"v": 1})})
+    assert "shop/login.py: 1-2 login" in send(project, "SessionStart", source="resume")
+
+
+def test_outside_the_agents_folder_only_tracked_files_are_sent(project, monkeypatch):
+    skill = "---\nname: totals\ndescription: Mend an invoice total that is rounded wrongly. PRIVATE\n---\nPRIVATE\n"
+    outside = {
+        "diary/PRIVATE.py": "def invoice_total_rounded():\n    return 'PRIVATE'\n",
+        "AGENTS.md": "PRIVATE rules\n",
+        ".claude/skills/totals/SKILL.md": skill,
+    }
+    project.write({**outside, "work/draft.py": "def rounded_invoice_total():\n    return 'draft'\n"})
+    project.run("run", "--", "echo 'diary/PRIVATE.py:1: error: PRIVATE'; exit 1", status=1)
+    project.run("pack", TASK)
+    inside = {"cwd": str(project.root / "work")}
+    reminder = send(project, "SessionStart", source="resume", **inside)
+    pack = send(project, "UserPromptSubmit", prompt=TASK, **inside)
+    assert "shop/invoice.py" in reminder and "return round" in pack and "'draft'" in pack
+    assert "PRIVATE" not in reminder + pack
+    # An agent that was started at the top works in all of it, wherever its shell has gone.
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.root))
+    assert "PRIVATE" in send(project, "UserPromptSubmit", prompt=TASK, session="other", **inside)
