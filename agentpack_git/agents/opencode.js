@@ -1,10 +1,14 @@
 // Added by `git agentpack init`; `git agentpack uninstall` takes it out.
 // It passes opencode's events to `git agentpack hook`, in the shape of Claude Code's, and applies the answers.
-import { execFile } from "node:child_process"
-
-const EDIT_TOOLS = ["edit", "multiedit", "write", "apply_patch"]
-
-export const GitAgentpack = async ({ client, directory }) => {
+// No layout suits every project, so it is one statement, which formatters and linters are told to pass over.
+// ESLint warns of a directive that silences nothing, so it is given one rule to silence.
+/* eslint-disable */
+/* eslint no-empty-function: "error" */
+// biome-ignore format: written by git agentpack
+// prettier-ignore
+export async function GitAgentpack({ client, directory }) {
+  const { execFile } = await import("node:child_process")
+  const EDIT_TOOLS = ["edit", "multiedit", "write", "apply_patch"]
   const prompts = new Map()
   // The agent and the model of each session, which a message of ours must not change.
   const speakers = new Map()
