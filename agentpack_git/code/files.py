@@ -118,14 +118,6 @@ class Files:
         """Whether these can be parsed while the caller waits."""
         return all(total <= _MOST_TO_PARSE for total in accumulate(len(self.text(path) or "") for path in paths))
 
-    def declaring(self, name: str, extension: str) -> list[SymbolFile]:
-        """The files with this extension in which a keyword declares `name`."""
-        keywords = "class|const|enum|fn|fun|interface|object|record|static|struct|trait|type|typealias|val"
-        declares = re.compile(rf"\b(?:{keywords}) (?:<.*?> )?(?:[\w<>?]+\.)?{re.escape(name)}\b")
-        paths = self.holding_word(name, [path for path in self._candidates([name]) if path.endswith(f".{extension}")])
-        pattern = re.compile(rf"{word_pattern(name).pattern}.*")
-        return self.open(path for path in paths if declares.search(self._matching_lines(path, pattern)))
-
     def _matching_lines(self, path: str, pattern: re.Pattern[str]) -> str:
         text = self.text(path) or ""
         return "\n".join(text[text.rfind("\n", 0, hit.start()) + 1 : hit.end()] for hit in pattern.finditer(text))

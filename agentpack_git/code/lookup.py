@@ -23,13 +23,6 @@ if TYPE_CHECKING:
 __all__ = ["Match", "Symbol", "SymbolIndex", "Usage", "Use"]
 
 _ORDER = (kinds.SOURCE, kinds.TEST, kinds.SETTINGS, kinds.DOCS, kinds.DATA, kinds.CHANGELOG)
-_CONSTRUCTORS = {
-    "python": ("__init__", "__new__"),
-    "ruby": ("initialize",),
-    "php": ("__construct",),
-    "swift": ("init",),
-    **dict.fromkeys(("javascript", "typescript", "tsx", "kotlin"), ("constructor",)),
-}
 
 
 class SymbolIndex:
@@ -100,32 +93,9 @@ class SymbolIndex:
 
     def usage(self, *symbols: Symbol) -> Usage:
         """Their uses, and the other lines with their names."""
-        from agentpack_git.code.uses.tracing import Tracing
+        from agentpack_git.code.uses.usage import usage
 
-        by_name: dict[str, list[Symbol]] = {}
-        for symbol in symbols:
-            if not _has_its_class_name(symbol):
-                by_name.setdefault(symbol.bare_name, []).append(symbol)
-        parts = [Tracing(self.files, self._resolver, group).usage() for name, group in by_name.items() if name]
-        found = [use for part in parts for use in part.uses]
-        found += [use for symbol in symbols if _is_constructor(symbol) for use in self._constructions(symbol)]
-        # A sure use sorts last, and so stands for its line.
-        uses = {use[:2]: use for use in sorted(found)}
-        mentions = {match for part in parts for match in part.mentions if match[:2] not in uses}
-        namesakes = {match for part in parts for match in part.namesakes if match[:2] not in uses}
-        return Usage(list(uses.values()), sorted(mentions), sorted(namesakes - mentions))
-
-    def _constructions(self, constructor: Symbol) -> list[Use]:
-        """A constructor is called by the name of its class."""
-        owner = constructor.name.rpartition(".")[0]
-        called = re.compile(rf"\b{re.escape(owner.rpartition('.')[2])}(?:<.*>)?(?:\s*[({{]|\.new\b|::new\b)")
-        types = [symbol for symbol in self.definitions(owner, constructor.path) if symbol.name == owner]
-        return [
-            use
-            for use in self.uses(*types)
-            if use[:2] != (constructor.path, constructor.line)
-            and called.search(self.files.open([use.path])[0].lines[use.line - 1])
-        ]
+        return usage(self._resolver, symbols)
 
     @cached_property
     def _resolver(self) -> "Resolver":
@@ -156,17 +126,7 @@ def precedence(path: str) -> tuple[int, str]:
 
 def _is_minor(symbol: Symbol) -> bool:
     """A field, or what only adds to a type of the same name."""
-    return symbol.kind in ("field", "impl") or _has_its_class_name(symbol)
-
-
-def _has_its_class_name(symbol: Symbol) -> bool:
-    is_repeated = f".{symbol.name}".endswith(f".{symbol.bare_name}" * 2)
-    return is_repeated and symbol.kind == "method" and language_of(symbol.path) in ("java", "csharp", "dart")
-
-
-def _is_constructor(symbol: Symbol) -> bool:
-    names = _CONSTRUCTORS.get(language_of(symbol.path), ())
-    return "." in symbol.name and (symbol.bare_name in names or _has_its_class_name(symbol))
+    return symbol.kind in ("field", "impl") or symbol.has_its_class_name
 
 
 def _symbol(file: OutlinedFile, definition: Definition) -> Symbol:

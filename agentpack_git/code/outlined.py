@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from agentpack_git.code import outline
@@ -33,6 +34,14 @@ class OutlinedFile:
     @cached_property
     def lines(self) -> list[str]:
         return split_lines(self.text[1:])
+
+    def line_at(self, offset: int) -> int:
+        return bisect_right(self.line_starts, offset) - 1
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        """The offset of each line by its number, and after them one beyond the end of the text."""
+        return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
     @cached_property
     def outline(self) -> list[Definition]:

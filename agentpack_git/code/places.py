@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from agentpack_git.code.outline import language_of
+
 Lines = dict[str, dict[int, int]]
 """For each path, the lines that were hit, each with the column of its first hit."""
 COMPONENT = "component"
@@ -27,6 +29,12 @@ class Symbol(NamedTuple):
     def bare_name(self) -> str:
         return self.name.rpartition(".")[2]
 
+    @property
+    def has_its_class_name(self) -> bool:
+        """Whether it is a constructor in a language that names one for its class."""
+        is_repeated = f".{self.name}".endswith(f".{self.bare_name}" * 2)
+        return is_repeated and self.kind == "method" and language_of(self.path) in ("java", "csharp", "dart", "cpp")
+
 
 class Use(NamedTuple):
     path: str
@@ -50,6 +58,8 @@ class Usage(NamedTuple):
     mentions: list[Match]
     """In comments, strings, docs and other languages."""
     namesakes: list[Match]
+    is_implicit: bool = False
+    """Whether the language also calls it without naming it, as it does an operator. Those lines are not listed."""
 
 
 def numbered(text: str, offsets: Iterable[int]) -> Iterator[tuple[int, int]]:

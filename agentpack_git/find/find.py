@@ -170,12 +170,13 @@ class _Finding:
             definitions = [symbol for symbol in definitions if (symbol.path, symbol.line) in listed]
             uses = {place: use for place, use in uses.items() if place in listed}
             matches = [match for match in matches if match[:2] in listed]
+        is_whole = not (self._unsearched or self._failures or any(hits.is_implicit for hits in self._hits))
         return Lists(
             definitions,
             sorted(uses.values(), key=lambda use: (precedence(use.path), use.line)),
             sorted(matches, key=lambda match: (precedence(match.path), match.line)),
             any(self._hits),
-            len(definitions) + len(uses) + len(matches) == total and not self._unsearched and not self._failures,
+            len(definitions) + len(uses) + len(matches) == total and is_whole,
             self._nearest,
             self._errors(),
             self._unsearched,

@@ -31,6 +31,10 @@ class Hits:
     usage: Usage | None = None
     """Only where the uses were traced."""
 
+    @property
+    def is_implicit(self) -> bool:
+        return bool(self.usage and self.usage.is_implicit)
+
     def __bool__(self) -> bool:
         return bool(self.definitions or self.lines or (self.usage and (self.usage.uses or self.usage.mentions)))
 
@@ -127,11 +131,12 @@ class Search:
         raise TargetError(f"{shown} defines {what}", hint)
 
     def _usage(self, definitions: list[Symbol]) -> Usage:
-        uses, mentions, namesakes = self._index.usage(*definitions)
+        uses, mentions, namesakes, is_implicit = self._index.usage(*definitions)
         return Usage(
             [use for use in uses if self._in_scope(use.path)],
             [match for match in mentions if self._in_scope(match.path)],
             [match for match in namesakes if self._in_scope(match.path)],
+            is_implicit,
         )
 
     def _untraced(self, name: str) -> Usage:

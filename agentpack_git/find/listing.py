@@ -98,6 +98,9 @@ class _Writer:
         left = {
             (path, line) for group in self._groups for path, lines in group.lines.items() for line in lines
         } - self._listed
+        if not left and not unlisted and self._hits.is_implicit:
+            closing = "[Not listed: the lines where the language calls it without naming it.]\n"
+            return Listing(f"{self._totals} Not complete.\n{''.join(self._parts)}{closing}", False, self._listed)
         if not left and not unlisted:
             verdict = "Complete" if self._manner.searched_all else "Not complete"
             return Listing(f"{self._totals} {verdict}.\n{''.join(self._parts)}", True, self._listed)

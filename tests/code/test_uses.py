@@ -43,8 +43,9 @@ PROJECTS = {
                     b.total()  # SURE
                     for one in c:
                         print(f"{one.total()}")  # SURE
-                    d.total()
-                    e.total()
+                    d.total()  # UNSURE
+                    e.total()  # UNSURE
+                    Order(a).total()
                     g.cart.total()  # UNSURE
                     shop.make().total()  # SURE
                     getattr(a, "total")  # UNSURE
@@ -76,7 +77,7 @@ PROJECTS = {
                     return clean
                 def g():
                     global clean  # SURE
-                    clean = None  # SURE
+                    clean = None
             """,
         },
     ),
@@ -106,6 +107,7 @@ PROJECTS = {
                 }
                 export async function load(): Promise<Graph> { return new Graph() }
             """,
+            "tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}',
             "src/index.ts": "export * from './graph.js'\n",
             "src/user.ts": """
                 import { Graph, load, type Clears, type Screen } from '@/index'

@@ -13,7 +13,7 @@ from agentpack_git.code.outline.windows import windows
 
 __all__ = ["VERSION", "Definition", "Outline", "is_worth_parsing", "language_of", "outline"]
 
-VERSION = 7
+VERSION = 8
 """Raise it whenever the same file would get another outline: it keys the cache."""
 
 MAX_CHARS = 1_000_000

@@ -272,6 +272,9 @@ _SWIFT = Grammar(
 
 _SPEC_GROUPS = frozenset(("describe", "context", "feature", "shared_examples", "shared_examples_for", "shared_context"))
 _SPEC_CASES = frozenset(("it", "specify", "scenario", "example", "test", "should"))
+_ATTRIBUTE_MACROS = frozenset(
+    ("attr", "attr_accessor", "attr_reader", "attr_writer", "cattr_accessor", "mattr_accessor", "class_attribute")
+)
 
 
 def _ruby_named(kind: str) -> Rule:
@@ -298,6 +301,13 @@ def _ruby_spec(node: Node, scope: int) -> Found | None:
     return Found(name or word, "test", method, block, opaque=word in _SPEC_CASES)
 
 
+def _ruby_attribute(node: Node, scope: int) -> Found | None:
+    """Each symbol after `attr_accessor` and the like defines methods of its name."""
+    call = node.parent and node.parent.parent
+    is_attribute = call and text_of(call.child_by_field_name("method")) in _ATTRIBUTE_MACROS
+    return Found(text_of(node).removeprefix(":"), "variable", node) if is_attribute else None
+
+
 def _ruby_constant(node: Node, scope: int) -> Found | None:
     left = node.child_by_field_name("left")
     return value(left, constant=True) if left and left.type == "constant" else None
@@ -310,9 +320,10 @@ _RUBY = Grammar(
         "method": _ruby_named("method"),
         "singleton_method": _ruby_named("method"),
         "call": _ruby_spec,
+        "simple_symbol": _ruby_attribute,
         "assignment": outside_functions(_ruby_constant),
     },
-    through="body_statement singleton_class if unless case when then else elsif begin rescue",
+    through="body_statement singleton_class if unless case when then else elsif begin rescue call argument_list",
     hint=rb"\n[ \t]*+(?:\w++ (?=def ))?(?:def|class|module|x?(?:%s))\b"
     % "|".join(sorted(_SPEC_GROUPS | _SPEC_CASES)).encode(),
     header=r"(?P<word>def|class|module) (?:self\.|\w+::)*(?P<name>\w+[?!=]?)",

@@ -3,14 +3,17 @@
 [(block) (for_statement) (foreach_statement) (catch_clause) (using_statement) (arrow_expression_clause)] @scope.block
 (class_declaration name: (_) @typename body: (_) @scope.class)
 (struct_declaration name: (_) @typename body: (_) @scope.class)
-(record_declaration name: (_) @typename body: (_)? @scope.class)
+; The whole declaration is the scope, since the parameters of a record are members.
+(record_declaration name: (_) @typename) @scope.class
 (enum_declaration name: (_) @typename body: (_) @scope.class)
 (interface_declaration name: (_) @typename body: (_) @scope.interface)
 (class_declaration (base_list (_) @base) body: (_) @scope.class)
 (struct_declaration (base_list (_) @base) body: (_) @scope.class)
-(record_declaration (base_list (_) @base) body: (_) @scope.class)
+(record_declaration (base_list [(identifier) (generic_name) (qualified_name)] @base)) @scope.class
+(record_declaration (base_list (primary_constructor_base_type type: (_) @base))) @scope.class
 (interface_declaration (base_list (_) @base) body: (_) @scope.interface)
 (type_parameter name: (_) @generic)
+(using_directive name: (_) @typename (_) @type)
 
 (method_declaration returns: (_) @type name: (_) @callable)
 (local_function_statement type: (_) @type name: (_) @callable)

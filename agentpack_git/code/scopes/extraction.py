@@ -3,7 +3,9 @@
 | Capture | Marks |
 |---|---|
 | `@scope.KIND`, with `@base` | A scope, and the types that it inherits from |
-| `@variable`, `@callable`, `@typename`, `@generic`, `@import`, `@outer` | A name that is bound, by its role |
+| `@variable`, `@callable`, `@typename`, `@generic`, `@import` | A name that is bound, by its role |
+| `@global`, `@nonlocal` | A name whose bindings in this function belong to a scope further out |
+| `@home` | The body of the type that the name is a member of, if the name stands before that body |
 | `@field` | A variable that belongs to the class around it, wherever it stands |
 | `@type`, `@value`, `@elements`, `@part`, `@module`, `@owner` | More about the name in the same match |
 | `@default` | What a module exports by default, or the name under which that is imported |
@@ -44,7 +46,7 @@ _QUOTED = re.compile(
     r"|template_literal"
 )
 """The kinds of node, in any grammar, that hold text and not code."""
-_ROLES = (model.OUTER, model.IMPORT, model.TYPE, model.GENERIC, model.CALLABLE, "field", model.VARIABLE)
+_ROLES = (model.IMPORT, model.TYPE, model.GENERIC, model.CALLABLE, "field", model.VARIABLE)
 """Of a name that is captured in several roles, the first counts."""
 _FUNCTIONS = (model.FUNCTION, model.DETACHED)
 _Match = dict[str, Node]
@@ -96,6 +98,7 @@ class _Extraction:
         self._package = ""
         self._names: dict[int, _Match] = {}
         self._defaults: list[Node] = []
+        self._outer: list[tuple[str, Node]] = []
         self._bases: dict[tuple[int, int, str], list[Span]] = {}
         """Of each scope, by its start, end and kind."""
         self._bodies: dict[int, int] = {}
@@ -115,6 +118,8 @@ class _Extraction:
                 known |= match
             elif capture.startswith("scope."):
                 self._add_scope(capture.removeprefix("scope."), node, match.get("base"))
+            elif capture in ("global", "nonlocal"):
+                self._outer.append((capture, node))
             elif capture == "annotation":
                 self._annotations.append(node.byte_range)
             elif capture == "returned":
@@ -158,6 +163,10 @@ class _Extraction:
             bindings.setdefault(name, []).append(binding)
             if binding.body >= 0:
                 self._scopes[binding.body] = self._scopes[binding.body]._replace(name=name)
+        for keyword, node in sorted(self._outer, key=lambda outer: -outer[1].start_byte):
+            inner, places = self._scope_at(node.start_byte), bindings.get(self._of(node), [])
+            home = 0 if keyword == "global" else max(self._around(self._scopes[inner].parent, _FUNCTIONS), 0)
+            places[:] = [place._replace(scope=home) if place.scope == inner else place for place in places]
         for node in self._defaults:
             # It stands at no offset, so that the name in `export default name` still counts as a use.
             exported = Binding(-1, 0, model.VARIABLE, 0, None, node.byte_range, "", "", -1, "")
@@ -204,6 +213,8 @@ class _Extraction:
         if role == "field":
             role = model.VARIABLE
             scope = self._class_around(node.start_byte)
+        elif "home" in match:
+            scope = bodies[match["home"].byte_range]
         elif node.start_byte < body_start and role == model.CALLABLE:  # The function's own name.
             if len(results := returned.get(scope, [])) == 1:
                 value = results[0]

@@ -3,6 +3,7 @@
 (class_body) @scope.class
 (class_declaration name: (_) @typename body: (_) @scope.class)
 (record_declaration name: (_) @typename body: (_) @scope.class)
+(record_declaration parameters: (_ (formal_parameter name: (_) @variable)) body: (_) @home)
 (enum_declaration name: (_) @typename body: (_) @scope.class)
 (interface_declaration name: (_) @typename body: (_) @scope.interface)
 (annotation_type_declaration name: (_) @typename body: (_) @scope.interface)

@@ -15,8 +15,6 @@ VARIABLE, CALLABLE, TYPE, IMPORT = "variable", "callable", "typename", "import"
 """Roles of a binding."""
 GENERIC = "generic"
 """A type parameter."""
-OUTER = "outer"
-"""Says that the name belongs to a scope further out, as Python's `global` does."""
 
 ELEMENT = "[]"
 """The part that a loop's variable takes."""

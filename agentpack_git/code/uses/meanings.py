@@ -1,11 +1,12 @@
-"""What a name or an expression may stand for. None, wherever a meaning is expected, is "unknown"."""
+"""What a name or an expression may stand for. Wherever a meaning or a value is expected, None says "unknown"."""
 
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agentpack_git.code.scopes.model import WITH_MEMBERS, Binding, Span
+from agentpack_git.code.scopes.model import CALLABLE, WITH_MEMBERS, Binding, Span
 from agentpack_git.code.symbols import SymbolFile
+from agentpack_git.code.uses.dialects import dialect_of
 
 
 class Declared(NamedTuple):
@@ -16,19 +17,25 @@ class Declared(NamedTuple):
     binding: Binding
 
     @property
-    def identity(self) -> tuple[str, int, str, str]:
-        """The same for all overloads of a method, and for all assignments to a variable."""
-        return self.file.path, self.binding.scope, self.owner_name, self.name
+    def identity(self) -> tuple[str, int, str, str, bool]:
+        """A key that all overloads of a method share, and so do all assignments to a variable."""
+        is_apart = self.binding.role == CALLABLE and dialect_of(self.file.language).calls_apart
+        return self.file.path, self.binding.scope, self.owner_name, self.name, is_apart
 
     @property
     def owner_name(self) -> str:
-        """Of the type outside whose body it stands, without marks, modules or arguments."""
+        """For a member that is declared outside its type's body, as in Go, the plain name of that type."""
         bare = re.split(r"[<\[]", self.binding.owner)[0]
         return re.split(r"\W", bare)[-1]
 
     @property
     def is_member(self) -> bool:
         return bool(self.binding.owner) or self.file.scopes[self.binding.scope].kind in WITH_MEMBERS
+
+    def follows(self, pattern: str, reach: int = 300) -> bool:
+        """Whether the code that ends at its name matches, looking back this many characters."""
+        offset = self.binding.offset
+        return bool(re.search(rf"(?:{pattern})\Z", self.file.code[max(offset - reach, 0) : offset]))
 
 
 class Type(NamedTuple):
@@ -37,7 +44,7 @@ class Type(NamedTuple):
     file: SymbolFile
     name: str
     body: int
-    """The scope of its members, or -1."""
+    """The index of the scope that holds its members, or -1 if it has no body."""
     bases: tuple[Span, ...]
     """The types whose members it has too: those that it extends, embeds or is an alias of."""
 
@@ -46,13 +53,20 @@ class Type(NamedTuple):
         return cls(file, file.scopes[body].name, body, file.scopes[body].bases)
 
 
+class Lookalike(NamedTuple):
+    """Any object that has the members of a declared type, which is all that TypeScript and Go's interfaces ask."""
+
+    of: Type | None
+    """None stands for a library's type, whose members are unknown."""
+
+
 class Module(NamedTuple):
     """A module, a package or a folder of the repository."""
 
     paths: tuple[str, ...]
     """The files whose top-level names are its members."""
     folder: str | None = None
-    """Where its submodules lie, in Python."""
+    """The folder of its submodules, in Python."""
 
 
 class Foreign(NamedTuple):
@@ -63,7 +77,7 @@ class Foreign(NamedTuple):
     elements: "tuple[Value, ...]" = (None,)
     """What it holds, if it is a collection."""
     is_keyed: bool = False
-    """A map, over which a loop gives keys or entries."""
+    """Whether it is a map, over which a loop gives keys or entries rather than the elements."""
 
 
 @dataclass(frozen=True)
@@ -71,5 +85,6 @@ class Unbound:
     """A bare name that nothing in sight declares: a built-in, or a global of another script."""
 
 
-Value = Type | Module | Foreign | None
-Meaning = Declared | Module | Foreign | Unbound | None
+Imported = Module | Foreign | None
+Value = Type | Lookalike | Module | Foreign | None
+Meaning = Declared | Lookalike | Module | Foreign | Unbound | None

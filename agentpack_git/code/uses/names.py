@@ -1,36 +1,42 @@
 """What a bare name stands for, by scopes, imports and packages."""
 
+import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from agentpack_git.code.files import Files
 from agentpack_git.code.scopes import model
-from agentpack_git.code.scopes.model import Binding
 from agentpack_git.code.symbols import SymbolFile
 from agentpack_git.code.uses.dialects import dialect_of
+from agentpack_git.code.uses.folders import Folders, above
 from agentpack_git.code.uses.meanings import Declared, Foreign, Meaning, Module, Type, Unbound
 from agentpack_git.code.uses.modules import Modules
 
 T = TypeVar("T")
 
 Roles = tuple[str, ...]
-"""Those of the bindings that a name can mean where it stands."""
+"""The roles of the bindings that a name can mean where it stands."""
 TYPES: Roles = (model.TYPE, model.GENERIC, model.IMPORT)
 UNCALLED: Roles = (*TYPES, model.VARIABLE)
 CALLED: Roles = (model.CALLABLE, model.IMPORT)
 ANY: Roles = (*UNCALLED, model.CALLABLE)
 
-_DEEPEST = 30
-_FIXTURE = re.compile(r"fixture\b[^:]{0,200}\bdef $")
+_MAX_DEPTH = 30
+"""Questions that wait for one another. A deeper one is answered with "unknown", long before Python's stack is full."""
+_MAX_BINDINGS = 40
+"""Bindings of one name in one scope that are followed. Without a limit, each use would go through thousands."""
+_DECLARING = "as|class|const|enum|fn|fun|interface|object|record|static|struct|trait|type|typealias|using|va[lr]"
 
 
 class Names(ABC):
     def __init__(self, files: Files) -> None:
-        self._files = files
-        self._modules = Modules(files)
+        self.files = files
+        self.folders = Folders(files)
+        self.modules = Modules(self.folders)
         self._known: dict[tuple[Any, ...], list[Any]] = {}
+        self._declarations: dict[tuple[SymbolFile, str], dict[int | str, list[Declared]]] = {}
         self._depth = 0
 
     @abstractmethod
@@ -48,7 +54,7 @@ class Names(ABC):
     def _once(self, key: tuple[Any, ...], work: Callable[[], list[T]], meanwhile: Sequence[T]) -> list[T]:
         """Work something out once. A question that depends on itself gets `meanwhile` for an answer."""
         if key not in self._known:
-            if self._depth > _DEEPEST:
+            if self._depth > _MAX_DEPTH:
                 return [None]  # type: ignore[list-item]
             self._known[key] = list(meanwhile)
             self._depth += 1
@@ -58,11 +64,30 @@ class Names(ABC):
                 self._depth -= 1
         return self._known[key]
 
+    def declared_at(self, file: SymbolFile, start: int, end: int) -> Declared | None:
+        """What the name in this span declares, if that is what it does there."""
+        return next(iter(self._declared(file, file.code[start:end], f"@{start}", ANY)), None)
+
+    def _declared(self, file: SymbolFile, name: str, home: int | str, roles: Roles) -> list[Declared]:
+        """A name's bindings in a scope, for a type that they stand outside of (by its name), or at "@offset"."""
+        if (file, name) not in self._declarations:
+            homes = self._declarations[file, name] = {}
+            for binding in file.bindings(name):
+                declared = Declared(file, name, binding)
+                homes.setdefault(declared.owner_name if binding.owner else binding.scope, []).append(declared)
+                homes[f"@{binding.offset}"] = [declared]
+        found = self._declarations[file, name].get(home, [])[: _MAX_BINDINGS + 1]
+        return [declared for declared in found if declared.binding.role in roles]
+
+    def _all_followed(self, found: Sequence[Declared]) -> list[Meaning]:
+        left_out = [None] if len(found) > _MAX_BINDINGS else []
+        return [meaning for declared in found for meaning in self._followed(declared)] + left_out
+
     def _lookup(self, file: SymbolFile, name: str, offset: int, roles: Roles) -> list[Meaning]:
-        """From the scope at `offset` outwards."""
-        dialect, bindings = dialect_of(file.language), file.bindings(name)
+        """Look for a name from the scope at `offset` outwards."""
+        dialect = dialect_of(file.language)
         innermost = index = file.scope_at(offset)
-        doubts: list[Meaning] = []  # Gains None for each receiver on the way whose members are not all known.
+        doubts: list[Meaning] = []  # It gains None for each `this` on the way whose members are not all known.
         while index > 0:
             scope = file.scopes[index]
             has_members = scope.kind in model.WITH_MEMBERS
@@ -74,24 +99,21 @@ class Names(ABC):
                     doubts += found
             # In Python a class's own statements see its members, though its methods do not.
             elif not has_members or (file.language == "python" and index == innermost):
-                here = [binding for binding in bindings if binding.scope == index]
-                seen = [b for b in here if b.role in roles and _is_seen(b, offset, dialect.static, index == innermost)]
-                if seen and not any(binding.role == model.OUTER for binding in here):
-                    return self._all_followed(file, name, seen)
+                here = self._declared(file, name, index, roles)
+                if seen := [one for one in here if _is_seen(one, offset, is_innermost=index == innermost)]:
+                    return self._all_followed(here if len(here) > _MAX_BINDINGS else seen)
             if scope.kind == model.DETACHED and dialect.implicit_self and not name[0].isupper():
                 doubts.append(None)
             index = scope.parent
         return self._once(("top", file, name, roles), lambda: self._top_level(file, name, roles), [None]) + doubts
 
-    def _all_followed(self, file: SymbolFile, name: str, bindings: Sequence[Binding]) -> list[Meaning]:
-        return [meaning for binding in bindings for meaning in self._followed(Declared(file, name, binding))]
-
     def _top_level(self, file: SymbolFile, name: str, roles: Roles) -> list[Meaning]:
-        if found := self._in_file(file, name, roles):
+        found = self._in_file(file, name, roles)
+        if found and file.language != "python":
             return found
         if file.language == "go":
-            beside = self._files.open(self._files.holding_word(name, self._modules.beside(file.path)))
-            found = _declared_in([other for other in beside if other.package == file.package], name, roles)
+            beside = self.files.open(self.files.holding_word(name, self.folders.beside(file.path)))
+            found = self._in_files((other for other in beside if other.package == file.package), name, roles)
         elif file.language == "java":
             found = self._in_package(file.package, name, file)
         elif dialect_of(file.language).open_types:
@@ -99,105 +121,126 @@ class Names(ABC):
         return found or self._by_wildcard(file, name, roles) or [Unbound()]
 
     def _in_file(self, file: SymbolFile, name: str, roles: Roles) -> list[Meaning]:
-        if roles == TYPES and file.language == "python":  # An alias of a type is a variable.
-            roles = UNCALLED
-        bindings = [b for b in file.bindings(name) if b.scope == 0 and b.role in roles and not b.owner]
-        return self._all_followed(file, name, bindings)
+        if file.language != "python":
+            return self._all_followed(self._declared(file, name, 0, roles))
+        # In Python the alias of a type is a variable, and `import *` replaces the names that were bound before it.
+        own = self._declared(file, name, 0, UNCALLED if roles == TYPES else roles)
+        is_replaced = own and file.wildcards and file.code.find("import *", own[-1].binding.offset) > 0
+        return self._all_followed(own) + (self._by_wildcard(file, name, roles) if is_replaced else [])
+
+    def _in_files(self, files: Iterable[SymbolFile], name: str, roles: Roles) -> list[Meaning]:
+        """The declarations at the top level of these files. What they import is theirs alone."""
+        shared = tuple(role for role in roles if role not in (model.IMPORT, model.GENERIC))
+        return [declared for file in files for declared in self._declared(file, name, 0, shared)]
 
     def _anywhere(self, file: SymbolFile, name: str, roles: Roles, package: str | None = None) -> list[Meaning]:
-        """Where imports name no files: the one top-level declaration in the file's language. Several are unknown."""
+        """Where imports name no files, this finds the one declaration in the file's language. Several are unknown."""
 
         def work() -> list[Meaning]:
-            files = self._files.declaring(name, file.path.rpartition(".")[2])
-            found = _declared_in([other for other in files if package in (None, other.package)], name, roles)
-            return found if len({meaning.file for meaning in found if isinstance(meaning, Declared)}) < 2 else [None]
+            declares = re.compile(rf"\b(?:{_DECLARING}) (?:<.*?> )?(?:[\w<>?]+\.)?{re.escape(name)}\b")
+            paths = (path for path in self.files.holding_word(name) if path.endswith(posixpath.splitext(file.path)[1]))
+            files = [other for other in self.matching(paths, declares) if package in (None, other.package)]
+            found = [one for other in files for one in self._offered(other, name, roles)]
+            return self._all_followed(found) if len({(one.file, one.binding.scope) for one in found}) < 2 else [None]
 
         return self._once(("anywhere", file.language, name, roles, package), work, [None])
 
+    @staticmethod
+    def _offered(file: SymbolFile, name: str, roles: Roles) -> Iterable[Declared]:
+        """What other files can reach by a name. In Rust that takes in inline modules, and what `use` renames."""
+        for binding in file.bindings(name):
+            scope, is_rust = file.scopes[binding.scope], file.language == "rust"
+            in_module = is_rust and re.search(r"\bmod \w+\s*$", file.code[max(scope.start - 100, 0) : scope.start])
+            is_private = binding.role == model.IMPORT and not (is_rust and binding.part != name)
+            is_top_level = (binding.scope == 0 or in_module) and binding.role != model.GENERIC and not binding.owner
+            if binding.role in roles and is_top_level and not is_private:
+                yield Declared(file, name, binding)
+
+    def matching(self, paths: Iterable[str], pattern: re.Pattern[str]) -> list[SymbolFile]:
+        """The files whose text matches. Looking at the text first spares the others a parse."""
+        return self.files.open(path for path in paths if pattern.search(self.files.text(path) or ""))
+
     def _in_package(self, package: str, name: str, near: SymbolFile) -> list[Meaning]:
         """A Java type, which has a file of its name unless it is private to the package."""
-        files = [file for file in self._files.open(self._modules.named(f"{name}.java")) if file.package == package]
+        files = [file for file in self.files.open(self.folders.named(f"{name}.java")) if file.package == package]
         if not files and package == near.package and name[0].isupper():
             declares = re.compile(rf" {re.escape(name)}\b(?:(?<=class {re.escape(name)})|[^;(=]{{0,200}}\{{)")
-            files = self._once(("beside", near.path.rpartition("/")[0], name), lambda: self._beside(near, declares), [])
-        if not files and any(self._modules.named(f"{name}.{other}") for other in ("kt", "scala", "groovy")):
+            key = ("beside", posixpath.dirname(near.path), name)
+            files = self._once(key, lambda: self.matching(self.folders.beside(near.path), declares), [])
+        if not files and any(self.folders.named(f"{name}.{other}") for other in ("kt", "scala", "groovy")):
             return [None]
-        return _declared_in(list(filter(None, files)), name, TYPES)
-
-    def _beside(self, file: SymbolFile, holding: re.Pattern[str]) -> list[SymbolFile]:
-        paths = self._modules.beside(file.path)
-        return self._files.open(path for path in paths if holding.search(self._files.text(path) or ""))
+        return self._in_files(filter(None, files), name, TYPES)
 
     def _qualified(self, file: SymbolFile, parts: list[str]) -> list[Meaning]:
         """A Java name with its package."""
         first = next((index for index, part in enumerate(parts) if part[:1].isupper()), len(parts) - 1)
         found = self._in_package(".".join(parts[:first]), parts[first], file)
-        if not found:
-            return [Foreign(parts[-1], is_module=not parts[-1][:1].isupper())]
+        if not found:  # Kotlin may declare a class in a file of any name.
+            is_kotlin = self._once(("kotlin",), lambda: self.folders.matching(re.compile(r".*\.kt$"))[:1], [])
+            return [None if is_kotlin else Foreign(parts[-1], is_module=not parts[-1][:1].isupper())]
         for part in parts[first + 1 :]:
             found = self._inside(found, part, ANY)
         return found
 
     def _by_wildcard(self, file: SymbolFile, name: str, roles: Roles) -> list[Meaning]:
-        is_open = False
+        """What the modules that are imported whole have under a name, with None for each that was not found."""
+        found: list[Meaning] = []
         for written in file.wildcards:
             if file.language == "java":
-                found = self._qualified(file, [*written.split("."), name])
-            elif isinstance(module := self._modules.imported(file, written), Module):
-                found = self._exported(module, name, roles)
-            else:
-                found = [None] if module is None else []
-            if any(isinstance(meaning, Declared | Module) for meaning in found):
-                return found
-            is_open |= None in found and file.language != "java"
-        return [None] if is_open else []
+                found += [
+                    one for one in self._qualified(file, [*written.split("."), name]) if isinstance(one, Declared)
+                ]
+                continue
+            for module in self.modules.imported(file, written):
+                if not isinstance(module, Foreign):
+                    found += self._exported(module, name, roles) if isinstance(module, Module) else [None]
+        return list(dict.fromkeys(found))
 
     def _exported(self, module: Module, name: str, roles: Roles) -> list[Meaning]:
-        """Empty if the module has no such name."""
+        """What a module has under a name. Empty if it has no such name."""
 
         def work() -> list[Meaning]:
             if module.paths and module.paths[0].endswith(".go"):
-                return _declared_in(self._files.open(self._files.holding_word(name, module.paths)), name, roles)
-            for file in self._files.open(module.paths):
+                return self._in_files(self.files.open(self.files.holding_word(name, module.paths)), name, roles)
+            for file in self.files.open(module.paths):
                 if found := self._in_file(file, name, roles) or self._by_wildcard(file, name, roles):
                     return found
             return []
 
         found = self._once(("exported", module, name, roles), work, [])
-        submodule = None if any(found) else self._modules.submodule(module, name)
+        submodule = None if any(found) else self.modules.submodule(module, name)
         return [submodule] if submodule else found
 
     def _fixture(self, parameter: Declared) -> list[Meaning]:
         """pytest passes a test's parameter from the fixture of that name, in its file or in a `conftest.py` above."""
+        if not takes_a_fixture(parameter):
+            return []
         file, name, binding = parameter
-        scope = file.scopes[binding.scope]
-        if file.language != "python" or scope.kind != model.FUNCTION or binding.value:
-            return []
-        header = file.code[max(scope.start - 200, 0) : binding.offset]
-        if not re.search(r"(?:\bdef test\w*|fixture\b[^:]*\bdef \w+)\([^)]*$", header):
-            return []
-        folders = file.path.split("/")[:-1]
-        above = ("/".join((*folders[:depth], "conftest.py")) for depth in range(len(folders), -1, -1))
-        for home in self._files.open((file.path, *above)):
-            for other in home.bindings(name):
-                is_own = home is file and scope.start <= other.offset < scope.end
-                if not is_own and _FIXTURE.search(home.code, max(other.offset - 300, 0), other.offset):
-                    return [Declared(home, name, other)]
+        conftests = (posixpath.join(folder, "conftest.py") for folder in above(posixpath.dirname(file.path)))
+        own = file.scopes[binding.scope]
+        homes = [(file, own.parent), *((home, 0) for home in self.files.open((file.path, *conftests)))]
+        for home, scope in homes:
+            for other in self._declared(home, name, scope, (model.CALLABLE,)):
+                if is_fixture(other) and not (home is file and own.start <= other.binding.offset < own.end):
+                    return [other]
         return []
 
 
-def _declared_in(files: Sequence[SymbolFile], name: str, roles: Roles) -> list[Meaning]:
-    """At the top level of these files, whose imports are their own."""
-    return [
-        Declared(file, name, binding)
-        for file in files
-        for binding in file.bindings(name)
-        if binding.scope == 0 and binding.role in roles and not binding.owner
-        if binding.role not in (model.IMPORT, model.GENERIC)
-    ]
+def is_fixture(function: Declared) -> bool:
+    return function.file.language == "python" and function.follows(r"fixture\b[^:]{0,200}\bdef ")
 
 
-def _is_seen(binding: Binding, offset: int, is_static: bool, is_innermost: bool) -> bool:
-    if is_static:
+def takes_a_fixture(variable: Declared) -> bool:
+    """Whether this is a parameter of a test or of a fixture."""
+    is_plain = variable.file.language == "python" and not variable.binding.value
+    return is_plain and variable.follows(r"(?:\bdef test\w*|fixture\b[^:]*\bdef \w+)\([^)]*", 1000)
+
+
+def _is_seen(declared: Declared, offset: int, *, is_innermost: bool) -> bool:
+    """Whether a binding is in force at an offset in its scope."""
+    binding = declared.binding
+    if dialect_of(declared.file.language).static:
         return offset >= binding.since
+    if declared.is_member:  # The body of a Python class runs from top to bottom.
+        return offset >= max(binding.offset, binding.since)
     return not (is_innermost and binding.offset < offset < binding.since)

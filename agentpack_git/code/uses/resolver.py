@@ -10,7 +10,7 @@ from agentpack_git.code.symbols import SymbolFile
 from agentpack_git.code.uses import expressions
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
 from agentpack_git.code.uses.expressions import Access
-from agentpack_git.code.uses.meanings import Declared, Foreign, Meaning, Module, Type, Unbound, Value
+from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Type, Unbound, Value
 from agentpack_git.code.uses.names import ANY, CALLED, TYPES, UNCALLED, Roles
 from agentpack_git.code.uses.types import NOTHING, Types
 
@@ -22,17 +22,20 @@ _GO_GENERICS = ("cmp", "iter", "maps", "slices", "sync", "unique", "weak")
 _REQUIRE = re.compile(r"(?:await )?(?:require|import)\(")
 _FUNCTION = re.compile(r"async\b|function\b|[(<]|[\w$]+\s*=>")
 _AS_TYPE = re.compile(r"\sas\??\s+(?!const\b)([\w.<>\[\] ,|]+)$")
+_SET_ATTRIBUTE = re.compile(r"""\.(\w+) ?=[^=]|(?:setattr|patch|patch\.object)\([^()]*?(\w+)["']""")
 _ALIAS = re.compile(r"(?:\s+as\s+|\s*:\s*)([\w$]+)")
 
 
 class Resolver(Types):
     def meanings(self, file: SymbolFile, start: int, end: int) -> list[Meaning]:
+        """All that the name in this span of `file.code` may refer to, with None if something unknown is possible too.
+
+        Imports and re-exports are followed. A variable is its own answer, and `taken` tells what it was given. A member
+        is the declaration that the receiver's type has; at run time that may be an override in one of `descendants`.
+        """
         name = file.code[start:end]
-        bindings = file.bindings(name)
-        outer = {binding.scope for binding in bindings if binding.role == model.OUTER}
-        for binding in bindings:
-            if binding.offset == start and binding.scope not in outer:
-                return self._followed(Declared(file, name, binding))
+        if declared := self.declared_at(file, start, end):
+            return self._followed(declared)
         if renamed := self.renaming(file, start, end):
             return self.taken(renamed)
         roles = self.roles(file, start, end)
@@ -48,14 +51,11 @@ class Resolver(Types):
         path = re.search(r"\b(?:crate|super)(?:::[a-z_0-9]+)*$", file.code[max(receiver - 200, 0) : receiver])
         return self._anywhere(file, name, roles) if path and file.code.startswith("::", receiver) else []
 
-    @staticmethod
-    def renaming(file: SymbolFile, start: int, end: int) -> Declared | None:
+    def renaming(self, file: SymbolFile, start: int, end: int) -> Declared | None:
         """The `b` of `import a as b` or `const {a: b} = c`, given the place of `a`."""
-        if alias := _ALIAS.match(file.code, end):
-            for binding in file.bindings(alias[1]):
-                if binding.offset == alias.start(1) and binding.part == file.code[start:end]:
-                    return Declared(file, alias[1], binding)
-        return None
+        after = _ALIAS.match(file.code, end)
+        alias = after and self.declared_at(file, *after.span(1))
+        return alias if alias and alias.binding.part == file.code[start:end] else None
 
     @staticmethod
     def roles(file: SymbolFile, start: int, end: int) -> Roles:
@@ -91,7 +91,9 @@ class Resolver(Types):
         file, _, binding = declared
         is_default = binding.offset < 0
         is_required = binding.value and not declared.is_member and _REQUIRE.match(file.code, binding.value[0])
-        return self.taken(declared) if binding.role == model.IMPORT or is_default or is_required else [declared]
+        is_renamed_export = binding.value and binding.value[1] < binding.offset and declared.follows(r"\sas\s+", 20)
+        is_passed_on = binding.role == model.IMPORT or is_default or is_required or is_renamed_export
+        return self.taken(declared) if is_passed_on else [declared]
 
     def taken(self, declared: Declared) -> list[Meaning]:
         """What a binding takes from a module, from a value, or as a fixture."""
@@ -117,13 +119,12 @@ class Resolver(Types):
             statement = re.search(r"\buse\s+(\w+)[^;]*$", file.code[max(binding.offset - 2000, 0) : binding.offset])
             if statement and statement[1] in ("std", "core", "alloc"):
                 return [Foreign(binding.part, is_module=True)]
-            is_ours = statement and self._modules.is_own_crate(statement[1])
+            is_ours = statement and self.modules.is_own_rust_module(statement[1])
             return (self._anywhere(file, binding.part, ANY) if is_ours else []) or [None]
-        module = self._modules.imported(file, binding.module)
-        if not binding.part or not isinstance(module, Module):
-            return [module]
-        found = self._members([module], binding.part, ANY)
-        return [module] if binding.part == "default" and not any(found) else found
+        modules = self.modules.imported(file, binding.module)
+        found = self._members(modules, binding.part, ANY) if binding.part else []
+        is_whole = not binding.part or (binding.part == "default" and not any(found))
+        return [*modules] if is_whole else found
 
     def _named_by(self, file: SymbolFile, span: Span) -> list[Meaning]:
         """What an expression such as `a.b` or `require("a")` stands for."""
@@ -144,7 +145,7 @@ class Resolver(Types):
         variables = [m for m in meanings if isinstance(m, Declared) and m.binding.role == model.VARIABLE]
         # One annotation speaks for every assignment to a variable.
         typed = {m.identity for m in variables if m.binding.type and self._variable(m) != [None]}
-        ignored = [m for m in variables if m.identity in typed and not m.binding.type]
+        ignored = {m for m in variables if m.identity in typed and not m.binding.type}
         found = [value for meaning in meanings if meaning not in ignored for value in self._value(meaning)]
         return list(dict.fromkeys(found)) or [None]
 
@@ -158,26 +159,49 @@ class Resolver(Types):
         return self._as_type(meaning)
 
     def _variable(self, declared: Declared) -> list[Value]:
-        file, name, binding = declared
+        file, _, binding = declared
 
         def work() -> list[Value]:
-            whole = self._whole(file, binding)
+            found = self._whole(file, binding)
             if binding.part == model.ELEMENT and not _has_type(file, binding):
-                return [value for holder in whole for value in self._elements(holder, in_loop=True)]
-            if binding.part not in ("", model.ELEMENT):
-                return [value for holder in whole for value in self._attribute(file, holder, binding.part, ANY)]
-            if not binding.type and (fixtures := self._fixture(declared)):
-                return self._called(fixtures)
-            return [*whole, None] if _is_assigned_again(file, name, binding) else whole
+                found = [value for holder in found for value in self._elements(holder, in_loop=True)]
+            elif binding.part not in ("", model.ELEMENT):
+                found = [value for holder in found for value in self._attribute(file, holder, binding.part, ANY)]
+            elif not binding.type and (fixtures := self._fixture(declared)):
+                found = self._called(fixtures)
+            if declared.is_member:  # Any code that has the object may assign to it.
+                return found if _has_type(file, binding) else self._with_stand_ins(file, found)
+            return [*found, None] if any(found) and self._may_change(declared) else found
 
         return self._once(("variable", file, binding.offset), work, [None])
 
+    def _may_change(self, variable: Declared) -> bool:
+        """Whether code that is no binding of a script's variable may give it a value of another type."""
+        file, name, binding = variable
+        if file.language == "python":
+            return binding.scope == 0 and name in self._once(("set", file), lambda: self._set_from_outside(file), [])
+        if file.language not in ECMASCRIPT or (not binding.type and variable.follows("const ", 6)):
+            return False
+        assigned = r"\s*(?:\|\||&&|\?\?)?=(?![=>])|[\w\s,:]*[\]}]\s*=(?![=>])|\s+of\b"
+        after = r"\s+instanceof\b" if binding.type else assigned
+        changes = re.compile(rf"{re.escape(name)}(?<![\w.]{re.escape(name)})(?:{after})")
+        scope = file.scopes[binding.scope]
+        return any(found.start() != binding.offset for found in changes.finditer(file.code, scope.start, scope.end))
+
+    def _set_from_outside(self, module: SymbolFile) -> list[str]:
+        """The attributes that are assigned or patched in the files that name a Python module."""
+        stem = module.path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
+        texts = (self.files.text(path) or "" for path in self.files.holding_word(stem) if path.endswith(".py"))
+        return list({found[1] or found[2] for text in texts for found in _SET_ATTRIBUTE.finditer(text)})
+
     def _whole(self, file: SymbolFile, binding: Binding) -> list[Value]:
         if binding.type and _has_type(file, binding):
-            return self._type_of(file, binding.type)
+            return self._declared_as(file, binding.type)
         return self._value_of(file, binding.value) if binding.value else [None]
 
     def _elements(self, holder: Value, *, in_loop: bool) -> Sequence[Value]:
+        if isinstance(holder, Lookalike):
+            return []
         if isinstance(holder, Type) and holder.body < 0:
             aliased = [base for base in self.bases(holder) if isinstance(base, Foreign)]
             return [value for base in aliased for value in base.elements] or [None]
@@ -186,9 +210,10 @@ class Resolver(Types):
     def _returned(self, function: Declared) -> list[Value]:
         file, _, binding = function
         if binding.type:
-            return self._type_of(file, binding.type)
+            return self._declared_as(file, binding.type)
         if binding.value and not _FUNCTION.match(file.code, binding.value[0]):
-            return self._value_of(file, binding.value)
+            # An override or a decorator may return something else.
+            return self._with_stand_ins(file, self._value_of(file, binding.value))
         return [None]
 
     def _called(self, callees: Sequence[Meaning]) -> list[Value]:
@@ -198,7 +223,10 @@ class Resolver(Types):
             if isinstance(callee, Declared) and role == model.CALLABLE:
                 found += self._returned(callee)
             else:
-                found += self._as_type(callee) if role == model.TYPE else [None]
+                made = self._as_type(callee) if role == model.TYPE else [None]
+                # Python's `__new__` may make an object of any class.
+                is_open = any(isinstance(one, Type) and any(self._own_members(one, "__new__", ANY)) for one in made)
+                found += [*made, None] if is_open else made
         return found
 
     # Expressions
@@ -210,7 +238,7 @@ class Resolver(Types):
         code = file.code
         end = expressions.trimmed(code, end)
         if cast := _AS_TYPE.search(code, max(start, end - 200), end):
-            return self._type_of(file, cast.span(1))
+            return self._declared_as(file, cast.span(1))
         chain = expressions.chain_before(code, end, dialect_of(file.language).accessors)
         if chain is None or chain[0] < start:
             return [None]
@@ -246,7 +274,8 @@ class Resolver(Types):
         if step.kind == expressions.GROUP:
             return self._value_of(file, (step.start, step.end))
         if step.kind == expressions.INSTANCE:
-            return self._type_of(file, (step.start, step.end))
+            is_assertion = file.code.endswith(".(", 0, step.start)
+            return (self._declared_as if is_assertion else self._type_of)(file, (step.start, step.end))
         return [self._literal(file, step.start) if step.kind == expressions.BRACES else Foreign("string")]
 
     def _first_name(self, file: SymbolFile, step: Access, call: Access | None) -> list[Value]:
@@ -267,10 +296,10 @@ class Resolver(Types):
 
     def _built_in(self, file: SymbolFile, name: str, call: Access) -> list[Value]:
         if name in ("require", "import"):
-            return [self._modules.imported(file, file.text[call.start : call.end].strip(" \n\"'`"))]
+            return [*self.modules.imported(file, file.text[call.start : call.end].strip(" \n\"'`"))]
         first = expressions.split(file.code, (call.start, call.end), ",")[0]
         if name in ("new", "make", "cast"):
-            return self._type_of(file, first)
+            return (self._declared_as if name == "cast" else self._type_of)(file, first)
         if name == "values":  # `Object.values(record)`
             holders = self._value_of(file, first)
             elements = (value for holder in holders for value in self._elements(holder, in_loop=False))
@@ -279,12 +308,12 @@ class Resolver(Types):
 
     def _next(self, file: SymbolFile, receiver: Value, step: Access, call: Access | None) -> Sequence[Value]:
         name, roles = file.code[step.start : step.end], self.roles(file, step.start, step.end)
-        if not call:
+        if not call or isinstance(receiver, Lookalike):
             return self._attribute(file, receiver, name, roles)
         if not isinstance(receiver, Foreign):
             return self._called(self._members([receiver], name, roles))
         if file.language == "go":
-            return [_go_result(receiver, name)]
+            return _go_result(receiver, name)
         if receiver.is_module:
             return self._built_in(file, name, call) if name in ("cast", "values") else [None]
         if name in _TAKING_ALL:
@@ -292,35 +321,31 @@ class Resolver(Types):
         return receiver.elements if name in _TAKING_ONE else [None]
 
     def _attribute(self, file: SymbolFile, receiver: Value, name: str, roles: Roles) -> Sequence[Value]:
+        if isinstance(receiver, Lookalike):  # Its members are of the types that the declared type gives them.
+            return []
         if not isinstance(receiver, Foreign):
             return self._values(self._members([receiver], name, roles))
         if file.language == "go":
-            return [_go_result(receiver, name)]
+            return _go_result(receiver, name)
         if receiver.name == "Record":
             return receiver.elements
         # Another library's object may hold ours, as a framework's request holds its user.
         is_standard = receiver.name.partition(".")[0] in sys.stdlib_module_names or receiver.name.startswith("node:")
-        return [receiver if receiver.is_module and (is_standard or roles == TYPES) else None]
+        is_replaceable = name in ("stdin", "stdout", "stderr")
+        return [receiver if receiver.is_module and (is_standard or roles == TYPES) and not is_replaceable else None]
 
 
-def _go_result(receiver: Foreign, name: str) -> Foreign | None:
-    """In Go, only a generic can hand back one of our types without an assertion."""
+def _go_result(receiver: Foreign, name: str) -> list[Value]:
+    """In Go, a library can hand back one of our types only as an interface, or through a generic."""
     if receiver.is_module:
-        is_standard = "." not in receiver.name.partition("/")[0]
-        return Foreign(name) if is_standard and receiver.name not in _GO_GENERICS else None
-    return None if receiver.elements != (None,) else Foreign(name)
+        may_be_generic = "." in receiver.name.partition("/")[0] or receiver.name in _GO_GENERICS
+    else:
+        may_be_generic = receiver.elements != (None,)
+    return [None] if may_be_generic else [Foreign(name), Lookalike(None)]
 
 
 def _has_type(file: SymbolFile, binding: Binding) -> bool:
     return binding.type is not None and file.code[binding.type[0] : binding.type[1]] != "var"
-
-
-def _is_assigned_again(file: SymbolFile, name: str, binding: Binding) -> bool:
-    """In a script, where that is no binding, and may change the type."""
-    if file.language not in ECMASCRIPT or binding.type:
-        return False
-    again = re.compile(rf"{re.escape(name)}(?<![\w.]{re.escape(name)})\s*=(?![=>])")
-    return bool(again.search(file.code, binding.since, file.scopes[binding.scope].end))
 
 
 def _with_calls(steps: list[Access]) -> Iterator[tuple[Access, Access | None]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 
 from agentpack_git.code.scopes import model
 from agentpack_git.code.scopes.model import Span
@@ -9,16 +10,26 @@ from agentpack_git.code.symbols import SymbolFile
 from agentpack_git.code.uses import expressions
 from agentpack_git.code.uses.dialects import dialect_of
 from agentpack_git.code.uses.expressions import TypeName
-from agentpack_git.code.uses.meanings import Declared, Foreign, Meaning, Module, Type, Unbound, Value
+from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Type, Unbound, Value
 from agentpack_git.code.uses.names import ANY, TYPES, Names, Roles
 
 NOTHING = ("None", "null", "undefined", "nil", "void", "never", "false")
 _ANYTHING = ("Any", "any", "unknown", "object", "Object", "dynamic", "var", "Function", "Callable", "_")
 _MAPS = re.compile(r"(?i)map|dict|record|table")
 _COLLECTIONS = re.compile(r"(?i)(?:map|mapping|dict|record|set|list|array|tuple|sequence|iterable|iterator|\[\])$")
+_BUILT_IN = re.compile(
+    r"\[\]|str|string|bytes|int|float|number|bool|boolean|(?i:list|dict|set|frozenset|tuple)|(?:Readonly|Weak)?(?:Array|Map|Set)"
+)
+"""The library types that no class of the repository stands in for, unless it inherits from them."""
+_MAX_DESCENDANTS = 30
+"""Named subtypes whose own subtypes are looked for. Each takes a search of the repository."""
 
 
 class Types(Names):
+    @cached_property
+    def _required(self) -> dict[SymbolFile, dict[int, list[str]]]:
+        return {}
+
     def _members(self, receivers: Sequence[Value], name: str, roles: Roles) -> list[Meaning]:
         found: list[Meaning] = []
         lacking = []
@@ -42,11 +53,7 @@ class Types(Names):
 
     def _own_members(self, owner: Type, name: str, roles: Roles) -> list[Meaning]:
         def work() -> list[Meaning]:
-            own: list[Meaning] = [
-                Declared(owner.file, name, binding)
-                for binding in owner.file.bindings(name)
-                if binding.scope == owner.body and binding.role in roles and not binding.owner
-            ]
+            own = self._all_followed(self._declared(owner.file, name, owner.body, roles))
             if not own or dialect_of(owner.file.language).calls_apart:
                 own += self._outside_its_body(owner, name, roles)
             if own:
@@ -55,7 +62,7 @@ class Types(Names):
             for base in self.bases(owner):
                 found = self._own_members(base, name, roles) if isinstance(base, Type) else []
                 if any(found):
-                    return found
+                    return [*found, None] if is_open else found
                 is_open |= base is None or None in found
             return [None] if is_open else []
 
@@ -66,12 +73,11 @@ class Types(Names):
         if not owner.name or owner.file.language not in ("go", "rust"):
             return []
         if owner.file.language == "go":
-            files = self._beside(owner.file, re.compile(rf"\) {re.escape(name)}\("))
+            files = self.matching(self.folders.beside(owner.file.path), re.compile(rf"\) {re.escape(name)}[(\[]"))
         else:
-            paths = self._files.holding_word(name, self._files.holding_word(owner.name))
-            files = self._files.open(path for path in paths if f"fn {name}" in (self._files.text(path) or ""))
-        members = (Declared(file, name, binding) for file in files for binding in file.bindings(name))
-        return [m for m in members if m.binding.role in roles and m.owner_name == owner.name and self.owner(m) == owner]
+            files = self.matching(self.files.holding_word(owner.name), re.compile(rf"fn {re.escape(name)}\b"))
+        members = (member for file in files for member in self._declared(file, name, owner.name, roles))
+        return [member for member in members if self.owner(member) == owner]
 
     def bases(self, derived: Type) -> list[Value]:
         def work() -> list[Value]:
@@ -89,6 +95,36 @@ class Types(Names):
                 found += [base for base in self.bases(ancestor) if base not in found]
         return found
 
+    def descendants(self, base: Type) -> list[Type | None]:
+        """The types that inherit from or embed a type. None stands for the rest, where there are too many."""
+
+        def work() -> list[Type | None]:
+            found, names = dict.fromkeys([base]), [base.name]
+            for name in names:
+                word = re.escape(name)
+                derives = rf"(?m)\b(?:class|interface|object|record|struct)\b[^{{;]{{0,300}}\b{word}\b"
+                pattern = re.compile(rf"{derives}|\b{word} as\b|^\s*\*?[\w.]*\b{word}$")
+                for file in self.matching(self.files.holding_word(name) if name else (), pattern):
+                    types = (Type.at(file, index) for index, scope in enumerate(file.scopes) if scope.bases)
+                    found |= dict.fromkeys(one for one in types if base in self.ancestors(one))
+                names += {one.name for one in found}.difference(names)
+                if len(names) > _MAX_DESCENDANTS:
+                    return [*found, None]
+            return list(found)
+
+        return self._once(("descendants", base), work, [None])
+
+    def required(self, declared: Type) -> list[str]:
+        """The names of the members that an object needs in order to pass for a type."""
+        if declared.file not in self._required:
+            by_scope = self._required[declared.file] = {}
+            for name, binding in declared.file.bound():
+                is_optional = declared.file.code[binding.offset + len(name)] == "?" or name == "constructor"
+                is_static = Declared(declared.file, name, binding).follows(r"\bstatic\b[\w ]*", 30)
+                if binding.role != model.GENERIC and not is_optional and not is_static:
+                    by_scope.setdefault(binding.scope, []).append(name)
+        return self._required[declared.file].get(declared.body, [])
+
     def may_have(self, owner: Type, name: str) -> bool:
         is_open = any(not isinstance(ancestor, Type) for ancestor in self.ancestors(owner))
         return is_open or bool(self._own_members(owner, name, ANY))
@@ -105,6 +141,25 @@ class Types(Names):
             return [value for name in names for value in self._named_type(file, name)] or [None]
 
         return self._once(("type", file, span), work, [None])
+
+    def _declared_as(self, file: SymbolFile, span: Span) -> list[Value]:
+        """What a variable or a result with this declared type may hold at run time."""
+        values = self._type_of(file, span)
+        is_pointer = file.code[span[0]] == "*"  # In Go, that is never an interface.
+        return values if is_pointer else self._with_stand_ins(file, values)
+
+    @staticmethod
+    def _with_stand_ins(file: SymbolFile, values: list[Value]) -> list[Value]:
+        """These values, and whatever else the language lets a program put in their place."""
+        if not dialect_of(file.language).structural:
+            return values
+        found = list(values)
+        for value in values:
+            is_library_type = isinstance(value, Foreign) and not value.is_module and not _BUILT_IN.fullmatch(value.name)
+            if is_library_type or isinstance(value, Type):
+                is_checked = file.language in ("typescript", "tsx", "go")
+                found.append(Lookalike(value if isinstance(value, Type) else None) if is_checked else None)
+        return list(dict.fromkeys(found))
 
     def _named_type(self, file: SymbolFile, written: TypeName | None) -> list[Value]:
         if written is None:
@@ -142,7 +197,7 @@ class Types(Names):
             return self._type_of(file, arguments[0])
         is_keyed = bool(_MAPS.search(name))
         held = arguments[-1:] if is_keyed else arguments
-        elements = [value for span in held for value in self._type_of(file, span)]
+        elements = [value for span in held for value in self._declared_as(file, span)]
         found = Foreign(name, False, tuple(elements) or (None,), is_keyed)
         # A script's generic may compute any type from its arguments, as `ReturnType` and `Mocked` do.
         may_be_another = arguments and not dialect_of(file.language).static and not _COLLECTIONS.search(name)
@@ -167,7 +222,12 @@ class Types(Names):
         """An object, or a type, that is written out in braces."""
         index = file.scope_at(brace)
         scope = file.scopes[index]
-        return Type.at(file, index) if scope.start == brace and scope.kind in model.WITH_MEMBERS else None
+        is_spread = scope.kind == model.OBJECT and re.search(r"[{,]\s*\.\.\.", file.code[scope.start : scope.end])
+        return (
+            Type.at(file, index)
+            if scope.start == brace and scope.kind in model.WITH_MEMBERS and not is_spread
+            else None
+        )
 
     def _self(self, file: SymbolFile, offset: int) -> list[Value]:
         index = file.scope_at(offset)

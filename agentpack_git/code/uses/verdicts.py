@@ -1,8 +1,7 @@
-"""Whether a name in the code is a use of the symbol that was asked about.
+"""Whether a name in the code is a use of the definitions that were asked about.
 
-A use is sure where the name was traced to the symbol, or to an override of it. It is a namesake only where the name
-was traced to something that has nothing to do with the symbol. All else is unsure: a call through an interface or a
-base class, and a receiver of unknown type.
+A use is sure where the name was traced to such a definition, or to an override of it. It is a namesake only with proof:
+all that the name can be at run time was traced, and none of it can be the definition. Everything else is unsure.
 """
 
 import re
@@ -12,131 +11,158 @@ from functools import cached_property
 
 from agentpack_git.code.outline.components import component_name
 from agentpack_git.code.scopes import model
-from agentpack_git.code.uses.dialects import dialect_of
-from agentpack_git.code.uses.meanings import Declared, Foreign, Meaning, Module, Type, Unbound
+from agentpack_git.code.symbols import SymbolFile
+from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
+from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Type, Unbound, Value
+from agentpack_git.code.uses.names import is_fixture, takes_a_fixture
 from agentpack_git.code.uses.resolver import Resolver
 
+_VARIANT = re.compile(r"__mocks__/|(?:\.(?:d|ios|android|native|web|browser|node|server|client))*\.\w+$")
+"""The part of a path that tells the forms of one module apart: its mock, its declarations, and its platforms."""
 
-class Relation(IntEnum):
-    """Of the things that a name may stand for, the highest counts."""
+
+class Verdict(IntEnum):
+    """What a place with a name is. Of the places on one line, the highest counts."""
 
     NAMESAKE = 0
-    UNTRACED = 1
-    RELATED = 2
-    SURE = 3
+    MENTION = 1
+    UNTRACED = 2
+    """It is unsure because nothing is known of it."""
+    RELATED = 3
+    """It is unsure although it was traced, as a call through an interface is."""
+    SURE = 4
 
 
 class Judge:
     def __init__(
         self, resolver: Resolver, targets: Sequence[Declared], components: Container[str], *, all_bound: bool
     ) -> None:
-        """`all_bound` is false where a symbol has no binding: it is gone, or is declared in a way without a rule."""
-        self._resolver = resolver
-        self._targets = targets
-        self._components = components
-        """The paths of the symbols that are whole files."""
-        self._all_bound = all_bound
-        self._owners = [owner for target in targets if (owner := resolver.owner(target))]
-        self._verdicts: dict[Meaning, Relation] = {}
+        """`components` holds the paths of the definitions that are whole files.
 
-    def verdict(self, meanings: Sequence[Meaning]) -> Relation:
+        `all_bound` is false if a definition is missing from `targets`: it is gone, or no scope rule knows its form.
+        """
+        self._resolver, self.targets, self._components, self.all_bound = resolver, targets, components, all_bound
+        self._identities = {target.identity for target in targets}
+        self._verdicts: dict[Meaning, Verdict] = {}
+
+    def verdict(self, meanings: Sequence[Meaning]) -> Verdict:
         for meaning in meanings:
             if meaning not in self._verdicts:
                 self._verdicts[meaning] = self._verdict(meaning)
-        return max((self._verdicts[meaning] for meaning in meanings), default=Relation.UNTRACED)
+        best = max((self._verdicts[meaning] for meaning in meanings), default=Verdict.UNTRACED)
+        # Imports that lead to several definitions, as conditional ones do, leave open which of them is used.
+        others = (one for one in meanings if isinstance(one, Declared) and self._verdicts[one] == Verdict.NAMESAKE)
+        has_rival = any(not one.is_member and one.binding.role != model.VARIABLE for one in others)
+        return min(best, Verdict.RELATED) if has_rival else best
 
-    def _verdict(self, meaning: Meaning) -> Relation:
+    def _verdict(self, meaning: Meaning) -> Verdict:
         if meaning is None:
-            return Relation.UNTRACED
-        if isinstance(meaning, Declared):
-            return self._of_declared(meaning)
+            return Verdict.UNTRACED
         if isinstance(meaning, Unbound):
-            may_be_global = not self._all_bound or any(map(_may_be_global, self._targets))
-            return Relation.UNTRACED if may_be_global else Relation.NAMESAKE
+            may_be_global = not self.all_bound or any(map(_may_be_global, self.targets))
+            return Verdict.UNTRACED if may_be_global else Verdict.NAMESAKE
         if isinstance(meaning, Module) and any(map(component_name, meaning.paths)):
-            return Relation.SURE if any(path in self._components for path in meaning.paths) else Relation.NAMESAKE
-        if isinstance(meaning, Module):
-            is_home = not self._all_bound or any(target.file.path in meaning.paths for target in self._targets)
-            return Relation.RELATED if is_home else Relation.NAMESAKE
-        return Relation.RELATED if self._may_be_ours(meaning) else Relation.NAMESAKE
-
-    def _may_be_ours(self, receiver: Foreign) -> bool:
-        """Whether a value of a library's type may be an instance of the symbol's class."""
-        if receiver.is_module:
-            return False
-        if not self._all_bound or any(dialect_of(target.file.language).open_types for target in self._targets):
-            return True
-        foreign = [ancestor.name for ancestor in self._ancestors if isinstance(ancestor, Foreign)]
-        if receiver.name in (*foreign, *(owner.name for owner in self._owners)):
-            return True
-        return bool(foreign) and any(map(_may_override, self._targets))
+            return Verdict.SURE if any(path in self._components for path in meaning.paths) else Verdict.NAMESAKE
+        if isinstance(meaning, Declared) and (meaning.identity in self._identities or self._overrides(meaning)):
+            return Verdict.SURE
+        return Verdict.RELATED if self._may_be_ours(meaning) else Verdict.NAMESAKE
 
     @cached_property
-    def _ancestors(self) -> list[Type | Module | Foreign | None]:
-        return [ancestor for owner in self._owners for ancestor in self._resolver.ancestors(owner)]
+    def _owners(self) -> list[Type]:
+        return list(dict.fromkeys(filter(None, map(self._resolver.owner, self.targets))))
 
-    def _of_declared(self, other: Declared) -> Relation:
-        targets = [target for target in self._targets if _can_be_confused(other, target)]
-        if any(other.identity == target.identity for target in targets):
-            return Relation.SURE
-        if self._all_bound and not targets:
-            return Relation.NAMESAKE
+    @cached_property
+    def _ancestors(self) -> set[Value]:
+        return {ancestor for owner in self._owners for ancestor in self._resolver.ancestors(owner)}
+
+    def _overrides(self, other: Declared) -> bool:
+        lineage = self._resolver.ancestors(theirs) if (theirs := self._resolver.owner(other)) else []
+        overridable = (one for one in self.targets if _can_be_overridden(one) and _can_be_confused(other, one))
+        return self.all_bound and bool(lineage) and any(self._resolver.owner(one) in lineage for one in overridable)
+
+    def _may_be_ours(self, meaning: Declared | Lookalike | Module | Foreign) -> bool:
+        if isinstance(meaning, Declared):
+            if meaning.is_member and not self.all_bound:
+                return True
+            return any(_can_be_confused(meaning, one) and self._are_related(meaning, one) for one in self.targets)
+        if isinstance(meaning, Module):
+            return not self.all_bound or any(target.file.path in meaning.paths for target in self.targets)
+        if isinstance(meaning, Foreign):
+            return not meaning.is_module and (not self.all_bound or self._may_inherit_from(meaning))
+        if meaning.of:
+            return any(self._fits(owner, meaning.of) for owner in self._owners)
+        return any(map(_may_serve_a_library, self.targets))
+
+    def _may_inherit_from(self, library_type: Foreign) -> bool:
+        """Whether a value of a library's type may be an instance of a definition's class."""
+        if any(dialect_of(target.file.language).open_types for target in self.targets):
+            return True
+        names = {ancestor.name for ancestor in self._ancestors if isinstance(ancestor, Foreign)}
+        if library_type.name in names.union(owner.name for owner in self._owners):
+            return True
+        return (bool(names) or None in self._ancestors) and any(map(_may_override, self.targets))
+
+    def _are_related(self, other: Declared, target: Declared) -> bool:
+        """Whether a name that was traced to `other` may reach `target` when the code runs."""
         if not other.is_member:
-            return Relation.RELATED if any(_are_twins(other, target) for target in targets) else Relation.NAMESAKE
-        theirs = self._resolver.owner(other)
-        if theirs is None or not self._all_bound:
-            return Relation.RELATED
-        lineage = self._resolver.ancestors(theirs)
-        inherited = [target for target in targets if (owner := self._resolver.owner(target)) and owner in lineage]
-        if any(map(_can_be_overridden, inherited)):
-            return Relation.SURE
-        is_related = any(self._are_related(other, theirs, target) for target in targets)
-        return Relation.RELATED if is_related else Relation.NAMESAKE
-
-    def _are_related(self, other: Declared, theirs: Type, target: Declared) -> bool:
-        ours = self._resolver.owner(target)
+            return _are_twins(other, target) or (is_fixture(target) and takes_a_fixture(other))
+        ours, theirs = self._resolver.owner(target), self._resolver.owner(other)
+        if theirs is None or _is_extension(target):
+            return True
         if ours is None:
             return target.is_member
         lineage = self._resolver.ancestors(theirs)
-        if theirs in self._ancestors or ours in lineage:
-            return True
         # A base that could not be traced may be the other type.
-        if None in lineage or None in self._ancestors:
+        if theirs in self._ancestors or ours in lineage or None in lineage or None in self._ancestors:
+            return True
+        if ours.name and ours.name == theirs.name and _are_forms_of_one_file(ours.file, theirs.file):
             return True
         if other.file.language == "rust":
             return any(map(self._is_interface, (ours, theirs))) and all(map(_belongs_to_a_trait, (other, target)))
-        return self._fits(ours, theirs) or self._fits(theirs, ours)
-
-    def _fits(self, candidate: Type, interface: Type) -> bool:
-        """Whether one type can stand for another without saying so."""
-        file = interface.file
-        if not dialect_of(file.language).structural or not self._is_interface(interface):
+        if self._is_interface(ours) and self._fits(theirs, ours):
+            return True
+        is_interface = self._is_interface(theirs)
+        if not is_interface and other.file.language not in ("python", "kotlin"):
             return False
-        required = [
-            name
-            for name, binding in file.bound()
-            if binding.scope == interface.body
-            and binding.role != model.GENERIC
-            and file.code[binding.offset + len(name)] != "?"
-        ]
+        # A third type may inherit from both, or fulfil the interface with a method that it has from ours.
+        return any(
+            heir is None or theirs in self._resolver.ancestors(heir) or (is_interface and self._fits(heir, theirs))
+            for heir in self._resolver.descendants(ours)
+        )
+
+    def _fits(self, candidate: Type, declared: Type) -> bool:
+        """Whether one type can stand for another without saying so."""
+        language = declared.file.language
+        if not dialect_of(language).structural or (language == "go" and not self._is_interface(declared)):
+            return False
         is_literal = candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == model.OBJECT
-        return is_literal or all(self._resolver.may_have(candidate, name) for name in required)
+        return is_literal or all(self._resolver.may_have(candidate, name) for name in self._resolver.required(declared))
 
     def _is_interface(self, candidate: Type) -> bool:
         if candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == model.INTERFACE:
             return True
-        return any(isinstance(base, Foreign) and base.name == "Protocol" for base in self._resolver.bases(candidate))
+        bases = self._resolver.bases(candidate)
+        if candidate.body < 0:  # Go's `type Store Saver` is an interface if `Saver` is one.
+            return any(isinstance(base, Type) and base.body >= 0 and self._is_interface(base) for base in bases)
+        return any(isinstance(base, Foreign) and base.name == "Protocol" for base in bases)
 
 
 def _can_be_confused(one: Declared, other: Declared) -> bool:
-    is_callable = {declared.binding.role == model.CALLABLE for declared in (one, other)}
-    return len(is_callable) == 1 or not dialect_of(one.file.language).calls_apart
+    """In some languages a method and a variable of one name have nothing to do with each other."""
+    is_alike = (one.binding.role == model.CALLABLE) == (other.binding.role == model.CALLABLE)
+    return is_alike or one.name != other.name or not dialect_of(one.file.language).calls_apart or has_accessors(other)
+
+
+def has_accessors(field: Declared) -> bool:
+    """Whether Java makes methods for this field: it is part of a record, or Lombok is at work in its file."""
+    file, _, binding = field
+    is_field = file.language == "java" and field.is_member and binding.role == model.VARIABLE
+    return is_field and (binding.offset < file.scopes[binding.scope].start or "lombok" in file.code)
 
 
 def _can_be_overridden(member: Declared) -> bool:
     """In Go, a method only hides that of an embedded type."""
-    before = member.file.code[max(member.binding.offset - 200, 0) : member.binding.offset]
-    return member.file.language != "go" and not re.search(r"\bprivate\b[^;{}\n]*$", before)
+    return member.is_member and member.file.language != "go" and not member.follows(r"\bprivate\b[^;{}\n]*")
 
 
 def _belongs_to_a_trait(member: Declared) -> bool:
@@ -145,31 +171,51 @@ def _belongs_to_a_trait(member: Declared) -> bool:
     return scope.kind == model.INTERFACE or bool(re.search(r"\bimpl\b[^{]*\bfor\b[^{]*$", header))
 
 
+def _is_extension(function: Declared) -> bool:
+    """Whether this is called like a member of a type that does not declare it, as Kotlin and C# allow."""
+    file, name, binding = function
+    takes_this = re.compile(r"(?:<[^()]*>)?\(\s*this\b").match(file.code, binding.offset + len(name))
+    return file.language in ("kotlin", "csharp") and (bool(takes_this) or function.follows(r"\.", 1))
+
+
 def _may_be_global(target: Declared) -> bool:
     dialect = dialect_of(target.file.language)
-    return (
-        dialect.implicit_self
-        or dialect.open_types
-        or (not dialect.static and not target.is_member and target.binding.scope == 0)
-    )
+    is_top_level = not target.is_member and target.binding.scope == 0
+    return dialect.implicit_self or dialect.open_types or (not dialect.static and is_top_level)
 
 
 def _may_override(target: Declared) -> bool:
-    """Where a check can narrow a library's type to ours, any member may be meant."""
-    if not dialect_of(target.file.language).static:
-        return True
-    offset = target.binding.offset
-    return bool(re.search(r"(?i)\boverride\b[^;{}]*$", target.file.code[max(offset - 300, 0) : offset]))
+    """Whether a member may implement one of a library's. Java may leave `@Override` out, but seldom only in places."""
+    if target.file.language != "java":
+        return not dialect_of(target.file.language).static
+    return target.follows(r"@Override\b[^;{}]*") or ("@Override" not in target.file.code and _can_be_overridden(target))
+
+
+def _may_serve_a_library(target: Declared) -> bool:
+    """Whether a member may help to fulfil a library's interface. In Go that takes an exported method."""
+    is_exported_method = target.name[0].isupper() and target.binding.role == model.CALLABLE
+    return target.is_member and (target.file.language != "go" or is_exported_method)
 
 
 def _are_twins(one: Declared, other: Declared) -> bool:
-    """Two forms of one definition: `a.js` and `a.d.ts`, two platforms, the parts of a partial class, or overloads."""
+    """Whether these are two forms of one top-level definition."""
     start = one.file.scopes[one.binding.scope].start
     if re.search(r"\bdeclare (?:module|global)\b[^;{}]*$", one.file.code[max(start - 200, 0) : start]):
         return not other.is_member
-    if one.binding.scope or other.binding.scope or other.is_member or one.file is other.file:
+    is_top_level = not (one.binding.scope or other.binding.scope or other.is_member)
+    return is_top_level and _are_forms_of_one_file(one.file, other.file)
+
+
+def _are_forms_of_one_file(one: SymbolFile, other: SymbolFile) -> bool:
+    """Whether a name in both may be one thing: in `a.js` and `a.d.ts`, on two platforms, or in a partial class."""
+    if one is other:
         return False
-    if one.file.language in ("csharp", "kotlin"):
+    if one.language in ("csharp", "kotlin") or (is_plain_script(one) and is_plain_script(other)):
         return True
-    ending = r"[^/]*$" if one.file.language == "go" else r"(?:\.d)?\.\w+$"
-    return re.sub(ending, "", one.file.path) == re.sub(ending, "", other.file.path)
+    variant = re.compile(r"[^/]*$") if one.language == "go" else _VARIANT
+    return variant.sub("", one.path) == variant.sub("", other.path)
+
+
+def is_plain_script(file: SymbolFile) -> bool:
+    """Whether this JavaScript is no module, so that it shares its top-level names with the other scripts of a page."""
+    return file.language in ECMASCRIPT and not re.search(r"\b(?:import|exports?|require)\b", file.code)
