@@ -22,7 +22,7 @@ from agentpack_git.pack.sections import SHARES, Sections, folder_sizes
 from agentpack_git.pack.selection import Selection
 from agentpack_git.pack.sent import Sent
 from agentpack_git.progress import Progress, silent
-from agentpack_git.rank import passages, query, ranking
+from agentpack_git.rank import query, ranking
 from agentpack_git.rank.hints import Hint, HintGroup
 from agentpack_git.rank.ranking import RankedFile, Ranking
 from agentpack_git.store.records.check import CheckRecord
@@ -84,7 +84,7 @@ class _Builder:
         self._plan = self._sections(MARKDOWN)
         self._room = self._limit - fit(self._fixed(self._plan), self._limit, self._count).tokens
 
-        self._query = query.parse(search, passages.template_lines(brief.corpus) if "\n" in search else ())
+        self._query = query.parse(search, query.template_lines(brief.corpus) if "\n" in search else ())
         self._ranking, self._names, self._unsearched = with_cache(
             brief.corpus.repo, lambda cache: self._search(cache, progress)
         )

@@ -8,7 +8,7 @@ class Hint(NamedTuple):
     path: str
     reason: str
     weight: float = 1.0
-    """Against the other hints of its group."""
+    """How it compares with the other hints of its group."""
     lines: tuple[tuple[int, int], ...] = ()
     symbols: tuple[str, ...] = ()
 
@@ -21,7 +21,7 @@ class HintGroup(NamedTuple):
 
 
 def mix(chances: Mapping[str, float], groups: Sequence[HintGroup]) -> dict[str, float]:
-    """Within a group, a file that the task's words favour too gets more."""
+    """The chances once each group has taken its share. Within a group, a file that was likely already gets more."""
     groups = [group for group in groups if group.hints]
     claimed = sum(group.share for group in groups)
     scale = min(1.0, 0.9 / claimed) if claimed else 1.0

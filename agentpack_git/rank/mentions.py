@@ -7,9 +7,10 @@ from typing import NamedTuple
 from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog, module_name
 from agentpack_git.index.terms import compound
-from agentpack_git.rank.query import Query
+from agentpack_git.rank.query import Query, name_parts
 
-_MOST = 400
+_MOST_PLACES = 400
+"""The most paths that are read from one task, which bounds the time for a huge trace."""
 _PATH = re.compile(r"[\w.@+$~/\\\[\]-]{3,300}")
 # What follows a path in the traces of Python, IPython, pytest, Node, Java, Go, Rust, Ruby, C#, PHP and compilers.
 _PLACE = re.compile(
@@ -23,14 +24,14 @@ _BARE_NAMES = re.compile(r"[A-Z][a-z]+file|[A-Z]{6,}")
 class Mention(NamedTuple):
     file: int
     sure: float
-    """1 where only this file fits."""
+    """From 0 to 1. It is 1 where no other file fits the path."""
     line: int = 0
     function: str = ""
     depth: int | None = None
     """In a stack trace: 0 for the innermost frame in this repository."""
     module: bool = False
     in_complaint: bool = True
-    """Not only in an example or a trace."""
+    """False if it stands only in an example or a trace."""
 
 
 class _Place(NamedTuple):
@@ -45,7 +46,7 @@ class _Place(NamedTuple):
 def find(query: Query, catalog: Catalog) -> list[Mention]:
     text = query.text
     places = (_place(match, query, catalog) for match in _PATH.finditer(text))
-    found = list(islice(filter(None, places), _MOST))
+    found = list(islice(filter(None, places), _MOST_PLACES))
     depths = _depths(found, text)
     mentions = [
         Mention(file, sure, place.line or 0, place.function, depths.get(place.offset), in_complaint=place.in_complaint)
@@ -106,7 +107,7 @@ def _is_subject_matter(file: int, catalog: Catalog) -> bool:
 
 
 def _depths(places: list[_Place], text: str) -> dict[int, int]:
-    """By offset: how far each frame is from where the trouble began."""
+    """For each frame's offset in the text, how many frames lie between it and where the trouble began."""
     offsets = [place.offset for place in places if place.line is not None]
     # Python prints the innermost frame last. Nearly everything else prints it first, and the root cause last.
     if re.search(r'most recent call last|File "|\.py:\d+: in ', text):
@@ -138,7 +139,7 @@ def _by_path(parts: list[str], catalog: Catalog) -> dict[int, float]:
 
 
 def _by_module(word: str, catalog: Catalog) -> dict[int, float]:
-    parts = re.split(r"[.:#]+", word)
+    parts = name_parts(word)
     for length in range(len(parts), 1, -1):
         files = []
         for file in catalog.named(parts[length - 1]):

@@ -9,17 +9,55 @@ from typing import NamedTuple
 
 from agentpack_git import task_wording
 from agentpack_git.index import kinds
+from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.terms import compound, terms
-from agentpack_git.rank import passages
 from agentpack_git.rank.small_talk import FILLER_WORDS
 from agentpack_git.text import both_ends
 
 READ_CHARACTERS = 40_000
 """Of a longer task the ranking reads both ends: the request is at the start, a stack trace's cause at the end."""
 
+_LONGEST_TITLE = 300
+"""The characters of the first line that count as the title. The rest of that line is prose."""
+_SHORTEST_MESSAGE = 12
+"""A quotation with fewer characters than this is too common to be looked for in the code."""
+_MOST_TERMS, _MOST_NAMES, _MOST_PHRASES, _MOST_RUNS, _MOST_MESSAGES, _MOST_TEMPLATES = 300, 120, 120, 40, 12, 12
+"""How many of each are kept, so that a very long task takes no longer to rank than an ordinary report."""
 _TITLE_WEIGHT, _EXAMPLE_WEIGHT, _TRACE_WEIGHT = 3.0, 0.6, 0.25
-"""Of a term, against one in the prose."""
-_MOST_TERMS, _MOST_NAMES, _MOST_PHRASES, _MOST_RUNS = 300, 120, 120, 40
+"""What a term counts for in each part of a task, where one in the prose counts for 1."""
+
+# The patterns that few tasks need stay strings, and so are compiled only when they are first used.
+# A report's template adds headings and the reporter's versions, which would match whatever file prints them.
+_SETUP = r"""(?ix)[ \t]*+(?:
+        [-*>"]*+[ ]?[\w./ ()-]{1,32}"?(?::[ ]*+|==|[ ]++)["\[(]?(?:v?\d+\.\d+.{0,100}|None|null|not[ ]installed)
+      | (?:\#+[ ]|\*\*)?(?:describe[ ]the|(?:steps[ ]|how[ ])?to[ ]reproduce
+          |(?:expected|actual|current)[ ](?:behav|res|out)
+          |environment|additional[ ]context|your[ ]project|screenshots|what[ ](?:happened|did[ ]you|you[ ]exp)
+          |anything[ ]else|installed[ ]versions|system[ ]information|minimal[ ]complete|problem[ ]description
+          |is[ ]your[ ]feature|output[ ]of).{0,40}
+      | -[ ]\[[ x]\].*
+    ),?\s*"""
+_HEADING = r"\s*(?:#+ |\*\*)(?:[A-Za-z][a-z']*[ /?:.!]*){1,5}(?:\*\*)?:?\s*"
+_FENCE = r"\s*(?:```|~~~)(?!.*```)"
+_FRAME = r"""\s*(?:at \S.*(?::\d+|\))|File ".*, line \d+|\S+:\d+: in \S|#\d+ +\S.*:\d+|from \S+:\d+:in )"""
+_CODE_LINE = r"(?: {4}|\t)\s*[^\s*-]|\s*(?:>>> |\.\.\. |\$ |In \[|Out\[|</?\w+[ >])|.*[;{}]\s*$"
+_ERROR = re.compile(r"(?i)(?:error|exception|warning|panic|fatal)\w*\]?(?::| -) +(\S.{10,300})")
+# Short quotations are matched too, or the text between two of them would pass for one.
+_QUOTED = re.compile(r"""["“]([^"”\n]{1,200})["”]|`([^`\n]{1,200})`|\*\*([^*\n]{1,200})\*\*|\B'([^'\n]{1,200})'\B""")
+_SENTENCE = re.compile(r"[A-Za-z]+ [a-z]+ [a-z]+")
+_LIKENESS = re.compile(
+    r"(?i)[,;(]? *\b(?:(?<=[,;(] )like|(?<=\()like|just like|(?:the )?same (?:way )?as|similar(?:ly)? to|the way|as in"
+    r"|analogous to|mirroring|modell?ed (?:on|after)|(?:like|as)(?= \S+ (?:already )?(?:has|have|does|do)\b)) "
+    r"(?:[^,;.)]|\.(?=\w)|(?<=\()\))*\)?"
+)
+_RIDER = (
+    r"(?i)(?:[.;,] +(?:(?:and|also|then|please) )*|(?: and(?: also)?| then) )"
+    r"(?:(?:add|write|update|include|extend|with|plus)(?: an?| the| some)?(?: unit| regression)? "
+    r"(?:tests?|docs|documentation)(?: and (?:the )?(?:tests|docs))?(?: for (?:it|this|that|them|both))?(?: too)?"
+    r"(?=\s*(?:[.;,]|$)))"
+)
+_WITH_TESTS = r"(?i)(\b(?:add|implement|introduce|support) .+?),? (?:and|with) (?:its |their |unit )?tests\.?$"
+
 FILLER = frozenset(terms(FILLER_WORDS))
 _INTENT_WORDS = {
     "tests": "test tests testing spec flaky coverage e2e unittest xfail fixture benchmark",
@@ -33,7 +71,7 @@ _INTENT_WORDS = {
 INTENTS = {intent: frozenset(terms(words)) for intent, words in _INTENT_WORDS.items()}
 INTENT_TERMS = frozenset().union(*INTENTS.values())
 """The terms that say what sort of work a task is, and not what it is about."""
-# Commit subjects, which the weights are fitted on, seldom put it the way people do.
+# Titles that ask for a kind of file outright. The models cannot learn these, as commit subjects seldom have them.
 _ABOUT = {
     kinds.CHANGELOG: r"^(?:add|update|write|fix)(?: an?| the)? (?:change ?log|release notes?)\b",
     kinds.DOCS: r"^document (?:how|the|that|what|why|when)\b"
@@ -47,16 +85,80 @@ _CODE_SHAPE = re.compile(r"[_.:#]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]")
 _MARKED = re.compile(r"`[^`\n]{1,80}`|(?:[{<@#$]|\B--?|\B\.)[A-Za-z][\w:-]{1,60}|\b\w{2,60}(?=\()")
 
 
+class TaskParts(NamedTuple):
+    """A task's text, taken apart: the complaint counts for more than its examples, and its template for nothing."""
+
+    title: str
+    """The first line, without what it gives as a model ("like Z has") or asks for besides ("Add tests.")."""
+    prose: str
+    example: str
+    """Code and output that the task quotes, and the model to follow that was taken out of the title."""
+    trace: str
+    """The frames of stack traces."""
+    messages: tuple[str, ...]
+    """What a program seems to have printed."""
+    quoted: tuple[str, ...]
+    """Those of the messages that follow a word such as "error", or stand in quotes."""
+
+
+def take_apart(text: str, template: Collection[str] = ()) -> TaskParts:
+    line, _, body = text.partition("\n")
+    first, prose = line[:_LONGEST_TITLE], [line[_LONGEST_TITLE:]]
+    request = _without_riders(first)
+    title = _LIKENESS.sub("", request).strip() or first
+    example = [match[0] for match in _LIKENESS.finditer(request)]
+    trace, printed = [], []
+    fenced = False
+    for line in body.split("\n") if body else ():
+        if re.match(_FENCE, line):
+            fenced = not fenced
+        elif re.match(_FRAME, line):
+            trace.append(line)
+        elif line.strip() in template or re.fullmatch(_SETUP, line) or (not fenced and re.fullmatch(_HEADING, line)):
+            continue
+        elif fenced or re.match(_CODE_LINE, line):
+            example.append(line)
+            if not re.search(r"[=;#]|//|\"\"\"", line):
+                printed.append(line)
+        else:
+            prose.append(line)
+            if line.startswith(">"):
+                printed.append(line[1:])
+    complaint = "\n".join(prose)
+    in_quotes = ("".join(groups) for groups in _QUOTED.findall(f"{first}\n{complaint}"))
+    quoted = _sentences([*_ERROR.findall(text), *(one for one in in_quotes if len(one) >= _SHORTEST_MESSAGE)])
+    return TaskParts(title, complaint, "\n".join(example), "\n".join(trace), _sentences([*quoted, *printed]), quoted)
+
+
+def _without_riders(title: str) -> str:
+    """The title without a closing request for tests or docs, which would put those files before the code."""
+    if not any(word in title.lower() for word in ("test", "doc")):
+        return title
+    return re.sub(_WITH_TESTS, r"\1", re.sub(_RIDER, "", title))
+
+
+def _sentences(lines: list[str]) -> tuple[str, ...]:
+    found = (line.strip()[:300] for line in lines)
+    return tuple(dict.fromkeys(filter(_SENTENCE.search, found)))[:_MOST_MESSAGES]
+
+
+def template_lines(corpus: Corpus) -> frozenset[str]:
+    """The lines of the project's issue templates. Every report has them, so they say nothing about this one."""
+    paths = [path for path in corpus.blobs if path.startswith(".git") and "issue_template" in path.lower()]
+    texts = (corpus.text(path) or "" for path in paths[:_MOST_TEMPLATES])
+    return frozenset(line.strip() for text in texts for line in text.split("\n"))
+
+
 class Query(NamedTuple):
     text: str
     title: str
     said: str
     """The complaint: the title and the prose, without examples and traces."""
     weights: dict[str, float]
-    """Every search term."""
+    """Every search term, with what it counts for."""
     title_terms: frozenset[str]
     complaint: dict[str, float]
-    """The terms of `said`."""
+    """The same for the terms of `said` alone."""
     marked: frozenset[str]
     """The terms of the complaint that are written as code."""
     written: dict[str, float]
@@ -65,17 +167,18 @@ class Query(NamedTuple):
     """Words that stand together, in lower case with nothing between them: `popck` for `PopCk` or "pop ck"."""
     messages: tuple[str, ...]
     quoted: tuple[str, ...]
-    """These two as in `Passages`."""
+    """These two are the fields of `TaskParts` with the same names."""
     scope: frozenset[str]
     """The terms of a leading `fix(scope):`, `[scope]` or `scope:`."""
     names: dict[str, float]
-    """Compound terms that may name a definition, by how sure that is."""
+    """Compound terms that may name a definition, each with how sure that is."""
     title_names: frozenset[str]
     identifiers: frozenset[str]
     """The compound terms of words that only code would write, such as `closeBundle`."""
     members: frozenset[tuple[str, str]]
     """The pairs in `Class.method`, as compound terms."""
     dotted: tuple[str, ...]
+    """The names with `.`, `::` or `#` in them, which may be modules."""
     phrases: tuple[str, ...]
     """Runs of words that the code may hold letter for letter, such as a message."""
     intents: frozenset[str]
@@ -89,11 +192,11 @@ class Query(NamedTuple):
 
 
 def parse(task: str, template: Collection[str] = ()) -> Query:
-    """`template` holds lines that every report of the project has."""
+    """`template` holds the lines to ignore, as `template_lines` gives them."""
     task = both_ends(task, READ_CHARACTERS)
     # Issue templates leave their instructions in comments.
     text = re.sub(r"(?s)<!--.{0,2000}?-->", " ", task).strip() or task.strip()
-    parts = passages.split(re.sub(r"https?://[^/\s]*", " ", text), template)
+    parts = take_apart(re.sub(r"https?://[^/\s]*", " ", text), template)
     title, body = parts.title, "\n".join((parts.prose, parts.example, parts.trace))
     whole, said = f"{title}\n{body}", f"{title}\n{parts.prose}"
     prefix = _PREFIX.match(title)
@@ -106,7 +209,7 @@ def parse(task: str, template: Collection[str] = ()) -> Query:
     for name, sure in (dict.fromkeys(joined, 0.5) | in_title).items():
         names[name] = names.get(name, 0.0) + 2 * sure
     dotted = tuple(dict.fromkeys(word for word in _NAME.findall(whole) if re.search("[.:#]", word)))[:_MOST_NAMES]
-    pairs = (pair for word in dotted for pair in pairwise(map(compound, re.split(r"[.:#]+", word))))
+    pairs = (pair for word in dotted for pair in pairwise(map(compound, name_parts(word))))
 
     written = dict.fromkeys(_code_words(title), 1.0)
     for word in _code_words(parts.prose)[:_MOST_NAMES]:
@@ -140,10 +243,15 @@ def parse(task: str, template: Collection[str] = ()) -> Query:
     )
 
 
+def name_parts(name: str) -> list[str]:
+    """`Cart.total`, `Cart::total` and `Cart#total` each give `Cart` and `total`."""
+    return re.split(r"[.:#]+", name)
+
+
 def _term_weights(
-    parts: passages.Passages, title_terms: set[str], joined: Collection[str]
+    parts: TaskParts, title_terms: set[str], joined: Collection[str]
 ) -> tuple[dict[str, float], dict[str, float]]:
-    """Of the complaint, and of the whole task."""
+    """The weights of the complaint's terms, and those of the whole task's."""
     complaint = _weights(parts.prose)
     for term in title_terms:
         complaint[term] = complaint.get(term, 0.0) + _TITLE_WEIGHT
@@ -191,7 +299,7 @@ def _runs(joined: dict[str, str], written: dict[str, float]) -> dict[str, float]
         "".join(words.lower().split()): 0.5 for words in joined.values() if compound(words.split()[0]) not in FILLER
     }
     for word, weight in written.items():
-        for name in re.split(r"[.:#]+", word):
+        for name in name_parts(word):
             if len(terms(name)) > 1:
                 runs.setdefault(name.lower().replace("_", ""), weight)
     return dict(sorted(runs.items(), key=lambda run: -run[1])[:_MOST_RUNS])
@@ -216,7 +324,7 @@ def _names(text: str) -> dict[str, float]:
     for match in _NAME.finditer(text):
         word = match[0]
         sure = 1.0 if _is_code(match) else 0.5 if word[0].isupper() else 0.2
-        for part in re.split(r"[.:#]+", word):
+        for part in name_parts(word):
             if len(name := compound(part)) > 1:
                 found[name] = max(found.get(name, 0.0), sure)
     return found
@@ -229,4 +337,4 @@ def _phrases(text: str) -> tuple[str, ...]:
     for line in sorted(text.split("\n"), key=lambda line: not re.search(r"(?i)error|warning|exception|panic", line)):
         words = line[:300].split()
         found += [" ".join(words[start : start + 4]) for start in range(0, max(len(words) - 3, 1), 2)][:8]
-    return tuple(dict.fromkeys(phrase for phrase in found if len(phrase) >= 12))[:_MOST_PHRASES]
+    return tuple(dict.fromkeys(phrase for phrase in found if len(phrase) >= _SHORTEST_MESSAGE))[:_MOST_PHRASES]

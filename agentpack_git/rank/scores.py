@@ -1,11 +1,18 @@
-"""The arithmetic that all signals share."""
+"""The arithmetic of ranking: the two halves of BM25, softmax, and the fitted models that turn features into chances."""
 
+import json
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from operator import mul
+from pathlib import Path
+from typing import NamedTuple
+
+WEIGHTS = Path(__file__).with_name("weights.json")
 
 Scores = dict[int, float]
-"""By the number of a file, or of a chunk."""
+"""A score for each file, or for each chunk of a file, by its number."""
 
 
 def tally() -> defaultdict[int, float]:
@@ -13,10 +20,52 @@ def tally() -> defaultdict[int, float]:
 
 
 def rarity(total: int, holders: int) -> float:
-    """BM25's inverse document frequency."""
+    """BM25's inverse document frequency, for a term that `holders` of `total` texts have."""
     return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
 
 
+def damping(relative_length: float, length_effect: float, saturation: float = 1.2) -> float:
+    """BM25 gives a text `count / (count + damping)` of a term's worth. A text of the mean length has the length 1."""
+    return saturation * (1 - length_effect + length_effect * relative_length)
+
+
 def scaled(scores: Mapping[int, float]) -> Scores:
+    """The scores as shares of the best one."""
     best = max(scores.values(), default=0.0)
     return {number: score / best for number, score in scores.items()} if best > 0 else {}
+
+
+def softmax(scores: Sequence[float]) -> list[float]:
+    """Chances that add up to 1, from scores that are the logarithms of odds."""
+    best = max(scores, default=0.0)
+    odds = [math.exp(score - best) for score in scores]
+    total = sum(odds)
+    return [value / total for value in odds]
+
+
+class Model(NamedTuple):
+    """A weighted sum plus one small hidden layer, fitted by tests/benchmarks/fit_ranking.py."""
+
+    features: list[str]
+    linear: list[float]
+    hidden: list[tuple[list[float], float, float]]
+    """Each unit's weights, bias and output weight."""
+
+    def shares(self, rows: Iterable[Mapping[str, float]]) -> list[float]:
+        """How the coming edits are expected to divide among the rows."""
+        return softmax([self._score([row[name] for name in self.features]) for row in rows])
+
+    def _score(self, values: list[float]) -> float:
+        hidden = (output * max(_dot(weights, values) + bias, 0.0) for weights, bias, output in self.hidden)
+        return _dot(self.linear, values) + sum(hidden)
+
+
+@cache
+def models() -> dict[str, Model]:
+    """`pool` orders every candidate, `files` the leading few, and `chunks` the parts of one file."""
+    return {name: Model(**fields) for name, fields in json.loads(WEIGHTS.read_bytes()).items()}
+
+
+def _dot(weights: list[float], values: list[float]) -> float:
+    total: float = sum(map(mul, weights, values))
+    return total

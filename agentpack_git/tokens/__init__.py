@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from agentpack_git.tokens import vocabulary
+from agentpack_git.tokens.exact import ExactCounter
 
 __all__ = ["TokenCounter", "counter", "fetch_vocabulary", "vocabulary_path"]
 
@@ -37,9 +38,7 @@ def fetch_vocabulary(timeout: float = 30) -> Path:
     """The vocabulary's path, after downloading it if need be within `timeout` seconds in all."""
     if path := vocabulary_path():
         return path
-    from agentpack_git.tokens.download import download
-
-    path = download(timeout)
+    path = vocabulary.download(timeout)
     # Derives the table now, so that the first pack does not have to.
     counter()
     return path
@@ -48,11 +47,7 @@ def fetch_vocabulary(timeout: float = 30) -> Path:
 @lru_cache(maxsize=2)
 def _exact_counter(path: Path, stamp: str) -> TokenCounter | None:
     table = vocabulary.load(path, stamp)
-    if not table:
-        return None
-    from agentpack_git.tokens.exact import ExactCounter
-
-    return ExactCounter(table)
+    return ExactCounter(table) if table else None
 
 
 @cache

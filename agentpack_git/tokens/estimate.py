@@ -15,43 +15,36 @@ MODEL_PATH = Path(__file__).with_name("estimate.bin")
 UNIT = 64
 """Costs and weights are integers, in this fraction of a token."""
 FILTER_BITS = 39_000 * 8
+"""The size of the Bloom filter that knows the common pieces, with which the model's file begins."""
 TRIPLES = 27**3
-"""Of 26 letters and the edge of a word."""
+"""How many runs of three letters there are, where the edge of a word counts as a 27th letter."""
 _LOWER, _TITLE, _UPPER, _MIXED = _CASES = range(4)
 SHAPES = 9 * len(_CASES) * 2
-"""Nine kinds of character before a word, its case, and whether it is a common word."""
+"""How many shapes a word can have: by nine kinds of character before it, its case, and whether it is common."""
 LONGEST_PART = 4
 """Characters in the longest token that is looked for inside a piece that is not a plain word."""
 
 _COMMON = UNIT + 1
-"""A little over one token, to pay for the filter's false positives."""
+"""The cost of a common piece. It is a little over one token, to pay for the filter's false positives."""
 _PART = UNIT + UNIT // 8
-"""Byte-pair encoding does not always find the longest parts."""
+"""The cost of a part of a piece. It is over one token, as byte-pair encoding does not always find the longest parts."""
 
 _PREFIXES = {prefix: kind for kind, prefix in enumerate(["", " ", "_", ".", "(", "-", "/", "\t"])}
 _WORD = re.compile(r"([^A-Za-z]?)([A-Za-z]+)('[A-Za-z]+)?")
 _RULER = re.compile(r"([ =*#_.~/-])\1{7,}")
 
 
-def filter_bits(piece: str) -> tuple[int, int, int, int, int]:
+def filter_bits(piece: str) -> list[int]:
     """Where `piece` is marked in the Bloom filter."""
     # The product breaks up the CRC's linearity, which would make similar pieces collide together.
     first, step = divmod(crc32(piece.encode()) * 0x9E3779B97F4A7C15 >> 24, FILTER_BITS)
-    return (
-        first % FILTER_BITS,
-        (first + step) % FILTER_BITS,
-        (first + 2 * step) % FILTER_BITS,
-        (first + 3 * step) % FILTER_BITS,
-        (first + 4 * step) % FILTER_BITS,
-    )
+    return [(first + number * step) % FILTER_BITS for number in range(5)]
 
 
 def triples(letters: str) -> list[int]:
     """The indexes of the letter triples, in either case. The word's two ends count as a 27th letter."""
-    codes = [code & 31 for code in f" {letters} ".encode()]
-    return [
-        729 * first + 27 * second + third for first, second, third in zip(codes, codes[1:], codes[2:], strict=False)
-    ]
+    codes = [code % 32 for code in f" {letters} ".encode()]  # In ASCII this gives 1 for "a" and "A", and 0 for " ".
+    return [729 * codes[at] + 27 * codes[at + 1] + codes[at + 2] for at in range(len(letters))]
 
 
 def _case(letters: str) -> int:
@@ -77,10 +70,7 @@ class PieceCosts:
         return cls(MODEL_PATH.read_bytes())
 
     def is_common(self, piece: str) -> bool:
-        for bit in filter_bits(piece):  # noqa: SIM110 - a generator takes twice as long
-            if not self._filter[bit >> 3] >> (bit & 7) & 1:
-                return False
-        return True
+        return all(self._filter[bit // 8] & (1 << bit % 8) for bit in filter_bits(piece))
 
     def shape(self, prefix: str, letters: str) -> int:
         """What matters besides the letters: the character before them, their case, and whether they are a word."""

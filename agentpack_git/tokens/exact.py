@@ -1,16 +1,20 @@
 """Exact o200k_base counts without the 0.4 s that tiktoken takes to load."""
 
+from array import array
+from binascii import a2b_base64
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from heapq import heapify, heappop, heappush
+from itertools import accumulate, pairwise
+from zlib import crc32
 
 from agentpack_git.tokens import pieces
-from agentpack_git.tokens.table import NO_RANK, RankTable
 
+NO_RANK = 1 << 30
+"""The rank of what is not a token: above every real one."""
 LARGE_TEXT = 1 << 20
-"""Characters from which loading tiktoken pays."""
+"""From this many characters on, tiktoken counts so much faster that loading it pays."""
 
-_SHORT_PIECE = 64
 _UPPER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]"
 _LOWER = r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
@@ -21,6 +25,47 @@ PATTERN = (
 """o200k_base's own pattern. tiktoken gives it out only together with a download."""
 
 
+class RankTable:
+    """Token ranks as a hash table in one buffer. Building a dict of 200,000 tokens would take longer than a pack.
+
+    The layout, in native 32-bit words, is: slot count, token count, slots, token offsets; then the tokens' bytes.
+    A slot holds a rank plus one, or zero when empty. Collisions go to the next slot.
+    """
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        slots, tokens = memoryview(data)[:8].cast("I")
+        words = memoryview(data)[8 : 4 * (slots + tokens + 3)].cast("I")
+        self._slots = words[:slots]
+        self._offsets = words[slots:]
+        self._mask = slots - 1
+
+    @classmethod
+    def from_vocabulary(cls, vocabulary: bytes) -> "RankTable":
+        """From tiktoken's format: a line of base64 and rank for each token, in order of rank."""
+        tokens = list(map(a2b_base64, vocabulary.split()[::2]))
+        size = 1 << (2 * len(tokens)).bit_length()
+        mask = size - 1
+        slots = array("I", bytes(4 * size))
+        for entry, slot in enumerate(map(crc32, tokens), 1):
+            while slots[slot & mask]:
+                slot += 1
+            slots[slot & mask] = entry
+        offsets = array("I", accumulate(map(len, tokens), initial=4 * (size + len(tokens) + 3)))
+        return cls(b"".join([array("I", [size, len(tokens)]), slots, offsets, *tokens]))
+
+    def rank(self, token: bytes) -> int:
+        slot = crc32(token)
+        while entry := self._slots[slot & self._mask]:
+            if self.data[self._offsets[entry - 1] : self._offsets[entry]] == token:
+                return entry - 1
+            slot += 1
+        return NO_RANK
+
+    def as_dict(self) -> dict[bytes, int]:
+        return {self.data[start:end]: rank for rank, (start, end) in enumerate(pairwise(self._offsets))}
+
+
 class ExactCounter:
     """Agrees with tiktoken, except that it errs slightly high on a piece longer than `pieces.BLOCK`."""
 
@@ -29,7 +74,7 @@ class ExactCounter:
 
     def __init__(self, table: RankTable) -> None:
         self._table = table
-        self._rank = pieces.BoundedCache(table.rank).__getitem__
+        self._rank = lru_cache(pieces.REMEMBERED)(table.rank)
         self._sum = pieces.PieceSum(self._count_piece)
 
     def count(self, text: str) -> int:
@@ -52,25 +97,11 @@ class ExactCounter:
         data = piece.encode()
         if self._table.rank(data) != NO_RANK:
             return 1
-        return (_merge_by_scan if len(data) <= _SHORT_PIECE else _merge_by_heap)(data, self._rank)
+        return _parts_after_merging(data, self._rank)
 
 
-def _merge_by_scan(data: bytes, rank: Callable[[bytes], int]) -> int:
-    """The parts left by byte-pair encoding: join the pair of lowest rank, leftmost first, until none is a token."""
-    starts = list(range(len(data) + 1))
-    ranks = [rank(data[at : at + 2]) for at in range(len(data) - 1)]
-    while ranks and (best := min(ranks)) != NO_RANK:
-        at = ranks.index(best)
-        del starts[at + 1], ranks[at]
-        if at:
-            ranks[at - 1] = rank(data[starts[at - 1] : starts[at + 1]])
-        if at < len(ranks):
-            ranks[at] = rank(data[starts[at] : starts[at + 2]])
-    return len(ranks) + 1
-
-
-def _merge_by_heap(data: bytes, rank: Callable[[bytes], int]) -> int:
-    """The same in n log n, at twice the cost on a word."""
+def _parts_after_merging(data: bytes, rank: Callable[[bytes], int]) -> int:
+    """Byte-pair encoding: join the pair of lowest rank, leftmost first, until no pair is a token."""
     parts = size = len(data)
     end_of = {start: start + 1 for start in range(size)}
     start_of = {end: start for start, end in end_of.items()}

@@ -9,16 +9,15 @@ character beyond ASCII is replaced by a stand-in of its class, and the pattern r
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import TypeVar
 
 BLOCK = 8192
-"""Characters in a block, at least. A piece longer than this may be cut, which keeps counting linear."""
+"""The fewest characters in a block. A piece that is longer may be cut, which keeps the time of a count linear."""
 CUT_SLACK = 2
 """Tokens added for a cut inside a piece, so that such a count errs high."""
-
-_MEMO_ENTRIES = 50_000
-_MEMO_KEY_LENGTH = 400
+REMEMBERED = 1 << 15
+"""How many lines or pieces keep their counts. This bounds the memory of a server that runs for days."""
 
 _CONTRACTION = r"(?:'(?:[sStTmMdD]|[rRvV][eE]|[lL][lL]))?"
 _REST = r"[0-9]{1,3}| ?[^\sA-Za-z0-9\x80]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -37,30 +36,13 @@ _LINE_END = r"\n(?!/)(?=[ \t]*+\S)"
 _BETWEEN_LINES = re.compile(_LINE_END)
 _PIECE_END = rf"{_LINE_END}|\S(?= )|[0-9](?=[!-/:-~])|[a-z](?=[!-&(-@\[-`{{-~])"
 
-Key = TypeVar("Key", str, bytes)
-
-
-class BoundedCache(dict[Key, int]):
-    """A function's results, in bounded memory. Unlike `lru_cache`, a hit costs only a dict look-up."""
-
-    def __init__(self, function: Callable[[Key], int]) -> None:
-        self._function: Callable[[Key], int] = function
-
-    def __missing__(self, key: Key) -> int:
-        value = self._function(key)
-        if len(key) <= _MEMO_KEY_LENGTH:
-            if len(self) >= _MEMO_ENTRIES:
-                self.clear()
-            self[key] = value
-        return value
-
 
 class PieceSum:
     """Adds up a cost over pieces. Lines are remembered too, since a pack counts each several times."""
 
     def __init__(self, cost: Callable[[str], int]) -> None:
-        self._piece_cost = BoundedCache(cost).__getitem__
-        self._line_cost = BoundedCache(lambda line: sum(map(self._piece_cost, split(line + "\n")))).__getitem__
+        self._piece_cost = lru_cache(REMEMBERED)(cost)
+        self._line_cost = lru_cache(REMEMBERED)(lambda line: sum(map(self._piece_cost, split(line + "\n"))))
 
     def __call__(self, block: str) -> int:
         lines = _BETWEEN_LINES.split(block)

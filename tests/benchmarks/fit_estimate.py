@@ -25,7 +25,7 @@ from agentpack_git import tokens
 from agentpack_git.text import decode, is_binary
 from agentpack_git.tokens import estimate, exact, pieces
 from agentpack_git.tokens.estimate import FILTER_BITS, SHAPES, TRIPLES, UNIT, Estimate, PieceCosts
-from agentpack_git.tokens.table import RankTable
+from agentpack_git.tokens.exact import RankTable
 
 COMMON_PIECES = 29_000
 """Fills the filter to about 0.7% false positives."""

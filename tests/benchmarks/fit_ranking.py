@@ -21,8 +21,9 @@ import numpy as np
 from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus
 from agentpack_git.index.cache import with_cache
-from agentpack_git.rank import match, model, passages, query
-from agentpack_git.rank.survey import Survey
+from agentpack_git.rank import query, ranking
+from agentpack_git.rank.scores import WEIGHTS, models
+from agentpack_git.rank.second_look import SecondLook
 
 HIDDEN = {"pool": 8, "files": 10, "chunks": 10}
 STARTS = {"pool": 1, "files": 3, "chunks": 1}
@@ -46,25 +47,25 @@ def table(rows, targets, case):
 
 def extract_case(cache, repo, case):
     files = corpus.of_commit(repo, case["base"])
-    survey = Survey(cache, files, query.parse(case["task"], passages.template_lines(files)))
-    paths, edits, pool = survey.catalog.paths, case["edits"], survey.pool()
+    look = SecondLook(cache, files, query.parse(case["task"], query.template_lines(files)))
+    paths, edits, pool = look.catalog.paths, case["edits"], look.pool()
     if not pool:
         return
-    first = dict(zip(pool, model.models()["pool"].shares(list(pool.values())), strict=True))
-    for name, rows in (("pool", pool), ("files", survey.closer_features(first))):
+    first = dict(zip(pool, models()["pool"].shares(list(pool.values())), strict=True))
+    for name, rows in (("pool", pool), ("files", look.closer_features(first))):
         found = table(list(rows.values()), [(paths[file] in edits) / len(edits) for file in rows], case)
         yield name, found | {"paths": [paths[file] for file in rows]}
-    edited = [survey.catalog.numbers[path] for path in edits if path in survey.catalog.numbers]
-    survey.open(edited)
+    edited = [look.catalog.numbers[path] for path in edits if path in look.catalog.numbers]
+    look.open(edited)
     for file in edited:
-        if file in survey.readings and (chunks := survey.readings[file].source.chunks):
+        if file in look.opened_files and (chunks := look.opened_files[file].source.chunks):
             targets = [0.0] * len(chunks)
             for site in edits[paths[file]]:
                 nearest = min(range(len(chunks)), key=lambda n: max(chunks[n].start - site, site - chunks[n].end))
                 targets[nearest] += 1 / sum(map(len, edits.values()))
             yield (
                 "chunks",
-                table(survey.chunk_features(file, range(len(chunks))), targets, case)
+                table(look.chunk_features(file, range(len(chunks))), targets, case)
                 | {"sizes": [c.size for c in chunks]},
             )
 
@@ -147,8 +148,8 @@ def measure(kind, found, scores):
             "r@16": y[order[:16]].sum(),
             "all": y.sum(),
             "loss": loss,
-            "strong": shares.max() >= match.STRONG_CHANCE,
-            "strong and right": shares.max() >= match.STRONG_CHANCE and y[order[0]] > 0,
+            "strong": shares.max() >= ranking.STRONG_CHANCE,
+            "strong and right": shares.max() >= ranking.STRONG_CHANCE and y[order[0]] > 0,
         }
     sizes = np.array(found["sizes"]) + 80
     order = np.argsort(-shares / sizes)
@@ -181,7 +182,7 @@ def averaged(new, old, kept):
 
 def fit(args):
     stored = [pickle.loads(path.read_bytes()) for path in sorted(Path(args.work).glob("*/.git/features.pickle"))]
-    fitted = json.loads(model.WEIGHTS.read_text())
+    fitted = json.loads(WEIGHTS.read_text())
     for kind in args.only or HIDDEN:
         tables = [found for tables in stored for found in tables.get(kind, ())]
         tables = [found for found in tables if found["case"]["repo"] not in args.leave_out]
@@ -200,7 +201,7 @@ def fit(args):
             print(f"{kind:7} {group:9} n={len(seen[group]):<5} {means}", flush=True)
         if args.write:
             fitted[kind] = averaged(stored_form(train(tables, columns, kind), names), fitted[kind], args.keep)
-            model.WEIGHTS.write_text(json.dumps(fitted).replace('], "', '],\n"').replace("], [[", "],\n[[") + "\n")
+            WEIGHTS.write_text(json.dumps(fitted).replace('], "', '],\n"').replace("], [[", "],\n[[") + "\n")
 
 
 if __name__ == "__main__":

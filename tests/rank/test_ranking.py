@@ -9,7 +9,7 @@ from agentpack_git.index import corpus
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.progress import silent
-from agentpack_git.rank import query, words
+from agentpack_git.rank import query, word_scores
 
 COUPON = "an expired coupon still gives a discount"
 
@@ -35,8 +35,8 @@ def test_the_right_definition_is_shown_verbatim_under_its_class(shop):
 
 
 def test_among_many_files_common_words_count_only_in_the_best_of_each_kind(repo, monkeypatch):
-    monkeypatch.setattr(words, "_MANY_FILES", 10)
-    monkeypatch.setattr(words, "_CONTENDERS", 3)
+    monkeypatch.setattr(word_scores, "_MANY_FILES", 10)
+    monkeypatch.setattr(word_scores, "_CONTENDERS", 3)
     files = {f"src/m{n}.py": f"x = 'invoice {'coupon ' * (n % 2)}{'other ' * 10 * n}'\n" for n in range(12)}
     files |= {f"tests/test_{n}.py": f"x = '{'invoice coupon ' * (n + 5)}'\n" for n in range(5)}
     repo.commit("Start", files | {"src/rare.py": "x = 'okapi'\n"})
@@ -44,7 +44,7 @@ def test_among_many_files_common_words_count_only_in_the_best_of_each_kind(repo,
 
     def scored(cache):
         catalog = Catalog(cache, corpus.of_work_tree(found), silent)
-        body = words.Words(query.parse("invoice coupon okapi"), catalog).scores["body"]
+        body = word_scores.WordScores(query.parse("invoice coupon okapi"), catalog).scores["body"]
         return {catalog.paths[file] for file in body}
 
     best = {"src/rare.py", "src/m1.py", "src/m3.py", "tests/test_2.py", "tests/test_3.py", "tests/test_4.py"}

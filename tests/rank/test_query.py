@@ -3,7 +3,7 @@
 import pytest
 
 from agentpack_git.api.packs import pack
-from agentpack_git.rank import passages
+from agentpack_git.rank import query
 
 
 def leading(repo, task):
@@ -12,7 +12,7 @@ def leading(repo, task):
 
 
 def test_a_report_is_taken_apart():
-    parts = passages.split(
+    parts = query.take_apart(
         "Totals drift\n### Severity\nPlease tell us more.\nThe cents go missing.\n```js\nlet cart = fill();\n```\n"
         "TypeError: amount is not a number\n    at sum (src/cart.js:3:9)\n- Node: 20.1.0",
         template={"Please tell us more."},
@@ -35,7 +35,7 @@ def test_a_report_is_taken_apart():
     ],
 )
 def test_a_model_to_follow_and_a_rider_are_not_the_request(line, title):
-    assert passages.split(line).title == title
+    assert query.take_apart(line).title == title
 
 
 def test_an_example_does_not_take_over(repo):

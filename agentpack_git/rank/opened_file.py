@@ -1,24 +1,31 @@
-"""The second look: the leading files, opened and scored chunk by chunk."""
+"""One of the leading files, opened and scored against the task chunk by chunk."""
 
 import math
 import re
-from collections import defaultdict
+from bisect import bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from heapq import nlargest
-from itertools import compress, count
 
 from agentpack_git.code.source import Source
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import compound, terms
-from agentpack_git.rank.literal import Literal
+from agentpack_git.rank.first_look import FirstLook
 from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.query import FILLER
-from agentpack_git.rank.scores import Scores, rarity, scaled, tally
-from agentpack_git.rank.signals import Signals
+from agentpack_git.rank.scores import Scores, damping, rarity, scaled, tally
 
 _CALL = re.compile(r"\b(\w{4,}+)\(")
+_ASSIGNED = re.compile(r"([A-Za-z_]\w{5,80})[\"']?\s*[=:(]")
 _USUAL_SIZE = 700
+"""The characters in a chunk of ordinary length, which BM25 compares each chunk with."""
+_PIECE_WORDS = 3
+"""Values are put into a message as it is printed, so it is looked for in pieces of this many words."""
+_SURE_PIECES = 3
+"""A line with this many pieces of a message surely holds that message."""
+_MOST_PLACES = 20
+"""The search for one piece stops after this many lines of a file."""
 _CALLABLE = ("function", "method", "test")
 _CONSTRUCTORS = frozenset(("__init__", "__new__", "constructor", "new", "initialize", "init", "__construct"))
 
@@ -28,35 +35,39 @@ def _name_terms(name: str) -> tuple[str, frozenset[str]]:
     return compound(name), frozenset(terms(name.replace("_", " "))) - FILLER
 
 
-class Reading:
+class OpenedFile:
     """How each chunk of one file matches the task. Every score is by chunk number."""
 
-    def __init__(self, source: Source, signals: Signals, mentions: Sequence[Mention]) -> None:
-        self.source, self._query = source, signals.query
+    def __init__(self, source: Source, first_look: FirstLook, mentions: Sequence[Mention]) -> None:
+        self.source, self._query = source, first_look.query
         self.body, self.title, self.cover, self.local = (tally() for _ in range(4))
         self.named, self.named_around, self.name_words = (tally() for _ in range(3))
-        self.member, self.frame, self.phrase, self.complaint = (tally() for _ in range(4))
+        self.member, self.frame, self.phrase, self.complaint, self.message = (tally() for _ in range(5))
+        self.raisers: dict[str, float] = {}
+        """The definitions and constants that hold one of the task's messages, each with how sure that is."""
         self.quoted = ""
         """The longest of the task's phrases that the file holds."""
         self.own_names = [definition.name.rpartition(".")[2] for definition in source.outline.definitions]
-        self._holding = {term: entries for term in signals.worth if (entries := source.holding(term))}
+        self._holding = {term: entries for term in first_look.worth if (entries := source.holding(term))}
         self.words = list(self._holding)
         """The task's terms in this file, the most telling first."""
-        self._match_terms(signals)
-        self._match_names(signals)
-        self._match_phrases(signals)
+        self._match_terms(first_look)
+        self._match_names(first_look)
+        self._match_phrases(first_look)
         self._match_frames(mentions)
-        self.literal = Literal(source, signals.query)
+        for message in self._query.messages if source.chunks else ():
+            self._match_message(message)
+        self.runs = self._held_runs()
 
-    def _match_terms(self, signals: Signals) -> None:
+    def _match_terms(self, first_look: FirstLook) -> None:
         query, chunks = self._query, self.source.chunks
-        damping = [1.2 * (0.4 + 0.6 * chunk.size / _USUAL_SIZE) for chunk in chunks]
+        dampings = [damping(chunk.size / _USUAL_SIZE, 0.6) for chunk in chunks]
         for term, entries in self._holding.items():
-            worth, rare = signals.worth[term], signals.rarity[term]
+            worth, rare = first_look.worth[term], first_look.rarity[term]
             local = math.sqrt(rare) * query.weights[term] * rarity(len(chunks), len(entries))
             in_title = term in query.title_terms or term in query.title_names
             for chunk, times in entries:
-                share = times / (times + damping[chunk])
+                share = times / (times + dampings[chunk])
                 self.body[chunk] += worth * share
                 self.local[chunk] += local * share
                 self.complaint[chunk] += query.complaint.get(term, 0.0) * rare * share
@@ -64,17 +75,16 @@ class Reading:
                     self.title[chunk] += rare * share
                     self.cover[chunk] += rare
 
-    def _match_names(self, signals: Signals) -> None:
+    def _match_names(self, first_look: FirstLook) -> None:
         query, chunks, definitions = self._query, self.source.chunks, self.source.outline.definitions
         for number in self.body:
             if (index := chunks[number].owner) >= 0 and (owner := definitions[index]).name:
                 whole, words = _name_terms(owner.name if owner.kind in ("heading", "test") else self.own_names[index])
                 if whole in query.names:
                     self.named[number] = min(query.names[whole], 2.0) / 2
-                if shared := words & signals.worth.keys():
-                    self.name_words[number] = (
-                        math.fsum(map(signals.worth.__getitem__, shared)) / (len(words) + 1) ** 0.5
-                    )
+                if shared := words & first_look.worth.keys():
+                    worth = math.fsum(first_look.worth[word] for word in shared)
+                    self.name_words[number] = worth / math.sqrt(len(words) + 1)
         for number, chunk in enumerate(chunks):
             if chunk.owner >= 0 and "." in (name := definitions[chunk.owner].name):
                 around = _name_terms(name.rsplit(".", 2)[-2])[0]
@@ -83,7 +93,7 @@ class Reading:
                     if query.members and (around, compound(self.own_names[chunk.owner])) in query.members:
                         self.member[number] = 1.0
 
-    def _match_phrases(self, signals: Signals) -> None:
+    def _match_phrases(self, first_look: FirstLook) -> None:
         source = self.source
         for phrase in self._query.phrases:
             # Only a chunk that holds all of its terms can hold the phrase.
@@ -111,10 +121,29 @@ class Reading:
                     fit = 1.0 if by_line and (by_name or not mention.function) else 0.7 if by_name else 0.3
                     self.frame[number] = max(self.frame[number], weight * fit)
 
+    def _match_message(self, message: str) -> None:
+        source, pieces = self.source, _message_pieces(message)
+        held = [piece for piece, words in pieces if all(map(source.holds, words))]
+        lines = Counter(line for piece in held for line in _lines_with(source.text, piece))
+        for line, found in lines.items():
+            number = max(bisect_right(source.chunks, line, key=lambda chunk: chunk.start) - 1, 0)
+            sure = min((found + lines[line + 1]) / min(len(pieces) + 0.5, _SURE_PIECES), 1.0)
+            self.message[number] = max(self.message[number], sure * (1 - source.chunks[number].prose / 2))
+            if sure > 0.5:
+                owner = source.owner(source.chunks[number])
+                names = _ASSIGNED.findall(source.lines[line - 1][:200])[:1]
+                self.raisers |= dict.fromkeys([*names, last_part(owner.name)] if owner else names, sure)
+
+    def _held_runs(self) -> dict[str, float]:
+        """Those of the query's `runs` that the file has in any case and with any separator, with their weights."""
+        runs = self._query.runs if self.source.chunks else {}
+        squeezed = self.source.text.encode(errors="replace").lower().translate(None, b"_- ") if runs else b""
+        return {run: weight for run, weight in runs.items() if run.encode(errors="replace") in squeezed}
+
     def promising(self, most: int) -> set[int]:
         """The `most` chunks that match best, what lies beside the first few, and any that the task points at."""
         order, last = sorted(self.local, key=self.local.__getitem__, reverse=True), len(self.source.chunks) - 1
-        telling = (self.named, self.member, self.frame, self.phrase, self.literal.message)
+        telling = (self.named, self.member, self.frame, self.phrase, self.message)
         pointed = (number for scores in telling for number in scores if scores[number] >= 0.5)
         beside = (number + step for number in order[:8] for step in (-1, 1))
         return {number for number in (0, 1, last, *order[:most], *pointed, *beside) if 0 <= number <= last}
@@ -168,7 +197,7 @@ class Reading:
         return rows
 
     def calls(self) -> dict[str, float]:
-        """The names that the two best chunks call, as compound terms, by how well those match."""
+        """The names that the two best chunks call, as compound terms, weighted by how well the chunks match."""
         found: dict[str, float] = defaultdict(float)
         if kinds.is_code(self.source.path):
             local = scaled(self.local)
@@ -178,15 +207,33 @@ class Reading:
         return found
 
     def _called_from(self, callers: Scores) -> Scores:
-        """By definition: how well the best chunk that uses its name matches."""
+        """For each definition that the `callers` chunks call, the score of the best of those chunks."""
         called = tally()
         for number, score in callers.items():
             names, owner = set(_CALL.findall(self.source.chunk_text(number))), self.source.chunks[number].owner
-            for index in compress(count(), map(names.__contains__, self.own_names)):
-                if index != owner:
+            for index, name in enumerate(self.own_names):
+                if name in names and index != owner:
                     called[index] = max(called[index], score)
         return called
 
 
 def last_part(name: str) -> str:
     return name.rpartition(".")[2]
+
+
+@lru_cache(maxsize=256)
+def _message_pieces(message: str) -> list[tuple[str, frozenset[str]]]:
+    """Each run of a few words in a message that is more than filler, with its terms."""
+    words = [word.strip("\"'`") for word in message.rstrip(".").split()[:30]]
+    runs = (" ".join(words[start : start + _PIECE_WORDS]) for start in range(len(words) - _PIECE_WORDS + 1))
+    return [(run, telling) for run in runs if len(run) >= 10 and (telling := frozenset(terms(run)) - FILLER)]
+
+
+def _lines_with(text: str, part: str) -> list[int]:
+    lines: list[int] = []
+    line, offset = 1, 0
+    while len(lines) < _MOST_PLACES and (found := text.find(part, offset)) >= 0:
+        line += text.count("\n", offset, found)
+        lines.append(line)
+        offset = found + len(part)
+    return lines

@@ -20,7 +20,7 @@ from agentpack_git import tokens
 from agentpack_git.errors import AgentpackError
 from agentpack_git.tokens import exact, pieces
 from agentpack_git.tokens import vocabulary as storage
-from agentpack_git.tokens.table import RankTable
+from agentpack_git.tokens.exact import RankTable
 
 SOURCES = [path.read_text() for path in sorted(Path(tokens.__file__).parents[1].rglob("*.py"))]
 FRAGMENTS = [*"ab AB\t\n\r/='1.\x1c\x85\xa0\u2028éÉǅʰ中ſ\u0301²😀\ud83d\ude00", "  ", "'s", "'LL", "<|endoftext|>"]
@@ -108,12 +108,6 @@ def test_long_pieces_and_large_texts_are_exact(installed, monkeypatch):
 def test_an_endless_piece_errs_slightly_high(installed, unit):
     text = unit * 20_000
     assert 0 <= tokens.counter().count(text) - made_up_count(text) <= 10
-
-
-def test_the_memo_is_bounded():
-    memo = pieces.BoundedCache(len)
-    assert all(memo[key] == len(key) for key in [*map(str, range(120_000)), "x" * 5000])
-    assert len(memo) <= 50_000 and "x" * 5000 not in memo
 
 
 def test_the_environment_is_read_at_each_call(installed, monkeypatch, tmp_path):

@@ -12,8 +12,8 @@ from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus
 from agentpack_git.index.cache import with_cache
 from agentpack_git.rank import query
-from agentpack_git.rank.model import models
-from agentpack_git.rank.survey import Survey
+from agentpack_git.rank.scores import models
+from agentpack_git.rank.second_look import SecondLook
 
 PROJECT = Path(__file__).parents[2]
 TASKS = [line.split("\t") for line in Path(__file__).with_name("model_tasks.tsv").read_text("utf-8").splitlines()]
@@ -23,18 +23,18 @@ LEAST_CHANCE = {"pool": 0.16, "files": 0.235, "chunks": 0.16}
 
 def questions(cache, files, task, path, function):
     """For each model: the rows that it is given, and which of them are right."""
-    survey = Survey(cache, files, query.parse(task))
-    wanted, pool = survey.catalog.numbers[f"agentpack_git/{path}"], survey.pool()
-    closer = survey.closer_features(dict(zip(pool, models()["pool"].shares(list(pool.values())), strict=True)))
-    survey.open([wanted])
-    source = survey.readings[wanted].source
+    look = SecondLook(cache, files, query.parse(task))
+    wanted, pool = look.catalog.numbers[f"agentpack_git/{path}"], look.pool()
+    closer = look.closer_features(dict(zip(pool, models()["pool"].shares(list(pool.values())), strict=True)))
+    look.open([wanted])
+    source = look.opened_files[wanted].source
     owners = {number: owner.name for number, chunk in enumerate(source.chunks) if (owner := source.owner(chunk))}
     in_function = [name.split(".")[-1] == function for name in owners.values()]
     assert any(in_function), f"{path} has no {function}"
     return {
         "pool": (list(pool.values()), [file == wanted for file in pool]),
         "files": (list(closer.values()), [file == wanted for file in closer]),
-        "chunks": (survey.chunk_features(wanted, owners), in_function),
+        "chunks": (look.chunk_features(wanted, owners), in_function),
     }
 
 

@@ -1,4 +1,4 @@
-"""What history says: which files like tasks changed, which changed lately, and which change together."""
+"""What history says: which files were changed for similar tasks, which changed lately, and which change together."""
 
 import math
 from collections import Counter, defaultdict
@@ -13,13 +13,14 @@ from agentpack_git.rank.query import FILLER, Query
 from agentpack_git.rank.scores import Scores, rarity, scaled, tally
 
 _SIMILAR, _RECENT, _OF_ONE_FILE = 60, 300, 150
-"""How many commits of each sort are read."""
+"""The most commits that are read: of those with a similar subject, of the latest, and of one file's."""
 _COMMON = 400
-"""A word in this many subjects says nothing of their files."""
+"""A word in this many commit subjects says nothing about which files those commits changed."""
 _Match = tuple[int, set[str], int]
+"""A commit's age (0 for the latest), the task's terms that its subject has, and how many terms the subject has."""
 
 
-class Past:
+class HistoryScores:
     def __init__(self, query: Query, catalog: Catalog, history: History, worth: Mapping[str, float]) -> None:
         self._catalog, self._history = catalog, history
         self._commits: dict[int, tuple[list[int], int]] = {}
@@ -29,7 +30,7 @@ class Past:
         self.folders: defaultdict[str, float] = defaultdict(float)
         """How the recent changes divide among the folders."""
         self._echoes: dict[int, float] = {}
-        """By age: how much of the title a commit's subject says too, from 0 to 1."""
+        """For each commit's age, how much of the task's title its subject repeats, from 0 to 1."""
         self.scores = self._by_subject(query, worth) | self._lately()
 
     def churn(self, file: int) -> float:
@@ -42,7 +43,7 @@ class Past:
         return Counter(other for age in ages for other in self._commit(age)[0]), len(ages)
 
     def together_for_the_task(self, file: int) -> Scores:
-        """The chance of each file to change with `file`, going by its late commits and by those like the task."""
+        """The chance of each file to change with `file`, going by its latest commits and those like the task."""
         ages = self._changing(file)[:_OF_ONE_FILE]
         weights = [(0.05 + self._echoes.get(age, 0.0)) / (1 + place / 20) for place, age in enumerate(ages)]
         chances, total = tally(), sum(weights) + 0.1
@@ -76,11 +77,7 @@ class Past:
             age: math.fsum(map(worth.__getitem__, shared)) / (0.6 + length / 16) / (1 + age / 3000)
             for age, shared, length in matches
         }
-        similar = tally()
-        for age in nlargest(_SIMILAR, likeness, key=likeness.__getitem__):
-            files, size = self._commit(age)
-            for file in files:
-                similar[file] += likeness[age] ** 2 / math.sqrt(size)
+        similar = self._shared_out({age: value**2 for age, value in likeness.items()}, _SIMILAR)
         return {
             "similar": {file: math.sqrt(score) for file, score in scaled(similar).items()},
             "history words": self._by_word(matches, worth, holders),
@@ -102,7 +99,7 @@ class Past:
         return scaled(linked)
 
     def _by_title(self, query: Query, matches: list[_Match], holders: Counter[str]) -> Scores:
-        """Not scaled to the best file, so that the model can tell a task that was done before from a faint echo."""
+        """These scores are not scaled, so that the model can tell a task that was done before from a faint echo."""
         worth = {
             term: rarity(len(self._history), holders[term]) * (1.0 if term in query.title_terms else 0.3)
             for term in terms(query.title)
@@ -113,12 +110,16 @@ class Past:
             if shared := shared & worth.keys():
                 self._echoes[age] = math.fsum(map(worth.__getitem__, shared)) / whole
                 closeness[age] = self._echoes[age] ** 3 * len(shared) / length / (1 + age / 500)
-        same = tally()
-        for age in nlargest(2 * _SIMILAR, closeness, key=closeness.__getitem__):
+        return {file: min(math.sqrt(score), 1.5) for file, score in self._shared_out(closeness, 2 * _SIMILAR).items()}
+
+    def _shared_out(self, by_age: Scores, most: int) -> Scores:
+        """The best commits pass their scores on to their files. Each file of a large commit gets less."""
+        scores = tally()
+        for age in nlargest(most, by_age, key=by_age.__getitem__):
             files, size = self._commit(age)
             for file in files:
-                same[file] += closeness[age] / math.sqrt(size)
-        return {file: min(math.sqrt(score), 1.5) for file, score in same.items()}
+                scores[file] += by_age[age] / math.sqrt(size)
+        return scores
 
     def _by_scope(self, ages: list[int]) -> Scores:
         changed, total = tally(), 1.0

@@ -1,0 +1,3 @@
+from pack.conftest import shop
+
+__all__ = ["shop"]
