@@ -10,7 +10,7 @@ from typing import IO
 from agentpack_git.checks.run import log_event, run_check
 from agentpack_git.errors import GitError, RepositoryError, UsageError
 from agentpack_git.git.repo import Repo, discover
-from agentpack_git.output.log_file import open_log
+from agentpack_git.output.hidden_files import HiddenFiles, open_log
 from agentpack_git.output.recorder import recording
 from agentpack_git.output.summariser import Summariser, Summary
 from agentpack_git.process import Command
@@ -49,6 +49,9 @@ def compress_output(
     """
     started = time.monotonic()
     folder, repo = _place(cwd)
+    # Where the system can tell, /dev/stdin leads to the file that the shell has redirected.
+    if origin := "/dev/stdin" if getattr(content, "name", "") == "<stdin>" else source:
+        HiddenFiles(repo, [folder]).refuse(origin)
     summariser = Summariser(kind, max_tokens, folder, repo)
     with recording(repo, summariser, folder) as recorder:
         for chunk in _chunks(content):

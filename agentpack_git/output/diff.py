@@ -15,7 +15,7 @@ from unidiff.patch import PatchSet
 from agentpack_git.git.diff import Hunk
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import kinds, notebooks
-from agentpack_git.output import hunks, notebook_diffs
+from agentpack_git.output import hunks, notebook_diffs, printed_diff
 from agentpack_git.output.draft import Draft, Fragment, Rank, SummaryRequest, clip
 from agentpack_git.output.kinds import GRAPH_COMMIT
 from agentpack_git.output.mixed_in import MixedInLines
@@ -29,14 +29,7 @@ DEFAULT_HUNK_TOKENS = 1200
 _MAX_FILES, _MAX_HUNKS, _MAX_STORED = 3000, 3000, 2 << 20
 _LONG_HUNK, _HEAD_LINES = 200, 30
 
-_HUNK = lazy(r"(@@+) ((?:-\d+(?:,\d+)? )+)\+\d+(?:,(\d{1,9}))? @@+")
-_START = lazy(r"diff (?:--git|--cc|--combined|-\w+(?: -\S+)*) |Index: ")
-_FIELD = lazy(
-    r"(old mode|new mode|new file mode|deleted file mode|(?:rename|copy) (?:from|to)"
-    r"|(?:dis)?similarity index|index|mode"
-    r"|Binary files|GIT binary patch|---|\+\+\+|={60,}) ?(.*)"
-)
-_COMMIT = lazy(r"(?:commit|From) ([0-9a-f]{10})[0-9a-f]{30}\b|([0-9a-f]{7,12}) (\S.*)")
+_SHORT_COMMIT = lazy(r"([0-9a-f]{7,12}) (\S.*)")
 _STAT = lazy(r" (\S.*?) +\| +(\d+|Bin|Unmerged).*|(?:\d+|-)\t(?:\d+|-)\t.+|(?::\d{6} [\w .]+ )?[ACDMRTU]\d*\t.+")
 _GRAPH = lazy(r"([*|\\/ ]* )(?:diff --git |(?:commit )?[0-9a-f]{7,40}\b)")
 _NOTICE = lazy(r"Only in |Binary files .* differ$|Submodule |\* Unmerged path ")
@@ -75,15 +68,11 @@ class _File:
         for verb in ("rename", "copy"):
             if f"{verb} to" in fields:
                 return unquote_path(fields.get(f"{verb} from", "")), unquote_path(fields[f"{verb} to"])
-        if self.title.startswith(("diff --cc ", "diff --combined ", "Index: ")):
-            return (unquote_path(self.title.split(" ", 1 if self.title[0] == "I" else 2)[-1]),) * 2
+        if len(titled := printed_diff.title_paths(self.title)) == 1:
+            return titled[0], titled[0]
         old, new = (unquote_path(fields.get(side, "").partition("\t")[0]) for side in ("---", "+++"))
-        if self.title.startswith("diff --git "):
-            # Short of a rename both halves name one path, so the middle is the only split that spaces cannot fool.
-            both = self.title.removeprefix("diff --git ")
-            left, right = unquote_path(both[: len(both) // 2]), unquote_path(both[len(both) // 2 + 1 :])
-            if left.partition("/")[2] == right.partition("/")[2] or not new:
-                old, new = left, right
+        if titled and not new:
+            return titled[0], titled[-1]
         if old == "/dev/null":
             old = new
         elif new == "/dev/null":
@@ -136,8 +125,7 @@ class DiffDigest:
         self._graph = 0
         """The width of what `git log --graph` draws before each line."""
         self._hunk: list[str] = []
-        self._left: list[int] = []
-        """Lines still due in the open hunk, for each parent and then for the result."""
+        self._open_hunk: printed_diff.OpenHunk | None = None
 
     def take(self, block: LineBlock) -> None:
         lines = plain_lines(block.data)
@@ -149,8 +137,8 @@ class DiffDigest:
         after_block = "+++ " if len(block.data) > BLOCK_BYTES // 2 else ""
         at = 0
         while at < len(lines):
-            if self._left and self._file:
-                at = self._read_hunk(self._file, lines, at)
+            if self._open_hunk and self._file:
+                at = self._read_hunk(self._file, self._open_hunk, lines, at)
             else:
                 following = lines[at + 1] if at + 1 < len(lines) else after_block
                 if lines[at] and not self._read_header(lines[at], following):
@@ -162,34 +150,43 @@ class DiffDigest:
             self._graph = len(found[1])
         return line[self._graph :]
 
-    def _read_hunk(self, file: _File, lines: list[str], start: int) -> int:
+    def _read_hunk(self, file: _File, hunk: printed_diff.OpenHunk, lines: list[str], start: int) -> int:
         """Count and store the open hunk's lines, and return the index after them."""
-        stop = _count_words(file, lines, start) if self._words else _count_lines(file, lines, start, self._left)
+        stop = hunk.read(lines, start)
         if len(self._hunk) <= _LONG_HUNK:
             body = lines[start:stop]
             if file.is_notebook:
-                body = notebook_diffs.source_lines(body, parents=len(self._left) - 1)
+                body = notebook_diffs.source_lines(body, hunk.parents)
             self._hunk += body[: _LONG_HUNK + 1]
             self._totals["stored"] += sum(map(len, body[:_LONG_HUNK]))
-        if stop < len(lines) or (max(self._left) <= 0 and not self._words):
-            self._left = []
+        if stop < len(lines) or hunk.is_complete:
+            self._close_hunk()
         return stop
+
+    def _close_hunk(self) -> None:
+        if self._file and (hunk := self._open_hunk):
+            self._file.added += hunk.added
+            self._file.removed += hunk.removed
+            self._file.cut_off |= not (hunk.is_complete or hunk.by_words)
+        self._open_hunk = None
 
     def _read_header(self, line: str, following: str) -> bool:
         """Whether this line, which is in no hunk, is part of the diff."""
         file = self._file
-        if file and (hunk := _HUNK.match(line)):
-            self._open_hunk(file, hunk)
-        elif _START.match(line):
+        if file and (hunk := printed_diff.HUNK.match(line)):
+            self._begin_hunk(file, hunk)
+        elif printed_diff.TITLE.match(line):
             self._open(line)
         elif line.startswith("--- ") and (not file or file.hunk_count) and following.startswith("+++ "):
             self._open("").fields["---"] = line[4:]
-        elif file and not file.hunk_count and (found := _FIELD.match(line)):
+        elif file and not file.hunk_count and (found := printed_diff.FIELD.match(line)):
             file.fields[found[1]] = found[2]
-        elif (commit := _COMMIT.match(line)) and (commit[1] or not self._in_message):
+        elif commit := printed_diff.COMMIT.match(line):
             self._close()
-            self._commit = f"commit {commit[1] or commit[2]} {commit[3] or ''}"
-            self._in_message = bool(commit[1])
+            self._commit, self._in_message = f"commit {commit[1]} ", True
+        elif not self._in_message and _SHORT_COMMIT.match(line):
+            self._close()
+            self._commit = f"commit {line}"
         else:
             return self._read_between_files(line)
         return True
@@ -214,9 +211,8 @@ class DiffDigest:
             return bool(re.match(r"\\ |-- ?$|\d+\.\d+\.\d+\S*$", line))  # No line end; a mail's signature.
         return True
 
-    def _open_hunk(self, file: _File, header: re.Match[str]) -> None:
-        lengths = [part.partition(",")[2][:9] or "1" for part in header[2].split()]
-        self._left = [*map(int, lengths), int(header[3] or 1)]
+    def _begin_hunk(self, file: _File, header: re.Match[str]) -> None:
+        self._open_hunk = printed_diff.OpenHunk(header, by_words=self._words)
         self._hunk = [header.string]
         file.hunk_count += 1
         self._totals["hunks"] += 1
@@ -237,8 +233,7 @@ class DiffDigest:
         self._file = None
 
     def draft(self, request: SummaryRequest) -> Draft:
-        if self._file and self._left and not self._words:
-            self._file.cut_off = True
+        self._close_hunk()
         self._close()
         totals, files = self._totals, self._files
         has_notebooks = self._read_notebooks(request.repo)
@@ -300,57 +295,6 @@ def _is_word_diff(lines: list[str]) -> bool:
     if any(line[:1] not in "+-@ " and _WORD_CHANGE.search(line) for line in lines[:500]):
         return True
     return any("+}" in line for line in lines) and not any(re.match(r"[-+](?![-+]{2} )", line) for line in lines)
-
-
-def _count_words(file: _File, lines: list[str], start: int) -> int:
-    for at in range(start, len(lines)):
-        line = lines[at]
-        if _HUNK.match(line) or _START.match(line) or line.startswith("commit "):
-            return at
-        if "{+" in line:
-            file.added += 1
-        if "[-" in line:
-            file.removed += 1
-    return len(lines)
-
-
-def _count_lines(file: _File, lines: list[str], at: int, left: list[int]) -> int:
-    """Count a hunk's lines from `at` on, take them off what is `left`, and return the index after them."""
-    parents = len(left) - 1
-    while at < len(lines) and max(left) > 0:
-        signs = lines[at][:parents].ljust(parents)
-        if signs.startswith("\\"):
-            at += 1
-        elif signs.strip(" +-"):
-            file.cut_off = True
-            break
-        elif parents == 1:
-            at += _count_run(file, lines[at : at + min(max(left), 200)], left)
-        else:
-            removed = "-" in signs
-            for parent, sign in enumerate(signs):
-                if sign == "-" or (sign == " " and not removed):
-                    left[parent] -= 1
-            if removed:
-                file.removed += 1
-            else:
-                left[-1] -= 1
-            if "+" in signs:
-                file.added += 1
-            at += 1
-    return at
-
-
-def _count_run(file: _File, lines: list[str], left: list[int]) -> int:
-    """For an ordinary hunk: count at once all these lines up to the first with no sign, and return how many."""
-    signs = "".join([line[:1] or " " for line in lines])
-    signs = signs[: len(signs) - len(signs.lstrip(" +-"))]
-    added, removed = signs.count("+"), signs.count("-")
-    file.added += added
-    file.removed += removed
-    left[0] -= len(signs) - added
-    left[1] -= len(signs) - removed
-    return len(signs)
 
 
 def _parsed(lines: list[str]) -> Hunk:

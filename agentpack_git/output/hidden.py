@@ -1,40 +1,40 @@
-"""Takes out of a command's output what it shows of files that `.agentignore` hides: their diffs, matches and names.
+"""Takes out of a command's output what it shows of credential files and of files that `.agentignore` hides.
 
 This comes before the summary and the raw log, so neither holds it. A compiler's or a test's message about such a file
-stays, since no failure may be lost.
+stays, since that may be the failure. A credential file's name stays too: it matters that `.env` is staged.
 """
 
 import os
 import re
-import shlex
 from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
 from pathlib import Path
 
 from agentpack_git.git.repo import Repo
-from agentpack_git.index.ignore import NAME, Ignore
-from agentpack_git.output import kinds
+from agentpack_git.index.ignore import NAME
+from agentpack_git.output import kinds, printed_diff
+from agentpack_git.output.hidden_files import HiddenFiles, Quotes, credentials_in, named_files
 from agentpack_git.output.patterns import lazy
 from agentpack_git.output.reader import plain_lines
+from agentpack_git.shell.commands import ShellCommand, split
+from agentpack_git.shell.tools import Tool, purpose_of, tool_of
 from agentpack_git.text import counted, unquote_path
 
 _LONGEST_LINE = 1 << 16
-"""A line is judged by this much of its start."""
+"""A longer line is judged by this many bytes of its start, so that memory stays bounded."""
 
-_GIT = r"git(?: +-[Cc] +\S+| +--\S+)* +"
-_SEARCHES = lazy(r"(?<!\|)(?<!\| )\b(?:[ef]?grep|rg|ag|ack)\b")
-"""A search of files, and not of what is piped to it."""
-_DIFFS = lazy(rf"\b{_GIT}(?:diff|log|show|stash|whatchanged)\b")
-_PRINTS_A_FILE = lazy(rf"(?:\S*/)?(?:{_GIT}(?:blame|annotate)|[ef]?grep|rg|cat|head|tail|sed|nl) ")
-_OBJECT = lazy(r"(?:[^\s:]*|:\d):(?:\./)?(.+)")
-"""`REVISION:path`"""
+_SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "ack", "git grep"})
+_DIFFERS = frozenset({"git diff", "git log", "git show", "git stash", "git whatchanged"})
+_PRINTERS = _SEARCHERS | {
+    *("cat", "tac", "head", "tail", "nl", "less", "more", "bat", "sed", "awk", "gawk", "cut", "tr", "sort", "uniq"),
+    *("rev", "paste", "fold", "column", "tee", "dd", "od", "xxd", "hexdump", "strings", "base64", "iconv", "jq", "yq"),
+    *("diff", "comm", "git blame", "git annotate"),
+}
+"""Programs whose output is the files that they are given, perhaps in pieces or in a form that cannot be recognised."""
 
-_GRAPH = r"(?P<graph>(?:[*|\\/ ] )*)"
-_DIFF = lazy(rf"{_GRAPH}diff (?:--git (?P<both>.+)|(?:--cc|--combined|-\w+ .*) (?P<one>\"?\S.*))")
-_COMMIT = lazy(rf"{_GRAPH}(?:commit|From) [0-9a-f]{{40}}")
-_HUNK = lazy(r"@@+((?: [-+]\d+(?:,\d{1,9})?)+) @@")
-_DIFF_FIELD = lazy(r"(?:index|old|new|deleted|rename|copy|(?:dis)?similarity|mode|Binary|---|\+\+\+|\\) ")
-# --stat, --summary, --numstat, --name-status, --raw, and what searches say of binary files and print as JSON.
+_GRAPH = r"(?:[*|\\/ ] )*"
+_MARGIN = lazy(rf"{_GRAPH}(?=diff -|commit |From )")
+"""What `git log --graph` draws before a file's title or a commit."""
+# How --stat, --summary, --numstat, --name-status and --raw name a file; and searches, a binary one or any in JSON.
 _MENTION = lazy(
     rf"{_GRAPH}(?: (?P<stat>\S.*?) +\| +(?:\d|Bin)| (?:create|delete) mode \d+ (?P<mode>.+)"
     r"|(?:(?:\d+|-)\t(?:\d+|-)|(?::\d{6} [\w .]+ )?[ACDMRTU]\d*)\t(?P<status>.+))"
@@ -49,61 +49,22 @@ _NAMING_PARTS = {
 }
 
 
-class HiddenFiles:
-    """Answers for paths as a command prints them: from its own folder, or from the root."""
-
-    def __init__(self, repo: Repo, folders: list[Path]) -> None:
-        self._repo = repo
-        self._folders = list(dict.fromkeys(map(str, (*folders, repo.root))))
-        self._rules = cache(self._read_rules)
-        self._ignore_files = lru_cache(maxsize=4096)(self._find_ignore_files)
-
-    def exists(self, path: str) -> bool:
-        return any(os.path.isfile(os.path.join(folder, path)) for folder in self._folders)
-
-    def hides(self, path: str) -> bool:
-        places = [os.path.normpath(os.path.join(folder, path)) for folder in self._folders]
-        hidden = [place for place in places if self._is_hidden(place)]
-        if len(hidden) in (0, len(places)):
-            return bool(hidden)
-        # It depends on where the path starts. A file that is there settles it.
-        return any(map(os.path.lexists, hidden)) or not any(map(os.path.lexists, places))
-
-    def _is_hidden(self, place: str) -> bool:
-        path = place.removeprefix(f"{self._repo.root}/")
-        files = () if os.path.isabs(path) else self._ignore_files(os.path.dirname(path))
-        return bool(files) and self._rules(files).hides(path)
-
-    def _find_ignore_files(self, folder: str) -> tuple[str, ...]:
-        found = []
-        for above in (*reversed(Path(folder).parents), Path(folder)):
-            try:
-                names = os.listdir(self._repo.root / above)
-            except (OSError, ValueError):
-                break
-            found += [(above / name).as_posix() for name in names if name.lower() == NAME]
-        return tuple(found)
-
-    def _read_rules(self, files: tuple[str, ...]) -> Ignore:
-        from agentpack_git.index.corpus import ignore_rules
-
-        return ignore_rules(self._repo, files)
-
-
 class HiddenFilter:
-    """Passes a stream on to `write`, line by line. `command` is what prints it, if that is known."""
+    """Passes a stream on to `write`, line by line. `line` is the command that prints it, if that is known."""
 
-    def __init__(self, repo: Repo, cwd: Path, command: str, write: Callable[[bytes], None]) -> None:
-        moved_to = [cwd / folder for folder in re.findall(r"\b(?:cd|git -C) +([^\s;&]+)", command)]
+    def __init__(self, repo: Repo | None, cwd: Path, line: str, write: Callable[[bytes], None]) -> None:
+        commands = split(line)
+        moved_to = [cwd / command.folder / _git_folder(tool_of(command)) for command in commands]
         self._files = HiddenFiles(repo, [cwd, *moved_to])
-        self._write, self._command = write, command
-        self._withheld: set[str] = set(self._printed_files())
-        self._all_hidden = bool(self._withheld)
-        self._kind = _kind_of(command) if command else ""
+        self._write, self._line = write, line
+        self._withheld: set[str] = set()
+        self._quotes = self._read_commands(commands, cwd)
+        self._withholds_all = bool(self._withheld)
+        self._kind = _kind_of(commands) if line else ""
         """As in `kinds.choose`. Without a command the first lines tell."""
         self._open_line = b""
         self._keep_rest: bool | None = None
-        """The verdict on an overlong line whose end is still to come."""
+        """Whether an overlong line is shown, while its end is still to come."""
         self._diff: _HiddenDiff | None = None
         self._under_hidden_heading = False
         self._last_match: tuple[str, bool] | None = None
@@ -111,15 +72,42 @@ class HiddenFilter:
 
     @property
     def note(self) -> str:
-        return f"{counted(len(self._withheld), 'file')} hidden by {NAME}" if self._withheld else ""
+        credentials = sum(map(self._files.is_credential, self._withheld))
+        notes = [f"{counted(credentials, 'credential file')} hidden"] if credentials else []
+        if ignored := len(self._withheld) - credentials:
+            notes.append(f"{counted(ignored, 'file')} hidden by {NAME}")
+        return "; ".join(notes)
+
+    def _read_commands(self, commands: list[ShellCommand], cwd: Path) -> Quotes:
+        """Withhold all the output if it is a hidden file's text. Otherwise find the lines that may turn up in it."""
+        nearby, public = credentials_in(self._files.folders)
+        read: list[str] = []
+        checks = [command for command in commands if purpose_of(command) in ("test", "build", "lint")]
+        for command in commands:
+            tool, named = tool_of(command), named_files(_without_pattern(command), cwd)
+            if command is commands[0] and not named:
+                named = [os.path.realpath("/dev/stdin")]
+            hidden = list(filter(self._files.hides, named))
+            # A check's failures must be read, and they may quote the file. A search of several files names each.
+            if checks:
+                nearby += filter(self._files.is_credential, hidden)
+                read += hidden if _program(tool) in _PRINTERS else ()
+            elif _program(tool) in _PRINTERS and (hidden == named or _program(tool) not in _SEARCHERS):
+                self._withheld.update(hidden)
+            else:
+                read += hidden
+            if _program(tool) in ("git show", "git cat-file"):
+                objects = (re.fullmatch(r"(?:[^\s:]*|:\d):(?:\./)?(.+)", word) for word in tool.arguments)
+                self._withheld.update(filter(self._files.hides, (found[1] for found in objects if found)))
+        return Quotes(read, nearby, public)
 
     def feed(self, data: bytes) -> None:
-        if self._all_hidden:
+        if self._withholds_all:
             return
         if self._keep_rest is not None:
             rest, end, data = data.partition(b"\n")
             if self._keep_rest:
-                self._write(rest + end)
+                self._write(self._quotes.masked(rest) + end)
             if end:
                 self._keep_rest = None
         whole, end, self._open_line = (self._open_line + data).rpartition(b"\n")
@@ -143,7 +131,7 @@ class HiddenFilter:
             if not kept:
                 return False
             data = b"\n".join(kept)
-        self._write(data + end)
+        self._write(self._quotes.masked(data) + end)
         return True
 
     def _may_name_hidden_file(self, data: bytes) -> bool:
@@ -151,17 +139,19 @@ class HiddenFilter:
         if self._kind not in _NAMING_PARTS:
             return b"diff -" in data
         parts = dict.fromkeys(re.findall(_NAMING_PARTS[self._kind], data.replace(b"\0", b":"), re.M))
-        found = any(map(self._is_hidden, plain_lines(b"\n".join(parts))))
+        found = any(self._is_hidden(line) or self._diff for line in plain_lines(b"\n".join(parts)))
         self._diff, self._under_hidden_heading = None, False
         return found
 
     def _is_hidden(self, line: str) -> bool:
-        if "diff -" in line and (header := _DIFF.match(line)):
-            is_hidden = self._withholds(*_diff_paths(header))
-            self._diff = _HiddenDiff(len(header["graph"]), by_words="word" in self._command) if is_hidden else None
-            return is_hidden
+        if "diff -" in line and (margin := _MARGIN.match(line)) and printed_diff.TITLE.match(line, margin.end()):
+            paths = printed_diff.title_paths(line[margin.end() :])
+            is_ignored = any(map(self._files.is_ignored, paths))
+            hidden_diff = _HiddenDiff(margin.end(), by_words="word" in self._line, hides_header=is_ignored)
+            self._diff = hidden_diff if self._withholds(*paths) else None
+            return is_ignored
         if self._diff and self._diff.holds(line):
-            return True
+            return self._diff.hides_line
         self._diff = None
         return self._kind in ("search", "diff") and self._names_hidden_file(line)
 
@@ -174,13 +164,18 @@ class HiddenFilter:
         if line.startswith(("+", "@")):
             return False
         if mention := _MENTION.match(line):
-            return self._withholds(*_mentioned_paths(mention[mention.lastgroup or 0]))
+            paths = _mentioned_paths(mention[mention.lastgroup or 0])
+            return self._withholds(*(paths if mention["json"] else filter(self._files.is_ignored, paths)))
         if line[:1] in " \t-":  # A commit's message, or a line of a diff that is shown.
             return False
         if self._kind != "search":  # Only a name by itself, since `path:3: error` would be a compiler's.
-            return ":" not in line and self._withholds(unquote_path(line))
+            return (
+                ":" not in line and self._files.is_ignored(unquote_path(line)) and self._withholds(unquote_path(line))
+            )
         for path, end in _leading_paths(line):
-            is_hidden = self._withholds(path)
+            # Any text may begin with what looks like a credential file's name, as `self.key = 1` does.
+            is_path = self._files.is_ignored(path) or self._files.exists(path) or line[end : end + 1] == ":"
+            is_hidden = is_path and self._withholds(path)
             if is_hidden or self._files.exists(path):
                 self._under_hidden_heading = is_hidden and end == len(line)
                 self._last_match = (line[: end + 1], is_hidden) if line[end : end + 1] == ":" else None
@@ -191,7 +186,7 @@ class HiddenFilter:
 
     def _is_under_heading(self, line: str) -> bool:
         """With `--heading` a file is named once, above its matches."""
-        return bool(_ROW.match(line)) or ("heading" in self._command and bool(line) and not self._files.exists(line))
+        return bool(_ROW.match(line)) or ("heading" in self._line and bool(line) and not self._files.exists(line))
 
     def _withholds(self, *paths: str) -> bool:
         hidden = next(filter(self._files.hides, paths), None)
@@ -199,68 +194,63 @@ class HiddenFilter:
             self._withheld.add(hidden)
         return bool(hidden)
 
-    def _printed_files(self) -> Iterator[str]:
-        """The hidden files that the command prints without their names, as `git show HEAD:path` does."""
-        for step in re.split(r"&&|\|\|?|;", re.sub(r"^(?:\S*/)?(?:ba|z)?sh -l?c (['\"])(.*)\1$", r"\2", self._command)):
-            try:
-                words = shlex.split(step)
-            except ValueError:
-                words = step.split()
-            if re.match(rf" *(?:\S*/)?{_GIT}(?:show|cat-file) ", step):
-                yield from filter(self._files.hides, (found[1] for found in map(_OBJECT.fullmatch, words) if found))
-            elif _PRINTS_A_FILE.match(step.lstrip()):
-                named = list(filter(self._files.exists, words[1:]))
-                if named and all(map(self._files.hides, named)):
-                    yield from named
-
 
 class _HiddenDiff:
     """Finds where one file's diff ends, so that what another command prints after it is kept."""
 
-    def __init__(self, margin: int, *, by_words: bool) -> None:
+    def __init__(self, margin: int, *, by_words: bool, hides_header: bool) -> None:
         self._margin = margin
-        """The width of what `git log --graph` draws."""
-        self._uncounted = by_words
+        self._is_uncounted = by_words
         """Its lines have no signs to count, so it lasts until the next file or commit."""
-        self._due = 0
-        """How many lines the open hunk still has, on all its sides together."""
-        self._sides = 2
+        self._hunk: printed_diff.OpenHunk | None = None
+        self.hides_line = hides_header
+        """Whether the latest line that it holds is hidden. All are from the first hunk on."""
 
     def holds(self, line: str) -> bool:
-        if _COMMIT.match(line):
+        if (margin := _MARGIN.match(line)) and printed_diff.COMMIT.match(line, margin.end()):
             return False
         line = line[self._margin :]
-        if hunk := _HUNK.match(line):
-            lengths = [int(side.partition(",")[2] or 1) for side in hunk[1].split()]
-            self._due, self._sides = sum(lengths), len(lengths)
-        elif line == "GIT binary patch" or (self._due > 0 and line[:1] not in " +-\\"):
-            self._uncounted = True
-        elif self._due > 0 and not line.startswith("\\"):
-            signs = line[: self._sides - 1].ljust(self._sides - 1)
-            self._due -= signs.count("-") or signs.count(" ") + 1
+        if header := printed_diff.HUNK.match(line):
+            self._hunk = printed_diff.OpenHunk(header)
+        elif self._hunk and not self._hunk.is_complete:
+            self._is_uncounted |= not self._hunk.read([line], 0)
+        elif line == "GIT binary patch":
+            self._is_uncounted = True
         else:
-            return self._uncounted or bool(_DIFF_FIELD.match(line))
+            return self._is_uncounted or line.startswith("\\") or bool(printed_diff.FIELD.match(line))
+        self.hides_line = True
         return True
 
 
-def _kind_of(command: str) -> str:
-    if _SEARCHES.search(command):
+def _program(tool: Tool) -> str:
+    return f"git {tool.operands[0]}" if tool.name == "git" and tool.operands else tool.name
+
+
+def _git_folder(tool: Tool) -> str:
+    options = zip(tool.arguments, tool.arguments[1:], strict=False) if tool.name == "git" else ()
+    return next((folder for option, folder in options if option == "-C"), "")
+
+
+def _without_pattern(command: ShellCommand) -> ShellCommand:
+    """A search for the text `.env` does not read that file."""
+    tool = tool_of(command)
+    operands = [word for word in tool.arguments if not word.startswith("-")][_program(tool).count(" ") :]
+    if (
+        _program(tool) not in _SEARCHERS
+        or not operands
+        or re.search(r"(?:^| )(?:-[ef]\S|--regexp=)", " ".join(tool.arguments))
+    ):
+        return command
+    return command._replace(words=tuple(operands[1:]))
+
+
+def _kind_of(commands: list[ShellCommand]) -> str:
+    """A search of what is piped to it names no files."""
+    programs = {_program(tool_of(command)) for command in commands if command.after != "|"}
+    runs_search = any(word in _SEARCHERS for command in commands for word in command.words[1:])  # As `xargs grep` does.
+    if programs & _SEARCHERS or runs_search:
         return "search"
-    return "diff" if _DIFFS.search(command) else "log"
-
-
-def _diff_paths(header: re.Match[str]) -> list[str]:
-    if header["one"]:
-        return [unquote_path(header["one"])]
-    both = header["both"]
-    old, new = unquote_path(both[: len(both) // 2]), unquote_path(both[len(both) // 2 + 1 :])
-    if old == new:
-        return [new]
-    if old.partition("/")[2] == new.partition("/")[2] != "":
-        return [new.partition("/")[2]]
-    # A rename, in which any space may be the one between the two paths.
-    halves = (half for space in re.finditer(" ", both) for half in (both[: space.start()], both[space.end() :]))
-    return [re.sub(r"^\w/", "", unquote_path(half)) for half in halves]
+    return "diff" if programs & _DIFFERS else "log"
 
 
 def _mentioned_paths(text: str) -> list[str]:

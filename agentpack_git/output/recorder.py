@@ -15,7 +15,7 @@ from agentpack_git.store.state import State
 class Recorder:
     def __init__(self, repo: Repo | None, summariser: Summariser, cwd: Path, command: str) -> None:
         self._summariser, self._cwd = summariser, cwd
-        self._filter = HiddenFilter(repo, cwd, command, self._keep) if repo else None
+        self._filter = HiddenFilter(repo, cwd, command, self._keep)
         self._log = RawLog(State(repo.root)) if repo else None
 
     @property
@@ -24,14 +24,10 @@ class Recorder:
         return self._log.path if self._log else None
 
     def write(self, data: bytes) -> None:
-        if self._filter:
-            self._filter.feed(data)
-        else:
-            self._keep(data)
+        self._filter.feed(data)
 
     def close(self) -> None:
-        if self._filter:
-            self._filter.close()
+        self._filter.close()
         if self._log:
             self._log.close()
 
@@ -39,8 +35,7 @@ class Recorder:
         self, *, source: str = "", status: int | None = None, ending: str = "", max_bytes: int | None = None
     ) -> Summary:
         """Once it is closed. Without a raw log, cuts point to `source`."""
-        note = self._filter.note if self._filter else ""
-        return self._summariser.finish(self._pointer() or source, status, ending, note, max_bytes)
+        return self._summariser.finish(self._pointer() or source, status, ending, self._filter.note, max_bytes)
 
     def _keep(self, data: bytes) -> None:
         if self._log:

@@ -57,6 +57,54 @@ def test_a_hidden_file_that_is_printed_without_its_name(private):
     assert "public" in run_command("git show HEAD:src/z.py", cwd=private.root).output.text
 
 
+@pytest.fixture
+def credentials(private):
+    """A committed `.env`, changed since, whose lines no rule of masking would catch."""
+    private.commit("Add", {".env": "DEBUG=true\nHOST=classified-one\n", ".env.example": "DEBUG=true\nHOST=public\n"})
+    private.write({".env": "DEBUG=true\nHOST=classified-two\nSEED=classified7x9q2k\n", "show.sh": "cat .e''nv\n"})
+    (private.root / "alias").symlink_to(".env")
+    (private.root / "linked").symlink_to("private")
+    return private
+
+
+READING_HIDDEN = (
+    *("cat .env", "head -c 28 ./src/../.env", "sed s/=/:/ .e*", "cut -d= -f2 <.env", "cat alias | base64"),
+    *("grep -o 'class.*' .env", "grep -e class .env", "grep -rn class .", "grep -h class .env src/z.py"),
+    *("git show HEAD:.env", "git diff", "git log -p --graph", "git blame .env", "git grep class HEAD", "sh show.sh"),
+    *("bash -lc 'cd src && tail ../.env'", "echo $(cat .env)", "set -a; . ./.env; echo $SEED", "cat -n .env && tox"),
+    *("perl -ne 'print qq(<$_>)' src/prices.csv", "cat linked/*", "cat src/z.py src/prices.csv"),
+    "find . -name .env | xargs grep -Hn HOST",
+)
+
+
+def test_no_reader_shows_a_hidden_file_or_leaves_it_in_the_raw_log(credentials):
+    for command in READING_HIDDEN:
+        result = run_command(command, cwd=credentials.root, max_tokens=0)
+        shown = result.output.text + Path(result.output.log).read_text() + result.check.summary
+        assert "classified" not in shown and "Y2xhc3NpZmllZ" not in shown, command
+        assert "hidden" in shown or "***" in shown or "[REDACTED]" in shown, command
+
+
+def test_what_only_mentions_a_credential_file_is_shown(credentials):
+    credentials.write({"notes": "see .env\n", "test.sh": "echo FAILED with DEBUG=true; exit 1\n"})
+    for command, expected in {
+        "cat .env.example": "DEBUG=true\nHOST=public\n",
+        "grep .env notes": "see .env\n",
+        "git diff --name-status -- .env": "M\t.env\n",
+        "export $(grep DEBUG .env) && sh test.sh": "FAILED with DEBUG=true\n[exit 1]\n",
+    }.items():
+        assert run_command(command, cwd=credentials.root).output.text == expected
+    diff = run_command("git diff -- .env", cwd=credentials.root).output.text
+    assert "+++ b/.env" in diff and diff.endswith("[1 credential file hidden]\n")
+
+
+def test_a_hidden_file_is_no_log_to_compress(credentials):
+    for path in (".env", "alias", "src/prices.csv"):
+        with pytest.raises(TargetError, match=r"credential|\.agentignore"):
+            compress_output(b"", cwd=credentials.root, source=path)
+    assert "classified" not in compress_output(credentials.read(".env"), cwd=credentials.root).text
+
+
 def test_a_piped_diff_is_filtered_and_a_failure_after_it_or_about_it_stays(private):
     diff = private.git("diff", "--", "src/prices.csv")
     text = compress_output(f"{diff}\n FAIL  a.test.js\nsrc/prices.csv:3: error: bad\n", cwd=private.root).text

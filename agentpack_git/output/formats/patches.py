@@ -1,7 +1,6 @@
 """A unified diff inside other output, as formatters and snapshot checks print. Its lines are code, not failures."""
 
-import re
-
+from agentpack_git.output import printed_diff
 from agentpack_git.output.report import Failure, LogPage, LogReport
 
 
@@ -18,15 +17,7 @@ def read(page: LogPage, report: LogReport) -> None:
 def _hunks(page: LogPage, at: int) -> tuple[int, list[str]]:
     """Where the hunks that begin `at` end, and their changed lines."""
     changes = []
-    while hunk := re.match(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@", page.line(at)):
-        old, new = int(hunk[1] or 1), int(hunk[2] or 1)
-        at += 1
-        while (old > 0 or new > 0) and at < len(page.lines) and (sign := page.lines[at][:1] or " ") in " +-\\":
-            if sign in " -":
-                old -= 1
-            if sign in " +":
-                new -= 1
-            if sign in "+-":
-                changes.append(page.lines[at])
-            at += 1
+    while header := printed_diff.HUNK.match(page.line(at)):
+        start, at = at + 1, printed_diff.OpenHunk(header).read(page.lines, at + 1)
+        changes += (line for line in page.lines[start:at] if line.startswith(("+", "-")))
     return at, changes

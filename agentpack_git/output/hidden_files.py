@@ -1,0 +1,189 @@
+"""Which of the files that a command or a log names must not be shown: credentials, and what `.agentignore` hides."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from agentpack_git.errors import TargetError
+from agentpack_git.git import worktree
+from agentpack_git.git.repo import Repo
+from agentpack_git.index.ignore import NAME, Ignore
+from agentpack_git.redact import MASK, is_credential_file
+from agentpack_git.redact.values import is_random
+from agentpack_git.shell.commands import ShellCommand
+from agentpack_git.store.state import FOLDER
+from agentpack_git.text import can_name_a_file, one_line, quote_path
+
+_MOST_NAMED = 1000
+"""The most files that one word of a command is taken to name, so that a wide glob does not hold the command up."""
+_MOST_QUOTED_BYTES = 4 << 20
+"""How much of the hidden files is read, in all, to know their lines in the output."""
+_SHORTEST_QUOTE = 6
+"""A line of fewer bytes than this, such as `else:`, gives nothing away and stands in any file."""
+_FEW_QUOTES = 100
+"""Up to this many lines are each searched for. Among more, the words of the output first pick the likely ones."""
+_WORD = rb"(?:\\n)?(\w+)"
+_OTHERWISE = "name a log inside the repository, or pass its text as `content`"
+
+
+class HiddenFiles:
+    """Answers for paths as a command prints them: from one of its own folders, or from the root."""
+
+    def __init__(self, repo: Repo | None, folders: list[Path]) -> None:
+        self._repo = repo
+        self.folders = list(dict.fromkeys(map(str, (*folders, *([repo.root] if repo else [])))))
+        self._rules = cache(self._read_rules)
+        self._ignore_files = lru_cache(maxsize=4096)(self._find_ignore_files)
+
+    def places(self, path: str) -> list[str]:
+        return [os.path.normpath(os.path.join(folder, path)) for folder in self.folders]
+
+    def exists(self, path: str) -> bool:
+        return any(map(os.path.isfile, self.places(path)))
+
+    def is_credential(self, path: str) -> bool:
+        """A link is judged both by its own name and by where it leads."""
+        targets = (os.path.realpath(place) for place in self.places(path) if os.path.islink(place))
+        return is_credential_file(path.removeprefix("./")) or any(map(is_credential_file, targets))
+
+    def is_ignored(self, path: str) -> bool:
+        places = self.places(path)
+        ignored = [place for place in places if self._is_ignored(place)]
+        if len(ignored) in (0, len(places)):
+            return bool(ignored)
+        # It depends on where the path starts. A file that is there settles it.
+        return any(map(os.path.lexists, ignored)) or not any(map(os.path.lexists, places))
+
+    def hides(self, path: str) -> bool:
+        return self.is_credential(path) or self.is_ignored(path)
+
+    def _is_ignored(self, place: str) -> bool:
+        if not self._repo:
+            return False
+        for spelling in {place, os.path.realpath(place)}:
+            path = spelling.removeprefix(f"{self._repo.root}/")
+            files = () if os.path.isabs(path) else self._ignore_files(os.path.dirname(path))
+            if files and self._rules(files).hides(path):
+                return True
+        return False
+
+    def _find_ignore_files(self, folder: str) -> tuple[str, ...]:
+        assert self._repo
+        found = []
+        for above in (*reversed(Path(folder).parents), Path(folder)):
+            try:
+                names = os.listdir(self._repo.root / above)
+            except (OSError, ValueError):
+                break
+            found += [(above / name).as_posix() for name in names if name.lower() == NAME]
+        return tuple(found)
+
+    def _read_rules(self, files: tuple[str, ...]) -> Ignore:
+        from agentpack_git.index.corpus import ignore_rules
+
+        assert self._repo
+        return ignore_rules(self._repo, files)
+
+    def refuse(self, path: str) -> None:
+        """Raise if this file must not be shown."""
+        shown = one_line(quote_path(path), 200)
+        if self.is_credential(path):
+            raise TargetError(f"{shown} is a credential file, which is never shown", "open it yourself if you need it")
+        if self.is_ignored(path):
+            raise TargetError(f"{shown} is ignored by {NAME}", "remove its pattern there to let agents see it")
+
+
+def named_files(command: ShellCommand, cwd: Path) -> list[str]:
+    """The files that a command may read: by a word, a glob, a redirection, or a name inside a script or an option."""
+    words = [*command.words, *(target for operator, target in command.redirections if "<" in operator)]
+    parts = (part for word in words for part in re.findall(r"[^\s'\"`()=,;:<>|&{}@]+", word))
+    found: list[str] = []
+    for word in dict.fromkeys((*words, *parts)):
+        path = os.path.join(glob.escape(str(cwd)), os.path.expanduser(command.folder), _expanded(word))
+        found += islice(filter(os.path.isfile, glob.iglob(path)), _MOST_NAMED)
+        if os.path.isfile(literal := os.path.join(cwd, command.folder, word)):
+            found.append(literal)
+    return list(dict.fromkeys(map(os.path.normpath, found)))
+
+
+def _expanded(word: str) -> str:
+    return os.path.expanduser(os.path.expandvars(word))
+
+
+class Quotes:
+    """The lines of hidden files, which are masked in the output whichever program prints them.
+
+    A line of a file that the command reads is masked wherever it stands. A line of a credential file that only lies
+    nearby is masked where it fills a line, since `NODE_ENV=test` may well be part of another. A generated value from
+    either is masked anywhere.
+    """
+
+    def __init__(self, read: list[str], nearby: list[str], public: list[str]) -> None:
+        """`public` are templates such as `.env.example`, whose lines are no secret although `.env` repeats them."""
+        known = set(_lines(public))
+        self._anywhere = set(_lines(read)) - known
+        self._whole = set(_lines(nearby)) - known
+        for line in set(_lines(filter(is_credential_file, map(os.path.realpath, (*read, *nearby))))) - known:
+            value = re.split(rb"[=:] *", line, maxsplit=1)[-1].strip(b"\"', ")
+            if len(value) >= 2 * _SHORTEST_QUOTE and is_random(value.decode(errors="replace")):
+                self._anywhere.add(value)
+        self._by_word: dict[bytes, list[bytes]] = {}
+        for quote in self._anywhere | self._whole:
+            self._by_word.setdefault(max(re.findall(_WORD, quote), key=len), []).append(quote)
+
+    def masked(self, data: bytes) -> bytes:
+        words = self._by_word.keys()
+        present = words if len(words) <= _FEW_QUOTES else words & set(re.findall(_WORD, data))
+        quotes = [quote for word in present for quote in self._by_word[word] if quote in data]
+        for quote in sorted(quotes, key=len, reverse=True):
+            if quote in self._anywhere:
+                data = data.replace(quote, MASK.encode())
+            else:  # `cat -n` and `grep -n` put a number first.
+                data = re.sub(rb"(?m)^([ \t\d:]*)%b(?=\s*$)" % re.escape(quote), rb"\1" + MASK.encode(), data)
+        return data
+
+
+def _lines(files: Iterable[str]) -> Iterator[bytes]:
+    room = _MOST_QUOTED_BYTES
+    for path in filter(os.path.isfile, files):
+        with suppress(OSError), open(path, "rb") as file:
+            data = file.read(room)
+            room -= len(data)
+            lines = map(bytes.strip, data.splitlines())
+            yield from (line for line in lines if len(line) >= _SHORTEST_QUOTE and re.search(rb"\w", line))
+
+
+def credentials_in(folders: list[str]) -> tuple[list[str], list[str]]:
+    """The credential files that lie directly in these folders, and the templates of `.env` beside them."""
+    paths = [path for folder in folders for path in glob.glob(f"{glob.escape(folder)}/*", include_hidden=True)]
+    credentials = [path for path in paths if is_credential_file(os.path.basename(path))]
+    return credentials, [path for path in paths if "env." in os.path.basename(path)[:5] and path not in credentials]
+
+
+def open_log(repo: Repo, cwd: Path, path: str) -> BinaryIO:
+    """Open a log that an agent names, by its path from `cwd` or from the root. Git may ignore it, as it does most."""
+    shown = one_line(quote_path(path), 200)
+    if not can_name_a_file(path):
+        raise TargetError(f"no file {shown}", _OTHERWISE)
+    places = [os.path.join(base, path) for base in (cwd, repo.root)]
+    place = next(filter(os.path.lexists, places), places[0])
+    real = Path(os.path.realpath(place))
+    if not real.is_relative_to(repo.root):
+        raise TargetError(f"{shown} is outside the repository", _OTHERWISE)
+    inside = real.relative_to(repo.root).as_posix()
+    parts = inside.lower().split("/")
+    if ".git" in parts or real.is_relative_to(repo.common_dir) or (parts[0] == FOLDER and parts[1:2] != ["logs"]):
+        raise TargetError(f"{shown} is not one of the repository's files", _OTHERWISE)
+    HiddenFiles(repo, [cwd]).refuse(path)
+    file = worktree.open_file(repo, inside)
+    if file is None:
+        raise TargetError(
+            f"{shown} is not a file that can be read" if real.exists() else f"no file {shown}", _OTHERWISE
+        )
+    return file
