@@ -114,7 +114,9 @@ def embedded_lines(text: str) -> list[str]:
 def documents(block: LineBlock) -> dict[int, str]:
     """The lines that `plain_lines` squeezes although they may be JSON or XML, by number."""
     lines = ((at, line) for at, line in enumerate(block.data.split(b"\n"), block.first) if len(line) > MAX_LINE)
-    return {at: line.decode(errors="replace") for at, line in lines if line[0] in b"[{" or b"<testcase " in line}
+    return {
+        at: line.decode(errors="replace") for at, line in lines if line.lstrip()[:1] in b'[{"' or b"<testcase " in line
+    }
 
 
 def plain_lines(data: bytes) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -77,6 +77,10 @@ class Findings:
         # Runners name a failure as it happens and explain it later, some of them twice.
         namesakes = self._by_name.setdefault(failure.name, {})
         explanation = (*failure.message, *failure.frames)
+        if (
+            failure.name and not failure.label
+        ):  # A build repeats its diagnostics at the end, with other lines after them.
+            explanation = (*failure.message[:1], *failure.frames[:1])
         if explanation in namesakes or (namesakes and not explanation):
             return
         if () in namesakes:
@@ -84,6 +88,10 @@ class Findings:
         else:
             self._count += 1
         namesakes[explanation] = failure
+
+    def extend(self, failures: Iterable[Failure]) -> None:
+        for failure in failures:
+            self.add(failure)
 
     def __iter__(self) -> Iterator[Failure]:
         found = (failure for namesakes in self._by_name.values() for failure in namesakes.values())
@@ -125,6 +133,13 @@ class LogReport:
         if len(runner.totals) < (MAX_FAILURES if failed else MAX_FAILURES // 2):
             runner.totals[totals] = failed
             runner.times[totals] += 1
+
+    def add_flaky(self, failure: Failure) -> None:
+        """A test failed and then passed when it was tried again, so it is no failure."""
+        said = "; ".join([text.strip() for text in failure.message if text.strip()][:3])
+        self.add_result(
+            f"flaky, passed on retry: {failure.name}: {said}".removesuffix(": "), Rank.MORE, unit="flaky test"
+        )
 
     def add_result(self, line: str, rank: Rank, turn: int = 0, unit: str = "result line") -> None:
         if len(self.results) < _MAX_RESULTS or (rank <= Rank.ESSENTIAL and len(self.results) < 2 * _MAX_RESULTS):

@@ -1,5 +1,6 @@
 """A summary may be shorter than its log, but never more reassuring, and never false."""
 
+import json
 import re
 
 import pytest
@@ -154,6 +155,55 @@ def test_a_flaky_test_is_no_failure_and_comes_after_them(name, log, summarise):
     assert (len(summary.failures), "drawer" in "".join(summary.failures)) == (4, False)
     assert summary.text.count('Received: "12.00 EUR"') == 1
     assert re.search(r"\nflaky, passed on retry: .*opens the drawer.*Received: 0\n\[", summary.text)
+
+
+@pytest.mark.parametrize(
+    ("name", "failing"),
+    [
+        ("nextest", ["aborts", "totals", "hangs"]),
+        ("playwright_json", ["totals"]),
+        ("jest_retry", []),
+        ("vitest_retry_json", []),
+        ("ctest_retry", []),
+    ],
+)
+def test_a_test_that_passes_on_a_retry_is_named_as_flaky(name, failing, log, summarise, noise):
+    summary = summarise(noise(40) + log(name))
+    assert summary.verdict == ("failed" if failing else "passed")
+    assert [re.split(r"\W", name)[-1] for name in summary.failures] == failing
+    assert re.search(r"\nflaky, passed on retry: .*connects: \w", summary.text), summary.text
+    assert "\\u001b" not in summary.text
+
+
+def test_surefires_flaky_test_is_no_failure_beside_a_real_one(summarise):
+    attempt = "[ERROR] shop.CartTest.{} -- Time elapsed: 0.1 s <<< FAILURE!\njava.lang.AssertionError: no\n\n"
+    flakes = "[WARNING] Flakes: \n[WARNING] shop.CartTest.connects\n[ERROR]   Run 1: CartTest.connects:9 no\n"
+    totals = "[ERROR] Tests run: 2, Failures: 1, Errors: 0, Skipped: 0, Flakes: 1\n"
+    summary = summarise(attempt.format("connects") + attempt.format("totals") + flakes + totals)
+    assert summary.failures == ("shop.CartTest.totals",)
+
+
+def test_diagnostics_that_a_build_repeats_are_counted_once(summarise):
+    errors = "App.csproj : error NU1101: no package\n" + "".join(f"A.cs({n},1): error CS0103: no\n" for n in range(9))
+    summary = summarise(f"{errors}\nBuild FAILED.\n\n{errors}    0 Warning(s)\n    10 Error(s)\n")
+    assert summary.text.startswith("10 errors\n") and "Error(s)" not in summary.text
+
+
+@pytest.mark.parametrize(
+    ("record", "place"),
+    [
+        ({"file": "a.py", "line": 2, "column": 4, "message": "bad", "severity": "error"}, "a.py:2:4"),
+        (
+            [{"source": "a.css", "warnings": [{"line": 1, "column": 9, "severity": "error", "text": "bad"}]}],
+            "a.css:1:9",
+        ),
+        ({"Issues": [{"Text": "bad", "Pos": {"Filename": "a.go", "Line": 3, "Column": 1}}]}, "a.go:3:1"),
+        ({"file": "a.py", "line": 2, "message": "started", "level": "info"}, None),
+    ],
+)
+def test_any_linters_json_is_read_but_not_a_loggers(record, place, summarise):
+    for indent in (None, 2):
+        assert summarise(json.dumps(record, indent=indent)).failures == ((place,) if place else ())
 
 
 def pytest_failures(causes):

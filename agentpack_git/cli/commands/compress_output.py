@@ -31,7 +31,7 @@ max_tokens_option = click.option(
 @max_tokens_option
 @json_option
 def command(file: str, kind: str, max_tokens: int | None, as_json: bool) -> None:
-    """Summarise a log, keeping every failure.
+    """Summarise a log, failures first, and count what is left out.
 
     Reads FILE, or standard input. In a repository the raw log is kept in .agentpack/logs/.
 

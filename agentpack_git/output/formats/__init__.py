@@ -41,6 +41,7 @@ RUNNERS = (
         r"=== RUN  | *--- (?:FAIL|PASS): |(?:ok  |FAIL)\s+\S+\s+(?:\d+\.\d+s|\(cached|\[\w+ failed)|\{.*\"Action\":",
     ),
     ("unittest", r"Ran \d+ tests? in |(?:FAIL|ERROR): \w+ \([\w.]+\)|\w+ \([\w.]+\) \.\.\. "),
+    ("nextest", r" +Starting \d+ tests? across | +Summary \[.*\] .* tests? run: "),
     ("cargo", r"running \d+ tests?$|test result: |---- .* stdout ----$"),
     ("playwright", r"Running \d+ tests? using \d+ worker|  \d+\) .*:\d+:\d+ › "),
     ("vitest", r" RUN +v\d| Test Files  |⎯+ (?:Failed|Unhandled) "),
@@ -50,8 +51,8 @@ RUNNERS = (
     ("node", r"ℹ tests \d|✖ failing tests:| *[✔✖] .* \(\d+\.\d+ms\)$"),
     (
         "json_reports",
-        r'\{"num\w+TestSuites":|\{\n  "stats": \{|\[\{"filePath":|\[\n  \{\n    "cell": | +"generalDiagnostics": '
-        r'|\{"reason":"compiler-',
+        r'\{"(?:num\w+TestSuites":|reason":"compiler-)|\{\n  "(?:stats|config)": \{|\[\{"filePath":'
+        r'|[ \[{].*"(?:[Cc]ol(?:umn)?|character|generalDiagnostics)": ?[\d\[]',
     ),
     ("numbered", r"\d+ (?:spec|example)s?, \d+ failure|Tests: \d+, Assertions: |OK \(\d+ tests?, \d+ assertion"),
     ("doctest", r"Failed example:$"),
@@ -67,7 +68,7 @@ AFTER_RUNNERS = (
         "traces",
         r".*(?:Traceback \(|Fatal Python|panic|Sanitizer|DATA RACE|\+ Timeout|fatal error: )|\s+(?:at |File \")",
     ),
-    ("diagnostics", r".*\.\w+(?::\[?|\()\d| +\d+:\d+ +(?:error|warning|[A-Z]+\d+) "),
+    ("diagnostics", r".*\.\w+(?::\[?|\()\d| +\d+:\d+ +(?:error|warning|[A-Z]+\d+) | *\S+ : (?:error|warning) "),
     ("patches", r"@@ -\d"),
     ("task_runners", r"npm (?:error|ERR!) |Failed$"),
 )

@@ -35,8 +35,7 @@ def read(page: LogPage, report: LogReport) -> None:
         elif not (titles and line.startswith("  ✔ ")):
             continue
         page.claim(index)
-    for failure in marked.values():
-        report.failures.add(failure)
+    report.failures.extend(marked.values())
 
 
 def _explain(failure: Failure, body: list[str]) -> Failure:

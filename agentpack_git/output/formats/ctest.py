@@ -6,7 +6,7 @@ from agentpack_git.output.patterns import lazy
 from agentpack_git.output.report import Failure, LogPage, LogReport
 
 _START = lazy(r" +Start +\d+: ")
-_RESULT = lazy(r" *\d+/\d+ Test +#\d+: (.+?) \.* *(?:Passed|(?:[A-Z][a-z ]+)?\*\*\*.*?) +[\d.]+ sec$")
+_RESULT = lazy(r" *(?:\d+/\d+ )?Test +#\d+: (.+?) \.* *(?:Passed|(?:[A-Z][a-z ]+)?\*\*\*.*?) +[\d.]+ sec$")
 _TOTALS = lazy(r"\d+% tests passed(?:, (\d+) tests? failed)? out of \d+$")
 _LISTED = lazy(r"\s+\d+ - (.+?) \((.+?)\)")
 _BRIEF = 6
@@ -14,6 +14,7 @@ _BRIEF = 6
 
 
 def read(page: LogPage, report: LogReport) -> None:
+    failed: dict[str, Failure] = {}
     named: set[str] = set()
     for index, line in page.free():
         if _START.match(line):
@@ -24,9 +25,12 @@ def read(page: LogPage, report: LogReport) -> None:
                 stop = page.until(index + 1, lambda text: any(end.match(text) for end in (_START, _RESULT, _TOTALS)))
                 brief = sum(map(bool, page.lines[index + 1 : stop])) <= _BRIEF
                 printed = page.take(index, stop) if brief else []
-                report.failures.add(Failure(result[1], page.numbers[index], [*printed, f"({outcome})"]))
-                named.add(result[1])
+                failed[result[1]] = Failure(result[1], page.numbers[index], [*printed, f"({outcome})"])
+            elif result[1] in failed:  # With --repeat until-pass.
+                report.add_flaky(failed.pop(result[1]))
         elif totals := _TOTALS.match(line):
+            report.failures.extend(failed.values())
+            named, failed = set(failed), {}
             report.end("ctest", line, failed=bool(totals[1] and totals[1].strip("0")))
         elif line == "The following tests FAILED:":
             for at in range(index + 1, page.until(index + 1, lambda text: not _LISTED.match(text))):
@@ -36,3 +40,4 @@ def read(page: LogPage, report: LogReport) -> None:
         elif not (named and re.match(r"Errors while running CTest|Use \"--rerun-failed", line)):
             continue
         page.claim(index)
+    report.failures.extend(failed.values())

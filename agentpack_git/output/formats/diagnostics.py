@@ -11,7 +11,7 @@ from agentpack_git.output.report import Failure, LogPage, LogReport, indent
 _WARNING = "warning|warnung|avertissement|attention|aviso|advertencia|avviso|предупреждение|警告|경고"
 _NOTE = r"note|help|info|information|remark|hint|anmerkung|nota|замечание|附注|備考"
 _LINE = lazy(
-    rf"(?:\[(?P<tag>ERROR|WARN(?:ING)?|error|warn)\] |(?P<kotlin>[ew]): (?:file://)?|vet: | {{0,4}})"
+    rf"(?:\[(?P<tag>ERROR|WARN(?:ING)?|error|warn)\] |(?P<kotlin>[ew]): (?:file://)?|vet: | *\d+>| {{0,4}})"
     rf"(?P<place>(?P<path>{PATH}|(?:[A-Za-z]:)?[\w./\\-]+(?: [\w./\\-]+){{1,3}}\.\w+(?=\S+ (?:fatal )?"
     r"(?:error|warning)))"
     r"(?::(?P<line>\d+)(?P<column>:\d+)?(?:[-:]\d+){0,2}|(?::\[|\()(?P<bracketed>\d+)(?:, ?\d+)*[\])]))"
@@ -26,7 +26,9 @@ _CONTEXT = lazy(r"\S.*: (?:In|At) \w+.*:$|In file included from |\s+from \S+:\d+
 _GUTTER = lazy(r"\s*\d* +\||\d+ *[|+-](?: |$)|\s*[~^][ ~^]*$|\s+(?:= |[-+] |::: |--> )|\.\.\.|\s*(?:help|note): ")
 _ARROW = lazy(r"\s*(?:-->|┌─) (.+?):(\d+)(?::\d+)?$")
 _ROW = lazy(r" +(\d+):(\d+) +(error|warning|[A-Z]+\d+) +(.*)")
-_RUSTC_CLOSING = lazy(r"warning: .* generated \d+ warning|Some errors have|For more inf")
+_CLOSING = lazy(r"warning: .* generated \d+ warning|Some errors have|For more inf| +\d+ (?:Warning|Error)\(s\)$")
+_WITHOUT_LINE = lazy(r" *(\S+) : ((?:fatal )?(error|warning) [A-Z]+\d+: .*)")
+"""MSBuild's form for a project or a tool as a whole, as in `App.csproj : error NU1101: …`."""
 _REQUIRED = lazy(r"(?:recursively )?required (?:from|by|for)")
 _CARETS = lazy(r"\s*[~^][ ~^]*$")
 _MAX_FOLLOWING = 60
@@ -41,7 +43,12 @@ def read(page: LogPage, report: LogReport) -> None:
             reader.read_row(index, row)
         elif found := _LINE.match(line):
             reader.read_line(index, found)
-        elif _CONTEXT.match(line) or _RUSTC_CLOSING.match(line):
+        elif whole := _WITHOUT_LINE.match(line):
+            reader.add(
+                index, Failure(whole[1], page.numbers[index], [whole[2]], label=""), warning=whole[3] == "warning"
+            )
+            page.claim(index)
+        elif _CONTEXT.match(line) or _CLOSING.match(line):
             page.claim(index)
 
 
@@ -117,7 +124,7 @@ def _read_following(page: LogPage, index: int, message: list[str]) -> None:
     while at < index + _MAX_FOLLOWING and page.is_free(at):
         line = page.lines[at]
         text = re.sub(r"^\[(?:ERROR|WARNING)\]", "", line)
-        if _LINE.match(line) or _CONTEXT.match(line) or _ROW.match(line):
+        if any(pattern.match(line) for pattern in (_LINE, _CONTEXT, _ROW, _CLOSING, _WITHOUT_LINE)):
             break
         if _shows_source(page, at):
             pass

@@ -153,8 +153,7 @@ def _panic(page: LogPage, index: int, package: _Package) -> None:
 
 
 def _report(package: _Package, path: str, report: LogReport) -> None:
-    for race in package.races:
-        report.failures.add(race)
+    report.failures.extend(package.races)
     parents = {name[:at] for name in package.failed for at in signals.occurrences(name, "/")}
     for name, failure in package.failed.items():
         entries = [_without_stack(entry, failure) for entry in _telling(package.output[name], failure)]

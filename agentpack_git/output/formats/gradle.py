@@ -41,5 +41,4 @@ def read(page: LogPage, report: LogReport) -> None:
         elif not _ADVICE.match(line):
             continue
         page.claim(index)
-    for failure in tasks.values():
-        report.failures.add(failure)
+    report.failures.extend(tasks.values())

@@ -14,9 +14,14 @@ _MARK = lazy(r" +([✓√✕×○✎]) (.*?)(?: \(\d+ m?s\))?$")
 def read(page: LogPage, report: LogReport) -> None:
     reader = _Reader(page, report)
     start, suite_totals = None, ""
+    retried: list[Failure] = []
     for index, line in page.free():
         if reader.read_suite(index, line):
             start = index if start is None else start
+        elif line.startswith(" LOGGING RETRY ERRORS "):
+            body = page.take(index, page.until(index + 2, lambda text: text[:2].strip() and " RETRY " not in text[:7]))
+            name = line.removeprefix(" LOGGING RETRY ERRORS ").strip()
+            retried.append(stacks.javascript(Failure(name, page.numbers[index]), body[1:]))
         elif line.startswith("Test Suites: "):
             suite_totals = line.removeprefix("Test Suites: ")
         elif line.startswith("Tests: ") and line.endswith(" total"):
@@ -33,8 +38,11 @@ def read(page: LogPage, report: LogReport) -> None:
             continue
         if not _CONSOLE.match(line):
             page.claim(index)
-    for failure in reader.unexplained.values():
-        report.failures.add(failure)
+    report.failures.extend(reader.unexplained.values())
+    failed = {failure.name.replace(" › ", " ") for failure in report.failures} if retried else set()
+    for failure in retried:
+        if not any(name.endswith(failure.name) for name in failed):
+            report.add_flaky(failure)
 
 
 class _Reader:

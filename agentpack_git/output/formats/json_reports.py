@@ -1,8 +1,8 @@
-"""The JSON reporters of Jest, Vitest, Mocha, ESLint, ruff, Pyright and cargo."""
+"""Reports in JSON: those of Jest, Vitest, Mocha and Playwright, and the diagnostics of compilers and linters."""
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,19 +11,46 @@ from agentpack_git.output.frames import Frame
 from agentpack_git.output.reader import embedded_lines
 from agentpack_git.output.report import Failure, LogPage, LogReport, indent
 
-_Reader = Callable[[Any, int, LogReport], None]
+# What linters call the parts of a diagnostic, in lower case. Where a tool has several, the first is the one meant.
+_PATH_KEYS = ("filepath", "filename", "file_name", "file", "path", "source")
+_LINE_KEYS = ("line", "row", "line_start", "start_line")
+_COLUMN_KEYS = ("column", "col", "character", "column_start", "start_column")
+_MESSAGE_KEYS = ("message", "text")
+_RULE_KEYS = ("ruleid", "rule", "code", "symbol", "cop_name", "fromlinter")
+_LEVEL_KEYS = ("severity", "level", "type")
+_PLACE_KEYS = ("location", "range", "start", "pos")
+"""These hold an object whose keys are read as the diagnostic's own."""
+_ESLINT_LEVELS = {"1": "warning", "2": "error"}
+_WARNINGS = ("warn", "info", "note", "help", "hint", "style", "convention", "refactor")
 
 
 def read(page: LogPage, report: LogReport) -> None:
     for index, line in page.free():
-        opening = "".join(page.line(at).strip() for at in range(index, index + 3)) if line in ("{", "[") else line
-        reader = next((reader for start, reader in _READERS.items() if opening.startswith(start)), None)
-        if reader:
-            stop = index + 1 if opening is line else page.until(index + 1, lambda text: not indent(text)) + 1
+        if line in ("{", "[") or line.startswith(('{"', '[{"')):
+            stop = page.until(index + 1, lambda text: not indent(text)) + 1 if len(line) == 1 else index + 1
             # A document that is cut off, or of another shape, stays unknown output.
             with suppress(ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
-                reader(json.loads(page.uncut(index, stop)), page.numbers[index], report)
-                page.claim(index, stop)
+                if _read_document(json.loads(page.uncut(index, stop)), page.numbers[index], report):
+                    page.claim(index, stop)
+
+
+def _read_document(document: Any, number: int, report: LogReport) -> bool:
+    """Whether it is understood."""
+    keys = document.keys() if isinstance(document, dict) else set()
+    if keys >= {"numTotalTestSuites", "testResults"}:
+        _jest(document, number, report)
+    elif keys >= {"stats", "suites", "errors"}:
+        _playwright(document, number, report)
+    elif keys >= {"stats", "failures"}:
+        _mocha(document, number, report)
+    elif "reason" in keys and document["reason"].startswith("compiler-"):
+        _cargo(document.get("message"), number, report)
+    else:
+        found = list(_diagnostics(document, ""))
+        for fields in found:
+            _add_diagnostic(fields, number, report)
+        return bool(found) or "generalDiagnostics" in keys or (not keys and "filePath" in document[0])
+    return True
 
 
 def _jest(document: Any, number: int, report: LogReport) -> None:
@@ -31,10 +58,13 @@ def _jest(document: Any, number: int, report: LogReport) -> None:
     if any(re.search(rf"\b{int(document['numTotalTests'])}(?: total|\))", said) for said in told):
         return  # The usual report, on the other stream, has said it all.
     for suite in document["testResults"]:
-        failed = [test for test in suite["assertionResults"] if test["status"] == "failed"]
-        for test in failed:
-            report.failures.add(_thrown(test["fullName"], number, "\n".join(test["failureMessages"])))
-        if suite["status"] == "failed" and not failed:
+        for test in suite["assertionResults"]:
+            errors = "\n".join(test.get("failureMessages") or test.get("retryReasons") or ())
+            if test["status"] == "failed":
+                report.failures.add(_thrown(test["fullName"], number, errors))
+            elif test["status"] == "passed" and (errors or test.get("invocations", 1) > 1):
+                report.add_flaky(_thrown(test["fullName"], number, errors))
+        if suite["status"] == "failed" and all(test["status"] != "failed" for test in suite["assertionResults"]):
             report.failures.add(_thrown(suite["name"], number, suite["message"]))
     totals = f"{document['numFailedTests']:d} failed, {document['numPassedTests']:d} passed"
     report.end("jest", totals.removeprefix("0 failed, "), failed=not document["success"])
@@ -42,65 +72,93 @@ def _jest(document: Any, number: int, report: LogReport) -> None:
 
 def _mocha(document: Any, number: int, report: LogReport) -> None:
     for test in document["failures"]:
-        report.failures.add(_thrown(test["fullTitle"], number, test["err"].get("stack") or test["err"]["message"]))
+        report.failures.add(_thrown(test["fullTitle"], number, _error_text(test["err"])))
     passing, failing = int(document["stats"]["passes"]), int(document["stats"]["failures"])
     totals = f"{passing} passing, {failing} failing" if failing else f"{passing} passing"
     report.end("mocha", totals, failed=bool(failing))
 
 
-def _eslint(document: Any, number: int, report: LogReport) -> None:
-    for file in document:
-        for said in file["messages"]:
-            level, findings = ("error", report.failures) if said["severity"] == 2 else ("warning", report.warnings)
-            message = f"{level}: {said['message']} {said.get('ruleId') or ''}"
-            findings.add(_diagnostic(file["filePath"], said.get("line", 0), said.get("column", 0), number, message))
+def _playwright(document: Any, number: int, report: LogReport) -> None:
+    if "playwright" in report.runners:
+        return  # Another reporter has said it all.
+    for name, test in (found for file in document["suites"] for found in _playwright_tests(file, [])):
+        errors = [result["error"] for result in test["results"] if result.get("error")]
+        if test["status"] == "unexpected":
+            said = _error_text(errors[0]) if errors else f"Expected to be {test['expectedStatus']}, but it was not."
+            report.failures.add(_thrown(name, number, said))
+        elif test["status"] == "flaky":
+            report.add_flaky(_thrown(name, number, "".join(map(_error_text, errors[:1]))))
+    for error in document["errors"]:
+        report.failures.add(_thrown("", number, _error_text(error), label=""))
+    words = {"unexpected": "failed", "flaky": "flaky", "skipped": "skipped", "expected": "passed"}
+    totals = ", ".join(f"{document['stats'][key]:d} {word}" for key, word in words.items() if document["stats"][key])
+    report.end("playwright", totals or "no tests", failed=bool(document["stats"]["unexpected"] or document["errors"]))
 
 
-def _ruff(document: Any, number: int, report: LogReport) -> None:
-    for said in document:
-        place, message = said["location"], f"{said['code'] or ''} {said['message']}"
-        report.failures.add(_diagnostic(said["filename"], place["row"], place["column"], number, message))
+def _playwright_tests(suite: Any, titles: list[str]) -> Iterator[tuple[str, Any]]:
+    """Each test, with the name that the list reporter gives it."""
+    for spec in suite["specs"]:
+        for test in spec["tests"]:
+            project = [f"[{test['projectName']}]"] if test["projectName"] else []
+            place = f"{spec['file']}:{spec['line']}:{spec['column']}"
+            yield " › ".join([*project, place, *titles, spec["title"]]), test
+    for inner in suite.get("suites", ()):
+        yield from _playwright_tests(inner, [*titles, inner["title"]])
 
 
-def _pyright(document: Any, number: int, report: LogReport) -> None:
-    for said in document["generalDiagnostics"]:
-        place, message = said["range"]["start"], f"{said['severity']}: {said['message']}"
-        findings = report.failures if said["severity"] == "error" else report.warnings
-        findings.add(_diagnostic(said["file"], place["line"] + 1, place["character"] + 1, number, message))
+def _error_text(error: Any) -> str:
+    return str(error.get("stack") or error.get("message") or error.get("value", ""))
 
 
-def _cargo(document: Any, number: int, report: LogReport) -> None:
-    if document["reason"] != "compiler-message":
-        return
-    said = document["message"]
-    code = f"[{said['code']['code']}]" if said["code"] else ""
-    message = f"{said['level']}{code}: {said['message']}"
-    findings = report.failures if said["level"].startswith("error") else report.warnings
-    if span := next((span for span in said["spans"] if span["is_primary"]), None):
-        message += f"\n{span['label'] or ''}"
-        findings.add(_diagnostic(span["file_name"], span["line_start"], span["column_start"], number, message))
-    elif findings is report.failures:
-        findings.add(Failure("", number, embedded_lines(message), label=""))
+def _thrown(name: str, number: int, error: str, label: str = "FAIL") -> Failure:
+    return stacks.javascript(Failure(" ".join(embedded_lines(name)), number, label=label), embedded_lines(error))
 
 
-def _thrown(name: str, number: int, error: str) -> Failure:
-    return stacks.javascript(Failure(" ".join(embedded_lines(name)), number), embedded_lines(error))
+def _cargo(said: Any, number: int, report: LogReport) -> None:
+    """Only the records of the compiler's messages have anything that is `said`."""
+    if said and (span := next((span for span in said["spans"] if span["is_primary"]), None)):
+        message = f"{said['message']}\n{span['label'] or ''}"
+        level = said["level"] + (f"[{said['code']['code']}]" if said["code"] else "")
+        _add_diagnostic(span | {"message": message, "level": level}, number, report)
+    elif said and said["level"].startswith("error"):
+        report.failures.add(Failure("", number, embedded_lines(f"{said['level']}: {said['message']}"), label=""))
 
 
-def _diagnostic(path: str, line: int, column: int, number: int, message: str) -> Failure:
-    path = " ".join(embedded_lines(path))
-    return Failure(
-        f"{path}:{int(line)}:{int(column)}", number, embedded_lines(message), [Frame.at(path, line)], label=""
+def _diagnostics(node: Any, path: str) -> Iterator[dict[str, Any]]:
+    """The objects that have a message, a line and a column, in a file that they or an object around them name.
+
+    A logger's records may have a file and a line too, but they have no column.
+    """
+    if isinstance(node, list):
+        yield from (found for item in node for found in _diagnostics(item, path))
+    elif isinstance(node, dict):
+        fields = {key.lower(): value for key, value in node.items()}
+        for key in _PLACE_KEYS:
+            if isinstance(fields.get(key), dict):
+                fields = {inner.lower(): value for inner, value in fields[key].items()} | fields
+        path = path or _field(fields, _PATH_KEYS)
+        is_placed = _field(fields, _LINE_KEYS) and _field(fields, _COLUMN_KEYS)
+        is_eslints = _field(fields, _LEVEL_KEYS) in _ESLINT_LEVELS  # It gives no place for a file as a whole.
+        if path and _field(fields, _MESSAGE_KEYS) and (is_placed or is_eslints):
+            yield fields | {_PATH_KEYS[0]: path}
+        else:
+            yield from _diagnostics(list(node.values()), path)
+
+
+def _field(fields: dict[str, Any], keys: tuple[str, ...]) -> str:
+    return next((str(fields[key]) for key in keys if isinstance(fields.get(key), str | int)), "")
+
+
+def _add_diagnostic(fields: dict[str, Any], number: int, report: LogReport) -> None:
+    first = 1 if "character" in fields else 0  # The language server protocol counts lines and columns from 0.
+    line, column = (int(_field(fields, keys) or 0) + first for keys in (_LINE_KEYS, _COLUMN_KEYS))
+    level, said, rule = (_field(fields, keys) for keys in (_LEVEL_KEYS, _MESSAGE_KEYS, _RULE_KEYS))
+    level = _ESLINT_LEVELS.get(level, level)
+    is_warning = level.lower().startswith(_WARNINGS)
+    is_code = re.fullmatch(r"[A-Z]+\d+", rule)  # Linters print such a code before the message, and a rule's name after.
+    message = embedded_lines(
+        f"{rule} {said}" if is_code else f"{level or 'error'}: {said} {'' if rule in said else rule}"
     )
-
-
-_READERS: dict[str, _Reader] = {
-    '{"numFailedTestSuites":': _jest,
-    '{"numTotalTestSuites":': _jest,
-    '{"stats":': _mocha,
-    '[{"filePath":': _eslint,
-    '[{"cell":': _ruff,
-    '{"version":': _pyright,
-    '{"reason":"compiler-': _cargo,
-}
-"""By how the document begins."""
+    path = " ".join(embedded_lines(_field(fields, _PATH_KEYS)))
+    failure = Failure(f"{path}:{line}:{column}", number, message, [Frame.at(path, line)], label="")
+    (report.warnings if is_warning else report.failures).add(failure)

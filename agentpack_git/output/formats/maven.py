@@ -61,6 +61,8 @@ class _Reader:
             self.explained_methods.update(re.findall(r"\w+", title[1]))
         elif found := _HEADING.match(text):
             self.heading = found[1]
+        elif self.heading.startswith("Flak") and (flaky := re.fullmatch(r"([\w.$]+)\.(\w+)\S*", text)):
+            self._note_flaky(flaky[1].rpartition(".")[2], flaky[2])
         elif self.heading and text.startswith("  "):
             return self._read_listed(index, text)
         elif text.strip() == "T E S T S":
@@ -81,11 +83,15 @@ class _Reader:
             self.explained.append(Failure(name, self.page.numbers[index], [message]))
         return True
 
+    def _note_flaky(self, test_class: str, method: str) -> None:
+        attempts = [each for each in self.explained if {test_class, method} <= set(re.findall(r"[\w$]+", each.name))]
+        self.explained = [each for each in self.explained if each not in attempts]
+        self.report.add_flaky(attempts[0] if attempts else Failure(f"{test_class}.{method}", 0))
+
     def _end_run(self, index: int, totals: str, *, failed: bool) -> None:
         # A test that passed when it was run again is not counted as failed.
         findings = self.report.failures if failed else self.report.printed
-        for failure in self.explained:
-            findings.add(failure)
+        findings.extend(self.explained)
         self.report.end("maven", totals, failed=failed)
         self.page.mark_run(index if self.start is None else self.start, index)
         self.start, self.heading = None, ""

@@ -38,8 +38,7 @@ def read(page: LogPage, report: LogReport) -> None:
                 page.claim_outline(index)
             else:
                 announced[numbered[1]] = Failure(numbered[2], page.numbers[index])
-    for failure in announced.values():
-        report.failures.add(failure)
+    report.failures.extend(announced.values())
 
 
 def _explain(page: LogPage, index: int, first: str, following: str) -> Failure:

@@ -39,8 +39,7 @@ def read(page: LogPage, report: LogReport) -> None:
             if failure := _failure(page, index, result, suites):
                 add = report.failures.add if recap else inline.append
                 add(failure)
-    for failure in inline:
-        report.failures.add(failure)
+    report.failures.extend(inline)
 
 
 def _is_nodes(page: LogPage, index: int, result: re.Match[str], *, in_run: bool) -> bool:

@@ -16,7 +16,7 @@ def read(page: LogPage, report: LogReport) -> None:
 
 def _hunks(page: LogPage, at: int) -> tuple[int, list[str]]:
     """Where the hunks that begin `at` end, and their changed lines."""
-    changes = []
+    changes: list[str] = []
     while header := printed_diff.HUNK.match(page.line(at)):
         start, at = at + 1, printed_diff.OpenHunk(header).read(page.lines, at + 1)
         changes += (line for line in page.lines[start:at] if line.startswith(("+", "-")))

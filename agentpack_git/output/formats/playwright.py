@@ -2,7 +2,6 @@
 
 import re
 
-from agentpack_git.output.draft import Rank
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.patterns import lazy
 from agentpack_git.output.report import Failure, LogPage, LogReport
@@ -46,8 +45,7 @@ def read(page: LogPage, report: LogReport) -> None:
         elif not _PROGRESS.match(line):
             continue
         page.claim(index)
-    for failure in failed.values():
-        report.failures.add(failure)
+    report.failures.extend(failed.values())
 
 
 def _is_step(title: str, test: str) -> bool:
@@ -75,8 +73,7 @@ def _read_totals(page: LogPage, index: int, failed: dict[str, Failure], report: 
             title = listed[1] if listed[1] in failed else next((one for one in failed if _is_step(one, listed[1])), "")
             failure = failed.pop(title, None) or Failure(listed[1], page.numbers[at])
             if outcome == "flaky":
-                said = "; ".join([text.strip() for text in failure.message if text][:3])
-                report.add_result(f"flaky, passed on retry: {failure.name}: {said}", Rank.MORE, unit="flaky test")
+                report.add_flaky(failure)
             else:
                 failure.label = "FAIL" if outcome == "failed" else outcome.upper()
                 report.failures.add(failure)

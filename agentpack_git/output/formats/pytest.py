@@ -279,8 +279,7 @@ class _Run:
         self.resume = stop
 
     def close(self, index: int, totals: str) -> None:
-        for failure in self._named():
-            self.report.failures.add(failure)
+        self.report.failures.extend(self._named())
         if re.fullmatch(r"\d+ tests? collected", totals):  # With --collect-only the list is what was asked for.
             measurements.add_table(self.page, self.start or 0, index, self.report)
         if totals:

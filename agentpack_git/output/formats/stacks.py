@@ -34,7 +34,7 @@ GO_FRAME = lazy(r"\s+(\S.*\.(?:go|s)):(\d+)(?: \+0x\w+.*)?$")
 RUST_PANIC = lazy(r"thread '(.*?)'(?: \(\d+\))? panicked at (?:'(.*)', )?(.*?\.rs):(\d+)(?::\d+)?:?$")
 _RUST_FRAME = lazy(r"\s+at (.*\.rs):(\d+)")
 _RUST_NOISE = lazy(
-    r"\s+\d+: +\S|\s+at \S|stack backtrace:|stderr:$|note: (?:run with `RUST_BACK|Some details are omit)"
+    r"\s+\d+: +\S|\s+at \S|\s*(?:stack backtrace:|stderr:$|note: (?:run with `RUST_BACK|Some details are omit))"
 )
 
 
@@ -195,6 +195,6 @@ def rust(failure: Failure, lines: Iterable[str]) -> Failure:
         elif not _RUST_NOISE.match(line):
             failure.message.append(line)
     failure.message += filter(_states_failure, printed)
-    failure.extras += (f"printed: {text}" for text in printed[-2:] if not _states_failure(text))
+    failure.extras += (f"printed: {text.strip()}" for text in printed[-2:] if not _states_failure(text))
     failure.frames += [frame for frame in trace[::-1] if frame not in site] + site[::-1]
     return failure

@@ -49,8 +49,7 @@ def read(page: LogPage, report: LogReport) -> None:
         elif not line.startswith(("⎯", "Vitest caught ", "This might cause false positive", "  Snapshots  ")):
             continue
         page.claim(index)
-    for failure in unexplained.values():
-        report.failures.add(failure)
+    report.failures.extend(unexplained.values())
 
 
 def _explain(page: LogPage, index: int) -> list[Failure]:
