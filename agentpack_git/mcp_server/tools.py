@@ -232,7 +232,7 @@ _TOOLS = (
     Tool(
         compress_output,
         "Compress output",
-        "Shorten a test log, build log, diff, search result or listing, keeping every failure. It runs nothing.",
+        "Shorten a test log, build log, diff, search result or listing, failures first. It runs nothing.",
         (
             Parameter("path", "string", "A log in the repository, which you need not read first."),
             Parameter("content", "string", "Or the raw output."),

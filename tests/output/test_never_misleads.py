@@ -160,7 +160,7 @@ def test_a_flaky_test_is_no_failure_and_comes_after_them(name, log, summarise):
 @pytest.mark.parametrize(
     ("name", "failing"),
     [
-        ("nextest", ["aborts", "totals", "hangs"]),
+        ("nextest", ["totals", "aborts", "hangs"]),
         ("playwright_json", ["totals"]),
         ("jest_retry", []),
         ("vitest_retry_json", []),

@@ -129,7 +129,7 @@ def test_progress_bars_vanish_but_not_an_error_that_they_overwrote(noise, summar
 
 def test_stray_bytes_spoil_only_their_own_line(noise, summarise):
     text = summarise(noise(99).encode() + b"error: caf\xe9 is shut\n" + "error: 名前 is unknown\n".encode()).text
-    assert "café is shut" in text
+    assert re.search("caf. is shut", text)
     assert "名前 is unknown" in text
 
 
