@@ -7,8 +7,7 @@ import json
 import os
 import re
 
-from agentpack_git.agent_hooks.events import Answer, HookEvent, ShellResult
-from agentpack_git.agent_hooks.place import Place
+from agentpack_git.agent_hooks.events import Answer, HookEvent, ShellResult, Workplace
 from agentpack_git.git import glance
 from agentpack_git.shell import tools
 from agentpack_git.shell.commands import split
@@ -24,7 +23,7 @@ _MOST_WORDS = 200
 """So many words of a line are tried as paths. Each costs a few system calls."""
 
 
-def on_command(event: HookEvent, here: Place) -> Answer:
+def on_command(event: HookEvent, here: Workplace) -> Answer:
     if tools.only_looks(event.command):
         return None
     is_check = tools.is_check(event.command)
@@ -39,7 +38,7 @@ def on_command(event: HookEvent, here: Place) -> Answer:
     return None
 
 
-def _work_trees(event: HookEvent, here: Place) -> list[str]:
+def _work_trees(event: HookEvent, here: Workplace) -> list[str]:
     """The roots of the work tree that the command ran in, and of those that any of its words leads into."""
     commands = split(event.command)
     words = [(one.folder, word) for one in commands for word in (*one.words, *dict(one.redirections).values())]
@@ -58,7 +57,7 @@ def _is_long(result: ShellResult) -> bool:
     return tokens.counter().count(result.output[:_READ_BYTES]) > _LONG_TOKENS
 
 
-def _has_failure_on_record(here: Place) -> bool:
+def _has_failure_on_record(here: Workplace) -> bool:
     """Whether the latest run of some command failed. `check_log` could tell, but is slow to load."""
     try:
         with open(os.path.join(here.tree.root, places.STATE, places.CHECKS), "rb") as log:
@@ -69,7 +68,7 @@ def _has_failure_on_record(here: Place) -> bool:
         return True
 
 
-def _recorded(event: HookEvent, result: ShellResult, here: Place) -> Answer:
+def _recorded(event: HookEvent, result: ShellResult, here: Workplace) -> Answer:
     """Record the command just as if `run` had run it. The answer is its summary, if that is worth having."""
     from pathlib import Path
 

@@ -2,24 +2,12 @@
 
 import json
 import os
-from importlib import import_module
 
-from agentpack_git.agent_hooks.events import Answer, HookEvent
-from agentpack_git.agent_hooks.place import Place
+from agentpack_git.agent_hooks.events import Answer, HookEvent, Workplace
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git import glance
 from agentpack_git.store import places
 from agentpack_git.store.switch import hooks_are_off
-
-_MODULES = {
-    "start": "prompts",
-    "prompt": "prompts",
-    "compaction": "prompts",
-    "command": "commands",
-    "edit": "edits",
-    "stop": "stop",
-}
-"""The module that answers each kind of event, with its function `on_KIND`."""
 
 
 def answer(event: HookEvent) -> str:
@@ -27,13 +15,32 @@ def answer(event: HookEvent) -> str:
     if not event.kind or hooks_are_off():
         return ""
     try:
-        tree = glance.work_tree(event.folder, f"{places.NOTES}lessons")
-        hook = getattr(import_module(f"{__package__}.{_MODULES[event.kind]}"), f"on_{event.kind}")
-        found: Answer = hook(event, Place(event, tree)) if tree else None
+        found = _hook_answer(event)
     except Exception as error:
         _log_failure(event, error)
         return ""
     return json.dumps(found, ensure_ascii=False) if found else ""
+
+
+def _hook_answer(event: HookEvent) -> Answer:
+    if not (tree := glance.work_tree(event.folder, f"{places.NOTES}lessons")):
+        return None
+    here = Workplace(event, tree)
+    if event.kind == "command":
+        from agentpack_git.agent_hooks.commands import on_command
+
+        return on_command(event, here)
+    if event.kind == "edit":
+        from agentpack_git.agent_hooks.edits import on_edit
+
+        return on_edit(event, here)
+    if event.kind == "stop":
+        from agentpack_git.agent_hooks.stop import on_stop
+
+        return on_stop(event, here)
+    from agentpack_git.agent_hooks.prompts import on_compaction, on_prompt, on_start
+
+    return {"start": on_start, "prompt": on_prompt, "compaction": on_compaction}[event.kind](event, here)
 
 
 def is_in_project(event: HookEvent) -> bool:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from agentpack_git.agent_hooks.events import Answer, HookEvent
-from agentpack_git.agent_hooks.place import Place
+from agentpack_git.agent_hooks.events import Answer, HookEvent, Workplace
 from agentpack_git.store import places
 
 TYPE_CHECKING = False
@@ -22,7 +21,7 @@ _MOST_OCCURRENCES = 20
 """A new text that stands in its file more often than this says little about where the edit was."""
 
 
-def on_edit(event: HookEvent, here: Place) -> Answer:
+def on_edit(event: HookEvent, here: Workplace) -> Answer:
     written, root = event.edits(), f"{here.tree.root}/"
     here.conversation.add("edit", paths=list(written))
     edits = {path.removeprefix(root): texts for path, texts in written.items() if path.startswith(root)}
@@ -32,7 +31,7 @@ def on_edit(event: HookEvent, here: Place) -> Answer:
     return event.adding(text.replace("\n> ", "\n- ") if event.agent.escapes_html else text)
 
 
-def _may_have_facts(here: Place, paths: set[str]) -> bool:
+def _may_have_facts(here: Workplace, paths: set[str]) -> bool:
     """Finding the facts takes ten times as long as this test, which goes by what earlier edits have found out."""
     if os.path.exists(os.path.join(here.tree.root, places.STATE, places.WAITING_NOTES)):
         return True
@@ -44,7 +43,7 @@ def _may_have_facts(here: Place, paths: set[str]) -> bool:
     return bool(paths & untold) or not all(os.path.lexists(f"{here.tree.root}/{path}") for path in untold)
 
 
-def _files_with_untold_facts(here: Place) -> set[str] | None:
+def _files_with_untold_facts(here: Workplace) -> set[str] | None:
     """None if they have not been listed since the last commit or the last new lesson."""
     untold = None
     for entry in reversed(here.conversation.in_sight("cited", "exhausted")):
@@ -53,7 +52,7 @@ def _files_with_untold_facts(here: Place) -> set[str] | None:
     return untold
 
 
-def _untold_facts(here: Place, edits: dict[str, list[str]]) -> str:
+def _untold_facts(here: Workplace, edits: dict[str, list[str]]) -> str:
     from agentpack_git.index.corpus import of_work_tree
     from agentpack_git.memory import facts
 

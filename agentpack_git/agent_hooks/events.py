@@ -1,8 +1,14 @@
-"""What the agents send to a hook, in one form, and the answers that each of them takes."""
+"""What the agents send to a hook, in one form; the answers that each of them takes; and where the event happens."""
 
 import os
 
 from agentpack_git.agents.table import AGENTS, HOOKED
+from agentpack_git.git import glance
+from agentpack_git.store.conversations import Conversation
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from agentpack_git.git.repo import Repo
 
 Answer = dict[str, object] | None
 
@@ -41,11 +47,10 @@ class HookEvent:
         self.command = _text(self._arguments, "command")
         moment, tool = _MOMENTS.get(self.name, ""), _text(given, "tool_name")
         if moment == "tool":
-            moment = "command" if tool == self.agent.shell_tool else "edit" if tool in self.agent.edit_tools else ""
+            has_edited = tool in self.agent.edit_tools and self.name != "PostToolUseFailure"
+            moment = "command" if tool == self.agent.shell_tool else "edit" if has_edited else ""
         self.kind = "compaction" if moment == "start" and given.get("source") == "compact" else moment
         """One of start, prompt, command, edit, stop and compaction, or "" for an event that we do not answer."""
-        if self.kind == "edit" and self.name == "PostToolUseFailure":
-            self.kind = ""
 
     @property
     def command_folder(self) -> str:
@@ -111,6 +116,44 @@ class HookEvent:
 
     def _specific(self, **fields: object) -> Answer:
         return {"hookSpecificOutput": {"hookEventName": self.name, **fields}}
+
+
+class Workplace:
+    """The work tree, the folder and the conversation of an event."""
+
+    def __init__(self, event: HookEvent, tree: glance.WorkTree) -> None:
+        self.tree = tree
+        self.folder = event.project if f"{event.folder}/".startswith(f"{event.project}/") else event.folder
+        """The folder that the agent works in. Of the files outside it, a hook sends only those that Git tracks."""
+        # The agent's shell may have moved into a submodule. Its conversation stays in the repository where it began.
+        has_moved = self.folder != event.folder and glance.root_of(self.folder) != tree.root
+        first = glance.work_tree(self.folder) if has_moved else None
+        self.conversation = Conversation((first or tree).common_dir, event.session, event.subagent)
+
+    def repo(self) -> "Repo":
+        from agentpack_git.git.repo import discover
+
+        return discover(self.tree.root)
+
+    def skips(self, hook: str) -> bool:
+        """Whether the settings switch this hook off."""
+        from agentpack_git import config
+
+        return hook in config.load(self.repo(), ["agents.skip_hooks"]).skip_hooks
+
+    def sendable(self, paths: list[str]) -> list[str]:
+        """Those of the work tree's `paths` that lie in the agent's folder, or that Git tracks."""
+        outside = {path for path in paths if not os.path.join(self.tree.root, path).startswith(f"{self.folder}/")}
+        untracked = outside - glance.tracked(self.tree.root, outside) if outside else ()
+        return [path for path in paths if path not in untracked]
+
+    def log_added(self, hook: str, text: str) -> None:
+        """Count `text` in `stats` as what this hook has added to a conversation."""
+        from agentpack_git import tokens
+        from agentpack_git.store import events
+        from agentpack_git.store.state import State
+
+        events.log(State(self.repo().root), events.Added(hook=hook, tokens=tokens.counter().count(text)))
 
 
 def _patched(patch: str) -> dict[str, list[str]]:

@@ -9,8 +9,7 @@ import os
 import re
 import time
 
-from agentpack_git.agent_hooks.events import ADDED_BYTES, Answer, HookEvent
-from agentpack_git.agent_hooks.place import Place
+from agentpack_git.agent_hooks.events import ADDED_BYTES, Answer, HookEvent, Workplace
 from agentpack_git.rank.small_talk import FILLER_WORDS, TALK_WORDS, is_small_talk
 from agentpack_git.store.conversations import checksum
 
@@ -35,20 +34,20 @@ _READ_CHARACTERS = 40_000
 """Of a longer prompt only both ends are read, as in the ranking."""
 
 
-def on_start(event: HookEvent, here: Place) -> Answer:
+def on_start(event: HookEvent, here: Workplace) -> Answer:
     here.conversation.forget_old_ones(here.tree.root)
     here.conversation.add("idle", roots=[here.tree.root], head=here.tree.head)
     return event.adding(_reminder(event, here)) if event.given.get("source") == "resume" else None
 
 
-def on_compaction(event: HookEvent, here: Place) -> Answer:
+def on_compaction(event: HookEvent, here: Workplace) -> Answer:
     # Gemini CLI has only an event before a compaction, which can add nothing. Its next prompt brings the reminder.
     is_over = event.name == "SessionStart"
     here.conversation.add("compaction", reminded=is_over)
     return event.adding(_reminder(event, here)) if is_over else None
 
 
-def on_prompt(event: HookEvent, here: Place) -> Answer:
+def on_prompt(event: HookEvent, here: Workplace) -> Answer:
     latest = next((one for one in here.conversation.newest_first() if one["kind"] in ("prompt", "compaction")), {})
     here.conversation.add("prompt", roots=[here.tree.root], head=here.tree.head)
     # Gemini CLI and opencode send our own refusal of a stop as a prompt.
@@ -57,7 +56,7 @@ def on_prompt(event: HookEvent, here: Place) -> Answer:
     return event.adding(_reminder(event, here) if not pack and latest.get("reminded") is False else pack)
 
 
-def _reminder(event: HookEvent, here: Place) -> str:
+def _reminder(event: HookEvent, here: Workplace) -> str:
     from agentpack_git.agent_hooks import reminder
 
     return "" if here.skips("prompt") else reminder.of_conversation(event, here)
@@ -70,7 +69,7 @@ def _is_handed_over(prompt: str) -> bool:
     return is_task or "AGENTPACK_ITERATION" in os.environ or bool(pack and pack in prompt)
 
 
-def _pack_for_new_task(event: HookEvent, here: Place) -> str:
+def _pack_for_new_task(event: HookEvent, here: Workplace) -> str:
     from agentpack_git.index.terms import terms
     from agentpack_git.text import both_ends, well_formed
 
@@ -93,7 +92,7 @@ def _pack_for_new_task(event: HookEvent, here: Place) -> str:
     return "" if here.skips("prompt") else _pack(event, here, prompt, subject, earlier)
 
 
-def _pack(event: HookEvent, here: Place, prompt: str, subject: set[str], earlier: list[Entry]) -> str:
+def _pack(event: HookEvent, here: Workplace, prompt: str, subject: set[str], earlier: list[Entry]) -> str:
     """A sized pack without the code of the `earlier` ones, or "" if it would not be about the prompt's `subject`."""
     from agentpack_git import tokens
     from agentpack_git.compiler import remade_to_fit

@@ -5,8 +5,7 @@ from collections import Counter
 from contextlib import suppress
 
 from agentpack_git import config
-from agentpack_git.agent_hooks.events import ADDED_BYTES
-from agentpack_git.agent_hooks.place import Place
+from agentpack_git.agent_hooks.events import ADDED_BYTES, Workplace
 from agentpack_git.agent_hooks.prompts import REFUSAL
 from agentpack_git.checks import selection
 from agentpack_git.checks.evidence import Evidence
@@ -32,7 +31,7 @@ _OUTPUT_CHARACTERS = 6000
 _MOST_COMPANIONS = 5
 
 
-def after_checking(here: Place, changed: dict[str, str], began: float) -> str:
+def after_checking(here: Workplace, changed: dict[str, str], began: float) -> str:
     """What the agent is told, or "" if it knows of every failure. `changed` maps each root to its starting commit."""
     reports, companions = list[tuple[str, str]](), list[str]()
     for root, start in changed.items():
@@ -73,7 +72,7 @@ def _run_checks(repo: Repo) -> list[Evidence]:
     return []
 
 
-def _remarks(here: Place, repo: Repo, found: Evidence, start: str, began: float) -> str | None:
+def _remarks(here: Workplace, repo: Repo, found: Evidence, start: str, began: float) -> str | None:
     """Record how a check ended, and say what is known of its failures. None if none of them is news to the agent."""
     check, entries = [str(repo.root), found.key], here.conversation.newest_first()
     last = next((entry for entry in entries if entry["kind"] == "verdict" and entry["check"] == check), None)
@@ -120,7 +119,7 @@ def _identity(name: str) -> str:
     return re.sub(r":\d+\b", "", name)
 
 
-def _companions(here: Place, start: str) -> list[str]:
+def _companions(here: Workplace, start: str) -> list[str]:
     """Lines about the files that the changes since the commit `start` have probably left out."""
     with suppress(AgentpackError):
         likely = {one.path: one for one in analysis.of_work(here.repo(), start or None).companions if one.likely}

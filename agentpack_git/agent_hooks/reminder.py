@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from agentpack_git import tasks
-from agentpack_git.agent_hooks.events import HookEvent
-from agentpack_git.agent_hooks.place import Place
+from agentpack_git.agent_hooks.events import HookEvent, Workplace
 from agentpack_git.agents.launch import without_mentions
 from agentpack_git.pack import pointers, registry
 from agentpack_git.redact import redact
@@ -26,7 +25,7 @@ _LINE_CHARACTERS = 1 << 20
 """A longer line of a transcript holds an image or a tool's output, and is not read whole."""
 
 
-def of_conversation(event: HookEvent, here: Place) -> str:
+def of_conversation(event: HookEvent, here: Workplace) -> str:
     """What its latest pack was for and pointed at. For one that had no pack, the same of the branch's saved task."""
     repo, label = here.repo(), "The latest task in this conversation"
     packs = (entry for entry in here.conversation.newest_first() if entry["kind"] == "pack")

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 import os
 
-from agentpack_git.agent_hooks.events import Answer, HookEvent
-from agentpack_git.agent_hooks.place import Place
+from agentpack_git.agent_hooks.events import Answer, HookEvent, Workplace
 from agentpack_git.git import glance
 
 TYPE_CHECKING = False
@@ -23,7 +22,7 @@ _CLAIMS = {"edit": 3, "command": 2, "check": 1}
 
 
 class Turn:
-    def __init__(self, here: Place) -> None:
+    def __init__(self, here: Workplace) -> None:
         self._here = here
         self._entries: list[Entry] = []
         self._last_stop: Entry = {}
@@ -77,7 +76,7 @@ class Turn:
         )
 
 
-def on_stop(event: HookEvent, here: Place) -> Answer:
+def on_stop(event: HookEvent, here: Workplace) -> Answer:
     # The loop gives its own verdict. While background work goes on the turn stays open, and a later stop ends it.
     if "AGENTPACK_ITERATION" in os.environ or event.subagent or not all(map(_never_ends, event.background_work())):
         return None

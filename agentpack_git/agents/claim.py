@@ -10,7 +10,7 @@ from agentpack_git.text import one_line
 STATUSES = ("changed", "blocked", "no_change")
 
 _NEAR_THE_END = 20_000
-"""Characters. Sign-offs and token counts may follow the line, but a log may not."""
+"""A claim counts only within so many characters of the end: a sign-off may follow it, but a whole log may not."""
 _OPENING = re.compile(r"^[ \t>`*]*(?=\{)", re.MULTILINE)
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 

@@ -10,7 +10,9 @@ Event = dict[str, Any]
 
 _OPENING = re.compile(r"^[\[{]", re.MULTILINE)
 _MOST_ATTEMPTS = 1000
+"""After so many lines that only look like JSON the search ends, since each costs as much as the text before it."""
 _MOST_TOKENS = 10**12
+"""A larger count of tokens is taken for damage."""
 _COUNT = r"([0-9]{1,9}(?:\.[0-9]{1,3})?k?)"
 _AIDER_USAGE = re.compile(
     rf"^Tokens: {_COUNT} sent,(?: \S+ cache write,)?(?: {_COUNT} cache hit,)? {_COUNT} received", re.MULTILINE
@@ -21,7 +23,7 @@ _AIDER_USAGE = re.compile(
 class Reply:
     text: str
     tokens: int | None = None
-    """Output, and input that was not read from the model's cache; None if the agent did not say."""
+    """The tokens of output, and of input that the model's cache lacked; None if the agent did not say."""
     error: str = ""
     """The agent says that it failed, whatever its exit status."""
 
@@ -33,7 +35,7 @@ def read(agent: str, output: str) -> Reply:
 
 
 def aider(output: str) -> Reply:
-    """It has no envelope, but follows each answer with a line of rounded counts."""
+    """aider prints no JSON, but follows each answer with a line of rounded counts."""
     lines = [[_rounded(count) for count in line] for line in _AIDER_USAGE.findall(output)]
     total = sum(max(sent - cached, 0) + received for sent, cached, received in lines)
     return Reply(output, total if lines else None)
@@ -91,7 +93,7 @@ def gemini(output: str) -> Reply:
 
 
 def _gemini_tokens(stats: object) -> int | None:
-    """`json` has counts for each model, and `stream-json` their sums."""
+    """Its format `json` has counts for each model, and `stream-json` has their sums."""
     models = _at(stats, "models")
     by_model = [_at(model, "tokens") for model in models.values()] if isinstance(models, dict) else []
     usages = [usage for usage in by_model if usage] or [stats]
@@ -120,7 +122,6 @@ def _bare(output: str, events: list[Event]) -> Reply:
 def _events(output: str) -> Iterator[Event]:
     """Each JSON object that begins a line, be it one line long or many, alone or in a list."""
     decoder, position, failures = json.JSONDecoder(), 0, 0
-    # A failure costs as much as the text before it, since the error counts its lines.
     while failures < _MOST_ATTEMPTS and (opening := _OPENING.search(output, position)):
         try:
             value, position = decoder.raw_decode(output, opening.start())

@@ -17,11 +17,14 @@ from agentpack_git.store.check_log import RawLog
 from agentpack_git.store.state import State
 from agentpack_git.text import decode, one_line
 
+_OUTPUT_BYTES, _ERROR_BYTES = 4 << 20, 8 << 10
+"""So much of the end of each stream is held in memory, for the last message and for the reason of a failure."""
+
 
 @dataclass(frozen=True)
 class Runner:
     command: str = ""
-    """A shell line. Without one, the adapter's own."""
+    """A shell line of the user's. Without one, the agent that `adapter` names is started."""
     adapter: str = ""
 
     @property
@@ -44,7 +47,7 @@ class Attempt:
     error: str
     """Why it failed, masked; "" if it did not."""
     log: str
-    """From the root of the work tree; "" if it could not be written."""
+    """The path of the raw log from the root of the work tree; "" if it could not be written."""
     advice: str = ""
     """What to do about the error, where the agent's exit status tells."""
 
@@ -62,7 +65,7 @@ def run(
 ) -> Attempt:
     """`prompt` and `pack` are files. The agent is allowed to run the `checks`."""
     log, agent = RawLog(State(root)), runner.agent
-    output, errors = _Tail(log, 4 << 20), _Tail(log, 8 << 10)
+    output, errors = _Tail(log, _OUTPUT_BYTES), _Tail(log, _ERROR_BYTES)
     try:
         with _invocation(runner, root, prompt, pack, checks) as (command, text):
             outcome = process.run(
@@ -123,7 +126,7 @@ def _own_environment(runner: Runner, root: Path) -> dict[str, str]:
 
 
 def _ignore_aiders_cache(root: Path) -> None:
-    """Unlike its history, this cannot be moved."""
+    """aider cannot be told to keep its cache elsewhere, as it can its history. So Git is told to ignore it."""
     for folder in root.glob(".aider.tags.cache*"):
         if not folder.is_symlink():
             with suppress(OSError), (folder / ".gitignore").open("x") as file:

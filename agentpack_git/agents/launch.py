@@ -17,9 +17,9 @@ from agentpack_git.config import Settings
 from agentpack_git.text import decode
 
 _TASK_CHARACTERS = 20_000
-"""Of a task in an argument. Linux refuses one of 128 KiB, and the pack holds the task too."""
+"""A task is cut to this length in an argument, since Linux refuses one of 128 KiB. The pack holds the task too."""
 _HARMLESS_COMMANDS = ("pack", "find", "retrieve", "impact", "why", "memory", "remember")
-"""Ours that run no other command, so an unattended agent may use them."""
+"""These commands of ours run no other command, so an unattended agent may use them."""
 
 
 def usual(settings: Settings) -> Agent | None:
@@ -46,7 +46,7 @@ def environment(root: Path, task: str, pack: Path) -> dict[str, str]:
 
 
 def attachment(text: str) -> Path:
-    """`text` in a private folder outside the repository, for an agent that needs an attachment."""
+    """Write `text` to a private folder outside the repository, for an agent that needs an attachment."""
     path = Path(tempfile.mkdtemp(prefix="agentpack-"), "context.md")
     path.write_text(text, encoding="utf-8", errors="replace")
     return path
@@ -105,7 +105,7 @@ def _own_reading(agent: Agent, root: Path, folder: Path) -> list[str]:
 
 def _allowances(agent: Agent, checks: Sequence[str]) -> list[str]:
     """Unattended, Claude Code and Gemini CLI deny each command and MCP tool that they were not told to allow."""
-    # A rule cannot hold its own punctuation, or a wildcard.
+    # A check with brackets, a comma or a wildcard cannot be written as a rule, so it is not allowed.
     plain = [check for check in checks if set(check).isdisjoint("(),*\n")]
     exact = [*plain, *(f"git agentpack run -- {check}" for check in plain)]
     ours = [f"git agentpack {name}" for name in _HARMLESS_COMMANDS]

@@ -30,7 +30,7 @@ _OPENCODE_SCHEMA = "https://opencode.ai/config.json"
 _RULE = "---\ndescription: Getting the context for a task from git agentpack\nalwaysApply: true\n---\n"
 _STDIO = {"type": "stdio", **servers.ENTRY}
 CLAUDE_SERVER = {**_STDIO, "alwaysLoad": True}
-"""Otherwise Claude Code hides the tools until the model searches for them."""
+"""Without `alwaysLoad`, Claude Code hides the tools until the model searches for them."""
 
 
 class ProjectFiles(Protocol):
@@ -147,7 +147,7 @@ def _aider(project: ProjectFiles) -> list[Insert]:
 
 
 RECIPES = {
-    # Each comes after those that may make a file which decides where its own instructions go.
+    # The order matters: where an agent's instructions go can depend on a file that an earlier one makes.
     "codex": Recipe(
         _codex, "Codex reads .codex/ once you trust the project, and runs the hooks once you trust them in `/hooks`"
     ),
@@ -161,7 +161,7 @@ RECIPES = {
 
 
 def named(names: str | Iterable[str]) -> list[str]:
-    """Once each, in the order in which they are set up."""
+    """The agents of these names, each once, in the order in which they are set up."""
     wanted = [name.lower() for name in ([names] if isinstance(names, str) else names)]
     for name in wanted:
         if name not in RECIPES:

@@ -21,9 +21,8 @@ def main() -> NoReturn:
     if sys.argv[1:2] in (["hook"], ["prompt-hook"]) and sys.argv[2:] not in (["-h"], ["--help"]):
         from agentpack_git.cli import agent_hook
 
-        status = agent_hook.run(sys.argv[1:])
-        gc.freeze()  # The last collection would take an eighth of a silent hook's time.
-        sys.exit(status)
+        # A hook leaves nothing unwritten, and Python's orderly shutdown would add a fifth to a silent one's time.
+        os._exit(agent_hook.run(sys.argv[1:]))
     import click
 
     from agentpack_git.cli.main_group import group

@@ -1,7 +1,6 @@
 """What an agent's hook runs. It skips click, which takes longer to load than a silent hook takes in all."""
 
 import json
-import os
 import signal
 import sys
 
@@ -29,7 +28,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _answer(arguments: list[str]) -> None:
-    given = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", errors="replace"))
+    given = json.loads(sys.stdin.buffer.read().decode(errors="replace").removeprefix("\ufeff"))
     event = HookEvent(next((word for word in arguments if word in HOOKED), ""), given)
     if "--everywhere" in arguments and dispatch.is_in_project(event):
         return
@@ -38,9 +37,8 @@ def _answer(arguments: list[str]) -> None:
     answer = dispatch.answer(event)
     signal.alarm(0)
     if answer:
-        # Python's last flush of `sys.stdout` would fail the command if the agent has gone, so that is not used.
-        with open(os.dup(1), "wb") as output:
-            output.write(f"{answer}\n".encode(errors="replace"))
+        sys.stdout.buffer.write(f"{answer}\n".encode(errors="replace"))
+        sys.stdout.buffer.flush()
 
 
 def _give_up(*_: object) -> None:

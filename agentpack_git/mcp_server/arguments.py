@@ -26,7 +26,7 @@ class Parameter:
     type: Literal["string", "integer", "boolean", "array"]
     description: str = ""
     choices: Sequence[str] = ()
-    """`api` checks these, and has the hint."""
+    """These only go into the schema. `api` refuses any other value, with a hint."""
     required: bool = False
 
     def schema(self) -> dict[str, Any]:

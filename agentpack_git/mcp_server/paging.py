@@ -13,11 +13,13 @@ from agentpack_git.errors import UsageError
 from agentpack_git.store.records.codec import short_id
 
 PAGE_TOKENS = 9000
-"""Claude Code warns at 10,000 and refuses at 25,000, by its own tokenizer. A default pack still takes one page."""
+"""Claude Code warns at 10,000 tokens and refuses at 25,000, by its own count. A default pack fits on one page."""
 
 _LABEL_BYTES = 200
+"""The room that is left on each page for the line that numbers it."""
 _KEPT_ANSWERS = 64
 _KEPT_CHARACTERS = 1 << 25
+"""The oldest answers are dropped beyond either limit, so that a server that runs for days stays small."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Answers:
         self._lock = threading.Lock()
 
     def first_page(self, tool: str, arguments: Mapping[str, object], text: str, most_bytes: int = TOOL_BYTES) -> str:
-        # A token has at least a byte, so a short text needs no count.
+        # A token has at least one byte, so the tokens of a short text need not be counted.
         pages = (text,) if _size(text) <= PAGE_TOKENS else tuple(split(text, tokens.counter().count, most_bytes))
         answer = _Answer(tool, _marks(arguments), pages)
         with self._lock:
@@ -79,7 +81,7 @@ def _size(text: str) -> int:
 
 
 def _marks(arguments: Mapping[str, object]) -> frozenset[str]:
-    """Digests, since an argument may be a whole log."""
+    """A digest of each argument is kept in its place, since an argument may be a whole log."""
     return frozenset(short_id(name, value, length=20) for name, value in arguments.items() if value != "")
 
 

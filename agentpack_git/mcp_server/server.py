@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import signal
 import time
 import traceback
@@ -22,9 +23,9 @@ from mcp.server.stdio import stdio_server
 
 from agentpack_git import __version__, tokens
 from agentpack_git.agents.table import tool_bytes
-from agentpack_git.errors import AgentpackError, RepositoryError, UsageError
+from agentpack_git.errors import AgentpackError, RepositoryError, UsageError, explained
 from agentpack_git.git.repo import discover
-from agentpack_git.mcp_server import arguments, refusals
+from agentpack_git.mcp_server import arguments
 from agentpack_git.mcp_server.paging import Answers
 from agentpack_git.mcp_server.tools import INSTRUCTIONS, TOOLS, Tool, pack_context, retrieve_context
 from agentpack_git.pack.registry import Requester
@@ -33,11 +34,15 @@ from agentpack_git.text import one_line, well_formed
 
 _Context = ServerRequestContext[Any]
 _PROGRESS_SECONDS = 0.5
+"""The least time between two reports of progress, so that a quick pack sends none."""
+_COMMANDS = {"find": "find_code", "pack": "pack_context", "retrieve": "retrieve_context", "memory": "search_memory"}
+_ARGUMENTS = {parameter.name for tool in TOOLS.values() for parameter in tool.parameters}
+_MENTION = re.compile(r"git agentpack (\w+)|(?<![\w-])--([a-z-]+)")
 
 
 def serve() -> None:
     """Answer until stdin ends."""
-    # The thresholds of a short command would let a day's garbage pile up. What is loaded by now stays for good.
+    # A short command hardly collects garbage, but a server runs all day. What is loaded by now need not be collected.
     gc.freeze()
     gc.set_threshold(100_000, 5, 10)
     # A thread that waits for stdin cannot be cancelled, so Ctrl-C would hang. Every file is written atomically.
@@ -63,7 +68,7 @@ async def _run() -> None:
 
 
 def _warm_up() -> None:
-    """Use the time before the first call. The repository is left alone: the agent may never ask."""
+    """Load what a pack needs before the first call. The repository is not indexed, since the agent may never ask."""
     import_module("agentpack_git.pack.packing")
     tokens.counter()
 
@@ -93,7 +98,7 @@ class _Calls:
         self._answers = Answers()
         self._requester = Requester()
         self._folders: list[Path] = []
-        with suppress(OSError, AgentpackError):  # Each tool says what is wrong, where the agent can read it.
+        with suppress(OSError, AgentpackError):  # Outside a repository the server starts, and each tool refuses.
             self._folders.append(Path.cwd())
             self._folders.append(discover().root)
 
@@ -103,7 +108,7 @@ class _Calls:
         except Exception as error:
             if os.environ.get("AGENTPACK_DEBUG") and not isinstance(error, AgentpackError):
                 traceback.print_exc()
-            text, failed = refusals.explain(error), True
+            text, failed = _refusal(error), True
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
     async def _call(self, context: _Context, name: str, sent: Mapping[str, object]) -> str:
@@ -128,7 +133,7 @@ class _Calls:
         return self._answers.first_page(tool.name, given, well_formed(tool.answer(**given, **more)), limit)
 
     def _enter(self) -> None:
-        """A branch switch may delete the folder that we started in, or make it anew."""
+        """Enter our folder again, or else the top of its work tree. A branch switch may have replaced or deleted it."""
         for folder in self._folders:
             with suppress(OSError):
                 return os.chdir(folder)
@@ -147,3 +152,23 @@ def _reporter(context: _Context) -> Progress:
             from_thread.run(context.session.report_progress, next(reports), None, f"{step}: {done}/{total}")
 
     return report
+
+
+def _refusal(error: Exception) -> str:
+    """What an agent reads when a tool fails: the command's own message and hint, and how to follow that with tools."""
+    failure = explained(error)
+    message, hint = failure.message, failure.hint
+    if isinstance(error, RepositoryError):
+        hint += "; the server works where it was started, so register it as `git -C REPOSITORY agentpack mcp`"
+    lines = {"error": message, "hint": hint, "with these tools": _as_tools(hint)}
+    return "\n".join(f"{label}: {one_line(text, 1000)}" for label, text in lines.items() if text)
+
+
+def _as_tools(hint: str) -> str:
+    found = {}
+    for mention in _MENTION.finditer(hint):
+        if mention[1] in _COMMANDS:
+            found[mention[0]] = _COMMANDS[mention[1]]
+        elif mention[2] and (name := mention[2].replace("-", "_")) in _ARGUMENTS:
+            found[mention[0]] = f"the argument {name}"
+    return "; ".join(f"`{words}` is {meaning}" for words, meaning in found.items())

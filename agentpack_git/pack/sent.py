@@ -1,4 +1,4 @@
-"""The code that one reader has been sent, so that it is not sent again while it stays the same.
+"""The code that a conversation has been sent with its prompts, so that it is not sent again while it stays the same.
 
 Only checksums are kept: of each line, and of each line with the next. So code is known again after edits above it have
 moved it, and however it is cut into chunks next time.

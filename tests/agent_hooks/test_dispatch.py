@@ -47,11 +47,11 @@ def test_silence_loads_nothing_slow(noted):
         payload(noted, "Stop"),
     ]
     script = """if True:
-        import atexit, sys
+        import sys
         slow = {"dataclasses", "subprocess", "pathlib", "click"} - sys.modules.keys()
-        atexit.register(lambda: print(*slow & sys.modules.keys(), end=""))
-        from agentpack_git.cli import main
-        main()
+        from agentpack_git.cli import agent_hook
+        agent_hook.run(sys.argv[1:])
+        print(*slow & sys.modules.keys(), end="")
     """
     assert [
         noted.call(sys.executable, "-c", script, "hook", "claude", stdin=json.dumps(one)).stdout for one in events

@@ -9,7 +9,6 @@ from real_agents.model import Call, Say
 ROOT = Path(__file__).parents[2]
 TASK = "the invoice total is rounded wrongly"
 ROUNDED, CUT = "    return round(sum(lines))", "    return int(sum(lines))"
-BROKEN = {"shop/invoice.py": "def invoice_total(lines):\n    return int(sum(lines))\n"}
 WITH_HOOKS = ("claude", "codex", "gemini", "opencode")
 
 
@@ -43,16 +42,15 @@ def test_from_init_to_uninstall(agent):
     assert "git agentpack pack" in model.sent(0), "the instructions"
     assert model.sent(0).count("return round(sum(lines))") == 1, "the prompt's pack"
     assert "return 19" in model.news(1)
-    passed, failed = model.news(2), model.news(4)
-    assert ".agentpack/logs/" in passed and len(passed) < 3000
-    assert f"not rounded in {project.root}" in failed and len(failed) < 3000
-    assert any(said in failed for said in ("Exit code 2", '"exit_code":2', "Exit Code: 2", "exit 2"))
-    assert "cleaned module 4000" in model.news(5) and ".agentpack/logs/" not in model.news(5)
+    # Codex lets a hook replace no result, and Claude Code only a success.
+    summarised = {"claude": [2], "codex": []}.get(agent.name, [2, 4])
+    assert [step for step in (2, 4, 5) if ".agentpack/logs/" in model.news(step)] == summarised
+    assert all(len(model.news(step)) < 3000 for step in summarised)
+    assert 4 not in summarised or f"not rounded in {project.root}" in model.news(4)
+    assert any(said in model.news(4) for said in ("Exit code 2", '"exit_code":2', "Exit Code: 2", "exit 2"))
+    assert "cleaned module 4000" in model.news(5)
     hooks = {one["hook"]: one for one in project.json("stats")["totals"]["hooks"]}
-    assert hooks["commands"]["times"] == 2 and hooks["prompt"]["added"] > 0
-    # Against what the agent shows of these logs by itself, which is a small part of them.
-    assert (1000 if agent.name == "claude" else 10_000) < hooks["commands"]["saved"] < 30_000
-    assert agent.name != "claude" or hooks["commands"]["saved"] < 4000
+    assert hooks.get("commands", {"times": 0})["times"] == len(summarised) and hooks["prompt"]["added"] > 0
     assert not (project.root / ".agentpack/logs/hooks.log").exists()
     project.run("uninstall")
     assert project.git("status", "--porcelain") == " M shop/invoice.py"
@@ -76,14 +74,14 @@ def test_an_edit_brings_its_facts_once(agent):
 
 
 @agents(*WITH_HOOKS)
-def test_a_stop_that_newly_fails_the_checks_is_refused_once(agent):
+def test_a_stop_that_fails_the_checks_is_refused_once(agent):
     init(agent)
     agent.project.commit("Set up")
     agent.project.git("config", "agentpack.verify", "make test")
     steps = [*agent.edit("shop/invoice.py", ROUNDED, CUT), Say("Done."), Say("It stays.")]
     agent.converse("go on", *steps)
     assert len(agent.model.requests) == len(steps)
-    assert "newly fail" in agent.model.news(-1) and "not rounded" in agent.model.news(-1)
+    assert "do not pass" in agent.model.news(-1) and "not rounded" in agent.model.news(-1)
     assert "@dataclass.txt" in agent.model.news(-1) and "a mention would attach" not in agent.model.sent()
 
 
@@ -98,34 +96,34 @@ def test_a_compacted_conversation_gets_its_task_back(agent):
 
 
 @agents("claude")
-def test_claude_permits_just_what_it_would_have(agent):
-    project, rule = agent.project, "Bash(make test:*)"
+def test_a_subagent_takes_neither_the_code_nor_the_facts_of_its_parent(agent):
     init(agent)
-    project.write(BROKEN)
-    agent.permit()
-    assert "requires approval" in ran(agent, "make test")
-    assert "not rounded" in ran(agent, "make test", flags=["--allowedTools", rule])
-    # Rules that come with a repository count only once its folder is trusted.
-    project.write({".claude/settings.local.json": json.dumps({"permissions": {"allow": [rule]}})})
-    assert "not rounded" in ran(agent, "make test")
-    assert "requires approval" in ran(agent, "make test", flags=["--setting-sources", "project"])
-    assert "denied" in ran(agent, "make test", flags=["--disallowedTools", rule])
-    assert "requires approval" in ran(agent, "WHO=me make test")
-    # The original is allowed, and a part of the rewrite would not be.
-    assert "compiled module 100" in ran(agent, "make test", flags=["--disallowedTools", "Bash(printf:*)"])
-    project.git("add", "-f", ".claude/settings.local.json")
-    assert ".agentpack/logs/" not in ran(agent, "make test")
+    agent.project.run("remember", "Totals are whole cents.", "--about", "shop/tax.py")
+    work = [agent.tool("pack_context", task=TASK), *agent.edit("shop/tax.py", "19", "20")]
+    helper = Call("Agent", {"description": "help", "prompt": "go on", "run_in_background": False})
+    again = [agent.tool("pack_context", task=TASK), *agent.edit("shop/tax.py", "20", "21")]
+    agent.project.git("config", "agentpack.agents.skipHooks", "prompt")
+    agent.ask("go on", helper, *work, Say("Helped."), *again, Say("Done."))
+    for first in (2, 6):
+        assert "return round(sum(lines))" in agent.model.news(first) and "whole cents" in agent.model.news(first + 2)
 
 
 @agents("claude")
-@pytest.mark.parametrize("kind", ["deny", "ask"])
-def test_claudes_own_rules_see_the_command_inside_a_rewrite(agent, kind):
-    """It takes `timeout` off before it looks for a rule, and we do not."""
+def test_the_checks_wait_for_a_command_in_the_background(agent):
     init(agent)
     agent.permit(allow=["Bash"])
-    assert ".agentpack/logs/" in ran(agent, "timeout 60 make test")
-    agent.permit(allow=["Bash"], **{kind: ["Bash(make test:*)"]})
-    assert "module" not in ran(agent, "timeout 60 make test")
+    agent.project.git("config", "agentpack.verify", "make test")
+    late = Call("Bash", {"command": "sleep 8; sed -i s/round/int/ shop/invoice.py", "run_in_background": True})
+    steps = [agent.shell("touch early.py"), late, Say("Waiting."), Say("Done."), Say("It stays.")]
+    agent.watch(["claude", *agent.at_terminal(), "go on"], *steps, until=lambda _: not agent.model.steps)
+    assert "<task-notification>" in agent.model.news(3) and "do not pass" in agent.model.news(4)
+
+
+@agents("claude")
+def test_an_allowed_command_stays_allowed(agent):
+    init(agent)
+    agent.permit(allow=["Bash(make test:*)"], blockReadsOutsideWorkingDirectories=True)
+    assert ".agentpack/logs/" in ran(agent, "make test")
 
 
 @agents("claude")
@@ -135,42 +133,25 @@ def test_a_summary_of_many_failures_arrives_whole(agent):
     log = "".join(f"shop/{name}.c:1:1: error: the declaration of {name} is incompatible with it\n" for name in names)
     agent.project.write({"log": log, "Makefile": "test:\n\t@cat log; exit 1\n"})
     agent.permit(allow=["Bash"])
-    agent.ask("go on", agent.shell("make test"), agent.shell("git agentpack run -- make test"), Say("Done."))
-    for shown in (agent.model.news(1), agent.model.news(2)):
-        assert len(shown) > 8000 and "truncated" not in shown and ".agentpack/logs/" in shown
-
-
-@agents("codex")
-def test_codex_still_asks_before_a_rewritten_command_and_keeps_its_sandbox(agent):
-    init(agent)
-    agent.project.write({"Makefile": "test:\n\t@seq 3000; touch ran\n"})
-    outside = agent.shell("make test", sandbox_permissions="require_escalated", justification="May I?")
-    command = ["codex", "-a", "on-request", "--dangerously-bypass-hook-trust", "go on"]
-    agent.watch(command, outside, until=lambda screen: "Action Required" in screen and "summarise" in screen)
-    command = [word.replace("workspace-write", "read-only") for word in agent.command("go on")]
-    agent.start(command, agent.shell("make test"), Say("Done."))
-    assert "Read-only file system" in agent.model.news(1) and '"exit_code":2' in agent.model.news(1)
-    assert not (agent.project.root / "ran").exists()
+    shown = ran(agent, "git agentpack run -- make test")
+    assert len(shown) > 8000 and "truncated" not in shown and ".agentpack/logs/" in shown
 
 
 @agents("claude")
 def test_claudes_shell_keeps_its_folder(agent):
     init(agent)
-    agent.project.write({"shop/Makefile": "test:\n\t@seq 3000; exit 1\n"})
-    agent.ask("go on", agent.shell("cd shop && make test"), Say("Done."))
-    assert f"{agent.project.root}/.agentpack/logs/" in agent.model.news(1)
+    agent.project.write({"shop/Makefile": "test:\n\t@seq -f 'compiled module %g' 1000\n"})
+    assert f"{agent.project.root}/.agentpack/logs/" in ran(agent, "cd shop && make test")
 
 
 @agents("codex")
-def test_codex_keeps_its_rules_and_its_terminals(agent):
+def test_a_pack_that_is_not_ascii_arrives_whole(agent):
+    remark = "    # Итог счёта округляется до целых копеек, иначе сумма не сойдётся\n"
+    body = "".join(f"def invoice_total_{n}(lines):\n{remark * 4}    return round(lines[{n}])\n\n\n" for n in range(30))
+    agent.project.commit("Add", {"shop/totals.py": body})
     init(agent)
-    agent.project.write({"shop/Makefile": "test:\n\t@test -t 1 && echo on a terminal\n"})
-    agent.ask(
-        "go on", Call("exec", 'text(await tools.exec_command({cmd: "cd shop && make test", tty: true}))'), Say(".")
-    )
-    assert "on a terminal" in agent.model.news(1)
-    agent.home.write({".codex/rules/default.rules": 'prefix_rule(pattern=["make"], decision="forbidden")\n'})
-    assert "module" not in ran(agent, "make test")
+    agent.ask(TASK, Say("Done."))
+    assert "Итог счёта" in agent.model.sent(0) and "tokens truncated" not in agent.model.sent(0)
 
 
 @agents("gemini")
@@ -206,7 +187,7 @@ def test_copilot_has_the_instructions_and_takes_the_prompt_and_stop_hooks_of_ano
         Say("It stays."),
     ]
     agent.ask("go on", *steps)
-    assert len(agent.model.requests) == len(steps) and "newly fail" in agent.model.news(-1)
+    assert len(agent.model.requests) == len(steps) and "do not pass" in agent.model.news(-1)
     agent.project.run("uninstall", "--yes")
     assert agent.project.git("diff", "--name-only", "HEAD~") == "shop/invoice.py"
 
@@ -231,10 +212,9 @@ def test_one_install_serves_a_repository_without_init(agent):
     for command in commands:
         done = agent.start(command)
         assert done.returncode == 0, done.stdout + done.stderr
-    agent.project.write(BROKEN)
     agent.ask(TASK, agent.tool("retrieve_context", path="shop/tax.py"), agent.shell("make test"), Say("Done."))
-    assert "return int(sum(lines))" in agent.model.sent(0) and "return 19" in agent.model.news(1)
-    assert "not rounded" in agent.model.news(2) and len(agent.model.news(2)) < 3000
+    assert "return round(sum(lines))" in agent.model.sent(0) and "return 19" in agent.model.news(1)
+    assert ".agentpack/logs/" in agent.model.news(2) and len(agent.model.news(2)) < 3000
     init(agent)
     agent.ask(TASK, Say("Done."))
     assert agent.model.sent(0).count("git agentpack chose this") == 1

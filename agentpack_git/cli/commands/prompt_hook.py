@@ -9,8 +9,8 @@ GROUP = "Agents"
 def command() -> int:
     """Answer an agent's prompt hook with a small pack.
 
-    An agent runs this with its event on stdin; `git agentpack init --agent NAME` sets that up. It prints nothing for a
-    prompt that is no task, never keeps the prompt, and always exits 0.
+    Settings that an earlier release wrote call this, with the event on stdin. `git agentpack init --agent NAME` puts
+    `hook` in its place. It prints nothing for a prompt that is no task, never keeps the prompt, and always exits 0.
     """
     from agentpack_git.cli import agent_hook
 
