@@ -68,6 +68,7 @@ def _prepare(repo: Repo, progress: Progress) -> tuple[str, ...]:
     from agentpack_git.git import worktree
     from agentpack_git.index import corpus
     from agentpack_git.index.cache import with_cache
+    from agentpack_git.loop import snapshots
     from agentpack_git.rank import query, ranking
 
     notices = []
@@ -76,6 +77,7 @@ def _prepare(repo: Repo, progress: Progress) -> tuple[str, ...]:
     except AgentpackError as error:
         notices.append(f"tokens will be estimated, not counted: {error.message}; {error.hint}")
     try:
+        snapshots.migrate(repo)
         files = corpus.of_work_tree(repo)
         with_cache(repo, lambda cache: ranking.rank(cache, files, query.parse("readme"), progress=progress))
         with_cache(repo, lambda cache: warming.warm(cache, files, progress))

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from agentpack_git import config, tasks
-from agentpack_git.checks import evidence, selection
+from agentpack_git.checks import evidence
 from agentpack_git.checks.evidence import Evidence
-from agentpack_git.checks.failures import Baseline, CheckFailure, failures_in
+from agentpack_git.checks.failures import Baseline, CheckFailure
+from agentpack_git.checks.relocation import WayBackError
 from agentpack_git.checks.verdict import Checker, Verdict
-from agentpack_git.errors import GitError, StateError
-from agentpack_git.git import snapshot_tree
+from agentpack_git.errors import GitError
+from agentpack_git.git import snapshot_ignored, snapshot_tree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import View
-from agentpack_git.git.trees import EMPTY_TREE, differing, entries
-from agentpack_git.store import check_log, loop_folder
+from agentpack_git.git.trees import differing, entries
+from agentpack_git.store import check_log
 from agentpack_git.store.records.loop import CheckResult
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
@@ -26,7 +26,7 @@ def of_verdict(commands: Sequence[str], verdict: Verdict) -> Baseline:
 
 
 def completed(
-    checker: Checker, verdict: Verdict, known: Baseline, task: TaskRecord | None, base: str | None, began: float = 0
+    checker: Checker, verdict: Verdict, known: Baseline, task: TaskRecord | None, base: str | None
 ) -> Baseline:
     """`known`, and the start of every other check that fails: as `run` saw it, or else by running it on that start."""
     repo = checker.repo
@@ -36,32 +36,22 @@ def completed(
         once = replace(
             checker, rerun_failures=False, tell=lambda line: checker.tell(f"{line}, as it was before the work")
         )
-        with suppress(GitError):  # Then nothing is known to be old.
-            tree = _tree_at_start(repo, verdict.view, task.created if task else began, base)
-            known |= of_verdict(unknown, once.of_tree(unknown, tree, base, verdict.view, in_place=False))
+        with suppress(GitError, WayBackError):  # Then nothing is known to be old.
+            tree = _tree_at_start(repo, verdict.view, task.created if task else 0, base)
+            start = once.of_tree(unknown, tree, base, verdict.view, in_place=False)
+            known |= of_verdict([command for command in start.results if _is_sure(command, start, verdict)], start)
     return known
 
 
-def new_failures(repo: Repo, began_on: str | None = None, began: float = 0) -> list[CheckFailure]:
-    """The trusted checks that the work in progress newly fails. This is for an agent's stop hook.
+def _is_sure(command: str, start: Verdict, now: Verdict) -> bool:
+    """Whether a run on the start says something about the code, and not only about the ignored files that it lacked.
 
-    Nothing runs without a check or an edit, where this very tree has evidence, or while a loop runs here. Without
-    a saved task, the work is what differs from the commit `began_on`, or from HEAD, and was written since `began`.
+    Otherwise a check that needs `node_modules` would always seem to have failed before, and excuse any failure now.
     """
-    settings = config.load(repo, needed=("verify",))
-    if not (commands := selection.of_settings(settings).runnable(repo)):
-        return []
-    with suppress(loop_folder.LoopRunningError, StateError), loop_folder.exclusive(repo):
-        view = snapshot_tree.view(repo)
-        task = tasks.of_branch(repo, view.branch)
-        base = task.base if task else began_on or view.head
-        start = _tree_at_start(repo, view, task.created if task else began, base or EMPTY_TREE)
-        if start != evidence.fingerprint(repo, view):
-            checker = Checker(repo, settings.timeout, rerun_failures=False)
-            verdict = checker.of_work_tree(commands, view)
-            found = failures_in(verdict.results, completed(checker, verdict, {}, task, base, began))
-            return [failure for failure in found if failure.new_names]
-    return []
+    before = start.results[command]
+    if before.passed or before.ignored or not snapshot_ignored.listed(now.view):
+        return True
+    return bool(before.failures) and CheckFailure(command, now.results[command], before).is_as_before
 
 
 def _tree_at_start(repo: Repo, view: View, began: float, base: str) -> str:

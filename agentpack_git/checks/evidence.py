@@ -26,7 +26,9 @@ class Evidence:
     summary: str = ""
     """Of a failure's output."""
     holds_for: tuple[str, ...] = ()
-    """Fingerprints."""
+    """The fingerprints of the files for which this result counts."""
+    ignored: str = ""
+    """A digest of the ignored files as the checks left them; "" if they ran in a checkout, which has none."""
     v: int = 1
 
     @property

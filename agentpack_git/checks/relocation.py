@@ -1,35 +1,129 @@
-"""Keeping a check in a temporary checkout from reaching back into the work tree, whose files are not on trial."""
+"""Keeping a check in a temporary checkout from reaching back into the work tree, whose files are not on trial.
+
+The ways back that we can close are closed: paths in the command and in variables, and Python's editable installs.
+Where we see one that we cannot close, such as a path inside a script, the check does not run.
+"""
 
 import os
-import posixpath
 import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from string import Template
 
+from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.trees import entries
-from agentpack_git.index import kinds
+from agentpack_git.git.trees import LINK, entries
+from agentpack_git.shell import commands
+from agentpack_git.text import is_binary, quote_path
 
-_PYTHON_PROJECTS = ("pyproject.toml", "setup.py")
+_PATH_START = re.compile(r"""(?<![\w./~$}-])(?:-[A-Za-z])?((?:~\w*|\$\{?\w+\}?"?)?/)""")
+_PATH_END = re.compile(r"""(?<!\\)[/\s"'`:;&|<>),]|$""")
+_LONGEST_PATH = 500
+"""Characters."""
+_MOST_SCRIPT_BYTES = 1 << 16
+_SCRIPT_FILES = ("Makefile", "justfile", "package.json")
+"""These hold the commands behind `make test` and the like."""
+_SHARED_BUILDS = ("CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT")
+"""These variables name a folder that the user's own builds write to, wherever that is."""
+
+# After `pip install -e`, Python imports the project from the work tree. Each installer arranges that in its own way,
+# so this asks where a module would come from. Any Python that the check starts reads it, so it uses no recent syntax.
+_SITECUSTOMIZE = """
+import os, sys
+from importlib.machinery import PathFinder
+
+class FromCheckout:
+    def find_spec(self, name, path=None, target=None):
+        finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        file = os.path.realpath(spec.origin) if spec and spec.has_location else ""
+        if not file.startswith(WORK_TREE):
+            return spec
+        folder = os.path.dirname(CHECKOUT + file[len(WORK_TREE):])
+        spec = PathFinder.find_spec(name, [os.path.dirname(folder) if spec.submodule_search_locations else folder])
+        if not spec:
+            raise ImportError("No module named %r in the commit that is being checked" % name, name=name)
+        return spec
+
+sys.meta_path.insert(0, FromCheckout())
+sys.path.remove(os.path.dirname(__file__))
+hidden = PathFinder.find_spec("sitecustomize")
+if hidden:
+    exec(hidden.loader.get_code("sitecustomize"), {"__name__": "sitecustomize", "__file__": hidden.origin})
+"""
 
 
-def text(value: str, repo: Repo, copy: Repo) -> str:
-    """`value` with the checkout's root wherever it names the work tree's."""
-    root = rf"(?<![\w./-]){re.escape(str(repo.root))}(?![\w.-]|/\.\.|/\.git\b)"
-    return re.sub(root, lambda _: str(copy.root), value)
+class WayBackError(AgentpackError):
+    def __init__(self, file: str) -> None:
+        super().__init__(f"{quote_path(file)} leads back into the work tree", "make that path relative")
 
 
-def environment(repo: Repo, copy: Repo, tree: str) -> dict[str, str]:
-    """The search paths, such as `PATH`, that must differ in the checkout."""
-    found = {name: text(value, repo, copy) for name, value in os.environ.items() if name.endswith("PATH")}
-    # After `pip install -e`, Python would import the project from the work tree. PYTHONPATH comes first.
-    roots = []
-    for path in entries(repo, tree):
-        if posixpath.basename(path) in _PYTHON_PROJECTS and kinds.by_path(path) != kinds.TEST:
-            project = (copy.root / path).parent
-            if (project / "src").is_dir() and not (project / "src/__init__.py").exists():
-                roots.append(str(project / "src"))
-            roots.append(str(project))
-    if roots:
-        found["PYTHONPATH"] = os.pathsep.join(filter(None, (found.get("PYTHONPATH"), *roots)))
-    if (copy.root / ".venv").exists():  # `uv run` would point the borrowed environment at the checkout.
-        found["UV_NO_SYNC"] = "1"
-    return found
+def prepare(repo: Repo, tree: str, root: Path, scratch: Path) -> dict[str, str]:
+    """The variables for the checks in the checkout at `root`. `scratch` is a folder that goes with that checkout."""
+    for path, entry in entries(repo, tree).items():
+        if entry.mode == LINK and _within(repo, root / path) is not None:
+            raise WayBackError(path)
+    env = {name: _moved(repo, value, root) for name, value in os.environ.items()}
+    env = {name: value for name, value in env.items() if value != os.environ[name]}
+    env |= {name: str(scratch / name.lower()) for name in _SHARED_BUILDS if name in os.environ}
+    (scratch / "python").mkdir()
+    folders = f"WORK_TREE, CHECKOUT = {f'{repo.root}/'!a}, {f'{root}/'!a}"
+    (scratch / "python/sitecustomize.py").write_text(folders + _SITECUSTOMIZE)
+    earlier = env.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
+    return env | {"PYTHONPATH": os.pathsep.join(filter(None, (str(scratch / "python"), earlier)))}
+
+
+def command(repo: Repo, line: str, root: Path, env: dict[str, str]) -> str:
+    """A check as it is to run in the checkout at `root`."""
+    line = _moved(repo, line, root)
+    named = {(root / part.folder, word) for part in commands.split(line) for word in part.words}
+    for folder, word in sorted(named | {(root, name) for name in _SCRIPT_FILES}):
+        file = folder / os.path.expanduser(Template(word).safe_substitute({**os.environ, **env, "PWD": folder}))
+        if not os.path.lexists(file) and "/" not in word:
+            file = Path(shutil.which(word, path=env.get("PATH")) or file)
+        if os.path.isfile(file) and _leads_back(repo, file):
+            raise WayBackError(word)
+    return line
+
+
+def _leads_back(repo: Repo, file: Path) -> bool:
+    if _within(repo, file) is not None:
+        return True
+    with file.open("rb") as script:
+        data = script.read(_MOST_SCRIPT_BYTES)
+    # In a script, `$PWD` and the like will be the checkout's, so only the home folder is filled in.
+    text = re.sub(r"\$(?!\{?HOME\b)", "", os.fsdecode(data))
+    return not is_binary(data) and any(_spellings(repo, text))
+
+
+def _moved(repo: Repo, text: str, root: Path) -> str:
+    """`text` with the checkout in place of the work tree, however that is spelled."""
+    for start, end, inner in reversed(list(_spellings(repo, text))):
+        quotes = "".join(re.findall("[\"']", text[start:end]))  # The rest of the line still has their partners.
+        text = f"{text[:start]}{root / inner}{quotes}{text[end:]}"
+    return text
+
+
+def _spellings(repo: Repo, text: str) -> Iterator[tuple[int, int, Path]]:
+    """The start and the end of each path in `text` as far as it leads into the work tree, and the place there."""
+    done = 0
+    for opening in _PATH_START.finditer(text):
+        start = opening.start(1)
+        for closing in _PATH_END.finditer(text, opening.end(), start + _LONGEST_PATH) if start >= done else ():
+            spelled = re.sub(r"""["'\\]""", "", text[start : closing.start()])
+            place = os.path.expandvars(os.path.expanduser(spelled))
+            if os.path.isabs(place) and os.path.exists(place):
+                inner = _within(repo, place)
+                if inner is not None and not text.startswith("/..", closing.start()):
+                    yield start, (done := closing.start()), inner
+                    break
+            elif closing[0] in ("/", "\n"):
+                break
+
+
+def _within(repo: Repo, place: str | Path) -> Path | None:
+    """Where in the work tree a place is, through any links and in any case of letters. None if it is outside."""
+    real = Path(os.path.realpath(place))
+    roots = (folder for folder in (real, *real.parents) if os.path.exists(folder) and folder.samefile(repo.root))
+    return next((real.relative_to(root) for root in roots), None)

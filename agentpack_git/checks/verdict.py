@@ -5,13 +5,14 @@ does not count if the checks edited the work while they ran.
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from agentpack_git.checks import evidence, relocation, watchdog
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.checks.run import run_check
-from agentpack_git.git import checkout, snapshot_tree
+from agentpack_git.git import checkout, snapshot_ignored, snapshot_tree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import View
 from agentpack_git.index import kinds
@@ -20,6 +21,8 @@ from agentpack_git.store.records.loop import CheckResult
 from agentpack_git.text import listed
 
 _SUMMARY_TOKENS = 2000
+# If we are killed, git or a check may write into the checkout for a moment longer.
+_REMOVE_CHECKOUT = 'for try in 1 2 3 4 5; do rm -rf "$1" && break; chmod -R u+rwx "$1"; sleep 1; done'
 
 
 @dataclass(frozen=True)
@@ -66,19 +69,37 @@ class Checker:
         reused = self._reusable(commands, tree)
         if not (wanted := [command for command in commands if command not in reused]):
             return Verdict(tree, reused, view)
-        with checkout.temporary(self.repo, tree, head, view) as copy:
-            ran = self._run(wanted, tree, copy)
-            edited = checkout.edited(copy)
-        return self._conclude(commands, Verdict(tree, reused, view, edited, elsewhere=True), ran, {tree})
+        ran, edited = self.in_checkout(wanted, tree, head)
+        # A failure there may be due to what a checkout lacks, so only the passes become evidence.
+        passes = {command: found for command, found in ran.items() if found.passed}
+        return self._conclude(commands, Verdict(tree, reused | ran, view, edited, elsewhere=True), passes, {tree})
+
+    def in_checkout(
+        self, commands: Sequence[str], tree: str, head: str | None
+    ) -> tuple[dict[str, Evidence], tuple[str, ...]]:
+        """Run the checks in a temporary checkout, whatever is known of them. Also returns the files that they edited.
+
+        Raises `WayBackError` if they would reach the work tree from there.
+        """
+        repo, folder = self.repo, checkout.new_folder(self.repo)
+        with watchdog.watching(_REMOVE_CHECKOUT, folder) as watch, checkout.temporary(repo, tree, head, folder) as root:
+            env = relocation.prepare(repo, tree, root, folder)
+            lines = {command: relocation.command(repo, command, root, env) for command in commands}
+            return self._run(lines, tree, watch, root, env), checkout.edited(repo, tree, root)
 
     def _in_place(self, commands: Sequence[str], before: View) -> Verdict:
         repo, made = self.repo, evidence.byproducts(self.repo, before)
         tested = evidence.fingerprint(repo, before, made)
-        reused = self._reusable(commands, tested)
+        # A check also reads ignored files, such as a build or an `.env`, so its result holds only while they stay.
+        known, ignored = self._reusable(commands, tested), ("", snapshot_ignored.digest(repo, before))
+        reused = {command: found for command, found in known.items() if found.ignored in ignored}
         if not (wanted := [command for command in commands if command not in reused]):
             return Verdict(before.tree, reused, before)
-        ran = self._run(wanted, before.tree, repo)
+        with watchdog.watching() as watch:
+            ran = self._run({command: command for command in wanted}, before.tree, watch, repo.root)
         after = snapshot_tree.view(repo, before)
+        ignored_after = snapshot_ignored.digest(repo, after)
+        ran = {command: replace(found, ignored=ignored_after) for command, found in ran.items()}
 
         changed, was_untracked = snapshot_tree.changed(repo, before, after), snapshot_tree.untracked(before)
         created = snapshot_tree.untracked(after) - was_untracked
@@ -109,33 +130,39 @@ class Checker:
         evidence.store(self.repo, (found[command] for command in ran if command in found))
         return replace(verdict, results={command: found[command] for command in commands if command in found})
 
-    def _run(self, commands: Sequence[str], tree: str, place: Repo) -> dict[str, Evidence]:
-        """`place` is the work tree or a temporary checkout."""
-        ran, here = {}, place == self.repo
-        with watchdog.watching() as watch:
-            for command in commands:
-                self.tell(redact(command) if here else f"{redact(command)} in a temporary checkout")
-                done = run_check(
-                    self.repo,
-                    command if here else relocation.text(command, self.repo, place),
-                    cwd=place.root,
-                    env=None if here else relocation.environment(self.repo, place, tree),
-                    timeout=self.timeout,
-                    max_tokens=_SUMMARY_TOKENS,
-                    on_start=watch,
-                    remember=here and self.remember,
-                )
-                watch(0)
-                if done.outcome.interrupted:
-                    raise KeyboardInterrupt
-                record = done.record
-                ran[command] = Evidence(
-                    CheckResult(redact(command), record.status, tree, record.seconds, record.signature),
-                    evidence.key_of(command),
-                    round(time.time(), 3),
-                    f"timed out after {self.timeout:g}s" if done.outcome.timed_out else record.headline,
-                    record.failures,
-                    record.log,
-                    "" if record.passed else record.summary.rstrip(),
-                )
+    def _run(
+        self,
+        lines: Mapping[str, str],
+        tree: str,
+        watch: watchdog.Watch,
+        root: Path,
+        env: Mapping[str, str] | None = None,
+    ) -> dict[str, Evidence]:
+        """`lines` has the shell line for each check, and `root` is the work tree or a temporary checkout."""
+        ran, here = {}, root == self.repo.root
+        for command, line in lines.items():
+            self.tell(redact(command) if here else f"{redact(command)} in a temporary checkout")
+            done = run_check(
+                self.repo,
+                line,
+                cwd=root,
+                env=env,
+                timeout=self.timeout,
+                max_tokens=_SUMMARY_TOKENS,
+                on_start=watch,
+                remember=here and self.remember,
+            )
+            watch(0)
+            if done.outcome.interrupted:
+                raise KeyboardInterrupt
+            record = done.record
+            ran[command] = Evidence(
+                CheckResult(redact(command), record.status, tree, record.seconds, record.signature),
+                evidence.key_of(command),
+                round(time.time(), 3),
+                f"timed out after {self.timeout:g}s" if done.outcome.timed_out else record.headline,
+                record.failures,
+                record.log,
+                "" if record.passed else record.summary.rstrip(),
+            )
         return ran

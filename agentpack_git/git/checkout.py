@@ -1,116 +1,121 @@
-"""A temporary checkout of a commit, for running commands on it while the work tree holds something else.
+"""A temporary checkout of a tree, for running commands on it while the work tree holds something else.
 
-It is a linked work tree that the repository is never told of. It shares the objects, refs and settings, so git works
-in it, and however we end there is nothing in the repository to clean up.
+It is like a fresh clone. It has none of the work tree's ignored files, so no build of other code can help a command,
+and no link leads from it to the user's files. It has a git directory of its own, which reads the user's objects and
+settings, so a command that commits, tags or installs hooks there changes nothing of theirs.
 """
 
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from itertools import accumulate
-from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory, mkdtemp
+from pathlib import Path
 
-from agentpack_git.git import submodules, worktree
-from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import LITTER, QUIETLY, View, behind_link
+from agentpack_git import files
+from agentpack_git.git import submodules
+from agentpack_git.git.objects import blob_id
+from agentpack_git.git.repo import Repo, fields, quoted
+from agentpack_git.git.snapshot_tree import QUIETLY
 from agentpack_git.git.trees import SUBMODULE, entries
 
-_MOST_COPIED_BYTES = 16 << 20
-_BUILDS = re.compile(r"[._]?build(?:dir)?|cmake-build-.*|target|out|obj|dist|\.next")
-"""Never linked: a build of other files in there would look up to date to your next `make` or `cargo test`."""
+_OWN_SETTINGS = """\
+[core]
+    bare = false
+    fsmonitor = false
+    hooksPath = .git/hooks
+[gc]
+    auto = 0
+[maintenance]
+    auto = false
+"""
+
+
+def new_folder(repo: Repo) -> Path:
+    """A name for `temporary`. The folder is not made yet, so that the caller can first arrange for its removal."""
+    return Path(tempfile.gettempdir()).resolve() / f"{_prefix(repo)}{os.urandom(6).hex()}"
 
 
 @contextmanager
-def temporary(repo: Repo, tree: str, head: str | None, lender: View) -> Iterator[Repo]:
-    """`tree` on disk, with `head` as its HEAD, and with the submodules that are checked out in the work tree.
-
-    It borrows the files that `lender` found ignored, since commands need `node_modules`, `.venv` and `.env`.
-    """
-    with TemporaryDirectory(prefix="agentpack-", ignore_cleanup_errors=True) as folder:
-        scratch = Path(folder).resolve()
-        copy = _check_out(repo, tree, head, scratch / repo.root.name, scratch)
-        for part in lender.parts:
-            held = entries(submodules.at(repo, part.folder), part.tree)
-            loan = _Loan(repo, copy, {part.folder + path for path in held})
-            for path in part.ignored:
-                loan.lend(part.folder + path.rstrip("/"), whole=False)
-        yield copy
+def temporary(repo: Repo, tree: str, head: str | None, folder: Path) -> Iterator[Path]:
+    """The root of a checkout of `tree` inside `folder`, with the submodules that the work tree has checked out."""
+    remove_abandoned(repo)
+    folder.mkdir(mode=0o700)
+    with files.locked(folder, create=False):
+        try:
+            # The root is written into shell lines, so its name must need no quotes.
+            root = folder / "tree" / re.sub(r"[^\w.-]", "-", repo.root.name or "root")
+            _check_out(repo, tree, head, root)
+            yield root
+        finally:
+            _remove(folder)
 
 
-def edited(copy: Repo) -> tuple[str, ...]:
-    """The files and submodules of a commit's checkout that are no longer as they were committed."""
-    tracked = [change.path for change in worktree.status(copy).changes if change.state != "untracked"]
-    return (*tracked, *worktree.dirty_submodules(copy))
+def edited(repo: Repo, tree: str, root: Path) -> tuple[str, ...]:
+    """The files and submodules of a checkout that are no longer as `tree` has them."""
+    flags = ("--name-only", "-z", "--no-renames", "--ignore-submodules=untracked")
+    return tuple(
+        fields(_with_users_filters(repo, root, "-c", "diff.autoRefreshIndex=true", "diff", *flags, tree, "--"))
+    )
 
 
-def _check_out(repo: Repo, tree: str, head: str | None, root: Path, scratch: Path) -> Repo:
-    git_dir = Path(mkdtemp(prefix="git-", dir=scratch))
-    (git_dir / "commondir").write_bytes(os.fsencode(repo.common_dir) + b"\n")
-    (git_dir / "HEAD").write_text(f"{head or 'ref: refs/heads/unborn'}\n")
-    root.mkdir(parents=True, exist_ok=True)
-    (root / ".git").write_bytes(b"gitdir: " + os.fsencode(git_dir) + b"\n")
-    copy = replace(repo, root=root, git_dir=git_dir)
-    if head and (repo.common_dir / "reftable").is_dir():  # There the file HEAD is only a marker.
-        (git_dir / "reftable").mkdir()
-        copy.run(*QUIETLY, "update-ref", "--no-deref", "HEAD", head)
-    # A partial clone has no blobs outside its sparse cone.
-    sparse = repo.ask("config", "--type=bool", "core.sparseCheckout") == "true"
-    if sparse and (patterns := repo.git_dir / "info/sparse-checkout").exists():
-        (git_dir / "info").mkdir()
-        shutil.copyfile(patterns, git_dir / "info/sparse-checkout")
-    copy.run(*QUIETLY, "-c", f"core.sparseCheckout={sparse}", "read-tree", "--reset", "-u", tree)
+def remove_abandoned(repo: Repo) -> None:
+    """Remove the checkouts that no process has locked any more, as after a power cut."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_prefix(repo)}*/tree"):
+        with suppress(OSError), files.locked(folder.parent, 0, create=False) as is_abandoned:
+            if is_abandoned:
+                _remove(folder.parent)
+
+
+def _prefix(repo: Repo) -> str:
+    return f"agentpack-{blob_id(os.fsencode(repo.common_dir))[:8]}-"
+
+
+def _remove(folder: Path) -> None:
+    # Go, for one, leaves folders that are read-only.
+    for parent, inner, _ in os.walk(folder):
+        for path in (Path(parent, name) for name in inner):
+            if not path.is_symlink():
+                with suppress(OSError):
+                    path.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _check_out(repo: Repo, tree: str, head: str | None, root: Path) -> None:
+    _make_git_dir(repo, head, root / ".git")
+    _with_users_filters(repo, root, "read-tree", "--reset", "-u", tree)
     for path, entry in entries(repo, tree).items():
         if entry.mode == SUBMODULE and submodules.is_checked_out(repo, f"{path}/"):
-            _check_out(submodules.at(repo, f"{path}/"), entry.oid, entry.oid, root / path, scratch)
-    return copy
+            _check_out(submodules.at(repo, f"{path}/"), entry.oid, entry.oid, root / path)
 
 
-class _Loan:
-    """Puts what is ignored into a checkout: folders as links, and files as copies, which a build may overwrite."""
-
-    def __init__(self, repo: Repo, copy: Repo, withheld: set[str]) -> None:
-        self._repo, self._copy = repo, copy
-        self._withheld = withheld
-        """Someone's work, even where it lies in an ignored folder."""
-        self._mixed = {str(folder) for path in withheld for folder in PurePosixPath(path).parents}
-
-    def lend(self, path: str, *, whole: bool) -> None:
-        """A folder that is not lent `whole` is lent child by child, so that the links in it lead into the checkout."""
-        source, target = self._repo.root / path, self._copy.root / path
-        if path in self._withheld or LITTER.search(f"{path}/") or behind_link(self._copy, path):
-            return
-        # What cannot be read is missing, and a command that needs it says so.
-        with suppress(OSError):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            is_folder = source.is_dir() and not source.is_symlink()
-            mixed = path in self._mixed or target.is_dir()
-            if is_folder and not whole and not mixed and _BUILDS.fullmatch(source.name):
-                # CMake's build folder names the work tree, and would build that.
-                if _is_small(source) and not (source / "CMakeCache.txt").exists():
-                    shutil.copytree(source, target, symlinks=True)
-            elif is_folder and (mixed or not whole):
-                target.mkdir(exist_ok=True)
-                for name in os.listdir(source):
-                    # The packages of a workspace are links in `node_modules` and in `node_modules/@scope`.
-                    self.lend(f"{path}/{name}", whole=not name.startswith("@"))
-            elif not os.path.lexists(target):
-                self._put(source, target)
-
-    def _put(self, source: Path, target: Path) -> None:
-        if source.is_symlink():
-            place = Path(os.path.normpath(source.parent / os.readlink(source)))
-            inside = place.is_relative_to(self._repo.root)
-            target.symlink_to(self._copy.root / place.relative_to(self._repo.root) if inside else place)
-        elif source.is_file() and source.stat().st_size <= _MOST_COPIED_BYTES:
-            shutil.copy2(source, target)
-        else:
-            target.symlink_to(source)
+def _with_users_filters(repo: Repo, root: Path, *arguments: str) -> bytes:
+    """Run git on a checkout's files and index, but from the user's git directory, where filters keep their keys."""
+    env = {"GIT_DIR": str(repo.git_dir), "GIT_WORK_TREE": str(root), "GIT_INDEX_FILE": f"{root}/.git/index"}
+    return repo.run("-C", str(root), *QUIETLY, *arguments, env=env | repo.with_snapshots())
 
 
-def _is_small(folder: Path) -> bool:
-    sizes = (os.lstat(f"{parent}/{name}").st_size for parent, _, names in os.walk(folder) for name in names)
-    return all(total <= _MOST_COPIED_BYTES for total in accumulate(sizes))
+def _make_git_dir(repo: Repo, head: str | None, git_dir: Path) -> None:
+    objects = (folder for folder in (repo.objects_dir, repo.snapshot_objects) if folder.is_dir())
+    includes = "".join(f"    path = {quoted(file)}\n" for file in _config_files(repo))
+    texts = {
+        "HEAD": f"{head or 'ref: refs/heads/unborn'}\n",
+        "config": f"[include]\n{includes}{_OWN_SETTINGS}",
+        "packed-refs": os.fsdecode(repo.run("for-each-ref", "--format=%(objectname) %(refname)")),
+        "objects/info/alternates": "".join(f"{quoted(folder)}\n" for folder in objects),
+    }
+    for folder in ("refs", "info", "objects/info"):
+        (git_dir / folder).mkdir(parents=True)
+    for name, text in texts.items():
+        (git_dir / name).write_bytes(os.fsencode(text))
+    copied = dict.fromkeys(("shallow", "info/exclude", "info/attributes"), repo.common_dir)
+    for name, source in (copied | {"info/sparse-checkout": repo.git_dir}).items():
+        with suppress(FileNotFoundError):
+            shutil.copyfile(source / name, git_dir / name)
+
+
+def _config_files(repo: Repo) -> list[Path]:
+    """All that are in force in the work tree. One that `includeIf "gitdir:…"` names would not be, in the checkout."""
+    origins = fields(repo.run("config", "--list", "--show-origin", "--name-only", "-z"))[::2]
+    return [repo.root / origin.removeprefix("file:") for origin in dict.fromkeys(origins) if origin.startswith("file:")]

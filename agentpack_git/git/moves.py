@@ -5,16 +5,13 @@ After `mv app core`, an ignored `app/local.db` is an untracked `core/local.db`. 
 
 import os
 import posixpath
-import struct
 from collections.abc import Collection, Mapping
-from pathlib import Path
 
-from agentpack_git.git import submodules
+from agentpack_git.git import snapshot_ignored, submodules
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot import Snapshot, Stamp, file_at, stamp_of
+from agentpack_git.git.snapshot import Snapshot, file_at
+from agentpack_git.git.snapshot_ignored import Stamp, stamp_of
 from agentpack_git.git.trees import entries
-
-_AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 
 
 def vanished(repo: Repo, before: Snapshot) -> dict[str, Stamp]:
@@ -38,7 +35,11 @@ def find(repo: Repo, before: Snapshot, after: Snapshot, changed: Collection[str]
 
     moved = {path: origins[stamp] for path, stamp in after.stamps.items() if stamp in origins}
     folders = _moved_folders(repo, gone, stamps, older)
-    lookalikes = _Lookalikes(repo.root, gone, before.taken)
+    # A file of which we have a copy comes back whatever became of it, so nothing has to stay in its stead.
+    saved = {path for path, file in before.ignored_files.items() if file.copy}
+    lookalikes = _Lookalikes(
+        {path: gone[path] for path in (gone.keys() - saved) & set(snapshot_ignored.listed(before))}
+    )
     for path, stamp in stamps.items():
         if folder := submodules.holding(folders, path):
             moved[path] = folders[folder] + path.removeprefix(folder)
@@ -73,25 +74,13 @@ def _moved_folders(
 class _Lookalikes:
     """Recognises what was copied and then deleted, or moved and then edited."""
 
-    def __init__(self, root: Path, gone: Mapping[str, Stamp], taken: int) -> None:
-        self._root, self._taken = root, taken
+    def __init__(self, gone: Mapping[str, Stamp]) -> None:
         self._names = {posixpath.basename(path.rstrip("/")) for path in gone}
         files = [stamp for path, stamp in gone.items() if not path.endswith("/")]
-        self._inodes = {stamp.inode for stamp in files}
+        self._size_by_inode = {stamp.inode: stamp.size for stamp in files}
         self._sizes = {stamp.size for stamp in files} - {0}
 
     def include(self, path: str, stamp: Stamp) -> bool:
-        # ext4 gives the inode of a deleted file to the very next new one.
-        is_same_file = stamp.inode in self._inodes and _born(self._root / path) < self._taken
-        return is_same_file or stamp.size in self._sizes or not self._names.isdisjoint(path.split("/"))
-
-
-def _born(file: Path) -> int:
-    """When a file was made, in nanoseconds, or 0 if the system does not say. `os.stat` has no such field on Linux."""
-    import ctypes
-
-    facts = ctypes.create_string_buffer(256)
-    if statx := getattr(ctypes.CDLL(None), "statx", None):
-        statx(_AT_FDCWD, os.fsencode(file), _AT_SYMLINK_NOFOLLOW, _STATX_BTIME, facts)
-    known, seconds, nanoseconds = struct.unpack_from("=I76xqI", facts)
-    return int(seconds * 10**9 + nanoseconds) if known & _STATX_BTIME else 0
+        # A new file often gets the inode of a deleted one, so it must also be large enough to hold most of the old.
+        is_edited = stamp.inode in self._size_by_inode and 2 * stamp.size >= self._size_by_inode[stamp.inode]
+        return is_edited or stamp.size in self._sizes or not self._names.isdisjoint(path.split("/"))

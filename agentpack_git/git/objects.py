@@ -26,11 +26,16 @@ def streamed_blob_id(size: int, chunks: Iterable[bytes]) -> str:
 
 def database(repo: Repo) -> "pygit2.Repository":
     """libgit2 on the objects alone, with no refs, index or config. For use inside this package."""
-    return _open(repo.objects_dir)
+    return _open(repo.objects_dir, None)
+
+
+def with_snapshots(repo: Repo) -> "pygit2.Repository":
+    """Like `database`, but for reading only: it also finds the objects of snapshots."""
+    return _open(repo.objects_dir, repo.snapshot_objects if repo.snapshot_objects.is_dir() else None)
 
 
 @cache
-def _open(objects_dir: Path) -> "pygit2.Repository":
+def _open(objects_dir: Path, alternate: Path | None) -> "pygit2.Repository":
     import pygit2  # Slower to import than a whole warm pack, which does not need it.
 
     # libgit2 maps packs a gigabyte at a time by default, and what it touches counts as our memory.
@@ -38,6 +43,8 @@ def _open(objects_dir: Path) -> "pygit2.Repository":
     pygit2.settings.mwindow_mapped_limit = 48 << 20
     repository = pygit2.Repository()
     repository.set_odb(pygit2.Odb(str(objects_dir)))
+    if alternate:
+        repository.odb.add_disk_alternate(str(alternate))
     return repository
 
 
@@ -45,7 +52,7 @@ def read_blob(repo: Repo, oid: str, limit: int | None = None) -> bytes | None:
     """A blob's bytes. None if it is over `limit` bytes, or absent as in a partial clone; nothing is fetched."""
     import pygit2
 
-    odb = database(repo).odb
+    odb = with_snapshots(repo).odb
     try:
         if limit is not None and odb.read_header(oid)[1] > limit:
             return None

@@ -89,10 +89,15 @@ def _note_and_join(repo: Repo, name: str) -> None:
         names = [one for one in dict.fromkeys((*noted, name)) if _may_join(repo, one)]
         # A multi-pack index must find its packfiles, and whatever wrote it joins them in time.
         busy = (repo.common_dir / "gc.pid").exists() or any((repo.objects_dir / "pack").glob("multi-pack-index*"))
-        if len(names) > _MOST_PACKFILES and not busy:
+        if len(names) > _MOST_PACKFILES and not busy and not _are_precious(repo):
             with suppress(OSError, GitError):  # A `git gc` has taken some of them meanwhile.
                 names = [_join(repo, names)]
         files.replace_file(ledger, id_lines(names))
+
+
+def _are_precious(repo: Repo) -> bool:
+    """Whether the repository forbids deleting any packfile, as one does that others borrow objects from."""
+    return repo.ask("config", "--type=bool", "extensions.preciousObjects") == "true"
 
 
 def _join(repo: Repo, names: list[str]) -> str:

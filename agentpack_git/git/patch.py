@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agentpack_git.errors import GitError
-from agentpack_git.git.objects import database
+from agentpack_git.git.objects import database, with_snapshots
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.trees import EMPTY_TREE, SUBMODULE
 
@@ -40,4 +40,4 @@ def _tree(repo: Repo, oid: str) -> "pygit2.Tree":
     if oid == EMPTY_TREE:  # Git knows it without storing it.
         with suppress(pygit2.GitError, OSError):
             database(repo).TreeBuilder().write()
-    return database(repo)[oid].peel(pygit2.Tree)
+    return with_snapshots(repo)[oid].peel(pygit2.Tree)

@@ -10,12 +10,15 @@ from pathlib import Path
 
 from agentpack_git.errors import GitError, RepositoryError, UsageError
 from agentpack_git.git import defaults
+from agentpack_git.store import places
 from agentpack_git.text import one_line
 
 # A partial clone would fetch missing objects by itself; older gits know only the second switch.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none"}
 # These take a lock and are soon done. In a session of their own they outlive a kill of ours, and so give it back.
 _LOCKING = ("add", "config", "update-index", "update-ref")
+# These only read objects, so they may see those of our snapshots too. Any other command might come to depend on one.
+_READING = ("cat-file", "diff-tree", "ls-tree")
 _OPERATIONS = (
     ("rebase-merge", "rebase"),
     ("rebase-apply", "rebase"),
@@ -37,6 +40,15 @@ class Repo:
     """The git directory that all work trees share."""
     objects_dir: Path
 
+    @property
+    def snapshot_objects(self) -> Path:
+        """The object directory of our snapshots, which Git knows nothing of."""
+        return self.common_dir / places.SNAPSHOT_OBJECTS
+
+    def with_snapshots(self) -> dict[str, str]:
+        """The variables with which a git command also finds the objects of snapshots."""
+        return alternate(self.snapshot_objects) if self.snapshot_objects.is_dir() else {}
+
     def attempt(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, network: bool = False
     ) -> subprocess.CompletedProcess[bytes]:
@@ -46,6 +58,8 @@ class Repo:
             environment |= _OFFLINE
         if self.git_dir != self.root / ".git":
             environment |= {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
+        if defaults.verb(args) in _READING:
+            environment |= self.with_snapshots()
         environment |= env or {}
         # A scratch index locks nobody out, and filling one runs filters, which may need the terminal.
         sheltered = defaults.verb(args) in _LOCKING and "GIT_INDEX_FILE" not in environment
@@ -154,8 +168,8 @@ def _discover(folder: Path, environment: Mapping[str, str]) -> Repo:
     def ask(*questions: str) -> subprocess.CompletedProcess[bytes]:
         return _git(("rev-parse", "--path-format=absolute", *questions), folder, environment, b"")
 
-    places = (("--show-toplevel",), ("--git-dir",), ("--git-common-dir",), ("--git-path", "objects"))
-    done = ask("--show-object-format", *(word for place in places for word in place))
+    questions = (("--show-toplevel",), ("--git-dir",), ("--git-common-dir",), ("--git-path", "objects"))
+    done = ask("--show-object-format", *(word for question in questions for word in question))
     if done.returncode:
         raise _refusal(done, folder)
     object_format, *answers = done.stdout.removesuffix(b"\n").split(b"\n")
@@ -163,8 +177,8 @@ def _discover(folder: Path, environment: Mapping[str, str]) -> Repo:
         raise RepositoryError(
             "SHA-256 repositories are not supported, because libgit2 cannot read them", "use a SHA-1 repository"
         )
-    if len(answers) != len(places):  # A newline in the path.
-        answers = [ask(*place).stdout.removesuffix(b"\n") for place in places]
+    if len(answers) != len(questions):  # A newline in the path.
+        answers = [ask(*question).stdout.removesuffix(b"\n") for question in questions]
     return Repo(*(Path(os.fsdecode(answer)) for answer in answers))
 
 
@@ -180,6 +194,18 @@ def version() -> tuple[int, ...]:
     """The release of git on PATH, such as (2, 39, 5)."""
     said = _git(("version",), Path("/"), defaults.environment(), b"").stdout
     return tuple(int(number) for number in re.findall(rb"\d+", said)[:3])
+
+
+def alternate(objects_dir: Path) -> dict[str, str]:
+    """The variable that has a git command read one more object directory."""
+    name = "GIT_ALTERNATE_OBJECT_DIRECTORIES"
+    return {name: os.pathsep.join(filter(None, (quoted(objects_dir), os.environ.get(name))))}
+
+
+def quoted(path: str | Path) -> str:
+    """A path as Git reads it in a config file or in a list of alternates, whatever characters it holds."""
+    escaped = str(path).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'"{escaped}"'
 
 
 def id_lines(oids: Iterable[str]) -> bytes:

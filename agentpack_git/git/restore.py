@@ -9,13 +9,13 @@ from pathlib import Path
 
 from agentpack_git.errors import GitError
 from agentpack_git.files import replacing
-from agentpack_git.git import submodules
-from agentpack_git.git.objects import database, read_blob
+from agentpack_git.git import snapshot_store, submodules
+from agentpack_git.git.objects import read_blob, with_snapshots
 from agentpack_git.git.repo import Repo, listing
 from agentpack_git.git.restore_plan import RestorePlan
 from agentpack_git.git.snapshot import File
 from agentpack_git.git.snapshot_bytes import copies_folder
-from agentpack_git.git.snapshot_tree import INTENT, behind_link, is_file, scratch
+from agentpack_git.git.snapshot_tree import INTENT, behind_link, folded, ignores_case, is_file, scratch
 from agentpack_git.text import quote_path
 
 Files = Mapping[str, File | None]
@@ -63,13 +63,17 @@ def restore(repo: Repo, plan: RestorePlan) -> None:
         if not behind_link(repo, folder):
             with suppress(FileExistsError, NotADirectoryError):
                 (repo.root / folder).mkdir(parents=True)
+    for path, name in plan.spellings.items() if ignores_case(repo) else ():
+        _respell(repo, path, name)
     for folder, paths in staged.items():
         _intend(submodules.at(repo, folder), {path for path in paths if plan.index[folder + path] == INTENT})
 
 
 def _stage(repo: Repo, index: Mapping[str, tuple[str, ...]]) -> None:
     lines = [f"0 {'0' * 40}\t{path}" for path in index]
-    lines += [f"{entry}\t{path}" for path, stages in index.items() if stages != INTENT for entry in stages]
+    added = [(entry, path) for path, stages in index.items() if stages != INTENT for entry in stages]
+    snapshot_store.give_back(repo, {entry.split()[1] for entry, _ in added})
+    lines += [f"{entry}\t{path}" for entry, path in added]
     repo.run("update-index", "-z", "--index-info", stdin=listing(lines))
 
 
@@ -79,6 +83,14 @@ def _rename(repo: Repo, source: str, target: str) -> None:
     if free and os.path.lexists(repo.root / source) and not behind_link(repo, source):
         (repo.root / target).parent.mkdir(parents=True, exist_ok=True)
         os.rename(repo.root / source, repo.root / target)
+
+
+def _respell(repo: Repo, path: str, name: str) -> None:
+    folder = (repo.root / path).parent
+    if os.path.lexists(folder / name) and not behind_link(repo, path):
+        for present in os.listdir(folder):
+            if present != name and folded(present) == folded(name):
+                os.rename(folder / present, folder / name)
 
 
 def _intend(repo: Repo, paths: set[str]) -> None:
@@ -132,6 +144,8 @@ def _make(repo: Repo, path: str, file: File, place: Path) -> None:
         else:
             with open(copies_folder(repo) / file.content, "rb") as copy:
                 shutil.copyfileobj(copy, stream)
+    if file.modified:
+        os.utime(place, ns=(file.modified, file.modified))
 
 
 def _blob(repo: Repo, path: str, file: File) -> bytes:
@@ -145,7 +159,11 @@ def _blob(repo: Repo, path: str, file: File) -> bytes:
 
 
 def _is_stored(repo: Repo, file: File) -> bool:
-    return file.blob in database(repo) if file.content == file.blob else (copies_folder(repo) / file.content).is_file()
+    return (
+        file.blob in with_snapshots(repo)
+        if file.content == file.blob
+        else (copies_folder(repo) / file.content).is_file()
+    )
 
 
 def _remove_empty(repo: Repo, folders: Iterable[str]) -> None:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from agentpack_git.git import snapshot
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import File, Snapshot, file_at, index_at, same
-from agentpack_git.git.snapshot_tree import INTENT
+from agentpack_git.git.snapshot_tree import INTENT, covering
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,8 @@ class Span:
     """As `moves.find` gives them."""
     spare: Collection[str] = ()
     only: Collection[str] | None = None
+    ignored: Collection[str] = ()
+    """The ignored files that were overwritten or deleted."""
 
 
 @dataclass
@@ -40,9 +42,17 @@ class RestorePlan:
     """Paths that hold later work."""
     stranded: set[str] = field(default_factory=set)
     """Files that were moved in, and stay since there is no telling from where."""
+    ignored: set[str] = field(default_factory=set)
+    """Those of `files` that Git ignores."""
+    spared: set[str] = field(default_factory=set)
+    """Paths that are left alone, since someone else may have written them."""
+    unsaved: set[str] = field(default_factory=set)
+    """Ignored files that were too large to copy, and so cannot come back."""
+    spellings: dict[str, str] = field(default_factory=dict)
+    """The name that a file or a folder is to have, on a disk that would take it in any case."""
 
 
-def make(repo: Repo, spans: Sequence[Span]) -> RestorePlan:
+def make(repo: Repo, spans: Sequence[Span], *, force: bool) -> RestorePlan:
     """Each path goes back to what it was before the first span that changed it."""
     written: dict[str, list[Span]] = {}
     staged: dict[str, list[Span]] = {}
@@ -57,8 +67,14 @@ def make(repo: Repo, spans: Sequence[Span]) -> RestorePlan:
     for path in {*written, *staged}:
         own = [span for span in spans if span in written.get(path, ()) or span in staged.get(path, ())]
         _plan_index_entry(repo, plan, path, own)
+    for path in {path for span in spans for path in span.ignored if path not in span.spare} - written.keys():
+        _plan_ignored(
+            repo, plan, path, [span for span in spans if path in span.ignored and path not in span.spare], force
+        )
     for span in reversed(spans):
+        plan.spared.update(span.spare)
         _plan_moves(repo, plan, span)
+        _plan_spellings(plan, span)
         made = set(span.after.folders).difference(span.before.folders)
         plan.make = (plan.make - made) | set(span.before.folders).difference(span.after.folders)
         plan.drop |= made
@@ -75,6 +91,31 @@ def _plan_file(repo: Repo, plan: RestorePlan, path: str, own: Sequence[Span]) ->
             plan.conflicts.add(path)
     if not target:
         plan.drop.update(folder for folder in _folders_of(path) if folder not in own[0].before.folders)
+
+
+def _plan_ignored(repo: Repo, plan: RestorePlan, path: str, own: Sequence[Span], force: bool) -> None:
+    """One that has changed again is spared and is no conflict, since programs write ignored files all the time."""
+    was, left, now = (side.ignored_files.get(path) for side in (own[0].before, own[-1].settled, plan.now))
+    if was and now and was.content == now.content:
+        return
+    is_as_left = now.content == left.content if now and left else not left and not os.path.lexists(repo.root / path)
+    if was and not was.copy:
+        plan.unsaved.add(path)
+    elif is_as_left or force:
+        plan.files[path] = File(was.copy, was.permissions, "", False, "", was.stamp.modified) if was else None
+        plan.ignored.add(path)
+        if not was and not covering(own[0].before.stamps, path):
+            plan.drop.update(_folders_of(path))
+    else:
+        plan.spared.add(path)
+
+
+def _plan_spellings(plan: RestorePlan, span: Span) -> None:
+    """Git does not see `mv Cart.py cart.py` on a Mac, and a renamed folder stays while it holds ignored files."""
+    was, then = span.before.spellings, span.after.spellings
+    folders = {folder for path, file in plan.files.items() if file for folder in _folders_of(path)}
+    for path in {path for path, _ in was.items() ^ then.items()} | folders | (was.keys() & plan.files.keys()):
+        plan.spellings[path] = was.get(path, path.rpartition("/")[2])
 
 
 def _plan_index_entry(repo: Repo, plan: RestorePlan, path: str, own: Sequence[Span]) -> None:

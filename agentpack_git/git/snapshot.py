@@ -4,25 +4,16 @@ Each submodule that is checked out has a snapshot of its own inside this one, in
 ignored files and nested repositories.
 """
 
-import os
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import NamedTuple
 
-from agentpack_git.git import snapshot_bytes, submodules
+from agentpack_git.git import snapshot_bytes, snapshot_ignored, snapshot_store, submodules
 from agentpack_git.git.repo import Repo, listing
 from agentpack_git.git.snapshot_bytes import SMUDGED, USUAL_PERMISSIONS
+from agentpack_git.git.snapshot_ignored import IgnoredFile, Stamp, stamp_of
 from agentpack_git.git.snapshot_tree import INTENT, LITTER, View, changed, scratch, view
 from agentpack_git.git.trees import EMPTY_TREE, SUBMODULE, differing, entries
-
-
-@dataclass(frozen=True)
-class Stamp:
-    """What a file or a folder keeps when it is moved."""
-
-    inode: int
-    size: int
-    modified: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +29,14 @@ class Snapshot(View):
     """Of what is left out. Like `folders`, this takes in the submodules."""
     taken: int = 0
     """In nanoseconds, by the file system's clock."""
+    ignored_files: dict[str, IgnoredFile] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
+    """The name on disk of each file or folder that the tree spells in another case."""
     v: int = 1
+
+    @property
+    def trees(self) -> set[str]:
+        return {self.tree, self.staged_tree} - {""}
 
 
 class File(NamedTuple):
@@ -50,10 +48,12 @@ class File(NamedTuple):
     smudged: bool
     submodule: str
     """The folder of the repository that stores it, or ""."""
+    modified: int = 0
+    """For an ignored file, the time to give it back, in nanoseconds. A build must not take old output for new."""
 
 
 def take(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) -> Snapshot:
-    """See `view` for the arguments. The objects last only once `snapshot_refs` holds them."""
+    """See `view` for the arguments. The objects last only once `hold` is called."""
     return of_view(repo, view(repo, earlier, also))
 
 
@@ -69,15 +69,17 @@ def of_view(repo: Repo, seen: View) -> Snapshot:
         folders=tuple(part.folder + folder for part in parts for folder in part.folders),
         stamps={path: stamp for path in left_out if (stamp := stamp_of(repo, path))},
         taken=now,
+        ignored_files=snapshot_ignored.save(repo, seen),
+        spellings={part.folder + path: name for part in parts for path, name in part.spellings.items()},
     )
 
 
-def stamp_of(repo: Repo, path: str) -> Stamp | None:
-    try:
-        facts = os.lstat(repo.root / path)
-    except OSError:
-        return None
-    return Stamp(facts.st_ino, facts.st_size, facts.st_mtime_ns)
+def hold(repo: Repo, snapshot: Snapshot) -> None:
+    """Make a snapshot's objects last."""
+    for part in snapshot.parts:
+        owner = snapshot_store.SUPERPROJECT if part.folder else snapshot_store.owner(repo)
+        for tree in part.trees:
+            snapshot_store.hold(submodules.at(repo, part.folder), owner, tree, part.head)
 
 
 def file_at(repo: Repo, snapshot: Snapshot, path: str) -> File | None:
@@ -114,6 +116,13 @@ def changed_files(repo: Repo, old: Snapshot, new: Snapshot) -> list[str]:
     return sorted(path for path in paths if not same(file_at(repo, old, path), file_at(repo, new, path)))
 
 
+def changed_ignored(repo: Repo, old: Snapshot, now: Snapshot) -> list[str]:
+    """The ignored files that have been overwritten or deleted since `old`. `now` must be the work tree as it is."""
+    touched = {path: was for path, was in old.ignored_files.items() if stamp_of(repo, path) != was.stamp}
+    left = now.ignored_files
+    return sorted(path for path, was in touched.items() if path not in left or left[path].content != was.content)
+
+
 def changed_index(repo: Repo, old: Snapshot, new: Snapshot) -> list[str]:
     paths: set[str] = set()
     for was, now in _shared_parts(old, new):
@@ -135,10 +144,10 @@ def _shared_parts(old: Snapshot, new: Snapshot) -> Iterator[tuple[Snapshot, Snap
 def _inspect(repo: Repo, seen: View) -> Snapshot:
     held = entries(repo, seen.tree)
     raw, permissions = snapshot_bytes.inspect(repo, held)
-    folders = snapshot_bytes.bare_folders(repo, held, set(seen.ignored))
+    folders, spellings = snapshot_bytes.scan_folders(repo, held, set(seen.ignored))
     staged = _staged_tree(repo, seen.staged.values())
     known = {one.name: getattr(seen, one.name) for one in fields(View)}
-    return Snapshot(**known, raw=raw, permissions=permissions, folders=folders, staged_tree=staged)
+    return Snapshot(**known, raw=raw, permissions=permissions, folders=folders, staged_tree=staged, spellings=spellings)
 
 
 def _staged_tree(repo: Repo, staged: Iterable[tuple[str, ...]]) -> str:
@@ -146,4 +155,5 @@ def _staged_tree(repo: Repo, staged: Iterable[tuple[str, ...]]) -> str:
     blobs = {blob for mode, blob, _ in listed if mode != SUBMODULE}
     if not blobs:
         return ""
-    return repo.run("mktree", "-z", "--missing", stdin=listing(f"100644 blob {b}\t{b}" for b in blobs)).decode().strip()
+    listed_blobs = listing(f"100644 blob {blob}\t{blob}" for blob in blobs)
+    return repo.run("mktree", "-z", "--missing", stdin=listed_blobs, env=snapshot_store.writing(repo)).decode().strip()

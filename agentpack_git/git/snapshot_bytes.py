@@ -17,7 +17,7 @@ from typing import NamedTuple
 from agentpack_git.files import replacing
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import own_folder
+from agentpack_git.git.snapshot_tree import folded, ignores_case, own_folder
 from agentpack_git.git.trees import LINK, SUBMODULE, Entry
 from agentpack_git.store import places
 
@@ -62,7 +62,7 @@ def inspect(repo: Repo, entries: Mapping[str, Entry]) -> OnDisk:
             seen[path] = stamp, content
         if content != entry.oid:
             found.raw[path] = content
-            _keep_copy(repo, path, content)
+            keep_copy(repo, path, content)
         # A link is a plain file where `core.symlinks` is off.
         if facts.st_mode & 0o7777 != USUAL_PERMISSIONS.get(entry.mode) or entry.mode == LINK:
             found.permissions[path] = facts.st_mode & 0o7777
@@ -72,23 +72,30 @@ def inspect(repo: Repo, entries: Mapping[str, Entry]) -> OnDisk:
     return found
 
 
-def bare_folders(repo: Repo, entries: Mapping[str, Entry], ignored: Collection[str]) -> tuple[str, ...]:
-    """The folders that hold no file of the tree, and are not ignored."""
+def scan_folders(
+    repo: Repo, entries: Mapping[str, Entry], ignored: Collection[str]
+) -> tuple[tuple[str, ...], dict[str, str]]:
+    """The folders that hold no file of the tree and are not ignored, and the names that the disk spells otherwise."""
     filled = {""}
     for folder in {path.rpartition("/")[0] for path in entries}:
         while folder not in filled:
             filled.add(folder)
             folder = folder.rpartition("/")[0]
-    bare, waiting = [], list(filled)
+    in_tree = {folded(path): path for path in (*entries, *filled)} if ignores_case(repo) else {}
+    bare, spellings, waiting = [], {}, list(filled)
     while waiting:
         folder = waiting.pop()
         with suppress(OSError), os.scandir(f"{repo.root}/{folder}") as children:
-            for name in [child.name for child in children if child.is_dir(follow_symlinks=False)]:
-                path = f"{folder}/{name}" if folder else name
-                if name != ".git" and path not in filled and path not in entries and f"{path}/" not in ignored:
+            for child in children:
+                path = f"{folder}/{child.name}" if folder else child.name
+                if path in entries or path in filled or child.name == ".git":
+                    continue
+                if folded(path) in in_tree:
+                    spellings[in_tree[folded(path)]] = child.name
+                elif child.is_dir(follow_symlinks=False) and f"{path}/" not in ignored:
                     bare.append(path)
                     waiting.append(path)
-    return tuple(sorted(bare))
+    return tuple(sorted(bare)), spellings
 
 
 def _content_id(repo: Repo, path: str, size: int) -> str | None:
@@ -97,7 +104,7 @@ def _content_id(repo: Repo, path: str, size: int) -> str | None:
     return worktree.content_id(repo, path)
 
 
-def _keep_copy(repo: Repo, path: str, name: str) -> None:
+def keep_copy(repo: Repo, path: str, name: str) -> None:
     copy = copies_folder(repo) / name
     if name != SMUDGED and not copy.exists():
         copy.parent.mkdir(mode=0o700, exist_ok=True)

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import stat
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -11,11 +12,10 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self, cast
+from typing import Self, TypeVar, cast
 
-from agentpack_git.git import submodules, worktree
+from agentpack_git.git import snapshot_store, submodules, worktree
 from agentpack_git.git.objects import read_blob
-from agentpack_git.git.own_output import OwnOutput
 from agentpack_git.git.repo import Repo, fields, listing
 from agentpack_git.git.trees import ABSENT, EMPTY_TREE, SUBMODULE, Entry, differing, entries
 from agentpack_git.store import places
@@ -25,8 +25,8 @@ MOST_BYTES = 256 << 20
 """A larger untracked file is left alone like an ignored one, instead of being copied into the object database."""
 
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
-_MOST_NEWLY_IGNORED = 1000
-"""More files than this in one folder are an environment or a build, and stay ignored."""
+_MOST_IGNORED_FILES = 1000
+"""More files than this in one folder are an environment or a build, which is never looked into."""
 # Tools drop these wherever they run, whether or not the project ignores them.
 LITTER = re.compile(
     r"^\.agentpack/|(?:^|/)(?:__pycache__/|\.pytest_cache/|\.DS_Store$|\.aider\.(?:tags\.cache[^/]*/|\w+\.history[^/]*$))"
@@ -75,6 +75,9 @@ class View:
         return part, path.removeprefix(part.folder)
 
 
+ViewT = TypeVar("ViewT", bound=View)
+
+
 def own_folder(repo: Repo) -> Path:
     """Private to this work tree, and out of reach of `git clean`."""
     return repo.git_dir / places.LOOP
@@ -100,7 +103,7 @@ def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) ->
     What `earlier` held stays in and what it left out stays out, so that a change to the ignore rules never looks like
     the creation or the deletion of a file.
     """
-    folders = list(_submodule_folders(repo))
+    folders = list(submodule_folders(repo))
     wanted = submodules.split(folders, also)
     inner = []
     for folder in folders:
@@ -132,19 +135,26 @@ def untracked(seen: View) -> set[str]:
     return {part.folder + path for part in seen.parts for path in part.untracked}
 
 
-def _submodule_folders(repo: Repo, outer: str = "") -> Iterator[str]:
+def submodule_folders(repo: Repo, outer: str = "") -> Iterator[str]:
     for path in sorted(_index(submodules.at(repo, outer)).submodules):
         if submodules.is_checked_out(repo, folder := f"{outer}{path}/"):
             yield folder
-            yield from _submodule_folders(repo, folder)
+            yield from submodule_folders(repo, folder)
 
 
 def _view(repo: Repo, earlier: View | None, also: Collection[str]) -> View:
     """Of one repository, in which a submodule is only its commit."""
+    snapshot_store.sweep(repo)
     status, index, forced = _status(repo), _index(repo), set(also)
+    known_to_git = status.untracked | index.blobs.keys() if ignores_case(repo) else set()
     unwatched = index.unwatched.union(earlier.unwatched if earlier else ())
     wanted = status.dirty | status.untracked | unwatched | forced
     hidden = _keep_to_earlier(repo, earlier, status, wanted, forced) if earlier else set()
+
+    # After `git mv Cart.py cart.py` on a Mac, `Cart.py` still seems to be there. It is not a second file.
+    if unknown := wanted - known_to_git - status.dirty:
+        spelled_otherwise = set(map(folded, known_to_git))
+        wanted -= {path for path in unknown if folded(path) in spelled_otherwise}
 
     add, remove, too_large = set(), set(hidden), set()
     for path in wanted - hidden:
@@ -191,7 +201,7 @@ def _keep_to_earlier(repo: Repo, earlier: View, status: "_Status", wanted: set[s
     status.untracked |= {path for path in loose if covering(status.ignored, path)}
     new_excludes = set() if earlier.excludes is None else set(_excludes(repo)).difference(earlier.excludes)
     if new_excludes or any(path.endswith(".gitignore") for path in wanted | status.staged.keys()):
-        appeared = _files_in(repo, [path for path in status.ignored if not covering(left_out, path)])
+        appeared = files_in(repo, [path for path in status.ignored if not covering(left_out, path)])
         newly = _newly_ignored(repo, held, new_excludes, appeared) if appeared else set()
         wanted |= newly
         status.untracked |= newly
@@ -201,6 +211,26 @@ def _keep_to_earlier(repo: Repo, earlier: View, status: "_Status", wanted: set[s
             hidden.add(path)
             status.ignored.add(cover)
     return hidden
+
+
+def leaving_out(repo: Repo, seen: ViewT, paths: Collection[str]) -> ViewT:
+    """A view as it would be if Git ignored these untracked files."""
+    return replace(
+        seen,
+        tree=without(repo, seen.tree, paths),
+        untracked=tuple(path for path in seen.untracked if path not in paths),
+        ignored=tuple(sorted({*seen.ignored, *paths})),
+    )
+
+
+def ignores_case(repo: Repo) -> bool:
+    """Whether the disk takes two spellings of a name for one file, as a Mac's does."""
+    return os.path.lexists(repo.root / ".GIT")
+
+
+def folded(path: str) -> str:
+    """The same for all the spellings that such a disk takes for one."""
+    return unicodedata.normalize("NFC", path).casefold()
 
 
 def without(repo: Repo, tree: str, paths: Iterable[str]) -> str:
@@ -243,17 +273,22 @@ def _excludes(repo: Repo) -> tuple[str, ...]:
         return ()
 
 
-def _files_in(repo: Repo, ignored: Iterable[str]) -> list[str]:
-    """Without litter, nested repositories, environments and builds."""
+def files_in(repo: Repo, ignored: Iterable[str]) -> list[str]:
+    """The files of an ignored list, without litter, nested repositories and folders as large as an environment."""
     files: list[str] = []
     for entry in (entry for entry in ignored if not LITTER.search(entry)):
-        inside = [entry]
-        if entry.endswith("/"):
-            found = islice((repo.root / entry).rglob("*"), _MOST_NEWLY_IGNORED + 1)
-            inside = [str(path.relative_to(repo.root)) for path in found]
-        if len(inside) <= _MOST_NEWLY_IGNORED and not any(path.endswith("/.git") for path in inside):
-            files += (path for path in inside if is_file(repo, path) and not LITTER.search(path))
+        inside = list(islice(_walk(repo, entry), _MOST_IGNORED_FILES + 1)) if entry.endswith("/") else [entry]
+        if len(inside) <= _MOST_IGNORED_FILES:
+            files += (path for path in inside if not LITTER.search(path))
     return files
+
+
+def _walk(repo: Repo, folder: str) -> Iterator[str]:
+    for parent, folders, names in os.walk(f"{repo.root}/{folder}"):
+        if ".git" in (*folders, *names):
+            folders.clear()
+        else:
+            yield from (os.path.join(parent, name).removeprefix(f"{repo.root}/") for name in names)
 
 
 def _newly_ignored(repo: Repo, held: Mapping[str, Entry], new_excludes: set[str], files: list[str]) -> set[str]:
@@ -297,7 +332,7 @@ class _Status:
 def _status(repo: Repo) -> _Status:
     """Unlike `worktree.status`, this keeps what a restore needs: index entries, ignored paths and submodules."""
     head, branch, listed = worktree.porcelain(repo, "-uall", "--ignored=matching", "--ignore-submodules=dirty")
-    status, own_output = _Status(head, branch, set(), set(), set(), {}), OwnOutput()
+    status = _Status(head, branch, set(), set(), set(), {})
     for entry in listed:
         kind, path = entry[0], entry[2:]
         if kind == "1":
@@ -310,11 +345,19 @@ def _status(repo: Repo) -> _Status:
         elif litter := LITTER.search(path):
             status.ignored.add(path[: litter.end()])
         # An untracked folder is a nested repository.
-        elif kind == "!" or path.endswith("/") or own_output.holds(f"{repo.root}/{path}"):
+        elif kind == "!" or path.endswith("/") or _is_our_output(f"{repo.root}/{path}"):
             status.ignored.add(path)
         else:
             status.untracked.add(path)
     return status
+
+
+def _is_our_output(file: str) -> bool:
+    """Whether we write to this file ourselves, as after `2> loop.log`. It grows while we work, and is no one's edit."""
+    with suppress(OSError):
+        facts = os.lstat(file)
+        return any(os.path.samestat(facts, os.fstat(descriptor)) for descriptor in (1, 2))
+    return False
 
 
 def _read_changed(repo: Repo, status: _Status, entry: str) -> None:
@@ -346,7 +389,7 @@ def _read_index(repo: Repo, stamp: tuple[int, ...]) -> worktree.Index:
 @contextmanager
 def _aside(repo: Repo) -> Iterator[dict[str, str]]:
     with scratch(repo) as folder:
-        yield {"GIT_INDEX_FILE": f"{folder}/index"}
+        yield {"GIT_INDEX_FILE": f"{folder}/index", **snapshot_store.writing(repo)}
 
 
 def _update(repo: Repo, env: dict[str, str], paths: Collection[str], *flags: str) -> None:

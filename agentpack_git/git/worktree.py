@@ -72,13 +72,6 @@ def status(repo: Repo) -> Status:
     return Status(head, branch, tuple(changes.values()))
 
 
-def dirty_submodules(repo: Repo) -> list[str]:
-    """Those with uncommitted changes to tracked files."""
-    listed = porcelain(repo, "-uno", "--ignore-submodules=untracked")[2] if (repo.root / ".gitmodules").exists() else []
-    # The third field is "S" with a letter or a dot for: a new commit, modified files, untracked files.
-    return [entry.split(" ", 8)[8] for entry in listed if entry[0] == "1" and entry[5] == "S" and entry[7] == "M"]
-
-
 def checkouts(repo: Repo) -> dict[str, str]:
     """The root of each work tree, with its branch or ""."""
     found: dict[str, str] = {}

@@ -9,9 +9,10 @@ from dataclasses import replace
 from agentpack_git.agents.claim import Claim
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.files import replace_file
-from agentpack_git.git import moves, patch, snapshot
+from agentpack_git.git import moves, patch, snapshot, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
+from agentpack_git.git.snapshot_tree import covering, folded, leaving_out
 from agentpack_git.loop import snapshots
 from agentpack_git.loop.journal import Step
 from agentpack_git.loop.risk import MEDIUM
@@ -21,16 +22,46 @@ from agentpack_git.store.records.loop import RiskFinding
 from agentpack_git.store.state import State
 from agentpack_git.text import listed, one_line
 
+_MOST_LOG_BYTES = 1 << 20
+"""How much of a file's end is searched for the loop's first line."""
 
-def observe(repo: Repo, step: Step, before: Snapshot, after: Snapshot) -> Step:
-    record = replace(step.record, after=after.tree, paths=tuple(snapshot.changed_files(repo, before, after)))
-    staged = bool(snapshot.changed_index(repo, before, after))
-    moved = moves.find(repo, before, after, record.paths)
+
+def opening_line(loop: str, runner: str = "") -> str:
+    """What a run says first. Its id is in no other text, so the file that holds this line is a log of the run."""
+    return f"loop {loop} with {runner}"
+
+
+def observe(repo: Repo, step: Step, before: Snapshot, after: Snapshot) -> tuple[Step, Snapshot, Snapshot]:
+    """The step with what happened between two snapshots, and those two without any log of the loop's own output."""
+    paths = snapshot.changed_files(repo, before, after)
+    if logs := {path for path in set(paths).intersection(after.untracked) if _is_log_of(repo, step.loop, path)}:
+        before, after = leaving_out(repo, before, logs), leaving_out(repo, after, logs)
+        paths = [path for path in paths if path not in logs]
+    moved = moves.find(repo, before, after, paths)
+    origins = set(moved.values())
     # Ignored folders are mostly builds and caches, which come and go.
-    vanished = {path for path in moves.vanished(repo, before) if not path.endswith("/")}.difference(moved.values())
+    vanished = {path for path in moves.vanished(repo, before) if not path.endswith("/")} - origins
     vanished.update(part.folder for part in before.submodules if not after.part(part.folder))
-    after_id = snapshots.keep(repo, after)
-    return replace(step, record=record, after=after_id, staged=staged, moved=moved, vanished=tuple(sorted(vanished)))
+    overwritten = (path for path in snapshot.changed_ignored(repo, before, after) if not covering(origins, path))
+    step = replace(
+        step,
+        record=replace(step.record, before=before.tree, after=after.tree, paths=tuple(paths)),
+        before=snapshots.keep(repo, before) if logs else step.before,
+        after=snapshots.keep(repo, after),
+        staged=bool(snapshot.changed_index(repo, before, after)),
+        moved=moved,
+        vanished=tuple(sorted(vanished)),
+        overwritten=tuple(path for path in overwritten if not _is_log_of(repo, step.loop, path)),
+    )
+    return step, before, after
+
+
+def _is_log_of(repo: Repo, loop: str, path: str) -> bool:
+    if (file := worktree.open_file(repo, path)) is None:
+        return False
+    with file:
+        file.seek(max(os.fstat(file.fileno()).st_size - _MOST_LOG_BYTES, 0))
+        return opening_line(loop).encode() in file.read(_MOST_LOG_BYTES)
 
 
 def write_patch(repo: Repo, step: Step, tree: str) -> None:
@@ -47,9 +78,40 @@ def clear_patches(state: State) -> None:
         state.remove(f"{places.PATCHES}{file.name}")
 
 
-def irrecoverable(step: Step) -> tuple[RiskFinding, ...]:
-    message = f"in iteration {step.number} the runner removed what no rollback brings back: {listed(step.vanished)}"
-    return (RiskFinding(MEDIUM, "ignored_deleted", "", one_line(redact(message), 400)),) if step.vanished else ()
+def ignored_damage(step: Step) -> tuple[RiskFinding, ...]:
+    """No diff shows what a runner did to ignored files and submodules, so the review has to say it."""
+    overwritten = set(step.overwritten).difference(step.vanished)
+    found = []
+    for code, verb, paths in (
+        ("ignored_deleted", "removed", step.vanished),
+        ("ignored_changed", "changed", overwritten),
+    ):
+        if paths:
+            message = f"in iteration {step.number} the runner {verb} what no diff shows: {listed(paths)}"
+            found.append(RiskFinding(MEDIUM, code, "", one_line(redact(message), 400)))
+    return tuple(found)
+
+
+def unreported(repo: Repo, claim: Claim | None, step: Step) -> tuple[str, ...]:
+    """The changed files that a runner's report leaves out. Without a report, every change counts as the runner's.
+
+    A deleted file is never among them: a runner may report only a file's new name, and restoring loses nothing.
+    """
+    if claim is None or (claim.files is None and claim.status != "no_change"):
+        return ()
+    named = {folded(path) + ending for path in _named(repo, claim) for ending in ("", "/")}
+    paths = (path for path in (*step.record.paths, *step.overwritten) if os.path.lexists(repo.root / path))
+    return tuple(path for path in paths if not covering(named, folded(path)) and not step.moved.get(path))
+
+
+def _named(repo: Repo, claim: Claim) -> set[str]:
+    """The paths in a report, from the root. An absolute one may reach the work tree through a linked folder."""
+    named = set()
+    for file in (file for file in claim.files or () if "\0" not in file):
+        folder, name = posixpath.split(posixpath.normpath(file))
+        place = os.path.realpath(folder) if posixpath.isabs(folder) else repo.root / folder
+        named.add(os.path.relpath(os.path.join(place, name), repo.root))
+    return named
 
 
 def misreported(repo: Repo, claim: Claim | None, step: Step) -> tuple[RiskFinding, ...]:
@@ -60,12 +122,8 @@ def misreported(repo: Repo, claim: Claim | None, step: Step) -> tuple[RiskFindin
     if claim.status == "no_change" and real:
         wrong.append(f"reported no_change, but changed {listed(real)}")
     elif claim.files is not None:
-        named = {
-            os.path.relpath(f, repo.root) if f.startswith("/") else posixpath.normpath(f)
-            for f in claim.files
-            if "\0" not in f
-        }
-        if invented := named.difference(real, step.moved, step.moved.values()):
+        named = _named(repo, claim)
+        if invented := named.difference(real, step.moved, step.moved.values(), step.overwritten):
             wrong.append(f"listed {listed(invented)} in files_changed, but did not change that")
         if unnamed := set(real) - named:
             wrong.append(f"changed {listed(unnamed)}, but left that out of files_changed")

@@ -109,7 +109,7 @@ class _Run:
         if not self.journal.steps:
             changes.clear_patches(self.state)
         self._save()
-        self._say("start", f"loop {self.loop.id} with {self.loop.runner}")
+        self._say("start", changes.opening_line(self.loop.id, self.loop.runner))
         ending, done = None, 0
         try:
             while not ending:
@@ -157,8 +157,6 @@ class _Run:
             before = self.latest or snapshot.take(self.repo)
             if before.too_large and self.number == 1:
                 self._say("warning", f"too large for a snapshot, so no rollback covers: {listed(before.too_large)}")
-            start = self._identity(before)
-            self.detector.check_and_record(start)
             record = IterationRecord(self.number, round(time.time(), 3), Stop.INTERRUPTED.value, before.tree, "")
             step = Step(record, self.loop.id, snapshots.keep(self.repo, before))
         if self.signals:
@@ -169,10 +167,12 @@ class _Run:
         with self._phase("run", self.loop.runner):
             attempt = self._attempt()
         with self._phase("snapshot", "after the runner"):
-            self.latest = after = snapshot.take(self.repo, before)
-            step = self._account(changes.observe(self.repo, step, before, after), attempt, text)
+            step, before, after = changes.observe(self.repo, step, before, snapshot.take(self.repo, before))
+            self.latest = after
+            step = self._account(step, attempt, text)
 
-        end = self._identity(after)
+        start, end = self._identity(before), self._identity(after)
+        self.detector.check_and_record(start)
         ending = endings.head_moved(before, after) or endings.runner_failed(attempt, self.timeout)
         if attempt.outcome.interrupted or self.signals:
             ending = endings.INTERRUPTED
@@ -269,7 +269,8 @@ class _Run:
             record=replace(step.record, tokens=spent or 0),
             said=claim.summary if claim else "",
             log=attempt.log,
-            flags=changes.misreported(self.repo, claim, step) + changes.irrecoverable(step),
+            flags=changes.misreported(self.repo, claim, step) + changes.ignored_damage(step),
+            unreported=changes.unreported(self.repo, claim, step),
         )
         self._save(step)
         changes.write_patch(self.repo, step, step.record.after)

@@ -33,10 +33,14 @@ class Step:
     """The runner changed the index."""
     doubtful: tuple[str, ...] = ()
     """Paths that were last written after the loop had been killed, so not by its runner."""
+    unreported: tuple[str, ...] = ()
+    """Changed paths that the runner left out of its report. Someone else may have written them meanwhile."""
     moved: dict[str, str] = field(default_factory=dict)
     """What the runner moved in from outside the snapshots, each with where from, or ""."""
     vanished: tuple[str, ...] = ()
-    """Ignored files and submodules that it removed, which no rollback brings back."""
+    """The ignored files and the submodules that it removed."""
+    overwritten: tuple[str, ...] = ()
+    """The ignored files, also inside ignored folders, that it overwrote or removed."""
     said: str = ""
     headline: str = ""
     failure: str = ""
@@ -54,7 +58,7 @@ class Step:
 
     @property
     def changed(self) -> bool:
-        return bool(self.record.paths or self.doubtful or self.moved) or self.staged
+        return bool(self.record.paths or self.doubtful or self.moved or self.overwritten) or self.staged
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,8 @@ class Reversal:
     after: str = ""
     """Snapshot ids. There is no second if the rollback was cut short."""
     renames: dict[str, str] = field(default_factory=dict)
+    ignored: tuple[str, ...] = ()
+    """Those of `paths` that Git ignores."""
 
 
 @dataclass(frozen=True)

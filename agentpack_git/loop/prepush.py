@@ -1,10 +1,12 @@
 """The pre-push hook's way in. Most pushes have nothing to check, and find that out without the loop's imports."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from agentpack_git import trust
 from agentpack_git.checks import selection
+from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import Repo
 from agentpack_git.store import loop_folder, places
 
@@ -18,7 +20,15 @@ class PushVerdict:
 
 def check(repo: Repo, updates: str, tell: Callable[[str], object] = lambda line: None) -> PushVerdict:
     """Judge a push. `updates` is what Git gave the hook on stdin. `tell` hears of each check as it starts."""
-    if not (pushed := _pushed(updates)):
+    pushed = _pushed(updates)
+    if any(ref.startswith(places.SNAPSHOT_REFS) and ref.endswith(oid) for ref, oid, *_ in pushed):
+        from agentpack_git.loop import snapshots
+
+        with suppress(AgentpackError, OSError):
+            snapshots.migrate(repo)
+        blocked_by = "blocked: this push would publish snapshots of version 0.1, which hold your untracked files"
+        return PushVerdict(False, (blocked_by, "hint: they are being moved out of the refs; push again"))
+    if not pushed:
         return PushVerdict(True)
     settings, broken = selection.gate_settings(repo)
     mode = settings.pre_push
@@ -47,7 +57,7 @@ def check(repo: Repo, updates: str, tell: Callable[[str], object] = lambda line:
 
 
 def _pushed(updates: str) -> list[list[str]]:
-    """Without deletions and our own refs. The local side is whatever the user typed, and may hold spaces."""
+    """Without deletions and notes. The local side is whatever the user typed, and may hold spaces."""
     lines = (line.rsplit(" ", 3) for line in updates.splitlines())
-    ours = ("refs/notes/", places.SNAPSHOT_REFS)
-    return [fields for fields in lines if len(fields) == 4 and fields[1].strip("0") and not fields[2].startswith(ours)]
+    notes = ("refs/notes/", places.FETCHED_NOTES)
+    return [fields for fields in lines if len(fields) == 4 and fields[1].strip("0") and not fields[2].startswith(notes)]

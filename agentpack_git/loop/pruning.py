@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from agentpack_git import tasks
-from agentpack_git.git import snapshot_refs
+from agentpack_git.git import checkout, snapshot_store, submodules
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
 from agentpack_git.git.snapshot_bytes import copies_folder
@@ -28,8 +28,8 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
     old = [journal for journal in known if time.time() - journal.updated >= seconds and not _is_live(repo, journal)]
     wanted = {id for journal in known if journal not in old for id in _snapshots(journal)}
     parts = _parts_of(repo, wanted, len(known))
-    trees = {tree for part in parts or () for tree in snapshot_refs.trees_of(part)}
-    refs = snapshot_refs.unused(repo, None if parts is None else trees)
+    trees = {tree for part in parts or () for tree in part.trees}
+    refs = snapshot_store.unused(repo, snapshot_store.owner(repo), None if parts is None else trees)
     if dry_run:
         return Pruned(len(old), len(refs))
 
@@ -39,9 +39,10 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
             noting.forget(state, run.id)
     if parts is not None:
         _remove_unused(repo, wanted, trees, parts)
-    snapshot_refs.release(repo, refs)
+    snapshot_store.release(repo, refs)
     if old and not wanted:
         changes.clear_patches(state)
+    checkout.remove_abandoned(repo)
     for left in folder.root.glob(places.SCRATCH):  # By a command that was killed.
         shutil.rmtree(left, ignore_errors=True)
     return Pruned(len(old), len(refs))
@@ -57,9 +58,13 @@ def _parts_of(repo: Repo, ids: set[str], journals_read: int) -> list[Snapshot] |
 
 def _remove_unused(repo: Repo, wanted: set[str], trees: set[str], parts: list[Snapshot]) -> None:
     copies = {name for part in parts for name in part.raw.values()}
+    copies |= {file.copy for part in parts for file in part.ignored_files.values()}
     unused = [file for file in loop_folder.own(repo).path(places.SNAPSHOTS).glob("*.json") if file.stem not in wanted]
     found = filter(None, (snapshots.find(repo, file.stem) for file in unused))
-    snapshot_refs.release_in_submodules(repo, {part.folder for one in found for part in one.submodules}, trees)
+    for folder in {part.folder for one in found for part in one.submodules}:
+        if submodules.is_checked_out(repo, folder):
+            inner = submodules.at(repo, folder)
+            snapshot_store.release(inner, snapshot_store.unused(inner, snapshot_store.SUPERPROJECT, trees))
     for file in (*unused, *(copy for copy in copies_folder(repo).glob("*") if copy.name not in copies)):
         file.unlink(missing_ok=True)
 

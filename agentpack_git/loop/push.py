@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from agentpack_git import tasks
-from agentpack_git.checks import selection
+from agentpack_git.checks import evidence, selection
 from agentpack_git.checks.failures import failures_in
-from agentpack_git.checks.verdict import Checker
+from agentpack_git.checks.relocation import WayBackError
+from agentpack_git.checks.verdict import Checker, Verdict
 from agentpack_git.config import Settings
 from agentpack_git.errors import SettingsError, StateError, explained
-from agentpack_git.git import history, snapshot_tree, unpublished
+from agentpack_git.git import history, snapshot_ignored, snapshot_tree, unpublished
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.unpublished import Unpublished
 from agentpack_git.loop import blockers, noting, recovery, risk, tracing
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.blockers import Blocker
 from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.wording import code
 from agentpack_git.store.loop_folder import LoopRunningError
 from agentpack_git.store.state import State
 from agentpack_git.text import listed
@@ -89,7 +91,7 @@ class Push:
         if not commands and any(journal.paths and not journal.finished for journal in loops):
             found = [blockers.missing(self.repo, checks)]
         found += blockers.stopped(loops) if found else ()
-        return [*found, *self._risks(tip, commits, commands, loops)]
+        return [*dict.fromkeys(found), *self._risks(tip, commits, commands, loops)]
 
     def _loops(self, update: Update, tip: str, commits: Unpublished) -> list[Journal]:
         """The loops whose work is pushed, or was left out of the commits, and those that weakened the settings."""
@@ -118,28 +120,40 @@ class Push:
         repo, tree = self.repo, self.repo.object_id(f"{tip}^{{tree}}") or tip
         view = tracing.with_hidden_work(repo, snapshot_tree.view(repo), loops)
         checker = Checker(repo, blockers.time_limit(self.settings, loops), lambda line: self.tell(f"running {line}"))
-        verdict = checker.of_tree(commands, tree, tip, view, in_place=self._locked)
+        left_out = snapshot_tree.uncommitted(repo, view.parts)
+        if tip == view.head and (forgotten := {path for journal in loops for path in journal.share_of(left_out)}):
+            self.warnings.append(f"the loop's changes are not all committed: {listed(forgotten)}")
+        steps = ["git stash -u"] if left_out else []
+        steps += [] if tip == view.head else [f"git switch --detach {tip[:12]}"]
+        how = f"`{' && '.join([*steps, 'git agentpack finish'])}` checks it in your work tree"
+        try:
+            verdict = checker.of_tree(commands, tree, tip, view, in_place=self._locked)
+            unsure = _unsure(checker, verdict, commits.base)
+        except WayBackError as error:
+            return self._unchecked(f"{tip[:12]} was not checked, as {error.message}; {how}", loops)
 
-        advice = ""
-        if tip == view.head:
-            left_out = snapshot_tree.uncommitted(repo, view.parts)
-            if forgotten := {path for journal in loops for path in journal.share_of(left_out)}:
-                self.warnings.append(f"the loop's changes are not all committed: {listed(forgotten)}")
-            if verdict.elsewhere and left_out:
-                advice = f"; it ran in a temporary checkout, without what is uncommitted ({listed(left_out)})"
-                advice += ", and runs in place after `git stash -u`"
-        elif verdict.elsewhere:
-            advice = "; it ran in a temporary checkout, and runs in place once that commit is checked out"
-        found = []
+        found, advice = [], ""
+        if verdict.elsewhere:
+            advice = "; it ran in a temporary checkout"
+            advice += f", without what is uncommitted ({listed(left_out)})" if left_out and tip == view.head else ""
         for failure in failures_in(verdict.results, blockers.allowed_failures(repo, commits.base, tip)):
             if failure.is_old:
                 self.warnings.append(f"{failure.evidence.result.command} still fails as `finish` accepted it")
+            elif failure.command in unsure:
+                lacking = listed(snapshot_ignored.listed(view))
+                why = f"it fails in a clean checkout ({failure.evidence.headline}), which lacks the ignored {lacking}"
+                found += self._unchecked(f"{tip[:12]} was not checked by {code(failure.command)}: {why}; {how}", loops)
             else:
                 found.append(blockers.failed(failure, advice))
         if verdict.edited:
             message = f"no check has passed on {tip[:12]}, as the checks changed {listed(verdict.edited)}"
             found.append(Blocker("unverified", message, "run `git agentpack finish`, and commit those changes"))
         return found
+
+    def _unchecked(self, message: str, loops: Sequence[Journal]) -> list[Blocker]:
+        """A commit that cannot be checked goes out with a warning, unless it holds the work of a failed loop."""
+        self.warnings.append(message)
+        return list(blockers.stopped(loops))
 
     def _risks(
         self, tip: str, commits: Unpublished, commands: Sequence[str], loops: Sequence[Journal]
@@ -152,3 +166,22 @@ class Push:
         findings = [f for f in findings if f.code != risk.CHECK_SETTINGS or f.path in by_loops]
         findings += [finding for journal in loops for finding in risk.weakened_settings(journal)]
         return blockers.risky(self.repo, risk.assess(findings).findings, f"--since {base[:12]} " if base else "")
+
+
+def _unsure(checker: Checker, verdict: Verdict, base: str | None) -> list[str]:
+    """The checks that failed in a temporary checkout, but perhaps only for lack of the work tree's ignored files.
+
+    A failure is the commit's own if the check has failed on it in a work tree too, or if it can do without those
+    files: it passes in such a checkout of the published `base`, or of the work tree's files.
+    """
+    repo, view = checker.repo, verdict.view
+    if not verdict.elsewhere or not snapshot_ignored.listed(view):
+        return []
+    known = evidence.lookup(repo, verdict.failed, verdict.tree)
+    unsure = [command for command in verdict.failed if command not in known]
+    quiet = replace(checker, tell=lambda line: checker.tell(f"{line} of other code, to compare"))
+    for tree, head in ((base, base), (view.tree, view.head)):
+        if unsure and tree:
+            results, _ = quiet.in_checkout(unsure, tree, head)
+            unsure = [command for command in unsure if not results[command].passed]
+    return unsure

@@ -37,6 +37,7 @@ def watching(repo: Repo) -> AbstractContextManager[watchdog.Watch]:
 def taking_over(repo: Repo, listen: Listener) -> Iterator[None]:
     """Hold the work tree's lock, with no run left open."""
     with loop_folder.exclusive(repo):
+        snapshots.migrate(repo)
         for journal in journals.every(repo):
             if journal.running:
                 death = _time_of_death(repo, journal.updated)
@@ -61,9 +62,11 @@ def close_step(repo: Repo, journal: Journal, death: int | None = None) -> Journa
     if not journal.steps or (step := journal.steps[-1]).after or not (before := snapshots.find(repo, step.before)):
         return journal
     after = snapshot.take(repo, before)
-    step = changes.observe(repo, step, before, after)
+    step, before, after = changes.observe(repo, step, before, after)
     if death:
-        later = {path for path in step.record.paths if _written_after(f"{repo.root}/{path}", death)}
+        later = {
+            path for path in (*step.record.paths, *step.overwritten) if _written_after(f"{repo.root}/{path}", death)
+        }
         if _written_after(f"{repo.git_dir}/index", death):
             staged = set(snapshot.changed_index(repo, before, after)).difference(step.record.paths)
             since = worktree.staged_since(repo, loop_folder.own(repo).path(places.KILLED_INDEX))

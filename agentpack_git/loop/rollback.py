@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from agentpack_git.errors import AgentpackError, StateError, UsageError
-from agentpack_git.git import restore, restore_plan, snapshot, snapshot_refs
+from agentpack_git.git import restore, restore_plan, snapshot
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.restore_plan import RestorePlan, Span
 from agentpack_git.git.snapshot import Snapshot, file_at
@@ -31,9 +31,9 @@ class Rollback:
     restaged: tuple[str, ...]
     """Paths whose entry in the index was put back."""
     spared: tuple[str, ...]
-    """Left alone, because they were written after the loop had been killed."""
+    """Left alone, because the runner did not report them, or they were written after it had ended."""
     snapshot: str
-    """The ref of the work tree as it was just before; "" after a dry run."""
+    """The tree of the work tree as it was just before; "" after a dry run."""
     former_head: str | None
     """Where HEAD was, if it has moved since. It is never moved back."""
     undone: bool = False
@@ -43,7 +43,9 @@ class Rollback:
     kept: tuple[str, ...] = ()
     """Left alone, because they were moved in from outside the snapshots and may be the only copy."""
     not_restored: tuple[str, ...] = ()
-    """Ignored files and submodules that the runner removed."""
+    """The submodules and the large ignored files that the runner removed or overwrote."""
+    snapshot_objects: str = ""
+    """The object directory that holds `snapshot`."""
 
 
 def subject(repo: Repo, *, undo: bool) -> Journal:
@@ -60,23 +62,22 @@ def roll_back(
 ) -> tuple[Journal, Rollback]:
     """Go back to before iteration `first`, by default the last that changed something."""
     steps = _steps_from(journal, first)
-    spared = set() if force else {path for step in steps for path in step.doubtful}
     fetch = cache(partial(snapshots.fetch, repo))
-    spans = [
-        Span(fetch(step.before), fetch(step.after), fetch(step.settled or step.after), step.moved, spared)
-        for step in steps
-        if step.after
-    ]
-    plan = restore_plan.make(repo, spans)
+    spans = []
+    for step in (step for step in steps if step.after):
+        before, after, settled = map(fetch, (step.before, step.after, step.settled or step.after))
+        spare = () if force else {*step.doubtful, *step.unreported}
+        spans.append(Span(before, after, settled, step.moved, spare, ignored=step.overwritten))
+    plan = restore_plan.make(repo, spans, force=force)
+    gone = {path for step in steps for path in step.vanished if not (repo.root / path).is_file()}
+    plan.unsaved |= gone - plan.files.keys() - plan.spared
     if not plan.files:  # The runner may have changed those too, so there is no telling that all is back.
-        plan.conflicts |= {path for path in spared if file_at(repo, spans[0].before, path)}
+        plan.conflicts |= {path for path in plan.spared if file_at(repo, spans[0].before, path)}
     starts = [fetch(step.before) for step in steps if step.changed]
     _refuse(repo, plan, starts, force, f"iteration {steps[0].number}")
     result = replace(
         _result(repo, plan, tuple(step.number for step in steps), dry_run),
-        spared=tuple(sorted(spared)),
         former_head=spans[0].before.head if any(start.head != plan.now.head for start in starts) else None,
-        not_restored=tuple(path for step in steps for path in step.vanished if not (repo.root / path).is_file()),
     )
     return (journal if dry_run else _mark(repo, _apply(repo, journal, plan, result.iterations), result)), result
 
@@ -87,8 +88,9 @@ def undo(repo: Repo, journal: Journal, *, force: bool = False, dry_run: bool = F
         raise RollbackError("there is no rollback to undo", "see the loop's state in .agentpack/progress.md")
     reversal = journal.reversals[-1]
     before = snapshots.fetch(repo, reversal.before)
-    after = snapshots.fetch(repo, reversal.after) if reversal.after else snapshot.take(repo, before, reversal.paths)
-    plan = restore_plan.make(repo, [Span(before, after, after, only=set(reversal.paths))])
+    paths = set(reversal.paths).difference(reversal.ignored)
+    after = snapshots.fetch(repo, reversal.after) if reversal.after else snapshot.take(repo, before, paths)
+    plan = restore_plan.make(repo, [Span(before, after, after, only=paths, ignored=reversal.ignored)], force=force)
     plan.renames = {source: target for target, source in reversal.renames.items()}
     _refuse(repo, plan, [before], force, "the rollback")
     result = replace(_result(repo, plan, reversal.steps, dry_run), undone=True)
@@ -112,16 +114,20 @@ def _steps_from(journal: Journal, first: int | None) -> list[Step]:
 
 def _apply(repo: Repo, journal: Journal, plan: RestorePlan, steps: tuple[int, ...]) -> Journal:
     paths = tuple(sorted({*plan.files, *plan.index}))
-    reversal = Reversal(steps, paths, snapshots.keep(repo, plan.now), renames=plan.renames)
+    reversal = Reversal(steps, paths, snapshots.keep(repo, plan.now), renames=plan.renames, ignored=tuple(plan.ignored))
     last = journal.reversals[-1] if journal.reversals else None
     if last and not last.after and last.steps == steps and not plan.conflicts:
         # This ends a rollback that was cut short, and one undo has to bring back both halves.
         overwritten = (*journal.overwritten, reversal.before)
         journal = replace(journal, reversals=journal.reversals[:-1], overwritten=overwritten)
-        reversal = replace(last, paths=tuple(sorted({*last.paths, *paths})))
+        reversal = replace(
+            last, paths=tuple(sorted({*last.paths, *paths})), ignored=tuple({*last.ignored, *plan.ignored})
+        )
     journals.save(repo, replace(journal, reversals=(*journal.reversals, reversal)))
     restore.restore(repo, plan)
-    reversal = replace(reversal, after=snapshots.keep(repo, snapshot.take(repo, plan.now, plan.files)))
+    reversal = replace(
+        reversal, after=snapshots.keep(repo, snapshot.take(repo, plan.now, plan.files.keys() - plan.ignored))
+    )
     return replace(journal, reversals=(*journal.reversals, reversal), window=())
 
 
@@ -145,8 +151,10 @@ def _result(repo: Repo, plan: RestorePlan, steps: tuple[int, ...], dry_run: bool
         restored=tuple(sorted(path for path, file in plan.files.items() if file)),
         deleted=tuple(sorted(path for path, file in plan.files.items() if not file)),
         restaged=tuple(sorted(plan.index)),
-        spared=(),
-        snapshot="" if dry_run else snapshot_refs.name(repo, plan.now.tree),
+        spared=tuple(sorted(plan.spared - plan.files.keys())),
+        snapshot="" if dry_run else plan.now.tree,
+        snapshot_objects=str(repo.snapshot_objects),
+        not_restored=tuple(sorted(plan.unsaved)),
         former_head=None,
         dry_run=dry_run,
         moved_back=tuple(sorted(plan.renames)),

@@ -8,8 +8,18 @@ from __future__ import annotations
 TYPE_CHECKING = False  # The agents' hooks need these names, and have no time for imports.
 if TYPE_CHECKING:
     from pathlib import Path
+    from typing import Protocol
 
-    from agentpack_git.git.repo import Repo
+    class Repo(Protocol):
+        """The folders of a `git.repo.Repo`. That module needs these names, so this one cannot import it."""
+
+        @property
+        def git_dir(self) -> Path: ...
+        @property
+        def common_dir(self) -> Path: ...
+        @property
+        def objects_dir(self) -> Path: ...
+
 
 # In the work tree. The names after this one are inside it, and are opened through `State`.
 STATE = ".agentpack"
@@ -59,6 +69,8 @@ QUOTA = "agentpack/quota.jsonl"
 QUOTA_LOCK = "agentpack/quota.lock"
 PUBLISHED = "agentpack/published-*"
 PACKFILES = "agentpack/packfiles"
+SNAPSHOT_OBJECTS = "agentpack/objects/"
+HELD_TREES = "agentpack/held/"
 SPARES = "agentpack-spares/"
 SHIMS = "agentpack-hooks/"
 """Not in `SHARED`, which people take for a cache and delete."""
@@ -85,6 +97,7 @@ SCRATCH = "tmp-*/"
 
 # Refs.
 SNAPSHOT_REFS = "refs/agentpack/"
+"""Where version 0.1 held its snapshots. They are moved out when they are found."""
 NOTES = "refs/notes/agentpack/"
 FETCHED_NOTES = "refs/agentpack-remotes/"
 

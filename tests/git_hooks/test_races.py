@@ -117,6 +117,13 @@ def test_kept_objects_outlive_a_prune_before_their_ref_is_written(shop, command)
     assert_sound(shop)
 
 
+def test_no_packfile_is_deleted_where_objects_are_precious(shop):
+    shop.git("config", "extensions.preciousObjects", "true")
+    for number in range(10):
+        notes.append(discover(shop.root), REF, {"a" * 40: [b"line %d" % number]})
+    assert len(list((shop.root / ".git/objects/pack").glob("*.pack"))) >= 10
+
+
 def test_only_our_own_abandoned_keep_file_is_removed(shop):
     folder = shop.root / ".git/objects/pack"
     for name, text in (("ours", "git agentpack\n"), ("theirs", "")):

@@ -220,7 +220,7 @@ def test_purge_leaves_no_snapshot_loop_or_trust_in_any_work_tree(project, tmp_pa
     project.git("worktree", "add", "-q", tmp_path / "side")
     project.run("trust")
     project.run("work", "fix login", "--run", "--runner", "echo >> README.md", cwd=tmp_path / "side")
-    assert project.git("for-each-ref", "refs/agentpack") and (project.root / ".git/worktrees/side/agentpack").exists()
+    assert (project.root / ".git/agentpack/held").exists() and (project.root / ".git/worktrees/side/agentpack").exists()
     setup.uninstall(purge=True, cwd=project.root)
     assert project.git("for-each-ref", "refs/agentpack", "refs/notes") == ""
     assert [path for path in project.root.glob(".git/**/agentpack*") if "refs" not in path.parts] == []

@@ -1,7 +1,6 @@
 """Finishing, trusting and pushing."""
 
 import json
-from pathlib import Path
 
 import pytest
 
@@ -255,8 +254,6 @@ def test_a_retired_lesson_is_not_reported_as_learned(project):
 
 @pytest.mark.parametrize("sink", ["> loop.log", "| tee loop.log", "| cat | tee -a loop.log"])
 def test_the_loops_own_log_is_not_the_runners_work(project, sink):
-    if "|" in sink and not Path("/proc/self/fd").exists():
-        pytest.skip("no /proc")
     runner = "until grep -q run: loop.log; do sleep 0.01; done"
     work = f"until test -e loop.log; do sleep 0.01; done; git agentpack work x --run --runner '{runner}' --verify false"
     project.call("sh", "-c", f"({work} 2>&1) {sink}", status=None)

@@ -14,41 +14,6 @@ FIXED = {"calc.py": "def total(x):\n    return round(x)\n"}
 OFF = "echo 'finish: {pre_push: off}' >>"
 
 
-def test_a_temporary_checkout_borrows_what_is_ignored_and_leaves_no_trace(project, push):
-    check = "test -f .env && test -f node_modules/dep/index.js && test ! -e notes.txt && git diff --quiet HEAD"
-    project.git(
-        "config",
-        "agentpack.verify",
-        f"{check} && grep mine build/o/out && echo built > build/o/out && git log -1 --format=%s | grep ign",
-    )
-    project.commit("ignore", {".gitignore": ".env\nnode_modules/\nbuild/\n"})
-    project.leave_work_in_progress()
-    project.write({"node_modules/dep/index.js": "", "build/o/out": "mine"})
-    before = project.everything(), project.git("worktree", "list")
-    assert push() == []
-    assert (project.everything(), project.git("worktree", "list")) == before
-    assert os.listdir(os.environ["TMPDIR"]) == []
-
-
-@pytest.mark.parametrize("way", ["absolute path", "workspace link", "editable install"])
-def test_a_check_does_not_reach_back_into_the_work_tree(project, push, tmp_path, way):
-    (tmp_path / "editable.pth").write_text(f"{project.root}/src\n")
-    checks = {
-        "absolute path": f"grep -q True {project.root}/src/shop/__init__.py",
-        "workspace link": "grep -q True node_modules/@our/shop/__init__.py",
-        "editable install": f"python -Bc 'import site; site.addsitedir(\"{tmp_path}\"); import shop; assert shop.OK'",
-    }
-    project.git("config", "agentpack.verify", checks[way])
-    project.commit("shop", {".gitignore": "node_modules\n", "pyproject.toml": "", "src/shop/__init__.py": "OK = False"})
-    (project.root / "node_modules/@our").mkdir(parents=True)
-    (project.root / "node_modules/@our/shop").symlink_to("../../src/shop")
-    project.write({"src/shop/__init__.py": "OK = True"})
-    assert push() == ["verification_failed"]
-    project.commit("fix")
-    project.write({"src/shop/__init__.py": "OK = False"})
-    assert push() == []
-
-
 def test_a_push_is_refused_though_no_one_can_be_told(project, push):
     project.run("init")
     project.git("config", "agentpack.verify", "false")

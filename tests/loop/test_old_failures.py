@@ -3,10 +3,8 @@
 import pytest
 
 from agentpack_git.api import loop
-from agentpack_git.checks import baseline
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.checks.failures import CheckFailure, cannot_run, is_asked_for, may_be_supplied
-from agentpack_git.git.repo import discover
 from agentpack_git.store.records.loop import CheckResult
 from agentpack_git.store.state import State
 
@@ -57,7 +55,6 @@ def test_finish_knows_the_start_without_a_loop(project, suite, seen_by_run):
 def test_what_uncommitted_work_broke_before_the_task_is_old_too(project, suite):
     project.call("sh", "-c", f"echo {FRESH} >> failing; sleep 0.05")
     loop.work(project.task, cwd=project.root)
-    assert (baseline.new_failures(discover(project.root)), suite()) == ([], 0)
     project.call("sh", "-c", project.fix)
     assert project.finish().old_failures == (LEGACY, FRESH)
 
@@ -127,14 +124,3 @@ def test_an_old_failure_has_come_once_before_the_first_iteration(project, suite)
 
 def test_a_runner_may_write_the_missing_script(project):
     assert project.loop("echo true > new.sh", verify=["sh new.sh"]).ok
-
-
-def test_a_stop_hook_hears_only_of_new_failures_and_runs_nothing_twice(project, suite):
-    repo = discover(project.root)
-    assert (baseline.new_failures(repo), suite()) == ([], 0)
-    project.write({"README.md": "more"})
-    assert (baseline.new_failures(repo), suite()) == ([], 2)
-    project.write({"failing": f"{LEGACY}\n{FRESH}\n"})
-    for _ in range(2):
-        (failure,) = baseline.new_failures(repo)
-        assert (failure.new_names, FRESH in failure.evidence.summary, suite()) == ((FRESH,), True, 3)

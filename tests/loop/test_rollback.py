@@ -1,5 +1,6 @@
 """A rollback gives back every byte, and touches nothing else."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from agentpack_git.api import upkeep
 from agentpack_git.api.tasks import clear_task
 from agentpack_git.errors import UsageError
-from agentpack_git.git import patch, restore, snapshot
+from agentpack_git.git import patch, restore, snapshot, snapshot_tree
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import changes, journal, rollback, snapshots
 from agentpack_git.loop.rollback import RollbackError
@@ -29,6 +30,10 @@ EDITS = st.lists(
     min_size=2,
     max_size=7,
 )
+
+
+def held_trees(project):
+    return list(discover(project.root).common_dir.glob("agentpack/held/*/*"))
 
 
 def edit(project, edits):
@@ -77,7 +82,7 @@ def test_random_edits_round_trip(project, tmp_path_factory, committed, mine, run
         before = snapshot.take(repo)
         step = journal.Step(IterationRecord(number, 0, "failed", before.tree, ""), "loop", snapshots.keep(repo, before))
         edit(project, edits)
-        steps.append(changes.observe(repo, step, before, snapshot.take(repo, before)))
+        steps.append(changes.observe(repo, step, before, snapshot.take(repo, before))[0])
     end = state()
 
     rolled, _ = rollback.roll_back(repo, journal.Journal("id", "", "main", None, 0, 0, steps=tuple(steps)), 1)
@@ -87,6 +92,7 @@ def test_random_edits_round_trip(project, tmp_path_factory, committed, mine, run
 
     last, aside = steps[-1].record, {"GIT_INDEX_FILE": str(project.root / ".git/aside")}
     if data := patch.build(repo, last.after, last.before, last.paths):
+        aside |= repo.with_snapshots()
         project.git("read-tree", last.after, env=aside)
         project.git("apply", "--cached", stdin=data, env=aside)
         assert project.git("write-tree", env=aside) == last.before
@@ -139,6 +145,7 @@ def test_what_a_runner_makes_and_then_ignores_is_its_work_too(project):
     assert project.files().keys() - before.keys() == {"made", "made/.env"}
 
 
+TOO_LARGE_TO_COPY = "the only copy" * 100_000
 MOVES = {
     "with its folder": ("mv app core", ()),
     "by itself, and staged": ("mv app/local.db data.db; git add -A", ()),
@@ -148,7 +155,6 @@ MOVES = {
     "out of an ignored folder": ("mv cache/rows rows", ("rows",)),
     "copied, then deleted": ("cp -R app core; rm -r app/local.db app/m.py", ("core/local.db",)),
     "and edited": ("mv app/local.db data.db; echo more >> data.db", ("data.db",)),
-    "and cut short": ("mv app/local.db data.db; echo less > data.db", ("data.db",)),
 }
 
 
@@ -164,7 +170,7 @@ def test_a_new_file_with_the_inode_of_a_deleted_one_is_rolled_back(project):
 def test_an_ignored_file_that_the_runner_moved_goes_back_or_stays(project, how):
     runner, kept = MOVES[how]
     project.commit("app", {".gitignore": ".env\n/app/local.db\n/cache/\n", "app/m.py": "x = 1\n"})
-    project.write({"app/local.db": "the only copy", "cache/rows": "of these too"})
+    project.write({"app/local.db": TOO_LARGE_TO_COPY, "cache/rows": "of these too"})
     project.write({} if kept else {"app/.env": "ignored wherever it goes"})
     before = project.files()
     project.loop(f"{runner}; echo made by the runner > made.py", verify=["false"], max_iterations=1 + (how == "twice"))
@@ -201,7 +207,7 @@ def test_edits_inside_a_submodule_are_checked_and_rolled_back(project, library):
     assert (project.files(), library.everything()) == after
     clear_task(cwd=project.root)
     upkeep.gc(days=0, cwd=project.root)
-    assert library.git("for-each-ref", "refs/agentpack") == ""
+    assert held_trees(library) == []
 
 
 def test_a_rollback_says_what_it_cannot_do_to_a_submodule(project, library):
@@ -228,7 +234,7 @@ def test_later_work_elsewhere_stays_and_later_work_on_the_same_path_is_refused(p
         project.roll_back(undo=True)
     overwritten = project.roll_back(undo=True, force=True).snapshot
     assert project.everything() == later
-    assert project.git("show", f"{overwritten}:calc.py") == "newer still"
+    assert project.git("show", f"{overwritten}:calc.py", env=discover(project.root).with_snapshots()) == "newer still"
 
 
 def test_an_edit_between_two_iterations_is_not_lost(project):
@@ -383,6 +389,105 @@ def test_gc_keeps_live_and_recent_snapshots_and_prunes_the_rest(project):
     assert upkeep.gc(days=0, cwd=project.root).snapshots == 0
     project.write({".git/agentpack/loop/journals/later.json": None})
     upkeep.gc(days=0, cwd=project.root)
-    assert project.git("for-each-ref", "refs/agentpack") == ""
+    assert held_trees(project) == []
     with pytest.raises(RollbackError, match="no loop"):
         project.roll_back()
+
+
+def reports(*files):
+    return f"echo '{json.dumps({'status': 'changed', 'files_changed': files})}'"
+
+
+def test_what_the_runner_did_not_report_is_left_alone_without_force(project, tmp_path):
+    (tmp_path / "link").symlink_to(project.root)
+    project.write({".env": "mine"})
+    before = project.files()
+    meanwhile = "echo mine >> README.md; echo mine > draft.txt; echo edited > .env"
+    runner = f"{project.fix}; mv tests checks; {meanwhile}; {reports(f'{tmp_path}/link/calc.py', './checks/')}"
+    project.loop(runner)
+    assert project.roll_back().spared == (".env", "README.md", "draft.txt")
+    assert project.git("status", "--porcelain") == " M README.md\n?? draft.txt"
+    project.roll_back(undo=True)
+    project.roll_back(force=True)
+    assert project.files() == before
+
+
+def test_ignored_files_that_the_runner_overwrote_come_back(project):
+    project.commit("ignore", {".gitignore": ".env\ndata/\n*.db\ndist/\n"})
+    project.write(
+        {".env": "mine", "data/a/keys": "mine", "busy.db": "one", "large.db": TOO_LARGE_TO_COPY, "dist/a": ""}
+    )
+    (project.root / ".env").chmod(0o600)
+    before, written = project.files(), (project.root / ".env").stat().st_mtime_ns
+    result = project.loop(f"{project.fix}; rm -r data; for file in .env *.db dist/a; do echo other > $file; done")
+    assert [".env" in found.message for found in result.record.risk.findings if found.code == "ignored_changed"] == [
+        True
+    ]
+    project.write({"busy.db": "written since"})
+    after = project.files()
+    rolled = project.roll_back()
+    assert (rolled.spared, rolled.not_restored) == (("busy.db",), ("large.db",))
+    assert project.files() == before | {path: after[path] for path in ("busy.db", "large.db", "dist/a")}
+    assert (project.root / ".env").stat().st_mtime_ns == written
+    project.roll_back(undo=True)
+    assert project.files() == after
+
+
+@pytest.mark.parametrize(
+    "rename", ["git mv calc.py Calc.py", "mv calc.py Calc.py", "mv notes.txt NOTES.txt; mv tests Tests"]
+)
+def test_a_rename_that_changes_only_the_case_is_taken_back(project, rename):
+    project.write({"notes.txt": "mine", "calc.py": "uncommitted", "tests/new.py": "mine", "tests/.env": ""})
+    before = project.everything()
+    project.loop(f"{rename}; echo more >> README.md", verify=["true"])
+    after = project.everything()
+    project.roll_back()
+    assert project.everything() == before
+    project.roll_back(undo=True)
+    assert project.everything() == after
+
+
+def every_object(project, *folder):
+    return project.git(*folder, "cat-file", "--batch-all-objects", "--batch")
+
+
+def test_no_git_command_publishes_a_snapshot_or_prunes_one(project):
+    project.leave_work_in_progress()
+    project.write({"keys.txt": "never committed"})
+    before = project.everything()
+    project.loop(f"git reset -q --hard; rm keys.txt; {project.fix}")
+    project.git("clone", "-q", "--mirror", ".", "../mirror")
+    assert "never committed" not in every_object(project) + every_object(project, "-C", "../mirror")
+    project.git("reflog", "expire", "--expire=now", "--all")
+    project.git("gc", "-q", "--prune=now")
+    repo = discover(project.root)
+    project.write({"passing.txt": "only looked at"})
+    looked_at = snapshot_tree.view(repo).tree
+    project.write({"passing.txt": None})
+    for file in repo.snapshot_objects.rglob("*"):
+        os.utime(file, (0, 0))
+    project.roll_back()
+    assert project.everything() == before
+    assert project.git("cat-file", "-e", looked_at, env=repo.with_snapshots(), status=1) == ""
+    assert project.call("git", "fsck", "--no-dangling").stdout == ""
+
+
+@pytest.mark.parametrize("first", ["push", "commit"])
+def test_the_snapshots_that_refs_held_are_moved_out_of_the_way(project, push, monkeypatch, first):
+    monkeypatch.setenv("AGENTPACK_HOOKS", "wait")
+    project.run("init")
+    project.write({"keys.txt": "never committed"})
+    project.loop(f"rm keys.txt; {project.fix}")
+    trees = [held.name for held in held_trees(project)]
+    project.call("sh", "-c", "cd .git; mv agentpack/objects/?? .; cp -Rf ?? objects; rm -r ?? agentpack/held")
+    for tree in trees:
+        project.git("update-ref", f"refs/agentpack/main/{tree}", tree)
+    if first == "push":
+        assert "push again" in project.call("git", "push", "--mirror", "origin", status=1).stderr
+    else:
+        project.git("commit", "-q", "--allow-empty", "-m", "anything")
+    project.git("push", "-q", "--no-verify", "--mirror", "origin")
+    assert "never committed" not in every_object(project, "-C", "../remote")
+    project.git("gc", "-q", "--prune=now")
+    project.roll_back(force=True)
+    assert project.read("keys.txt") == "never committed"

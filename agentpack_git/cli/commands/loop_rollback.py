@@ -1,5 +1,7 @@
 """`git agentpack loop-rollback`."""
 
+import shlex
+
 import click
 
 from agentpack_git.cli.commands.work import show
@@ -37,7 +39,7 @@ def command(iteration: int | None, dry_run: bool, force: bool, undo: bool, as_js
         ("would restore" if dry_run else "restored", done.restored),
         ("would delete" if dry_run else "deleted", done.deleted),
         ("would restore the index entry of" if dry_run else "restored the index entry of", done.restaged),
-        ("left alone, as it was written after the loop was killed:", done.spared),
+        ("left alone, as it may be your own work:", done.spared),
         ("would move back" if dry_run else "moved back", done.moved_back),
         ("left alone, as it was moved here and may be the only copy:", done.kept),
         ("cannot restore, as no snapshot holds it:", done.not_restored),
@@ -45,12 +47,16 @@ def command(iteration: int | None, dry_run: bool, force: bool, undo: bool, as_js
     lines = [f"{action} {quote_path(path)}" for action, paths in actions for path in paths] or ["No file differs."]
     noun = "iteration" if len(done.iterations) == 1 else "iterations"
     which = f"{noun} {', '.join(map(str, done.iterations))}"
-    if done.kept or done.not_restored:
+    if done.spared or done.kept or done.not_restored:
         which += " in part"
     if undo and not dry_run:
-        lines.append(f"Brought back {which}. The work tree as it just was: {done.snapshot}")
+        reading = f"GIT_ALTERNATE_OBJECT_DIRECTORIES={shlex.quote(done.snapshot_objects)} git show {done.snapshot}:PATH"
+        lines.append(f"Brought back {which}. To see a file as it just was: `{reading}`")
     elif not dry_run:
         lines.append(f"Rolled back {which}. To bring that back: `git agentpack loop-rollback --undo`")
+    if done.spared and not undo:
+        first = "" if dry_run else "undo this, then "
+        lines.append(f"To take back what was left alone as well, {first}add `--force`.")
     if done.former_head:
         lines.append(f"HEAD stays where it is; before those iterations it was at {done.former_head[:12]}.")
     emit("\n".join(lines))

@@ -1,0 +1,125 @@
+"""The object directory of the snapshots, which is kept apart from the repository's own.
+
+Snapshots hold untracked files, such as an `.env` that no one has ignored yet. A ref would go out with
+`git push --mirror`, and even an unreferenced object goes out with a local `git clone`. Here no git command finds them
+unless we name the directory, so none can publish or prune them.
+
+In place of a ref, a tree is *held* by a file that lists its objects. Those that the commit of the moment has too are
+left to the repository, where the reflog keeps them.
+"""
+
+import os
+import time
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from agentpack_git.files import replace_file
+from agentpack_git.git import notes
+from agentpack_git.git.objects import blob_id
+from agentpack_git.git.repo import Repo, alternate, id_lines
+from agentpack_git.store import places
+
+SUPERPROJECT = "superproject"
+"""The owner of a submodule's share of a snapshot, which a cleanup inside that submodule leaves alone."""
+
+_MAIN, _LINKED = "main", "linked-"
+_DAY = 24 * 3600
+"""Seconds for which an object stays though nothing holds it. A check that is still running may need its tree."""
+
+
+def writing(repo: Repo) -> dict[str, str]:
+    """The variables with which a git command writes its objects here, and still reads the repository's."""
+    (repo.snapshot_objects / "pack").mkdir(parents=True, exist_ok=True)
+    return {"GIT_OBJECT_DIRECTORY": str(repo.snapshot_objects), **alternate(repo.objects_dir)}
+
+
+def owner(repo: Repo) -> str:
+    """The name under which this work tree holds its trees."""
+    return _MAIN if repo.git_dir == repo.common_dir else _linked(repo.git_dir.name)
+
+
+def hold(repo: Repo, owner: str, tree: str, head: str | None) -> None:
+    """Make a tree last until it is released."""
+    committed = ("--not", f"{head}^{{tree}}") if head else ()
+    flags = ("--objects", "--no-object-names", "--missing=allow-any")
+    listed = repo.run("rev-list", *flags, tree, *committed, env=writing(repo))
+    # Git wrote nothing here that the repository had already, such as a staged file. `git gc` may prune that later.
+    lacking = [oid for oid in listed.decode().split() if not _file(repo, oid).exists()]
+    _copy(repo, lacking, writing(repo) | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ""})
+    held = places.shared(repo, places.HELD_TREES) / owner / tree
+    held.parent.mkdir(parents=True, exist_ok=True)
+    # The same tree may be held already, beside another commit that had other objects.
+    earlier = held.read_bytes() if held.exists() else b""
+    replace_file(held, id_lines(sorted(set((earlier + listed).decode().split()))))
+
+
+def give_back(repo: Repo, blobs: Iterable[str]) -> None:
+    """Copy blobs into the repository's own objects, before its index names them again."""
+    _copy(repo, [blob for blob in blobs if _file(repo, blob).exists()], {})
+
+
+def unused(repo: Repo, owner: str, wanted: Collection[str] | None) -> list[Path]:
+    """The holds of work trees that were removed, and those of `owner` on any tree but the wanted. None wants all."""
+    alive = {_linked(git_dir.name) for git_dir in repo.common_dir.glob("worktrees/*")}
+    found = []
+    for held in _holds(repo):
+        is_orphan = held.parent.name.startswith(_LINKED) and held.parent.name not in alive
+        if is_orphan or (held.parent.name == owner and wanted is not None and held.name not in wanted):
+            found.append(held)
+    return found
+
+
+def release(repo: Repo, holds: Iterable[Path]) -> None:
+    """Let go of some trees, and delete the objects that only they held."""
+    released = set()
+    for held in holds:
+        released.update(held.read_text().split())
+        held.unlink()
+    for oid in released - _held_objects(repo):
+        _file(repo, oid).unlink(missing_ok=True)
+
+
+def sweep(repo: Repo) -> None:
+    """Once a day, delete the objects that were only written to look at the work tree."""
+    marker, yesterday = repo.snapshot_objects / "swept", time.time() - _DAY
+    # Another process may be sweeping too.
+    with suppress(FileNotFoundError):
+        if not marker.exists() or marker.stat().st_mtime < yesterday:
+            marker.touch()
+            held = _held_objects(repo)
+            for file in repo.snapshot_objects.glob("*/*"):
+                if file.parent.name + file.name not in held and file.stat().st_mtime < yesterday:
+                    file.unlink()
+
+
+def take_over_refs(repo: Repo) -> None:
+    """Move in the snapshots that version 0.1 held by the refs `refs/agentpack/<owner>/<tree>`, and delete those."""
+    refs = {name: tree for name, tree in notes.tips(repo, places.SNAPSHOT_REFS).items() if name.endswith(f"/{tree}")}
+    if refs:
+        head = repo.head()
+        for name, tree in refs.items():
+            hold(repo, name.partition("/")[0], tree, head)
+        notes.delete_refs(repo, (places.SNAPSHOT_REFS + name for name in refs))
+
+
+def _copy(repo: Repo, oids: Collection[str], target: Mapping[str, str]) -> None:
+    if oids:
+        packed = repo.run("pack-objects", "--quiet", "--stdout", "--window=0", stdin=id_lines(oids), env=writing(repo))
+        repo.run("unpack-objects", "-q", stdin=packed, env=target)
+
+
+def _holds(repo: Repo) -> list[Path]:
+    return list(places.shared(repo, places.HELD_TREES).glob("*/[!.]*"))
+
+
+def _held_objects(repo: Repo) -> set[str]:
+    return {oid for held in _holds(repo) for oid in held.read_text().split()}
+
+
+def _file(repo: Repo, oid: str) -> Path:
+    return repo.snapshot_objects / oid[:2] / oid[2:]
+
+
+def _linked(folder: str) -> str:
+    return _LINKED + blob_id(os.fsencode(folder))[:10]

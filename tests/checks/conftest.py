@@ -1,0 +1,1 @@
+from loop.conftest import eventually, project, push  # noqa: F401
