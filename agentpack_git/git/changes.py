@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from agentpack_git.git.repo import Repo, id_lines
-from agentpack_git.git.trees import LINK, REGULAR
+from agentpack_git.git.trees import EMPTY_TREE, LINK, REGULAR
 
 RAW = ("diff-tree", "-r", "-z", "--no-abbrev")
 """The command whose output `parse` reads."""
@@ -31,6 +31,12 @@ def between(repo: Repo, old: str, new: str, *, links: bool = False) -> list[Chan
     """The regular files that differ between two trees or commits, and on request the links. No blob is read."""
     output = repo.run(*RAW, "--no-renames", old, new)
     return [change for _, changes in parse(output, links=links) for change in changes]
+
+
+def files_named(repo: Repo, tree: str, name: str) -> dict[str, str]:
+    """The blob of each file of a tree or a commit that has this name, in any folder and in any letter case."""
+    output = repo.attempt(*RAW, "--end-of-options", EMPTY_TREE, tree, "--", f":(glob,icase)**/{name}").stdout
+    return {change.path: change.new for _, changes in parse(output) for change in changes}
 
 
 def between_with_renames(repo: Repo, old: str, new: str) -> list[Change]:

@@ -13,8 +13,7 @@ from agentpack_git.git.changes import Change, between
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import content, kinds, tracked
 from agentpack_git.index.content import size_limit, text_of
-from agentpack_git.index.ignore import Ignore, folders_of, is_ignore_file, matcher, possible_ignore_files, rules_text
-from agentpack_git.redact import is_credential_file
+from agentpack_git.index.ignore import Hidden, is_ignore_file, matcher
 from agentpack_git.store.state import FOLDER
 from agentpack_git.text import is_binary, is_utf8
 
@@ -36,11 +35,11 @@ class Corpus:
     """Read from the objects of `head`, and not from the work tree."""
     blobs: dict[str, str]
     """Path to content id, for every file that may be shown."""
+    hidden: Hidden
     changes: dict[str, Change] = field(default_factory=dict)
     """Work in progress, against HEAD or `--since`."""
     dirty: dict[str, str] = field(default_factory=dict)
     """The content id of each file that differs from HEAD; "" for a deleted one."""
-    rules: tuple[Ignore, ...] = ()
     listed: float = 0.0
     """The time just before the work tree was looked at."""
     base: str | None = None
@@ -50,9 +49,9 @@ class Corpus:
     is_confined: bool = False
     """Some untracked files were left out of `blobs` on purpose, so nothing may be read that is not listed there."""
 
-    def visible(self, paths: Iterable[str]) -> list[str]:
-        """Those of `paths`, present or not, that are neither credentials nor hidden by `.agentignore`."""
-        return _visible(paths, *self.rules)
+    def visible(self, paths: Iterable[str], *commits: str) -> list[str]:
+        """Those of `paths` that are not hidden. One that is gone is also judged by the rules in `commits`."""
+        return _visible(self.hidden, paths, *commits, in_commit=self.head if self.past else None)
 
     def is_masked(self, path: str) -> bool:
         """Whether secrets are masked in this file: always, unless the user's own git setting exempts it."""
@@ -146,60 +145,51 @@ def content_id(repo: Repo, path: str) -> str:
     return f"{_UNREAD}{found.st_size}-{found.st_mtime_ns}-{found.st_ino}" if blob is None else blob
 
 
-def ignore_rules(repo: Repo, paths: Iterable[str]) -> Ignore:
-    """The work tree's rules for `paths`. An ignore file counts even if Git ignores it."""
-    return Ignore(_ignore_texts(repo, (*paths, *os.listdir(repo.root))))
-
-
-def _ignore_texts(repo: Repo, paths: Collection[str], folders: Collection[str] = ()) -> dict[str, str]:
-    texts, root = {}, str(repo.root)
-    for path in possible_ignore_files(paths, folders or folders_of(paths)):
-        if not os.access(f"{root}/{path}", os.F_OK):
-            continue
-        real = (repo.root / path).resolve()
-        if real.is_relative_to(repo.root) and (data := read_file(repo, str(real.relative_to(repo.root)))):
-            texts[path] = rules_text(data)
-    return texts
+def ignore_rules(repo: Repo, paths: Iterable[str]) -> Hidden:
+    hidden = Hidden(repo)
+    hidden.follow(())
+    return hidden
 
 
 def of_work_tree(repo: Repo, since: str | None = None, pending: worktree.PendingStatus | None = None) -> Corpus:
     """`pending` is for a caller that could start it earlier."""
-    pending = pending or worktree.PendingStatus(repo)
+    pending, hidden = pending or worktree.PendingStatus(repo), Hidden(repo)
     try:  # All that needs only the index is done meanwhile.
         entries, folders = tracked.read(repo)
         index = worktree.checked_out(repo, entries)
-        texts, private = _ignore_texts(repo, index.blobs, folders), _private(index.blobs)
+        left_out = hidden.among_existing(index.blobs, folders).union(filter(_is_own, index.blobs))
     finally:
         status = pending.wait()
-    blobs, changes = index.blobs, {change.path: change for change in status.changes}
-    rules = Ignore(texts | _ignore_texts(repo, (*changes, *os.listdir(repo.root))))
-    changes = {path: changes[path] for path in _visible(changes, rules)}
-    dirty = {path: content_id(repo, path) for path in changes}
+    uncommitted = {change.path: change for change in status.changes}
+    base = _parting(repo, since, status.head) if since and status.head else None
+    changes = dict(uncommitted)
+    for earlier in between(repo, base, status.head) if base and status.head else ():
+        changes[earlier.path] = changes.get(earlier.path, earlier)._replace(old=earlier.old)
+    hidden.follow([*uncommitted.values(), *changes.values()], *filter(None, [base]))
+    shown = {path: changes[path] for path in _visible(hidden, changes)}
+    if any(map(is_ignore_file, changes)):  # A new one may be spelled in a way that was not looked for.
+        left_out |= hidden.among_existing(index.blobs, folders)
+    dirty = {path: content_id(repo, path) for path in uncommitted if path in shown}
+    blobs = index.blobs
     blobs |= dirty | {path: content_id(repo, path) for path in index.unwatched}
-    base = None
-    if since and status.head:
-        base = _parting(repo, since, status.head)
-        earlier = {change.path: change for change in between(repo, base, status.head)}
-        for path in _visible(earlier, rules):
-            changes[path] = changes.get(path, earlier[path])._replace(old=earlier[path].old)
     gone = [path for path in (*dirty, *index.unwatched) if not blobs[path]]
-    for path in private.union(gone, filter(rules.hides, blobs) if rules else ()):
-        del blobs[path]
-    return Corpus(repo, status.head, status.branch, False, blobs, changes, dirty, (rules,), pending.began, base)
+    for path in left_out.union(gone, changes.keys() - shown):
+        blobs.pop(path, None)
+    return Corpus(repo, status.head, status.branch, False, blobs, hidden, shown, dirty, pending.began, base)
 
 
 def of_commit(repo: Repo, commit: str, since: str | None = None) -> Corpus:
-    blobs = trees.files(repo, commit)
-    then = {path: rules_text(objects.read_blob(repo, blobs[path]) or b"") for path in blobs if is_ignore_file(path)}
-    # What is hidden today was no less private before the rule was written.
-    rules = Ignore(then), ignore_rules(repo, (*blobs, *worktree.read_index(repo).blobs))
+    blobs, hidden = trees.files(repo, commit), Hidden(repo)
     base = _parting(repo, since, commit) if since else None
     changes = {change.path: change for change in between(repo, base, commit)} if base else {}
-    shown = {path: blobs[path] for path in _visible(blobs, *rules)}
+    # What is hidden today was no less private before the rule was written, so the work tree's rules count too.
+    hidden.among_existing(worktree.read_index(repo).blobs)
+    hidden.follow(changes.values(), commit, *filter(None, [base]))
+    shown = {path: blobs[path] for path in _visible(hidden, blobs, in_commit=commit)}
     if repo.config(r"^filter\."):
         shown |= {path: shown[path] + _AS_STORED for path in worktree.attributes(repo, shown, "filter")}
-    changes = {path: changes[path] for path in _visible(changes, *rules)}
-    return Corpus(repo, commit, None, True, shown, changes, {}, rules, base=base)
+    changes = {path: changes[path] for path in _visible(hidden, changes, in_commit=commit)}
+    return Corpus(repo, commit, None, True, shown, hidden, changes, base=base)
 
 
 def _parting(repo: Repo, since: str, head: str) -> str:
@@ -207,15 +197,14 @@ def _parting(repo: Repo, since: str, head: str) -> str:
     return history.merge_base(repo, since, head) or since
 
 
-def _visible(paths: Iterable[str], *rules: Ignore) -> list[str]:
+def _visible(hidden: Hidden, paths: Iterable[str], *commits: str, in_commit: str | None = None) -> list[str]:
+    """`in_commit` is the commit that the files are read from, whose rules hold for all of them."""
     paths = list(paths)
-    hidden = _private(paths)
-    for ignore in filter(None, rules):
-        hidden.update(filter(ignore.hides, paths))
-    return [path for path in paths if path not in hidden]
+    left_out = hidden.among(paths, *commits)
+    if in_commit and (rules := hidden.rules_in(in_commit)):
+        left_out.update(filter(rules.hides, paths))
+    return [path for path in paths if path not in left_out and not _is_own(path)]
 
 
-def _private(paths: Collection[str]) -> set[str]:
-    """Credentials, and our own folder."""
-    own = f"{FOLDER}/"
-    return {path for path in paths if path.startswith(own)}.union(filter(is_credential_file, paths))
+def _is_own(path: str) -> bool:
+    return path.startswith(f"{FOLDER}/")

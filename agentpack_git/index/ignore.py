@@ -1,12 +1,30 @@
-"""`.agentignore`: files that Git knows and agents must not see. Gitignore syntax, in any folder."""
+"""Which files agents must not see: credential files, and those that an `.agentignore` names.
 
+An `.agentignore` has gitignore's syntax and works in any folder. Whatever shows a file's text or names its code asks
+`Hidden` first.
+"""
+
+import os
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
+from agentpack_git.git import objects, worktree
+from agentpack_git.git.changes import Change, files_named
+from agentpack_git.git.repo import Repo
+from agentpack_git.redact import is_credential_file
 from agentpack_git.text import decode, split_lines, with_line_feeds
 
 NAME = ".agentignore"
+CREDENTIAL, IGNORED = "a credential file", f"ignored by {NAME}"
+"""The two reasons for which a file is hidden. Each completes the sentence "The file is …"."""
+
+_MOST_BYTES = 4 << 20
+"""How much of an ignore file, or of a file that may have been moved, is read."""
+_MOST_COMPARED = 50
+"""Where more hidden files than this were deleted, a new file is compared only with those of its own name."""
 
 # Git knows these inside brackets, and pathspec does not.
 _CLASSES = {
@@ -19,6 +37,137 @@ _CLASSES = {
     "upper": "A-Z",
     "xdigit": "0-9a-fA-F",
 }
+
+
+class Hidden:
+    """The hidden files of one work tree. It keeps the rules that it has read, so make a new one for each command.
+
+    A file that exists is judged by the work tree's rules. A deleted file's `.agentignore` may have gone with it, so
+    a path that does not exist is also judged by the rules in HEAD, and in any commit that the caller names.
+    """
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._root = str(repo.root)
+        self._rules = Ignore({}, self._ignores_case)
+        self._searched_folders: set[str] = set()
+        self._read_files: set[str] = set()
+        self._commits = ["HEAD"]
+        self._commit_rules: dict[str, Ignore] = {}
+        self._moved: set[str] | None = None
+        self._is_case_ignored: bool | None = None
+
+    def reason(self, path: str, *commits: str) -> str:
+        """`CREDENTIAL`, `IGNORED` or "", for a path in any spelling: absolute, or from the root.
+
+        A link is judged both by its own name and by where it leads. A folder's path ends in a slash.
+        """
+        end = "/" if path.endswith("/") else ""
+        place = os.path.join(self._root, path)
+        spellings = [os.path.normpath(place)]
+        with suppress(OSError, ValueError):  # The text may be no path at all.
+            folder, name = os.path.split(spellings[0])
+            spellings += [os.path.join(os.path.realpath(folder), name), os.path.realpath(place)]
+        paths = {self._from_root(spelling) + end for spelling in spellings}
+        if not end and any(map(is_credential_file, paths)):
+            return CREDENTIAL
+        inside = [path for path in paths if not os.path.isabs(path)]
+        for folder in folders_of(inside) - self._searched_folders:
+            self._search(folder)
+        return IGNORED if self.among(inside, *commits) else ""
+
+    def hides(self, path: str, *commits: str) -> bool:
+        return bool(self.reason(path, *commits))
+
+    def among(self, paths: Iterable[str], *commits: str) -> set[str]:
+        """The hidden ones among paths that Git has listed, whether they exist or not. No link is followed."""
+        paths = list(paths)
+        if self._moved is None:
+            self.follow(worktree.status(self._repo).changes if self._rules or self.rules_in("HEAD") else ())
+        hidden = self.among_existing(paths)
+        if self._moved:
+            hidden.update(path for path in paths if self._rules.plain(path) in self._moved)
+        if gone := [path for path in paths if path not in hidden and not os.path.lexists(f"{self._root}/{path}")]:
+            for rules in filter(None, map(self.rules_in, (*self._commits, *commits))):
+                hidden.update(filter(rules.hides, gone))
+        return hidden
+
+    def among_existing(self, paths: Collection[str], folders: Iterable[str] = ()) -> set[str]:
+        """As `among`, by the work tree's rules alone, which is quick enough for every file of a repository."""
+        if "" not in self._searched_folders:
+            self._search("")
+        # An ignore file counts even if Git ignores it, so each folder is asked for one.
+        usual = [folder + NAME for folder in folders or folders_of(paths) if folder not in self._searched_folders]
+        for path in (*usual, *(path for path in paths if path[-1:] in "eE" and is_ignore_file(path))):
+            self._read(path)
+        hidden = {path for path in filter(is_credential_file, paths) if not path.endswith("/")}
+        return hidden.union(filter(self._rules.hides, paths)) if self._rules else hidden
+
+    def follow(self, changes: Collection[Change], *bases: str) -> None:
+        """Say what has changed since HEAD and since `bases`, which otherwise takes a `git status` to find out.
+
+        A hidden file that these changes move stays hidden under its new name.
+        """
+        self._commits += bases
+        self._moved = set()
+        deleted = {change.path: change.old for change in changes if change.old and change.state == "deleted"}
+        if gone := {path: deleted[path] for path in self.among(deleted)}:
+            new = (change for change in changes if not change.old)
+            self._moved = {self._rules.plain(change.path) for change in new if self._came_from(change, gone)}
+
+    def rules_in(self, commit: str) -> "Ignore":
+        """The rules that a commit holds. There are none if it does not exist."""
+        if commit not in self._commit_rules:
+            files = files_named(self._repo, commit, NAME)
+            texts = {path: rules_text(objects.read_blob(self._repo, blob) or b"") for path, blob in files.items()}
+            self._commit_rules[commit] = Ignore(texts, self._ignores_case)
+        return self._commit_rules[commit]
+
+    def _came_from(self, new: Change, gone: Mapping[str, str]) -> bool:
+        """Whether a new file is one of the deleted ones: the same bytes, or mostly the same lines."""
+        data = objects.read_blob(self._repo, new.new, _MOST_BYTES) if new.new else self._bytes(new.path)
+        if not (lines := _distinct_lines(data)):
+            return False
+        if (new.new or worktree.content_id(self._repo, new.path)) in gone.values():
+            return True
+        name = os.path.basename(new.path)
+        blobs = (blob for path, blob in gone.items() if len(gone) <= _MOST_COMPARED or os.path.basename(path) == name)
+        earlier = (_distinct_lines(objects.read_blob(self._repo, blob, _MOST_BYTES)) for blob in blobs)
+        return any(2 * len(lines & old) >= max(len(lines), len(old)) for old in earlier)
+
+    def _from_root(self, place: str) -> str:
+        """An absolute path stays so if it lies outside the work tree. The root too has other spellings on a Mac."""
+        parts, depth = place.split("/"), self._root.count("/") + 1
+        is_inside = _composed("/".join(parts[:depth])).lower() == _composed(self._root).lower()
+        return "/".join(parts[depth:]) if is_inside and parts[depth:] else place
+
+    def _search(self, folder: str) -> None:
+        self._searched_folders.add(folder)
+        with suppress(OSError, ValueError):
+            for name in filter(is_ignore_file, os.listdir(f"{self._root}/{folder}")):
+                self._read(folder + name)
+
+    def _read(self, path: str) -> None:
+        if path in self._read_files or not os.access(f"{self._root}/{path}", os.F_OK):
+            return
+        self._read_files.add(path)
+        real = (self._repo.root / path).resolve()
+        if real.is_relative_to(self._root) and (data := self._bytes(str(real.relative_to(self._root)))):
+            self._rules.add(path, rules_text(data))
+
+    def _bytes(self, path: str) -> bytes | None:
+        if (file := worktree.open_file(self._repo, path)) is None:
+            return None
+        with file:
+            return file.read(_MOST_BYTES)
+
+    def _ignores_case(self) -> bool:
+        """Whether Git does. A repository that was copied to a Mac lacks the setting, so the disk is asked too."""
+        if self._is_case_ignored is None:
+            values = [value.lower() for _, value in self._repo.config(r"^core\.ignorecase$")]
+            is_set = bool(values) and values[-1] not in ("false", "no", "off", "0")
+            self._is_case_ignored = is_set or os.path.lexists(f"{self._root}/.GIT")
+        return self._is_case_ignored
 
 
 def is_ignore_file(path: str) -> bool:
@@ -35,11 +184,6 @@ def folders_of(paths: Iterable[str]) -> set[str]:
     return folders
 
 
-def possible_ignore_files(paths: Collection[str], folders: Iterable[str]) -> set[str]:
-    """The ignore files among `paths`, and the one that each of their `folders` might hold."""
-    return {folder + NAME for folder in folders} | {path for path in paths if path[-1] in "eE" and is_ignore_file(path)}
-
-
 def rules_text(data: bytes) -> str:
     """Windows PowerShell's `>>` appends UTF-16 to UTF-8. A missed rule would leak, so both readings count."""
     return "\n".join(dict.fromkeys((decode(data), decode(data.replace(b"\0", b"")))))
@@ -53,20 +197,30 @@ class _Rule(NamedTuple):
 
 
 class Ignore:
-    def __init__(self, files: Mapping[str, str]) -> None:
-        """`files` maps the path of each ignore file to its text."""
+    """The patterns of some ignore files, matched as Git does. Composed and decomposed accents are the same letter."""
+
+    def __init__(self, files: Mapping[str, str], ignores_case: Callable[[], bool] = lambda: False) -> None:
+        """`files` maps the path of each ignore file to its text. `ignores_case` is asked only if there is one."""
+        self._ignores_case = ignores_case
         self._rules: dict[str, list[_Rule]] = {}
-        for path, text in files.items():
-            lines = split_lines(with_line_feeds(text))
-            self._rules.setdefault(path[: -len(NAME)], []).extend(_rules(lines))
         self._folders = {"": False}
+        for path, text in files.items():
+            self.add(path, text)
 
     def __bool__(self) -> bool:
         return any(self._rules.values())
 
+    def add(self, path: str, text: str) -> None:
+        rules = _rules(split_lines(with_line_feeds(_composed(text))), re.IGNORECASE if self._ignores_case() else 0)
+        self._rules.setdefault(self.plain(path[: -len(NAME)]), []).extend(rules)
+        self._folders = {"": False}
+
+    def plain(self, path: str) -> str:
+        """The one spelling by which a path is matched."""
+        return _composed(path).lower() if self._ignores_case() else _composed(path)
+
     def hides(self, path: str) -> bool:
-        if not path.isascii():  # In an ASCII locale such a path arrives as escaped bytes.
-            path = path.encode(errors="surrogateescape").decode(errors="surrogateescape")
+        path = self.plain(path)
         # As in Git, nothing inside an excluded folder can be brought back.
         return self._hides_folder(_parent(path)) or self._matches(path)
 
@@ -97,11 +251,23 @@ def matcher(patterns: Collection[str]) -> Callable[[str], bool]:
     return Ignore({NAME: "\n".join(patterns)} if patterns else {}).hides
 
 
+def _composed(text: str) -> str:
+    if text.isascii():
+        return text
+    with suppress(UnicodeError):  # In an ASCII locale a path arrives as escaped bytes.
+        text = text.encode(errors="surrogateescape").decode(errors="surrogateescape")
+    return unicodedata.normalize("NFC", text)
+
+
+def _distinct_lines(data: bytes | None) -> set[bytes]:
+    return {line.strip() for line in (data or b"").split(b"\n")} - {b""}
+
+
 def _parent(path: str) -> str:
     return path[: path.rfind("/", 0, -1) + 1]
 
 
-def _rules(lines: Iterable[str]) -> list[_Rule]:
+def _rules(lines: Iterable[str], flags: int) -> list[_Rule]:
     import warnings
 
     from pathspec.util import lookup_pattern
@@ -116,7 +282,7 @@ def _rules(lines: Iterable[str]) -> list[_Rule]:
             if expression:
                 # pathspec also matches whatever lies below a match; we ask about each folder ourselves.
                 with warnings.catch_warnings(action="ignore"):  # Of `[[` and the like, which mean nothing special.
-                    rules.append(_Rule(re.compile(expression.replace("(?:/|$)", "$")), excludes, folders_only))
+                    rules.append(_Rule(re.compile(expression.replace("(?:/|$)", "$"), flags), excludes, folders_only))
         except (ValueError, re.error):  # Git, too, passes over a pattern that it cannot read.
             continue
     return rules
