@@ -51,7 +51,7 @@ class Hidden:
         self._root = str(repo.root)
         self._rules = Ignore({}, self._ignores_case)
         self._searched_folders: set[str] = set()
-        self._read_files: set[str] = set()
+        self._tried_files: set[str] = set()
         self._commits = ["HEAD"]
         self._commit_rules: dict[str, Ignore] = {}
         self._moved: set[str] | None = None
@@ -97,7 +97,7 @@ class Hidden:
         if "" not in self._searched_folders:
             self._search("")
         # An ignore file counts even if Git ignores it, so each folder is asked for one.
-        usual = [folder + NAME for folder in folders or folders_of(paths) if folder not in self._searched_folders]
+        usual = [folder + NAME for folder in folders or folders_of(paths)]
         for path in (*usual, *(path for path in paths if path[-1:] in "eE" and is_ignore_file(path))):
             self._read(path)
         hidden = {path for path in filter(is_credential_file, paths) if not path.endswith("/")}
@@ -148,9 +148,10 @@ class Hidden:
                 self._read(folder + name)
 
     def _read(self, path: str) -> None:
-        if path in self._read_files or not os.access(f"{self._root}/{path}", os.F_OK):
+        is_new = path not in self._tried_files
+        self._tried_files.add(path)
+        if not is_new or not os.access(f"{self._root}/{path}", os.F_OK):
             return
-        self._read_files.add(path)
         real = (self._repo.root / path).resolve()
         if real.is_relative_to(self._root) and (data := self._bytes(str(real.relative_to(self._root)))):
             self._rules.add(path, rules_text(data))

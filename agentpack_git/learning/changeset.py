@@ -44,7 +44,7 @@ class Changeset:
     @classmethod
     def of_commit(cls, corpus: Corpus, commit: Commit, edits: Sequence[Change] | None = None) -> "Changeset":
         edits = commit.changes if edits is None else edits
-        shown = set(corpus.visible(path for edit in edits for path in (edit.path, edit.old_path)))
+        shown = set(corpus.visible({path for edit in edits for path in (edit.path, edit.old_path)}, *commit.parents))
         return cls(corpus, commit, tuple(edit for edit in edits if {edit.path, edit.old_path} <= shown))
 
     @classmethod

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from agentpack_git.git.repo import Repo
-from agentpack_git.index.corpus import Corpus, ignore_rules
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.index.ignore import IGNORED, Hidden
 from agentpack_git.redact import MASK
 from agentpack_git.store import check_log
 from agentpack_git.store.records.check import CheckRecord
@@ -60,6 +61,4 @@ def names_hidden_file(repo: Repo, text: str, folder: str = "", frames: Iterable[
     """Whether a command, or its output, names a file that `.agentignore` hides. `folder` is where it ran."""
     words = {*_PATH.findall(text), *frames}
     places = {os.path.join(repo.root, start, word) for word in words for start in (folder, "")}
-    paths = [os.path.relpath(place, repo.root) for place in places if os.path.isfile(place)]
-    inside = [path for path in paths if not path.startswith("../")]
-    return bool(inside) and any(map(ignore_rules(repo, inside).hides, inside))
+    return IGNORED in map(Hidden(repo).reason, filter(os.path.isfile, places))

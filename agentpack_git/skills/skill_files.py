@@ -13,9 +13,9 @@ from typing import BinaryIO
 
 from agentpack_git.errors import TargetError
 from agentpack_git.git.repo import Repo
-from agentpack_git.index.corpus import Corpus, ignore_rules
-from agentpack_git.index.ignore import NAME
-from agentpack_git.redact import is_credential_file, redact
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.index.ignore import Hidden
+from agentpack_git.redact import redact
 from agentpack_git.text import decode, is_binary, quote_path, with_line_feeds
 
 MAX_BYTES = 1 << 20
@@ -27,9 +27,7 @@ class SkillFiles:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
         self._root = os.path.realpath(repo.root)
-        self._ignore_files: list[str] = []
-        self._searched = {""}
-        self._rules = ignore_rules(repo, ())
+        self._hidden_files = Hidden(repo)
 
     def real(self, path: str, inside: str = "") -> str | None:
         """Where `path` leads, if that exists, may be shown, and lies in the real folder `inside`."""
@@ -117,14 +115,7 @@ class SkillFiles:
 
     def _hidden(self, path: str) -> bool:
         """A folder's path ends in a slash."""
-        folder = path.rstrip("/").rpartition("/")[0]
-        while folder not in self._searched:
-            self._searched.add(folder)
-            if os.access(f"{self._root}/{folder}/{NAME}", os.F_OK):
-                self._ignore_files.append(f"{folder}/{NAME}")
-                self._rules = ignore_rules(self.repo, self._ignore_files)
-            folder = folder.rpartition("/")[0]
-        return (path[-1:] != "/" and is_credential_file(path)) or (bool(self._rules) and self._rules.hides(path))
+        return bool(self._hidden_files.among_existing([path]))
 
 
 class PastSkillFiles(SkillFiles):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from agentpack_git.git.repo import Repo
-from agentpack_git.index.corpus import ignore_rules
+from agentpack_git.index.ignore import Hidden
 from agentpack_git.store import events
 from agentpack_git.store.state import State
 from agentpack_git.text import can_name_a_file, counted, quote_path
@@ -123,7 +123,7 @@ def read(repo: Repo) -> list[Activity]:
 def concealer(repo: Repo, paths: Iterable[str]) -> Callable[[str], str]:
     """What to call each of `paths`. Records outlive the rules of their day, so a path may have been hidden since."""
     named = {path for path in paths if path and can_name_a_file(path)}
-    hidden = set(filter(ignore_rules(repo, named).hides, named))
+    hidden = Hidden(repo).among(named)
     return lambda path: HIDDEN if path in hidden else path
 
 
