@@ -145,12 +145,6 @@ def content_id(repo: Repo, path: str) -> str:
     return f"{_UNREAD}{found.st_size}-{found.st_mtime_ns}-{found.st_ino}" if blob is None else blob
 
 
-def ignore_rules(repo: Repo, paths: Iterable[str]) -> Hidden:
-    hidden = Hidden(repo)
-    hidden.follow(())
-    return hidden
-
-
 def of_work_tree(repo: Repo, since: str | None = None, pending: worktree.PendingStatus | None = None) -> Corpus:
     """`pending` is for a caller that could start it earlier."""
     pending, hidden = pending or worktree.PendingStatus(repo), Hidden(repo)

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -13,7 +12,7 @@ from typing import BinaryIO
 from agentpack_git.errors import TargetError
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.index.ignore import NAME, Ignore
+from agentpack_git.index.ignore import IGNORED, NAME, Hidden
 from agentpack_git.redact import MASK, is_credential_file
 from agentpack_git.redact.values import is_random
 from agentpack_git.shell.commands import ShellCommand
@@ -38,8 +37,7 @@ class HiddenFiles:
     def __init__(self, repo: Repo | None, folders: list[Path]) -> None:
         self._repo = repo
         self.folders = list(dict.fromkeys(map(str, (*folders, *([repo.root] if repo else [])))))
-        self._rules = cache(self._read_rules)
-        self._ignore_files = lru_cache(maxsize=4096)(self._find_ignore_files)
+        self._hidden = Hidden(repo) if repo else None
 
     def places(self, path: str) -> list[str]:
         return [os.path.normpath(os.path.join(folder, path)) for folder in self.folders]
@@ -64,31 +62,7 @@ class HiddenFiles:
         return self.is_credential(path) or self.is_ignored(path)
 
     def _is_ignored(self, place: str) -> bool:
-        if not self._repo:
-            return False
-        for spelling in {place, os.path.realpath(place)}:
-            path = spelling.removeprefix(f"{self._repo.root}/")
-            files = () if os.path.isabs(path) else self._ignore_files(os.path.dirname(path))
-            if files and self._rules(files).hides(path):
-                return True
-        return False
-
-    def _find_ignore_files(self, folder: str) -> tuple[str, ...]:
-        assert self._repo
-        found = []
-        for above in (*reversed(Path(folder).parents), Path(folder)):
-            try:
-                names = os.listdir(self._repo.root / above)
-            except (OSError, ValueError):
-                break
-            found += [(above / name).as_posix() for name in names if name.lower() == NAME]
-        return tuple(found)
-
-    def _read_rules(self, files: tuple[str, ...]) -> Ignore:
-        from agentpack_git.index.corpus import ignore_rules
-
-        assert self._repo
-        return ignore_rules(self._repo, files)
+        return self._hidden is not None and self._hidden.reason(place) == IGNORED
 
     def refuse(self, path: str) -> None:
         """Raise if this file must not be shown."""
