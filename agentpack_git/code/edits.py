@@ -20,6 +20,7 @@ URGENCY = (REMOVED, SIGNATURE, BODY, ADDED)
 
 _NOT_CODE = ("window", "heading")
 _WITH_PARAMETERS = ("function", "method", "macro")
+_CONFLICT_MARKER = re.compile(r"(?m)^(?:<{7,}|>{7,})(?: |$)")
 _SIGNATURE_MARKS = re.compile(r"[(\[]|[)\]]|\{|=>|:(?= )")
 
 
@@ -95,8 +96,17 @@ class Edit:
         return self._lines("-")
 
     @cached_property
+    def conflict_markers(self) -> list[int]:
+        """The new lines that open or close a merge conflict."""
+        if not _CONFLICT_MARKER.search(self.new):  # This spares the diff of a large lock file.
+            return []
+        return [number for number, line in self.added.items() if _CONFLICT_MARKER.match(line)]
+
+    @cached_property
     def definitions(self) -> list[Changed]:
         """The innermost definitions around the changed lines. A class that came or went stands for its members."""
+        if self.conflict_markers:  # Such a text does not parse, so its definitions would seem to be gone.
+            return []
         before, after = _Side(outline(self.path, self.old), self.old), _Side(self.outline, self.new)
         found: dict[str, Changed] = {}
         for side, lines, other, absent in ((after, self.added, before, ADDED), (before, self.removed, after, REMOVED)):
@@ -113,13 +123,6 @@ class Edit:
                 changed = Changed(self.path, name, definition.kind, how, definition.start, definition.end, breaks)
                 found.setdefault(name, changed)
         return sorted(found.values(), key=lambda changed: changed.start)
-
-    def has_only_comments_in(self, changed: Changed) -> bool:
-        """Whether the hunks that reach into a definition change no code."""
-        near = (h for h in self.hunks if h.new_start <= changed.end and changed.start <= h.new_start + h.new_count)
-        lines = (line[1:].strip() for hunk in near for line in hunk.lines if line[0] != " ")
-        # A leading `*` or `--` may be an operator.
-        return changed.how == BODY and not any(is_code(line) or re.match(r"\*+[\w(]|--\w", line) for line in lines)
 
     def _lines(self, sign: str) -> dict[int, str]:
         found: dict[int, str] = {}

@@ -2,18 +2,20 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 
 from agentpack_git import config, trust
-from agentpack_git.code.edits import ADDED, REMOVED, URGENCY, Changed, Edit, read_edit
+from agentpack_git.code.edits import REMOVED, SIGNATURE, URGENCY, Changed, Edit, read_edit
 from agentpack_git.code.lookup import SymbolIndex
 from agentpack_git.git.repo import Repo
 from agentpack_git.impact import callers
 from agentpack_git.impact.callers import Caller
+from agentpack_git.impact.dependents import Dependents
 from agentpack_git.impact.related import LIKELY, Related, Relations
-from agentpack_git.impact.runners import Runners, is_collected
+from agentpack_git.impact.runners import Runners, is_collected, language_of
 from agentpack_git.index import commits, kinds
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.catalog import Catalog
@@ -49,6 +51,13 @@ class Companion:
 
 
 @dataclass(frozen=True)
+class Conflict:
+    path: str
+    line: int
+    """Of the first conflict marker that is left in the file."""
+
+
+@dataclass(frozen=True)
 class Impact:
     """Every list has the most important first."""
 
@@ -65,6 +74,7 @@ class Impact:
     """What a change was too large for, in sentences."""
     lessons: tuple[Lesson, ...] = ()
     """The facts about the changed code."""
+    conflicts: tuple[Conflict, ...] = ()
 
 
 def of_work(repo: Repo, since: str | None = None, progress: Progress = silent) -> Impact:
@@ -84,24 +94,23 @@ def read_edits(corpus: Corpus) -> dict[str, Edit]:
     return {edit.path: edit for edit in islice((e for e in edits if e and e.old != e.new), MOST_READ)}
 
 
-def analyse(
-    cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Progress = silent, *, all_callers: bool = True
-) -> Impact:
-    """Without `all_callers`, only the callers that break are looked for. The companions are the same."""
+def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Progress = silent) -> Impact:
     catalog = Catalog(cache, corpus, progress)
     changed = _by_urgency([definition for edit in edits.values() for definition in edit.definitions])
-    called = [d for d in changed if d.how != ADDED and d.kind != "test" and kinds.is_program(d.path)]
-    called = [d for d in called if d.breaks_callers or (all_callers and not edits[d.path].has_only_comments_in(d))]
-    found_callers = callers.untouched(SymbolIndex(cache, corpus), called[:MOST_FOLLOWED], edits)
+    # Whoever calls a definition has nothing to change when only its body did.
+    called = [d for d in changed if d.how in (REMOVED, SIGNATURE) and d.kind != "test" and kinds.is_program(d.path)]
+    index = SymbolIndex(cache, corpus)
+    found_callers = callers.untouched(index, called[:MOST_FOLLOWED], edits)
 
     leading = _leading(edits, corpus)
     # The change's own commits are no evidence of what belongs together.
     history = commits.load(cache, corpus.repo, corpus.base or corpus.head, progress)
-    relations = Relations(leading[:MOST_FOLLOWED], catalog, history)
+    relations = Relations(leading[:MOST_FOLLOWED], catalog, history, Dependents(index.files))
     project = Runners(corpus, _trusted_checks(corpus.repo))
     tests = _best(chain(_among_the_edits(edits, corpus), _failed_before(corpus), relations.tests()))
     companions = _best(chain(_with_broken_calls(called, found_callers, corpus), relations.companions()))
-    to_run = _to_run([test for test in tests if project.is_runnable(test.path)])
+    languages = {_language_around(corpus, path) for path in edits if _is_a_test(corpus, path) or edits[path] in leading}
+    to_run = _to_run([t for t in tests if language_of(t.path) in languages and project.is_runnable(t.path)])
     return Impact(
         files=tuple(sorted(corpus.changes)),
         changed=tuple(changed),
@@ -110,9 +119,31 @@ def analyse(
         companions=tuple(Companion(c.path, c.chance >= LIKELY, c.chance, c.reasons) for c in companions),
         command=project.command(to_run),
         to_run=tuple(to_run),
+        conflicts=tuple(_conflicts(corpus, edits)),
         left_out=tuple(_left_out(len(edits), len(leading), len(called))),
         lessons=tuple(facts.concerning(corpus, (place for edit in edits.values() for place in _changed_lines(edit)))),
     )
+
+
+def _conflicts(corpus: Corpus, edits: dict[str, Edit]) -> Iterator[Conflict]:
+    for path, change in sorted(corpus.changes.items()):
+        # Lock files and generated ones are not among the edits, and conflict as often as any.
+        may_conflict = change.state == "conflict" or kinds.role(path) == kinds.LOCK
+        edit = edits.get(path) or (read_edit(corpus, path) if may_conflict else None)
+        if edit and edit.conflict_markers:
+            yield Conflict(path, edit.conflict_markers[0])
+
+
+def _language_around(corpus: Corpus, path: str) -> str:
+    """A file that is no program belongs to the commonest language of the nearest folder that has any."""
+    if language := language_of(path):
+        return language
+    while path:
+        path = posixpath.dirname(path)
+        inside = (other for other in corpus.blobs if not path or other.startswith(f"{path}/"))
+        if counts := Counter(filter(None, map(language_of, inside))):
+            return counts.most_common(1)[0][0]
+    return ""
 
 
 def _changed_lines(edit: Edit) -> list[facts.Place]:

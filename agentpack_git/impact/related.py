@@ -4,14 +4,16 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 from agentpack_git.code.edits import Edit
 from agentpack_git.impact import by_lines
 from agentpack_git.impact.by_name import named_after
-from agentpack_git.impact.runners import only_sounds_like_tests
+from agentpack_git.impact.dependents import Dependents
+from agentpack_git.impact.runners import is_collected, language_of, only_sounds_like_tests
 from agentpack_git.impact.signals import Row, Ties, is_test
 from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog
@@ -30,6 +32,8 @@ _BLAMED = 4
 """How many of the leading edits have their lines' history read, which is slow."""
 _OF_OTHER_KINDS = 0.3
 _NAMED_AFTER_IT = 0.2
+_LOADS_IT = 0.6
+_EXPLAINED = 14
 _CHANGELOG_WINDOW = 100
 """Commits to source by which the habit of writing a changelog is judged."""
 
@@ -65,8 +69,8 @@ def shares(scores: Iterable[float], model: str) -> list[float]:
 class Relations:
     """What each of several edits says of the other files."""
 
-    def __init__(self, edits: Sequence[Edit], catalog: Catalog, history: History) -> None:
-        self._catalog, self._history = catalog, history
+    def __init__(self, edits: Sequence[Edit], catalog: Catalog, history: History, dependents: Dependents) -> None:
+        self._catalog, self._history, self._dependents = catalog, history, dependents
         text_of = cache(lambda path: catalog.corpus.text(path) or "")
         self._ties = [Ties(edit, catalog, history, text_of, blames=n < _BLAMED) for n, edit in enumerate(edits)]
 
@@ -74,10 +78,20 @@ class Relations:
         for ties in self._ties:
             # The model knows the edits of source. What it makes of a fixture or a setting counts for less.
             worth = 1.0 if kinds.role(ties.path) == kinds.SOURCE else _OF_OTHER_KINDS
-            for test in self._judged(ties, "tests"):
-                if test.path != ties.path:
-                    yield replace(test, chance=test.chance * worth)
-            yield from self._named_after_definitions(ties, worth)
+            found = [*self._judged(ties, "tests", worth), *self._named_after_definitions(ties, worth)]
+            yield from found
+            if worth < 1 or not found:
+                yield from self._loading(ties.path)
+
+    def _loading(self, path: str) -> Iterator[Related]:
+        """Data, a mock or a helper of tests shares few words with the tests that depend on it."""
+        tests = [found for found in self._dependents.tests_of(path) if is_collected(self._catalog.corpus, found[0])]
+        for test, loaded, distance in tests:
+            reason = f"{'imports' if kinds.is_program(loaded) else 'names'} {_file_name(loaded)}"
+            if loaded != path:
+                relation = "is mocked by" if loaded == path.replace("__mocks__/", "") else "depends on"
+                reason += f", which {relation} {_file_name(path)}"
+            yield Related(test, _LOADS_IT / (distance * len(tests)) ** 0.5, (reason,))
 
     def companions(self) -> Iterator[Related]:
         for ties in self._ties:
@@ -89,17 +103,28 @@ class Relations:
                 yield from self._by_habit(ties)
         yield from self._changelog()
 
-    def _judged(self, ties: Ties, model: str) -> Iterator[Related]:
-        rows = ties.rows(candidates(self._catalog)[model])
+    def _candidates(self, ties: Ties, model: str) -> Callable[[int], bool]:
+        """A test in another language shares words with an edit by chance, so only history can speak for it."""
+        wanted, language = candidates(self._catalog)[model], language_of(ties.path)
+
+        def is_tied(path: str) -> bool:
+            return not language or language_of(path) == language or ties.habits.together[path] > 1
+
+        paths = self._catalog.paths
+        return lambda file: wanted(file) and paths[file] != ties.path and (model != "tests" or is_tied(paths[file]))
+
+    def _judged(self, ties: Ties, model: str, worth: float = 1.0) -> Iterator[Related]:
+        rows = ties.rows(self._candidates(ties, model))
         weights = _weights()[model].items()
         chances = shares([sum(row[name] * weight for name, weight in weights) for row in rows.values()], model)
-        for (file, row), chance in zip(rows.items(), chances, strict=True):
-            if reasons := self._reasons(ties, file, row):
-                yield Related(self._catalog.paths[file], chance, reasons)
+        ranked = sorted(zip(chances, rows, strict=True), key=lambda pair: -pair[0])
+        explained = ((file, chance, self._reasons(ties, file, rows[file])) for chance, file in ranked)
+        for file, chance, reasons in islice((one for one in explained if one[2]), _EXPLAINED):
+            yield Related(self._catalog.paths[file], chance * worth, reasons)
 
     def _named_after_definitions(self, ties: Ties, worth: float) -> Iterator[Related]:
         """Some projects have a test file for each function: too few for the model to learn from."""
-        may_be_run = candidates(self._catalog)["tests"]
+        may_be_run = self._candidates(ties, "tests")
         for name in ties.clues.names_in_full:
             files = [file for file in named_after(self._catalog, name) if may_be_run(file)]
             for file in files:
@@ -156,18 +181,28 @@ class Relations:
             (gone := _telling(ties.held(file, "gone")), f"still has {_listed(gone)}"),
             (row["holds old phrases"] or row["holds context"], "holds code like the edited lines"),
             (owners := ties.held(file, "owner"), f"uses {_listed(owners, 1)}"),
-            (row["imports it"], f"imports {name}"),
-            (row["imported"], f"imported by {name}"),
+        )
+        strong = list(dict.fromkeys(reason for holds, reason in possible if holds))
+        if len(strong) >= 2:
+            return tuple(strong[:2])
+        # The model's features guess at imports by names alone. A reason has to be true.
+        weak = (
+            (row["imports it"] and self._dependents.imports(path, ties.path), f"imports {name}"),
+            (row["imported"] and self._dependents.imports(ties.path, path), f"imported by {name}"),
             (ties.habits.together[path], self._together(ties, path)),
             (shared := _telling(ties.held(file, "swapped") + ties.held(file, "nearby")), f"also has {_listed(shared)}"),
             (row["name words"] or row["named after"] or row["folder words"], "has a related name"),
         )
-        reasons = tuple(dict.fromkeys(reason for holds, reason in possible if holds))[:2]
+        reasons = tuple(dict.fromkeys((*strong, *(reason for holds, reason in weak if holds))))[:2]
         return reasons or (("changes with files of the same folder",) if row["folder"] else ())
 
     def _together(self, ties: Ties, path: str) -> str:
         name = quote_path(ties.path.rpartition("/")[2])
         return f"changed with {name} in {ties.habits.together[path]} of {len(ties.habits.commits)} commits"
+
+
+def _file_name(path: str) -> str:
+    return quote_path(path.rpartition("/")[2])
 
 
 def _telling(words: list[str]) -> list[str]:

@@ -30,7 +30,7 @@ def of_work(repo: Repo, base: str | None, paths: Collection[str], checks: Sequen
     try:
         whole = of_work_tree(repo, base)
         corpus = replace(whole, changes={path: change for path, change in whole.changes.items() if path in paths})
-        impact = with_cache(repo, lambda cache: analyse(cache, corpus, read_edits(corpus), all_callers=False))
+        impact = with_cache(repo, lambda cache: analyse(cache, corpus, read_edits(corpus)))
     except AgentpackError:
         return ()
     likely = [companion for companion in impact.companions if companion.likely and companion.path not in whole.dirty]
@@ -40,7 +40,7 @@ def of_work(repo: Repo, base: str | None, paths: Collection[str], checks: Sequen
         test.path
         for test in impact.tests
         if test.chance >= _AFFECTED
-        and project.is_runnable(test.path)
+        and test.path in impact.to_run
         and not any(project.may_have_run(command, test.path, folder) for command, folder in runs)
     ]
     if unrun:

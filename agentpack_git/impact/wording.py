@@ -29,6 +29,7 @@ def render(impact: Impact, budget: int = BUDGET, *, with_changed: bool = True) -
     count = tokens.counter().count
     for most in _SIZES:
         parts = (
+            _conflicts(impact, most),
             _changed(impact, most) if with_changed else (),
             _callers(impact, most),
             _tests(impact, most),
@@ -44,6 +45,11 @@ def render(impact: Impact, budget: int = BUDGET, *, with_changed: bool = True) -
 
 def companion_line(companion: Companion) -> str:
     return f"{quote_path(companion.path)}: {'; '.join(companion.reasons[:2])}"
+
+
+def _conflicts(impact: Impact, most: int) -> Iterator[str]:
+    if places := [f"{quote_path(conflict.path)}:{conflict.line}" for conflict in impact.conflicts]:
+        yield f"Conflict markers are left, so resolve these first: {_some(places, most, 'file')}"
 
 
 def _changed(impact: Impact, most: int) -> Iterator[str]:
@@ -62,20 +68,14 @@ def named(changed: Changed) -> str:
 
 
 def _callers(impact: Impact, most: int) -> Iterator[str]:
-    """Each line where a name went or a signature changed. Where only a body did, the files are enough."""
     by_target = _grouped(impact.callers, lambda caller: caller.of)
     called = [changed for changed in impact.changed if changed.target in by_target]
     if called:
         yield "Callers not touched (? may be a namesake's; `find --uses` lists all)"
     for changed in called[:most]:
         by_file = _grouped(by_target[changed.target], lambda caller: caller.path)
-        if changed.how == BODY:
-            shown = min(most, 3)
-            places = [quote_path(path) + ("" if any(c.sure for c in uses) else "?") for path, uses in by_file.items()]
-        else:
-            shown = most
-            places = [f"{quote_path(path)}:{_lines(uses, most)}" for path, uses in by_file.items()]
-        yield f"- {named(changed)}, {counted(len(by_target[changed.target]), 'use')}: {_some(places, shown, 'file')}"
+        places = [f"{quote_path(path)}:{_lines(uses, most)}" for path, uses in by_file.items()]
+        yield f"- {named(changed)}, {counted(len(by_target[changed.target]), 'use')}: {_some(places, most, 'file')}"
     yield from _more(len(called) - most, "definition")
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.git.worktree import Status, content_id
 from agentpack_git.redact import redact
 from agentpack_git.shell import tools
+from agentpack_git.shell.commands import split
 from agentpack_git.store import places
 from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.codec import dump, load
@@ -29,6 +30,19 @@ _FILE_LIMIT = 1 << 20
 _MAX_DIRTY = 1000
 _MAX_HASHED_BYTES = 8 << 20
 _LOG_NAME = re.compile(r"\d{4}-\d{6}(?:-\d+)?\.log")
+_REFUSAL = (
+    r"(?i)not found|no such|not exist|did not match|(?:can't|cannot|could not|couldn't) (?:find|open|read|load)"
+    r"|unknown|unrecognized|unexpected argument|not defined|invalid (?:option|choice|argument|value)|missing script"
+    r"|no (?:module named|files matching|test target)|no rule to make target [^,]*$|is not in std"
+    r"|(?:bad|illegal) option|is not a \w+ command"
+)
+"""What tools say of an argument that they cannot use."""
+_NOTHING_RAN = (
+    r"(?im)^(?:error: )?usage: |\bno tests? (?:files? )?(?:ran|found|were (?:found|executed)|matching|to run)"
+    r"|^[= ]*\d+ deselected in |no Go files in"
+)
+_NO_REAL_FAILURE = r"_FailedTest|setup failed|MODULE_NOT_FOUND|E902"
+"""unittest, Go, Node and Ruff report a path that they cannot find as if it had failed."""
 _NO_VERDICT = (126, 127, 129, 130, 143)
 """It could not start, or someone stopped it."""
 
@@ -97,7 +111,26 @@ def recoveries(state: State) -> list[tuple[CheckRecord, CheckRecord]]:
 
 
 def _is_fault(check: CheckRecord) -> bool:
-    return not check.passed and check.status not in _NO_VERDICT and not tools.only_looks(check.command)
+    """Whether a failure says something about the project, and not just about the command."""
+    return not (check.passed or check.status in _NO_VERDICT or tools.only_looks(check.command) or _is_misuse(check))
+
+
+def _is_misuse(check: CheckRecord) -> bool:
+    """Whether the tool refused its arguments, as after a mistyped path or option, or found no test by them."""
+    # With frames or failed tests, the project's own code ran.
+    if check.frames or (check.failures and not re.search(_NO_REAL_FAILURE, check.summary)):
+        return False
+    typed = _last_parts(word.partition("::")[0] for command in split(check.command) for word in command.words[1:])
+    # Other failures say "not found" too, but not of a word that was typed. Some tools put the place on the next line.
+    lines = check.summary.replace("\n--> ", " ").split("\n")
+    refused = _last_parts(line for line in lines if re.search(_REFUSAL, line))
+    return bool(typed & refused or re.search(_NOTHING_RAN, check.summary))
+
+
+def _last_parts(texts: Iterable[str]) -> set[str]:
+    """The words of some texts, without the folders and extensions that a tool may add to a path or take from it."""
+    words = (word for text in texts for word in re.findall(r"\w[\w./@-]*", text))
+    return {os.path.splitext(os.path.basename(word.rstrip("./")))[0] for word in words}
 
 
 def dirty_blobs(repo: Repo, status: Status) -> dict[str, str]:

@@ -98,7 +98,7 @@ def whole(args):
         repo, found, alarms = discover(clone), mined(clone, name, args.mine, []), Counter()
         for commit, parent, _ in found:
             change = corpus.of_commit(repo, commit, parent)
-            judge = partial(analysis.analyse, corpus=change, edits=analysis.read_edits(change), all_callers=False)
+            judge = partial(analysis.analyse, corpus=change, edits=analysis.read_edits(change))
             likely = [companion for companion in with_cache(repo, judge).companions if companion.likely]
             alarms.update({kinds.role(companion.path) for companion in likely})
             for companion in likely:

@@ -1,5 +1,7 @@
 """`impact`: changed definitions, their callers, tests and companions."""
 
+import subprocess
+
 import pytest
 
 from agentpack_git import tokens
@@ -114,8 +116,8 @@ def test_a_helper_is_tested_through_its_caller_and_raises_no_alarm(shop):
     assert likely(found) == []
 
 
-def test_an_edit_of_comments_lists_no_callers(shop):
-    shop.write({"shop/invoice.py": INVOICE.replace("    return _r", "    # In cents.\n    return _r")})
+def test_an_edit_of_a_body_alone_lists_no_callers(shop):
+    shop.write({"shop/invoice.py": INVOICE.replace("sum(lines)", "sum(lines, 1)")})
     found = impact(cwd=shop.root)
     assert ([d.name for d in found.changed], found.callers) == (["invoice_total"], ())
 
@@ -189,11 +191,11 @@ def test_a_test_that_failed_with_the_file_before_is_named(shop):
 
 
 def test_a_committed_check_shapes_the_command_only_once_it_is_trusted(shop):
-    shop.commit("Check", {"agentpack.yml": "verify: ./wrapper pytest -q tests\n"})
+    shop.commit("Check", {"agentpack.yml": "verify: ./venv/bin/pytest -q tests\n"})
     shop.write({"shop/login.py": "def login(user):\n    return True\n"})
     assert impact(cwd=shop.root).command.startswith("pytest tests/test_login.py")
-    shop.git("config", "agentpack.verify", "./wrapper pytest -q tests")
-    assert impact(cwd=shop.root).command.startswith("./wrapper pytest -q tests/test_login.py")
+    shop.git("config", "agentpack.verify", "./venv/bin/pytest -q tests")
+    assert impact(cwd=shop.root).command.startswith("./venv/bin/pytest -q tests/test_login.py")
 
 
 def test_hidden_files_are_never_named(shop):
@@ -232,3 +234,50 @@ def test_the_test_that_came_with_the_edited_lines_leads(repo):
         repo.write({"app.py": source.replace(f"{name} += 30", f"{name} += 0")})
         first = impact(cwd=repo.root).tests[0]
         assert (first.path, first.reasons[0]) == (test, "changed with these lines of app.py")
+
+
+def test_conflict_markers_come_first_and_no_definition_seems_gone(shop):
+    shop.git("branch", "other")
+    for branch, edit in (("other", "abs"), ("main", "round")):
+        shop.git("switch", "-q", branch)
+        shop.commit("Edit", {"shop/invoice.py": INVOICE.replace("int(", f"{edit}("), "uv.lock": f"{edit}\n"})
+    subprocess.run(["git", "merge", "other"], cwd=shop.root, capture_output=True)
+    shop.git("add", "shop")
+    found = impact(cwd=shop.root)
+    assert wording.render(found).startswith("Conflict markers are left, so resolve these first: shop/invoice.py:6, uv.")
+    assert (found.changed, found.callers) == ((), ())
+
+
+def test_only_an_import_of_that_very_file_is_claimed(repo):
+    tests = {"tests/test_a.py": "from shop import rates\n", "tests/test_b.py": "from bank import rates  # use rates\n"}
+    repo.commit("Start", {"shop/rates.py": "", "shop/__init__.py": "", "bank/rates.py": "", "bank/__init__.py": ""})
+    repo.commit("Test", tests)
+    repo.write({"shop/rates.py": "print(1)\n"})
+    importing = [test.path for test in impact(cwd=repo.root).tests if "imports rates.py" in test.reasons]
+    assert importing == ["tests/test_a.py"]
+
+
+def test_a_test_of_another_language_is_not_named_for_its_words(shop):
+    script = "export function invoice_total(lines) { return %d }\n"
+    shop.commit("Add", {"web/invoice.ts": script % 1, "web/tsconfig.json": "{}\n"})
+    shop.write({"web/invoice.ts": script % 2, "web/tsconfig.json": '{"invoice_total": "test_money"}\n'})
+    assert impact(cwd=shop.root).command is None
+    shop.write({"web/tsconfig.json": "{}\n"})
+    assert impact(cwd=shop.root).tests == ()
+
+
+@pytest.mark.parametrize(
+    ("path", "test", "reason"),
+    [
+        ("shop/levels.csv", "tests/test_door.py", "imports door.py, which depends on levels.csv"),
+        ("web/__mocks__/api.js", "web/page.test.js", "imports view.js, which depends on api.js"),
+    ],
+)
+def test_data_and_mocks_lead_to_the_tests_that_load_them(shop, path, test, reason):
+    shop.commit("Add", {"shop/levels.csv": "1\n", "web/__mocks__/api.js": "1\n"})
+    shop.commit("Use", {"shop/door.py": "open(HERE / 'levels.csv')\n", "web/view.js": "import './api'\n"})
+    shop.commit("Serve", {"web/api.js": "", "tests/test_door.py": "import shop.door\n"})
+    shop.commit("Test", {"web/page.test.js": "import './view'\n"})
+    shop.write({path: "2\n"})
+    first = impact(cwd=shop.root).tests[0]
+    assert (first.path, first.reasons[0]) == (test, reason)

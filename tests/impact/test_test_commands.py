@@ -1,5 +1,7 @@
 """The command for some tests, and whether a check has run one."""
 
+import json
+
 import pytest
 
 from agentpack_git.git.repo import discover
@@ -8,23 +10,37 @@ from agentpack_git.index.corpus import of_work_tree
 
 from sandbox import Sandbox
 
+RUST, JAVA = "#[test]\nfn a() {}\n", "class CartTest {}\n"
 FILES = {
-    "tests/unit/test_a.py": "",
-    "tests/slow/test_b.py": "",
-    "src/a.py": "",
-    "web/package.json": '{"scripts": {"test": "tsc && NODE_ENV=test vitest --coverage src"}}',
-    "web/src/a.test.ts": "",
-    "app/package.json": '{"devDependencies": {"jest": "1"}}',
+    "pyproject.toml": "[tool.pytest.ini_options]\naddopts = [\n  '-m', 'not stress',\n]\n",
+    "tests/test_c.py": "class A(unittest.TestCase): ...\n",
+    "site/manage.py": "",
+    "web/package.json": json.dumps({"scripts": {"test": "tsc --noEmit && cross-env A=b vitest --coverage src"}}),
+    "web/src/b.test.ts": "import { test } from 'node:test'\n",
+    "app/package.json": json.dumps({"devDependencies": {"jest": "1"}, "jest": {"testPathIgnorePatterns": ["/old/"]}}),
+    "app/playwright.config.ts": "export default { testDir: './browser' }",
+    "esm/package.json": json.dumps({"scripts": {"test": "node --experimental-vm-modules node_modules/.bin/jest"}}),
+    "two/package.json": json.dumps({"scripts": {"test": "vitest", "test:slow": "vitest run -c slow.js"}}),
+    "two/vitest.config.ts": "export default { test: { include: ['src/*.{a,b}.?(m)[jt]s'], coverage: { include: x } } }",
+    "two/slow.js": "export default { test: { include: ['slow/**'], exclude: [...configDefaults.exclude, '**/x'] } }",
+    "built/package.json": json.dumps({"scripts": {"pretest": "tsc", "test": "mocha"}}),
+    "cra/package.json": json.dumps({"scripts": {"test": "react-scripts test"}, "devDependencies": {"jest": "1"}}),
+    "old/package.json": json.dumps({"scripts": {"test": "nyc mocha -w -R dot 'test/*.js'"}}),
     "broken/package.json": "{",
     "go.mod": "",
+    "db/a_test.go": "//go:build integration\n\npackage db\n",
+    "pack/a_test.go": "//go:build !nopack\n\npackage pack\n",
     "tools/go.mod": "",
     "crate/Cargo.toml": "",
-    "crate/src/lib.rs": "",
-    "maven/pom.xml": "",
+    "crate/src/lib.rs": '#[cfg(feature = "x")]\nmod gated;\n',
+    **dict.fromkeys(("crate/src/a.rs", "crate/src/gated.rs", "crate/src/bin/b.rs", "crate/tests/io.rs"), RUST),
+    "maven/pom.xml": "<module>core</module>",
     "maven/mvnw": "",
-    "maven/core/pom.xml": "",
-    "droid/settings.gradle": "",
-    "droid/lib/build.gradle": "",
+    **{f"maven/{module}src/test/CartTest.java": JAVA for module in ("", "core/", "stray/")},
+    "maven/src/test/TaxTest.java": "class TaxTest {}",
+    "jvm/settings.gradle": "include ':lib', 'droid'",
+    "jvm/droid/build.gradle": "android {}",
+    **{f"jvm/{place}/CartTest.kt": JAVA for place in ("lib/src/test", "lib/src/integrationTest", "droid/src/test")},
 }
 
 
@@ -39,28 +55,63 @@ COMMANDS = [
     ("", ["tests/test_it's $(a).py", "-x_test.py"], "pytest 'tests/test_it'\"'\"'s $(a).py' ./-x_test.py"),
     ("ruff check . && A='b c' uv run pytest -q tests 2>&1 | tail", ["test_c.py"], "A='b c' uv run pytest -q test_c.py"),
     ("pytest --cov src --cov-fail-under=90 --ignore tests/slow", ["test_c.py"], "pytest --ignore tests/slow test_c.py"),
-    ("pip install pytest && $PYTHON -m pytest -x", ["test_c.py"], "pytest test_c.py"),
-    ("pytest --no-cov \\\n  -x", ["test_c.py"], "pytest --no-cov -x test_c.py"),
-    ("python -m unittest discover -s tests", ["tests/test_c.py"], "python -m unittest tests/test_c.py"),
-    ("pytest 'unclosed", ["test_c.py", "tests/conftest.py", "test_\n.py"], "pytest test_c.py"),
-    ("", ["web/src/a.test.ts"], "(cd ./web && NODE_ENV=test npx vitest run src/a.test.ts)"),
-    ("", ["app/[id].test.js"], "(cd ./app && npx jest --runTestsByPath '[id].test.js')"),
-    ("", ["broken/a.test.js"], None),
-    ("go test -race ./...", ["a_test.go", "x/a_test.go", "x/b_test.go"], "go test -race . ./x"),
-    ("", ["a_test.go", "tools/y/a_test.go"], "go test . && (cd ./tools && go test ./y)"),
-    ("cargo test --workspace", ["crate/tests/io.rs", "crate/src/a.rs"], "(cd ./crate && cargo test --test=io --lib)"),
-    ("cd maven && mvn -q verify", ["maven/src/test/CartTest.java"], "(cd ./maven && mvn -q test -Dtest=CartTest)"),
+    ("pip install pytest && . env && pytest --cov -xs tests", ["test_c.py"], "(. env && pytest -xs test_c.py)"),
+    ("pytest --ignore-glob '*/slow/*'", ["test_c.py", "a/slow/test_d.py"], "pytest --ignore-glob '*/slow/*' test_c.py"),
+    ("pytest -m 'not slow'", ["test_c.py", "test_slow.py", "tests/test_stress.py"], "pytest -m 'not slow' test_c.py"),
+    ("pytest -x unit && pytest -q tests", ["tests/test_c.py"], "pytest -q tests/test_c.py"),
+    ("pytest 'unclosed", ["test_c.py", "tests/conftest.py", "test_\n.py", "site/test_a.py"], "pytest test_c.py"),
+    ("python -m unittest", ["tests/test_c.py", "test_plain.py"], "python -m unittest tests/test_c.py"),
+    ("python -m unittest discover -s tests", ["tests/test_c.py"], "python -m unittest discover -s tests -p test_c.py"),
+    ("", ["web/src/a.test.ts", "web/src/b.test.ts", "web/c.test.ts"], "(cd ./web && A=b npx vitest run src/a.test.ts)"),
+    ("", ["app/[id].test.js", "app/old/a.test.js"], "(cd ./app && npx jest --runTestsByPath '[id].test.js')"),
+    (
+        "cd esm && npm test -- --ci",
+        ["esm/a.test.js"],
+        "(cd ./esm && node --experimental-vm-modules node_modules/.bin/jest --ci --runTestsByPath a.test.js)",
+    ),
+    ("", ["two/slow/a.test.ts", "two/slow/x/a.test.ts"], "(cd ./two && npx vitest run -c slow.js slow/a.test.ts)"),
+    ("", ["two/src/test.b.mts", "two/src/c.test.ts"], "(cd ./two && npx vitest run src/test.b.mts)"),
+    ("", ["old/test/a.js", "old/web/test/a.js"], "(cd ./old && npx mocha -R dot test/a.js)"),
+    ("go test -coverpkg ./... -race ./...", ["a_test.go", "x/a_test.go", "x/b_test.go"], "go test -race . ./x"),
+    ("", ["pack/a_test.go", "db/a_test.go", "tools/y/a_test.go"], "go test ./pack && (cd ./tools && go test ./y)"),
+    ("go test -tags integration ./...", ["db/a_test.go", "x/a_plan9_test.go"], "go test -tags integration ./db"),
+    ("cargo test -p a --doc", ["crate/tests/io.rs", "crate/src/a.rs"], "(cd ./crate && cargo test --test=io --lib)"),
+    ("", ["crate/src/bin/b.rs", "crate/src/gated.rs"], "(cd ./crate && cargo test --tests)"),
+    (
+        "cd maven && mvn -P test verify",
+        ["maven/src/test/CartTest.java", "maven/src/test/TaxTest.java"],
+        "(cd ./maven && mvn -P test test -Dtest=CartTest,TaxTest)",
+    ),
     (
         "",
-        ["maven/core/src/test/CartTest.java"],
-        "(cd ./maven && ./mvnw test -Dtest=CartTest -pl core -am -Dsurefire.failIfNoSpecifiedTests=false)",
+        ["maven/core/src/test/CartTest.java", "maven/stray/src/test/CartTest.java"],
+        "(cd ./maven && ./mvnw test -pl core -am -Dsurefire.failIfNoSpecifiedTests=false -Dtest=CartTest)",
     ),
-    ("", ["droid/lib/src/test/CartTest.kt"], "(cd ./droid && gradle :lib:test --tests CartTest)"),
+    ("", ["jvm/lib/src/test/CartTest.kt"], "(cd ./jvm && gradle :lib:test --tests CartTest)"),
 ]
+NOT_UNDERSTOOD = {
+    "tests/test_c.py": [
+        *(f"pytest {rest}" for rest in ("-m integration", "-k tests -x", "--ignore tests", "--new tests", "$ARGS")),
+        *(f"{first} pytest" for first in ("make", "tox -e", "./wrapper", "docker run app", "make build &&")),
+    ],
+    "app/a.test.js": ["cd app && npx jest --rootDir .", "npx jest -t name"],
+    "x/a_test.go": ["go test -run . ./...", "go test ./... -update", "go test ./... -args x"],
+    "crate/tests/io.rs": ["cargo test --workspace --exclude app", "cargo test name", "cargo nextest run"],
+    "maven/src/test/CartTest.java": ["cd maven && mvn verify -DskipTests"],
+    "jvm/lib/src/test/CartTest.kt": ["cd jvm && ./gradlew testDebugUnitTest"],
+}
+OF_OTHER_SUITES = """app/browser/a.spec.ts broken/a.test.js built/test/a.js cra/a.test.js spec/a_spec.rb
+    jvm/lib/src/integrationTest/CartTest.kt jvm/droid/src/test/CartTest.kt"""
 
 
 def test_commands(corpus):
     assert [(check, tests, Runners(corpus, [check]).command(tests)) for check, tests, _ in COMMANDS] == COMMANDS
+
+
+def test_what_is_not_understood_whole_gives_no_command(corpus):
+    for test, checks in NOT_UNDERSTOOD.items():
+        assert [check for check in ["", *checks] if Runners(corpus, [check]).command([test])] == [""]
+    assert Runners(corpus).command(OF_OTHER_SUITES.split()) is None
 
 
 def test_which_checks_may_have_run_a_test(corpus):
