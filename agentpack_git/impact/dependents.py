@@ -7,6 +7,7 @@ from itertools import islice
 
 from agentpack_git.code.files import Files
 from agentpack_git.code.outline import outline
+from agentpack_git.code.uses.folders import Folders
 from agentpack_git.code.uses.meanings import Module
 from agentpack_git.code.uses.modules import Modules
 from agentpack_git.impact.runners import language_of
@@ -22,7 +23,8 @@ _MOST_CHECKED = 40
 
 class Dependents:
     def __init__(self, files: Files) -> None:
-        self._files, self._modules = files, Modules(files)
+        self._files, self._folders = files, Folders(files)
+        self._modules = Modules(self._folders)
         self._imported: dict[str, set[str]] = {}
 
     def imports(self, importer: str, path: str) -> bool:
@@ -37,7 +39,8 @@ class Dependents:
             if file.language == "python":  # `from shop import cart` may name a module.
                 written += [f"{one.module.removesuffix('.')}.{one.part}" for _, one in file.bound() if one.module]
             for name in written:
-                if isinstance(module := self._modules.imported(file, name), Module):
+                module, *others = self._modules.imported(file, name) or [None]
+                if isinstance(module, Module) and not others:
                     yield from module.paths
                 elif language_of(importer) not in ("py", "js", "go"):  # `Modules` knows only these.
                     yield from self._at_path(importer, name)
@@ -49,10 +52,9 @@ class Dependents:
         near = (joined(posixpath.dirname(user), spelling) for spelling in spellings)
         if found := [path for path in near if path in self._files.corpus.blobs]:
             return found[:1]
-        tails = ["/" + re.sub(r"^[./]*/", "", spelling) for spelling in spellings]
-        named = (path for tail in tails for path in self._modules.named(posixpath.basename(tail)))
-        found = [path for path in named if f"/{path}".endswith(tuple(tails))]
-        return found if len(set(found)) == 1 else []
+        tails = (re.sub(r"^[./]*/", "", spelling) for spelling in spellings)
+        found = [root + tail for tail in set(tails) for root in self._folders.roots(tail, ("",))]
+        return found if len(found) == 1 else []
 
     def _loads(self, user: str, path: str) -> bool:
         if kinds.is_program(path):
