@@ -166,6 +166,8 @@ class LogPage:
         """The index after the last line that was claimed."""
         self.runs_end = 0
         """The index after the last line of a test runner or a build tool."""
+        self.run_start: int | None = None
+        """Where the run began that the current format is reading, until it has read the totals."""
         self._gaps = gaps
         """The indices before which lines of a long log were not kept."""
         self._documents = documents
@@ -204,6 +206,16 @@ class LogPage:
     def quote(self, start: int, stop: int) -> None:
         """These lines are a test's own output: no runner speaks in them."""
         self._state[start:stop] = bytes([_QUOTED]) * (stop - start)
+
+    def enter_run(self, index: int) -> None:
+        """This line belongs to a run, whose first line may not have been seen."""
+        if self.run_start is None:
+            self.run_start = index
+
+    def leave_run(self, index: int) -> None:
+        """This line has the run's totals."""
+        self.mark_run(index if self.run_start is None else self.run_start, index)
+        self.run_start = None
 
     def mark_run(self, start: int, stop: int) -> None:
         """These lines were printed during a run that went on to give its verdict."""

@@ -1,7 +1,8 @@
-"""The checks of Prettier, Black, ruff, isort and rustfmt, most of which never say `error`."""
+"""The checks of Prettier, Black, ruff, isort, rustfmt and Biome, most of which never say `error`."""
 
 import re
 
+from agentpack_git.output import printed_diff
 from agentpack_git.output.frames import Frame
 from agentpack_git.output.patterns import lazy
 from agentpack_git.output.report import Failure, LogPage, LogReport
@@ -18,7 +19,7 @@ _RUSTFMT = lazy(r"Diff in (\S.*?)(?::| at line )(\d+):$")
 _CLOSING = lazy(r"Oh no! |\d+ files? would be reformatted")
 
 
-def read(page: LogPage, report: LogReport) -> None:
+def read_rejections(page: LogPage, report: LogReport) -> None:
     from_prettier = any(map(_PRETTIER_OWN.match, page.lines))
     for index, line in page.free():
         if from_prettier and _read_prettier(page, index, report):
@@ -55,3 +56,39 @@ def _rejected(page: LogPage, index: int, path: str, message: str, line: str | No
     page.claim(index)
     name = f"{path}:{line}" if line else path
     return Failure(name, page.numbers[index], [message], [Frame.at(path, line or 1, name)], label="")
+
+
+# Biome's closing remark has such a title too, but with no file in it.
+_BIOME_TITLE = lazy(r"((\S+?\.\w+)(?::(\d+):\d+)?) ([\w/]+) +(?:FIXABLE +)?━{4,}$")
+_BIOME_NO_ERROR = ("!", "⚠", "i", "ℹ")
+
+
+def read_biome(page: LogPage, report: LogReport) -> None:
+    for index, line in page.free():
+        if title := _BIOME_TITLE.match(line):
+            place, path, number, rule = title.groups()
+            body = [text.strip() for text in page.take(index, page.under(index)) if text.strip()]
+            mark, _, said = (body[0] if body else "").partition(" ")
+            findings = report.warnings if mark in _BIOME_NO_ERROR else report.failures
+            frame = Frame.at(path, number or 1, place)
+            findings.add(Failure(place, page.numbers[index], [f"{rule}: {said}"], [frame], label=""))
+
+
+def read_patches(page: LogPage, report: LogReport) -> None:
+    """Formatters and snapshot checks print diffs. Their lines are code, and no failures whatever they say."""
+    for index, line in page.free(quoted=True):
+        if line.startswith("--- ") and page.line(index + 1).startswith("+++ ") and page.line(index + 2)[:3] == "@@ ":
+            stop, changes = _hunks(page, index + 2)
+            page.claim(index, stop)
+            named = line if page.lines[index + 1] == "+++ /dev/null" else page.lines[index + 1]
+            name = named[4:].partition("\t")[0]
+            report.printed.add(Failure(name, page.numbers[index], ["diff", *changes], label=""))
+
+
+def _hunks(page: LogPage, at: int) -> tuple[int, list[str]]:
+    """Where the hunks that begin `at` end, and their changed lines."""
+    changes: list[str] = []
+    while header := printed_diff.HUNK.match(page.line(at)):
+        start, at = at + 1, printed_diff.OpenHunk(header).read(page.lines, at + 1)
+        changes += (line for line in page.lines[start:at] if line.startswith(("+", "-")))
+    return at, changes

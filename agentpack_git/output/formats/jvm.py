@@ -1,4 +1,4 @@
-"""Maven with Surefire or Failsafe, versions 2 and 3. Compiler errors are read by `diagnostics`."""
+"""Maven, with Surefire or Failsafe 2 and 3, and Gradle. What their compilers say is read by `diagnostics`."""
 
 import re
 
@@ -18,8 +18,8 @@ _ADVICE = lazy(
 )
 
 
-def read(page: LogPage, report: LogReport) -> None:
-    reader = _Reader(page, report)
+def read_maven(page: LogPage, report: LogReport) -> None:
+    reader = _Surefire(page, report)
     for index, line in page.free():
         level = _LEVEL.match(line)
         text = line[level.end() :] if level else line
@@ -40,20 +40,19 @@ def _read_build(text: str, report: LogReport) -> bool:
     return True
 
 
-class _Reader:
+class _Surefire:
     def __init__(self, page: LogPage, report: LogReport) -> None:
         self.page, self.report = page, report
-        self.start: int | None = None
         self.heading = ""
-        """Of the closing list that is being read."""
+        """The heading of the closing list that is being read, such as `Failures`."""
         self.explained: list[Failure] = []
         self.explained_methods: set[str] = set()
 
     def read_tests(self, index: int, text: str) -> bool:
-        """Whether the line is Surefire's. `text` is without its level."""
+        """Read the line if it is Surefire's, and return whether it is. `text` lacks the `[INFO]` before it."""
         page = self.page
         if counts := _TOTALS.match(text):
-            if "Time elapsed" not in text:  # Those are of one class.
+            if "Time elapsed" not in text:  # Totals with a time are those of one class.
                 self._end_run(index, text, failed=counts[1] != "0" or counts[2] != "0")
         elif title := _TITLE.match(text):
             failure = Failure(title[1], page.numbers[index], label="FAIL" if title[2] == "FAILURE" else "ERROR")
@@ -67,7 +66,7 @@ class _Reader:
             return self._read_listed(index, text)
         elif text.strip() == "T E S T S":
             self.report.notice("maven")
-            self.start = index
+            page.run_start = index
         else:
             return False
         return True
@@ -93,8 +92,8 @@ class _Reader:
         findings = self.report.failures if failed else self.report.printed
         findings.extend(self.explained)
         self.report.end("maven", totals, failed=failed)
-        self.page.mark_run(index if self.start is None else self.start, index)
-        self.start, self.heading = None, ""
+        self.page.leave_run(index)
+        self.heading = ""
         self.explained = []
 
 
@@ -106,3 +105,41 @@ def _trace_end(page: LogPage, start: int) -> int:
     """A message may hold blank lines; once the frames have begun, a blank line ends the trace."""
     stop = page.until(start, lambda line: _LEVEL.match(line) or _TITLE.match(line) or stacks.JAVA_FRAME.match(line))
     return page.until(stop, lambda line: not line or _LEVEL.match(line) or _TITLE.match(line))
+
+
+_GRADLE_TEST = lazy(r"([^\s>].* > .*) (FAILED|PASSED|SKIPPED|STANDARD_OUT|STANDARD_ERROR)$")
+_GRADLE_TASK = lazy(r"(?:> Task )?(:\S+)(?: ([A-Z-]+))?$")
+_GRADLE_ADVICE = lazy(r"FAILURE: Build (?:failed|completed)|\d+: Task failed with an exception|Deprecated Gradle feat")
+
+
+def read_gradle(page: LogPage, report: LogReport) -> None:
+    tasks: dict[str, Failure] = {}
+    for index, line in page.free():
+        number = page.numbers[index]
+        if test := _GRADLE_TEST.match(line):
+            stop = page.under(index)
+            if test[2] == "FAILED":
+                report.failures.add(stacks.java(Failure(test[1], number), page.take(index, stop)))
+            else:
+                page.quote(index + 1, stop)
+        elif task := _GRADLE_TASK.match(line):
+            report.notice("gradle")
+            if task[2] == "FAILED":
+                tasks[task[1]] = Failure(task[1], number)
+        elif re.match(r"\d+ tests? completed, ", line):
+            report.end("gradle", line, failed="failed" in line)
+        elif build := re.match(r"BUILD (FAILED|SUCCESSFUL)\b", line):
+            report.end("gradle", build[0], failed=build[1] == "FAILED")
+        elif line == "* What went wrong:":
+            said = page.take(index, page.until(index + 1, lambda text: not text or text.startswith("* ")))
+            named = re.match(r"Execution failed for task '(.*)'", said[0]) if said else None
+            name = named[1] if named else "build"
+            tasks[name] = Failure(
+                name, number, [text.partition(" See the report at")[0] for text in said[bool(named) :]]
+            )
+        elif line == "* Try:":
+            page.claim(index, page.until(index + 1, lambda text: not text.startswith(("> ", "Run with"))))
+        elif not _GRADLE_ADVICE.match(line):
+            continue
+        page.claim(index)
+    report.failures.extend(tasks.values())

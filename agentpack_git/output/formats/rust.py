@@ -1,4 +1,4 @@
-"""`cargo test`. What the compiler says on the way is read by `diagnostics`."""
+"""`cargo test` and `cargo nextest`. What the compiler says on the way is read by `diagnostics`."""
 
 import re
 
@@ -12,8 +12,8 @@ _BLOCK = lazy(r"---- (.+) std(?:out|err) ----$")
 _TOTALS = lazy(r"test result: (\w+)\. (.*?)(?:; finished in .*)?$")
 
 
-def read(page: LogPage, report: LogReport) -> None:
-    reader = _Reader(page, report)
+def read_cargo(page: LogPage, report: LogReport) -> None:
+    reader = _CargoTests(page, report)
     for index, line in page.free():
         if reader.read(index, line):
             page.claim(index)
@@ -22,22 +22,21 @@ def read(page: LogPage, report: LogReport) -> None:
         runner.totals = {said: bad for said, bad in runner.totals.items() if said != "0 passed"} or runner.totals
 
 
-class _Reader:
+class _CargoTests:
     def __init__(self, page: LogPage, report: LogReport) -> None:
         self.page, self.report = page, report
-        self.start: int | None = None
         self.section = ""
         self.panics: dict[str, tuple[int, int]] = {}
-        """With --nocapture a panic is printed when it happens, and is harmless in a test that expects it."""
+        """The lines of each test's panic. With --nocapture it is printed at once, even if the test expects it."""
         self.running: tuple[int, re.Match[str]] | None = None
         """The line of a test whose outcome follows its output."""
 
     def read(self, index: int, line: str) -> bool:
-        """Whether the line is understood."""
+        """Read the line, and return whether it was understood."""
         page, report = self.page, self.report
         if re.match(r"running \d+ tests?$", line):
             report.begin("cargo test")
-            self.start, self.section = index, ""
+            page.run_start, self.section = index, ""
             self.panics, self.running = {}, None
         elif result := _RESULT.match(line):
             if result[3] == "FAILED":
@@ -51,9 +50,8 @@ class _Reader:
         elif totals := _TOTALS.match(line):
             counts = [count for count in totals[2].split("; ") if not count.startswith("0 ") or "passed" in count]
             report.end("cargo test", ", ".join(counts), failed=totals[1] != "ok")
-            page.mark_run(index if self.start is None else self.start, index)
-            self.start = None
-        elif self.start is not None:
+            page.leave_run(index)
+        elif page.run_start is not None:
             return self._read_uncaptured(index, line)
         else:
             return bool(report.failures and re.match(r"error: (?:doc)?test failed, to rerun pass", line))
@@ -85,3 +83,52 @@ class _Reader:
 
 def _ends_block(line: str) -> bool:
     return line in ("failures:", "successes:") or bool(_BLOCK.match(line) or _TOTALS.match(line))
+
+
+_NEXTEST_STATUS = lazy(r" *(?:TRY \d+ )?([A-Z][A-Z +-]*?)(?: \d+(?:/\d+)?)? \[[ >\d.s]+\] (?:\([ \d/─]+\) )?(\S.*)")
+_NEXTEST_TOTALS = lazy(r" +Summary \[[ \d.s]+\] (.* tests? run: .*)")
+_NEXTEST_OUTPUT_TITLE = lazy(r" *(?:(?:stdout|stderr|output) ─|[-─]+ (?:TRY \d+ )?(?:STDOUT|STDERR|OUTPUT): )")
+_NEXTEST_LIBTEST = lazy(r" *(?:running 1 test$|test \S+ .*\.\.\. |test result: |failures:$|\w+(?:::\w+)+$)")
+"""What Rust's own harness prints around the one test that it is asked to run."""
+_NEXTEST_CHATTER = lazy(r"[-─]{12}$| +Nextest run ID | +Cancel+ing due to |error: test run failed$")
+_NEXTEST_PASSED = ("PASS", "LEAK", "FLAKY", "SETUP PASS")
+_NEXTEST_NO_OUTCOME = ("START", "SETUP", "SKIP", "SLOW", "RETRY", "DELAY", "TRMNTG", "TERMINATING")
+
+
+def read_nextest(page: LogPage, report: LogReport) -> None:
+    """nextest gives each attempt at a test a line of its own, and the last attempt decides."""
+    outputs: dict[str, list[str]] = {}
+    failed: dict[str, Failure] = {}
+    for index, line in page.free():
+        if re.match(r" +Starting \d+ tests? across ", line):
+            report.begin("nextest")
+            report.failures.extend(failed.values())
+            page.run_start, outputs, failed = index, {}, {}
+        elif totals := _NEXTEST_TOTALS.match(line):
+            report.end("nextest", totals[1], failed=bool(re.search(r"[1-9]\d* (?:exec )?(?:failed|timed out)", line)))
+            page.leave_run(index)
+        elif status := _NEXTEST_STATUS.match(line):
+            outcome, name = status.groups()
+            if outcome == "START" or _NEXTEST_OUTPUT_TITLE.match(page.line(page.until(index + 1, bool))):
+                outputs[name] = page.take(index, page.until(index + 1, _ends_nextest_output))
+            if outcome in _NEXTEST_PASSED and name in failed:
+                report.add_flaky(failed.pop(name))
+            elif outcome not in (*_NEXTEST_PASSED, *_NEXTEST_NO_OUTCOME):
+                failed[name] = _explain_nextest(Failure(name, page.numbers[index]), outcome, outputs.get(name, []))
+        elif not _NEXTEST_CHATTER.match(line):
+            continue
+        page.claim(index)
+    report.failures.extend(failed.values())
+
+
+def _ends_nextest_output(line: str) -> bool:
+    return bool(_NEXTEST_STATUS.match(line) or _NEXTEST_TOTALS.match(line) or _NEXTEST_CHATTER.match(line))
+
+
+def _explain_nextest(failure: Failure, outcome: str, output: list[str]) -> Failure:
+    stacks.rust(
+        failure, (line for line in output if not _NEXTEST_OUTPUT_TITLE.match(line) and not _NEXTEST_LIBTEST.match(line))
+    )
+    if outcome != "FAIL" and not any(failure.message):
+        failure.message = [outcome]
+    return failure
