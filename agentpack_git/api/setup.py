@@ -27,11 +27,10 @@ def init(
     Each of `agents` gets the MCP server, instructions and, with `prompt_hook`, our hooks, as far as it can take
     them. Tracked files and shared hook folders are changed only with `yes`, or a function that asks.
     """
-    from agentpack_git.install import setup
-    from agentpack_git.install.agents import planning
+    from agentpack_git.install import agent_setup, setup
 
     repo = discover(cwd)
-    more = planning.addition(repo, agents, with_hooks=prompt_hook)
+    more = agent_setup.addition(repo, agents, with_hooks=prompt_hook)
     report = setup.install(repo, _consent(yes), more, dry_run=dry_run)
     return report if dry_run else replace(report, notices=report.notices + _prepare(repo, progress))
 

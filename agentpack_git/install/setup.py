@@ -11,24 +11,23 @@ from agentpack_git import trust
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git import notes, worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.install import journal, scripts, shared_folder, shims, wiring
-from agentpack_git.install.agents import planning
-from agentpack_git.install.changes import EditPlan, FileEdit, read
+from agentpack_git.install import agent_setup, file_edits, shared_folder, shims, wiring
+from agentpack_git.install.file_edits import EditPlan, FileEdit, content_of
 from agentpack_git.memory import ledger
 from agentpack_git.store import places, queue
 from agentpack_git.store.state import FOLDER
 from agentpack_git.text import quote_path
 
 Consent = Callable[[Sequence[FileEdit]], bool]
-"""Asked once, about all the changes to files that are tracked or shared."""
+"""A question to the user. It is asked once, about all the edits of tracked or shared files."""
 
 
 @dataclass(frozen=True)
 class Report:
     steps: tuple[str, ...]
-    """What was done, or in a dry run would be. Empty where all was as it should be."""
+    """What was done, or in a dry run would be. It is empty if nothing needed doing."""
     changes: tuple[FileEdit, ...] = ()
-    """Those to files other than our own."""
+    """The edits of files other than our own."""
     manual: tuple[str, ...] = ()
     """What is left for the user to add."""
     notices: tuple[str, ...] = ()
@@ -50,7 +49,7 @@ def install(repo: Repo, consent: Consent, more: EditPlan | None = None, *, dry_r
     steps += [f"remove the config hook for {hook}, which this git ignores" for hook in superseded]
     if steps and not dry_run:
         _require_writable(repo, "init")
-        journal.apply(repo, agreed)
+        file_edits.apply_journalled(repo, agreed)
         for hook in wired.configure:
             wiring.configure(repo, hook)
         for hook in superseded:
@@ -61,10 +60,10 @@ def install(repo: Repo, consent: Consent, more: EditPlan | None = None, *, dry_r
 
 
 def remove_agents(repo: Repo, consent: Consent, names: Sequence[str], *, dry_run: bool = False) -> Report:
-    plan = _agreed(planning.removal(repo, names, journal.history(repo))[0], consent, dry_run=dry_run)
+    plan = _agreed(agent_setup.removal(repo, names, file_edits.journalled(repo))[0], consent, dry_run=dry_run)
     if not dry_run:
         _take_back(repo, plan.changes)
-        journal.remove_folders(repo)
+        file_edits.remove_made_folders(repo)
     return Report(tuple(_steps(repo, plan.changes)), plan.changes, plan.manual, plan.notices)
 
 
@@ -76,18 +75,18 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
         for tree in trees:
             queue.wait(tree)
             ledger.flush(tree)
-    agents, seen_to = planning.removal(repo, (), journal.history(repo))
+    agents, seen_to = agent_setup.removal(repo, (), file_edits.journalled(repo))
     agents = _agreed(agents, consent, dry_run=dry_run)
     shared = shared_folder.of(repo)
     kept = shared if shared and shared_folder.may_serve_others(repo, shared) else None
-    undo, notices = journal.reversal(repo, {*seen_to, *(kept.iterdir() if kept else ())})
+    undo, notices = file_edits.journal_reversal(repo, {*seen_to, *(kept.iterdir() if kept else ())})
     if kept:
         notices.append(f"our lines stay in {kept}, since other repositories may use them; here they now do nothing")
     undo += agents.changes
     notices += agents.notices
     handled = {path for change in undo for path in (change.path, change.moved_to) if path}
     for folder in (repo.common_dir / "hooks", *([shared] if shared and not kept else [])):
-        undo += scripts.strays(folder, handled)
+        undo += wiring.stray_lines(folder, handled)
     configured = wiring.configured(repo)
     steps = _steps(repo, undo) + [f"remove the config hook for {hook}" for hook in configured]
     if not dry_run:
@@ -96,7 +95,7 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
             shared_folder.leave(repo, shared)
         for hook in configured:
             wiring.unconfigure(repo, hook)
-        journal.remove_folders(repo)
+        file_edits.remove_made_folders(repo)
     notices += _what_stays(repo, trees, purge)
     steps += _remove_own_files(repo, trees, purge=purge, dry_run=dry_run)
     if purge:
@@ -144,7 +143,7 @@ def _agreed(plan: EditPlan, consent: Consent, *, dry_run: bool) -> EditPlan:
     agreed = not asked or consent(asked)
     # The question may have stood for hours. Of several changes to one file, the first saw it as it was.
     for path, before in {change.path: change.before for change in reversed(plan.changes) if asked}.items():
-        if read(path) != before:
+        if content_of(path) != before:
             raise AgentpackError(f"{path} has just been edited, so nothing was changed", "run the command again")
     if agreed:
         return plan

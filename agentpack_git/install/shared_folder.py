@@ -8,8 +8,8 @@ from pathlib import Path
 from agentpack_git.files import is_writable
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
-from agentpack_git.install import changes, shims
-from agentpack_git.install.changes import Content
+from agentpack_git.install import file_edits, shims
+from agentpack_git.install.file_edits import Content
 from agentpack_git.install.watch import HOOKS, is_called_in, text_of
 from agentpack_git.store import places
 
@@ -51,4 +51,4 @@ def _users(folder: Path) -> list[str]:
 
 def _write(folder: Path, users: list[str]) -> None:
     if users != _users(folder) and is_writable(folder):
-        changes.write(folder / _USERS, Content("".join(f"{user}\n" for user in users)) if users else None)
+        file_edits.write_content(folder / _USERS, Content("".join(f"{user}\n" for user in users)) if users else None)

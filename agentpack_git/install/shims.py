@@ -9,8 +9,8 @@ from pathlib import Path
 
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import Repo
-from agentpack_git.install import changes
-from agentpack_git.install.changes import PLAIN, SCRIPT, Content, FileEdit
+from agentpack_git.install import file_edits
+from agentpack_git.install.file_edits import PLAIN, SCRIPT, Content, FileEdit
 from agentpack_git.install.watch import HOOKS, PYTHON
 from agentpack_git.store import places
 
@@ -33,7 +33,7 @@ def copies(repo: Repo) -> list[FileEdit]:
     found = []
     for name, text in wanted.items():
         path = home(repo) / name
-        before = changes.read(path)
+        before = file_edits.content_of(path)
         if before is None or (before.text != text and not (name == PYTHON and _is_this_python(before.text))):
             after = Content(text, SCRIPT if name in HOOKS else PLAIN)
             found.append(FileEdit(path, before, after, "update" if before else "create"))
@@ -41,18 +41,18 @@ def copies(repo: Repo) -> list[FileEdit]:
 
 
 def _is_this_python(recorded: str) -> bool:
-    """An environment's `python` and `python3` are one."""
+    """Whether the shims run this Python. The `python` and `python3` of one environment count as the same."""
     path, ours = Path(recorded.removesuffix("\n")), Path(sys.executable)
     return path.parent == ours.parent and path.resolve() == ours.resolve()
 
 
 def line(hook: str, arguments: str = '"$@"') -> str:
-    """For people to add to a script, and for settings that take one command."""
+    """One line that calls a shim, for people to add to a script, and for settings that take one command."""
     return f'{_locate(hook)}; test ! -f "$agentpack" || {_call(hook, arguments)}'
 
 
 def block(hook: str) -> str:
-    """For the top of someone else's script, which gets the hook's input back."""
+    """The lines for the top of someone else's script. They hand the hook's input on to the rest of it."""
     if hook not in WITH_INPUT:
         return f"{BEGIN}{line(hook)}\n{END}"
     return (

@@ -1,4 +1,4 @@
-"""Noticing that the hooks have stopped, as when husky or lefthook is installed after `init`. They cannot say so."""
+"""Noticing that the hooks have stopped, as when husky or lefthook is installed after `init`."""
 
 import os
 from pathlib import Path
@@ -20,7 +20,7 @@ def needs_no_look(repo: Repo) -> bool:
 
 
 def python_of(repo: Repo) -> str | None:
-    """The one that the shims run. None if they are not installed."""
+    """The Python that the shims run, or None if they are not installed."""
     return text_of(places.shared(repo, places.SHIMS) / PYTHON).removesuffix("\n") or None
 
 
@@ -29,7 +29,7 @@ def is_called_in(text: str, hook: str) -> bool:
 
 
 def text_of(path: Path) -> str:
-    """Through links; "" if there is nothing to read."""
+    """A file's text, read through any link, or "" if there is nothing to read."""
     try:
         return os.fsdecode(path.read_bytes()) if path.is_file() else ""
     except OSError:
@@ -37,7 +37,7 @@ def text_of(path: Path) -> str:
 
 
 def _are_plainly_called(repo: Repo) -> bool:
-    """In one of the two usual ways: by config hooks, or by scripts in the hooks folder."""
+    """Whether config hooks, or scripts in the hooks folder, call all the shims. Those are the two usual ways."""
     config = text_of(repo.common_dir / "config")
     if all(is_called_in(config, hook) for hook in HOOKS):
         return True

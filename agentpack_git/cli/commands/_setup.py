@@ -10,7 +10,7 @@ from agentpack_git.agents.table import AGENTS
 from agentpack_git.cli.terminal import emit, emit_json, note
 
 if TYPE_CHECKING:
-    from agentpack_git.install.changes import FileEdit
+    from agentpack_git.install.file_edits import FileEdit
     from agentpack_git.install.setup import Report
 
 AGENT = click.Choice(list(AGENTS), case_sensitive=False)

@@ -17,7 +17,7 @@ def command(as_json: bool) -> int:
     recent failures. It exits 1 if something does not work; a warning alone exits 0.
     """
     from agentpack_git.api.doctor import doctor
-    from agentpack_git.install.doctor.finding import FAULT, WARNING
+    from agentpack_git.install.doctor import FAULT, WARNING
     from agentpack_git.store.records.codec import dump
 
     diagnosis = doctor()

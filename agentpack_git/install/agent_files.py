@@ -1,15 +1,18 @@
-"""The agents' files in a work tree, as text, with the edits that are planned for them."""
+"""The agents' files in a work tree: their text, the edits that are planned for them, and which hold our inserts."""
 
 import codecs
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentpack_git.agents.inserts.insert import UneditableError
+from agentpack_git.agents import recipes
+from agentpack_git.agents.inserts.insert import INSTRUCTIONS, READING, Insert, UneditableError
+from agentpack_git.agents.table import AGENTS
 from agentpack_git.files import is_writable
 from agentpack_git.git.repo import Repo
-from agentpack_git.install import changes
-from agentpack_git.install.changes import Content
+from agentpack_git.install import file_edits
+from agentpack_git.install.file_edits import Content
+from agentpack_git.install.watch import text_of
 from agentpack_git.text import encoding_of, is_binary
 
 _BOM = "\ufeff"
@@ -63,14 +66,14 @@ class Project:
         return path
 
     def content(self, path: Path) -> Content | None:
-        """As it is now."""
+        """What the file holds now."""
         try:
-            return changes.read(path)
+            return file_edits.content_of(path)
         except OSError as error:
             raise UneditableError(f"it cannot be read: {error.strerror}") from error
 
     def text(self, name: str) -> str:
-        """As it will be; "" where there is no file. The agent follows a link that leaves the repository, too."""
+        """The text with the planned edits, or "" for no file. Like the agent, this follows a link anywhere."""
         path = Path(os.path.realpath(self.repo.root / name))
         return self.planned[path] if path in self.planned else FileText.of(self.content(path)).text
 
@@ -93,3 +96,46 @@ def require_writable(path: Path) -> None:
 def _errors(encoding: str) -> str:
     # Our own text is ASCII, so a file in a legacy encoding only has to keep its other bytes.
     return "surrogateescape" if encoding == "utf-8" else "strict"
+
+
+@dataclass(frozen=True)
+class InsertState:
+    insert: Insert
+    place: str
+    """The file's real path, which is the same for two links to one file."""
+    present: bool
+    current: bool = False
+    problem: str = ""
+    """Why the file cannot be read. The insert then counts as present if the file mentions us."""
+
+
+def agents_set_up(project: Project) -> dict[str, list[InsertState]]:
+    """The agents that have any of our inserts. Instructions in a file that several agents read count for only one."""
+    every = {name: [_look(project, one) for one in recipe.inserts(project)] for name, recipe in recipes.RECIPES.items()}
+    sure = {name for name, states in every.items() if _has_own_insert(project, states)}
+    explained = {state.place for name in sure for state in every[name]} | {str(project.repo.root / recipes.SHARED)}
+    for name, states in sorted(every.items(), key=lambda pair: list(AGENTS).index(pair[0])):
+        if any(
+            state.present and state.insert.role == INSTRUCTIONS and state.place not in explained for state in states
+        ):
+            sure.add(name)
+            explained.update(state.place for state in states)
+    return {name: every[name] for name in sorted(sure)}
+
+
+def _has_own_insert(project: Project, states: list[InsertState]) -> bool:
+    present = {state.insert.role: state for state in states if state.present}
+    if set(present) == {READING}:  # aider may have been reading that file before we came.
+        return "agentpack" in text_of(project.repo.root / present[READING].insert.file)
+    return bool(set(present) - {INSTRUCTIONS})
+
+
+def _look(project: Project, insert: Insert) -> InsertState:
+    path = project.repo.root / insert.file
+    place = os.path.realpath(path)
+    try:
+        text = project.text(insert.file)
+        present = insert.is_in(text)
+        return InsertState(insert, place, present, present and insert.add(text) == text)
+    except UneditableError as error:
+        return InsertState(insert, place, "agentpack" in text_of(path), problem=str(error))

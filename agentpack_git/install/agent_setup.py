@@ -1,4 +1,7 @@
-"""The changes that set agents up, and those that take it all out."""
+"""The edits that set agents up by their recipes, and those that take it all out again.
+
+Only files of the project are written, and they name no absolute path, so they can be committed.
+"""
 
 import os
 from collections import defaultdict
@@ -12,9 +15,8 @@ from agentpack_git.agents.inserts.instructions import without_block
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import layout
-from agentpack_git.install.agents import survey
-from agentpack_git.install.agents.project import FileText, Project, require_writable
-from agentpack_git.install.changes import PLAIN, Content, EditPlan, FileEdit
+from agentpack_git.install.agent_files import FileText, Project, agents_set_up, require_writable
+from agentpack_git.install.file_edits import PLAIN, Content, EditPlan, FileEdit
 from agentpack_git.install.watch import text_of
 
 
@@ -37,9 +39,9 @@ def addition(repo: Repo, names: Sequence[str], *, with_hooks: bool = True) -> Ed
 
 
 def removal(repo: Repo, names: Sequence[str], history: Sequence[FileEdit]) -> tuple[EditPlan, set[Path]]:
-    """For the agents that are named, else for all. Also gives the files that this has seen to.
+    """The edits that take out the named agents, or all if none is named, and the files that were looked at.
 
-    `history` is what `init` did in this clone. What came with a tracked file goes only with consent.
+    `history` is what `init` did in this clone. Inserts that came with a tracked file go only with consent.
     """
     project, chosen = Project(repo), recipes.named(names)
     inserts = [insert for name in chosen or recipes.RECIPES for insert in recipes.RECIPES[name].inserts(project)]
@@ -60,7 +62,7 @@ def removal(repo: Repo, names: Sequence[str], history: Sequence[FileEdit]) -> tu
 
 
 def _places_of_others(project: Project, chosen: Sequence[str]) -> set[str]:
-    return {state.place for name, states in survey.set_up(project).items() if name not in chosen for state in states}
+    return {state.place for name, states in agents_set_up(project).items() if name not in chosen for state in states}
 
 
 def _writing(project: Project, path: Path, inserts: Sequence[Insert]) -> FileEdit:
@@ -85,7 +87,7 @@ def _clearing(project: Project, path: Path, inserts: Sequence[Insert], history: 
 
 
 def _add(project: Project, insert: Insert) -> Path | None:
-    """The file that changes, if one does."""
+    """Plan one insert. Returns the file that changes, if one does."""
     text = project.text(insert.file)
     if (edited := insert.add(text)) == text:
         return None
