@@ -40,7 +40,9 @@ _FAULT = (
 _COMMIT_TYPE = r"[\w()/-]+!?: "
 _NAME = r"[a-z][A-Z]|\w[_./]\w|::"
 _MOST_SEARCH_WORDS = 4
+"""With more ordinary words than this, a text reads as a sentence and not as a search."""
 _READ_CHARACTERS = 1000
+"""Only the opening of a text decides, since a pasted log may hold any wording."""
 
 
 def is_question(text: str) -> bool:
@@ -68,17 +70,17 @@ def is_search(text: str) -> bool:
 
 
 def _sentences(line: str) -> list[str]:
-    """Without the quotes and the Markdown around each."""
+    """The sentences of a line, without the quotes and the Markdown around them."""
     pieces = re.split(r"(?<=[.?!])\s+|(?<=[\uff1f\u3002])", " ".join(line.replace("\u2019", "'").split()))
     return [sentence for piece in pieces if (sentence := piece.strip("#>*_`\"' -"))]
 
 
 def _asks(sentence: str) -> bool:
-    """By its words alone."""
+    """Whether a sentence asks something, going by its words and not by a question mark."""
     return bool(re.search(_QUESTION, sentence) or re.search(_REQUEST_TO_READ, sentence))
 
 
 def _orders(sentence: str) -> bool:
-    """In "Test client: how does it keep cookies?" the first word is no verb."""
+    """Whether a sentence orders a change. A label, as in "Test client: how does it keep cookies?", does not."""
     sentence = re.sub(rf"(?i)^[^:]*: (?={_WH} )", "", sentence)
     return bool(re.search(_ORDER, sentence)) and not re.search(_ABOUT_THE_ANSWER, sentence)

@@ -27,12 +27,12 @@ LIFETIME = 24 * 3600
 
 
 class Basis(NamedTuple):
-    """What a pack goes by."""
+    """The text that a pack is made for, and the task that it belongs to."""
 
     text: str
-    """Masked. Empty where nothing was given and no task is saved."""
+    """It is masked. It is empty where nothing was given and no task is saved."""
     task: TaskRecord | None
-    """None for a lookup. A new one is not saved until `note_pack`."""
+    """None for a lookup. A new task is not saved until `note_pack` is called."""
     warnings: tuple[str, ...] = ()
 
 
@@ -77,7 +77,7 @@ def choose(repo: Repo, text: str | None, own: TaskRecord | None = None, at: Posi
     """What to pack for: `text`, else the running task. A question, or a search beside that task, is a lookup.
 
     `own` is the task of a caller that shares the work tree with others, such as one of several MCP servers.
-    `at` spares asking Git, for a caller that knows.
+    A caller that knows the branch and the commit passes them as `at`, which saves two calls of Git.
     """
     text, (branch, head) = clean(text or ""), at or (repo.branch(), repo.head())
     running = _own_or_saved(own, saved := of_branch(repo, branch))
@@ -218,7 +218,7 @@ def _edited_at(state: State) -> float:
 
 
 def _mirror(state: State, text: str) -> None:
-    # Removed first: if we die in between, our own text must not look like someone's edit.
+    # The file is removed first, so that our own text cannot look like someone's edit if we die in between.
     if state.read(places.MIRRORED_TASK) != short_id(text) or state.read(places.TASK_MIRROR) != text + "\n":
         state.remove(places.TASK_MIRROR)
         state.write(places.MIRRORED_TASK, short_id(text))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from agentpack_git.memory.sharing import Synced
     from agentpack_git.memory.why import Why
     from agentpack_git.store.records.lesson import Lesson
-    from agentpack_git.store.records.outcome import Outcome
+    from agentpack_git.store.records.pack import Outcome
 
 _Place = str | os.PathLike[str] | None
 
@@ -63,7 +63,7 @@ def search_memory(query: str = "", *, task: str | None = None, limit: int | None
 
     `task` narrows it to what bears on one task: its text, its id, or "auto" for the saved one.
     """
-    from agentpack_git.memory import commit_search, recall
+    from agentpack_git.memory import messages, recall
 
     if limit is not None and limit < 1:
         raise UsageError(f"the limit must be at least 1, not {limit}", "give a larger `--limit`")
@@ -83,7 +83,7 @@ def search_memory(query: str = "", *, task: str | None = None, limit: int | None
     if task and query:
         matching = {found.id for found in recall.tasks(repo, query)} | {one.id for one in recall.lessons(repo, query)}
         tasks, lessons = [one for one in tasks if one.id in matching], [one for one in lessons if one.id in matching]
-    commits = commit_search.search(repo, query, limit)
+    commits = messages.search(repo, query, limit)
     notice = recall.notice(repo, searched=bool(query), found=bool(lessons or commits))
     return Memory(tuple(tasks[:limit]), tuple(lessons[:limit]), tuple(commits), notice)
 
@@ -107,7 +107,7 @@ def forget(id: str, *, cwd: _Place = None) -> "Receipt":
 
 
 def prune_memory(*, cwd: _Place = None) -> "Receipt":
-    """Forget the lessons that are retired, or whose code this branch has deleted and no other branch has."""
+    """Forget the lessons that are retired, or whose code this branch has deleted and no branch or work tree has."""
     from agentpack_git.memory import feedback
 
     return feedback.prune(discover(cwd))

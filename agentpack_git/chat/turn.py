@@ -9,7 +9,7 @@ from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from agentpack_git import memory, tokens
+from agentpack_git import tokens
 from agentpack_git.chat import quota
 from agentpack_git.chat.layers import HISTORY_SHARE, Forms, ShrinkingLayer, arrange
 from agentpack_git.errors import AgentpackError, StateError, UsageError
@@ -299,8 +299,10 @@ class _Compilation:
         ]
 
     def _lessons(self, words: str) -> list[str]:
+        from agentpack_git.memory import recall
+
         try:
-            found = memory.search(self.repo, words[:4000], _LESSONS) if words else []
+            found = recall.lessons(self.repo, words[:4000], _LESSONS, live=True) if words else []
         except AgentpackError as error:
             self.warnings.append(f"lessons are left out: {error.message}")
             return []

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agentpack_git.git.repo import Repo
 from agentpack_git.git_hooks import log, worker
-from agentpack_git.store import places, queue, spares
+from agentpack_git.store import places, queue
 from agentpack_git.store.state import State, writing_only_while_present
 
 
@@ -32,7 +32,7 @@ def drain_orphans(common_dir: Path) -> None:
     if not queue.orphans(common_dir):
         return
     with queue.turn(common_dir / places.SPARES):
-        by_work_tree: dict[str, list[spares.Spare]] = {}
+        by_work_tree: dict[str, list[queue.Spare]] = {}
         for spare in queue.orphans(common_dir):
             by_work_tree.setdefault(spare.work_tree_name, []).append(spare)
         for orphans in by_work_tree.values():
@@ -46,10 +46,10 @@ def drain_orphans(common_dir: Path) -> None:
 
 def _do_in_place(repo: Repo, jobs: Sequence[Path]) -> None:
     with _trying(repo, jobs) as taken:
-        worker.Batch(repo).run([job for job in taken if _is_intact(repo, job) or not spares.of_job(repo, job)])
-    # A job that is gone while its spare is there is an orphan. Its work is done again, if it was begun.
+        worker.Batch(repo).run([job for job in taken if _is_intact(repo, job) or not queue.spare_of(repo, job)])
+    # Where the work tree is being removed, the spare is kept, and the job is done again from it.
     for job in taken:
-        if (spare := spares.of_job(repo, job)) and _is_intact(repo, job):
+        if (spare := queue.spare_of(repo, job)) and _is_intact(repo, job):
             spare.delete()
         job.unlink(missing_ok=True)
 
@@ -61,14 +61,14 @@ def _is_intact(repo: Repo, job: Path) -> bool:
 
 @contextmanager
 def _trying(repo: Repo, jobs: Sequence[Path]) -> Iterator[list[Path]]:
-    """Yields the jobs that have a try left, under their new names."""
+    """Take the jobs that have a try left, and yield their new paths. A full disk does not cost them that try."""
     taken = []
     for job in jobs:
         if renamed := queue.take(job):
             taken.append(renamed)
             continue
         log.record(State(repo.root), job.stem, "gave up on a job after two workers died on it")
-        if spare := spares.of_job(repo, job):
+        if spare := queue.spare_of(repo, job):
             spare.delete()
         job.unlink()
     try:

@@ -9,19 +9,19 @@ from collections.abc import Collection, Mapping, Sequence
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.learning import reverts, stated
+from agentpack_git.learning import lesson_sources
 from agentpack_git.learning.changeset import Changeset
 from agentpack_git.memory import feedback, ledger
 from agentpack_git.store.records.codec import load
 from agentpack_git.store.records.lesson import LessonLine
-from agentpack_git.store.records.outcome import Outcome
+from agentpack_git.store.records.pack import Outcome
 
 Pair = tuple[str, str]
-"""(old, new)."""
+"""A rewritten commit and the one that it became."""
 
 
 def without_dropped(repo: Repo, pairs: Sequence[Pair], onto: str, steps: Sequence[str]) -> list[Pair]:
-    """A rebase reports a commit that it skipped, or found empty, as rewritten into the one before."""
+    """Leave out the commits that a rebase skipped or found empty. Git reports them as rewritten into the one before."""
     known = {one.oid: one for one in commits.details(repo, list({oid for pair in pairs for oid in pair}))}
     commands = [words for step in steps if len(words := step.split()) > 1]
     subjects = {(known[old].subject, new) for old, new in pairs if old in known}
@@ -75,14 +75,17 @@ def restated(corpus: Corpus, made_from: Mapping[str, Sequence[str]]) -> dict[str
     for old, new in pairs:
         if old in known and new in known and known[old].message != known[new].message:
             works = [Changeset.of_commit(corpus, known[oid]) for oid in (old, new)]
-            for teach in (reverts.lessons, stated.lessons):
+            for teach in (lesson_sources.from_revert, lesson_sources.from_trailers):
                 before, after = ({line.id for line in teach(work)} for work in works)
                 found |= dict.fromkeys(before - after if after - before else (), old)
     return found
 
 
 def carry(corpus: Corpus, made_from: Mapping[str, Sequence[str]], added: Mapping[str, Sequence[Outcome]]) -> str:
-    """`added` holds what an amend itself did for a task. Returns the reason if the records have to wait."""
+    """Copy the old commits' records to the new ones, and return the reason if they have to wait.
+
+    `added` holds what an amend itself did for a task.
+    """
     repo, replaced = corpus.repo, restated(corpus, made_from)
     involved = {*made_from, *(old for olds in made_from.values() for old in olds)}
     waiting = feedback.withdraw(repo, replaced) if replaced else ""

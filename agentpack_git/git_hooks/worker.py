@@ -1,7 +1,8 @@
-"""What the worker does for each job. Each step can be repeated, so a job survives its worker's death."""
+"""What the worker does for each job. Every step can be repeated, so a job survives the death of its worker."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -10,27 +11,79 @@ from agentpack_git import tasks
 from agentpack_git.code import warming
 from agentpack_git.git import commits
 from agentpack_git.git.changes import between_with_renames
+from agentpack_git.git.notes import is_commit_id
 from agentpack_git.git.repo import Repo
-from agentpack_git.git_hooks import log, origin, rewrites
+from agentpack_git.git_hooks import log, rewrites
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.ignore import is_ignore_file
-from agentpack_git.learning import write_notes
+from agentpack_git.learning import credit, learner
 from agentpack_git.learning.changeset import Changeset
-from agentpack_git.learning.write_notes import Credited
+from agentpack_git.learning.credit import Credited
 from agentpack_git.memory import feedback, ledger
 from agentpack_git.pack import packing, registry
 from agentpack_git.store import check_log, places
-from agentpack_git.store.records import job as job_records
-from agentpack_git.store.records.job import Job
+from agentpack_git.store.records.codec import load
 from agentpack_git.store.records.task import TaskRecord
-from agentpack_git.store.state import State
+from agentpack_git.store.state import State, parse_object
 
 _NO_TASK = '# Context pack\nNo task is saved for this branch. Make a pack with `git agentpack pack "TASK"`.\n'
 
 
+@dataclass(frozen=True)
+class Job:
+    """What a shim wrote down: one fact to a line, and then the saved tasks as they stood."""
+
+    hook: str
+    arguments: tuple[str, ...]
+    time: float
+    head: str
+    branch: str | None
+    action: str
+    """How Git made `head`, in the reflog's words."""
+    task: TaskRecord | None
+    """The branch's saved task, however old it is."""
+    rewritten: tuple[tuple[str, str], ...]
+    """Each rewritten commit with the one that it became."""
+    onto: str
+    steps: tuple[str, ...]
+    """What an interactive rebase did."""
+
+
+def _read_job(path: Path) -> Job | None:
+    """None if the job is damaged, or of another version."""
+    facts: dict[str, list[str]] = {}
+    saved = []
+    for line in os.fsdecode(path.read_bytes()).split("\n"):
+        if line.startswith("{"):
+            saved.append(load(TaskRecord, parse_object(line)))
+        else:
+            name, _, value = line.partition(" ")
+            facts.setdefault(name, []).append(value)
+
+    def fact(name: str) -> str:
+        return facts.get(name, [""])[0]
+
+    if fact("v") != "1" or not is_commit_id(fact("head")):
+        return None
+    branch = fact("ref").removeprefix("refs/heads/") if fact("ref").startswith("refs/heads/") else None
+    pairs = (line.split()[:2] for line in facts.get("rewritten", ()))
+    return Job(
+        hook=fact("hook"),
+        arguments=tuple(fact("arguments").split()),
+        time=path.stat().st_mtime,
+        head=fact("head"),
+        branch=branch,
+        action=fact("action"),
+        task=next((task for task in saved if task and task.branch == branch), None),
+        rewritten=tuple((pair[0], pair[1]) for pair in pairs if len(pair) == 2 and all(map(is_commit_id, pair))),
+        onto=fact("onto"),
+        steps=tuple(facts.get("step", ())),
+    )
+
+
 class _Rebased(Repo):
-    """Git runs the last hook of a rebase before it clears the rebase's state away."""
+    """A repository whose rebase counts as over. Git runs the last hook before it clears the rebase's state away."""
 
     def operation(self) -> str | None:
         return None
@@ -58,7 +111,7 @@ class Batch:
         jobs = []
         for path in paths:
             with log.logged(self._state, "queue"):
-                if (job := job_records.read(path)) is None:
+                if (job := _read_job(path)) is None:
                     raise ValueError(f"cannot read the job {path.name}")
                 jobs.append(job)
                 self._newest_head = job.head
@@ -94,10 +147,10 @@ class Batch:
         squashed = self._marks().get("squashing onto") in commit.parents
         if squashed:
             self._mark("squashing onto", "")
-        own = origin.is_own_work(commit, job.action) and not squashed
+        own = credit.is_own_work(commit, job.action) and not squashed
         task = self._task(job, commit) if own else None
-        judged = write_notes.judge(Changeset.of_commit(self._corpus, commit), task)
-        self._report(write_notes.note_outcome(judged, job.time))
+        judged = credit.judge(Changeset.of_commit(self._corpus, commit), task)
+        self._report(learner.note_outcome(judged, job.time))
         self._taken(job, commit, own=own)
         # A check may have passed only after its fix was committed, when that commit's hook had already run.
         proven = {passed.head for failed, passed in check_log.recoveries(self._state) if failed.head != passed.head}
@@ -111,7 +164,7 @@ class Batch:
         task = self._task(job, commit) if edits else None
         kept = {edit.path: edit for edit in commit.changes}
         added = Changeset.of_commit(self._corpus, commit, [kept[edit.path] for edit in edits if edit.path in kept])
-        judged = write_notes.judge(added, task)
+        judged = credit.judge(added, task)
         self._report(rewrites.carry(self._corpus, {commit.oid: olds}, {commit.oid: judged.outcomes(job.time)}))
         if edits:
             self._taken(job, commit, own=True)
@@ -133,7 +186,7 @@ class Batch:
         self._learn([Credited(Changeset.of_commit(self._corpus, commit)) for commit in made])
 
     def _task(self, job: Job, commit: commits.Commit) -> TaskRecord | None:
-        """The shim of a second commit may have seen a finished task before we ended it."""
+        """The commit's task. None if an earlier commit ended it, which this job's shim may not have seen yet."""
         seen = job.task if job.task and job.time - job.task.asked < tasks.LIFETIME else None
         task = tasks.at_commit(self._repo, job.branch, seen, job.time, next(iter(commit.parents), None))
         ended = task and self._marks().get(f"ended {task.id}", job.head) != job.head
@@ -142,7 +195,7 @@ class Batch:
     def _taken(self, job: Job, commit: commits.Commit, *, own: bool) -> None:
         """A commit takes the loops that made its work, and ends the finished task that the work was for."""
         # A file's time may lag the clock by a tick.
-        loops, waiting = write_notes.note_loops(self._repo, commit, job.branch, job.time + 0.05, own=own)
+        loops, waiting = learner.note_loops(self._repo, commit, job.branch, job.time + 0.05, own=own)
         self._report(waiting)
         task = self._task(job, commit)
         if task and task.finished and (own or any(loop.task_id == task.id for loop in loops)):
@@ -150,7 +203,7 @@ class Batch:
             tasks.clear(self._state, job.branch, only=task.id)
 
     def _learn(self, studied: Sequence[Credited]) -> None:
-        taught = write_notes.note_lessons(self._corpus, studied)
+        taught = learner.note_lessons(self._corpus, studied)
         self._report(taught.waiting)
         if taught.new:
             feedback.remember_latest(self._repo, taught.ids)

@@ -1,35 +1,50 @@
-"""Studying work: ask each kind of lesson what it sees, and keep what is not known already."""
+"""Studying work, and noting what it teaches that is not known yet. The hooks and `learn` both come through here."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from agentpack_git.git import commits
 from agentpack_git.git.changes import Change
-from agentpack_git.learning import fixes, misses, reverts, stated
+from agentpack_git.git.repo import Repo
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.learning import lesson_sources
 from agentpack_git.learning.changeset import Changeset
-from agentpack_git.learning.misses import PackedTask
-from agentpack_git.memory import drafts, messages, topics
-from agentpack_git.memory.index import TASK_WORD, LessonIndex, NotedLine
+from agentpack_git.learning.credit import Credited, PackedTask
+from agentpack_git.loop import noting as loops
+from agentpack_git.memory import drafts, ledger, messages, remembering, topics
+from agentpack_git.memory.index import TASK_WORD, LessonIndex, NotedLine, with_index
 from agentpack_git.memory.reader import LessonReader
-from agentpack_git.store.records.lesson import FACTS, FIX, MISS, LessonLine
+from agentpack_git.progress import Progress, silent
+from agentpack_git.store import check_log
+from agentpack_git.store.records.lesson import FACTS, FIX, MISS, STATED, LessonLine
+from agentpack_git.store.records.loop import LoopRecord
+from agentpack_git.store.state import State
 
 _SAME_TASK = 0.45
-"""The likeness from which two tasks count as one, worded differently."""
+"""The likeness, from 0 to 1, at which two tasks count as one that is worded differently."""
 _NEIGHBOURS = 20
+"""How many lessons with similar words are searched for a miss that a new one repeats."""
+
+_RECENT_RECOVERIES = 30
+"""How many of the latest checks that failed and then passed are held against each commit."""
+_RECENT_TRAILERS = 50
+"""How many of a run's latest trailers can bring a retired fact back. The limit keeps `learn --since` quick."""
 
 
 class Learner:
-    """What it learns goes into `fresh`, and into the index in memory. Noting it is up to the caller."""
+    """Collects new lines in `fresh` and in the index in memory. Writing them to the notes is up to the caller."""
 
-    def __init__(self, index: LessonIndex, reader: LessonReader, recoveries: Sequence[fixes.Recovery] = ()) -> None:
+    def __init__(
+        self, index: LessonIndex, reader: LessonReader, recoveries: Sequence[lesson_sources.Recovery] = ()
+    ) -> None:
         self._index = index
         self._reader = reader
         self._recoveries = recoveries
         self.fresh: dict[str, list[LessonLine]] = {}
-        """By commit."""
+        """The new lines for each commit."""
         self.ids: dict[str, None] = {}
-        """Of every lesson that the work taught, known before or not."""
+        """The id of every lesson that the work taught, whether or not it was known before."""
 
     def study(self, work: Changeset, task: PackedTask | None = None, counted: Iterable[Change] = ()) -> None:
         for line in self._lines(work, task, counted):
@@ -45,12 +60,12 @@ class Learner:
                 self._index.add(work.commit.oid, line)
 
     def _lines(self, work: Changeset, task: PackedTask | None, counted: Iterable[Change]) -> Iterator[LessonLine]:
-        yield from stated.lessons(work)
-        yield from fixes.lessons(work, self._recoveries, task.text if task else "")
-        yield from reverts.lessons(work)
+        yield from lesson_sources.from_trailers(work)
+        yield from lesson_sources.from_fixes(work, self._recoveries, task.text if task else "")
+        yield from lesson_sources.from_revert(work)
         # A revert only repeats the files of what it undoes.
         if task and not messages.as_revert(work.commit):
-            for miss in misses.lessons(work, counted, task):
+            for miss in lesson_sources.from_misses(work, counted, task):
                 yield replace(miss, id=self._known_as(miss))
 
     def _known_as(self, miss: LessonLine) -> str:
@@ -96,3 +111,48 @@ def _is_copy(new: LessonLine, known: LessonLine, work: Changeset) -> bool:
     subject = re.escape(known.subject)
     quoted = rf"\A{subject} \([#!]\d+\)|\n(?: +|[*-] ){subject}$"
     return bool(known.subject and re.search(quoted, work.commit.message, re.MULTILINE))
+
+
+@dataclass(frozen=True)
+class Taught:
+    ids: tuple[str, ...]
+    new: tuple[str, ...]
+    """The ids under which something was noted just now."""
+    waiting: str
+
+
+def note_outcome(judged: Credited, time: float) -> str:
+    lines = [ledger.encode(outcome) for outcome in judged.outcomes(time)]
+    return ledger.write(judged.work.corpus.repo, ledger.PACKS, {judged.work.commit.oid: lines})
+
+
+def note_loops(
+    repo: Repo, commit: commits.Commit, branch: str | None, before: float, *, own: bool = True
+) -> tuple[list[LoopRecord], str]:
+    """Note the loops whose work the commit takes. Returns them, and the reason if their records have to wait."""
+    taken = loops.taken_by(repo, commit, branch, before, own=own)
+    reason = ledger.write(repo, ledger.LOOPS, {commit.oid: list(map(ledger.encode, taken))})
+    loops.mark_noted(State(repo.root), (loop.id for loop in taken))
+    return taken, reason
+
+
+def note_lessons(corpus: Corpus, studied: Sequence[Credited], progress: Progress = silent) -> Taught:
+    """Study the work, which comes oldest first, and note its new lessons."""
+    repo, reader = corpus.repo, LessonReader(corpus)
+    recoveries = check_log.recoveries(State(repo.root))[-_RECENT_RECOVERIES:]
+
+    def learn(index: LessonIndex) -> Learner:
+        learner = Learner(index, reader, recoveries)
+        for done, one in enumerate(studied):
+            progress("Learning", done, len(studied))
+            learner.study(one.work, one.task, one.counted)
+        return learner
+
+    learner = with_index(repo, learn)
+    lines = {commit: list(map(ledger.encode, found)) for commit, found in learner.fresh.items()}
+    new = dict.fromkeys(line.id for found in learner.fresh.values() for line in found)
+    waiting = ledger.write(repo, ledger.LESSONS, lines)
+    stated = [(commit, line) for commit, found in learner.fresh.items() for line in found if line.kind == STATED]
+    for commit, line in stated[-_RECENT_TRAILERS:]:
+        remembering.revive(repo, commit, line)
+    return Taught(tuple(learner.ids), tuple(new), waiting)

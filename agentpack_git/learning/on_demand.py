@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from agentpack_git import tasks
 from agentpack_git.git import commits
 from agentpack_git.git.repo import Repo
-from agentpack_git.git_hooks import origin
 from agentpack_git.index import corpus as corpora
-from agentpack_git.learning import stated, write_notes
+from agentpack_git.learning import credit, learner, lesson_sources
 from agentpack_git.learning.changeset import Changeset
 from agentpack_git.memory import feedback, ledger, messages, recall
 from agentpack_git.progress import Progress, silent
@@ -17,13 +16,13 @@ from agentpack_git.store.records.lesson import Lesson, LessonLine
 from agentpack_git.store.records.task import TaskRecord
 
 _RECENT = 200
-"""So many of the newest commits may hold the fix of a check that failed here."""
+"""How many of the newest commits are read with their changes, since they may hold the fix of a check."""
 
 
 @dataclass(frozen=True)
 class Learned:
     lessons: tuple[Lesson, ...]
-    """All that the work teaches, so that a second run gives the same."""
+    """All that the work teaches, new or not, so that a second run gives the same list."""
     new: tuple[str, ...]
     """The ids of those that this run added to."""
     commits: int
@@ -32,7 +31,7 @@ class Learned:
 
 
 def learn(repo: Repo, since: str | None = None, progress: Progress = silent) -> Learned:
-    """Without `since`: the current task's commits, or else the last commit; and what is not committed."""
+    """Study the uncommitted work and the commits after `since`: by default the task's commits, or else the last."""
     base = None if since is None else repo.resolve(since)
     queue.wait(repo)
     ledger.flush(repo)
@@ -48,16 +47,16 @@ def learn(repo: Repo, since: str | None = None, progress: Progress = silent) -> 
 
     studied = []
     for commit in commits.details(repo, _worth_reading(repo, oids, own)):
-        made_here = commit.oid in own and origin.is_own_work(commit)
+        made_here = commit.oid in own and credit.is_own_work(commit)
         unjudged = made_here and commit.oid not in packed
-        studied.append(write_notes.judge(Changeset.of_commit(corpus, commit), task if unjudged else None))
+        studied.append(credit.judge(Changeset.of_commit(corpus, commit), task if unjudged else None))
         if unjudged:
-            write_notes.note_outcome(studied[-1], time.time())
-        # Also where the hooks have run: a runner's own commit comes before its loop's record.
+            learner.note_outcome(studied[-1], time.time())
+        # This is needed even after the hooks have run, since a runner may commit before its loop has a record.
         if made_here or commit.oid == head:
-            write_notes.note_loops(repo, commit, corpus.branch, commit.time + 1, own=made_here)
-    studied.append(write_notes.judge(Changeset.in_progress(corpus, head), task))
-    taught = write_notes.note_lessons(corpus, studied, progress)
+            learner.note_loops(repo, commit, corpus.branch, commit.time + 1, own=made_here)
+    studied.append(credit.judge(Changeset.in_progress(corpus, head), task))
+    taught = learner.note_lessons(corpus, studied, progress)
 
     noted = ledger.read(repo, ledger.LESSONS, oids)
     earlier = (one.id for oid in oids for one in ledger.decode(LessonLine, noted.get(oid, ())) if not one.draft)
@@ -71,15 +70,15 @@ def _worth_reading(repo: Repo, oids: list[str], own: list[str]) -> list[str]:
     """An older commit teaches only by its message, which is far quicker to read than its changes."""
     chosen = {*own, *oids[-_RECENT:]}
     for commit in commits.messages(repo, oids[:-_RECENT]):
-        if stated.trailers(commit.message) or messages.as_revert(commit):
+        if lesson_sources.trailers(commit.message) or messages.as_revert(commit):
             chosen.add(commit.oid)
     return [oid for oid in oids if oid in chosen]
 
 
 def _commits_of(repo: Repo, task: TaskRecord, head: str) -> list[str]:
-    """Those made on this branch since the task's first pack. The reflog tells them from pulled ones."""
+    """The commits made on this branch since the task's first pack. The reflog tells them from pulled ones."""
     if task.first_pack is None:
         return []
     actions = commits.reflog(repo, f"refs/heads/{task.branch}" if task.branch else "HEAD")
     since = commits.between(repo, task.first_pack.head, head)
-    return [oid for oid in since if actions.get(oid) in origin.MADE_HERE]
+    return [oid for oid in since if actions.get(oid) in credit.MADE_HERE]

@@ -12,7 +12,7 @@ from agentpack_git.store.records.lesson import LessonLine
 
 
 def withdraw(repo: Repo, rollback: str, heads: Collection[str], paths: Collection[str], since: float) -> None:
-    """For the drafts on `heads` that were learned from `paths` after `since`. The work tree is already rolled back."""
+    """Hide the drafts on `heads` that were learned from `paths` after `since`, once those files are rolled back."""
     blobs = cache(lambda: corpus.of_work_tree(repo).blobs)
 
     def is_gone(draft: LessonLine) -> bool:

@@ -35,6 +35,7 @@ from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 _LEAST_PREFIX = 4
+"""How many characters of an id have to be given."""
 _MOST_VERSIONS = 20
 """How many of a file's latest versions `prune` searches for code that was uncommitted when its lesson was noted."""
 _LIST_THEM = "list the ids with `git agentpack memory`"
@@ -44,13 +45,13 @@ _LIST_THEM = "list the ids with `git agentpack memory`"
 class Receipt:
     ids: tuple[str, ...]
     lessons: tuple[Lesson, ...]
-    """As they stand now. Forgotten ones are not among them."""
+    """The lessons as they stand now, without the forgotten ones."""
     waiting: str
     """Why it could not be noted yet, or "". It counts in this work tree all the same."""
 
 
 def remember_latest(repo: Repo, ids: Sequence[str]) -> None:
-    """These are what feedback without a target is about."""
+    """Keep the ids of the lessons that feedback without a target is about."""
     with suppress(StateError):
         State(repo.root).write_json(places.LATEST_LESSONS, {"v": 1, "ids": list(ids)})
 
@@ -59,15 +60,11 @@ def give(repo: Repo, verdict: str, targets: Sequence[str] = (), reason: str = ""
     if verdict not in (HELPFUL, NOT_HELPFUL):
         raise UsageError(f"no feedback is named '{one_line(verdict, 40)}'", f"use {HELPFUL} or {NOT_HELPFUL}")
     queue.wait(repo)
-    if targets:
-        known = with_index(repo, LessonIndex.ids)
-        ids = [_expand(target, known, "lesson") for target in targets]
-    else:
-        latest = (State(repo.root).read_json(places.LATEST_LESSONS) or {}).get("ids")
-        ids = list(map(str, latest)) if isinstance(latest, list) else []
+    latest = (State(repo.root).read_json(places.LATEST_LESSONS) or {}).get("ids")
+    ids = [lesson_named(repo, target).id for target in targets] or map(str, latest if isinstance(latest, list) else ())
     lessons = recall.lessons_by_id(repo, ids)
-    if unknown := [id for id in ids if targets and all(id != lesson.id for lesson in lessons)]:
-        raise TargetError(f"no lesson has the id '{unknown[0]}'", _LIST_THEM)
+    if targets and not lessons:
+        raise TargetError(f"no lesson has the id '{one_line(targets[0], 40)}'", _LIST_THEM)
     if not lessons:
         raise TargetError("the latest `learn` found no lesson", f"name one with `--target ID`; {_LIST_THEM}")
     return note(repo, verdict, {lesson.id: lesson.commit for lesson in lessons}, reason)
@@ -150,7 +147,7 @@ def prune(repo: Repo) -> Receipt:
 
 def note(repo: Repo, verdict: str, commit_of: Mapping[str, str], reason: str = "") -> Receipt:
     """Add one verdict on each of these ids, to the note of its commit."""
-    # Later than every word so far, even one from a clone whose clock is ahead.
+    # The last verdict counts, so this one must be later than all others, even those of a clone whose clock is ahead.
     said = with_index(repo, lambda index: [v.time for id in commit_of for v in index.history(id).feedback])
     now = round(max(time.time(), max(said, default=0) + 0.001), 3)
     reason = one_line(redact(reason), MAX_TEXT)

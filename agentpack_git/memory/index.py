@@ -17,7 +17,7 @@ from agentpack_git.store.records.lesson import FACTS, FORGET, HELPFUL, NOT_HELPF
 T = TypeVar("T")
 
 FACT_WORD, TASK_WORD, SIGNATURE = "fact:", "task:", "signature:"
-"""Prefixes of the keys for a term of a fact, a term of the task that taught a miss or a fix, and a failure."""
+"""A lesson is found by keys with these prefixes: a term of a fact, a term of the task that taught it, or a failure."""
 _CITES = "cites:"
 
 _SCHEMA = """
@@ -36,13 +36,13 @@ _FEEDBACK_TIME = math.inf
 """Feedback is filed as newer than any other line, since a limit must never leave it out."""
 _ALL = 1 << 40
 _PER_KEY = 200
-"""Of the lessons that share a key, the newest are found."""
+"""How many of the newest lessons with one key are found."""
 
 
 class NotedLine(NamedTuple):
     line: LessonLine
     commits: list[str]
-    """Those whose notes hold it. A rewrite leaves it on the old commit too."""
+    """The commits whose notes hold the line. A rewrite leaves it on the old commit too."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class LessonIndex:
         self._keys: defaultdict[str, list[str]] = defaultdict(list)
 
     def add(self, commit: str, record: LessonLine | Feedback) -> None:
-        """In memory only."""
+        """Lay a record over the noted ones, in memory only."""
         self._added[_lesson_id(record)].append((record, [commit]))
         for key in _keys(record):
             self._keys[key].append(record.id)
@@ -93,7 +93,7 @@ class LessonIndex:
         return list(dict.fromkeys((*stored, *self._added)))
 
     def history(self, id: str, newest: int = _ALL) -> LessonHistory:
-        """With all its lines, or only the `newest`."""
+        """What is noted under an id, with all its lines or only so many of the `newest`."""
         rows = self._select(_LINES, _bytes(id), newest, _FEEDBACK_TIME)
         records = [(_record(line), commits.split(",")) for line, commits in rows if commits]
         records += self._added.get(id, ())
@@ -145,7 +145,7 @@ class LessonIndex:
 
 
 def with_index(repo: Repo, work: Callable[[LessonIndex], T], tip: str | None = None) -> T:
-    """Run `work`, again if the cache proves damaged. `tip` saves looking the notes up where the caller has."""
+    """Run `work` on the index, and again if the cache proves damaged. A caller that knows the `tip` can pass it."""
     tip = tip or ledger.tip(repo, ledger.LESSONS)
 
     def attempt(cache: Cache | None) -> T:
@@ -166,7 +166,7 @@ def _catch_up(cache: Cache, repo: Repo, tip: str) -> None:
     if db.execute("SELECT tip FROM noted_tip").fetchone() == (tip,):
         return
     with cache.writing():
-        # Looked up again, so that a slow process never turns back what a quicker one has indexed.
+        # The tip is looked up again, so that a slow process cannot undo what a quicker one has indexed.
         tip = ledger.tip(repo, ledger.LESSONS) or tip
         (indexed,) = db.execute("SELECT tip FROM noted_tip").fetchone() or (None,)
         try:

@@ -35,7 +35,7 @@ def encode(record: object) -> bytes:
 
 
 def parse(line: bytes) -> dict[str, Any] | None:
-    """None for a damaged line. Notes come from anyone, and their values go on to Git, SQLite and arithmetic."""
+    """A line's record, or None if it is damaged. Anyone can write notes, so paths and numbers are checked here."""
     record = parse_object(line.decode(errors="replace"))
     if record is None:
         return None

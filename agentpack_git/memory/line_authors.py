@@ -12,10 +12,12 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.memory import messages, sketch
 
 _MOST_MOVES = 5
+"""Through how many moves the lines are followed back."""
 _MOST_BLAMES = 3
-"""For each move: of the commits that wrote most of the lines anew, so many are asked where they took them from."""
+"""For each move, how many of the commits that seem to have written the lines anew are asked where they took them."""
 _MOST_REVERTS_FIRST = 2
 _MOSTLY, _LITTLE = 0.5, 0.3
+"""The shares of some lines that count as most of them, and as little of them."""
 # What a formatter leaves alone: words and operators, but not quotes, brackets, commas or white space.
 _TOKEN = re.compile(r"""\w+|[^\w\s'"`(){},;\\]""")
 _UPKEEP = re.compile(r"(?i)\b(?:docs?|docstrings?|document\w*|typos?|typing|type (?:hint|annotation)s?|lint\w*)\b")

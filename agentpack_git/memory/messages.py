@@ -1,4 +1,7 @@
-"""What commit messages say: whether they revert something, and why a change was made."""
+"""What commit messages say: whether they revert something, why a change was made, and which match a query.
+
+None of this needs notes, so it works in a fresh clone.
+"""
 
 import re
 from collections.abc import Collection
@@ -7,6 +10,8 @@ from dataclasses import dataclass
 from agentpack_git.git import commits
 from agentpack_git.git.commits import Commit
 from agentpack_git.git.repo import Repo
+from agentpack_git.index.terms import stem, terms
+from agentpack_git.memory import topics
 from agentpack_git.redact import redact
 from agentpack_git.text import date, one_line
 
@@ -26,9 +31,18 @@ _EXPLAINS = re.compile(
 )
 _HOUSEKEEPING = re.compile(r"(?i)(?:also )?(?:add|update|fix)\w* (?:an? |the |some )?(?:change ?log|test|doc|typo)")
 _READ_CHARACTERS = 6000
+"""How much of a message or a query is read. What comes later is mostly a pasted log."""
 _SUBJECT_LENGTH, _REASON_LENGTH = 120, 200
+"""The most characters that are shown of each."""
 
 SHALLOW = "This clone is shallow, so older commits are missing. `git fetch --unshallow` gets them."
+
+_MOST_WORDS = 12
+"""How many of a query's words are searched for."""
+_LEAST_STEM = 4
+"""A stem with fewer letters would match too many other words."""
+_MOST_SCORED = 2000
+"""How many of the newest matching commits are ranked."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +69,10 @@ class Revert:
     reason: str
     time: int
     is_recorded: bool
-    """Git wrote the id or the quoted subject. Otherwise the message merely begins with "Revert"."""
+    """Whether Git wrote the id or the quoted subject. Otherwise the message merely begins with "Revert"."""
 
     def undoes(self, oids: Collection[str], subject: str, time: float) -> bool:
-        """A squash merge gives work another id, and keeps its subject."""
+        """Whether this reverts the given work. Its subject counts too, since a squash merge gives it another id."""
         if self.oid and any(oid.startswith(self.oid) for oid in oids):
             return True
         return bool(subject) and self.subject == without_ticket(subject) and time < self.time
@@ -95,7 +109,7 @@ def reverts_since(repo: Repo, tip: str, since: float) -> list[Revert]:
 
 
 def summarised(commit: Commit, words: Collection[str] = ()) -> PastCommit:
-    """`words` are those that the reader is asking about."""
+    """The commit as it is shown. Its reason is chosen by the `words` that the reader is asking about."""
     revert, subject = as_revert(commit), one_line(redact(commit.subject[:_READ_CHARACTERS]), _SUBJECT_LENGTH)
     reason = revert.reason if revert else _reason(commit, words)
     author = one_line(redact(commit.author), 40)
@@ -103,7 +117,7 @@ def summarised(commit: Commit, words: Collection[str] = ()) -> PastCommit:
 
 
 def lines_of(commit: PastCommit) -> list[str]:
-    """For a reader who can look the commit up by its id."""
+    """The commit in a line or two. The reader can look the rest up by its id."""
     mark = "(a revert) " if commit.revert and not is_of_a_revert(commit.subject) else ""
     head = f"{commit.id[:10]} {date(commit.time)} {mark}{commit.subject}"
     return [head] if commit.reason == commit.subject else [head, f"  > {commit.reason}"]
@@ -118,11 +132,9 @@ def _reason(commit: Commit, words: Collection[str]) -> str:
     )
     subject = without_ticket(commit.subject).casefold()
     sentences = [piece for piece in pieces if len(piece) > 12 and piece.casefold().rstrip(".") not in subject]
-
     sentences = [sentence for sentence in sentences if not _HOUSEKEEPING.match(sentence)]
 
     def worth(sentence: str) -> int:
-        """Of equals, `max` takes the first."""
         return any(word.casefold() in sentence.casefold() for word in words) + bool(_EXPLAINS.search(sentence))
 
     return one_line(max(sentences, key=worth, default=""), _REASON_LENGTH)
@@ -145,3 +157,39 @@ def _opening(text: str) -> str:
         text = text[: end + 1]
     text = one_line(text, _REASON_LENGTH)
     return text if text[-1] in ".!?…" else f"{text}."
+
+
+def search(repo: Repo, query: str, limit: int | None) -> list[PastCommit]:
+    """The commits that lead to HEAD with every word of the query in their message, or else with most of them."""
+    written = re.findall(r"\w+", query[:_READ_CHARACTERS])
+    words = [word for word in written if topics.of_text(word) or word.isdigit()] or written
+    roots = list(dict.fromkeys(map(_root, words)))[:_MOST_WORDS]
+    if not roots or (head := repo.head()) is None:
+        return []
+    found = commits.saying(repo, head, roots, every=True, limit=_MOST_SCORED)
+    if not found and len(roots) > 2:
+        found = commits.saying(repo, head, roots, limit=_MOST_SCORED)
+    # Git finds "log" in "catalogue" too.
+    patterns = [re.compile(rf"(?<![a-z])(?i:{re.escape(root)})|{re.escape(root.capitalize())}") for root in roots]
+    phrase = query.strip().casefold()
+
+    def held(text: str) -> int:
+        return sum(bool(pattern.search(text)) for pattern in patterns)
+
+    def score(commit: Commit) -> tuple[int, bool, int, bool]:
+        return held(commit.message), phrase in commit.subject.casefold(), held(commit.subject), len(commit.parents) < 2
+
+    scores = {commit.oid: score(commit) for commit in found}
+    best = [commit for commit in found if scores[commit.oid][0] > len(roots) / 2]
+    best.sort(key=lambda commit: scores[commit.oid], reverse=True)
+    return [summarised(commit, roots) for commit in best[:limit]]
+
+
+def _root(word: str) -> str:
+    """What the forms of an ordinary word have in common. A name from the code is taken whole."""
+    if len(terms(word)) != 1:
+        return word
+    root = stem(word.lower())
+    if not word.lower().startswith(root):  # The stem of "retry" is "retri".
+        root = root[:-1]
+    return word[: len(root)] if len(root) >= _LEAST_STEM else word

@@ -2,20 +2,27 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 from agentpack_git.git import commits, trees
+from agentpack_git.git.history import depth_mark
+from agentpack_git.git.repo import Repo
+from agentpack_git.index.cache import with_cache
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.memory import undoing
+from agentpack_git.memory import messages
 from agentpack_git.memory.following import Follower
 from agentpack_git.memory.index import LessonHistory, NotedLine
+from agentpack_git.memory.messages import Revert
 from agentpack_git.redact import redact
 from agentpack_git.store.records.lesson import (
     ACTIVE,
     COUPLING,
     FACTS,
+    FIX,
     MAX_TEXT,
+    MISS,
     RETIRED,
+    REVERT,
     STALE,
     STATED,
     Citation,
@@ -23,12 +30,17 @@ from agentpack_git.store.records.lesson import (
 )
 from agentpack_git.text import one_line, quote_path
 
-_MOST_EVIDENCE = 8
-_MOST_CITATIONS = 200
+_MOST_EVIDENCE, _MOST_CITATIONS = 8, 200
+"""How many of a lesson's newest pieces of evidence are shown, and how many of its citations are followed."""
 _LITTLE_CHANGED = 0.45
 """The likeness between the noted code and today's below which a fact is marked for a second look."""
 _MOST_VERSIONS = 50
 """How many of a file's latest versions are searched for the one that a fact of another branch was noted on."""
+
+_CLOCK_SKEW = 24 * 3600
+"""Seconds before the oldest lesson from which reverts are looked for, since the clocks of two clones may differ."""
+_CACHED_REVERTS, _CACHED_HEADS = "reverts 1", 8
+"""The name under which the cache keeps the reverts that lead to a commit, and for how many commits it does."""
 
 
 class LessonReader:
@@ -37,7 +49,7 @@ class LessonReader:
         self.follower = Follower(corpus)
 
     def in_force(self, histories: Sequence[LessonHistory]) -> list[LessonHistory]:
-        """What a pack of this corpus may use. A past one knows only what is noted on its commit's ancestors."""
+        """What a pack may use. A pack of a past commit knows only what is noted on that commit's ancestors."""
         histories = self._unreverted(histories)
         if not self.corpus.past or self.corpus.head is None:
             return histories
@@ -46,17 +58,16 @@ class LessonReader:
         return _keeping(histories, lambda noted: not noted.line.draft and not earlier.isdisjoint(noted.commits))
 
     def _unreverted(self, histories: Sequence[LessonHistory]) -> list[LessonHistory]:
-        undone = undoing.undone(self.corpus, [noted for history in histories for noted in history.lines])
+        undone = _undone(self.corpus, [noted for history in histories for noted in history.lines])
         return _keeping(histories, lambda noted: noted not in undone)
 
     def lessons(self, histories: Sequence[LessonHistory]) -> list[Lesson]:
-        """Each on the form of its commit that HEAD holds, if a rewrite left several."""
-        repo, noted_on = self.corpus.repo, _noted_on(histories)
-        tiers = [commits.reachable(repo, noted_on, *tips) for tips in (["HEAD"], ["--branches", "--remotes"])]
+        """Where a rewrite has left a lesson on several commits, it is given the one that HEAD or a branch holds."""
+        tiers = living_commits(self.corpus.repo, _noted_on(histories))
         return [lesson for history in self._unreverted(histories) if (lesson := self.lesson(history, tiers))]
 
     def lesson(self, history: LessonHistory, preferred: Sequence[Collection[str]] = ()) -> Lesson | None:
-        """None if it speaks of a file that may not be shown."""
+        """The lesson as it stands today, or None if it speaks of a file that may not be shown."""
         latest, followed = history.latest, self._followed(history)
         citations = [citation for citation in followed.values() if citation]
         paths = self._paths_today(history, followed)
@@ -64,7 +75,7 @@ class LessonReader:
         if len(self.corpus.visible(named)) < len(named):
             return None
         evidence = list(dict.fromkeys(text for line, _ in reversed(history.lines) for text in line.evidence))
-        # Notes come from other people, and from other releases.
+        # Notes come from other people and other releases, so every text is masked and cut again.
         return Lesson(
             id=one_line(history.id, 64),
             kind=one_line(latest.kind, 20),
@@ -145,6 +156,11 @@ class LessonReader:
         return f"{path}::{_shown(citation.name)}" if citation.name else path
 
 
+def living_commits(repo: Repo, oids: Collection[str]) -> list[set[str]]:
+    """Those of `oids` that HEAD holds, and those that any branch holds. An amend or a rebase leaves others behind."""
+    return [commits.reachable(repo, oids, *tips) for tips in (["HEAD"], ["--branches", "--remotes"])]
+
+
 def _noted_on(histories: Sequence[LessonHistory]) -> set[str]:
     return {commit for history in histories for noted in history.lines for commit in noted.commits}
 
@@ -160,7 +176,7 @@ def _commit(history: LessonHistory, preferred: Sequence[Collection[str]]) -> str
 
 
 def _status(history: LessonHistory, left: int, cited: int) -> str:
-    """By how many of its citations are left. A coupling needs both of its files."""
+    """A lesson is active while any of its citations is left. A coupling needs both of its files."""
     if history.retired:
         return RETIRED
     needed = cited if history.latest.kind == COUPLING else min(cited, 1)
@@ -176,3 +192,51 @@ def _with_paths(text: str, paths: dict[str, str]) -> str:
 
 def _shown(text: str) -> str:
     return one_line(redact(text[: 4 * MAX_TEXT]), MAX_TEXT)
+
+
+def _undone(corpus: Corpus, lines: Sequence[NotedLine]) -> list[NotedLine]:
+    """Those of `lines` whose commit was undone. A fact that someone stated stays, whatever becomes of its commit."""
+    lines = [noted for noted in lines if noted.line.kind in (MISS, FIX, REVERT) and not noted.line.draft]
+    if not lines or corpus.head is None:
+        return []
+    reverts = _reverts_since(corpus, corpus.head, min(line.time for line, _ in lines) - _CLOCK_SKEW)
+
+    def is_reverted(noted: NotedLine) -> bool:
+        return any(revert.undoes(noted.commits, noted.line.subject, noted.line.time) for revert in reverts)
+
+    # A fix stays when its files are put back by hand: the failure is then back too, and the fix is worth knowing.
+    misses = [noted for noted in lines if noted.line.kind == MISS]
+    return [*filter(is_reverted, lines), *_put_back(corpus, corpus.head, misses)]
+
+
+def _reverts_since(corpus: Corpus, head: str, since: float) -> list[Revert]:
+    """The answer is cached, since every message after the oldest lesson has to be read for it."""
+    repo, key = corpus.repo, f"{head} {depth_mark(corpus.repo)}"
+    known = with_cache(repo, lambda cache: cache.recall(_CACHED_REVERTS, [key])).get(key)
+    if known and known[0] <= since:
+        return [Revert(*fields) for fields in known[1]]
+    reverts = messages.reverts_since(repo, head, since)
+    with_cache(
+        repo,
+        lambda cache: cache.remember(_CACHED_REVERTS, {key: (since, list(map(astuple, reverts)))}, keep=_CACHED_HEADS),
+    )
+    return reverts
+
+
+def _put_back(corpus: Corpus, head: str, lines: Sequence[NotedLine]) -> list[NotedLine]:
+    """The lines whose file is again as their commit found it, whatever the message that undid it says."""
+    lines = [noted for noted in lines if not noted.line.blobs.items() <= corpus.blobs.items()]
+    oids = commits.present(corpus.repo, {oid for noted in lines for oid in noted.commits})
+    restored = {
+        (commit.oid, change.path)
+        for commit in (commits.skim(corpus.repo, oids) if oids else ())
+        for change in commit.changes
+        if change.old and corpus.blobs.get(change.path) == change.old
+    }
+    # On a branch that has not got the commit, the file is as before too.
+    ours = commits.reachable(corpus.repo, {oid for oid, _ in restored}, head)
+    return [
+        noted
+        for noted in lines
+        if any((oid, path) in restored for oid in ours.intersection(noted.commits) for path in noted.line.paths)
+    ]

@@ -12,15 +12,16 @@ from agentpack_git.index import corpus
 from agentpack_git.index.terms import terms
 from agentpack_git.memory import ledger, messages, topics
 from agentpack_git.memory.index import FACT_WORD, LessonHistory, LessonIndex, with_index
-from agentpack_git.memory.reader import LessonReader
+from agentpack_git.memory.reader import LessonReader, living_commits
 from agentpack_git.redact import redact
 from agentpack_git.redact.nested import masked
 from agentpack_git.store import queue
 from agentpack_git.store.records.lesson import ACTIVE, FACTS, Lesson, LessonLine
-from agentpack_git.store.records.outcome import Outcome
+from agentpack_git.store.records.pack import Outcome
 from agentpack_git.text import one_line
 
 _READ_IN_FULL = 300
+"""With more lessons than this, a search for a prompt reads only those that have some of its words."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class CommitNotes:
     packs: tuple[Outcome, ...]
     lessons: tuple[Lesson, ...]
     loops: tuple[dict[str, Any], ...]
-    """As noted: their type belongs to the loop."""
+    """The loops' records as they were noted."""
 
 
 def lessons(repo: Repo, query: str = "", limit: int | None = None, *, live: bool = False) -> list[Lesson]:
@@ -48,7 +49,6 @@ def lessons(repo: Repo, query: str = "", limit: int | None = None, *, live: bool
 
     def candidates(index: LessonIndex) -> list[LessonHistory]:
         ids = index.ids()
-        # An agent's prompt cannot wait for thousands of lessons to be read; the index knows their words.
         if live and query and len(ids) > _READ_IN_FULL:
             ids = index.matching((FACT_WORD + term for term in topics.of_text(query)), _READ_IN_FULL)
         return [history for history in index.lessons(ids) if not live or history.latest.kind in FACTS]
@@ -81,10 +81,9 @@ def outcomes(repo: Repo) -> list[tuple[str, Outcome]]:
     """Each commit with how its task's first pack did, oldest first. A rewritten commit counts once."""
     queue.wait(repo)
     noted = [(commit, one) for commit, lines in ledger.read(repo, ledger.PACKS).items() for one in _outcomes(lines)]
-    noted = _remembered(repo, noted)
+    noted = _unforgotten(repo, noted)
     # An amend or a rebase leaves the same outcome on the old commit. The copy that HEAD or a branch holds comes first.
-    noted_on = {commit for commit, _ in noted}
-    tiers = [commits.reachable(repo, noted_on, *tips) for tips in (["HEAD"], ["--branches", "--remotes"])]
+    tiers = living_commits(repo, {commit for commit, _ in noted})
     noted.sort(key=lambda pair: (*(pair[0] not in tier for tier in tiers), -pair[1].time, pair[0]))
     living = tiers[0] | tiers[1]
     living_packs = {one.id for commit, one in noted if commit in living}
@@ -131,7 +130,7 @@ def on_commit(repo: Repo, commit: str) -> CommitNotes:
     return CommitNotes(
         commit,
         "".join(one_line(redact(detail.subject)) for detail in commits.details(repo, [commit])),
-        tuple(one for _, one in _remembered(repo, [(commit, one) for one in _outcomes(packs)])),
+        tuple(one for _, one in _unforgotten(repo, [(commit, one) for one in _outcomes(packs)])),
         tuple(replace(lesson, commit=commit) for lesson in found),
         tuple(masked(run, record=True) for run in runs.values()),
     )
@@ -141,7 +140,7 @@ def _outcomes(lines: Sequence[bytes]) -> list[Outcome]:
     return [replace(one, task=one_line(redact(one.task))) for one in Outcome.fold(ledger.decode(Outcome, lines))]
 
 
-def _remembered(repo: Repo, noted: list[tuple[str, Outcome]]) -> list[tuple[str, Outcome]]:
+def _unforgotten(repo: Repo, noted: list[tuple[str, Outcome]]) -> list[tuple[str, Outcome]]:
     def forgotten(index: LessonIndex) -> set[str]:
         return {id for id in {one.task_id for _, one in noted} if index.history(id).forgotten}
 

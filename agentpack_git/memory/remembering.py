@@ -23,8 +23,8 @@ from agentpack_git.store.records.lesson import HELPFUL, MAX_TEXT, NOT_HELPFUL, S
 from agentpack_git.text import one_line, well_formed
 
 MOST_TARGETS = 8
-
 _NEIGHBOURS = 50
+"""How many facts with similar words are searched for those that stand beside a new one."""
 _SIGN = r"(?<= )[<>!=]=(?= )|(?<= )[<>](?= )|(?<= )-(?=\d)"
 """Unlike other punctuation, these can turn a fact into its opposite."""
 
@@ -34,7 +34,7 @@ class Remembered:
     id: str
     lesson: Lesson
     confirmed: bool
-    """The same words were noted before."""
+    """Whether the same words were noted before."""
     replaced: tuple[Lesson, ...]
     others: tuple[Lesson, ...]
     """The other facts about the same code, or the similar ones about the project. One of them may now be wrong."""
@@ -43,7 +43,7 @@ class Remembered:
 
 
 def fact_id(text: str) -> str:
-    """The same for the same words, whatever their case and punctuation, in a trailer or from `remember`."""
+    """An id that is the same for the same words, whatever their case and punctuation, and wherever they are stated."""
     return short_id(STATED, *_words(text), *re.findall(_SIGN, text))
 
 
@@ -131,7 +131,7 @@ def _spelling(text: str) -> list[str]:
 def _line(
     repo: Repo, known: LessonHistory, text: str, citations: Sequence[Citation], blobs: dict[str, str]
 ) -> LessonLine:
-    # Later than every line so far, even one from a clone whose clock is ahead.
+    # The latest line counts, so this one must be later than all others, even those of a clone whose clock is ahead.
     now = round(max(time.time(), known.latest.time + 0.001 if known.lines else 0), 3)
     paths = tuple(dict.fromkeys(citation.path for citation in citations))
     return LessonLine(

@@ -6,13 +6,13 @@ from heapq import nsmallest
 from itertools import pairwise
 from zlib import crc32
 
-SIZE = 32
-_HASH_BITS = 20
+SIZE, _HASH_BITS = 32, 20
+"""How many hashes a sketch has, and their length. Both are part of the stored format."""
 _WORD = re.compile(r"\w+")
 
 
 def pairs(text: str) -> set[tuple[str, str]]:
-    """Of neighbouring words. Where both texts are at hand, this is quicker than hashing them."""
+    """The pairs of neighbouring words. Where both texts are at hand, this is quicker than a sketch."""
     return set(pairwise(["", *_WORD.findall(text)]))
 
 
@@ -24,7 +24,7 @@ def features(text: str, name: str = "") -> set[int]:
 
 
 def of(text: str, name: str = "") -> tuple[int, ...]:
-    """The smallest features, which are a fair sample of them all."""
+    """The sketch of a text: its smallest hashes, which are a fair sample of them all."""
     return tuple(nsmallest(SIZE, features(text, name)))
 
 

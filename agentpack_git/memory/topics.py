@@ -12,15 +12,19 @@ Topic = frozenset[str]
 
 _ROUTINE = "update change remove improve correct properly ensure refactor revert redacted always never some all get set"
 _IDLE = FILLER | INTENTS["fix"] | INTENTS["feature"] | frozenset(terms(_ROUTINE))
+"""The terms that any task may have, and that therefore say nothing about its topic."""
 _MOST_WORDS = 16
+"""How many of a task's key words a lesson keeps."""
 READ_CHARACTERS = 5000
+"""How much of a text decides its topic."""
 _USUAL_LENGTH = 10
+"""A longer topic counts as having this many terms, so that a long task can still resemble a short one."""
 _IDENTIFIER = re.compile(r"\b(?=\w{0,60}(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]|\w_\w))\w+")
 
 
 @lru_cache(maxsize=1024)
 def of_text(text: str) -> Topic:
-    # Numbers are mostly those of tickets.
+    """The terms that say what a text is about. Numbers are left out, since most are those of tickets."""
     return frozenset(term for term in terms(text[:READ_CHARACTERS]) if term not in _IDLE and not term.isdigit())
 
 
@@ -47,7 +51,7 @@ def own_words(fact: LessonLine) -> str:
 
 
 def likeness(one: Topic, other: Topic) -> float:
-    """From 0 to 1. One shared word is chance, unless there is hardly another."""
+    """How alike two topics are, from 0 to 1. A single shared word is taken for chance unless both are very short."""
     shared = len(one & other)
     least, most = sorted((len(one), len(other)))
     if not shared or (shared == 1 and least * most > 3) or shared < 0.4 * min(least, _USUAL_LENGTH):

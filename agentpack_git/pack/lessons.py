@@ -15,7 +15,7 @@ from agentpack_git.store.records.pack import Pointer
 
 if TYPE_CHECKING:
     from agentpack_git.memory.index import LessonIndex
-    from agentpack_git.memory.past_misses import Steer
+    from agentpack_git.memory.relevance import Steer
     from agentpack_git.store.records.lesson import Lesson
 
 Consult = Callable[[Callable[["LessonIndex"], list[Any]]], list[Any]]
@@ -43,12 +43,12 @@ def extras(brief: Brief) -> list[Extra]:
 
 
 def from_index(brief: Brief, consult: Consult) -> Extra:
-    from agentpack_git.memory import past_misses, relevance
+    from agentpack_git.memory import relevance
     from agentpack_git.memory.reader import LessonReader
 
     reader = LessonReader(brief.corpus)
     signature = brief.failure.signature if brief.failure else ""
-    steers: list[Steer] = consult(lambda index: past_misses.for_task(index, reader, brief.task, signature))
+    steers: list[Steer] = consult(lambda index: relevance.steers_for(index, reader, brief.task, signature))
     # How the very same failure was fixed before is worth quoting.
     fixes = [steer.lesson for steer in steers if steer.same_failure]
     changed = tuple(_changed_places(brief))

@@ -16,10 +16,10 @@ from agentpack_git.git.changes import Change
 from agentpack_git.git.commits import Commit
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
-from agentpack_git.learning import misses
+from agentpack_git.learning import credit
 from agentpack_git.learning.changeset import Changeset, notable
+from agentpack_git.learning.credit import PackedTask
 from agentpack_git.learning.learner import Learner
-from agentpack_git.learning.misses import PackedTask
 from agentpack_git.memory.index import LessonIndex
 from agentpack_git.memory.reader import LessonReader
 from agentpack_git.pack import lessons
@@ -111,11 +111,11 @@ def _task(commit: Commit) -> str:
 def _foreseeable(work: Changeset) -> list[Change]:
     if len(work.commit.parents) != 1 or not _task(work.commit) or _ROUTINE.search(work.commit.subject):
         return []
-    return [edit for edit in notable(misses.foreseeable(work)) if work.text(edit, after=False) is not None]
+    return [edit for edit in notable(credit.foreseeable(work)) if work.text(edit, after=False) is not None]
 
 
 def _score(work: Changeset, edits: Sequence[Change], pack: PackRecord) -> Score:
-    places = [misses.covered(work, edit, pack) for edit in edits]
+    places = [credit.covered(work, edit, pack) for edit in edits]
     shown = sum(one.shown for one in places) / max(sum(one.edited for one in places), 1)
     return Score(fmean(edit.old_path in pack.located for edit in edits), shown)
 

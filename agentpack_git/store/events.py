@@ -15,14 +15,14 @@ def _now() -> float:
     return round(time.time(), 3)
 
 
-# Nothing compares events, and the methods for that would take every pack a hundredth of its time to make.
+# Nothing compares events, and generating the methods for that would add a hundredth to the time of every pack.
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Event:
     v: int = 1
     event: str
     time: float = field(default_factory=_now)
     tokens: int
-    """Of what was handed to the agent."""
+    """The size of what was handed to the agent."""
     seconds: float = 0.0
 
 
@@ -66,7 +66,7 @@ class Retrieved(Event):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Summarised(Event):
-    """For `run`, `seconds` is the command's own time."""
+    """A log was summarised. For `run`, `seconds` is the time that the command itself took."""
 
     event: Literal["compress", "run"]
     kind: str = ""
@@ -86,7 +86,7 @@ class Added(Event):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PromptCompiled(Event):
-    """A prompt of a skill pack."""
+    """A prompt of a skill pack was compiled."""
 
     event: Literal["compile"] = "compile"
     skill_pack: str | None = None

@@ -35,7 +35,7 @@ def own(repo: Repo) -> State:
 
 
 def others(repo: Repo) -> list[State]:
-    """Those of the other work trees, to read."""
+    """The folders of the other work trees, which are only to be read."""
     return list(map(_Folder, other_folders(repo)))
 
 

@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from typing import NamedTuple
 
 from agentpack_git import files
 from agentpack_git.git.repo import Repo
-from agentpack_git.store import places, spares
+from agentpack_git.store import places
 
 WRITING = ".part"
 READY = ".job"
@@ -23,15 +24,71 @@ HELD = ".held"
 REBASED = ".rebased"
 TAKEN = ".taken"
 RETAKEN = ".retaken"
-"""Its first worker died. If the second does too, the job is given up."""
+"""A job whose first worker died. If the second dies too, the job is given up."""
 
 _ENDINGS = (WRITING, READY, HELD, REBASED, TAKEN, RETAKEN)
-"""In the order of a job's life, so that looking for each in turn cannot miss one that is being renamed."""
+"""They are in the order of a job's life, so that a search cannot miss a job that is being renamed."""
 _WORKER = "worker"
 """While this file names a live process, the shims start no other."""
 _PATIENCE = 60
 """Seconds that a reader waits before it goes on with what is noted so far."""
 _working = ContextVar("working", default=False)
+
+
+class Spare(NamedTuple):
+    """A copy of the job of a linked work tree, which may be removed with its queue right after a commit.
+
+    The shim makes it in the shared git directory. It is a folder named `<job>.<work tree>`, whose `.agentpack/` holds
+    the job and the files that the worker reads. If the work tree goes, the spare stands in for it.
+    """
+
+    common_dir: Path
+    job_name: str
+    work_tree_name: str
+
+    @property
+    def folder(self) -> Path:
+        return self.common_dir / places.SPARES / f"{self.job_name}.{self.work_tree_name}"
+
+    @property
+    def git_dir(self) -> Path:
+        """The git directory of the work tree that the job came from."""
+        return self.common_dir / "worktrees" / self.work_tree_name
+
+    def job(self) -> Path | None:
+        """The copy of the job. None if the shim was killed before it had made one."""
+        return next((self.folder / places.STATE).glob(f"{self.job_name}.*"), None)
+
+    def has_work_tree(self) -> bool:
+        try:
+            link = os.fsdecode((self.git_dir / "gitdir").read_bytes()).removesuffix("\n")
+        except OSError:
+            return False
+        return (self.git_dir / link).exists()
+
+    def stand_in(self) -> Repo:
+        """The spare as a work tree with no files. Its HEAD and its index are the main work tree's, and mean nothing."""
+        with suppress(OSError):  # To save a process, the shim copies this file to the same place as the rest.
+            (self.folder / places.STATE / ".agentignore").rename(self.folder / ".agentignore")
+        return Repo(self.folder, self.common_dir, self.common_dir, self.common_dir / "objects")
+
+    def delete(self) -> None:
+        import shutil  # Slow to import, and every pack imports this module.
+
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _spares(common_dir: Path) -> list[Spare]:
+    try:
+        names = [name.partition(".") for name in os.listdir(common_dir / places.SPARES)]
+    except OSError:
+        return []
+    return [Spare(common_dir, job, work_tree) for job, _, work_tree in names if job and work_tree]
+
+
+def spare_of(repo: Repo, job: Path) -> Spare | None:
+    spare = Spare(repo.common_dir, job.stem, repo.git_dir.name)
+    return spare if spare.folder.exists() else None
 
 
 def folder(repo: Repo) -> Path:
@@ -50,14 +107,14 @@ def jobs(repo: Repo) -> list[Path]:
     return sorted((path for path in paths if path.suffix in endings), key=_queued_at)
 
 
-def orphans(common_dir: Path) -> list[spares.Spare]:
+def orphans(common_dir: Path) -> list[Spare]:
     """The spares whose jobs will not be done in their own work trees, oldest first."""
-    found = [spare for spare in spares.every(common_dir) if not (spare.has_work_tree() and _is_queued(spare))]
+    found = [spare for spare in _spares(common_dir) if not (spare.has_work_tree() and _is_queued(spare))]
     return sorted(found, key=lambda spare: _queued_at(spare.job() or spare.folder))
 
 
 def take(job: Path) -> Path | None:
-    """Count a try. None if the job has had its two."""
+    """Rename a job to count a try at it. Returns its new path, or None if it has had its two tries."""
     if job.suffix == RETAKEN:
         return None
     return job.rename(job.with_suffix(RETAKEN if job.suffix == TAKEN else TAKEN))
@@ -101,7 +158,7 @@ def wait(repo: Repo) -> None:
                     return
         own = jobs(repo) and files.is_writable(folder(repo))
         if own or (orphans(repo.common_dir) and files.is_writable(places.shared(repo, places.SPARES))):
-            # In a process of its own, as a shim would run it: the worker is built on the modules that wait for it.
+            # The worker imports the modules that call this, so it runs in a process of its own, as it does from a shim.
             subprocess.run(
                 [sys.executable, "-P", "-m", "agentpack_git.hook_entry", "drain"],
                 cwd=repo.root,
@@ -112,7 +169,7 @@ def wait(repo: Repo) -> None:
             )
 
 
-def _is_queued(spare: spares.Spare) -> bool:
+def _is_queued(spare: Spare) -> bool:
     return any((spare.git_dir / places.QUEUE / f"{spare.job_name}{ending}").exists() for ending in _ENDINGS)
 
 

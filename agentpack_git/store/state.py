@@ -50,7 +50,7 @@ class State:
     """The `.agentpack/` folder of one work tree. Names are relative to it and may have folders."""
 
     root: Path
-    """The work tree."""
+    """The top of the work tree."""
     own_files: ClassVar[Mapping[str, str]] = _SELF_IGNORING
 
     def path(self, name: str) -> Path:
@@ -121,7 +121,7 @@ class State:
             yield held
 
     def _link_in(self, name: Path) -> Path | None:
-        """A repository can commit a symlink here, to make us read or write somewhere else."""
+        """The symlink on the way to `name`, if any. A repository can commit one to make us read or write elsewhere."""
         parts = reversed(list(accumulate((FOLDER, *name.parts), os.path.join)))
         return next((Path(part) for part in parts if os.path.islink(f"{self.root}/{part}")), None)
 
@@ -136,7 +136,7 @@ class State:
 
 
 def _finite(spelled: str) -> float:
-    """Python reads NaN and 1e999, and would print them again as what is not JSON."""
+    """Refuse NaN and 1e999. Python would read them, and later print them as something that is not JSON."""
     if not math.isfinite(number := float(spelled)):
         raise ValueError(spelled)
     return number

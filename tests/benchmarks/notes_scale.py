@@ -18,7 +18,7 @@ from agentpack_git.git.repo import discover
 from agentpack_git.memory import ledger, topics
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import MISS, STATED, LessonLine
-from agentpack_git.store.records.outcome import Outcome
+from agentpack_git.store.records.pack import Outcome
 
 NOTED, ROUNDS = 10_000, 15
 

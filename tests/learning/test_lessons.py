@@ -8,8 +8,8 @@ from agentpack_git import tokens
 from agentpack_git.api import benchmark, memory, packs, tasks
 from agentpack_git.errors import TargetError
 from agentpack_git.git.repo import discover
-from agentpack_git.learning.stated import trailers
-from agentpack_git.memory import search
+from agentpack_git.learning.lesson_sources import trailers
+from agentpack_git.memory import recall
 
 TASK, SIMILAR = "fix the invoice total rounding", "invoice totals are rounded down"
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -56,7 +56,7 @@ def test_a_miss_reaches_similar_tasks_only(shop, missed):
     made = pack(shop, SIMILAR)
     assert steers(made, missed) and made.record.lessons == () and missed.text not in made.text
     assert not steers(pack(shop, "fix the login password check"), missed)
-    assert search(discover(shop.root), "invoice rounding", 3) == []
+    assert recall.lessons(discover(shop.root), "invoice rounding", live=True) == []
 
 
 def test_a_past_pack_sees_only_its_ancestors(shop, missed):

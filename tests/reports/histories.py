@@ -7,7 +7,7 @@ import time
 from agentpack_git.api import loop, memory, output, packs, quota
 from agentpack_git.git.repo import discover
 from agentpack_git.memory import ledger
-from agentpack_git.store.records.outcome import Outcome
+from agentpack_git.store.records.pack import Outcome
 
 MARKUP = "<img src=x onerror=alert(1)>\"'<b id=injected>"
 """Also a file's name, so it has no slash."""

@@ -10,7 +10,7 @@ from agentpack_git.api import loop, packs
 from agentpack_git.api.reports import dashboard
 from agentpack_git.reports.dashboard.charts import MOST_COLUMNS, Periods
 from agentpack_git.reports.stats.activity import LAST_TIME
-from agentpack_git.store.records.outcome import Outcome
+from agentpack_git.store.records.pack import Outcome
 
 
 class Page(HTMLParser):

@@ -6,7 +6,7 @@ from reports import histories
 from agentpack_git.api import output, packs, reports, setup
 from agentpack_git.reports.stats import plain, wording
 from agentpack_git.store import places, state
-from agentpack_git.store.records.outcome import Outcome
+from agentpack_git.store.records.pack import Outcome
 
 
 def pack_event(task, tokens=1000, whole=5000, **more):

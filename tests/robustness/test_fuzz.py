@@ -21,7 +21,7 @@ from agentpack_git.output.summariser import Summariser
 from agentpack_git.store.records.codec import dump
 from agentpack_git.store.records.lesson import Feedback, LessonLine
 from agentpack_git.store.records.loop import LoopRecord
-from agentpack_git.store.records.outcome import Outcome
+from agentpack_git.store.records.pack import Outcome
 from agentpack_git.text import decode
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 40))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from agentpack_git.store.records.outcome import Outcome
+from agentpack_git.store.records.pack import Outcome
 
 RECENT = 20
 """The commits that count as lately."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 MOST_NAMES = 200
+"""How many names of failures one record keeps."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,11 +17,11 @@ class CheckRecord:
     headline: str = ""
     """The first failure's name and message, on one line."""
     signature: str = ""
-    """The same for the same failures, whatever the times, addresses, temporary paths, ports or order. "" for a pass."""
+    """A hash of the failures that ignores their order, times, addresses, temporary paths and ports. "" for a pass."""
     failures: tuple[str, ...] = ()
     """The names of the first failing tests or the like."""
     frames: tuple[tuple[str, int], ...] = ()
-    """Paths from the root of the repository with their lines, the most telling first."""
+    """The places that the failures name, as paths from the root with a line each. The most telling comes first."""
     log: str = ""
     """The raw log, from the root of the work tree. Old logs are pruned, so it may be gone."""
     branch: str | None = None

@@ -11,6 +11,7 @@ FACTS = (STATED, REVERT)
 ACTIVE, STALE, RETIRED = "active", "stale", "retired"
 HELPFUL, NOT_HELPFUL, FORGET = "helpful", "not-helpful", "forget"
 MAX_TEXT = 400
+"""The most characters of a lesson, which every pack that quotes it has to pay for."""
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,10 @@ class Citation:
 
     path: str
     name: str = ""
-    """The definition's, qualified."""
+    """The definition's qualified name."""
     start: int = 0
     end: int = 0
-    """Only for lines."""
+    """`start` and `end` are 0 unless lines are cited."""
     sketch: tuple[int, ...] = ()
     """Hashes that tell how much the code has changed since, and recognise it elsewhere."""
 
@@ -37,7 +38,7 @@ class LessonLine:
 
     v: int = 1
     id: str
-    """The lesson's. Repeats share it."""
+    """The lesson's id, which all its lines share."""
     type: Literal["lesson"] = "lesson"
     kind: str
     text: str
@@ -45,18 +46,18 @@ class LessonLine:
     symbols: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
     blobs: dict[str, str] = field(default_factory=dict)
-    """Those of `paths` that existed, as the work left them."""
+    """The blob id of each of `paths` that existed, as the work left it."""
     words: str = ""
     """The key words of the task, by which a similar one finds the lesson."""
     signature: str = ""
-    """Of the failure that was fixed."""
+    """The signature of the failure that was fixed."""
     subject: str = ""
-    """The commit's, which a cherry-pick keeps and a squash merge quotes."""
+    """The commit's subject, which a cherry-pick keeps and a squash merge quotes."""
     key: str = ""
-    """Names the occasion. A lesson counts each key once."""
+    """Names the occasion on which the lesson was seen, so that copies of the line count as one."""
     time: float = 0.0
     draft: bool = False
-    """Seen in uncommitted work, and noted on the commit that the work began from."""
+    """Whether it was seen in uncommitted work. It is then noted on the commit that the work began from."""
     withdrawn: str = ""
     """Names the rollback that took a draft's work back. Of the drafts with one key, the latest line counts."""
     author: str = ""
@@ -64,7 +65,7 @@ class LessonLine:
 
     @property
     def cited(self) -> list[Citation]:
-        """An earlier release's line has no citations, and does not say which of its files defines a symbol."""
+        """The citations. A line of the first release has none, so each of its symbols is cited in each of its files."""
         if self.citations:
             return [citation for citation in self.citations if citation.path in self.paths]
         return [Citation(path, name) for path in self.paths if path in self.blobs for name in self.symbols or ("",)]
@@ -103,4 +104,4 @@ class Lesson:
     about: tuple[str, ...] = ()
     """The targets that name its code today."""
     changed: bool = False
-    """Its code has changed much since it was last stated, so it needs a second look."""
+    """Whether it needs a second look, because its code was different when it was last stated."""

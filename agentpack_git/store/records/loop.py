@@ -44,7 +44,7 @@ class CheckResult:
     command: str
     status: int
     tree: str
-    """The work tree that it ran on."""
+    """The fingerprint of the files that it ran on."""
     seconds: float = 0.0
     signature: str = ""
 
@@ -56,13 +56,13 @@ class CheckResult:
 @dataclass(frozen=True)
 class IterationRecord:
     number: int
-    """Counted through all the runs of a task."""
+    """Iterations are numbered through all the runs of a task."""
     time: float
     outcome: str
     """passed, failed, or the reason for which the loop stopped before a verdict."""
     before: str
     after: str
-    """Tree ids."""
+    """`before` and `after` are the ids of the work tree's snapshots."""
     paths: tuple[str, ...] = ()
     checks: tuple[CheckResult, ...] = ()
     tokens: int = 0

@@ -1,6 +1,7 @@
-"""What a pack held: paths, blob ids and figures, never file content."""
+"""What a pack held, and how it did on a commit: paths, blob ids and figures, never file content."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 STRONG, FAIR, WEAK = "strong", "fair", "weak"
 """How well a pack matches its task."""
@@ -12,7 +13,7 @@ class Pointer:
     start: int
     end: int
     name: str
-    """Of the definition there; empty at the top level."""
+    """The name of the definition there, or "" at the top level."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class PackRecord:
     task: str
     """The task's first line, masked."""
     task_id: str | None
-    """None where no task was saved: for `--at`, or one that was guessed."""
+    """None where no task was saved, as for a lookup, for `--at` and for a task that was guessed."""
     head: str | None
     branch: str | None
     budget: int
@@ -81,3 +82,46 @@ class PackRecord:
         """The files of which some code is shown or pointed at. A summary or a skeleton is neither."""
         shown = (file.path for file in self.files if file.view not in ("summary", "skeleton"))
         return tuple(dict.fromkeys((*shown, *(pointer.path for pointer in self.pointers))))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """How a task's first pack did on one commit: a line of the `packs` notes."""
+
+    v: int = 1
+    id: str
+    """The id of the first pack."""
+    task: str
+    """The task's first line, masked."""
+    task_id: str
+    held: tuple[str, ...] = ()
+    """The edited files that the pack showed or pointed into. Each path counts once over all of a task's commits."""
+    missed: tuple[str, ...] = ()
+    retrieved: tuple[str, ...] = ()
+    """The edited files that were read with `retrieve` because the pack did not show enough."""
+    files: tuple[str, ...] = ()
+    """All the files that the pack held."""
+    lessons: tuple[str, ...] = ()
+    """The ids of the lessons that the pack quoted."""
+    tokens: int = 0
+    budget: int = 0
+    tokenizer: str = ""
+    time: float = 0.0
+    places: dict[str, tuple[int, int, int]] = field(default_factory=dict, hash=False)
+    """For each edited file: how many places were edited, how many of them shown, and how many more pointed at."""
+
+    @staticmethod
+    def fold(outcomes: "Iterable[Outcome]") -> "list[Outcome]":
+        """Join the outcomes of each pack, as when several of a task's commits have become one."""
+        folded: dict[str, Outcome] = {}
+        for one in outcomes:
+            other = folded.get(one.id, one)
+            folded[one.id] = replace(
+                one,
+                held=tuple(sorted({*one.held, *other.held})),
+                missed=tuple(sorted({*one.missed, *other.missed})),
+                retrieved=tuple(sorted({*one.retrieved, *other.retrieved})),
+                places=other.places | one.places,
+                time=max(one.time, other.time),
+            )
+        return list(folded.values())

@@ -9,7 +9,7 @@ from agentpack_git.store.records.pack import PackRecord
 class TaskRecord:
     id: str
     text: str
-    """Masked."""
+    """The whole text, with its secrets masked."""
     branch: str | None
     base: str | None
     """HEAD when the task began."""
@@ -20,9 +20,9 @@ class TaskRecord:
     """Hits and misses are judged against this one, since later packs have seen the answer."""
     packed_head: str | None = None
     packed_dirty: dict[str, str] = field(default_factory=dict)
-    """With `packed_head`, the work tree as its last pack saw it."""
+    """With `packed_head`, this describes the work tree as the task's last pack saw it."""
     finished: bool = False
-    """`finish` passed, so the next commit ends the task."""
+    """Whether `finish` has passed, so the next commit ends the task."""
     set_by_hand: bool = False
     """It came from `task set`, `work` or an edit of `task.md`, so it is a task whatever its wording."""
     v: int = 1
