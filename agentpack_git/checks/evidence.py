@@ -28,7 +28,7 @@ class Evidence:
     holds_for: tuple[str, ...] = ()
     """The fingerprints of the files for which this result counts."""
     ignored: str = ""
-    """A digest of the ignored files as the checks left them; "" if they ran in a checkout, which has none."""
+    """A digest of the ignored files as the checks left them; "" if there were none, as in a temporary checkout."""
     v: int = 1
 
     @property

@@ -91,8 +91,8 @@ class Checker:
         repo, made = self.repo, evidence.byproducts(self.repo, before)
         tested = evidence.fingerprint(repo, before, made)
         # A check also reads ignored files, such as a build or an `.env`, so its result holds only while they stay.
-        known, ignored = self._reusable(commands, tested), ("", snapshot_ignored.digest(repo, before))
-        reused = {command: found for command, found in known.items() if found.ignored in ignored}
+        known, ignored = self._reusable(commands, tested), snapshot_ignored.digest(repo, before)
+        reused = {command: found for command, found in known.items() if found.ignored == ignored}
         if not (wanted := [command for command in commands if command not in reused]):
             return Verdict(before.tree, reused, before)
         with watchdog.watching() as watch:

@@ -65,7 +65,7 @@ def listed(seen: View) -> list[str]:
 def digest(repo: Repo, seen: View) -> str:
     """Changes when an ignored file does. Of a large folder, such as `node_modules`, only its own time counts."""
     paths = sorted({*listed(seen), *_files(repo, listed(seen))})
-    return blob_id(repr([(path, stamp_of(repo, path)) for path in paths]).encode())
+    return blob_id(repr([(path, stamp_of(repo, path)) for path in paths]).encode()) if paths else ""
 
 
 def save(repo: Repo, seen: View) -> dict[str, IgnoredFile]:

@@ -1,7 +1,7 @@
 """`finish`: is the work tree fit to commit? It works the same for work that no loop did."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -15,7 +15,7 @@ from agentpack_git.errors import StateError
 from agentpack_git.git import history, snapshot_tree, unpublished
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot_tree import View
-from agentpack_git.git.trees import EMPTY_TREE, differing
+from agentpack_git.git.trees import EMPTY_TREE, differing, entries
 from agentpack_git.impact import reminders
 from agentpack_git.loop import blockers, documents, noting, recovery, risk, timeline, tracing
 from agentpack_git.loop import journal as journals
@@ -29,7 +29,7 @@ from agentpack_git.store.loop_folder import LoopRunningError
 from agentpack_git.store.records.loop import CheckResult, Risk
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
-from agentpack_git.text import one_line
+from agentpack_git.text import listed, one_line
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Finish:
     new_failures: tuple[str, ...] = ()
     """What failed before the task and still does, and what fails since: tests by name, or else whole checks."""
     reminders: tuple[str, ...] = ()
-    """Likely companions, and affected tests that no check ran. They block nothing."""
+    """What a commit would leave behind, likely companions, and affected tests that no check ran. None blocks."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ def _finish(repo: Repo, request: FinishRequest, since: str | None, listen: Liste
         blockers.allow_failures(repo, failures, view.head)
         _accept(repo, result, work)
         paths, ran = _paths(repo, view, work) - foreign, [one.result.command for one in verdict.results.values()]
-        result = replace(result, reminders=reminders.of_work(repo, work.base, paths, ran))
+        result = replace(result, reminders=(*_left_behind(repo, view), *reminders.of_work(repo, work.base, paths, ran)))
     _log(repo, result, chief)
     return result
 
@@ -202,6 +202,17 @@ def _review(repo: Repo, view: View, work: _Work, foreign: set[str], commands: Se
     for journal in work.loops:
         findings += risk.of_loop(repo, journal, view.tree)
     return risk.assess(findings)
+
+
+def _left_behind(repo: Repo, view: View) -> Iterator[str]:
+    """What the checks ran on, but a commit made now would not take."""
+    held = entries(repo, view.tree)
+    staged = {path: stages for path, stages in view.staged.items() if stages != snapshot_tree.INTENT}
+    if older := [path for path, stages in staged.items() if stages != ((f"{held[path]} 0",) if path in held else ())]:
+        yield f"staged in another version than the one that was checked, so `git add` again: {listed(older)}"
+    hidden = snapshot_tree.uncommitted(repo, [view]).intersection(view.unwatched)
+    if hidden := hidden | snapshot_tree.uncommitted(repo, view.submodules):
+        yield f"checked with changes that `git add -A` will not stage here: {listed(hidden)}"
 
 
 def _accept(repo: Repo, result: Finish, work: _Work) -> None:

@@ -313,3 +313,12 @@ def test_broken_settings_stop_only_a_loops_work_and_only_while_pushes_are_checke
 def test_a_check_that_runs_out_of_time_names_the_setting(project):
     project.git("config", "agentpack.loop.timeout", "1")
     assert "agentpack.loop.timeout" in project.finish(verify=["sleep 300"]).blockers[0].hint
+
+
+def test_finish_names_what_it_checked_and_a_commit_would_not_take(project):
+    project.write({"calc.py": "staged, and still broken\n", "staged.txt": ""})
+    project.git("add", "-A")
+    project.git("update-index", "--assume-unchanged", "README.md")
+    project.write(FIXED | {"README.md": "more"})
+    staged, hidden, *_ = project.finish(verify=[project.check]).reminders
+    assert (staged.rpartition(": ")[2], hidden.rpartition(": ")[2]) == ("calc.py", "README.md")
