@@ -11,7 +11,7 @@ from agentpack_git.code.uses import expressions
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
 from agentpack_git.code.uses.expressions import Access
 from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Type, Unbound, Value
-from agentpack_git.code.uses.names import ANY, CALLED, TYPES, UNCALLED, Roles
+from agentpack_git.code.uses.names import ANY, CALLED, TYPES, UNCALLED, Roles, is_fixture
 from agentpack_git.code.uses.types import NOTHING, Types
 
 _TAKING_ONE = ("at", "expect", "find", "first", "get", "next", "peek", "poll", "pop", "shift", "unwrap")
@@ -212,8 +212,10 @@ class Resolver(Types):
         if binding.type:
             return self._declared_as(file, binding.type)
         if binding.value and not _FUNCTION.match(file.code, binding.value[0]):
+            values = self._value_of(file, binding.value)
             # An override or a decorator may return something else.
-            return self._with_stand_ins(file, self._value_of(file, binding.value))
+            is_decorated = function.follows(r"@[^:]*\bdef ") and not is_fixture(function)
+            return self._with_stand_ins(file, values) if function.is_member or is_decorated else values
         return [None]
 
     def _called(self, callees: Sequence[Meaning]) -> list[Value]:

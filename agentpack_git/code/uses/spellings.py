@@ -77,7 +77,7 @@ def spellings_of(symbol: Symbol, file: SymbolFile) -> Iterator[Spelling]:
     hyphenated = re.sub(r"(?<=.)(?=[A-Z])", "-", name).lower()
     if language in ECMASCRIPT and symbol.kind == COMPONENT:
         yield Spelling(hyphenated, (".vue",), before="<", after=r"(?![\w-])")
-    elif language in ECMASCRIPT and "-" in hyphenated:
+    elif language in ECMASCRIPT and is_variable and "-" in hyphenated:
         yield Spelling(hyphenated, (".vue",), before=r"[\s<:@]", after=r"(?![\w-])")
 
 
@@ -108,7 +108,9 @@ def alias_at(resolver: Resolver, file: SymbolFile, start: int, end: int, *, is_t
     first = chain[0] if chain else start
     if file.language in ECMASCRIPT and (key := _EXPORTED_KEY.search(code, max(first - 100, 0), first)):
         brace = expressions.enclosing_bracket(code, first) or 1
-        is_top_level = file.scope_at(brace - 1) == 0 and code[:brace][-20:].rstrip().endswith(("=", "default"))
+        is_top_level = file.scope_at(brace - 1) == 0 and code[max(brace - 20, 0) : brace].rstrip().endswith(
+            ("=", "default")
+        )
         return key.span(1) if is_top_level else None
     if not (gives := _GIVES.search(code, max(first - 200, 0), first)):
         return None

@@ -12,7 +12,7 @@ from agentpack_git.code.scopes import model
 from agentpack_git.code.symbols import SymbolFile
 from agentpack_git.code.uses import expressions
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of, family_of
-from agentpack_git.code.uses.meanings import Declared, Foreign, Meaning, Module
+from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module
 from agentpack_git.code.uses.resolver import Resolver
 from agentpack_git.code.uses.spellings import Spelling, alias_at, spellings_of
 from agentpack_git.code.uses.verdicts import Judge, Verdict, has_accessors, is_plain_script
@@ -91,7 +91,7 @@ class Tracing:
         return not self._family.isdisjoint(family_of(file.path, file.text[1:200]))
 
     def _note(self, place: Place, verdict: Verdict) -> None:
-        if place not in self._own:
+        if Place(place.file, place.start, place.start + len(self._name)) not in self._own:
             self._verdicts[place] = max(verdict, self._verdicts.get(place, verdict))
 
     # The name itself
@@ -130,6 +130,8 @@ class Tracing:
         meanings = self._resolver.meanings(*place)
         self._is_borrowed |= any(isinstance(meaning, Foreign) for meaning in meanings)
         verdict = self._judge.verdict(meanings)
+        if file.language == "go" and Lookalike(None) in meanings and self._is_another_call(place, meanings):
+            return Verdict.NAMESAKE
         if verdict in (Verdict.NAMESAKE, Verdict.RELATED):
             return max(verdict, self._as_copy(place, meanings)) or (
                 Verdict.RELATED if file.is_damaged(start) else verdict
@@ -150,6 +152,18 @@ class Tracing:
         is_member = file.code[start - 1] == "." and not file.is_damaged(start)
         return is_member and self._judge.all_bound and self._roles.isdisjoint(self._resolver.roles(*place))
 
+    def _is_another_call(self, place: Place, meanings: Sequence[Meaning]) -> bool:
+        """A Go method can serve a library's interface only if both take arguments, or neither does."""
+        if not self._judge.all_bound or not all(isinstance(one, Foreign | Lookalike) for one in meanings):
+            return False
+        heads = {
+            one.file.code[one.binding.offset + len(one.name) :][:100].partition(")")[0] for one in self._judge.targets
+        }
+        after = place.file.code[place.end : place.end + 2]
+        if after == "()":
+            return not any(head == "(" or "..." in head for head in heads)
+        return after.startswith((".", "[")) or (after.startswith("(") and heads == {"("})
+
     @cached_property
     def _may_be_a_key(self) -> bool:
         """A literal's key or a named argument may set a field or implement an interface, but not call a function."""
@@ -162,8 +176,14 @@ class Tracing:
         taken = (found for one in variables if _may_be_a_copy(one) and (found := self._resolver.taken(one)))
         verdict = max(map(self._judge.verdict, taken), default=Verdict.NAMESAKE)
         # Any function may have been put into a variable that is called.
-        may_hold_it = variables and self._is_callable and _is_called(place)
+        may_hold_it = _is_called(place) and any(map(self._may_hold, variables))
         return verdict or (Verdict.RELATED if may_hold_it else Verdict.NAMESAKE)
+
+    def _may_hold(self, variable: Declared) -> bool:
+        """An interface only declares its members, and a JavaScript method is of no use without its object."""
+        if not self._is_callable or variable.file.scopes[variable.binding.scope].kind == model.INTERFACE:
+            return False
+        return variable.file.language not in ECMASCRIPT or variable.is_member or not self._owner_names
 
     def _without_scopes(self, file: SymbolFile, offset: int) -> Verdict:
         """All that can be told is whether the name is qualified with its own type."""
@@ -233,7 +253,8 @@ class Tracing:
 
     def _note_default_export(self, place: Place, verdict: Verdict) -> None:
         file = place.file
-        if any(one.offset < 0 and one.value and one.value[1] == place.end for one in file.bindings("default")):
+        exported = file.bindings("default") if file.language in ECMASCRIPT else []
+        if any(one.offset < 0 and one.value and one.value[1] == place.end for one in exported):
             self._aliases.append((Place(file, -1, -1), verdict, False))
 
     def _read_alias(self, origin: Place, best: Verdict, is_assigned: bool) -> None:
@@ -279,7 +300,7 @@ class Tracing:
         if declared and not _is_shared(declared):
             scope = file.scopes[declared.binding.scope]
             return (place for place in _places(file, name, scope.start, scope.end) if not _has_receiver(place))
-        if not file.has_scopes and re.search(r"\b(?:local|use|import)\b[^\n]*\Z", file.code[: origin.start][-200:]):
+        if not file.has_scopes and re.search(r"\b(?:local|use|import)\b[^\n]*\Z", line_before(origin)):
             return _places(file, name)
         paths = [path for path in self._files.holding_word(name) if not self._family.isdisjoint(family_of(path))]
         if file.language == "python":  # Parsing every file with a short name such as `F` would take long.
@@ -329,6 +350,10 @@ def _places(file: SymbolFile, word: str, start: int = 0, end: int | None = None)
     )
 
 
+def line_before(place: Place) -> str:
+    return place.file.code[max(place.start - 200, 0) : place.start].rpartition("\n")[2]
+
+
 def _has_receiver(place: Place) -> bool:
     return expressions.receiver_end(place.file.code, place.start, dialect_of(place.file.language).accessors) is not None
 
@@ -342,7 +367,7 @@ def _is_export(origin: Place) -> bool:
     """Whether an alias that no scope binds is still a name of its module, as in `exports.b = a`."""
     file, start, end = origin
     if not file.has_scopes:
-        line = file.code[:start][-200:].rpartition("\n")[2]
+        line = line_before(origin)
         return (
             not line[:1].isspace()
             or bool(re.search(r"\b(?:alias|use|import|type|def)", line))
@@ -358,7 +383,9 @@ def _is_shared(alias: Declared) -> bool:
     if alias.is_member or (binding.scope == 0 and (file.language == "python" or is_plain_script(file))):
         return True
     if file.language in ECMASCRIPT:
-        exports = re.compile(rf"\bexports?\b(?:[^;{{}}\n]*|[^;{{}}\n(]*\{{[^{{}}]*)(?<![\w$]){re.escape(name)}\b")
+        exports = re.compile(
+            rf"\bexports?\b(?:[^;{{}}\n]*|[^;{{}}\n(]*\{{[^{{}}]*)(?<![\w$]){re.escape(name)}\b(?! as )"
+        )
         return bool(exports.search(file.code, scope.start, scope.end))
     is_import = binding.role == model.IMPORT or alias.follows(r"\busing ")
     return alias.follows(r"\b(?:pub|global)\b[^;]*", 2000) if is_import or binding.scope else True

@@ -126,8 +126,11 @@ class Types(Names):
         return self._required[declared.file].get(declared.body, [])
 
     def may_have(self, owner: Type, name: str) -> bool:
-        is_open = any(not isinstance(ancestor, Type) for ancestor in self.ancestors(owner))
-        return is_open or bool(self._own_members(owner, name, ANY))
+        """Whether a type has a member of this name, or may inherit one from a library's class."""
+        own = [ancestor for ancestor in self.ancestors(owner) if isinstance(ancestor, Type)]
+        spans = ((one.file, span) for one in own for span in one.bases if not _is_only_implemented(one.file, span))
+        extends_a_library = any(isinstance(base, Foreign) for file, span in spans for base in self._type_of(file, span))
+        return extends_a_library or bool(self._own_members(owner, name, ANY))
 
     def owner(self, member: Declared) -> Type | None:
         if not member.binding.owner:
@@ -236,3 +239,10 @@ class Types(Names):
         if file.scopes[index].kind == model.EXTENSION:
             return self.bases(Type.at(file, index))
         return [Type.at(file, index) if file.scopes[index].kind in model.WITH_MEMBERS else None]
+
+
+def _is_only_implemented(file: SymbolFile, base: Span) -> bool:
+    """Whether this base gives a class no members: it stands after `implements`, or is the arguments of another."""
+    return file.code[base[0]] == "<" or bool(
+        re.compile(r"\bimplements\b[^{]*\Z").search(file.code, base[0] - 200, base[0])
+    )

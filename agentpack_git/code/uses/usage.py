@@ -1,8 +1,11 @@
 """The lines that use some definitions, the lines that only mention them, and those of their namesakes."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from operator import itemgetter
+from functools import cache
+from itertools import islice, takewhile
+from operator import attrgetter, itemgetter
 
 from agentpack_git.code.outline import Definition, language_of
 from agentpack_git.code.places import Match, Symbol, Usage, Use
@@ -10,7 +13,7 @@ from agentpack_git.code.symbols import SymbolFile
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
 from agentpack_git.code.uses.resolver import Resolver
 from agentpack_git.code.uses.spellings import is_called_unnamed
-from agentpack_git.code.uses.tracing import Place, Tracing
+from agentpack_git.code.uses.tracing import Place, Tracing, line_before
 from agentpack_git.code.uses.verdicts import Verdict
 
 _CONSTRUCTORS = {
@@ -31,7 +34,7 @@ _BY_ITSELF = re.compile(
 )
 """Matches where a class calls its own constructor without its name."""
 _BY_A_SUBCLASS = re.compile(r"\b(?:super|base)\b(?!\s*\.|\(\)\.)")
-_TARGET_TYPED = re.compile(r"\bnew\s*\((?!\)\s*(?:\n\s*)?(?:where\b|=>))")
+_TARGET_TYPED = re.compile(r"\bnew\s*\(")
 _DECLARED_BEFORE = re.compile(r"(\w+)(?:<[^;=]*>)?\??\s+\w+\s*(?:\{[^{}]*\}\s*)?=\s*\Z")
 _MAX_SUBCLASSES = 40
 """Subclasses that inherit a constructor and are searched for. Each takes as long as a query of its own."""
@@ -77,10 +80,10 @@ def _classes_of(resolver: Resolver, file: SymbolFile, name: str) -> list[tuple[S
 
 def _constructions(resolver: Resolver, classes: list[tuple[SymbolFile, Definition]]) -> _Verdicts:
     """The places that may run the constructor of a class. Each subclass that inherits it is added to `classes`."""
+    headers = cache(_headers)
     for number, (home, made) in enumerate(classes):
         if number > _MAX_SUBCLASSES:
             return
-        own = {line for one in _constructors_of(home, made) for line in range(one.line, one.body + 1)}
         symbol = Symbol(home.path, made.name, made.kind, made.start, made.line, made.end)
         uses = {
             place: found for place, found in Tracing(resolver, [symbol]).verdicts().items() if found > Verdict.MENTION
@@ -93,18 +96,24 @@ def _constructions(resolver: Resolver, classes: list[tuple[SymbolFile, Definitio
             yield from _target_typed(resolver, {symbol.bare_name, *(file.code[start:end] for file, start, end in uses)})
         for place, verdict in uses.items():
             file, start, end = place
-            before = file.code[max(start - 200, 0) : start].rpartition("\n")[2]
-            line = file.line_at(start)
-            if heir := _class_with_header_at(file, line, before):
+            before, line = line_before(place), file.line_at(start)
+            heir = headers(file).get((line, "class")) or headers(file).get((line, "struct"))
+            method = headers(file).get((line, "method"))
+            if heir and _is_a_base(before):
                 yield from _by_subclass(place, heir)
-                if not _constructors_of(file, heir) and (file, heir) not in classes:
+                if not _constructors_of(file, heir) and (file, heir) not in classes[: _MAX_SUBCLASSES + 1]:
                     classes.append((file, heir))
-            elif file is home and line in own and not re.search(r"\bnew\s+\Z", before):
-                continue
+            elif method and method.name == f"{made.name}.{symbol.bare_name}" and "{" not in before:
+                continue  # The line declares a constructor.
             elif _CALLED.match(file.code, end) or re.search(r"\bnew\s+[\w.\\]*\Z", before):
                 yield place, Verdict.RELATED if number else verdict
             elif _may_construct(place, before):
                 yield place, Verdict.RELATED
+
+
+def _headers(file: SymbolFile) -> dict[tuple[int, str], Definition]:
+    """Each definition by the lines of its signature and its kind."""
+    return {(line, one.kind): one for one in file.outline for line in range(one.line, one.body + 1)}
 
 
 def _may_construct(place: Place, before: str) -> bool:
@@ -120,17 +129,16 @@ def _may_construct(place: Place, before: str) -> bool:
     return is_whole and bool(_PASSED_ON.search(before)) and not _ONLY_A_TYPE.search(before)
 
 
-def _class_with_header_at(file: SymbolFile, line: int, before: str) -> Definition | None:
-    """The class that inherits from the name that follows `before`, on this line."""
-    classes = (one for one in file.definitions(file.within(line)) if one.kind in ("class", "struct"))
-    found = next((one for one in classes if one.line <= line <= one.body), None)
-    is_base = re.search(r"(?:\bextends|\bpublic|[(,:<]|^)\s*[\w.:\\]*\Z", before) and not re.search(r"\{|\): ", before)
-    return found if is_base else None
+def _is_a_base(before: str) -> bool:
+    """Whether the name that follows this part of a class's header is one that the class inherits from."""
+    return bool(re.search(r"(?:\bextends|\bpublic|[(,:<]|^)\s*[\w.:\\]*\Z", before)) and "{" not in before
 
 
 def _constructors_of(file: SymbolFile, made: Definition) -> list[Definition]:
     names = (*_CONSTRUCTORS.get(file.language, ()), made.name.rpartition(".")[2])
-    return [one for name in names for one in file.definitions(f"{made.name}.{name}") if one.kind != "field"]
+    first = bisect_left(file.outline, made.start, key=attrgetter("start"))
+    inside = takewhile(lambda one: one.start <= made.end, islice(file.outline, first, None))
+    return [one for one in inside if one.name.removeprefix(f"{made.name}.") in names and one.kind == "method"]
 
 
 def _by_subclass(base: Place, heir: Definition) -> _Verdicts:
@@ -151,7 +159,8 @@ def _target_typed(resolver: Resolver, names: set[str]) -> _Verdicts:
     for file in resolver.matching(paths, _TARGET_TYPED):
         for found in _TARGET_TYPED.finditer(file.code):
             declared = _DECLARED_BEFORE.search(file.code, max(found.start() - 200, 0), found.start())
-            if not declared or declared[1] in (*names, "else", "return"):
+            is_constraint = re.search(r"\bwhere [^{};]*\Z", file.code[max(found.start() - 200, 0) : found.start()])
+            if not is_constraint and (not declared or declared[1] in (*names, "else", "return")):
                 yield Place(file, *found.span()), Verdict.RELATED
 
 

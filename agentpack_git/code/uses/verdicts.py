@@ -7,7 +7,7 @@ all that the name can be at run time was traced, and none of it can be the defin
 import re
 from collections.abc import Container, Sequence
 from enum import IntEnum
-from functools import cached_property
+from functools import cache, cached_property
 
 from agentpack_git.code.outline.components import component_name
 from agentpack_git.code.scopes import model
@@ -43,19 +43,17 @@ class Judge:
         """
         self._resolver, self.targets, self._components, self.all_bound = resolver, targets, components, all_bound
         self._identities = {target.identity for target in targets}
-        self._verdicts: dict[Meaning, Verdict] = {}
+        self._verdict = cache(self._judge)
 
     def verdict(self, meanings: Sequence[Meaning]) -> Verdict:
-        for meaning in meanings:
-            if meaning not in self._verdicts:
-                self._verdicts[meaning] = self._verdict(meaning)
-        best = max((self._verdicts[meaning] for meaning in meanings), default=Verdict.UNTRACED)
+        declared = [meaning for meaning in meanings if isinstance(meaning, Declared)]
+        if Verdict.SURE not in map(self._verdict, declared):
+            return max(map(self._verdict, meanings), default=Verdict.UNTRACED)
         # Imports that lead to several definitions, as conditional ones do, leave open which of them is used.
-        others = (one for one in meanings if isinstance(one, Declared) and self._verdicts[one] == Verdict.NAMESAKE)
-        has_rival = any(not one.is_member and one.binding.role != model.VARIABLE for one in others)
-        return min(best, Verdict.RELATED) if has_rival else best
+        has_rival = any(self._verdict(one) == Verdict.NAMESAKE and _is_a_rival(one) for one in declared)
+        return Verdict.RELATED if has_rival else Verdict.SURE
 
-    def _verdict(self, meaning: Meaning) -> Verdict:
+    def _judge(self, meaning: Meaning) -> Verdict:
         if meaning is None:
             return Verdict.UNTRACED
         if isinstance(meaning, Unbound):
@@ -145,6 +143,12 @@ class Judge:
         if candidate.body < 0:  # Go's `type Store Saver` is an interface if `Saver` is one.
             return any(isinstance(base, Type) and base.body >= 0 and self._is_interface(base) for base in bases)
         return any(isinstance(base, Foreign) and base.name == "Protocol" for base in bases)
+
+
+def _is_a_rival(other: Declared) -> bool:
+    """Whether this is a top-level definition in its own right, rather than the fallback for an import in its file."""
+    is_definition = not other.is_member and other.binding.role != model.VARIABLE
+    return is_definition and all(binding.role != model.IMPORT for binding in other.file.bindings(other.name))
 
 
 def _can_be_confused(one: Declared, other: Declared) -> bool:

@@ -1,11 +1,6 @@
 """Which lines use a symbol. In each project, SURE and UNSURE mark the lines that are expected; all others are not."""
 
-import re
-
 import pytest
-
-from agentpack_git.api.find import find_all
-from agentpack_git.find.request import FindRequest
 
 PROJECTS = {
     "python method": (
@@ -347,14 +342,5 @@ PROJECTS = {
 
 
 @pytest.mark.parametrize("project", PROJECTS)
-def test_each_line_gets_its_verdict(repo, project):
-    target, files = PROJECTS[project]
-    repo.write(files)
-    expected = {
-        (path, number, mark[0])
-        for path in files
-        for number, line in enumerate(repo.read(path).split("\n"), 1)
-        if (mark := re.search("UNSURE|SURE", line))
-    }
-    found = find_all(FindRequest([target], uses=True), cwd=repo.root)
-    assert {(use.path, use.line, "SURE" if use.sure else "UNSURE") for use in found.uses} == expected
+def test_each_line_gets_its_verdict(check_marks, project):
+    check_marks(*PROJECTS[project])

@@ -1,0 +1,230 @@
+"""Whatever may be the definition when the code runs is unsure. The lines without a mark are proven namesakes."""
+
+import pytest
+
+STORES = """
+    class Disk:
+        def save(self): ...
+    class Cloud:
+        def save(self): ...
+        def twice(self):
+            self.save()
+"""
+
+PROJECTS = {
+    "python values": (
+        "store.py::Disk.save",
+        {
+            "store.py": STORES,
+            "a.py": """
+                from store import Cloud, Disk
+                FIXED, _ = None, None
+                KEPT = Cloud()
+                SWAPPED = Cloud()
+                PATCHED = Cloud()
+                def swap():
+                    global SWAPPED
+                    SWAPPED = make()
+                def f(typed: Cloud, many: list[Cloud], text: str):
+                    typed.save()  # UNSURE
+                    many[0].save()  # UNSURE
+                    text.save()
+                    KEPT.save()
+                    SWAPPED.save()  # UNSURE
+                    PATCHED.save()  # UNSURE
+                    made = Cloud()
+                    made.save()
+                    inner = Cloud()
+                    def change():
+                        nonlocal inner
+                        inner = Disk()
+                    inner.save()  # SURE
+                    matched = Cloud()
+                    match typed:
+                        case [matched]:
+                            matched.save()  # UNSURE
+                class App:
+                    def __init__(self):
+                        self.store = Cloud()
+                    def make(self):
+                        return Cloud()
+                    def run(self):
+                        self.store.save()  # UNSURE
+                        self.make().save()  # UNSURE
+                class Factory(Cloud):
+                    def __new__(cls): ...
+                Factory().save()  # UNSURE
+            """,
+            "b.py": "import a\na.PATCHED = other()\n",
+        },
+    ),
+    "a python mixin": (
+        "store.py::Disk.save",
+        {
+            "store.py": STORES.replace(
+                "def save(self): ...\n        def twice", "def save(self): ...  # UNSURE\n        def twice"
+            ).replace("self.save()", "self.save()  # UNSURE"),
+            "fast.py": "from store import Disk as Base\nclass Fast(Base): ...\n",
+            "both.py": "import store, fast\nclass Both(fast.Fast, store.Cloud): ...\n",
+        },
+    ),
+    "a patched method": (
+        "disk.py::save",
+        {
+            "disk.py": "def save(): ...\n",
+            "cloud.py": "def save(): ...\n",
+            "a.py": "import cloud, disk\ncloud.save = disk.save  # SURE\n",
+            "b.py": "import cloud\ncloud.save()  # UNSURE\n",
+        },
+    ),
+    "python imports": (
+        "disk.py::load",
+        {
+            "disk.py": "def load(): ...\n",
+            "cloud.py": "def load(): ...\n",
+            "a.py": """
+                try:
+                    from cloud import load
+                except ImportError:
+                    from disk import load  # SURE
+                load()  # UNSURE
+            """,
+            "b.py": "def load(): ...\nfrom disk import *\nload()  # UNSURE\n",
+            "c.py": "from disk import *\ndef load(): ...\nload()\n",
+            "d.py": "from cloud import *\nfrom disk import *\nload()  # UNSURE\n",
+            "e.py": "def run(load):\n    print(load)\n    load()  # UNSURE\n",
+            "f.py": "from disk import load  # SURE\nclass A:\n    x = load()  # SURE\n    def load(self): ...\n",
+        },
+    ),
+    "typescript": (
+        "store.ts::Disk.save",
+        {
+            "store.ts": """
+                export class Disk { save() {} }
+                export class Cloud { constructor(key: string) {} save() {} }
+                export class Tape { save() {} rewind() {} }
+                export interface Both { save(): void; flush(): void }  // UNSURE
+                export class Cached extends Disk { flush() {} }
+            """,
+            "package.json": '{"dependencies": {"lib": "1"}}',
+            "a.ts": """
+                import { Disk, Cloud, Tape, Both } from './store'
+                import type { Saver } from 'lib'
+                function f(cloud: Cloud, tape: Tape, narrowed: Tape, both: Both, saver: Saver) {
+                  cloud.save()  // UNSURE
+                  tape.save()
+                  if (narrowed instanceof Disk) narrowed.save()  // UNSURE
+                  both.save()  // UNSURE
+                  saver.save()  // UNSURE
+                  const made = new Cloud('a')
+                  made.save()
+                }
+            """,
+            "b.js": """
+                import { Tape } from './store'
+                function swap() { early = other(); [pair] = others(); lazy ??= other() }
+                let early = new Tape(), pair = new Tape(), lazy = new Tape(), kept = new Tape()
+                early.save()  // UNSURE
+                pair.save()  // UNSURE
+                lazy.save()  // UNSURE
+                kept.save()
+                class App {
+                  store = new Tape()
+                  run() { this.store.save() }  // UNSURE
+                }
+            """,
+        },
+    ),
+    "a module's forms": (
+        "src/clock.ios.ts::now",
+        {
+            "src/clock.ios.ts": "export function now() {}\n",
+            "src/clock.ts": "export function now() {}  // UNSURE\n",
+            "src/a.ts": "import { now } from './clock'  // UNSURE\n",
+        },
+    ),
+    "go": (
+        "disk.go::Disk.Write",
+        {
+            "go.mod": "module example.com/app\n",
+            "disk.go": """
+                package app
+                type Disk struct{}
+                func (d Disk) Write(p []byte) {}
+                type Closing struct {
+                    Disk
+                }
+                func (c Closing) Close() {}
+                type Sink interface {
+                    Write(p []byte)  // UNSURE
+                    Close()
+                }
+            """,
+            "a.go": """
+                package app
+                import ("bytes"; "io"; "net/http")
+                func f(w io.Writer, b *bytes.Buffer, s Sink, r *http.Request, v any) {
+                    w.Write(nil)  // UNSURE
+                    w.Write()
+                    b.Write(nil)
+                    s.Write(nil)  // UNSURE
+                    io.MultiWriter(w).Write(nil)  // UNSURE
+                    v.(io.Writer).Write(nil)  // UNSURE
+                }
+            """,
+        },
+    ),
+    "java": (
+        "Disk.java::Disk.size",
+        {
+            "Disk.java": "class Disk extends java.util.AbstractList {\n  public int size() {}\n}\n",
+            "Sized.java": "interface Sized {\n  int size();  // UNSURE\n}\n",
+            "Unrelated.java": "interface Unrelated {\n  int size();\n}\n",
+            "Both.java": "class Both extends Disk implements Sized {}\n",
+            "A.java": """
+                import java.util.List;
+                class A {
+                  void f(Sized sized, Unrelated other, List<String> list) {
+                    sized.size();  // UNSURE
+                    other.size();
+                    list.size();  // UNSURE
+                  }
+                }
+            """,
+        },
+    ),
+    "a C# partial class": (
+        "A.cs::Disk.Save",
+        {
+            "A.cs": "partial class Disk {\n  void Save() {}\n}\n",
+            "B.cs": "partial class Disk {\n  void Save(int x) {  // UNSURE\n    Save();  // UNSURE\n  }\n}\n",
+        },
+    ),
+    "a Kotlin extension": (
+        "A.kt::save",
+        {
+            "A.kt": "fun Disk.save(twice: Boolean) {}\n",
+            "B.kt": "class Disk {\n    fun save() {}  // UNSURE\n}\n\nfun f(d: Disk) = d.save(true)  // UNSURE\n",
+        },
+    ),
+    "a Rust inline module": (
+        "src/lib.rs::load",
+        {
+            "src/lib.rs": "mod disk {\n    pub fn load() {}\n}\n",
+            "src/cloud.rs": "pub fn load() {}\n",
+            "src/a.rs": "use crate::disk::load;  // UNSURE\n",
+        },
+    ),
+    "more assignments than are followed": (
+        "store.py::Disk.save",
+        {
+            "store.py": STORES,
+            "a.py": "from store import *\n" + "s = Cloud()\n" * 50 + "s = Disk()\ns.save()  # UNSURE\n",
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize("project", PROJECTS)
+def test_a_namesake_needs_proof(check_marks, project):
+    check_marks(*PROJECTS[project])
