@@ -50,8 +50,9 @@ def compress_output(
     started = time.monotonic()
     folder, repo = _place(cwd)
     # Where the system can tell, /dev/stdin leads to the file that the shell has redirected.
-    if origin := "/dev/stdin" if getattr(content, "name", "") == "<stdin>" else source:
-        HiddenFiles(repo, [folder]).refuse(origin)
+    is_redirected = getattr(content, "name", "") == "<stdin>" and os.path.isfile("/dev/stdin")
+    if source or is_redirected:
+        HiddenFiles(repo, [folder]).refuse(source or os.path.realpath("/dev/stdin"))
     summariser = Summariser(kind, max_tokens, folder, repo)
     with recording(repo, summariser, folder) as recorder:
         for chunk in _chunks(content):

@@ -1,26 +1,30 @@
-"""Failures grouped by their cause, as fragments: the names, and under them the cause, once."""
+"""Groups failures by their cause, and writes each group as its names with the cause once under them."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from agentpack_git.output import signals
-from agentpack_git.output.draft import PER_TURN, Fragment, Rank, clip
+from agentpack_git.output import severity
+from agentpack_git.output.fragments import PER_TURN, Fragment, Rank, clip
 from agentpack_git.output.frames import Frame, shortened
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure
 from agentpack_git.text import counted
 
-_FEW_NAMES, USUAL_NAMES = 5, 60
-"""For one cause, so many names come before any detail; and so many are shown if no budget was given."""
+_FEW_NAMES = 5
+"""This many names of each cause get room before any detail does, which is enough to see what they have in common."""
+USUAL_NAMES = 60
+"""The most names that are shown for one cause if no budget was given."""
 _FEW_LINES = 4
-"""So many lines of each message come before the other names."""
+"""This many lines of each message get room before the other names do, since they hold the values that differ."""
 _COUNTED_FROM = 3
+"""A cause of this many failures or more is shown with their number, and is the last to be dropped."""
 _FEW_TRAILS = 3
-"""One message that is raised in more ways than this has one cause, such as a missing import."""
+"""A message that is reached by more paths of calls than this is taken for one cause, such as a missing import."""
 _SHOWN_TRAILS = 8
+"""The most paths of calls that are shown for one cause if no budget was given."""
 
-# These name the importing file too, so each failure's text differs although the cause does not.
+# These messages name the importing file too, so their texts differ although the cause does not.
 _MISSING_IMPORT = lazy(
     r"(?:No module named|Cannot find (?:module|package)|Failed to (?:resolve import|load url)|Can't resolve"
     r"|cannot load such file --|NoClassDefFoundError:) \S+"
@@ -39,7 +43,7 @@ class Layout:
     best_rank: Rank = Rank.ESSENTIAL
     most_causes: int | None = None
     most_names: int | None = USUAL_NAMES
-    """For each cause."""
+    """The most names that are shown for each cause."""
 
 
 def fragments(failures: Iterable[Failure], layout: Layout) -> Iterator[Fragment]:
@@ -50,7 +54,7 @@ def fragments(failures: Iterable[Failure], layout: Layout) -> Iterator[Fragment]
             continue
         # The causes of many failures go first. Those that differ only in their values take turns with the others, and
         # all take turns with the error lines that no format read, so that a flood cannot hide a rare one.
-        pattern = signals.shape(_QUOTED.sub("", "".join(group[0].message[:1])))
+        pattern = severity.shape(_QUOTED.sub("", "".join(group[0].message[:1])))
         turn = -1 if len(group) >= _COUNTED_FROM else alike[pattern] + place // PER_TURN
         alike[pattern] += 1
         for fragment in _Group(group, layout).fragments():
@@ -70,7 +74,7 @@ def _groups(failures: Iterable[Failure]) -> list[list[Failure]]:
         for failure in group:
             by_trail.setdefault((_ADDRESS.sub("", "\n".join(failure.message)), *_trail(failure)), []).append(failure)
         groups += [group] if len(by_trail) > _FEW_TRAILS else by_trail.values()
-    # A name with no cause must not stand above another's.
+    # Names without a message go last, or they would seem to share the cause of the next group.
     return sorted(groups, key=lambda group: (not group[0].message, group[0].line))
 
 
@@ -81,7 +85,7 @@ def _cause(failure: Failure) -> str:
 
 
 def _trail(failure: Failure) -> tuple[Frame, ...]:
-    """The frames that its name does not give already."""
+    """The calls that led to a failure, without the frames that its name already gives."""
     if failure.label:
         return tuple(failure.frames[1:])
     return tuple(frame for frame in failure.frames if not (failure.name and failure.name.startswith(frame.text)))
@@ -151,7 +155,7 @@ class _Group:
                 yield Fragment(f" {place}", max(opening.rank, Rank.PLACE), turn=opening.turn + 1)
 
     def _places(self) -> Iterator[Fragment]:
-        """A diagnostic's name is its place."""
+        """The names of diagnostics, which are their places."""
         stream = ""
         for position, failure in enumerate(self.failures):
             place = shortened(failure.name, self.layout.roots)
@@ -160,7 +164,7 @@ class _Group:
             yield self._name((", " if position else "\n") + clip(place), position)
 
     def _message(self) -> Iterator[Fragment]:
-        """The lines after the first. Those that are part of the cause rank with it."""
+        """The lines of the message after its first. Those that are part of the cause share its rank."""
         message = self.first.message
         root_cause = next((line for line in reversed(message) if line.startswith("caused by ")), None)
         for position, line in enumerate(message[1:], 1):
@@ -171,7 +175,7 @@ class _Group:
                 yield Fragment(f"\n  {clip(line)}", rank, "detail line", turn=position)
 
     def _trails(self) -> Iterator[Fragment]:
-        """One way to each line where the error was raised, deepest frame first."""
+        """For each line that raised the error, one path of calls to it, with the deepest frame first."""
         trails: dict[Frame, tuple[Frame, ...]] = {}
         for trail in filter(None, map(_trail, self.failures)):
             trails.setdefault(trail[-1], trail)

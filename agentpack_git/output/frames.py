@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from agentpack_git.output.patterns import lazy
+from agentpack_git.output.lazy_regex import lazy
 
 PATH = r"(?:[A-Za-z]:)?[^\s:()'\"<>|,]*\.[A-Za-z]\w{0,9}"
 """A pattern for a file's path with no space in it."""
@@ -29,9 +29,9 @@ class Frame:
     path: str
     line: int
     text: str
-    """In the tool's own notation, so that it can be searched for in the raw log."""
+    """The place in the tool's own notation, so that it can be searched for in the raw log."""
     beside_the_test: bool = False
-    """In the failing test's package, which is the project's even if its name is a library's."""
+    """Whether it is in the failing test's package, which is the project's even if it has a library's name."""
 
     @classmethod
     def at(cls, path: str, line: str | int, text: str = "") -> "Frame":
@@ -54,7 +54,7 @@ def own(frames: Iterable[Frame]) -> list[Frame]:
 
 
 def shortened(path: str, roots: list[str]) -> str:
-    """Without the first of `roots` that it lies under."""
+    """The path from the first of `roots` that it lies under."""
     for root in roots:
         if path.startswith((f"{root}/", f"{root}\\")):
             return path[len(root) + 1 :]
@@ -87,7 +87,7 @@ def locate(
         parts = path.split("/")[::-1]
         shared = {known: len(shared_start(parts, known.split("/")[::-1])) for known in by_name.get(parts[0], ())}
         best = [known for known, depth in shared.items() if depth == max(shared.values())]
-        # One of the two has to end with the whole other; a shared base name alone proves nothing.
+        # A shared base name proves nothing, unless it is all that one of the two paths has.
         if len(best) == 1 and shared[best[0]] >= min(len(parts), best[0].count("/") + 1, 2):
             found[best[0], line] = None
     return tuple(found)

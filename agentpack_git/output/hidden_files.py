@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -12,9 +13,9 @@ from typing import BinaryIO
 from agentpack_git.errors import TargetError
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.index.ignore import IGNORED, NAME, Hidden
+from agentpack_git.index.ignore import CREDENTIAL, Hidden
 from agentpack_git.redact import MASK, is_credential_file
-from agentpack_git.redact.values import is_random
+from agentpack_git.redact.looks import is_random
 from agentpack_git.shell.commands import ShellCommand
 from agentpack_git.store.state import FOLDER
 from agentpack_git.text import can_name_a_file, one_line, quote_path
@@ -28,6 +29,9 @@ _SHORTEST_QUOTE = 6
 _FEW_QUOTES = 100
 """Up to this many lines are each searched for. Among more, the words of the output first pick the likely ones."""
 _WORD = rb"(?:\\n)?(\w+)"
+"""In a printed string a line may begin after `\\n`, whose letter is no part of its first word."""
+_MOST_COMMITS = 20
+"""The rules of this many of the commits that are named are read, since each takes a git command."""
 _OTHERWISE = "name a log inside the repository, or pass its text as `content`"
 
 
@@ -38,39 +42,40 @@ class HiddenFiles:
         self._repo = repo
         self.folders = list(dict.fromkeys(map(str, (*folders, *([repo.root] if repo else [])))))
         self._hidden = Hidden(repo) if repo else None
+        self._commits: list[str] = []
+        self.reason = lru_cache(maxsize=4096)(self._reason)
 
-    def places(self, path: str) -> list[str]:
-        return [os.path.normpath(os.path.join(folder, path)) for folder in self.folders]
+    def consult(self, commit: str) -> None:
+        """Judge a file that no longer exists by this commit's rules as well: its `.agentignore` may have gone too."""
+        if commit not in self._commits and len(self._commits) < _MOST_COMMITS:
+            self._commits.append(commit)
+            self.reason.cache_clear()
 
     def exists(self, path: str) -> bool:
-        return any(map(os.path.isfile, self.places(path)))
+        return any(os.path.isfile(os.path.join(folder, path)) for folder in self.folders)
 
-    def is_credential(self, path: str) -> bool:
-        """A link is judged both by its own name and by where it leads."""
-        targets = (os.path.realpath(place) for place in self.places(path) if os.path.islink(place))
-        return is_credential_file(path.removeprefix("./")) or any(map(is_credential_file, targets))
-
-    def is_ignored(self, path: str) -> bool:
-        places = self.places(path)
-        ignored = [place for place in places if self._is_ignored(place)]
-        if len(ignored) in (0, len(places)):
-            return bool(ignored)
-        # It depends on where the path starts. A file that is there settles it.
-        return any(map(os.path.lexists, ignored)) or not any(map(os.path.lexists, places))
-
-    def hides(self, path: str) -> bool:
-        return self.is_credential(path) or self.is_ignored(path)
-
-    def _is_ignored(self, place: str) -> bool:
-        return self._hidden is not None and self._hidden.reason(place) == IGNORED
+    def _reason(self, path: str) -> str:
+        """Why the file is hidden, as `Hidden.reason` says it, or ""."""
+        places = [os.path.normpath(os.path.join(folder, path)) for folder in self.folders]
+        # A path may start from any of the folders. If it leads to a file from some of them, only those count.
+        places = list(filter(os.path.lexists, places)) or places
+        if self._hidden:
+            return next(filter(None, (self._hidden.reason(place, *self._commits) for place in places)), "")
+        return CREDENTIAL if can_name_a_file(path) and any(map(_is_credential, places)) else ""
 
     def refuse(self, path: str) -> None:
         """Raise if this file must not be shown."""
-        shown = one_line(quote_path(path), 200)
-        if self.is_credential(path):
-            raise TargetError(f"{shown} is a credential file, which is never shown", "open it yourself if you need it")
-        if self.is_ignored(path):
-            raise TargetError(f"{shown} is ignored by {NAME}", "remove its pattern there to let agents see it")
+        if reason := self.reason(path):
+            hint = (
+                "open it yourself if you need it"
+                if reason == CREDENTIAL
+                else "remove its pattern there to let agents see it"
+            )
+            raise TargetError(f"{one_line(quote_path(path), 200)} is {reason}", hint)
+
+
+def _is_credential(path: str) -> bool:
+    return is_credential_file(path) or is_credential_file(os.path.realpath(path))
 
 
 def named_files(command: ShellCommand, cwd: Path) -> list[str]:
@@ -79,15 +84,12 @@ def named_files(command: ShellCommand, cwd: Path) -> list[str]:
     parts = (part for word in words for part in re.findall(r"[^\s'\"`()=,;:<>|&{}@]+", word))
     found: list[str] = []
     for word in dict.fromkeys((*words, *parts)):
-        path = os.path.join(glob.escape(str(cwd)), os.path.expanduser(command.folder), _expanded(word))
+        expanded = os.path.expanduser(os.path.expandvars(word))
+        path = os.path.join(glob.escape(str(cwd)), os.path.expanduser(command.folder), expanded)
         found += islice(filter(os.path.isfile, glob.iglob(path)), _MOST_NAMED)
         if os.path.isfile(literal := os.path.join(cwd, command.folder, word)):
             found.append(literal)
     return list(dict.fromkeys(map(os.path.normpath, found)))
-
-
-def _expanded(word: str) -> str:
-    return os.path.expanduser(os.path.expandvars(word))
 
 
 class Quotes:
@@ -102,8 +104,8 @@ class Quotes:
         """`public` are templates such as `.env.example`, whose lines are no secret although `.env` repeats them."""
         known = set(_lines(public))
         self._anywhere = set(_lines(read)) - known
-        self._whole = set(_lines(nearby)) - known
-        for line in set(_lines(filter(is_credential_file, map(os.path.realpath, (*read, *nearby))))) - known:
+        self._whole = set(_lines(filter(_is_credential, nearby))) - known
+        for line in set(_lines(filter(_is_credential, (*read, *nearby)))) - known:
             value = re.split(rb"[=:] *", line, maxsplit=1)[-1].strip(b"\"', ")
             if len(value) >= 2 * _SHORTEST_QUOTE and is_random(value.decode(errors="replace")):
                 self._anywhere.add(value)
@@ -124,6 +126,7 @@ class Quotes:
 
 
 def _lines(files: Iterable[str]) -> Iterator[bytes]:
+    """The lines of these files that are worth masking, without their indentation."""
     room = _MOST_QUOTED_BYTES
     for path in filter(os.path.isfile, files):
         with suppress(OSError), open(path, "rb") as file:

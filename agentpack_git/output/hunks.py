@@ -2,27 +2,24 @@
 
 from collections.abc import Callable, Sequence
 
+from agentpack_git.compiler import Count, Room
 from agentpack_git.git.diff import Hunk
 
-_LONGEST_TOKEN = 40
-"""Characters; a hunk longer than this many for each token left is not worth counting."""
+_FIXED_COST = 200
+"""Characters that are added to each hunk's length, so that the very smallest do not always come first."""
 
 
 def select(
-    hunks: Sequence[Hunk], budget: int, count: Callable[[str], int], relevance: Callable[[Hunk], float] | None = None
+    hunks: Sequence[Hunk], budget: int, count: Count, relevance: Callable[[Hunk], float] | None = None
 ) -> list[int]:
     """The indices of the hunks to keep whole, in order: the most relevant first, then the most change per token."""
     texts = [hunk.text for hunk in hunks]
 
     def worth(i: int) -> tuple[float, float]:
-        return relevance(hunks[i]) if relevance else 0.0, _substance(hunks[i]) / (len(texts[i]) + 200)
+        return relevance(hunks[i]) if relevance else 0.0, _substance(hunks[i]) / (len(texts[i]) + _FIXED_COST)
 
-    kept = []
-    for i in sorted(range(len(hunks)), key=worth, reverse=True):
-        if len(texts[i]) <= budget * _LONGEST_TOKEN and (cost := count(texts[i] + "\n")) <= budget:
-            kept.append(i)
-            budget -= cost
-    return sorted(kept)
+    room = Room(budget, count)
+    return sorted(i for i in sorted(range(len(hunks)), key=worth, reverse=True) if room.take(texts[i] + "\n"))
 
 
 def _substance(hunk: Hunk) -> float:

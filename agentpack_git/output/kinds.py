@@ -1,14 +1,14 @@
-"""Which digest a stream needs, judged by its first lines."""
+"""Tells from its first lines whether a stream is a diff, a search, a listing or a log, and finds its digest."""
 
 import re
 from collections.abc import Callable
 from importlib import import_module
 
 from agentpack_git.errors import UsageError
-from agentpack_git.output import signals, streams
-from agentpack_git.output.draft import Digest
+from agentpack_git.output import severity, streams
+from agentpack_git.output.fragments import Digest
 from agentpack_git.output.frames import PATH
-from agentpack_git.output.patterns import lazy
+from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.text import one_line
 
 KINDS = {
@@ -18,8 +18,7 @@ KINDS = {
     **dict.fromkeys(("rg", "grep", "search"), "search"),
     **dict.fromkeys(("ls", "find", "tree"), "listing"),
 }
-"""What `--kind` takes, and the module that reads it."""
-_DIGESTS = {"log": "LogDigest", "diff": "DiffDigest", "search": "SearchDigest", "listing": "ListingDigest"}
+"""The values of `--kind`, each with the kind of digest that reads it."""
 
 NUMBERED_MATCH = lazy(
     r"((?:[A-Za-z]:|(?![^:]*\.[a-z]\w*:)[\w~^./-]+:(?=[^:]*[^\s\d:]:\d))?[^:\s][^:]*):(?: +(?=\d+:\t))?(\d+):"
@@ -49,7 +48,7 @@ def check(kind: str) -> None:
 
 
 def choose(kind: str, lines: list[str], *, failed: bool = False) -> str:
-    """The module to read a stream that begins with `lines`. The kind that was asked for gets the benefit of a doubt.
+    """The kind of digest for a stream that begins with `lines`. The kind that was asked for wins in case of doubt.
 
     `failed`: these lines are all that a command printed before it failed.
     """
@@ -70,8 +69,9 @@ def choose(kind: str, lines: list[str], *, failed: bool = False) -> str:
     return found
 
 
-def digest(module: str) -> Digest:
-    made: Digest = getattr(import_module(f"{__package__}.{module}"), _DIGESTS[module])()
+def digest(kind: str) -> Digest:
+    """Only the module of this kind is imported."""
+    made: Digest = getattr(import_module(f"{__package__}.{kind}_digest"), f"{kind.title()}Digest")()
     return made
 
 
@@ -129,7 +129,7 @@ def is_name(text: str) -> bool:
         return "::" not in text
     if ": " in text or "::" in text or text[0] == " " or text.rpartition("/")[2].count(" ") > 5:
         return False
-    return text.startswith(("./", "/")) or (signals.strength(text) < signals.LOGGED and not signals.is_passing(text))
+    return text.startswith(("./", "/")) or (severity.level_of(text) < severity.LOGGED and not severity.is_passing(text))
 
 
 def _is_diff(lines: list[str], *, asked: bool) -> bool:

@@ -1,21 +1,26 @@
-"""From what was found in a log to its verdict and the draft of its summary."""
+"""Gives a log its verdict, and drafts its summary from what was found in it."""
 
 import posixpath
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from agentpack_git.output import causes, frames, signals, streams
+from agentpack_git.output import causes, frames, severity, streams
 from agentpack_git.output.causes import Layout
-from agentpack_git.output.draft import Draft, Fragment, Rank, SummaryRequest, Verdict, clip
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, Findings, LogReport
-from agentpack_git.output.unread import Situation, UnreadLines
+from agentpack_git.output.fragments import Draft, Fragment, Rank, SummaryRequest, Verdict, clip, titled
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, Findings, LogReport
+from agentpack_git.output.unclaimed import Situation, UnclaimedLines
 from agentpack_git.text import counted
 
 _ALLOWANCE, _UNKNOWN_ALLOWANCE = 700, 2500
-_MAX_TOTALS, _MAX_FRAMES = 8, 40
+"""The characters up to which extras are shown. Unknown output gets more, as it is less sure what matters in it."""
+_MAX_TOTALS = 8
+"""The first line gives the totals of this many runs of one runner, and counts the others."""
+_MAX_FRAMES = 40
+"""The most places that are handed on to the next pack, which can show only a few."""
 _ROWS_BESIDE_FAILURES = 20
+"""Without a budget a table is cut to this many rows where there are failures, which the reader needs first."""
 _SOME_PASSED = lazy(
     r"[1-9]\d* (?:pass|ok|tests? (?:completed|passed)|spec|example|flaky)|(?:pass|Tests run:|Assertions:) +[1-9]"
     r"|[1-9]\d* tests?, OK|SUCCESS|OK \([1-9]|100% tests passed|Result: PASS"
@@ -37,14 +42,11 @@ class _Totals:
         return stream + clip(self.said) + runs
 
 
-def draft(reports: dict[str, LogReport], unread: UnreadLines, request: SummaryRequest) -> Draft:
-    """`reports` has one for each stream, by its name."""
-    return _Writer(reports, unread, request).draft()
+class LogSummary:
+    """`reports` has what the formats found in each stream, by its name."""
 
-
-class _Writer:
-    def __init__(self, reports: dict[str, LogReport], unread: UnreadLines, request: SummaryRequest) -> None:
-        self.reports, self.unread, self.request = reports, unread, request
+    def __init__(self, reports: dict[str, LogReport], unclaimed: UnclaimedLines, request: SummaryRequest) -> None:
+        self.reports, self.unclaimed, self.request = reports, unclaimed, request
         self.names = streams.short_names(list(reports))
         folders = {request.folder, *(root for report in reports.values() for root in report.roots)}
         self.roots = sorted((root for root in folders if len(root) > 1), key=len, reverse=True)
@@ -67,14 +69,14 @@ class _Writer:
                     self.unfinished.setdefault(runner, []).append(self.names[name])
         self.cut_short = bool(request.ending or self.unfinished)
         self.runner_failed = any(totals.failed for runs in self.totals.values() for totals in runs)
-        self.stated = unread.at_level(signals.FAILURE)
+        self.stated = unclaimed.at_level(severity.FAILURE)
         self.warned_after_runs = any(
-            each.line > unread.runs_end for each in (*self.warnings, *self.printed) if each.name
+            each.line > unclaimed.runs_end for each in (*self.warnings, *self.printed) if each.name
         )
-        """A later tool printed warnings or a diff, which is how many checks fail."""
-        complaint = bool(self.totals) and (self.warned_after_runs or unread.worrying_end())
+        """Whether a later tool printed warnings or a diff, which is how many checks fail."""
+        complaint = bool(self.totals) and (self.warned_after_runs or unclaimed.worrying_end())
         self.doubtful = complaint or any(not line.in_run for line in self.stated)
-        """Something outside the runs may be a failure."""
+        """Whether something outside the runs may be a failure."""
 
     def _gathered(self, by_stream: dict[str, Findings]) -> list[Failure]:
         found = (replace(each, stream=self.names[name]) for name, findings in by_stream.items() for each in findings)
@@ -88,9 +90,8 @@ class _Writer:
         understood = bool(self.totals or self.failures or any(report.results for report in self.reports.values()))
         others = self._other_output(verdict)
         if others and understood:
-            first = min(others, key=lambda fragment: (fragment.rank, fragment.turn))
-            fragments.append(Fragment("\nOther output:", first.rank, turn=first.turn, tied=True))
-        self.missing["error line"] = self.unread.unshown
+            others = titled("Other output:", others)
+        self.missing["error line"] = self.unclaimed.unshown
         # A trace with no name may be one that a passing test printed, so it must not become the headline.
         named_first = sorted(self.failures, key=lambda failure: not failure.name)
         evidence = self._evidence(named_first)
@@ -144,7 +145,7 @@ class _Writer:
             yield f"(exit {status})"
 
     def _counts(self) -> str:
-        """Only diagnostics can be counted, and a count of warnings must not stand for a linker's error."""
+        """The numbers of errors and warnings. There are none if only a crash or an unclaimed line tells of failure."""
         if (self.failures or self.stated) and not any(failure.name for failure in self.failures):
             return ""
         amounts = {
@@ -181,11 +182,8 @@ class _Writer:
 
     def _results(self) -> Iterator[Fragment]:
         for name, report in self.reports.items():
-            if report.results and self.names[name]:
-                first = min(report.results, key=lambda fragment: (fragment.rank, fragment.turn))
-                yield Fragment(f"\n[{self.names[name]}]", first.rank, turn=first.turn, tied=True)
-            for fragment in report.results:
-                # Beside failures a long table is not what the reader needs first.
+            results = report.results
+            for fragment in titled(f"[{self.names[name]}]", results) if results and self.names[name] else results:
                 is_spare = self.failures and self.request.max_tokens is None and fragment.turn > _ROWS_BESIDE_FAILURES
                 yield replace(fragment, rank=Rank.OMITTED) if is_spare and fragment.rank == Rank.MORE else fragment
             self.missing["result line"] += report.results_dropped
@@ -202,7 +200,7 @@ class _Writer:
         )
         return [
             *causes.fragments(printed, Layout(self.roots, "printed trace", Rank.IMPORTANT, most, most_names=3)),
-            *self.unread.fragments(situation),
+            *self.unclaimed.fragments(situation),
         ]
 
     def _evidence(self, failures: list[Failure]) -> list[str]:
@@ -210,7 +208,7 @@ class _Writer:
         if failures:
             told = [(causes.full_name(each, self.roots), " ".join(each.message)) for each in failures]
             return [": ".join(filter(None, parts)) for parts in told] + ending
-        others = self.stated or self.unread.at_level(signals.LOGGED) or self.unread.tail()[::-1][:3]
+        others = self.stated or self.unclaimed.at_level(severity.LOGGED) or self.unclaimed.tail()[::-1][:3]
         return ending + [line.text.strip() for line in others]
 
     def _frames(self) -> tuple[tuple[str, int], ...]:
@@ -221,7 +219,7 @@ class _Writer:
             for failure in sorted(report.failures, key=lambda failure: not failure.name)
         ]
         texts = [line for failure in self.failures[:_MAX_FRAMES] for line in failure.message]
-        texts += (line.text for line in (*self.stated, *self.unread.context()) if not line.in_run)
+        texts += (line.text for line in (*self.stated, *self.unclaimed.context()) if not line.in_run)
         found = [
             *(stack[0] for stack in stacks if stack),
             *(place for stack in stacks for place in stack[1:]),

@@ -12,33 +12,36 @@ from dataclasses import dataclass
 from itertools import compress, count, repeat
 from operator import contains
 
-from agentpack_git.output import signals, streams
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import LineBlock, screen_lines
+from agentpack_git.output import severity, streams
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.lines import LineBlock, screen_lines
 
 _BEFORE, _AFTER, _AFTER_RECORD = 30, 60, 3
-"""The lines kept around a stated failure, and after a logger's error record."""
-_TIMES_KEPT = {signals.LOGGED: 3, signals.FAILURE: 200}
+"""How many lines are kept before and after a stated failure, and after a logger's record of an error."""
+_TIMES_KEPT = {severity.LOGGED: 3, severity.FAILURE: 200}
 """How often lines of one shape are kept before they are only counted."""
 _FLOOD = 1000
-"""A family with this many shapes, all of them errors, is only counted from then on."""
+"""A family with this many shapes, all of them errors, is a flood, and its further lines are only counted."""
 _FIRST_OF_FAMILY = 3
+"""This many shapes of each family are kept the longest, so that a new kind of error survives any flood."""
 
 # The more has been kept, the less is kept of what follows.
 _NEIGHBOURS_UNTIL = 2 << 20
 """After this many bytes, lines come without their neighbours, and loggers' records are only counted."""
 _FAILURES_UNTIL = 3 << 20
-"""After this many, only the first shapes of each family are kept."""
+"""After this many bytes, only the first shapes of each family are kept."""
 _ANYTHING_UNTIL = 4 << 20
+"""After this many bytes, lines are only counted."""
 
 _MAX_REMEMBERED_BYTES, _MAX_NOTABLE = 6 << 20, 5000
+"""Shapes are forgotten once they take this many bytes. Notable ones go too if there are more than this many."""
 _RARE = 8
 """A block with this few new shapes is repetitive, and its new lines are worth keeping whatever they say."""
 
 _DIGITS, _LOWER_CASE = b"0123456789", b"abcdefghijklmnopqrstuvwxyz"
 _ZEROS = str.maketrans("123456789", "000000000")
 _NONZERO = re.compile(rb"(?i)[1-9]\d* (?:\w+ )?(?:err|fail)|(?:err|fail|code|status)\w*\W{1,3}[1-9]")
-# Titles, frames and totals: no failure in themselves, but the formats need them. Each holds one of the words.
+# A landmark is a title, a frame or a total: no failure, but the formats need it. Each holds one of these words.
 _LANDMARK_WORDS = (
     *("__ ", "e   ", " pass ", " passed", " passing", "ok  \t", " tests", "build ", "●", " starts ="),
     *("be destroyed", "be replaced", "would reformat", "style issues"),
@@ -60,7 +63,7 @@ class _NotableShape:
     kept_until: int
     """Its lines are only counted once this many bytes of the log have been kept."""
     depends_on_numbers: bool
-    """Only some of its lines are errors: `2 failed` is, and `0 failed` is not."""
+    """Whether only some of its lines are errors, as `2 failed` is and `0 failed` is not."""
     only_counted: int = 0
 
 
@@ -75,7 +78,7 @@ class MiddleFilter:
         """How many lines of the next block belong to the last neighbourhood of this one."""
         self._previous: LineBlock | None = None
         self._next_line = 0
-        """The number after that of the last line kept."""
+        """The number of the first line that may still be kept, so that none is kept twice."""
         self._errors_without_example = 0
 
     def keep(self, block: LineBlock) -> Iterator[LineBlock]:
@@ -91,7 +94,7 @@ class MiddleFilter:
     def only_counted(self) -> Iterator[tuple[str, int]]:
         """An example of each kind of error line that was not kept, and how many there were."""
         for notable in self._notable.values():
-            if notable.only_counted > 0 and signals.strength(notable.example) >= signals.LOGGED:
+            if notable.only_counted > 0 and severity.level_of(notable.example) >= severity.LOGGED:
                 yield notable.example, notable.only_counted
         if self._errors_without_example:
             yield "", self._errors_without_example
@@ -160,7 +163,7 @@ class MiddleFilter:
             return None
         if self._kept_bytes > _NEIGHBOURS_UNTIL and notable.kept_until < _ANYTHING_UNTIL:
             return range(index, index + 1)
-        if notable.level == signals.FAILURE:
+        if notable.level == severity.FAILURE:
             return range(index - _BEFORE, index + _AFTER)
         return range(index, index + _AFTER_RECORD)
 
@@ -204,9 +207,9 @@ class MiddleFilter:
         if line.startswith('{"') and '"Action":' in line:  # An event of `go test -json`.
             line = line.partition('"Output":"')[2].replace("\\t", "\t").removesuffix('\\n"}')
         at_its_worst, family = line.replace("0", "1"), shape.translate(None, _LOWER_CASE)
-        level = signals.strength(at_its_worst)
+        level = severity.level_of(at_its_worst)
         is_landmark = bool(_LANDMARK.match(line) or _LANDMARK.match(streams.without_label(line)))
-        if level < signals.LOGGED and not is_landmark:
+        if level < severity.LOGGED and not is_landmark:
             self._families.pop(family, None)
             self._quiet.add(shape)
             self._remembered_bytes += len(shape) + 100
@@ -214,13 +217,13 @@ class MiddleFilter:
         depends_on_numbers = (
             not is_landmark
             and bool(_NONZERO.search(at_its_worst.encode()))
-            and signals.strength(line.translate(_ZEROS)) < level
+            and severity.level_of(line.translate(_ZEROS)) < level
         )
         self._families[family] += 1
-        if self._families[family] >= _FLOOD and level >= signals.LOGGED and not depends_on_numbers:
+        if self._families[family] >= _FLOOD and level >= severity.LOGGED and not depends_on_numbers:
             self._floods.add(family)
-        level = signals.FAILURE if is_landmark else level
-        kept_until = _FAILURES_UNTIL if level == signals.FAILURE else _NEIGHBOURS_UNTIL
+        level = severity.FAILURE if is_landmark else level
+        kept_until = _FAILURES_UNTIL if level == severity.FAILURE else _NEIGHBOURS_UNTIL
         if self._families[family] <= _FIRST_OF_FAMILY:
             kept_until = _ANYTHING_UNTIL
         self._remembered_bytes += 2 * len(shape) + 500
@@ -239,7 +242,7 @@ def _with_telling_words(shapes: set[bytes]) -> set[bytes]:
     """The shapes that hold a word of a failure or of a landmark."""
     joined = b"\n".join(shapes) + b"\n"
     found = set()
-    for places in signals.suspects(joined, _LANDMARK_WORDS):
+    for places in severity.suspects(joined, _LANDMARK_WORDS):
         end = 0
         for at in places:
             if at >= end:

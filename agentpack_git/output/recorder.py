@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agentpack_git.git.repo import Repo
-from agentpack_git.output.hidden import HiddenFilter
+from agentpack_git.output.hidden_filter import HiddenFilter
 from agentpack_git.output.summariser import Summariser, Summary
 from agentpack_git.store.check_log import RawLog
 from agentpack_git.store.state import State
@@ -20,7 +20,7 @@ class Recorder:
 
     @property
     def path(self) -> Path | None:
-        """Of the raw log."""
+        """Where the raw log is, if there is one."""
         return self._log.path if self._log else None
 
     def write(self, data: bytes) -> None:
@@ -34,7 +34,7 @@ class Recorder:
     def summary(
         self, *, source: str = "", status: int | None = None, ending: str = "", max_bytes: int | None = None
     ) -> Summary:
-        """Once it is closed. Without a raw log, cuts point to `source`."""
+        """Call this after `close`. Without a raw log, the last line points to `source`."""
         return self._summariser.finish(self._pointer() or source, status, ending, self._filter.note, max_bytes)
 
     def _keep(self, data: bytes) -> None:

@@ -8,10 +8,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from agentpack_git.output.patterns import lazy
+from agentpack_git.output.lazy_regex import lazy
 
 _MAX_STREAMS = 300
-"""The lines of any further ones stay in the unnamed stream, with their labels."""
+"""The most streams that are told apart, to bound memory. Further ones stay in the unnamed stream, with their labels."""
 _NAME = r"[A-Za-z@][\w/@.-]{0,80}"
 _TASK = r"[a-z][\w:-]{0,40}"
 _USUAL_TASK = r"(?:test|build|lint|check|typecheck)[\w:-]{0,30}"
@@ -75,7 +75,7 @@ class Streams:
 
 
 def without_label(line: str) -> str:
-    """For a line that is seen alone: the text after whatever may be a label."""
+    """The text after whatever may be a label, for a line that is seen without the rest of its log."""
     label = _ANY_LABEL.match(line)
     return line[label.end() :] if label else line
 
@@ -85,7 +85,7 @@ def are_labelled(lines: list[str]) -> bool:
 
 
 def short_names(names: list[str]) -> dict[str, str]:
-    """How a summary calls each stream: not at all if there is only one, and without a task that they all run."""
+    """The name that a summary gives each stream. A lone stream has none, and a task that they all run is left out."""
     named = [name for name in names if name]
     if len(named) < 2:
         return dict.fromkeys(names, "")

@@ -1,26 +1,28 @@
-"""Bytes in, one summary out."""
+"""Reads a stream with the digest for its kind, and writes the summary within the budget."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentpack_git.compiler import within
 from agentpack_git.errors import BudgetTooSmallError
 from agentpack_git.git.repo import Repo
 from agentpack_git.output import kinds
-from agentpack_git.output.draft import Digest, Draft, SummaryRequest, Verdict, render
-from agentpack_git.output.reader import BlockReader, LineBlock, plain_lines, screen_lines
-from agentpack_git.output.signature import signature
+from agentpack_git.output.fragments import Digest, Draft, SummaryRequest, Verdict, render
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.lines import BlockReader, LineBlock, plain_lines, screen_lines
 from agentpack_git.redact import MASK, redact
+from agentpack_git.store.records.codec import short_id
 from agentpack_git.text import counted, one_line
 from agentpack_git.tokens import counter
 
 DEFAULT_TOKENS = 3000
 LEAST_TOKENS = 20
-"""Enough to give the verdict and count what is left out."""
-_LONGEST_TOKEN = 40
-"""Characters. A text with more than this for each token of the budget is not worth counting."""
+"""The smallest budget, which is enough to give the verdict and count what is left out."""
 _SMALL_BYTES = 400
-"""Output this short is passed on as it is."""
+"""Output of at most this many bytes is passed on as it is, since a summary could save next to nothing."""
 _SAMPLE_BYTES = 16_000
+"""The tokens of a longer input are estimated from samples, since counting them all would take longer than the rest."""
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,18 @@ class Summary:
     """`passed` needs a runner's totals or exit status 0. `incomplete`: it crashed, timed out or was cut off."""
     tokens: int
     raw_tokens: int
-    """Estimated from a sample if the input is long."""
+    """The tokens of the input, estimated from a sample if it is long."""
     raw_lines: int
     raw_bytes: int
     headline: str
     """The first failure's name and message."""
     signature: str
-    """The same for the same failures; "" if there are none."""
+    """An id that is the same whenever the failures are the same, or "" if there are none."""
     failures: tuple[str, ...]
     frames: tuple[tuple[str, int], ...]
     """The project's files and lines as the log names them, the most telling first."""
     notice: str
-    """Says so if the kind that was asked for did not fit."""
+    """A remark for the user if the kind that was asked for did not fit, or ""."""
 
 
 class Summariser:
@@ -63,7 +65,7 @@ class Summariser:
         self._max_bytes: int | None = None
         self._reader = BlockReader(self._take)
         self._digest: Digest | None = None
-        self._module = "log"
+        self._read_as = "log"
         self._first = b""
         self._samples: list[bytes] = []
         self._raw_bytes = self._text_bytes = self._blocks = 0
@@ -104,18 +106,18 @@ class Summariser:
     def _take(self, block: LineBlock) -> None:
         self._blocks += 1
         self._text_bytes += len(block.data) + 1
-        if self._blocks.bit_count() == 1:  # Blocks 1, 2, 4, 8 and so on.
+        if self._blocks.bit_count() == 1:  # Samples come from blocks 1, 2, 4, 8 and so on, as the length is unknown.
             size = _SAMPLE_BYTES // 8
             step = max(len(block.data) // 8, size)
             self._samples += (block.data[at : at + size] for at in range(0, len(block.data), step))
         if self._blocks == 1:
-            self._first = block.data  # It waits: if it is the only one, the exit status helps to tell its kind.
+            self._first = block.data  # If no other block follows, the exit status can help to tell the kind.
         else:
             (self._digest or self._start(failed=False)).take(block)
 
     def _start(self, *, failed: bool) -> Digest:
-        self._module = kinds.choose(self._kind, plain_lines(self._first), failed=failed)
-        self._digest = kinds.digest(self._module)
+        self._read_as = kinds.choose(self._kind, plain_lines(self._first), failed=failed)
+        self._digest = kinds.digest(self._read_as)
         if self._blocks:
             self._digest.take(LineBlock(1, self._first))
         return self._digest
@@ -134,14 +136,14 @@ class Summariser:
     def _fits(self, text: str) -> bool:
         if self._max_bytes and len(text.encode()) > self._max_bytes:
             return False
-        return not self._cap or (len(text) <= self._cap * _LONGEST_TOKEN and counter().count(text) <= self._cap)
+        return not self._cap or within(self._cap, counter().count)(text)
 
     def _text(self, draft: Draft, request: SummaryRequest, log: str, note: str, raw_tokens: int) -> str:
         lines = self._reader.lines
         notes = list(filter(None, (note, f"raw log: {log}" if log else "")))
         text = render(draft, lines, notes, self._fits) or self._least(draft, request, log)
         size = len(text.encode())
-        # A small saving is not worth a cut.
+        # A saving of less than a tenth is not worth a cut.
         worthwhile = draft.replaces_input or (self._raw_bytes > _SMALL_BYTES and size < self._raw_bytes * 0.9)
         if worthwhile and size <= self._raw_bytes and counter().count(text) <= raw_tokens:
             return text
@@ -153,7 +155,7 @@ class Summariser:
         return shorter or text
 
     def _whole(self, notes: list[str]) -> str:
-        lines = screen_lines(self._first) if self._module == "log" else plain_lines(self._first)
+        lines = screen_lines(self._first) if self._read_as == "log" else plain_lines(self._first)
         text = redact("\n".join(lines).strip("\n"))
         if len(text.encode()) > self._raw_bytes:  # The mask is longer than a short secret.
             text = text.replace(MASK, "***")
@@ -162,7 +164,7 @@ class Summariser:
         return f"{text}[{'; '.join(notes)}]\n" if notes else text
 
     def _least(self, draft: Draft, request: SummaryRequest, log: str) -> str:
-        """For a budget that even the first line is over."""
+        """The verdict and one count, for a budget that is too small even for the first line."""
         word = {"failed": "FAILED", "incomplete": "INCOMPLETE", "passed": "passed"}.get(draft.verdict, "")
         if request.status:
             word += f" (exit {request.status})"
@@ -173,7 +175,7 @@ class Summariser:
 
     def _notice(self, found: str) -> str:
         asked = self._kind
-        wrong = kinds.KINDS[asked] not in ("", self._module)
+        wrong = kinds.KINDS[asked] not in ("", self._read_as)
         if asked in ("pytest", "jest", "vitest"):
             wrong = asked not in found.split("+")
         return f"note: this is not {asked} output, so --kind auto was used ({found})" if wrong and self._blocks else ""
@@ -181,3 +183,22 @@ class Summariser:
 
 def _how_it_ended(request: SummaryRequest) -> str:
     return request.ending or (f"exit {request.status}" if request.status else "")
+
+
+# What changes from run to run, or when lines are added above the fault. Other numbers stay: a new value is progress.
+_VOLATILE = lazy(
+    r"(?:/private)?(?:/tmp|/var/tmp|/var/folders|[A-Za-z]:\\\S*\\Temp)[/\\][^\s'\":,)]*|\bpytest-\d+|\btmp[\w-]{6,}"
+    r"|\d{4}[-/]\d\d[-/]\d\d[T _][\d:.,_]+(?:Z|[+-]\d\d:?\d\d)?|\b\d\d?:\d\d:\d\d(?:[.,]\d+)?"
+    r"|\b1\d{9}(?:\d{3})?(?:\.\d+)?\b"
+    r"|\b0x[0-9a-fA-F]{4,}|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=\d*[a-f])[0-9a-f]{12,}\b"
+    r"|@[0-9a-f]{6,8}\b"
+    r"|\b\d+(?:\.\d+)? ?(?:[nµum]?s|secs?|seconds?|minutes?)\b|\bid='?\d{6,}|\bgw\d+|==\d+==|\bL\d+\]"
+    r"|(?i:\b(?:port|pid|process|thread|goroutine|seed|line)[ =:#-]*\d+)|(?<=[\d']', )\d{4,5}(?=\))"
+    r"|(?<=[\w\]]):\d+(?::\d+)?|(?<=\w)\(\d+,\d+\)|:\[\d+,\d+\]"
+)
+
+
+def signature(evidence: Iterable[str], status: int | None) -> str:
+    """An id that tells whether a command has failed in the same way again."""
+    lines = sorted({" ".join(_VOLATILE.sub("", line).split()) for line in evidence})
+    return short_id(*(lines or [str(status)]), length=12)

@@ -1,24 +1,27 @@
-"""Secret masking for all that is rendered or noted.
+"""Masks secrets in all that is shown or noted.
 
-It judges a value by its form and by the name that it is given. That makes it a safety net and not a scanner: a bare
-password in prose gets through.
+A value is judged by its form and by its place, such as the name that it is given to. That makes this a safety net and
+not a scanner: a bare password in prose gets through.
 """
 
 import re
 from collections.abc import Sequence
 from itertools import islice
 
-from agentpack_git.redact import assignments, keys, phrases, providers
-from agentpack_git.redact.paths import is_credential_file
-from agentpack_git.redact.values import MASK
+from agentpack_git.redact import assignments, known_forms, private_keys
+from agentpack_git.redact.credential_files import is_credential_file
+from agentpack_git.redact.looks import MASK
 
 __all__ = ["MASK", "is_credential_file", "redact", "redact_lines"]
 
-_FINDERS = (providers.find, keys.find, phrases.find, assignments.find)
+_FINDERS = (known_forms.find_tokens, private_keys.find, known_forms.find_by_surroundings, assignments.find)
+"""Each takes a text, and the same text in lower-case ASCII for quick searches, and gives the spans to mask."""
 _PASSES = 8
+"""The most rounds of masking. Two are nearly always enough, and the limit only makes sure that it ends."""
 _NEAR_LINES = 6
-"""Enough for a key's armour and headers, or for a name on the line above its value."""
+"""This many lines around a range are read too: enough for a key's headers, or for a name above its value."""
 _KEY_LINES = 400
+"""The most lines that a private key is taken to have, which is how far its beginning or end is looked for."""
 
 
 def redact(text: str) -> str:
@@ -56,7 +59,7 @@ def _reach(lines: Sequence[str], outward: range) -> int:
     for distance, index in enumerate(outward[:_KEY_LINES]):
         if distance >= reach:
             break
-        if re.search(keys.BODY, lines[index][:200]):
+        if re.search(private_keys.BODY, lines[index][:200]):
             reach = distance + 1 + _NEAR_LINES
     return min(reach, len(outward))
 

@@ -11,7 +11,7 @@ from functools import cache
 from string import ascii_letters, digits
 from typing import Literal, NamedTuple
 
-from agentpack_git.redact.values import FILLER, JUDGED_CHARACTERS, Span, has_digit, is_harmless, is_random, words
+from agentpack_git.redact.looks import FILLER, JUDGED_CHARACTERS, Span, has_digit, is_harmless, is_random, words
 
 _Kind = Literal["password", "key", "header", "maybe"]
 """What a name holds: a secret that people choose, one that is issued, an HTTP scheme and a secret, or perhaps no

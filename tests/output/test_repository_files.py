@@ -105,6 +105,14 @@ def test_a_hidden_file_is_no_log_to_compress(credentials):
     assert "classified" not in compress_output(credentials.read(".env"), cwd=credentials.root).text
 
 
+def test_a_file_stays_hidden_in_history_after_its_rule_has_gone_with_it(private):
+    private.git("rm", "-rqf", "src")
+    private.git("commit", "-qm", "Remove")
+    for command in ("git show", "git diff HEAD~1..HEAD", "git show HEAD~1:src/prices.csv"):
+        output = run_command(command, cwd=private.root, max_tokens=9000).output
+        assert "classified" not in Path(output.log).read_text() and "hidden by" in output.text, command
+
+
 def test_a_piped_diff_is_filtered_and_a_failure_after_it_or_about_it_stays(private):
     diff = private.git("diff", "--", "src/prices.csv")
     text = compress_output(f"{diff}\n FAIL  a.test.js\nsrc/prices.csv:3: error: bad\n", cwd=private.root).text

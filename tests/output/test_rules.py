@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentpack_git.errors import BudgetTooSmallError, UsageError
-from agentpack_git.output import signals
+from agentpack_git.output import severity
 from agentpack_git.output.kinds import KINDS
-from agentpack_git.output.log import WHOLE_BYTES
+from agentpack_git.output.log_digest import WHOLE_BYTES
 from agentpack_git.output.summariser import LEAST_TOKENS, Summariser
 from agentpack_git.tokens import counter
 
@@ -177,9 +177,9 @@ def test_a_flood_of_errors_is_counted_and_hides_no_other_failure(summarise):
 
 def test_every_word_that_states_a_failure_is_one_that_the_sieve_looks_for(log):
     lines = [line for name in HOSTS for line in log(name).split("\n")] + list(PLANTED)
-    stated = [line for line in lines if signals.strength(plain(line)) >= signals.LOGGED]
+    stated = [line for line in lines if severity.level_of(plain(line)) >= severity.LOGGED]
     assert len(stated) > 100
-    assert [line for line in stated if not any(list(found) for found in signals.suspects(line.encode()))] == []
+    assert [line for line in stated if not any(list(found) for found in severity.suspects(line.encode()))] == []
 
 
 @pytest.mark.parametrize("piece", [b"x" * 65536, b"some words, " * 5000, b"line of no interest\n" * 3000], ids=len)

@@ -15,7 +15,7 @@ from agentpack_git.cli.task_text import read_task
 from agentpack_git.errors import SettingsError, TargetError
 from agentpack_git.git.repo import discover
 from agentpack_git.index.ignore import Ignore, rules_text
-from agentpack_git.output.reader import plain_lines
+from agentpack_git.output.lines import plain_lines
 from agentpack_git.text import decode
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/release"

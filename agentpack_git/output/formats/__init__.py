@@ -7,7 +7,7 @@ lines, but no line that it has not understood. To add one, write the function an
 import re
 from importlib import import_module
 
-from agentpack_git.output.report import LogPage, LogReport
+from agentpack_git.output.parsed_log import LogPage, LogReport
 
 # Each row has a function, and a pattern for a line that gives its tool away. A format reads the page only if such a
 # line is present, so most modules are never imported. They read in the order of these tables.

@@ -3,10 +3,10 @@
 import posixpath
 import re
 
-from agentpack_git.output import signals
+from agentpack_git.output import severity
 from agentpack_git.output.frames import PATH, Frame
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, LogPage, LogReport, indent
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 
 _WARNING = "warning|warnung|avertissement|attention|aviso|advertencia|avviso|предупреждение|警告|경고"
 _NOTE = r"note|help|info|information|remark|hint|anmerkung|nota|замечание|附注|備考"
@@ -19,7 +19,7 @@ _LINE = lazy(
 )
 _SEVERITY = lazy(
     rf"(?i:(?P<note>{_NOTE})|(?P<warning>\w*(?:{_WARNING}))|(?:fatal |runtime |syntax |schwerwiegender )?"
-    rf"\w*(?:{signals.ERROR_WORD})(?: fatale?)?)(?: ?\[?[\w-]*\d\]?|\[[\w-]+\])? ?[:：]"
+    rf"\w*(?:{severity.ERROR_WORD})(?: fatale?)?)(?: ?\[?[\w-]*\d\]?|\[[\w-]+\])? ?[:：]"
     r"|\[?[A-Z]{1,5}\d{3,4}\b|[CWEF]: "
 )
 _CONTEXT = lazy(r"\S.*: (?:In|At) \w+.*:$|In file included from |\s+from \S+:\d+[,:]$|\*+ Module ")
@@ -32,6 +32,7 @@ _WITHOUT_LINE = lazy(r" *(\S+) : ((?:fatal )?(error|warning) [A-Z]+\d+: .*)")
 _REQUIRED = lazy(r"(?:recursively )?required (?:from|by|for)")
 _CARETS = lazy(r"\s*[~^][ ~^]*$")
 _MAX_FOLLOWING = 60
+"""The most lines under a diagnostic that are taken for part of it, so that it cannot swallow other output."""
 
 
 def read(page: LogPage, report: LogReport) -> None:
@@ -71,29 +72,29 @@ class _Reader:
             self.report.failures.add(failure)
 
     def read_row(self, index: int, row: re.Match[str]) -> None:
-        """`line:column severity message`, under the file's name."""
-        line, column, severity, text = row.groups()
+        """Read `line:column severity message`, which stands under the file's name."""
+        line, column, grade, text = row.groups()
         above = self.page.line(index - 1)
         if not _ROW.match(above):
             self.file = above.strip(" :") or self.file
         self.page.claim(max(index - 1, 0), index + 1)
-        message, frame = f"{severity}: {re.sub(' {2,}', ' ', text)}", Frame.at(self.file, line)
+        message, frame = f"{grade}: {re.sub(' {2,}', ' ', text)}", Frame.at(self.file, line)
         failure = Failure(f"{self.file}:{line}:{column}", self.page.numbers[index], [message], [frame], label="")
-        self.add(index, failure, warning=severity == "warning")
+        self.add(index, failure, warning=grade == "warning")
 
     def read_line(self, index: int, found: re.Match[str]) -> None:
-        """`place: message`."""
-        text, severity = found["text"], _SEVERITY.match(found["text"])
+        """Read `place: message`."""
+        text, grade = found["text"], _SEVERITY.match(found["text"])
         frame = Frame.at(found["path"], found["line"] or found["bracketed"], found["place"])
         tag = found["tag"] or found["kotlin"] or ""
         if _REQUIRED.match(text):
             _read_following(self.page, index, [])
             self.origin = self.origin if frame.foreign else [frame]
-        elif severity and severity["note"] and self.last:
+        elif grade and grade["note"] and self.last:
             _read_following(self.page, index, [])
             _add_note(self.last, frame, text, found.string)
-        elif severity or tag or (found["column"] and not indent(found.string)):
-            is_warning = tag.lower().startswith("w") or bool(severity and (severity["warning"] or severity["note"]))
+        elif grade or tag or (found["column"] and not indent(found.string)):
+            is_warning = tag.lower().startswith("w") or bool(grade and (grade["warning"] or grade["note"]))
             self.add(index, self._diagnostic(index, frame, text), warning=is_warning)
 
     def _diagnostic(self, index: int, frame: Frame, text: str) -> Failure:
@@ -128,7 +129,7 @@ def _read_following(page: LogPage, index: int, message: list[str]) -> None:
             break
         if _shows_source(page, at):
             pass
-        elif indent(text) > depth and (from_tsc or (len(message) < 4 and signals.strength(text) < signals.FAILURE)):
+        elif indent(text) > depth and (from_tsc or (len(message) < 4 and severity.level_of(text) < severity.FAILURE)):
             if not text.lstrip().startswith("location:"):
                 message.append(text)
         elif message and at == index + 1 and re.search(r"(?:^|  )\[[a-z-]+\]$", line):
@@ -147,7 +148,7 @@ def _shows_source(page: LogPage, index: int) -> bool:
 
 
 def _annotated(page: LogPage, index: int, arrow: re.Match[str]) -> Failure:
-    """A heading, an arrow to the place, and source with labels under it."""
+    """Read rustc's form: a heading, an arrow to the place, and source with labels under it."""
     place = arrow[0].split(None, 1)[1]
     failure = Failure(place, page.numbers[index], [page.lines[index]], [Frame.at(arrow[1], arrow[2], place)], label="")
     for line in page.take(index, page.until(index + 2, lambda text: not _GUTTER.match(text)))[1:]:

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 from agentpack_git.output.formats import pytest, stacks
 from agentpack_git.output.frames import Frame, mentioned
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import embedded_lines
-from agentpack_git.output.report import Failure, LogPage, LogReport, indent
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.lines import embedded_lines
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 
 # What linters call the parts of a diagnostic, in lower case. Where a tool has several, the first is the one meant.
 _PATH_KEYS = ("filepath", "filename", "file_name", "file", "path", "source")
@@ -37,7 +37,7 @@ def read_json(page: LogPage, report: LogReport) -> None:
 
 
 def _read_document(document: Any, number: int, report: LogReport) -> bool:
-    """Whether it is understood."""
+    """Read a JSON document, and return whether it was understood."""
     keys = document.keys() if isinstance(document, dict) else set()
     if keys >= {"numTotalTestSuites", "testResults"}:
         _jest(document, number, report)
@@ -117,7 +117,7 @@ def _thrown(name: str, number: int, error: str, label: str = "FAIL") -> Failure:
 
 
 def _cargo(said: Any, number: int, report: LogReport) -> None:
-    """Only the records of the compiler's messages have anything that is `said`."""
+    """`said` is a message of the compiler, or None for cargo's other records."""
     if said and (span := next((span for span in said["spans"] if span["is_primary"]), None)):
         message = f"{said['message']}\n{span['label'] or ''}"
         level = said["level"] + (f"[{said['code']['code']}]" if said["code"] else "")

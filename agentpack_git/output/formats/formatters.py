@@ -4,8 +4,8 @@ import re
 
 from agentpack_git.output import printed_diff
 from agentpack_git.output.frames import Frame
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, LogPage, LogReport
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport
 
 # A line that names a rejected file, and what is wrong with the file.
 _REJECTED = (

@@ -4,12 +4,12 @@ import re
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
-from agentpack_git.output import signals
-from agentpack_git.output.draft import Rank
+from agentpack_git.output import severity
 from agentpack_git.output.formats import measurements, stacks
+from agentpack_git.output.fragments import Rank
 from agentpack_git.output.frames import Frame
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, LogPage, LogReport, indent
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 from agentpack_git.store.state import parse_object
 
 _SWITCH = lazy(r"=== (RUN|PAUSE|CONT|NAME) *(.*)")
@@ -21,6 +21,7 @@ _PANIC = ("panic: ", "fatal error: ")
 _COMPARISON = lazy(r"\b(?:got|want|wanted|actual|should|mismatch|differs?)\b|!=", re.I)
 _TESTIFY_NOISE = lazy(r"\s+(?:Test:|Error Trace:|Diff:$|--- Expected$|\+\+\+ Actual$|@@ -\d)")
 _MAX_ENTRIES, _MAX_REPEATS = 8, 4
+"""The most entries of a test's log that are shown, and how many alike are shown before only the first and last are."""
 
 
 @dataclass
@@ -30,7 +31,7 @@ class _Package:
     output: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
     failed: dict[str, Failure] = field(default_factory=dict)
     races: list[Failure] = field(default_factory=list)
-    """Reported, and waiting for the test that fails for them."""
+    """The data races that were reported, until the test that they make fail is named."""
     running: str = ""
     coverage: str = ""
     printed: deque[str] = field(default_factory=lambda: deque(maxlen=2))
@@ -39,7 +40,7 @@ class _Package:
 
 def read(page: LogPage, report: LogReport) -> None:
     if owners := _unwrap(page):
-        measurements.read(page, report)  # They were hidden in the events.
+        measurements.read(page, report)  # Benchmarks and coverage could not be seen inside the events.
     packages: dict[str, _Package] = defaultdict(_Package)
     outcomes: Counter[str] = Counter()
     for index, line in page.free():
@@ -64,7 +65,7 @@ def read(page: LogPage, report: LogReport) -> None:
 
 
 def _read_line(page: LogPage, index: int, package: _Package, report: LogReport) -> bool:
-    """Whether the line, from within a package's run, is understood."""
+    """Read a line from within a package's run, and return whether it was understood."""
     line = page.lines[index]
     if switch := _SWITCH.match(line):
         report.notice("go test")
@@ -96,7 +97,7 @@ def _read_line(page: LogPage, index: int, package: _Package, report: LogReport) 
 
 def _fail(page: LogPage, index: int, package: _Package) -> None:
     failure = package.failed.setdefault(package.current, Failure(package.current, page.numbers[index]))
-    failure.extras = [f"printed: {text}" for text in package.printed]  # All there is, if it fails without a word.
+    failure.extras = [f"printed: {text}" for text in package.printed]  # A test may fail with no message of its own.
     if package.races and "race detected" in page.line(index - 1) + page.line(index + 1):
         failure.message += dict.fromkeys(text for race in package.races for text in race.message)
         failure.frames += package.races[0].frames
@@ -154,7 +155,7 @@ def _panic(page: LogPage, index: int, package: _Package) -> None:
 
 def _report(package: _Package, path: str, report: LogReport) -> None:
     report.failures.extend(package.races)
-    parents = {name[:at] for name in package.failed for at in signals.occurrences(name, "/")}
+    parents = {name[:at] for name in package.failed for at in severity.occurrences(name, "/")}
     for name, failure in package.failed.items():
         entries = [_without_stack(entry, failure) for entry in _telling(package.output[name], failure)]
         if name in parents and not entries and not failure.message:
@@ -182,10 +183,10 @@ def _plain(entry: list[str]) -> list[str]:
 
 
 def _varied(entries: list[list[str]]) -> list[list[str]]:
-    """A few, of which a line that logs in a loop must not crowd out the others."""
+    """A few of the entries, chosen so that a line that logs in a loop does not crowd out the others."""
     alike: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
     for entry in entries:
-        alike[entry[0].partition(": ")[0], signals.shape(entry[0])].append(entry)
+        alike[entry[0].partition(": ")[0], severity.shape(entry[0])].append(entry)
     kept = [entry for same in alike.values() for entry in ([same[0], same[-1]] if same[_MAX_REPEATS:] else same)]
     if len(kept) > _MAX_ENTRIES:
         firsts = {place: same[0] for (place, _), same in reversed(alike.items())}
@@ -212,7 +213,7 @@ def _telling(output: list[str], failure: Failure) -> list[list[str]]:
     likely: list[list[str]] = []
     others: list[list[str]] = []
     for entry in entries:
-        (likely if _COMPARISON.search(entry[0]) or signals.strength(entry[0]) or entry[1:] else others).append(entry)
+        (likely if _COMPARISON.search(entry[0]) or severity.level_of(entry[0]) or entry[1:] else others).append(entry)
     if len(likely) > _MAX_ENTRIES:
         del likely[_MAX_ENTRIES - 2 : -2]
     kept = likely + _varied(others[::-1])

@@ -5,8 +5,8 @@ from urllib.parse import unquote
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import PATH, Frame
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, LogPage, LogReport
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport
 
 _JEST_SUITE = lazy(r" ?(PASS|FAIL) +(.*\.\w+)(?: \(.*\))?$")
 _JEST_CONSOLE = lazy(r" +(?:● Console|console\.\w+(?: \S+:\d+)?)$")

@@ -3,8 +3,8 @@
 import re
 
 from agentpack_git.output.formats import stacks
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, LogPage, LogReport
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport
 
 _LEVEL = lazy(r"\[(?:INFO|WARNING|WARN|ERROR)\] ?")
 _TITLE = lazy(r"(.+?)(?: --)? +Time elapsed: .*<<< (FAILURE|ERROR)!$")

@@ -2,12 +2,12 @@
 
 import re
 
-from agentpack_git.output import signals
-from agentpack_git.output.draft import Rank
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import LogPage, LogReport
+from agentpack_git.output import severity
+from agentpack_git.output.fragments import Rank
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import LogPage, LogReport
 
-# A table's first line, and its other lines.
+# Each pair has a pattern for a table's first line, and one for its other lines.
 _TABLES = (
     (lazy(r"Name +Stmts +Miss "), lazy(r"\S.* \d+(?:\.\d+)?%")),  # coverage.py
     (lazy(r"(?:[ℹ#] )?[Ff]ile +\| +(?:% Stmts|line %)"), lazy(r".*\|.*\|")),  # Istanbul, c8, node --test
@@ -48,9 +48,9 @@ def read(page: LogPage, report: LogReport) -> None:
 
 
 def add_table(page: LogPage, start: int, stop: int, report: LogReport) -> None:
-    """Keep these lines as a result, the title and the total longest. A line that states a failure is left free."""
+    """Keep these lines as a result, whose title and total are dropped last. A line that states a failure stays free."""
     rows = [index for index in range(start, stop) if page.is_free(index) and page.lines[index]]
-    rows = [index for index in rows if signals.strength(page.lines[index]) < signals.FAILURE]
+    rows = [index for index in rows if severity.level_of(page.lines[index]) < severity.FAILURE]
     for index in rows:
         page.claim(index)
     lines = [page.lines[index] for index in rows if not _RULE.match(page.lines[index])]

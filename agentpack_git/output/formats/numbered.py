@@ -4,8 +4,8 @@ import re
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import PATH, Frame
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, LogPage, LogReport
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport
 
 _TOTALS = lazy(
     r"(?P<jasmine>\d+ specs?, \d+ failures?.*)|(?P<rspec>\d+ examples?, \d+ failures?.*)"

@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict, deque
 
-from agentpack_git.output import signals
+from agentpack_git.output import severity
 from agentpack_git.output.formats import measurements, stacks
 from agentpack_git.output.frames import Frame
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, LogPage, LogReport
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport
 
 _SECTION = lazy(r"=+ (.+?) =+$")
 _TOTALS = lazy(r"(?:=+ )?((?:\d+ [a-z ]+, )*\d+ [a-z ]+|no tests ran) in \d+\.\d+ ?s(?:econds)?(?: \(.*\))?(?: =+)?$")
@@ -37,7 +37,7 @@ _CHATTER = lazy(
 )
 _PHASE = lazy(r"ERROR (?:at (\w+) of|collecting) (.*)")
 _RULE_WIDTH = 60
-"""The titles of pytest's own sections fill the line; those that tests print are mostly shorter."""
+"""The titles of pytest's own sections have at least this many characters. Those that tests print mostly have fewer."""
 _INTERNAL = "INTERNALERROR>"
 _HARMLESS = ("PASSES", "XFAILURES", "XPASSES", "warnings summary", "slowest", "rerun test summary")
 
@@ -99,7 +99,9 @@ def links(page: LogPage, start: int, stop: int) -> list[Failure]:
 def _last_printed(captured: list[str]) -> list[str]:
     """The end of what a test printed. Its errors are found like any others."""
     printed = [line for line in captured if line and not re.match(r"-+ .* -+$", line)]
-    return [f"printed: {line}" for line in dict.fromkeys(printed[-2:]) if line[0] != " " and not signals.strength(line)]
+    return [
+        f"printed: {line}" for line in dict.fromkeys(printed[-2:]) if line[0] != " " and not severity.level_of(line)
+    ]
 
 
 class _Run:
@@ -111,16 +113,16 @@ class _Run:
         self.section = self.current = self.stopped = ""
         self.explained: list[Failure] = []
         self.announced: list[Failure] = []
-        """Named by `-v` as they happened."""
+        """The failures that `-v` named as they happened."""
         self.listed: list[Failure] = []
-        """Named in the short summary."""
+        """The failures that the short summary names."""
         self.listed_at = 0
         self.resume = 0
-        """The end of the last traceback. What was left free in it is someone else's."""
+        """The index after the last traceback. Lines that were left free in it are another program's."""
         self.dots: list[Failure] = []
 
     def read(self, index: int, line: str) -> bool:
-        """Whether the line is certainly pytest's."""
+        """Read the line, and return whether it is certainly pytest's."""
         page = self.page
         if index < self.resume:
             return False
@@ -178,7 +180,7 @@ class _Run:
         """With --tb=line there are no titles, and `path:line: message` ends each failure."""
         page = self.page
         last = page.until(index, lambda text: any(end.match(text) for end in (_PLACE, _SECTION, _TOTALS, _TITLE)))
-        if page.line(index + 1) == page.lines[index]:  # One with no place, such as a strict xfail, is said twice.
+        if page.line(index + 1) == page.lines[index]:  # A failure with no place, such as a strict xfail, is said twice.
             self._explain("", index, index, index + 1)
             page.claim(index + 1)
         elif place := _PLACE.match(page.line(last)):
@@ -266,7 +268,7 @@ class _Run:
             page.claim(start, captured)
             places = [found for line in body if (found := _PLACE.match(line))]
             failure.frames += [Frame.at(found[1], found[2]) for found in places]
-            noise = (_PLACE, _ADVICE, re.compile(r"\[gw\d+\] |\d{3,}(?: |$)(?!.*>>>)"))  # The last: a doctest's prose.
+            noise = (_PLACE, _ADVICE, re.compile(r"\[gw\d+\] |\d{3,}(?: |$)(?!.*>>>)"))  # The last is doctest's prose.
             stacks.python(failure, (line for line in body if not any(pattern.match(line) for pattern in noise)))
         if place:
             page.claim(stop)

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from agentpack_git.output import signals
+from agentpack_git.output import severity
 from agentpack_git.output.frames import Frame, own
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, indent
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, indent
 
 PYTHON_FRAME = lazy(r'[ |]*File "(.+)", line (\d+)')
 PYTHON_CHAIN = lazy(r"[ |]*(?:The above exception was the direct cause|During handling of the above exception)")
@@ -39,7 +39,7 @@ _RUST_NOISE = lazy(
 
 
 def _states_failure(line: str) -> bool:
-    return signals.strength(line) == signals.FAILURE
+    return severity.level_of(line) == severity.FAILURE
 
 
 def python_frame(line: str) -> Frame | None:
@@ -180,7 +180,7 @@ def ends_rust_panic(line: str) -> bool:
 
 
 def rust(failure: Failure, lines: Iterable[str]) -> Failure:
-    """Fill `failure` from a test's output, of which what precedes a panic is only an extra."""
+    """Fill `failure` from a test's output. What it printed before a panic is shown only if there is room."""
     site: list[Frame] = []
     trace: list[Frame] = []
     printed: list[str] = []

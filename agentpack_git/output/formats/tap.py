@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import Frame, mentioned
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, LogPage, LogReport, indent
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 
 _RESULT = lazy(r"( *)(not )?ok(?: (\d+)|(?= - )|$)(?: -)? ?(.*?)(?: # (.*))?$")
 _TOTAL = lazy(r"[#ℹ] (tests|suites|pass|fail|cancelled|skip|skipped|todo|duration_ms) +([\d.]+)$")

@@ -2,10 +2,10 @@
 
 import re
 
-from agentpack_git.output.draft import Rank
+from agentpack_git.output.fragments import Rank
 from agentpack_git.output.frames import Frame
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, LogPage, LogReport, indent
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 
 _CHANGE = lazy(r"  # (\S.* (?:will be |must be |will no longer be |has moved to |has been deleted|has changed).*)")
 _LOSS = lazy(r" (?:be (?:destroyed|replaced)|been deleted)\b")
@@ -20,7 +20,7 @@ _BOILERPLATE = lazy(
 )
 _PLACE = lazy(r" +on (\S+) line (\d+)")
 _ATTRIBUTES = 6
-"""So many changed attributes are kept for each resource."""
+"""This many changed attributes are kept for each resource, so that one resource cannot crowd out the others."""
 
 
 def read(page: LogPage, report: LogReport) -> None:
@@ -73,7 +73,7 @@ def _change(change: str, body: list[str], report: LogReport) -> None:
 
 
 def _changed_attributes(body: list[str]) -> list[str]:
-    """Each with the blocks that it lies in, as in `~ tags.size = 1 -> 2`."""
+    """Each changed attribute, named with the blocks that it lies in, as in `~ tags.size = 1 -> 2`."""
     found: list[tuple[int, str]] = []
     blocks: dict[int, str] = {}
     for line in body:

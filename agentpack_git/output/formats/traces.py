@@ -4,12 +4,12 @@ import re
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import Frame, mentioned, own
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, LogPage, LogReport, indent
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 
 _DUMP = lazy(r"(?:(\S+::\S+) )?.*?(Fatal Python error: .*|\+{3,} Timeout \+{3,}|Windows fatal exception: .*)")
 _DUMP_WORD = lazy(r"Fatal|\+ Timeout|fatal e")
-"""Far quicker to rule out than `_DUMP`."""
+"""A line without one of these words cannot match `_DUMP`, which is far slower to try."""
 _DUMP_LINE = lazy(r"$|\s|(?:Current t|T)hread 0x|Extension modules:|~+ Stack of |Stack \(most|Python runtime state")
 _SANITIZER = lazy(r"(?:==\d+== ?)?(?:ERROR|WARNING): (\w+Sanitizer: .*?)(?: on (?:unknown )?address .*| \(pid.*)?$")
 _EXCEPTION = lazy(

@@ -4,8 +4,8 @@ import re
 
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import Frame
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import Failure, LogPage, LogReport, indent
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 
 _TITLE = lazy(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (.+)")
 _VERBOSE = lazy(r" *(\w+ \([\w.]+\).*?)(?: \.\.\. ?(.*))?$")

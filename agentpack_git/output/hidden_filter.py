@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from agentpack_git.git.repo import Repo
-from agentpack_git.index.ignore import NAME
+from agentpack_git.index.ignore import CREDENTIAL, IGNORED, NAME
 from agentpack_git.output import kinds, printed_diff
 from agentpack_git.output.hidden_files import HiddenFiles, Quotes, credentials_in, named_files
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import plain_lines
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.lines import plain_lines
 from agentpack_git.shell.commands import ShellCommand, split
 from agentpack_git.shell.tools import Tool, purpose_of, tool_of
 from agentpack_git.text import counted, unquote_path
@@ -44,8 +44,8 @@ _MOVE = lazy(r"\{(.*) => (.*)\}")
 _AFTER_PATH = lazy(r"[:=-]|$")
 _ROW = lazy(r"\d+[:=-]|--$")
 _NAMING_PARTS = {
-    "diff": rb"^(?:[^-+@ \n]| .*(?:\||diff -| mode )).*",  # All but a hunk's lines.
-    "search": rb"^[^ \n]*?:(?=\d+:)|^.+",  # Of a numbered match, only its path.
+    "diff": rb"^(?:[^-+@ \n]| .*(?:\||diff -| mode )).*",  # Every line that is not in a hunk.
+    "search": rb"^[^ \n]*?:(?=\d+:)|^.+",  # Every line, but only the path of a numbered match.
 }
 
 
@@ -61,7 +61,7 @@ class HiddenFilter:
         self._quotes = self._read_commands(commands, cwd)
         self._withholds_all = bool(self._withheld)
         self._kind = _kind_of(commands) if line else ""
-        """As in `kinds.choose`. Without a command the first lines tell."""
+        """Whether the output is a diff, a search or a log. Without a command, its first lines tell."""
         self._open_line = b""
         self._keep_rest: bool | None = None
         """Whether an overlong line is shown, while its end is still to come."""
@@ -72,7 +72,7 @@ class HiddenFilter:
 
     @property
     def note(self) -> str:
-        credentials = sum(map(self._files.is_credential, self._withheld))
+        credentials = sum(self._files.reason(path) == CREDENTIAL for path in self._withheld)
         notes = [f"{counted(credentials, 'credential file')} hidden"] if credentials else []
         if ignored := len(self._withheld) - credentials:
             notes.append(f"{counted(ignored, 'file')} hidden by {NAME}")
@@ -82,24 +82,33 @@ class HiddenFilter:
         """Withhold all the output if it is a hidden file's text. Otherwise find the lines that may turn up in it."""
         nearby, public = credentials_in(self._files.folders)
         read: list[str] = []
-        checks = [command for command in commands if purpose_of(command) in ("test", "build", "lint")]
+        has_check = any(purpose_of(command) in ("test", "build", "lint") for command in commands)
         for command in commands:
             tool, named = tool_of(command), named_files(_without_pattern(command), cwd)
-            if command is commands[0] and not named:
-                named = [os.path.realpath("/dev/stdin")]
-            hidden = list(filter(self._files.hides, named))
-            # A check's failures must be read, and they may quote the file. A search of several files names each.
-            if checks:
-                nearby += filter(self._files.is_credential, hidden)
-                read += hidden if _program(tool) in _PRINTERS else ()
-            elif _program(tool) in _PRINTERS and (hidden == named or _program(tool) not in _SEARCHERS):
+            program = _program(tool)
+            if command is commands[0] and not named and os.path.isfile("/dev/stdin"):
+                named = ["/dev/stdin"]
+            if program in _DIFFERS or program in ("git cat-file", "git grep"):
+                self._read_revisions(tool.operands[1:], prints_objects=program in ("git show", "git cat-file"))
+            if has_check and program not in _PRINTERS:  # Its failures must be readable, and may quote a file.
+                nearby += named
+                continue
+            hidden = list(filter(self._files.reason, named))
+            # A search of several files names each, so its matches can be told apart.
+            if not has_check and program in _PRINTERS and (hidden == named or program not in _SEARCHERS):
                 self._withheld.update(hidden)
             else:
                 read += hidden
-            if _program(tool) in ("git show", "git cat-file"):
-                objects = (re.fullmatch(r"(?:[^\s:]*|:\d):(?:\./)?(.+)", word) for word in tool.arguments)
-                self._withheld.update(filter(self._files.hides, (found[1] for found in objects if found)))
         return Quotes(read, nearby, public)
+
+    def _read_revisions(self, operands: list[str], *, prints_objects: bool) -> None:
+        """Any operand of a git command may be a revision, a range of them, or `REVISION:path`."""
+        for operand in operands:
+            revisions, _, path = operand.partition(":")
+            for revision in [] if self._files.exists(operand) else filter(None, re.split(r"\.{2,3}", revisions)):
+                self._files.consult(revision)
+            if prints_objects and path:
+                self._withholds(re.sub(r"^\d:", "", path))
 
     def feed(self, data: bytes) -> None:
         if self._withholds_all:
@@ -135,7 +144,7 @@ class HiddenFilter:
         return True
 
     def _may_name_hidden_file(self, data: bytes) -> bool:
-        """Judged by the few parts that can name a file, which is several times quicker than reading every line."""
+        """Looks only at the few parts that can name a file, which is several times quicker than reading every line."""
         if self._kind not in _NAMING_PARTS:
             return b"diff -" in data
         parts = dict.fromkeys(re.findall(_NAMING_PARTS[self._kind], data.replace(b"\0", b":"), re.M))
@@ -144,9 +153,12 @@ class HiddenFilter:
         return found
 
     def _is_hidden(self, line: str) -> bool:
-        if "diff -" in line and (margin := _MARGIN.match(line)) and printed_diff.TITLE.match(line, margin.end()):
+        margin = _MARGIN.match(line) if "diff -" in line or "commit " in line else None
+        if margin and (commit := printed_diff.COMMIT.match(line, margin.end())):
+            self._files.consult(f"{commit[1]}^")
+        elif margin and printed_diff.TITLE.match(line, margin.end()):
             paths = printed_diff.title_paths(line[margin.end() :])
-            is_ignored = any(map(self._files.is_ignored, paths))
+            is_ignored = IGNORED in map(self._files.reason, paths)
             hidden_diff = _HiddenDiff(margin.end(), by_words="word" in self._line, hides_header=is_ignored)
             self._diff = hidden_diff if self._withholds(*paths) else None
             return is_ignored
@@ -165,22 +177,19 @@ class HiddenFilter:
             return False
         if mention := _MENTION.match(line):
             paths = _mentioned_paths(mention[mention.lastgroup or 0])
-            return self._withholds(*(paths if mention["json"] else filter(self._files.is_ignored, paths)))
+            return self._withholds(*paths, only_names=not mention["json"])
         if line[:1] in " \t-":  # A commit's message, or a line of a diff that is shown.
             return False
-        if self._kind != "search":  # Only a name by itself, since `path:3: error` would be a compiler's.
-            return (
-                ":" not in line and self._files.is_ignored(unquote_path(line)) and self._withholds(unquote_path(line))
-            )
+        if self._kind != "search":  # Only a name by itself counts, since `path:3: error` would be a compiler's.
+            return ":" not in line and self._withholds(unquote_path(line), only_names=True)
         for path, end in _leading_paths(line):
             # Any text may begin with what looks like a credential file's name, as `self.key = 1` does.
-            is_path = self._files.is_ignored(path) or self._files.exists(path) or line[end : end + 1] == ":"
-            is_hidden = is_path and self._withholds(path)
+            is_hidden = self._withholds(path, only_names=not (line[end : end + 1] == ":" or self._files.exists(path)))
             if is_hidden or self._files.exists(path):
                 self._under_hidden_heading = is_hidden and end == len(line)
                 self._last_match = (line[: end + 1], is_hidden) if line[end : end + 1] == ":" else None
                 return is_hidden
-        if numbered := kinds.NUMBERED_MATCH.match(line):  # Of a file that is gone, or is in another tree.
+        if numbered := kinds.NUMBERED_MATCH.match(line):  # Its file is gone, or is in another tree.
             self._last_match = (f"{numbered[1]}:", False)
         return False
 
@@ -188,8 +197,10 @@ class HiddenFilter:
         """With `--heading` a file is named once, above its matches."""
         return bool(_ROW.match(line)) or ("heading" in self._line and bool(line) and not self._files.exists(line))
 
-    def _withholds(self, *paths: str) -> bool:
-        hidden = next(filter(self._files.hides, paths), None)
+    def _withholds(self, *paths: str, only_names: bool = False) -> bool:
+        """Count the first of these files that is hidden. A credential file is not, if the line has `only_names`."""
+        reasons = (IGNORED,) if only_names else (IGNORED, CREDENTIAL)
+        hidden = next((path for path in paths if self._files.reason(path) in reasons), None)
         if hidden:
             self._withheld.add(hidden)
         return bool(hidden)
@@ -204,7 +215,7 @@ class _HiddenDiff:
         """Its lines have no signs to count, so it lasts until the next file or commit."""
         self._hunk: printed_diff.OpenHunk | None = None
         self.hides_line = hides_header
-        """Whether the latest line that it holds is hidden. All are from the first hunk on."""
+        """Whether the latest line that it holds is hidden. From the first hunk on, every line is."""
 
     def holds(self, line: str) -> bool:
         if (margin := _MARGIN.match(line)) and printed_diff.COMMIT.match(line, margin.end()):
@@ -235,11 +246,8 @@ def _without_pattern(command: ShellCommand) -> ShellCommand:
     """A search for the text `.env` does not read that file."""
     tool = tool_of(command)
     operands = [word for word in tool.arguments if not word.startswith("-")][_program(tool).count(" ") :]
-    if (
-        _program(tool) not in _SEARCHERS
-        or not operands
-        or re.search(r"(?:^| )(?:-[ef]\S|--regexp=)", " ".join(tool.arguments))
-    ):
+    has_pattern_option = any(re.match(r"-[ef]\S|--regexp=", word) for word in tool.arguments)
+    if _program(tool) not in _SEARCHERS or has_pattern_option:
         return command
     return command._replace(words=tuple(operands[1:]))
 
@@ -254,7 +262,7 @@ def _kind_of(commands: list[ShellCommand]) -> str:
 
 
 def _mentioned_paths(text: str) -> list[str]:
-    """One path, or both of a rename."""
+    """The one path that a line of `--stat` or the like names, or both paths of a rename."""
     texts = [_MOVE.sub(side, text) for side in (r"\1", r"\2")] if _MOVE.search(text) else re.split(r"\t| => ", text)
     return [unquote_path(path) for path in texts if path]
 

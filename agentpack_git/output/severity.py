@@ -1,20 +1,21 @@
-"""What one line says about failure, with no knowledge of the tool that wrote it."""
+"""How strongly one line speaks of a failure, judged with no knowledge of the tool that wrote it."""
 
 import re
 from collections.abc import Iterator
 from functools import cache
 from typing import AnyStr
 
-from agentpack_git.output.patterns import lazy
+from agentpack_git.output.lazy_regex import lazy
 
 QUIET, HINT, LOGGED, FAILURE = range(4)
-"""Nothing; a warning or a worrying word; a logger's error record, which passing runs have too; a stated failure."""
+"""The levels of a line: it says nothing; it has a warning or a worrying word; it is a logger's record of an error,
+which passing runs have too; or it states a failure."""
 
 _FOREIGN_ERROR = "fehler|erreur|errore|erro|fout|błąd|ошибка|错误|錯誤|エラー|오류"
 _FOREIGN_FAILED = "fehlgeschlagen|échec|échoué|falló|falhou|fallito|сбой|失败|失敗|실패|speicherzugriffsfehler"
 ERROR_WORD = f"error|{_FOREIGN_ERROR}"
 
-# A line above HINT holds a stem once lower-cased. Finding those is far cheaper than matching the patterns below.
+# Any line above HINT holds one of these stems in lower case, and looking for them is far cheaper than the patterns.
 _ANYWHERE = ("erro", "fail", "exception")
 _WORDS = (
     "fatal panic panicked traceback segmentation segfault aborted killed critical severe assertion exit exited denied "
@@ -22,27 +23,11 @@ _WORDS = (
     "err erreur fallito speicherzugriffsfehler"
 )
 _PHRASES = ("not ok", "not found", "no such", "timed out", "of memory", "space left", "multiple def", "data race")
-_MARKS = (
-    "***",
-    "rc=",
-    *"✕✗✘✖×❌",
-    "błąd",
-    "шибка",
-    "бой",
-    "错误",
-    "錯誤",
-    "エラー",
-    "오류",
-    "échec",
-    "Échec",
-    "choué",
-    "alló",
-    "失",
-    "실패",
-)
-_STEMS = (*_ANYWHERE, *_WORDS.split(), *_PHRASES, *_MARKS)
+_MARKS = "*** rc= ✕ ✗ ✘ ✖ × ❌ błąd шибка бой 错误 錯誤 エラー 오류 échec Échec choué alló 失 실패"
+_STEMS = (*_ANYWHERE, *_WORDS.split(), *_PHRASES, *_MARKS.split())
 _STEM = lazy("|".join(map(re.escape, _STEMS)))
-_LETTERS = bytes(byte | 32 if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
+_LETTERS = bytes(byte if bytes([byte]).isalpha() else ord(" ") for byte in range(256)).lower()
+"""A table for `translate` that leaves only the words of a text, in lower case."""
 
 _PASSING = lazy(
     r"\s*(?:[✓✔√○↓▶]|ok\b|PASS|SKIP|XFAIL|\(pass\)|=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP)|# Subtest:"
@@ -85,7 +70,7 @@ _WORRYING = lazy(
 _VARYING = lazy(r"\b[0-9a-f]{7,}\b|0x[0-9a-fA-F]+|\d+|[ \t]{2,}|[#=>█-▏━─.]{2,}")
 
 
-def strength(line: str) -> int:
+def level_of(line: str) -> int:
     if _PASSING.match(line):
         return FAILURE if _CRASH.search(line) and "Fatal" in line else QUIET
     if not _STEM.search(lowered := line.lower()):
@@ -112,7 +97,7 @@ def is_passing(line: str) -> bool:
 
 
 def shape(line: str) -> str:
-    """What lines share that differ only in numbers, ids, padding or the length of a bar."""
+    """The line without its numbers, ids, padding and progress bars, so that its repeats have the same shape."""
     return _VARYING.sub("", line).replace(" ", "")
 
 
@@ -125,7 +110,7 @@ def suspects(data: bytes, also: tuple[str, ...] = ()) -> Iterator[Iterator[int]]
     present = set(words.findall(b" %b " % data.translate(_LETTERS)))
     needles = {needle for word in present for needle in gates[word]}
     lowered = data.lower()
-    needles.update(needle for needle in always if max(needle) in lowered)
+    needles.update(needle for needle in always if max(needle) in lowered)  # One byte is found quickest.
     return (occurrences(lowered, needle) for needle in needles)
 
 

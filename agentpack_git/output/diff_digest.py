@@ -12,22 +12,26 @@ from functools import cached_property
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 
+from agentpack_git.git import objects, worktree
 from agentpack_git.git.diff import Hunk
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import kinds, notebooks
-from agentpack_git.output import hunks, notebook_diffs, printed_diff
-from agentpack_git.output.draft import Draft, Fragment, Rank, SummaryRequest, clip
+from agentpack_git.output import hunks, printed_diff
+from agentpack_git.output.fragments import Draft, Fragment, Rank, SummaryRequest, clip
 from agentpack_git.output.kinds import GRAPH_COMMIT
-from agentpack_git.output.mixed_in import MixedInLines
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import BLOCK_BYTES, LineBlock, plain_lines
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.lines import BLOCK_BYTES, LineBlock, plain_lines
+from agentpack_git.output.log_digest import StrayLines
 from agentpack_git.redact import is_credential_file
-from agentpack_git.text import counted, quote_path, unquote_path
+from agentpack_git.text import counted, decode, quote_path, unquote_path
 from agentpack_git.tokens import counter
 
 DEFAULT_HUNK_TOKENS = 1200
+"""Without a budget the hunks get this many tokens, which is enough for a small change in full."""
 _MAX_FILES, _MAX_HUNKS, _MAX_STORED = 3000, 3000, 2 << 20
+"""The most files, hunks and characters of hunks that are held, so that memory is bounded. The rest is only counted."""
 _LONG_HUNK, _HEAD_LINES = 200, 30
+"""A hunk of more than 200 lines is mostly a new or generated file, so only its first 30 lines are shown."""
 
 _SHORT_COMMIT = lazy(r"([0-9a-f]{7,12}) (\S.*)")
 _STAT = lazy(r" (\S.*?) +\| +(\d+|Bin|Unmerged).*|(?:\d+|-)\t(?:\d+|-)\t.+|(?::\d{6} [\w .]+ )?[ACDMRTU]\d*\t.+")
@@ -36,7 +40,7 @@ _NOTICE = lazy(r"Only in |Binary files .* differ$|Submodule |\* Unmerged path ")
 _WORD_CHANGE = lazy(r"\[-.*-\]|\{\+.*\+\}")
 _NOT_WRITTEN_BY_HAND = kinds.LAST - {kinds.AGENT}
 _MAX_NOTEBOOKS = 50
-"""So many are read from the repository; the others from their hunks."""
+"""This many notebooks are read from the repository, which is slow. Any others are read from their hunks."""
 
 
 @dataclass
@@ -52,11 +56,11 @@ class _File:
 
     @cached_property
     def is_notebook(self) -> bool:
-        """Asked only once its header has been read."""
+        """The answer is kept, so ask only once the file's fields have been read."""
         return notebooks.is_notebook(self.paths()[1])
 
     def read_as_cells(self, repo: Repo | None) -> None:
-        found = notebook_diffs.cell_hunks(repo, self.paths()[1], self.fields.get("index", "")) if repo else None
+        found = _cell_hunks(repo, self.paths()[1], self.fields.get("index", "")) if repo else None
         if found is None:
             found = [hunk for hunk in self.hunks if any(line.startswith(("+", "-")) for line in hunk[1:])]
         signs = Counter(line[:1] for hunk in found for line in hunk[1:])
@@ -111,7 +115,7 @@ class _File:
 
 class DiffDigest:
     def __init__(self) -> None:
-        self._mixed_in = MixedInLines()
+        self._stray = StrayLines()
         self._files: list[_File] = []
         self._file: _File | None = None
         self._totals: Counter[str] = Counter()
@@ -121,7 +125,7 @@ class DiffDigest:
         self._commit = ""
         self._in_message = False
         self._words = False
-        """It is a word diff, whose lines have no signs."""
+        """Whether it is a word diff, whose lines have no signs."""
         self._graph = 0
         """The width of what `git log --graph` draws before each line."""
         self._hunk: list[str] = []
@@ -142,7 +146,7 @@ class DiffDigest:
             else:
                 following = lines[at + 1] if at + 1 < len(lines) else after_block
                 if lines[at] and not self._read_header(lines[at], following):
-                    self._mixed_in.add(block.first + at, lines[at])
+                    self._stray.add(block.first + at, lines[at])
                 at += 1
 
     def _ungraphed(self, line: str) -> str:
@@ -156,7 +160,8 @@ class DiffDigest:
         if len(self._hunk) <= _LONG_HUNK:
             body = lines[start:stop]
             if file.is_notebook:
-                body = notebook_diffs.source_lines(body, hunk.parents)
+                signs = hunk.parents  # In a merge's diff a line has a sign for each parent, of which one is kept.
+                body = notebooks.source_lines((line[:signs].strip() or " ")[0] + line[signs:] for line in body)
             self._hunk += body[: _LONG_HUNK + 1]
             self._totals["stored"] += sum(map(len, body[:_LONG_HUNK]))
         if stop < len(lines) or hunk.is_complete:
@@ -208,7 +213,9 @@ class DiffDigest:
         ):
             pass
         else:
-            return bool(re.match(r"\\ |-- ?$|\d+\.\d+\.\d+\S*$", line))  # No line end; a mail's signature.
+            return bool(
+                re.match(r"\\ |-- ?$|\d+\.\d+\.\d+\S*$", line)
+            )  # Git's remark on a line end, or a mail's signature.
         return True
 
     def _begin_hunk(self, file: _File, header: re.Match[str]) -> None:
@@ -238,7 +245,7 @@ class DiffDigest:
         totals, files = self._totals, self._files
         has_notebooks = self._read_notebooks(request.repo)
         header = f"diff: {counted(totals['files'], 'file')}, +{totals['added']} -{totals['removed']}"
-        if not files:  # Only `--stat` or the like. Its total can lead if there is but one.
+        if not files:  # There is only `--stat` or the like, whose total can lead if there is just one.
             header = f"diff: {self._stat_totals[0]}" if len(self._stat_totals) == 1 else "diff:"
         headings = [file.heading() for file in files]
         budget = DEFAULT_HUNK_TOKENS
@@ -258,7 +265,7 @@ class DiffDigest:
             for line in self._notices + ([] if files else self._stats)
         )
         missing = Counter(file=totals["files"] - len(files), hunk=totals["hunks"] - sum(map(len, chosen)))
-        return self._mixed_in.complete(Draft("diff", fragments, missing=missing, replaces_input=has_notebooks), request)
+        return self._stray.complete(Draft("diff", fragments, missing=missing, replaces_input=has_notebooks), request)
 
     def _read_notebooks(self, repo: Repo | None) -> bool:
         """Put the changes to their cells in place of their hunks, and return whether there are any."""
@@ -304,3 +311,35 @@ def _parsed(lines: list[str]) -> Hunk:
         return Hunk(0, 0, 0, 0, "", tuple(lines[1:]))
     ranges = (hunk.source_start, hunk.source_length, hunk.target_start, hunk.target_length)
     return Hunk(*ranges, hunk.section_header, tuple(clip(str(line).removesuffix("\n")) for line in hunk))
+
+
+_MAX_NOTEBOOK_BYTES = 32 << 20
+"""A larger notebook is read from its hunks, as parsing it would take too much memory."""
+_BLOB_IDS = lazy(r"([0-9a-f]{4,64})\.\.([0-9a-f]{4,64})")
+
+
+def _cell_hunks(repo: Repo, path: str, index_field: str) -> list[list[str]] | None:
+    """The lines of each hunk, from the two versions that a diff's `index` line names. None if one cannot be read."""
+    if not (ids := _BLOB_IDS.match(index_field)):
+        return None
+    texts = []
+    for blob in ids.groups():
+        data = _notebook_version(repo, path, blob) if blob.strip("0") else b""
+        if data is None:
+            return None
+        raw = decode(data)
+        texts.append(notebooks.cells_text(raw))
+        if raw and texts[-1] == raw:  # It is no notebook, or has a conflict in it.
+            return None
+    return [hunk.text.split("\n") for hunk in notebooks.hunks(texts[0], texts[1])]
+
+
+def _notebook_version(repo: Repo, path: str, blob: str) -> bytes | None:
+    """The bytes whose blob id begins with `blob`: an object's, or the work tree's if they are not stored yet."""
+    if (stored := objects.read_blob(repo, blob)) is not None:
+        return stored if len(stored) <= _MAX_NOTEBOOK_BYTES else None
+    if not (repo.root / path).resolve().is_relative_to(repo.root) or not (file := worktree.open_file(repo, path)):
+        return None
+    with file:
+        data = file.read(_MAX_NOTEBOOK_BYTES)
+    return data if objects.blob_id(data).startswith(blob) else None

@@ -1,10 +1,79 @@
-"""Secrets known by what surrounds them: URLs, HTTP schemes, SQL, and well-known commands and calls."""
+"""Secrets in a well-known form: the tokens of providers, and passwords in URLs, SQL, commands and calls."""
 
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from agentpack_git.redact.values import Span, is_harmless, is_placeholder, is_random
+from agentpack_git.redact.looks import Span, is_harmless, is_placeholder, is_random
+
+_FORMS = {
+    # What each kind of token begins with, and the pattern of the rest.
+    "AKIA": r"[A-Z0-9]{16}\b",  # AWS
+    "ASIA": r"[A-Z0-9]{16}\b",
+    "ghp_": r"[A-Za-z0-9]{20,}",  # GitHub
+    "gho_": r"[A-Za-z0-9]{20,}",
+    "ghu_": r"[A-Za-z0-9]{20,}",
+    "ghs_": r"[A-Za-z0-9]{20,}",
+    "ghr_": r"[A-Za-z0-9]{20,}",
+    "github_pat_": r"\w{22,}",
+    "glpat-": r"[\w-]{20,}(?:\.[\w-]+)*",  # GitLab
+    "glptt-": r"[\w-]{20,}",
+    "gldt-": r"[\w-]{20,}",
+    "glrt-": r"[\w-]{20,}",
+    "xox": r"[abeoprs]-\d[\w-]{9,}",  # Slack
+    "xapp-": r"\d-[\w-]{16,}",
+    "sk_live_": r"[A-Za-z0-9]{16,}",  # Stripe
+    "sk_test_": r"[A-Za-z0-9]{16,}",
+    "rk_live_": r"[A-Za-z0-9]{16,}",
+    "rk_test_": r"[A-Za-z0-9]{16,}",
+    "whsec_": r"[A-Za-z0-9+/=]{24,}",
+    "sk-": r"(?:(?:ant|proj|svcacct|admin|or-v1)-[\w-]{20,}|[A-Za-z0-9]{20,})",  # Anthropic, OpenAI, OpenRouter
+    "gsk_": r"[A-Za-z0-9]{40,}",  # Groq
+    "xai-": r"[A-Za-z0-9]{40,}",
+    "AIza": r"[\w-]{30,}",  # Google
+    "GOCSPX-": r"[\w-]{20,}",
+    "ya29.": r"[\w.-]{20,}",
+    "npm_": r"[A-Za-z0-9]{30,}",
+    "pypi-": r"(?:AgE[\w-]{20,}|[A-Za-z0-9]{40}[\w-]*)",
+    "rubygems_": r"[0-9a-f]{48}",
+    "hf_": r"[A-Za-z0-9]{30,}",  # Hugging Face
+    "SG.": r"[\w-]{20,}\.[\w-]{20,}",  # SendGrid
+    "shpat_": r"[0-9a-f]{32}",  # Shopify
+    "dop_v1_": r"[0-9a-f]{64}",  # DigitalOcean
+    "dckr_pat_": r"[\w-]{20,}",  # Docker Hub
+    "dapi": r"[0-9a-f]{32}\b",  # Databricks
+    "hvs.": r"[\w-]{24,}",  # Vault
+    "lin_api_": r"[A-Za-z0-9]{32,}",  # Linear
+    "ATATT3": r"[\w=-]{40,}",  # Atlassian
+    "AGE-SECRET-KEY-": r"1[A-Z0-9]{50,}",
+    "eyJ": r"[\w-]{8,2000}+\.(?:eyJ[\w-]*|[\w-]{8,})(?:\.[\w-]+)*",  # JWT
+    "MII": r"[A-Za-z0-9+/]{3}IBA[AD][A-Za-z0-9+/=]{60,}",  # A private key without its armour
+}
+
+_RUN_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_-+"
+_RUNS = bytes(ord("a") if byte in _RUN_BYTES else ord(" ") for byte in range(256))
+"""A table for `translate` that turns each character that a token may hold into `a`, and any other into a space."""
+# The 16 letters are spelled out, since `re` searches quickly only for a literal beginning.
+_LONG_RUN = b"a" * 16 + b"+"
+_LEAD = len("ya29.")
+"""The most characters by which a token's prefix can begin before its long run."""
+
+
+def find_tokens(text: str, folded: bytes) -> Iterator[Span]:
+    # Every form has a long unbroken run, and such runs are a small part of any code.
+    runs = re.finditer(_LONG_RUN, folded.translate(_RUNS))
+    suspects = " ".join([text[max(0, run.start() - _LEAD) : run.end()] for run in runs])
+    if not suspects:
+        return
+    for prefix, rest in _FORMS.items():
+        if prefix in suspects:
+            start = re.escape(prefix)
+            # It begins a word, perhaps after an escape such as \n or %3D.
+            pattern = rf"(?a){start}(?:(?<![A-Za-z0-9]{start})|(?<=\\[nrt]{start})|(?<=%[0-9A-F]{{2}}{start})){rest}"
+            for match in re.finditer(pattern, text):
+                if not re.search(r"(?i)[_.-]x{12,}$", match[0][-300:]):
+                    yield match.span()
+
 
 _URL_PASSWORD = r"""://[^\s:/"'`\[]{0,100}+:(?!\d+[?#,])([^\s/"'`]{1,300})@(?=[\w\[${%/<])"""
 _LITERAL = r"""b?["']([^"'\s\\]{6,200})["']"""
@@ -31,7 +100,7 @@ class _Phrase(NamedTuple):
     sign: bytes
     """What must be in the text, in lower case, for the pattern to be worth trying."""
     pattern: str
-    """Its one group is the value."""
+    """A pattern whose one group is the value."""
     is_secret: Callable[[str], bool]
 
 
@@ -62,14 +131,14 @@ _PHRASES = (
     _Phrase(b"login(", rf"login{_SECOND_ARGUMENT}", _is_password_argument),
     _Phrase(b"credential", rf"(?:Credentials?|Credentials\.\w+){_SECOND_ARGUMENT}", _is_password_argument),
     _Phrase(b"jwt.", rf"(?i:jwt)\.(?:sign|verify|encode|decode){_SECOND_ARGUMENT}", _is_password_argument),
-    # After an address and a user.
+    # A password after an address and a user.
     _Phrase(b"getconnection(", rf"getConnection\((?:{_ARGUMENT}){{2}}{_LITERAL}", _is_password_argument),
     _Phrase(b"mysqli", rf"mysqli(?:_connect)?\((?:{_ARGUMENT}){{2}}{_LITERAL}", _is_password_argument),
     _Phrase(b"new ", rf"new \\?(?:PDO|Sequelize)\((?:{_ARGUMENT}){{2}}{_LITERAL}", _is_password_argument),
 )
 
 
-def find(text: str, folded: bytes) -> Iterator[Span]:
+def find_by_surroundings(text: str, folded: bytes) -> Iterator[Span]:
     for phrase in _PHRASES:
         if phrase.sign in folded:
             yield from (match.span(1) for match in re.finditer(phrase.pattern, text) if phrase.is_secret(match[1]))

@@ -5,16 +5,20 @@ from collections import Counter, deque
 from functools import reduce
 from heapq import nsmallest
 
-from agentpack_git.output import signals
-from agentpack_git.output.draft import Draft, Fragment, Rank, SummaryRequest, clip
+from agentpack_git.output import severity
+from agentpack_git.output.fragments import Draft, Fragment, Rank, SummaryRequest, clip
 from agentpack_git.output.frames import shared_start
 from agentpack_git.output.kinds import LONG_ENTRY, TREE_ENTRY, is_name
-from agentpack_git.output.mixed_in import MixedInLines
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import LineBlock, plain_lines
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.lines import LineBlock, plain_lines
+from agentpack_git.output.log_digest import StrayLines
 
-_SAMPLES, _MAX_NAMES, _MAX_KEYS = 5, 500, 20_000
+_SAMPLES = 5
+"""This many first and last entries are shown, so that the reader sees the form and the order of the names."""
+_MAX_NAMES, _MAX_KEYS = 500, 20_000
+"""The most names of the top folder, and the most folders or suffixes, that are held, so that memory is bounded."""
 _TOP, _SUB, _LOOSE = 60, 12, 30
+"""How many top folders, subfolders of each, and files at the top are shown when no budget gives room for more."""
 _BLOCKS = lazy(r"\w+ [\d.,]+[KMG]?")  # `total 48`, in any language.
 _SIZES = lazy(r" *(?:\d[\d.,]*[KMGT]?\s+){1,2}(?=\S)")  # `ls -is`, `du`, `find -printf`.
 _TOTALS = lazy(r"\d+ director(?:y|ies)(?:, \d+ files?)?$")
@@ -22,9 +26,9 @@ _TOTALS = lazy(r"\d+ director(?:y|ies)(?:, \d+ files?)?$")
 
 class ListingDigest:
     def __init__(self) -> None:
-        self._mixed_in = MixedInLines()
+        self._stray = StrayLines()
         self._folders: Counter[str] = Counter()
-        """How many entries each holds directly."""
+        """How many entries each folder holds directly."""
         self._suffixes: Counter[str] = Counter()
         self._head: list[str] = []
         self._tail: deque[str] = deque(maxlen=_SAMPLES)
@@ -46,7 +50,7 @@ class ListingDigest:
         for number, line in enumerate(lines, block.first):
             found = self._read(line) if line else []
             if found is None:
-                self._mixed_in.add(number, line)
+                self._stray.add(number, line)
             else:
                 paths += found
         self._count(paths)
@@ -61,8 +65,8 @@ class ListingDigest:
             line = line[sizes.end() :]
         if line[0] == '"':  # `ls -Q`
             line = line.replace('"', "") or line
-        if "/" not in line and "." not in line and signals.strength(line) == signals.FAILURE:
-            return None  # Such as the shell's `Killed`.
+        if "/" not in line and "." not in line and severity.level_of(line) == severity.FAILURE:
+            return None  # It is a message, such as the shell's `Killed`.
         if line[-1] == ":" and is_name(line[:-1]):
             self._folder = line[:-1].rstrip("/") + "/"
             return []
@@ -146,7 +150,7 @@ class ListingDigest:
         fragments.append(Fragment("\nlast: " + ", ".join(map(clip, self._tail)), Rank.IMPORTANT))
         allowance = request.max_tokens * 4 if request.max_tokens else 0
         unnamed = Counter(name=max(self._folders[root] - _MAX_NAMES, 0))
-        return self._mixed_in.complete(Draft("listing", fragments, allowance, unnamed), request)
+        return self._stray.complete(Draft("listing", fragments, allowance, unnamed), request)
 
 
 def _common_folder(folders: Counter[str]) -> str:

@@ -1,17 +1,18 @@
-"""From bytes as they arrive to lines as a person saw them. One raw line stays one line, so numbers hold."""
+"""Turns bytes into the lines that a terminal showed. One raw line stays one line, so that line numbers hold."""
 
 import codecs
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
-from agentpack_git.output import signals
-from agentpack_git.output.patterns import lazy
+from agentpack_git.output import severity
+from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.text import encoding_of
 
 BLOCK_BYTES = 1 << 18
+"""A stream is read in blocks of about this size, so that most work is done by calls on whole blocks."""
 MAX_LINE = 2000
-"""Longer lines are squeezed before any pattern sees them, which keeps time linear."""
+"""A line of more bytes than this is squeezed before any pattern sees it, which keeps the time linear."""
 
 GAP = " […] "
 """Stands where a line was squeezed."""
@@ -22,7 +23,7 @@ _PRINTABLE = bytes([9, 10, 13, *range(32, 127), *range(128, 256)])
 _NUL_ENDED = lazy("[^\x00-\x1f\ufffd]+\x00[^\x00]")
 _ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _CLOCK = r"\d\d:\d\d:\d\d(?:\.\d+)?"
-# GitHub Actions and `gh run view --log`, GitLab, Azure, Jenkins, TeamCity, `ts`, and BuildKit.
+# The time stamps of GitHub Actions and `gh run view --log`, GitLab, Azure, Jenkins, TeamCity, `ts`, and BuildKit.
 _STAMP = lazy(
     rf"(?:(?:[^\t]*\t[^\t]*\t)?{_ISO}(?: \d\d[OE]\+?)?|\[(?:{_ISO}|{_CLOCK})\](?:[ iWE]?:)?"
     rf"|(?:\w{{3}} [ \d]\d )?{_CLOCK}"
@@ -94,13 +95,13 @@ def squeeze(line: bytes) -> bytes:
     if len(line) <= MAX_LINE:
         return line
     head, tail = 500, len(line) - 400
-    places = {at for found in signals.suspects(line) for at in islice(found, 200) if head - 40 < at < tail}
+    places = {at for found in severity.suspects(line) for at in islice(found, 200) if head - 40 < at < tail}
     parts, end, seen = [line[:head]], 0, set()
     for at in sorted(places):
         if at >= end and len(parts) < 5:
             near = line[max(at - 30, 0) : at + 40].decode(errors="ignore")
-            if signals.strength(near) >= signals.LOGGED and signals.shape(near) not in seen:
-                seen.add(signals.shape(near))
+            if severity.level_of(near) >= severity.LOGGED and severity.shape(near) not in seen:
+                seen.add(severity.shape(near))
                 end = at + 180
                 parts.append(line[max(at - 60, 0) : end])
     return GAP.join(part.decode(errors="ignore") for part in (*parts, line[tail:])).encode()
@@ -147,17 +148,17 @@ def screen_lines(data: bytes) -> list[str]:
 
 
 def _redrawn(line: str) -> str:
-    """The last drawing, after any failure that it overwrote."""
+    """What a line that was redrawn shows in the end, after any failures that were overwritten on the way."""
     *earlier, last = [part for part in line.split("\r") if part.strip()] or [""]
-    drawings = {signals.shape(part): part for part in earlier if len(part) <= MAX_LINE}
-    drawings.pop(signals.shape(last), None)
+    drawings = {severity.shape(part): part for part in earlier if len(part) <= MAX_LINE}
+    drawings.pop(severity.shape(last), None)
     hidden = (part for part in earlier if len(part) > MAX_LINE)
-    failures = (part for part in drawings.values() if signals.strength(part) >= signals.LOGGED)
+    failures = (part for part in drawings.values() if severity.level_of(part) >= severity.LOGGED)
     return " ".join([*islice(failures, 5), *islice(hidden, 5), last])
 
 
 def unstamped(lines: list[str]) -> list[str]:
-    """Without the time that CI or a container runtime puts before every line."""
+    """The lines without the time that CI or a container runtime has put before each."""
     sample = _sample(lines)
     stamps = [stamp for line in sample if (stamp := _STAMP.match(line))]
     # A program's own records keep their time, which is how they are told from a stated failure.

@@ -1,33 +1,39 @@
-"""The lines that no format understood: errors with their context, what stands outside the runs, and both edges."""
+"""Chooses among the lines that no format claimed: errors with their context, what follows the runs, and the ends."""
 
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from agentpack_git.output import frames, signals, streams
-from agentpack_git.output.draft import PER_TURN, Fragment, Rank, clip
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.report import LogPage, indent
-from agentpack_git.output.signals import FAILURE, HINT, LOGGED, QUIET
+from agentpack_git.output import frames, severity, streams
+from agentpack_git.output.fragments import PER_TURN, Fragment, Rank, clip
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.parsed_log import LogPage, indent
+from agentpack_git.output.severity import FAILURE, HINT, LOGGED, QUIET
 
 _HEAD, _TAIL = 3, 8
+"""How many of the first and last lines of unknown output are shown. They say what ran and how it ended."""
 _LAST_WORDS = 60
-"""So many last lines are shown when nothing else says why a command failed."""
+"""This many last lines are shown when nothing else says why a command failed."""
 _SHORT_CHARACTERS = 3000
-_AFTER_RUN, _BEFORE_RUN = 30, 6
+"""Unknown output of at most this length is shown whole, since it is likely to be the answer that was asked for."""
+_BEFORE_RUN, _AFTER_RUN = 6, 30
+"""How many lines are kept from before and after the runs of tests. More are kept after, where a linter may speak."""
 _BEFORE, _AFTER, _REACH = 2, 12, 40
-"""An error's context has so many lines before and after it, from within this reach."""
-_COMMON, _OPENING = 8, 20
-"""A line is background if this many others open with the same so many characters, numbers apart."""
+"""The most lines of context before and after an error, and how many lines after it are searched for them."""
+_OPENING, _COMMON = 20, 8
+"""A line's opening is the first 20 characters of its shape. If 8 lines have the same opening they are routine
+progress, such as `Compiling …`, and no context of an error."""
 _VARIANTS = {FAILURE: 25, LOGGED: 1, HINT: 1, QUIET: 1}
-"""How many lines of one shape are shown. `FAILED test_1` and `FAILED test_2` are two failures."""
+"""How many lines of one shape are shown. Failures get more, since `FAILED test_1` and `FAILED test_2` are two."""
 _MAX_WITH_CONTEXT = 200
 """How many errors of one shape are shown if each has lines of its own around it."""
 _MAX_SHAPES = {FAILURE: 400, LOGGED: 200, HINT: 60, QUIET: 60}
+"""How many shapes of each level are held, which is more than a summary of the usual budget can show."""
 _MAX_SAME_START = {FAILURE: 180, LOGGED: 60}
 """How many shapes may begin with the same two words, so that a flood of one kind leaves room for another."""
 _MAX_OPENINGS, _MAX_CONTEXT, _MAX_FLAGGED = 20_000, 1500, 500
+"""The most openings, lines of context and lines that name a file that are held, so that memory is bounded."""
 
 _DECORATION = lazy(r"[\W_]*$|##\[(?:end)?group\]|::(?:end)?group::|section_(?:start|end):")
 _NPM_FILLER = lazy(r"npm (?:error|ERR!) (?:A complete log|$)")
@@ -50,14 +56,14 @@ _A_FILE = lazy(r"\w\.[A-Za-z]\w{0,5}(?![\w(])")
 
 
 @dataclass
-class UnreadLine:
+class UnclaimedLine:
     number: int
     text: str
     level: int
     in_run: bool = False
-    """It was printed during a run that went on to give its verdict."""
+    """Whether it was printed during a run that went on to give its verdict."""
     repeats: int = 0
-    """Lines like it that are not shown."""
+    """How many lines like it are not shown."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +72,10 @@ class Situation:
 
     has_runner: bool
     explained: bool
-    """They found failures or warnings."""
+    """Whether they found failures or warnings."""
     cut_short: bool
     unexplained_status: bool
-    """The command failed, and they found no reason."""
+    """Whether the command failed and they found no reason for it."""
 
 
 class _JudgedPage:
@@ -84,18 +90,18 @@ class _JudgedPage:
         for index, line in page.free(quoted=True):
             key = line.translate(ones) if line.isascii() else line
             if key not in known:
-                known[key] = signals.shape(line), signals.strength(line)
+                known[key] = severity.shape(line), severity.level_of(line)
             shape, level = known[key]
             if level == FAILURE or not _is_filler(line):
                 self.shapes[index], self.levels[index] = shape, level
 
-    def line(self, index: int) -> UnreadLine:
+    def line(self, index: int) -> UnclaimedLine:
         page = self.page
-        return UnreadLine(page.numbers[index], page.shown[index], self.levels.get(index, QUIET), page.in_run(index))
+        return UnclaimedLine(page.numbers[index], page.shown[index], self.levels.get(index, QUIET), page.in_run(index))
 
-    def folded(self, indices: Iterable[int]) -> list[UnreadLine]:
+    def folded(self, indices: Iterable[int]) -> list[UnclaimedLine]:
         """The first line of each shape, with the number of the others."""
-        firsts: dict[str, UnreadLine] = {}
+        firsts: dict[str, UnclaimedLine] = {}
         for index in indices:
             if first := firsts.get(self.shapes[index]):
                 first.repeats += 1
@@ -104,34 +110,34 @@ class _JudgedPage:
         return list(firsts.values())
 
 
-class UnreadLines:
+class UnclaimedLines:
     def __init__(self) -> None:
         self.unshown = 0
-        """Error lines for which there was no room."""
-        self._groups: dict[tuple[int, str], list[UnreadLine]] = {}
-        """By level and shape."""
-        self._context: dict[int, UnreadLine] = {}
+        """How many error lines there was no room to hold."""
+        self._groups: dict[tuple[int, str], list[UnclaimedLine]] = {}
+        """The lines that are held, by their level and shape."""
+        self._context: dict[int, UnclaimedLine] = {}
         self._context_texts: set[str] = set()
         self._openings: Counter[str] = Counter()
         self._starts: Counter[str] = Counter()
         self._shapes_by_level: Counter[int] = Counter()
         self._common = _COMMON
-        self._head: list[UnreadLine] = []
-        self._tail: deque[UnreadLine] = deque(maxlen=_LAST_WORDS)
-        self._last: list[UnreadLine] = []
-        self._flagged_files: list[UnreadLine] = []
-        self._before_runs: list[UnreadLine] = []
-        self._after_runs: dict[str, list[UnreadLine]] = {}
+        self._head: list[UnclaimedLine] = []
+        self._tail: deque[UnclaimedLine] = deque(maxlen=_LAST_WORDS)
+        self._last: list[UnclaimedLine] = []
+        self._flagged_files: list[UnclaimedLine] = []
+        self._before_runs: list[UnclaimedLine] = []
+        self._after_runs: dict[str, list[UnclaimedLine]] = {}
         """For each stream, what follows its last run, or its end if it has none."""
         self.runs_end = 0
-        """The number of the last line of a stream's runs, for the stream in which that comes first."""
+        """The number of the line at which the runs end. Among several streams, the earliest end counts."""
 
     def read(self, page: LogPage, stream: str) -> None:
         judged = _JudgedPage(page)
         if len(self._openings) > _MAX_OPENINGS:
             self._openings = Counter(dict(self._openings.most_common(_MAX_OPENINGS // 10)))
         self._openings.update(shape[:_OPENING] for shape in judged.shapes.values())
-        # The lines of a failure's report come once for each failure, and are no background for that.
+        # The lines of a failure's report recur with each failure, which must not make them look like routine.
         errors = sum(level == FAILURE for level in judged.levels.values())
         self._common = _COMMON + min(errors, 2 * _MAX_WITH_CONTEXT)
         for index in judged.shapes:
@@ -141,25 +147,25 @@ class UnreadLines:
 
     def count(self, example: str, times: int) -> None:
         """Add error lines from the middle of a long log, where they were only counted."""
-        if group := self._groups.get((signals.strength(example), signals.shape(example))):
+        if group := self._groups.get((severity.level_of(example), severity.shape(example))):
             group[-1].repeats += times
         else:
             self.unshown += times
 
-    def at_level(self, level: int) -> list[UnreadLine]:
+    def at_level(self, level: int) -> list[UnclaimedLine]:
         return _in_order(line for (at, _), group in self._groups.items() if at == level for line in group)
 
-    def context(self) -> list[UnreadLine]:
+    def context(self) -> list[UnclaimedLine]:
         return list(self._context.values())
 
-    def tail(self) -> list[UnreadLine]:
+    def tail(self) -> list[UnclaimedLine]:
         return list(self._tail)
 
     def worrying_end(self) -> bool:
         """Whether what follows the runs has a worrying word or lists files, as the check of a formatter does."""
         return any(map(_is_complaint, self._after()))
 
-    def _after(self) -> list[UnreadLine]:
+    def _after(self) -> list[UnclaimedLine]:
         """What follows the runs. That leaves out what a task runner says before it starts them."""
         by_stream = self._after_runs.items()
         return [line for name, lines in by_stream for line in lines if name or line.number > self.runs_end]
@@ -221,13 +227,13 @@ class UnreadLines:
         if is_short and len(set(texts)) * 2 > len(texts) and not self.at_level(FAILURE):
             chosen.add_unfolded(self._tail, Rank.BACKGROUND)
 
-    def _hints(self) -> list[UnreadLine]:
-        """The rarest first, and warnings after other worrying words."""
+    def _hints(self) -> list[UnclaimedLine]:
+        """The lines with a worrying word, the rarest first. Warnings come after the others."""
         return sorted(self.at_level(HINT), key=lambda line: (line.repeats, "warn" in line.text.lower()))
 
-    def _edge(self, inward: list[UnreadLine]) -> list[UnreadLine]:
-        """The outermost line, and those near it that are not background."""
-        rare = [line for line in inward[1:] if self._openings[signals.shape(line.text)[:_OPENING]] < _COMMON]
+    def _edge(self, inward: list[UnclaimedLine]) -> list[UnclaimedLine]:
+        """The first or last line of the log, and those near it that are not routine."""
+        rare = [line for line in inward[1:] if self._openings[severity.shape(line.text)[:_OPENING]] < _COMMON]
         return inward[:1] + rare
 
     def _note_edges(self, judged: _JudgedPage) -> None:
@@ -275,13 +281,13 @@ class UnreadLines:
         elif level >= LOGGED:
             self.unshown += 1
 
-    def _is_repeat(self, judged: _JudgedPage, index: int, group: list[UnreadLine]) -> bool:
+    def _is_repeat(self, judged: _JudgedPage, index: int, group: list[UnclaimedLine]) -> bool:
         last, shown = group[-1], judged.page.shown
         if len(group) < _VARIANTS[last.level] and last.text != shown[index]:
             return False
         if last.level < FAILURE or last.in_run or len(group) >= _MAX_WITH_CONTEXT or last.repeats >= _VARIANTS[FAILURE]:
             return True
-        # A title such as `Failure:` is the same for every failure, and only its neighbours tell them apart.
+        # Failures may all have the same title, such as `Failure:`, and then only its neighbours tell them apart.
         return all(shown[near] in self._context_texts for near in self._around(judged, index))
 
     def _has_room(self, level: int, line: str) -> bool:
@@ -296,7 +302,7 @@ class UnreadLines:
         return True
 
     def _around(self, judged: _JudgedPage, index: int) -> list[int]:
-        """The lines that belong with an error: its neighbours, up to where the background resumes."""
+        """The lines that belong with an error: its neighbours, up to where routine output resumes."""
         if len(self._context) > _MAX_CONTEXT:
             return []
         before = range(index - 1, index - 4, -1)
@@ -318,14 +324,14 @@ class UnreadLines:
             places = frames.mentioned(line)
             if places and not frames.own(places) and indent(line):
                 continue
-            if len(found) == most or judged.levels[index] >= LOGGED or signals.is_passing(line):
+            if len(found) == most or judged.levels[index] >= LOGGED or severity.is_passing(line):
                 break
-            if (indented_only and not indent(line)) or (not places and self._is_background(judged, index)):
+            if (indented_only and not indent(line)) or (not places and self._is_routine(judged, index)):
                 break
             found.append(index)
         return found
 
-    def _is_background(self, judged: _JudgedPage, index: int) -> bool:
+    def _is_routine(self, judged: _JudgedPage, index: int) -> bool:
         limit = 2 * self._common if judged.levels[index] == HINT else self._common
         common = self._openings[judged.shapes[index][:_OPENING]] >= limit
         return common and not _DETAIL.match(judged.page.lines[index])
@@ -335,19 +341,19 @@ class _Choice:
     """The lines to show, each with the best rank and turn that it was given."""
 
     def __init__(self) -> None:
-        self._lines: dict[int, UnreadLine] = {}
+        self._lines: dict[int, UnclaimedLine] = {}
         self._ranks: dict[int, tuple[Rank, int]] = {}
 
-    def add(self, lines: Iterable[UnreadLine], rank: Rank, turn: int = 0) -> None:
+    def add(self, lines: Iterable[UnclaimedLine], rank: Rank, turn: int = 0) -> None:
         for line in lines:
             self._lines.setdefault(line.number, line)
             self._ranks[line.number] = min(self._ranks.get(line.number, (rank, turn)), (rank, turn))
 
-    def add_unfolded(self, lines: Iterable[UnreadLine], rank: Rank) -> None:
-        """For lines of which several may have one shape: those that are shown no longer count as a line's repeats."""
-        folded = {signals.shape(line.text): line for line in self._lines.values() if line.repeats}
+    def add_unfolded(self, lines: Iterable[UnclaimedLine], rank: Rank) -> None:
+        """Add lines of which several may have one shape. Those that are shown no longer count as another's repeats."""
+        folded = {severity.shape(line.text): line for line in self._lines.values() if line.repeats}
         for turn, line in enumerate(lines):
-            first = folded.get(signals.shape(line.text))
+            first = folded.get(severity.shape(line.text))
             if first and first.repeats and line.number not in self._lines:
                 first.repeats = max(first.repeats - line.repeats - 1, 0)
             self.add([line], rank, turn)
@@ -360,12 +366,12 @@ class _Choice:
             label = "  " if earlier and min(earlier) <= (rank, turn) else f"L{number}: "
             repeats = f" [+{line.repeats} similar]" if line.repeats else ""
             unit = {FAILURE: "error line", LOGGED: "log record"}.get(line.level, "")
-            # An overlong error line has been cut down to its errors already.
+            # A line that was squeezed holds little but its errors, so it is not clipped again.
             text = clip(line.text.strip(), 2000 if len(line.text) >= 900 and line.level >= LOGGED else 300)
             yield Fragment(f"\n{label}{text}{repeats}", rank, unit, line.repeats + 1, turn)
 
 
-def _without_chatter(group: list[UnreadLine]) -> list[UnreadLine]:
+def _without_chatter(group: list[UnclaimedLine]) -> list[UnclaimedLine]:
     """An error line that a run's own tests print many times over is shown once."""
     chatter = [line for line in group if line.in_run]
     if len(chatter) <= 3:
@@ -374,11 +380,11 @@ def _without_chatter(group: list[UnreadLine]) -> list[UnreadLine]:
     return _in_order([once, *(line for line in group if not line.in_run)])
 
 
-def _in_order(lines: Iterable[UnreadLine]) -> list[UnreadLine]:
+def _in_order(lines: Iterable[UnclaimedLine]) -> list[UnclaimedLine]:
     return sorted(lines, key=lambda line: line.number)
 
 
-def _is_complaint(line: UnreadLine) -> bool:
+def _is_complaint(line: UnclaimedLine) -> bool:
     return line.level >= HINT or bool(
         _COMPLAINT.search(line.text) or _BARE_FILE.match(streams.without_label(line.text))
     )

@@ -6,12 +6,12 @@ A stretch from the middle of a key, with neither end in sight, cannot be told fr
 import re
 from collections.abc import Iterator
 
-from agentpack_git.redact.values import Span, is_random
+from agentpack_git.redact.looks import Span, is_random
 
 BODY = r"[A-Za-z0-9+/]{40}"
 """What every full line of a key holds."""
 SHORT_LINES = 3
-"""Lines without that which may stand between a key's body and its armour: the last line, a checksum, a prefix."""
+"""This many shorter lines may stand between a key's body and its armour: its last line, a checksum and a prefix."""
 
 _ARMOUR = r"(BEGIN|END) (?:[A-Z0-9]+ ){0,3}PRIVATE KEY(?: BLOCK)? ?-*"
 # A line of the text, or of a string literal.
@@ -50,7 +50,7 @@ def _runs(text: str, segment: Span) -> list[Span]:
 
 
 def _key_material(text: str, runs: list[Span]) -> list[Span]:
-    """On a line of a key: the long runs, and what follows the first if spaces have replaced the line ends."""
+    """The runs to mask on a line of a key: the long ones, and all after the first if spaces stand for line ends."""
     long = [
         (start, end) for start, end in runs if end - start >= 60 or (end - start >= 20 and is_random(text[start:end]))
     ]
@@ -60,6 +60,7 @@ def _key_material(text: str, runs: list[Span]) -> list[Span]:
 
 
 def _body(text: str, segments: Iterator[Span], closed: bool) -> Iterator[Span]:
+    """The key that follows a BEGIN line. Its short last lines count only if an END line has `closed` it."""
     doubtful: list[list[Span]] = []
     for segment in segments:
         runs = _runs(text, segment)
@@ -80,6 +81,7 @@ def _stands_alone(text: str, run: Span) -> bool:
 
 
 def _tail(text: str, segments: list[Span]) -> Iterator[Span]:
+    """The key that precedes an END line, read from the end upwards."""
     short: list[Span] = []
     in_body = False
     for start, end in reversed(segments):

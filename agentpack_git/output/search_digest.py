@@ -4,18 +4,21 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from agentpack_git.output.draft import Draft, Fragment, Rank, SummaryRequest, clip
+from agentpack_git.output.fragments import Draft, Fragment, Rank, SummaryRequest, clip
 from agentpack_git.output.kinds import HEADED_MATCH, NUMBERED_MATCH, PLAIN_MATCH, search_style
-from agentpack_git.output.mixed_in import MixedInLines
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import LineBlock, plain_lines
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.lines import LineBlock, plain_lines
+from agentpack_git.output.log_digest import StrayLines
 from agentpack_git.redact import MASK, is_credential_file
 from agentpack_git.store.state import parse_object
 from agentpack_git.text import counted
 
 _MAX_FILES, _NAMED_FILES, _DETAILED_FILES = 2000, 300, 60
+"""How many files are held, how many are always named, and how many of those are shown with their matches."""
 _TEXTS, _NUMBERS = 50, 30
-_ALLOWANCE = 2500
+"""For each file, how many matches are held, and how many that are not shown are given by their line numbers."""
+_ALLOWANCE, _MATCH_CHARACTERS = 2500, 90
+"""Without a budget the files share this many characters for their matches, of which one takes about 90."""
 _BINARY = lazy(r"Binary file (.*) matches$|(?:grep: )?(.*): binary file matches")
 _COMPLAINT = lazy(r"(?:rg|[ef]?grep|ag|fatal|error): ")
 _CONTEXT = lazy(r"--$|\d+[-=]|(?:[A-Za-z]:)?[^:]*?\S[-=]\d+[-=]")
@@ -26,12 +29,12 @@ _UNNAMED = "(one file)"
 class _File:
     count: int = 0
     samples: list[tuple[str, str]] = field(default_factory=list)
-    """Line number, if known, and text."""
+    """Its first matches, each as its line number, if that is known, and its text."""
 
 
 class SearchDigest:
     def __init__(self) -> None:
-        self._mixed_in = MixedInLines()
+        self._stray = StrayLines()
         self._files: dict[str, _File] = {}
         self._style = self._path = self._heading = ""
         self._file = _File()
@@ -47,7 +50,7 @@ class SearchDigest:
             elif "inary file" in line and (binary := _BINARY.match(line)):
                 self._add(binary[1] or binary[2], "", "binary file matches")
             elif _COMPLAINT.match(line) or not read(line):
-                self._mixed_in.add(number, line)
+                self._stray.add(number, line)
 
     def _numbered(self, line: str) -> bool:
         found = NUMBERED_MATCH.match(line)
@@ -83,7 +86,7 @@ class SearchDigest:
             match parse_object(line):
                 case {"data": {"path": {"text": str(path)}, "lines": {"text": str(text)}, "line_number": number}}:
                     self._add(path, str(number or ""), text.partition("\n")[0])
-                case _:  # Squeezed, or not UTF-8.
+                case _:  # The record was squeezed, or the match is not UTF-8.
                     self._add(self._path or _UNNAMED, "", "")
         return line.startswith('{"')
 
@@ -106,7 +109,7 @@ class SearchDigest:
         fragments = [Fragment(f"\n{header}", Rank.HEADER)]
         # Text is shared out evenly, and the other matches are given by line number.
         allowance = request.max_tokens * 3 if request.max_tokens else _ALLOWANCE
-        share = max(allowance // (90 * len(files) or 1), 1)
+        share = max(allowance // (_MATCH_CHARACTERS * len(files) or 1), 1)
         columns = all(HEADED_MATCH.match(text) for file in files.values() for number, text in file.samples if number)
         columns &= self._style in ("numbered", "headed")
         for place, (path, file) in enumerate(files.items()):
@@ -116,7 +119,7 @@ class SearchDigest:
             if place >= _DETAILED_FILES:
                 matches = [replace(match, rank=Rank.EXTRA, turn=match.turn + 1) for match in matches]
             fragments += matches
-        return self._mixed_in.complete(Draft("search", fragments, allowance, Counter(file=self._more_files)), request)
+        return self._stray.complete(Draft("search", fragments, allowance, Counter(file=self._more_files)), request)
 
 
 def _matches(path: str, file: _File, most: int, *, columns: bool) -> list[Fragment]:

@@ -7,17 +7,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from agentpack_git.output import signals
-from agentpack_git.output.draft import Fragment, Rank, clip
+from agentpack_git.output import severity
+from agentpack_git.output.fragments import Fragment, Rank, clip
 from agentpack_git.output.frames import Frame, own
-from agentpack_git.output.patterns import lazy
-from agentpack_git.output.reader import GAP
+from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.output.lines import GAP
 
 MAX_FAILURES = 5000
+"""The most failures that are held for one stream, so that memory is bounded. Further ones are only counted."""
 _MAX_CRASHES = 100
-"""So many more get in after a flood of errors."""
+"""This many crashes are held beyond that, since a crash may explain the flood of errors before it."""
 _MAX_RESULTS = 5000
+"""The most lines of results that are held. Essential ones, such as a plan's losses, have as much room again."""
 _MESSAGE_LINES = 20
+"""A longer message is cut to this many lines, and those further on that state a failure or a change."""
 _CHANGE = lazy(r"\s*[-+](?: |$|[^-+])")
 _FREE, _QUOTED, _CLAIMED = range(3)
 
@@ -27,12 +30,12 @@ class Failure:
     name: str
     """A test's name, a diagnostic's place, or "" for a crash."""
     line: int
-    """Where it is in the raw log."""
+    """The number of its line in the raw log."""
     message: list[str] = field(default_factory=list)
     frames: list[Frame] = field(default_factory=list)
-    """Outermost first."""
+    """The calls that led to it, from the outermost in."""
     extras: list[str] = field(default_factory=list)
-    """Shown if there is room: the source line, captured output, a hint."""
+    """What is shown only if there is room: the source line, captured output or a hint."""
     label: str = "FAIL"
     """What the runner calls it; "" for diagnostics and crashes."""
     stream: str = ""
@@ -49,7 +52,7 @@ class RunnerState:
     """How many runs had those totals."""
     running: bool = False
     abandoned: bool = False
-    """A run began before the one before it had ended."""
+    """Whether a run began while an earlier one had not ended."""
 
     @property
     def unfinished(self) -> bool:
@@ -57,7 +60,7 @@ class RunnerState:
 
 
 class Findings:
-    """Failures in the order found, each once, bounded in number."""
+    """A bounded number of failures, each held once, in the order of the log."""
 
     def __init__(self) -> None:
         self.overflow = 0
@@ -161,7 +164,7 @@ class LogPage:
     ) -> None:
         self.lines, self.numbers = lines, numbers
         self.shown = shown
-        """The same lines with any task runner's labels still on."""
+        """The same lines as they are shown, with any labels of a task runner still before them."""
         self.claimed_end = 0
         """The index after the last line that was claimed."""
         self.runs_end = 0
@@ -204,7 +207,7 @@ class LogPage:
             self.claim(index)
 
     def quote(self, start: int, stop: int) -> None:
-        """These lines are a test's own output: no runner speaks in them."""
+        """These lines are a test's own output, which a runner's format must not take for the runner's."""
         self._state[start:stop] = bytes([_QUOTED]) * (stop - start)
 
     def enter_run(self, index: int) -> None:
@@ -222,7 +225,7 @@ class LogPage:
         insort(self._runs, (stop, start))
 
     def in_run(self, index: int) -> bool:
-        # Only the run that ends next can hold it. One that seems to span another's end began later than it seemed.
+        # Runs do not overlap, so only the one that ends next can hold the line.
         ending = bisect_left(self._runs, (index + 1, 0))
         return self._state[index] == _QUOTED or (ending < len(self._runs) and self._runs[ending][1] <= index)
 
@@ -244,11 +247,11 @@ class LogPage:
         return self.lines[start + 1 : stop]
 
     def skim(self, start: int, stop: int) -> list[str]:
-        """`take` for a block that is mostly thrown away: a failure that another stream wrote into it stays free."""
+        """Like `take`, for a block that is mostly dropped. A failure that another process wrote into it stays free."""
         self.claim(start)
         body = []
         for index, line in enumerate(self.lines[start + 1 : stop], start + 1):
-            if line[:1] in " \t" or signals.strength(line) < signals.LOGGED:
+            if line[:1] in " \t" or severity.level_of(line) < severity.LOGGED:
                 self.claim(index)
                 body.append(line)
         return body
@@ -266,7 +269,7 @@ def _trimmed(message: list[str], raw_line: int) -> list[str]:
     lines = [re.sub(r"^([-+]) {2,}", r"\1 ", line.strip()) for line in lines]
     if len(kept) <= _MESSAGE_LINES + 2:
         return [lines[index] for index in kept]
-    late = [index for index in kept[_MESSAGE_LINES:-2] if signals.strength(lines[index]) == signals.FAILURE]
+    late = [index for index in kept[_MESSAGE_LINES:-2] if severity.level_of(lines[index]) == severity.FAILURE]
     # A long run of removed lines says little without the first of those that replace it.
     removed = [index for index in changes if lines[index][0] == "-"]
     added = [index for index in changes if lines[index][0] == "+"]
@@ -278,9 +281,9 @@ def _trimmed(message: list[str], raw_line: int) -> list[str]:
 def _near_changes(lines: list[str], changes: list[int]) -> list[int]:
     """The indices of a message's lines, without most unchanged lines of the diff in it."""
     margin, changed = min(indent(lines[index]) for index in changes), set(changes)
-    # Of the unchanged lines, the nearest with a word in it says where a change is.
+    # The last line before a change that has a word in it says where the change is.
     worded = [index for index, line in enumerate(lines) if index in changed or re.search(r"[^\W\d]", line)]
     leading = {index for index, following in pairwise(worded) if following in changed}
-    prose = {index for index, line in enumerate(lines) if indent(line) <= margin or signals.strength(line)}
+    prose = {index for index, line in enumerate(lines) if indent(line) <= margin or severity.level_of(line)}
     opening = range(changes[0] if changes[0] < 4 else 2)
     return sorted({*opening, *changed, *leading, *prose})

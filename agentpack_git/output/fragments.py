@@ -1,20 +1,19 @@
 """A summary before it has met its budget: fragments of text, each ranked by how late it may be dropped."""
 
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from typing import Literal, Protocol
 
+from agentpack_git.compiler import Fits, most_that_fit
 from agentpack_git.git.repo import Repo
-from agentpack_git.output.reader import LineBlock
+from agentpack_git.output.lines import LineBlock
 from agentpack_git.redact import redact
 from agentpack_git.text import counted
 
 Verdict = Literal["failed", "passed", "incomplete", "unknown"]
 PER_TURN = 10
-"""Where two kinds of fragment compete for room, so many of one kind share a turn."""
+"""This many causes share a turn, and so do this many error lines, so that neither kind crowds out the other."""
 
 
 class Rank(IntEnum):
@@ -42,15 +41,15 @@ class Rank(IntEnum):
 @dataclass(frozen=True)
 class Fragment:
     text: str
-    """Begins with what joins it to the fragment before: a line end, or a separator within a line."""
+    """It begins with what joins it to the fragment before: a line end, or a separator within a line."""
     rank: Rank
     unit: str = ""
-    """What to count it as if it is left out."""
+    """What the last line counts it as, such as `failure`, if it is left out."""
     amount: int = 1
     turn: int = 0
     """Within a rank, lower turns get room first."""
     tied: bool = False
-    """Shown only with the next fragment of its rank and turn, as a failure's name is with its cause."""
+    """Whether it is shown only with the next fragment of its rank and turn, as a name is with its cause."""
 
 
 @dataclass
@@ -58,17 +57,17 @@ class Draft:
     kind: str
     fragments: list[Fragment]
     allowance: int = 0
-    """Characters up to which extras are shown."""
+    """Fragments of the rank `EXTRA` are shown while the summary has at most this many characters."""
     missing: Counter[str] = field(default_factory=Counter)
     """What was counted but never became a fragment."""
     verdict: Verdict = "unknown"
     headline: str = ""
     evidence: list[str] = field(default_factory=list)
-    """The lines that make this failure the one it is."""
+    """The lines from which the signature is made, which tells one failure from another."""
     failures: tuple[str, ...] = ()
     frames: tuple[tuple[str, int], ...] = ()
     replaces_input: bool = False
-    """The input is not to be passed on in its place, however little the summary saves."""
+    """Whether the summary must be shown even if it saves little, because the input itself would mislead."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,7 @@ class SummaryRequest:
     status: int | None = None
     """The command's exit status, if we ran it."""
     ending: str = ""
-    """How it ended, if not by its own choice."""
+    """How the command ended, if it timed out or was killed."""
     folder: str = ""
     """Where the reader stands; paths under it are shown without it."""
     repo: Repo | None = None
@@ -100,7 +99,13 @@ def clip(line: str, limit: int = 300) -> str:
     return line
 
 
-def render(draft: Draft, raw_lines: int, notes: list[str], fits: Callable[[str], bool]) -> str:
+def titled(title: str, fragments: list[Fragment]) -> list[Fragment]:
+    """The fragments under a line that is shown as soon as any of them is."""
+    rank, turn = min((fragment.rank, fragment.turn) for fragment in fragments)
+    return [Fragment(f"\n{title}", rank, turn=turn, tied=True), *fragments]
+
+
+def render(draft: Draft, raw_lines: int, notes: list[str], fits: Fits) -> str:
     """The most that `fits`, masked, with a last line that says what is missing and adds `notes`. "" if nothing does."""
     fragments = draft.fragments
     order = sorted(range(len(fragments)), key=lambda index: (fragments[index].rank, fragments[index].turn))
@@ -114,9 +119,7 @@ def render(draft: Draft, raw_lines: int, notes: list[str], fits: Callable[[str],
         return redact(f"{body}\n[{'; '.join(facts)}]\n".lstrip("\n"))
 
     choices = _stopping_points([fragments[index] for index in order], draft.allowance)
-    if fits(whole := text(choices[-1])):
-        return whole
-    fitting = bisect_left(choices[:-1], True, key=lambda kept: not fits(text(kept)))
+    fitting = most_that_fit(lambda nth: text(choices[nth - 1]), len(choices), fits)
     return text(choices[fitting - 1]) if fitting else ""
 
 
