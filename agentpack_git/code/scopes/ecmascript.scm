@@ -10,6 +10,7 @@
 (generator_function_declaration name: (_) @callable)
 (method_definition name: (_) @callable)
 (return_statement (_) @returned)
+(arrow_function body: [(call_expression) (new_expression) (member_expression)] @returned)
 
 (variable_declarator name: (identifier) @variable value: (_)? @value)
 (variable_declarator name: (identifier) @callable value: [(arrow_function) (function_expression)])

@@ -215,10 +215,11 @@ class _Extraction:
             scope = self._class_around(node.start_byte)
         elif "home" in match:
             scope = bodies[match["home"].byte_range]
-        elif node.start_byte < body_start and role == model.CALLABLE:  # The function's own name.
-            if len(results := returned.get(scope, [])) == 1:
-                value = results[0]
-            scope = self._scopes[scope].parent
+        elif role == model.CALLABLE and (value or node.start_byte < body_start):
+            # The name stands in the function's own header, or is assigned the function.
+            results = returned.get(self._scope_at(value[0]) if value else scope, [])
+            scope = scope if value else self._scopes[scope].parent
+            value = results[0] if len(results) == 1 else None
         elif node.start_byte < body_start and role == model.VARIABLE:  # A parameter.
             since = body_start
         body = match.get("scope.class") or match.get("scope.interface")

@@ -20,7 +20,6 @@ _TAKING_ALL = ("filter", "iter", "iterator", "slice", "stream", "values")
 _GO_GENERICS = ("cmp", "iter", "maps", "slices", "sync", "unique", "weak")
 """The standard packages whose functions may return the type that they were given."""
 _REQUIRE = re.compile(r"(?:await )?(?:require|import)\(")
-_FUNCTION = re.compile(r"async\b|function\b|[(<]|[\w$]+\s*=>")
 _AS_TYPE = re.compile(r"\sas\??\s+(?!const\b)([\w.<>\[\] ,|]+)$")
 _SET_ATTRIBUTE = re.compile(r"""\.(\w+) ?=[^=]|(?:setattr|patch|patch\.object)\([^()]*?(\w+)["']""")
 _ALIAS = re.compile(r"(?:\s+as\s+|\s*:\s*)([\w$]+)")
@@ -90,7 +89,8 @@ class Resolver(Types):
     def _followed(self, declared: Declared) -> list[Meaning]:
         file, _, binding = declared
         is_default = binding.offset < 0
-        is_required = binding.value and not declared.is_member and _REQUIRE.match(file.code, binding.value[0])
+        is_variable = binding.role == model.VARIABLE and not declared.is_member
+        is_required = is_variable and binding.value and _REQUIRE.match(file.code, binding.value[0])
         is_renamed_export = binding.value and binding.value[1] < binding.offset and declared.follows(r"\sas\s+", 20)
         is_passed_on = binding.role == model.IMPORT or is_default or is_required or is_renamed_export
         return self.taken(declared) if is_passed_on else [declared]
@@ -211,7 +211,7 @@ class Resolver(Types):
         file, _, binding = function
         if binding.type:
             return self._declared_as(file, binding.type)
-        if binding.value and not _FUNCTION.match(file.code, binding.value[0]):
+        if binding.value:
             values = self._value_of(file, binding.value)
             # An override or a decorator may return something else.
             is_decorated = function.follows(r"@[^:]*\bdef ") and not is_fixture(function)

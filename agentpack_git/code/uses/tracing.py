@@ -336,7 +336,7 @@ def _default_imports(file: SymbolFile) -> Iterator[tuple[Place, str, bool]]:
         elif binding.role == model.IMPORT and not binding.part:
             members = re.finditer(rf"\b{re.escape(name)}\.default\b", file.code)
             yield from ((Place(file, *member.span()), binding.module, False) for member in members)
-        elif call and binding.part in ("", "default"):
+        elif call and binding.role == model.VARIABLE and binding.part in ("", "default"):
             yield place, call[1], True
     for call in _IMPORT_CALL.finditer(file.text):
         if not file.is_quoted(call.start()):

@@ -119,6 +119,8 @@ PROJECTS = {
                     e.clear()  // UNSURE
                     ;(await load()).clear()  // SURE
                     ;(c as Graph).clear()  // SURE
+                    const make = async () => { const made = new Graph(); return made }
+                    ;(await make()).clear()  // SURE
                     const { graph } = this
                     return `${graph.clear()} clear`  // SURE
                   }
