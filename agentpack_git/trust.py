@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from hashlib import sha256
 
 from agentpack_git.config import Settings
-from agentpack_git.git import local_config
 from agentpack_git.git.repo import Repo
 
 _KEY = "agentpack.trusted"
@@ -35,15 +34,15 @@ def any_granted(repo: Repo) -> bool:
 def grant(repo: Repo, commands: Iterable[str]) -> None:
     # Earlier grants stay, since another branch may still have the earlier command.
     for digest in sorted(set(map(_digest, commands)) - _recorded(repo)):
-        local_config.add(repo, _KEY, digest)
+        repo.add_local_config(_KEY, digest)
 
 
 def revoke(repo: Repo) -> None:
-    local_config.unset(repo, _KEY)
+    repo.unset_local_config(_KEY)
 
 
 def _recorded(repo: Repo) -> set[str]:
-    return set(local_config.values(repo, _KEY))
+    return set(repo.local_config(_KEY))
 
 
 def _digest(command: str) -> str:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from agentpack_git import config
 from agentpack_git.agent_hooks.events import ADDED_BYTES, Workplace
 from agentpack_git.agent_hooks.prompts import REFUSAL
-from agentpack_git.checks import selection
+from agentpack_git.checks import configured
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.checks.verdict import Checker
 from agentpack_git.compiler import remade_to_fit
 from agentpack_git.errors import AgentpackError, StateError
-from agentpack_git.git import snapshot_tree
 from agentpack_git.git.repo import Repo, discover
+from agentpack_git.git.snapshot import tree_state
 from agentpack_git.impact import analysis, wording
 from agentpack_git.redact import redact
 from agentpack_git.store import check_log, loop_folder
@@ -63,11 +63,11 @@ def after_checking(here: Workplace, changed: dict[str, str], began: float) -> st
 def _run_checks(repo: Repo) -> list[Evidence]:
     """Nothing runs while a loop works there, or where the git directory is read-only."""
     settings = config.load(repo, needed=("verify",))
-    if commands := selection.of_settings(settings).runnable(repo):
+    if commands := configured.of_settings(settings).runnable(repo):
         # Two conversations that stop at once take turns, and the second can use the evidence of the first.
         own_turn = loop_folder.own(repo).lock("stop")
         with suppress(loop_folder.LoopRunningError, StateError), own_turn, loop_folder.exclusive(repo):
-            verdict = Checker(repo, settings.timeout).of_work_tree(commands, snapshot_tree.view(repo))
+            verdict = Checker(repo, settings.timeout).of_work_tree(commands, tree_state.read(repo))
             return list(verdict.results.values())
     return []
 

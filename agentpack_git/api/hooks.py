@@ -14,15 +14,15 @@ def drain(*, wait: bool, common_dir: str | None = None) -> None:
 
     `common_dir` leads to the spares of a work tree that has been removed since its hook ran.
     """
+    from agentpack_git.git import snapshot
     from agentpack_git.git_hooks import job_runner
-    from agentpack_git.loop import snapshots
 
     with suppress(RepositoryError):  # Also a bare repository, which has hooks too, and no work to look at.
         repo = discover()
         common_dir = str(repo.common_dir)
         job_runner.drain(repo, wait=wait)
         with suppress(AgentpackError, OSError):  # The next command that uses snapshots tries again.
-            snapshots.migrate(repo)
+            snapshot.migrate(repo)
     if common_dir:
         job_runner.drain_orphans(Path(common_dir))
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 from agentpack_git.errors import AgentpackError, UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import finish as finishing
-from agentpack_git.loop import metrics, recovery, rollback, starting, timeline
+from agentpack_git.loop import metrics, recovery, rollback, run_plan, timeline
+from agentpack_git.loop.endings import LoopResult
 from agentpack_git.loop.finish import Finish
 from agentpack_git.loop.metrics import LoopMetrics
 from agentpack_git.loop.rollback import Rollback
-from agentpack_git.loop.starting import Flags, ReadyTask
-from agentpack_git.loop.stopping import LoopResult
+from agentpack_git.loop.run_plan import Flags, ReadyTask
 from agentpack_git.loop.timeline import Listener, unheard
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store.records.lesson import ACTIVE
@@ -37,7 +37,7 @@ def work(
 ) -> ReadyTask:
     """Save the task and pack for it, running nothing. The other arguments are kept for `run_loop` and `finish`."""
     flags = Flags(runner, adapter, _several(verify), _several(acceptance), timeout, mode, reset)
-    return starting.prepare(discover(cwd), task, flags, listen, progress)
+    return run_plan.prepare(discover(cwd), task, flags, listen, progress)
 
 
 def plan_loop(
@@ -51,7 +51,7 @@ def plan_loop(
     listen: Listener = unheard,
 ) -> ReadyTask:
     """What `run_loop` would start. Nothing is run or saved."""
-    return starting.plan(discover(cwd), task, Flags(runner, adapter, _several(verify), _several(acceptance)), listen)
+    return run_plan.plan(discover(cwd), task, Flags(runner, adapter, _several(verify), _several(acceptance)), listen)
 
 
 def run_loop(
@@ -74,7 +74,7 @@ def run_loop(
     from the settings, so a call with no arguments resumes. Only `max_iterations` is for this run alone.
     """
     flags = Flags(runner, adapter, _several(verify), _several(acceptance), timeout, mode, reset)
-    return starting.run(discover(cwd), task, flags, max_iterations, listen)
+    return run_plan.run(discover(cwd), task, flags, max_iterations, listen)
 
 
 def finish(
@@ -90,7 +90,7 @@ def finish(
 ) -> Finish:
     """List what keeps the work from being committed, running the checks if need be. If nothing does, learn from it."""
     repo, checks = discover(cwd), _several(verify)
-    starting.check_commands("--verify", checks)
+    run_plan.check_commands("--verify", checks)
     request = finishing.FinishRequest(since, summary, checks, skip_checks, allow_high_risk, allow_old_failures)
     result = finishing.finish(repo, request, listen)
     if not result.ok:

@@ -64,10 +64,9 @@ def _prepare(repo: Repo, progress: Progress) -> tuple[str, ...]:
     """Neither step is needed for the hooks to work, so a failure is only a notice."""
     from agentpack_git import tokens
     from agentpack_git.code import warming
-    from agentpack_git.git import worktree
+    from agentpack_git.git import snapshot, worktree
     from agentpack_git.index import corpus
     from agentpack_git.index.cache import with_cache
-    from agentpack_git.loop import snapshots
     from agentpack_git.rank import query, ranking
 
     notices = []
@@ -76,7 +75,7 @@ def _prepare(repo: Repo, progress: Progress) -> tuple[str, ...]:
     except AgentpackError as error:
         notices.append(f"tokens will be estimated, not counted: {error.message}; {error.hint}")
     try:
-        snapshots.migrate(repo)
+        snapshot.migrate(repo)
         files = corpus.of_work_tree(repo)
         with_cache(repo, lambda cache: ranking.rank(cache, files, query.parse("readme"), progress=progress))
         with_cache(repo, lambda cache: warming.warm(cache, files, progress))

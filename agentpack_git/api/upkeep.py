@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from agentpack_git.checks.team_commands import TeamCommand, set_trust
+from agentpack_git.checks.configured import TeamCommand, set_trust
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import discover
 

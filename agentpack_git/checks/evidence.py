@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agentpack_git.errors import StateError
-from agentpack_git.git import snapshot_tree
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import View
+from agentpack_git.git.snapshot import tree_state
+from agentpack_git.git.snapshot.tree_state import TreeState
 from agentpack_git.git.trees import entries
 from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.codec import dump, load, short_id
@@ -40,13 +40,13 @@ def key_of(command: str) -> str:
     return short_id(command)
 
 
-def fingerprint(repo: Repo, view: View, left_out: Collection[str] | None = None) -> str:
+def fingerprint(repo: Repo, seen: TreeState, left_out: Collection[str] | None = None) -> str:
     """What a check sees in a work tree. If that is a commit's content, this is the id of the commit's tree.
 
     `left_out` are by default the by-products that are as the checks left them.
     """
-    tree = snapshot_tree.without(repo, view.tree, byproducts(repo, view) if left_out is None else left_out)
-    edited = [(part.folder, part.tree) for part in view.submodules if snapshot_tree.uncommitted(repo, [part])]
+    tree = tree_state.without(repo, seen.tree, byproducts(repo, seen) if left_out is None else left_out)
+    edited = [(part.folder, part.tree) for part in seen.submodules if tree_state.uncommitted(repo, [part])]
     return f"{tree}+{short_id(edited)}" if edited else tree
 
 
@@ -77,14 +77,14 @@ def known_byproducts(repo: Repo) -> dict[str, object]:
     return files if stored.get("v") == 1 and isinstance(files, dict) else {}
 
 
-def byproducts(repo: Repo, view: View) -> set[str]:
+def byproducts(repo: Repo, seen: TreeState) -> set[str]:
     """Without those that someone has edited since: such a file may be what a check reads, like its expected output."""
     known = known_byproducts(repo)
-    return {path for path in view.untracked if path in known and known[path] == entries(repo, view.tree)[path].oid}
+    return {path for path in seen.untracked if path in known and known[path] == entries(repo, seen.tree)[path].oid}
 
 
-def note_byproducts(repo: Repo, view: View, paths: Collection[str]) -> None:
-    files = {path: entries(repo, view.tree)[path].oid for path in view.untracked if path in paths}
+def note_byproducts(repo: Repo, seen: TreeState, paths: Collection[str]) -> None:
+    files = {path: entries(repo, seen.tree)[path].oid for path in seen.untracked if path in paths}
     if files != known_byproducts(repo):
         with suppress(StateError):
             loop_folder.own(repo).write_json(places.BYPRODUCTS, {"v": 1, "files": files})

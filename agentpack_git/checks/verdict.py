@@ -4,20 +4,31 @@ So a pass is reused only for the same files, a commit is checked without whateve
 does not count if the checks edited the work while they ran.
 """
 
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from agentpack_git.checks import evidence, relocation, watchdog
+from agentpack_git import process
+from agentpack_git.checks import evidence, relocation
 from agentpack_git.checks.evidence import Evidence
+from agentpack_git.checks.failures import Baseline, CheckFailure
+from agentpack_git.checks.relocation import WayBackError
 from agentpack_git.checks.run import run_check
-from agentpack_git.git import checkout, snapshot_ignored, snapshot_tree
+from agentpack_git.errors import GitError
+from agentpack_git.git import checkout
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import View
+from agentpack_git.git.snapshot import on_disk, tree_state
+from agentpack_git.git.snapshot.tree_state import TreeState
+from agentpack_git.git.trees import differing, entries
 from agentpack_git.index import kinds
 from agentpack_git.redact import redact
+from agentpack_git.store import check_log
 from agentpack_git.store.records.loop import CheckResult
+from agentpack_git.store.records.task import TaskRecord
+from agentpack_git.store.state import State
 from agentpack_git.text import listed
 
 _SUMMARY_TOKENS = 2000
@@ -30,7 +41,7 @@ class Verdict:
     tree: str
     results: dict[str, Evidence]
     """By command. Without the passes, if the checks edited the work."""
-    view: View
+    seen: TreeState
     """The work tree as the checks left it."""
     edited: tuple[str, ...] = ()
     elsewhere: bool = False
@@ -54,25 +65,27 @@ class Checker:
     remember: bool = True
     """Whether a failure in the work tree may lead the next pack, as one under `run` does."""
 
-    def of_work_tree(self, commands: Sequence[str], view: View) -> Verdict:
-        """`view` is the work tree now. If a check edits it, as a formatter does, they all run once more."""
-        verdict = self._in_place(commands, view)
+    def of_work_tree(self, commands: Sequence[str], seen: TreeState) -> Verdict:
+        """`seen` is the work tree now. If a check edits it, as a formatter does, they all run once more."""
+        verdict = self._in_place(commands, seen)
         if verdict.edited:
             self.tell(f"the checks again, since they changed {listed(verdict.edited)}")
-            verdict = self._in_place(commands, verdict.view)
+            verdict = self._in_place(commands, verdict.seen)
         return verdict
 
-    def of_tree(self, commands: Sequence[str], tree: str, head: str | None, view: View, *, in_place: bool) -> Verdict:
+    def of_tree(
+        self, commands: Sequence[str], tree: str, head: str | None, seen: TreeState, *, in_place: bool
+    ) -> Verdict:
         """Of a commit's tree. The checks run `in_place` if allowed and if the work tree holds just that tree."""
-        if in_place and tree == evidence.fingerprint(self.repo, view):
-            return self._in_place(commands, view)
+        if in_place and tree == evidence.fingerprint(self.repo, seen):
+            return self._in_place(commands, seen)
         reused = self._reusable(commands, tree)
         if not (wanted := [command for command in commands if command not in reused]):
-            return Verdict(tree, reused, view)
+            return Verdict(tree, reused, seen)
         ran, edited = self.in_checkout(wanted, tree, head)
         # A failure there may be due to what a checkout lacks, so only the passes become evidence.
         passes = {command: found for command, found in ran.items() if found.passed}
-        return self._conclude(commands, Verdict(tree, reused | ran, view, edited, elsewhere=True), passes, {tree})
+        return self._conclude(commands, Verdict(tree, reused | ran, seen, edited, elsewhere=True), passes, {tree})
 
     def in_checkout(
         self, commands: Sequence[str], tree: str, head: str | None
@@ -82,27 +95,27 @@ class Checker:
         Raises `WayBackError` if they would reach the work tree from there.
         """
         repo, folder = self.repo, checkout.new_folder(self.repo)
-        with watchdog.watching(_REMOVE_CHECKOUT, folder) as watch, checkout.temporary(repo, tree, head, folder) as root:
+        with process.watchdog(_REMOVE_CHECKOUT, folder) as watch, checkout.temporary(repo, tree, head, folder) as root:
             env = relocation.prepare(repo, tree, root, folder)
             lines = {command: relocation.command(repo, command, root, env) for command in commands}
             return self._run(lines, tree, watch, root, env), checkout.edited(repo, tree, root)
 
-    def _in_place(self, commands: Sequence[str], before: View) -> Verdict:
+    def _in_place(self, commands: Sequence[str], before: TreeState) -> Verdict:
         repo, made = self.repo, evidence.byproducts(self.repo, before)
         tested = evidence.fingerprint(repo, before, made)
         # A check also reads ignored files, such as a build or an `.env`, so its result holds only while they stay.
-        known, ignored = self._reusable(commands, tested), snapshot_ignored.digest(repo, before)
+        known, ignored = self._reusable(commands, tested), on_disk.ignored_digest(repo, before)
         reused = {command: found for command, found in known.items() if found.ignored == ignored}
         if not (wanted := [command for command in commands if command not in reused]):
             return Verdict(before.tree, reused, before)
-        with watchdog.watching() as watch:
+        with process.watchdog() as watch:
             ran = self._run({command: command for command in wanted}, before.tree, watch, repo.root)
-        after = snapshot_tree.view(repo, before)
-        ignored_after = snapshot_ignored.digest(repo, after)
+        after = tree_state.read(repo, before)
+        ignored_after = on_disk.ignored_digest(repo, after)
         ran = {command: replace(found, ignored=ignored_after) for command, found in ran.items()}
 
-        changed, was_untracked = snapshot_tree.changed(repo, before, after), snapshot_tree.untracked(before)
-        created = snapshot_tree.untracked(after) - was_untracked
+        changed, was_untracked = tree_state.changed(repo, before, after), tree_state.untracked(before)
+        created = tree_state.untracked(after) - was_untracked
         # Code is never a by-product: more likely someone saved a new file while the checks ran.
         new_code = {path for path in created if kinds.is_own_code(path)}
         reports = {path for path in changed & was_untracked if not kinds.is_own_code(path)}
@@ -134,7 +147,7 @@ class Checker:
         self,
         lines: Mapping[str, str],
         tree: str,
-        watch: watchdog.Watch,
+        watch: process.Watch,
         root: Path,
         env: Mapping[str, str] | None = None,
     ) -> dict[str, Evidence]:
@@ -166,3 +179,62 @@ class Checker:
                 "" if record.passed else record.summary.rstrip(),
             )
         return ran
+
+
+def baseline_of(commands: Sequence[str], verdict: Verdict) -> Baseline:
+    return {evidence.key_of(command): verdict.failed.get(command) for command in commands}
+
+
+def completed_baseline(
+    checker: Checker, verdict: Verdict, known: Baseline, task: TaskRecord | None, base: str | None
+) -> Baseline:
+    """`known`, and the start of every other check that fails: as `run` saw it, or else by running it on that start."""
+    repo = checker.repo
+    known = (_seen_by_run(repo, list(verdict.failed), task) if task else {}) | known
+    unknown = [command for command, now in verdict.failed.items() if now.key not in known]
+    if unknown and base:
+        once = replace(
+            checker, rerun_failures=False, tell=lambda line: checker.tell(f"{line}, as it was before the work")
+        )
+        with suppress(GitError, WayBackError):  # Then nothing is known to be old.
+            tree = _tree_at_start(repo, verdict.seen, task.created if task else 0, base)
+            start = once.of_tree(unknown, tree, base, verdict.seen, in_place=False)
+            known |= baseline_of([command for command in start.results if _is_sure(command, start, verdict)], start)
+    return known
+
+
+def _is_sure(command: str, start: Verdict, now: Verdict) -> bool:
+    """Whether a run on the start says something about the code, and not only about the ignored files that it lacked.
+
+    Otherwise a check that needs `node_modules` would always seem to have failed before, and excuse any failure now.
+    """
+    before = start.results[command]
+    if before.passed or before.ignored or not on_disk.ignored_paths(now.seen):
+        return True
+    return bool(before.failures) and CheckFailure(command, now.results[command], before).is_as_before
+
+
+def _tree_at_start(repo: Repo, seen: TreeState, began: float, base: str) -> str:
+    """The commit `base`, with the uncommitted files that no one has written since the work `began`."""
+    held = entries(repo, seen.tree)
+    paths = differing(repo, base, seen.tree).intersection(held) - evidence.byproducts(repo, seen)
+    older = {p: held[p] for p in paths if os.path.lexists(repo.root / p) and os.lstat(repo.root / p).st_ctime < began}
+    return tree_state.altered(repo, repo.object_id(f"{base}^{{tree}}") or base, older)
+
+
+def _seen_by_run(repo: Repo, commands: Sequence[str], task: TaskRecord) -> Baseline:
+    """The last run of each command before the task began, if that was on the commit that it began at."""
+    found: Baseline = {}
+    for record in check_log.newest_first(State(repo.root)):
+        before = task.created - check_log.FRESH_SECONDS < record.time < task.created
+        key = evidence.key_of(record.command)
+        if (
+            before
+            and record.command in commands
+            and record.head == task.base
+            and not record.folder
+            and key not in found
+        ):
+            result = CheckResult(record.command, record.status, "", record.seconds, record.signature)
+            found[key] = None if record.passed else Evidence(result, key, record.time, record.headline, record.failures)
+    return found

@@ -17,7 +17,7 @@ from agentpack_git import files
 from agentpack_git.git import submodules
 from agentpack_git.git.objects import blob_id
 from agentpack_git.git.repo import Repo, fields, quoted
-from agentpack_git.git.snapshot_tree import QUIETLY
+from agentpack_git.git.snapshot.tree_state import QUIETLY
 from agentpack_git.git.trees import SUBMODULE, entries
 
 _OWN_SETTINGS = """\

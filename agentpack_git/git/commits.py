@@ -4,7 +4,7 @@ import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from agentpack_git.git import changes, renames
+from agentpack_git.git import changes
 from agentpack_git.git.changes import Change
 from agentpack_git.git.repo import Repo, id_lines
 
@@ -47,7 +47,7 @@ def skim(repo: Repo, oids: Sequence[str]) -> list[Commit]:
     lacks trees gives the commits up to the first that it cannot compare.
     """
     output = repo.attempt(*changes.RAW, "--no-renames", *_EACH_COMMIT, stdin=id_lines(oids)).stdout
-    return [from_header(header, renames.guess(found)) for header, found in changes.parse(output)]
+    return [from_header(header, changes.guess_renames(found)) for header, found in changes.parse(output)]
 
 
 def messages(repo: Repo, oids: Sequence[str]) -> list[Commit]:

@@ -1,6 +1,14 @@
 """Hunks between two texts, by libgit2."""
 
-from typing import NamedTuple
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from agentpack_git.errors import GitError
+from agentpack_git.git.objects import database, with_snapshots
+from agentpack_git.git.repo import Repo
+from agentpack_git.git.trees import EMPTY_TREE, SUBMODULE
 
 
 class Hunk(NamedTuple):
@@ -42,3 +50,36 @@ def hunks(old: str, new: str, context: int = 3) -> list[Hunk]:
         )
         for hunk in patch.hunks
     ]
+
+
+if TYPE_CHECKING:
+    import pygit2
+
+
+def patch_between(repo: Repo, old: str, new: str, paths: Collection[str]) -> bytes:
+    """A patch that takes `paths` from one tree to the other, binary files and all."""
+    import pygit2
+
+    flags = pygit2.enums.DiffOption.SHOW_BINARY
+    parts = []
+    try:
+        diff = _tree(repo, old).diff_to_tree(_tree(repo, new), flags=flags)
+        for number, delta in enumerate(diff.deltas):
+            modes = {f"{side.mode:o}" for side in (delta.old_file, delta.new_file)}
+            # `Patch.data`, since `Diff.patch` is text and spoils what is not UTF-8.
+            if os.fsdecode(delta.new_file.raw_path) in paths and SUBMODULE not in modes and (patch := diff[number]):
+                # For a binary file whose mode alone changed, libgit2 adds a body that `git apply` refuses.
+                mode_only = delta.old_file.id == delta.new_file.id
+                parts += patch.data.splitlines(keepends=True)[:3] if mode_only else [patch.data]
+    except (KeyError, pygit2.GitError) as error:  # A partial clone may lack a blob.
+        raise GitError(f"cannot build a patch: {error}", "check the repository with `git fsck`") from error
+    return b"".join(parts)
+
+
+def _tree(repo: Repo, oid: str) -> "pygit2.Tree":
+    import pygit2
+
+    if oid == EMPTY_TREE:  # Git knows it without storing it.
+        with suppress(pygit2.GitError, OSError):
+            database(repo).TreeBuilder().write()
+    return with_snapshots(repo)[oid].peel(pygit2.Tree)

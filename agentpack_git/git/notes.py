@@ -8,11 +8,12 @@ import os
 import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from subprocess import CompletedProcess
 from typing import TYPE_CHECKING
 
 from agentpack_git.errors import GitError
-from agentpack_git.git import locks, trees
+from agentpack_git.git import trees
 from agentpack_git.git.objects import database
 from agentpack_git.git.repo import Repo, complaint
 
@@ -70,7 +71,7 @@ def append(repo: Repo, ref: str, lines: Lines) -> None:
         # Losing to another writer is progress, and may happen any number of times. A ref that stands still is stuck.
         if stuck_at != str(tip):
             stuck_at, deadline = str(tip), time.monotonic() + _LOCK_PATIENCE
-        elif time.monotonic() > deadline and not locks.clear_abandoned(repo, ref, _ABANDONED):
+        elif time.monotonic() > deadline and not clear_abandoned_locks(repo, ref, _ABANDONED):
             raise GitError(f"cannot update {ref}: {complaint(done)}", "remove a stale lock, or check the permissions")
         _pause()
 
@@ -196,3 +197,23 @@ def _identity(repo: Repo, role: str = "COMMITTER") -> tuple[str, str]:
     said = repo.attempt("var", f"GIT_{role}_IDENT").stdout.decode(errors="replace")
     found = re.match(r"(.+) <(.+)> ", said)
     return (found[1], found[2]) if found else ("git agentpack", "agentpack@localhost")
+
+
+_MOMENT = 1.0
+"""Seconds. Git holds a ref's lock for milliseconds."""
+
+
+def clear_abandoned_locks(repo: Repo, prefix: str, age: float = _MOMENT) -> bool:
+    """Remove the locks of the refs that begin with `prefix`, once they are `age` seconds old. True if any has gone.
+
+    Only for refs that no one else writes. The locks of the index, of packed refs and of a reftable are everyone's.
+    """
+    folder, _, start = prefix.rpartition("/")
+    locks = list((repo.common_dir / folder).glob(f"{start}*.lock"))
+    if locks and age <= _MOMENT:
+        time.sleep(age)
+    for lock in locks:
+        with suppress(OSError):
+            if time.time() - lock.stat().st_mtime >= age:
+                lock.unlink()
+    return any(not lock.exists() for lock in locks)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 
 from agentpack_git.errors import GitError, UsageError
-from agentpack_git.git import commits, locks, trees
+from agentpack_git.git import commits, notes, trees
 from agentpack_git.git.repo import Repo, complaint, id_lines
 from agentpack_git.text import one_line
 
@@ -86,7 +86,7 @@ def peek(repo: Repo, remote: str, prefix: str) -> dict[str, str]:
 
 def fetch(repo: Repo, remote: str, prefix: str, into: str) -> None:
     """Mirror the remote's refs below `prefix` under `into`."""
-    locks.clear_abandoned(repo, into)
+    notes.clear_abandoned_locks(repo, into)
     _talk(repo, "fetch", *_FETCH_NOTES, "--prune", "--no-prune-tags", remote, f"+{prefix}*:{into}*")
 
 

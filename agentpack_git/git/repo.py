@@ -45,6 +45,11 @@ class Repo:
         """The object directory of our snapshots, which Git knows nothing of."""
         return self.common_dir / places.SNAPSHOT_OBJECTS
 
+    @property
+    def loop_folder(self) -> Path:
+        """The private files of this work tree's loops and checks, out of reach of `git clean`."""
+        return self.git_dir / places.LOOP
+
     def with_snapshots(self) -> dict[str, str]:
         """The variables with which a git command also finds the objects of snapshots."""
         return alternate(self.snapshot_objects) if self.snapshot_objects.is_dir() else {}
@@ -129,6 +134,17 @@ class Repo:
         output = self.attempt("config", "--null", "--get-regexp", pattern).stdout
         entries = (os.fsdecode(entry).partition("\n") for entry in output.split(b"\0") if entry)
         return [(key, value) for key, _, value in entries]
+
+    def local_config(self, key: str) -> list[str]:
+        """The values in the repository's own config file. No include is followed, so no committed file sets one."""
+        return (self.ask("config", "--local", "--get-all", key) or "").splitlines()
+
+    def add_local_config(self, key: str, value: str) -> None:
+        self.run("config", "--local", "--add", key, value)
+
+    def unset_local_config(self, key: str) -> None:
+        if self.local_config(key):
+            self.run("config", "--local", "--unset-all", key)
 
 
 def discover(start: str | os.PathLike[str] | None = None) -> Repo:

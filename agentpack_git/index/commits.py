@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import partial
 
-from agentpack_git.git import commits, history, renames
+from agentpack_git.git import changes, commits, history
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.terms import terms
@@ -112,7 +112,7 @@ def _rows(cache: Cache, repo: Repo, oids: list[str], progress: Progress) -> list
             commit.oid: (
                 " ".join(dict.fromkeys(terms(commit.message.partition("\n\n")[0][:300]))),
                 commit.edited if len(commit.edited) <= SWEEP else (),
-                tuple(renames.among(commit.changes)),
+                tuple(changes.renames_among(commit.changes)),
             )
             for commit in skimmed
         }
@@ -126,7 +126,7 @@ def _rows(cache: Cache, repo: Repo, oids: list[str], progress: Progress) -> list
 
 def _digest(rows: list[_Row]) -> _Digest:
     subjects, joined, changed = [], [], []
-    trail = renames.Trail()
+    trail = changes.Trail()
     for subject, paths, moves in rows:
         if paths:
             current = [trail.latest(path) for path in paths]

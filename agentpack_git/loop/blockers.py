@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from agentpack_git.checks.configured import Checks
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.checks.failures import Baseline, CheckFailure
-from agentpack_git.checks.selection import Checks
 from agentpack_git.config import Settings
 from agentpack_git.git.history import merge_base
 from agentpack_git.git.repo import Repo

@@ -11,36 +11,34 @@ from agentpack_git import process, tasks, tokens, trust
 from agentpack_git.agents import headless, launch
 from agentpack_git.agents.headless import Attempt, Runner
 from agentpack_git.chat import quota
-from agentpack_git.checks import baseline, evidence
+from agentpack_git.checks import evidence
+from agentpack_git.checks.configured import Checks
 from agentpack_git.checks.failures import CheckFailure, cannot_run, failures_in, may_be_supplied
-from agentpack_git.checks.selection import Checks
-from agentpack_git.checks.verdict import Checker, Verdict
-from agentpack_git.checks.watchdog import Watch
+from agentpack_git.checks.verdict import Checker, Verdict, baseline_of, completed_baseline
 from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, GitError, SettingsError, StateError
-from agentpack_git.git import snapshot, snapshot_tree, trees
+from agentpack_git.git import snapshot, trees
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot import Snapshot
+from agentpack_git.git.snapshot import Snapshot, tree_state
 from agentpack_git.impact import reminders
 from agentpack_git.loop import (
-    changes,
+    attribution,
+    documents,
     endings,
-    prompt,
     recovery,
     rollback,
+    runner_edits,
     settings_guard,
-    snapshots,
     timeline,
-    tracing,
 )
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.convergence import IterationBudget, OscillationDetector
-from agentpack_git.loop.endings import Ending
+from agentpack_git.loop.endings import Ending, LoopResult, conclude
 from agentpack_git.loop.journal import FAILED, PASSED, Journal, Step
-from agentpack_git.loop.stopping import LoopResult, conclude
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.loop.wording import code, described, origin
 from agentpack_git.pack import packing
+from agentpack_git.process import Watch
 from agentpack_git.store import places
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.loop import IterationRecord, LoopRecord, Stop
@@ -107,9 +105,9 @@ class _Run:
 
     def to_its_end(self) -> LoopResult:
         if not self.journal.steps:
-            changes.clear_patches(self.state)
+            runner_edits.clear_patches(self.state)
         self._save()
-        self._say("start", changes.opening_line(self.loop.id, self.loop.runner))
+        self._say("start", runner_edits.opening_line(self.loop.id, self.loop.runner))
         ending, done = None, 0
         try:
             while not ending:
@@ -158,7 +156,7 @@ class _Run:
             if before.too_large and self.number == 1:
                 self._say("warning", f"too large for a snapshot, so no rollback covers: {listed(before.too_large)}")
             record = IterationRecord(self.number, round(time.time(), 3), Stop.INTERRUPTED.value, before.tree, "")
-            step = Step(record, self.loop.id, snapshots.keep(self.repo, before))
+            step = Step(record, self.loop.id, journals.keep_snapshot(self.repo, before))
         if self.signals:
             return endings.INTERRUPTED
         self.budget.try_consume()
@@ -167,7 +165,7 @@ class _Run:
         with self._phase("run", self.loop.runner):
             attempt = self._attempt()
         with self._phase("snapshot", "after the runner"):
-            step, before, after = changes.observe(self.repo, step, before, snapshot.take(self.repo, before))
+            step, before, after = runner_edits.observe(self.repo, step, before, snapshot.take(self.repo, before))
             self.latest = after
             step = self._account(step, attempt, text)
 
@@ -193,8 +191,8 @@ class _Run:
         if self.journal.steps:
             return None
         first = snapshot.take(self.repo)
-        snapshots.keep(self.repo, first)
-        held, older = trees.entries(self.repo, first.tree), tracing.predating(self.repo, first, [self.journal])
+        journals.keep_snapshot(self.repo, first)
+        held, older = trees.entries(self.repo, first.tree), attribution.predating(self.repo, first, [self.journal])
         checker = replace(
             self.checker, remember=False, tell=lambda line: self._say("verify", f"before any edit: {line}")
         )
@@ -202,11 +200,11 @@ class _Run:
         self.journal = replace(
             self.journal,
             untracked={path: str(held[path]) for path in older if path in held},
-            baseline=baseline.of_verdict(self.journal.checks, verdict),
+            baseline=baseline_of(self.journal.checks, verdict),
         )
         # What a formatter among the checks has edited goes with the first iteration, so that a rollback covers it.
-        edited = snapshot_tree.changed(self.repo, first, verdict.view) - snapshot_tree.untracked(verdict.view)
-        self.latest = first if edited else snapshot.of_view(self.repo, verdict.view)
+        edited = tree_state.changed(self.repo, first, verdict.seen) - tree_state.untracked(verdict.seen)
+        self.latest = first if edited else snapshot.of_state(self.repo, verdict.seen)
         for command, found in verdict.failed.items():
             if cannot_run(found) and not may_be_supplied(command, found, self.journal.wishes):
                 return endings.check_cannot_run(command, found.headline)
@@ -231,7 +229,9 @@ class _Run:
         agent, window = self.plan.runner.agent, self.plan.settings.history_window
         journal, edited = self.journal, {path for step in self.journal.kept for path in step.record.paths}
         missed = reminders.of_work(self.repo, journal.head, edited, journal.checks)
-        text = prompt.build(journal, journal.checks, window, pack if agent and agent.needs_attachment else "", missed)
+        text = documents.runner_prompt(
+            journal, journal.checks, window, pack if agent and agent.needs_attachment else "", missed
+        )
         self.state.write(places.RUNNER_PROMPT, text)
         return text
 
@@ -269,11 +269,11 @@ class _Run:
             record=replace(step.record, tokens=spent or 0),
             said=claim.summary if claim else "",
             log=attempt.log,
-            flags=changes.misreported(self.repo, claim, step) + changes.ignored_damage(step),
-            unreported=changes.unreported(self.repo, claim, step),
+            flags=runner_edits.misreported(self.repo, claim, step) + runner_edits.ignored_damage(step),
+            unreported=runner_edits.unreported(self.repo, claim, step),
         )
         self._save(step)
-        changes.write_patch(self.repo, step, step.record.after)
+        runner_edits.write_patch(self.repo, step, step.record.after)
         quota.record(self.repo, self.task.id, min(spent or 0, quota.MAX_TOKENS))
         for flag in step.flags:
             self._say("warning", described(flag))
@@ -309,13 +309,13 @@ class _Run:
             self._settle(step, snapshot.take(self.repo, after))
             raise
         with self._phase("snapshot"):
-            step = self._settle(step, snapshot.of_view(self.repo, verdict.view))
-        moved = endings.head_moved(after, verdict.view)
+            step = self._settle(step, snapshot.of_state(self.repo, verdict.seen))
+        moved = endings.head_moved(after, verdict.seen)
         if verdict.edited and not verdict.failed:
             ending = moved or endings.checks_keep_editing(verdict.edited)
             self._save(_ended(step, ending.reason.value))
             return ending
-        known = baseline.completed(self.checker, verdict, self.journal.baseline, self.task, self.journal.head)
+        known = completed_baseline(self.checker, verdict, self.journal.baseline, self.task, self.journal.head)
         self.journal = replace(self.journal, baseline=known)
         failures = failures_in(verdict.results, known)
         self._save(self._judged(step, verdict, failures))
@@ -324,10 +324,10 @@ class _Run:
     def _settle(self, step: Step, settled: Snapshot) -> Step:
         """Save the step with the work tree as the checks left it."""
         self.latest = settled
-        step = replace(step, settled=snapshots.keep(self.repo, settled))
+        step = replace(step, settled=journals.keep_snapshot(self.repo, settled))
         self._save(step)
         if settled.tree != step.record.after:
-            changes.write_patch(self.repo, step, settled.tree)
+            runner_edits.write_patch(self.repo, step, settled.tree)
         return step
 
     def _judged(self, step: Step, verdict: Verdict, failures: Sequence[CheckFailure]) -> Step:

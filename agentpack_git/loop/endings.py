@@ -2,14 +2,29 @@
 
 import os
 import shlex
-from collections.abc import Iterable
-from dataclasses import dataclass
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from agentpack_git.checks import evidence
+from agentpack_git.checks.evidence import Evidence
+from agentpack_git.errors import GitError, StateError
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import View
+from agentpack_git.git.snapshot import Snapshot
+from agentpack_git.git.snapshot.tree_state import TreeState
+from agentpack_git.loop import documents, noting, risk, settings_guard, timeline
+from agentpack_git.loop import journal as journals
+from agentpack_git.loop.blockers import ALLOW_OLD_FAILURES
+from agentpack_git.loop.documents import Criterion
+from agentpack_git.loop.journal import Journal, Step
 from agentpack_git.loop.wording import STOP_EDITING, code, kept_editing
-from agentpack_git.store.records.loop import Stop
+from agentpack_git.redact import redact
+from agentpack_git.store import places
+from agentpack_git.store.records.codec import dump
+from agentpack_git.store.records.loop import LoopRecord, Stop
+from agentpack_git.store.state import State
 from agentpack_git.text import listed
 
 if TYPE_CHECKING:
@@ -44,14 +59,14 @@ def runner_failed(attempt: "Attempt", timeout: float) -> Ending | None:
     return Ending(Stop.RUNNER_FAILED, f"The runner failed: {attempt.error}", attempt.advice) if attempt.error else None
 
 
-def no_change(repo: Repo, after: View, said: str) -> Ending:
+def no_change(repo: Repo, after: TreeState, said: str) -> Ending:
     why = "The runner changed nothing."
     if nested := [path for path in after.ignored if os.path.exists(repo.root / path / ".git")]:
         why = f"Nothing changed outside {listed(nested)}, which no snapshot holds."
     return Ending(Stop.NO_DIFF_CHANGE, f"{why} It said: {said}" if said else why)
 
 
-def head_moved(before: View, after: View) -> Ending | None:
+def head_moved(before: TreeState, after: TreeState) -> Ending | None:
     if (before.head, before.branch) == (after.head, after.branch):
         return None
     if before.branch and before.branch != after.branch:
@@ -71,3 +86,120 @@ def check_cannot_run(command: str, headline: str) -> Ending:
 def checks_keep_editing(edited: Iterable[str]) -> Ending:
     why = f"The work is unverified: {kept_editing(edited)}."
     return Ending(Stop.MISSING_VERIFICATION, why, f"{STOP_EDITING}; then `git agentpack finish`")
+
+
+_MOST_NOTED = 200
+_AGAIN = "`git agentpack work --run"
+_NEXT = {
+    Stop.READY_TO_FINISH: "review the diff, then `git agentpack finish`",
+    Stop.RUNNER_BLOCKED: f"remove what blocks the runner, then {_AGAIN}`",
+    Stop.RUNNER_FAILED: f"see that the runner is installed and logged in, then {_AGAIN}`",
+    Stop.RUNNER_TIMEOUT: f"give it longer: {_AGAIN} --timeout SECONDS`",
+    Stop.NO_DIFF_CHANGE: f'if the work is done, `git agentpack finish`; else say more: {_AGAIN} "TASK"`',
+    Stop.OSCILLATION: f'the checks may pull two ways; decide between them, then {_AGAIN} "TASK"`',
+    Stop.REPEATED_VERIFICATION_FAILURE: "fix the failure by hand, then `git agentpack finish`",
+    Stop.MAX_ITERATIONS_REACHED: f"go on: {_AGAIN}`",
+    Stop.MISSING_VERIFICATION: "name a check: `git agentpack finish --verify COMMAND`",
+    Stop.QUOTA_EXCEEDED: f"see `git agentpack quota`; wait or raise the cap, then {_AGAIN}`",
+    Stop.INTERRUPTED: f"resume: {_AGAIN}`",
+}
+
+
+@dataclass(frozen=True)
+class LoopResult:
+    record: LoopRecord
+    why: str
+    next_steps: tuple[str, ...]
+    criteria: tuple[Criterion, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return self.record.stop_reason == Stop.READY_TO_FINISH
+
+    @property
+    def stop_reason(self) -> str:
+        return self.record.stop_reason
+
+
+def conclude(repo: Repo, journal: Journal, ending: Ending, now: float | None = None) -> LoopResult:
+    """End the journal's run."""
+    journal = settings_guard.end(repo, journal)
+    assert journal.running
+    state, steps = State(repo.root), [step for step in journal.steps if step.loop == journal.running.id]
+    seen = _last_seen(repo, journal)
+    tree, found, findings = seen.tree if seen else "", {}, []
+    with suppress(GitError):  # Whatever broke the run must not keep it from ending; `finish` reviews again.
+        found = _evidence(repo, journal, seen) if seen else {}
+        findings = risk.of_loop(repo, journal, tree)
+    assessed = risk.assess(findings)
+    loop = replace(
+        journal.running,
+        stop_reason=ending.reason.value,
+        seconds=round((now or time.time()) - journal.running.time, 3),
+        iterations=len(steps),
+        timeline=tuple(replace(step.record, paths=step.record.paths[:_MOST_NOTED]) for step in steps),
+        checks=tuple(proof.result for proof in found.values()),
+        risk=replace(assessed, findings=assessed.findings[:_MOST_NOTED]),
+        paths=tuple(sorted({p for step in steps if not step.rolled_back for p in step.record.paths}))[:_MOST_NOTED],
+        tokens=sum(step.record.tokens for step in steps),
+    )
+    journal = journals.save(repo, replace(journal, running=None, runs=(*journal.runs, loop), updated=time.time()))
+
+    result = LoopResult(loop, redact(ending.why), tuple(_next_steps(journal, loop, ending)))
+    try:
+        if loop.paths:
+            noting.offer(state, loop)
+        state.append_log(places.LOOP_METRICS, dump(loop))
+        state.append_log(places.LOOP_FAILURES, _failures_entry(loop, steps, result.why))
+        documents.write_stop(state, journal, loop, result.why, result.next_steps)
+        result = replace(
+            result, criteria=documents.write_evidence(repo, journal, tree, journal.checks, found, loop.risk)
+        )
+    except StateError as error:
+        result = replace(result, warnings=(error.message,))
+    timeline.log(state, journal, "stop", f"{loop.stop_reason}: {result.why}", stop_reason=loop.stop_reason)
+    return result
+
+
+def _last_seen(repo: Repo, journal: Journal) -> Snapshot | None:
+    if not journal.steps:
+        return None
+    step = journal.steps[-1]
+    return journals.find_snapshot(repo, step.before if step.rolled_back else step.settled or step.after or step.before)
+
+
+def _evidence(repo: Repo, journal: Journal, seen: Snapshot) -> dict[str, Evidence]:
+    """That of the last iteration's checks, or else whatever holds for the work tree."""
+    if journal.kept and (results := journal.kept[-1].record.checks):
+        latest = {one.key: one for one in reversed(evidence.newest_first(repo)) if one.result in results}
+        return {line: latest[key] for line in journal.checks if (key := evidence.key_of(line)) in latest}
+    return evidence.lookup(repo, journal.checks, evidence.fingerprint(repo, seen))
+
+
+def _failures_entry(loop: LoopRecord, steps: list[Step], why: str) -> dict[str, object]:
+    failures = [
+        {"iteration": step.number, "headline": step.headline, **dump(check)}
+        for step in steps
+        for check in step.record.checks
+        if not check.passed
+    ]
+    facts = {"v": 1, "time": round(time.time(), 3), "loop": loop.id, "task_id": loop.task_id}
+    return {**facts, "stop_reason": loop.stop_reason, "why": why, "failures": failures}
+
+
+def _next_steps(journal: Journal, loop: LoopRecord, ending: Ending) -> Iterator[str]:
+    ready = ending.reason is Stop.READY_TO_FINISH
+    if ready and loop.risk.level == risk.HIGH:
+        yield "read .agentpack/loop_risk_review.md; to accept that risk, `git agentpack finish --allow-high-risk`"
+    else:
+        yield ending.advice or _NEXT[ending.reason]
+    judged = [step for step in journal.kept if step.record.checks]
+    if judged and judged[-1].only_old_failures:
+        yield f"all that fails also failed before the task; to accept that, `git agentpack finish {ALLOW_OLD_FAILURES}`"
+    if ending.reason is Stop.OSCILLATION and journal.steps[-1].rolled_back:
+        yield "to bring that iteration back: `git agentpack loop-rollback --undo`"
+    changed = [step.number for step in journal.kept if step.changed]
+    if changed and (not ready or loop.risk.level == risk.HIGH):
+        force = " --force" if ending.reason is Stop.HEAD_MOVED else ""
+        yield f"to take the loop's edits back: `git agentpack loop-rollback --iteration {changed[0]}{force}`"

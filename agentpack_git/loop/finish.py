@@ -7,20 +7,21 @@ from dataclasses import dataclass, replace
 from itertools import compress
 
 from agentpack_git import config, tasks
-from agentpack_git.checks import baseline, evidence, selection
+from agentpack_git.checks import configured, evidence
+from agentpack_git.checks.configured import Checks
 from agentpack_git.checks.failures import Baseline, CheckFailure, failures_in
-from agentpack_git.checks.selection import Checks
-from agentpack_git.checks.verdict import Checker, Verdict
+from agentpack_git.checks.verdict import Checker, Verdict, completed_baseline
 from agentpack_git.errors import StateError
-from agentpack_git.git import history, snapshot_tree, unpublished
+from agentpack_git.git import history
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import View
+from agentpack_git.git.snapshot import tree_state
+from agentpack_git.git.snapshot.tree_state import TreeState
 from agentpack_git.git.trees import EMPTY_TREE, differing, entries
 from agentpack_git.impact import reminders
-from agentpack_git.loop import blockers, documents, noting, recovery, risk, timeline, tracing
+from agentpack_git.loop import attribution, blockers, documents, noting, recovery, risk, timeline
 from agentpack_git.loop import journal as journals
-from agentpack_git.loop.acceptance import Criterion
 from agentpack_git.loop.blockers import ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES, SKIP_CHECKS, Blocker
+from agentpack_git.loop.documents import Criterion
 from agentpack_git.loop.journal import Journal
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.loop.wording import STOP_EDITING, kept_editing
@@ -92,28 +93,28 @@ def finish(repo: Repo, request: FinishRequest, listen: Listener) -> Finish:
 
 
 def _finish(repo: Repo, request: FinishRequest, since: str | None, listen: Listener) -> Finish:
-    settings, view = config.load(repo), snapshot_tree.view(repo)
-    work = _find_work(repo, view, since, request.verify)
-    view = tracing.with_hidden_work(repo, view, work.loops)
-    older = tracing.predating(repo, view, work.loops)
+    settings, seen = config.load(repo), tree_state.read(repo)
+    work = _find_work(repo, seen, since, request.verify)
+    seen = attribution.with_hidden_work(repo, seen, work.loops)
+    older = attribution.predating(repo, seen, work.loops)
 
-    checks = Checks(request.verify) + selection.of_settings(settings)
+    checks = Checks(request.verify) + configured.of_settings(settings)
     # Accepting a runner's change to the settings lets go of the checks that it took out.
     loops = [replace(journal, guarded=None) for journal in work.loops] if request.allow_high_risk else work.loops
     commands = blockers.commands_for(repo, checks, loops, timeline.teller(listen, "warning"))
     checker = Checker(repo, blockers.time_limit(settings, loops), timeline.teller(listen, "verify"))
     if request.skip_checks:
-        verdict = Verdict(view.tree, evidence.lookup(repo, commands, evidence.fingerprint(repo, view)), view)
+        verdict = Verdict(seen.tree, evidence.lookup(repo, commands, evidence.fingerprint(repo, seen)), seen)
         verified = bool(commands) and len(verdict.results) == len(commands) and not verdict.failed
         failures, found = [], [] if verified else list(blockers.stopped(loops, waived=True))
     else:
-        verdict = checker.of_work_tree(commands, view)
+        verdict = checker.of_work_tree(commands, seen)
         failures = _failures(checker, verdict, work)
         found = _unverified(verdict, failures, work, request) if commands else [blockers.missing(repo, checks)]
         found += blockers.stopped(loops) if found else ()
 
-    view, foreign = verdict.view, older | evidence.byproducts(repo, verdict.view)
-    assessed = _review(repo, view, work, foreign, commands)
+    seen, foreign = verdict.seen, older | evidence.byproducts(repo, verdict.seen)
+    assessed = _review(repo, seen, work, foreign, commands)
     found += () if request.allow_high_risk else blockers.risky(repo, assessed.findings)
     result = Finish(
         ok=not found,
@@ -121,57 +122,57 @@ def _finish(repo: Repo, request: FinishRequest, since: str | None, listen: Liste
         tree=verdict.tree,
         checks=tuple(one.result for one in verdict.results.values()),
         risk=assessed,
-        new_files=tuple(path for path in view.untracked if path not in foreign),
+        new_files=tuple(path for path in seen.untracked if path not in foreign),
         overrides=request.overrides,
         summary=one_line(redact(request.summary), 1000),
         old_failures=tuple(name for failure in failures for name in failure.old_names),
         new_failures=tuple(name for failure in failures for name in failure.new_names),
     )
-    chief = loops[0] if loops else Journal("", "", view.branch, view.head, 0, 0)
+    chief = loops[0] if loops else Journal("", "", seen.branch, seen.head, 0, 0)
     with suppress(StateError):
         criteria = documents.write_evidence(repo, chief, verdict.tree, commands, verdict.results, assessed)
         result = replace(result, criteria=criteria)
     if result.ok:
-        blockers.allow_failures(repo, failures, view.head)
+        blockers.allow_failures(repo, failures, seen.head)
         _accept(repo, result, work)
-        paths, ran = _paths(repo, view, work) - foreign, [one.result.command for one in verdict.results.values()]
-        result = replace(result, reminders=(*_left_behind(repo, view), *reminders.of_work(repo, work.base, paths, ran)))
+        paths, ran = _paths(repo, seen, work) - foreign, [one.result.command for one in verdict.results.values()]
+        result = replace(result, reminders=(*_left_behind(repo, seen), *reminders.of_work(repo, work.base, paths, ran)))
     _log(repo, result, chief)
     return result
 
 
-def _find_work(repo: Repo, view: View, since: str | None, verify: tuple[str, ...]) -> _Work:
-    task = tasks.of_branch(repo, view.branch)
-    work = _Work(task, (), since or view.head, frozenset(), since)
-    if view.head and not since:
-        start = history.merge_base(repo, task.base, view.head) if task and task.base else None
-        commits = unpublished.up_to(repo, view.head, *filter(None, [start]))
+def _find_work(repo: Repo, seen: TreeState, since: str | None, verify: tuple[str, ...]) -> _Work:
+    task = tasks.of_branch(repo, seen.branch)
+    work = _Work(task, (), since or seen.head, frozenset(), since)
+    if seen.head and not since:
+        start = history.merge_base(repo, task.base, seen.head) if task and task.base else None
+        commits = history.unpublished(repo, seen.head, *filter(None, [start]))
         # With neither a task nor a remote, nothing says where committed work began.
         if commits.base:
             work = replace(work, base=commits.base, committed=commits.paths)
     own = [journals.of_task(repo, task)] if task else []
     if own and verify:
         own = [journals.save(repo, replace(own[0], verify=verify, updated=time.time()))]
-    paths = _paths(repo, view, work) | snapshot_tree.uncommitted(repo, view.submodules)
+    paths = _paths(repo, seen, work) | tree_state.uncommitted(repo, seen.submodules)
     others = [
         journal
         for journal in journals.every(repo)
         if journal.is_recent
         and not (task and (journal.finished or journal.task_id == task.id))
-        and (journal.weakened or tracing.holds_work_of(repo, journal, view.branch, work.base, view.tree, paths))
+        and (journal.weakened or attribution.holds_work_of(repo, journal, seen.branch, work.base, seen.tree, paths))
     ]
     return replace(work, loops=own + others)
 
 
-def _paths(repo: Repo, view: View, work: _Work) -> set[str]:
-    return differing(repo, work.since or view.head or EMPTY_TREE, view.tree) | work.committed
+def _paths(repo: Repo, seen: TreeState, work: _Work) -> set[str]:
+    return differing(repo, work.since or seen.head or EMPTY_TREE, seen.tree) | work.committed
 
 
 def _failures(checker: Checker, verdict: Verdict, work: _Work) -> list[CheckFailure]:
     known: Baseline = {}
     for journal in sorted(work.loops, key=lambda journal: -journal.created):  # The earliest start wins.
         known |= journal.baseline
-    return failures_in(verdict.results, baseline.completed(checker, verdict, known, work.task, work.base))
+    return failures_in(verdict.results, completed_baseline(checker, verdict, known, work.task, work.base))
 
 
 def _unverified(
@@ -190,28 +191,28 @@ def _unverified(
     return found
 
 
-def _review(repo: Repo, view: View, work: _Work, foreign: set[str], commands: Sequence[str]) -> Risk:
+def _review(repo: Repo, seen: TreeState, work: _Work, foreign: set[str], commands: Sequence[str]) -> Risk:
     task = work.task
     packed = task.first_pack.located if task and task.first_pack else ()
-    paths = _paths(repo, view, work) - foreign
-    findings = risk.review(repo, work.base or EMPTY_TREE, view.tree, paths, commands, packed)
+    paths = _paths(repo, seen, work) - foreign
+    findings = risk.review(repo, work.base or EMPTY_TREE, seen.tree, paths, commands, packed)
     # Without a task or `--since`, the commits are only our guess. As at a push, they may change the checks' settings.
-    if view.head and not (task or work.since):
-        dirty = differing(repo, view.head, view.tree)
+    if seen.head and not (task or work.since):
+        dirty = differing(repo, seen.head, seen.tree)
         findings = [finding for finding in findings if finding.code != risk.CHECK_SETTINGS or finding.path in dirty]
     for journal in work.loops:
-        findings += risk.of_loop(repo, journal, view.tree)
+        findings += risk.of_loop(repo, journal, seen.tree)
     return risk.assess(findings)
 
 
-def _left_behind(repo: Repo, view: View) -> Iterator[str]:
+def _left_behind(repo: Repo, seen: TreeState) -> Iterator[str]:
     """What the checks ran on, but a commit made now would not take."""
-    held = entries(repo, view.tree)
-    staged = {path: stages for path, stages in view.staged.items() if stages != snapshot_tree.INTENT}
+    held = entries(repo, seen.tree)
+    staged = {path: stages for path, stages in seen.staged.items() if stages != tree_state.INTENT}
     if older := [path for path, stages in staged.items() if stages != ((f"{held[path]} 0",) if path in held else ())]:
         yield f"staged in another version than the one that was checked, so `git add` again: {listed(older)}"
-    hidden = snapshot_tree.uncommitted(repo, [view]).intersection(view.unwatched)
-    if hidden := hidden | snapshot_tree.uncommitted(repo, view.submodules):
+    hidden = tree_state.uncommitted(repo, [seen]).intersection(seen.unwatched)
+    if hidden := hidden | tree_state.uncommitted(repo, seen.submodules):
         yield f"checked with changes that `git add -A` will not stage here: {listed(hidden)}"
 
 

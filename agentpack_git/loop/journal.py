@@ -1,14 +1,17 @@
 """All that the loop knows about a task, through all its runs. It is saved before each step that could be the last."""
 
+import json
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from agentpack_git.checks.configured import Checks
 from agentpack_git.checks.failures import Baseline, CheckFailure, is_asked_for
-from agentpack_git.checks.selection import Checks
+from agentpack_git.errors import StateError
 from agentpack_git.git.repo import Repo
+from agentpack_git.git.snapshot import Snapshot, hold
 from agentpack_git.store import loop_folder, places
-from agentpack_git.store.records.codec import dump, load
+from agentpack_git.store.records.codec import dump, load, short_id
 from agentpack_git.store.records.loop import IterationRecord, LoopRecord, RiskFinding, Stop
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
@@ -196,3 +199,23 @@ def save(repo: Repo, journal: Journal) -> Journal:
 
 def name(task_id: str) -> str:
     return f"{places.JOURNALS}{task_id}.json"
+
+
+def keep_snapshot(repo: Repo, snapshot: Snapshot) -> str:
+    """Make a snapshot last, and return its id."""
+    text = json.dumps(dump(snapshot), sort_keys=True)
+    id = short_id(text, length=16)
+    if not loop_folder.own(repo).path(f"{places.SNAPSHOTS}{id}.json").exists():
+        hold(repo, snapshot)
+        loop_folder.own(repo).write(f"{places.SNAPSHOTS}{id}.json", text)
+    return id
+
+
+def find_snapshot(repo: Repo, id: str) -> Snapshot | None:
+    return load(Snapshot, loop_folder.own(repo).read_json(f"{places.SNAPSHOTS}{id}.json"))
+
+
+def snapshot_of(repo: Repo, id: str) -> Snapshot:
+    if snapshot := find_snapshot(repo, id):
+        return snapshot
+    raise StateError(f"snapshot {id} is gone or damaged", "apply a patch from .agentpack/loop_rollback/ instead")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from agentpack_git.git import commits
 from agentpack_git.git.changes import between_with_renames
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import tracing
+from agentpack_git.loop import attribution
 from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.records.loop import LoopRecord, Stop
@@ -40,7 +40,7 @@ def taken_by(
         if paths.isdisjoint(loop.paths) or (loop.head and commits.reachable(repo, [commit.oid], loop.head)):
             return False
         kept = [iteration for iteration in loop.timeline if iteration.outcome != Stop.OSCILLATION]
-        return (own and not sides and loop.branch == branch) or tracing.survives(repo, kept, commit.oid, paths)
+        return (own and not sides and loop.branch == branch) or attribution.survives(repo, kept, commit.oid, paths)
 
     return list(filter(is_taken, loops))
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agentpack_git import trust
-from agentpack_git.checks import selection
+from agentpack_git.checks import configured
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import Repo
 from agentpack_git.store import loop_folder, places
@@ -22,15 +22,15 @@ def check(repo: Repo, updates: str, tell: Callable[[str], object] = lambda line:
     """Judge a push. `updates` is what Git gave the hook on stdin. `tell` hears of each check as it starts."""
     pushed = _pushed(updates)
     if any(ref.startswith(places.SNAPSHOT_REFS) and ref.endswith(oid) for ref, oid, *_ in pushed):
-        from agentpack_git.loop import snapshots
+        from agentpack_git.git import snapshot
 
         with suppress(AgentpackError, OSError):
-            snapshots.migrate(repo)
+            snapshot.migrate(repo)
         blocked_by = "blocked: this push would publish snapshots of version 0.1, which hold your untracked files"
         return PushVerdict(False, (blocked_by, "hint: they are being moved out of the refs; push again"))
     if not pushed:
         return PushVerdict(True)
-    settings, broken = selection.gate_settings(repo)
+    settings, broken = configured.gate_settings(repo)
     mode = settings.pre_push
     looped = any(any(folder.root.glob(f"{places.JOURNALS}*.json")) for folder in loop_folder.every(repo))
     if looped and mode != "block":

@@ -5,12 +5,12 @@ import time
 from dataclasses import dataclass
 
 from agentpack_git import tasks
-from agentpack_git.git import checkout, snapshot_store, submodules
+from agentpack_git.git import checkout, submodules
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot import Snapshot
-from agentpack_git.git.snapshot_bytes import copies_folder
-from agentpack_git.loop import changes, noting, snapshots
+from agentpack_git.git.snapshot import Snapshot, object_store
+from agentpack_git.git.snapshot.on_disk import copies_folder
 from agentpack_git.loop import journal as journals
+from agentpack_git.loop import noting, runner_edits
 from agentpack_git.loop.journal import Journal
 from agentpack_git.store import loop_folder, places
 from agentpack_git.store.state import State
@@ -29,7 +29,7 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
     wanted = {id for journal in known if journal not in old for id in _snapshots(journal)}
     parts = _parts_of(repo, wanted, len(known))
     trees = {tree for part in parts or () for tree in part.trees}
-    refs = snapshot_store.unused(repo, snapshot_store.owner(repo), None if parts is None else trees)
+    refs = object_store.unused(repo, object_store.owner(repo), None if parts is None else trees)
     if dry_run:
         return Pruned(len(old), len(refs))
 
@@ -39,9 +39,9 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
             noting.forget(state, run.id)
     if parts is not None:
         _remove_unused(repo, wanted, trees, parts)
-    snapshot_store.release(repo, refs)
+    object_store.release(repo, refs)
     if old and not wanted:
-        changes.clear_patches(state)
+        runner_edits.clear_patches(state)
     checkout.remove_abandoned(repo)
     for left in folder.root.glob(places.SCRATCH):  # By a command that was killed.
         shutil.rmtree(left, ignore_errors=True)
@@ -50,7 +50,7 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
 
 def _parts_of(repo: Repo, ids: set[str], journals_read: int) -> list[Snapshot] | None:
     """None if a journal or a snapshot is of a later release: there is no telling what that needs."""
-    found = [snapshots.find(repo, id) for id in ids]
+    found = [journals.find_snapshot(repo, id) for id in ids]
     if not all(found) or journals_read != len(list(loop_folder.own(repo).path(places.JOURNALS).glob("*.json"))):
         return None
     return [part for snapshot in found if snapshot for part in snapshot.parts]
@@ -60,11 +60,11 @@ def _remove_unused(repo: Repo, wanted: set[str], trees: set[str], parts: list[Sn
     copies = {name for part in parts for name in part.raw.values()}
     copies |= {file.copy for part in parts for file in part.ignored_files.values()}
     unused = [file for file in loop_folder.own(repo).path(places.SNAPSHOTS).glob("*.json") if file.stem not in wanted]
-    found = filter(None, (snapshots.find(repo, file.stem) for file in unused))
+    found = filter(None, (journals.find_snapshot(repo, file.stem) for file in unused))
     for folder in {part.folder for one in found for part in one.submodules}:
         if submodules.is_checked_out(repo, folder):
             inner = submodules.at(repo, folder)
-            snapshot_store.release(inner, snapshot_store.unused(inner, snapshot_store.SUPERPROJECT, trees))
+            object_store.release(inner, object_store.unused(inner, object_store.SUPERPROJECT, trees))
     for file in (*unused, *(copy for copy in copies_folder(repo).glob("*") if copy.name not in copies)):
         file.unlink(missing_ok=True)
 

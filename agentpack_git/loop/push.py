@@ -5,16 +5,17 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 
 from agentpack_git import tasks
-from agentpack_git.checks import evidence, selection
+from agentpack_git.checks import configured, evidence
 from agentpack_git.checks.failures import failures_in
 from agentpack_git.checks.relocation import WayBackError
 from agentpack_git.checks.verdict import Checker, Verdict
 from agentpack_git.config import Settings
 from agentpack_git.errors import SettingsError, StateError, explained
-from agentpack_git.git import history, snapshot_ignored, snapshot_tree, unpublished
+from agentpack_git.git import history
+from agentpack_git.git.history import Unpublished
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.unpublished import Unpublished
-from agentpack_git.loop import blockers, noting, recovery, risk, tracing
+from agentpack_git.git.snapshot import on_disk, tree_state
+from agentpack_git.loop import attribution, blockers, noting, recovery, risk
 from agentpack_git.loop import journal as journals
 from agentpack_git.loop.blockers import Blocker
 from agentpack_git.loop.journal import Journal
@@ -65,7 +66,7 @@ class Push:
             tip = self.repo.object_id(f"{update.local}^{{commit}}")
             if not tip or tip in seen:
                 continue
-            commits = unpublished.up_to(self.repo, tip, update.remote)
+            commits = history.unpublished(self.repo, tip, update.remote)
             if update.remote_ref.startswith("refs/tags/"):
                 is_new = commits.count > 0 and all(history.merge_base(self.repo, tip, other) != tip for other in seen)
             else:
@@ -76,7 +77,7 @@ class Push:
 
     def _blockers(self, update: Update, tip: str, commits: Unpublished) -> list[Blocker]:
         loops = self._loops(update, tip, commits)
-        checks = selection.of_settings(self.settings) + selection.of_commit(self.repo, tip)
+        checks = configured.of_settings(self.settings) + configured.of_commit(self.repo, tip)
         guarding = [journal for journal in journals.every(self.repo) if journal.running]
         commands = blockers.commands_for(self.repo, checks, [*loops, *guarding], self.warnings.append)
         if not commands and not loops:
@@ -101,7 +102,7 @@ class Push:
             branch = current
         task, own = tasks.of_branch(repo, branch), journals.every(repo)
         waiting = {loop.task_id for loop in noting.waiting(State(repo.root)) if loop.branch == branch == current}
-        dirty = snapshot_tree.uncommitted(repo, snapshot_tree.view(repo).parts) if waiting else set()
+        dirty = tree_state.uncommitted(repo, tree_state.read(repo).parts) if waiting else set()
 
         def counts(journal: Journal) -> bool:
             if task and task.id == journal.task_id and (journal.running or (journal.kept and not journal.paths)):
@@ -110,7 +111,7 @@ class Push:
                 return True
             if journal.weakened and journal.is_recent and journal in own:
                 return True
-            return tracing.holds_work_of(repo, journal, branch, commits.base, tip, commits.paths)
+            return attribution.holds_work_of(repo, journal, branch, commits.base, tip, commits.paths)
 
         return list(filter(counts, (*own, *journals.elsewhere(repo))))
 
@@ -118,16 +119,16 @@ class Push:
         self, tip: str, commits: Unpublished, commands: Sequence[str], loops: Sequence[Journal]
     ) -> list[Blocker]:
         repo, tree = self.repo, self.repo.object_id(f"{tip}^{{tree}}") or tip
-        view = tracing.with_hidden_work(repo, snapshot_tree.view(repo), loops)
+        seen = attribution.with_hidden_work(repo, tree_state.read(repo), loops)
         checker = Checker(repo, blockers.time_limit(self.settings, loops), lambda line: self.tell(f"running {line}"))
-        left_out = snapshot_tree.uncommitted(repo, view.parts)
-        if tip == view.head and (forgotten := {path for journal in loops for path in journal.share_of(left_out)}):
+        left_out = tree_state.uncommitted(repo, seen.parts)
+        if tip == seen.head and (forgotten := {path for journal in loops for path in journal.share_of(left_out)}):
             self.warnings.append(f"the loop's changes are not all committed: {listed(forgotten)}")
         steps = ["git stash -u"] if left_out else []
-        steps += [] if tip == view.head else [f"git switch --detach {tip[:12]}"]
+        steps += [] if tip == seen.head else [f"git switch --detach {tip[:12]}"]
         how = f"`{' && '.join([*steps, 'git agentpack finish'])}` checks it in your work tree"
         try:
-            verdict = checker.of_tree(commands, tree, tip, view, in_place=self._locked)
+            verdict = checker.of_tree(commands, tree, tip, seen, in_place=self._locked)
             unsure = _unsure(checker, verdict, commits.base)
         except WayBackError as error:
             return self._unchecked(f"{tip[:12]} was not checked, as {error.message}; {how}", loops)
@@ -135,12 +136,12 @@ class Push:
         found, advice = [], ""
         if verdict.elsewhere:
             advice = "; it ran in a temporary checkout"
-            advice += f", without what is uncommitted ({listed(left_out)})" if left_out and tip == view.head else ""
+            advice += f", without what is uncommitted ({listed(left_out)})" if left_out and tip == seen.head else ""
         for failure in failures_in(verdict.results, blockers.allowed_failures(repo, commits.base, tip)):
             if failure.is_old:
                 self.warnings.append(f"{failure.evidence.result.command} still fails as `finish` accepted it")
             elif failure.command in unsure:
-                lacking = listed(snapshot_ignored.listed(view))
+                lacking = listed(on_disk.ignored_paths(seen))
                 why = f"it fails in a clean checkout ({failure.evidence.headline}), which lacks the ignored {lacking}"
                 found += self._unchecked(f"{tip[:12]} was not checked by {code(failure.command)}: {why}; {how}", loops)
             else:
@@ -174,13 +175,13 @@ def _unsure(checker: Checker, verdict: Verdict, base: str | None) -> list[str]:
     A failure is the commit's own if the check has failed on it in a work tree too, or if it can do without those
     files: it passes in such a checkout of the published `base`, or of the work tree's files.
     """
-    repo, view = checker.repo, verdict.view
-    if not verdict.elsewhere or not snapshot_ignored.listed(view):
+    repo, seen = checker.repo, verdict.seen
+    if not verdict.elsewhere or not on_disk.ignored_paths(seen):
         return []
     known = evidence.lookup(repo, verdict.failed, verdict.tree)
     unsure = [command for command in verdict.failed if command not in known]
     quiet = replace(checker, tell=lambda line: checker.tell(f"{line} of other code, to compare"))
-    for tree, head in ((base, base), (view.tree, view.head)):
+    for tree, head in ((base, base), (seen.tree, seen.head)):
         if unsure and tree:
             results, _ = quiet.in_checkout(unsure, tree, head)
             unsure = [command for command in unsure if not results[command].passed]

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 
-from agentpack_git.checks import watchdog
+from agentpack_git import process
 from agentpack_git.git import snapshot, worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import changes, settings_guard, snapshots, timeline
 from agentpack_git.loop import journal as journals
-from agentpack_git.loop.endings import Ending
+from agentpack_git.loop import runner_edits, settings_guard, timeline
+from agentpack_git.loop.endings import Ending, conclude
 from agentpack_git.loop.journal import Journal
-from agentpack_git.loop.stopping import conclude
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.loop import Stop
@@ -23,12 +22,12 @@ from agentpack_git.store.records.loop import Stop
 _AT_DEATH = 'ln "$2" "$3"; : > "$1"'
 
 
-def watching(repo: Repo) -> AbstractContextManager[watchdog.Watch]:
+def watching(repo: Repo) -> AbstractContextManager[process.Watch]:
     """A watchdog for the runner, which leaves word of when we were killed."""
     folder = loop_folder.own(repo)
     folder.remove(places.KILLED)
     folder.remove(places.KILLED_INDEX)
-    return watchdog.watching(
+    return process.watchdog(
         _AT_DEATH, folder.prepare(places.KILLED), repo.git_dir / "index", folder.path(places.KILLED_INDEX)
     )
 
@@ -37,7 +36,7 @@ def watching(repo: Repo) -> AbstractContextManager[watchdog.Watch]:
 def taking_over(repo: Repo, listen: Listener) -> Iterator[None]:
     """Hold the work tree's lock, with no run left open."""
     with loop_folder.exclusive(repo):
-        snapshots.migrate(repo)
+        snapshot.migrate(repo)
         for journal in journals.every(repo):
             if journal.running:
                 death = _time_of_death(repo, journal.updated)
@@ -59,10 +58,14 @@ def notice(repo: Repo, listen: Listener) -> None:
 
 def close_step(repo: Repo, journal: Journal, death: int | None = None) -> Journal:
     """Take the snapshot that the last iteration never got to."""
-    if not journal.steps or (step := journal.steps[-1]).after or not (before := snapshots.find(repo, step.before)):
+    if (
+        not journal.steps
+        or (step := journal.steps[-1]).after
+        or not (before := journals.find_snapshot(repo, step.before))
+    ):
         return journal
     after = snapshot.take(repo, before)
-    step, before, after = changes.observe(repo, step, before, after)
+    step, before, after = runner_edits.observe(repo, step, before, after)
     if death:
         later = {
             path for path in (*step.record.paths, *step.overwritten) if _written_after(f"{repo.root}/{path}", death)
@@ -73,7 +76,7 @@ def close_step(repo: Repo, journal: Journal, death: int | None = None) -> Journa
             later |= staged if since is None else staged & since
         own = tuple(path for path in step.record.paths if path not in later)
         step = replace(step, record=replace(step.record, paths=own), doubtful=tuple(sorted(later)))
-    changes.write_patch(repo, step, after.tree)
+    runner_edits.write_patch(repo, step, after.tree)
     return replace(journal.with_step(step), used=journal.used if step.record.paths else journal.used - 1)
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from agentpack_git.errors import AgentpackError, StateError, UsageError
-from agentpack_git.git import restore, restore_plan, snapshot
+from agentpack_git.git import snapshot
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.restore_plan import RestorePlan, Span
-from agentpack_git.git.snapshot import Snapshot, file_at
+from agentpack_git.git.snapshot import Snapshot, file_at, restore
+from agentpack_git.git.snapshot.restore import RestorePlan, Span
 from agentpack_git.loop import journal as journals
-from agentpack_git.loop import noting, snapshots, timeline
+from agentpack_git.loop import noting, timeline
 from agentpack_git.loop.journal import Journal, Reversal, Step
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.state import State
@@ -62,13 +62,13 @@ def roll_back(
 ) -> tuple[Journal, Rollback]:
     """Go back to before iteration `first`, by default the last that changed something."""
     steps = _steps_from(journal, first)
-    fetch = cache(partial(snapshots.fetch, repo))
+    fetch = cache(partial(journals.snapshot_of, repo))
     spans = []
     for step in (step for step in steps if step.after):
         before, after, settled = map(fetch, (step.before, step.after, step.settled or step.after))
         spare = () if force else {*step.doubtful, *step.unreported}
         spans.append(Span(before, after, settled, step.moved, spare, ignored=step.overwritten))
-    plan = restore_plan.make(repo, spans, force=force)
+    plan = restore.plan_for(repo, spans, force=force)
     gone = {path for step in steps for path in step.vanished if not (repo.root / path).is_file()}
     plan.unsaved |= gone - plan.files.keys() - plan.spared
     if not plan.files:  # The runner may have changed those too, so there is no telling that all is back.
@@ -87,15 +87,15 @@ def undo(repo: Repo, journal: Journal, *, force: bool = False, dry_run: bool = F
     if not journal.reversals:
         raise RollbackError("there is no rollback to undo", "see the loop's state in .agentpack/progress.md")
     reversal = journal.reversals[-1]
-    before = snapshots.fetch(repo, reversal.before)
+    before = journals.snapshot_of(repo, reversal.before)
     paths = set(reversal.paths).difference(reversal.ignored)
-    after = snapshots.fetch(repo, reversal.after) if reversal.after else snapshot.take(repo, before, paths)
-    plan = restore_plan.make(repo, [Span(before, after, after, only=paths, ignored=reversal.ignored)], force=force)
+    after = journals.snapshot_of(repo, reversal.after) if reversal.after else snapshot.take(repo, before, paths)
+    plan = restore.plan_for(repo, [Span(before, after, after, only=paths, ignored=reversal.ignored)], force=force)
     plan.renames = {source: target for target, source in reversal.renames.items()}
     _refuse(repo, plan, [before], force, "the rollback")
     result = replace(_result(repo, plan, reversal.steps, dry_run), undone=True)
     if not dry_run:
-        overwritten = snapshots.keep(repo, plan.now)
+        overwritten = journals.keep_snapshot(repo, plan.now)
         journal = journals.save(repo, replace(journal, overwritten=(*journal.overwritten, overwritten)))
         restore.restore(repo, plan)
         _mark(repo, replace(journal, reversals=journal.reversals[:-1], window=()), result)
@@ -114,7 +114,9 @@ def _steps_from(journal: Journal, first: int | None) -> list[Step]:
 
 def _apply(repo: Repo, journal: Journal, plan: RestorePlan, steps: tuple[int, ...]) -> Journal:
     paths = tuple(sorted({*plan.files, *plan.index}))
-    reversal = Reversal(steps, paths, snapshots.keep(repo, plan.now), renames=plan.renames, ignored=tuple(plan.ignored))
+    reversal = Reversal(
+        steps, paths, journals.keep_snapshot(repo, plan.now), renames=plan.renames, ignored=tuple(plan.ignored)
+    )
     last = journal.reversals[-1] if journal.reversals else None
     if last and not last.after and last.steps == steps and not plan.conflicts:
         # This ends a rollback that was cut short, and one undo has to bring back both halves.
@@ -126,7 +128,7 @@ def _apply(repo: Repo, journal: Journal, plan: RestorePlan, steps: tuple[int, ..
     journals.save(repo, replace(journal, reversals=(*journal.reversals, reversal)))
     restore.restore(repo, plan)
     reversal = replace(
-        reversal, after=snapshots.keep(repo, snapshot.take(repo, plan.now, plan.files.keys() - plan.ignored))
+        reversal, after=journals.keep_snapshot(repo, snapshot.take(repo, plan.now, plan.files.keys() - plan.ignored))
     )
     return replace(journal, reversals=(*journal.reversals, reversal), window=())
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from agentpack_git import config
-from agentpack_git.checks import selection
+from agentpack_git.checks import configured
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop.journal import GateSettings, Journal
 from agentpack_git.loop.wording import code
@@ -43,5 +43,5 @@ def pre_push(configured: str, journals: Iterable[Journal]) -> str:
 
 
 def _in_effect(repo: Repo) -> GateSettings:
-    settings, _ = selection.gate_settings(repo)
-    return GateSettings(selection.of_settings(settings), settings.pre_push, config.unmasked(repo))
+    settings, _ = configured.gate_settings(repo)
+    return GateSettings(configured.of_settings(settings), settings.pre_push, config.unmasked(repo))

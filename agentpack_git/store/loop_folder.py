@@ -9,8 +9,7 @@ from typing import ClassVar
 from agentpack_git.errors import AgentpackError, StateError
 from agentpack_git.files import is_writable
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import other_folders, own_folder
-from agentpack_git.store.places import can_write_git
+from agentpack_git.store import places
 from agentpack_git.store.state import State
 
 
@@ -31,12 +30,13 @@ class _Folder(State):
 
 
 def own(repo: Repo) -> State:
-    return _Folder(own_folder(repo))
+    return _Folder(repo.loop_folder)
 
 
 def others(repo: Repo) -> list[State]:
     """The folders of the other work trees, which are only to be read."""
-    return list(map(_Folder, other_folders(repo)))
+    git_dirs = (repo.common_dir, *sorted(repo.common_dir.glob("worktrees/*")))
+    return [_Folder(git_dir / places.LOOP) for git_dir in git_dirs if git_dir != repo.git_dir]
 
 
 def every(repo: Repo) -> list[State]:
@@ -44,7 +44,7 @@ def every(repo: Repo) -> list[State]:
 
 
 def writable(repo: Repo) -> bool:
-    return can_write_git(repo) and is_writable(own_folder(repo))
+    return places.can_write_git(repo) and is_writable(repo.loop_folder)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from agentpack_git import files
-from agentpack_git.git import changes, commits, history, objects, renames, trees, worktree
+from agentpack_git.git import changes, commits, history, objects, trees, worktree
 from agentpack_git.git.changes import Change
 from agentpack_git.git.repo import discover
 
@@ -117,9 +117,9 @@ def test_a_trail_follows_a_file_and_not_its_name(repo):
     repo.commit("Move", {"a.py": None, "c.py": "first\n", "x/b.py": None, "y/b.py": "edited\n"})
     repo.commit("Reuse the name", {"a.py": "third\n"})
     repo.commit("Move again", {"c.py": None, "d.py": "first\n", "a.py": None, "e.py": "third\n"})
-    found, trail, names = discover(repo.root), renames.Trail(), []
+    found, trail, names = discover(repo.root), changes.Trail(), []
     for commit in commits.skim(found, history.recent(found, "HEAD", 3)):
-        trail.step_back(renames.among(commit.changes))
+        trail.step_back(changes.renames_among(commit.changes))
         names.append(trail.latest("a.py"))
     assert names == ["e.py", "e.py", "d.py"]
     assert trail.latest("x/b.py") == "y/b.py"

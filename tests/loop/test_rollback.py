@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 from agentpack_git.api import upkeep
 from agentpack_git.api.tasks import clear_task
 from agentpack_git.errors import UsageError
-from agentpack_git.git import patch, restore, snapshot, snapshot_tree
+from agentpack_git.git import diff, snapshot
 from agentpack_git.git.repo import discover
-from agentpack_git.loop import changes, journal, rollback, snapshots
+from agentpack_git.git.snapshot import restore, tree_state
+from agentpack_git.loop import journal, rollback, runner_edits
+from agentpack_git.loop import journal as journals
 from agentpack_git.loop.rollback import RollbackError
 from agentpack_git.store.records.loop import IterationRecord
 
@@ -80,9 +82,11 @@ def test_random_edits_round_trip(project, tmp_path_factory, committed, mine, run
     repo, start, steps = discover(project.root), state(), []
     for number, edits in enumerate(runners, 1):
         before = snapshot.take(repo)
-        step = journal.Step(IterationRecord(number, 0, "failed", before.tree, ""), "loop", snapshots.keep(repo, before))
+        step = journal.Step(
+            IterationRecord(number, 0, "failed", before.tree, ""), "loop", journals.keep_snapshot(repo, before)
+        )
         edit(project, edits)
-        steps.append(changes.observe(repo, step, before, snapshot.take(repo, before))[0])
+        steps.append(runner_edits.observe(repo, step, before, snapshot.take(repo, before))[0])
     end = state()
 
     rolled, _ = rollback.roll_back(repo, journal.Journal("id", "", "main", None, 0, 0, steps=tuple(steps)), 1)
@@ -91,7 +95,7 @@ def test_random_edits_round_trip(project, tmp_path_factory, committed, mine, run
     assert state() == end
 
     last, aside = steps[-1].record, {"GIT_INDEX_FILE": str(project.root / ".git/aside")}
-    if data := patch.build(repo, last.after, last.before, last.paths):
+    if data := diff.patch_between(repo, last.after, last.before, last.paths):
         aside |= repo.with_snapshots()
         project.git("read-tree", last.after, env=aside)
         project.git("apply", "--cached", stdin=data, env=aside)
@@ -462,7 +466,7 @@ def test_no_git_command_publishes_a_snapshot_or_prunes_one(project):
     project.git("gc", "-q", "--prune=now")
     repo = discover(project.root)
     project.write({"passing.txt": "only looked at"})
-    looked_at = snapshot_tree.view(repo).tree
+    looked_at = tree_state.read(repo).tree
     project.write({"passing.txt": None})
     for file in repo.snapshot_objects.rglob("*"):
         os.utime(file, (0, 0))

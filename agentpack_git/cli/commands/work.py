@@ -10,9 +10,9 @@ from agentpack_git.cli.terminal import emit, emit_json, json_option, mode_option
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from agentpack_git.loop.acceptance import Criterion
-    from agentpack_git.loop.starting import ReadyTask
-    from agentpack_git.loop.stopping import LoopResult
+    from agentpack_git.loop.documents import Criterion
+    from agentpack_git.loop.endings import LoopResult
+    from agentpack_git.loop.run_plan import ReadyTask
     from agentpack_git.loop.timeline import LoopEvent
     from agentpack_git.store.records.loop import CheckResult, Risk
 

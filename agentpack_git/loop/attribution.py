@@ -4,10 +4,11 @@ import os
 from collections.abc import Collection, Sequence
 
 from agentpack_git.errors import GitError
-from agentpack_git.git import history, snapshot_tree
+from agentpack_git.git import history
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import View, covering
+from agentpack_git.git.snapshot import tree_state
+from agentpack_git.git.snapshot.tree_state import TreeState, covering
 from agentpack_git.git.trees import differing, entries
 from agentpack_git.index import kinds
 from agentpack_git.loop.journal import Journal
@@ -29,22 +30,22 @@ def holds_work_of(
     return not shared <= differing(repo, journal.head, base)
 
 
-def with_hidden_work(repo: Repo, view: View, loops: Sequence[Journal]) -> View:
+def with_hidden_work(repo: Repo, seen: TreeState, loops: Sequence[Journal]) -> TreeState:
     """Code that a runner made and then had Git ignore is uncommitted work, not part of the environment."""
-    ignored = set(view.ignored)
+    ignored = set(seen.ignored)
     hidden = {
         path for journal in loops for path in journal.paths if kinds.is_own_code(path) and covering(ignored, path)
     }
-    return snapshot_tree.view(repo, also=hidden) if hidden else view
+    return tree_state.read(repo, also=hidden) if hidden else seen
 
 
-def predating(repo: Repo, view: View, loops: Sequence[Journal]) -> set[str]:
+def predating(repo: Repo, seen: TreeState, loops: Sequence[Journal]) -> set[str]:
     """The files that Git does not watch, that were there before the task, and that are no part of its work."""
     began = min((journal.created for journal in loops), default=0)
     known = {path: entry for journal in loops for path, entry in journal.untracked.items()}
     worked_on = {path for journal in loops for path in journal.paths}
-    held, older = entries(repo, view.tree), set()
-    for path in (*view.untracked, *view.unwatched):
+    held, older = entries(repo, seen.tree), set()
+    for path in (*seen.untracked, *seen.unwatched):
         if path in known:
             if known[path] == str(held.get(path)) or not (path in worked_on or kinds.is_own_code(path)):
                 older.add(path)

@@ -14,9 +14,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, TypeVar, cast
 
-from agentpack_git.git import snapshot_store, submodules, worktree
+from agentpack_git.git import submodules, worktree
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo, fields, listing
+from agentpack_git.git.snapshot import object_store
 from agentpack_git.git.trees import ABSENT, EMPTY_TREE, SUBMODULE, Entry, differing, entries
 from agentpack_git.store import places
 
@@ -37,8 +38,8 @@ QUIETLY = tuple(word for setting in _ASIDE for word in ("-c", setting))
 
 
 @dataclass(frozen=True, kw_only=True)
-class View:
-    """Git's view of the work tree at one moment."""
+class TreeState:
+    """Git's seen of the work tree at one moment."""
 
     tree: str
     head: str | None
@@ -54,7 +55,7 @@ class View:
     too_large: tuple[str, ...]
     excludes: tuple[str, ...] | None = None
     """The lines of `info/exclude`, which no tree holds."""
-    submodules: tuple["View", ...] = ()
+    submodules: tuple["TreeState", ...] = ()
     """Of those that are checked out, at any depth."""
     folder: str = ""
     """Where a submodule is, such as `lib/`. Its paths begin there."""
@@ -75,29 +76,18 @@ class View:
         return part, path.removeprefix(part.folder)
 
 
-ViewT = TypeVar("ViewT", bound=View)
-
-
-def own_folder(repo: Repo) -> Path:
-    """Private to this work tree, and out of reach of `git clean`."""
-    return repo.git_dir / places.LOOP
-
-
-def other_folders(repo: Repo) -> list[Path]:
-    """The `own_folder` of each other work tree."""
-    git_dirs = (repo.common_dir, *sorted(repo.common_dir.glob("worktrees/*")))
-    return [git_dir / places.LOOP for git_dir in git_dirs if git_dir != repo.git_dir]
+TreeStateT = TypeVar("TreeStateT", bound=TreeState)
 
 
 @contextmanager
 def scratch(repo: Repo) -> Iterator[Path]:
     """A temporary folder. If a kill leaves it behind, it is in nobody's way."""
-    own_folder(repo).mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=places.SCRATCH.removesuffix("*/"), dir=own_folder(repo)) as folder:
+    repo.loop_folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=places.SCRATCH.removesuffix("*/"), dir=repo.loop_folder) as folder:
         yield Path(folder)
 
 
-def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) -> View:
+def read(repo: Repo, earlier: TreeState | None = None, also: Collection[str] = ()) -> TreeState:
     """Write the work tree as a tree, with the paths in `also` even if they are ignored.
 
     What `earlier` held stays in and what it left out stays out, so that a change to the ignore rules never looks like
@@ -107,13 +97,13 @@ def view(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) ->
     wanted = submodules.split(folders, also)
     inner = []
     for folder in folders:
-        seen = _view(submodules.at(repo, folder), earlier.part(folder) if earlier else None, wanted.get(folder, ()))
+        seen = _read_one(submodules.at(repo, folder), earlier.part(folder) if earlier else None, wanted.get(folder, ()))
         inner.append(replace(seen, folder=folder))
-    return replace(_view(repo, earlier, wanted.get("", ())), submodules=tuple(inner))
+    return replace(_read_one(repo, earlier, wanted.get("", ())), submodules=tuple(inner))
 
 
-def uncommitted(repo: Repo, parts: Iterable[View]) -> set[str]:
-    """The paths, from the outermost root, in which these parts of a view differ from their HEAD."""
+def uncommitted(repo: Repo, parts: Iterable[TreeState]) -> set[str]:
+    """The paths, from the outermost root, in which these parts of a seen differ from their HEAD."""
     found: set[str] = set()
     for part in parts:
         paths = differing(submodules.at(repo, part.folder), part.head or EMPTY_TREE, part.tree)
@@ -121,7 +111,7 @@ def uncommitted(repo: Repo, parts: Iterable[View]) -> set[str]:
     return found
 
 
-def changed(repo: Repo, old: View, new: View) -> set[str]:
+def changed(repo: Repo, old: TreeState, new: TreeState) -> set[str]:
     """The paths in which two views differ, also inside the submodules that both have."""
     found: set[str] = set()
     for was in old.parts:
@@ -130,7 +120,7 @@ def changed(repo: Repo, old: View, new: View) -> set[str]:
     return found
 
 
-def untracked(seen: View) -> set[str]:
+def untracked(seen: TreeState) -> set[str]:
     """Also those inside submodules."""
     return {part.folder + path for part in seen.parts for path in part.untracked}
 
@@ -142,9 +132,9 @@ def submodule_folders(repo: Repo, outer: str = "") -> Iterator[str]:
             yield from submodule_folders(repo, folder)
 
 
-def _view(repo: Repo, earlier: View | None, also: Collection[str]) -> View:
+def _read_one(repo: Repo, earlier: TreeState | None, also: Collection[str]) -> TreeState:
     """Of one repository, in which a submodule is only its commit."""
-    snapshot_store.sweep(repo)
+    object_store.sweep(repo)
     status, index, forced = _status(repo), _index(repo), set(also)
     known_to_git = status.untracked | index.blobs.keys() if ignores_case(repo) else set()
     unwatched = index.unwatched.union(earlier.unwatched if earlier else ())
@@ -179,7 +169,7 @@ def _view(repo: Repo, earlier: View | None, also: Collection[str]) -> View:
         _update(repo, env, remove, "--force-remove")
         _update(repo, env, add, "--add", "--remove", "--replace")
         tree = _write(repo, env)
-    return View(
+    return TreeState(
         tree=tree,
         head=status.head,
         branch=status.branch,
@@ -192,7 +182,7 @@ def _view(repo: Repo, earlier: View | None, also: Collection[str]) -> View:
     )
 
 
-def _keep_to_earlier(repo: Repo, earlier: View, status: "_Status", wanted: set[str], forced: set[str]) -> set[str]:
+def _keep_to_earlier(repo: Repo, earlier: TreeState, status: "_Status", wanted: set[str], forced: set[str]) -> set[str]:
     """Add what `earlier` held to `wanted` and to `status`. Returns what it left out, and Git would now take."""
     held, left_out, tracked = entries(repo, earlier.tree), set(earlier.ignored), _index(repo).blobs
     left_out.update(f"{path}/" for path, entry in held.items() if entry.mode == SUBMODULE)
@@ -213,8 +203,8 @@ def _keep_to_earlier(repo: Repo, earlier: View, status: "_Status", wanted: set[s
     return hidden
 
 
-def leaving_out(repo: Repo, seen: ViewT, paths: Collection[str]) -> ViewT:
-    """A view as it would be if Git ignored these untracked files."""
+def leaving_out(repo: Repo, seen: TreeStateT, paths: Collection[str]) -> TreeStateT:
+    """A seen as it would be if Git ignored these untracked files."""
     return replace(
         seen,
         tree=without(repo, seen.tree, paths),
@@ -389,7 +379,7 @@ def _read_index(repo: Repo, stamp: tuple[int, ...]) -> worktree.Index:
 @contextmanager
 def _aside(repo: Repo) -> Iterator[dict[str, str]]:
     with scratch(repo) as folder:
-        yield {"GIT_INDEX_FILE": f"{folder}/index", **snapshot_store.writing(repo)}
+        yield {"GIT_INDEX_FILE": f"{folder}/index", **object_store.writing(repo)}
 
 
 def _update(repo: Repo, env: dict[str, str], paths: Collection[str], *flags: str) -> None:

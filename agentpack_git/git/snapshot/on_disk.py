@@ -6,18 +6,21 @@ the object database and not in it, so that no push can publish the plain text of
 
 import marshal
 import os
+import re
 import shutil
 import stat
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from agentpack_git.files import replacing
 from agentpack_git.git import worktree
+from agentpack_git.git.objects import blob_id
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot_tree import folded, ignores_case, own_folder
+from agentpack_git.git.snapshot.tree_state import LITTER, TreeState, files_in, folded, ignores_case
 from agentpack_git.git.trees import LINK, SUBMODULE, Entry
 from agentpack_git.store import places
 
@@ -37,12 +40,12 @@ class OnDisk(NamedTuple):
 
 
 def copies_folder(repo: Repo) -> Path:
-    return own_folder(repo) / places.COPIES
+    return repo.loop_folder / places.COPIES
 
 
 def inspect(repo: Repo, entries: Mapping[str, Entry]) -> OnDisk:
     """Compare each file with its entry in a tree. A file is read again only once its status has changed."""
-    cache = own_folder(repo) / places.HASHES
+    cache = repo.loop_folder / places.HASHES
     known, seen = _read_hashes(cache), {}
     found, root, now = OnDisk({}, {}), f"{repo.root}/", time.time_ns()
     for path, entry in entries.items():
@@ -118,3 +121,78 @@ def _read_hashes(path: Path) -> dict[str, tuple[tuple[int, ...], str]]:
     except (OSError, EOFError, ValueError, TypeError):
         return {}
     return known if isinstance(known, dict) else {}
+
+
+_MOST_COPIES = 500
+_MOST_COPIED_BYTES = 1 << 20
+"""Of one file. These limits take in settings and keys, and keep a snapshot quick."""
+# Tools write these on every run, and no check reads them as its input.
+_TRACES = re.compile(r"(?:^|/)(?:\.[\w-]*cache/|\.(?:idea|hypothesis)/|logs?/|\.coverage[^/]*$)|\.(?:log|pyc|swp)$")
+# A build makes these again, so no one misses them.
+_BUILT = re.compile(
+    r"(?:^|/)(?:[._]?build|cmake-build-[^/]*|target|out|obj|dist|\.next|coverage|node_modules|[^/]*\.egg-info)/"
+    r"|\.(?:o|class|tsbuildinfo)$"
+)
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What a file or a folder keeps when it is moved."""
+
+    inode: int
+    size: int
+    modified: int
+    """In nanoseconds."""
+
+
+@dataclass(frozen=True)
+class IgnoredFile:
+    stamp: Stamp
+    permissions: int
+    copy: str
+    """The name of our private copy, or "" if it was not copied."""
+
+    @property
+    def content(self) -> object:
+        """Equal for as long as the file holds the same bytes."""
+        return self.copy or self.stamp
+
+
+def stamp_of(repo: Repo, path: str) -> Stamp | None:
+    try:
+        facts = os.lstat(repo.root / path)
+    except OSError:
+        return None
+    return Stamp(facts.st_ino, facts.st_size, facts.st_mtime_ns)
+
+
+def ignored_paths(seen: TreeState) -> list[str]:
+    """The ignored files and folders that a check might need, also those in submodules."""
+    paths = (part.folder + path for part in seen.parts for path in part.ignored if not LITTER.search(path))
+    return [path for path in paths if not _TRACES.search(path)]
+
+
+def ignored_digest(repo: Repo, seen: TreeState) -> str:
+    """Changes when an ignored file does. Of a large folder, such as `node_modules`, only its own time counts."""
+    paths = sorted({*ignored_paths(seen), *_ignored_files(repo, ignored_paths(seen))})
+    return blob_id(repr([(path, stamp_of(repo, path)) for path in paths]).encode()) if paths else ""
+
+
+def save_ignored(repo: Repo, seen: TreeState) -> dict[str, IgnoredFile]:
+    """The ignored files that no build would make again. The small ones are copied, those nearest the root first."""
+    unbuilt = [path for path in ignored_paths(seen) if not _BUILT.search(path)]
+    found: dict[str, IgnoredFile] = {}
+    for path in sorted(_ignored_files(repo, unbuilt), key=lambda path: (path.count("/"), path)):
+        with suppress(FileNotFoundError, PermissionError):
+            facts = os.lstat(repo.root / path)
+            if stat.S_ISREG(facts.st_mode) and not _BUILT.search(path):
+                copy = worktree.content_id(repo, path, _MOST_COPIED_BYTES) if len(found) < _MOST_COPIES else None
+                if copy:
+                    keep_copy(repo, path, copy)
+                stamp = Stamp(facts.st_ino, facts.st_size, facts.st_mtime_ns)
+                found[path] = IgnoredFile(stamp, stat.S_IMODE(facts.st_mode), copy or "")
+    return found
+
+
+def _ignored_files(repo: Repo, ignored: list[str]) -> Iterator[str]:
+    return (path for path in files_in(repo, ignored) if not _TRACES.search(path))

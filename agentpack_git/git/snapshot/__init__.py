@@ -8,16 +8,17 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import NamedTuple
 
-from agentpack_git.git import snapshot_bytes, snapshot_ignored, snapshot_store, submodules
+from agentpack_git.git import submodules
 from agentpack_git.git.repo import Repo, listing
-from agentpack_git.git.snapshot_bytes import SMUDGED, USUAL_PERMISSIONS
-from agentpack_git.git.snapshot_ignored import IgnoredFile, Stamp, stamp_of
-from agentpack_git.git.snapshot_tree import INTENT, LITTER, View, changed, scratch, view
+from agentpack_git.git.snapshot import object_store, on_disk
+from agentpack_git.git.snapshot import on_disk as snapshot_ignored
+from agentpack_git.git.snapshot.on_disk import SMUDGED, USUAL_PERMISSIONS, IgnoredFile, Stamp, stamp_of
+from agentpack_git.git.snapshot.tree_state import INTENT, LITTER, TreeState, changed, read, scratch, submodule_folders
 from agentpack_git.git.trees import EMPTY_TREE, SUBMODULE, differing, entries
 
 
 @dataclass(frozen=True, kw_only=True)
-class Snapshot(View):
+class Snapshot(TreeState):
     raw: dict[str, str]
     permissions: dict[str, int]
     folders: tuple[str, ...]
@@ -52,12 +53,12 @@ class File(NamedTuple):
     """For an ignored file, the time to give it back, in nanoseconds. A build must not take old output for new."""
 
 
-def take(repo: Repo, earlier: View | None = None, also: Collection[str] = ()) -> Snapshot:
-    """See `view` for the arguments. The objects last only once `hold` is called."""
-    return of_view(repo, view(repo, earlier, also))
+def take(repo: Repo, earlier: TreeState | None = None, also: Collection[str] = ()) -> Snapshot:
+    """See `seen` for the arguments. The objects last only once `hold` is called."""
+    return of_state(repo, read(repo, earlier, also))
 
 
-def of_view(repo: Repo, seen: View) -> Snapshot:
+def of_state(repo: Repo, seen: TreeState) -> Snapshot:
     """`seen` must be the work tree as it is now."""
     parts = [_inspect(submodules.at(repo, part.folder), part) for part in seen.parts]
     left_out = (part.folder + path for part in parts for path in part.ignored if not LITTER.search(path))
@@ -69,7 +70,7 @@ def of_view(repo: Repo, seen: View) -> Snapshot:
         folders=tuple(part.folder + folder for part in parts for folder in part.folders),
         stamps={path: stamp for path in left_out if (stamp := stamp_of(repo, path))},
         taken=now,
-        ignored_files=snapshot_ignored.save(repo, seen),
+        ignored_files=snapshot_ignored.save_ignored(repo, seen),
         spellings={part.folder + path: name for part in parts for path, name in part.spellings.items()},
     )
 
@@ -77,9 +78,16 @@ def of_view(repo: Repo, seen: View) -> Snapshot:
 def hold(repo: Repo, snapshot: Snapshot) -> None:
     """Make a snapshot's objects last."""
     for part in snapshot.parts:
-        owner = snapshot_store.SUPERPROJECT if part.folder else snapshot_store.owner(repo)
+        owner = object_store.SUPERPROJECT if part.folder else object_store.owner(repo)
         for tree in part.trees:
-            snapshot_store.hold(submodules.at(repo, part.folder), owner, tree, part.head)
+            object_store.hold(submodules.at(repo, part.folder), owner, tree, part.head)
+
+
+def migrate(repo: Repo) -> None:
+    """Move the snapshots of version 0.1 out of the refs, where `git push --mirror` would publish them."""
+    folders = submodule_folders(repo) if (repo.root / ".gitmodules").exists() else ()
+    for folder in ("", *folders):
+        object_store.take_over_refs(submodules.at(repo, folder))
 
 
 def file_at(repo: Repo, snapshot: Snapshot, path: str) -> File | None:
@@ -99,8 +107,8 @@ def same(one: File | None, other: File | None) -> bool:
     return one.content == other.content and one.permissions == other.permissions
 
 
-def index_at(repo: Repo, snapshot: View, path: str) -> tuple[str, ...]:
-    """A path's entries in the index, in the form of `View.staged`."""
+def index_at(repo: Repo, snapshot: TreeState, path: str) -> tuple[str, ...]:
+    """A path's entries in the index, in the form of `TreeState.staged`."""
     part, path = snapshot.locate(path)
     if path in part.staged:
         return part.staged[path]
@@ -141,12 +149,12 @@ def _shared_parts(old: Snapshot, new: Snapshot) -> Iterator[tuple[Snapshot, Snap
     return ((was, now) for was in old.parts if (now := new.part(was.folder)))
 
 
-def _inspect(repo: Repo, seen: View) -> Snapshot:
+def _inspect(repo: Repo, seen: TreeState) -> Snapshot:
     held = entries(repo, seen.tree)
-    raw, permissions = snapshot_bytes.inspect(repo, held)
-    folders, spellings = snapshot_bytes.scan_folders(repo, held, set(seen.ignored))
+    raw, permissions = on_disk.inspect(repo, held)
+    folders, spellings = on_disk.scan_folders(repo, held, set(seen.ignored))
     staged = _staged_tree(repo, seen.staged.values())
-    known = {one.name: getattr(seen, one.name) for one in fields(View)}
+    known = {one.name: getattr(seen, one.name) for one in fields(TreeState)}
     return Snapshot(**known, raw=raw, permissions=permissions, folders=folders, staged_tree=staged, spellings=spellings)
 
 
@@ -156,4 +164,4 @@ def _staged_tree(repo: Repo, staged: Iterable[tuple[str, ...]]) -> str:
     if not blobs:
         return ""
     listed_blobs = listing(f"100644 blob {blob}\t{blob}" for blob in blobs)
-    return repo.run("mktree", "-z", "--missing", stdin=listed_blobs, env=snapshot_store.writing(repo)).decode().strip()
+    return repo.run("mktree", "-z", "--missing", stdin=listed_blobs, env=object_store.writing(repo)).decode().strip()

@@ -9,11 +9,11 @@ from dataclasses import replace
 from agentpack_git.agents.claim import Claim
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.files import replace_file
-from agentpack_git.git import moves, patch, snapshot, worktree
+from agentpack_git.git import diff, snapshot, worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot import Snapshot
-from agentpack_git.git.snapshot_tree import covering, folded, leaving_out
-from agentpack_git.loop import snapshots
+from agentpack_git.git.snapshot import Snapshot, moves
+from agentpack_git.git.snapshot.tree_state import covering, folded, leaving_out
+from agentpack_git.loop import journal
 from agentpack_git.loop.journal import Step
 from agentpack_git.loop.risk import MEDIUM
 from agentpack_git.redact import redact
@@ -46,8 +46,8 @@ def observe(repo: Repo, step: Step, before: Snapshot, after: Snapshot) -> tuple[
     step = replace(
         step,
         record=replace(step.record, before=before.tree, after=after.tree, paths=tuple(paths)),
-        before=snapshots.keep(repo, before) if logs else step.before,
-        after=snapshots.keep(repo, after),
+        before=journal.keep_snapshot(repo, before) if logs else step.before,
+        after=journal.keep_snapshot(repo, after),
         staged=bool(snapshot.changed_index(repo, before, after)),
         moved=moved,
         vanished=tuple(sorted(vanished)),
@@ -67,7 +67,7 @@ def _is_log_of(repo: Repo, loop: str, path: str) -> bool:
 def write_patch(repo: Repo, step: Step, tree: str) -> None:
     """`tree` is the state that the patch applies to. A rollback does not need the patch, so it may fail."""
     with suppress(StateError, GitError, OSError):
-        data = patch.build(repo, tree, step.record.before, set(step.record.paths)) if step.record.paths else b""
+        data = diff.patch_between(repo, tree, step.record.before, set(step.record.paths)) if step.record.paths else b""
         # It cannot be masked, so it is for its owner alone.
         replace_file(State(repo.root).prepare(f"{places.PATCHES}iteration-{step.number}-before.patch"), data, 0o600)
 

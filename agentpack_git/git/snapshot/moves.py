@@ -7,10 +7,10 @@ import os
 import posixpath
 from collections.abc import Collection, Mapping
 
-from agentpack_git.git import snapshot_ignored, submodules
+from agentpack_git.git import submodules
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot import Snapshot, file_at
-from agentpack_git.git.snapshot_ignored import Stamp, stamp_of
+from agentpack_git.git.snapshot import Snapshot, file_at, on_disk
+from agentpack_git.git.snapshot.on_disk import Stamp, stamp_of
 from agentpack_git.git.trees import entries
 
 
@@ -37,9 +37,7 @@ def find(repo: Repo, before: Snapshot, after: Snapshot, changed: Collection[str]
     folders = _moved_folders(repo, gone, stamps, older)
     # A file of which we have a copy comes back whatever became of it, so nothing has to stay in its stead.
     saved = {path for path, file in before.ignored_files.items() if file.copy}
-    lookalikes = _Lookalikes(
-        {path: gone[path] for path in (gone.keys() - saved) & set(snapshot_ignored.listed(before))}
-    )
+    lookalikes = _Lookalikes({path: gone[path] for path in (gone.keys() - saved) & set(on_disk.ignored_paths(before))})
     for path, stamp in stamps.items():
         if folder := submodules.holding(folders, path):
             moved[path] = folders[folder] + path.removeprefix(folder)

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from agentpack_git import config, process, tasks, trust
 from agentpack_git.agents import table
 from agentpack_git.agents.headless import Runner
-from agentpack_git.checks import selection
-from agentpack_git.checks.selection import Checks
+from agentpack_git.checks import configured
+from agentpack_git.checks.configured import Checks
 from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, NoTaskError, UsageError
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import blockers, prompt, recovery, timeline
+from agentpack_git.loop import blockers, documents, recovery, timeline
 from agentpack_git.loop import journal as journals
+from agentpack_git.loop.endings import LoopResult
 from agentpack_git.loop.journal import Journal
-from agentpack_git.loop.stopping import LoopResult
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.loop.wording import code
 from agentpack_git.progress import Progress
@@ -109,7 +109,7 @@ def plan(repo: Repo, text: str | None, flags: Flags, listen: Listener) -> ReadyT
         runner = _runner(repo, settings, journal)
         command = runner.command_for(repo.root, state.path(places.RUNNER_PROMPT), state.path(places.CONTEXT), commands)
         line = redact(process.command_line(command))
-    first_prompt = prompt.build(journal, commands, settings.history_window)
+    first_prompt = documents.runner_prompt(journal, commands, settings.history_window)
     return ReadyTask(task, tuple(map(redact, commands)), journal.acceptance, None, line, first_prompt)
 
 
@@ -148,7 +148,7 @@ def _checks(settings: Settings, journal: Journal) -> Checks:
     """A loop with checks of its own leaves the settings' to `finish`."""
     if journal.verify:
         return Checks(journal.verify)
-    return selection.of_settings(settings) + (journal.guarded.checks if journal.guarded else Checks())
+    return configured.of_settings(settings) + (journal.guarded.checks if journal.guarded else Checks())
 
 
 def _runner(repo: Repo, settings: Settings, journal: Journal) -> Runner:
