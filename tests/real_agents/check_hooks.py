@@ -113,6 +113,7 @@ def test_the_checks_wait_for_a_command_in_the_background(agent):
     init(agent)
     agent.permit(allow=["Bash"])
     agent.project.git("config", "agentpack.verify", "make test")
+    agent.project.write({".mcp.json": None})  # At a terminal it would ask about the server first.
     late = Call("Bash", {"command": "sleep 8; sed -i s/round/int/ shop/invoice.py", "run_in_background": True})
     steps = [agent.shell("touch early.py"), late, Say("Waiting."), Say("Done."), Say("It stays.")]
     agent.watch(["claude", *agent.at_terminal(), "go on"], *steps, until=lambda _: not agent.model.steps)
