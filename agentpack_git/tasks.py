@@ -40,7 +40,7 @@ def clean(text: str, what: str = "the task") -> str:
     """A task as it is stored and shown."""
     if len(text) > MAX_CHARACTERS:
         raise UsageError(f"{what} is longer than the limit of {MAX_CHARACTERS:,} characters", "shorten it")
-    text = well_formed(text).replace("\r\n", "\n").replace("\0", "").removeprefix("\ufeff")
+    text = well_formed(text).replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").removeprefix("\ufeff")
     return redact(text.strip())
 
 

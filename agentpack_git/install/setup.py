@@ -11,7 +11,7 @@ from agentpack_git import trust
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git import notes, worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.install import agent_setup, file_edits, shared_folder, shims, wiring
+from agentpack_git.install import agent_setup, file_edits, shims, wiring
 from agentpack_git.install.file_edits import EditPlan, FileEdit, content_of
 from agentpack_git.memory import ledger
 from agentpack_git.store import places, queue
@@ -35,7 +35,7 @@ class Report:
 
 def install(repo: Repo, consent: Consent, more: EditPlan | None = None, *, dry_run: bool = False) -> Report:
     """Install the hooks, and make the changes in `more` with them."""
-    wired, was_shared = wiring.plan(repo), shared_folder.of(repo) is not None
+    wired, was_shared = wiring.plan(repo), wiring.shared_folder(repo) is not None
     plan = _agreed(wired.files + (more or EditPlan()), consent, dry_run=dry_run)
     agreed = plan.changes
     wired_in = not wired.files.manual and all(change in agreed for change in wired.files.changes)
@@ -55,7 +55,7 @@ def install(repo: Repo, consent: Consent, more: EditPlan | None = None, *, dry_r
         for hook in superseded:
             wiring.unconfigure(repo, hook)
     if not dry_run:
-        shared_folder.join(repo, is_first=not was_shared)
+        wiring.join_shared_folder(repo, is_first=not was_shared)
     return Report(tuple(steps), others, plan.manual, plan.notices)
 
 
@@ -77,8 +77,8 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
             ledger.flush(tree)
     agents, seen_to = agent_setup.removal(repo, (), file_edits.journalled(repo))
     agents = _agreed(agents, consent, dry_run=dry_run)
-    shared = shared_folder.of(repo)
-    kept = shared if shared and shared_folder.may_serve_others(repo, shared) else None
+    shared = wiring.shared_folder(repo)
+    kept = shared if shared and wiring.may_serve_others(repo, shared) else None
     undo, notices = file_edits.journal_reversal(repo, {*seen_to, *(kept.iterdir() if kept else ())})
     if kept:
         notices.append(f"our lines stay in {kept}, since other repositories may use them; here they now do nothing")
@@ -92,7 +92,7 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
     if not dry_run:
         _take_back(repo, undo)
         if shared:
-            shared_folder.leave(repo, shared)
+            wiring.leave_shared_folder(repo, shared)
         for hook in configured:
             wiring.unconfigure(repo, hook)
         file_edits.remove_made_folders(repo)

@@ -30,6 +30,9 @@ _LFS_HOOKS = ("post-commit", "post-merge", "post-checkout", "pre-push")
 # Lefthook pastes arguments into the command unquoted, so a remote's URL is never asked for.
 _LEFTHOOK_ARGUMENTS = {"post-merge": "{1}", "post-checkout": "{1} {2} {3}", "post-rewrite": "{1}"}
 
+_USERS = "agentpack-repositories"
+"""The file in a shared hooks folder that lists the git directories which use it."""
+
 
 @dataclass(frozen=True)
 class HookStatus:
@@ -260,3 +263,44 @@ def _lefthook_entry(hook: str) -> str:
     command = shims.line(hook, _LEFTHOOK_ARGUMENTS.get(hook, ""))
     stdin = "      use_stdin: true\n" if hook in shims.WITH_INPUT else ""
     return f"{hook}:\n  commands:\n    agentpack:\n      run: '{command}'\n{stdin}"
+
+
+def shared_folder(repo: Repo) -> Path | None:
+    """The hooks folder, if it lies outside the repository and calls our shims, as a global `core.hooksPath` may.
+
+    One block in each script serves all its repositories. A list in the folder names them, and the last takes it out.
+    """
+    folder = hooks.folder(repo)
+    if folder.is_relative_to(repo.root) or folder.is_relative_to(repo.common_dir):
+        return None
+    return folder if any(is_called_in(text_of(folder / hook), hook) for hook in HOOKS) else None
+
+
+def join_shared_folder(repo: Repo, *, is_first: bool) -> None:
+    """Blocks that came without a list are an earlier release's. Their users are unknown, so no list is begun."""
+    if (folder := shared_folder(repo)) and (is_first or (folder / _USERS).exists()) and shims.home(repo).exists():
+        _write_users(folder, sorted({*_users(folder), str(repo.common_dir)}))
+
+
+def leave_shared_folder(repo: Repo, folder: Path) -> None:
+    if (folder / _USERS).exists():
+        _write_users(folder, _other_users(repo, folder))
+
+
+def may_serve_others(repo: Repo, folder: Path) -> bool:
+    return not (folder / _USERS).exists() or bool(_other_users(repo, folder))
+
+
+def _other_users(repo: Repo, folder: Path) -> list[str]:
+    """A repository that is not where it was may have been moved, so it still counts."""
+    others = [Path(user) for user in _users(folder) if user != str(repo.common_dir)]
+    return [str(other) for other in others if not other.exists() or (other / places.SHIMS).exists()]
+
+
+def _users(folder: Path) -> list[str]:
+    return text_of(folder / _USERS).splitlines()
+
+
+def _write_users(folder: Path, users: list[str]) -> None:
+    if users != _users(folder) and is_writable(folder):
+        file_edits.write_content(folder / _USERS, Content("".join(f"{user}\n" for user in users)) if users else None)

@@ -12,7 +12,7 @@ from agentpack_git.learning import lesson_sources
 from agentpack_git.learning.changeset import Changeset
 from agentpack_git.learning.credit import Credited, PackedTask
 from agentpack_git.loop import noting as loops
-from agentpack_git.memory import drafts, ledger, messages, remembering, topics
+from agentpack_git.memory import ledger, messages, remembering, topics
 from agentpack_git.memory.index import TASK_WORD, LessonIndex, NotedLine, with_index
 from agentpack_git.memory.reader import LessonReader
 from agentpack_git.progress import Progress, silent
@@ -54,7 +54,7 @@ class Learner:
                 # The check passed on the work that was rolled back, and says nothing about other work.
                 if line.kind == FIX and line.blobs != withdrawn.blobs:
                     continue
-                line = drafts.later(line, withdrawn) if line.draft else line
+                line = replace(line, time=ledger.time_after([withdrawn.time])) if line.draft else line
             if not history.forgotten and not any(_repeats(line, known, work, task) for known in history.lines):
                 self.fresh.setdefault(work.commit.oid, []).append(line)
                 self._index.add(work.commit.oid, line)

@@ -1,6 +1,5 @@
 """Lessons from uncommitted work go when a rollback takes that work back, and return when it is undone."""
 
-import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cache
@@ -28,16 +27,15 @@ def reinstate(repo: Repo, rollback: str, heads: Collection[str]) -> None:
     _restate(repo, heads, lambda draft: draft.withdrawn == rollback, "")
 
 
-def later(new: LessonLine, earlier: LessonLine) -> LessonLine:
-    """`new`, timed so that it counts in place of `earlier`, whatever the clocks say."""
-    return replace(new, time=round(max(time.time(), earlier.time + 0.001), 3))
-
-
 def _restate(repo: Repo, heads: Iterable[str], applies: Callable[[LessonLine], bool], withdrawn: str) -> None:
     lines = {}
     for commit, note in ledger.read(repo, ledger.LESSONS, heads).items():
         noted = sorted(ledger.decode(LessonLine, note), key=lambda one: one.time)
         latest = {(one.id, one.key): one for one in noted if one.draft}
-        changed = (later(replace(one, withdrawn=withdrawn), one) for one in latest.values() if applies(one))
+        changed = (
+            replace(one, withdrawn=withdrawn, time=ledger.time_after([one.time]))
+            for one in latest.values()
+            if applies(one)
+        )
         lines[commit] = list(map(ledger.encode, changed))
     ledger.write(repo, ledger.LESSONS, {commit: note for commit, note in lines.items() if note})

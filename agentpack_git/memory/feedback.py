@@ -147,9 +147,8 @@ def prune(repo: Repo) -> Receipt:
 
 def note(repo: Repo, verdict: str, commit_of: Mapping[str, str], reason: str = "") -> Receipt:
     """Add one verdict on each of these ids, to the note of its commit."""
-    # The last verdict counts, so this one must be later than all others, even those of a clone whose clock is ahead.
-    said = with_index(repo, lambda index: [v.time for id in commit_of for v in index.history(id).feedback])
-    now = round(max(time.time(), max(said, default=0) + 0.001), 3)
+    said = with_index(repo, lambda index: [one.time for id in commit_of for one in index.history(id).feedback])
+    now = ledger.time_after(said)
     reason = one_line(redact(reason), MAX_TEXT)
     lines: dict[str, list[bytes]] = {}
     for id, commit in commit_of.items():

@@ -5,6 +5,7 @@ What cannot be noted now, as in a read-only git directory, waits in `.agentpack/
 
 import json
 import os
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -56,6 +57,11 @@ def _is_path(value: object) -> bool:
 def decode(kind: type[T], lines: Iterable[bytes]) -> list[T]:
     """The records of one kind. Damaged lines and other versions are passed over."""
     return [record for line in lines if (record := load(kind, parse(line)))]
+
+
+def time_after(earlier: Iterable[float]) -> float:
+    """The time for a line that is to count in place of earlier ones, even those of a clone whose clock is ahead."""
+    return round(max(time.time(), max(earlier, default=0) + 0.001), 3)
 
 
 def tip(repo: Repo, topic: str) -> str | None:

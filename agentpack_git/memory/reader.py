@@ -14,6 +14,7 @@ from agentpack_git.memory.following import Follower
 from agentpack_git.memory.index import LessonHistory, NotedLine
 from agentpack_git.memory.messages import Revert
 from agentpack_git.redact import redact
+from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import (
     ACTIVE,
     COUPLING,
@@ -36,6 +37,9 @@ _LITTLE_CHANGED = 0.45
 """The likeness between the noted code and today's below which a fact is marked for a second look."""
 _MOST_VERSIONS = 50
 """How many of a file's latest versions are searched for the one that a fact of another branch was noted on."""
+
+_CACHED_ARRIVALS, _MOST_ARRIVALS = "arrivals 1", 2000
+"""The name under which the cache keeps the answers of that search, and how many it keeps."""
 
 _CLOCK_SKEW = 24 * 3600
 """Seconds before the oldest lesson from which reverts are looked for, since the clocks of two clones may differ."""
@@ -108,11 +112,16 @@ class LessonReader:
         blob, today = noted.line.blobs.get(path), self.corpus.blobs.get(path)
         if head is None or blob is None or blob == today:
             return False
+        key = short_id(blob, today, path, *noted.commits, length=20)
+        if known := with_cache(repo, lambda cache: cache.recall(_CACHED_ARRIVALS, [key])):
+            return bool(known[key])
         if ours := commits.reachable(repo, noted.commits, head):
-            return all(trees.blobs_at(repo, commit, [path]).get(path) == today for commit in ours)
-        # A squash merge or a cherry-pick brings the file without its commit.
-        versions = commits.of_file(repo, head, noted.commits[0], path, _MOST_VERSIONS)
-        return all(change.new != blob for commit in versions for change in commit.changes)
+            never = all(trees.blobs_at(repo, commit, [path]).get(path) == today for commit in ours)
+        else:  # A squash merge or a cherry-pick brings the file without its commit.
+            versions = commits.of_file(repo, head, noted.commits[0], path, _MOST_VERSIONS)
+            never = all(change.new != blob for commit in versions for change in commit.changes)
+        with_cache(repo, lambda cache: cache.remember(_CACHED_ARRIVALS, {key: never}, keep=_MOST_ARRIVALS))
+        return never
 
     def _followed(self, history: LessonHistory) -> dict[Citation, Citation | None]:
         """Each citation as it was noted, with what it has become. A repeat of a fact adds to its citations."""

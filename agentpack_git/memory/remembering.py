@@ -4,7 +4,6 @@ Two facts can share nearly all their words and both be true, so no fact is retir
 """
 
 import re
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -131,8 +130,7 @@ def _spelling(text: str) -> list[str]:
 def _line(
     repo: Repo, known: LessonHistory, text: str, citations: Sequence[Citation], blobs: dict[str, str]
 ) -> LessonLine:
-    # The latest line counts, so this one must be later than all others, even those of a clone whose clock is ahead.
-    now = round(max(time.time(), known.latest.time + 0.001 if known.lines else 0), 3)
+    now = ledger.time_after(line.time for line, _ in known.lines)
     paths = tuple(dict.fromkeys(citation.path for citation in citations))
     return LessonLine(
         id=known.id,

@@ -1,1 +1,2 @@
 from projects import project  # noqa: F401
+from shops import shop  # noqa: F401

@@ -24,7 +24,7 @@ _UNEDITABLE = f"`{_KEY}` cannot be changed in the way that it is written"
 class ReadEntry(Insert):
     role = READING
     name: str
-    """Of the file to read."""
+    """The name of the file that aider is to read."""
 
     def is_in(self, text: str) -> bool:
         return self.name in listed(text)
@@ -83,7 +83,7 @@ def _settings(text: str) -> dict[Any, Any]:
 
 
 def _checked(text: str, edited: str, expected: list[str]) -> str:
-    """`edited`, if it differs in our entry alone, or not at all."""
+    """Return `edited` if it differs from `text` in nothing but our entry, and refuse it otherwise."""
     try:
         same = {**_settings(edited), _KEY: None} == {**_settings(text), _KEY: None}
         if edited == text or (same and listed(edited) == expected):

@@ -20,20 +20,20 @@ class Insert(ABC):
 
     role: ClassVar[str]
     file: str
-    """From the top of the work tree."""
+    """The path from the top of the work tree."""
 
     @abstractmethod
     def is_in(self, text: str) -> bool:
-        """Also where the user wrote it in a way of their own."""
+        """Whether the text has the insert, even in a form that the user wrote."""
 
     @abstractmethod
     def add(self, text: str) -> str:
-        """Also brings an older form of the insert up to date."""
+        """The text with the insert. An older form of it is brought up to date."""
 
     @abstractmethod
     def remove(self, text: str, original: str) -> str:
-        """Sections that this leaves empty go too, unless the file had them in its `original` state."""
+        """The text without the insert. Sections that this leaves empty go too, unless the `original` had them."""
 
     def sample(self) -> str:
-        """For the user to add."""
+        """The insert alone, for the user to add by hand."""
         return self.add("").rstrip()

@@ -47,11 +47,11 @@ _MARK = re.compile(rf"{LINE_START}[ \t]*({BEGIN}|{END})[ \t]*{LINE_END}")
 class Instructions(Insert):
     role = INSTRUCTIONS
     front_matter: str = ""
-    """For a file of our own."""
+    """What a file opens with if we are the ones to create it."""
     imports: str = ""
-    """A file that the agent would no longer read, once this one exists."""
+    """A file to import, because the agent no longer reads it by itself once this one exists."""
     read_bytes: int | None = None
-    """How much of the file the agent reads."""
+    """How many bytes of the file the agent reads."""
 
     def is_in(self, text: str) -> bool:
         return bool(_blocks(text))

@@ -22,7 +22,7 @@ class _Node:
     opening: int
     end: int
     start: int
-    """Of its key, if it has one."""
+    """Where its key begins, or its value if it has no key."""
     key: str | int = 0
     comma: int | None = None
     children: list["_Node"] = field(default_factory=list)
@@ -108,7 +108,7 @@ def _insert(text: str, trail: list[_Node], label: str, value: object) -> str:
 
 
 def _unfolded(text: str, trail: list[_Node]) -> str:
-    """With the trail's last node on several lines, if a formatter has put it on one, where our entry would not fit."""
+    """Spread the trail's last node over several lines if a formatter has put it on one, where ours would not fit."""
     node = trail[-1]
     written = text[node.opening : node.end]
     if not written.startswith(("{ ", "[{ ")) or not node.children or re.search(rf"{BREAK}|/\*", written):
@@ -125,7 +125,7 @@ def _step(text: str, root: _Node) -> str:
 
 
 def _laid_out(text: str, trail: list[_Node], label: str, value: object, place: int) -> str:
-    """A new entry, on one line or indented, as its neighbours are. Where it has none, as the whole file is."""
+    """The text of a new entry, laid out like its neighbours, or like the whole file where it has none."""
     root, parent, end = trail[0], trail[-1], newline(text)
     example = parent if parent.children else root
     if example.children and line_end(text, example.opening) >= example.end:
@@ -144,7 +144,7 @@ def _laid_out(text: str, trail: list[_Node], label: str, value: object, place: i
 
 
 def _render(value: object, step: str) -> str:
-    """With lists of words on one line, as formatters keep them."""
+    """Indented JSON, with each list of strings on one line, as formatters keep them."""
     words = r'\[\n(?:[ \t]*"[^"\n]*",?\n)+[ \t]*\]'
     return re.sub(words, lambda found: json.dumps(json.loads(found[0])), json.dumps(value, indent=step))
 

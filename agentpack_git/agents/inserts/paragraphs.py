@@ -22,7 +22,7 @@ def line_end(text: str, place: int) -> int:
 
 
 def append(text: str, paragraph: str) -> str:
-    """After a blank line. A text that lacked its last line end still lacks it, which is how `cut` knows."""
+    """Add a paragraph after a blank line. A text that lacked its last line end still does, so `cut` can restore it."""
     end = newline(text)
     paragraph = paragraph.replace("\n", end)
     if text and text[-1] not in "\r\n":
@@ -35,7 +35,7 @@ def prepend(text: str, paragraph: str) -> str:
 
 
 def cut(text: str, start: int, stop: int) -> str:
-    """Without the lines from `start` to `stop`, and the blank line that came with them."""
+    """Remove the lines from `start` to `stop`, and the blank line that came with them."""
     before, after = text[:start], text[stop:]
     if not before:
         return re.sub(rf"\A{BREAK}{{1,2}}", "", after)

@@ -15,7 +15,7 @@ from agentpack_git.agents.inserts.paragraphs import BREAK, LINE_START
 COMMAND = ["git", "agentpack", "mcp"]
 ENTRY = {"command": COMMAND[0], "args": COMMAND[1:]}
 SERVER_NAMES = ("agentpack", "git-agentpack")
-"""Another program goes by the first too."""
+"""Another program also goes by the first name, so the second is used where that is taken."""
 
 _CODEX_ENTRY = ENTRY | {
     # Codex passes a server no other variables than these and six of its own choice.
@@ -96,7 +96,7 @@ class JsonServer(ServerEntry):
 
 @dataclass(frozen=True)
 class TomlServer(ServerEntry):
-    """It has no end mark: Codex adds its own tables above a file's last comment, which would put them inside."""
+    """Our table has no closing comment, since Codex adds its own tables above a file's last comment."""
 
     def servers(self, text: str) -> Any:
         return read_toml(text).get(_TABLE)
@@ -158,7 +158,7 @@ def _starts_us(command: list[str]) -> bool:
 
 
 def _checked(text: str, edited: str, name: str, entry: object) -> str:
-    """`edited`, if it differs in our entry alone. An inline table, for one, cannot be added to from outside."""
+    """Return `edited` if it differs in our entry alone. It does not where the servers are in an inline table."""
     before = read_toml(text)
     try:
         after = read_toml(edited)

@@ -1,0 +1,1 @@
+from shops import hooked, shop  # noqa: F401
