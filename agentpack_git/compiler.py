@@ -21,6 +21,8 @@ _MOST_CHARACTERS_PER_UNIT = 20
 """Real text has fewer characters than this for each token, so a longer text is refused without the cost of counting."""
 _LEAST_STEP = 0.95
 """Each new try gets at most this share of the room of the one before, so that a small excess takes few tries."""
+_CUT_STEP = 0.94
+"""Each shorter form of a long text keeps this share of the one before."""
 
 
 class Trim(IntEnum):
@@ -141,3 +143,24 @@ class Room:
             return False
         self.left -= cost
         return True
+
+
+def shortened(text: str, render: Callable[[str, bool], str], limit: int, count: Count) -> Iterator[str]:
+    """`render(text, False)` if that is within `limit`, then `render(beginning, True)` for ever shorter beginnings."""
+
+    def cut(length: int) -> str:
+        head = text[:length]
+        line, word = head.rpartition("\n")[0], head.rpartition(" ")[0]
+        return render(next(part for part in (line, word, head) if len(part) >= 0.7 * length).rstrip(), True)
+
+    length = len(text)
+    if within(limit, count)(render(text, False)):
+        yield render(text, False)
+        length = int(length * _CUT_STEP) - 40  # The note on the cut costs something too.
+    else:
+        length = most_that_fit(lambda n: cut(n * 32), (length - 1) // 32, within(limit, count)) * 32
+    while length >= 32:
+        yield cut(length)
+        length = int(length * _CUT_STEP) - 8
+    if count(render("", True)) <= limit:
+        yield render("", True)

@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from agentpack_git.chat.cuts import shortened
-from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit, most_that_fit, shrinking, within
+from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit, most_that_fit, shortened, shrinking, within
 from agentpack_git.errors import BudgetTooSmallError
 from agentpack_git.skills.skill import MAX_DESCRIPTION, Skill
 from agentpack_git.style import MARKDOWN, Style

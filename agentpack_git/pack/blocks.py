@@ -15,7 +15,7 @@ _ID_LENGTH = 7
 
 
 def shown_name(name: str) -> str:
-    """Headings and test titles are free text."""
+    """A name that is safe to print. Headings and test titles are free text, which may hold anything."""
     return name if name.replace(".", "").isidentifier() and len(name) < 30 else one_line(redact(name), 120)
 
 
@@ -74,7 +74,7 @@ def _text_after(source: Source, line: int, end: int) -> bool:
 
 
 def _last_id(path: str, kind: str, keys: list[str]) -> str:
-    """The last of `_ids`, without the cost of the others."""
+    """The id that `_ids` would give to the last key, without hashing the others."""
     return short_id(path, kind, keys[-1], keys.count(keys[-1]), length=_ID_LENGTH)
 
 

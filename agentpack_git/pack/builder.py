@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 from functools import cache as memoize
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentpack_git import tokens
 from agentpack_git.code.lookup import SymbolIndex
@@ -14,12 +14,12 @@ from agentpack_git.errors import NoTaskError
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import blocks, occurrences, pointers, views
-from agentpack_git.pack.brief import Brief, Contents, Extra
+from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.changes import Changes, branch_words
-from agentpack_git.pack.choice import rendered
+from agentpack_git.pack.guidance import Guidance
 from agentpack_git.pack.registry import Registry, StoredBlock
-from agentpack_git.pack.sections import SHARES, Sections, folder_sizes
-from agentpack_git.pack.selection import Selection
+from agentpack_git.pack.sections import Sections, folder_sizes
+from agentpack_git.pack.selection import Selection, rendered
 from agentpack_git.pack.sent import Sent
 from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import query, ranking
@@ -31,22 +31,29 @@ from agentpack_git.store.records.pack import FAIR, STRONG, WEAK, LayerCost, Omit
 from agentpack_git.style import MARKDOWN, STYLES, Style
 from agentpack_git.text import one_line
 
+if TYPE_CHECKING:
+    from agentpack_git.pack.lessons import Lessons
+
+SIZED_WHOLE = 6000
+"""The most tokens of a sized pack, which has to pass the output limit of an agent's shell."""
+_SIZED_CODE = {STRONG: 2750, FAIR: 2750, WEAK: 450}
+"""The most tokens of code in a sized pack, by its match."""
 _PRICES = {STRONG: 5e-5, FAIR: 6.5e-5, WEAK: 1e-4}
 """The least chance per token at which code is worth showing."""
-_SIZED_CODE = {STRONG: 2750, FAIR: 2750, WEAK: 450}
-SIZED_WHOLE = 6000
-"""The most tokens of a sized pack's code, and of all of it, which must pass the output limit of an agent's shell."""
 _FAILURE_SHARE = 0.25
+"""The share of all chance that goes to the frames of the latest failure."""
 _DIFF_SHARE_WITH_A_TASK, _DIFF_SHARE_ALONE = 0.35, 0.65
+"""The share of the room for code that the work in progress may take, with a task and where it is all there is."""
 _LIST_SHARE = 0.075
-"""The share of a filled budget after which lists about the files no longer displace the files."""
+"""Once all other layers take this share of a filled budget, no more code makes way for the lists about files."""
 _TIGHT = 1000
-"""Below this budget, a filled pack gives its room to code before lists."""
+"""Below this many tokens, a filled pack gives its room to code before lists."""
 _WORTH_NAMING = 0.02
 """The chance from which a file is named in a sized pack even with no place in it to point at."""
 _RUNNER_UP = 4e-4
 """The chance from which a place is pointed at if a fact is noted on it."""
 _SEARCHES = 3
+"""How many words a weak pack suggests searching for."""
 
 
 class Built(NamedTuple):
@@ -54,27 +61,23 @@ class Built(NamedTuple):
     texts: dict[str, str]
     """The whole pack, by style."""
     reply: str
-    """In the brief's style, without the code that its reader has already."""
-    whole_tokens: int
-    """About what reading the selected files whole would cost."""
+    """The pack in the brief's style, without the code that its reader has already."""
 
 
-def build(brief: Brief, extras: Sequence[Extra] = (), progress: Progress = silent) -> Built:
-    builder = _Builder(brief, extras, progress)
+def build(brief: Brief, lessons: "Lessons | None" = None, progress: Progress = silent) -> Built:
+    builder = _Builder(brief, lessons, progress)
     builder.select()
-    # Markdown is the dearer style. Trimming it first gives both the same files.
+    # Markdown takes more tokens. Trimming it first gives both styles the same files.
     compiled = {style.name: builder.compile(style) for style in STYLES.values()}
     record = builder.record(compiled[brief.style.name])
     texts = {name: result.text for name, result in compiled.items()}
     reply = builder.reply(brief.sent) if brief.sent else None
-    selection = builder.selection
-    whole_tokens = _whole_tokens(record, selection, brief.style)
-    return Built(_registry(record, selection, brief), texts, reply or texts[brief.style.name], whole_tokens)
+    return Built(_registry(record, builder.selection, brief), texts, reply or texts[brief.style.name])
 
 
 class _Builder:
-    def __init__(self, brief: Brief, extras: Sequence[Extra], progress: Progress) -> None:
-        self._brief, self._extras = brief, extras
+    def __init__(self, brief: Brief, lessons: "Lessons | None", progress: Progress) -> None:
+        self._brief, self._lessons, self._guidance = brief, lessons, Guidance(brief)
         self._now = time.time()
         self._counter = tokens.counter()
         self._count: Count = memoize(self._counter.count)
@@ -92,7 +95,7 @@ class _Builder:
         self._pointed: list[Pointer] = []
 
     def select(self) -> None:
-        """First what pays in any pack, then room for what goes with it, and only then filler."""
+        """Take the code that pays in any pack, set room aside for the other layers, and only then take filler."""
         brief, selection, match = self._brief, self.selection, self._ranking.match
         room = self._room if brief.filled else min(self._room, _SIZED_CODE[FAIR])
         selection.take_diffs(self._changes, int(room * (_DIFF_SHARE_WITH_A_TASK if brief.task else _DIFF_SHARE_ALONE)))
@@ -109,10 +112,9 @@ class _Builder:
         if brief.filled and (spare := self._limit - self.compile(MARKDOWN).tokens - 4) > 0:
             selection.fill(selection.tokens() + spare, new_files=False)
             self._pointed = pointers.choose(selection.choices, eager=True)
-        for extra in () if brief.filled else self._extras:
-            if extra.also_pointed:
-                runners_up = pointers.runners_up(selection.choices, _RUNNER_UP)
-                self._pointed += extra.also_pointed(self._contents(), runners_up)
+        if self._lessons and not brief.filled:
+            runners_up = pointers.runners_up(selection.choices, _RUNNER_UP)
+            self._pointed += self._lessons.with_facts(self._reached(), runners_up)
 
     def compile(self, style: Style) -> Compiled:
         return self._compile(style, [Layer("files", self.selection.forms(style), Trim.FILES)])
@@ -158,7 +160,7 @@ class _Builder:
             files=tuple(files),
             omitted=tuple(OmittedFile(f.path, f.reasons, corpus.blobs[f.path]) for f in self.selection.omitted),
             layers=tuple(LayerCost(name, count(part)) for name, part in shown.parts.items()),
-            lessons=tuple(id for extra in self._extras for id in extra.lessons(shown)),
+            lessons=self._lessons.quoted(shown.parts) if self._lessons else (),
             dirty=corpus.dirty,
             match=self._ranking.match,
             pointers=tuple(dict.fromkeys(printed)),
@@ -169,7 +171,7 @@ class _Builder:
         """The ranking, where the task's words occur, and how many files could not be searched for them."""
         brief = self._brief
         groups = [self._changes.hints(alone=not brief.task), _failure_hints(brief.failure)]
-        groups += [group for extra in self._extras for group in extra.hints]
+        groups += [self._lessons.hints()] if self._lessons else []
         depth = max(self._limit // 1200, 8)
         ranked = ranking.rank(cache, brief.corpus, self._query, groups, depth, progress)
         index = SymbolIndex(cache, brief.corpus)
@@ -178,11 +180,7 @@ class _Builder:
 
     def _set_aside(self) -> int:
         """The tokens that the files must leave to the other layers."""
-        plan = self._plan
-
-        def size(layers: Sequence[Layer]) -> int:
-            return sum(self._count(next(iter(layer.forms), "")) for layer in layers)
-
+        plan, size = self._plan, self._size
         wanted = size([self._match(plan), *self._context(plan), plan.runtime(self._brief.failure)])
         wanted += size([occurrences.layer(plan, self._names, self._unsearched)])
         if not plan.filled:
@@ -190,7 +188,7 @@ class _Builder:
         elif self._limit < _TIGHT:
             lists = 0
         else:
-            lists = int(min(self._limit, 16_000) * (SHARES["omitted"] + SHARES["map"] + SHARES["receipts"]))
+            lists = plan.share("omitted", "map", "receipts")
             least = max(self._limit // 100, size([plan.omitted(self._pointed[:2], [])]))
             lists = min(lists, max(int(self._room - self._limit * (1 - _LIST_SHARE)) - wanted, least))
         return min(wanted + lists, self._room // 2)
@@ -213,16 +211,23 @@ class _Builder:
         words = (asked.spelling.get(term, "") for term in worth if term in wanted)
         return s.match(self._ranking.match, [word for word in words if re.fullmatch(r"\w{3,40}", word)][:_SEARCHES])
 
-    def _contents(self) -> Contents:
+    def _reached(self) -> list[Pointer]:
+        """The code that the pack shows or points at."""
         chosen = self.selection.chosen
         shown = [Pointer(c.file.path, block.start, block.end, block.name) for c in chosen for block in c.blocks()]
-        named = [place for name in self._names for place in name.places]
-        return Contents([choice.file for choice in chosen], shown, [*self._pointed, *named], self._ranking.files)
+        return [*shown, *self._pointed, *(place for name in self._names for place in name.places)]
 
     def _context(self, s: Sections) -> list[Layer]:
-        contents = self._contents()
-        extra = [layer for extra in self._extras for layer in extra.layers(s, contents)]
-        return [s.conflicts(self._brief.corpus), s.delta(self._brief.delta), *extra]
+        """What the reader should know before the code."""
+        brief = self._brief
+        taught = [self._lessons.layer(s, self._reached(), self._ranking.files)] if self._lessons else []
+        taught.append(s.last_passed(brief.last_passed))
+        guided = self._guidance.layers(s, (choice.file.path for choice in self.selection.chosen), self._size(taught))
+        return [s.conflicts(brief.corpus), s.delta(brief.delta), *guided, *taught]
+
+    def _size(self, layers: Sequence[Layer]) -> int:
+        """The tokens of these layers before any is trimmed."""
+        return sum(self._count(next(iter(layer.forms), "")) for layer in layers)
 
     def _lists(self, s: Sections) -> list[Layer]:
         """The map and the receipts do not help to find the place, so a sized pack has neither."""
@@ -274,9 +279,3 @@ def _registry(record: PackRecord, selection: Selection, brief: Brief) -> Registr
                 text = views.code(source, block.start, block.end)
                 stored[block.id] = StoredBlock(path, block.name, block.start, block.end, False, text)
     return Registry(record, {choice.file.path: choice.body(brief.style) for choice in selection.chosen}, stored, bases)
-
-
-def _whole_tokens(record: PackRecord, selection: Selection, style: Style) -> int:
-    """Counting whole files would double a pack's time, so they are taken to be as dense as what was shown."""
-    whole = sum(len(choice.file.source.text) for choice in selection.chosen if choice.file.source)
-    return round(whole * sum(file.tokens for file in record.files) / max(len(rendered(selection.chosen, style)), 1))

@@ -19,22 +19,25 @@ from agentpack_git.store.records.pack import Pointer
 from agentpack_git.text import counted, one_line, split_lines
 
 _MOST_NAMES, _MOST_MESSAGES, _MOST_PLAIN_WORDS = 6, 2, 3
+"""How many of each are looked for, since each takes a search of the repository."""
 _LINES_OF_THE_TITLE, _LINES_OF_THE_REST, _LINES_OF_A_SWEEP = 24, 6, 150
-"""The most lines that are listed for one name."""
+"""The most lines that are listed for a name in the title, for any other, and where the task is a sweep."""
 _TOKENS, _TOKENS_OF_A_SWEEP = 320, 1800
+"""The most tokens of the whole layer."""
 _SWEEP = re.compile(
     r"(?i)\b(?:renam\w+|callers|call sites|usages|(?:usage|uses) of|(?:all|its) references|references to|everywhere"
     r"|replace .{1,80} (?:with|by))\b"
 )
-"""A task that has to visit every use."""
+"""A sweep is a task that has to visit every use of a name."""
 _NOT_CODE = re.compile(r"(?<![^\s(])/[\w-]+/\S*|^[a-z]+(?=\([^()\n]*\)!?: )")
 """What is left of a link, and the `feat` of `feat(scope):`."""
 _NOT_AN_IDENTIFIER = re.compile(r"(?i).*\.(?:\w|com|org|io|net|dev)|github|macos|\w*script|true|false|null|none")
 _FILES_OF_A_RARE_WORD = 40
-"""The most that may hold it in any of its forms. Each has to be read to tell."""
+"""A word is rare only if at most this many files hold some form of it. Each of them has to be read to tell."""
 _GAP = 4
 """Lines this close share a pointer."""
 _MESSAGE_WORDS = 3
+"""The fewest words of a message that count as a part of it."""
 
 
 class Occurrences(NamedTuple):
@@ -45,7 +48,7 @@ class Occurrences(NamedTuple):
     places: tuple[Pointer, ...] = ()
     """Empty if there are none or too many."""
     extent: str = ""
-    """What `places` is all of."""
+    """What `places` lists completely, such as "every line in source"."""
 
 
 def find(index: SymbolIndex, query: Query, ranking: Ranking) -> list[Occurrences]:
@@ -89,7 +92,7 @@ def _counted(one: Occurrences) -> str:
 
 
 def _is_identifier(name: str, said: str) -> bool:
-    """A plain word is one only if it is called, or set off on its own."""
+    """Whether a name is code. A plain word counts only if the task calls it or puts it in backticks."""
     is_plain = name.isalpha() and name[1:].islower()
     if not any(form in said for form in ((f"`{name}`", f"{name}(") if is_plain else (name,))):
         return False

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
+from typing import TYPE_CHECKING
 
 from agentpack_git import config, tasks, tokens
 from agentpack_git.errors import GitError, StateError, UsageError
@@ -13,8 +14,9 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.git.worktree import PendingStatus
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.pack import guidance, last_checks, lessons, registry
-from agentpack_git.pack.brief import Brief, Extra
+from agentpack_git.memory import facts, ledger
+from agentpack_git.pack import last_checks, registry
+from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.builder import Built, build
 from agentpack_git.pack.registry import Requester
 from agentpack_git.pack.sent import Sent
@@ -25,6 +27,9 @@ from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 from agentpack_git.style import COMPACT, MARKDOWN, STYLES
 from agentpack_git.text import one_line
+
+if TYPE_CHECKING:
+    from agentpack_git.pack.lessons import Lessons
 
 _FILES = {MARKDOWN.name: places.CONTEXT, COMPACT.name: places.COMPACT_CONTEXT}
 
@@ -101,8 +106,12 @@ def make(
     if within and failure and not (repo.root / failure.folder).is_relative_to(within):
         failure = None
     delta = _delta(corpus, saved)
-    brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, delta, filled, sent)
-    built = reviews.build(brief, since, progress) if review else build(brief, _extras(brief, with_lessons), progress)
+    passed = last_checks.last_passed(corpus) if with_lessons else ""
+    brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, delta, filled, sent, passed)
+    if review:
+        built = reviews.build(brief, since, progress)
+    else:
+        built = build(brief, _lessons(brief) if with_lessons else None, progress)
 
     warnings = list(settings.warnings)
     if occasion is not Occasion.PASSING:
@@ -133,10 +142,13 @@ def _confined(corpus: Corpus, folder: str) -> Corpus:
     )
 
 
-def _extras(brief: Brief, with_lessons: bool) -> list[Extra]:
-    taught = lessons.extras(brief) if with_lessons else []
-    guided = guidance.extra(brief, beside=taught)
-    return [guided, *taught] if guided else taught
+def _lessons(brief: Brief) -> "Lessons | None":
+    repo = brief.corpus.repo
+    if not ledger.has_any(repo, ledger.LESSONS):
+        return None
+    from agentpack_git.pack.lessons import Lessons  # Slow to import, and many repositories have none.
+
+    return Lessons(brief, lambda question: facts.consult(repo, question))
 
 
 def _delta(corpus: Corpus, task: TaskRecord | None) -> list[str]:
@@ -175,7 +187,6 @@ def _log(state: State, built: Built, occasion: Occasion, seconds: float) -> None
             tokens=record.tokens if built.reply in built.texts.values() else tokens.counter().count(built.reply),
             budget=record.budget,
             tokenizer=record.tokenizer,
-            whole_tokens=built.whole_tokens,
             files=len(record.files),
             seconds=seconds,
         ),

@@ -7,27 +7,27 @@ from functools import lru_cache
 
 from agentpack_git.code.source import Source
 from agentpack_git.pack import blocks, units
-from agentpack_git.pack.choice import Choice
+from agentpack_git.pack.selection import Choice
 from agentpack_git.store.records.pack import PackRecord, Pointer
 from agentpack_git.text import one_line, quote_path
 
-LONGEST = 60
-"""Lines."""
-
+_LONGEST = 60
+"""The most lines of a pointer, so that following one never costs much."""
 _MOST = 40
-_TOKENS = 10
-_PRICE = 2e-4
-"""The least chance per token."""
+_TOKENS, _PRICE = 10, 2e-4
+"""About what a pointer costs, and the least chance per token at which it is worth that."""
 _GAP = 24
 """A pointer stretches over up to this many lines to take in the next likely chunk."""
 _WORTH_A_LINE = 2.5e-5
 """The least chance for each line by which a pointer grows, since whoever follows it reads them all."""
 _LEAST_CHANCE = 1e-4
+"""A chunk with less chance than this is not even taken into a pointer beside it."""
 _LONGEST_NAME = 40
+"""The most characters of a definition's name that a pointer gives."""
 
 
 def choose(choices: Sequence[Choice], *, eager: bool = False) -> list[Pointer]:
-    """Best first. `eager` is for a pack that has room to fill, in which even the unlikely is next."""
+    """The pointers that pay, best first. `eager` lowers the price, for a pack that has room to fill."""
     discount = 0.1 if eager else 1.0
     candidates = [
         (choice.file.chance * share, choice, number)
@@ -74,7 +74,7 @@ def at(source: Source, number: int) -> Pointer:
 
 
 def clipped(path: str, start: int, end: int, name: str) -> Pointer:
-    return Pointer(path, start, min(end, start + LONGEST - 1), name)
+    return Pointer(path, start, min(end, start + _LONGEST - 1), name)
 
 
 def joined(in_order: Iterable[Pointer], gap: int = _GAP) -> list[Pointer]:
@@ -83,7 +83,7 @@ def joined(in_order: Iterable[Pointer], gap: int = _GAP) -> list[Pointer]:
     for new in in_order:
         old = found[-1] if found else None
         is_same = old and (old.path, old.name) == (new.path, new.name)
-        if old and is_same and new.start - old.end <= gap and new.end - old.start < LONGEST:
+        if old and is_same and new.start - old.end <= gap and new.end - old.start < _LONGEST:
             found[-1] = replace(old, end=max(old.end, new.end))
         else:
             found.append(new)
@@ -92,7 +92,7 @@ def joined(in_order: Iterable[Pointer], gap: int = _GAP) -> list[Pointer]:
 
 @lru_cache(maxsize=1 << 12)
 def short_name(name: str) -> str:
-    """A definition's own name and that of the one around it; a heading or a test's title, cut."""
+    """The last two parts of a definition's name. A heading or a test's title is only cut short."""
     return one_line(blocks.shown_name(".".join(name.split(".")[-2:]) if " " not in name else name), 2 * _LONGEST_NAME)
 
 
@@ -100,14 +100,14 @@ def _stretch(pointers: list[Pointer], among: Sequence[int], number: int, chance:
     """Make one of the file's pointers take in a chunk nearby, if one can."""
     assert choice.file.source
     chunks = choice.file.source.chunks
-    first, last = chunks[number].start, min(chunks[number].end, chunks[number].start + LONGEST - 1)
+    first, last = chunks[number].start, min(chunks[number].end, chunks[number].start + _LONGEST - 1)
     for index in among:
         old = pointers[index]
         if first - old.end > _GAP or old.start - last > _GAP:
             continue
         start, end = min(old.start, first), max(old.end, last)
         added = (end - start) - (old.end - old.start)
-        pays = end - start < LONGEST and chance >= added * _WORTH_A_LINE
+        pays = end - start < _LONGEST and chance >= added * _WORTH_A_LINE
         if pays and not any(start < chunks[shown].start < end for shown in choice.chunks):
             pointers[index] = replace(old, start=start, end=end)
             return True
@@ -129,7 +129,7 @@ def lines(pointers: Iterable[Pointer]) -> list[str]:
 
 
 def printed(pointers: Iterable[Pointer], text: str) -> list[Pointer]:
-    """Those that are left in a list of `lines` after it was trimmed."""
+    """Those of the pointers that still stand in `text`, which was made with `lines` and may have been trimmed."""
 
     def stands(pointer: Pointer) -> bool:
         parts = text.split(f"{quote_path(pointer.path)}: ")[1:]

@@ -69,7 +69,7 @@ def build(brief: Brief, since: str | None, progress: Progress) -> Built:
     compiled = {style.name: review.compile(style) for style in STYLES.values()}
     texts = {name: result.text for name, result in compiled.items()}
     registry = review.registry(compiled[brief.style.name])
-    return Built(registry, texts, texts[brief.style.name], registry.pack.tokens)
+    return Built(registry, texts, texts[brief.style.name])
 
 
 class _Review:

@@ -1,7 +1,9 @@
 """Spending tokens: which view of which files, by chance per token."""
 
 import heapq
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
@@ -10,40 +12,125 @@ from agentpack_git.git.diff import Hunk
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import count_terms
 from agentpack_git.output import hunks
-from agentpack_git.pack import units, views
+from agentpack_git.pack import blocks, units, views
 from agentpack_git.pack.changes import Changes
-from agentpack_git.pack.choice import DIFF, FULL, SKELETON, SUMMARY, SYMBOLS, Choice, rendered
 from agentpack_git.rank.ranking import RankedFile, Ranking
+from agentpack_git.store.records.pack import Block
 from agentpack_git.style import MARKDOWN, Style
 
+SKELETON, SUMMARY, FULL, SYMBOLS, DIFF = "skeleton", "summary", "full", "symbols", "diff"
+
+_SKELETON_DEFINITIONS = 10
 _OUTLINE_VALUES = {SKELETON: 0.08, SUMMARY: 0.012}
-"""What seeing only this much of a file is worth, against seeing the very lines to edit."""
+"""What seeing only this view of a file is worth, where seeing the very lines to edit is worth 1."""
 _OUTLINE_TOKENS = {SKELETON: 150, SUMMARY: 30}
 _LEADING_FILES, _LEADING_BOOST = 5, 8
-"""Whatever else fits, the reader should hear of the leading files."""
+"""The summaries of so many files are worth so many times more, since the reader should at least hear of them."""
 _LABEL_TOKENS = 26
+"""About what the label and the fence around one run of chunks cost."""
 _SCATTER = 2.0
-"""A new run is weighed as dearer than its label, since scattered fragments are harder to read and to edit."""
+"""A new run is weighed as this many labels, since scattered fragments are harder to read and to edit."""
 _CHARACTERS_PER_TOKEN = 4.2
 _SMALL_FILE = 900
-"""Characters. Labels for the parts of a smaller file would cost as much as the rest of it."""
+"""A file of up to this many characters is shown whole, since labels for its parts would cost as much as the rest."""
 _LEAST_CHANCE = 0.0005
+"""A file with less chance than this is not even used as filler."""
 _MAIN_FILE = 0.1
-_MOST_DIFFS = 12
-_MOST_UNITS = 30
+"""The chance from which a file's imports may be shown before any of its code."""
+_MOST_DIFFS, _MOST_UNITS = 12, 30
+"""The most files that are shown as diffs, and the most units of one file that are weighed."""
+
+
+@dataclass
+class Choice:
+    """What a pack shows of one file."""
+
+    file: RankedFile
+    chunks: set[int] = field(default_factory=set)
+    hunks: Sequence[Hunk] = ()
+    kept: Sequence[int] = ()
+    """The hunks that are shown."""
+    outline: str = ""
+    """`SKELETON` or `SUMMARY`, where no code is shown."""
+    _bodies: dict[tuple[object, ...], str] = field(default_factory=dict, init=False)
+
+    @property
+    def view(self) -> str:
+        """The view's name, or "" for a file that is not shown."""
+        if self.hunks:
+            return DIFF
+        if self.chunks and self.file.source:
+            return FULL if len(self.chunks) == len(self.file.source.chunks) else SYMBOLS
+        return self.outline
+
+    def body(self, style: Style, view: str = "") -> str:
+        key = style.name, view or self.view, frozenset(self.chunks)
+        if key not in self._bodies:
+            self._bodies[key] = self._render(style, view or self.view)
+        return self._bodies[key]
+
+    def text(self, style: Style, view: str = "") -> str:
+        body = self.body(style, view)
+        source = self.file.source
+        encoding_note = source.encoding_note if source and not body.isascii() else ""
+        return views.titled(
+            style, self.file.path, view or self.view, body, views.masking_note(source, body), encoding_note
+        )
+
+    def blocks(self) -> list[Block]:
+        changed = blocks.of_hunks(self.file.path, self.hunks)
+        code = blocks.of_chunks(self.file.source, self.chunks) if self.file.source and self.chunks else []
+        return [*(changed[index] for index in self.kept), *code]
+
+    def shows(self, number: int) -> bool:
+        """Whether a chunk is shown, as itself or for the most part in the hunks."""
+        assert self.file.source
+        chunk, in_hunks = self.file.source.chunks[number], 0
+        for hunk in (self.hunks[index] for index in self.kept):
+            in_hunks += max(min(hunk.new_start + hunk.new_count, chunk.end + 1) - max(hunk.new_start, chunk.start), 0)
+        return number in self.chunks or in_hunks >= 0.7 * (chunk.end - chunk.start + 1)
+
+    def _render(self, style: Style, view: str) -> str:
+        source = self.file.source
+        if source is None:
+            return f"A {self.file.kind} file, not shown." if self.file.kind in kinds.LAST else "Not shown."
+        if view == FULL:
+            return views.full(style, source)
+        if view == SKELETON:
+            return views.skeleton(style, source, self._leading_definitions(with_parents=True))
+        if view == SUMMARY:
+            return views.summary(source, self._leading_definitions(with_parents=False)[:3], most=4)
+        changed = views.diff(style, source.path, self.hunks, self.kept) if self.hunks else ""
+        return "\n".join(filter(None, (changed, views.symbols(style, source, self.chunks))))
+
+    def _leading_definitions(self, *, with_parents: bool) -> list[int]:
+        assert self.file.source
+        definitions, shown = self.file.source.outline.definitions, set(views.outlined(self.file.source))
+        shares: defaultdict[int, float] = defaultdict(float)
+        for chunk, share in zip(self.file.source.chunks, self.file.chunk_shares, strict=True):
+            if chunk.owner in shown:
+                shares[chunk.owner] += share
+        leading = heapq.nlargest(_SKELETON_DEFINITIONS, shares, key=shares.__getitem__)
+        parents = [definitions[index].parent for index in leading if with_parents]
+        return list(dict.fromkeys((*leading, *(parent for parent in parents if parent in shown))))
+
+
+def rendered(choices: Sequence[Choice], style: Style) -> str:
+    """Best first, but tests after the code that they test."""
+    return "".join(choice.text(style) for choice in sorted(choices, key=lambda c: c.file.kind == kinds.TEST))
 
 
 class _Option(NamedTuple):
     """One more thing to show of a file."""
 
     place: int
-    """The file's, in the ranking."""
+    """The file's place in the ranking."""
     view: str
     chunks: tuple[int, ...] = ()
 
 
 class _Offer(NamedTuple):
-    """Sorts best first."""
+    """An option with its price. Offers sort with the best first."""
 
     cost_per_chance: float
     option: _Option
@@ -70,7 +157,7 @@ class Selection:
         return sum(self._count(choice.text(MARKDOWN)) for choice in self.chosen)
 
     def forms(self, style: Style) -> Iterator[str]:
-        """The files as a layer. Each further form gives up the latest option, for good."""
+        """The files as a layer. Each further form gives up the latest option, which stays undone."""
         yield rendered(self.chosen, style)
         while self._taken:
             self._undo()
@@ -103,7 +190,7 @@ class Selection:
         self._taken += [_Option(place, DIFF) for place in places if self.choices[place].hunks]
 
     def take_what_pays(self, room: int, price: float) -> None:
-        """The leading file's best unit of logic, then code while its chance per token is at least `price`.
+        """Take the leading file's best unit of logic, and then code while its chance per token is at least `price`.
 
         A file comes up only once the one before it is shown, so that a cheap one never passes a likelier one.
         """
@@ -154,7 +241,11 @@ class Selection:
             if (cost := self._cost(option)) > left:
                 continue
             left -= cost
-            self._apply(option)
+            if option.chunks:
+                self.choices[option.place].chunks.update(option.chunks)
+            else:
+                self.choices[option.place].outline = option.view
+            self._taken.append(option)
             # What lies next to it now needs no label of its own.
             for neighbour in self._neighbours(option):
                 if with_neighbours or neighbour in known:
@@ -245,18 +336,10 @@ class Selection:
         return code + title + self._labels(option) - replaced
 
     def _labels(self, option: _Option) -> int:
-        """Chunks begin a run, extend one, or join two."""
+        """The tokens that labels add: one more label for a new run, none to extend a run, one less to join two."""
         shown = self.choices[option.place].chunks
         runs_beside = len(shown & {option.chunks[0] - 1, option.chunks[-1] + 1})
         return _LABEL_TOKENS * (1 - runs_beside) + 2
-
-    def _apply(self, option: _Option) -> None:
-        choice = self.choices[option.place]
-        if option.chunks:
-            choice.chunks.update(option.chunks)
-        else:
-            choice.outline = option.view
-        self._taken.append(option)
 
     def _undo(self) -> None:
         option = self._taken.pop()

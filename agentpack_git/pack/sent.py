@@ -10,7 +10,7 @@ from itertools import chain, pairwise
 from zlib import crc32
 
 from agentpack_git.pack import blocks, pointers, views
-from agentpack_git.pack.choice import Choice
+from agentpack_git.pack.selection import Choice
 from agentpack_git.store.records.pack import Pointer
 
 

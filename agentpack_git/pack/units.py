@@ -14,7 +14,9 @@ Unit = tuple[int, ...]
 _WHOLE_LINES = 60
 """A function of up to this many lines is not shown in part."""
 _IMPORTS_CHANCE, _DOCSTRING_CHANCE, _WRAPPER_CHANCE = 0.015, 0.015, 0.2
+"""The least chance at which each of these is shown. They tell little of what the code does, so a pointer often does."""
 _MOSTLY_PROSE = 0.85
+"""A chunk with this share of comments and docstrings counts as having no code."""
 _CALLABLE = ("function", "method", "test")
 _COMMENT = re.compile(r"\s*(?:#(?![a-z])|//|/\*|\*|$)")
 _HEADER = re.compile(r"\s*(?:import|from \S+ import|export .* from|use|using|#include|require|package)\b|.*= require\(")
@@ -37,7 +39,7 @@ def of(source: Source) -> list[Unit]:
 
 
 def least_chance(source: Source, unit: Unit) -> float:
-    """From what chance a unit may be shown. Below it, a pointer does for all that is not logic."""
+    """The chance from which a unit may be shown. It is 0 for logic, which is always worth reading."""
     if not kinds.is_code(source.path):
         return 0.0
     if all(source.chunks[number].prose >= _MOSTLY_PROSE for number in unit):
@@ -63,7 +65,7 @@ def is_header(source: Source, number: int) -> bool:
 
 
 def _is_statement(line: str) -> bool:
-    """At the top level, and not the rest of a statement above."""
+    """Whether a line begins a statement at the top level."""
     return line[:1].strip() not in ("", ")", "}") and not _COMMENT.match(line)
 
 

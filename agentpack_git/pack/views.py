@@ -20,7 +20,7 @@ def titled(style: Style, path: str, view: str, *parts: str) -> str:
 
 
 def masking_note(source: Source | None, body: str) -> str:
-    """Says so if masking changed `body`. A file may also hold the mask's own text."""
+    """A note if masking changed `body`. A file that merely holds the mask's own text gets none."""
     masked = (line.lstrip("+-") for line in body.split("\n") if MASK in line)
     if source and MASK in body and any(line.strip() not in source.text for line in masked):
         return f"Masked: {MASK} stands for what looks like a secret. The file has the real value."
@@ -83,7 +83,7 @@ def skeleton(style: Style, source: Source, chosen: Collection[int]) -> str:
 
 
 def signatures(source: Source, chosen: Collection[int], *, docs: bool) -> list[str]:
-    """Each behind its line range. With `docs`: behind its line number, whole, and followed by its doc comment."""
+    """Each signature's first line after its range. With `docs`, all of it after its line number, then its doc."""
     lines, reached = [], 0
     for definition in (source.outline.definitions[index] for index in sorted(chosen)):
         if definition.line <= reached:
@@ -101,7 +101,7 @@ def signatures(source: Source, chosen: Collection[int], *, docs: bool) -> list[s
 
 
 def summary(source: Source, first: Sequence[int] = (), most: int = 6) -> str:
-    """One line. It names the definitions in `first` before others."""
+    """One line about a file, which names the definitions in `first` before any others."""
     definitions = source.outline.definitions
     shown = outlined(source)
     top = [index for index in shown if definitions[index].parent < 0]
@@ -111,7 +111,7 @@ def summary(source: Source, first: Sequence[int] = (), most: int = 6) -> str:
     listed = ", ".join(blocks.shown_name(name) for name in names[:most]) + (", …" if len(names) > most else "")
     doc = one_line(redact(source.outline.doc), 120)
     facts = (
-        f"{len(source.lines)} line{'s' * (len(source.lines) != 1)}.",
+        "1 line." if len(source.lines) == 1 else f"{len(source.lines)} lines.",
         doc if doc.endswith((".", "…", ":")) else doc and f"{doc}.",
         f"Has {listed}" if names else "",
     )

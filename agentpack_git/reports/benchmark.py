@@ -22,9 +22,9 @@ from agentpack_git.learning.credit import PackedTask
 from agentpack_git.learning.learner import Learner
 from agentpack_git.memory.index import LessonIndex
 from agentpack_git.memory.reader import LessonReader
-from agentpack_git.pack import lessons
 from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.builder import build
+from agentpack_git.pack.lessons import Lessons
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store.records.pack import PackRecord
 
@@ -91,8 +91,8 @@ def replay(repo: Repo, count: int, budget: int | None = None, progress: Progress
             continue
         progress("Replaying commits", len(cases), len(chosen))
         brief = Brief(corpora.of_commit(repo, commit.parents[0]), _task(commit), budget, settings, filled=filled)
-        extra = lessons.from_index(brief, lambda question: question(index))
-        plain, taught = (build(brief, extras).registry.pack for extras in ([], [extra]))
+        known = Lessons(brief, lambda question: question(index))
+        plain, taught = (build(brief, lessons).registry.pack for lessons in (None, known))
         edits, held = judged[commit.oid], taught.located
         paths = tuple(edit.old_path for edit in edits)
         missed = tuple(path for path in paths if path not in held)
@@ -100,7 +100,7 @@ def replay(repo: Repo, count: int, budget: int | None = None, progress: Progress
         cases.append(Replayed(commit.oid, brief.task, paths, missed, len(taught.lessons), *scores))
         learner.study(work, PackedTask(commit.oid, brief.task, taught), edits)
     means = _mean([case.without_lessons for case in cases]), _mean([case.with_lessons for case in cases])
-    learned = tuple(known.latest.text for known in index.lessons(learner.ids))
+    learned = tuple(one.latest.text for one in index.lessons(learner.ids))
     return Benchmark(len(cases), len(works) - len(cases), budget, *means, tuple(cases), learned)
 
 
