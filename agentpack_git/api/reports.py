@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING
 
 from agentpack_git.errors import StateError
 from agentpack_git.git.repo import discover
-from agentpack_git.reports import perf as timing
-from agentpack_git.reports.perf import Perf
-from agentpack_git.reports.stats import summary
-from agentpack_git.reports.stats.summary import Stats
+from agentpack_git.reports import stats as figures
+from agentpack_git.reports.stats import Perf, Stats
 from agentpack_git.store import places
 from agentpack_git.store.state import State
 
 if TYPE_CHECKING:
-    from agentpack_git.reports.dashboard.facts import Facts
+    from agentpack_git.reports.dashboard.page import Facts
 
 _Place = str | os.PathLike[str] | None
 
@@ -29,21 +27,21 @@ class Dashboard:
 
 
 def stats(*, cwd: _Place = None) -> Stats:
-    """The hit rate, the latest pack by layer and view, and total tokens against what they replaced."""
-    return summary.summarise(summary.gather(discover(cwd)))
+    """The hit rate, the latest pack by layer and view, and the tokens that were sent."""
+    return figures.summarise(figures.gather(discover(cwd)))
 
 
 def perf(history: int = 10, *, cwd: _Place = None) -> Perf:
     """The last `history` packs, retrievals and compressions, with their tokens and time."""
-    return timing.summarise(summary.gather(discover(cwd)), history)
+    return figures.perf(figures.gather(discover(cwd)), history)
 
 
 def dashboard(output: _Place = None, *, write: bool = True, cwd: _Place = None) -> Dashboard:
     """One self-contained page, written to `output`, by default `.agentpack/dashboard.html`."""
-    from agentpack_git.reports.dashboard import facts, page
+    from agentpack_git.reports.dashboard import page
 
     repo = discover(cwd)
-    found = facts.gather(repo)
+    found = page.gather(repo)
     html = page.render(found)
     if not write:
         return Dashboard(html, None, found)

@@ -15,7 +15,7 @@ from agentpack_git.output import kinds
 from agentpack_git.pack import retrieval
 from agentpack_git.pack.registry import Requester
 from agentpack_git.progress import Progress, silent
-from agentpack_git.reports.stats import plain
+from agentpack_git.reports import stats_text
 from agentpack_git.store.records.lesson import ACTIVE
 from agentpack_git.text import one_line, quote_path
 
@@ -165,7 +165,7 @@ def lesson_feedback(id: str, helpful: bool, note: str = "") -> str:
 
 
 def get_stats() -> str:
-    return plain.render(reports.stats())
+    return stats_text.render_stats(reports.stats())
 
 
 _TOOLS = (

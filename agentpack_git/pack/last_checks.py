@@ -29,12 +29,12 @@ def latest_failure(corpus: Corpus, task: TaskRecord | None) -> CheckRecord | Non
     """The failure that a pack for `task` should quote, if there is one."""
     repo = corpus.repo
     failure = None if corpus.past else check_log.latest_failure(State(repo.root), corpus.branch)
-    if failure is None or names_hidden_file(repo, failure.command, failure.folder):
+    if failure is None or names_hidden_file(repo, corpus.hidden, failure.command, failure.folder):
         return None
     if failure.task and task and failure.task != task.id and time.time() - failure.time > _OTHER_TASK_SECONDS:
         return None
     # Whoever ran the command saw its output. A pack goes to other readers, and a trace quotes the lines that it names.
-    if names_hidden_file(repo, failure.summary, failure.folder, (path for path, _ in failure.frames)):
+    if names_hidden_file(repo, corpus.hidden, failure.summary, failure.folder, (path for path, _ in failure.frames)):
         return replace(failure, summary=WITHHELD)
     return failure
 
@@ -42,7 +42,7 @@ def latest_failure(corpus: Corpus, task: TaskRecord | None) -> CheckRecord | Non
 def last_passed(corpus: Corpus) -> str:
     """The command of the last check to pass, which spares an agent the search for how tests are run. May be ""."""
     check = None if corpus.past else check_log.latest_pass(State(corpus.repo.root))
-    if check is None or names_hidden_file(corpus.repo, check.command, check.folder):
+    if check is None or names_hidden_file(corpus.repo, corpus.hidden, check.command, check.folder):
         return ""
     line = shell_line(check)
     can_be_run = len(line) <= _LONGEST_COMMAND and line.isprintable() and MASK not in line
@@ -57,8 +57,8 @@ def shell_line(check: CheckRecord) -> str:
     return f"cd {shlex.quote(folder)} && {check.command}"
 
 
-def names_hidden_file(repo: Repo, text: str, folder: str = "", frames: Iterable[str] = ()) -> bool:
+def names_hidden_file(repo: Repo, hidden: Hidden, text: str, folder: str = "", frames: Iterable[str] = ()) -> bool:
     """Whether a command, or its output, names a file that `.agentignore` hides. `folder` is where it ran."""
     words = {*_PATH.findall(text), *frames}
     places = {os.path.join(repo.root, start, word) for word in words for start in (folder, "")}
-    return IGNORED in map(Hidden(repo).reason, filter(os.path.isfile, places))
+    return IGNORED in map(hidden.reason, filter(os.path.isfile, places))

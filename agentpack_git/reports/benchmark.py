@@ -29,7 +29,7 @@ from agentpack_git.progress import Progress, silent
 from agentpack_git.store.records.pack import PackRecord
 
 _LOOK_BACK = 5
-"""How many commits are looked at for each that is asked for."""
+"""How many commits are looked at for each that is asked for, since many cannot be judged."""
 _ROUTINE = re.compile(r"(?i)^(?:release|start|version|prepare|v?\d+\.\d+)\b.*\d|\bbump .* from |pre-commit\.ci|\(deps")
 
 
@@ -47,7 +47,7 @@ class Replayed:
     task: str
     edited: tuple[str, ...]
     missed: tuple[str, ...]
-    """By the pack with lessons."""
+    """The edited files that the pack with lessons did not hold."""
     lessons: int
     without_lessons: Score
     with_lessons: Score
@@ -57,11 +57,11 @@ class Replayed:
 class Benchmark:
     commits: int
     skipped: int
-    """Routine or sweeping, or with no edit to a file that was there."""
+    """The commits that were routine or sweeping, or that edited no existing file."""
     budget: int
     without_lessons: Score
     with_lessons: Score
-    """Means over the commits."""
+    """Both scores are means over the commits."""
     cases: tuple[Replayed, ...]
     learned: tuple[str, ...]
     """The lessons of the replay, each as it was last worded. None is kept."""

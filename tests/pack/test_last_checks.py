@@ -28,9 +28,9 @@ def test_a_failure_in_a_hidden_file_is_not_quoted(shop):
     assert "Latest failure" in text and not re.search("March|layoffs|hr/plan", text)
 
 
-@pytest.mark.parametrize(("budget", "quoted"), [(20_000, 10), (400, 1)])
-def test_a_pack_quotes_at_most_ten_facts_in_a_tenth_of_its_budget(shop, budget, quoted):
+def test_a_pack_quotes_at_most_ten_facts_in_a_tenth_of_its_budget(shop):
     for number in range(12):
         memory.remember(f"Trap{number} needs guard{number} and latch{number}.", about=["shop/tax.py"], cwd=shop.root)
-    made = packs.pack("tax_rate", budget=budget, cwd=shop.root)
-    assert made.text.count("\n> [") == len(made.record.lessons) == quoted
+    large, small = (packs.pack("tax_rate", budget=budget, cwd=shop.root) for budget in (20_000, 1200))
+    assert large.text.count("\n> [") == len(large.record.lessons) == 10
+    assert 0 < next(layer.tokens for layer in small.record.layers if layer.name == "lessons") <= 120

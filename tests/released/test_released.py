@@ -19,7 +19,12 @@ from agentpack_git.store import places
 
 from sandbox import Sandbox
 
-WITHDRAWN = ("skill check: --session",)
+WITHDRAWN = (
+    "skill check: --session",
+    "context_saved",
+    "whole_file_tokens",
+    r"history\[\d*\]\.(?:baseline|saved)",
+)
 """What was taken away on purpose. CHANGELOG.md names each, with its upgrade step."""
 _MOMENT = re.compile(r"\b1\d{9}(?=\.\d)")
 

@@ -63,7 +63,7 @@ def busy(repo, events=10_000, commits=300):
     for number in range(events):
         size, task = dice.randint(200, 7900), f"task{number // 12}"
         kinds = (
-            {"event": "pack", "id": f"p{number}", "task": task, "tokens": 7900, "whole_tokens": size * 14, "files": 9},
+            {"event": "pack", "id": f"p{number}", "task": task, "tokens": 7900, "files": 9},
             {"event": "pack", "id": f"p{number}", "task": task, "tokens": 7900, "occasion": "refresh"},
             {"event": "retrieve", "task": task, "tokens": size // 3, "blocks": [{"path": "shop/invoice.py"}]},
             {"event": "run", "kind": "pytest", "status": 1, "tokens": size // 9, "raw_tokens": size},

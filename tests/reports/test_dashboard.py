@@ -8,8 +8,8 @@ from reports import histories
 
 from agentpack_git.api import loop, packs
 from agentpack_git.api.reports import dashboard
-from agentpack_git.reports.dashboard.charts import MOST_COLUMNS, Periods
-from agentpack_git.reports.stats.activity import LAST_TIME
+from agentpack_git.reports.activity import LAST_TIME
+from agentpack_git.reports.dashboard.markup import MOST_COLUMNS, Periods
 from agentpack_git.store.records.pack import Outcome
 
 

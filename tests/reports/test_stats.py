@@ -4,13 +4,14 @@ import pytest
 from reports import histories
 
 from agentpack_git.api import output, packs, reports, setup
-from agentpack_git.reports.stats import plain, wording
+from agentpack_git.reports import stats_text
 from agentpack_git.store import places, state
 from agentpack_git.store.records.pack import Outcome
 
 
-def pack_event(task, tokens=1000, whole=5000, **more):
-    return {"event": "pack", "task": task, "tokens": tokens, "whole_tokens": whole, **more}
+def pack_event(task, tokens=1000, **more):
+    """With `whole_tokens`, which earlier releases stored."""
+    return {"event": "pack", "task": task, "tokens": tokens, "whole_tokens": 5000, **more}
 
 
 def test_with_nothing_to_report_each_says_what_to_do_and_writes_nothing(repo):
@@ -46,7 +47,7 @@ def test_commits_that_judge_nothing_are_left_out_and_recent_ones_are_told_apart(
     found = reports.stats(cwd=repo.root)
     hits = found.hit_rate
     assert (hits.rate, hits.commits, hits.complete, hits.held_in_part) == (0.8, 25, 20, 20)
-    assert "100% in the last 20 commits" in plain.render(found)
+    assert "100% in the last 20 commits" in stats_text.render_stats(found)
 
 
 def test_the_latest_pack_by_layer_and_view_and_the_history_of_real_work(repo):
@@ -60,7 +61,7 @@ def test_the_latest_pack_by_layer_and_view_and_the_history_of_real_work(repo):
     assert (pack["id"], pack["retrievals"], pack["retrieved_tokens"]) == (made.id, 1, read.tokens)
     assert sum(layer["tokens"] for layer in pack["layers"]) == pytest.approx(made.tokens, abs=len(made.layers))
     assert sum(view["tokens"] for view in pack["views"]) == sum(file.tokens for file in made.files) > 0
-    assert totals["context_saved"] == totals["whole_file_tokens"] - made.tokens - read.tokens < 0
+    assert (totals["pack_tokens"], totals["retrieved_tokens"]) == (made.tokens, read.tokens)
     assert totals["output_saved"] == summary.raw_tokens - summary.tokens > 0
     assert "whole" not in repo.run("stats").stdout + reports.dashboard(cwd=repo.root).html
 
@@ -74,20 +75,20 @@ def test_the_latest_pack_by_layer_and_view_and_the_history_of_real_work(repo):
     repo.run("perf", "--history", "-1", status=2)
 
 
-def test_a_refresh_saves_nothing_and_a_task_saves_its_files_once(repo):
+def test_a_refresh_is_not_counted_and_a_later_pack_of_a_task_is_marked(repo):
     histories.write_events(
         repo,
         [
             pack_event("a"),
             pack_event("a", occasion="refresh"),
-            pack_event("a", whole=5500),
+            pack_event("a"),
             pack_event("b"),
             {"event": "retrieve", "tokens": 300},
         ],
     )
     found = reports.perf(cwd=repo.root)
-    assert [entry.saved for entry in reversed(found.history)] == [4000, 0, -500, 4000, -300]
-    assert (found.totals.whole_file_tokens, found.totals.context_saved) == (10_500, 7200)
+    assert [entry.repeat for entry in reversed(found.history)] == [False, False, True, False, False]
+    assert (found.totals.pack_tokens, found.totals.refreshes, found.totals.retrieved_tokens) == (3000, 1, 300)
 
 
 def test_times_are_the_median_and_the_95th_percentile(repo):
@@ -121,4 +122,4 @@ def test_the_log_is_bounded_and_the_totals_say_where_it_begins(repo):
 
 @pytest.mark.parametrize(("part", "shown"), [(0, "0%"), (1, "<1%"), (666, "67%"), (999, "99%"), (1000, "100%")])
 def test_a_share_is_never_rounded_to_all_or_none(part, shown):
-    assert wording.percent(part, 1000) == shown
+    assert stats_text.percent(part, 1000) == shown

@@ -16,10 +16,10 @@ def command(history: int, as_json: bool) -> None:
     The newest come first. The times and totals below the list cover the whole activity log.
     """
     from agentpack_git.api.reports import perf
-    from agentpack_git.reports.perf import render
+    from agentpack_git.reports.stats_text import render_perf
     from agentpack_git.store.records.codec import dump
 
     if as_json:
         emit_json(dump(perf(history)))
     else:
-        emit(render(perf(history)), page=True)
+        emit(render_perf(perf(history)), page=True)

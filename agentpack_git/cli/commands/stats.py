@@ -16,10 +16,10 @@ def command(as_json: bool) -> None:
     edited files (the hit rate). Summaries are compared with the raw log; for code, no saving is claimed.
     """
     from agentpack_git.api.reports import stats
-    from agentpack_git.reports.stats.plain import render
+    from agentpack_git.reports.stats_text import render_stats
     from agentpack_git.store.records.codec import dump
 
     if as_json:
         emit_json(dump(stats()))
     else:
-        emit(render(stats()))
+        emit(render_stats(stats()))

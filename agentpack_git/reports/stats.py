@@ -1,0 +1,242 @@
+"""The figures of `stats` and `perf`: the hit rate from the notes, and tokens and times from the activity log."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from agentpack_git.errors import UsageError
+from agentpack_git.git.repo import Repo
+from agentpack_git.index.ignore import IGNORED, Hidden
+from agentpack_git.memory import recall
+from agentpack_git.pack import registry
+from agentpack_git.pack.last_checks import WITHHELD, names_hidden_file
+from agentpack_git.redact import redact
+from agentpack_git.reports import activity
+from agentpack_git.reports.activity import Activity, Totals
+from agentpack_git.store.records.pack import LayerCost, Outcome, PackRecord
+from agentpack_git.store.state import State
+from agentpack_git.text import can_name_a_file, one_line
+
+RECENT = 20
+"""How many of the latest commits the recent hit rate covers."""
+HIDDEN = "[hidden]"
+
+
+class Concealer:
+    """Keeps what `.agentignore` hides out of a report. A record may be older than the rule, or from another clone."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo, self._hidden = repo, Hidden(repo)
+        self._reason = cache(self._hidden.reason)
+
+    def path(self, path: str) -> str:
+        return HIDDEN if can_name_a_file(path) and self._reason(path) == IGNORED else path
+
+    def output(self, text: str) -> str:
+        """A command or what it printed, unless that names a hidden file."""
+        return WITHHELD if names_hidden_file(self._repo, self._hidden, text) else text
+
+
+@dataclass(frozen=True)
+class CommitHits:
+    commit: str
+    time: float
+    task: str
+    held: tuple[str, ...]
+    missed: tuple[str, ...]
+    retrieved: tuple[str, ...]
+    places: tuple[tuple[int, int, int], ...] = ()
+    """For each file, how many of its places were edited, shown and pointed at."""
+
+
+@dataclass(frozen=True)
+class HitRate:
+    rate: float | None
+    """`held` over `edited`. None until a commit has been judged."""
+    held: int
+    edited: int
+    """These two count files, summed over the commits."""
+    held_in_part: int
+    """Of those held, how many the agent still had to retrieve more of."""
+    commits: int
+    complete: int
+    """The commits whose pack held every file that they edited."""
+    places: int
+    """Runs of changed lines. Commits that were judged by their files alone add none."""
+    places_shown: int
+    places_pointed_at: int
+
+
+def _by_commit(outcomes: Iterable[tuple[str, Outcome]]) -> list[CommitHits]:
+    """The hits of each commit, in the order given. One that edited nothing that a pack could hold is left out."""
+    found: dict[str, CommitHits] = {}
+    for commit, one in outcomes:
+        if one.held or one.missed:
+            # A squash brings the work of several tasks together.
+            other = found.pop(commit, None) or CommitHits(commit, one.time, one.task, (), (), ())
+            paths = (other.held + one.held, other.missed + one.missed, other.retrieved + one.retrieved)
+            found[commit] = CommitHits(commit, one.time, one.task, *paths, (*other.places, *one.places.values()))
+    return list(found.values())
+
+
+def rate(commits: Sequence[CommitHits]) -> HitRate:
+    held = sum(len(commit.held) for commit in commits)
+    edited = held + sum(len(commit.missed) for commit in commits)
+    places = [counts for commit in commits for counts in commit.places]
+    return HitRate(
+        rate=round(held / edited, 4) if edited else None,
+        held=held,
+        edited=edited,
+        held_in_part=sum(len(set(commit.held).intersection(commit.retrieved)) for commit in commits),
+        commits=len(commits),
+        complete=sum(not commit.missed for commit in commits),
+        places=sum(edited for edited, _, _ in places),
+        places_shown=sum(shown for _, shown, _ in places),
+        places_pointed_at=sum(pointed for _, _, pointed in places),
+    )
+
+
+@dataclass(frozen=True)
+class Sources:
+    commits: tuple[CommitHits, ...]
+    activity: tuple[Activity, ...]
+    """The commits and the activity are both oldest first."""
+    pack: PackRecord | None
+    tasks: dict[str, str]
+    """The first line of each task that is still known, by id."""
+    conceal: Concealer
+
+
+@dataclass(frozen=True)
+class ViewCost:
+    name: str
+    files: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class FileCost:
+    path: str
+    view: str
+    tokens: int
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LatestPack:
+    id: str
+    time: float
+    task: str
+    branch: str | None
+    tokens: int
+    budget: int
+    tokenizer: str
+    layers: tuple[LayerCost, ...]
+    views: tuple[ViewCost, ...]
+    """Layers and views both have the one with the most tokens first."""
+    files: tuple[FileCost, ...]
+    omitted: int
+    lessons: tuple[str, ...]
+    retrievals: int
+    retrieved_tokens: int
+    """What was retrieved after it."""
+
+
+@dataclass(frozen=True)
+class Stats:
+    hit_rate: HitRate
+    recent_hit_rate: HitRate
+    """The hit rate over the last `RECENT` commits."""
+    latest_pack: LatestPack | None
+    totals: Totals
+
+
+def gather(repo: Repo) -> Sources:
+    outcomes = recall.outcomes(repo)  # This comes first, because it waits for the hooks, which add to the rest.
+    state, conceal, tasks = State(repo.root), Concealer(repo), {one.task_id: one.task for _, one in outcomes}
+    latest = registry.read(state)
+    if latest and latest.pack.task_id:
+        tasks[latest.pack.task_id] = latest.pack.task
+    entries = tuple(activity.read(state, conceal.path))
+    return Sources(tuple(_by_commit(outcomes)), entries, latest.pack if latest else None, tasks, conceal)
+
+
+def summarise(sources: Sources) -> Stats:
+    return Stats(
+        hit_rate=rate(sources.commits),
+        recent_hit_rate=rate(sources.commits[-RECENT:]),
+        latest_pack=_latest(sources.pack, sources) if sources.pack else None,
+        totals=activity.totals(sources.activity),
+    )
+
+
+def _latest(pack: PackRecord, sources: Sources) -> LatestPack:
+    costs: dict[str, list[int]] = {}
+    for file in pack.files:
+        costs.setdefault(file.view, []).append(file.tokens)
+    views = (ViewCost(name, len(tokens), sum(tokens)) for name, tokens in costs.items())
+    retrievals = [entry for entry in activity.of_kinds(sources.activity, activity.RETRIEVE) if entry.pack == pack.id]
+    # A file's reasons may name any other file of the pack.
+    conceal = sources.conceal.path
+    paths = [file.path for file in pack.files] + [file.path for file in pack.omitted]
+    hides_any = HIDDEN in map(conceal, paths)
+    files = (FileCost(conceal(f.path), f.view, f.tokens, () if hides_any else f.reasons) for f in pack.files)
+    return LatestPack(
+        id=pack.id,
+        time=pack.time,
+        task=pack.task,
+        branch=pack.branch,
+        tokens=pack.tokens,
+        budget=pack.budget,
+        tokenizer=pack.tokenizer,
+        layers=tuple(sorted(pack.layers, key=lambda layer: -layer.tokens)),
+        views=tuple(sorted(views, key=lambda view: -view.tokens)),
+        files=tuple(files),
+        omitted=len(pack.omitted),
+        lessons=pack.lessons,
+        retrievals=len(retrievals),
+        retrieved_tokens=sum(entry.tokens for entry in retrievals),
+    )
+
+
+@dataclass(frozen=True)
+class Timing:
+    event: str
+    count: int
+    median_seconds: float
+    p95_seconds: float
+
+
+@dataclass(frozen=True)
+class Perf:
+    hit_rate: HitRate
+    history: tuple[Activity, ...]
+    """Newest first."""
+    timings: tuple[Timing, ...]
+    totals: Totals
+    """The timings and the totals cover the whole log, however short the history is."""
+
+
+def perf(sources: Sources, history: int) -> Perf:
+    if history < 0:
+        raise UsageError(f"cannot list {history} entries", "give `--history` a number from 0 up")
+    timings = []
+    for kind in activity.KINDS:
+        if times := sorted(entry.seconds for entry in activity.of_kinds(sources.activity, kind)):
+            median, high = (times[math.ceil(share * len(times)) - 1] for share in (0.5, 0.95))
+            timings.append(Timing(kind, len(times), median, high))
+    recent = tuple(_described(entry, sources) for entry in sources.activity[::-1][:history])
+    return Perf(rate(sources.commits), recent, tuple(timings), activity.totals(sources.activity))
+
+
+def shown(text: str, limit: int = 200) -> str:
+    """Stored text may come from another clone or another release, so it is masked again."""
+    return one_line(redact(text[: 4 * limit]), limit)
+
+
+def _described(entry: Activity, sources: Sources) -> Activity:
+    detail = shown(entry.detail) + (", same task again" if entry.repeat else "")
+    if entry.event in (activity.PACK, activity.REFRESH) and (task := sources.tasks.get(entry.task_id or "")):
+        detail += f": {shown(task, 60)}"
+    return replace(entry, detail=detail)

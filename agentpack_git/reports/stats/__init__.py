@@ -1,1 +1,0 @@
-"""Whether packs help: the hit rate from the notes, and tokens from the activity log."""
