@@ -3,17 +3,16 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from agentpack_git import task_wording
-from agentpack_git.git import commits, trees
+from agentpack_git.git import commits, diff, trees
 from agentpack_git.git.changes import Change
 from agentpack_git.git.commits import Commit
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import terms
 from agentpack_git.learning.changeset import Changeset
 from agentpack_git.memory import ledger, topics
-from agentpack_git.pack import coverage
-from agentpack_git.pack.coverage import Coverage
 from agentpack_git.store import events
 from agentpack_git.store.records.pack import Outcome, PackRecord
 from agentpack_git.store.records.task import TaskRecord
@@ -87,9 +86,21 @@ def outcome(work: Changeset, edits: Collection[Change], task: PackedTask, time: 
     )
 
 
+class Coverage(NamedTuple):
+    edited: int
+    shown: int
+    pointed: int
+    """This counts only the places that were not shown."""
+
+
 def covered(work: Changeset, edit: Change, pack: PackRecord) -> Coverage:
     before, after = (work.text(edit, after=side) or "" for side in (False, True))
-    return coverage.of_file(pack, edit.old_path, before, after)
+    file = next((file for file in pack.files if file.path == edit.old_path), None)
+    blocks = [(block.start, block.end) for block in file.blocks] if file else []
+    pointers = [(pointer.start, pointer.end) for pointer in pack.pointers if pointer.path == edit.old_path]
+    hunks = diff.hunks(before, after, context=0)
+    shown = [hunk for hunk in hunks if (file and file.view == "full") or _touches(hunk, blocks)]
+    return Coverage(len(hunks), len(shown), sum(hunk not in shown and _touches(hunk, pointers) for hunk in hunks))
 
 
 @dataclass(frozen=True)
@@ -152,3 +163,9 @@ def _is_much(shared: topics.Topic, whole: topics.Topic, share: float = 0.5) -> b
 def _changed_names(work: Changeset) -> list[str]:
     edits = work.edits[:20]
     return [edit.path for edit in edits] + [name for edit in edits for name in work.touched(edit, after=True)]
+
+
+def _touches(hunk: diff.Hunk, spans: list[tuple[int, int]]) -> bool:
+    # An insertion lies after its line, and the line that follows will do as well.
+    last = hunk.old_start if hunk.old_count else hunk.old_start + 1
+    return any(start <= last and hunk.old_start <= end for start, end in spans)

@@ -34,8 +34,6 @@ class Packed(Event):
     occasion: str = ""
     budget: int = 0
     tokenizer: str = ""
-    whole_tokens: int = 0
-    """Of the selected files, whole."""
     files: int = 0
 
 
