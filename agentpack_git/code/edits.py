@@ -1,15 +1,16 @@
-"""One changed file, read closely: its hunks, and the definitions that they lie in."""
+"""An edit is one changed file, read closely: its hunks, its changed lines, and the definitions that they lie in."""
 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from agentpack_git.code.outline import Definition, Outline, outline
 from agentpack_git.git import diff
 from agentpack_git.git.diff import Hunk
+from agentpack_git.index import notebooks
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.redact import redact
 from agentpack_git.text import split_lines
@@ -26,7 +27,7 @@ _SIGNATURE_MARKS = re.compile(r"[(\[]|[)\]]|\{|=>|:(?= )")
 
 @dataclass(frozen=True)
 class Changed:
-    """A definition that a change touched. The lines of a removed one are those of the old file."""
+    """A definition that an edit touched. The lines of a removed one are those of the old file."""
 
     path: str
     name: str
@@ -43,21 +44,26 @@ class Changed:
 
     @property
     def word(self) -> str:
-        """What its callers write."""
+        """The name that its callers write, which for a constructor is that of its class."""
         owner, _, last = self.name.rpartition(".")
         is_constructor = last in ("__init__", "__new__", "constructor", "initialize", "__construct")
         return owner.rpartition(".")[2] if owner and is_constructor else last
 
 
 class Edit:
-    """The text of a file that is new or deleted is empty on that side."""
+    """A file's text before and after a change. It is empty on one side if the file is new or deleted."""
 
     def __init__(self, path: str, old: str, new: str) -> None:
         self.path, self.old, self.new = path, old, new
 
     @cached_property
     def hunks(self) -> list[Hunk]:
-        return diff.hunks(self.old, self.new, context=2)
+        return diff.hunks(self.old, self.new)
+
+    @cached_property
+    def shown_hunks(self) -> list[Hunk]:
+        """The hunks for a reader. They differ only in a notebook, where moving a cell is no change."""
+        return notebooks.hunks(self.old, self.new) if notebooks.is_notebook(self.path) else self.hunks
 
     @cached_property
     def outline(self) -> Outline:
@@ -75,25 +81,17 @@ class Edit:
     @cached_property
     def gaps(self) -> set[int]:
         """The lines of the new text just above which something was removed."""
-        found = set()
-        for hunk in self.hunks:
-            number = hunk.new_start
-            for line in hunk.lines:
-                if line[0] == "-":
-                    found.add(number)
-                else:
-                    number += 1
-        return found
+        return {new for hunk in self.hunks for line, _, new in _numbered(hunk) if line[0] == "-"}
 
     @cached_property
     def added(self) -> dict[int, str]:
         """The lines that came, by their number in the new text."""
-        return self._lines("+")
+        return {new: line[1:] for hunk in self.hunks for line, _, new in _numbered(hunk) if line[0] == "+"}
 
     @cached_property
     def removed(self) -> dict[int, str]:
         """The lines that went, by their number in the old text."""
-        return self._lines("-")
+        return {old: line[1:] for hunk in self.hunks for line, old, _ in _numbered(hunk) if line[0] == "-"}
 
     @cached_property
     def conflict_markers(self) -> list[int]:
@@ -124,28 +122,45 @@ class Edit:
                 found.setdefault(name, changed)
         return sorted(found.values(), key=lambda changed: changed.start)
 
-    def _lines(self, sign: str) -> dict[int, str]:
-        found: dict[int, str] = {}
-        for hunk in self.hunks:
-            own = (line for line in hunk.lines if line[0] in (sign, " "))
-            start = hunk.new_start if sign == "+" else hunk.old_start
-            found |= {number: line[1:] for number, line in enumerate(own, start) if line[0] == sign}
-        return found
+    @cached_property
+    def top_level_lines(self) -> tuple[int, int] | None:
+        """The first and the last line of the longest run of new code that lies in no definition, such as imports."""
+        runs: list[list[int]] = []
+        for number in self.added:
+            if number - 1 not in self.added:
+                runs.append([])
+            runs[-1].append(number)
+        outside = (run for run in runs if self.owners.keys().isdisjoint(run))
+        written = (run for run in outside if any(re.search(r"\w", self.added[number]) for number in run))
+        longest = max(written, key=len, default=None)
+        return (longest[0], longest[-1]) if longest else None
 
 
 def read_edit(corpus: Corpus, path: str) -> Edit | None:
-    """With secrets masked. None where either side is no text that can be read."""
+    """One of the corpus's changes, with secrets masked. It is None if either side is no text that can be read."""
     old = corpus.old_text(path) if corpus.changes[path].old else ""
     new = corpus.text(path) if path in corpus.blobs else ""
     if old is None or new is None:
         return None
-    # A reason may quote any word of an edit, and alone a secret could no longer be told.
+    # The whole texts are masked, since a secret can no longer be recognised in a hunk or a word that is cut from them.
     return Edit(path, redact(old), redact(new)) if corpus.is_masked(path) else Edit(path, old, new)
 
 
-def is_code(line: str) -> bool:
-    """Of a stripped line, as against a comment. `#define` and `#[test]` are code."""
-    return bool(line and (not line.startswith(("#", "//", "/*", "*", "--")) or re.match(r"#[a-z\[]", line)))
+def changed_span(hunk: Hunk) -> tuple[int, int]:
+    """The first and the last line of the new text at which a hunk changes more than blank lines."""
+    changed = [new for line, _, new in _numbered(hunk) if line[0] != " " and line[1:].strip()] or [hunk.new_start]
+    return changed[0], changed[-1]
+
+
+def _numbered(hunk: Hunk) -> Iterator[tuple[str, int, int]]:
+    """Each line of a hunk with its numbers in the old and the new text. A side that lacks it gives the next line's."""
+    old, new = hunk.old_start, hunk.new_start
+    for line in hunk.lines:
+        yield line, old, new
+        if line[0] != "+":
+            old += 1
+        if line[0] != "-":
+            new += 1
 
 
 def _innermost(definitions: Sequence[Definition]) -> dict[int, Definition]:
@@ -196,13 +211,13 @@ class _Side:
         return list(dict.fromkeys(owners[line] for line in lines if line in owners))
 
     def signatures(self, name: str) -> set[str]:
-        """Of a function and its overloads, without layout."""
+        """The signatures of a function and of its overloads, without white space."""
         functions = (d for d in self.named[name] if d.kind in _WITH_PARAMETERS)
         heads = (self._head(" ".join(self._lines[d.line - 1 : d.body])) for d in functions)
         return {"".join(head.split()).replace(",)", ")").removesuffix(":") for head in heads}
 
     def _head(self, text: str) -> str:
-        """`text` up to where a body begins on the signature's line."""
+        """A signature's text without the part of the body that begins on its last line."""
         depth = 0
         for mark in _SIGNATURE_MARKS.finditer(text):
             if mark[0] in "([":

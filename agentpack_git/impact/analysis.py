@@ -11,10 +11,8 @@ from agentpack_git import config, trust
 from agentpack_git.code.edits import REMOVED, SIGNATURE, URGENCY, Changed, Edit, read_edit
 from agentpack_git.code.lookup import SymbolIndex
 from agentpack_git.git.repo import Repo
-from agentpack_git.impact import callers
-from agentpack_git.impact.callers import Caller
-from agentpack_git.impact.dependents import Dependents
-from agentpack_git.impact.related import LIKELY, Related, Relations
+from agentpack_git.impact.dependents import Caller, Dependents, untouched_callers
+from agentpack_git.impact.related import LIKELY, LISTED, Related, Relations
 from agentpack_git.impact.runners import Runners, is_collected, language_of
 from agentpack_git.index import commits, kinds
 from agentpack_git.index.cache import Cache, with_cache
@@ -28,17 +26,18 @@ from agentpack_git.store.state import State
 from agentpack_git.text import counted
 
 MOST_READ = 200
-"""Changed files whose definitions are listed."""
+"""How many changed files are read, and have their definitions listed."""
 MOST_FOLLOWED = 25
-"""Changed files whose tests and companions are looked for, and changed definitions whose callers are."""
-
-_LISTED = 12
-"""Of the tests and of the companions, beside those that are likely."""
-_MOST_TO_RUN = 8
+"""How many changed files get their tests and companions, and how many changed definitions their callers."""
 WORTH_RUNNING = 0.04
-"""The least chance of a test in the command, but for the first."""
+"""The least chance at which a test other than the first goes into the command."""
+
+_MOST_TO_RUN = 8
+"""How many tests the command runs, so that it stays quicker than the full checks."""
 _EARLIER_CHECKS = 200
+"""How many recorded runs are searched for tests that failed."""
 _CHANCE_OF_OWN_TESTS, _CHANCE_OF_FAILING_AGAIN, _CHANCE_OF_A_BROKEN_CALLER = 0.45, 0.6, 0.9
+"""These are set by hand, since commits do not show such evidence to a model."""
 
 
 @dataclass(frozen=True)
@@ -71,14 +70,14 @@ class Impact:
     """Runs `to_run`, from the root of the work tree."""
     to_run: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
-    """What a change was too large for, in sentences."""
+    """Sentences that say what was not looked at because the change is too large."""
     lessons: tuple[Lesson, ...] = ()
     """The facts about the changed code."""
     conflicts: tuple[Conflict, ...] = ()
 
 
 def of_work(repo: Repo, since: str | None = None, progress: Progress = silent) -> Impact:
-    """Of what is not committed yet, and with `since` also of the commits that it lacks."""
+    """The impact of what is not committed yet, and also of the commits that `since` lacks."""
     corpus = of_work_tree(repo, repo.resolve(since) if since is not None else None)
     if not corpus.changes:
         return Impact()
@@ -88,8 +87,8 @@ def of_work(repo: Repo, since: str | None = None, progress: Progress = silent) -
 def read_edits(corpus: Corpus) -> dict[str, Edit]:
     """The changed files that people write, source first."""
     order = (kinds.SOURCE, kinds.TEST, kinds.SETTINGS, kinds.DATA, kinds.DOCS, kinds.CHANGELOG)
-    paths = sorted((path for path in corpus.changes if kinds.role(path) in order), key=_is_in_doubt)
-    paths.sort(key=lambda path: order.index(kinds.role(path)))
+    paths = [path for path in corpus.changes if kinds.role(path) in order]
+    paths.sort(key=lambda path: (order.index(kinds.role(path)), bool(kinds.doubt_by_path(path)), path))
     edits = (read_edit(corpus, path) for path in paths)
     return {edit.path: edit for edit in islice((e for e in edits if e and e.old != e.new), MOST_READ)}
 
@@ -100,7 +99,7 @@ def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Prog
     # Whoever calls a definition has nothing to change when only its body did.
     called = [d for d in changed if d.how in (REMOVED, SIGNATURE) and d.kind != "test" and kinds.is_program(d.path)]
     index = SymbolIndex(cache, corpus)
-    found_callers = callers.untouched(index, called[:MOST_FOLLOWED], edits)
+    found_callers = untouched_callers(index, called[:MOST_FOLLOWED], edits)
 
     leading = _leading(edits, corpus)
     # The change's own commits are no evidence of what belongs together.
@@ -109,7 +108,8 @@ def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Prog
     project = Runners(corpus, _trusted_checks(corpus.repo))
     tests = _best(chain(_among_the_edits(edits, corpus), _failed_before(corpus), relations.tests()))
     companions = _best(chain(_with_broken_calls(called, found_callers, corpus), relations.companions()))
-    languages = {_language_around(corpus, path) for path in edits if _is_a_test(corpus, path) or edits[path] in leading}
+    changed_code = [edit.path for edit in leading] + [path for path in edits if _is_a_test(corpus, path)]
+    languages = {_language_around(corpus, path) for path in changed_code}
     to_run = _to_run([t for t in tests if language_of(t.path) in languages and project.is_runnable(t.path)])
     return Impact(
         files=tuple(sorted(corpus.changes)),
@@ -150,10 +150,6 @@ def _changed_lines(edit: Edit) -> list[facts.Place]:
     return [(edit.path, line, line) for line in sorted({*edit.added, *edit.gaps})]
 
 
-def _is_in_doubt(path: str) -> tuple[bool, str]:
-    return bool(kinds.doubt_by_path(path)), path
-
-
 def _leading(edits: dict[str, Edit], corpus: Corpus) -> list[Edit]:
     """The edits that other files follow, source first and then the largest. A test or a page only follows."""
     following = (kinds.DOCS, kinds.CHANGELOG)
@@ -162,7 +158,7 @@ def _leading(edits: dict[str, Edit], corpus: Corpus) -> list[Edit]:
 
 
 def _is_a_test(corpus: Corpus, path: str) -> bool:
-    """As against a fixture or a helper."""
+    """Whether a file holds tests, rather than their fixtures or helpers."""
     return kinds.role(path) == kinds.TEST and is_collected(corpus, path)
 
 
@@ -194,7 +190,6 @@ def _failed_before(corpus: Corpus) -> Iterator[Related]:
         return
     sources = {path for path in corpus.changes if kinds.role(path) == kinds.SOURCE}
     for check in islice(check_log.newest_first(State(corpus.repo.root)), _EARLIER_CHECKS):
-        # Where a failure takes many files with it, it says little about any.
         if check.passed or not (shared := sources.intersection(check.dirty)):
             continue
         named = (posixpath.join(check.folder, re.split(r"::|\s", name)[0]) for name in check.failures)
@@ -202,6 +197,7 @@ def _failed_before(corpus: Corpus) -> Iterator[Related]:
         tests = sorted(path for path in paths if _is_a_test(corpus, path))
         for path in tests:
             reason = f"failed before with a change to {posixpath.basename(min(shared))}"
+            # Where a failure takes many files with it, it says little about any one.
             yield Related(path, _CHANCE_OF_FAILING_AGAIN / len(tests) ** 0.5, (reason,))
 
 
@@ -231,7 +227,7 @@ def _best(found: Iterable[Related]) -> list[Related]:
         others = (reason for reason in related.reasons if reason.partition(" ")[0] not in said)
         best[related.path] = replace(known, reasons=(*known.reasons, *others)[:3])
     likely = sum(related.chance >= LIKELY for related in best.values())
-    return list(best.values())[: likely + _LISTED]
+    return list(best.values())[: likely + LISTED]
 
 
 def _to_run(tests: list[Related]) -> list[str]:

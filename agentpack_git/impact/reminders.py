@@ -17,10 +17,12 @@ from agentpack_git.store import check_log
 from agentpack_git.store.state import State
 from agentpack_git.text import listed
 
-_MOST = 3
+_MOST_REMINDED = 3
+"""How many likely companions a reminder names."""
 _AFFECTED = 0.15
 """The least chance of a test that is worth a reminder."""
 _LATEST_RUNS = 50
+"""How many recorded runs are searched for one that passed on the same work."""
 
 
 def of_work(repo: Repo, base: str | None, paths: Collection[str], checks: Sequence[str]) -> tuple[str, ...]:
@@ -34,7 +36,10 @@ def of_work(repo: Repo, base: str | None, paths: Collection[str], checks: Sequen
     except AgentpackError:
         return ()
     likely = [companion for companion in impact.companions if companion.likely and companion.path not in whole.dirty]
-    said = [f"not touched, and likely to need a change: {companion_line(companion)}" for companion in likely[:_MOST]]
+    said = [
+        f"not touched, and likely to need a change: {companion_line(companion)}"
+        for companion in likely[:_MOST_REMINDED]
+    ]
     project, runs = Runners(corpus, checks), [*((check, "") for check in checks), *_passes_on(corpus)]
     unrun = [
         test.path

@@ -7,12 +7,16 @@ command: an unknown option, a filter, a build tag, a setting that is computed.
 import posixpath
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import NamedTuple
 
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.shell.commands import joined
+
+PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_CONFIG_ENDINGS = ("js", "ts", "mjs", "mts", "cjs", "cts", "json")
+_GO_PLATFORMS = r"aix|android|darwin|ios|js|linux|plan9|solaris|wasip1|wasm|windows|[a-z]+bsd|386|arm|s390x|[a-z]+64\w*"
 
 
 class TestFile(NamedTuple):
@@ -45,6 +49,8 @@ class TestFile(NamedTuple):
 
 
 class Arguments(NamedTuple):
+    """What a check gives to its runner."""
+
     options: list[tuple[str, ...]]
     """Those that stay in the command, each with its value as it was written."""
     operands: list[str]
@@ -59,6 +65,8 @@ class Arguments(NamedTuple):
 
 
 class Selection(NamedTuple):
+    """What the command gives to the runner instead."""
+
     shared: tuple[str, ...]
     """The runner's arguments. Tests for which these are equal go into one command."""
     own: tuple[str, ...]
@@ -68,6 +76,7 @@ class Selection(NamedTuple):
 class Runner(NamedTuple):
     language: str
     select: Callable[[Arguments, TestFile], Selection | None]
+    """It gives None unless the runner would surely run the test."""
     kept: str
     """The options that stay in the command. One that takes a value ends in `=`, and `*` stands for any ending."""
     dropped: str = ""
@@ -75,31 +84,33 @@ class Runner(NamedTuple):
 
     def parse(self, words: tuple[str, ...]) -> Arguments | None:
         """None if an option is in neither list, since the word after it may or may not be its value."""
-        known = dict.fromkeys(self.kept.split(), True) | dict.fromkeys(self.dropped.split(), False)
+        is_kept = dict.fromkeys(self.kept.split(), True) | dict.fromkeys(self.dropped.split(), False)
         found, rest = Arguments([], []), list(words)
         while rest:
             word = rest.pop(0)
-            name, equals, _ = word.partition("=")
             if not word.startswith("-"):
                 found.operands.append(word)
-            elif word == "--cov" and (not rest or rest[0].startswith("-")):  # Its value may be left out.
-                continue
-            elif name in known or (equals and f"{name}=" in known):
-                found.options.extend([(word,)] if known.get(name, known.get(f"{name}=")) else [])
-            elif f"{name}=" in known and rest:
-                value = rest.pop(0)
-                found.options.extend([(word, value)] if known[f"{name}="] else [])
-            elif stems := [stem for stem in known if stem.endswith("*") and word.startswith(stem[:-1])]:
-                found.options.extend([(word,)] if known[stems[0]] else [])
-            elif len(word) > 2 and all(known.get(f"-{letter}") for letter in word[1:]):
-                found.options.append((word,))
-            else:
+            elif not (spelling := _spelling_of(word, is_kept)):
                 return None
+            else:
+                # Of all the known options, only `--cov` may leave its value out.
+                is_bare = word == "--cov" and rest[:1] and rest[0].startswith("-")
+                option = (word, rest.pop(0)) if spelling == f"{word}=" and rest and not is_bare else (word,)
+                if is_kept[spelling]:
+                    found.options.append(option)
         return found
 
 
+def _spelling_of(word: str, known: Collection[str]) -> str:
+    """The known option that a word is, or "". For `-xq` it is the first of the letters."""
+    name = word.partition("=")[0]
+    stems = (option for option in known if option.endswith("*") and word.startswith(option[:-1]))
+    letters = [word[:2]] if all(f"-{letter}" in known for letter in word[1:]) else []
+    return next((option for option in (name, f"{name}=", *stems, *letters) if option in known), "")
+
+
 def _pytest(given: Arguments, test: TestFile) -> Selection | None:
-    settings = test.read(*(given.values("-c") or _PYTEST_SETTINGS))
+    settings = test.read(*(given.values("-c") or PYTEST_SETTINGS))
     lists = re.findall(r"(?m)^addopts *=(.*(?:\n[ \t]+.*)*)", settings)
     # Whether TOML or INI, and a string or a list, the options are its words once the quotes are gone.
     added = " ".join(re.sub(r"""(?m)#.*|["',\[\]\\]""", " ", " ".join(lists)).split())
@@ -241,6 +252,7 @@ def _cargo(given: Arguments, test: TestFile) -> Selection | None:
     toolchain = [word for word in given.operands if word.startswith("+")]
     if given.operands != [*toolchain, "test"] or not re.search(r"#\[(?:\w+::)*\w*test\w*[\](]", test.text):
         return None  # A further operand is a filter.
+    # A file, or a module above it, may be compiled only with some feature.
     parents = ("/".join(folders[:depth]) for depth in range(1, len(folders) + 1))
     above = test.read(*(f"{parent}{end}.rs" for parent in parents for end in ("", "/lib", "/main", "/mod")))
     gated_modules = re.findall(r"#\[cfg\(.*feature.*\s+(?:pub\S* )?mod (\w+);", above)
@@ -250,14 +262,14 @@ def _cargo(given: Arguments, test: TestFile) -> Selection | None:
     if not all(need.startswith("feature") and "--all-features" in given.words for need in needs):
         return None
     if folders == ["tests"] and "autotests" not in manifest and f"/{name}.rs" not in manifest:
-        targets = [f"--test={name}"]
+        target = f"--test={name}"
     elif folders[:1] == ["src"] and folders[1:2] != ["bin"] and test.has("src/lib.rs") and not test.has("src/main.rs"):
-        targets = ["--lib"]
+        target = "--lib"
     elif folders[:1] in (["src"], ["tests"]) and "autotests" not in manifest:
-        targets = ["--tests"]
+        target = "--tests"
     else:
         return None
-    return Selection((*toolchain, "test", *given.words), tuple(targets))
+    return Selection((*toolchain, "test", *given.words), (target,))
 
 
 def _maven(given: Arguments, test: TestFile) -> Selection | None:
@@ -297,10 +309,6 @@ def _jvm_place(test: TestFile) -> tuple[str, str]:
     is_declared = re.search(rf"(?<!abstract )\b(?:class|object) {re.escape(name)}\b", test.text)
     return module.lstrip("/"), name if inside and is_declared else ""
 
-
-_PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
-_CONFIG_ENDINGS = ("js", "ts", "mjs", "mts", "cjs", "cts", "json")
-_GO_PLATFORMS = r"aix|android|darwin|ios|js|linux|plan9|solaris|wasip1|wasm|windows|[a-z]+bsd|386|arm|s390x|[a-z]+64\w*"
 
 RUNNERS = {
     "pytest": Runner(

@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agentpack_git.impact.runner_options import RUNNERS, Arguments, Selection, TestFile
+from agentpack_git.impact.runner_options import PYTEST_SETTINGS, RUNNERS, Arguments, Selection, TestFile
 from agentpack_git.index import kinds
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.shell.commands import ShellCommand, joined, split
-from agentpack_git.shell.tools import SCRIPT_RUNNERS, purpose_of, tool_of
+from agentpack_git.shell.tools import SCRIPT_RUNNERS, Tool, purpose_of, tool_of
 from agentpack_git.store.state import parse_object
 
 _LANGUAGES = {
@@ -23,7 +23,7 @@ _LANGUAGES = {
     "rb": "rake",
     "pl": "pm",
 }
-"""The extensions of files that call one another and share their tests."""
+"""For a language's own extension, the others whose files call its files and share their tests."""
 _LANGUAGE_OF = {extension: name for name, extensions in _LANGUAGES.items() for extension in extensions.split()}
 
 _OTHER_NAMES = {"mvnw": "mvn", "gradlew": "gradle", "py.test": "pytest", "_mocha": "mocha"}
@@ -36,7 +36,7 @@ _PLAIN_LAUNCHER = re.compile(
 """What may stand before a runner: it passes the arguments on, and keeps the folder and the choice of tests."""
 _SCRIPT_FRAMEWORK = re.compile(
     r"""(?:from |require\()['"](?:@(jest)/globals|@playwright/\S+|(vitest|mocha|ava|tape?|uvu|\w+:test))['"]"""
-    r"|\b(?:cy\.\w+|Deno\.test)\("
+    r"|\b(?:cy\.\w+|Deno\.test|(jest)\.(?:fn|mock|spyOn))\("
 )
 """What a test in JavaScript says of its runner."""
 _BROWSER_SUITES = tuple(
@@ -91,7 +91,7 @@ class Runners:
         return self._way_to_run(test) is not None
 
     def may_have_run(self, check: str, test: str, folder: str = "") -> bool:
-        """False only where it is plain: a script or a `make` target may run anything."""
+        """It is False only where that is plain, since a script or a `make` target may run anything."""
         return any(
             not step.runner or (RUNNERS[step.runner].language == language_of(test) and self._takes_in(step, test))
             for step in self._steps_of(check, folder)
@@ -102,12 +102,17 @@ class Runners:
         if not test.isprintable() or not is_collected(self._corpus, test):
             return None
         runners = self._runners_of(test)
+        # A package with a test script of its own is no part of a suite that runs further out.
+        packages = self._folders_with(test, "package.json") if language_of(test) == "js" else ()
+        home = next((folder for folder in packages if "test" in self._package(folder, "scripts")), "")
         steps = [step for step in self._steps if step.runner in runners and _lies_in(test, step.folder)]
+        steps = [step for step in steps if step.folder.startswith(home)]
         # Where a check starts the runner in a way that is not understood, the usual way may not do for the project.
         if all(step.arguments for step in steps):
-            steps = [step for step in steps if self._takes_in(step, test) or "pytest" in runners] or [
-                step for step in self._usual_steps(test) if step.runner in runners and self._takes_in(step, test)
-            ]
+            # pytest runs any file that it is given, while the others' choice of files may be what marks their suite.
+            steps = [step for step in steps if step.runner == "pytest" or self._takes_in(step, test)]
+            usual = (step for step in self._usual_steps(test) if step.runner in runners)
+            steps = steps or [step for step in usual if self._takes_in(step, test)]
         for check in sorted(steps, key=lambda step: not self._takes_in(step, test)):
             # Go and Cargo run in the module of the test, with the check's options.
             manifests = _MANIFESTS[check.runner] if check.runner in ("go", "cargo") else ()
@@ -144,31 +149,27 @@ class Runners:
     def _seen(self, step: _Step, test: str) -> TestFile:
         return TestFile(self._corpus, step.folder, test.removeprefix(f"{step.folder}/"))
 
-    def _steps_of(self, line: str, folder: str, depth: int = 0) -> Iterator[_Step]:
-        """Each command of a line that may run tests. `depth` is above 0 in a script of package.json."""
+    def _steps_of(self, line: str, folder: str) -> Iterator[_Step]:
+        """Each command of a line that may run tests."""
         preparations: list[ShellCommand] = []
-        is_plain = True
-        for command, is_scripted in self._without_scripts(line, folder, depth):
+        needs_earlier_work = False
+        for command, is_scripted in self._without_scripts(line, folder, depth=0):
             tool, purpose = tool_of(command), purpose_of(command)
             runner = _runner_named(tool.name)
-            # `make pytest` and `tox` start a runner in a way of their own.
-            behind = "pytest" if tool.name in ("tox", "nox", "manage.py", "runtests.py") else ""
-            behind = behind or next(filter(None, map(_runner_named, tool.operands)), "")
-            if runner and (runner not in ("go", "cargo") or purpose == "test"):
+            if runner in ("go", "cargo") and purpose != "test":
+                continue  # Their tests build for themselves.
+            if runner:
                 launcher = _outside_its_script(tool.launcher) if is_scripted else tool.launcher
-                before = "".join(f"{''.join(word.split())} " for word in tool.launcher[:-1])
-                is_moved = any(earlier.folder != command.folder for earlier in preparations)
-                is_understood = is_plain and command.is_literal and not is_moved and _PLAIN_LAUNCHER.fullmatch(before)
+                is_understood = not needs_earlier_work and _is_plainly_started(command, preparations)
                 arguments = RUNNERS[runner].parse(tool.arguments) if is_understood else None
                 yield _Step(command.folder, runner, (*(earlier.words for earlier in preparations), launcher), arguments)
             elif tool.name in ("source", ".", "export", "unset"):
                 preparations.append(command)
-                is_plain = is_plain and command.is_literal
-            elif purpose == "test" or (purpose == "other" and "install" not in tool.operands and command.after != "|"):
-                yield _Step(command.folder, behind)
-            # The tests may need what an earlier command built or started. Go and Cargo build for themselves.
-            if purpose in ("build", "other") and not runner and "--noEmit" not in tool.arguments:
-                is_plain = is_plain and "install" in tool.operands
+            elif "install" not in tool.operands and command.after != "|":
+                if purpose in ("test", "other"):
+                    yield _Step(command.folder, _runner_behind(tool))
+                # The tests may need what such a command builds or starts.
+                needs_earlier_work |= purpose in ("build", "other") and "--noEmit" not in tool.arguments
 
     def _without_scripts(self, line: str, folder: str, depth: int) -> Iterator[tuple[ShellCommand, bool]]:
         """A line's commands, with `npm test` and the like replaced by those of the script, which are marked True."""
@@ -184,11 +185,12 @@ class Runners:
     def _usual_steps(self, test: str) -> Iterator[_Step]:
         """The steps that the build files suggest, for a test that no check speaks of."""
         if language_of(test) == "py":
-            settings = TestFile(self._corpus, "", "").read("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")
-            # Django's tests need its settings, which only its own runner or a plugin loads.
-            if not any(True for _ in self._folders_with(test, "manage.py", "runtests.py")) or "DJANGO_" in settings:
-                launchers = [f"{tool} run " for tool in ("uv", "poetry") if f"{tool}.lock" in self._corpus.blobs]
-                yield from self._steps_of(f"{''.join(launchers[:1])}pytest", "")
+            folder = next(self._folders_with(test, *PYTEST_SETTINGS), "")
+            is_django = list(self._folders_with(test, "manage.py", "runtests.py"))
+            # Django's tests need its settings, which only its own runner or a plugin of pytest loads.
+            if not is_django or "DJANGO_" in TestFile(self._corpus, folder, "").read(*PYTEST_SETTINGS):
+                tools = [tool for tool in ("uv", "poetry") if list(self._folders_with(test, f"{tool}.lock"))]
+                yield from self._steps_of(f"{tools[0]} run pytest" if tools else "pytest", folder)
         elif language_of(test) == "js":
             yield from self._script_steps(test)
         for runner, names in _MANIFESTS.items():
@@ -198,7 +200,7 @@ class Runners:
                 yield from self._steps_of(f"./{runner}w test" if has_wrapper else f"{runner} test", folder)
 
     def _script_steps(self, test: str) -> Iterator[_Step]:
-        """From the nearest package.json that says how its tests are run."""
+        """The steps of the nearest package.json that says how its tests are run."""
         for folder in self._folders_with(test, "package.json"):
             scripts = sorted(name for name in self._package(folder, "scripts") if re.match(r"test\b", name))
             packages = self._package(folder, "devDependencies") | self._package(folder, "dependencies")
@@ -243,7 +245,7 @@ def is_collected(corpus: Corpus, test: str) -> bool:
 
 
 def only_sounds_like_tests(corpus: Corpus, path: str) -> bool:
-    """`tests.py` holds an app's tests in Django, and anything elsewhere."""
+    """A `tests.py` holds an app's tests in Django, while elsewhere it may be an ordinary module."""
     if posixpath.basename(path) not in ("test.py", "tests.py") or path not in corpus.blobs:
         return False
     return not re.search(r"TestCase|import pytest|(?m:^def test\w*\(\))", corpus.text(path) or "")
@@ -252,6 +254,20 @@ def only_sounds_like_tests(corpus: Corpus, path: str) -> bool:
 def _runner_named(program: str) -> str:
     name = re.sub(r"\.[mc]?js$", "", _OTHER_NAMES.get(program, program))
     return name if name in RUNNERS else ""
+
+
+def _runner_behind(tool: Tool) -> str:
+    """The runner that another program starts in a way of its own, as `tox` and `make pytest` do, or ""."""
+    if tool.name in ("tox", "nox", "manage.py", "runtests.py"):
+        return "pytest"
+    return next(filter(None, map(_runner_named, tool.operands)), "")
+
+
+def _is_plainly_started(command: ShellCommand, preparations: Sequence[ShellCommand]) -> bool:
+    """Whether a runner's launcher and the commands that prepare its shell can be repeated as they are."""
+    launcher = "".join(f"{''.join(word.split())} " for word in tool_of(command).launcher[:-1])
+    are_literal = all(one.is_literal and one.folder == command.folder for one in (*preparations, command))
+    return are_literal and bool(_PLAIN_LAUNCHER.fullmatch(launcher))
 
 
 def _outside_its_script(launcher: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,12 +1,13 @@
-"""An impact as text, within a budget."""
+"""An impact as text: the whole report within a budget, and the reminders that `finish` and the loop give."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from agentpack_git import tokens
 from agentpack_git.code.edits import BODY, Changed
+from agentpack_git.compiler import first_that_fits, within
 from agentpack_git.impact.analysis import WORTH_RUNNING, Companion, Impact
-from agentpack_git.impact.callers import Caller
+from agentpack_git.impact.dependents import Caller
 from agentpack_git.memory import facts
 from agentpack_git.redact import redact
 from agentpack_git.text import counted, one_line, quote_path
@@ -14,12 +15,15 @@ from agentpack_git.text import counted, one_line, quote_path
 T = TypeVar("T")
 
 BUDGET = 500
+"""Tokens. An agent asks after each round of edits, and pays for the answer again at every later step."""
 NOTHING = "Nothing has changed. For a branch's commits, give `--since main` or the like.\n"
 
 _WORTH_SAYING = 0.12
-"""The least chance of a companion in the text."""
+"""The least chance at which the text names a companion, or a test that the command does not run."""
+_MOST_POSSIBLE = 4
+"""Companions that are not likely only fill the list up to this length."""
 _SIZES = (8, 6, 5, 4, 3, 2, 1)
-"""The most items in each list, until the text fits."""
+"""How many items each list may have. The sizes are tried in turn until the text fits."""
 
 
 def render(impact: Impact, budget: int = BUDGET, *, with_changed: bool = True) -> str:
@@ -27,7 +31,8 @@ def render(impact: Impact, budget: int = BUDGET, *, with_changed: bool = True) -
     if not impact.files:
         return NOTHING
     count = tokens.counter().count
-    for most in _SIZES:
+
+    def text(most: int) -> str:
         parts = (
             _conflicts(impact, most),
             _changed(impact, most) if with_changed else (),
@@ -37,10 +42,9 @@ def render(impact: Impact, budget: int = BUDGET, *, with_changed: bool = True) -
             facts.quoted(facts.fitting(impact.lessons[:most], budget // 2, count)).splitlines(),
             impact.left_out,
         )
-        text = redact("".join(f"{line}\n" for part in parts for line in part))
-        if count(text) <= budget:
-            break
-    return text
+        return redact("".join(f"{line}\n" for part in parts for line in part))
+
+    return first_that_fits(map(text, _SIZES), within(budget, count))
 
 
 def companion_line(companion: Companion) -> str:
@@ -49,7 +53,7 @@ def companion_line(companion: Companion) -> str:
 
 def _conflicts(impact: Impact, most: int) -> Iterator[str]:
     if places := [f"{quote_path(conflict.path)}:{conflict.line}" for conflict in impact.conflicts]:
-        yield f"Conflict markers are left, so resolve these first: {_some(places, most, 'file')}"
+        yield f"Conflict markers are left, so resolve these first: {abridged(places, most, 'file')}"
 
 
 def _changed(impact: Impact, most: int) -> Iterator[str]:
@@ -57,7 +61,7 @@ def _changed(impact: Impact, most: int) -> Iterator[str]:
     by_file = _grouped(impact.changed, lambda changed: changed.path)
     by_file |= {path: [] for path in impact.files if path not in by_file}
     for path, changed in list(by_file.items())[:most]:
-        names = _some([named(definition) for definition in changed], most)
+        names = abridged([named(definition) for definition in changed], most)
         yield f"- {quote_path(path)}: {names}" if names else f"- {quote_path(path)}"
     yield from _more(len(by_file) - most, "file")
 
@@ -75,7 +79,7 @@ def _callers(impact: Impact, most: int) -> Iterator[str]:
     for changed in called[:most]:
         by_file = _grouped(by_target[changed.target], lambda caller: caller.path)
         places = [f"{quote_path(path)}:{_lines(uses, most)}" for path, uses in by_file.items()]
-        yield f"- {named(changed)}, {counted(len(by_target[changed.target]), 'use')}: {_some(places, most, 'file')}"
+        yield f"- {named(changed)}, {counted(len(by_target[changed.target]), 'use')}: {abridged(places, most, 'file')}"
     yield from _more(len(called) - most, "definition")
 
 
@@ -89,7 +93,7 @@ def _tests(impact: Impact, most: int) -> Iterator[str]:
         yield "Tests: none was found for this change. Run the full checks."
         return
     yield "Tests to run first (not all that may break)"
-    # A helper of tests, or a test that no command runs, needs more of a chance.
+    # Beside a command, a file that it does not run is often a helper of tests, and so needs a better chance.
     least = WORTH_RUNNING if not impact.to_run else _WORTH_SAYING
     shown = [t for t in impact.tests if t is impact.tests[0] or t.path in impact.to_run or t.chance >= least]
     for test in shown[:most]:
@@ -101,9 +105,8 @@ def _tests(impact: Impact, most: int) -> Iterator[str]:
 
 def _companions(companions: Sequence[Companion], most: int) -> Iterator[str]:
     likely = [companion for companion in companions if companion.likely]
-    possible = [c for c in companions if not c.likely and c.chance >= _WORTH_SAYING][
-        : max(min(most, 4) - len(likely), 0)
-    ]
+    places = max(min(most, _MOST_POSSIBLE) - len(likely), 0)
+    possible = [one for one in companions if not one.likely and one.chance >= _WORTH_SAYING][:places]
     if likely or possible:
         yield "Not touched"
     # What was probably forgotten is the last thing to leave out.
@@ -119,7 +122,8 @@ def _grouped(items: Iterable[T], key: Callable[[T], str]) -> dict[str, list[T]]:
     return groups
 
 
-def _some(items: Sequence[str], most: int, noun: str = "") -> str:
+def abridged(items: Sequence[str], most: int, noun: str = "") -> str:
+    """As in "a, b, +3", or with a noun "a, b, +3 files"."""
     rest = len(items) - most
     more = [f"+{counted(rest, noun)}" if noun else f"+{rest}"] if rest > 0 else []
     return ", ".join((*items[:most], *more))

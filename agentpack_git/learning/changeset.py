@@ -3,11 +3,11 @@
 import re
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from agentpack_git.code.definitions import Definitions, Span, Version
-from agentpack_git.git import diff
+from agentpack_git.code.edits import ADDED, REMOVED, Edit
 from agentpack_git.git.changes import Change
 from agentpack_git.git.commits import Commit
 from agentpack_git.index import kinds
@@ -16,12 +16,13 @@ from agentpack_git.memory import sketch
 from agentpack_git.redact import redact
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import FACTS, MAX_TEXT, Citation, LessonLine
-from agentpack_git.text import one_line, quote_path
+from agentpack_git.text import one_line
 
 MOST_PATHS, MOST_CITATIONS = 8, 8
+"""How many files and how many definitions one lesson may name, so that its note stays short."""
 
 _SWEEP, _ANNOUNCED_SWEEP = 15, 5
-"""Files from which a commit says nothing about any one of them; fewer where its subject owns up to it."""
+"""A commit to this many files says nothing about any one of them. Fewer do if its subject says "reformat" or so."""
 _SWEEPING_SUBJECT = re.compile(
     r"(?i)^style\b|\b(?:re-?format\w*|mass|gofu?mpt|gofmt|rustfmt|prettier|isort|codemod|pyupgrade|typos|copyright"
     r"|(?:run|apply) (?:black|ruff|the formatter|formatting)|format (?:all|everything|the code|code)|lint(?:ing)?)\b"
@@ -40,6 +41,8 @@ class Changeset:
     """For uncommitted work, HEAD with no message."""
     edits: tuple[Change, ...]
     draft: bool = False
+    """The work is not committed yet."""
+    _read: dict[Change, Edit] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of_commit(cls, corpus: Corpus, commit: Commit, edits: Sequence[Change] | None = None) -> "Changeset":
@@ -66,7 +69,7 @@ class Changeset:
         return "uncommitted work" if self.draft else f"commit {quoted(self.commit.subject)}"
 
     def version(self, edit: Change, *, after: bool) -> Version:
-        """For a side on which the file exists."""
+        """The file before or after the work. It has to exist on that side."""
         if not after:
             return Version(edit.old_path, edit.old)
         return Version(edit.path, "" if self.draft else edit.new)
@@ -77,35 +80,24 @@ class Changeset:
         lines = self.definitions.lines(self.version(edit, after=after)) if exists else []
         return "\n".join(lines) + "\n" if lines else None
 
+    def _edit_of(self, change: Change) -> Edit:
+        if change not in self._read:
+            old, new = (self.text(change, after=side) or "" for side in (False, True))
+            self._read[change] = Edit(change.path, old, new)
+        return self._read[change]
+
     def is_substantial(self, edit: Change) -> bool:
-        """More than a move, a mode or white space."""
+        """Whether more changed than the file's name, its mode or its white space."""
         old, new = self.text(edit, after=False), self.text(edit, after=True)
         return edit.old != edit.new and (old is None or new is None or "".join(old.split()) != "".join(new.split()))
 
     def touched(self, edit: Change, *, after: bool) -> list[str]:
-        """The innermost definitions that hold the changed lines, in the file as it was or as it became."""
-        if not kinds.is_code(edit.path) or self.text(edit, after=after) is None:
-            return []
-        spans = self.definitions.of(self.version(edit, after=after))
-        found = []
-        for hunk in self._hunks(edit):
-            start, count = (hunk.new_start, hunk.new_count) if after else (hunk.old_start, hunk.old_count)
-            # With no lines on this side, the change lies between two, and a definition must hold both.
-            first, last = (start, start + count - 1) if count else (start + 1, start)
-            hit = [name for name in spans if any(begins <= last and first <= ends for begins, ends in spans[name])]
-            outer = {name.rpartition(".")[0] for name in hit}
-            found += [name for name in hit if name not in outer]
-        return list(dict.fromkeys(found))
+        """The names of the changed definitions that the file had before the work, or has after it."""
+        changed = self._edit_of(edit).definitions if kinds.is_code(edit.path) else []
+        return [definition.name for definition in changed if definition.how != (REMOVED if after else ADDED)]
 
     def top_level_lines(self, edit: Change) -> Span | None:
-        """The longest run of changed lines of code that lies in no definition, such as imports."""
-        if not edit.old or not kinds.is_code(edit.path) or self.text(edit, after=True) is None:
-            return None
-        defined = [span for spans in self.definitions.of(self.version(edit, after=True)).values() for span in spans]
-        written = (hunk for hunk in self._hunks(edit) if any(re.match(r"\+.*\w", line) for line in hunk.lines))
-        runs = [(hunk.new_start, hunk.new_start + hunk.new_count - 1) for hunk in written]
-        outside = [run for run in runs if not any(start <= run[1] and run[0] <= end for start, end in defined)]
-        return max(outside, key=lambda run: run[1] - run[0], default=None)
+        return self._edit_of(edit).top_level_lines if edit.old and kinds.is_code(edit.path) else None
 
     def code(self, edit: Change, name: str) -> str:
         """A definition as the work left it. Without a name, the file's changed top-level lines, or else all of it."""
@@ -115,7 +107,7 @@ class Changeset:
         return self.definitions.code(version, name)
 
     def changed_code(self, edits: Sequence[Change]) -> list[Cited]:
-        """The definitions that these edits left changed, or else their files. Source, if any of them is to source."""
+        """The definitions that these edits changed, or else their files. If any is source, only source counts."""
         kept = [edit for edit in edits if edit.new]
         chosen = [edit for edit in kept if kinds.by_path(edit.path) == kinds.SOURCE] or kept
         named = [(edit, name) for edit in chosen for name in self.touched(edit, after=True)]
@@ -134,7 +126,7 @@ class Changeset:
         words: str = "",
         signature: str = "",
     ) -> LessonLine:
-        """`cited` lies in `edits`."""
+        """The line that notes a lesson about `edits`, among which all of `cited` must be."""
         blobs = {edit.path: edit.new for edit in edits if edit.new}
         citations = tuple(self._citation(edit, name, kind in FACTS) for edit, name in cited[:MOST_CITATIONS])
         return LessonLine(
@@ -162,9 +154,6 @@ class Changeset:
         start, end = span or (0, 0)
         return Citation(edit.path, name, start, end, sketch.of(self.code(edit, name), name))
 
-    def _hunks(self, edit: Change) -> list[diff.Hunk]:
-        return diff.hunks(self.text(edit, after=False) or "", self.text(edit, after=True) or "", context=0)
-
 
 def notable(edits: Iterable[Change]) -> list[Change]:
     """The edits that a lesson can be about, source first. A changelog or a lock file changes with everything."""
@@ -175,11 +164,3 @@ def notable(edits: Iterable[Change]) -> list[Change]:
 def quoted(text: str, limit: int = 100) -> str:
     # Masked before it is cut, since half a secret is no longer recognised.
     return f'"{one_line(redact(text), limit)}"'
-
-
-def listed(names: Sequence[str], most: int = 3) -> str:
-    """As in "a, b and 3 more"."""
-    shown = [quote_path(name) for name in names[:most]]
-    if len(names) > most:
-        shown.append(f"{len(names) - most} more")
-    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)

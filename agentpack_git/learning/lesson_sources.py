@@ -8,7 +8,7 @@ from agentpack_git.errors import GitError
 from agentpack_git.git import changes, commits, trees
 from agentpack_git.git.changes import Change
 from agentpack_git.index import kinds
-from agentpack_git.learning.changeset import MOST_CITATIONS, MOST_PATHS, Changeset, Cited, listed, notable, quoted
+from agentpack_git.learning.changeset import MOST_CITATIONS, MOST_PATHS, Changeset, Cited, notable, quoted
 from agentpack_git.learning.credit import PackedTask, covered
 from agentpack_git.memory import messages, topics
 from agentpack_git.memory.remembering import fact_id
@@ -18,7 +18,7 @@ from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import FIX, MISS, REVERT, STATED, LessonLine
 from agentpack_git.store.records.pack import PackedFile
-from agentpack_git.text import one_line, quote_path
+from agentpack_git.text import listed, one_line, quote_path
 
 # `git interpret-trailers` would miss those that a squash leaves indented, or in the middle of the message.
 _TRAILER = re.compile(r"(?im)^([ \t]*)lesson[ \t]*:(.*(?:\n\1[ \t]+\S.*)*)")
@@ -168,7 +168,7 @@ def from_misses(work: Changeset, edits: Iterable[Change], task: PackedTask) -> I
             places.pointed and places.shown + places.pointed == places.edited
         ):
             continue
-        changed = f"{listed([f'`{shown_name(name)}`' for name in names])} in {path}" if names else path
+        changed = f"{listed([f'`{shown_name(name)}`' for name in names], 3)} in {path}" if names else path
         fault = "the pack did not show" if edit.old_path in task.pack.located else "the pack lacked"
         if edit.old_path in task.retrieved:
             fault = "had to be retrieved"

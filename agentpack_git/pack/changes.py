@@ -4,18 +4,21 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from agentpack_git.code.edits import changed_span, read_edit
 from agentpack_git.git import worktree
 from agentpack_git.git.diff import Hunk
 from agentpack_git.index import kinds
 from agentpack_git.index.catalog import module_name
-from agentpack_git.index.content import hunks_between
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.rank.hints import Hint, HintGroup
 from agentpack_git.redact import redact
 
 _SHARE_WITH_A_TASK, _SHARE_ALONE = 0.22, 0.8
+"""How much of the ranking's whole chance goes to the changed files, beside a stated task and without one."""
 _MOST_READ = 12
+"""How many changed files are diffed for their places and their words. The others count as whole files."""
 _SWEEP = 30
+"""A change to more files than this says ever less about a stated task."""
 _REASONS = {
     "staged": "has staged changes",
     "unstaged": "has unstaged changes",
@@ -27,6 +30,8 @@ _TRUNKS = ("main", "master", "trunk", "develop", "development", "dev", "default"
 
 
 class Changes:
+    """The changed files of a corpus, as a pack uses them."""
+
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._hunks: dict[str, list[Hunk]] = {}
@@ -40,21 +45,19 @@ class Changes:
         self._filtered = worktree.attributes(corpus.repo, tracked, "filter")
 
     def hunks(self, path: str) -> list[Hunk]:
-        """Empty for a file that is new or unchanged."""
+        """A file that is new or unchanged has none."""
         if path not in self._hunks:
-            corpus = self._corpus
-            comparable = path in corpus.changes and self._filtered.get(path, {}).get("filter", "unset") == "unset"
-            old = corpus.old_text(path) if comparable else None
-            new = None if old is None else corpus.text(path)
-            mask = corpus.is_masked(path)
-            self._hunks[path] = [] if old is None or new is None else hunks_between(path, old, new, mask=mask)
+            change = self._corpus.changes.get(path)
+            is_comparable = change and change.old and self._filtered.get(path, {}).get("filter", "unset") == "unset"
+            edit = read_edit(self._corpus, path) if is_comparable and path in self._corpus.blobs else None
+            self._hunks[path] = edit.shown_hunks if edit else []
         return self._hunks[path]
 
     def hints(self, *, alone: bool) -> HintGroup:
-        """`alone`: there is no task but this work."""
+        """The changed places as hints for the ranking. `alone` says that there is no task but this work."""
         hints = []
         for place, path in enumerate(self.paths):
-            spans = tuple(_changed_span(hunk) for hunk in self.hunks(path)) if place < _MOST_READ else ()
+            spans = tuple(map(changed_span, self.hunks(path))) if place < _MOST_READ else ()
             hints.append(
                 Hint(path, _REASONS.get(self._corpus.changes[path].state, "changed"), self._weight(path), spans)
             )
@@ -85,9 +88,3 @@ def branch_words(branch: str | None) -> str:
     """`fix/ABC-12-login-timeout` says "fix ABC login timeout"; `main` and `release/1.2` say nothing."""
     words = re.findall(r"[^\W\d_]{2,}", branch or "")
     return "" if all(word.lower() in _TRUNKS for word in words) else " ".join(words)
-
-
-def _changed_span(hunk: Hunk) -> tuple[int, int]:
-    changed = [index for index, line in enumerate(hunk.lines) if line[0] != " "] or [0]
-    start = hunk.new_start + changed[0]
-    return start, max(start, hunk.new_start + hunk.new_count - (len(hunk.lines) - changed[-1]))

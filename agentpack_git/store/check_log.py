@@ -22,13 +22,14 @@ from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.state import State, parse_object
 
 FRESH_SECONDS = 24 * 3600
-MAX_LOGS = 50
-MAX_LOG_BYTES = 32 << 20
-MAX_LOGS_BYTES = 128 << 20
+"""A failure that is older than a day says little about today's task."""
+MAX_LOGS, MAX_LOG_BYTES, MAX_LOGS_BYTES = 50, 32 << 20, 128 << 20
+"""How many raw logs are kept, how large one may be, and how large all together."""
 
 _FILE_LIMIT = 1 << 20
-_MAX_DIRTY = 1000
-_MAX_HASHED_BYTES = 8 << 20
+"""Bytes of `checks.jsonl` beyond which its oldest records go."""
+_MAX_DIRTY, _MAX_HASHED_BYTES = 1000, 8 << 20
+"""How many changed files are hashed before a run, and up to what size, so that the run starts soon."""
 _LOG_NAME = re.compile(r"\d{4}-\d{6}(?:-\d+)?\.log")
 _REFUSAL = (
     r"(?i)not found|no such|not exist|did not match|(?:can't|cannot|could not|couldn't) (?:find|open|read|load)"
@@ -41,10 +42,11 @@ _NOTHING_RAN = (
     r"(?im)^(?:error: )?usage: |\bno tests? (?:files? )?(?:ran|found|were (?:found|executed)|matching|to run)"
     r"|^[= ]*\d+ deselected in |no Go files in"
 )
+"""What they say if the arguments are wrong as a whole, or match no test."""
 _NO_REAL_FAILURE = r"_FailedTest|setup failed|MODULE_NOT_FOUND|E902"
 """unittest, Go, Node and Ruff report a path that they cannot find as if it had failed."""
 _NO_VERDICT = (126, 127, 129, 130, 143)
-"""It could not start, or someone stopped it."""
+"""The statuses of a command that could not start, or that someone stopped."""
 
 
 def record(state: State, check: CheckRecord) -> CheckRecord:

@@ -26,7 +26,7 @@ from agentpack_git.code.edits import read_edit
 from agentpack_git.git.changes import Change
 from agentpack_git.git.repo import discover
 from agentpack_git.impact import analysis, related
-from agentpack_git.impact.signals import Ties
+from agentpack_git.impact.ties import Ties
 from agentpack_git.index import commits, corpus, kinds
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.catalog import Catalog
@@ -35,6 +35,7 @@ from agentpack_git.progress import silent
 MOST_FILES = 10
 FOLDS = 4
 DECAY = {"tests": 1e-2, "companions": 1.5e-3}
+ODDS_OF_NONE = {"tests": 0.0, "companions": 1.0}
 STEPS = 150
 
 
@@ -70,8 +71,8 @@ def extract_case(repo, commit, parent, store):
     catalog = Catalog(store, half, silent)
     ties = Ties(edit, catalog, commits.load(store, repo, parent, silent), cache(lambda path: half.text(path) or ""))
     found = {"seed": path, "edited": set(sites) - {path}}
-    for kind, wanted in related.candidates(catalog).items():
-        rows = ties.rows(wanted)
+    for kind in ODDS_OF_NONE:
+        rows = ties.rows(related.candidates(catalog, ties, kind))
         found[kind] = {
             "paths": [catalog.paths[file] for file in rows],
             "names": list(next(iter(rows.values()), ())),
@@ -125,10 +126,10 @@ def train(known, kind, columns):
     decay = np.r_[0, np.full(len(columns) - 1, DECAY[kind])]
     x = x - mean
     weights, speed, spread = np.zeros((3, len(columns)), dtype=np.float32)
-    weights[0] = -5 if related.ODDS_OF_NONE[kind] else 0
+    weights[0] = -5 if ODDS_OF_NONE[kind] else 0
     for step in range(1, STEPS + 1):
         odds = np.exp(np.minimum(x @ weights, 30))
-        error = odds / np.repeat(np.add.reduceat(odds, starts) + related.ODDS_OF_NONE[kind], lengths) - y
+        error = odds / np.repeat(np.add.reduceat(odds, starts) + ODDS_OF_NONE[kind], lengths) - y
         slope = x.T @ error / len(known) + decay * weights
         speed = 0.9 * speed + 0.1 * slope
         spread = 0.99 * spread + 0.01 * slope**2
@@ -145,7 +146,7 @@ def measure(case, kind, scores):
         tests = {path for path in case["edited"] if kinds.by_path(path) == kinds.TEST and kinds.is_program(path)}
         return {f"tests@{depth}": [bool(tests & set(ranked[:depth]))] for depth in (1, 3, 99) if tests}
     others = set(filter(is_source, case["edited"]))
-    chances = dict(zip(case[kind]["paths"], related.shares(scores, kind), strict=True))
+    chances = dict(zip(case[kind]["paths"], related.chances(scores.tolist(), kind), strict=True))
     ranked = list(filter(is_source, ranked))
     likely = [path in others for path in ranked if chances[path] >= related.LIKELY]
     if not others:
@@ -170,7 +171,9 @@ def fit(args):
                 for name, values in measure(case, kind, scores).items():
                     samples[case["group"]][name] += values
         if args.write:
-            weights = zip(names, train(known, kind, columns).astype(float).round(2), strict=True)
+            # The given cases are a benchmark's, so the shipped weights must not have seen them.
+            unjudged = [case for case in known if case["group"] == "mined"]
+            weights = zip(names, train(unjudged, kind, columns).astype(float).round(2), strict=True)
             fitted[kind] = {name: weight for name, weight in weights if weight}
     for group, figures in sorted(samples.items()):
         print(group, *(f"{name}={np.mean(v or [0]):.3f} ({len(v)})" for name, v in sorted(figures.items())))
