@@ -7,12 +7,12 @@ from dataclasses import replace
 from agentpack_git.errors import AgentpackError, UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import finish as finishing
-from agentpack_git.loop import metrics, recovery, rollback, run_plan, timeline
+from agentpack_git.loop import recovery, rollback, run_plan, run_records, timeline
 from agentpack_git.loop.endings import LoopResult
 from agentpack_git.loop.finish import Finish
-from agentpack_git.loop.metrics import LoopMetrics
 from agentpack_git.loop.rollback import Rollback
 from agentpack_git.loop.run_plan import Flags, ReadyTask
+from agentpack_git.loop.run_records import LoopMetrics
 from agentpack_git.loop.timeline import Listener, unheard
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store.records.lesson import ACTIVE
@@ -129,7 +129,7 @@ def loop_metrics(*, cwd: Place = None, listen: Listener = unheard) -> LoopMetric
     """How this work tree's loops have ended, summed up."""
     repo = discover(cwd)
     recovery.notice(repo, listen)
-    return metrics.summarise(State(repo.root))
+    return run_records.metrics(State(repo.root))
 
 
 def _several(texts: Sequence[str]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Which of the settings' checks may run. Trust is asked each time, so that revoking it takes effect at once."""
 
+import re
 from dataclasses import dataclass
 
 from agentpack_git import config, trust
@@ -8,6 +9,7 @@ from agentpack_git.config import Settings
 from agentpack_git.errors import SettingsError
 from agentpack_git.git.repo import Repo
 from agentpack_git.redact import redact
+from agentpack_git.text import one_line
 
 
 @dataclass(frozen=True)
@@ -76,3 +78,10 @@ def set_trust(repo: Repo, *, revoke: bool, dry_run: bool) -> tuple[TeamCommand, 
         now = was if dry_run else not revoke
         found.append(TeamCommand(field, redact(command), now, now != was))
     return tuple(found)
+
+
+def as_code(command: str) -> str:
+    """A command as it stands in a message: masked, and as inline code that it cannot break out of."""
+    line = one_line(redact(command), 1000)
+    ticks = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"

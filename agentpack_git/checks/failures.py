@@ -9,6 +9,7 @@ from agentpack_git import process
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.index.terms import stem
 from agentpack_git.store.records.check import MOST_NAMES
+from agentpack_git.text import listed
 
 Baseline = dict[str, Evidence | None]
 """How each check failed at the start, by its key; None if it did not."""
@@ -69,6 +70,24 @@ class CheckFailure:
     def new_names(self) -> tuple[str, ...]:
         old = self.old_names
         return tuple(name for name in self._names if name not in old) if self.before or self.is_new else ()
+
+    @property
+    def origin(self) -> str:
+        """A phrase that says whether the failure is old or new, or "" if that is not known."""
+        if self.is_old:
+            return "it failed like this before the task"
+        if self.is_new:
+            return "new: it passed before the task"
+        if not self.before:
+            return ""
+        if not self.evidence.failures or not self.new_names:
+            return "it failed before the task too, but in another way"
+        old = f"; failing before the task too: {listed(self.old_names, 5)}" if self.old_names else ""
+        return f"new: {listed(self.new_names, 5)}{old}"
+
+    @property
+    def headline(self) -> str:
+        return f"{self.evidence.headline} ({self.origin})" if self.origin else self.evidence.headline
 
     @property
     def _names(self) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from agentpack_git.index.corpus import Corpus
 from agentpack_git.learning import lesson_sources
 from agentpack_git.learning.changeset import Changeset
 from agentpack_git.learning.credit import Credited, PackedTask
-from agentpack_git.loop import noting as loops
+from agentpack_git.loop import run_records
 from agentpack_git.memory import ledger, messages, remembering, topics
 from agentpack_git.memory.index import TASK_WORD, LessonIndex, NotedLine, with_index
 from agentpack_git.memory.reader import LessonReader
@@ -130,9 +130,9 @@ def note_loops(
     repo: Repo, commit: commits.Commit, branch: str | None, before: float, *, own: bool = True
 ) -> tuple[list[LoopRecord], str]:
     """Note the loops whose work the commit takes. Returns them, and the reason if their records have to wait."""
-    taken = loops.taken_by(repo, commit, branch, before, own=own)
+    taken = run_records.taken_by(repo, commit, branch, before, own=own)
     reason = ledger.write(repo, ledger.LOOPS, {commit.oid: list(map(ledger.encode, taken))})
-    loops.mark_noted(State(repo.root), (loop.id for loop in taken))
+    run_records.mark_noted(State(repo.root), (loop.id for loop in taken))
     return taken, reason
 
 

@@ -11,7 +11,7 @@ from agentpack_git.git.snapshot import tree_state
 from agentpack_git.git.snapshot.tree_state import TreeState, covering
 from agentpack_git.git.trees import differing, entries
 from agentpack_git.index import kinds
-from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.journals import Journal
 from agentpack_git.store.records.loop import IterationRecord
 
 _MOST_BYTES = 2 << 20

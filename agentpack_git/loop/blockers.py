@@ -4,18 +4,18 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from agentpack_git.checks.configured import Checks
+from agentpack_git.checks.configured import Checks, as_code
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.checks.failures import Baseline, CheckFailure
 from agentpack_git.config import Settings
 from agentpack_git.git.history import merge_base
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import risk
-from agentpack_git.loop.journal import Journal
-from agentpack_git.loop.wording import code, described, origin
+from agentpack_git.loop.journals import Journal
 from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.records.loop import RiskFinding, Stop
+from agentpack_git.text import listed
 
 SKIP_CHECKS, ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES = "--skip-checks", "--allow-high-risk", "--allow-old-failures"
 
@@ -35,7 +35,7 @@ def commands_for(
     for journal in loops:
         checks = Checks(journal.verify) + checks + (journal.guarded.checks if journal.guarded else Checks())
     for command in checks.untrusted(repo):
-        warn(f"skipping the untrusted check {code(command)} from agentpack.yml; to allow it, `git agentpack trust`")
+        warn(f"skipping the untrusted check {as_code(command)} from agentpack.yml; to allow it, `git agentpack trust`")
     return checks.runnable(repo)
 
 
@@ -61,8 +61,12 @@ def failed(failure: CheckFailure, advice: str = "") -> Blocker:
         advice += ", or allow longer with `git config agentpack.loop.timeout SECONDS`"
     if found.log:
         advice += f"; its output is in {found.log}"
-    note = f" ({origin(failure)})" if origin(failure) else ""
-    return Blocker("verification_failed", f"{code(failure.command)} failed: {found.headline}{note}", f"fix it{advice}")
+    return Blocker("verification_failed", f"{as_code(failure.command)} failed: {failure.headline}", f"fix it{advice}")
+
+
+def kept_editing(edited: Iterable[str]) -> Blocker:
+    message = f"the checks changed {listed(edited)} on a second run too"
+    return Blocker("unverified", message, "use a check that changes nothing, or untrack and ignore what it writes")
 
 
 def stopped(loops: Iterable[Journal], *, waived: bool = False) -> Iterator[Blocker]:
@@ -87,7 +91,7 @@ def risky(repo: Repo, findings: Iterable[RiskFinding], since: str = "") -> Itera
     for finding in findings:
         if finding.level == risk.HIGH and (finding.path, finding.blob) not in allowed:
             hint = f"undo that, or accept it with `git agentpack finish {since}{ALLOW_HIGH_RISK}`"
-            yield Blocker("high_risk", described(finding), hint)
+            yield Blocker("high_risk", str(finding), hint)
 
 
 def allow_risks(repo: Repo, findings: Iterable[RiskFinding]) -> None:

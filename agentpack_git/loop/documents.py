@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agentpack_git.checks import evidence
+from agentpack_git.checks.configured import as_code
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import timeline
-from agentpack_git.loop.journal import FAILED, Journal, Step
-from agentpack_git.loop.wording import code, described
+from agentpack_git.loop.journals import FAILED, Journal, Step
 from agentpack_git.redact import redact
 from agentpack_git.store import places
 from agentpack_git.store.records.loop import LoopRecord, Risk, Stop
@@ -63,10 +63,10 @@ def _acceptance_text(
         if ran := found.get(check):
             result = ran.result
             verdict = "passed" if result.passed else "failed"
-            lines.append(f"- {code(check)}: {verdict}, exit status {result.status}, tree `{result.tree}`")
+            lines.append(f"- {as_code(check)}: {verdict}, exit status {result.status}, tree `{result.tree}`")
             lines += [f"  - {text}" for text in (ran.headline, ran.log) if text]
         else:
-            lines.append(f"- {code(check)}: not run on this tree")
+            lines.append(f"- {as_code(check)}: not run on this tree")
     if not checks:
         lines.append("None is set, so nothing is verified.")
     lines += ["", "## Criteria", ""]
@@ -88,7 +88,7 @@ def _proofs(passed: Sequence[Evidence], history: Sequence[Evidence]) -> dict[str
 
 
 def _proof(found: Evidence) -> str:
-    return f"{code(found.result.command)} passed on tree `{found.result.tree[:12]}`"
+    return f"{as_code(found.result.command)} passed on tree `{found.result.tree[:12]}`"
 
 
 def write_evidence(
@@ -101,7 +101,7 @@ def write_evidence(
         criteria = _judge(journal.acceptance, checks, found, history)
     state = State(repo.root)
     state.write(places.ACCEPTANCE, _acceptance_text(tree, checks, found, criteria))
-    findings = [f"{finding.level}, {finding.code}: {described(finding)}" for finding in risk.findings]
+    findings = [f"{finding.level}, {finding.code}: {finding}" for finding in risk.findings]
     review = MARKDOWN.items(findings) or "Nothing was flagged."
     state.write(places.RISK_REVIEW, f"# Risk review\n\nLevel: {risk.level}\n\n{review}\n")
     return criteria
@@ -117,12 +117,12 @@ def write_stop(state: State, journal: Journal, loop: LoopRecord, why: str, next_
         for step in failed
         if step.record.outcome == FAILED
     )
-    flags = style.items([described(flag) for step in journal.steps if step.loop == loop.id for flag in step.flags])
+    flags = style.items([str(flag) for step in journal.steps if step.loop == loop.id for flag in step.flags])
     log = f"The runner's output: {last.log}\n" if last and last.log else ""
     warnings = style.section("Warnings", flags) if flags else ""
     state.write(places.DIAGNOSIS, f"# Loop diagnosis\n\n{stopped}{following}{warnings}{failure}{log}".rstrip() + "\n")
 
-    checks = [f"{code(check.command)}: {'passed' if check.passed else 'failed'}" for check in loop.checks]
+    checks = [f"{as_code(check.command)}: {'passed' if check.passed else 'failed'}" for check in loop.checks]
     said = [f"iteration {step.number}: {step.said}" for step in journal.steps if step.said]
     parts = (
         f"# Loop handoff\n\n{stopped}",
@@ -179,7 +179,7 @@ def runner_prompt(
     if journal.acceptance:
         parts.append(style.section("Acceptance criteria", style.items(list(journal.acceptance))))
     if checks:
-        parts.append(style.section("Checks that must pass", style.items([code(check) for check in checks])))
+        parts.append(style.section("Checks that must pass", style.items([as_code(check) for check in checks])))
     if old := [found for found in journal.baseline.values() if found]:
         advice = "These failed before any edit. Fix those that the task is about, and leave the others."
         parts.append(style.section("Failing before the task", advice, style.items(list(map(_failing, old)))))
@@ -201,8 +201,8 @@ def failure_of(step: Step) -> str:
 
 
 def _failing(found: Evidence) -> str:
-    names = f": {code(listed(found.failures, 10))}" if found.failures else ""
-    return code(found.result.command) + names
+    names = f": {as_code(listed(found.failures, 10))}" if found.failures else ""
+    return as_code(found.result.command) + names
 
 
 def _history(steps: Sequence[Step], window: int) -> str:

@@ -12,7 +12,7 @@ from agentpack_git.agents import headless, launch
 from agentpack_git.agents.headless import Attempt, Runner
 from agentpack_git.chat import quota
 from agentpack_git.checks import evidence
-from agentpack_git.checks.configured import Checks
+from agentpack_git.checks.configured import Checks, as_code
 from agentpack_git.checks.failures import CheckFailure, cannot_run, failures_in, may_be_supplied
 from agentpack_git.checks.verdict import Checker, Verdict, baseline_of, completed_baseline
 from agentpack_git.config import Settings
@@ -25,18 +25,17 @@ from agentpack_git.loop import (
     attribution,
     documents,
     endings,
+    journals,
     recovery,
     rollback,
     runner_edits,
     settings_guard,
     timeline,
 )
-from agentpack_git.loop import journal as journals
 from agentpack_git.loop.convergence import IterationBudget, OscillationDetector
 from agentpack_git.loop.endings import Ending, LoopResult, conclude
-from agentpack_git.loop.journal import FAILED, PASSED, Journal, Step
+from agentpack_git.loop.journals import FAILED, PASSED, Journal, Step
 from agentpack_git.loop.timeline import Listener
-from agentpack_git.loop.wording import code, described, origin
 from agentpack_git.pack import packing
 from agentpack_git.process import Watch
 from agentpack_git.store import places
@@ -208,7 +207,7 @@ class _Run:
         for command, found in verdict.failed.items():
             if cannot_run(found) and not may_be_supplied(command, found, self.journal.wishes):
                 return endings.check_cannot_run(command, found.headline)
-            self._say("verify", f"{code(command)} already fails: {found.headline}")
+            self._say("verify", f"{as_code(command)} already fails: {found.headline}")
         return None
 
     def _prompt(self) -> str:
@@ -276,7 +275,7 @@ class _Run:
         runner_edits.write_patch(self.repo, step, step.record.after)
         quota.record(self.repo, self.task.id, min(spent or 0, quota.MAX_TOKENS))
         for flag in step.flags:
-            self._say("warning", described(flag))
+            self._say("warning", str(flag))
         return step
 
     def _nothing_to_verify(self, step: Step, after: Snapshot, *, unchanged: bool) -> Ending | None:
@@ -338,7 +337,7 @@ class _Run:
             record=replace(step.record, checks=results, outcome=FAILED if failed else PASSED),
             headline=failed[0].headline if failed else "",
             failure="\n\n".join(f"$ {found.result.command}\n{found.summary}" for found in failed),
-            origins=tuple(f"{code(one.command)}: {origin(one)}" for one in failures if origin(one)),
+            origins=tuple(f"{as_code(one.command)}: {one.origin}" for one in failures if one.origin),
             only_old_failures=bool(failed) and all(one.is_old and not self.journal.must_fix(one) for one in failures),
         )
 
@@ -347,8 +346,7 @@ class _Run:
             self._say("decide", "the checks pass")
             return endings.PASSED
         # The new failures are the ones to hear of.
-        first = min(failures, key=lambda failure: failure.is_old)
-        headline = first.evidence.headline + (f" ({origin(first)})" if origin(first) else "")
+        headline = min(failures, key=lambda failure: failure.is_old).headline
         self._say("decide", f"failed: {headline}")
         for failure in failures:
             if failure.before and cannot_run(failure.before) and cannot_run(failure.evidence):

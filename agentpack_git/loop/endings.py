@@ -9,17 +9,16 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from agentpack_git.checks import evidence
+from agentpack_git.checks.configured import as_code
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
 from agentpack_git.git.snapshot.tree_state import TreeState
-from agentpack_git.loop import documents, noting, risk, settings_guard, timeline
-from agentpack_git.loop import journal as journals
-from agentpack_git.loop.blockers import ALLOW_OLD_FAILURES
+from agentpack_git.loop import documents, journals, risk, run_records, settings_guard, timeline
+from agentpack_git.loop.blockers import ALLOW_OLD_FAILURES, kept_editing
 from agentpack_git.loop.documents import Criterion
-from agentpack_git.loop.journal import Journal, Step
-from agentpack_git.loop.wording import STOP_EDITING, code, kept_editing
+from agentpack_git.loop.journals import Journal, Step
 from agentpack_git.redact import redact
 from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump
@@ -80,12 +79,13 @@ def head_moved(before: TreeState, after: TreeState) -> Ending | None:
 
 def check_cannot_run(command: str, headline: str) -> Ending:
     advice = "install what it needs, or give another check with `--verify`; then `git agentpack work --run`"
-    return Ending(Stop.MISSING_VERIFICATION, f"The check {code(command)} cannot run: {headline}", advice)
+    return Ending(Stop.MISSING_VERIFICATION, f"The check {as_code(command)} cannot run: {headline}", advice)
 
 
 def checks_keep_editing(edited: Iterable[str]) -> Ending:
-    why = f"The work is unverified: {kept_editing(edited)}."
-    return Ending(Stop.MISSING_VERIFICATION, why, f"{STOP_EDITING}; then `git agentpack finish`")
+    blocker = kept_editing(edited)
+    why = f"The work is unverified: {blocker.message}."
+    return Ending(Stop.MISSING_VERIFICATION, why, f"{blocker.hint}; then `git agentpack finish`")
 
 
 _MOST_NOTED = 200
@@ -149,7 +149,7 @@ def conclude(repo: Repo, journal: Journal, ending: Ending, now: float | None = N
     result = LoopResult(loop, redact(ending.why), tuple(_next_steps(journal, loop, ending)))
     try:
         if loop.paths:
-            noting.offer(state, loop)
+            run_records.offer(state, loop)
         state.append_log(places.LOOP_METRICS, dump(loop))
         state.append_log(places.LOOP_FAILURES, _failures_entry(loop, steps, result.why))
         documents.write_stop(state, journal, loop, result.why, result.next_steps)

@@ -18,13 +18,11 @@ from agentpack_git.git.snapshot import tree_state
 from agentpack_git.git.snapshot.tree_state import TreeState
 from agentpack_git.git.trees import EMPTY_TREE, differing, entries
 from agentpack_git.impact import reminders
-from agentpack_git.loop import attribution, blockers, documents, noting, recovery, risk, timeline
-from agentpack_git.loop import journal as journals
+from agentpack_git.loop import attribution, blockers, documents, journals, recovery, risk, run_records, timeline
 from agentpack_git.loop.blockers import ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES, SKIP_CHECKS, Blocker
 from agentpack_git.loop.documents import Criterion
-from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.journals import Journal
 from agentpack_git.loop.timeline import Listener
-from agentpack_git.loop.wording import STOP_EDITING, kept_editing
 from agentpack_git.redact import redact
 from agentpack_git.store.loop_folder import LoopRunningError
 from agentpack_git.store.records.loop import CheckResult, Risk
@@ -187,7 +185,7 @@ def _unverified(
         elif not request.allow_old_failures:
             found.append(blockers.failed(failure, f", or accept it with `git agentpack finish {ALLOW_OLD_FAILURES}`"))
     if verdict.edited:
-        found.append(Blocker("unverified", kept_editing(verdict.edited), STOP_EDITING))
+        found.append(blockers.kept_editing(verdict.edited))
     return found
 
 
@@ -222,7 +220,7 @@ def _accept(repo: Repo, result: Finish, work: _Work) -> None:
     for journal in work.loops:
         journals.save(repo, replace(journal, finished=True, guarded=None, weakened="", updated=time.time()))
     if result.overrides and (ids := {run.id for journal in work.loops for run in journal.runs}):
-        noting.add_overrides(repo, ids, result.overrides)
+        run_records.add_overrides(repo, ids, result.overrides)
     if work.task:
         tasks.update(State(repo.root), work.task, lambda task: replace(task, finished=True))
 

@@ -9,9 +9,8 @@ from agentpack_git.git import checkout, submodules
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot, object_store
 from agentpack_git.git.snapshot.on_disk import copies_folder
-from agentpack_git.loop import journal as journals
-from agentpack_git.loop import noting, runner_edits
-from agentpack_git.loop.journal import Journal
+from agentpack_git.loop import journals, run_records, runner_edits
+from agentpack_git.loop.journals import Journal
 from agentpack_git.store import loop_folder, places
 from agentpack_git.store.state import State
 
@@ -36,7 +35,7 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
     for journal in old:
         folder.remove(journals.name(journal.task_id))
         for run in journal.runs:
-            noting.forget(state, run.id)
+            run_records.forget(state, run.id)
     if parts is not None:
         _remove_unused(repo, wanted, trees, parts)
     object_store.release(repo, refs)

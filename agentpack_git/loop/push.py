@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from agentpack_git import tasks
 from agentpack_git.checks import configured, evidence
+from agentpack_git.checks.configured import as_code
 from agentpack_git.checks.failures import failures_in
 from agentpack_git.checks.relocation import WayBackError
 from agentpack_git.checks.verdict import Checker, Verdict
@@ -15,11 +16,9 @@ from agentpack_git.git import history
 from agentpack_git.git.history import Unpublished
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import on_disk, tree_state
-from agentpack_git.loop import attribution, blockers, noting, recovery, risk
-from agentpack_git.loop import journal as journals
+from agentpack_git.loop import attribution, blockers, journals, recovery, risk, run_records
 from agentpack_git.loop.blockers import Blocker
-from agentpack_git.loop.journal import Journal
-from agentpack_git.loop.wording import code
+from agentpack_git.loop.journals import Journal
 from agentpack_git.store.loop_folder import LoopRunningError
 from agentpack_git.store.state import State
 from agentpack_git.text import listed
@@ -101,7 +100,7 @@ class Push:
         if branch == update.local_ref and tip == repo.head():
             branch = current
         task, own = tasks.of_branch(repo, branch), journals.every(repo)
-        waiting = {loop.task_id for loop in noting.waiting(State(repo.root)) if loop.branch == branch == current}
+        waiting = {loop.task_id for loop in run_records.waiting(State(repo.root)) if loop.branch == branch == current}
         dirty = tree_state.uncommitted(repo, tree_state.read(repo).parts) if waiting else set()
 
         def counts(journal: Journal) -> bool:
@@ -143,7 +142,9 @@ class Push:
             elif failure.command in unsure:
                 lacking = listed(on_disk.ignored_paths(seen))
                 why = f"it fails in a clean checkout ({failure.evidence.headline}), which lacks the ignored {lacking}"
-                found += self._unchecked(f"{tip[:12]} was not checked by {code(failure.command)}: {why}; {how}", loops)
+                found += self._unchecked(
+                    f"{tip[:12]} was not checked by {as_code(failure.command)}: {why}; {how}", loops
+                )
             else:
                 found.append(blockers.failed(failure, advice))
         if verdict.edited:

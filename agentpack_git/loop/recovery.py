@@ -9,10 +9,9 @@ from dataclasses import replace
 from agentpack_git import process
 from agentpack_git.git import snapshot, worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import journal as journals
-from agentpack_git.loop import runner_edits, settings_guard, timeline
+from agentpack_git.loop import journals, runner_edits, settings_guard, timeline
 from agentpack_git.loop.endings import Ending, conclude
-from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.journals import Journal
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.loop import Stop

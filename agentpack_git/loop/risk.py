@@ -15,9 +15,8 @@ from agentpack_git.git.snapshot import Snapshot
 from agentpack_git.git.trees import EMPTY_TREE, entries
 from agentpack_git.index import kinds
 from agentpack_git.index.ignore import matcher
-from agentpack_git.loop import journal as journals
-from agentpack_git.loop import risk_tests
-from agentpack_git.loop.journal import Journal
+from agentpack_git.loop import journals, risk_tests
+from agentpack_git.loop.journals import Journal
 from agentpack_git.redact import is_credential_file, redact
 from agentpack_git.store.records.loop import Risk, RiskFinding
 from agentpack_git.store.state import parse_object

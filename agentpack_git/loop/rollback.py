@@ -11,9 +11,8 @@ from agentpack_git.git import snapshot
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot, file_at, restore
 from agentpack_git.git.snapshot.restore import RestorePlan, Span
-from agentpack_git.loop import journal as journals
-from agentpack_git.loop import noting, timeline
-from agentpack_git.loop.journal import Journal, Reversal, Step
+from agentpack_git.loop import journals, run_records, timeline
+from agentpack_git.loop.journals import Journal, Reversal, Step
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.state import State
 from agentpack_git.text import listed
@@ -171,7 +170,7 @@ def _mark(repo: Repo, journal: Journal, result: Rollback) -> Journal:
     state, standing = State(repo.root), {step.loop for step in journal.kept if step.changed}
     with suppress(StateError):
         for run in journal.runs:
-            (noting.reinstate if run.id in standing else noting.withdraw)(state, run.id)
+            (run_records.reinstate if run.id in standing else run_records.withdraw)(state, run.id)
         _mark_drafts(repo, journal, result)
     done = f"{'brought back' if result.undone else 'rolled back'} iteration {', '.join(map(str, result.iterations))}"
     timeline.log(state, journal, "undo" if result.undone else "rollback", done, iterations=result.iterations)

@@ -7,16 +7,14 @@ from agentpack_git import config, process, tasks, trust
 from agentpack_git.agents import table
 from agentpack_git.agents.headless import Runner
 from agentpack_git.checks import configured
-from agentpack_git.checks.configured import Checks
+from agentpack_git.checks.configured import Checks, as_code
 from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, NoTaskError, UsageError
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import blockers, documents, recovery, timeline
-from agentpack_git.loop import journal as journals
+from agentpack_git.loop import blockers, documents, journals, recovery, timeline
 from agentpack_git.loop.endings import LoopResult
-from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.journals import Journal
 from agentpack_git.loop.timeline import Listener
-from agentpack_git.loop.wording import code
 from agentpack_git.progress import Progress
 from agentpack_git.redact import redact
 from agentpack_git.store import places
@@ -158,6 +156,6 @@ def _runner(repo: Repo, settings: Settings, journal: Journal) -> Runner:
     if not line and not journal.adapter:
         raise UsageError("no runner is set", f"add `--runner-adapter {'|'.join(table.RUNNERS)}` or `--runner COMMAND`")
     if line and not journal.runner and trust.untrusted(repo, settings, "runner"):
-        message = f"the runner in agentpack.yml is not trusted: {code(line)}"
+        message = f"the runner in agentpack.yml is not trusted: {as_code(line)}"
         raise AgentpackError(message, "read it, then run `git agentpack trust`")
     return Runner(line, journal.adapter)

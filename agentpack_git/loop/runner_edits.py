@@ -13,8 +13,8 @@ from agentpack_git.git import diff, snapshot, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot, moves
 from agentpack_git.git.snapshot.tree_state import covering, folded, leaving_out
-from agentpack_git.loop import journal
-from agentpack_git.loop.journal import Step
+from agentpack_git.loop import journals
+from agentpack_git.loop.journals import Step
 from agentpack_git.loop.risk import MEDIUM
 from agentpack_git.redact import redact
 from agentpack_git.store import places
@@ -46,8 +46,8 @@ def observe(repo: Repo, step: Step, before: Snapshot, after: Snapshot) -> tuple[
     step = replace(
         step,
         record=replace(step.record, before=before.tree, after=after.tree, paths=tuple(paths)),
-        before=journal.keep_snapshot(repo, before) if logs else step.before,
-        after=journal.keep_snapshot(repo, after),
+        before=journals.keep_snapshot(repo, before) if logs else step.before,
+        after=journals.keep_snapshot(repo, after),
         staged=bool(snapshot.changed_index(repo, before, after)),
         moved=moved,
         vanished=tuple(sorted(vanished)),

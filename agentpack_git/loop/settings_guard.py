@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from agentpack_git import config
 from agentpack_git.checks import configured
+from agentpack_git.checks.configured import as_code
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop.journal import GateSettings, Journal
-from agentpack_git.loop.wording import code
+from agentpack_git.loop.journals import GateSettings, Journal
 
 _STRICTNESS = ("off", "warn", "block")
 
@@ -24,10 +24,12 @@ def review(repo: Repo, journal: Journal) -> Journal:
     if not (before := journal.guarded):
         return journal
     now = _in_effect(repo)
-    losses = [f"no longer ask for {code(line)}" for line in before.checks.commands if line not in now.checks.commands]
+    losses = [
+        f"no longer ask for {as_code(line)}" for line in before.checks.commands if line not in now.checks.commands
+    ]
     if pre_push(now.pre_push, [journal]) != now.pre_push:
         losses.append(f"set finish.pre_push to {now.pre_push}")
-    losses += [f"exempt {code(pattern)} from masking" for pattern in now.unmasked if pattern not in before.unmasked]
+    losses += [f"exempt {as_code(pattern)} from masking" for pattern in now.unmasked if pattern not in before.unmasked]
     return replace(journal, weakened=f"since the runner ran, the settings {' and '.join(losses)}" if losses else "")
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agentpack_git.errors import StateError
-from agentpack_git.loop.journal import Journal
+from agentpack_git.loop.journals import Journal
 from agentpack_git.redact import redact
 from agentpack_git.store import places
 from agentpack_git.store.state import State

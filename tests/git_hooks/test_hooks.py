@@ -10,7 +10,7 @@ import pytest
 from agentpack_git import tasks
 from agentpack_git.api import memory, packs, setup
 from agentpack_git.git.repo import discover
-from agentpack_git.loop import noting
+from agentpack_git.loop import run_records
 from agentpack_git.store import queue
 from agentpack_git.store.records.loop import LoopRecord
 from agentpack_git.store.state import State
@@ -142,10 +142,10 @@ def test_a_commit_takes_its_loop_and_ends_a_finished_task(hooked):
     task = tasks.current(discover(hooked.root))
     tasks.update(state, task, lambda task: replace(task, finished=True))
     loop = LoopRecord(id="l1", task_id=task.id, branch="main", stop_reason="ready_to_finish", iterations=2)
-    noting.offer(state, replace(loop, paths=("shop/invoice.py",)))
+    run_records.offer(state, replace(loop, paths=("shop/invoice.py",)))
     hooked.commit("Work", hooked.touch("shop/invoice.py"))
     assert [loop["iterations"] for loop in memory.show(cwd=hooked.root).loops] == [2]
-    assert tasks.current(discover(hooked.root)) is None and noting.waiting(state) == []
+    assert tasks.current(discover(hooked.root)) is None and run_records.waiting(state) == []
     hooked.commit("Later", hooked.touch("shop/invoice.py"))
     assert hooked.notes("packs") == hooked.notes("loops") == []
 

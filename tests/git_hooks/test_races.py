@@ -15,7 +15,7 @@ from agentpack_git.git import notes, objects, packfiles
 from agentpack_git.git.repo import discover
 from agentpack_git.index import cache, corpus, documents, postings
 from agentpack_git.index.catalog import Catalog
-from agentpack_git.loop import noting
+from agentpack_git.loop import run_records
 from agentpack_git.progress import silent
 from agentpack_git.store import queue
 from agentpack_git.store.records.loop import LoopRecord
@@ -155,7 +155,7 @@ def test_a_work_tree_that_goes_before_the_worker_starts_loses_no_note(hooked, tm
     hooked.write({".git/info/exclude": ".agentignore\n"})
     pack, repo = packs.pack(TASK, cwd=side.root).record, discover(side.root)
     loop = LoopRecord(id="l1", task_id=pack.task_id, branch="side", stop_reason="ready_to_finish", iterations=2)
-    noting.offer(State(side.root), replace(loop, paths=("core/zq.py",)))
+    run_records.offer(State(side.root), replace(loop, paths=("core/zq.py",)))
     queue.folder(repo).mkdir(exist_ok=True)
     with queue.announced(repo):  # The shims start no worker.
         first = side.commit("Work\n\nLesson: Totals are in cents.", side.touch("core/zq.py", "shop/login.py"))

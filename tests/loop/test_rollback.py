@@ -15,8 +15,7 @@ from agentpack_git.errors import UsageError
 from agentpack_git.git import diff, snapshot
 from agentpack_git.git.repo import discover
 from agentpack_git.git.snapshot import restore, tree_state
-from agentpack_git.loop import journal, rollback, runner_edits
-from agentpack_git.loop import journal as journals
+from agentpack_git.loop import journals, rollback, runner_edits
 from agentpack_git.loop.rollback import RollbackError
 from agentpack_git.store.records.loop import IterationRecord
 
@@ -82,14 +81,14 @@ def test_random_edits_round_trip(project, tmp_path_factory, committed, mine, run
     repo, start, steps = discover(project.root), state(), []
     for number, edits in enumerate(runners, 1):
         before = snapshot.take(repo)
-        step = journal.Step(
+        step = journals.Step(
             IterationRecord(number, 0, "failed", before.tree, ""), "loop", journals.keep_snapshot(repo, before)
         )
         edit(project, edits)
         steps.append(runner_edits.observe(repo, step, before, snapshot.take(repo, before))[0])
     end = state()
 
-    rolled, _ = rollback.roll_back(repo, journal.Journal("id", "", "main", None, 0, 0, steps=tuple(steps)), 1)
+    rolled, _ = rollback.roll_back(repo, journals.Journal("id", "", "main", None, 0, 0, steps=tuple(steps)), 1)
     assert state() == start
     rollback.undo(repo, rolled)
     assert state() == end

@@ -8,7 +8,7 @@ import pytest
 
 from agentpack_git.api import loop
 from agentpack_git.errors import AgentpackError, UsageError
-from agentpack_git.loop import noting
+from agentpack_git.loop import run_records
 from agentpack_git.store.state import State
 
 DOCUMENTS = ("loop_diagnosis.md", "loop_handoff.md", "loop_acceptance.md", "loop_risk_review.md", "progress.md")
@@ -235,13 +235,13 @@ def test_only_work_that_stands_waits_for_a_note(project):
     state = State(project.root)
     project.loop("true")
     result = project.loop(project.fix)
-    assert noting.waiting(state) == [result.record]
+    assert run_records.waiting(state) == [result.record]
     project.roll_back()
-    assert noting.waiting(state) == []
+    assert run_records.waiting(state) == []
     project.roll_back(undo=True)
-    assert noting.waiting(state) == [result.record]
-    noting.mark_noted(state, [result.record.id])
-    assert noting.waiting(state) == []
+    assert run_records.waiting(state) == [result.record]
+    run_records.mark_noted(state, [result.record.id])
+    assert run_records.waiting(state) == []
 
 
 def test_text_stays_text_and_secrets_are_masked(project):

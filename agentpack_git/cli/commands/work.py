@@ -118,12 +118,11 @@ def show(event: "LoopEvent") -> None:
 
 
 def evidence_lines(checks: "Sequence[CheckResult]", criteria: "Sequence[Criterion]", risk: "Risk") -> list[str]:
-    from agentpack_git.loop.wording import described
     from agentpack_git.text import one_line
 
     lines = [f"check {'passed' if check.passed else 'FAILED'}: {one_line(check.command)}" for check in checks]
     lines += [f"criterion {'met' if criterion.proven else 'unproven'}: {criterion.text}" for criterion in criteria]
-    lines += [f"{finding.level} risk: {described(finding)}" for finding in risk.findings[:10]]
+    lines += [f"{finding.level} risk: {finding}" for finding in risk.findings[:10]]
     if len(risk.findings) > 10:
         lines.append(f"{len(risk.findings) - 10} more findings are in .agentpack/loop_risk_review.md")
     return lines

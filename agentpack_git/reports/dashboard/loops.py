@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import journal, metrics
-from agentpack_git.loop.journal import FAILED, PASSED, Step
-from agentpack_git.loop.metrics import LoopMetrics
-from agentpack_git.loop.wording import described
+from agentpack_git.loop import journals, run_records
+from agentpack_git.loop.journals import FAILED, PASSED, Step
+from agentpack_git.loop.run_records import LoopMetrics
 from agentpack_git.redact import redact
 from agentpack_git.reports.dashboard import markup
 from agentpack_git.reports.dashboard.markup import Html, badge, empty, folded, paths, section, tag
@@ -37,10 +36,10 @@ def read(repo: Repo) -> tuple[Loop, ...]:
     """The latest loops, newest first."""
     state = State(repo.root)
     why = {str(entry.get("loop")): str(entry.get("why") or "") for entry in state.read_log(places.LOOP_FAILURES)}
-    steps = [step for task in journal.every(repo) for step in task.steps]
+    steps = [step for task in journals.every(repo) for step in task.steps]
     return tuple(
         Loop(record, why.get(record.id, ""), {step.number: step for step in steps if step.loop == record.id})
-        for record in metrics.records(state)[::-1][:_MOST_LOOPS]
+        for record in run_records.every(state)[::-1][:_MOST_LOOPS]
     )
 
 
@@ -68,7 +67,7 @@ def _run(loop: Loop, conceal: Concealer, opened: bool) -> Html:
     timeline = record.timeline[-_MOST_ITERATIONS:]
     longest = max((sum(step.phases.values()) for step in timeline), default=0)
     findings = [
-        shown(f"{one.level}: {HIDDEN if conceal.path(one.path) == HIDDEN else described(one)}")
+        shown(f"{one.level}: {HIDDEN if conceal.path(one.path) == HIDDEN else one}")
         for one in record.risk.findings[:_MOST_LISTED]
     ]
     return tag(

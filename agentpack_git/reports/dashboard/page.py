@@ -11,8 +11,8 @@ from agentpack_git import __version__, config
 from agentpack_git.chat import quota
 from agentpack_git.chat.quota import Meter, QuotaUsage
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import metrics
-from agentpack_git.loop.metrics import LoopMetrics
+from agentpack_git.loop import run_records
+from agentpack_git.loop.run_records import LoopMetrics
 from agentpack_git.memory import recall
 from agentpack_git.reports import stats, stats_text
 from agentpack_git.reports.dashboard import loops, markup, packs
@@ -72,7 +72,7 @@ def gather(repo: Repo) -> Facts:
         lessons=tuple(lessons[:_MOST_LESSONS]),
         more_lessons=len(lessons) > _MOST_LESSONS,
         loops=loops.read(repo),
-        loop_metrics=metrics.summarise(state),
+        loop_metrics=run_records.metrics(state),
         quota=quota.usage(repo, config.load(repo), sessions.identify(repo, None)),
     )
 

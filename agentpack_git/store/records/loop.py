@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from agentpack_git.text import quote_path
+
 
 class Stop(StrEnum):
     """Why a loop ended. Only the first is a success."""
@@ -30,6 +32,9 @@ class RiskFinding:
     message: str
     blob: str = ""
     """The file's content when this was found; "" if it was deleted."""
+
+    def __str__(self) -> str:
+        return f"{quote_path(self.path)} {self.message}" if self.path else self.message
 
 
 @dataclass(frozen=True)
