@@ -77,8 +77,6 @@ def _pack_for_new_task(event: HookEvent, here: Workplace) -> str:
     code_words = set(terms(" ".join(re.findall(_CODE, prompt))))
     # Words that only steer a conversation count for the ranking, but a prompt needs some other word to be a task.
     subject = (set(terms(re.sub(_GIT_TALK, "", prompt))) - set(terms(FILLER_WORDS + TALK_WORDS))) | code_words
-    if not subject or re.match(_NOT_A_REQUEST, prompt):
-        return ""
     earlier = here.conversation.in_sight("pack") if event.session else []
     if earlier:
         known = {term for entry in earlier for term in entry["terms"]}
@@ -89,7 +87,9 @@ def _pack_for_new_task(event: HookEvent, here: Workplace) -> str:
 
         if not new & code_words and len(new - INTENT_TERMS) < _NEW_WORDS:
             return ""
-    return "" if here.skips("prompt") else _pack(event, here, prompt, subject, earlier)
+    if not subject or re.match(_NOT_A_REQUEST, prompt) or here.skips("prompt"):
+        return ""
+    return _pack(event, here, prompt, subject, earlier)
 
 
 def _pack(event: HookEvent, here: Workplace, prompt: str, subject: set[str], earlier: list[Entry]) -> str:

@@ -86,8 +86,9 @@ def _remarks(here: Workplace, repo: Repo, found: Evidence, start: str, began: fl
     told = _failing_throughout(Counter(last["failing"]), runs, last["time"]) if last else Counter()
     if not failing - told:
         return None
-    # A failure is known to be older if a run before these changes had it, and so has every run since.
-    earlier = next((run for run in runs if run.time < began or (run.head == start and not run.dirty)), None)
+    # A failure is known to be older if a run before these changes had it, and so has every run since. The newest run is
+    # the one that has just failed, and says nothing of that.
+    earlier = next((run for run in runs[1:] if run.time < began or (run.head == start and not run.dirty)), None)
     older = _failing_throughout(_failing_in(earlier), runs, earlier.time) if earlier else Counter()
     if last:
         older &= told

@@ -101,7 +101,8 @@ def test_so_does_throwing_uncommitted_work_away(checked, line):
     checked.write(fixed)
     prompt(checked)
     shell(checked, line)
-    assert "not rounded" in stop(checked)
+    reason = stop(checked)
+    assert "not rounded" in reason and "before these changes" not in reason
 
 
 def test_and_deleting_an_untracked_file(project):
