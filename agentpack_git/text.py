@@ -122,6 +122,13 @@ def quote_path(path: str) -> str:
     return '"' + "".join(map(escape, path)) + '"'
 
 
+def shell_word(text: str) -> str:
+    """`text` as one argument of a command that is printed for someone to run. A leading dash would be an option."""
+    import shlex
+
+    return shlex.quote(f"./{text}" if text.startswith("-") else text)
+
+
 def unquote_path(shown: str) -> str:
     """The path that Git, or `quote_path`, printed as `shown`."""
     if len(shown) < 2 or shown[0] != '"' or shown[-1] != '"':

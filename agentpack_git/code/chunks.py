@@ -10,6 +10,8 @@ from agentpack_git.code.outline import Definition
 LONGEST = 44
 """Lines. A longer definition is cut into parts."""
 _LONGEST_SIZE = 4000
+_LONGEST_LINE, _KEPT_OF_A_LINE = 1000, 200
+"""Characters. A longer line of code is nearly always data, such as a picture, so a pack shows only how it begins."""
 _SMALL_CONTAINER = 16
 _SMALL_STATEMENTS = 20
 _SHORTEST_OPENING = 3
@@ -47,6 +49,12 @@ def cut(lines: Sequence[str], definitions: Sequence[Definition]) -> list[Chunk]:
         for start, end, owner in spans
         for first, last in _parts(lines, prose, start, end, LONGEST if owner >= 0 else _SMALL_STATEMENTS * 2)
     ]
+
+
+def clipped(line: str) -> str:
+    if len(line) <= _LONGEST_LINE:
+        return line
+    return f"{line[:_KEPT_OF_A_LINE]} [… {len(line) - _KEPT_OF_A_LINE:,} more characters, which `retrieve` gives]"
 
 
 def _share(prose: list[bool], first: int, last: int) -> float:

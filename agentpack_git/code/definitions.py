@@ -71,7 +71,7 @@ class Definitions:
 
     def _key(self, version: Version, read: str = "") -> str:
         # A filter can store something else than the work tree holds, so the two are filed apart.
-        blob = read or version.blob or self._corpus.blobs.get(version.path, "")
+        blob = read or version.blob or self._corpus.keys.get(version.path, "")
         return f"{blob} {kinds.extension(version.path)!a} {'stored' if version.blob or self._corpus.past else ''}"
 
     def _read(self, version: Version) -> bytes | None:

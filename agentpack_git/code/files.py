@@ -1,5 +1,7 @@
 """The files that one question reads: which of them hold a text, and their records in the symbol index."""
 
+import codecs
+import io
 import re
 from collections.abc import Container, Iterable, Sequence
 from functools import cached_property, lru_cache
@@ -11,14 +13,15 @@ from agentpack_git.code.outlined import OutlinedFile
 from agentpack_git.code.places import Lines, columns
 from agentpack_git.code.symbols import SymbolFile
 from agentpack_git.git import worktree
+from agentpack_git.git.objects import blob_id
 from agentpack_git.index import documents, kinds, postings
 from agentpack_git.index.cache import Cache
-from agentpack_git.index.content import text_of
-from agentpack_git.index.corpus import Corpus, read_file
+from agentpack_git.index.content import LFS_POINTER, MAX_FILE_BYTES, text_of
+from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.names import defined_names
 from agentpack_git.index.notebooks import is_notebook
 from agentpack_git.index.terms import terms
-from agentpack_git.text import SNIFF_BYTES, is_binary
+from agentpack_git.text import SNIFF_BYTES, encoding_of, is_binary, is_utf8
 
 _BLOCK_BYTES = 1 << 20
 _MOST_TO_PARSE = 500_000
@@ -32,8 +35,8 @@ class Files:
 
     def __init__(self, cache: Cache, corpus: Corpus) -> None:
         self.corpus = corpus
-        self.unsearched: set[str] = set()
-        """Files that may hold what was looked for, and are too large or cannot be read."""
+        self.unsearched = dict(corpus.skipped)
+        """The files and folders that may hold what was looked for and were not searched, each with the reason."""
         self._cache = cache
         self._texts: dict[str, str | None] = {}
         self._kept = 0
@@ -125,7 +128,7 @@ class Files:
     def every_text(self, among: Container[str] | None) -> Iterable[tuple[str, str]]:
         """Each text file with its path. They are not kept."""
         for path in self._candidates([]):
-            if (among is None or path in among) and (text := text_of(path, self._read(path, b""))) is not None:
+            if (among is None or path in among) and (text := text_of(path, self._read(path, ""))) is not None:
                 yield path, text
 
     @cached_property
@@ -139,7 +142,7 @@ class Files:
     def with_terms(self, wanted: Sequence[str]) -> list[str]:
         """The files that have all of these terms in the inverted index, and those that it does not cover."""
         if not wanted:
-            return sorted(path for path in self.corpus.blobs if not kinds.is_binary(path))
+            return sorted(self.corpus.blobs.keys() - self._binaries)
         if (key := frozenset(wanted)) not in self._with_terms:
             entries = postings.lookup(self._cache, key)
             numbers = set.intersection(*(_numbers(entries.get(term, ())) for term in key))
@@ -155,44 +158,73 @@ class Files:
     @cached_property
     def _documents(self) -> list[int]:
         """Each file's number in the inverted index, in the order of the corpus."""
-        return list(documents.of(self._cache, list(self.corpus.blobs.values())).numbers)
+        return list(documents.of(self._cache, list(self.corpus.keys.values())).numbers)
 
     @cached_property
     def _uncovered(self) -> set[str]:
         """The files that the inverted index lacks, or has only the beginning of."""
         partial = _numbers(postings.lookup(self._cache, [postings.PARTIAL]).get(postings.PARTIAL, ()))
-        return {path for path in self._paths_of({documents.UNINDEXED, *partial}) if not kinds.is_binary(path)}
+        return set(self._paths_of({documents.UNINDEXED, *partial})) - self._binaries
+
+    @cached_property
+    def _binaries(self) -> set[str]:
+        """The files whose extension says that they are binary, and whose first bytes agree.
+
+        The extension alone would not do: `.pt` is also a page template, and `.mo` is also Motoko.
+        """
+        paths = sorted(filter(kinds.is_binary, self.corpus.blobs))
+        key = blob_id(",".join(map(self.corpus.keys.__getitem__, paths)).encode())
+        return set(compress(paths, self._cache.memo("binaries", key, lambda: list(map(self._looks_binary, paths)))))
+
+    def _looks_binary(self, path: str) -> bool:
+        """Git's test, which is far quicker than guessing the encoding of every picture."""
+        if self.corpus.past or (file := worktree.open_file(self.corpus.repo, path)) is None:
+            head = (self.corpus.unconfirmed(path) or b"\0")[:SNIFF_BYTES]
+        else:
+            with file:
+                head = file.read(SNIFF_BYTES)
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return False
+        return b"\0" in head or head.startswith(LFS_POINTER) or (head.startswith(b"%PDF") and not is_utf8(head))
 
     def _text_if_it_may_hold(self, path: str, wanted: str) -> str:
         """Else "", which saves decoding the file."""
         if path in self._texts or path not in self.corpus.blobs:
             return self._texts.get(path) or ""
-        needle = wanted.encode(errors="replace")
-        if (data := self._read(path, needle)) is None:
-            return ""
-        # The bytes cannot tell where the text may be in another encoding, or escaped.
-        is_plain = wanted.isascii() and "\n" not in wanted and not is_notebook(path)
-        if is_plain and needle not in data and b"\0" not in data[:SNIFF_BYTES]:
-            return ""
-        return self._keep(path, text_of(path, data if self.corpus.past else self.corpus.confirmed(path, data))) or ""
+        data = self._read(path, wanted)
+        return "" if data is None else self._keep(path, text_of(path, data)) or ""
 
-    def _read(self, path: str, needle: bytes) -> bytes | None:
-        """Without the check of its id that `Corpus.read` makes, which only pays for a file that is kept."""
-        data = self.corpus.read(path) if self.corpus.past else read_file(self.corpus.repo, path)
-        if data is None and not self.corpus.past and self._may_hold(path, needle):
-            self.unsearched.add(path)
+    def _read(self, path: str, wanted: str) -> bytes | None:
+        """A file's bytes, or None if it does not hold `wanted`. One that cannot be searched is noted."""
+        if (data := self.corpus.unconfirmed(path)) is None:
+            if reason := self._why_unread(path, wanted):
+                self.unsearched[path] = reason
+            return None
+        is_pointer = data.startswith(LFS_POINTER)
+        # The bytes cannot tell where the text may be in another encoding, or escaped.
+        is_literal = wanted.isascii() and "\n" not in wanted and not is_notebook(path)
+        if is_literal and wanted.encode() not in data and b"\0" not in data[:SNIFF_BYTES] and not is_pointer:
+            return None
+        if is_pointer or (data := self.corpus.confirmed(path, data)) is None:
+            self.unsearched[path] = "not fetched by Git LFS" if is_pointer else "encrypted, or being written"
+            return None
         return data
 
-    def _may_hold(self, path: str, needle: bytes) -> bool:
+    def _why_unread(self, path: str, wanted: str) -> str:
+        """Why a file could not be read, or "" for a large one that cannot hold `wanted`."""
         if (file := worktree.open_file(self.corpus.repo, path)) is None:
-            return True
+            return "to be read only in a checkout" if path in self.corpus.absent else "unreadable"
+        # Only the ASCII in a query is sure to be read right, since the encoding is told from the first bytes.
+        probe = max(re.findall("[ -~]+", wanted), key=len, default="")
         with file:
-            seen = file.read(SNIFF_BYTES)
-            if is_binary(seen):
-                return False
-            while needle not in seen and (block := file.read(_BLOCK_BYTES)):
-                seen = seen[-len(needle) :] + block
-        return needle in seen
+            if is_binary(head := file.read(SNIFF_BYTES)):
+                return ""
+            file.seek(0)
+            encoding = (encoding_of(head) if b"\0" in head else None) or "latin-1"
+            stream, seen = io.TextIOWrapper(file, encoding, "replace"), ""
+            while probe not in seen and (block := stream.read(_BLOCK_BYTES)):
+                seen = seen[-len(probe) :] + block
+        return f"over {MAX_FILE_BYTES >> 20} MB" if probe in seen else ""
 
 
 def _numbers(entries: Iterable[int]) -> set[int]:

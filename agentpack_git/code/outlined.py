@@ -67,7 +67,7 @@ class OutlinedFile:
 
 def key_of(corpus: Corpus, path: str) -> str:
     """One blob may be read as several languages, under several names."""
-    return f"{corpus.blobs[path]} {'notebook' if is_notebook(path) else outline.language_of(path)}"
+    return f"{corpus.keys[path]} {'notebook' if is_notebook(path) else outline.language_of(path)}"
 
 
 def recall_by_path(cache: Cache, topic: str, corpus: Corpus, paths: Iterable[str]) -> dict[str, Any]:

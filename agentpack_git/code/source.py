@@ -10,9 +10,10 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from agentpack_git.code import outline, outlined
-from agentpack_git.code.chunks import Chunk, cut
+from agentpack_git.code.chunks import Chunk, clipped, cut
 from agentpack_git.code.outline import Definition, Outline
 from agentpack_git.git.objects import blob_id
+from agentpack_git.index import kinds
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.content import encoding_note, shown_lines, text_of
 from agentpack_git.index.corpus import Corpus
@@ -53,10 +54,14 @@ class Source:
         return split_lines(self.text)
 
     def shown(self, start: int, end: int) -> str:
-        """These lines as an agent gets them."""
+        """These lines as a pack shows them."""
         if (start, end) not in self._shown:
-            self._shown[start, end] = shown_lines(self.path, self.lines, start, end, mask=self.is_masked)
+            text = self.verbatim(start, end)
+            self._shown[start, end] = "\n".join(map(clipped, text.split("\n"))) if kinds.is_code(self.path) else text
         return self._shown[start, end]
+
+    def verbatim(self, start: int, end: int) -> str:
+        return shown_lines(self.path, self.lines, start, end, mask=self.is_masked)
 
     def holding(self, term: str) -> list[tuple[int, int]]:
         """(chunk, count) for each chunk that holds `term`."""
@@ -67,7 +72,8 @@ class Source:
         return bisect_left(self.terms, term) < bisect_right(self.terms, term)
 
     def chunk_text(self, number: int) -> str:
-        return "\n".join(self.lines[self.chunks[number].start - 1 : self.chunks[number].end])
+        lines = self.lines[self.chunks[number].start - 1 : self.chunks[number].end]
+        return "\n".join(map(clipped, lines) if kinds.is_code(self.path) else lines)
 
     def owner(self, chunk: Chunk) -> Definition | None:
         return self.outline.definitions[chunk.owner] if chunk.owner >= 0 else None
@@ -127,18 +133,18 @@ def store(cache: Cache, records: dict[str, tuple[Any, ...]]) -> None:
 
 def record_of(path: str, data: bytes, text: str, found: Outline) -> tuple[str, tuple[Any, ...]]:
     """The key and the record to store for a file that has been outlined already."""
-    return _File(path, blob_id(data), text).key, _record(text, found)
+    return _File(path, blob_id(data), text).key, _record(path, text, found)
 
 
 def _parse(outlines: dict[str, outlined.Packed], file: _File) -> tuple[Any, ...]:
     known = outlines.get(file.path)
-    return _record(file.text, outlined.unpack(known) if known else outline.outline(file.path, file.text))
+    return _record(file.path, file.text, outlined.unpack(known) if known else outline.outline(file.path, file.text))
 
 
-def _record(text: str, found: Outline) -> tuple[Any, ...]:
+def _record(path: str, text: str, found: Outline) -> tuple[Any, ...]:
     """Plain values only, which the cache can hold."""
     lines = split_lines(text)
-    chunks = cut(lines, found.definitions)
+    chunks = cut(list(map(clipped, lines)) if kinds.is_code(path) else lines, found.definitions)
     entries: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
     for number, chunk in enumerate(chunks):
         for term, times in count_terms("\n".join(lines[chunk.start - 1 : chunk.end]).encode()).items():

@@ -10,7 +10,7 @@ from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.git import worktree
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.redact import is_credential_file, redact
-from agentpack_git.text import can_name_a_file, one_line, quote_path, unquote_path
+from agentpack_git.text import can_name_a_file, one_line, quote_path, shell_word, unquote_path
 
 if TYPE_CHECKING:
     from agentpack_git.code.source import Source
@@ -56,6 +56,11 @@ def parse(text: str, corpus: Corpus, cwd: Path) -> Target:
     raise _refusal(readings[-1].path, corpus, cwd)
 
 
+def retrieve_command(path: str, first: int, last: int) -> str:
+    """The end of the command that gives these lines, quoted for a shell."""
+    return f"retrieve {shell_word(str(Target(path, lines=(first, last))))}"
+
+
 def definitions_named(source: "Source", symbol: str) -> list[int]:
     """Every definition of that name, such as overloads. The class may be left out."""
     names = [definition.name for definition in source.outline.definitions]
@@ -71,7 +76,11 @@ def definitions_named(source: "Source", symbol: str) -> list[int]:
         return definitions_named(source, inner)
     shown = quote_path(source.path)
     near = [f"{shown}::{one_line(redact(name), 120)}" for name in nearest(dotted, filter(None, names), ".")]
-    hint = f"nearest: {', '.join(near)}" if near else f"list them with `git agentpack retrieve {shown} --mode skeleton`"
+    hint = (
+        f"nearest: {', '.join(near)}"
+        if near
+        else f"list them with `git agentpack retrieve {shell_word(shown)} --mode skeleton`"
+    )
     raise TargetError(f"{shown} defines no '{one_line(symbol, 80)}'", hint)
 
 

@@ -41,7 +41,7 @@ def keep_warm(cache: Cache, corpus: Corpus) -> None:
 
 
 def _unindexed(cache: Cache, corpus: Corpus) -> list[str]:
-    numbers = documents.of(cache, list(corpus.blobs.values())).numbers
+    numbers = documents.of(cache, list(corpus.keys.values())).numbers
     lacking = (path for path, number in zip(corpus.blobs, numbers, strict=True) if number == documents.UNINDEXED)
     return [path for path in lacking if kinds.role(path) not in kinds.LAST]
 

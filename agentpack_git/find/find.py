@@ -1,6 +1,7 @@
 """`find`: several names, strings or patterns at once, in one answer within a number of tokens."""
 
 import os
+import re
 from collections.abc import Container, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -16,10 +17,9 @@ from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.cache import Cache, with_cache
-from agentpack_git.index.content import MAX_FILE_BYTES
 from agentpack_git.memory import facts
 from agentpack_git.redact import redact
-from agentpack_git.text import can_name_a_file, counted, one_line, quote_path
+from agentpack_git.text import can_name_a_file, listed, one_line, quote_path
 
 DEFAULT_TOKENS = 1500
 MOST_QUERIES = 20
@@ -59,8 +59,8 @@ class _Finding:
     def __init__(self, cache: Cache, corpus: corpora.Corpus, cwd: Path, request: FindRequest, *, traced: bool) -> None:
         self._request = request
         self._corpus = corpus
-        self._index = SymbolIndex(cache, corpus)
-        self._scope = _scope(corpus, cwd, request.paths)
+        self._index = SymbolIndex(cache, corpus.widened)
+        self._scope = _scope(corpus.widened, cwd, request.paths)
         search = Search(self._index, cwd, self._scope)
         self._hits: list[Hits] = []
         self._failures: list[TargetError] = []
@@ -74,7 +74,8 @@ class _Finding:
                 self._failures.append(error)
         if not self._hits:
             raise self._failures[0]
-        self._unsearched = sorted(p for p in self._index.files.unsearched if self._scope is None or p in self._scope)
+        unsearched = sorted(self._index.files.unsearched.items())
+        self._unsearched = {path: why for path, why in unsearched if self._scope is None or path in self._scope}
 
     @cached_property
     def _nearest(self) -> dict[str, list[str]]:
@@ -97,18 +98,15 @@ class _Finding:
                 advice = f"Nearest: {near}" if near else self._advice(hits)
                 notes.append(f"{one_line(redact(hits.query), 100)}: nothing{where}. {advice}".rstrip())
         notes += [f"[error: {one_line(error, 500)}]" for error in self._errors()]
-        if self._unsearched:
-            names = ", ".join(map(quote_path, self._unsearched[:3]))
-            limit = f"{MAX_FILE_BYTES >> 20} MB"
-            notes.append(
-                f"[Not searched: {counted(len(self._unsearched), 'file')} over {limit} or unreadable: {names}]"
-            )
+        for reason in dict.fromkeys(self._unsearched.values()):
+            paths = [path for path, why in self._unsearched.items() if why == reason]
+            notes.append(f"[Not searched: {listed(paths, 3)}: {reason}]")
         return "".join(f"{note}\n" for note in notes)
 
     def _guesses(self, listings: Sequence[Listing]) -> str:
         """A line for each listed file whose encoding had to be guessed."""
         paths = {path for listing in listings if not listing.text.isascii() for path, _ in listing.listed}
-        notes = {path: self._corpus.encoding_note(path) for path in sorted(paths)}
+        notes = {path: self._corpus.widened.encoding_note(path) for path in sorted(paths)}
         return "".join(f"[{quote_path(path)}: {note}]\n" for path, note in notes.items() if note)
 
     def _facts(self, limit: int) -> str:
@@ -166,10 +164,10 @@ class _Finding:
         matches = [match for match in set(self._matches()) if match[:2] not in taken]
         total = len(definitions) + len(uses) + len(matches)
         if self._request.max_tokens is not None:
-            listed = {place for listing in self._fitted()[1] for place in listing.listed}
-            definitions = [symbol for symbol in definitions if (symbol.path, symbol.line) in listed]
-            uses = {place: use for place, use in uses.items() if place in listed}
-            matches = [match for match in matches if match[:2] in listed]
+            shown = {place for listing in self._fitted()[1] for place in listing.listed}
+            definitions = [symbol for symbol in definitions if (symbol.path, symbol.line) in shown]
+            uses = {place: use for place, use in uses.items() if place in shown}
+            matches = [match for match in matches if match[:2] in shown]
         is_whole = not (self._unsearched or self._failures or any(hits.is_implicit for hits in self._hits))
         return Lists(
             definitions,
@@ -179,7 +177,7 @@ class _Finding:
             len(definitions) + len(uses) + len(matches) == total and is_whole,
             self._nearest,
             self._errors(),
-            self._unsearched,
+            list(self._unsearched),
         )
 
     def _matches(self) -> list[Match]:
@@ -201,7 +199,14 @@ def _scope(corpus: corpora.Corpus, cwd: Path, pathspecs: Sequence[str]) -> Conta
     if not pathspecs:
         return None
     for folder in dict.fromkeys((os.path.relpath(cwd, corpus.repo.root), ".")):
-        if found := corpus.blobs.keys() & worktree.matching(corpus.repo, folder, pathspecs):
+        found = set(worktree.matching(corpus.repo, folder, pathspecs))
+        if corpus.inner:
+            inside = (path for path in corpus.blobs if path.startswith(tuple(corpus.inner)))
+            found.update(worktree.matching_among(corpus.repo, folder, pathspecs, inside))
+        # What a skipped folder holds is not known, so a pattern or an exclusion may match something in it.
+        is_open = any(re.match(r"[^/]*[*?[]", spec) for spec in pathspecs) or all(spec[0] == ":" for spec in pathspecs)
+        skipped = {top for top in corpus.skipped if is_open or any(f"{path}/".startswith(top) for path in found)}
+        if found := (found & corpus.blobs.keys()) | skipped:
             return found
     shown = ", ".join(f"'{one_line(pathspec, 80)}'" for pathspec in pathspecs[:3])
     raise TargetError(

@@ -12,10 +12,12 @@ from agentpack_git.code.lookup import SymbolIndex, dotted
 from agentpack_git.code.places import Lines, Match, Symbol, Usage, Use, columns, numbered
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.index import kinds
-from agentpack_git.text import one_line, quote_path
+from agentpack_git.text import one_line, quote_path, shell_word
 
 MAX_PATTERN_SECONDS = 10
 """A pattern can take exponential time, and a server must not hang on one."""
+_LARGEST_PATTERN = 200_000
+"""Characters, once every repeat is written out. `regex` does write them out, at some hundred bytes for each."""
 
 _NAME = re.compile(r"#?(?!\d)[\w$]+(?:\.#?[\w$]+)*[?!]?")
 
@@ -77,6 +79,8 @@ class Search:
     def pattern(self, query: str) -> Hits:
         import regex
 
+        if _unrolled_size(query) > _LARGEST_PATTERN:
+            raise UsageError(f"the pattern '{one_line(query, 80)}' repeats too often", "use smaller counts, or `+`")
         try:
             compiled = regex.compile(query, regex.MULTILINE)
         except (regex.error, RecursionError, OverflowError) as error:
@@ -90,11 +94,10 @@ class Search:
                 starts = (match.start() + _leading_line_ends(match[0]) for match in found if match.start() < len(text))
                 if lines := columns(text, starts):
                     hits.lines[path] = lines
-        except TimeoutError as error:
+        except (TimeoutError, MemoryError) as error:
             hint = "simplify it, or search fewer files with `--in`"
-            raise UsageError(
-                f"the pattern '{one_line(query, 80)}' took over {MAX_PATTERN_SECONDS} seconds", hint
-            ) from error
+            cost = f"over {MAX_PATTERN_SECONDS} seconds" if isinstance(error, TimeoutError) else "too much memory"
+            raise UsageError(f"the pattern '{one_line(query, 80)}' took {cost}", hint) from error
         return hits
 
     def _name_of(self, query: str) -> str:
@@ -126,7 +129,11 @@ class Search:
         shown = quote_path(target.path)
         names = [definition.name for definition in self._index.outline(target.path) if definition.name]
         near = [f"{shown}::{one_line(name, 80)}" for name in targets.nearest(target.symbol, names, ".")]
-        hint = f"nearest: {', '.join(near)}" if near else f"see `git agentpack retrieve {shown} --mode skeleton`"
+        hint = (
+            f"nearest: {', '.join(near)}"
+            if near
+            else f"see `git agentpack retrieve {shell_word(shown)} --mode skeleton`"
+        )
         what = f"no '{one_line(target.symbol, 80)}'" if target.symbol else "nothing there"
         raise TargetError(f"{shown} defines {what}", hint)
 
@@ -150,6 +157,23 @@ class Search:
             quoted = {line for _, line in places} - in_code
             mentions += [Match(file.path, line, file.within(line)) for line in sorted(quoted)]
         return Usage(uses, mentions, [])
+
+
+def _unrolled_size(pattern: str) -> int:
+    """About how long a pattern is once each `{N}` is replaced by N copies of what it repeats."""
+    open_groups, last_size = [0], 0
+    # A token is a count, an escaped character, a set of characters, or any other character.
+    for token in re.finditer(r"\{\s*(\d[\d\s]*)|\\.|\[\^?.(?:\\.|[^]\\])*]|[^\s}]", pattern, re.DOTALL):
+        if token[1]:
+            times = max(int("".join(token[1].split())), 1)
+            open_groups[-1] += last_size * (times - 1)
+            last_size *= times
+        elif token[0] == "(":
+            open_groups.append(0)
+        else:
+            last_size = open_groups.pop() if token[0] == ")" and len(open_groups) > 1 else 1
+            open_groups[-1] += last_size
+    return sum(open_groups)
 
 
 def _leading_line_ends(matched: str) -> int:

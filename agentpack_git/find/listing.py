@@ -14,6 +14,7 @@ from agentpack_git.code.lookup import precedence
 from agentpack_git.code.outlined import OutlinedFile
 from agentpack_git.code.places import Lines, Match, Symbol, Usage, Use
 from agentpack_git.code.symbols import SymbolFile
+from agentpack_git.code.targets import retrieve_command
 from agentpack_git.compiler import Count
 from agentpack_git.find.hits import Hits
 from agentpack_git.index import kinds
@@ -366,5 +367,5 @@ def _fenced(file: OutlinedFile, symbol: Symbol, numbers: list[int], masked: dict
             rows.append(f"[… lines {expected}-{number - 1}]")
         rows.append(masked[number])
         expected = number + 1
-    rest = f"[rest: retrieve {quote_path(file.path)}:{expected}-{symbol.end}]\n" if expected <= symbol.end else ""
+    rest = f"[rest: {retrieve_command(file.path, expected, symbol.end)}]\n" if expected <= symbol.end else ""
     return MARKDOWN.fence("\n".join(rows), file.language) + f"\n{rest}"

@@ -28,6 +28,8 @@ class Status(NamedTuple):
     branch: str | None
     changes: tuple[Change, ...]
     """Against HEAD. Submodules and nested repositories are left out."""
+    nested: tuple[str, ...] = ()
+    """The folders of untracked repositories inside this one, each with a slash at its end."""
 
 
 class Index(NamedTuple):
@@ -69,7 +71,8 @@ def status(repo: Repo) -> Status:
             path = entry[2:]
             # After `git rm --cached` a path is listed twice: deleted, and untracked.
             changes[path] = Change(path, path, changes[path].old if path in changes else "", "", "untracked")
-    return Status(head, branch, tuple(changes.values()))
+    nested = tuple(entry[2:] for entry in listed if entry.startswith("? ") and entry.endswith("/"))
+    return Status(head, branch, tuple(changes.values()), nested)
 
 
 def checkouts(repo: Repo) -> dict[str, str]:
@@ -242,6 +245,11 @@ def attributes(repo: Repo, paths: Iterable[str], *names: str) -> dict[str, dict[
     return found
 
 
+def filtered(repo: Repo) -> list[str]:
+    """The tracked files that have a `filter` attribute."""
+    return fields(repo.attempt("ls-files", "-z", "--", ":(exclude,attr:!filter)").stdout)
+
+
 def is_ignored(repo: Repo, path: str) -> bool:
     return repo.attempt("check-ignore", "-z", "--stdin", stdin=listing([f"./{path}"])).returncode == 0
 
@@ -250,3 +258,14 @@ def matching(repo: Repo, folder: str, pathspecs: Iterable[str]) -> list[str]:
     """The tracked and untracked files that a user's pathspecs name, as seen from `folder`. Empty if Git refuses one."""
     flags = ("-z", "--full-name", "--cached", "--others", "--exclude-standard")
     return fields(repo.attempt("-C", folder, "ls-files", *flags, "--", *pathspecs).stdout)
+
+
+def matching_among(repo: Repo, folder: str, pathspecs: Iterable[str], paths: Iterable[str]) -> list[str]:
+    """As `matching`, among paths that Git does not list here, such as a submodule's. They go into a scratch index."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as scratch:
+        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+        entries = listing(f"{REGULAR[0]} {blob_id(b'')}\t{path}" for path in paths)
+        repo.attempt("update-index", "--no-split-index", "-z", "--index-info", stdin=entries, env=env)
+        return fields(repo.attempt("-C", folder, "ls-files", "-z", "--full-name", "--", *pathspecs, env=env).stdout)

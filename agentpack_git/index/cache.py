@@ -17,7 +17,7 @@ from agentpack_git.store.state import State
 
 T = TypeVar("T")
 
-VERSION = 6
+VERSION = 7
 """In the file's name. It changes with the schema, with how terms are made, and with what is kept in memos."""
 
 _SCHEMA = """
@@ -27,6 +27,8 @@ CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, value INTEGER);
 CREATE TABLE IF NOT EXISTS memos (topic TEXT, key TEXT, made REAL, checksum INTEGER, value BLOB, UNIQUE (topic, key));
 CREATE INDEX IF NOT EXISTS memo_age ON memos (topic, made);
 """
+KEPT_TREES = 8
+"""How many values of a topic are kept where each describes a whole tree: enough for a few branches in turn."""
 _PATIENCE = 60
 """Seconds to wait for another process's write."""
 
@@ -73,6 +75,12 @@ class Cache:
             self.db.executemany("REPLACE INTO memos VALUES (?, ?, ?, ?, ?)", rows)
             old = "SELECT rowid FROM memos WHERE topic = ? ORDER BY made DESC LIMIT -1 OFFSET ?"
             self.db.execute(f"DELETE FROM memos WHERE rowid IN ({old})", (topic, keep))
+
+    def memo(self, topic: str, key: str, make: Callable[[], Any]) -> Any:
+        """The value under `key`, which is made and stored if there is none. It suits what describes a whole tree."""
+        if (value := self.recall(topic, [key]).get(key)) is None:
+            self.remember(topic, {key: (value := make())}, keep=KEPT_TREES)
+        return value
 
     def keys(self, topic: str) -> list[str]:
         """Newest first."""

@@ -56,9 +56,7 @@ class Catalog:
         self.doubts = dict(self._layout.doubts)
         """For a file that may be generated, vendored or minified: which of them."""
 
-        blobs = list(
-            corpus.blobs.values() if self.paths == list(corpus.blobs) else map(corpus.blobs.__getitem__, self.paths)
-        )
+        blobs = list(map(corpus.keys.__getitem__, self.paths))
         known = documents.of(cache, blobs)
         if new := self._unindexed(known):
             postings.add(cache, corpus, [self.paths[file] for file in new], progress)
@@ -136,9 +134,7 @@ def module_name(path: str) -> str:
 
 def _layout_of(cache: Cache, key: str, paths: list[str]) -> _Layout:
     if (layout := _latest.get(key)) is None:
-        if (packed := cache.recall("layout", [key]).get(key)) is None:
-            packed = _read_paths(paths)
-            cache.remember("layout", {key: packed}, keep=8)
+        packed = cache.memo("layout", key, lambda: _read_paths(paths))
         _latest.clear()
         _latest[key] = layout = _Layout(paths, *packed)
     return layout

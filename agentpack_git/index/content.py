@@ -12,7 +12,8 @@ MAX_FILE_BYTES = 4 << 20
 """A larger file is known by its path alone; `retrieve` still serves its lines by range."""
 MAX_NOTEBOOK_BYTES = 32 << 20
 """Nearly all of a large notebook is its pictures."""
-_LFS_POINTER = b"version https://git-lfs."
+LFS_POINTER = b"version https://git-lfs."
+"""How a file begins whose content Git LFS has not fetched."""
 
 
 def size_limit(path: str) -> int:
@@ -21,7 +22,7 @@ def size_limit(path: str) -> int:
 
 def text_of(path: str, data: bytes | None) -> str | None:
     """None where there is no text to read. A stray NUL is shown as ␀, since many readers stop at one."""
-    if data is None or is_binary(data) or data.startswith(_LFS_POINTER):
+    if data is None or is_binary(data) or data.startswith(LFS_POINTER):
         return None
     text = decode(data)
     return (notebooks.cells_text(text) if notebooks.is_notebook(path) else text).replace("\0", "␀")

@@ -31,11 +31,11 @@ _SPARE_DOCUMENTS = 20_000
 
 def add(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) -> None:
     """Index these files, which the index lacks."""
-    new = {corpus.blobs[path]: path for path in paths}
+    new = {corpus.keys[path]: path for path in paths}
     if not new:
         return
     if documents.total(cache) > 4 * len(corpus.blobs) + _SPARE_DOCUMENTS:
-        prune(cache, set(corpus.blobs.values()))
+        prune(cache, set(corpus.keys.values()))
     numbered = list(enumerate(new.values(), documents.reserve(cache, len(new))))
     batches = [numbered[start : start + _BATCH] for start in range(0, len(numbered), _BATCH)]
     rows: list[documents.Row] = []
@@ -101,7 +101,7 @@ def _read(corpus: Corpus, batch: list[tuple[int, str]]) -> tuple[list[documents.
         kind = kinds.BINARY if text is None else kinds.doubt_by_content(data, prose=prose)
         whole = kinds.is_code(path) and not kind and not kinds.doubt_by_path(path)
         counts = count_terms(data if whole else data[:_DATA_BYTES])
-        rows.append((corpus.blobs[path], number, sum(counts.values()), kind))
+        rows.append((corpus.keys[path], number, sum(counts.values()), kind))
         if counts:
             names = defined_names(path, data if kinds.is_code(path) else data[:_DATA_BYTES])
             counts |= {NAME_PART + term: times for term, times in count_terms(" ".join(names).encode()).items()}

@@ -25,7 +25,7 @@ def shrink(repo: Repo) -> None:
             file.unlink()
     if not cache.shared_path(repo).exists():
         return
-    live = set(corpus.of_work_tree(repo).blobs.values())
+    live = set(corpus.of_work_tree(repo).keys.values())
     # The cache is shared, and each work tree is mostly its HEAD.
     for head in worktree.checked_out_commits(repo):
         live.update(trees.files(repo, head).values())

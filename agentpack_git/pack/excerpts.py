@@ -8,7 +8,7 @@ from itertools import islice
 from agentpack_git.code import source as sources
 from agentpack_git.code.outline import language_of
 from agentpack_git.code.source import Source
-from agentpack_git.code.targets import Target, definitions_named, span_of
+from agentpack_git.code.targets import Target, definitions_named, retrieve_command, span_of
 from agentpack_git.errors import TargetError
 from agentpack_git.git import objects
 from agentpack_git.git.diff import Hunk
@@ -102,7 +102,9 @@ class Reader:
             if is_binary(file.read(8000)):
                 return TargetError(f"{shown} is a binary file", "only text is served")
         limit = f"{size_limit(path) >> 20} MB"
-        return TargetError(f"{shown} is larger than the limit of {limit}", f"ask for lines: `retrieve {shown}:1-100`")
+        return TargetError(
+            f"{shown} is larger than the limit of {limit}", f"ask for lines: `{retrieve_command(path, 1, 100)}`"
+        )
 
     def _lines(self, target: Target) -> Excerpt:
         path, text = target.path, self._corpus.text(target.path)
@@ -171,7 +173,7 @@ def render(excerpt: Excerpt) -> str:
     body = excerpt.text if excerpt.language is None else MARKDOWN.fence(excerpt.text, excerpt.language)
     rest = f"[{excerpt.cut} more lines" if excerpt.cut else ""
     if excerpt.cut and excerpt.end and excerpt.view != "as_stored":
-        rest += f": retrieve {quote_path(excerpt.path)}:{excerpt.end + 1}-{excerpt.end + excerpt.cut}"
+        rest += f": {retrieve_command(excerpt.path, excerpt.end + 1, excerpt.end + excerpt.cut)}"
     return views.titled(
         MARKDOWN,
         excerpt.path,
@@ -193,7 +195,7 @@ def _whole_definitions(source: Source, first: int, last: int, *, innermost: bool
 
 def _code(source: Source, name: str, start: int, end: int) -> Excerpt:
     return Excerpt(
-        source.path, views.code(source, start, end), "symbols", name, start, end, language=source.outline.language
+        source.path, source.verbatim(start, end), "symbols", name, start, end, language=source.outline.language
     )
 
 

@@ -138,6 +138,12 @@ class _Server:
 
     def named(self, text: str, cwd: Path) -> list[Excerpt]:
         """What a target names, or else the definitions of a bare name."""
+        if self._corpus.absent or self._corpus.repositories:
+            try:
+                self._target(text, cwd)
+            except TargetError:  # `find` also points into submodules, and outside a sparse checkout.
+                self._corpus = self._corpus.widened
+                self._reader = Reader(self._corpus)
         try:
             target = self._target(text, cwd)
         except NoSuchFileError as error:
@@ -255,7 +261,7 @@ class _Server:
         return found
 
     def _is_stale(self, path: str) -> bool:
-        if self._registry is None:
+        if self._registry is None or path.startswith(tuple(self._corpus.inner)):
             return False
         pack, corpus = self._registry.pack, self._corpus
         listed = {file.path: file.blob for file in pack.files} | {file.path: file.blob for file in pack.omitted}

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -232,3 +233,94 @@ def test_a_long_class_is_given_by_its_members(repo):
     methods = "".join(f"    def step_{n}(self):\n" + "        self.count += 1\n" * 40 for n in range(2))
     repo.commit("Add", {"walk.py": f"class Walk:\n{methods}"})
     assert text(repo, "Walk").endswith("walk.py:1-83 Walk\n Members: 2-42 step_0, 43-83 step_1\n")
+
+
+def places(found):
+    return {place[:2] for place in (*found.uses, *found.matches)}
+
+
+def test_text_is_searched_whatever_its_extension(shop):
+    shop.commit("Add", {"page.pt": "<p>total</p>\n", "wide.db": "total\n".encode("utf-16"), "a.png": b"\x89\0\1 total"})
+    assert {path for path, _ in places(lists(shop, "total"))} == {"shop/checkout.py", "README.md", "page.pt", "wide.db"}
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (("-- filler\n" * 300_000 + "total\n").encode("utf-16"), "over 4 MB"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:1\nsize 1\n", "not fetched by Git LFS"),
+        (b"\0GITCRYPT\0" + bytes(range(256)), "encrypted"),
+    ],
+    ids=["wide", "pointer", "locked"],
+)
+def test_text_that_cannot_be_searched_is_named(shop, content, reason):
+    shop.commit("Add", {"dump.sql": content, ".gitattributes": "*.sql filter=absent\n"})
+    for options in ({}, {"uses": True}, {"regex": True}):
+        answer = text(shop, "total", **options)
+        assert "Not complete." in answer and f"[Not searched: dump.sql: {reason}" in answer
+    assert "Complete." in text(shop, "total", paths=["shop"])
+
+
+def test_files_outside_a_sparse_checkout_are_searched(shop, monkeypatch):
+    shop.commit("Add", {"web/use.py": SHOP["shop/checkout.py"], "hr/a.py": "total\n", "hr/.agentignore": "*\n"})
+    shop.git("sparse-checkout", "set", "--cone", "shop")
+    found = lists(shop, "Cart.total", uses=True)
+    assert (places(found), found.complete) == ({("shop/checkout.py", 5), ("web/use.py", 5), ("README.md", 3)}, True)
+    assert "charge" in retrieve("web/use.py:5", cwd=shop.root).text
+    monkeypatch.setattr(corpus, "MOST_BEYOND", 0)
+    assert lists(shop, "total").unsearched == ["web/"]
+    assert lists(shop, "total", paths=["shop"]).complete
+
+
+def test_submodules_and_nested_repositories_are_searched_or_named(shop):
+    for folder in ("plugin", "clone"):
+        shop.write({f"{folder}/src/use.py": SHOP["shop/checkout.py"], f"{folder}/plan.py": "total\n"})
+        shop.git("init", "-q", folder)
+        shop.git("-C", folder, "add", "-A")
+        shop.git("-C", folder, "commit", "-qm", "Start")
+    shop.git("submodule", "add", "-q", "./plugin", "plugin")
+    shop.git("worktree", "add", "-q", "copy")
+    shop.write({".agentignore": "plan.py\n", "plugin/new.md": "total\n"})
+    found = lists(shop, "total")
+    paths = {"shop/checkout.py", "README.md", "plugin/src/use.py", "plugin/new.md", "clone/src/use.py"}
+    assert ({path for path, _ in places(found)}, found.complete) == (paths, True)
+    assert places(lists(shop, "total", paths=["plugin", ":!*.md"])) == {("plugin/src/use.py", 5)}
+    assert "charge" in retrieve("plugin/src/use.py::pay", cwd=shop.root).text
+    shutil.rmtree(shop.root / "plugin")
+    assert "[Not searched: plugin/: not checked out]" in text(shop, "total", paths=["*.py"])
+    assert "Complete." in text(shop, "total", paths=["shop"])
+
+
+def test_a_filter_may_start_to_give_other_text_for_the_same_blobs(shop):
+    shop.commit("Add", {".gitattributes": "tax.py filter=upper\n", "tax.py": "def rate():\n    return total\n"})
+    warm(shop)
+    shop.git("config", "filter.upper.smudge", "sed s/rate/levy/")
+    shop.git("config", "filter.upper.clean", "sed s/levy/rate/")
+    (shop.root / "tax.py").unlink()
+    shop.git("checkout", "tax.py")
+    assert [symbol[:2] for symbol in lists(shop, "levy", "rate").definitions] == [("tax.py", "levy")]
+    assert "tax.py" in pack("levy", cwd=shop.root).text
+
+
+@pytest.mark.parametrize("path", ["app/(shop)/page.py", "$id's.py", "my app/a.py", "-a.py", "a\tb.py"])
+def test_printed_commands_run_in_a_shell(repo, path):
+    repo.commit("Add", {path: "def big(x):\n" + "".join(f"    x += {n} * 12345\n" for n in range(300))})
+    for answer in (text(repo, "big"), retrieve("big", max_tokens=200, cwd=repo.root).text):
+        words = subprocess.check_output(["sh", "-c", "printf '%s\\n' " + re.search(r": retrieve (.*)\]", answer)[1]])
+        assert not words.startswith(b"-")
+        assert "299 * 12345" in retrieve(words.decode().splitlines(), cwd=repo.root).text
+
+
+@pytest.mark.parametrize("pattern", [".{10000000,}", "((a{100}){100}){100}", "(?x)(ab{999}) {9 99}", r"[)]{999999}"])
+def test_a_pattern_that_would_fill_the_memory_is_refused(shop, pattern):
+    with pytest.raises(UsageError, match="repeats too often"):
+        text(shop, pattern, regex=True)
+    assert "nothing" in text(shop, r"\w{8}-(\w{4}-){3}\w{12}.{1000,9999999}", regex=True)
+
+
+def test_a_pack_shows_a_function_that_holds_one_huge_line(shop):
+    picture = "M12 3.5c1.2 4.4 " * 400
+    shop.commit("Add", {"icon.tsx": f'export function Bell({{muted}}) {{\n  return <path d="{picture}"/>\n}}\n'})
+    shown = pack("Bell ignores muted", cwd=shop.root).text
+    assert "function Bell" in shown and "more characters" in shown and picture not in shown
+    assert picture in retrieve("Bell", cwd=shop.root).text

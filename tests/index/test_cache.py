@@ -4,7 +4,7 @@ from functools import partial
 
 from agentpack_git.api.packs import pack
 from agentpack_git.git.repo import discover
-from agentpack_git.index import commits, corpus, documents, postings, tracked
+from agentpack_git.index import commits, corpus, documents, postings
 from agentpack_git.index.cache import shared_path, with_cache
 from agentpack_git.progress import silent
 
@@ -74,11 +74,11 @@ def test_documents_that_follow_the_edits_equal_those_looked_up_at_once(repo, mon
 
 
 def test_the_kept_list_of_a_large_index_follows_it_and_hides_what_is_hidden(repo, monkeypatch):
-    monkeypatch.setattr(tracked, "_LARGE_INDEX", 0)
+    monkeypatch.setattr(corpus, "_LARGE_INDEX", 0)
     found = discover(repo.root)
 
     def listed():
-        tracked._stamped.cache_clear()
+        corpus._tracked.cache_clear()
         return set(corpus.of_work_tree(found).blobs)
 
     repo.commit("One", {"a b/c.py": "1", "a b/d.py": "2", "e.py": "3", ".env": "4", ".gitignore": ".agentignore\n"})
