@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from agentpack_git.errors import SettingsError, UsageError
 from agentpack_git.git import trees
 from agentpack_git.git.repo import Repo
-from agentpack_git.text import decode, fold, nearest, one_line
+from agentpack_git.text import decode, fold, nearest, one_line, shell_word
 
 FILE = "agentpack.yml"
 FILES = (FILE, "agentpack.yaml")
@@ -141,7 +141,8 @@ def load(repo: Repo, needed: Collection[str] = KEYS, commit: str | None = None) 
     for name, texts in local.items():
         if key := _BY_SPELLING.get(fold(name.removeprefix("agentpack."))):
             given = texts if key == "verify" else texts[-1]
-            committed.discard(take(key, given, f"git config {name}", f"run `git config --unset-all {name}`"))
+            hint = f"run `git config --unset-all {shell_word(name)}`"
+            committed.discard(take(key, given, f"git config {name}", hint))
     exempt = tuple(local.get("agentpack.unmasked", ()))
     return Settings(**values, unmasked=exempt, committed=frozenset(committed), warnings=tuple(warnings))
 

@@ -10,6 +10,7 @@ from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit, most_that_
 from agentpack_git.errors import BudgetTooSmallError
 from agentpack_git.skills.skill import MAX_DESCRIPTION, Skill
 from agentpack_git.style import MARKDOWN, Style
+from agentpack_git.text import shell_word
 
 if TYPE_CHECKING:
     from agentpack_git.skills.pack_memory import Recalled
@@ -25,7 +26,7 @@ _CARDS = "Skills (open with skill_view)"
 
 
 def body_section(style: Style, skill: Skill, text: str, cut: bool) -> str:
-    rest = f"[… cut; the rest: git agentpack skill view {skill.id}]" if cut else ""
+    rest = f"[… cut; the rest: git agentpack skill view {shell_word(skill.id)}]" if cut else ""
     # A cut inside a code block would leave all that follows in it.
     closing = "```" if cut and text.count("```") % 2 else ""
     return style.section(f"Skill: {skill.name}", text, closing, rest)

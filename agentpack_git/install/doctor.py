@@ -31,7 +31,7 @@ from agentpack_git.memory import ledger
 from agentpack_git.store import places
 from agentpack_git.store.state import FOLDER, State
 from agentpack_git.store.switch import hooks_are_off
-from agentpack_git.text import quote_path
+from agentpack_git.text import quote_path, shell_word
 from agentpack_git.tokens import vocabulary
 
 OK, WARNING, FAULT = "ok", "warning", "fault"
@@ -232,7 +232,8 @@ def _notes(repo: Repo) -> Iterator[Finding]:
             yield Finding(FAULT, f"a stale lock keeps {ref} from being written", f"delete {lock}")
         if tip is None and (repo.object_id(ref) or (repo.common_dir / ref).is_file()):
             sound = False
-            fix = f"run `git update-ref -d {ref}` or delete {repo.common_dir / ref}, then `git agentpack sync`"
+            command = f"git update-ref -d {shell_word(ref)}"
+            fix = f"run `{command}` or delete {repo.common_dir / ref}, then `git agentpack sync`"
             yield Finding(FAULT, f"{ref} does not point at a commit", fix)
         noted = notes.read(repo, tip)
         damaged += sum(ledger.parse(line) is None for lines in noted.values() for line in lines)

@@ -176,7 +176,7 @@ class _Builder:
         ranked = ranking.rank(cache, brief.corpus, self._query, groups, depth, progress)
         index = SymbolIndex(cache, brief.corpus)
         names = occurrences.find(index, self._query, ranked) if brief.task else []
-        return ranked, names, len(index.files.unsearched)
+        return ranked, names, len(index.files.unsearched) + len(brief.corpus.absent) + len(brief.corpus.repositories)
 
     def _set_aside(self) -> int:
         """The tokens that the files must leave to the other layers."""

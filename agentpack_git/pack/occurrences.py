@@ -74,7 +74,7 @@ def layer(s: Sections, found: Sequence[Occurrences], unsearched: int = 0) -> Lay
         if none := [one.label for one in found if one.lines == 0]:
             lines.append(f"Nowhere: {', '.join(none)}")
         if unsearched:
-            lines.append(f"Not searched: {counted(unsearched, 'file')}, too large or unreadable")
+            lines.append(f"Not searched: {unsearched:,} of the files or submodules. `find` searches or names them.")
         return s.style.section("Where the task's words occur", s.style.items(lines)) if found else ""
 
     def forms() -> Iterator[str]:

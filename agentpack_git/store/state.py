@@ -14,7 +14,7 @@ from typing import Any, ClassVar
 from agentpack_git.errors import StateError
 from agentpack_git.files import locked, replace_file
 from agentpack_git.store import places
-from agentpack_git.text import decode
+from agentpack_git.text import decode, shell_word
 
 FOLDER = places.STATE
 LOG_LIMIT = 4 << 20
@@ -60,7 +60,8 @@ class State:
         """The path of `name`, with its folders made."""
         with self._writing(name):
             if link := self._link_in(Path(name).parent):
-                raise StateError(f"{link} is a symbolic link, which is never written through", f"run `rm {link}`")
+                hint = f"run `rm {shell_word(str(link))}`"
+                raise StateError(f"{link} is a symbolic link, which is never written through", hint)
             if anchor := _anchor.get():
                 anchor.stat()  # Raises if it has gone.
             self.path(name).parent.mkdir(parents=True, exist_ok=True)
