@@ -64,6 +64,7 @@ LOCAL_CACHE = "cache/"
 
 # In the git directory that all work trees share.
 SHARED = "agentpack/"
+TURNS = "agentpack/turns/"
 CACHES = "agentpack/cache-*.sqlite"
 QUOTA = "agentpack/quota.jsonl"
 QUOTA_LOCK = "agentpack/quota.lock"
@@ -80,7 +81,6 @@ KEPT_HOOKS = "hooks.agentpack-kept/"
 
 # In each work tree's own git directory.
 QUEUE = "agentpack-queue/"
-TURNS = "agentpack/turns/"
 LOOP = "agentpack/loop/"
 
 # Inside `LOOP`, which has `LOCKS` too.
