@@ -9,8 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from agentpack_git.agents.inserts import aider_read
-from agentpack_git.agents.inserts.insert import UneditableError
+from agentpack_git.agents.inserts import UneditableError, aider_read
 from agentpack_git.agents.inserts.servers import SERVER_NAMES
 from agentpack_git.agents.table import RUNNERS, Agent
 from agentpack_git.config import Settings

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from agentpack_git.agents.inserts import aider_read, hooks, jsonc, servers
+from agentpack_git.agents.inserts import Insert, UneditableError, aider_read, hooks, jsonc, servers
 from agentpack_git.agents.inserts.aider_read import ReadEntry
 from agentpack_git.agents.inserts.hooks import HookEntries, HookScript
-from agentpack_git.agents.inserts.insert import Insert, UneditableError
 from agentpack_git.agents.inserts.instructions import Instructions, without_block
 from agentpack_git.agents.inserts.servers import JsonServer, TomlServer
 from agentpack_git.agents.table import AGENTS, HOOK_SECONDS, STOP_SECONDS

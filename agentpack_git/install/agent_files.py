@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentpack_git.agents import recipes
-from agentpack_git.agents.inserts.insert import INSTRUCTIONS, READING, Insert, UneditableError
+from agentpack_git.agents.inserts import INSTRUCTIONS, READING, Insert, UneditableError
 from agentpack_git.agents.table import AGENTS
 from agentpack_git.files import is_writable
 from agentpack_git.git.repo import Repo

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentpack_git.agents import recipes
-from agentpack_git.agents.inserts.insert import HOOKS, Insert, UneditableError
+from agentpack_git.agents.inserts import HOOKS, Insert, UneditableError
 from agentpack_git.agents.inserts.instructions import without_block
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo

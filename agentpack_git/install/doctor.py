@@ -16,8 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from agentpack_git import __version__, config, tokens
-from agentpack_git.agents.inserts import jsonc
-from agentpack_git.agents.inserts.insert import HOOKS, UneditableError
+from agentpack_git.agents.inserts import HOOKS, UneditableError, jsonc
 from agentpack_git.agents.inserts.servers import COMMAND, ServerEntry, command_of
 from agentpack_git.agents.table import AGENTS
 from agentpack_git.code.outline.languages import PARSED

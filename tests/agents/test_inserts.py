@@ -8,10 +8,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentpack_git.agents.inserts import jsonc
+from agentpack_git.agents.inserts import UneditableError, jsonc
 from agentpack_git.agents.inserts.aider_read import ReadEntry
 from agentpack_git.agents.inserts.hooks import HookEntries
-from agentpack_git.agents.inserts.insert import UneditableError
 from agentpack_git.agents.inserts.instructions import BEGIN, END, Instructions
 from agentpack_git.agents.inserts.servers import ENTRY, JsonServer, TomlServer
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentpack_git import yamlfile
-from agentpack_git.agents.inserts import paragraphs
-from agentpack_git.agents.inserts.insert import READING, Insert, UneditableError
+from agentpack_git.agents.inserts import READING, Insert, UneditableError, paragraphs
 from agentpack_git.agents.inserts.paragraphs import BREAK, LINE_END, LINE_START, line_end, line_start
 from agentpack_git.errors import SettingsError
 from agentpack_git.text import well_formed

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from agentpack_git.agents.inserts import jsonc
-from agentpack_git.agents.inserts.insert import HOOKS, Insert, UneditableError
+from agentpack_git.agents.inserts import HOOKS, Insert, UneditableError, jsonc
 
 _CALLS_US = re.compile(r"agentpack\S* (?:prompt-)?hook\b")
 _WRITTEN_BY_INIT = re.compile(r"git agentpack (?:prompt-hook|hook \w+) 2>/dev/null \|\| true")

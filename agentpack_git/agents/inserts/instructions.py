@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from agentpack_git.agents.inserts import paragraphs
-from agentpack_git.agents.inserts.insert import INSTRUCTIONS, Insert, UneditableError
+from agentpack_git.agents.inserts import INSTRUCTIONS, Insert, UneditableError, paragraphs
 from agentpack_git.agents.inserts.paragraphs import LINE_END, LINE_START
 
 BEGIN, END = "<!-- git agentpack: begin -->", "<!-- git agentpack: end -->"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentpack_git.agents.inserts.insert import UneditableError
+from agentpack_git.agents.inserts import UneditableError
 from agentpack_git.agents.inserts.paragraphs import BREAK, line_end, line_start, newline
 
 Keys = Sequence[str | int]

@@ -8,8 +8,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from agentpack_git.agents.inserts import jsonc, paragraphs
-from agentpack_git.agents.inserts.insert import SERVER, Insert, UneditableError
+from agentpack_git.agents.inserts import SERVER, Insert, UneditableError, jsonc, paragraphs
 from agentpack_git.agents.inserts.paragraphs import BREAK, LINE_START
 
 COMMAND = ["git", "agentpack", "mcp"]

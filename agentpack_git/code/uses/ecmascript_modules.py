@@ -12,8 +12,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from agentpack_git.agents.inserts import jsonc
-from agentpack_git.agents.inserts.insert import UneditableError
+from agentpack_git.agents.inserts import UneditableError, jsonc
 from agentpack_git.code.uses.folders import Folders, above, nearest
 from agentpack_git.code.uses.meanings import Foreign, Imported, Module
 
