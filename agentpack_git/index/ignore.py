@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from agentpack_git.git import objects, worktree
@@ -50,6 +51,7 @@ class Hidden:
         self._repo = repo
         self._root = str(repo.root)
         self._rules = Ignore({}, self._ignores_case)
+        self._real_folder = cache(os.path.realpath)
         self._searched_folders: set[str] = set()
         self._tried_files: set[str] = set()
         self._commits = ["HEAD"]
@@ -67,8 +69,10 @@ class Hidden:
         spellings = [os.path.normpath(place)]
         with suppress(OSError, ValueError):  # The text may be no path at all.
             folder, name = os.path.split(spellings[0])
-            spellings += [os.path.join(os.path.realpath(folder), name), os.path.realpath(place)]
-        paths = {self._from_root(spelling) + end for spelling in spellings}
+            spellings.append(os.path.join(self._real_folder(folder), name))
+            if place != spellings[0] or os.path.islink(place):
+                spellings.append(os.path.realpath(place))
+        paths = {self._from_root(spelling) + end for spelling in set(spellings)}
         if not end and any(map(is_credential_file, paths)):
             return CREDENTIAL
         inside = [path for path in paths if not os.path.isabs(path)]
@@ -137,6 +141,8 @@ class Hidden:
 
     def _from_root(self, place: str) -> str:
         """An absolute path stays so if it lies outside the work tree. The root too has other spellings on a Mac."""
+        if place.startswith(f"{self._root}/"):
+            return place[len(self._root) + 1 :]
         parts, depth = place.split("/"), self._root.count("/") + 1
         is_inside = _composed("/".join(parts[:depth])).lower() == _composed(self._root).lower()
         return "/".join(parts[depth:]) if is_inside and parts[depth:] else place

@@ -54,20 +54,21 @@ class _File:
     cut_off: bool = False
     hunks: list[list[str]] = field(default_factory=list)
 
-    @cached_property
+    @property
     def is_notebook(self) -> bool:
-        """The answer is kept, so ask only once the file's fields have been read."""
-        return notebooks.is_notebook(self.paths()[1])
+        return notebooks.is_notebook(self.paths[1])
 
     def read_as_cells(self, repo: Repo | None) -> None:
-        found = _cell_hunks(repo, self.paths()[1], self.fields.get("index", "")) if repo else None
+        found = _cell_hunks(repo, self.paths[1], self.fields.get("index", "")) if repo else None
         if found is None:
             found = [hunk for hunk in self.hunks if any(line.startswith(("+", "-")) for line in hunk[1:])]
         signs = Counter(line[:1] for hunk in found for line in hunk[1:])
         self.hunks, self.hunk_count = found, len(found)
         self.added, self.removed = signs["+"], signs["-"]
 
+    @cached_property
     def paths(self) -> tuple[str, str]:
+        """The old and the new path. The answer is kept, so ask only once the file's fields have been read."""
         fields = self.fields
         for verb in ("rename", "copy"):
             if f"{verb} to" in fields:
@@ -88,7 +89,7 @@ class _File:
     def heading(self) -> str:
         counts = f" +{self.added} -{self.removed}" if self.hunk_count else ""
         notes = self._notes()
-        return quote_path(self.paths()[1]) + counts + (f" ({', '.join(notes)})" if notes else "")
+        return quote_path(self.paths[1]) + counts + (f" ({', '.join(notes)})" if notes else "")
 
     def _notes(self) -> list[str]:
         fields, notes = self.fields, []
@@ -98,7 +99,7 @@ class _File:
         if "deleted file mode" in fields or fields.get("+++", "").startswith("/dev/null"):
             notes.append("deleted")
         if "rename to" in fields or "copy to" in fields:
-            notes.append(f"{'renamed' if 'rename to' in fields else 'copied'} from {quote_path(self.paths()[0])}")
+            notes.append(f"{'renamed' if 'rename to' in fields else 'copied'} from {quote_path(self.paths[0])}")
         if "new mode" in fields:
             notes.append(f"mode {fields.get('old mode')} -> {fields['new mode']}")
         if "Binary files" in fields or "GIT binary patch" in fields:
@@ -281,16 +282,17 @@ class DiffDigest:
         candidates: list[tuple[int, Hunk, str]] = []
         worth: dict[int, float] = {}
         for index, file in enumerate(self._files):
-            path = file.paths()[1]
+            path = file.paths[1]
             dull = kinds.by_path(path) in _NOT_WRITTEN_BY_HAND or "deleted file mode" in file.fields
             for lines in [] if is_credential_file(path) else file.hunks:
                 long = len(lines) > _LONG_HUNK
                 if long:
                     lines = [*lines[:_HEAD_LINES], "[the rest of this long hunk is cut]"]
+                lines = list(map(clip, lines))
                 hunk = _parsed(lines)
                 conflict = any(line.lstrip("+- ").startswith("<<<<<<< ") for line in lines)
                 worth[id(hunk)] = (2 if conflict else 0) - (2 if dull else 0) - (1 if long else 0)
-                candidates.append((index, hunk, "\n".join(map(clip, lines))))
+                candidates.append((index, hunk, "\n".join(lines)))
         kept = hunks.select([hunk for _, hunk, _ in candidates], budget, counter().count, lambda hunk: worth[id(hunk)])
         chosen: list[list[str]] = [[] for _ in self._files]
         for index, _, text in (candidates[at] for at in kept):
@@ -310,7 +312,7 @@ def _parsed(lines: list[str]) -> Hunk:
     except (UnidiffParseError, ValueError):
         return Hunk(0, 0, 0, 0, "", tuple(lines[1:]))
     ranges = (hunk.source_start, hunk.source_length, hunk.target_start, hunk.target_length)
-    return Hunk(*ranges, hunk.section_header, tuple(clip(str(line).removesuffix("\n")) for line in hunk))
+    return Hunk(*ranges, hunk.section_header, tuple(lines[1:]))
 
 
 _MAX_NOTEBOOK_BYTES = 32 << 20

@@ -58,7 +58,8 @@ class HiddenFiles:
         """Why the file is hidden, as `Hidden.reason` says it, or ""."""
         places = [os.path.normpath(os.path.join(folder, path)) for folder in self.folders]
         # A path may start from any of the folders. If it leads to a file from some of them, only those count.
-        places = list(filter(os.path.lexists, places)) or places
+        if len(places) > 1:
+            places = list(filter(os.path.lexists, places)) or places
         if self._hidden:
             return next(filter(None, (self._hidden.reason(place, *self._commits) for place in places)), "")
         return CREDENTIAL if can_name_a_file(path) and any(map(_is_credential, places)) else ""

@@ -44,8 +44,10 @@ _MOVE = lazy(r"\{(.*) => (.*)\}")
 _AFTER_PATH = lazy(r"[:=-]|$")
 _ROW = lazy(r"\d+[:=-]|--$")
 _NAMING_PARTS = {
-    "diff": rb"^(?:[^-+@ \n]| .*(?:\||diff -| mode )).*",  # Every line that is not in a hunk.
-    "search": rb"^[^ \n]*?:(?=\d+:)|^.+",  # Every line, but only the path of a numbered match.
+    # Every line that is not in a hunk. Those of --stat and --summary begin with a space, as a hunk's may.
+    "diff": rb"\n([^-+@ \n].*| [^|\n]*+\|.*| +(?:diff -|create mode |delete mode ).*)",
+    # Every line, but only the path of a numbered match.
+    "search": rb"\n([^ :\n]*+:(?=\d+:)|[^ \n]*?:(?=\d+:)|.+)",
 }
 
 
@@ -147,7 +149,7 @@ class HiddenFilter:
         """Looks only at the few parts that can name a file, which is several times quicker than reading every line."""
         if self._kind not in _NAMING_PARTS:
             return b"diff -" in data
-        parts = dict.fromkeys(re.findall(_NAMING_PARTS[self._kind], data.replace(b"\0", b":"), re.M))
+        parts = dict.fromkeys(re.findall(_NAMING_PARTS[self._kind], b"\n" + data.replace(b"\0", b":")))
         found = any(self._is_hidden(line) or self._diff for line in plain_lines(b"\n".join(parts)))
         self._diff, self._under_hidden_heading = None, False
         return found

@@ -19,7 +19,9 @@ def select(
         return relevance(hunks[i]) if relevance else 0.0, _substance(hunks[i]) / (len(texts[i]) + _FIXED_COST)
 
     room = Room(budget, count)
-    return sorted(i for i in sorted(range(len(hunks)), key=worth, reverse=True) if room.take(texts[i] + "\n"))
+    best_first = sorted(range(len(hunks)), key=worth, reverse=True)
+    # Each word takes a token at least, which rules out most hunks without the cost of counting.
+    return sorted(i for i in best_first if len(texts[i].split()) <= room.left and room.take(texts[i] + "\n"))
 
 
 def _substance(hunk: Hunk) -> float:

@@ -53,6 +53,9 @@ class SearchDigest:
                 self._stray.add(number, line)
 
     def _numbered(self, line: str) -> bool:
+        if line.startswith(f"{self._path}:") and (row := HEADED_MATCH.match(line, len(self._path) + 1)):
+            self._add(self._path, row[1], line[row.end() :])  # The usual case, which is several times quicker.
+            return True
         found = NUMBERED_MATCH.match(line)
         # Context has dashes where a match has colons, but its text may hold `12:30:` as well.
         if found and (found[1] == self._path or not _is_context(found[1], self._path)):
