@@ -1,6 +1,6 @@
-"""Child processes that cannot outlive their welcome: own group, a timeout, and output that is never held whole.
+"""Running child processes in a group of their own, with a timeout, and without holding their output in memory.
 
-A child that leaves its group on purpose (a daemon calling `setsid`) is out of reach, but cannot make us wait.
+A child that leaves its group on purpose, as a daemon does with `setsid`, is not ended, but cannot make us wait.
 """
 
 import os
@@ -46,9 +46,10 @@ _REPOSITORY_VARIABLES = frozenset(
     }
 )
 _TICK = 0.05
+"""Seconds between two looks at whether the child has ended or a signal has come."""
 _LINGER = 0.25
 """Seconds that output may still arrive after the child has gone, as from a `tee` that it started."""
-_CHUNK = 1 << 16
+_CHUNK_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -174,7 +175,7 @@ class _Pipes:
     def drain(self) -> None:
         """Read what is left, without waiting for a grandchild that holds the pipe."""
         # However slow the sink, what the child itself wrote is read: a pipe holds a megabyte at most.
-        for _ in range((1 << 20) // _CHUNK):
+        for _ in range((1 << 20) // _CHUNK_BYTES):
             self._step(0)
         self.pump(time.monotonic() + _LINGER, self.finished)
 
@@ -182,14 +183,14 @@ class _Pipes:
         for key, _ in self._selector.select(wait):
             if key.data is None:
                 self._send(key.fd)
-            elif data := os.read(key.fd, _CHUNK):
+            elif data := os.read(key.fd, _CHUNK_BYTES):
                 key.data(data)
             else:
                 self._selector.unregister(key.fd)
 
     def _send(self, descriptor: int) -> None:
         try:
-            self._unsent = self._unsent[os.write(descriptor, self._unsent[:_CHUNK]) :]
+            self._unsent = self._unsent[os.write(descriptor, self._unsent[:_CHUNK_BYTES]) :]
         except BlockingIOError:
             return
         except BrokenPipeError:  # It need not read its input.
@@ -222,10 +223,10 @@ def caught_signals() -> Iterator[list[int]]:
 
 
 Watch = Callable[[int], None]
-"""Takes the process group that is now running, or 0 for none."""
+"""Tells the watchdog which process group is running now, or 0 for none."""
 
 # The pipe closes however we die. TERM comes first, so that a git of the runner's gives its locks back.
-_SCRIPT = """
+_WATCHDOG_SCRIPT = """
 group=0
 while read -r line; do group=$line; done
 [ "$group" = done ] && exit
@@ -238,8 +239,11 @@ fi
 
 @contextmanager
 def watchdog(afterwards: str = "", *arguments: object) -> Iterator[Watch]:
-    """`afterwards` is a shell script that runs with `arguments` if we die, once the watched group has gone."""
-    command = ["/bin/sh", "-c", _SCRIPT + afterwards, "watchdog", *map(str, arguments)]
+    """Start a process that ends the watched group if we are killed, since it would otherwise go on editing files.
+
+    It then runs the shell script `afterwards` with `arguments`. It also does so if the block raises an exception.
+    """
+    command = ["/bin/sh", "-c", _WATCHDOG_SCRIPT + afterwards, "watchdog", *map(str, arguments)]
     reading, writing = os.pipe()
 
     def send(word: object) -> None:
@@ -253,7 +257,7 @@ def watchdog(afterwards: str = "", *arguments: object) -> Iterator[Watch]:
     ):
         try:
             yield send
-        except BaseException:  # A loop's run may be left open, so `afterwards` has to run.
+        except BaseException:  # What `afterwards` cleans up may be left half done.
             send(0)
             raise
         send("done")

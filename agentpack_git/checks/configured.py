@@ -1,4 +1,4 @@
-"""Which of the settings' checks may run. Trust is asked each time, so that revoking it takes effect at once."""
+"""The checks in the settings, and the trust that those of a committed file need before they may run."""
 
 import re
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from agentpack_git.text import one_line
 class Checks:
     commands: tuple[str, ...] = ()
     committed: tuple[str, ...] = ()
-    """Those of them that only a committed file asks for. They need trust."""
+    """The commands that only a committed file asks for. Their trust is looked up anew for each run."""
 
     def __add__(self, other: "Checks") -> "Checks":
         commands = tuple(dict.fromkeys(self.commands + other.commands))
@@ -32,7 +32,7 @@ class Checks:
 
 
 def gate_settings(repo: Repo) -> tuple[Settings, SettingsError | None]:
-    """Where they cannot be read: blank ones, and why. The user's own `warn` or `off` still holds then."""
+    """The settings for a push, or blank ones and the error. Even then the user's own `warn` or `off` holds."""
     try:
         return config.load(repo, needed=("verify", "finish.pre_push")), None
     except SettingsError as error:
@@ -45,7 +45,7 @@ def of_settings(settings: Settings) -> Checks:
 
 
 def of_commit(repo: Repo, commit: str) -> Checks:
-    """Those of a commit's own settings, which the work tree may not have."""
+    """The checks in a commit's own settings, which the work tree may not have."""
     try:
         return of_settings(config.load(repo, needed=("verify",), commit=commit))
     except SettingsError:
@@ -55,11 +55,11 @@ def of_commit(repo: Repo, commit: str) -> Checks:
 @dataclass(frozen=True)
 class TeamCommand:
     setting: str
-    """verify or runner."""
+    """The setting that holds the command: `verify` or `runner`."""
     command: str
     trusted: bool
     changed: bool
-    """This call changed whether it is trusted."""
+    """Whether this call gave or withdrew the trust."""
 
 
 def set_trust(repo: Repo, *, revoke: bool, dry_run: bool) -> tuple[TeamCommand, ...]:

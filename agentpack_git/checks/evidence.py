@@ -18,13 +18,13 @@ from agentpack_git.store.records.loop import CheckResult
 class Evidence:
     result: CheckResult
     key: str
-    """Of the command itself. The result's is masked, and two commands may look alike then."""
+    """A hash of the command. The command in `result` is masked, so two different ones can look alike there."""
     time: float
     headline: str = ""
     failures: tuple[str, ...] = ()
     log: str = ""
     summary: str = ""
-    """Of a failure's output."""
+    """The summary of the output, if the check failed."""
     holds_for: tuple[str, ...] = ()
     """The fingerprints of the files for which this result counts."""
     ignored: str = ""
@@ -41,9 +41,9 @@ def key_of(command: str) -> str:
 
 
 def fingerprint(repo: Repo, seen: TreeState, left_out: Collection[str] | None = None) -> str:
-    """What a check sees in a work tree. If that is a commit's content, this is the id of the commit's tree.
+    """An id for the files that a check sees. If they are a commit's files, it is the id of that commit's tree.
 
-    `left_out` are by default the by-products that are as the checks left them.
+    The paths in `left_out` do not count. By default they are the by-products that no one has edited.
     """
     tree = tree_state.without(repo, seen.tree, byproducts(repo, seen) if left_out is None else left_out)
     edited = [(part.folder, part.tree) for part in seen.submodules if tree_state.uncommitted(repo, [part])]
@@ -51,14 +51,14 @@ def fingerprint(repo: Repo, seen: TreeState, left_out: Collection[str] | None = 
 
 
 def store(repo: Repo, found: Iterable[Evidence]) -> None:
-    """A full disk costs a later run, and never the verdict."""
+    """Keep evidence if the disk allows. Losing it only means that the check runs again."""
     with suppress(StateError):
         for evidence in found:
             loop_folder.own(repo).append_log(places.EVIDENCE, dump(evidence))
 
 
 def newest_first(repo: Repo) -> list[Evidence]:
-    """That of all the repository's work trees."""
+    """The evidence of all the repository's work trees."""
     stored = (entry for folder in loop_folder.every(repo) for entry in folder.read_log(places.EVIDENCE))
     found = filter(None, (load(Evidence, _upgraded(entry)) for entry in stored))
     return sorted(found, key=lambda evidence: evidence.time)[::-1]
@@ -78,7 +78,7 @@ def known_byproducts(repo: Repo) -> dict[str, object]:
 
 
 def byproducts(repo: Repo, seen: TreeState) -> set[str]:
-    """Without those that someone has edited since: such a file may be what a check reads, like its expected output."""
+    """The by-products that are as the checks left them. An edited one may be a check's input, so it is work."""
     known = known_byproducts(repo)
     return {path for path in seen.untracked if path in known and known[path] == entries(repo, seen.tree)[path].oid}
 
@@ -91,7 +91,7 @@ def note_byproducts(repo: Repo, seen: TreeState, paths: Collection[str]) -> None
 
 
 def _upgraded(entry: dict[str, object]) -> dict[str, object]:
-    """Version 0.1 stored no fingerprints, but the reasons why a run might not count for its tree."""
+    """Add the fingerprint to an early record, which instead says why its run may not count for its tree."""
     result = entry.get("result")
     if "holds_for" in entry or entry.get("edited") or entry.get("dirty_submodules") or not isinstance(result, dict):
         return entry

@@ -1,4 +1,4 @@
-"""A failing check, held against the start of the task: is it old or new, and is it the task's to fix?"""
+"""Comparing a failing check with the start of the task: is the failure old or new, and must the task fix it?"""
 
 import os
 import re
@@ -12,7 +12,7 @@ from agentpack_git.store.records.check import MOST_NAMES
 from agentpack_git.text import listed
 
 Baseline = dict[str, Evidence | None]
-"""How each check failed at the start, by its key; None if it did not."""
+"""How each check ended at the start of a task, by its key: its failure, or None if it passed."""
 
 _ALL_TESTS = re.compile(
     r"(?i)\b(?:fix|repair)(?: (?:all|the|our|failing|broken|red|unit))* (?:tests|test suite|checks|build|ci)\b"
@@ -31,7 +31,7 @@ _REFUSALS = (
     r"there is no POM in this directory|Unknown lifecycle phase",
     r"does not contain a Gradle build|Task '\S+' not found in root project",
 )
-"""What tools say when they do not even begin."""
+"""The messages with which test and build tools refuse to start."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class CheckFailure:
     evidence: Evidence
     before: Evidence | None = None
     is_new: bool = False
-    """The check passed at the start. With no `before` either, the start is unknown."""
+    """Whether the check passed at the start. If it is false and there is no `before`, the start is unknown."""
 
     @property
     def is_as_before(self) -> bool:
@@ -52,7 +52,7 @@ class CheckFailure:
 
     @property
     def is_old(self) -> bool:
-        """It failed at the start, and nothing more fails now."""
+        """Whether the check failed at the start too, and nothing more fails now."""
         now, before = self.evidence, self.before
         if before is None:
             return False
@@ -61,7 +61,7 @@ class CheckFailure:
 
     @property
     def old_names(self) -> tuple[str, ...]:
-        """The failing tests or the like; the check itself, if its output names none."""
+        """The tests that failed at the start too. A check whose output names no test stands for itself."""
         if self.is_old:
             return self._names
         return tuple(name for name in self._names if self.before and name in self.before.failures)
@@ -114,7 +114,7 @@ def is_asked_for(failure: CheckFailure, wishes: str) -> bool:
 
 
 def cannot_run(found: Evidence) -> bool:
-    """The check's program is missing or refuses to begin, so it says nothing about the work."""
+    """Whether the check's program is missing or refuses to start, in which case it says nothing about the work."""
     is_missing = found.result.status in (process.NOT_FOUND, process.NOT_RUNNABLE)
     # Go names its own argument, such as `./...`, as what failed.
     ran_something = not set(found.failures) <= set(found.result.command.split())
@@ -122,7 +122,7 @@ def cannot_run(found: Evidence) -> bool:
 
 
 def may_be_supplied(command: str, found: Evidence, wishes: str) -> bool:
-    """Of a check that cannot run: whether the task may well bring what it lacks, such as a script of the project."""
+    """Whether the task may add what a check lacks in order to run, such as a script of the project."""
     if (refusal := _refusal(found)) and refusal["module"]:
         return bool(_ALL_TESTS.search(wishes)) or any(_mentions(wishes, part) for part in refusal["module"].split("."))
     words = re.findall(r"[\w./-]+", command)

@@ -1,7 +1,7 @@
-"""Keeping a check in a temporary checkout from reaching back into the work tree, whose files are not on trial.
+"""Keeping a check in a temporary checkout from reading or writing the user's work tree.
 
-The ways back that we can close are closed: paths in the command and in variables, and Python's editable installs.
-Where we see one that we cannot close, such as a path inside a script, the check does not run.
+Paths in the command and in variables are redirected to the checkout, and so are Python's editable installs. If a path
+cannot be redirected, as inside a script, the check does not run.
 """
 
 import os
@@ -20,8 +20,9 @@ from agentpack_git.text import is_binary, quote_path
 _PATH_START = re.compile(r"""(?<![\w./~$}-])(?:-[A-Za-z])?((?:~\w*|\$\{?\w+\}?"?)?/)""")
 _PATH_END = re.compile(r"""(?<!\\)[/\s"'`:;&|<>),]|$""")
 _LONGEST_PATH = 500
-"""Characters."""
+"""In characters. A path may hold spaces, so this limit ends the search for its end."""
 _MOST_SCRIPT_BYTES = 1 << 16
+"""How much of a file that a check names is searched for paths. It may be a large program."""
 _SCRIPT_FILES = ("Makefile", "justfile", "package.json")
 """These hold the commands behind `make test` and the like."""
 _SHARED_BUILDS = ("CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT")
@@ -106,7 +107,7 @@ def _moved(repo: Repo, text: str, root: Path) -> str:
 
 
 def _spellings(repo: Repo, text: str) -> Iterator[tuple[int, int, Path]]:
-    """The start and the end of each path in `text` as far as it leads into the work tree, and the place there."""
+    """Each path in `text` that leads into the work tree: where it starts and ends, and the place that it names."""
     done = 0
     for opening in _PATH_START.finditer(text):
         start = opening.start(1)

@@ -21,13 +21,14 @@ from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.state import State
 
 _STORED_CHARACTERS = 24_000
+"""How much of a summary the check log keeps, since each pack reads that log."""
 
 
 @dataclass(frozen=True)
 class CheckRun:
     record: CheckRecord
     outcome: process.Exit
-    """Look at `interrupted` and `timed_out`: neither raises."""
+    """A timeout or an interruption raises nothing, so callers must look for them here."""
     summary: Summary
 
 
@@ -49,9 +50,8 @@ def run_check(
 ) -> CheckRun:
     """Run `command` in `cwd`, by default the root of `repo`. Without a repository nothing is stored.
 
-    Where an agent runs the command itself, its hook gives the `source` of the output and the outcome. Unless it is to
-    `remember` the run, only the raw log is kept: no pack or lesson will come of it. `max_bytes` caps the summary,
-    given the exit status.
+    If an agent has run the command already, `source` replays its output and its outcome. With `remember` off, only the
+    raw log is kept, so no pack or lesson comes of the run. `max_bytes` gives the summary's limit for an exit status.
     """
     cwd = cwd or (repo.root if repo else Path.cwd())
     summariser = Summariser(kind, max_tokens, cwd, repo)
@@ -137,7 +137,7 @@ def _task(repo: Repo, branch: str | None) -> str | None:
 
 
 def _ending(outcome: process.Exit, timeout: float | None) -> str:
-    """How the command ended, if not by its own choice."""
+    """Words for a timeout or a signal that ended the command, or "" if it exited by itself."""
     if outcome.timed_out:
         return f"timed out after {timeout:g}s"
     if outcome.interrupted:

@@ -32,6 +32,7 @@ from agentpack_git.store.state import State
 from agentpack_git.text import listed
 
 _SUMMARY_TOKENS = 2000
+"""The budget for a failing check's output, which goes into the runner's next prompt."""
 # If we are killed, git or a check may write into the checkout for a moment longer.
 _REMOVE_CHECKOUT = 'for try in 1 2 3 4 5; do rm -rf "$1" && break; chmod -R u+rwx "$1"; sleep 1; done'
 
@@ -40,12 +41,12 @@ _REMOVE_CHECKOUT = 'for try in 1 2 3 4 5; do rm -rf "$1" && break; chmod -R u+rw
 class Verdict:
     tree: str
     results: dict[str, Evidence]
-    """By command. Without the passes, if the checks edited the work."""
+    """The result of each command. If the checks edited the work, the passes are left out."""
     seen: TreeState
     """The work tree as the checks left it."""
     edited: tuple[str, ...] = ()
     elsewhere: bool = False
-    """The checks ran in a temporary checkout."""
+    """Whether the checks ran in a temporary checkout."""
 
     @property
     def failed(self) -> dict[str, Evidence]:
@@ -59,14 +60,12 @@ class Checker:
     repo: Repo
     timeout: float
     tell: Callable[[str], object] = lambda message: None
-    """Hears of each check as it starts."""
-    rerun_failures: bool = True
-    """A failure may have had a cause outside the tree, such as a missing package."""
+    """Is called with a line about each check as it starts."""
     remember: bool = True
     """Whether a failure in the work tree may lead the next pack, as one under `run` does."""
 
     def of_work_tree(self, commands: Sequence[str], seen: TreeState) -> Verdict:
-        """`seen` is the work tree now. If a check edits it, as a formatter does, they all run once more."""
+        """Check the work tree, which `seen` describes. If a check edits it, as a formatter does, all run once more."""
         verdict = self._in_place(commands, seen)
         if verdict.edited:
             self.tell(f"the checks again, since they changed {listed(verdict.edited)}")
@@ -76,7 +75,7 @@ class Checker:
     def of_tree(
         self, commands: Sequence[str], tree: str, head: str | None, seen: TreeState, *, in_place: bool
     ) -> Verdict:
-        """Of a commit's tree. The checks run `in_place` if allowed and if the work tree holds just that tree."""
+        """Check a commit's tree: in the work tree if `in_place` allows and it holds just that tree, else elsewhere."""
         if in_place and tree == evidence.fingerprint(self.repo, seen):
             return self._in_place(commands, seen)
         reused = self._reusable(commands, tree)
@@ -128,13 +127,14 @@ class Checker:
         return self._conclude(commands, Verdict(before.tree, reused, after, edited), ran, holds_for)
 
     def _reusable(self, commands: Sequence[str], fingerprint: str) -> dict[str, Evidence]:
+        """The stored passes. A failure always runs again, as its cause may have been outside the tree."""
         known = evidence.lookup(self.repo, commands, fingerprint)
-        return {command: found for command, found in known.items() if found.passed or not self.rerun_failures}
+        return {command: found for command, found in known.items() if found.passed}
 
     def _conclude(
         self, commands: Sequence[str], verdict: Verdict, ran: dict[str, Evidence], holds_for: set[str]
     ) -> Verdict:
-        """Store what `ran`, and add it to what the verdict has reused."""
+        """Store the results in `ran` as evidence, and return the verdict with them added."""
         found = verdict.results | {
             command: replace(one, holds_for=tuple(sorted(holds_for))) for command, one in ran.items()
         }
@@ -181,35 +181,35 @@ class Checker:
         return ran
 
 
-def baseline_of(commands: Sequence[str], verdict: Verdict) -> Baseline:
-    return {evidence.key_of(command): verdict.failed.get(command) for command in commands}
-
-
 def completed_baseline(
     checker: Checker, verdict: Verdict, known: Baseline, task: TaskRecord | None, base: str | None
 ) -> Baseline:
-    """`known`, and the start of every other check that fails: as `run` saw it, or else by running it on that start."""
+    """Add to `known` how the other failing checks ended at the start of the task.
+
+    That is taken from an earlier `run` or from evidence, or else the check runs in a checkout of the start.
+    """
     repo = checker.repo
     known = (_seen_by_run(repo, list(verdict.failed), task) if task else {}) | known
     unknown = [command for command, now in verdict.failed.items() if now.key not in known]
-    if unknown and base:
-        once = replace(
-            checker, rerun_failures=False, tell=lambda line: checker.tell(f"{line}, as it was before the work")
-        )
-        with suppress(GitError, WayBackError):  # Then nothing is known to be old.
-            tree = _tree_at_start(repo, verdict.seen, task.created if task else 0, base)
-            start = once.of_tree(unknown, tree, base, verdict.seen, in_place=False)
-            known |= baseline_of([command for command in start.results if _is_sure(command, start, verdict)], start)
-    return known
+    if not unknown or not base:
+        return known
+    earlier = replace(checker, tell=lambda line: checker.tell(f"{line}, as it was before the work"))
+    start: dict[str, Evidence] = {}
+    with suppress(GitError, WayBackError):  # Then nothing more is known to be old.
+        tree = _tree_at_start(repo, verdict.seen, task.created if task else 0, base)
+        start = evidence.lookup(repo, unknown, tree)
+        if wanted := [command for command in unknown if command not in start]:
+            ran, _ = earlier.in_checkout(wanted, tree, base)
+            start |= {command: before for command, before in ran.items() if _is_sure(command, before, verdict)}
+    return known | {before.key: None if before.passed else before for before in start.values()}
 
 
-def _is_sure(command: str, start: Verdict, now: Verdict) -> bool:
-    """Whether a run on the start says something about the code, and not only about the ignored files that it lacked.
+def _is_sure(command: str, before: Evidence, now: Verdict) -> bool:
+    """Whether a run in a checkout says something about the code, and not only about the ignored files that it lacked.
 
     Otherwise a check that needs `node_modules` would always seem to have failed before, and excuse any failure now.
     """
-    before = start.results[command]
-    if before.passed or before.ignored or not on_disk.ignored_paths(now.seen):
+    if before.passed or not on_disk.ignored_paths(now.seen):
         return True
     return bool(before.failures) and CheckFailure(command, now.results[command], before).is_as_before
 
@@ -226,15 +226,10 @@ def _seen_by_run(repo: Repo, commands: Sequence[str], task: TaskRecord) -> Basel
     """The last run of each command before the task began, if that was on the commit that it began at."""
     found: Baseline = {}
     for record in check_log.newest_first(State(repo.root)):
-        before = task.created - check_log.FRESH_SECONDS < record.time < task.created
+        is_just_before = task.created - check_log.FRESH_SECONDS < record.time < task.created
+        is_same_place = record.head == task.base and not record.folder
         key = evidence.key_of(record.command)
-        if (
-            before
-            and record.command in commands
-            and record.head == task.base
-            and not record.folder
-            and key not in found
-        ):
+        if is_just_before and is_same_place and record.command in commands and key not in found:
             result = CheckResult(record.command, record.status, "", record.seconds, record.signature)
             found[key] = None if record.passed else Evidence(result, key, record.time, record.headline, record.failures)
     return found

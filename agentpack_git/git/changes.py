@@ -1,4 +1,4 @@
-"""What happened to a file, and the one reader of `diff-tree`, which says so for two trees or for many commits."""
+"""What happened to a file between two trees or in a commit, and following files through their renames."""
 
 import os
 from collections.abc import Collection, Iterable, Sequence
@@ -14,13 +14,13 @@ RAW = ("diff-tree", "-r", "-z", "--no-abbrev")
 class Change(NamedTuple):
     path: str
     old_path: str
-    """Differs from `path` after a rename."""
+    """The path before the change, which differs from `path` after a rename."""
     old: str
     """The blob before; "" for a new file."""
     new: str
     """The blob after; "" for a deleted file, and for one in the work tree that has not been hashed."""
     state: str = "committed"
-    """committed, deleted, staged, unstaged, untracked or conflict."""
+    """One of committed, deleted, staged, unstaged, untracked and conflict."""
 
     @property
     def renamed(self) -> bool:
@@ -82,7 +82,7 @@ def parse(output: bytes, *, links: bool = False) -> list[tuple[str, list[Change]
 
 
 Rename = tuple[str, str]
-"""(old path, new path)."""
+"""The old path and the new path."""
 
 
 class Trail:

@@ -116,6 +116,6 @@ def _make_git_dir(repo: Repo, head: str | None, git_dir: Path) -> None:
 
 
 def _config_files(repo: Repo) -> list[Path]:
-    """All that are in force in the work tree. One that `includeIf "gitdir:…"` names would not be, in the checkout."""
+    """The config files in force in the work tree. An `includeIf "gitdir:…"` would not match in the checkout."""
     origins = fields(repo.run("config", "--list", "--show-origin", "--name-only", "-z"))[::2]
     return [repo.root / origin.removeprefix("file:") for origin in dict.fromkeys(origins) if origin.startswith("file:")]

@@ -9,7 +9,7 @@ from agentpack_git.git.changes import Change
 from agentpack_git.git.repo import Repo, id_lines
 
 FORMAT = "%H %at %P%n%an%n%B"
-"""What `from_header` reads."""
+"""The `--format` whose output `from_header` reads."""
 _EACH_COMMIT = ("--stdin", "--always", f"--format={FORMAT}")
 
 
@@ -17,10 +17,10 @@ class Commit(NamedTuple):
     oid: str
     parents: tuple[str, ...]
     time: int
-    """The author's, which a rebase or a cherry-pick keeps."""
+    """The author's time, which a rebase or a cherry-pick keeps."""
     message: str
     changes: tuple[Change, ...]
-    """To regular files. A merge has none."""
+    """The changes to regular files. A merge has none."""
     author: str = ""
 
     @property
@@ -34,14 +34,14 @@ class Commit(NamedTuple):
 
 
 def details(repo: Repo, oids: Sequence[str]) -> list[Commit]:
-    """In the order given, without those that this repository lacks. Git finds the renames, by similar content."""
+    """These commits in the order given, except those that are not here. Git finds renames by similar content."""
     known = present(repo, oids)
     groups = changes.finding_renames(repo, (*_EACH_COMMIT, "--root"), known) if known else []
     return [from_header(header, found) for header, found in groups]
 
 
 def skim(repo: Repo, oids: Sequence[str]) -> list[Commit]:
-    """For thousands of commits. No blob is read, so renames are guessed.
+    """Like `details`, but quick enough for thousands of commits: no blob is read, so renames are guessed.
 
     A root commit and a shallow clone's edge get no changes, as they say nothing about change. A partial clone that
     lacks trees gives the commits up to the first that it cannot compare.
@@ -59,7 +59,7 @@ def messages(repo: Repo, oids: Sequence[str]) -> list[Commit]:
 def saying(
     repo: Repo, tip: str, words: Sequence[str], *, every: bool = False, since: float = 0, limit: int = 5000
 ) -> list[Commit]:
-    """Those whose message holds any or `every` one of `words`, in any case. Newest first, with no changes."""
+    """The commits whose message holds any or `every` one of `words`, newest first and without their changes."""
     flags = [f"-{limit}", "--fixed-strings", "--regexp-ignore-case", *(f"--grep={word}" for word in words)]
     if every:
         flags.append("--all-match")
@@ -81,7 +81,7 @@ def between(repo: Repo, since: str | None, tip: str) -> list[str]:
 
 
 def present(repo: Repo, oids: Collection[str]) -> list[str]:
-    """Those of `oids` that are commits here. Notes outlive their commits, and arrive before them."""
+    """Those of `oids` that are commits here. A note may outlive its commit, or be fetched before it."""
     if not oids:
         return []
     # Unlike cat-file, this does not die on an object that a partial clone might be able to fetch.
@@ -100,7 +100,7 @@ def reachable(repo: Repo, oids: Collection[str], *tips: str) -> set[str]:
 
 
 def other_branches(repo: Repo) -> list[str]:
-    """The tips of the local and remote branches, the newest first, but for this one and the one that it follows."""
+    """The tips of the local and remote branches, newest first, except this branch and its upstream."""
     own = {f"refs/heads/{repo.branch()}", repo.ask("rev-parse", "--symbolic-full-name", "@{upstream}")}
     flags = ("--sort=-committerdate", "--format=%(objectname) %(refname) %(symref)")
     lines = os.fsdecode(repo.run("for-each-ref", *flags, "refs/heads", "refs/remotes")).split("\n")[:-1]

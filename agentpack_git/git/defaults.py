@@ -53,7 +53,7 @@ _FLAGS = {
     "log": (*_NO_DRIVERS, "--no-notes"),
     "show": (*_NO_DRIVERS, "--no-notes"),
 }
-"""For the settings that no other value turns off."""
+"""Flags that turn off the settings which `-c` cannot."""
 
 PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
 """Hooks export these, some as relative paths. We name the repository ourselves and always mean its real index."""
@@ -88,7 +88,7 @@ def verb(arguments: tuple[str, ...]) -> str:
 
 
 def command_line(arguments: tuple[str, ...]) -> list[str]:
-    """Ours come first, so that the caller's own options and flags win."""
+    """The full command. Our options come before the caller's, so that the caller's win."""
     end = _verb_place(arguments) + 1
     return ["git", *_OPTIONS, *arguments[:end], *_FLAGS.get(verb(arguments), ()), *arguments[end:]]
 

@@ -1,4 +1,4 @@
-"""Hunks between two texts, by libgit2."""
+"""The hunks between two texts and the patch between two trees, both made by libgit2."""
 
 import os
 from collections.abc import Collection
@@ -31,7 +31,7 @@ class Hunk(NamedTuple):
 
 
 def hunks(old: str, new: str, context: int = 3) -> list[Hunk]:
-    """Callers pass decoded text, so that line ends and encodings that Git converts do not show as changes."""
+    """The hunks between two texts. They are decoded, so a line end or an encoding that Git converts is no change."""
     if old == new:
         return []
     import pygit2

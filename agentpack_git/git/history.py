@@ -28,7 +28,7 @@ def merge_base(repo: Repo, one: str, other: str) -> str | None:
 
 
 def depth_mark(repo: Repo) -> str:
-    """Changes when a shallow clone is deepened, which gives the same commit a longer history."""
+    """A text that changes when a shallow clone is deepened, which gives the same commit a longer history."""
     try:
         return (repo.common_dir / "shallow").read_text()
     except OSError:
@@ -38,13 +38,13 @@ def depth_mark(repo: Repo) -> str:
 @dataclass(frozen=True)
 class Unpublished:
     base: str | None
-    """The newest commit before them; None if they go back to the root."""
+    """The newest published commit before them, or None if they go back to the root."""
     paths: frozenset[str]
     count: int
 
 
 def unpublished(repo: Repo, tip: str, *published: str) -> Unpublished:
-    """`published` are commits to count as published besides the remote-tracking branches."""
+    """The commits up to `tip` that neither a remote-tracking branch nor one of `published` leads to."""
     limits = (tip, "--not", *published, "--remotes", "--")
     listed = repo.run("rev-list", "--boundary", "--ignore-missing", *limits).decode().split()
     commits = [commit for commit in listed if not commit.startswith("-")]

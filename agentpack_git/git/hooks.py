@@ -11,7 +11,7 @@ def folder(repo: Repo) -> Path:
 
 
 def has_config_hooks() -> bool:
-    """An older git ignores `hook.<name>.command` without a word."""
+    """Whether git runs `hook.<name>.command`. An older one ignores that setting silently."""
     return version() >= (2, 54)
 
 

@@ -13,7 +13,7 @@ from agentpack_git.text import unquote_path
 Span = tuple[int, int]
 
 _MARK = b"\x01\x02\x03"
-"""Stands around each header. A NUL would not do, as UTF-16 text is full of them."""
+"""The bytes that are printed around each header. A NUL would not do, as UTF-16 text is full of them."""
 _FORMAT = f"--format=%x01%x02%x03{commits.FORMAT}%x01%x02%x03"
 _NEW_PATH = re.compile(rb"\n\+\+\+ ([^\n]*)")
 _HUNK = re.compile(rb"\n@@ -\S+ \+(\d+)(?:,(\d+))? @@")
@@ -21,7 +21,7 @@ _ADDED, _REMOVED = re.compile(rb"\n\+([^\n]*)"), re.compile(rb"\n-([^\n]*)")
 _BLAMED = re.compile(rb"(?m)^([0-9a-f]{40}) (\d+) \d+(?: \d+)?\n((?:[^\t][^\n]*\n)*)\t([^\n]*)")
 _BLAMED_RUN = re.compile(rb"(?m)^([0-9a-f]{40}) \d+ (\d+) (\d+)$")
 _LEAST_MOVED = 15
-"""Letters and digits. Git's default of 40 misses a short function."""
+"""The letters and digits that a line needs to count as moved. Git's default of 40 misses a short function."""
 
 
 class LineChange(NamedTuple):
@@ -30,7 +30,7 @@ class LineChange(NamedTuple):
     commit: Commit
     path: str
     spans: tuple[Span, ...]
-    """With `path`, where the lines were after the commit."""
+    """Where the lines were in `path` after the commit."""
     added: list[str]
     removed: list[str]
 
@@ -44,7 +44,7 @@ class Origin(NamedTuple):
 
 
 def of_lines(repo: Repo, tip: str, path: str, spans: Sequence[Span]) -> list[LineChange] | None:
-    """Newest first, through renames of the file. None if git cannot tell, as in a clone that lacks old blobs."""
+    """The changes to some lines, newest first and through renames. None if a partial clone lacks the old blobs."""
     return _log(repo, *(f"-L{start},{end}:{path}" for start, end in spans), tip)
 
 

@@ -21,9 +21,10 @@ if TYPE_CHECKING:
     import pygit2
 
 Lines = Mapping[str, Sequence[bytes]]
-"""By the commit that they annotate."""
+"""The lines of notes, by the commit that they annotate."""
 
 _TRIES = 10
+"""How often a commit is made again after a `git prune` beside us has taken its objects."""
 _NAME = re.compile("[0-9a-f]{40}")
 _LOCK_PATIENCE = 2.0
 """Seconds for which a ref may stay locked without moving."""
@@ -126,7 +127,7 @@ def _advance(repo: Repo, ref: str, tip: str | None, lines: Lines) -> CompletedPr
 
 
 def _pause() -> None:
-    """For a random moment, so that rivals fall out of step."""
+    """Sleep for a random moment, so that two competing writers do not collide again."""
     import random  # Every pack imports this module, and few writers ever wait.
 
     time.sleep(random.uniform(0, 0.05))
@@ -193,20 +194,20 @@ def author_name(repo: Repo) -> str:
 
 
 def _identity(repo: Repo, role: str = "COMMITTER") -> tuple[str, str]:
-    """The user's, since a forge may refuse other committers; a stand-in where Git has none."""
+    """The user's name and address, since a forge may refuse other committers. If Git has none, ours is used."""
     said = repo.attempt("var", f"GIT_{role}_IDENT").stdout.decode(errors="replace")
     found = re.match(r"(.+) <(.+)> ", said)
     return (found[1], found[2]) if found else ("git agentpack", "agentpack@localhost")
 
 
 _MOMENT = 1.0
-"""Seconds. Git holds a ref's lock for milliseconds."""
+"""Seconds after which a lock counts as abandoned by default, as Git holds a ref's lock for milliseconds."""
 
 
 def clear_abandoned_locks(repo: Repo, prefix: str, age: float = _MOMENT) -> bool:
-    """Remove the locks of the refs that begin with `prefix`, once they are `age` seconds old. True if any has gone.
+    """Remove the locks that a killed git left on refs beginning with `prefix`, and say whether any has gone.
 
-    Only for refs that no one else writes. The locks of the index, of packed refs and of a reftable are everyone's.
+    Use it only for refs that no one else writes. A lock must be `age` seconds old.
     """
     folder, _, start = prefix.rpartition("/")
     locks = list((repo.common_dir / folder).glob(f"{start}*.lock"))

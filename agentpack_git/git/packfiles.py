@@ -19,18 +19,18 @@ from agentpack_git.store import places
 
 _OURS = b"git agentpack\n"
 _ABANDONED = 3600
-"""Seconds."""
+"""Seconds after which a `.keep` file of ours must have been left by a kill."""
 _MOST_PACKFILES = 8
-"""More are joined into one, since fifty make Git repack the whole repository."""
+"""Above this many, our packfiles are joined into one, since fifty make Git repack the whole repository."""
 _MOST_JOINED_BYTES = 4 << 20
-"""A larger one is left to Git."""
+"""A larger packfile is not joined, as copying it each time would be slow."""
 
 
 @contextmanager
 def kept(repo: Repo, new: Iterable[str], held: Iterable[str]) -> Iterator[None]:
-    """Keep all that `new` leads to, but for what refs already hold through `held`. Write the ref inside the block.
+    """Protect the objects that `new` leads to and `held` does not. Write the ref inside the block.
 
-    Raises `GitError` if some of it has been pruned already.
+    Raises `GitError` if some of them have been pruned already.
     """
     name = _place_kept(repo, id_lines((*new, *(f"^{oid}" for oid in held))))
     if name is None:
@@ -75,7 +75,7 @@ def _write(repo: Repo, folder: Path, flags: Sequence[str], wanted: bytes) -> str
 
 
 def _release_abandoned(repo: Repo) -> None:
-    """A kill may leave a `.keep` behind, and Git would never drop those objects."""
+    """Delete the `.keep` files that a kill left behind, or Git would never drop those objects."""
     for keep in (repo.objects_dir / "pack").glob("*.keep"):
         if time.time() - keep.stat().st_mtime > _ABANDONED and keep.read_bytes() == _OURS:
             keep.unlink()

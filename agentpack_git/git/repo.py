@@ -31,7 +31,7 @@ _OPERATIONS = (
 
 @dataclass(frozen=True)
 class Repo:
-    """One work tree of a repository. It holds places only, so it never goes stale."""
+    """One work tree of a repository. It holds only paths, so it never goes stale."""
 
     root: Path
     git_dir: Path
@@ -165,11 +165,11 @@ def discover(start: str | os.PathLike[str] | None = None) -> Repo:
 
 
 _discovered: dict[object, Repo] = {}
-"""The latest answer. A command asks twice, and a server at each call."""
+"""The latest answer of `discover`, since a command asks twice and the MCP server asks at each call."""
 
 
 def _markers(folder: Path) -> tuple[object, ...]:
-    """Changes when a repository at or above `folder` is made, moved, removed or configured."""
+    """A value that changes when a repository at or above `folder` is made, moved, removed or configured."""
     found = []
     for above in (folder, *folder.parents):
         for name in (".git/config", ".git"):

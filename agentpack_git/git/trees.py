@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     """A blob, or the commit of a submodule."""
 
     def __str__(self) -> str:
-        """As journals and `update-index` spell it."""
+        """The entry as journals and `update-index` spell it."""
         return f"{self.mode} {self.oid}"
 
 

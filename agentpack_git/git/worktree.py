@@ -27,7 +27,7 @@ class Status(NamedTuple):
     head: str | None
     branch: str | None
     changes: tuple[Change, ...]
-    """Against HEAD. Submodules and nested repositories are left out."""
+    """The changes against HEAD. Submodules and nested repositories are left out."""
     nested: tuple[str, ...] = ()
     """The folders of untracked repositories inside this one, each with a slash at its end."""
 
@@ -36,7 +36,7 @@ class Index(NamedTuple):
     blobs: dict[str, str]
     """Path to blob id, for the regular files that are checked out."""
     unwatched: frozenset[str]
-    """Marked assume-unchanged or skip-worktree, so that `git status` misses their edits."""
+    """The files that are marked assume-unchanged or skip-worktree, so that `git status` misses their edits."""
     submodules: frozenset[str]
 
 
@@ -114,7 +114,7 @@ class Entries(NamedTuple):
 
 
 class Stamp(NamedTuple):
-    """Differs whenever the index does. Git writes a new file, which ends in its checksum."""
+    """A value that changes whenever the index does, since Git writes a new file that ends in its checksum."""
 
     checksum: bytes
     inode: int
@@ -136,7 +136,7 @@ def index_entries(repo: Repo) -> Entries:
     return _index_entries(repo, index_stamp(repo) or object())
 
 
-@lru_cache(maxsize=1)  # For a server, which is asked again and again while the index stays as it is.
+@lru_cache(maxsize=4)  # The MCP server and the loop ask again and again while the index stays as it is.
 def _index_entries(repo: Repo, stamp: object) -> Entries:
     # Fixed columns: "H 100644 <40 hex digits> 0\tpath".
     entries = fields(repo.run("ls-files", "--stage", "-v", "-z"))
@@ -147,7 +147,7 @@ def _index_entries(repo: Repo, stamp: object) -> Entries:
 
 
 def index_stamp(repo: Repo) -> Stamp | None:
-    """None if there is no index, or its checksum is turned off."""
+    """The index's stamp, or None if there is no index or its checksum is turned off."""
     try:
         with (repo.git_dir / "index").open("rb") as file:
             file.seek(-_CHECKSUM_BYTES, os.SEEK_END)
@@ -221,7 +221,7 @@ def staged_id(repo: Repo, path: str, data: bytes) -> str:
 
 
 def open_file(repo: Repo, path: str) -> BinaryIO | None:
-    """A regular file of the work tree. A link may lead outside it, and a pipe would block."""
+    """Open a regular file. None for a link, which may lead out of the work tree, or a pipe, which would block."""
     try:
         descriptor = os.open(f"{repo.root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError:

@@ -1,6 +1,5 @@
-"""The guarded loop. The runner writes the code; this package proves it, stops it and takes it back.
+"""The guarded loop. A runner writes the code, and this package checks it, stops it and takes it back.
 
-    starting ─▶ driver ─▶ pack, snapshot, runner, snapshot, checks ─▶ journal ─▶ stopping, documents
-
-`journal` is what everything else reads: `rollback` to take iterations back, `finish` and `push` to list blockers.
+`run_plan` prepares a run, `driver` does its iterations and `endings` closes it. Each step is saved in `journals`, from
+which `rollback` takes iterations back, and `finish` and `push` learn what blocks the work.
 """

@@ -15,6 +15,7 @@ from agentpack_git.loop.journals import Journal
 from agentpack_git.store.records.loop import IterationRecord
 
 _MOST_BYTES = 2 << 20
+"""A larger file is not compared line by line, as that would be slow."""
 
 
 def holds_work_of(
@@ -31,7 +32,7 @@ def holds_work_of(
 
 
 def with_hidden_work(repo: Repo, seen: TreeState, loops: Sequence[Journal]) -> TreeState:
-    """Code that a runner made and then had Git ignore is uncommitted work, not part of the environment."""
+    """Add the code that a runner made and then had Git ignore, since that is uncommitted work."""
     ignored = set(seen.ignored)
     hidden = {
         path for journal in loops for path in journal.paths if kinds.is_own_code(path) and covering(ignored, path)
@@ -75,6 +76,6 @@ def _shows(repo: Repo, before: str, after: str, now: str) -> bool:
 
 
 def _lines(repo: Repo, blob: str) -> set[bytes]:
-    """Without white space, which a formatter may have moved, and without lone brackets, which any change has."""
+    """A blob's lines without white space, which a formatter may move, and without those as short as a bracket."""
     data = read_blob(repo, blob, _MOST_BYTES) if blob else None
     return {bare for line in (data or b"").splitlines() if len(bare := b"".join(line.split())) > 2}

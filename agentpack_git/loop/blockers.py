@@ -23,7 +23,7 @@ SKIP_CHECKS, ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES = "--skip-checks", "--allow-hig
 @dataclass(frozen=True)
 class Blocker:
     code: str
-    """verification_missing, verification_failed, unverified, loop_stopped, loop_running or high_risk."""
+    """One of verification_missing, verification_failed, unverified, loop_stopped, loop_running and high_risk."""
     message: str
     hint: str
 
@@ -31,7 +31,7 @@ class Blocker:
 def commands_for(
     repo: Repo, checks: Checks, loops: Iterable[Journal], warn: Callable[[str], object]
 ) -> tuple[str, ...]:
-    """What may run of `checks`, of the loops' own, and of those that a runner took out of the settings."""
+    """The trusted commands among `checks`, the loops' own checks, and those that a runner took out of the settings."""
     for journal in loops:
         checks = Checks(journal.verify) + checks + (journal.guarded.checks if journal.guarded else Checks())
     for command in checks.untrusted(repo):
@@ -45,7 +45,7 @@ def time_limit(settings: Settings, loops: Iterable[Journal]) -> float:
 
 
 def missing(repo: Repo, checks: Checks) -> Blocker:
-    """For when none of `checks` may run."""
+    """The blocker for work on which none of `checks` may run."""
     if checks.untrusted(repo):
         message, hint = "the checks in agentpack.yml are not trusted", "run `git agentpack trust`"
     else:
@@ -70,7 +70,7 @@ def kept_editing(edited: Iterable[str]) -> Blocker:
 
 
 def stopped(loops: Iterable[Journal], *, waived: bool = False) -> Iterator[Blocker]:
-    """For work that is not verified. With `waived`, a loop counts only if it went wrong and left changes behind."""
+    """A blocker for each loop that stopped badly. If checks are `waived`, only one that left changes counts."""
     for journal in (journal for journal in loops if journal.unproven):
         reason, changed = journal.runs[-1].stop_reason, [step.number for step in journal.unproven if step.changed]
         if waived and (not changed or reason == Stop.MISSING_VERIFICATION):
@@ -95,7 +95,7 @@ def risky(repo: Repo, findings: Iterable[RiskFinding], since: str = "") -> Itera
 
 
 def allow_risks(repo: Repo, findings: Iterable[RiskFinding]) -> None:
-    """Consent is to one content of one file, so it does not cover the next change."""
+    """Record consent to the high findings. It covers this content of each file, and not its next change."""
     for finding in findings:
         if finding.level == risk.HIGH and finding.path:
             _allow(repo, vars(finding))
@@ -107,7 +107,7 @@ def allow_failures(repo: Repo, failures: Sequence[CheckFailure], head: str | Non
 
 
 def allowed_failures(repo: Repo, base: str | None, tip: str) -> Baseline:
-    """Those that `finish` accepted for work between the published `base` and `tip`."""
+    """The failures that `finish` accepted for work between the published commit `base` and `tip`."""
     found: Baseline = {}
     for entry in _allowed(repo):
         failure, head = load(Evidence, entry.get("failure")), str(entry.get("head"))

@@ -1,4 +1,4 @@
-"""The Markdown files that a stop leaves for whoever comes next."""
+"""The loop's Markdown files: the runner's prompt, and the reports for whoever takes over after a stop."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -36,7 +36,7 @@ class Criterion:
 def _judge(
     criteria: Sequence[str], checks: Sequence[str], found: Mapping[str, Evidence], history: Sequence[Evidence]
 ) -> tuple[Criterion, ...]:
-    """`found` is each check's result on the tree at hand, and `history` the earlier runs of this task."""
+    """Which criteria the checks prove. `found` has their results now, and `history` their earlier ones in this task."""
     passed = [found[check] for check in checks if check in found and found[check].result.passed]
     proofs = _proofs(passed, history)
     judged = []
@@ -94,7 +94,7 @@ def _proof(found: Evidence) -> str:
 def write_evidence(
     repo: Repo, journal: Journal, tree: str, checks: Sequence[str], found: Mapping[str, Evidence], risk: Risk
 ) -> tuple[Criterion, ...]:
-    """The acceptance and the risk review, which `finish` writes again."""
+    """Write the acceptance report and the risk review, at the end of a run or of `finish`."""
     criteria: tuple[Criterion, ...] = ()
     if journal.acceptance:
         history = [earlier for earlier in evidence.newest_first(repo) if earlier.time >= journal.created]
@@ -139,7 +139,7 @@ def write_stop(state: State, journal: Journal, loop: LoopRecord, why: str, next_
 
 
 def write_finish(state: State, journal: Journal, verdict: str, summary: str) -> None:
-    """End the handoff with how `finish` went. One that is about another task is replaced."""
+    """Add the outcome of `finish` to the handoff. A handoff about another task is replaced."""
     task, earlier = MARKDOWN.section("Task", MARKDOWN.fence(journal.task)), state.read(places.HANDOFF) or ""
     if task in earlier:
         opening = (earlier.rpartition("\n## Finish\n")[0] or earlier).rstrip() + "\n\n"
@@ -149,6 +149,7 @@ def write_finish(state: State, journal: Journal, verdict: str, summary: str) -> 
 
 
 _HISTORY_TOKENS = 2000
+"""The budget for the earlier iterations in a prompt. Older ones are condensed to fit."""
 # The last line's form is not itself valid JSON, so that a runner which echoes its prompt claims nothing.
 _RULES = """\
 # One iteration of a guarded loop
@@ -173,7 +174,7 @@ You write the code. When you stop, the checks are run and the real diff is revie
 def runner_prompt(
     journal: Journal, checks: Sequence[str], window: int, pack: str = "", reminders: Sequence[str] = ()
 ) -> str:
-    """`pack` is for an agent that cannot read it from its file."""
+    """The fixed rules, then the task, then what was tried. `pack` is for an agent that cannot read it from a file."""
     style, parts = MARKDOWN, [_RULES, f"{pack}\n" if pack else ""]
     parts.append(style.section("Task", style.fence(journal.task)))
     if journal.acceptance:

@@ -14,7 +14,7 @@ from agentpack_git.chat import quota
 from agentpack_git.checks import evidence
 from agentpack_git.checks.configured import Checks, as_code
 from agentpack_git.checks.failures import CheckFailure, cannot_run, failures_in, may_be_supplied
-from agentpack_git.checks.verdict import Checker, Verdict, baseline_of, completed_baseline
+from agentpack_git.checks.verdict import Checker, Verdict, completed_baseline
 from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, GitError, SettingsError, StateError
 from agentpack_git.git import snapshot, trees
@@ -58,7 +58,7 @@ class RunPlan:
 
 
 def run(repo: Repo, journal: Journal, plan: RunPlan, listen: Listener) -> LoopResult:
-    """The caller holds the lock."""
+    """Iterate until the checks pass or a guard stops the run. The caller must hold the work tree's lock."""
     with recovery.watching(repo) as watch, process.caught_signals() as signals:
         return _Run(repo, journal, plan, listen, watch, signals).to_its_end()
 
@@ -199,7 +199,7 @@ class _Run:
         self.journal = replace(
             self.journal,
             untracked={path: str(held[path]) for path in older if path in held},
-            baseline=baseline_of(self.journal.checks, verdict),
+            baseline={evidence.key_of(command): verdict.failed.get(command) for command in self.journal.checks},
         )
         # What a formatter among the checks has edited goes with the first iteration, so that a rollback covers it.
         edited = tree_state.changed(self.repo, first, verdict.seen) - tree_state.untracked(verdict.seen)
@@ -235,7 +235,7 @@ class _Run:
         return text
 
     def _hold_task(self) -> None:
-        """A runner that packs for other words, or cleans the work tree, has replaced or deleted the saved task."""
+        """Save the task again if the runner has replaced it by packing for other words, or has deleted it."""
         saved = tasks.of_branch(self.repo, self.task.branch)
         if not saved or saved.id != self.task.id:
             tasks.clear(self.state, self.task.branch)
@@ -362,7 +362,7 @@ class _Run:
         return None
 
     def _identity(self, seen: Snapshot) -> str:
-        """Without the checks' by-products, which would make every state look new."""
+        """An id for a state of the work tree. The checks' by-products are left out, or every state would look new."""
         return evidence.fingerprint(self.repo, seen, evidence.known_byproducts(self.repo).keys() & set(seen.untracked))
 
     def _save(self, step: Step | None = None) -> None:

@@ -1,4 +1,4 @@
-"""The reasons for which a run ends, in the words that the user reads."""
+"""How a run ends: the reason in the words that the user reads, the run's record, and what to do next."""
 
 import os
 import shlex
@@ -35,7 +35,7 @@ class Ending:
     reason: Stop
     why: str
     advice: str = ""
-    """In place of the usual next step."""
+    """What to do next, if the usual step for this reason would not help."""
 
 
 INTERRUPTED = Ending(Stop.INTERRUPTED, "The loop was interrupted.")
@@ -89,6 +89,7 @@ def checks_keep_editing(edited: Iterable[str]) -> Ending:
 
 
 _MOST_NOTED = 200
+"""How many paths or findings a run's record lists, since it goes into a note."""
 _AGAIN = "`git agentpack work --run"
 _NEXT = {
     Stop.READY_TO_FINISH: "review the diff, then `git agentpack finish`",
@@ -170,7 +171,7 @@ def _last_seen(repo: Repo, journal: Journal) -> Snapshot | None:
 
 
 def _evidence(repo: Repo, journal: Journal, seen: Snapshot) -> dict[str, Evidence]:
-    """That of the last iteration's checks, or else whatever holds for the work tree."""
+    """The evidence of the last iteration's checks, or else whatever is known about the work tree."""
     if journal.kept and (results := journal.kept[-1].record.checks):
         latest = {one.key: one for one in reversed(evidence.newest_first(repo)) if one.result in results}
         return {line: latest[key] for line in journal.checks if (key := evidence.key_of(line)) in latest}

@@ -40,11 +40,11 @@ class Finish:
     checks: tuple[CheckResult, ...] = ()
     criteria: tuple[Criterion, ...] = ()
     new_files: tuple[str, ...] = ()
-    """They still need `git add`."""
+    """The task's untracked files, which still need `git add`."""
     overrides: tuple[str, ...] = ()
     summary: str = ""
     lessons: tuple[str, ...] = ()
-    """The text of each that was learned."""
+    """The text of each lesson that was learned."""
     old_failures: tuple[str, ...] = ()
     new_failures: tuple[str, ...] = ()
     """What failed before the task and still does, and what fails since: tests by name, or else whole checks."""
@@ -73,9 +73,9 @@ class _Work:
 
     task: TaskRecord | None
     loops: Sequence[Journal]
-    """The task's journal comes first."""
+    """The journals of the loops that did the work. The task's own comes first."""
     base: str | None
-    """The commit that it began at."""
+    """The commit at which the work began."""
     committed: frozenset[str]
     """The paths of its commits so far. What was pulled meanwhile is no part of it."""
     since: str | None

@@ -1,4 +1,4 @@
-"""All that the loop knows about a task, through all its runs. It is saved before each step that could be the last."""
+"""A task's journal, with its snapshots. It is saved after each step, so that a kill at any point loses nothing."""
 
 import json
 import time
@@ -26,20 +26,20 @@ class Step:
     """One iteration."""
 
     record: IterationRecord
-    """With every path; a loop's record has the first few."""
+    """It lists every changed path, while the copy in a run's record has only the first few."""
     loop: str
     before: str
     after: str = ""
     settled: str = ""
     """Snapshot ids: before the runner, after it, and after the checks."""
     staged: bool = False
-    """The runner changed the index."""
+    """Whether the runner changed the index."""
     doubtful: tuple[str, ...] = ()
-    """Paths that were last written after the loop had been killed, so not by its runner."""
+    """Paths that were last written after the loop had been killed, so its runner did not write them."""
     unreported: tuple[str, ...] = ()
     """Changed paths that the runner left out of its report. Someone else may have written them meanwhile."""
     moved: dict[str, str] = field(default_factory=dict)
-    """What the runner moved in from outside the snapshots, each with where from, or ""."""
+    """Each file that the runner moved in from outside the snapshots, with its old path, or "" if that is unsure."""
     vanished: tuple[str, ...] = ()
     """The ignored files and the submodules that it removed."""
     overwritten: tuple[str, ...] = ()
@@ -72,7 +72,7 @@ class Reversal:
     paths: tuple[str, ...]
     before: str
     after: str = ""
-    """Snapshot ids. There is no second if the rollback was cut short."""
+    """The ids of the snapshots around the rollback. `after` is "" if the rollback was cut short."""
     renames: dict[str, str] = field(default_factory=dict)
     ignored: tuple[str, ...] = ()
     """Those of `paths` that Git ignores."""
@@ -91,7 +91,7 @@ class Journal:
     task: str
     branch: str | None
     head: str | None
-    """When the task began."""
+    """The commit at which the task began."""
     created: float
     updated: float
     runner: str = ""
@@ -100,28 +100,28 @@ class Journal:
     acceptance: tuple[str, ...] = ()
     timeout: float = 0.0
     mode: str = ""
-    """These six are as flags last gave them, so that `work --run` can resume."""
+    """The fields from `runner` to here hold the flags that were last given, so that `work --run` can resume."""
     checks: tuple[str, ...] = ()
-    """What the last run verified with, wherever that came from."""
+    """The checks of the last run, whether they came from flags or from the settings."""
     untracked: dict[str, str] = field(default_factory=dict)
     """The tree entry of each file that was untracked before the task."""
     packed: tuple[str, ...] = ()
     """The files of the task's first pack."""
     window: tuple[str, ...] = ()
     used: int = 0
-    """The states of the oscillation detector and of the iteration budget."""
+    """With `window`, the state of the iteration budget and of the oscillation detector."""
     steps: tuple[Step, ...] = ()
     runs: tuple[LoopRecord, ...] = ()
     running: LoopRecord | None = None
-    """Set while a run lasts. Whoever finds it with the lock free has found a run that was killed."""
+    """The run that is under way. If it is set while the work tree's lock is free, that run was killed."""
     reversals: tuple[Reversal, ...] = ()
     overwritten: tuple[str, ...] = ()
     """The snapshots that were made before each undo, and before the second half of a rollback that was cut short."""
     finished: bool = False
-    """`finish` has passed since the last run."""
+    """Whether `finish` has passed since the last run."""
     baseline: Baseline = field(default_factory=dict)
     guarded: GateSettings | None = None
-    """The settings from before the runner: during a run, and after one that `weakened` them, which says how."""
+    """The settings from before the runner. They stay after a run that weakened them, and `weakened` says how."""
     weakened: str = ""
     v: int = 1
 
@@ -140,7 +140,7 @@ class Journal:
 
     @property
     def iterations(self) -> list[IterationRecord]:
-        """Of the kept steps."""
+        """The records of the iterations that were not rolled back."""
         return [step.record for step in self.kept]
 
     @property
@@ -156,7 +156,7 @@ class Journal:
         return "\n".join((self.task, *self.acceptance))
 
     def must_fix(self, failure: CheckFailure) -> bool:
-        """The task asks for it; or it is the task's own and only check, so that nothing else could show the work."""
+        """Whether the task asks for a fix, or this is its only check, so that nothing else could prove the work."""
         is_only_proof = self.checks == self.verify == (failure.command,) and not failure.evidence.failures
         return is_only_proof or is_asked_for(failure, self.wishes)
 
@@ -183,7 +183,7 @@ def every(repo: Repo) -> list[Journal]:
 
 
 def elsewhere(repo: Repo) -> list[Journal]:
-    """Those of the other work trees, whose branches can be pushed from here. What runs there is in no one's way."""
+    """The journals of the other work trees, whose branches can be pushed from here. Their runs block nothing here."""
     return [replace(journal, running=None) for folder in loop_folder.others(repo) for journal in _stored_in(folder)]
 
 

@@ -1,4 +1,4 @@
-"""The pre-push hook's way in. Most pushes have nothing to check, and find that out without the loop's imports."""
+"""The entry point of the pre-push hook. Most pushes have nothing to check, and return before the slow imports."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,11 +15,11 @@ from agentpack_git.store import loop_folder, places
 class PushVerdict:
     ok: bool
     lines: tuple[str, ...] = ()
-    """For stderr, whatever the verdict."""
+    """What to print on stderr, whether or not the push may go ahead."""
 
 
 def check(repo: Repo, updates: str, tell: Callable[[str], object] = lambda line: None) -> PushVerdict:
-    """Judge a push. `updates` is what Git gave the hook on stdin. `tell` hears of each check as it starts."""
+    """Judge a push. `updates` is what Git gave the hook on stdin, and `tell` is called as each check starts."""
     pushed = _pushed(updates)
     if any(ref.startswith(places.SNAPSHOT_REFS) and ref.endswith(oid) for ref, oid, *_ in pushed):
         from agentpack_git.git import snapshot
@@ -57,7 +57,7 @@ def check(repo: Repo, updates: str, tell: Callable[[str], object] = lambda line:
 
 
 def _pushed(updates: str) -> list[list[str]]:
-    """Without deletions and notes. The local side is whatever the user typed, and may hold spaces."""
+    """The fields of each update, except deletions and notes. The first is what the user typed, and may hold spaces."""
     lines = (line.rsplit(" ", 3) for line in updates.splitlines())
     notes = ("refs/notes/", places.FETCHED_NOTES)
     return [fields for fields in lines if len(fields) == 4 and fields[1].strip("0") and not fields[2].startswith(notes)]

@@ -1,4 +1,4 @@
-"""Letting go of old snapshots. What a remaining journal names is never touched."""
+"""Deleting old journals, and the snapshots that no remaining journal names."""
 
 import shutil
 import time
@@ -48,7 +48,7 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
 
 
 def _parts_of(repo: Repo, ids: set[str], journals_read: int) -> list[Snapshot] | None:
-    """None if a journal or a snapshot is of a later release: there is no telling what that needs."""
+    """The parts of these snapshots, or None if a later release stored something, whose needs we cannot know."""
     found = [journals.find_snapshot(repo, id) for id in ids]
     if not all(found) or journals_read != len(list(loop_folder.own(repo).path(places.JOURNALS).glob("*.json"))):
         return None

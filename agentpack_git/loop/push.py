@@ -37,7 +37,7 @@ class Push:
     repo: Repo
     settings: Settings
     broken: SettingsError | None
-    """Why `settings` are blank."""
+    """The error that kept the settings from being read, in which case `settings` are blank."""
     tell: Callable[[str], object]
     warnings: list[str] = field(default_factory=list)
     _locked: bool = False
@@ -59,7 +59,7 @@ class Push:
         return found
 
     def _new_tips(self, updates: Sequence[Update]) -> Iterator[tuple[Update, str, Unpublished]]:
-        """A new name for what is published, or a tag on a commit that goes with its branch, brings nothing new."""
+        """The updates that bring new commits. A new name for a published commit or a tag on a pushed one does not."""
         seen: set[str] = set()
         for update in sorted(updates, key=lambda update: update.remote_ref):
             tip = self.repo.object_id(f"{update.local}^{{commit}}")

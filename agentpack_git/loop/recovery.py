@@ -22,7 +22,7 @@ _AT_DEATH = 'ln "$2" "$3"; : > "$1"'
 
 
 def watching(repo: Repo) -> AbstractContextManager[process.Watch]:
-    """A watchdog for the runner, which leaves word of when we were killed."""
+    """Start a watchdog that ends the runner if we are killed, and records when that happened."""
     folder = loop_folder.own(repo)
     folder.remove(places.KILLED)
     folder.remove(places.KILLED_INDEX)
@@ -33,7 +33,7 @@ def watching(repo: Repo) -> AbstractContextManager[process.Watch]:
 
 @contextmanager
 def taking_over(repo: Repo, listen: Listener) -> Iterator[None]:
-    """Hold the work tree's lock, with no run left open."""
+    """Hold the work tree's lock. Snapshots of version 0.1 are moved first, and a killed run is closed."""
     with loop_folder.exclusive(repo):
         snapshot.migrate(repo)
         for journal in journals.every(repo):
@@ -49,7 +49,7 @@ def taking_over(repo: Repo, listen: Listener) -> Iterator[None]:
 
 
 def notice(repo: Repo, listen: Listener) -> None:
-    """For a command that only reads: close a killed run if there is one."""
+    """Close a killed run if there is one and the lock is free. This is for commands that need no lock themselves."""
     if loop_folder.writable(repo) and any(journal.running for journal in journals.every(repo)):
         with suppress(loop_folder.LoopRunningError), taking_over(repo, listen):
             pass

@@ -18,6 +18,7 @@ from agentpack_git.index.ignore import matcher
 from agentpack_git.loop import journals, risk_tests
 from agentpack_git.loop.journals import Journal
 from agentpack_git.redact import is_credential_file, redact
+from agentpack_git.shell import commands, tools
 from agentpack_git.store.records.loop import Risk, RiskFinding
 from agentpack_git.store.state import parse_object
 from agentpack_git.text import decode, is_binary, one_line, split_lines
@@ -26,7 +27,9 @@ HIGH, MEDIUM = "high", "medium"
 CHECK_SETTINGS = "check_settings"
 
 _MOST_BYTES = 2 << 20
+"""A larger file is data rather than code, so its text is not reviewed."""
 _LARGE_DELETION, _MANY_FILES = 100, 10
+"""From this many deleted lines of one file, or this many deleted files, a deletion is flagged."""
 _PLACES = {
     "ci": (
         "changes continuous integration",
@@ -98,7 +101,7 @@ def review(
 
 
 def of_loop(repo: Repo, journal: Journal, tree: str) -> list[RiskFinding]:
-    """Review what the kept iterations changed, as it stands in `tree`. The user's earlier work is the base."""
+    """Review the loop's changes as they stand in `tree`, against the work tree as it was before the loop."""
     steps = journal.kept
     first = journals.find_snapshot(repo, steps[0].before) if journal.paths else None
     found = review(repo, first.tree, tree, journal.paths, journal.checks, journal.packed) if first else []
@@ -176,15 +179,17 @@ def _text(repo: Repo, blob: str) -> str:
     return "" if not data or is_binary(data) else decode(data)
 
 
-_WHOLE = re.compile(
+_SETTINGS_FILE = re.compile(
     r"(?:^|/)(?:\.?pytest\.(?:ini|toml)|tox\.(?:ini|toml)|noxfile\.py|\.coveragerc|\.?mypy\.ini|\.?ruff\.toml|\.flake8"
     r"|\.?pylintrc|pyrightconfig\.json|(?:jest|vitest|karma|playwright|cypress|eslint|ava)\.(?:config|conf|workspace)\.\w+"
     r"|\.mocharc\S*|\.eslint(?:rc\S*|ignore)|\.nycrc\S*|phpunit\.xml\S*|\.rspec|\.rubocop\.yml|\.golangci\.\w+"
     r"|\.?clippy\.toml|nextest\.toml|(?:site|user)customize\.py)$"
     r"|^(?:pytest\.py|unittest\.py)$"
 )
-_SECTION = re.compile(r"\[+(?:tool[.:])?(?:pytest|coverage|mypy|ruff|pyright|pylint|flake8|tox|nox|lints|test)\b")
-_HOOK = re.compile(
+_SETTINGS_SECTION = re.compile(
+    r"\[+(?:tool[.:])?(?:pytest|coverage|mypy|ruff|pyright|pylint|flake8|tox|nox|lints|test)\b"
+)
+_PYTEST_HOOK = re.compile(
     r"pytest_(?:collect|ignore|runtest|pyfunc|sessionfinish|report|configure|cmdline)|collect_ignore|exitstatus"
     r"|\b(?:skip|xfail|_?exit|autouse|outcome|deselect\w*)\b|sys\.modules|monkeypatch|mock"
 )
@@ -196,7 +201,6 @@ _BUILD_FILES = {
     "pre-commit": (".pre-commit-config.yaml",),
     "tsc": ("tsconfig.json",),
 }
-_INTERPRETER = re.compile(r"(?:ba|z|da)?sh|python[\d.]*|node|ruby|perl|php|deno|bun|pwsh|-\w")
 _SCRIPT = re.compile(r"(?i)check|verif|valid|test|lint|(?:^|[/._-])(?:ci|run|scripts?|tools|gate)[/._-]")
 
 
@@ -204,26 +208,26 @@ def _changes_checks(path: str, old: str, new: str, checks: Sequence[str], *, hol
     name = posixpath.basename(path)
     if path.lower() in config.FILES:  # A first one only adds checks, unless it turns them off.
         return bool(old) or "push" in new.lower()
-    if _WHOLE.search(path):
+    if _SETTINGS_FILE.search(path):
         return True
     if name in ("pyproject.toml", "setup.cfg", "Cargo.toml"):
         return _sections(old) != _sections(new)
     if name in ("package.json", "composer.json"):
         return _scripts(old, checks) != _scripts(new, checks)
     if name == "conftest.py":
-        return any(_HOOK.search(line) for line in set(old.split("\n")) ^ set(new.split("\n")))
+        return any(_PYTEST_HOOK.search(line) for line in set(old.split("\n")) ^ set(new.split("\n")))
     return bool(old) and not holds_tests and any(_runs(command, path) for command in checks)
 
 
 def _runs(command: str, path: str) -> bool:
-    """Whether a check runs this file. One that it merely reads, or the program under test, is the work itself."""
-    for part in re.split(r"[;&|()\n]+", command):
-        words = [word.strip("'\"") for word in part.split() if not re.match(r"\w+=", word)]
-        for place, word in enumerate(words):
-            if posixpath.basename(path) in _BUILD_FILES.get(word, ()):
-                return True
-            is_run = place == 0 or all(_INTERPRETER.fullmatch(posixpath.basename(word)) for word in words[:place][-2:])
-            if is_run and f"/{posixpath.normpath(word)}".endswith(f"/{path}") and _SCRIPT.search(path):
+    """Whether a check runs this file as its script. A file that it only reads or tests is part of the work."""
+    for part in commands.split(command):
+        tool = tools.tool_of(part)
+        if any(posixpath.basename(path) in _BUILD_FILES.get(word, ()) for word in part.words):
+            return True
+        # The script may also be the operand of a runtime, as in `bun check.ts`.
+        for word in (*tool.launcher, *(tool.operands[:2] if tool.name in ("bun", "deno") else ())):
+            if f"/{commands.joined(part.folder, word)}".endswith(f"/{path}") and _SCRIPT.search(path):
                 return True
     return False
 
@@ -232,7 +236,7 @@ def _sections(text: str) -> list[str]:
     lines, inside = [], False
     for line in map(str.strip, text.split("\n")):
         if re.fullmatch(r"\[+[\w.:\"' *-]+\]+(?: *#.*)?", line):
-            inside = bool(_SECTION.match(line))
+            inside = bool(_SETTINGS_SECTION.match(line))
         if inside and line and not line.startswith("#"):
             lines.append(line)
     return lines

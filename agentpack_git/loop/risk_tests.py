@@ -1,4 +1,4 @@
-"""Did a change weaken the tests? By their text, in any language: moving, renaming or adding a test is no weakening."""
+"""Finding weakened tests by their text, in any language. Moving, renaming or adding a test weakens nothing."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from agentpack_git.index import kinds
 from agentpack_git.text import counted
 
 _MOST_COMPARED = 50
-"""Of the tests that share one name or one line."""
+"""How many tests with the same name or line are compared, which bounds the time for generated files."""
 _DEFINITION = re.compile(
     r"(?:(?:async|public|static|pub|final) +)*(?:def|func|function|fun|void|sub) +(?:\([^)]*\) *)?([Tt]est\w*)"
     r"|(?:it|test|specify|scenario|@test|TEST_CASE|test_expect_success)(?:\.\w+)*[( ] *(?:\"(.+?)\"|'(.+?)'|`(.+?)`)"
@@ -46,7 +46,7 @@ class _Test:
     name: str
     lines: list[str] = field(default_factory=list)
     body: set[str] = field(default_factory=set)
-    """The lines below its definition that say something."""
+    """The lines below its definition, without those that are only a bracket or an `end`."""
 
     @cached_property
     def skips(self) -> int:
@@ -60,7 +60,7 @@ class Side:
     path: str
     tests: list[_Test]
     lines: list[str]
-    """Stripped, and without comments."""
+    """The file's lines, stripped and without comments."""
 
 
 def read(path: str, text: str) -> Side:
@@ -110,7 +110,7 @@ class _Lookalikes:
 
 
 def weakened(changes: Sequence[tuple[Side, Side]]) -> Iterator[tuple[str, str, str]]:
-    """(path, code, message) for the old and the new side of each changed file."""
+    """The path, the code and the message of each finding, given both sides of each changed file."""
     arrived = [(new.path, test) for old, new in changes for test in _only_in(new, old)]
     anywhere = _Lookalikes(test for _, test in arrived)
     collected = _Lookalikes(test for path, test in arrived if _FOUND_BY_NAME.search(path))
@@ -149,7 +149,7 @@ def _lost_assertions(old: Side, new: Side, added_elsewhere: Counter[str]) -> tup
 
 
 def _new_skips(old: Side, new: Side, gained_a_skip: Collection[_Test]) -> str:
-    """A new test may come with a condition. One that was there, under any name, may not gain one."""
+    """A message if a test that existed before, under any name, has gained a skip. A new test may come with one."""
     allowed = sum(test.skips for test in _only_in(new, old) if test not in gained_a_skip)
     if not old.lines:
         return "skips tests that it moves here" if sum(test.skips for test in new.tests) > allowed else ""
@@ -166,7 +166,7 @@ def _only_in(one: Side, other: Side) -> list[_Test]:
 
 
 def _pairs(old: Side, new: Side) -> list[tuple[_Test, _Test]]:
-    """The tests whose name says which is which."""
+    """The old and the new version of each test whose name occurs once on each side."""
     counts = Counter(test.name for test in (*old.tests, *new.tests))
     now = {test.name: test for test in new.tests}
     return [(test, now[test.name]) for test in old.tests if test.name in now and counts[test.name] == 2]

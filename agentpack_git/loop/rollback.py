@@ -1,4 +1,4 @@
-"""Taking iterations back, and taking that back. Each begins with a snapshot, so neither can lose anything."""
+"""Rolling iterations back, and undoing a rollback. Both begin with a snapshot, so neither can lose anything."""
 
 import time
 from collections.abc import Sequence
@@ -30,9 +30,9 @@ class Rollback:
     restaged: tuple[str, ...]
     """Paths whose entry in the index was put back."""
     spared: tuple[str, ...]
-    """Left alone, because the runner did not report them, or they were written after it had ended."""
+    """Paths that were left alone because the runner did not report them, or they were written after it ended."""
     snapshot: str
-    """The tree of the work tree as it was just before; "" after a dry run."""
+    """The id of a tree with the files as they were just before, or "" after a dry run."""
     former_head: str | None
     """Where HEAD was, if it has moved since. It is never moved back."""
     undone: bool = False
@@ -40,7 +40,7 @@ class Rollback:
     moved_back: tuple[str, ...] = ()
     """Ignored files and folders that are where they were again."""
     kept: tuple[str, ...] = ()
-    """Left alone, because they were moved in from outside the snapshots and may be the only copy."""
+    """Paths that were left alone because they were moved in from outside the snapshots, and may be the only copy."""
     not_restored: tuple[str, ...] = ()
     """The submodules and the large ignored files that the runner removed or overwrote."""
     snapshot_objects: str = ""

@@ -1,4 +1,4 @@
-"""From a task and flags to a saved task, a plan or a run. What a flag leaves out is as the task last had it."""
+"""What `work` does with a task and its flags: save it, show the plan or run it. A task remembers its flags."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from agentpack_git.store.state import State
 from agentpack_git.text import one_line
 
 _LONGEST_TIMEOUT = 1e9
-"""JSON has no infinity."""
+"""Seconds. It stands in for `--timeout inf`, since JSON has no infinity."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class ReadyTask:
     checks: tuple[str, ...]
     acceptance: tuple[str, ...]
     pack: PackRecord | None = None
-    """None after a dry run."""
+    """The task's pack, or None after a dry run."""
     runner: str = ""
     prompt: str = ""
     """The command line and the prompt that a run would begin with. Only `plan` gives them."""
@@ -143,7 +143,7 @@ def _task(repo: Repo, text: str | None) -> TaskRecord:
 
 
 def _checks(settings: Settings, journal: Journal) -> Checks:
-    """A loop with checks of its own leaves the settings' to `finish`."""
+    """The checks of a run. If it has a `--verify`, those of the settings are left to `finish`."""
     if journal.verify:
         return Checks(journal.verify)
     return configured.of_settings(settings) + (journal.guarded.checks if journal.guarded else Checks())

@@ -1,4 +1,4 @@
-"""Loops whose work no commit has taken yet. The post-commit worker moves them into notes."""
+"""The record of each run. It is logged for `loop-metrics`, and waits until a commit takes its work into a note."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -15,7 +15,7 @@ from agentpack_git.store.state import State
 
 
 def waiting(state: State) -> list[LoopRecord]:
-    """Oldest first."""
+    """The runs whose work no commit has taken yet, oldest first."""
     found = (
         load(LoopRecord, state.read_json(f"{places.WAITING_LOOPS}{file.name}"))
         for file in state.path(places.WAITING_LOOPS).glob("*.json")
@@ -56,7 +56,7 @@ def offer(state: State, loop: LoopRecord) -> None:
 
 
 def withdraw(state: State, id: str) -> None:
-    """The loop was rolled back. It is kept aside, since the rollback may be undone."""
+    """Set aside the record of a run that was rolled back. It is not deleted, since the rollback may be undone."""
     _move(state, id, places.WAITING_LOOPS, places.WITHDRAWN_LOOPS)
 
 
@@ -65,7 +65,7 @@ def reinstate(state: State, id: str) -> None:
 
 
 def add_overrides(repo: Repo, ids: Collection[str], overrides: Collection[str]) -> None:
-    """To these loops, whether they wait or are noted. In a note, the later line of a record stands for the earlier."""
+    """Add flags of `finish` to these runs' records. In a note, the new line stands for the record's earlier one."""
     from agentpack_git.memory import ledger
 
     state = State(repo.root)
@@ -109,11 +109,11 @@ class LoopMetrics:
     stop_reasons: dict[str, int]
     risk: dict[str, int]
     phases: dict[str, float]
-    """Seconds."""
+    """The seconds that were spent in each phase."""
 
 
 def every(state: State) -> list[LoopRecord]:
-    """Oldest first."""
+    """The logged runs, oldest first."""
     found = (load(LoopRecord, entry) for entry in state.read_log(places.LOOP_METRICS))
     return list({loop.id: loop for loop in found if loop}.values())
 

@@ -1,4 +1,4 @@
-"""What a runner really changed: noted in its step, held against its word, and written as a patch."""
+"""What a runner really changed: it is recorded in the step, compared with its report, and written as a patch."""
 
 import os
 import posixpath
@@ -65,7 +65,7 @@ def _is_log_of(repo: Repo, loop: str, path: str) -> bool:
 
 
 def write_patch(repo: Repo, step: Step, tree: str) -> None:
-    """`tree` is the state that the patch applies to. A rollback does not need the patch, so it may fail."""
+    """Write the patch that takes `tree` back to before a step. A failure is ignored, as no rollback needs it."""
     with suppress(StateError, GitError, OSError):
         data = diff.patch_between(repo, tree, step.record.before, set(step.record.paths)) if step.record.paths else b""
         # It cannot be masked, so it is for its owner alone.
@@ -73,7 +73,7 @@ def write_patch(repo: Repo, step: Step, tree: str) -> None:
 
 
 def clear_patches(state: State) -> None:
-    """They are named by iteration alone, so another task's would pass for this one's."""
+    """Delete the patches. They are named by iteration alone, so an earlier task's would pass for this one's."""
     for file in state.path(places.PATCHES).glob("iteration-*-before.patch"):
         state.remove(f"{places.PATCHES}{file.name}")
 

@@ -16,9 +16,9 @@ from agentpack_git.text import listed, one_line
 @dataclass(frozen=True)
 class LoopEvent:
     phase: str
-    """pack, snapshot, run, verify or decide; around those start, warning, stop, rollback, undo or finish."""
+    """One of pack, snapshot, run, verify and decide, or else start, warning, stop, rollback, undo or finish."""
     iteration: int
-    """0 outside an iteration."""
+    """The iteration's number, or 0 outside an iteration."""
     message: str
 
 
@@ -40,7 +40,7 @@ def teller(listen: Listener, phase: str) -> Callable[[str], None]:
 
 
 def log(state: State, journal: Journal, phase: str, message: str, iteration: int = 0, **facts: object) -> LoopEvent:
-    """A full disk loses the entry, and not the loop."""
+    """Record an event and update `progress.md`. On a full disk the entry is lost, but the loop goes on."""
     event = LoopEvent(phase, iteration, one_line(redact(message), 500))
     loop = journal.running or (journal.runs[-1] if journal.runs else None)
     entry = {"v": 1, "time": round(time.time(), 3), "loop": loop.id if loop else None, "task_id": journal.task_id}

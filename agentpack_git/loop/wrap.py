@@ -30,11 +30,11 @@ class NotInstalledError(AgentpackError):
 @dataclass(frozen=True)
 class Launch:
     command: tuple[str, ...]
-    """Empty if none was needed and none could be chosen."""
+    """The command to start. It is empty if none was needed and none could be chosen."""
     env: dict[str, str]
-    """To add to the environment."""
+    """The variables to add to its environment."""
     pack: PackRecord | None
-    """None if there was no task to pack for."""
+    """The pack, or None if there was no task to pack for."""
     warnings: tuple[str, ...] = ()
 
 

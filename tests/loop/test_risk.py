@@ -1,5 +1,7 @@
 """Each shortcut is flagged, and honest work is not."""
 
+import pytest
+
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import risk, risk_tests
 
@@ -74,6 +76,22 @@ CASES = [
     ({T: BASE[T] + "@pytest.mark.skipif(WINDOWS)\ndef test_new():\n    assert g()\n"}, ""),
     ({"src/long.py": None, "src/moved.py": LONG}, ""),
 ]
+
+
+@pytest.mark.parametrize(
+    ("check", "is_flagged"),
+    [
+        ("cd ci && CI=1 timeout 60 bash -e ./check.sh", True),
+        ("sh -c 'ci/check.sh; ls'", True),
+        ("uv run python ci/check.sh", True),
+        ("shellcheck ci/check.sh", False),
+        ("echo 'a; ci/check.sh'", False),
+    ],
+)
+def test_a_script_belongs_to_the_checks_only_if_they_run_it(repo, check, is_flagged):
+    old, new = (repo.commit("script", {"ci/check.sh": text}) for text in ("exit 1", "exit 0"))
+    found = risk.review(discover(repo.root), old, new, ["ci/check.sh"], [check])
+    assert (risk.CHECK_SETTINGS in [finding.code for finding in found]) == is_flagged
 
 
 def test_findings(repo):

@@ -1,7 +1,7 @@
 """Snapshots: all that it takes to put a work tree and its index back, made without touching either.
 
-Each submodule that is checked out has a snapshot of its own inside this one, in its own object database. Left out are
-ignored files and nested repositories.
+`tree_state` writes the files as a tree into the `object_store`, and `on_disk` adds what a tree cannot hold. Each
+submodule that is checked out has a snapshot of its own inside this one. `restore` puts a snapshot back.
 """
 
 from collections.abc import Collection, Iterable, Iterator
@@ -12,7 +12,7 @@ from agentpack_git.git import submodules
 from agentpack_git.git.repo import Repo, listing
 from agentpack_git.git.snapshot import object_store, on_disk
 from agentpack_git.git.snapshot import on_disk as snapshot_ignored
-from agentpack_git.git.snapshot.on_disk import SMUDGED, USUAL_PERMISSIONS, IgnoredFile, Stamp, stamp_of
+from agentpack_git.git.snapshot.on_disk import SMUDGED, USUAL_PERMISSIONS, FileStamp, IgnoredFile, stamp_of
 from agentpack_git.git.snapshot.tree_state import INTENT, LITTER, TreeState, changed, read, scratch, submodule_folders
 from agentpack_git.git.trees import EMPTY_TREE, SUBMODULE, differing, entries
 
@@ -21,15 +21,16 @@ from agentpack_git.git.trees import EMPTY_TREE, SUBMODULE, differing, entries
 class Snapshot(TreeState):
     raw: dict[str, str]
     permissions: dict[str, int]
+    """With `raw`, what `on_disk.inspect` found."""
     folders: tuple[str, ...]
-    """Those that hold no file of the tree."""
+    """The folders that hold no file of the tree, such as empty ones."""
     staged_tree: str
-    """Keeps the staged blobs from `git gc`; "" if there are none."""
+    """A tree of the staged blobs, by which they are held, or "" if there are none."""
     submodules: tuple["Snapshot", ...] = ()
-    stamps: dict[str, Stamp] = field(default_factory=dict)
-    """Of what is left out. Like `folders`, this takes in the submodules."""
+    stamps: dict[str, FileStamp] = field(default_factory=dict)
+    """A stamp for each ignored file or folder. Like `folders`, this includes those in submodules."""
     taken: int = 0
-    """In nanoseconds, by the file system's clock."""
+    """When the snapshot was made, in nanoseconds by the file system's clock."""
     ignored_files: dict[str, IgnoredFile] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)
     """The name on disk of each file or folder that the tree spells in another case."""
@@ -44,7 +45,7 @@ class File(NamedTuple):
     content: str
     """The id of the bytes on disk: a blob's, or the name of a copy."""
     permissions: int | None
-    """None for a symbolic link."""
+    """The permission bits, or None for a symbolic link."""
     blob: str
     smudged: bool
     submodule: str
@@ -54,12 +55,12 @@ class File(NamedTuple):
 
 
 def take(repo: Repo, earlier: TreeState | None = None, also: Collection[str] = ()) -> Snapshot:
-    """See `seen` for the arguments. The objects last only once `hold` is called."""
+    """Make a snapshot. `tree_state.read` explains the arguments. Its objects last only once `hold` is called."""
     return of_state(repo, read(repo, earlier, also))
 
 
 def of_state(repo: Repo, seen: TreeState) -> Snapshot:
-    """`seen` must be the work tree as it is now."""
+    """Make a snapshot from `seen`, which must describe the work tree as it is now."""
     parts = [_inspect(submodules.at(repo, part.folder), part) for part in seen.parts]
     left_out = (part.folder + path for part in parts for path in part.ignored if not LITTER.search(path))
     with scratch(repo) as folder:
@@ -101,7 +102,7 @@ def file_at(repo: Repo, snapshot: Snapshot, path: str) -> File | None:
 
 
 def same(one: File | None, other: File | None) -> bool:
-    """Alike on disk. The blobs may still differ, under other attributes or a filter that adds salt."""
+    """Whether two files are alike on disk. Their blobs may still differ, as under a filter that adds salt."""
     if one is None or other is None:
         return one is other
     return one.content == other.content and one.permissions == other.permissions

@@ -10,11 +10,11 @@ from collections.abc import Collection, Mapping
 from agentpack_git.git import submodules
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot, file_at, on_disk
-from agentpack_git.git.snapshot.on_disk import Stamp, stamp_of
+from agentpack_git.git.snapshot.on_disk import FileStamp, stamp_of
 from agentpack_git.git.trees import entries
 
 
-def vanished(repo: Repo, before: Snapshot) -> dict[str, Stamp]:
+def vanished(repo: Repo, before: Snapshot) -> dict[str, FileStamp]:
     """What `before` left out, and is no longer where it was."""
     return {path: stamp for path, stamp in before.stamps.items() if not os.path.lexists(repo.root / path)}
 
@@ -54,7 +54,7 @@ def _blobs(repo: Repo, snapshot: Snapshot) -> set[str]:
 
 
 def _moved_folders(
-    repo: Repo, gone: Mapping[str, Stamp], paths: Collection[str], older: Collection[str]
+    repo: Repo, gone: Mapping[str, FileStamp], paths: Collection[str], older: Collection[str]
 ) -> dict[str, str]:
     """The folders of `paths` that are a vanished folder under a new name, each with its old one."""
     by_inode = {stamp.inode: path for path, stamp in gone.items() if path.endswith("/")}
@@ -72,13 +72,13 @@ def _moved_folders(
 class _Lookalikes:
     """Recognises what was copied and then deleted, or moved and then edited."""
 
-    def __init__(self, gone: Mapping[str, Stamp]) -> None:
+    def __init__(self, gone: Mapping[str, FileStamp]) -> None:
         self._names = {posixpath.basename(path.rstrip("/")) for path in gone}
         files = [stamp for path, stamp in gone.items() if not path.endswith("/")]
         self._size_by_inode = {stamp.inode: stamp.size for stamp in files}
         self._sizes = {stamp.size for stamp in files} - {0}
 
-    def include(self, path: str, stamp: Stamp) -> bool:
+    def include(self, path: str, stamp: FileStamp) -> bool:
         # A new file often gets the inode of a deleted one, so it must also be large enough to hold most of the old.
         is_edited = stamp.inode in self._size_by_inode and 2 * stamp.size >= self._size_by_inode[stamp.inode]
         return is_edited or stamp.size in self._sizes or not self._names.isdisjoint(path.split("/"))

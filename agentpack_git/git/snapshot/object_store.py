@@ -60,7 +60,7 @@ def give_back(repo: Repo, blobs: Iterable[str]) -> None:
 
 
 def unused(repo: Repo, owner: str, wanted: Collection[str] | None) -> list[Path]:
-    """The holds of work trees that were removed, and those of `owner` on any tree but the wanted. None wants all."""
+    """The holds of removed work trees, and those of `owner` on trees that are not `wanted`, unless that is None."""
     alive = {_linked(git_dir.name) for git_dir in repo.common_dir.glob("worktrees/*")}
     found = []
     for held in _holds(repo):

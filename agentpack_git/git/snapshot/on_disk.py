@@ -1,7 +1,7 @@
-"""What a tree does not say about the files on disk: their exact bytes, their permissions, and empty folders.
+"""What a tree does not say about the files on disk: their exact bytes, permissions and names, and what is ignored.
 
-Line-end conversion and clean filters can lose information. Where a file differs from its blob, a copy is kept beside
-the object database and not in it, so that no push can publish the plain text of an encrypted file.
+Line-end conversion and clean filters can lose information, so a file that differs from its blob gets a private copy. So
+does a small ignored file, such as `.env`, which a runner may overwrite.
 """
 
 import marshal
@@ -14,7 +14,6 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from agentpack_git.files import replacing
 from agentpack_git.git import worktree
@@ -25,29 +24,27 @@ from agentpack_git.git.trees import LINK, SUBMODULE, Entry
 from agentpack_git.store import places
 
 SMUDGED = "smudged"
-"""In place of a copy, for a large git-lfs file: that filter loses nothing, and keeps the content itself."""
+"""Stands in place of a copy for a large git-lfs file. That filter loses nothing, and keeps the content itself."""
 USUAL_PERMISSIONS = {"100644": 0o644, "100755": 0o755}
 
-_LARGE = 1 << 20
+_LARGE_LFS_BYTES = 1 << 20
+"""Above this size it is worth asking Git whether a file is in git-lfs, to spare its copy."""
 _TICK_NS, _COARSE_TICK_NS = 50_000_000, 2_000_000_000
-
-
-class OnDisk(NamedTuple):
-    raw: dict[str, str]
-    """The name of the copy, for each file that differs from its blob."""
-    permissions: dict[str, int]
-    """Where they are not the usual ones."""
+"""The step of file times, on most disks and on those that store whole seconds."""
 
 
 def copies_folder(repo: Repo) -> Path:
     return repo.loop_folder / places.COPIES
 
 
-def inspect(repo: Repo, entries: Mapping[str, Entry]) -> OnDisk:
-    """Compare each file with its entry in a tree. A file is read again only once its status has changed."""
+def inspect(repo: Repo, entries: Mapping[str, Entry]) -> tuple[dict[str, str], dict[str, int]]:
+    """The name of a copy for each file that differs from its blob, and the permissions that are not the usual ones.
+
+    A file is read again only once its size or its times have changed.
+    """
     cache = repo.loop_folder / places.HASHES
     known, seen = _read_hashes(cache), {}
-    found, root, now = OnDisk({}, {}), f"{repo.root}/", time.time_ns()
+    copies, permissions, root, now = {}, {}, f"{repo.root}/", time.time_ns()
     for path, entry in entries.items():
         try:
             facts = os.lstat(root + path)
@@ -64,15 +61,15 @@ def inspect(repo: Repo, entries: Mapping[str, Entry]) -> OnDisk:
         if now - stamp[3] > (_TICK_NS if stamp[3] % 10**9 else _COARSE_TICK_NS):
             seen[path] = stamp, content
         if content != entry.oid:
-            found.raw[path] = content
-            keep_copy(repo, path, content)
+            copies[path] = content
+            _keep_copy(repo, path, content)
         # A link is a plain file where `core.symlinks` is off.
         if facts.st_mode & 0o7777 != USUAL_PERMISSIONS.get(entry.mode) or entry.mode == LINK:
-            found.permissions[path] = facts.st_mode & 0o7777
+            permissions[path] = facts.st_mode & 0o7777
     if seen != known:
         with replacing(cache, 0o600) as file:
             marshal.dump(seen, file)
-    return found
+    return copies, permissions
 
 
 def scan_folders(
@@ -102,12 +99,12 @@ def scan_folders(
 
 
 def _content_id(repo: Repo, path: str, size: int) -> str | None:
-    if size > _LARGE and worktree.attributes(repo, [path], "filter").get(path) == {"filter": "lfs"}:
+    if size > _LARGE_LFS_BYTES and worktree.attributes(repo, [path], "filter").get(path) == {"filter": "lfs"}:
         return SMUDGED
     return worktree.content_id(repo, path)
 
 
-def keep_copy(repo: Repo, path: str, name: str) -> None:
+def _keep_copy(repo: Repo, path: str, name: str) -> None:
     copy = copies_folder(repo) / name
     if name != SMUDGED and not copy.exists():
         copy.parent.mkdir(mode=0o700, exist_ok=True)
@@ -125,7 +122,7 @@ def _read_hashes(path: Path) -> dict[str, tuple[tuple[int, ...], str]]:
 
 _MOST_COPIES = 500
 _MOST_COPIED_BYTES = 1 << 20
-"""Of one file. These limits take in settings and keys, and keep a snapshot quick."""
+"""The limits on copies of ignored files. They take in settings and keys, and keep a snapshot quick."""
 # Tools write these on every run, and no check reads them as its input.
 _TRACES = re.compile(r"(?:^|/)(?:\.[\w-]*cache/|\.(?:idea|hypothesis)/|logs?/|\.coverage[^/]*$)|\.(?:log|pyc|swp)$")
 # A build makes these again, so no one misses them.
@@ -136,7 +133,7 @@ _BUILT = re.compile(
 
 
 @dataclass(frozen=True)
-class Stamp:
+class FileStamp:
     """What a file or a folder keeps when it is moved."""
 
     inode: int
@@ -147,23 +144,23 @@ class Stamp:
 
 @dataclass(frozen=True)
 class IgnoredFile:
-    stamp: Stamp
+    stamp: FileStamp
     permissions: int
     copy: str
     """The name of our private copy, or "" if it was not copied."""
 
     @property
     def content(self) -> object:
-        """Equal for as long as the file holds the same bytes."""
+        """A value that stays equal for as long as the file holds the same bytes."""
         return self.copy or self.stamp
 
 
-def stamp_of(repo: Repo, path: str) -> Stamp | None:
+def stamp_of(repo: Repo, path: str) -> FileStamp | None:
     try:
         facts = os.lstat(repo.root / path)
     except OSError:
         return None
-    return Stamp(facts.st_ino, facts.st_size, facts.st_mtime_ns)
+    return FileStamp(facts.st_ino, facts.st_size, facts.st_mtime_ns)
 
 
 def ignored_paths(seen: TreeState) -> list[str]:
@@ -173,7 +170,7 @@ def ignored_paths(seen: TreeState) -> list[str]:
 
 
 def ignored_digest(repo: Repo, seen: TreeState) -> str:
-    """Changes when an ignored file does. Of a large folder, such as `node_modules`, only its own time counts."""
+    """A hash that changes when an ignored file does. Of a folder like `node_modules`, only its own time counts."""
     paths = sorted({*ignored_paths(seen), *_ignored_files(repo, ignored_paths(seen))})
     return blob_id(repr([(path, stamp_of(repo, path)) for path in paths]).encode()) if paths else ""
 
@@ -188,8 +185,8 @@ def save_ignored(repo: Repo, seen: TreeState) -> dict[str, IgnoredFile]:
             if stat.S_ISREG(facts.st_mode) and not _BUILT.search(path):
                 copy = worktree.content_id(repo, path, _MOST_COPIED_BYTES) if len(found) < _MOST_COPIES else None
                 if copy:
-                    keep_copy(repo, path, copy)
-                stamp = Stamp(facts.st_ino, facts.st_size, facts.st_mtime_ns)
+                    _keep_copy(repo, path, copy)
+                stamp = FileStamp(facts.st_ino, facts.st_size, facts.st_mtime_ns)
                 found[path] = IgnoredFile(stamp, stat.S_IMODE(facts.st_mode), copy or "")
     return found
 

@@ -1,4 +1,4 @@
-"""Putting named files and index entries back. Nothing else is touched, and no link is ever written through."""
+"""Planning and doing a restore of files and index entries. Nothing else is touched, and no link is written through."""
 
 import errno
 import os
@@ -28,7 +28,7 @@ class Span:
     settled: Snapshot
     """A later state, which the files must still be in. Anything else is someone's later work."""
     moved: Mapping[str, str] = field(default_factory=dict)
-    """As `moves.find` gives them."""
+    """The old path of each file that was moved in, as `moves.find` gives it."""
     spare: Collection[str] = ()
     only: Collection[str] | None = None
     ignored: Collection[str] = ()
@@ -42,14 +42,14 @@ class RestorePlan:
     """What each path is to hold; None deletes it."""
     index: dict[str, tuple[str, ...]] = field(default_factory=dict)
     renames: dict[str, str] = field(default_factory=dict)
-    """By its old place, the present one of what is ignored in both places."""
+    """The ignored files and folders to move back: the present path of each, by its old one."""
     make: set[str] = field(default_factory=set)
     drop: set[str] = field(default_factory=set)
     """Folders to have, and folders to remove if they are empty."""
     conflicts: set[str] = field(default_factory=set)
     """Paths that hold later work."""
     stranded: set[str] = field(default_factory=set)
-    """Files that were moved in, and stay since there is no telling from where."""
+    """Files that were moved in from an unknown place, and therefore stay."""
     ignored: set[str] = field(default_factory=set)
     """Those of `files` that Git ignores."""
     spared: set[str] = field(default_factory=set)
@@ -61,7 +61,7 @@ class RestorePlan:
 
 
 def plan_for(repo: Repo, spans: Sequence[Span], *, force: bool) -> RestorePlan:
-    """Each path goes back to what it was before the first span that changed it."""
+    """Plan to put each path back as it was before the first span that changed it. Nothing is changed yet."""
     written: dict[str, list[Span]] = {}
     staged: dict[str, list[Span]] = {}
     for span in spans:
@@ -102,7 +102,7 @@ def _plan_file(repo: Repo, plan: RestorePlan, path: str, own: Sequence[Span]) ->
 
 
 def _plan_ignored(repo: Repo, plan: RestorePlan, path: str, own: Sequence[Span], force: bool) -> None:
-    """One that has changed again is spared and is no conflict, since programs write ignored files all the time."""
+    """An ignored file that has changed again is spared rather than a conflict, as programs write them all the time."""
     was, left, now = (side.ignored_files.get(path) for side in (own[0].before, own[-1].settled, plan.now))
     if was and now and was.content == now.content:
         return
@@ -169,11 +169,7 @@ def _folders_of(path: str) -> list[str]:
     return [str(folder) for folder in PurePosixPath(path).parents[:-1]]
 
 
-Files = Mapping[str, File | None]
-"""What each path is to hold; None deletes it."""
-
-
-def obstacles(repo: Repo, files: Files) -> list[str]:
+def obstacles(repo: Repo, files: Mapping[str, File | None]) -> list[str]:
     """Other files that stand where one of these, or its folder, has to go."""
     found = set()
     for path in (path for path, file in files.items() if file):
@@ -187,13 +183,13 @@ def obstacles(repo: Repo, files: Files) -> list[str]:
     return sorted(path for path in found if path not in files or files[path])
 
 
-def lost(repo: Repo, files: Files) -> list[str]:
+def lost(repo: Repo, files: Mapping[str, File | None]) -> list[str]:
     """The paths whose content is no longer stored."""
     return [path for path, file in files.items() if file and not _is_stored(submodules.at(repo, file.submodule), file)]
 
 
 def restore(repo: Repo, plan: RestorePlan) -> None:
-    """Each file is replaced whole or not at all."""
+    """Carry out a plan. Each file is replaced whole or not at all."""
     staged = submodules.split([part.folder for part in plan.now.submodules], plan.index)
     # First, because a locked index is the likeliest failure, and then nothing has changed yet.
     for folder, paths in staged.items():
@@ -229,7 +225,7 @@ def _stage(repo: Repo, index: Mapping[str, tuple[str, ...]]) -> None:
 
 
 def _rename(repo: Repo, source: str, target: str) -> None:
-    """Never over anything."""
+    """Move a file or a folder, unless something is at the target already."""
     free = not os.path.lexists(repo.root / target) and not behind_link(repo, target)
     if free and os.path.lexists(repo.root / source) and not behind_link(repo, source):
         (repo.root / target).parent.mkdir(parents=True, exist_ok=True)
@@ -245,7 +241,7 @@ def _respell(repo: Repo, path: str, name: str) -> None:
 
 
 def _intend(repo: Repo, paths: set[str]) -> None:
-    """Only `git add` records an intent. It needs a file there, and would take all that a folder holds."""
+    """Mark paths as intended to add. Only `git add` can, and it needs a file, so an absent one gets a stand-in."""
 
     def add(root: Path, names: set[str]) -> None:
         flags = ("--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul")

@@ -8,7 +8,6 @@ import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -39,24 +38,24 @@ QUIETLY = tuple(word for setting in _ASIDE for word in ("-c", setting))
 
 @dataclass(frozen=True, kw_only=True)
 class TreeState:
-    """Git's seen of the work tree at one moment."""
+    """The work tree and its index at one moment, as Git sees them."""
 
     tree: str
     head: str | None
     branch: str | None
     untracked: tuple[str, ...]
-    """Those that the tree holds."""
+    """The untracked files that `tree` holds."""
     ignored: tuple[str, ...]
     """What was on disk but is not in the tree. A folder ends with a slash."""
     staged: dict[str, tuple[str, ...]]
     """Where the index differs from HEAD: "mode blob stage" for each entry, or `INTENT`."""
     unwatched: tuple[str, ...]
-    """Present, but marked assume-unchanged or skip-worktree."""
+    """The files that are on disk, but marked assume-unchanged or skip-worktree."""
     too_large: tuple[str, ...]
     excludes: tuple[str, ...] | None = None
     """The lines of `info/exclude`, which no tree holds."""
     submodules: tuple["TreeState", ...] = ()
-    """Of those that are checked out, at any depth."""
+    """The states of the submodules that are checked out, at any depth."""
     folder: str = ""
     """Where a submodule is, such as `lib/`. Its paths begin there."""
 
@@ -81,7 +80,7 @@ TreeStateT = TypeVar("TreeStateT", bound=TreeState)
 
 @contextmanager
 def scratch(repo: Repo) -> Iterator[Path]:
-    """A temporary folder. If a kill leaves it behind, it is in nobody's way."""
+    """A temporary folder inside the git directory, where no commit can pick it up if a kill leaves it behind."""
     repo.loop_folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=places.SCRATCH.removesuffix("*/"), dir=repo.loop_folder) as folder:
         yield Path(folder)
@@ -103,7 +102,7 @@ def read(repo: Repo, earlier: TreeState | None = None, also: Collection[str] = (
 
 
 def uncommitted(repo: Repo, parts: Iterable[TreeState]) -> set[str]:
-    """The paths, from the outermost root, in which these parts of a seen differ from their HEAD."""
+    """The paths, from the outermost root, in which these parts of a state differ from their HEAD."""
     found: set[str] = set()
     for part in parts:
         paths = differing(submodules.at(repo, part.folder), part.head or EMPTY_TREE, part.tree)
@@ -112,7 +111,7 @@ def uncommitted(repo: Repo, parts: Iterable[TreeState]) -> set[str]:
 
 
 def changed(repo: Repo, old: TreeState, new: TreeState) -> set[str]:
-    """The paths in which two views differ, also inside the submodules that both have."""
+    """The paths in which two states differ, also inside the submodules that both have."""
     found: set[str] = set()
     for was in old.parts:
         if now := new.part(was.folder):
@@ -121,25 +120,25 @@ def changed(repo: Repo, old: TreeState, new: TreeState) -> set[str]:
 
 
 def untracked(seen: TreeState) -> set[str]:
-    """Also those inside submodules."""
+    """The untracked files of a state, also those inside submodules."""
     return {part.folder + path for part in seen.parts for path in part.untracked}
 
 
 def submodule_folders(repo: Repo, outer: str = "") -> Iterator[str]:
-    for path in sorted(_index(submodules.at(repo, outer)).submodules):
+    for path in sorted(worktree.read_index(submodules.at(repo, outer)).submodules):
         if submodules.is_checked_out(repo, folder := f"{outer}{path}/"):
             yield folder
             yield from submodule_folders(repo, folder)
 
 
 def _read_one(repo: Repo, earlier: TreeState | None, also: Collection[str]) -> TreeState:
-    """Of one repository, in which a submodule is only its commit."""
+    """The state of one repository, in which a submodule is only its commit."""
     object_store.sweep(repo)
-    status, index, forced = _status(repo), _index(repo), set(also)
+    status, index, forced = _status(repo), worktree.read_index(repo), set(also)
     known_to_git = status.untracked | index.blobs.keys() if ignores_case(repo) else set()
     unwatched = index.unwatched.union(earlier.unwatched if earlier else ())
     wanted = status.dirty | status.untracked | unwatched | forced
-    hidden = _keep_to_earlier(repo, earlier, status, wanted, forced) if earlier else set()
+    hidden = _keep_to_earlier(repo, earlier, status, wanted, forced, index.blobs) if earlier else set()
 
     # After `git mv Cart.py cart.py` on a Mac, `Cart.py` still seems to be there. It is not a second file.
     if unknown := wanted - known_to_git - status.dirty:
@@ -182,9 +181,11 @@ def _read_one(repo: Repo, earlier: TreeState | None, also: Collection[str]) -> T
     )
 
 
-def _keep_to_earlier(repo: Repo, earlier: TreeState, status: "_Status", wanted: set[str], forced: set[str]) -> set[str]:
+def _keep_to_earlier(
+    repo: Repo, earlier: TreeState, status: "_Status", wanted: set[str], forced: set[str], tracked: Mapping[str, str]
+) -> set[str]:
     """Add what `earlier` held to `wanted` and to `status`. Returns what it left out, and Git would now take."""
-    held, left_out, tracked = entries(repo, earlier.tree), set(earlier.ignored), _index(repo).blobs
+    held, left_out = entries(repo, earlier.tree), set(earlier.ignored)
     left_out.update(f"{path}/" for path, entry in held.items() if entry.mode == SUBMODULE)
     loose = {path for path in held.keys() - tracked.keys() if is_file(repo, path)}
     wanted |= loose
@@ -204,7 +205,7 @@ def _keep_to_earlier(repo: Repo, earlier: TreeState, status: "_Status", wanted: 
 
 
 def leaving_out(repo: Repo, seen: TreeStateT, paths: Collection[str]) -> TreeStateT:
-    """A seen as it would be if Git ignored these untracked files."""
+    """A state as it would be if Git ignored these untracked files."""
     return replace(
         seen,
         tree=without(repo, seen.tree, paths),
@@ -219,7 +220,7 @@ def ignores_case(repo: Repo) -> bool:
 
 
 def folded(path: str) -> str:
-    """The same for all the spellings that such a disk takes for one."""
+    """A form of `path` that is the same for all the spellings which such a disk takes for one."""
     return unicodedata.normalize("NFC", path).casefold()
 
 
@@ -360,20 +361,6 @@ def _read_changed(repo: Repo, status: _Status, entry: str) -> None:
         status.staged[path] = INTENT
     elif sides[0] != ".":
         status.staged[path] = () if mode == ABSENT else (f"{mode} {blob} 0",)
-
-
-def _index(repo: Repo) -> worktree.Index:
-    """Read again only once the file has changed."""
-    try:
-        facts = (repo.git_dir / "index").stat()
-    except FileNotFoundError:
-        return _read_index(repo, ())
-    return _read_index(repo, (facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
-
-
-@lru_cache(maxsize=8)
-def _read_index(repo: Repo, stamp: tuple[int, ...]) -> worktree.Index:
-    return worktree.read_index(repo)
 
 
 @contextmanager
