@@ -45,11 +45,13 @@ _ERROR = re.compile(r"(?i)(?:error|exception|warning|panic|fatal)\w*\]?(?::| -) 
 # Short quotations are matched too, or the text between two of them would pass for one.
 _QUOTED = re.compile(r"""["“]([^"”\n]{1,200})["”]|`([^`\n]{1,200})`|\*\*([^*\n]{1,200})\*\*|\B'([^'\n]{1,200})'\B""")
 _SENTENCE = re.compile(r"[A-Za-z]+ [a-z]+ [a-z]+")
-_LIKENESS = re.compile(
+# A model to follow, as in "add a realm to X, like Y has". The task is about X, and Y is only an example.
+_MODEL_TO_FOLLOW = re.compile(
     r"(?i)[,;(]? *\b(?:(?<=[,;(] )like|(?<=\()like|just like|(?:the )?same (?:way )?as|similar(?:ly)? to|the way|as in"
     r"|analogous to|mirroring|modell?ed (?:on|after)|(?:like|as)(?= \S+ (?:already )?(?:has|have|does|do)\b)) "
     r"(?:[^,;.)]|\.(?=\w)|(?<=\()\))*\)?"
 )
+# A rider is a closing request, such as ". Add tests." or "and update the docs".
 _RIDER = (
     r"(?i)(?:[.;,] +(?:(?:and|also|then|please) )*|(?: and(?: also)?| then) )"
     r"(?:(?:add|write|update|include|extend|with|plus)(?: an?| the| some)?(?: unit| regression)? "
@@ -78,6 +80,7 @@ _ABOUT = {
     r"|\b(?:in|to|update|improve) the (?:docs|documentation|faq|quick ?start|(?:\w+ )?(?:guide|tutorial))\b",
     kinds.SETTINGS: r"^(?:the )?ci \w|\b(?:in|the) ci (?:workflow|job|pipeline|config)",
 }
+# The scope that a title opens with: `fix(scope):`, `[scope]` or `scope:`.
 _PREFIX = re.compile(r"(?:([A-Za-z]{2,12})\(([^()\n]{1,40})\)!?:|\[([^\]\n]{1,40})\]|([\w./-]{2,40}):(?= ))")
 _NAME = re.compile(r"(?<!\w)[A-Za-z_]\w{0,79}+(?:(?:\.|::|#)[A-Za-z_]\w{0,79}+){0,9}")
 _CODE_SHAPE = re.compile(r"[_.:#]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]")
@@ -105,8 +108,8 @@ def take_apart(text: str, template: Collection[str] = ()) -> TaskParts:
     line, _, body = text.partition("\n")
     first, prose = line[:_LONGEST_TITLE], [line[_LONGEST_TITLE:]]
     request = _without_riders(first)
-    title = _LIKENESS.sub("", request).strip() or first
-    example = [match[0] for match in _LIKENESS.finditer(request)]
+    title = _MODEL_TO_FOLLOW.sub("", request).strip() or first
+    example = [match[0] for match in _MODEL_TO_FOLLOW.finditer(request)]
     trace, printed = [], []
     fenced = False
     for line in body.split("\n") if body else ():

@@ -10,13 +10,12 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.index.ignore import IGNORED, Hidden
 from agentpack_git.memory import recall
 from agentpack_git.pack import registry
-from agentpack_git.pack.last_checks import WITHHELD, names_hidden_file
 from agentpack_git.redact import redact
 from agentpack_git.reports import activity
 from agentpack_git.reports.activity import Activity, Totals
-from agentpack_git.store.records.pack import LayerCost, Outcome, PackRecord
+from agentpack_git.store.records.pack import LayerCost, Outcome, PackedFile, PackRecord
 from agentpack_git.store.state import State
-from agentpack_git.text import can_name_a_file, one_line
+from agentpack_git.text import can_name_a_file, one_line, quote_path
 
 RECENT = 20
 """How many of the latest commits the recent hit rate covers."""
@@ -27,15 +26,11 @@ class Concealer:
     """Keeps what `.agentignore` hides out of a report. A record may be older than the rule, or from another clone."""
 
     def __init__(self, repo: Repo) -> None:
-        self._repo, self._hidden = repo, Hidden(repo)
-        self._reason = cache(self._hidden.reason)
+        self.repo, self.hidden = repo, Hidden(repo)
+        self._reason = cache(self.hidden.reason)
 
     def path(self, path: str) -> str:
         return HIDDEN if can_name_a_file(path) and self._reason(path) == IGNORED else path
-
-    def output(self, text: str) -> str:
-        """A command or what it printed, unless that names a hidden file."""
-        return WITHHELD if names_hidden_file(self._repo, self._hidden, text) else text
 
 
 @dataclass(frozen=True)
@@ -177,11 +172,15 @@ def _latest(pack: PackRecord, sources: Sources) -> LatestPack:
         costs.setdefault(file.view, []).append(file.tokens)
     views = (ViewCost(name, len(tokens), sum(tokens)) for name, tokens in costs.items())
     retrievals = [entry for entry in activity.of_kinds(sources.activity, activity.RETRIEVE) if entry.pack == pack.id]
-    # A file's reasons may name any other file of the pack.
     conceal = sources.conceal.path
     paths = [file.path for file in pack.files] + [file.path for file in pack.omitted]
-    hides_any = HIDDEN in map(conceal, paths)
-    files = (FileCost(conceal(f.path), f.view, f.tokens, () if hides_any else f.reasons) for f in pack.files)
+
+    def cost(file: PackedFile) -> FileCost:
+        # A file's reasons name its definitions, and may name any other file of the pack.
+        named = [file.path, *(path for path in paths if any(quote_path(path) in reason for reason in file.reasons))]
+        reasons = () if HIDDEN in map(conceal, named) else file.reasons
+        return FileCost(conceal(file.path), file.view, file.tokens, reasons)
+
     return LatestPack(
         id=pack.id,
         time=pack.time,
@@ -192,7 +191,7 @@ def _latest(pack: PackRecord, sources: Sources) -> LatestPack:
         tokenizer=pack.tokenizer,
         layers=tuple(sorted(pack.layers, key=lambda layer: -layer.tokens)),
         views=tuple(sorted(views, key=lambda view: -view.tokens)),
-        files=tuple(files),
+        files=tuple(map(cost, pack.files)),
         omitted=len(pack.omitted),
         lessons=pack.lessons,
         retrievals=len(retrievals),

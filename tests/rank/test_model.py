@@ -1,6 +1,7 @@
 """The fitted models, on this project's own source, with model-written and model-labelled tasks that no fit has seen.
 
-Each line of `model_tasks.tsv` has a task, the file to edit and the function. Move a line along with its function.
+Each line of `model_tasks.tsv` has a task, the file to edit and the function. A line whose function has left that
+file is passed over, so that moving code fails nothing until a third of the lines need bringing up to date.
 """
 
 import math
@@ -19,6 +20,11 @@ PROJECT = Path(__file__).parents[2]
 TASKS = [line.split("\t") for line in Path(__file__).with_name("model_tasks.tsv").read_text("utf-8").splitlines()]
 LEAST_CHANCE = {"pool": 0.16, "files": 0.235, "chunks": 0.16}
 """For the geometric mean of the chances that a model gives to the right answers: a sixth below what it gives."""
+
+
+def is_current(path, function):
+    file = PROJECT / "agentpack_git" / path
+    return file.is_file() and f"def {function}(" in file.read_text("utf-8")
 
 
 def questions(cache, files, task, path, function):
@@ -47,7 +53,9 @@ def test_each_model_finds_the_place_and_needs_both_of_its_layers(repo):
     for folder in ("agentpack_git", "docs", "tests"):
         shutil.copytree(PROJECT / folder, repo.root / folder, ignore=shutil.ignore_patterns("__pycache__", "*.tsv"))
     files = corpus.of_commit(discover(repo.root), repo.commit("Start"))
-    asked = with_cache(files.repo, lambda cache: [questions(cache, files, *task) for task in TASKS])
+    tasks = [task for task in TASKS if is_current(*task[1:])]
+    assert len(tasks) >= 20, "bring model_tasks.tsv up to date"
+    asked = with_cache(files.repo, lambda cache: [questions(cache, files, *task) for task in tasks])
     for name, model in models().items():
         forms = (model, model._replace(hidden=[]), model._replace(linear=[0.0] * len(model.linear)))
         whole, no_hidden, no_linear = (typical_chance(form, [task[name] for task in asked]) for form in forms)

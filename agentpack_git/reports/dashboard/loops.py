@@ -7,6 +7,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.loop import journals, run_records
 from agentpack_git.loop.journals import FAILED, PASSED, Step
 from agentpack_git.loop.run_records import LoopMetrics
+from agentpack_git.pack.last_checks import WITHHELD, names_hidden_file
 from agentpack_git.redact import redact
 from agentpack_git.reports.dashboard import markup
 from agentpack_git.reports.dashboard.markup import Html, badge, empty, folded, paths, section, tag
@@ -78,7 +79,7 @@ def _run(loop: Loop, conceal: Concealer, opened: bool) -> Html:
             tag("span.task", shown(record.task)),
             tag("span.note", " · ".join(facts)),
         ),
-        tag("p", shown(conceal.output(loop.why), 500)) if loop.why else None,
+        tag("p", shown(_output(conceal, loop.why), 500)) if loop.why else None,
         tag(
             "p.note",
             f"Runner: {shown(record.runner)} · {counted(record.tokens, 'token')} · risk {shown(record.risk.level)}",
@@ -96,10 +97,10 @@ def _iteration(record: IterationRecord, step: Step | None, longest: float, conce
     checks = []
     for check in record.checks[:_MOST_LISTED]:
         ending = " passed" if check.passed else f" exited with {check.status}"
-        checks.append(tag("p.note", tag("code", shown(conceal.output(check.command))), ending))
+        checks.append(tag("p.note", tag("code", shown(_output(conceal, check.command))), ending))
     # A headline is taken from the output, and may quote a hidden file without naming it.
-    failure = conceal.output(step.failure) if step else ""
-    headline = conceal.output(step.headline) if step and failure == step.failure else ""
+    failure = _output(conceal, step.failure) if step else ""
+    headline = _output(conceal, step.headline) if step and failure == step.failure else ""
     return tag(
         "li",
         tag(
@@ -115,6 +116,11 @@ def _iteration(record: IterationRecord, step: Step | None, longest: float, conce
         tag("p", shown(headline)) if headline else None,
         folded("Output", tag("pre", _log(failure))) if failure else None,
     )
+
+
+def _output(conceal: Concealer, text: str) -> str:
+    """A command or what it printed, unless that names a hidden file."""
+    return WITHHELD if names_hidden_file(conceal.repo, conceal.hidden, text) else text
 
 
 def _log(text: str) -> str:
