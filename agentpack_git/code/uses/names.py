@@ -6,13 +6,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from agentpack_git.code.files import Files
+from agentpack_git.code.files import Files, word_pattern
 from agentpack_git.code.scopes import model
 from agentpack_git.code.symbols import SymbolFile
 from agentpack_git.code.uses.dialects import dialect_of
 from agentpack_git.code.uses.folders import Folders, above
 from agentpack_git.code.uses.meanings import Declared, Foreign, Meaning, Module, Type, Unbound
 from agentpack_git.code.uses.modules import Modules
+from agentpack_git.index.terms import terms
 
 T = TypeVar("T")
 
@@ -27,7 +28,10 @@ _MAX_DEPTH = 30
 """Questions that wait for one another. A deeper one is answered with "unknown", long before Python's stack is full."""
 _MAX_BINDINGS = 40
 """Bindings of one name in one scope that are followed. Without a limit, each use would go through thousands."""
-_DECLARING = "as|class|const|enum|fn|fun|interface|object|record|static|struct|trait|type|typealias|using|va[lr]"
+_DECLARING = re.compile(
+    r"\b(?:as|class|const|enum|fn|fun|interface|object|record|static|struct|trait|type|typealias|using|va[lr]) "
+    r"(?:<.*?> )?(?:[\w<>?]+\.)?\Z"
+)
 
 
 class Names(ABC):
@@ -137,9 +141,8 @@ class Names(ABC):
         """Where imports name no files, this finds the one declaration in the file's language. Several are unknown."""
 
         def work() -> list[Meaning]:
-            declares = re.compile(rf"\b(?:{_DECLARING}) (?:<.*?> )?(?:[\w<>?]+\.)?{re.escape(name)}\b")
-            paths = (path for path in self.files.holding_word(name) if path.endswith(posixpath.splitext(file.path)[1]))
-            files = [other for other in self.matching(paths, declares) if package in (None, other.package)]
+            files = self.naming(name, _DECLARING, posixpath.splitext(file.path)[1])
+            files = [other for other in files if package in (None, other.package)]
             found = [one for other in files for one in self._offered(other, name, roles)]
             return self._all_followed(found) if len({(one.file, one.binding.scope) for one in found}) < 2 else [None]
 
@@ -155,6 +158,19 @@ class Names(ABC):
             is_top_level = (binding.scope == 0 or in_module) and binding.role != model.GENERIC and not binding.owner
             if binding.role in roles and is_top_level and not is_private:
                 yield Declared(file, name, binding)
+
+    def naming(self, word: str, before: re.Pattern[str], ending: str = "") -> list[SymbolFile]:
+        """The files with this ending in which the word is renamed, or follows a match of `before` on its line."""
+
+        def holds(text: str) -> bool:
+            starts = (found.start() for found in word_pattern(word).finditer(text))
+            lines = (text[max(start - 300, 0) : start].rpartition("\n")[2] for start in starts)
+            return f"{word} as " in text or any(map(before.search, lines))
+
+        paths = [path for path in self.files.with_terms(terms(word) if word.isascii() else []) if path.endswith(ending)]
+        return self.files.open(
+            path for path in self.files.holding_word(word, paths) if holds(self.files.text(path) or "")
+        )
 
     def matching(self, paths: Iterable[str], pattern: re.Pattern[str]) -> list[SymbolFile]:
         """The files whose text matches. Looking at the text first spares the others a parse."""

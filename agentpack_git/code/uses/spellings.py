@@ -34,7 +34,9 @@ _WHOLE_VALUE = re.compile(
 )
 """Matches after a name that is neither called nor taken apart, and so may be what an assignment gives."""
 _TYPE_ARGUMENTS = re.compile(r"<[^=;\n]*>|\[[^=;\n]*\]|")
-_GIVES = re.compile(r"(?<![=!<>+*/|&%-]):?=(?![=>])\s*(?:[^;\n]*?(?:\belse|\bor|[?:]|\|\|)\s*)?(?:&|::|typeof )?\Z")
+_GIVES = re.compile(
+    r"(?<![=!<>+*/|&%-]):?=(?![=>])\s*(?:(?:[^;\n(){}]|\([^()]*\))*?(?:\belse|\bor|[?:]|\|\|)\s*)?(?:&|::|typeof )?\Z"
+)
 _LEFT_SIDE = re.compile(r"(?:[^\n;,(){}<]|\([^()]*\)|<[^<>]*>)*\Z")
 _EXPORTED_KEY = re.compile(r"[{,]\s*([\w$]+)\s*:\s*\Z")
 _ALIAS_BEFORE = re.compile(r"(?:\balias(?:_method)?[ (]+:?|#\s*define )(\w+[?!]?)(?:\([\w, ]*\))?,?\s+:?\Z")
@@ -112,7 +114,10 @@ def alias_at(resolver: Resolver, file: SymbolFile, start: int, end: int, *, is_t
             ("=", "default")
         )
         return key.span(1) if is_top_level else None
-    if not (gives := _GIVES.search(code, max(first - 200, 0), first)):
+    gives = _GIVES.search(code, max(first - 200, 0), first)
+    # These languages call a function without brackets, so only the name of a constant is not a call.
+    is_call = file.language in ("ruby", "elixir", "scala") and not code[start].isupper()
+    if not gives or is_call or code.startswith("new ", first):
         return None
     left = _LEFT_SIDE.search(code, max(gives.start() - 200, 0), gives.start())
     words = [word.span() for word in re.compile(r"[\w$]+").finditer(code, *left.span())] if left else []

@@ -15,12 +15,15 @@ from agentpack_git.code.uses.names import ANY, TYPES, Names, Roles
 
 NOTHING = ("None", "null", "undefined", "nil", "void", "never", "false")
 _ANYTHING = ("Any", "any", "unknown", "object", "Object", "dynamic", "var", "Function", "Callable", "_")
+_PARTS = ("Omit", "Partial", "Pick")
 _MAPS = re.compile(r"(?i)map|dict|record|table")
 _COLLECTIONS = re.compile(r"(?i)(?:map|mapping|dict|record|set|list|array|tuple|sequence|iterable|iterator|\[\])$")
 _BUILT_IN = re.compile(
     r"\[\]|str|string|bytes|int|float|number|bool|boolean|(?i:list|dict|set|frozenset|tuple)|(?:Readonly|Weak)?(?:Array|Map|Set)"
 )
 """The library types that no class of the repository stands in for, unless it inherits from them."""
+_DERIVING = re.compile(r"\b(?:class|interface|object|record|struct|extends|implements)\b|^\s*\*?[\w.]*\Z|^\s*\) :")
+"""Matches the start of a line that may go on to name a base."""
 _MAX_DESCENDANTS = 30
 """Named subtypes whose own subtypes are looked for. Each takes a search of the repository."""
 
@@ -101,10 +104,7 @@ class Types(Names):
         def work() -> list[Type | None]:
             found, names = dict.fromkeys([base]), [base.name]
             for name in names:
-                word = re.escape(name)
-                derives = rf"(?m)\b(?:class|interface|object|record|struct)\b[^{{;]{{0,300}}\b{word}\b"
-                pattern = re.compile(rf"{derives}|\b{word} as\b|^\s*\*?[\w.]*\b{word}$")
-                for file in self.matching(self.files.holding_word(name) if name else (), pattern):
+                for file in self.naming(name, _DERIVING) if name else ():
                     types = (Type.at(file, index) for index, scope in enumerate(file.scopes) if scope.bases)
                     found |= dict.fromkeys(one for one in types if base in self.ancestors(one))
                 names += {one.name for one in found}.difference(names)
@@ -197,7 +197,8 @@ class Types(Names):
         if name == "Union":
             return [value for span in arguments for value in self._type_of(file, span)]
         if arguments and name in dialect_of(file.language).wrappers:
-            return self._type_of(file, arguments[0])
+            # Far more objects fit a part of a type than the whole.
+            return self._type_of(file, arguments[0]) + ([Lookalike(None)] if name in _PARTS else [])
         is_keyed = bool(_MAPS.search(name))
         held = arguments[-1:] if is_keyed else arguments
         elements = [value for span in held for value in self._declared_as(file, span)]

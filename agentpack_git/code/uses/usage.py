@@ -28,11 +28,9 @@ _NAMED_FOR_THEIR_CLASS = ("java", "csharp", "dart", "cpp")
 _CALLED = re.compile(r"(?:<[^()=;]*>|\[[^()=;]*\])?\s*(?:\(|\.new\b|::new\b)")
 _PASSED_ON = re.compile(r"(?:[=(,\[@]|\s<|\(<|\braise|\breturn)\s*[\w.]*\Z")
 _ONLY_A_TYPE = re.compile(r"\b(?:import|export \{|isinstance|issubclass|except)\b|(?:: |-> )[\w.]+\[|^\s*\Z")
-_BY_ITSELF = re.compile(
-    r"\b(?:cls|this|Self|__class__|type\(self\))\s*\(|\bnew (?:this|self|static)\b"
-    r"|(?<![\w.:])(?:self\.(?:class\.)?)?new\b(?! \w)"
-)
-"""Matches where a class calls its own constructor without its name."""
+_BY_ITSELF = re.compile(r"\b(?:cls|this|Self|__class__|type\(self\))\s*\(|\bnew (?:this|self|static)\b")
+_BY_ITSELF_IN_RUBY = re.compile(r"(?<![\w.:])(?:self\.(?:class\.)?)?new\b")
+"""These match where a class calls its own constructor without its name."""
 _BY_A_SUBCLASS = re.compile(r"\b(?:super|base)\b(?!\s*\.|\(\)\.)")
 _TARGET_TYPED = re.compile(r"\bnew\s*\(")
 _DECLARED_BEFORE = re.compile(r"(\w+)(?:<[^;=]*>)?\??\s+\w+\s*(?:\{[^{}]*\}\s*)?=\s*\Z")
@@ -88,7 +86,7 @@ def _constructions(resolver: Resolver, classes: list[tuple[SymbolFile, Definitio
         uses = {
             place: found for place, found in Tracing(resolver, [symbol]).verdicts().items() if found > Verdict.MENTION
         }
-        yield from _in_lines(home, made.line, made.end, _BY_ITSELF)
+        yield from _in_lines(home, made.line, made.end, _BY_ITSELF_IN_RUBY if home.language == "ruby" else _BY_ITSELF)
         if made.kind == "enum":
             constants = (one for one in home.outline if one.kind == "constant" and made.line <= one.line <= made.end)
             yield from (item for one in constants for item in _in_lines(home, one.line, one.line, re.compile(r"\S")))

@@ -86,6 +86,7 @@ PROJECTS = {
         "a.ts::Box",
         {
             "a.ts": "export class Box<T> {}\nexport type Crate = Box<string>  // SURE\n",
+            "c.ts": "import { Box } from './a'  // SURE\nexport const f = (a: Box) => 1, b = new Box  // SURE\nf(b)\n",
             "b.ts": "import type { Crate } from './a'  // UNSURE\nlet c: Crate  // UNSURE\n",
         },
     ),
@@ -214,7 +215,7 @@ PROJECTS = {
         {
             "a.rb": "class Cart\n  def total; end\n  alias sum total  # UNSURE\n"
             "  alias_method :due, :total  # UNSURE\nend\n",
-            "b.rb": "cart.sum  # UNSURE\ncart.due  # UNSURE\n",
+            "b.rb": "cart.sum  # UNSURE\ncart.due  # UNSURE\npaid = cart.total  # UNSURE\npaid\n",
         },
     ),
     "php": (

@@ -215,6 +215,113 @@ PROJECTS = {
             "src/a.rs": "use crate::disk::load;  // UNSURE\n",
         },
     ),
+    "python class attributes and callbacks": (
+        "a.py::load",
+        {
+            "a.py": "def load(): ...\n",
+            "b.py": """
+                import a
+                class Job:
+                    step = a.load  # SURE
+                    def __init__(self, load):
+                        self.load = load
+                    def run(self, other):
+                        self.step()  # UNSURE
+                        self.load()  # UNSURE
+                        other.step = 1
+                picked = a.load if fast else None  # SURE
+                picked()  # UNSURE
+            """,
+        },
+    ),
+    "a python module beside its namesake": (
+        "lib/tools.py::load",
+        {
+            "lib/tools.py": "def load(): ...\n",
+            "app/tools.py": "def load(): ...\n",
+            "app/a.py": "from tools import load  # UNSURE\n",
+        },
+    ),
+    "javascript objects": (
+        "a.js:2",
+        {
+            "a.js": "export const disk = {\n  save() {},\n}\n",
+            "b.js": """
+                import { disk } from './a'
+                const mixed = { save() {}, ...disk }
+                mixed.save()  // UNSURE
+                const own = { save() {} }
+                own.save()
+                Object.assign(own, disk)
+            """,
+        },
+    ),
+    "a typescript override that returns another type": (
+        "a.ts::Sub.run",
+        {
+            "a.ts": """
+                class Base { run() {} }  // UNSURE
+                class Sub extends Base { run() {} }
+                class Other { run() {} stop() {} }
+                function f<T extends Base>(a: T, b: Base | Other, c: Other, d: Pick<Other, 'run'>) {
+                  a.run()  // UNSURE
+                  b.run()  // UNSURE
+                  c.run()
+                  d.run()  // UNSURE
+                }
+            """,
+        },
+    ),
+    "rust traits": (
+        "a.rs::Disk.save",
+        {
+            "a.rs": """
+                trait Store { fn save(&self); }  // UNSURE
+                struct Disk;
+                struct Cloud;
+                impl Store for Disk {
+                    fn save(&self) {}
+                }
+                impl Cloud { fn save(&self) {} }
+                fn f<T: Store>(a: &dyn Store, b: T, c: Cloud, d: Box<dyn Store>) {
+                    a.save();  // UNSURE
+                    b.save();  // UNSURE
+                    c.save();
+                    d.save();  // UNSURE
+                    let c = Disk {};
+                    c.save();  // SURE
+                }
+            """,
+        },
+    ),
+    "kotlin and its smart casts": (
+        "A.kt::Disk.save",
+        {
+            "A.kt": "open class Disk {\n    fun save() {}\n}\n",
+            "B.kt": """
+                interface Store {
+                    fun save()  // UNSURE
+                }
+                class Both : Disk(), Store
+                class Cloud {
+                    fun save() {}
+                }
+                fun f(a: Any, s: Store, c: Cloud) {
+                    if (a is Disk) a.save()  // UNSURE
+                    s.save()  // UNSURE
+                    c.save()
+                }
+            """,
+        },
+    ),
+    "go variables and platforms": (
+        "open_linux.go::open",
+        {
+            "open_linux.go": "package a\nfunc open() {}\nvar hook = open  // SURE\n",
+            "open_darwin.go": "package a\nfunc open() {}  // UNSURE\nfunc f() { open() }  // UNSURE\n",
+            "a.go": "package a\nfunc g() {\n\topen()  // SURE\n\thook()  // UNSURE\n}\n",
+        },
+    ),
     "more assignments than are followed": (
         "store.py::Disk.save",
         {
