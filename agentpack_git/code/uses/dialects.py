@@ -7,6 +7,8 @@ from agentpack_git.index import kinds
 
 
 class Dialect(NamedTuple):
+    endings: tuple[str, ...] = ()
+    """The endings of the files whose types can inherit from this language's."""
     accessors: tuple[str, ...] = (".", "->", "::")
     """What stands between a receiver and its member."""
     selves: tuple[str, ...] = ("this",)
@@ -28,6 +30,7 @@ class Dialect(NamedTuple):
 
 
 _PYTHON = Dialect(
+    endings=(".py", ".pyi"),
     accessors=(".",),
     selves=("self", "cls"),
     key=r"\s*=(?!=)",
@@ -35,15 +38,17 @@ _PYTHON = Dialect(
     structural=True,
 )
 _ECMASCRIPT = Dialect(
+    endings=("js", "ts", "jsx", "tsx", ".vue", ".svelte"),
     accessors=(".",),
     key=r"\s*:",
     wrappers=("Awaited", "InstanceType", "NonNullable", "Omit", "Partial", "Pick", "Promise", "Readonly", "Required"),
     structural=True,
 )
-_GO = Dialect(accessors=(".",), selves=(), key=r"\s*:(?!=)", static=True, structural=True)
-_JAVA = Dialect(accessors=(".", "::"), static=True, implicit_self=True, calls_apart=True)
+_GO = Dialect((".go",), accessors=(".",), selves=(), key=r"\s*:(?!=)", static=True, structural=True)
+_JAVA = Dialect((".java", ".kt"), accessors=(".", "::"), static=True, implicit_self=True, calls_apart=True)
 
 _CSHARP = Dialect(
+    endings=(".cs",),
     accessors=(".",),
     parent="base",
     key=r"\s*(?::(?!:)|=(?![=>]))",
@@ -52,7 +57,9 @@ _CSHARP = Dialect(
     implicit_self=True,
     open_types=True,
 )
-_KOTLIN = Dialect(accessors=(".", "::"), key=r"\s*=(?!=)", static=True, implicit_self=True, open_types=True)
+_KOTLIN = Dialect(
+    (".java", ".kt"), accessors=(".", "::"), key=r"\s*=(?!=)", static=True, implicit_self=True, open_types=True
+)
 _RUST = Dialect(
     accessors=(".", "::"),
     selves=("self", "Self"),

@@ -16,6 +16,7 @@ class Folders:
             folder, _, name = path.rpartition("/")
             self.by_folder.setdefault(folder, []).append(path)
             self._by_name.setdefault(name, []).append(path)
+        self.has_kotlin = any(name.endswith(".kt") for name in self._by_name)
 
     def __contains__(self, path: str) -> bool:
         return path in self.files.corpus.blobs

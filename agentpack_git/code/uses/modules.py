@@ -35,11 +35,11 @@ class Modules:
     def submodule(self, parent: Module, name: str) -> Module | None:
         return None if parent.folder is None else self._python_at(posixpath.join(parent.folder, name))
 
-    def is_own_rust_module(self, root: str) -> bool:
-        """Whether a Rust path that begins with this word stays in the repository."""
-        homes = [*self._folders.named("Cargo.toml"), *self._folders.named("mod.rs")]
-        names = (posixpath.basename(posixpath.dirname(path)).replace("-", "_") for path in homes)
-        return root in ("crate", "self", "super", *names) or bool(self._folders.named(f"{root}.rs"))
+    @cached_property
+    def crates(self) -> set[str]:
+        """The words with which a Rust path to another crate or module stays in the repository."""
+        folders = (posixpath.dirname(path) for path in self._folders.named("Cargo.toml"))
+        return {"crate", "self", "super", *(posixpath.basename(folder).replace("-", "_") for folder in folders)}
 
     def _python(self, folder: str, written: str) -> list[Imported]:
         tail = written.lstrip(".").replace(".", "/")

@@ -159,18 +159,19 @@ class Names(ABC):
             if binding.role in roles and is_top_level and not is_private:
                 yield Declared(file, name, binding)
 
-    def naming(self, word: str, before: re.Pattern[str], ending: str = "") -> list[SymbolFile]:
+    def naming(self, word: str, before: re.Pattern[str], ending: str | tuple[str, ...]) -> list[SymbolFile]:
         """The files with this ending in which the word is renamed, or follows a match of `before` on its line."""
 
-        def holds(text: str) -> bool:
+        def holds(path: str) -> bool:
+            text = self.files.text(path) or ""
             starts = (found.start() for found in word_pattern(word).finditer(text))
             lines = (text[max(start - 300, 0) : start].rpartition("\n")[2] for start in starts)
-            return f"{word} as " in text or any(map(before.search, lines))
+            return word in text and (f"{word} as " in text or any(map(before.search, lines)))
 
-        paths = [path for path in self.files.with_terms(terms(word) if word.isascii() else []) if path.endswith(ending)]
-        return self.files.open(
-            path for path in self.files.holding_word(word, paths) if holds(self.files.text(path) or "")
-        )
+        if (key := ("naming", word, before, ending)) not in self._known:
+            paths = self.files.with_terms(terms(word) if word.isascii() else [])
+            self._known[key] = self.files.open(path for path in paths if path.endswith(ending) and holds(path))
+        return self._known[key]
 
     def matching(self, paths: Iterable[str], pattern: re.Pattern[str]) -> list[SymbolFile]:
         """The files whose text matches. Looking at the text first spares the others a parse."""
@@ -183,17 +184,18 @@ class Names(ABC):
             declares = re.compile(rf" {re.escape(name)}\b(?:(?<=class {re.escape(name)})|[^;(=]{{0,200}}\{{)")
             key = ("beside", posixpath.dirname(near.path), name)
             files = self._once(key, lambda: self.matching(self.folders.beside(near.path), declares), [])
-        if not files and any(self.folders.named(f"{name}.{other}") for other in ("kt", "scala", "groovy")):
+        if not files and any(self.folders.named(f"{name}.{other}") for other in ("scala", "groovy")):
             return [None]
+        if not files and self.folders.has_kotlin:  # Kotlin may declare a class in a file of any name.
+            files = [file for file in self.naming(name, _DECLARING, ".kt") if file.package == package]
         return self._in_files(filter(None, files), name, TYPES)
 
     def _qualified(self, file: SymbolFile, parts: list[str]) -> list[Meaning]:
         """A Java name with its package."""
         first = next((index for index, part in enumerate(parts) if part[:1].isupper()), len(parts) - 1)
         found = self._in_package(".".join(parts[:first]), parts[first], file)
-        if not found:  # Kotlin may declare a class in a file of any name.
-            is_kotlin = self._once(("kotlin",), lambda: self.folders.matching(re.compile(r".*\.kt$"))[:1], [])
-            return [None if is_kotlin else Foreign(parts[-1], is_module=not parts[-1][:1].isupper())]
+        if not found:
+            return [Foreign(parts[-1], is_module=not parts[-1][:1].isupper())]
         for part in parts[first + 1 :]:
             found = self._inside(found, part, ANY)
         return found

@@ -119,7 +119,7 @@ class Resolver(Types):
             statement = re.search(r"\buse\s+(\w+)[^;]*$", file.code[max(binding.offset - 2000, 0) : binding.offset])
             if statement and statement[1] in ("std", "core", "alloc"):
                 return [Foreign(binding.part, is_module=True)]
-            is_ours = statement and self.modules.is_own_rust_module(statement[1])
+            is_ours = statement and (statement[1] in self.modules.crates or f"mod {statement[1]};" in file.code)
             return (self._anywhere(file, binding.part, ANY) if is_ours else []) or [None]
         modules = self.modules.imported(file, binding.module)
         found = self._members(modules, binding.part, ANY) if binding.part else []

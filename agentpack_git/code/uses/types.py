@@ -24,6 +24,7 @@ _BUILT_IN = re.compile(
 """The library types that no class of the repository stands in for, unless it inherits from them."""
 _DERIVING = re.compile(r"\b(?:class|interface|object|record|struct|extends|implements)\b|^\s*\*?[\w.]*\Z|^\s*\) :")
 """Matches the start of a line that may go on to name a base."""
+_IMPLEMENTING = re.compile(r"\b(?:impl|for)\b")
 _MAX_DESCENDANTS = 30
 """Named subtypes whose own subtypes are looked for. Each takes a search of the repository."""
 
@@ -78,7 +79,7 @@ class Types(Names):
         if owner.file.language == "go":
             files = self.matching(self.folders.beside(owner.file.path), re.compile(rf"\) {re.escape(name)}[(\[]"))
         else:
-            files = self.matching(self.files.holding_word(owner.name), re.compile(rf"fn {re.escape(name)}\b"))
+            files = self.naming(owner.name, _IMPLEMENTING, ".rs")
         members = (member for file in files for member in self._declared(file, name, owner.name, roles))
         return [member for member in members if self.owner(member) == owner]
 
@@ -104,7 +105,7 @@ class Types(Names):
         def work() -> list[Type | None]:
             found, names = dict.fromkeys([base]), [base.name]
             for name in names:
-                for file in self.naming(name, _DERIVING) if name else ():
+                for file in self.naming(name, _DERIVING, dialect_of(base.file.language).endings) if name else ():
                     types = (Type.at(file, index) for index, scope in enumerate(file.scopes) if scope.bases)
                     found |= dict.fromkeys(one for one in types if base in self.ancestors(one))
                 names += {one.name for one in found}.difference(names)

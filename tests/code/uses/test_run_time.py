@@ -245,7 +245,7 @@ PROJECTS = {
     "javascript objects": (
         "a.js:2",
         {
-            "a.js": "export const disk = {\n  save() {},\n}\n",
+            "a.js": "export const disk = {\n  save() {\n  },\n}\n",
             "b.js": """
                 import { disk } from './a'
                 const mixed = { save() {}, ...disk }
