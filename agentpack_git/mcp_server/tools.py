@@ -11,7 +11,7 @@ from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.find.request import FindRequest
 from agentpack_git.mcp_server.arguments import Parameter
 from agentpack_git.memory import messages
-from agentpack_git.output import kinds
+from agentpack_git.output import detection
 from agentpack_git.pack import retrieval
 from agentpack_git.pack.registry import Requester
 from agentpack_git.progress import Progress, silent
@@ -237,7 +237,7 @@ _TOOLS = (
         (
             Parameter("path", "string", "A log in the repository, which you need not read first."),
             Parameter("content", "string", "Or the raw output."),
-            Parameter("kind", "string", "Default auto.", list(kinds.KINDS)),
+            Parameter("kind", "string", "Default auto.", list(detection.KINDS)),
             Parameter("max_tokens", "integer", "Default 3000; 0 for no cap."),
             _PAGE,
         ),

@@ -16,9 +16,9 @@ from agentpack_git.git import objects, worktree
 from agentpack_git.git.diff import Hunk
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import kinds, notebooks
-from agentpack_git.output import hunks, printed_diff
+from agentpack_git.output import hunk_choice, printed_diff
+from agentpack_git.output.detection import GRAPH_COMMIT
 from agentpack_git.output.fragments import Draft, Fragment, Rank, SummaryRequest, clip
-from agentpack_git.output.kinds import GRAPH_COMMIT
 from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import BLOCK_BYTES, LineBlock, plain_lines
 from agentpack_git.output.log_digest import StrayLines
@@ -293,7 +293,9 @@ class DiffDigest:
                 conflict = any(line.lstrip("+- ").startswith("<<<<<<< ") for line in lines)
                 worth[id(hunk)] = (2 if conflict else 0) - (2 if dull else 0) - (1 if long else 0)
                 candidates.append((index, hunk, "\n".join(lines)))
-        kept = hunks.select([hunk for _, hunk, _ in candidates], budget, counter().count, lambda hunk: worth[id(hunk)])
+        kept = hunk_choice.select(
+            [hunk for _, hunk, _ in candidates], budget, counter().count, lambda hunk: worth[id(hunk)]
+        )
         chosen: list[list[str]] = [[] for _ in self._files]
         for index, _, text in (candidates[at] for at in kept):
             chosen[index].append(text)

@@ -20,8 +20,8 @@ from agentpack_git.shell.commands import ShellCommand
 from agentpack_git.store.state import FOLDER
 from agentpack_git.text import can_name_a_file, one_line, quote_path
 
-_MOST_NAMED = 1000
-"""The most files that one word of a command is taken to name, so that a wide glob does not hold the command up."""
+_MOST_NAMED = 10_000
+"""The most files that one word of a command is taken to name, so that a huge folder does not hold it up."""
 _MOST_QUOTED_BYTES = 4 << 20
 """How much of the hidden files is read, in all, to know their lines in the output."""
 _SHORTEST_QUOTE = 6
@@ -79,7 +79,7 @@ def _is_credential(path: str) -> bool:
     return is_credential_file(path) or is_credential_file(os.path.realpath(path))
 
 
-def named_files(command: ShellCommand, cwd: Path) -> list[str]:
+def named_files(command: ShellCommand, cwd: Path, *, in_folders: bool) -> list[str]:
     """The files that a command may read: by a word, a glob, a redirection, or a name inside a script or an option."""
     words = [*command.words, *(target for operator, target in command.redirections if "<" in operator)]
     parts = (part for word in words for part in re.findall(r"[^\s'\"`()=,;:<>|&{}@]+", word))
@@ -90,7 +90,17 @@ def named_files(command: ShellCommand, cwd: Path) -> list[str]:
         found += islice(filter(os.path.isfile, glob.iglob(path)), _MOST_NAMED)
         if os.path.isfile(literal := os.path.join(cwd, command.folder, word)):
             found.append(literal)
+    if in_folders:
+        folders = [word for word in words if os.path.isdir(cwd / command.folder / word)]
+        for folder in folders or ([] if found else ["."]):
+            found += islice(_files_under(cwd / command.folder / folder), _MOST_NAMED)
     return list(dict.fromkeys(map(os.path.normpath, found)))
+
+
+def _files_under(top: Path) -> Iterator[str]:
+    for folder, inner, names in os.walk(top):
+        inner[:] = (name for name in inner if name not in (".git", ".venv", "node_modules"))
+        yield from (os.path.join(folder, name) for name in names)
 
 
 class Quotes:

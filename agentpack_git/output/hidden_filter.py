@@ -11,7 +11,7 @@ from pathlib import Path
 
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.ignore import CREDENTIAL, IGNORED, NAME
-from agentpack_git.output import kinds, printed_diff
+from agentpack_git.output import detection, printed_diff
 from agentpack_git.output.hidden_files import HiddenFiles, Quotes, credentials_in, named_files
 from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import plain_lines
@@ -30,6 +30,8 @@ _PRINTERS = _SEARCHERS | {
     *("diff", "comm", "git blame", "git annotate"),
 }
 """Programs whose output is the files that they are given, perhaps in pieces or in a form that cannot be recognised."""
+_WITHOUT_NAMES = lazy(r"-[a-zA-Z]*[hI][a-zA-Z]*|--no-filename")
+"""The options with which grep and rg print matches without the names of their files."""
 
 _GRAPH = r"(?:[*|\\/ ] )*"
 _MARGIN = lazy(rf"{_GRAPH}(?=diff -|commit |From )")
@@ -86,8 +88,10 @@ class HiddenFilter:
         read: list[str] = []
         has_check = any(purpose_of(command) in ("test", "build", "lint") for command in commands)
         for command in commands:
-            tool, named = tool_of(command), named_files(_without_pattern(command), cwd)
+            tool = tool_of(command)
             program = _program(tool)
+            drops_names = program in _SEARCHERS and any(map(_WITHOUT_NAMES.fullmatch, tool.arguments))
+            named = named_files(_without_pattern(command), cwd, in_folders=drops_names)
             if command is commands[0] and not named and os.path.isfile("/dev/stdin"):
                 named = ["/dev/stdin"]
             if program in _DIFFERS or program in ("git cat-file", "git grep"):
@@ -135,7 +139,7 @@ class HiddenFilter:
 
     def _pass_on(self, data: bytes, end: bytes) -> bool:
         """Write the lines that may be seen, and return whether there were any."""
-        self._kind = self._kind or kinds.choose("auto", plain_lines(data.replace(b"\0", b":")))
+        self._kind = self._kind or detection.choose("auto", plain_lines(data.replace(b"\0", b":")))
         if self._diff or self._under_hidden_heading or self._may_name_hidden_file(data):
             lines = zip(data.split(b"\n"), plain_lines(data.replace(b"\0", b":")), strict=True)
             kept = [raw for raw, text in lines if not self._is_hidden(text)]
@@ -191,7 +195,7 @@ class HiddenFilter:
                 self._under_hidden_heading = is_hidden and end == len(line)
                 self._last_match = (line[: end + 1], is_hidden) if line[end : end + 1] == ":" else None
                 return is_hidden
-        if numbered := kinds.NUMBERED_MATCH.match(line):  # Its file is gone, or is in another tree.
+        if numbered := detection.NUMBERED_MATCH.match(line):  # Its file is gone, or is in another tree.
             self._last_match = (f"{numbered[1]}:", False)
         return False
 

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+from agentpack_git.output.detection import HEADED_MATCH, NUMBERED_MATCH, PLAIN_MATCH, search_style
 from agentpack_git.output.fragments import Draft, Fragment, Rank, SummaryRequest, clip
-from agentpack_git.output.kinds import HEADED_MATCH, NUMBERED_MATCH, PLAIN_MATCH, search_style
 from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import LineBlock, plain_lines
 from agentpack_git.output.log_digest import StrayLines

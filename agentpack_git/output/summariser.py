@@ -7,7 +7,7 @@ from pathlib import Path
 from agentpack_git.compiler import within
 from agentpack_git.errors import BudgetTooSmallError
 from agentpack_git.git.repo import Repo
-from agentpack_git.output import kinds
+from agentpack_git.output import detection
 from agentpack_git.output.fragments import Digest, Draft, SummaryRequest, Verdict, render
 from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import BlockReader, LineBlock, plain_lines, screen_lines
@@ -57,7 +57,7 @@ class Summariser:
     def __init__(
         self, kind: str = "auto", max_tokens: int | None = None, cwd: Path | None = None, repo: Repo | None = None
     ) -> None:
-        kinds.check(kind)
+        detection.check(kind)
         if max_tokens and max_tokens < LEAST_TOKENS:
             raise BudgetTooSmallError(max_tokens, LEAST_TOKENS, "--max-tokens")
         self._kind, self._max_tokens, self._cwd, self._repo = kind, max_tokens, cwd, repo
@@ -116,8 +116,8 @@ class Summariser:
             (self._digest or self._start(failed=False)).take(block)
 
     def _start(self, *, failed: bool) -> Digest:
-        self._read_as = kinds.choose(self._kind, plain_lines(self._first), failed=failed)
-        self._digest = kinds.digest(self._read_as)
+        self._read_as = detection.choose(self._kind, plain_lines(self._first), failed=failed)
+        self._digest = detection.digest(self._read_as)
         if self._blocks:
             self._digest.take(LineBlock(1, self._first))
         return self._digest
@@ -175,7 +175,7 @@ class Summariser:
 
     def _notice(self, found: str) -> str:
         asked = self._kind
-        wrong = kinds.KINDS[asked] not in ("", self._read_as)
+        wrong = detection.KINDS[asked] not in ("", self._read_as)
         if asked in ("pytest", "jest", "vitest"):
             wrong = asked not in found.split("+")
         return f"note: this is not {asked} output, so --kind auto was used ({found})" if wrong and self._blocks else ""

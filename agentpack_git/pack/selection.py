@@ -11,7 +11,7 @@ from agentpack_git.compiler import Count
 from agentpack_git.git.diff import Hunk
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import count_terms
-from agentpack_git.output import hunks
+from agentpack_git.output import hunk_choice
 from agentpack_git.pack import blocks, units, views
 from agentpack_git.pack.changes import Changes
 from agentpack_git.rank.ranking import RankedFile, Ranking
@@ -185,7 +185,7 @@ class Selection:
             found = changes.hunks(choice.file.path)
             frame = self._count(views.titled(MARKDOWN, choice.file.path, DIFF, views.diff(MARKDOWN, "", found, ())))
             if frame < share:
-                choice.hunks, choice.kept = found, hunks.select(found, share - frame, self._count, relevance)
+                choice.hunks, choice.kept = found, hunk_choice.select(found, share - frame, self._count, relevance)
                 room -= self._count(choice.text(MARKDOWN))
         self._taken += [_Option(place, DIFF) for place in places if self.choices[place].hunks]
 

@@ -73,7 +73,7 @@ READING_HIDDEN = (
     *("git show HEAD:.env", "git diff", "git log -p --graph", "git blame .env", "git grep class HEAD", "sh show.sh"),
     *("bash -lc 'cd src && tail ../.env'", "echo $(cat .env)", "set -a; . ./.env; echo $SEED", "cat -n .env && tox"),
     *("perl -ne 'print qq(<$_>)' src/prices.csv", "cat linked/*", "cat src/z.py src/prices.csv"),
-    "find . -name .env | xargs grep -Hn HOST",
+    *("find . -name .env | xargs grep -Hn HOST", "grep -rh -e needle -e HOST .", "git grep -h needle"),
 )
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from agentpack_git.errors import BudgetTooSmallError, UsageError
 from agentpack_git.output import severity
-from agentpack_git.output.kinds import KINDS
+from agentpack_git.output.detection import KINDS
 from agentpack_git.output.log_digest import WHOLE_BYTES
 from agentpack_git.output.summariser import LEAST_TOKENS, Summariser
 from agentpack_git.tokens import counter
