@@ -25,11 +25,11 @@ from agentpack_git.loop import (
     attribution,
     documents,
     endings,
+    gate,
     journals,
     recovery,
     rollback,
     runner_edits,
-    settings_guard,
     timeline,
 )
 from agentpack_git.loop.convergence import IterationBudget, OscillationDetector
@@ -96,7 +96,7 @@ class _Run:
             iterations=0,
         )
         journal = replace(journal, running=self.loop, checks=plan.checks.runnable(repo), finished=False)
-        self.journal = settings_guard.begin(repo, journal)
+        self.journal = gate.guard_settings(repo, journal)
         self.number = 0
         self.milliseconds: Counter[str] = Counter()
         self.failures: Counter[tuple[str, ...]] = Counter()

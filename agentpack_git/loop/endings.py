@@ -15,9 +15,9 @@ from agentpack_git.errors import GitError, StateError
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot
 from agentpack_git.git.snapshot.tree_state import TreeState
-from agentpack_git.loop import documents, journals, risk, run_records, settings_guard, timeline
-from agentpack_git.loop.blockers import ALLOW_OLD_FAILURES, kept_editing
+from agentpack_git.loop import documents, gate, journals, risk, run_records, timeline
 from agentpack_git.loop.documents import Criterion
+from agentpack_git.loop.gate import ALLOW_OLD_FAILURES, kept_editing
 from agentpack_git.loop.journals import Journal, Step
 from agentpack_git.redact import redact
 from agentpack_git.store import places
@@ -125,7 +125,7 @@ class LoopResult:
 
 def conclude(repo: Repo, journal: Journal, ending: Ending, now: float | None = None) -> LoopResult:
     """End the journal's run."""
-    journal = settings_guard.end(repo, journal)
+    journal = gate.release_settings(repo, journal)
     assert journal.running
     state, steps = State(repo.root), [step for step in journal.steps if step.loop == journal.running.id]
     seen = _last_seen(repo, journal)

@@ -18,9 +18,9 @@ from agentpack_git.git.snapshot import tree_state
 from agentpack_git.git.snapshot.tree_state import TreeState
 from agentpack_git.git.trees import EMPTY_TREE, differing, entries
 from agentpack_git.impact import reminders
-from agentpack_git.loop import attribution, blockers, documents, journals, recovery, risk, run_records, timeline
-from agentpack_git.loop.blockers import ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES, SKIP_CHECKS, Blocker
+from agentpack_git.loop import attribution, documents, gate, journals, recovery, risk, run_records, timeline
 from agentpack_git.loop.documents import Criterion
+from agentpack_git.loop.gate import ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES, SKIP_CHECKS, Blocker
 from agentpack_git.loop.journals import Journal
 from agentpack_git.loop.timeline import Listener
 from agentpack_git.redact import redact
@@ -99,21 +99,21 @@ def _finish(repo: Repo, request: FinishRequest, since: str | None, listen: Liste
     checks = Checks(request.verify) + configured.of_settings(settings)
     # Accepting a runner's change to the settings lets go of the checks that it took out.
     loops = [replace(journal, guarded=None) for journal in work.loops] if request.allow_high_risk else work.loops
-    commands = blockers.commands_for(repo, checks, loops, timeline.teller(listen, "warning"))
-    checker = Checker(repo, blockers.time_limit(settings, loops), timeline.teller(listen, "verify"))
+    commands = gate.commands_for(repo, checks, loops, timeline.teller(listen, "warning"))
+    checker = Checker(repo, gate.time_limit(settings, loops), timeline.teller(listen, "verify"))
     if request.skip_checks:
         verdict = Verdict(seen.tree, evidence.lookup(repo, commands, evidence.fingerprint(repo, seen)), seen)
         verified = bool(commands) and len(verdict.results) == len(commands) and not verdict.failed
-        failures, found = [], [] if verified else list(blockers.stopped(loops, waived=True))
+        failures, found = [], [] if verified else list(gate.stopped(loops, waived=True))
     else:
         verdict = checker.of_work_tree(commands, seen)
         failures = _failures(checker, verdict, work)
-        found = _unverified(verdict, failures, work, request) if commands else [blockers.missing(repo, checks)]
-        found += blockers.stopped(loops) if found else ()
+        found = _unverified(verdict, failures, work, request) if commands else [gate.missing(repo, checks)]
+        found += gate.stopped(loops) if found else ()
 
     seen, foreign = verdict.seen, older | evidence.byproducts(repo, verdict.seen)
     assessed = _review(repo, seen, work, foreign, commands)
-    found += () if request.allow_high_risk else blockers.risky(repo, assessed.findings)
+    found += () if request.allow_high_risk else gate.risky(repo, assessed.findings)
     result = Finish(
         ok=not found,
         blockers=tuple(found),
@@ -131,7 +131,7 @@ def _finish(repo: Repo, request: FinishRequest, since: str | None, listen: Liste
         criteria = documents.write_evidence(repo, chief, verdict.tree, commands, verdict.results, assessed)
         result = replace(result, criteria=criteria)
     if result.ok:
-        blockers.allow_failures(repo, failures, seen.head)
+        gate.allow_failures(repo, failures, seen.head)
         _accept(repo, result, work)
         paths, ran = _paths(repo, seen, work) - foreign, [one.result.command for one in verdict.results.values()]
         result = replace(result, reminders=(*_left_behind(repo, seen), *reminders.of_work(repo, work.base, paths, ran)))
@@ -179,13 +179,13 @@ def _unverified(
     found = []
     for failure in failures:
         if not failure.is_old:
-            found.append(blockers.failed(failure))
+            found.append(gate.failed(failure))
         elif any(journal.must_fix(failure) for journal in work.loops):
-            found.append(blockers.failed(failure, ", as that is what the task asks for"))
+            found.append(gate.failed(failure, ", as that is what the task asks for"))
         elif not request.allow_old_failures:
-            found.append(blockers.failed(failure, f", or accept it with `git agentpack finish {ALLOW_OLD_FAILURES}`"))
+            found.append(gate.failed(failure, f", or accept it with `git agentpack finish {ALLOW_OLD_FAILURES}`"))
     if verdict.edited:
-        found.append(blockers.kept_editing(verdict.edited))
+        found.append(gate.kept_editing(verdict.edited))
     return found
 
 
@@ -216,7 +216,7 @@ def _left_behind(repo: Repo, seen: TreeState) -> Iterator[str]:
 
 def _accept(repo: Repo, result: Finish, work: _Work) -> None:
     if ALLOW_HIGH_RISK in result.overrides:
-        blockers.allow_risks(repo, result.risk.findings)
+        gate.allow_risks(repo, result.risk.findings)
     for journal in work.loops:
         journals.save(repo, replace(journal, finished=True, guarded=None, weakened="", updated=time.time()))
     if result.overrides and (ids := {run.id for journal in work.loops for run in journal.runs}):

@@ -34,9 +34,9 @@ def check(repo: Repo, updates: str, tell: Callable[[str], object] = lambda line:
     mode = settings.pre_push
     looped = any(any(folder.root.glob(f"{places.JOURNALS}*.json")) for folder in loop_folder.every(repo))
     if looped and mode != "block":
-        from agentpack_git.loop import journals, settings_guard
+        from agentpack_git.loop import gate, journals
 
-        mode = settings_guard.pre_push(mode, [*journals.every(repo), *journals.elsewhere(repo)])
+        mode = gate.strictest_pre_push(mode, [*journals.every(repo), *journals.elsewhere(repo)])
     if mode == "off":
         return PushVerdict(True)
     lines = [f"warning: the settings' checks were not run: {broken.message}", f"hint: {broken.hint}"] if broken else []

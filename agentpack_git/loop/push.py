@@ -16,8 +16,8 @@ from agentpack_git.git import history
 from agentpack_git.git.history import Unpublished
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import on_disk, tree_state
-from agentpack_git.loop import attribution, blockers, journals, recovery, risk, run_records
-from agentpack_git.loop.blockers import Blocker
+from agentpack_git.loop import attribution, gate, journals, recovery, risk, run_records
+from agentpack_git.loop.gate import Blocker
 from agentpack_git.loop.journals import Journal
 from agentpack_git.store.loop_folder import LoopRunningError
 from agentpack_git.store.state import State
@@ -78,7 +78,7 @@ class Push:
         loops = self._loops(update, tip, commits)
         checks = configured.of_settings(self.settings) + configured.of_commit(self.repo, tip)
         guarding = [journal for journal in journals.every(self.repo) if journal.running]
-        commands = blockers.commands_for(self.repo, checks, [*loops, *guarding], self.warnings.append)
+        commands = gate.commands_for(self.repo, checks, [*loops, *guarding], self.warnings.append)
         if not commands and not loops:
             return []
         if self.broken and loops:  # Breaking the settings must not be a runner's way past its checks.
@@ -89,8 +89,8 @@ class Push:
         found = self._unverified(tip, commits, commands, loops) if commands else []
         # Only `finish --skip-checks` lets a loop's work through without a check.
         if not commands and any(journal.paths and not journal.finished for journal in loops):
-            found = [blockers.missing(self.repo, checks)]
-        found += blockers.stopped(loops) if found else ()
+            found = [gate.missing(self.repo, checks)]
+        found += gate.stopped(loops) if found else ()
         return [*dict.fromkeys(found), *self._risks(tip, commits, commands, loops)]
 
     def _loops(self, update: Update, tip: str, commits: Unpublished) -> list[Journal]:
@@ -119,7 +119,7 @@ class Push:
     ) -> list[Blocker]:
         repo, tree = self.repo, self.repo.object_id(f"{tip}^{{tree}}") or tip
         seen = attribution.with_hidden_work(repo, tree_state.read(repo), loops)
-        checker = Checker(repo, blockers.time_limit(self.settings, loops), lambda line: self.tell(f"running {line}"))
+        checker = Checker(repo, gate.time_limit(self.settings, loops), lambda line: self.tell(f"running {line}"))
         left_out = tree_state.uncommitted(repo, seen.parts)
         if tip == seen.head and (forgotten := {path for journal in loops for path in journal.share_of(left_out)}):
             self.warnings.append(f"the loop's changes are not all committed: {listed(forgotten)}")
@@ -136,7 +136,7 @@ class Push:
         if verdict.elsewhere:
             advice = "; it ran in a temporary checkout"
             advice += f", without what is uncommitted ({listed(left_out)})" if left_out and tip == seen.head else ""
-        for failure in failures_in(verdict.results, blockers.allowed_failures(repo, commits.base, tip)):
+        for failure in failures_in(verdict.results, gate.allowed_failures(repo, commits.base, tip)):
             if failure.is_old:
                 self.warnings.append(f"{failure.evidence.result.command} still fails as `finish` accepted it")
             elif failure.command in unsure:
@@ -146,7 +146,7 @@ class Push:
                     f"{tip[:12]} was not checked by {as_code(failure.command)}: {why}; {how}", loops
                 )
             else:
-                found.append(blockers.failed(failure, advice))
+                found.append(gate.failed(failure, advice))
         if verdict.edited:
             message = f"no check has passed on {tip[:12]}, as the checks changed {listed(verdict.edited)}"
             found.append(Blocker("unverified", message, "run `git agentpack finish`, and commit those changes"))
@@ -155,7 +155,7 @@ class Push:
     def _unchecked(self, message: str, loops: Sequence[Journal]) -> list[Blocker]:
         """A commit that cannot be checked goes out with a warning, unless it holds the work of a failed loop."""
         self.warnings.append(message)
-        return list(blockers.stopped(loops))
+        return list(gate.stopped(loops))
 
     def _risks(
         self, tip: str, commits: Unpublished, commands: Sequence[str], loops: Sequence[Journal]
@@ -167,7 +167,7 @@ class Push:
         # People change the checks' settings as a matter of course; it is a runner that must not.
         findings = [f for f in findings if f.code != risk.CHECK_SETTINGS or f.path in by_loops]
         findings += [finding for journal in loops for finding in risk.weakened_settings(journal)]
-        return blockers.risky(self.repo, risk.assess(findings).findings, f"--since {base[:12]} " if base else "")
+        return gate.risky(self.repo, risk.assess(findings).findings, f"--since {base[:12]} " if base else "")
 
 
 def _unsure(checker: Checker, verdict: Verdict, base: str | None) -> list[str]:

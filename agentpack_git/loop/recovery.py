@@ -9,7 +9,7 @@ from dataclasses import replace
 from agentpack_git import process
 from agentpack_git.git import snapshot, worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import journals, runner_edits, settings_guard, timeline
+from agentpack_git.loop import gate, journals, runner_edits, timeline
 from agentpack_git.loop.endings import Ending, conclude
 from agentpack_git.loop.journals import Journal
 from agentpack_git.loop.timeline import Listener
@@ -43,7 +43,7 @@ def taking_over(repo: Repo, listen: Listener) -> Iterator[None]:
                 ending = Ending(Stop.INTERRUPTED, "The loop was killed before it could stop.")
                 result = conclude(repo, journal, ending, death / 1e9 if death else journal.updated)
                 timeline.teller(listen, "warning")(f"the last loop was interrupted; {'; '.join(result.next_steps)}")
-            elif journal.guarded and (reviewed := settings_guard.review(repo, journal)) != journal:
+            elif journal.guarded and (reviewed := gate.compare_settings(repo, journal)) != journal:
                 journals.save(repo, reviewed)
         yield
 

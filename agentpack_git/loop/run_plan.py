@@ -11,7 +11,7 @@ from agentpack_git.checks.configured import Checks, as_code
 from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, NoTaskError, UsageError
 from agentpack_git.git.repo import Repo
-from agentpack_git.loop import blockers, documents, journals, recovery, timeline
+from agentpack_git.loop import documents, gate, journals, recovery, timeline
 from agentpack_git.loop.endings import LoopResult
 from agentpack_git.loop.journals import Journal
 from agentpack_git.loop.timeline import Listener
@@ -95,14 +95,14 @@ def prepare(repo: Repo, text: str | None, flags: Flags, listen: Listener, progre
     for warning in pack.warnings:
         warn(warning)
     journal = journals.of_task(repo, pack.task or task)
-    commands = blockers.commands_for(repo, _checks(settings, journal), (), warn)
+    commands = gate.commands_for(repo, _checks(settings, journal), (), warn)
     return ReadyTask(pack.task or task, tuple(map(redact, commands)), journal.acceptance, pack.record)
 
 
 def plan(repo: Repo, text: str | None, flags: Flags, listen: Listener) -> ReadyTask:
     settings, state, task = config.load(repo), State(repo.root), _task(repo, text)
     journal, line = flags.journal_of(repo, task), ""
-    commands = blockers.commands_for(repo, _checks(settings, journal), (), timeline.teller(listen, "warning"))
+    commands = gate.commands_for(repo, _checks(settings, journal), (), timeline.teller(listen, "warning"))
     if journal.runner or journal.adapter or settings.runner:
         runner = _runner(repo, settings, journal)
         command = runner.command_for(repo.root, state.path(places.RUNNER_PROMPT), state.path(places.CONTEXT), commands)
@@ -127,7 +127,7 @@ def run(repo: Repo, text: str | None, flags: Flags, max_iterations: int | None, 
         checks = _checks(settings, journal)
         for warning in settings.warnings:
             warn(warning)
-        if not blockers.commands_for(repo, checks, (), warn):
+        if not gate.commands_for(repo, checks, (), warn):
             warn("no check is set, so the runner gets one try")
         return driver.run(repo, journal, driver.RunPlan(task, runner, checks, max_iterations, settings), listen)
 

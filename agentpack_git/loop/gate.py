@@ -1,9 +1,11 @@
-"""What `finish` and pre-push both ask: which checks apply, what stands in the way, and what the user has accepted."""
+"""The gate of `finish` and pre-push: which checks apply, what blocks the work, and what the user has accepted."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from agentpack_git import config
+from agentpack_git.checks import configured
 from agentpack_git.checks.configured import Checks, as_code
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.checks.failures import Baseline, CheckFailure
@@ -11,7 +13,7 @@ from agentpack_git.config import Settings
 from agentpack_git.git.history import merge_base
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import risk
-from agentpack_git.loop.journals import Journal
+from agentpack_git.loop.journals import GateSettings, Journal
 from agentpack_git.store import loop_folder, places
 from agentpack_git.store.records.codec import dump, load
 from agentpack_git.store.records.loop import RiskFinding, Stop
@@ -122,3 +124,41 @@ def _allow(repo: Repo, facts: dict[str, object]) -> None:
 
 def _allowed(repo: Repo) -> list[dict[str, object]]:
     return [entry for folder in loop_folder.every(repo) for entry in folder.read_log(places.ALLOWED_RISKS)]
+
+
+_STRICTNESS = ("off", "warn", "block")
+
+
+def guard_settings(repo: Repo, journal: Journal) -> Journal:
+    """Note the settings before a run, so that its work is held to them however the runner changes them."""
+    return replace(journal, guarded=journal.guarded or _in_effect(repo))
+
+
+def compare_settings(repo: Repo, journal: Journal) -> Journal:
+    """Note whether and how the settings are weaker now."""
+    if not (before := journal.guarded):
+        return journal
+    now = _in_effect(repo)
+    losses = [
+        f"no longer ask for {as_code(line)}" for line in before.checks.commands if line not in now.checks.commands
+    ]
+    if strictest_pre_push(now.pre_push, [journal]) != now.pre_push:
+        losses.append(f"set finish.pre_push to {now.pre_push}")
+    losses += [f"exempt {as_code(pattern)} from masking" for pattern in now.unmasked if pattern not in before.unmasked]
+    return replace(journal, weakened=f"since the runner ran, the settings {' and '.join(losses)}" if losses else "")
+
+
+def release_settings(repo: Repo, journal: Journal) -> Journal:
+    """After a run that left the settings as strong as they were, later changes are the user's."""
+    journal = compare_settings(repo, journal)
+    return journal if journal.weakened else replace(journal, guarded=None)
+
+
+def strictest_pre_push(configured: str, journals: Iterable[Journal]) -> str:
+    guarded = (journal.guarded.pre_push for journal in journals if journal.guarded and journal.is_recent)
+    return max((configured, *guarded), key=_STRICTNESS.index)
+
+
+def _in_effect(repo: Repo) -> GateSettings:
+    settings, _ = configured.gate_settings(repo)
+    return GateSettings(configured.of_settings(settings), settings.pre_push, config.unmasked(repo))
