@@ -30,7 +30,7 @@ _PRINTERS = _SEARCHERS | {
     *("diff", "comm", "git blame", "git annotate"),
 }
 """Programs whose output is the files that they are given, perhaps in pieces or in a form that cannot be recognised."""
-_WITHOUT_NAMES = lazy(r"-[a-zA-Z]*[hI][a-zA-Z]*|--no-filename")
+_WITHOUT_NAMES = lazy(r"--no-filename| -[a-zA-Z]*h|^rg.* -[a-zA-Z]*I")
 """The options with which grep and rg print matches without the names of their files."""
 
 _GRAPH = r"(?:[*|\\/ ] )*"
@@ -90,7 +90,7 @@ class HiddenFilter:
         for command in commands:
             tool = tool_of(command)
             program = _program(tool)
-            drops_names = program in _SEARCHERS and any(map(_WITHOUT_NAMES.fullmatch, tool.arguments))
+            drops_names = program in _SEARCHERS and bool(_WITHOUT_NAMES.search(" ".join((program, *tool.arguments))))
             named = named_files(_without_pattern(command), cwd, in_folders=drops_names)
             if command is commands[0] and not named and os.path.isfile("/dev/stdin"):
                 named = ["/dev/stdin"]

@@ -38,6 +38,10 @@ _QUALIFIERS = frozenset(
     {"value", "base", "data", "prod", "production", "staging", "live", "plain", "hex", "b", "confirmation"}
 )
 """Last words of a name that do not change what it holds, as in `SECRET_KEY_BASE` and `password_b64`."""
+_MESSAGE_WORDS = frozenset(
+    {"please", "must", "not", "no", "too", "your", "required", "missing", "wrong", "bad", "weak", "err", "failed"}
+)
+"""With one of these in a name or its value, several words are a message and not a passphrase."""
 _CODE_WORDS = frozenset(
     {"arg", "args", "argv", "param", "val", "var", "input", "result", "bytes", "bool", "boolean", "int", "uint"}
     | {"number", "object", "unknown", "never", "float", "char", "self", "this", "config", "options", "data", "utf"}
@@ -262,7 +266,7 @@ def _could_be_chosen(value: str, given: _NamedValue) -> bool:
     # Several words are a passphrase, unless they could be a label or a message about one.
     if given.could_be_label:
         return kind == "password" and value.islower() and FILLER.isdisjoint(parts)
-    return {"password", "passphrase", "secret", "key", "token", "required"}.isdisjoint(parts)
+    return _MESSAGE_WORDS.isdisjoint((*parts, *words(name))) and {"password", "key", "token"}.isdisjoint(parts)
 
 
 def _bare_secrets(given: _NamedValue) -> Iterator[Span]:

@@ -144,6 +144,8 @@ CODE = [
     "    API_KEY: SecretStr",
     "  authToken: accessKeyV1orV2,",
     '"Authorization" => "Basic #{Base64.encode64("a:b")}"',
+    'WRONG_PASSWORD = "Try again"',
+    'API_KEY = "Please configure it first"',
     'errors.password = "Too short"',
     *(f'password = "{form}"' for form in ("${a}-${b}", "%(pw)s", "{{ v1_k8s_s3 }}", "$(cat f)", "sk-...", "<%= pw %>")),
     "password: str",
