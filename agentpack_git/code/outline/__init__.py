@@ -8,8 +8,7 @@ import os
 from agentpack_git.code.outline.components import COMPONENTS, scripts_of
 from agentpack_git.code.outline.languages import PARSED, language_of, refine
 from agentpack_git.code.outline.model import Definition, Outline
-from agentpack_git.code.outline.prose import markdown, restructured_text
-from agentpack_git.code.outline.windows import windows
+from agentpack_git.code.outline.prose import markdown, restructured_text, windows
 
 __all__ = ["VERSION", "Definition", "Outline", "is_worth_parsing", "language_of", "outline"]
 
@@ -17,10 +16,10 @@ VERSION = 8
 """Raise it whenever the same file would get another outline: it keys the cache."""
 
 MAX_CHARS = 1_000_000
-"""Longer text gets windows. It is data or generated, and its syntax tree could take hundreds of megabytes."""
+"""Longer text is only cut into windows. It is data or generated, and its syntax tree could take hundreds of megabytes."""
 
 MAX_MEAN_LINE = 1000
-"""Longer lines mean minified code, where line numbers locate nothing."""
+"""Characters. A longer average line means minified code, where line numbers locate nothing."""
 
 
 def outline(path: str, text: str) -> Outline:

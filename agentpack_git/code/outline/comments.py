@@ -20,6 +20,7 @@ _TERMS = re.compile(r"(?i)warrant|permission|redistrib|licen[sc]e|liab|author|ht
 _SENTENCE_END = re.compile(r"\.(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.) ")
 _WORD = re.compile(r"\w")
 _MAX_BLOCK = 1000
+"""Lines. The search for the start of a comment stops here, so that it stays quick in a damaged file."""
 
 
 def comment_start(lines: list[str], first: int, floor: int, marker: str) -> int:

@@ -10,7 +10,7 @@ _CLOSING = re.compile(r"</script\s*>", re.IGNORECASE)
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 _DATA = re.compile(r"""type=["']?[\w/+-]*(?:json|importmap|template|shader)""")
 _WITH_JSX = re.compile(r"""lang=["']?[jt]sx""")
-# Comments, styles, and the values of attributes that are no expression.
+# This matches comments, styles, and the values of attributes that are no expression.
 _INERT = (
     r"(?s)<!--(.*?)(?:-->|\Z)|<style\b[^<>]*>(.*?)(?:</style|\Z)"
     r"""|(?<=\s)(?!v-|ref=)[a-zA-Z][\w-]*=(?:"([^"{]*)"|'([^'{]*)')"""
@@ -18,7 +18,7 @@ _INERT = (
 
 
 def component_name(path: str) -> str:
-    """The name that a component is used by, which is its file's: `UserCard` for `user-card.vue`. Else ""."""
+    """The name that a component is used by, which is its file's: `UserCard` for `user-card.vue`."""
     stem, _, extension = path.rpartition("/")[2].rpartition(".")
     name = "".join(word[:1].upper() + word[1:] for word in stem.split("-")) if extension in COMPONENTS else ""
     return name if name.isidentifier() else ""

@@ -16,7 +16,8 @@ _WRAPPER = re.compile(
 )
 """Calls that return a function in place of the one that they are given."""
 _COMPUTED = re.compile(rb"(?:\w+\.)?(?:useMemo|createMemo|computed)|\$derived\.by")
-_MAX_CALLEE = 20_000  # Room for the table in `it.each([...])`, but not for copying a long chain at each link.
+_MAX_CALLEE = 20_000
+"""Bytes. It leaves room for the table in `it.each([...])`, but keeps a long chain from being copied at each link."""
 _NOT_A_NAME = re.compile(r"^(?:module\.exports|exports|this|window|globalThis)\b\.?|\.prototype\b")
 
 
@@ -147,7 +148,7 @@ ECMASCRIPT = Grammar(
     wrappers="export_statement lexical_declaration variable_declaration ambient_declaration expression_statement",
     prefixes="decorator",
     quote=b"`",
-    # A line that ends by opening something, other than control flow; or one that names a function.
+    # The hint is a line that names a function, or that ends by opening something other than control flow.
     hint=rb"\n[ \t]*+(?:(?!(?:if|for|while|switch|try|else|do)\b|\} (?:else|catch|finally))[^\n]*+(?<=[{(>])"
     rb"|(?:async )?function\b|(?:it|test)[(.]"
     rb"|(?:const|let|var) [\w$]++ = (?:[\w.]++\()?(?:async )?(?:function|\([^\n()]*+\) =>))",

@@ -1,4 +1,4 @@
-"""The vocabulary in which `grammars` describes a language."""
+"""The vocabulary in which a language's grammar says which of its nodes define something."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -6,10 +6,15 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 TOP, MEMBER, LOCAL = range(3)
-"""Scopes: in a file or namespace, in a type, in a function or expression."""
+"""Where a node stands: in a file or a namespace, in a type, or in a function or an expression."""
+
+CONDITIONAL = rb"\n[ \t]*+(#[ \t]*+(?:if|elif|elseif|else|endif)\b[^\n]*+)"
+"""Matches a line of conditional compilation in C# or Swift."""
 
 
 class Found(NamedTuple):
+    """A definition, as a rule finds it in the tree."""
+
     name: str
     kind: str
     named: Node
@@ -17,25 +22,25 @@ class Found(NamedTuple):
     body: Node | None = None
     """Where the signature ends, and where nested definitions are looked for. It may follow the node."""
     opaque: bool = False
-    """Look for nothing inside."""
+    """Whether to look for no definitions inside it."""
     first: Node | None = None
     """An earlier sibling at which the definition starts."""
     doc: str = ""
-    """Its first sentence, where documentation is code rather than a comment."""
+    """The first sentence of its documentation, in a language where that is code rather than a comment."""
 
 
 Rule = Callable[[Node, int], Found | None]
-"""What a node defines in a scope. After None, the walk goes on into the node."""
+"""Tells what a node defines, given where it stands. If that is nothing, the walk goes on into the node."""
 
 
 class Grammar(NamedTuple):
-    """Node types are given in strings, apart by spaces. Patterns are compiled only for the languages in use."""
+    """Lists of node types are strings with spaces. Patterns are text, so that only those in use are compiled."""
 
     rules: Mapping[str, Rule]
     through: str
     """Nodes that hold definitions without being one: bodies, conditionals, namespaces."""
     header: str
-    """Matches a line that opens a definition, less its indentation: `name`, and perhaps `word` and `owner`."""
+    """Matches an unindented line that opens a definition. Its groups are `name` or `other`, `word` and `owner`."""
     imports: bytes
     """Matches an import. The last group to match is what it names."""
     wrappers: str = ""
@@ -43,14 +48,14 @@ class Grammar(NamedTuple):
     prefixes: str = ""
     """Nodes that belong to their next sibling."""
     hint: bytes = b""
-    """Ends inside whatever is worth finding in a function or expression. Those without a match are not walked."""
+    """Matches into each definition worth finding in a function or an expression. Without a match, it is not walked."""
     comment: str = "//"
     quote: bytes = b'"'
     """The quote that the parser lets run past the end of a line."""
     misleading: bytes = b""
-    """Its groups are blanked before parsing."""
+    """Matches text that the parser gets wrong. The last group to match is blanked before parsing."""
     unparsed: bytes = b""
-    """Opens definitions that the parser takes for mere tokens, like Rust's `cfg_if! {`. They are found by `header`."""
+    """Matches a macro such as `cfg_if! {`, whose definitions the parser skips. They are then found by `header`."""
 
 
 def text_of(node: Node | None) -> str:
@@ -66,7 +71,7 @@ def first_of(node: Node | None) -> Node | None:
 
 
 def plain_name(name: str) -> str:
-    """`a::B<T>` as `a.B`."""
+    """A name without its type arguments, and with dots: `a::B<T>` becomes `a.B`."""
     if "<" in name:
         depth = 0
         kept = []
@@ -79,12 +84,23 @@ def plain_name(name: str) -> str:
     return "".join(name.split()).replace("::", ".").strip(".")
 
 
-def named(kind: str, body: str = "body") -> Rule:
-    """The rule for a node with a `name` field."""
+def named(kind: str, body: str = "body", spelled: Callable[[str], str] = str) -> Rule:
+    """The rule for a node with a `name` field. `spelled` makes the definition's name from the text of that field."""
 
     def rule(node: Node, scope: int) -> Found | None:
         name = node.child_by_field_name("name")
-        return Found(text_of(name), kind, name, node.child_by_field_name(body)) if name else None
+        return Found(spelled(text_of(name)), kind, name, node.child_by_field_name(body)) if name else None
+
+    return rule
+
+
+def special(name: str, *bodies: str) -> Rule:
+    """The rule for a member that the language names: a constructor, an indexer."""
+
+    def rule(node: Node, scope: int) -> Found:
+        keyword = child_of(node, name, "~") or node
+        spelling = name + text_of(node.child_by_field_name("operator") or node.child_by_field_name("type"))
+        return Found(spelling if name == "operator" else name, "method", keyword, child_of(node, *bodies))
 
     return rule
 

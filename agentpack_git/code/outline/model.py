@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 MAX_DOC = 120
 MAX_NAME = 200
+"""Characters of a doc line and of a name. A doc line fits one line of a pack, and a longer name is generated."""
 
 
 class Definition(NamedTuple):
@@ -30,7 +31,7 @@ class Definition(NamedTuple):
 
 class Outline(NamedTuple):
     language: str
-    """Also the tag for a Markdown fence; empty for unknown text."""
+    """It is also the tag for a Markdown fence, and is empty for unknown text."""
     definitions: tuple[Definition, ...]
     """In source order, parents first. Siblings share at most one line."""
     imports: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""Running tree-sitter within limits: of time, and of what its hand-written scanners survive."""
+"""Running tree-sitter within a time limit, and only on input that its hand-written scanners survive."""
 
 import re
 import time
@@ -8,13 +8,15 @@ from typing import Any, cast
 from tree_sitter import Language, Node, Parser, Point
 
 MAX_PARSE_SECONDS = 2.0
-"""Of processor time. Error recovery can be quadratic; sound code of the greatest size takes under a second."""
+"""Seconds of processor time. Error recovery can be quadratic; sound code of the greatest size takes under a second."""
 
 MAX_UNCLOSED = 500
-"""Brackets. Unwinding thousands at the end of the input can take gigabytes, and cannot be interrupted."""
+"""Unclosed brackets. Unwinding thousands of them at the end of the input can take gigabytes, and cannot be interrupted."""
 
 _CHUNK = 1024
+"""Bytes that the parser gets between two looks at the clock."""
 _MAX_SCANNER_DEPTH = 250
+"""Levels of nesting. It is half of what overflows the scanners of Python and Kotlin."""
 
 
 @lru_cache(maxsize=1)  # A file's scopes are read right after its outline.

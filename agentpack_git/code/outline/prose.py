@@ -1,5 +1,6 @@
-"""Sections of Markdown and reStructuredText. A section runs to the next heading of its level or higher."""
+"""Outlines of what is not code: the sections of Markdown and reStructuredText, and windows of lines for all else."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -10,6 +11,13 @@ _ATX = r" {0,3}(#{1,6})[ \t]+(\S.*)"
 _FENCE = r"[ \t]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?=[^`]*$)|~{3,})"
 _NOT_A_PARAGRAPH = r" {4}|\t| *(?:[>|<]|[-*+] |\d+[.)] |[-*_= ]+$)"
 _ADORNMENTS = frozenset("=-~^\"'`#*+_:.<>!$%&,/;?@\\|")
+
+WINDOW_LINES = 40
+MAX_WINDOWS = 5000
+"""A file that would have more windows than this gets longer ones."""
+_SLACK = 12
+"""Lines by which the end of a window may move to meet a blank line."""
+_NEAREST_FIRST = sorted(range(-_SLACK, _SLACK + 1), key=abs)
 
 
 class _Heading(NamedTuple):
@@ -81,6 +89,7 @@ def _front_matter(lines: list[str]) -> int:
 
 
 def _sections(language: str, headings: list[_Heading], lines: list[str]) -> Outline:
+    """A section runs to the next heading of its own level or a higher one."""
     ends = [len(lines)] * len(headings)
     parents = []
     enclosing: list[int] = []
@@ -94,3 +103,24 @@ def _sections(language: str, headings: list[_Heading], lines: list[str]) -> Outl
         for h, end, parent in zip(headings, ends, parents, strict=True)
     )
     return Outline(language, sections, (), one_line(sections[0].name, MAX_DOC) if sections else "")
+
+
+def windows(text: str) -> tuple[Definition, ...]:
+    """Windows that cover every line, each ending at a blank line if one is near."""
+    if not text or text.isspace():
+        return ()
+    count = text.count("\n") + (not text.endswith("\n"))
+    size = max(WINDOW_LINES, math.ceil(count / MAX_WINDOWS))
+    # Splitting a huge file would cost more memory than tidy cuts are worth.
+    lines = split_lines(text) if size == WINDOW_LINES and count > size + _SLACK else []
+    found = []
+    start = 1
+    while start <= count:
+        end = start + size - 1
+        if end + _SLACK >= count:
+            end = count
+        elif lines:
+            end += next((shift for shift in _NEAREST_FIRST if not lines[end + shift - 1].strip()), 0)
+        found.append(Definition("", "window", start, start, start, end, -1, ""))
+        start = end + 1
+    return tuple(found)

@@ -3,8 +3,8 @@
 import re
 
 from agentpack_git.code.outline.comments import lead_comment
+from agentpack_git.code.outline.marks import Mark, nest
 from agentpack_git.code.outline.model import Outline
-from agentpack_git.code.outline.nesting import Mark, nest
 
 _KINDS = {
     "table": "table",
@@ -29,7 +29,7 @@ _NOT_CODE_IN_MYSQL = re.compile(r"(?:--|#)[^\n]*|/\*(?!!).*?(?:\*/|\Z)|'(?:\\.|[
 _DELIMITER = re.compile(r"(?im)^delimiter ")
 _PART = r"""(?:"[^"\n]+"|`[^`\n]+`|\[[^\]\n]+\]|[\w#$]+)"""
 _SCHEMA = rf"""(?:[:@]?{_PART}@?|\$?\{{+[^{{}}\n]+\}}+|\$\(\w+\))"""
-"""A migration tool may fill it in: `:schema`, `@extschema@`, `${schema}`, `{{ schema }}` or `$(schema)`."""
+"""Matches a schema's name, which a migration tool may fill in: `:schema`, `@extschema@`, `${schema}`, `{{ schema }}` or `$(schema)`."""
 _CREATE = re.compile(
     rf"\b(?:create|recreate)\s+(?:[^\s;(]+\s+){{0,8}}?(?P<word>{'|'.join(_KINDS)})\s+"
     rf"(?:(?:if\s+not\s+exists|(?:non)?concurrently|body)\s+)*+(?!on\b)(?:{_SCHEMA}\.)*(?P<name>{_PART})",
@@ -38,7 +38,7 @@ _CREATE = re.compile(
 _SEPARATOR = r"^[ \t]*(?:go|/|delimiter .*)[ \t]*$"
 _STATEMENT_END = re.compile(rf"(?im);|{_SEPARATOR}|^create\b")
 _WITHOUT_BLOCKS = re.compile(r"(?i)\bas\s+\?|\bexecute\s+(?:function|procedure)\b|\bsfunc\b")
-"""In a routine whose body is quoted, or is another routine."""
+"""Matches in a routine that has no blocks to count, since its body is quoted or is another routine."""
 _BLOCK_WORD = re.compile(
     rf"(?im)(?P<stop>{_SEPARATOR}|\bcreate\s+(?:or\s+\w+\s+)?(?:function|proc|trigger|package))"
     r"|\bend\s+(?:if|loop|while|repeat|for)\b|\bbegin\s+tran|(?P<close>\bend\b(?:\s+case\b)?)"
@@ -66,7 +66,7 @@ def outline_sql(text: str) -> Outline:
 
 
 def _hidden(match: re.Match[str]) -> str:
-    """A comment as spaces, and quoted text as marks that hold no keyword."""
+    """Turn a comment into spaces and quoted text into question marks, so that neither holds a keyword."""
     return re.sub(r"[^\n]", "?" if match[0][0] in "'$" else " ", match[0])
 
 

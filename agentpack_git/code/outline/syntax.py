@@ -5,27 +5,55 @@ There are no tree-sitter queries here: one visits every node, and costs tens of 
 
 import re
 import time
-from bisect import bisect_right
+from bisect import bisect_left
+from collections.abc import Callable
 from functools import cache
 
 from tree_sitter import Node
 
 from agentpack_git.code.outline.comments import is_legal, lead_comment, summary
+from agentpack_git.code.outline.ecmascript import ECMASCRIPT
 from agentpack_git.code.outline.grammar import LOCAL, MEMBER, TOP, Found, Grammar
-from agentpack_git.code.outline.grammars import GRAMMARS
-from agentpack_git.code.outline.imports import imports_of
+from agentpack_git.code.outline.managed import CSHARP, JAVA, KOTLIN, PHP, SCALA
+from agentpack_git.code.outline.marks import TYPES, Mark, nest, recover
 from agentpack_git.code.outline.model import Outline
-from agentpack_git.code.outline.nesting import TYPES, Mark, nest
+from agentpack_git.code.outline.native import C_FAMILY, DART, GO, RUST, SWIFT
 from agentpack_git.code.outline.parsing import parse
-from agentpack_git.code.outline.recovery import recover
+from agentpack_git.code.outline.scripting import ELIXIR, HCL, LUA, PYTHON, RUBY, SHELL
+
+GRAMMARS = {
+    "python": PYTHON,
+    "javascript": ECMASCRIPT,
+    "typescript": ECMASCRIPT,
+    "tsx": ECMASCRIPT,
+    "go": GO,
+    "rust": RUST,
+    "java": JAVA,
+    "kotlin": KOTLIN,
+    "c": C_FAMILY,
+    "cpp": C_FAMILY,
+    "csharp": CSHARP,
+    "ruby": RUBY,
+    "php": PHP,
+    "swift": SWIFT,
+    "bash": SHELL,
+    "dart": DART,
+    "elixir": ELIXIR,
+    "scala": SCALA,
+    "lua": LUA,
+    "hcl": HCL,
+}
 
 MAX_DEPTH = 150
-"""Nodes deeper than this are not visited."""
+"""Levels of the tree. Deeper nodes are not visited, so that the walk stays within Python's stack."""
 
 _VALUES = ("constant", "variable", "macro", "type", "struct")
 _MAX_SIGNATURE = 40
+"""Lines. A longer signature means that the start of the body was not recognised."""
 _LINE_ENDS = 1000
+"""Characters that are kept at each end of a very long line."""
 _MAX_LOOKUP_SECONDS = 1.0
+"""Seconds of processor time for finding nodes by their offset in a damaged tree, where each look-up is a scan."""
 _DOCSTRING = re.compile(rb"""(?:\s|#[^\n]*+)*+[rRuU]?("{3}|'{3}|"|')(?:\\\n)?""")
 
 
@@ -50,7 +78,6 @@ def outline_code(language: str, text: str) -> Outline:
     deadline = time.thread_time() + _MAX_LOOKUP_SECONDS
 
     def type_at(offset: int) -> str:
-        # Inside an error the tree is flat, and each look-up scans it.
         if root.has_error and time.thread_time() > deadline:
             return ""
         node = root.descendant_for_byte_range(offset, offset + 1)
@@ -71,12 +98,26 @@ def outline_code(language: str, text: str) -> Outline:
     doc = _docstring(root, source) if language == "python" else ""
     if not doc or is_legal(doc):
         doc = lead_comment(lines, definitions[0].start if definitions else len(lines), grammar.comment)
-    return Outline(language, definitions, imports_of(language, grammar.imports, source, is_code), doc)
+    return Outline(language, definitions, _imports(language, grammar.imports, source, is_code), doc)
 
 
-@cache
-def _types(names: str) -> frozenset[str]:
-    return frozenset(names.split())
+def _imports(language: str, pattern: bytes, source: bytes, is_code: Callable[[int], bool]) -> tuple[str, ...]:
+    """Patterns find imports at any depth without a walk, and the tree rules out those in comments and strings."""
+    names: list[str] = []
+    for match in re.finditer(pattern, source):
+        if not is_code(match.end() - len(match[0].lstrip())):
+            continue
+        written = match[match.lastindex or 0].decode("utf-8", "replace")
+        if language == "python":
+            # In `from . import a, b` the names are the modules.
+            dots = (match[1] or b"").decode()
+            items = re.sub(r"#.*|[()]", "", written).split(",")
+            names += [dots + item.split()[0] for item in items if item.strip()]
+        elif language == "go":
+            names += re.findall(r'(?m)^[\w. \t(]*"([^"\n]+)"', written)
+        else:
+            names.append(written)
+    return tuple(dict.fromkeys(names))
 
 
 @cache
@@ -104,32 +145,31 @@ class _Walk:
         self._source = source
         self._lines = lines
         self._has_docstrings = language == "python"
-        self._wrappers = _types(grammar.wrappers)
-        self._through = _types(grammar.through + " ERROR")
-        self._prefixes = _types(grammar.prefixes)
-        # The offset of the last byte of each hint, and a sentinel.
+        self._wrappers = grammar.wrappers.split()
+        self._through = {*grammar.through.split(), "ERROR"}
+        self._prefixes = grammar.prefixes.split()
+        # These are the offsets of the last byte of each hint. One beyond the end saves a check for the last.
         self._hints = [match.end() - 1 for match in re.finditer(grammar.hint, source)] if grammar.hint else []
         self._hints.append(len(source) + 1)
 
     def _hinted(self, node: Node) -> bool:
-        return self._hints[bisect_right(self._hints, node.start_byte - 1)] < node.end_byte
+        return self._hints[bisect_left(self._hints, node.start_byte)] < node.end_byte
 
     def visit(self, parent: Node, scope: int, depth: int, first: int = 0, line: int = 0) -> None:
         """Mark the definitions under `parent`. The first of them starts at line `first`, if that is given."""
         if depth > MAX_DEPTH:
             return
-        rules, hints = self._grammar.rules, self._hints
         local = scope == LOCAL
         for node in parent.named_children:
             node_type = node.type
             if node_type in self._prefixes:
                 first = first or node.start_point[0]
                 continue
-            if local and hints[bisect_right(hints, node.start_byte - 1)] >= node.end_byte:
+            if local and not self._hinted(node):
                 if not line:
                     first = 0
                 continue
-            rule = rules.get(node_type)
+            rule = self._grammar.rules.get(node_type)
             if rule and (found := rule(node, scope)):
                 self._mark(node, found, first, line)
                 first = line = 0

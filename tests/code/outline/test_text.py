@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from agentpack_git.code.outline import outline
-from agentpack_git.code.outline.windows import MAX_WINDOWS
+from agentpack_git.code.outline.prose import MAX_WINDOWS
 
 
 def sections(path, *lines):
