@@ -16,7 +16,7 @@ VERSION = 8
 """Raise it whenever the same file would get another outline: it keys the cache."""
 
 MAX_CHARS = 1_000_000
-"""Longer text is only cut into windows. It is data or generated, and its syntax tree could take hundreds of megabytes."""
+"""Longer text only gets windows. It is data or generated, and its syntax tree could take hundreds of megabytes."""
 
 MAX_MEAN_LINE = 1000
 """Characters. A longer average line means minified code, where line numbers locate nothing."""

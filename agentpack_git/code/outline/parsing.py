@@ -11,7 +11,7 @@ MAX_PARSE_SECONDS = 2.0
 """Seconds of processor time. Error recovery can be quadratic; sound code of the greatest size takes under a second."""
 
 MAX_UNCLOSED = 500
-"""Unclosed brackets. Unwinding thousands of them at the end of the input can take gigabytes, and cannot be interrupted."""
+"""Unclosed brackets. Unwinding thousands at the end of the input can take gigabytes, and cannot be interrupted."""
 
 _CHUNK = 1024
 """Bytes that the parser gets between two looks at the clock."""

@@ -29,7 +29,7 @@ _NOT_CODE_IN_MYSQL = re.compile(r"(?:--|#)[^\n]*|/\*(?!!).*?(?:\*/|\Z)|'(?:\\.|[
 _DELIMITER = re.compile(r"(?im)^delimiter ")
 _PART = r"""(?:"[^"\n]+"|`[^`\n]+`|\[[^\]\n]+\]|[\w#$]+)"""
 _SCHEMA = rf"""(?:[:@]?{_PART}@?|\$?\{{+[^{{}}\n]+\}}+|\$\(\w+\))"""
-"""Matches a schema's name, which a migration tool may fill in: `:schema`, `@extschema@`, `${schema}`, `{{ schema }}` or `$(schema)`."""
+"""Matches a schema's name, or a placeholder for it such as `:schema`, `@extschema@`, `${schema}` or `{{ schema }}`."""
 _CREATE = re.compile(
     rf"\b(?:create|recreate)\s+(?:[^\s;(]+\s+){{0,8}}?(?P<word>{'|'.join(_KINDS)})\s+"
     rf"(?:(?:if\s+not\s+exists|(?:non)?concurrently|body)\s+)*+(?!on\b)(?:{_SCHEMA}\.)*(?P<name>{_PART})",

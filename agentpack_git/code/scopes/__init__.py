@@ -4,5 +4,5 @@ Each language with rules has one tree-sitter query, in a `.scm` file here; `extr
 without one has no bindings, so nothing in it is ruled out as a namesake. Importing this package loads no parser.
 """
 
-VERSION = 6
+VERSION = 7
 """Raise it whenever the same file would get other scopes: it keys the cache."""

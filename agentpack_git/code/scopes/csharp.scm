@@ -28,3 +28,9 @@
 (catch_declaration type: (_) @type name: (_) @variable)
 (declaration_pattern type: (_) @type name: (_) @variable)
 (declaration_expression type: (_) @type name: (_) @variable)
+(recursive_pattern name: (_) @variable)
+(from_clause name: (_) @variable)
+(let_clause . (identifier) @variable)
+(join_clause (identifier) @variable . "in")
+; Releases of the grammar differ in their nodes for `var (a, b)`.
+((_ "(" name: (identifier) @variable) @_tuple (#match? @_tuple "^[(][\\w\\s,()]*[)]$"))

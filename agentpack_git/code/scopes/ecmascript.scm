@@ -23,6 +23,7 @@
 (assignment_pattern left: (identifier) @variable)
 (arrow_function parameter: (_) @variable)
 (catch_clause parameter: (identifier) @variable)
+(for_in_statement kind: _ left: (identifier) @variable)
 (for_in_statement kind: _ left: (identifier) @variable "of" right: (_) @elements)
 
 (import_statement (import_clause (identifier) @import @default) source: (string (_) @module))

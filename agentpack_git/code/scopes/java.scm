@@ -1,5 +1,6 @@
 [(method_declaration) (constructor_declaration) (lambda_expression)] @scope.function
 [(block) (for_statement) (enhanced_for_statement) (catch_clause) (try_with_resources_statement)] @scope.block
+(switch_rule) @scope.block
 (class_body) @scope.class
 (class_declaration name: (_) @typename body: (_) @scope.class)
 (record_declaration name: (_) @typename body: (_) @scope.class)
@@ -29,6 +30,8 @@
 (resource type: (_) @type name: (_) @variable value: (_) @value)
 (enhanced_for_statement type: (_) @type name: (_) @variable value: (_) @elements)
 (instanceof_expression right: (_) @type name: (_) @variable)
+(type_pattern (_) @type . (identifier) @variable)
+(record_pattern_component (_) @type . (identifier) @variable)
 (lambda_expression parameters: (identifier) @variable)
 (inferred_parameters (identifier) @variable)
 

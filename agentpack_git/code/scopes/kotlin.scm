@@ -1,7 +1,7 @@
 [(function_declaration) (secondary_constructor)] @scope.function
 ; A lambda may be given a receiver, whose members it then sees.
 (lambda_literal) @scope.detached
-[(for_statement) (control_structure_body) (anonymous_initializer) (getter) (setter)] @scope.block
+[(for_statement) (control_structure_body) (anonymous_initializer) (getter) (setter) (catch_block)] @scope.block
 ; The whole declaration is the scope, since the constructor's parameters are members.
 (class_declaration (type_identifier) @typename) @scope.class
 (object_declaration (type_identifier) @typename) @scope.class
@@ -19,6 +19,8 @@
 (property_declaration (variable_declaration (simple_identifier) @variable) "=" . (_) @value)
 (class_parameter (simple_identifier) @variable . (_) @type)
 (parameter (simple_identifier) @variable . (_) @type)
+(catch_block (simple_identifier) @variable)
+(parameter_with_optional_type (simple_identifier) @variable)
 (enum_entry (simple_identifier) @variable)
 
 (package_header (identifier) @package)

@@ -29,7 +29,7 @@
 (named_expression name: (_) @variable value: (_) @value)
 (for_statement left: (identifier) @variable right: (_) @elements)
 (for_in_clause left: (identifier) @variable right: (_) @elements)
-(as_pattern_target (identifier) @variable)
+(as_pattern_target [(identifier) @variable (tuple (identifier) @variable)])
 (except_clause (as_pattern . (_) @type (as_pattern_target (identifier) @variable)))
 (global_statement (identifier) @global)
 (nonlocal_statement (identifier) @nonlocal)

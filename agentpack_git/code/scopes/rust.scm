@@ -25,6 +25,14 @@
 ; In a pattern, a capital begins a constant or a variant.
 (tuple_pattern (identifier) @variable (#match? @variable "^[a-z_]"))
 (tuple_struct_pattern "(" (identifier) @variable (#match? @variable "^[a-z_]"))
+(match_pattern . (identifier) @variable (#match? @variable "^[a-z_]"))
+(slice_pattern (identifier) @variable (#match? @variable "^[a-z_]"))
+(field_pattern pattern: (identifier) @variable (#match? @variable "^[a-z_]"))
+(let_condition pattern: (identifier) @variable (#match? @variable "^[a-z_]"))
+(reference_pattern (identifier) @variable)
+(ref_pattern (identifier) @variable)
+(mut_pattern (identifier) @variable)
+(captured_pattern . (identifier) @variable)
 (field_pattern name: (shorthand_field_identifier) @variable @part)
 
 (use_declaration argument: (scoped_identifier name: (_) @import @part))

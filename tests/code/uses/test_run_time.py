@@ -322,6 +322,56 @@ PROJECTS = {
             "a.go": "package a\nfunc g() {\n\topen()  // SURE\n\thook()  // UNSURE\n}\n",
         },
     ),
+    "rust patterns that hide a variable": (
+        "a.rs::Disk.save",
+        {
+            "a.rs": """
+                struct Disk;
+                struct Cloud;
+                impl Disk { fn save(&self) {} }
+                impl Cloud { fn save(&self) {} }
+                fn f(s: Cloud) {
+                    match any() { s => s.save() }  // UNSURE
+                    for &s in any() { s.save() }  // UNSURE
+                    if let Holder { store: s } = any() { s.save() }  // UNSURE
+                    s.save()
+                }
+            """,
+        },
+    ),
+    "java patterns that hide a field": (
+        "Disk.java::Disk.save",
+        {
+            "Disk.java": "class Disk {\n  void save() {}\n}\n",
+            "Cloud.java": """
+                class Cloud {
+                  Cloud s;
+                  void save() {
+                    switch (any()) {
+                      case Disk s -> s.save();  // SURE
+                      case Holder(Disk s) -> s.save();  // SURE
+                      default -> s.save();
+                    }
+                  }
+                }
+            """,
+        },
+    ),
+    "C# patterns that hide a field": (
+        "Disk.cs::Disk.Save",
+        {
+            "Disk.cs": "class Disk {\n  void Save() {}\n}\n",
+            "Cloud.cs": """
+                class Cloud {
+                  Cloud s;
+                  void Save() { s.Save(); }
+                  void A() { var (s, n) = Any(); s.Save(); }  // UNSURE
+                  void B() { if (Any() is Disk { Size: 1 } s) s.Save(); }  // UNSURE
+                  object C() => from s in Any() select s.Save();  // UNSURE
+                }
+            """,
+        },
+    ),
     "more assignments than are followed": (
         "store.py::Disk.save",
         {
