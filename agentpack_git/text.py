@@ -10,6 +10,8 @@ SNIFF_BYTES = 8000
 """How far Git looks for a NUL byte."""
 
 _LONG_ASCII_RUN = re.compile(rb"([\t-~]{8})[\t-~]+([\t-~]{8})")
+_LIKENESS_OF_WORDS, _BONUS_OF_WORDS = 0.7, 0.2
+"""A name that holds the words of a wanted one counts as at least so much like it, and is ranked higher by the bonus."""
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _ESCAPES = {"\t": "\\t", "\n": "\\n", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
 
@@ -99,11 +101,38 @@ def fold(name: str) -> str:
     return name.casefold().replace("_", "").replace("-", "").replace(" ", "")
 
 
+def closest(wanted: str, names: Iterable[str], *, separator: str = "", most: int = 5, cutoff: float = 0.6) -> list[str]:
+    """The names that someone who wrote `wanted` may have meant, likeliest first.
+
+    Case and underscores do not count. With a `separator`, such as "/" for paths, the last parts are compared first.
+    `cutoff` is the least likeness, from 0 to 1.
+    """
+    from difflib import SequenceMatcher
+
+    def last_part(name: str) -> str:
+        return name.rpartition(separator)[2] if separator else name
+
+    wanted, by_last = wanted[:200], dict[str, list[str]]()
+    for name in dict.fromkeys(names):
+        by_last.setdefault(fold(last_part(name)), []).append(name)
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", last_part(wanted))]
+    words = words[:-1] or words  # A guessed name most often goes wrong in its last word.
+    matcher, scores = SequenceMatcher(b=fold(last_part(wanted))), {}
+    for part in by_last:
+        matcher.set_seq1(part)
+        if len("".join(words)) > 2 and cutoff <= _LIKENESS_OF_WORDS and all(word in part for word in words):
+            scores[part] = matcher.ratio() + _BONUS_OF_WORDS
+        elif matcher.real_quick_ratio() >= cutoff and matcher.quick_ratio() >= cutoff and matcher.ratio() >= cutoff:
+            scores[part] = matcher.ratio()
+    found: list[str] = []
+    for part in sorted(scores, key=lambda part: (-scores[part], part))[:most]:
+        found += sorted(by_last[part], key=lambda name: (-SequenceMatcher(a=name, b=wanted).ratio(), name))[:3]
+    return found[:most]
+
+
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str:
     """The end of a message that names the choice most like `word`, or nothing."""
-    from difflib import get_close_matches
-
-    close = get_close_matches(word[:100].lower(), list(choices), 1, cutoff)
+    close = closest(word, choices, most=1, cutoff=cutoff)
     return "".join(f"; did you mean '{one_line(choice, 80)}'?" for choice in close)
 
 

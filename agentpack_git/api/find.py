@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from agentpack_git.find.request import Answer, FindRequest, Lists
+from agentpack_git.find import Answer, FindRequest, Lists
 from agentpack_git.git.repo import discover
 from agentpack_git.git.worktree import PendingStatus
 
@@ -11,7 +11,7 @@ from agentpack_git.git.worktree import PendingStatus
 def find(request: FindRequest, *, cwd: str | os.PathLike[str] | None = None) -> Answer:
     """The answer as text, within a number of tokens. It starts no task."""
     pending = PendingStatus(repo := discover(cwd))  # Git works while the rest is imported.
-    from agentpack_git.find.find import answer
+    from agentpack_git.find.answer import answer
 
     return answer(repo, Path(cwd or ".").resolve(), request, pending)
 
@@ -19,6 +19,6 @@ def find(request: FindRequest, *, cwd: str | os.PathLike[str] | None = None) -> 
 def find_all(request: FindRequest, *, cwd: str | os.PathLike[str] | None = None) -> Lists:
     """The answer as lists, which the default number of tokens does not cut."""
     pending = PendingStatus(repo := discover(cwd))
-    from agentpack_git.find.find import lists
+    from agentpack_git.find.answer import lists
 
     return lists(repo, Path(cwd or ".").resolve(), request, pending)

@@ -63,7 +63,7 @@ def _consent(yes: "bool | Consent") -> "Consent":
 def _prepare(repo: Repo, progress: Progress) -> tuple[str, ...]:
     """Neither step is needed for the hooks to work, so a failure is only a notice."""
     from agentpack_git import tokens
-    from agentpack_git.code import warming
+    from agentpack_git.code import parsing
     from agentpack_git.git import snapshot, worktree
     from agentpack_git.index import corpus
     from agentpack_git.index.cache import with_cache
@@ -78,7 +78,7 @@ def _prepare(repo: Repo, progress: Progress) -> tuple[str, ...]:
         snapshot.migrate(repo)
         files = corpus.of_work_tree(repo)
         with_cache(repo, lambda cache: ranking.rank(cache, files, query.parse("readme"), progress=progress))
-        with_cache(repo, lambda cache: warming.warm(cache, files, progress))
+        with_cache(repo, lambda cache: parsing.warm(cache, files, progress))
         worktree.refresh_index(repo)
     except AgentpackError as error:
         notices.append(f"the first pack will build the index: {error.message}")

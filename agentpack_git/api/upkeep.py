@@ -28,7 +28,7 @@ def trust(
 
 def gc(*, days: float = DAYS, dry_run: bool = False, cwd: str | os.PathLike[str] | None = None) -> Collected:
     """Prune the snapshots of tasks that ended `days` ago and of removed work trees, and shrink the cache."""
-    from agentpack_git.index import upkeep
+    from agentpack_git.index import cache, postings
     from agentpack_git.loop import pruning, recovery, timeline
 
     if not days >= 0:
@@ -36,7 +36,7 @@ def gc(*, days: float = DAYS, dry_run: bool = False, cwd: str | os.PathLike[str]
     repo = discover(cwd)
     with recovery.taking_over(repo, timeline.unheard):
         pruned = pruning.prune(repo, days * 24 * 3600, dry_run=dry_run)
-    before = upkeep.size(repo)
+    before = cache.size(repo)
     if not dry_run:
-        upkeep.shrink(repo)
-    return Collected(pruned.loops, pruned.refs, before, upkeep.size(repo), dry_run)
+        postings.shrink(repo)
+    return Collected(pruned.loops, pruned.refs, before, cache.size(repo), dry_run)

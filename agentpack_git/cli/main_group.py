@@ -37,9 +37,9 @@ class LazyGroup(click.Group):
             return command
         if ctx.resilient_parsing:
             return None
-        from difflib import get_close_matches
+        from agentpack_git.text import closest
 
-        nearest = "".join(f" Did you mean '{name}'?" for name in get_close_matches(cmd_name, names, 1))
+        nearest = "".join(f" Did you mean '{name}'?" for name in closest(cmd_name, names, most=1))
         raise click.UsageError(f"No such command '{cmd_name}'.{nearest}", ctx)
 
     def by_job(self, ctx: click.Context) -> dict[str, list[tuple[str, click.Command]]]:

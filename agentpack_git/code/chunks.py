@@ -1,20 +1,32 @@
-"""Cutting a file into the runs of lines that a pack chooses among."""
+"""Cutting a file into the runs of lines that a pack chooses among, and finding those that hold a term."""
 
 import re
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from functools import partial
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 from agentpack_git.code.outline import Definition
+from agentpack_git.index import kinds
+from agentpack_git.index.postings import COUNT_BITS, COUNT_MASK
+from agentpack_git.index.terms import count_terms
+from agentpack_git.text import split_lines
 
 LONGEST = 44
-"""Lines. A longer definition is cut into parts."""
+"""A definition of more lines than this is cut into parts."""
+_LONGEST_OUTSIDE = 40
+"""The most lines of a chunk that lies in no definition."""
 _LONGEST_SIZE = 4000
+"""The most characters of a chunk of several lines, which are about 1,000 tokens."""
 _LONGEST_LINE, _KEPT_OF_A_LINE = 1000, 200
 """Characters. A longer line of code is nearly always data, such as a picture, so a pack shows only how it begins."""
 _SMALL_CONTAINER = 16
-_SMALL_STATEMENTS = 20
+"""A class or the like of up to this many lines is one chunk. A longer one is cut at its members."""
 _SHORTEST_OPENING = 3
+"""From this many lines, the comment that opens a file is a chunk of its own."""
 _COMMENT = ("#", "//", "/*", "*", "--")
 _OPENERS = (":", "{", "(", "[", "\\", "=", "&&", "||")
 _CONTINUATION = re.compile(r"[)\]}.{?:]|&&|\|\||(?:else|except|catch|finally|rescue|ensure|end|and|or)\b(?! if)")
@@ -26,15 +38,42 @@ class Chunk(NamedTuple):
     start: int
     end: int
     owner: int
-    """The innermost definition around it, or -1."""
+    """The index of the innermost definition around it, or -1."""
     size: int
-    """In characters."""
+    """Its length in characters."""
     prose: float
     """The share of its lines that are comments or docstrings."""
 
 
+class ChunkTerms:
+    """Which chunks of a file hold each term. It is kept as text and packed numbers, which load quicker than a dict."""
+
+    def __init__(self, terms: str, bounds: bytes, entries: bytes) -> None:
+        """`terms` are sorted, and `bounds` says where each one's entries begin. An entry is as in `index/postings`."""
+        self._terms, self._bounds, self._entries = split_lines(terms), array("I", bounds), array("I", entries)
+
+    @staticmethod
+    def packed(lines: Sequence[str], chunks: Sequence[Chunk]) -> tuple[str, bytes, bytes]:
+        """The arguments of the constructor."""
+        entries: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
+        for number, chunk in enumerate(chunks):
+            for term, times in count_terms("\n".join(lines[chunk.start - 1 : chunk.end]).encode()).items():
+                entries[term].append(number << COUNT_BITS | min(times, COUNT_MASK))
+        terms = sorted(entries)
+        bounds = array("I", accumulate((len(entries[term]) for term in terms), initial=0))
+        return "\n".join(terms), bounds.tobytes(), b"".join(map(entries.__getitem__, terms))
+
+    def __contains__(self, term: str) -> bool:
+        return bisect_left(self._terms, term) < bisect_right(self._terms, term)
+
+    def holding(self, term: str) -> list[tuple[int, int]]:
+        """(chunk, count) for each chunk that holds `term`."""
+        start, end = self._bounds[bisect_left(self._terms, term)], self._bounds[bisect_right(self._terms, term)]
+        return [(entry >> COUNT_BITS, entry & COUNT_MASK) for entry in self._entries[start:end]]
+
+
 def cut(lines: Sequence[str], definitions: Sequence[Definition]) -> list[Chunk]:
-    """Chunks in order. They never overlap, and only blank lines lie between them."""
+    """The chunks in order. They never overlap, and only blank lines lie between them."""
     children: dict[int, list[int]] = {}
     for index, definition in enumerate(definitions):
         children.setdefault(definition.parent, []).append(index)
@@ -47,14 +86,19 @@ def cut(lines: Sequence[str], definitions: Sequence[Definition]) -> list[Chunk]:
     return [
         Chunk(first, last, owner, sum(map(len, lines[first - 1 : last])) + last - first + 1, _share(prose, first, last))
         for start, end, owner in spans
-        for first, last in _parts(lines, prose, start, end, LONGEST if owner >= 0 else _SMALL_STATEMENTS * 2)
+        for first, last in _parts(lines, prose, start, end, LONGEST if owner >= 0 else _LONGEST_OUTSIDE)
     ]
 
 
-def clipped(line: str) -> str:
-    if len(line) <= _LONGEST_LINE:
-        return line
-    return f"{line[:_KEPT_OF_A_LINE]} [… {len(line) - _KEPT_OF_A_LINE:,} more characters, which `retrieve` gives]"
+def clipped(path: str, lines: Sequence[str]) -> Sequence[str]:
+    """The lines as a pack shows and weighs them. Prose stays whole, since it is often written a paragraph to a line."""
+    if max(map(len, lines), default=0) <= _LONGEST_LINE or not kinds.is_code(path):
+        return lines
+    note = " [… {:,} more characters, which `retrieve` gives]"
+    return [
+        line if len(line) <= _LONGEST_LINE else line[:_KEPT_OF_A_LINE] + note.format(len(line) - _KEPT_OF_A_LINE)
+        for line in lines
+    ]
 
 
 def _share(prose: list[bool], first: int, last: int) -> float:

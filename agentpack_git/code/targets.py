@@ -1,21 +1,26 @@
-"""What a target names, and whether it may be shown."""
+"""What a target names, and whether it may be shown. Every command that takes a target reads it here."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from agentpack_git.code.parsed_file import FIELD, NOT_CODE, ParsedFile, Symbol
+from agentpack_git.code.symbol_index import SymbolIndex, defined_in, dotted, is_name
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.git import worktree
+from agentpack_git.index import kinds
+from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.redact import is_credential_file, redact
-from agentpack_git.text import can_name_a_file, one_line, quote_path, shell_word, unquote_path
-
-if TYPE_CHECKING:
-    from agentpack_git.code.source import Source
+from agentpack_git.index.ignore import CREDENTIAL, IGNORED
+from agentpack_git.redact import redact
+from agentpack_git.text import can_name_a_file, closest, one_line, quote_path, shell_word, unquote_path
 
 _LONGEST = 4096
+"""The most characters of a target, which is the longest path that Linux allows."""
+_MOST_CHOICES = 6
+"""How many definitions are listed where a name is ambiguous."""
 _LINES = re.compile(r"(?s)(.+?)(?::L?|#L)(\d{1,10})(?:(-)L?(\d{1,10})?|:\d{1,10})?")
 _ELSEWHERE = "name a file inside the repository, as the pack does"
 
@@ -28,7 +33,7 @@ class Target(NamedTuple):
     path: str
     symbol: str = ""
     lines: tuple[int, int | None] | None = None
-    """First and last; no last means the end of the file."""
+    """The first line and the last. Without a last one it goes to the end of the file."""
 
     def __str__(self) -> str:
         if self.lines:
@@ -50,7 +55,7 @@ def parse(text: str, corpus: Corpus, cwd: Path) -> Target:
     for reading in readings:
         for place in _places(reading.path, corpus, cwd):
             found = _inside(place, corpus)
-            # A link must not be a way around the rules for its own name.
+            # A link must not be a way round the rules for its own name.
             if found in corpus.blobs and corpus.visible([os.path.relpath(place, corpus.repo.root)]):
                 return _checked(Target(found, reading.symbol, reading.lines))
     raise _refusal(readings[-1].path, corpus, cwd)
@@ -61,27 +66,66 @@ def retrieve_command(path: str, first: int, last: int) -> str:
     return f"retrieve {shell_word(str(Target(path, lines=(first, last))))}"
 
 
-def definitions_named(source: "Source", symbol: str) -> list[int]:
-    """Every definition of that name, such as overloads. The class may be left out."""
-    names = [definition.name for definition in source.outline.definitions]
-    dotted = re.sub(r"::|#", ".", symbol).removesuffix("()")
-    exact = [index for index, name in enumerate(names) if name in (symbol, dotted)]
-    close = [index for index, name in enumerate(names) if f".{name}".lower().endswith(f".{dotted}".lower())]
-    if dotted and (found := exact or [index for index in close if names[index].endswith(dotted)] or close):
+def symbols_of(index: SymbolIndex, target: Target) -> list[Symbol]:
+    """The definitions of a target's symbol, else the innermost ones on its lines, else its file's top-level ones."""
+    shown, name = quote_path(target.path), dotted(target.symbol)
+    if not (files := index.files.outlined([target.path])):
+        raise TargetError(f"{shown} is binary or too large to be read", "name the file alone, or some of its lines")
+    file = files[0]
+    outlined = [*file.component(), *map(file.symbol, file.outline.definitions)]
+    if name and (found := [symbol for symbol in outlined if symbol.name in (target.symbol, name)]):
         return found
-    # Outlines leave namespaces out of names, as in Ruby's `module M; class C`.
-    outer, _, inner = dotted.partition(".")
-    opens = re.compile(rf"\b(?:module|namespace|package|mod)\s[^=(]*\b{re.escape(outer)}\b")
-    if inner and outer and inner.count(".") < 20 and any(opens.search(line[:200]) for line in source.lines):
-        return definitions_named(source, inner)
-    shown = quote_path(source.path)
-    near = [f"{shown}::{one_line(redact(name), 120)}" for name in nearest(dotted, filter(None, names), ".")]
-    hint = (
-        f"nearest: {', '.join(near)}"
-        if near
-        else f"list them with `git agentpack retrieve {shell_word(shown)} --mode skeleton`"
-    )
-    raise TargetError(f"{shown} defines no '{one_line(symbol, 80)}'", hint)
+    index.files.open([target.path])  # Only the scopes know of fields.
+    known = [symbol for symbol in (*outlined, *map(file.symbol, file.fields())) if symbol.name]
+    if found := _named(file, known, name) if target.symbol else _held_by(file, target.lines):
+        return found
+    close = closest(name, (symbol.name for symbol in known), separator=".") if name else []
+    near = ", ".join(f"{shown}::{one_line(redact(other), 120)}" for other in close)
+    skeleton = f"list them with `git agentpack retrieve {shell_word(shown)} --mode skeleton`"
+    what = f"no '{one_line(target.symbol, 80)}'" if target.symbol else "nothing there"
+    raise TargetError(f"{shown} defines {what}", f"nearest: {near}" if near else skeleton)
+
+
+def symbols_in(corpus: Corpus, target: Target) -> list[Symbol]:
+    """As `symbols_of`, for a caller that has no cache open."""
+    return with_cache(corpus.repo, lambda cache: symbols_of(SymbolIndex(cache, corpus), target))
+
+
+def defined_as(corpus: Corpus, name: str, no_file: NoSuchFileError) -> list[Symbol]:
+    """The definitions of a bare name, source before tests. `no_file` is what `parse` said of it."""
+
+    def look(cache: Cache) -> list[Symbol]:
+        index = SymbolIndex(cache, corpus)
+        ending = f".{kinds.extension(name)}"
+        if found := index.definitions(name):
+            return found
+        if any(path.endswith(ending) or f"/{name}/" in f"/{path}" for path in corpus.blobs):
+            raise no_file  # It was meant for a file or a folder.
+        near = ", ".join(index.nearest(dotted(name)))
+        raise TargetError(f"no file or definition {one_line(name, 80)}", f"nearest: {near}" if near else no_file.hint)
+
+    if not is_name(name):
+        raise no_file
+    found = with_cache(corpus.repo, look)
+    constructors = {(symbol.path, f"{symbol.name}.{symbol.bare_name}") for symbol in found}
+    return [symbol for symbol in found if (symbol.path, symbol.name) not in constructors]  # Their class holds them.
+
+
+def resolve(text: str, corpus: Corpus, cwd: Path) -> tuple[Target, list[Symbol]]:
+    """A target that means one thing. A symbol gets its qualified name, and comes with its definition and overloads."""
+    try:
+        target = parse(text, corpus, cwd)
+    except NoSuchFileError as no_file:
+        symbols = _without_fields(defined_as(corpus, text, no_file))
+    else:
+        if not target.symbol:
+            return target, []
+        symbols, text = symbols_in(corpus, target), target.symbol
+    found = list(dict.fromkeys(Target(symbol.path, symbol.name) for symbol in symbols))
+    if len(found) > 1:
+        choices = ", ".join(map(str, found[:_MOST_CHOICES]))
+        raise TargetError(f"{len(found)} definitions are named '{one_line(text, 80)}'", f"name one: {choices}")
+    return found[0], symbols
 
 
 def span_of(target: Target, total: int) -> tuple[int, int]:
@@ -93,20 +137,28 @@ def span_of(target: Target, total: int) -> tuple[int, int]:
     return start, min(end or total, total)
 
 
-def nearest(wanted: str, names: Iterable[str], separator: str) -> list[str]:
-    """The few names most like `wanted`, as a whole or in their last part."""
-    from difflib import get_close_matches
+def _named(file: ParsedFile, known: Sequence[Symbol], name: str) -> list[Symbol]:
+    """The class may be left out, and the module may be put in front. Letter case counts unless nothing has it."""
+    found = defined_in([file], name)
+    found = found or [symbol for symbol in known if f".{symbol.name}".lower().endswith(f".{name}".lower())]
+    return _without_fields([symbol for symbol in found if symbol.name == name] or found)
 
-    wanted, by_last = wanted.lower()[:200], dict[str, list[str]]()
-    for name in names:
-        by_last.setdefault(name.rpartition(separator)[2].lower(), []).append(name)
-    last = wanted.rpartition(separator)[2]
-    close = get_close_matches(last, by_last, 5, 0.6) or [name for name in by_last if last and last in name][:5]
-    found = []
-    for part in close:
-        whole = {name.lower(): name for name in by_last[part]}
-        found += [whole[name] for name in get_close_matches(wanted, whole, 3, 0)]
-    return found[:5]
+
+def _without_fields(symbols: list[Symbol]) -> list[Symbol]:
+    """A field gives way to any other definition of its name. It can still be named by its line."""
+    return [symbol for symbol in symbols if symbol.kind != FIELD] or symbols
+
+
+def _held_by(file: ParsedFile, lines: tuple[int, int | None] | None) -> list[Symbol]:
+    code = {i: one for i, one in enumerate(file.outline.definitions) if one.kind not in NOT_CODE}
+    if not lines:
+        return file.component() or [file.symbol(one) for one in code.values() if one.parent < 0]
+    first, last = lines
+    if first == last and (fields := [field for field in file.fields() if field.line == first]):
+        return list(map(file.symbol, fields))
+    touched = {i: one for i, one in code.items() if first <= one.end and one.start <= (last or one.start)}
+    parents = {one.parent for one in touched.values()}
+    return [file.symbol(one) for i, one in touched.items() if i not in parents]
 
 
 def _checked(target: Target) -> Target:
@@ -136,10 +188,10 @@ def _refusal(path: str, corpus: Corpus, cwd: Path) -> TargetError:
         return TargetError(f"{shown} is outside the repository", _ELSEWHERE)
     if inside.split("/")[0].lower() in (".git", ".agentpack"):
         return TargetError(f"{shown} is not one of the repository's files", _ELSEWHERE)
-    if is_credential_file(inside) or is_credential_file(path):
-        return TargetError(f"{shown} is a credential file, which is never shown", "open it yourself if you need it")
-    if not corpus.visible([inside]) or not corpus.visible([os.path.relpath(place, corpus.repo.root)]):
-        return TargetError(f"{shown} is ignored by .agentignore", "remove its pattern there to let agents see it")
+    if (reason := corpus.hidden.reason(place)) == CREDENTIAL:
+        return TargetError(f"{shown} is {CREDENTIAL}, which is never shown", "open it yourself if you need it")
+    if reason == IGNORED:
+        return TargetError(f"{shown} is {IGNORED}", "remove its pattern there to let agents see it")
     if os.path.lexists(place) and worktree.is_ignored(corpus.repo, inside):
         return TargetError(f"{shown} is ignored by Git", "`git check-ignore -v` on it names the rule")
     parents = (parent.as_posix() for parent in (Path(inside), *Path(inside).parents) if parent.name)
@@ -148,7 +200,7 @@ def _refusal(path: str, corpus: Corpus, cwd: Path) -> TargetError:
     if os.path.isdir(place):
         within = [name for name in corpus.blobs if inside == "." or name.startswith(f"{inside}/")]
         return NoSuchFileError(f"{shown} is a folder", f"name one of its {len(within)} files: {_listed(within[:8])}")
-    close = nearest(inside, corpus.blobs, "/")
+    close = closest(inside, corpus.blobs, separator="/")
     return NoSuchFileError(
         f"no file {shown}", f"nearest: {_listed(close)}" if close else "list them with `git ls-files`"
     )

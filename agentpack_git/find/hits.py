@@ -7,19 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentpack_git.code import targets
-from agentpack_git.code.files import word_pattern
-from agentpack_git.code.lookup import SymbolIndex, dotted
-from agentpack_git.code.places import Lines, Match, Symbol, Usage, Use, columns, numbered
+from agentpack_git.code.parsed_file import Symbol
+from agentpack_git.code.searched_files import Lines, Match, Usage, Use, columns, word_pattern
+from agentpack_git.code.symbol_index import SymbolIndex, dotted, is_name
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.index import kinds
-from agentpack_git.text import one_line, quote_path, shell_word
+from agentpack_git.text import one_line
 
 MAX_PATTERN_SECONDS = 10
-"""A pattern can take exponential time, and a server must not hang on one."""
+"""A pattern is stopped after this long. It can take exponential time, and a server must not hang on one."""
 _LARGEST_PATTERN = 200_000
 """Characters, once every repeat is written out. `regex` does write them out, at some hundred bytes for each."""
-
-_NAME = re.compile(r"#?(?!\d)[\w$]+(?:\.#?[\w$]+)*[?!]?")
 
 
 @dataclass
@@ -29,9 +27,9 @@ class Hits:
     """The query as `Class.method`, if it can be a name."""
     definitions: list[Symbol] = field(default_factory=list)
     lines: Lines = field(default_factory=dict)
-    """Where the query stands as it was written, the definitions' own lines too."""
+    """The lines where the query stands as it was written. Those of the definitions are among them."""
     usage: Usage | None = None
-    """Only where the uses were traced."""
+    """It is None unless the uses were traced."""
 
     @property
     def is_implicit(self) -> bool:
@@ -39,10 +37,6 @@ class Hits:
 
     def __bool__(self) -> bool:
         return bool(self.definitions or self.lines or (self.usage and (self.usage.uses or self.usage.mentions)))
-
-
-def is_name(text: str) -> bool:
-    return bool(_NAME.fullmatch(dotted(text)))
 
 
 class Search:
@@ -69,7 +63,7 @@ class Search:
 
     def uses(self, query: str) -> Hits:
         if not (name := self._name_of(query)) or self._is_target(query):
-            definitions = self._named_by(query)
+            definitions = targets.symbols_of(self._index, targets.parse(query, self._files.corpus, self._cwd))
             return Hits(query, definitions[0].name, definitions, usage=self._usage(definitions))
         bare = name.rpartition(".")[2]
         self._files.open(self._files.holding_word(bare))
@@ -101,7 +95,7 @@ class Search:
         return hits
 
     def _name_of(self, query: str) -> str:
-        """As `Class.method`, or "". Lua's `Class:method` is a name only if it is defined, unlike `host:port`."""
+        """The query as `Class.method`, or "". Lua's `Class:method` is one only if it is defined, unlike `host:port`."""
         name = dotted(query)
         if is_name(name):
             return name
@@ -122,21 +116,6 @@ class Search:
         except (TargetError, UsageError):
             return False
 
-    def _named_by(self, query: str) -> list[Symbol]:
-        target = targets.parse(query, self._files.corpus, self._cwd)
-        if found := self._index.named_by(target):
-            return found
-        shown = quote_path(target.path)
-        names = [definition.name for definition in self._index.outline(target.path) if definition.name]
-        near = [f"{shown}::{one_line(name, 80)}" for name in targets.nearest(target.symbol, names, ".")]
-        hint = (
-            f"nearest: {', '.join(near)}"
-            if near
-            else f"see `git agentpack retrieve {shell_word(shown)} --mode skeleton`"
-        )
-        what = f"no '{one_line(target.symbol, 80)}'" if target.symbol else "nothing there"
-        raise TargetError(f"{shown} defines {what}", hint)
-
     def _usage(self, definitions: list[Symbol]) -> Usage:
         uses, mentions, namesakes, is_implicit = self._index.usage(*definitions)
         return Usage(
@@ -151,10 +130,10 @@ class Search:
         uses: list[Use] = []
         mentions: list[Match] = []
         for file in self._files.open(filter(self._in_scope, self._files.holding_word(name))):
-            places = list(numbered(file.text, (match.start() for match in word_pattern(name).finditer(file.text))))
-            in_code = {line for offset, line in places if kinds.is_code(file.path) and not file.is_quoted(offset)}
+            offsets = [match.start() for match in word_pattern(name).finditer(file.padded)]
+            in_code = {file.line_at(at) for at in offsets if kinds.is_code(file.path) and not file.is_quoted(at)}
             uses += [Use(file.path, line, file.within(line), False) for line in sorted(in_code)]
-            quoted = {line for _, line in places} - in_code
+            quoted = set(map(file.line_at, offsets)) - in_code
             mentions += [Match(file.path, line, file.within(line)) for line in sorted(quoted)]
         return Usage(uses, mentions, [])
 

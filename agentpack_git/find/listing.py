@@ -9,38 +9,43 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from agentpack_git.code.files import Files
-from agentpack_git.code.lookup import precedence
-from agentpack_git.code.outlined import OutlinedFile
-from agentpack_git.code.places import Lines, Match, Symbol, Usage, Use
-from agentpack_git.code.symbols import SymbolFile
+from agentpack_git.code.parsed_file import ParsedFile, Symbol
+from agentpack_git.code.searched_files import Lines, Match, SearchedFiles, Usage, Use
+from agentpack_git.code.symbol_index import precedence
 from agentpack_git.code.targets import retrieve_command
-from agentpack_git.compiler import Count
+from agentpack_git.compiler import Count, Room
 from agentpack_git.find.hits import Hits
 from agentpack_git.index import kinds
 from agentpack_git.redact import redact, redact_lines
 from agentpack_git.style import MARKDOWN
 from agentpack_git.text import counted, one_line, quote_path
 
-LONGEST_LINE = 160
-"""Characters. A longer line is clipped around its hit."""
-_LONGEST_CODE_LINE = 300
+LONGEST_LINE, _LONGEST_CODE_LINE = 160, 300
+"""The most characters of a line that was hit, and of a line in a definition. A longer one is clipped."""
 _MASKED_AROUND = 4000
-"""How far from its hit a huge line is masked: further than any secret reaches into what is shown."""
+"""How many characters on each side of its hit a huge line is masked. No secret reaches further into what is shown."""
 _MOST_WITH_CODE = 3
-_CODE_SHARE = 0.45
-_DEFINITIONS_SHARE = 0.3
+"""How many definitions are shown with their code."""
+_CODE_SHARE, _CODE_SHARE_ALONE = 0.45, 0.8
+"""The share of the room that the code of definitions may take, with and without other lines to list."""
+_LINES_SHARE = 0.25
+"""The share of the room that is kept for other lines, however many definitions there are."""
 _NUMBERS_SHARE = 0.4
-"""Of the room for lines, what is kept for bare line numbers when not all of them fit."""
+"""The share of the room for lines that is kept for bare line numbers when not all of them fit."""
 _CROWDED_FILE = 6
-"""Lines that one file shows with their code while others have to go without."""
+"""How many lines one file shows with their code while other files have to go without."""
 _FEW = 3
-"""So many unsure uses, or lines outside the source, are shown with their code, which saves reading them."""
+"""Up to this many unsure uses, or lines outside the source, are shown with their code, which saves opening them."""
 _LONG_CLASS, _MOST_MEMBERS = 60, 30
-"""A class of more lines than this is given as a list of its members."""
+"""A class of so many lines is given as a list of its members, of which so many are named."""
 _MOST_MENTIONS = 20
+"""With `--uses`, more mentions than this are only counted."""
 _LONG_PROSE = 6
+"""A comment or a docstring of more lines than this is cut short where room is scarce."""
 _CLOSING_TOKENS = 40
+"""The room that is kept for the line that says what is not listed."""
+_NUMBER_TOKENS = 3
+"""About what a bare line number takes."""
 
 
 class Manner(NamedTuple):
@@ -56,13 +61,13 @@ class Manner(NamedTuple):
 class Listing:
     text: str
     complete: bool
-    """Every definition and every line is listed, if only by its number."""
+    """Whether every definition and every line is listed, if only by its number."""
     listed: set[tuple[str, int]] = field(default_factory=set)
 
 
 @dataclass
 class _Group:
-    """Lines of one standing, under one title."""
+    """Lines of one kind, such as the unsure uses, under one title."""
 
     title: str
     lines: Lines
@@ -77,16 +82,13 @@ class _Group:
         return sum(map(len, self.lines.values()))
 
 
-def list_hits(files: Files, hits: Hits, room: int, count: Count, manner: Manner) -> Listing:
-    """The totals are given whatever the room."""
-    return _Writer(files, hits, room, count, manner).listing()
+class ListingWriter:
+    """Writes the listing of one query within `room` tokens. The totals are given whatever the room."""
 
-
-class _Writer:
-    def __init__(self, files: Files, hits: Hits, room: int, count: Count, manner: Manner) -> None:
+    def __init__(self, files: SearchedFiles, hits: Hits, room: int, count: Count, manner: Manner) -> None:
         self._files, self._hits, self._count, self._manner = files, hits, count, manner
         self._groups, self._totals = _groups(hits, manner.uses_only)
-        self._room = room - count(self._totals) - _CLOSING_TOKENS
+        self._room = Room(room - count(self._totals) - _CLOSING_TOKENS, count)
         self._parts: list[str] = []
         self._listed: set[tuple[str, int]] = set()
         paths = [symbol.path for symbol in hits.definitions] + [path for one in self._groups for path in one.paths[:1]]
@@ -112,18 +114,16 @@ class _Writer:
         return Listing(f"{self._totals} Not complete.\n{''.join(self._parts)}{closing}", False, self._listed)
 
     def _is_aside(self, path: str) -> bool:
-        """Where the source has hits, the reader seldom wants to read those in tests and docs."""
+        """Whether it is a test, a doc or the like while the source has hits. Its code is then seldom wanted."""
         return self._has_source and kinds.by_path(path) != kinds.SOURCE
 
     def _add(self, text: str, reserved: float = 0) -> bool:
         """Add the text if it fits, and leaves `reserved` tokens."""
-        if len(text) > 10 * self._room or (cost := self._count(text)) > self._room - reserved:
-            return False
-        self._room -= cost
-        self._parts.append(text)
-        return True
+        if is_taken := self._room.take(text, reserved):
+            self._parts.append(text)
+        return is_taken
 
-    def _shown(self, file: OutlinedFile, columns: dict[int, int], longest: int) -> dict[int, str]:
+    def _shown(self, file: ParsedFile, columns: dict[int, int], longest: int) -> dict[int, str]:
         """Each of these lines with its secrets masked, and then clipped around its column."""
         lines, found = _shortened(file.lines, columns), {}
         for _, run in groupby(enumerate(sorted(columns)), lambda pair: pair[1] - pair[0]):
@@ -141,25 +141,25 @@ class _Writer:
     # Definitions
 
     def _add_definitions(self) -> int:
-        """Returns how many did not fit."""
-        definitions, whole = self._hits.definitions, self._room
+        """List the definitions, and return how many did not fit."""
+        definitions, whole = self._hits.definitions, self._room.left
         has_others = any(group.total for group in self._groups)
-        code_room = 0 if self._manner.uses_only else int(whole * (_CODE_SHARE if has_others else 0.8))
-        reserved = whole * (1 - _CODE_SHARE - _DEFINITIONS_SHARE) if has_others else 0
+        code_room = 0 if self._manner.uses_only else int(whole * (_CODE_SHARE if has_others else _CODE_SHARE_ALONE))
+        reserved = whole * _LINES_SHARE if has_others else 0
         for position, symbol in enumerate(definitions):
             place = f"{symbol.start}-{symbol.end}" if symbol.end > symbol.start else str(symbol.start)
             if not self._add(f"{quote_path(symbol.path)}:{place} {_name(symbol.name)}\n", reserved if position else 0):
                 return len(definitions) - position
             self._listed.add((symbol.path, symbol.line))
             if position < _MOST_WITH_CODE and code_room > 0 and not self._is_aside(symbol.path):
-                before = self._room
+                before = self._room.left
                 self._add_code(symbol, code_room // min(len(definitions) - position, _MOST_WITH_CODE - position))
-                code_room -= before - self._room
+                code_room -= before - self._room.left
         return 0
 
     def _add_code(self, symbol: Symbol, room: int) -> None:
         file = self._files.outlined([symbol.path])[0]
-        if (members := _members(file, symbol)) and self._add(members, max(self._room - room, 0)):
+        if (members := _members(file, symbol)) and self._add(members, max(self._room.left - room, 0)):
             return
         numbers = list(range(symbol.start, min(symbol.end, len(file.lines)) + 1))
         if sum(len(file.lines[number - 1]) for number in numbers) > 3 * room:
@@ -172,7 +172,7 @@ class _Writer:
             kept.append(number)
         masked = self._shown(file, dict.fromkeys(kept, 0), _LONGEST_CODE_LINE)
         while kept and kept[-1] >= symbol.line:
-            if self._add(_fenced(file, symbol, kept, masked), max(self._room - room, 0)):
+            if self._add(_fenced(file, symbol, kept, masked), max(self._room.left - room, 0)):
                 self._listed.update((symbol.path, number) for number in kept)
                 return
             kept = kept[: len(kept) * 4 // 5]
@@ -190,11 +190,11 @@ class _Writer:
         # Room for every line's number comes first, if there is enough for that. Code gets what is left.
         costs = self._number_costs(lines)
         owed = sum(costs.values()) + sum(sum(self._number_costs(other.lines).values()) + 10 for other in later)
-        all_fit = owed <= self._room
-        reserved = owed if all_fit else self._room * _NUMBERS_SHARE
+        all_fit = owed <= self._room.left
+        reserved = owed if all_fit else self._room.left * _NUMBERS_SHARE
         main = {path: numbers for path, numbers in lines.items() if not self._is_aside(path)}
         readable = lines if sum(len(lines[path]) for path in lines.keys() - main) <= _FEW else main
-        is_crowded = self._characters(readable) > 3 * (self._room - (owed - sum(costs.values())))
+        is_crowded = self._characters(readable) > 3 * (self._room.left - (owed - sum(costs.values())))
         with_code = group.with_code
         for path, numbers in lines.items():
             if all_fit:
@@ -207,26 +207,28 @@ class _Writer:
                 return
 
     def _number_costs(self, lines: Lines) -> dict[str, int]:
-        """What each file takes by number alone. Counting stops once the room is used up."""
+        """The tokens that each file takes by line numbers alone. Counting stops once the room is used up."""
         costs, total = {}, 0
         for path, numbers in lines.items():
-            costs[path] = 3 * len(numbers) if 3 * len(numbers) > self._room else self._count(_numbers(path, numbers))
+            guess = _NUMBER_TOKENS * len(numbers)
+            costs[path] = guess if guess > self._room.left else self._count(_numbers(path, numbers))
             total += costs[path]
-            if total > self._room:
+            if total > self._room.left:
                 break
         return costs
 
     def _characters(self, lines: Lines) -> int:
-        """Roughly, of these lines with their code."""
+        """About how many characters these lines take with their code."""
         total = sum(map(len, lines.values()))
-        if 6 * total > self._room:
+        if 2 * _NUMBER_TOKENS * total > self._room.left:
             return total * LONGEST_LINE
         texts = {path: (self._files.text(path) or "").split("\n", max(lines[path])) for path in lines}
         return sum(len(p) + sum(min(len(texts[p][n - 1].strip()), LONGEST_LINE) + 16 for n in lines[p]) for p in lines)
 
     def _add_numbers(self, path: str, numbers: list[int]) -> bool:
-        """False once the room is used up."""
-        kept = numbers if 3 * len(numbers) <= 2 * self._room else numbers[: max(self._room // 3, 0)]
+        """List as many of these line numbers as fit, and say whether all did."""
+        likely = max(self._room.left // _NUMBER_TOKENS, 0)
+        kept = numbers if len(numbers) <= 2 * likely else numbers[:likely]
         while kept and not self._add(_numbers(path, kept, more=len(kept) < len(numbers))):
             kept = kept[: len(kept) * 3 // 4]
         self._listed.update((path, number) for number in kept)
@@ -307,7 +309,7 @@ def _by_path(places: Iterable[Use | Match]) -> Lines:
 
 
 def _name(name: str) -> str:
-    """A test or a heading goes by its text, which may hold anything."""
+    """A name that is safe to print. A test or a heading goes by its text, which may hold a secret."""
     return one_line(name if name.replace(".", "").isidentifier() else redact(name), 80)
 
 
@@ -316,7 +318,7 @@ def _numbers(path: str, numbers: Iterable[int], *, more: bool = False) -> str:
 
 
 def _shortened(lines: Sequence[str], columns: dict[int, int]) -> Sequence[str]:
-    """With each huge line cut to the part around its hit, since masking megabytes would take seconds."""
+    """The lines, with each huge one cut to the part around its hit, since masking megabytes would take seconds."""
     if max(map(len, lines), default=0) <= 2 * _MASKED_AROUND:
         return lines
     starts = (max(columns.get(index + 1, 0) - _MASKED_AROUND, 0) for index in range(len(lines)))
@@ -334,25 +336,21 @@ def _clipped(line: str, hit: str, column: int, longest: int) -> str:
     return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
 
 
-def _members(file: OutlinedFile, symbol: Symbol) -> str:
-    """For a long class, which tells more than its first lines do. Empty for any other definition."""
+def _members(file: ParsedFile, symbol: Symbol) -> str:
+    """The members of a long class, which tell more than its first lines do. It is "" for any other definition."""
     if symbol.end - symbol.start < _LONG_CLASS or symbol.kind in ("function", "method"):
         return ""
-    inside = (one for one in file.outline if symbol.start <= one.start <= symbol.end)
+    inside = (one for one in file.outline.definitions if symbol.start <= one.start <= symbol.end)
     own = [one for one in inside if one.name.rpartition(".")[0] == symbol.name]
     listed = [f"{one.start}-{one.end} {_name(one.name.rpartition('.')[2])}" for one in own[:_MOST_MEMBERS]]
     more = f", and {len(own) - len(listed)} more" if len(own) > len(listed) else ""
     return f" Members: {', '.join(listed)}{more}\n" if own else ""
 
 
-def _without_long_prose(file: SymbolFile, numbers: list[int], signature: int) -> list[int]:
-    """Of each long comment or docstring, only the first two lines stay. Above the signature, three lines are long."""
-    offset = sum(map(len, file.lines[: numbers[0] - 1])) + numbers[0]
-    is_prose = {}
-    for number in numbers:
-        line = file.lines[number - 1]
-        is_prose[number] = file.is_quoted(offset + len(line) - len(line.lstrip()))
-        offset += len(line) + 1
+def _without_long_prose(file: ParsedFile, numbers: list[int], signature: int) -> list[int]:
+    """These lines, with only the first two of a long comment or docstring, and of any that is above the signature."""
+    indents = {n: len(file.lines[n - 1]) - len(file.lines[n - 1].lstrip()) for n in numbers}
+    is_prose = {n: file.is_quoted(file.line_starts[n] + indent) for n, indent in indents.items()}
     kept: list[int] = []
     for quoted, run in groupby(numbers, is_prose.__getitem__):
         lines = list(run)
@@ -360,7 +358,7 @@ def _without_long_prose(file: SymbolFile, numbers: list[int], signature: int) ->
     return kept
 
 
-def _fenced(file: OutlinedFile, symbol: Symbol, numbers: list[int], masked: dict[int, str]) -> str:
+def _fenced(file: ParsedFile, symbol: Symbol, numbers: list[int], masked: dict[int, str]) -> str:
     rows, expected = [], symbol.start
     for number in numbers:
         if number > expected:

@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from agentpack_git import tasks
-from agentpack_git.code import warming
+from agentpack_git.code import parsing
 from agentpack_git.git import commits
 from agentpack_git.git.changes import between_with_renames
 from agentpack_git.git.notes import is_commit_id
@@ -127,7 +127,7 @@ class Batch:
                     self._do(job)
         if jobs and not self._removed:
             with log.logged(self._state, "index"):
-                with_cache(self._repo, lambda cache: warming.keep_warm(cache, self._corpus))
+                with_cache(self._repo, lambda cache: parsing.keep_warm(cache, self._corpus))
             with log.logged(self._state, "refresh"):
                 self._refresh(jobs)
 

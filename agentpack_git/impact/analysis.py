@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 from agentpack_git import config, trust
 from agentpack_git.code.edits import REMOVED, SIGNATURE, URGENCY, Changed, Edit, read_edit
-from agentpack_git.code.lookup import SymbolIndex
+from agentpack_git.code.symbol_index import SymbolIndex
 from agentpack_git.git.repo import Repo
 from agentpack_git.impact.dependents import Caller, Dependents, untouched_callers
 from agentpack_git.impact.related import LIKELY, LISTED, Related, Relations

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from agentpack_git.code.edits import REMOVED, Changed, Edit
-from agentpack_git.code.files import Files, word_pattern
-from agentpack_git.code.lookup import Symbol, SymbolIndex, Use, precedence
 from agentpack_git.code.outline import outline
+from agentpack_git.code.parsed_file import Symbol
+from agentpack_git.code.searched_files import SearchedFiles, Use, word_pattern
+from agentpack_git.code.symbol_index import SymbolIndex, precedence
 from agentpack_git.code.uses.folders import Folders
 from agentpack_git.code.uses.meanings import Module
 from agentpack_git.code.uses.modules import Modules
@@ -85,7 +86,7 @@ def _is_touched(edit: Edit | None, line: int) -> bool:
 class Dependents:
     """Which files load another: a program by an import, and data by its name in quotes."""
 
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: SearchedFiles) -> None:
         self._files, self._folders = files, Folders(files)
         self._modules = Modules(self._folders)
         self._imported: dict[str, set[str]] = {}

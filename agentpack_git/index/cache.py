@@ -1,6 +1,7 @@
 """The SQLite cache. Everything in it can be made again, so on any doubt it is thrown away."""
 
 import marshal
+import re
 import sqlite3
 import time
 import zlib
@@ -18,7 +19,7 @@ from agentpack_git.store.state import State
 T = TypeVar("T")
 
 VERSION = 7
-"""In the file's name. It changes with the schema, with how terms are made, and with what is kept in memos."""
+"""This is in the file's name. It changes with the schema, with how terms are made, and with what is kept in memos."""
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS documents (blob TEXT PRIMARY KEY, id INTEGER, length INTEGER, kind TEXT) WITHOUT ROWID;
@@ -83,12 +84,27 @@ class Cache:
         return value
 
     def keys(self, topic: str) -> list[str]:
-        """Newest first."""
+        """The keys of a topic, newest first."""
         return [key for (key,) in self.db.execute("SELECT key FROM memos WHERE topic = ? ORDER BY made DESC", (topic,))]
 
 
 def shared_path(repo: Repo) -> Path:
     return places.shared(repo, places.CACHES, VERSION)
+
+
+def size(repo: Repo) -> int:
+    """The bytes that the cache takes, with those of other releases."""
+    return sum(file.stat().st_size for file in repo.common_dir.glob(places.CACHES))
+
+
+def delete_unused(repo: Repo) -> None:
+    """Delete other releases' caches, and the work tree's own, which serves only while `.git` is read-only."""
+    current = shared_path(repo)
+    for file in (*current.parent.glob("cache-*"), *State(repo.root).path(places.LOCAL_CACHE).glob("cache-*")):
+        is_ours = re.fullmatch(r"cache-\d+\.sqlite(?:-journal|-wal|-shm)?", file.name) and file.resolve() == file
+        if is_ours and not str(file).startswith(str(current)):
+            with suppress(OSError):
+                file.unlink()
 
 
 def with_cache(repo: Repo, work: Callable[[Cache], T]) -> T:

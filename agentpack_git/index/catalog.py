@@ -9,7 +9,7 @@ from itertools import compress, count, repeat
 from operator import eq, rshift
 
 from agentpack_git.git.objects import blob_id
-from agentpack_git.index import documents, kinds, postings
+from agentpack_git.index import kinds, postings
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.terms import compound, terms
@@ -57,18 +57,18 @@ class Catalog:
         """For a file that may be generated, vendored or minified: which of them."""
 
         blobs = list(map(corpus.keys.__getitem__, self.paths))
-        known = documents.of(cache, blobs)
+        known = postings.documents(cache, blobs)
         if new := self._unindexed(known):
             postings.add(cache, corpus, [self.paths[file] for file in new], progress)
-            known = documents.of(cache, blobs)
+            known = postings.documents(cache, blobs)
         for file in self._unindexed(known):
             self.kinds[file] = kinds.LARGE
         self.lengths = list(known.lengths)
         numbers = list(known.numbers)
         for file in compress(count(), map(kinds.LAST.__contains__, self.kinds)):
-            self.lengths[file], numbers[file] = 0, documents.UNINDEXED
+            self.lengths[file], numbers[file] = 0, postings.UNINDEXED
         for file, kind in known.kinds.items():
-            if numbers[file] == documents.UNINDEXED:
+            if numbers[file] == postings.UNINDEXED:
                 continue
             if kind == kinds.BINARY:
                 self.kinds[file] = kind
@@ -78,8 +78,8 @@ class Catalog:
         self.indexed = max(len(self.lengths) - self.lengths.count(0), 1)
         self.mean_length = max(sum(self.lengths) / self.indexed, 1)
 
-    def _unindexed(self, known: documents.Documents) -> list[int]:
-        lacking = compress(count(), map(eq, known.numbers, repeat(documents.UNINDEXED)))
+    def _unindexed(self, known: postings.Documents) -> list[int]:
+        lacking = compress(count(), map(eq, known.numbers, repeat(postings.UNINDEXED)))
         return [file for file in lacking if self.kinds[file] not in kinds.LAST]
 
     @property
@@ -121,7 +121,7 @@ def _by_document(numbers: list[int]) -> dict[int, tuple[int, ...]]:
     for file in earlier_copies:
         copies.setdefault(numbers[file], []).append(file)
     files |= {number: (*others, *files[number]) for number, others in copies.items()}
-    files.pop(documents.UNINDEXED, None)
+    files.pop(postings.UNINDEXED, None)
     return files
 
 

@@ -1,32 +1,88 @@
-"""The inverted index: for each term, the blobs that hold it and how often. A blob is read once, ever."""
+"""The inverted index: for each term, the blobs that hold it and how often. A blob is read once, ever.
+
+Each blob in it is a document with a number. "Blob" here means a key of the corpus, which is nearly always a blob id.
+"""
 
 from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
+from itertools import count, repeat
+from typing import Any, NamedTuple
 
-from agentpack_git.index import documents, kinds
-from agentpack_git.index.cache import Cache, DamagedCacheError
+from agentpack_git.git import trees, worktree
+from agentpack_git.git.objects import blob_id
+from agentpack_git.git.repo import Repo
+from agentpack_git.index import kinds
+from agentpack_git.index.cache import Cache, DamagedCacheError, delete_unused, shared_path, with_cache
 from agentpack_git.index.content import text_of
-from agentpack_git.index.corpus import Corpus
-from agentpack_git.index.names import defined_names
-from agentpack_git.index.terms import compound, count_terms
+from agentpack_git.index.corpus import Corpus, of_work_tree
+from agentpack_git.index.terms import compound, count_terms, defined_names
 from agentpack_git.index.workers import spread
 from agentpack_git.progress import Progress
 
 DEFINES, NAME_PART = "=", "+"
-"""Prefixes of the terms for a whole defined name, and for a word in one."""
+"""The prefixes of the terms for a whole defined name, and for a word in one."""
 PARTIAL = "!partial"
 """The term of a blob whose end was not indexed."""
+UNINDEXED = -1
+"""This stands for the number of a blob that the index lacks."""
 
-COUNT_BITS = 32 - documents.NUMBER_BITS
-"""An entry is a document's number, above this many bits that say how often it holds the term."""
+COUNT_BITS, _NUMBER_BITS = 8, 24
+"""An entry has 32 bits: a document's number, and below it how often the document holds the term."""
 COUNT_MASK = (1 << COUNT_BITS) - 1
 _DATA_BYTES = 100_000
-"""How much of a file that is in doubt, or is not code, is indexed; the rest of a table or a fixture adds only noise."""
-_BATCH = 100
+"""How much of a file that is in doubt, or is not code, is indexed. The rest of a table or a fixture adds only noise."""
+_BATCH, _WORTH_FORKING = 100, 300
+"""How many files a worker reads at a time, and from how many files more processes pay."""
 _FLUSH_BYTES = 12 << 20
+"""Entries are written once so many wait, which bounds the memory of a cold start."""
 _SPARE_DOCUMENTS = 20_000
+"""The index is pruned once it has this many documents beyond four for each file, so that other branches stay in it."""
+_MOST_NEW = 500
+"""With more new blobs than this, the earlier list of documents is renewed and not only brought up to date."""
+_ROWS = "SELECT blob, id, length, kind FROM documents"
+
+_Row = tuple[str, int, int, str]
+"""A blob with its number, its length and its kind."""
+_Packed = tuple[bytes, bytes, dict[int, str]]
+
+
+class Documents(NamedTuple):
+    """What the index knows of a list of blobs, in that list's order."""
+
+    numbers: Sequence[int]
+    lengths: Sequence[int]
+    """How many terms each holds."""
+    kinds: dict[int, str]
+    """The kind of each blob whose content decides it, by position."""
+
+
+def documents(cache: Cache, blobs: Sequence[str]) -> Documents:
+    """The answer is kept, since looking up 50,000 blobs takes a fifth of a second."""
+
+    def find() -> _Packed:
+        # A blob keeps its row until it is pruned. So after an edit, an earlier answer holds for nearly all of them.
+        era = str(_counter(cache, "prunings"))
+        earlier = cache.recall("earlier documents", [era]).get(era)
+        if earlier and (found := _updated(cache, blobs, earlier[0].split(","), _unpacked(earlier[1]))):
+            return _packed(found)
+        packed = _packed(_look_up(cache, blobs))
+        cache.remember("earlier documents", {era: (",".join(blobs), packed)}, keep=1)
+        return packed
+
+    return _unpacked(cache.memo("documents", f"{_counter(cache, 'changes')} {blob_id(','.join(blobs).encode())}", find))
+
+
+def unindexed(cache: Cache, corpus: Corpus) -> list[str]:
+    """The files that the index lacks and should have."""
+    numbers = documents(cache, list(corpus.keys.values())).numbers
+    lacking = (path for path, number in zip(corpus.blobs, numbers, strict=True) if number == UNINDEXED)
+    return [path for path in lacking if kinds.role(path) not in kinds.LAST]
+
+
+def total(cache: Cache) -> int:
+    return int(cache.db.execute("SELECT count(*) FROM documents").fetchone()[0])
 
 
 def add(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) -> None:
@@ -34,14 +90,15 @@ def add(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) 
     new = {corpus.keys[path]: path for path in paths}
     if not new:
         return
-    if documents.total(cache) > 4 * len(corpus.blobs) + _SPARE_DOCUMENTS:
+    if total(cache) > 4 * len(corpus.blobs) + _SPARE_DOCUMENTS:
         prune(cache, set(corpus.keys.values()))
-    numbered = list(enumerate(new.values(), documents.reserve(cache, len(new))))
+    numbered = list(enumerate(new.values(), _reserve(cache, len(new))))
     batches = [numbered[start : start + _BATCH] for start in range(0, len(numbered), _BATCH)]
-    rows: list[documents.Row] = []
+    rows: list[_Row] = []
     entries: defaultdict[str, bytearray] = defaultdict(bytearray)
     waiting = 0
-    for done, (read, found) in enumerate(spread(partial(_read, corpus), batches, worthwhile=len(new) > 300), 1):
+    results = spread(partial(_read, corpus), batches, worthwhile=len(new) > _WORTH_FORKING)
+    for done, (read, found) in enumerate(results, 1):
         rows += read
         for term, packed in found.items():
             entries[term] += packed
@@ -55,7 +112,13 @@ def add(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) 
 def lookup(cache: Cache, terms: Iterable[str]) -> dict[str, Sequence[int]]:
     """The entries of each term that any blob holds."""
     rows = cache.select_in("SELECT term, entries FROM postings WHERE term IN", list(terms))
-    return {term: _unpack(packed) for term, packed in rows}
+    return {term: _entries(packed) for term, packed in rows}
+
+
+def holding_all(cache: Cache, terms: Collection[str]) -> set[int]:
+    """The numbers of the documents that hold every one of these terms."""
+    entries = lookup(cache, terms)
+    return set.intersection(*({entry >> COUNT_BITS for entry in entries.get(term, ())} for term in terms))
 
 
 def terms_after(cache: Cache, prefix: str) -> list[str]:
@@ -68,33 +131,55 @@ def terms_after(cache: Cache, prefix: str) -> list[str]:
 def prune(cache: Cache, blobs: Collection[str]) -> None:
     """Forget every blob but these."""
     with cache.writing():
-        live = documents.keep_only(cache, blobs)
+        _count_up(cache, "changes")
+        _count_up(cache, "prunings")
+        known = _known(cache.db.execute(_ROWS))
+        cache.db.executemany("DELETE FROM documents WHERE blob = ?", [(blob,) for blob in known if blob not in blobs])
+        live = {known[blob][0] for blob in blobs if blob in known}
         rows = cache.db.execute("SELECT term, entries FROM postings").fetchall()
         cache.db.execute("DELETE FROM postings")
-        kept = ((term, array("I", (e for e in _unpack(packed) if e >> COUNT_BITS in live))) for term, packed in rows)
+        kept = ((term, array("I", (e for e in _entries(packed) if e >> COUNT_BITS in live))) for term, packed in rows)
         cache.db.executemany("INSERT INTO postings VALUES (?, ?)", (row for row in kept if row[1]))
 
 
-def _unpack(packed: object) -> "array[int]":
+def shrink(repo: Repo) -> None:
+    """Forget the files that no work tree holds, and delete the caches that are not in use."""
+    delete_unused(repo)
+    if not shared_path(repo).exists():
+        return
+    live = set(of_work_tree(repo).keys.values())
+    # The cache is shared, and each work tree is mostly its HEAD.
+    for head in worktree.checked_out_commits(repo):
+        live.update(trees.files(repo, head).values())
+
+    def compact(cache: Cache) -> None:
+        prune(cache, live)
+        cache.db.execute("VACUUM")
+
+    with_cache(repo, compact)
+
+
+def _entries(packed: object) -> "array[int]":
     if not isinstance(packed, bytes) or len(packed) % 4:
         raise DamagedCacheError("postings")
     return array("I", packed)
 
 
-def _store(cache: Cache, rows: list[documents.Row], entries: dict[str, bytearray]) -> None:
+def _store(cache: Cache, rows: list[_Row], entries: dict[str, bytearray]) -> None:
     # If another process stored a blob first, our entries for it are under a number that nothing uses.
     append = "ON CONFLICT (term) DO UPDATE SET entries = CAST(entries || excluded.entries AS BLOB)"
     with cache.writing():
-        documents.insert(cache, rows)
+        _count_up(cache, "changes")
+        cache.db.executemany("INSERT OR IGNORE INTO documents VALUES (?, ?, ?, ?)", rows)
         cache.db.executemany(f"INSERT INTO postings VALUES (?, ?) {append}", sorted(entries.items()))
 
 
-def _read(corpus: Corpus, batch: list[tuple[int, str]]) -> tuple[list[documents.Row], dict[str, bytes]]:
+def _read(corpus: Corpus, batch: list[tuple[int, str]]) -> tuple[list[_Row], dict[str, bytes]]:
     rows = []
     entries: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
     for number, path in batch:
         data = corpus.read(path)
-        if data is None:  # Not stored: it may be readable next time.
+        if data is None:  # It is not stored, since it may be readable next time.
             continue
         text = text_of(path, data)
         data, prose = (text or "").encode(), kinds.role(path) in (kinds.DOCS, kinds.CHANGELOG)
@@ -112,3 +197,64 @@ def _read(corpus: Corpus, batch: list[tuple[int, str]]) -> tuple[list[documents.
         for term, times in counts.items():
             entries[term].append(base | (times if times < COUNT_MASK else COUNT_MASK))
     return rows, {term: packed.tobytes() for term, packed in entries.items()}
+
+
+def _reserve(cache: Cache, many: int) -> int:
+    """The first of `many` new numbers. They are handed out first, so that no lock is held while files are read."""
+    with cache.writing():
+        row = cache.db.execute("SELECT value FROM counters WHERE name = 'documents'").fetchone()
+        first = row[0] if row else 0
+        if not isinstance(first, int) or not 0 <= first < (1 << _NUMBER_BITS) - many:
+            raise DamagedCacheError("document numbers")
+        cache.db.execute("REPLACE INTO counters VALUES ('documents', ?)", (first + many,))
+    return first
+
+
+def _packed(found: Documents) -> _Packed:
+    return array("i", found.numbers).tobytes(), array("I", found.lengths).tobytes(), found.kinds
+
+
+def _unpacked(packed: _Packed) -> Documents:
+    return Documents(array("i", packed[0]), array("I", packed[1]), packed[2])
+
+
+def _look_up(cache: Cache, blobs: Sequence[str]) -> Documents:
+    known = _known(cache.db.execute(_ROWS))
+    rows = [known.get(blob, (UNINDEXED, 0, "")) for blob in blobs]
+    special = {position: kind for position, (_, _, kind) in enumerate(rows) if kind}
+    return Documents([row[0] for row in rows], [row[1] for row in rows], special)
+
+
+def _updated(cache: Cache, blobs: Sequence[str], earlier_blobs: list[str], earlier: Documents) -> Documents | None:
+    """None if so much is new that the earlier answer is of little help."""
+    places = list(map(dict(zip(earlier_blobs, count())).get, blobs, repeat(-1)))
+    numbers = list(map([*earlier.numbers, UNINDEXED].__getitem__, places))
+    lengths = list(map([*earlier.lengths, 0].__getitem__, places))
+    special = {position: earlier.kinds[place] for position, place in enumerate(places) if place in earlier.kinds}
+    lacking = [position for position, number in enumerate(numbers) if number == UNINDEXED]
+    known = _known(cache.select_in(f"{_ROWS} WHERE blob IN", [blobs[position] for position in lacking]))
+    if len(known) > _MOST_NEW:
+        return None
+    for position in lacking:
+        numbers[position], lengths[position], kind = known.get(blobs[position], (UNINDEXED, 0, ""))
+        if kind:
+            special[position] = kind
+    return Documents(numbers, lengths, special)
+
+
+def _known(rows: Iterable[Any]) -> dict[str, tuple[int, int, str]]:
+    """The number, the length and the kind of each blob."""
+    known = {row[0]: row[1:] for row in rows}
+    for number, length, _ in known.values():
+        if not (type(number) is type(length) is int and 0 <= number < 1 << _NUMBER_BITS and 0 <= length < 1 << 32):
+            raise DamagedCacheError("documents")
+    return known
+
+
+def _counter(cache: Cache, name: str) -> object:
+    return cache.db.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()
+
+
+def _count_up(cache: Cache, name: str) -> None:
+    """This outdates what `documents` has kept under that counter."""
+    cache.db.execute("INSERT INTO counters VALUES (?, 1) ON CONFLICT (name) DO UPDATE SET value = value + 1", (name,))

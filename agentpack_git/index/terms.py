@@ -1,4 +1,8 @@
-"""Text to search terms. An identifier gives the stem of each part, and itself as one compound term."""
+"""What the inverted index takes from a text: its search terms, and the names that it seems to define.
+
+An identifier gives the stem of each part, and itself as one compound term. Defined names are found by patterns, which
+are quick enough for every file; only the leading few get a real outline.
+"""
 
 import re
 import unicodedata
@@ -7,6 +11,7 @@ from functools import cache, lru_cache
 
 from Stemmer import Stemmer
 
+from agentpack_git.index import kinds
 from agentpack_git.text import well_formed
 
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else ord(" ") for byte in range(256))
@@ -31,6 +36,27 @@ _LANGUAGE_OF_SCRIPT = {
     "TAMIL": "tamil",
 }
 _LONGEST_WORD = 60
+"""A word of more characters than this is a hash or encoded data."""
+
+_NAME = rb"([A-Za-z_]\w*+)"
+_KEYWORDS = (
+    rb"(?:(?:export|default|declare|pub(?:\(\w+\))?|public|private|protected|internal|static|final|abstract|async|"
+    rb"open|override|sealed|data|unsafe|typedef|partial|suspend) )*+"
+    rb"(?:def(?: self\.)?|class|function\*?|func(?: \([^)\n]*+\))?|fn|fun|struct|enum|trait|interface|type|module|"
+    rb"record|object|protocol|macro_rules!|#define)(?!\w) ?" + _NAME
+)
+_TOP_LEVEL = rb"(?:export )?(?:pub )?(?:const |var |let |static )?" + _NAME + rb"(?:: [^=\n]{1,80})? ?= "
+_SCRIPT_METHOD = (
+    rb"(?:(?:public|private|protected|static|async|get|set|override) )*+(?:[\w.]+\.)?"
+    + _NAME
+    + rb"(?:\([^()\n]*+\)(?:: [^=\n]{1,80})? \{|(?: =|:) (?:async )?(?:function\b|\([^()\n]*+\) =>))"
+)
+_TYPED_FUNCTION = (
+    rb"(?!return |else |new |throw |await )(?:[\w<>\[\],.:?]++[ *&]++){1,6}(?:\w+::)?" + _NAME + rb"\([^;\n]*+(?!;)"
+)
+_SCRIPT = frozenset(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte"))
+_TYPED = frozenset(("c", "h", "cc", "cpp", "cxx", "hh", "hpp", "hxx", "cu", "java", "cs", "dart", "groovy"))
+_PROSE = frozenset(("md", "markdown", "mdx"))
 
 
 @cache
@@ -105,3 +131,20 @@ def count_terms(data: bytes) -> dict[str, int]:
 def terms(text: str) -> list[str]:
     """The terms of a short text, in order."""
     return [term for word in text.encode(errors="replace").translate(_SEPARATORS).split() for term in _word_terms(word)]
+
+
+def defined_names(path: str, data: bytes) -> set[str]:
+    suffix = kinds.extension(path)
+    if suffix in _PROSE:
+        return set(b" ".join(re.findall(rb"\n#{1,4} ([^\n]{1,100})", b"\n" + data)).decode(errors="replace").split())
+    if not kinds.is_code(path):
+        return set()
+    extra = _SCRIPT_METHOD if suffix in _SCRIPT else _TYPED_FUNCTION if suffix in _TYPED else None
+    return {b"".join(groups).decode() for groups in _definition_pattern(extra).findall(b"\n" + data)}
+
+
+@cache
+def _definition_pattern(extra: bytes | None) -> re.Pattern[bytes]:
+    # Beginning with a literal lets the engine skip from line to line.
+    indented = b"|".join(filter(None, (_KEYWORDS, extra)))
+    return re.compile(rb"\n(?:[ \t]*+(?:" + indented + rb")|" + _TOP_LEVEL + rb")")

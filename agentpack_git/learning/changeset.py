@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from agentpack_git.code.definitions import Definitions, Span, Version
 from agentpack_git.code.edits import ADDED, REMOVED, Edit
+from agentpack_git.code.parsing import Definitions, Span, Version
 from agentpack_git.git.changes import Change
 from agentpack_git.git.commits import Commit
 from agentpack_git.index import kinds

@@ -8,7 +8,7 @@ from agentpack_git.api import memory, output, packs, reports, skills
 from agentpack_git.api.find import find
 from agentpack_git.cli.commands._memory import lesson_lines, paths, remembered_lines
 from agentpack_git.errors import TargetError, UsageError
-from agentpack_git.find.request import FindRequest
+from agentpack_git.find import FindRequest
 from agentpack_git.mcp_server.arguments import Parameter
 from agentpack_git.memory import messages
 from agentpack_git.output import detection

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from agentpack_git.code.definitions import Definitions, Span, Version
 from agentpack_git.code.outline import VERSION
+from agentpack_git.code.parsing import Definitions, Span, Version
 from agentpack_git.git import changes, commits, history, trees
 from agentpack_git.git.changes import Change
 from agentpack_git.git.commits import Commit
@@ -67,7 +67,7 @@ class Follower:
     def spans(self, citation: Citation) -> list[Span]:
         """The lines of a citation that has been followed. Empty for a whole file, and for code that is gone."""
         if citation.name:
-            return self.definitions.of(Version(citation.path)).get(citation.name, [])
+            return self.definitions.spans(Version(citation.path), citation.name)
         if not citation.is_of_lines:
             return []
         lines = self.definitions.lines(Version(citation.path))
@@ -94,10 +94,10 @@ class Follower:
 
     def holds(self, address: Address) -> bool:
         path, name = address
-        return path in self.corpus.blobs and (not name or name in self.definitions.of(Version(path)))
+        return path in self.corpus.blobs and (not name or bool(self.definitions.spans(Version(path), name)))
 
     def _defines(self, path: str, blob: str, name: str) -> bool:
-        return bool(blob) and (not name or name in self.definitions.of(Version(path, blob)))
+        return bool(blob) and (not name or bool(self.definitions.spans(Version(path, blob), name)))
 
     @cached_property
     def _work_in_progress(self) -> list[Change]:

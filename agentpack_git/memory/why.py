@@ -12,7 +12,7 @@ from agentpack_git.git.line_history import LineChange, Span
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.memory import citing, facts, line_authors, messages
+from agentpack_git.memory import facts, line_authors, messages
 from agentpack_git.memory.messages import PastCommit
 from agentpack_git.store import queue
 from agentpack_git.store.records.lesson import REVERT, Lesson
@@ -44,9 +44,9 @@ def why(repo: Repo, text: str, cwd: Path, limit: int | None = None) -> Why:
         raise UsageError(f"the limit must be at least 1, not {limit}", "give a larger `--limit`")
     queue.wait(repo)
     corpus = corpora.of_work_tree(repo)
-    target = citing.resolve(text, corpus, cwd)
+    target, symbols = targets.resolve(text, corpus, cwd)
     lines = split_lines(corpus.text(target.path) or "")
-    spans = citing.spans_of(corpus, target) if target.symbol else []
+    spans = [(symbol.start, symbol.end) for symbol in symbols]
     if target.lines:
         spans = [targets.span_of(target, len(lines))]
     code = "\n".join(line for start, end in spans or [(1, len(lines))] for line in lines[start - 1 : end])

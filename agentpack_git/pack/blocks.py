@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from agentpack_git.code.source import Source
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.git.diff import Hunk
 from agentpack_git.redact import redact
 from agentpack_git.store.records.codec import short_id
@@ -19,11 +19,11 @@ def shown_name(name: str) -> str:
     return name if name.replace(".", "").isidentifier() and len(name) < 30 else one_line(redact(name), 120)
 
 
-def definition_ids(source: Source) -> list[str]:
+def definition_ids(source: ParsedFile) -> list[str]:
     return _ids(source.path, "definition", (definition.name for definition in source.outline.definitions))
 
 
-def of_chunks(source: Source, numbers: Iterable[int]) -> list[Block]:
+def of_chunks(source: ParsedFile, numbers: Iterable[int]) -> list[Block]:
     """A block for each whole definition among these chunks, and one for each other run within a definition."""
     chunks, definitions, blocks = source.chunks, source.outline.definitions, []
     defined = [definition.name for definition in definitions]
@@ -69,7 +69,7 @@ def runs(numbers: Iterable[int]) -> list[list[int]]:
     return [[number for _, number in run] for _, run in grouped]
 
 
-def _text_after(source: Source, line: int, end: int) -> bool:
+def _text_after(source: ParsedFile, line: int, end: int) -> bool:
     return any(map(str.strip, source.lines[line:end]))
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentpack_git import tokens
-from agentpack_git.code.lookup import SymbolIndex
+from agentpack_git.code.symbol_index import SymbolIndex
 from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit
 from agentpack_git.errors import NoTaskError
 from agentpack_git.index.cache import Cache, with_cache

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from agentpack_git.code import source as sources
+from agentpack_git.code import parsing
 from agentpack_git.code.outline import language_of
-from agentpack_git.code.source import Source
-from agentpack_git.code.targets import Target, definitions_named, retrieve_command, span_of
+from agentpack_git.code.parsed_file import ParsedFile
+from agentpack_git.code.targets import Target, retrieve_command, span_of, symbols_in
 from agentpack_git.errors import TargetError
 from agentpack_git.git import objects
 from agentpack_git.git.diff import Hunk
@@ -21,34 +21,36 @@ from agentpack_git.pack.changes import Changes
 from agentpack_git.pack.registry import StoredBlock
 from agentpack_git.redact import redact_lines
 from agentpack_git.style import MARKDOWN
-from agentpack_git.text import encoding_of, is_binary, quote_path, split_lines
+from agentpack_git.text import SNIFF_BYTES, encoding_of, is_binary, quote_path, split_lines
 
 _KEY_LINES = 120
-"""How far above a range a private key may begin."""
+"""How many lines above a range are read too, since a private key that reaches into the range may begin there."""
+_LONGEST_LINE = 10_000
+"""The most characters of a line in a file that is too large to be read whole."""
 
 
 @dataclass(frozen=True)
 class Excerpt:
     path: str
     text: str
-    """Masked. For lines of a file, those lines and nothing else."""
+    """It is masked. For lines of a file, it holds those lines and nothing else."""
     view: str
     name: str = ""
     start: int | None = None
     end: int | None = None
     stale: bool = False
-    """The file changed since the latest pack."""
+    """Whether the file has changed since the latest pack."""
     language: str | None = ""
-    """The fence's tag; None where `text` is rendered already."""
+    """The tag of the code fence, or None where `text` is rendered already."""
     encoding_note: str = ""
     cut: int = 0
-    """Lines left out at the end, to keep within the token limit."""
+    """How many lines were left out at the end, to keep within the token limit."""
 
 
 class Reader:
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._sources: dict[str, Source] = {}
+        self._sources: dict[str, ParsedFile] = {}
 
     def read(self, target: Target, mode: str, base: str | None) -> list[Excerpt]:
         """`base` is the blob that a diff compares with; by default, HEAD's."""
@@ -60,10 +62,7 @@ class Reader:
         source = self._source(path)
         definitions = source.outline.definitions
         if target.symbol:
-            spans = [
-                (definitions[i].name, definitions[i].start, definitions[i].end)
-                for i in definitions_named(source, target.symbol)
-            ]
+            spans = [(symbol.name, symbol.start, symbol.end) for symbol in symbols_in(self._corpus, target)]
         else:
             spans = [("", *span_of(target, len(source.lines)))]
         if mode == "full" or (mode == "symbols" and target.symbol):
@@ -87,11 +86,13 @@ class Reader:
         span = _relocate(split_lines(stored.text or ""), redact_lines(source.lines, 0, len(source.lines)), stored.start)
         return _code(source, stored.name, *span) if span else as_stored(stored)
 
-    def _source(self, path: str) -> Source:
+    def _source(self, path: str) -> ParsedFile:
         if path not in self._sources:
-            self._sources |= with_cache(self._corpus.repo, lambda cache: sources.load(cache, self._corpus, [path]))
-        if path not in self._sources:
-            raise self._unreadable(path)
+            file = ParsedFile(self._corpus, path)
+            if not file.is_text:
+                raise self._unreadable(path)
+            with_cache(self._corpus.repo, lambda cache: parsing.parse(cache, [file]))
+            self._sources[path] = file
         return self._sources[path]
 
     def _unreadable(self, path: str) -> TargetError:
@@ -99,7 +100,7 @@ class Reader:
         if (file := open_file(self._corpus.repo, path)) is None:
             return TargetError(f"cannot read {shown}", "check the file's permissions")
         with file:
-            if is_binary(file.read(8000)):
+            if is_binary(file.read(SNIFF_BYTES)):
                 return TargetError(f"{shown} is a binary file", "only text is served")
         limit = f"{size_limit(path) >> 20} MB"
         return TargetError(
@@ -121,7 +122,7 @@ class Reader:
         if file is None:
             raise self._unreadable(target.path)
         with file:
-            head = file.read(8000)
+            head = file.read(SNIFF_BYTES)
             if target.lines is None or is_binary(head):
                 raise self._unreadable(target.path)
             file.seek(0)
@@ -169,7 +170,8 @@ def as_stored(stored: StoredBlock) -> Excerpt:
 def render(excerpt: Excerpt) -> str:
     place = f"lines {excerpt.start}-{excerpt.end}" if excerpt.start and excerpt.view != "full" else ""
     view = "" if excerpt.view in ("lines", "symbols") else excerpt.view.replace("as_stored", "as the pack showed it")
-    facts = (blocks.shown_name(excerpt.name), place, view, "STALE: the file changed since the pack" * excerpt.stale)
+    warning = "STALE: the file changed since the pack" if excerpt.stale else ""
+    facts = (blocks.shown_name(excerpt.name), place, view, warning)
     body = excerpt.text if excerpt.language is None else MARKDOWN.fence(excerpt.text, excerpt.language)
     rest = f"[{excerpt.cut} more lines" if excerpt.cut else ""
     if excerpt.cut and excerpt.end and excerpt.view != "as_stored":
@@ -184,8 +186,8 @@ def render(excerpt: Excerpt) -> str:
     )
 
 
-def _whole_definitions(source: Source, first: int, last: int, *, innermost: bool) -> list[Excerpt]:
-    """Those that these lines touch: the innermost ones, or those at the top level."""
+def _whole_definitions(source: ParsedFile, first: int, last: int, *, innermost: bool) -> list[Excerpt]:
+    """The definitions that these lines touch: the innermost ones, or those at the top level."""
     definitions = source.outline.definitions
     touched = [i for i in views.outlined(source) if definitions[i].start <= last and first <= definitions[i].end]
     parents = {definitions[i].parent for i in touched}
@@ -193,7 +195,7 @@ def _whole_definitions(source: Source, first: int, last: int, *, innermost: bool
     return [_code(source, definition.name, definition.start, definition.end) for definition in chosen]
 
 
-def _code(source: Source, name: str, start: int, end: int) -> Excerpt:
+def _code(source: ParsedFile, name: str, start: int, end: int) -> Excerpt:
     return Excerpt(
         source.path, source.verbatim(start, end), "symbols", name, start, end, language=source.outline.language
     )
@@ -220,9 +222,9 @@ def _relocate(wanted: list[str], lines: list[str], was: int) -> tuple[int, int] 
 
 
 def _bounded_lines(stream: io.TextIOWrapper) -> Iterator[str]:
-    """A huge file may be one line, which is cut rather than held in memory."""
-    while line := stream.readline(10_000):
+    """The lines of a huge file. It may be all one line, which is cut rather than held in memory."""
+    while line := stream.readline(_LONGEST_LINE):
         rest = line
         while rest and not rest.endswith("\n"):
             rest = stream.readline(1 << 20)
-        yield line.rstrip("\r\n") + (" [… line cut]" if len(line) == 10_000 and rest is not line else "")
+        yield line.rstrip("\r\n") + (" [… line cut]" if len(line) == _LONGEST_LINE and rest is not line else "")

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from agentpack_git.code.lookup import SymbolIndex, precedence
-from agentpack_git.code.places import Match
+from agentpack_git.code.searched_files import Match
+from agentpack_git.code.symbol_index import SymbolIndex, precedence
 from agentpack_git.compiler import Layer, Trim
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import terms

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from agentpack_git.code.source import Source
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.pack import blocks, units
 from agentpack_git.pack.selection import Choice
 from agentpack_git.store.records.pack import PackRecord, Pointer
@@ -66,7 +66,7 @@ def runners_up(choices: Sequence[Choice], least: float) -> list[Pointer]:
     return [pointer for _, pointer in sorted(likely, key=lambda pair: -pair[0])]
 
 
-def at(source: Source, number: int) -> Pointer:
+def at(source: ParsedFile, number: int) -> Pointer:
     chunk = source.chunks[number]
     owner = source.owner(chunk)
     name = short_name(owner.name) if owner else "imports" if units.is_header(source, number) else ""

@@ -8,14 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from agentpack_git import tokens
-from agentpack_git.code import targets as naming
-from agentpack_git.code.targets import NoSuchFileError, Target
+from agentpack_git.code.targets import NoSuchFileError, Target, defined_as, parse
 from agentpack_git.compiler import Count, most_that_fit, within
 from agentpack_git.errors import BudgetTooSmallError, StaleError, TargetError, UsageError
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index import kinds
-from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.notebooks import is_notebook, last_line
 from agentpack_git.pack import registry as registries
@@ -23,14 +21,13 @@ from agentpack_git.pack.excerpts import Excerpt, Reader, as_stored, render
 from agentpack_git.pack.registry import Registry, Requester
 from agentpack_git.store import events, queue
 from agentpack_git.store.state import State
-from agentpack_git.text import counted, one_line, quote_path
+from agentpack_git.text import closest, counted, one_line, quote_path
 
 MODES = ("full", "symbols", "skeleton", "summary", "diff", "as_stored")
 KINDS = ("any", "selected", "omitted")
 
-_MOST_DEFINITIONS = 3
-"""Of a bare name, that are served. Others are listed."""
-_MOST_LISTED = 10
+_MOST_DEFINITIONS, _MOST_LISTED = 3, 10
+"""How many definitions of a bare name are served, and how many further ones are listed."""
 _PACK_FIRST = 'make one with `git agentpack pack "TASK"`'
 
 
@@ -57,7 +54,7 @@ def retrieve(
     max_bytes: int | None = None,
     requester: Requester | None = None,
 ) -> Retrieval:
-    """`max_bytes` holds where `max_tokens` is not given."""
+    """`max_bytes` limits the answer only where `max_tokens` is not given."""
     _check_choices(mode, kind)
     if not targets and not block_ids and kind == "any":
         raise UsageError("nothing to retrieve", "give NAME, PATH, PATH::Class.method, PATH:10-40, --block-id or --kind")
@@ -79,7 +76,7 @@ def retrieve(
     ending = "".join(f"[{note}]\n" for note in notes)
     excerpts, text = _within(excerpts, ending, max_tokens, count)
     if max_bytes and max_tokens is None:
-        with suppress(BudgetTooSmallError):  # Its first line alone is longer.
+        with suppress(BudgetTooSmallError):  # The first line alone is longer, so nothing is cut.
             excerpts, text = _within(excerpts, ending, max_bytes, lambda text: len(text.encode(errors="replace")))
     result = Retrieval(text, tuple(excerpts), count(text), notes)
     _log(state, result, registry, time.perf_counter() - started)
@@ -106,7 +103,7 @@ def _log(state: State, result: Retrieval, registry: Registry | None, seconds: fl
 
 
 class _Server:
-    """The work tree and the latest pack, side by side."""
+    """Serves targets from the work tree, and says where that differs from what the latest pack saw."""
 
     def __init__(self, corpus: Corpus, registry: Registry | None, mode: str, allow_stale: bool) -> None:
         self._corpus, self._registry, self._mode, self._allow_stale = corpus, registry, mode, allow_stale
@@ -150,47 +147,19 @@ class _Server:
             return [excerpt for target in self._definitions(text, error) for excerpt in self.read(target)]
         return self.read(target)
 
-    def _definitions(self, name: str, no_file: TargetError) -> list[Target]:
-        from agentpack_git.code.lookup import SymbolIndex, dotted
-        from agentpack_git.find.hits import is_name
-        from agentpack_git.find.nearest import nearest_names
-
-        def look(cache: Cache) -> list[Target]:
-            index = SymbolIndex(cache, self._corpus)
-            found = index.definitions(name)
-            if not found and not self._looks_like_a_path(name):
-                near = nearest_names(index.files, dotted(name))
-                hint = f"nearest: {', '.join(near)}" if near else no_file.hint
-                raise TargetError(f"no file or definition {one_line(name, 80)}", hint)
-            # A class is served with its constructors, and the outline of a file lacks its fields and itself.
-            owners = {(symbol.path, f"{symbol.name}.{symbol.bare_name}") for symbol in found}
-            return [
-                Target(symbol.path, lines=(symbol.start, symbol.end))
-                if symbol.kind in ("field", "component")
-                else Target(*symbol[:2])
-                for symbol in found
-                if symbol[:2] not in owners
-            ]
-
-        found = list(dict.fromkeys(with_cache(self._corpus.repo, look))) if is_name(name) else []
-        if not found:
-            raise no_file
+    def _definitions(self, name: str, no_file: NoSuchFileError) -> list[Target]:
+        found = list(dict.fromkeys(Target(one.path, one.name) for one in defined_as(self._corpus, name, no_file)))
         if others := found[_MOST_DEFINITIONS:]:
             listed = ", ".join(map(str, others[:_MOST_LISTED])) + (", …" if len(others) > _MOST_LISTED else "")
             self.notes.append(f"{counted(len(others), 'more definition')} of {name}: {listed}")
         return found[:_MOST_DEFINITIONS]
 
-    def _looks_like_a_path(self, name: str) -> bool:
-        """It ends like one of the files, or is a folder."""
-        ending = f".{kinds.extension(name)}"
-        return any(path.endswith(ending) or f"/{name}/" in f"/{path}" for path in self._corpus.blobs)
-
     def _target(self, text: str, cwd: Path) -> Target:
-        # What the pack showed outlives its file.
+        # What the pack showed can be had even after its file is deleted.
         gone = self._registry and text in self._registry.views and text not in self._corpus.blobs
         if gone and self._mode == "as_stored" and self._corpus.visible([text]):
             return Target(text)
-        return naming.parse(text, self._corpus, cwd)
+        return parse(text, self._corpus, cwd)
 
     def read(self, target: Target) -> list[Excerpt]:
         path, stale = target.path, self._is_stale(target.path)
@@ -210,7 +179,7 @@ class _Server:
         return replace(excerpt, stale=stale, encoding_note=note)
 
     def read_all(self, paths: Sequence[str]) -> list[Excerpt]:
-        """Those that can be served: a pack also lists binary files, and files may have gone since."""
+        """Those of `paths` that can be served: a pack also lists binary files, and files may have gone since."""
         found = []
         for path in self._corpus.visible(paths):
             try:
@@ -226,7 +195,7 @@ class _Server:
         assert self._registry
         known, id = self._registry.blocks, id.strip().lstrip("#").lower()
         if id not in known:
-            close = [f"{near} ({known[near].name})" for near in naming.nearest(id, known, "/")]
+            close = [f"{near} ({known[near].name})" for near in closest(id, known)]
             hint = f"nearest: {', '.join(close)}" if close else "`git agentpack pack --format json` lists the ids"
             raise TargetError(f"the latest pack has no block '{one_line(id, 40)}'", hint)
         stored = known[id]

@@ -5,7 +5,7 @@ import re
 from itertools import groupby, islice
 
 from agentpack_git.code.outline.comments import is_legal
-from agentpack_git.code.source import Source
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.index import kinds
 
 Unit = tuple[int, ...]
@@ -23,7 +23,7 @@ _HEADER = re.compile(r"\s*(?:import|from \S+ import|export .* from|use|using|#in
 _FORWARDS = re.compile(r"\s*(?:return )?(?:await )?[\w.()]+(?:\([\w\s.,*=]*\))?;?\s*")
 
 
-def of(source: Source) -> list[Unit]:
+def of(source: ParsedFile) -> list[Unit]:
     """Each chunk alone, but the chunks of a short function together."""
     definitions = source.outline.definitions
 
@@ -38,7 +38,7 @@ def of(source: Source) -> list[Unit]:
     return [tuple(numbers) for _, numbers in groupby(range(len(source.chunks)), key=unit_of)]
 
 
-def least_chance(source: Source, unit: Unit) -> float:
+def least_chance(source: ParsedFile, unit: Unit) -> float:
     """The chance from which a unit may be shown. It is 0 for logic, which is always worth reading."""
     if not kinds.is_code(source.path):
         return 0.0
@@ -49,13 +49,13 @@ def least_chance(source: Source, unit: Unit) -> float:
     return _WRAPPER_CHANCE if _only_forwards(source, unit) else 0.0
 
 
-def is_licence(source: Source, number: int) -> bool:
+def is_licence(source: ParsedFile, number: int) -> bool:
     chunk = source.chunks[number]
     is_opening_comment = number == 0 and chunk.owner < 0 and chunk.prose >= _MOSTLY_PROSE
     return is_opening_comment and kinds.is_code(source.path) and is_legal(source.chunk_text(0))
 
 
-def is_header(source: Source, number: int) -> bool:
+def is_header(source: ParsedFile, number: int) -> bool:
     """Whether a chunk is mostly the imports of its file."""
     chunk = source.chunks[number]
     if chunk.owner >= 0 or not kinds.is_code(source.path):
@@ -69,7 +69,7 @@ def _is_statement(line: str) -> bool:
     return line[:1].strip() not in ("", ")", "}") and not _COMMENT.match(line)
 
 
-def _only_forwards(source: Source, unit: Unit) -> bool:
+def _only_forwards(source: ParsedFile, unit: Unit) -> bool:
     owner = source.owner(source.chunks[unit[0]])
     if owner is None or owner.kind not in _CALLABLE:
         return False

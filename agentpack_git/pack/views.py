@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from agentpack_git.code.outline import Definition
-from agentpack_git.code.source import Source
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.git.diff import Hunk
 from agentpack_git.pack import blocks
 from agentpack_git.redact import MASK, redact, redact_lines
@@ -19,7 +19,7 @@ def titled(style: Style, path: str, view: str, *parts: str) -> str:
     return style.section(f"{quote_path(path)} ({view})", *parts)
 
 
-def masking_note(source: Source | None, body: str) -> str:
+def masking_note(source: ParsedFile | None, body: str) -> str:
     """A note if masking changed `body`. A file that merely holds the mask's own text gets none."""
     masked = (line.lstrip("+-") for line in body.split("\n") if MASK in line)
     if source and MASK in body and any(line.strip() not in source.text for line in masked):
@@ -27,16 +27,16 @@ def masking_note(source: Source | None, body: str) -> str:
     return ""
 
 
-def code(source: Source, start: int, end: int) -> str:
+def code(source: ParsedFile, start: int, end: int) -> str:
     return source.shown(start, end)
 
 
-def full(style: Style, source: Source) -> str:
+def full(style: Style, source: ParsedFile) -> str:
     whole = style.fence(code(source, 1, len(source.lines)), source.outline.language)
     return f"{style.label(f'1-{len(source.lines)}')}\n{whole}"
 
 
-def symbols(style: Style, source: Source, numbers: Collection[int]) -> str:
+def symbols(style: Style, source: ParsedFile, numbers: Collection[int]) -> str:
     """Each run of chunks under its line range, its names, and the definition that it begins inside."""
     parts, introduced = [], set()
     for run in blocks.runs(numbers):
@@ -64,7 +64,7 @@ def diff(style: Style, path: str, hunks: Sequence[Hunk], kept: Collection[int]) 
     return "\n".join(parts)
 
 
-def outlined(source: Source) -> list[int]:
+def outlined(source: ParsedFile) -> list[int]:
     """The definitions that a skeleton shows: all that have a name, but for small ones local to a function."""
     definitions = source.outline.definitions
 
@@ -75,14 +75,14 @@ def outlined(source: Source) -> list[int]:
     return [index for index, definition in enumerate(definitions) if definition.name and not local(definition)]
 
 
-def skeleton(style: Style, source: Source, chosen: Collection[int]) -> str:
+def skeleton(style: Style, source: ParsedFile, chosen: Collection[int]) -> str:
     lines = signatures(source, chosen, docs=False)
     if left := len(outlined(source)) - len(chosen):
         lines.append(f"… and {left} more")
     return style.fence("\n".join(lines))
 
 
-def signatures(source: Source, chosen: Collection[int], *, docs: bool) -> list[str]:
+def signatures(source: ParsedFile, chosen: Collection[int], *, docs: bool) -> list[str]:
     """Each signature's first line after its range. With `docs`, all of it after its line number, then its doc."""
     lines, reached = [], 0
     for definition in (source.outline.definitions[index] for index in sorted(chosen)):
@@ -100,7 +100,7 @@ def signatures(source: Source, chosen: Collection[int], *, docs: bool) -> list[s
     return lines
 
 
-def summary(source: Source, first: Sequence[int] = (), most: int = 6) -> str:
+def summary(source: ParsedFile, first: Sequence[int] = (), most: int = 6) -> str:
     """One line about a file, which names the definitions in `first` before any others."""
     definitions = source.outline.definitions
     shown = outlined(source)
@@ -132,7 +132,7 @@ def _names(owners: list[Definition], start: int, end: int) -> str:
     return ", ".join(names) + (", …" if len(inner) > 3 else "")
 
 
-def _enclosing(source: Source, index: int, line: int) -> Definition | None:
+def _enclosing(source: ParsedFile, index: int, line: int) -> Definition | None:
     """The innermost definition whose signature lies above `line`."""
     definitions = source.outline.definitions
     while index >= 0 and definitions[index].line >= line:

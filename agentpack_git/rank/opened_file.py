@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from heapq import nlargest
 
-from agentpack_git.code.source import Source
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.index import kinds
 from agentpack_git.index.terms import compound, terms
 from agentpack_git.rank.first_look import FirstLook
@@ -38,7 +38,7 @@ def _name_terms(name: str) -> tuple[str, frozenset[str]]:
 class OpenedFile:
     """How each chunk of one file matches the task. Every score is by chunk number."""
 
-    def __init__(self, source: Source, first_look: FirstLook, mentions: Sequence[Mention]) -> None:
+    def __init__(self, source: ParsedFile, first_look: FirstLook, mentions: Sequence[Mention]) -> None:
         self.source, self._query = source, first_look.query
         self.body, self.title, self.cover, self.local = (tally() for _ in range(4))
         self.named, self.named_around, self.name_words = (tally() for _ in range(3))
@@ -48,7 +48,7 @@ class OpenedFile:
         self.quoted = ""
         """The longest of the task's phrases that the file holds."""
         self.own_names = [definition.name.rpartition(".")[2] for definition in source.outline.definitions]
-        self._holding = {term: entries for term in first_look.worth if (entries := source.holding(term))}
+        self._holding = {term: entries for term in first_look.worth if (entries := source.terms.holding(term))}
         self.words = list(self._holding)
         """The task's terms in this file, the most telling first."""
         self._match_terms(first_look)
@@ -98,9 +98,9 @@ class OpenedFile:
         for phrase in self._query.phrases:
             # Only a chunk that holds all of its terms can hold the phrase.
             wanted = [term for term in _name_terms(phrase)[1] if term in self._query.weights]
-            if not wanted or not all(map(source.holds, wanted)):
+            if not wanted or not all(term in source.terms for term in wanted):
                 continue
-            chunks = set.intersection(*({chunk for chunk, _ in source.holding(term)} for term in wanted[:3]))
+            chunks = set.intersection(*({chunk for chunk, _ in source.terms.holding(term)} for term in wanted[:3]))
             holders = [number for number in sorted(chunks) if phrase in source.chunk_text(number)]
             for number in holders:
                 self.phrase[number] += (1 - source.chunks[number].prose / 2) / len(holders)
@@ -123,7 +123,7 @@ class OpenedFile:
 
     def _match_message(self, message: str) -> None:
         source, pieces = self.source, _message_pieces(message)
-        held = [piece for piece, words in pieces if all(map(source.holds, words))]
+        held = [piece for piece, words in pieces if all(word in source.terms for word in words)]
         lines = Counter(line for piece in held for line in _lines_with(source.text, piece))
         for line, found in lines.items():
             number = max(bisect_right(source.chunks, line, key=lambda chunk: chunk.start) - 1, 0)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
-from agentpack_git.code.source import Source
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.index import kinds
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
@@ -61,7 +61,7 @@ class RankedFile(NamedTuple):
     kind: str
     chance: float
     reasons: tuple[str, ...]
-    source: Source | None = None
+    source: ParsedFile | None = None
     """None if the file was not opened, or is not text."""
     chunk_shares: Sequence[float] = ()
     """How `chance` divides among the source's chunks."""
@@ -246,7 +246,7 @@ def _grounds(look: SecondLook, file: int, *, has_hints: bool) -> float:
     subject = first_look.query.title_terms - INTENT_TERMS or first_look.query.title_terms
     worth = {term: first_look.rarity.get(term, unknown) for term in subject}
     in_path = set(terms(look.catalog.paths[file]))
-    held = sum(worth[term] for term in worth if term in in_path or (opened and opened.source.holds(term)))
+    held = sum(worth[term] for term in worth if term in in_path or (opened and term in opened.source.terms))
     direct = [first_look.scores[name].get(file, 0.0) for name in ("named", "module", "same subject")]
     quoted = opened.message.values() if opened else ()
     return min(max(held / (sum(worth.values()) or 1), *direct, *quoted, _STRONG_GROUNDS if has_hints else 0.0), 1.0)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from heapq import nlargest
 
-from agentpack_git.code import source
+from agentpack_git.code import parsing
 from agentpack_git.git import worktree
 from agentpack_git.index import commits, kinds
 from agentpack_git.index.cache import Cache
@@ -70,8 +70,9 @@ class SecondLook:
 
     def open(self, files: Sequence[int]) -> None:
         paths = {self.catalog.paths[file]: file for file in files if file not in self.opened_files}
-        for path, loaded in source.load(self._cache, self.catalog.corpus, list(paths)).items():
-            self.opened_files[paths[path]] = OpenedFile(loaded, self.first_look, self.mentions.get(paths[path], ()))
+        for loaded in parsing.chunked(self._cache, self.catalog.corpus, paths):
+            file = paths[loaded.path]
+            self.opened_files[file] = OpenedFile(loaded, self.first_look, self.mentions.get(file, ()))
 
     def closer_features(self, first: Scores) -> dict[int, dict[str, float]]:
         """The features of the leading files and of those they lead to. `first` has the pool model's chances."""
@@ -180,7 +181,7 @@ def _neighbours(
                 beside[file] += weight
             if compound(module_name(catalog.paths[lead])) == name:
                 namesake[file] += weight
-            if lead in opened and opened[lead].source.holds(name):
+            if lead in opened and name in opened[lead].source.terms:
                 spoken[file] += weight
     return {"beside": beside, "namesake": namesake, "spoken of": spoken}
 

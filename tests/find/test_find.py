@@ -10,10 +10,9 @@ import pytest
 from agentpack_git import tokens
 from agentpack_git.api.find import find, find_all
 from agentpack_git.api.packs import pack, retrieve
-from agentpack_git.code import files, symbols, warming
+from agentpack_git.code import parsing, searched_files
 from agentpack_git.errors import BudgetTooSmallError, TargetError, UsageError
-from agentpack_git.find import hits
-from agentpack_git.find.request import FindRequest
+from agentpack_git.find import FindRequest, hits
 from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus
 from agentpack_git.index.cache import with_cache
@@ -42,7 +41,7 @@ def lists(repo, *queries, **options):
 
 def warm(repo):
     found = discover(repo.root)
-    with_cache(found, lambda cache: warming.warm(cache, corpus.of_work_tree(found)))
+    with_cache(found, lambda cache: parsing.warm(cache, corpus.of_work_tree(found)))
 
 
 def test_the_command_prints_the_manuals_example_and_starts_no_task(shop):
@@ -95,20 +94,21 @@ def test_a_hook_parses_only_what_is_new(shop):
     shop.commit("Add", {"shop/tax.py": "def rate(): ...\n"})
     assert with_records(shop) == set(SHOP)
     found = discover(shop.root)
-    with_cache(found, lambda cache: warming.keep_warm(cache, corpus.of_work_tree(found)))
+    with_cache(found, lambda cache: parsing.keep_warm(cache, corpus.of_work_tree(found)))
     assert with_records(shop) == {*SHOP, "shop/tax.py"}
 
 
 def outline_only(repo, monkeypatch):
     """As `init` leaves the later files of a large repository."""
-    monkeypatch.setattr(warming, "MOST_AT_FIRST", 0)
+    monkeypatch.setattr(parsing, "MOST_AT_FIRST", 0)
     warm(repo)
 
 
 def with_records(repo):
     found = discover(repo.root)
     tree = corpus.of_work_tree(found)
-    return set(with_cache(found, lambda cache: symbols.defined_names(cache, tree, list(tree.blobs))))
+    known = with_cache(found, lambda cache: parsing.known_names(cache, tree, tree.blobs))
+    return {path for path in known if known[path].has_fields}
 
 
 def test_outlines_give_the_same_answer_and_spare_the_parsing(shop, monkeypatch):
@@ -116,7 +116,7 @@ def test_outlines_give_the_same_answer_and_spare_the_parsing(shop, monkeypatch):
     shutil.rmtree(shop.root / ".git/agentpack")
     outline_only(shop, monkeypatch)
     assert text(shop, "total", "Cart") == expected
-    assert with_records(shop) == {"README.md"}
+    assert with_records(shop) == set()
     assert "shop/cart.py" in pack("fix the total of a cart", cwd=shop.root).text
 
 
@@ -130,7 +130,7 @@ def test_a_field_is_found_though_outlines_lack_it(shop, monkeypatch, query, name
 
 def test_outlines_know_the_definitions_that_patterns_miss(shop, monkeypatch):
     shop.commit("Add", {"a.lua": "local M = {}\nM.pay = function()\nend\n", "b.py": '"""\ndef pay(): ...\n"""\n'})
-    monkeypatch.setattr(files, "_MOST_TO_PARSE", 0)
+    monkeypatch.setattr(searched_files, "_MOST_TO_PARSE", 0)
     outline_only(shop, monkeypatch)
     assert re.findall(r"(?m)^(\S+):\d+-\d+ ", text(shop, "pay")) == ["shop/checkout.py", "a.lua"]
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 import pytest
 
 from agentpack_git.api import hooks, memory, packs, setup
-from agentpack_git.code.files import Files
+from agentpack_git.code.searched_files import SearchedFiles
 from agentpack_git.git import notes, objects, packfiles
 from agentpack_git.git.repo import discover
-from agentpack_git.index import cache, corpus, documents, postings
+from agentpack_git.index import cache, corpus, postings
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.loop import run_records
 from agentpack_git.progress import silent
@@ -36,14 +36,16 @@ def cached_for(repo, files):
 
     def read(opened):
         Catalog(opened, files, silent)
-        ids = list(files.blobs.values())
-        blobs = dict(zip(documents.of(opened, ids).numbers, ids, strict=True))
-        assert documents.UNINDEXED not in blobs
+        ids = list(files.keys.values())
+        blobs = dict(zip(postings.documents(opened, ids).numbers, ids, strict=True))
+        assert postings.UNINDEXED not in blobs
         terms = [term for (term,) in opened.db.execute("SELECT term FROM postings")]
         entries = ((term, entry) for term, found in postings.lookup(opened, terms).items() for entry in found)
         numbered = ((entry >> postings.COUNT_BITS, term, entry & postings.COUNT_MASK) for term, entry in entries)
         words = {(blobs[number], term, count) for number, term, count in numbered if number in blobs}
-        return words | {(file.path, *file.outline) for file in Files(opened, files).open(files.blobs)}
+        return words | {
+            (file.path, *file.outline.definitions) for file in SearchedFiles(opened, files).open(files.blobs)
+        }
 
     return cache.with_cache(repo, read)
 

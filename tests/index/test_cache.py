@@ -4,7 +4,7 @@ from functools import partial
 
 from agentpack_git.api.packs import pack
 from agentpack_git.git.repo import discover
-from agentpack_git.index import commits, corpus, documents, postings
+from agentpack_git.index import commits, corpus, postings
 from agentpack_git.index.cache import shared_path, with_cache
 from agentpack_git.progress import silent
 
@@ -50,7 +50,7 @@ def test_pruning_forgets_old_blobs_and_keeps_the_rest(repo):
 
 
 def test_a_blob_that_was_pruned_and_comes_back_is_indexed_again(repo, monkeypatch):
-    monkeypatch.setattr(documents, "_MOST_NEW", 1)
+    monkeypatch.setattr(postings, "_MOST_NEW", 1)
     repo.commit("One", {"a.py": "okapi = 1\n", "b.py": "zebra = 1\n"})
     work_done(repo.root)
     repo.write({"a.py": "tapir = 1\n"})
@@ -61,15 +61,15 @@ def test_a_blob_that_was_pruned_and_comes_back_is_indexed_again(repo, monkeypatc
 
 
 def test_documents_that_follow_the_edits_equal_those_looked_up_at_once(repo, monkeypatch):
-    monkeypatch.setattr(documents, "_MOST_NEW", 2)
+    monkeypatch.setattr(postings, "_MOST_NEW", 2)
     repo.commit("One", {"m.py": "# @generated\nzebra = 0\n", "n.py": "zebra = 1\n", "p.png": "x", "z.py": "z = 1\n"})
     found = discover(repo.root)
     for edit in ({"a.py": "# @generated\n"}, {"n.py": None}, {"b.py": "b b b", "z.py": "zz zz"}, {"c.py": "z = 1\n"}):
         work_done(repo.root)
         repo.write(edit)
         blobs = list(corpus.of_work_tree(found).blobs.values())
-        followed = with_cache(found, partial(documents.of, blobs=blobs))
-        assert followed == with_cache(found, partial(documents._look_up, blobs=blobs))
+        followed = with_cache(found, partial(postings.documents, blobs=blobs))
+        assert followed == with_cache(found, partial(postings._look_up, blobs=blobs))
     assert len(followed.kinds) == 2
 
 

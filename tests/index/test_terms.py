@@ -1,8 +1,7 @@
 import pytest
 
 from agentpack_git.api import packs
-from agentpack_git.index.names import defined_names
-from agentpack_git.index.terms import terms
+from agentpack_git.index.terms import defined_names, terms
 
 
 @pytest.mark.parametrize(

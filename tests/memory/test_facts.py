@@ -10,7 +10,7 @@ from agentpack_git.api import memory, packs
 from agentpack_git.api.find import find
 from agentpack_git.api.impact import impact
 from agentpack_git.errors import AgentpackError, TargetError, UsageError
-from agentpack_git.find.request import FindRequest
+from agentpack_git.find import FindRequest
 from agentpack_git.git.repo import discover
 from agentpack_git.impact import wording
 from agentpack_git.index import corpus

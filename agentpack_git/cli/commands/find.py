@@ -23,7 +23,7 @@ def command(
     first, with their code. The exit status is 1 if nothing was found.
     """
     from agentpack_git.api.find import find, find_all
-    from agentpack_git.find.request import FindRequest
+    from agentpack_git.find import FindRequest
 
     request = FindRequest(queries, uses, regex, paths, max_tokens)
     if not as_json:

@@ -4,11 +4,11 @@ import posixpath
 import re
 from collections.abc import Collection
 
-from agentpack_git.code.files import Files
+from agentpack_git.code.searched_files import SearchedFiles
 
 
 class Folders:
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: SearchedFiles) -> None:
         self.files = files
         self.by_folder: dict[str, list[str]] = {}
         self._by_name: dict[str, list[str]] = {}

@@ -4,15 +4,15 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.code.scopes.model import CALLABLE, WITH_MEMBERS, Binding, Span
-from agentpack_git.code.symbols import SymbolFile
 from agentpack_git.code.uses.dialects import dialect_of
 
 
 class Declared(NamedTuple):
     """Something that the repository declares."""
 
-    file: SymbolFile
+    file: ParsedFile
     name: str
     binding: Binding
 
@@ -41,7 +41,7 @@ class Declared(NamedTuple):
 class Type(NamedTuple):
     """One of the repository's types, or an instance of it."""
 
-    file: SymbolFile
+    file: ParsedFile
     name: str
     body: int
     """The index of the scope that holds its members, or -1 if it has no body."""
@@ -49,7 +49,7 @@ class Type(NamedTuple):
     """The types whose members it has too: those that it extends, embeds or is an alias of."""
 
     @classmethod
-    def at(cls, file: SymbolFile, body: int) -> "Type":
+    def at(cls, file: ParsedFile, body: int) -> "Type":
         return cls(file, file.scopes[body].name, body, file.scopes[body].bases)
 
 

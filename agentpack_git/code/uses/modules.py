@@ -5,7 +5,7 @@ import re
 import sys
 from functools import cached_property
 
-from agentpack_git.code.symbols import SymbolFile
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.code.uses.dialects import ECMASCRIPT
 from agentpack_git.code.uses.ecmascript_modules import EcmascriptModules
 from agentpack_git.code.uses.folders import Folders, nearest
@@ -20,7 +20,7 @@ class Modules:
         self._folders = folders
         self._found: dict[tuple[str, str, str], list[Imported]] = {}
 
-    def imported(self, importer: SymbolFile, written: str) -> list[Imported]:
+    def imported(self, importer: ParsedFile, written: str) -> list[Imported]:
         folder = posixpath.dirname(importer.path)
         key = (folder, importer.language, written)
         if key not in self._found:

@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from agentpack_git.code.files import Files, word_pattern
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.code.scopes import model
-from agentpack_git.code.symbols import SymbolFile
+from agentpack_git.code.searched_files import SearchedFiles, word_pattern
 from agentpack_git.code.uses.dialects import dialect_of
 from agentpack_git.code.uses.folders import Folders, above
 from agentpack_git.code.uses.meanings import Declared, Foreign, Meaning, Module, Type, Unbound
@@ -35,12 +35,12 @@ _DECLARING = re.compile(
 
 
 class Names(ABC):
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: SearchedFiles) -> None:
         self.files = files
         self.folders = Folders(files)
         self.modules = Modules(self.folders)
         self._known: dict[tuple[Any, ...], list[Any]] = {}
-        self._declarations: dict[tuple[SymbolFile, str], dict[int | str, list[Declared]]] = {}
+        self._declarations: dict[tuple[ParsedFile, str], dict[int | str, list[Declared]]] = {}
         self._depth = 0
 
     @abstractmethod
@@ -68,11 +68,11 @@ class Names(ABC):
                 self._depth -= 1
         return self._known[key]
 
-    def declared_at(self, file: SymbolFile, start: int, end: int) -> Declared | None:
+    def declared_at(self, file: ParsedFile, start: int, end: int) -> Declared | None:
         """What the name in this span declares, if that is what it does there."""
         return next(iter(self._declared(file, file.code[start:end], f"@{start}", ANY)), None)
 
-    def _declared(self, file: SymbolFile, name: str, home: int | str, roles: Roles) -> list[Declared]:
+    def _declared(self, file: ParsedFile, name: str, home: int | str, roles: Roles) -> list[Declared]:
         """A name's bindings in a scope, for a type that they stand outside of (by its name), or at "@offset"."""
         if (file, name) not in self._declarations:
             homes = self._declarations[file, name] = {}
@@ -87,7 +87,7 @@ class Names(ABC):
         left_out = [None] if len(found) > _MAX_BINDINGS else []
         return [meaning for declared in found for meaning in self._followed(declared)] + left_out
 
-    def _lookup(self, file: SymbolFile, name: str, offset: int, roles: Roles) -> list[Meaning]:
+    def _lookup(self, file: ParsedFile, name: str, offset: int, roles: Roles) -> list[Meaning]:
         """Look for a name from the scope at `offset` outwards."""
         dialect = dialect_of(file.language)
         innermost = index = file.scope_at(offset)
@@ -111,7 +111,7 @@ class Names(ABC):
             index = scope.parent
         return self._once(("top", file, name, roles), lambda: self._top_level(file, name, roles), [None]) + doubts
 
-    def _top_level(self, file: SymbolFile, name: str, roles: Roles) -> list[Meaning]:
+    def _top_level(self, file: ParsedFile, name: str, roles: Roles) -> list[Meaning]:
         found = self._in_file(file, name, roles)
         if found and file.language != "python":
             return found
@@ -124,7 +124,7 @@ class Names(ABC):
             found = self._anywhere(file, name, roles)
         return found or self._by_wildcard(file, name, roles) or [Unbound()]
 
-    def _in_file(self, file: SymbolFile, name: str, roles: Roles) -> list[Meaning]:
+    def _in_file(self, file: ParsedFile, name: str, roles: Roles) -> list[Meaning]:
         if file.language != "python":
             return self._all_followed(self._declared(file, name, 0, roles))
         # In Python the alias of a type is a variable, and `import *` replaces the names that were bound before it.
@@ -132,12 +132,12 @@ class Names(ABC):
         is_replaced = own and file.wildcards and file.code.find("import *", own[-1].binding.offset) > 0
         return self._all_followed(own) + (self._by_wildcard(file, name, roles) if is_replaced else [])
 
-    def _in_files(self, files: Iterable[SymbolFile], name: str, roles: Roles) -> list[Meaning]:
+    def _in_files(self, files: Iterable[ParsedFile], name: str, roles: Roles) -> list[Meaning]:
         """The declarations at the top level of these files. What they import is theirs alone."""
         shared = tuple(role for role in roles if role not in (model.IMPORT, model.GENERIC))
         return [declared for file in files for declared in self._declared(file, name, 0, shared)]
 
-    def _anywhere(self, file: SymbolFile, name: str, roles: Roles, package: str | None = None) -> list[Meaning]:
+    def _anywhere(self, file: ParsedFile, name: str, roles: Roles, package: str | None = None) -> list[Meaning]:
         """Where imports name no files, this finds the one declaration in the file's language. Several are unknown."""
 
         def work() -> list[Meaning]:
@@ -149,7 +149,7 @@ class Names(ABC):
         return self._once(("anywhere", file.language, name, roles, package), work, [None])
 
     @staticmethod
-    def _offered(file: SymbolFile, name: str, roles: Roles) -> Iterable[Declared]:
+    def _offered(file: ParsedFile, name: str, roles: Roles) -> Iterable[Declared]:
         """What other files can reach by a name. In Rust that takes in inline modules, and what `use` renames."""
         for binding in file.bindings(name):
             scope, is_rust = file.scopes[binding.scope], file.language == "rust"
@@ -159,7 +159,7 @@ class Names(ABC):
             if binding.role in roles and is_top_level and not is_private:
                 yield Declared(file, name, binding)
 
-    def naming(self, word: str, before: re.Pattern[str], ending: str | tuple[str, ...]) -> list[SymbolFile]:
+    def naming(self, word: str, before: re.Pattern[str], ending: str | tuple[str, ...]) -> list[ParsedFile]:
         """The files with this ending in which the word is renamed, or follows a match of `before` on its line."""
 
         def holds(path: str) -> bool:
@@ -173,11 +173,11 @@ class Names(ABC):
             self._known[key] = self.files.open(path for path in paths if path.endswith(ending) and holds(path))
         return self._known[key]
 
-    def matching(self, paths: Iterable[str], pattern: re.Pattern[str]) -> list[SymbolFile]:
+    def matching(self, paths: Iterable[str], pattern: re.Pattern[str]) -> list[ParsedFile]:
         """The files whose text matches. Looking at the text first spares the others a parse."""
         return self.files.open(path for path in paths if pattern.search(self.files.text(path) or ""))
 
-    def _in_package(self, package: str, name: str, near: SymbolFile) -> list[Meaning]:
+    def _in_package(self, package: str, name: str, near: ParsedFile) -> list[Meaning]:
         """A Java type, which has a file of its name unless it is private to the package."""
         files = [file for file in self.files.open(self.folders.named(f"{name}.java")) if file.package == package]
         if not files and package == near.package and name[0].isupper():
@@ -190,7 +190,7 @@ class Names(ABC):
             files = [file for file in self.naming(name, _DECLARING, ".kt") if file.package == package]
         return self._in_files(filter(None, files), name, TYPES)
 
-    def _qualified(self, file: SymbolFile, parts: list[str]) -> list[Meaning]:
+    def _qualified(self, file: ParsedFile, parts: list[str]) -> list[Meaning]:
         """A Java name with its package."""
         first = next((index for index, part in enumerate(parts) if part[:1].isupper()), len(parts) - 1)
         found = self._in_package(".".join(parts[:first]), parts[first], file)
@@ -200,7 +200,7 @@ class Names(ABC):
             found = self._inside(found, part, ANY)
         return found
 
-    def _by_wildcard(self, file: SymbolFile, name: str, roles: Roles) -> list[Meaning]:
+    def _by_wildcard(self, file: ParsedFile, name: str, roles: Roles) -> list[Meaning]:
         """What the modules that are imported whole have under a name, with None for each that was not found."""
         found: list[Meaning] = []
         for written in file.wildcards:

@@ -4,9 +4,9 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.code.scopes import model
 from agentpack_git.code.scopes.model import Binding, Span
-from agentpack_git.code.symbols import SymbolFile
 from agentpack_git.code.uses import expressions
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
 from agentpack_git.code.uses.expressions import Access
@@ -26,7 +26,7 @@ _ALIAS = re.compile(r"(?:\s+as\s+|\s*:\s*)([\w$]+)")
 
 
 class Resolver(Types):
-    def meanings(self, file: SymbolFile, start: int, end: int) -> list[Meaning]:
+    def meanings(self, file: ParsedFile, start: int, end: int) -> list[Meaning]:
         """All that the name in this span of `file.code` may refer to, with None if something unknown is possible too.
 
         Imports and re-exports are followed. A variable is its own answer, and `taken` tells what it was given. A member
@@ -45,19 +45,19 @@ class Resolver(Types):
             return self._key(file, name, start)
         return self._lookup(file, name, start, roles)
 
-    def _by_path(self, file: SymbolFile, name: str, receiver: int, roles: Roles) -> list[Meaning]:
+    def _by_path(self, file: ParsedFile, name: str, receiver: int, roles: Roles) -> list[Meaning]:
         """Rust's `crate::module::name`, which takes no type to follow."""
         path = re.search(r"\b(?:crate|super)(?:::[a-z_0-9]+)*$", file.code[max(receiver - 200, 0) : receiver])
         return self._anywhere(file, name, roles) if path and file.code.startswith("::", receiver) else []
 
-    def renaming(self, file: SymbolFile, start: int, end: int) -> Declared | None:
+    def renaming(self, file: ParsedFile, start: int, end: int) -> Declared | None:
         """The `b` of `import a as b` or `const {a: b} = c`, given the place of `a`."""
         after = _ALIAS.match(file.code, end)
         alias = after and self.declared_at(file, *after.span(1))
         return alias if alias and alias.binding.part == file.code[start:end] else None
 
     @staticmethod
-    def roles(file: SymbolFile, start: int, end: int) -> Roles:
+    def roles(file: ParsedFile, start: int, end: int) -> Roles:
         code = file.code
         if not dialect_of(file.language).calls_apart or code.endswith("::", 0, start):
             return ANY
@@ -67,12 +67,12 @@ class Resolver(Types):
         return ANY if code[start - 1] != "." else CALLED if is_called else UNCALLED
 
     @staticmethod
-    def is_key(file: SymbolFile, start: int, end: int) -> bool:
+    def is_key(file: ParsedFile, start: int, end: int) -> bool:
         """Whether the name is that of an argument, or a key in a literal."""
         code, key = file.code, dialect_of(file.language).key
         return bool(key and re.compile(key).match(code, end)) and code[expressions.trimmed(code, start) - 1] in "({,"
 
-    def _key(self, file: SymbolFile, name: str, start: int) -> list[Meaning]:
+    def _key(self, file: ParsedFile, name: str, start: int) -> list[Meaning]:
         """A field of whatever is being made."""
         opening = expressions.enclosing_bracket(file.code, start)
         made: list[Value] = [None]
@@ -126,7 +126,7 @@ class Resolver(Types):
         is_whole = not binding.part or (binding.part == "default" and not any(found))
         return [*modules] if is_whole else found
 
-    def _named_by(self, file: SymbolFile, span: Span) -> list[Meaning]:
+    def _named_by(self, file: ParsedFile, span: Span) -> list[Meaning]:
         """What an expression such as `a.b` or `require("a")` stands for."""
         if name := re.search(r"[\w$]+$", file.code[max(span[0], span[1] - 200) : span[1]]):
             return self.meanings(file, span[1] - len(name[0]), span[1])
@@ -188,13 +188,13 @@ class Resolver(Types):
         scope = file.scopes[binding.scope]
         return any(found.start() != binding.offset for found in changes.finditer(file.code, scope.start, scope.end))
 
-    def _set_from_outside(self, module: SymbolFile) -> list[str]:
+    def _set_from_outside(self, module: ParsedFile) -> list[str]:
         """The attributes that are assigned or patched in the files that name a Python module."""
         stem = module.path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
         texts = (self.files.text(path) or "" for path in self.files.holding_word(stem) if path.endswith(".py"))
         return list({found[1] or found[2] for text in texts for found in _SET_ATTRIBUTE.finditer(text)})
 
-    def _whole(self, file: SymbolFile, binding: Binding) -> list[Value]:
+    def _whole(self, file: ParsedFile, binding: Binding) -> list[Value]:
         if binding.type and _has_type(file, binding):
             return self._declared_as(file, binding.type)
         return self._value_of(file, binding.value) if binding.value else [None]
@@ -233,10 +233,10 @@ class Resolver(Types):
 
     # Expressions
 
-    def _value_of(self, file: SymbolFile, span: Span) -> list[Value]:
+    def _value_of(self, file: ParsedFile, span: Span) -> list[Value]:
         return self._once(("value", file, span), lambda: self._expression(file, *span), [None])
 
-    def _expression(self, file: SymbolFile, start: int, end: int) -> list[Value]:
+    def _expression(self, file: ParsedFile, start: int, end: int) -> list[Value]:
         code = file.code
         end = expressions.trimmed(code, end)
         if cast := _AS_TYPE.search(code, max(start, end - 200), end):
@@ -255,11 +255,11 @@ class Resolver(Types):
             return [*left, *self._evaluated(file, steps)]
         return [None]
 
-    def _value_before(self, file: SymbolFile, end: int) -> list[Value]:
+    def _value_before(self, file: ParsedFile, end: int) -> list[Value]:
         chain = expressions.chain_before(file.code, end, dialect_of(file.language).accessors)
         return self._evaluated(file, chain[1]) if chain else [None]
 
-    def _evaluated(self, file: SymbolFile, steps: list[Access]) -> list[Value]:
+    def _evaluated(self, file: ParsedFile, steps: list[Access]) -> list[Value]:
         (first, call), *rest = _with_calls(steps)
         values = self._first_name(file, first, call) if first.kind == expressions.NAME else self._first(file, first)
         for step, call in rest:
@@ -272,7 +272,7 @@ class Resolver(Types):
             values = list(dict.fromkeys(values))
         return values or [None]
 
-    def _first(self, file: SymbolFile, step: Access) -> list[Value]:
+    def _first(self, file: ParsedFile, step: Access) -> list[Value]:
         if step.kind == expressions.GROUP:
             return self._value_of(file, (step.start, step.end))
         if step.kind == expressions.INSTANCE:
@@ -280,7 +280,7 @@ class Resolver(Types):
             return (self._declared_as if is_assertion else self._type_of)(file, (step.start, step.end))
         return [self._literal(file, step.start) if step.kind == expressions.BRACES else Foreign("string")]
 
-    def _first_name(self, file: SymbolFile, step: Access, call: Access | None) -> list[Value]:
+    def _first_name(self, file: ParsedFile, step: Access, call: Access | None) -> list[Value]:
         name, dialect = file.code[step.start : step.end], dialect_of(file.language)
         if name in dialect.selves:
             return self._self(file, step.start)
@@ -296,9 +296,9 @@ class Resolver(Types):
             return [Foreign(name, is_module=True)]
         return self._called(found) if call else self._values(found)
 
-    def _built_in(self, file: SymbolFile, name: str, call: Access) -> list[Value]:
+    def _built_in(self, file: ParsedFile, name: str, call: Access) -> list[Value]:
         if name in ("require", "import"):
-            return [*self.modules.imported(file, file.text[call.start : call.end].strip(" \n\"'`"))]
+            return [*self.modules.imported(file, file.padded[call.start : call.end].strip(" \n\"'`"))]
         first = expressions.split(file.code, (call.start, call.end), ",")[0]
         if name in ("new", "make", "cast"):
             return (self._declared_as if name == "cast" else self._type_of)(file, first)
@@ -308,7 +308,7 @@ class Resolver(Types):
             return [Foreign(expressions.ARRAY, False, tuple(elements))]
         return [None]
 
-    def _next(self, file: SymbolFile, receiver: Value, step: Access, call: Access | None) -> Sequence[Value]:
+    def _next(self, file: ParsedFile, receiver: Value, step: Access, call: Access | None) -> Sequence[Value]:
         name, roles = file.code[step.start : step.end], self.roles(file, step.start, step.end)
         if not call or isinstance(receiver, Lookalike):
             return self._attribute(file, receiver, name, roles)
@@ -322,7 +322,7 @@ class Resolver(Types):
             return [Foreign(expressions.ARRAY, False, receiver.elements)]
         return receiver.elements if name in _TAKING_ONE else [None]
 
-    def _attribute(self, file: SymbolFile, receiver: Value, name: str, roles: Roles) -> Sequence[Value]:
+    def _attribute(self, file: ParsedFile, receiver: Value, name: str, roles: Roles) -> Sequence[Value]:
         if isinstance(receiver, Lookalike):  # Its members are of the types that the declared type gives them.
             return []
         if not isinstance(receiver, Foreign):
@@ -346,7 +346,7 @@ def _go_result(receiver: Foreign, name: str) -> list[Value]:
     return [None] if may_be_generic else [Foreign(name), Lookalike(None)]
 
 
-def _has_type(file: SymbolFile, binding: Binding) -> bool:
+def _has_type(file: ParsedFile, binding: Binding) -> bool:
     return binding.type is not None and file.code[binding.type[0] : binding.type[1]] != "var"
 
 

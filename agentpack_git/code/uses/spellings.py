@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agentpack_git.code.places import COMPONENT, Symbol
-from agentpack_git.code.symbols import SymbolFile
+from agentpack_git.code.parsed_file import COMPONENT, ParsedFile, Symbol
 from agentpack_git.code.uses import expressions
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
 from agentpack_git.code.uses.resolver import Resolver
@@ -55,7 +54,7 @@ class Spelling(NamedTuple):
     """Patterns for the code on either side. A word that has one is not traced, since it does not stand as a name."""
 
 
-def spellings_of(symbol: Symbol, file: SymbolFile) -> Iterator[Spelling]:
+def spellings_of(symbol: Symbol, file: ParsedFile) -> Iterator[Spelling]:
     name, language = symbol.bare_name, file.language
     header = "\n".join(file.lines[max(symbol.start - 1, 0) : symbol.line])
     is_variable = symbol.kind in ("field", "variable", "constant")
@@ -83,10 +82,10 @@ def spellings_of(symbol: Symbol, file: SymbolFile) -> Iterator[Spelling]:
         yield Spelling(hyphenated, (".vue",), before=r"[\s<:@]", after=r"(?![\w-])")
 
 
-def is_called_unnamed(symbol: Symbol, file: SymbolFile) -> bool:
+def is_called_unnamed(symbol: Symbol, file: ParsedFile) -> bool:
     """Whether the language also calls this definition from lines that hold no word for it, as `a + b` does."""
     if file.language == "rust":
-        blocks = (one for one in file.outline if one.kind == "impl" and one.line < symbol.line <= one.end)
+        blocks = (one for one in file.outline.definitions if one.kind == "impl" and one.line < symbol.line <= one.end)
         return any(_RUST_OPERATOR.search(" ".join(file.lines[one.line - 1 : one.body])) for one in blocks)
     if file.language == "kotlin" and "operator fun" in "".join(file.lines[symbol.line - 1 : symbol.line]):
         return True
@@ -94,7 +93,7 @@ def is_called_unnamed(symbol: Symbol, file: SymbolFile) -> bool:
     return symbol.kind in ("method", "function") and bool(pattern and re.fullmatch(pattern, symbol.bare_name))
 
 
-def alias_at(resolver: Resolver, file: SymbolFile, start: int, end: int, *, is_type: bool) -> tuple[int, int] | None:
+def alias_at(resolver: Resolver, file: ParsedFile, start: int, end: int, *, is_type: bool) -> tuple[int, int] | None:
     """The span of the new name that the code gives to the name at this place, as `b` in `const b = a`."""
     code = file.code
     line = code[code.rfind("\n", max(start - 300, 0), start) + 1 or max(start - 300, 0) : start]

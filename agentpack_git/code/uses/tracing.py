@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from agentpack_git.code.files import word_pattern
-from agentpack_git.code.places import COMPONENT, Symbol
+from agentpack_git.code.parsed_file import COMPONENT, ParsedFile, Symbol
 from agentpack_git.code.scopes import model
-from agentpack_git.code.symbols import SymbolFile
+from agentpack_git.code.searched_files import word_pattern
 from agentpack_git.code.uses import expressions
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of, family_of
 from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module
@@ -27,7 +26,7 @@ _VALUES = ("field", "variable", "constant")
 
 
 class Place(NamedTuple):
-    file: SymbolFile
+    file: ParsedFile
     start: int
     end: int
 
@@ -57,7 +56,7 @@ class Tracing:
         self._is_borrowed = False
         """Whether a library has something of the same name."""
 
-    def _definitions_in(self, file: SymbolFile) -> Iterator[tuple[str, Place]]:
+    def _definitions_in(self, file: ParsedFile) -> Iterator[tuple[str, Place]]:
         """As the file now stands, with overloads. A field is left out if a method of its name was asked for."""
         asked = {(symbol.name, symbol.kind == "field") for symbol in self._symbols if symbol.path == file.path}
         present = [(one, one.kind == "field") for one in file.definitions(self._name)]
@@ -87,8 +86,8 @@ class Tracing:
         untraced = Verdict.SURE if self._is_unmistakable(holders) else Verdict.RELATED
         return {place: untraced if found == Verdict.UNTRACED else found for place, found in self._verdicts.items()}
 
-    def _is_kin(self, file: SymbolFile) -> bool:
-        return not self._family.isdisjoint(family_of(file.path, file.text[1:200]))
+    def _is_kin(self, file: ParsedFile) -> bool:
+        return not self._family.isdisjoint(family_of(file.path, file.padded[1:200]))
 
     def _note(self, place: Place, verdict: Verdict) -> None:
         if Place(place.file, place.start, place.start + len(self._name)) not in self._own:
@@ -96,9 +95,9 @@ class Tracing:
 
     # The name itself
 
-    def _read(self, file: SymbolFile) -> None:
+    def _read(self, file: ParsedFile) -> None:
         is_kin = self._is_kin(file)
-        for found in word_pattern(self._name).finditer(file.text):
+        for found in word_pattern(self._name).finditer(file.padded):
             place = Place(file, *found.span())
             if not is_kin or file.is_quoted(place.start):
                 self._note(place, Verdict.RELATED if is_kin and self._may_be_meant(place) else Verdict.MENTION)
@@ -112,9 +111,9 @@ class Tracing:
         line = file.lines[file.line_at(start) - 1]
         if _COMMENT_LINE.match(line):
             return False
-        before = file.text[max(start - 200, 0) : start]
+        before = file.padded[max(start - 200, 0) : start]
         quoted = re.search(r"""(["'])((?:\w+[.:])*)$""", before)
-        if quoted and file.text.startswith(quoted[1], end) and not file.is_quoted(end):
+        if quoted and file.padded.startswith(quoted[1], end) and not file.is_quoted(end):
             return bool(quoted[2] or _SEVERAL_WORDS.search(self._name) or _BY_NAME.search(line))
         is_formatted = file.language == "rust" and before.endswith("{")
         return is_formatted or (file.is_damaged(start) and not re.search(r"(?://|#|/\*)[^\n]*$", before))
@@ -123,7 +122,7 @@ class Tracing:
         file, start, end = place
         if not file.has_scopes:
             return self._without_scopes(file, start)
-        if file.text[start - 1] in "$#" or file.text.startswith("$", end):
+        if file.padded[start - 1] in "$#" or file.padded.startswith("$", end):
             return Verdict.RELATED
         if self._has_another_role(place):
             return Verdict.NAMESAKE
@@ -185,7 +184,7 @@ class Tracing:
             return False
         return variable.file.language not in ECMASCRIPT or variable.is_member or not self._owner_names
 
-    def _without_scopes(self, file: SymbolFile, offset: int) -> Verdict:
+    def _without_scopes(self, file: ParsedFile, offset: int) -> Verdict:
         """All that can be told is whether the name is qualified with its own type."""
         end = expressions.receiver_end(file.code, offset, dialect_of(file.language).accessors)
         receiver = None if end is None else re.search(r"[\w-]*\w$", file.code[max(end - 200, 0) : end])
@@ -197,7 +196,7 @@ class Tracing:
     def _owner_names(self) -> set[str]:
         return {symbol.name.split(".")[-2] for symbol in self._symbols if "." in symbol.name}
 
-    def _of_address(self, file: SymbolFile, receiver: str, before: str) -> Verdict:
+    def _of_address(self, file: ParsedFile, receiver: str, before: str) -> Verdict:
         """Terraform's addresses, such as `var.name`, hold within a folder. Only outputs are read from outside it."""
         if re.search(rf"\bmodule\.\S+\.{receiver}\.$", before):  # As in a `moved` block.
             return Verdict.RELATED
@@ -209,7 +208,7 @@ class Tracing:
         is_output = any(symbol.name.startswith("output.") or "." not in symbol.name for symbol in self._symbols)
         return Verdict.RELATED if is_output and receiver not in ("var", "local") else Verdict.NAMESAKE
 
-    def _is_unmistakable(self, holders: Sequence[SymbolFile]) -> bool:
+    def _is_unmistakable(self, holders: Sequence[ParsedFile]) -> bool:
         """Whether a name that could not be traced can only be the definition: it has several words, and no namesake."""
         if self._is_borrowed or not _SEVERAL_WORDS.search(self._name):
             return False
@@ -308,7 +307,7 @@ class Tracing:
             paths = [path for path in paths if takes_it.search(self._files.text(path) or "")]
         return (place for other in self._files.open({file.path, *paths}) for place in _places(other, name))
 
-    def _read_importers(self, module: SymbolFile, best: Verdict) -> None:
+    def _read_importers(self, module: ParsedFile, best: Verdict) -> None:
         """A script's default export is imported under any name."""
         words = self._resolver.modules.ecmascript.words_for(module.path)
         paths = {path for word in words for path in self._files.holding_word(word)}
@@ -326,10 +325,10 @@ class Tracing:
                     self._aliases += [(place, verdict, False)] if is_bound else []
 
 
-def _default_imports(file: SymbolFile) -> Iterator[tuple[Place, str, bool]]:
+def _default_imports(file: ParsedFile) -> Iterator[tuple[Place, str, bool]]:
     """Each place that may take a default export, with the module as written, and whether a name is bound there."""
     for name, binding in file.bound():
-        call = _REQUIRED.fullmatch(file.text, *binding.value) if binding.value and binding.offset > 0 else None
+        call = _REQUIRED.fullmatch(file.padded, *binding.value) if binding.value and binding.offset > 0 else None
         place = Place(file, binding.offset, binding.offset + len(name))
         if binding.role == model.IMPORT and binding.part == "default":
             yield place, binding.module, True
@@ -338,12 +337,12 @@ def _default_imports(file: SymbolFile) -> Iterator[tuple[Place, str, bool]]:
             yield from ((Place(file, *member.span()), binding.module, False) for member in members)
         elif call and binding.role == model.VARIABLE and binding.part in ("", "default"):
             yield place, call[1], True
-    for call in _IMPORT_CALL.finditer(file.text):
+    for call in _IMPORT_CALL.finditer(file.padded):
         if not file.is_quoted(call.start()):
             yield Place(file, *call.span()), call[1], False
 
 
-def _places(file: SymbolFile, word: str, start: int = 0, end: int | None = None) -> Iterator[Place]:
+def _places(file: ParsedFile, word: str, start: int = 0, end: int | None = None) -> Iterator[Place]:
     """The places in a file's code where a word stands."""
     return (
         Place(file, *found.span()) for found in word_pattern(word).finditer(file.code, start, end or len(file.code))

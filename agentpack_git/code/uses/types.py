@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.code.scopes import model
 from agentpack_git.code.scopes.model import Span
-from agentpack_git.code.symbols import SymbolFile
 from agentpack_git.code.uses import expressions
 from agentpack_git.code.uses.dialects import dialect_of
 from agentpack_git.code.uses.expressions import TypeName
@@ -31,7 +31,7 @@ _MAX_DESCENDANTS = 30
 
 class Types(Names):
     @cached_property
-    def _required(self) -> dict[SymbolFile, dict[int, list[str]]]:
+    def _required(self) -> dict[ParsedFile, dict[int, list[str]]]:
         return {}
 
     def _members(self, receivers: Sequence[Value], name: str, roles: Roles) -> list[Meaning]:
@@ -139,21 +139,21 @@ class Types(Names):
         found = self._lookup(member.file, member.owner_name, member.binding.offset, TYPES)
         return next((value for value in self._as_type(found[0]) if isinstance(value, Type)), None)
 
-    def _type_of(self, file: SymbolFile, span: Span) -> list[Value]:
+    def _type_of(self, file: ParsedFile, span: Span) -> list[Value]:
         def work() -> list[Value]:
             names = expressions.type_names(file.code, span)
             return [value for name in names for value in self._named_type(file, name)] or [None]
 
         return self._once(("type", file, span), work, [None])
 
-    def _declared_as(self, file: SymbolFile, span: Span) -> list[Value]:
+    def _declared_as(self, file: ParsedFile, span: Span) -> list[Value]:
         """What a variable or a result with this declared type may hold at run time."""
         values = self._type_of(file, span)
         is_pointer = file.code[span[0]] == "*"  # In Go, that is never an interface.
         return values if is_pointer else self._with_stand_ins(file, values)
 
     @staticmethod
-    def _with_stand_ins(file: SymbolFile, values: list[Value]) -> list[Value]:
+    def _with_stand_ins(file: ParsedFile, values: list[Value]) -> list[Value]:
         """These values, and whatever else the language lets a program put in their place."""
         if not dialect_of(file.language).structural:
             return values
@@ -165,7 +165,7 @@ class Types(Names):
                 found.append(Lookalike(value if isinstance(value, Type) else None) if is_checked else None)
         return list(dict.fromkeys(found))
 
-    def _named_type(self, file: SymbolFile, written: TypeName | None) -> list[Value]:
+    def _named_type(self, file: ParsedFile, written: TypeName | None) -> list[Value]:
         if written is None:
             return [None]
         if not written.parts:
@@ -181,7 +181,7 @@ class Types(Names):
             return self._library_type(file, written.parts[-1], written.arguments)
         return [value for meaning in found for value in self._as_type(meaning)]
 
-    def _declarations_of(self, file: SymbolFile, written: TypeName) -> list[Meaning]:
+    def _declarations_of(self, file: ParsedFile, written: TypeName) -> list[Meaning]:
         first, *rest = written.parts
         if first == expressions.ARRAY:
             return [Unbound()]
@@ -192,7 +192,7 @@ class Types(Names):
             found = self._inside(found, part, TYPES)
         return found
 
-    def _library_type(self, file: SymbolFile, name: str, arguments: tuple[Span, ...]) -> list[Value]:
+    def _library_type(self, file: ParsedFile, name: str, arguments: tuple[Span, ...]) -> list[Value]:
         if name in _ANYTHING:
             return [None]
         if name == "Union":
@@ -223,7 +223,7 @@ class Types(Names):
         return [Type(file, name, -1, (binding.type,) if binding.type else ())]
 
     @staticmethod
-    def _literal(file: SymbolFile, brace: int) -> Value:
+    def _literal(file: ParsedFile, brace: int) -> Value:
         """An object, or a type, that is written out in braces."""
         index = file.scope_at(brace)
         scope = file.scopes[index]
@@ -234,7 +234,7 @@ class Types(Names):
             else None
         )
 
-    def _self(self, file: SymbolFile, offset: int) -> list[Value]:
+    def _self(self, file: ParsedFile, offset: int) -> list[Value]:
         index = file.scope_at(offset)
         while index > 0 and file.scopes[index].kind not in (*model.WITH_MEMBERS, model.DETACHED, model.EXTENSION):
             index = file.scopes[index].parent
@@ -243,7 +243,7 @@ class Types(Names):
         return [Type.at(file, index) if file.scopes[index].kind in model.WITH_MEMBERS else None]
 
 
-def _is_only_implemented(file: SymbolFile, base: Span) -> bool:
+def _is_only_implemented(file: ParsedFile, base: Span) -> bool:
     """Whether this base gives a class no members: it stands after `implements`, or is the arguments of another."""
     return file.code[base[0]] == "<" or bool(
         re.compile(r"\bimplements\b[^{]*\Z").search(file.code, base[0] - 200, base[0])

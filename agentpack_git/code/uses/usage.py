@@ -8,8 +8,8 @@ from itertools import islice, takewhile
 from operator import attrgetter, itemgetter
 
 from agentpack_git.code.outline import Definition, language_of
-from agentpack_git.code.places import Match, Symbol, Usage, Use
-from agentpack_git.code.symbols import SymbolFile
+from agentpack_git.code.parsed_file import ParsedFile, Symbol
+from agentpack_git.code.searched_files import Match, Usage, Use
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
 from agentpack_git.code.uses.resolver import Resolver
 from agentpack_git.code.uses.spellings import is_called_unnamed
@@ -69,14 +69,14 @@ def _is_constructor(symbol: Symbol) -> bool:
     return "." in symbol.name and (symbol.bare_name in names or symbol.has_its_class_name)
 
 
-def _classes_of(resolver: Resolver, file: SymbolFile, name: str) -> list[tuple[SymbolFile, Definition]]:
+def _classes_of(resolver: Resolver, file: ParsedFile, name: str) -> list[tuple[ParsedFile, Definition]]:
     """The class of a constructor. In C++ it may stand in a header."""
     files = resolver.files.open(resolver.files.holding_word(name)) if file.language == "cpp" else [file]
     found = ((other, one) for other in files for one in other.definitions(name) if one.name == name)
     return [(other, one) for other, one in found if one.kind not in ("method", "function", "field")][:1]
 
 
-def _constructions(resolver: Resolver, classes: list[tuple[SymbolFile, Definition]]) -> _Verdicts:
+def _constructions(resolver: Resolver, classes: list[tuple[ParsedFile, Definition]]) -> _Verdicts:
     """The places that may run the constructor of a class. Each subclass that inherits it is added to `classes`."""
     headers = cache(_headers)
     for number, (home, made) in enumerate(classes):
@@ -88,7 +88,9 @@ def _constructions(resolver: Resolver, classes: list[tuple[SymbolFile, Definitio
         }
         yield from _in_lines(home, made.line, made.end, _BY_ITSELF_IN_RUBY if home.language == "ruby" else _BY_ITSELF)
         if made.kind == "enum":
-            constants = (one for one in home.outline if one.kind == "constant" and made.line <= one.line <= made.end)
+            constants = (
+                one for one in home.outline.definitions if one.kind == "constant" and made.line <= one.line <= made.end
+            )
             yield from (item for one in constants for item in _in_lines(home, one.line, one.line, re.compile(r"\S")))
         if home.language == "csharp":
             yield from _target_typed(resolver, {symbol.bare_name, *(file.code[start:end] for file, start, end in uses)})
@@ -109,9 +111,9 @@ def _constructions(resolver: Resolver, classes: list[tuple[SymbolFile, Definitio
                 yield place, Verdict.RELATED
 
 
-def _headers(file: SymbolFile) -> dict[tuple[int, str], Definition]:
+def _headers(file: ParsedFile) -> dict[tuple[int, str], Definition]:
     """Each definition by the lines of its signature and its kind."""
-    return {(line, one.kind): one for one in file.outline for line in range(one.line, one.body + 1)}
+    return {(line, one.kind): one for one in file.outline.definitions for line in range(one.line, one.body + 1)}
 
 
 def _may_construct(place: Place, before: str) -> bool:
@@ -132,10 +134,10 @@ def _is_a_base(before: str) -> bool:
     return bool(re.search(r"(?:\bextends|\bpublic|[(,:<]|^)\s*[\w.:\\]*\Z", before)) and "{" not in before
 
 
-def _constructors_of(file: SymbolFile, made: Definition) -> list[Definition]:
+def _constructors_of(file: ParsedFile, made: Definition) -> list[Definition]:
     names = (*_CONSTRUCTORS.get(file.language, ()), made.name.rpartition(".")[2])
-    first = bisect_left(file.outline, made.start, key=attrgetter("start"))
-    inside = takewhile(lambda one: one.start <= made.end, islice(file.outline, first, None))
+    first = bisect_left(file.outline.definitions, made.start, key=attrgetter("start"))
+    inside = takewhile(lambda one: one.start <= made.end, islice(file.outline.definitions, first, None))
     return [one for one in inside if one.name.removeprefix(f"{made.name}.") in names and one.kind == "method"]
 
 
@@ -162,7 +164,7 @@ def _target_typed(resolver: Resolver, names: set[str]) -> _Verdicts:
                 yield Place(file, *found.span()), Verdict.RELATED
 
 
-def _in_lines(file: SymbolFile, first: int, last: int, pattern: re.Pattern[str]) -> _Verdicts:
+def _in_lines(file: ParsedFile, first: int, last: int, pattern: re.Pattern[str]) -> _Verdicts:
     """Each match in the code of these lines, as an unsure use."""
     for found in pattern.finditer(file.code, file.line_starts[first], file.line_starts[last + 1]):
         yield Place(file, *found.span()), Verdict.RELATED

@@ -10,8 +10,8 @@ from enum import IntEnum
 from functools import cache, cached_property
 
 from agentpack_git.code.outline.components import component_name
+from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.code.scopes import model
-from agentpack_git.code.symbols import SymbolFile
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
 from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Type, Unbound, Value
 from agentpack_git.code.uses.names import is_fixture, takes_a_fixture
@@ -210,7 +210,7 @@ def _are_twins(one: Declared, other: Declared) -> bool:
     return is_top_level and _are_forms_of_one_file(one.file, other.file)
 
 
-def _are_forms_of_one_file(one: SymbolFile, other: SymbolFile) -> bool:
+def _are_forms_of_one_file(one: ParsedFile, other: ParsedFile) -> bool:
     """Whether a name in both may be one thing: in `a.js` and `a.d.ts`, on two platforms, or in a partial class."""
     if one is other:
         return False
@@ -220,6 +220,6 @@ def _are_forms_of_one_file(one: SymbolFile, other: SymbolFile) -> bool:
     return variant.sub("", one.path) == variant.sub("", other.path)
 
 
-def is_plain_script(file: SymbolFile) -> bool:
+def is_plain_script(file: ParsedFile) -> bool:
     """Whether this JavaScript is no module, so that it shares its top-level names with the other scripts of a page."""
     return file.language in ECMASCRIPT and not re.search(r"\b(?:import|exports?|require)\b", file.code)

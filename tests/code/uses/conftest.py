@@ -3,7 +3,7 @@ import re
 import pytest
 
 from agentpack_git.api.find import find_all
-from agentpack_git.find.request import FindRequest
+from agentpack_git.find import FindRequest
 
 
 @pytest.fixture

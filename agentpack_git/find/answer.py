@@ -7,12 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from agentpack_git import tokens
-from agentpack_git.code.lookup import SymbolIndex, precedence
-from agentpack_git.code.places import Match
+from agentpack_git.code.searched_files import Match
+from agentpack_git.code.symbol_index import SymbolIndex, precedence
+from agentpack_git.compiler import remade_to_fit
 from agentpack_git.errors import BudgetTooSmallError, TargetError, UsageError
+from agentpack_git.find import Answer, FindRequest, Lists
 from agentpack_git.find.hits import Hits, Search
-from agentpack_git.find.listing import Listing, Manner, list_hits
-from agentpack_git.find.request import Answer, FindRequest, Lists
+from agentpack_git.find.listing import Listing, ListingWriter, Manner
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
@@ -22,8 +23,9 @@ from agentpack_git.redact import redact
 from agentpack_git.text import can_name_a_file, listed, one_line, quote_path
 
 DEFAULT_TOKENS = 1500
-MOST_QUERIES = 20
-LONGEST_QUERY = 1000
+"""The size of an answer, which is about what one read of a short file costs."""
+MOST_QUERIES, LONGEST_QUERY = 20, 1000
+"""How many queries one call takes, and the characters of each. They bound the time of an answer."""
 
 
 def answer(repo: Repo, cwd: Path, request: FindRequest, pending: worktree.PendingStatus) -> Answer:
@@ -34,7 +36,7 @@ def answer(repo: Repo, cwd: Path, request: FindRequest, pending: worktree.Pendin
 
 
 def lists(repo: Repo, cwd: Path, request: FindRequest, pending: worktree.PendingStatus) -> Lists:
-    """Everything, unless `max_tokens` is given: then what the text would list."""
+    """All that was found, or with `max_tokens` only what the text would list."""
     _check(request)
     files = corpora.of_work_tree(repo, pending=pending)
     return with_cache(repo, lambda cache: _Finding(cache, files, cwd, request, traced=True).lists())
@@ -79,12 +81,7 @@ class _Finding:
 
     @cached_property
     def _nearest(self) -> dict[str, list[str]]:
-        missed = [hits for hits in self._hits if hits.name and not hits]
-        if not missed:
-            return {}
-        from agentpack_git.find.nearest import nearest_names
-
-        return {hits.query: nearest_names(self._index.files, hits.name) for hits in missed}
+        return {hits.query: self._index.nearest(hits.name) for hits in self._hits if hits.name and not hits}
 
     def _errors(self) -> list[str]:
         return [f"{error.message}; {error.hint}" for error in self._failures]
@@ -123,7 +120,7 @@ class _Finding:
         )
 
     def _listings(self, room: int) -> list[Listing]:
-        """The smallest answer goes first, and leaves the others what it does not need."""
+        """The queries share the room. The smallest is written first, and leaves the others what it does not need."""
         count = tokens.counter().count
         waiting = sorted(filter(None, self._hits), key=_size)
         made = {}
@@ -131,7 +128,7 @@ class _Finding:
         manner = Manner(self._request.uses, advice, searched_all=not self._unsearched)
         for position, hits in enumerate(waiting):
             share = room // (len(waiting) - position)
-            listing = list_hits(self._index.files, hits, share, count, manner)
+            listing = ListingWriter(self._index.files, hits, share, count, manner).listing()
             made[hits.query] = listing
             room -= count(listing.text) + 1
         return [made[hits.query] for hits in self._hits if hits]
@@ -139,17 +136,17 @@ class _Finding:
     def _fitted(self) -> tuple[str, list[Listing]]:
         limit, count = self._request.max_tokens or DEFAULT_TOKENS, tokens.counter().count
         notes = self._notes() + self._facts(limit)
-        room = limit - count(notes)
-        while True:
+
+        def make(room: int) -> tuple[str, list[Listing]]:
             listings = self._listings(room)
-            text = "\n".join(filter(None, (*(listing.text for listing in listings), self._guesses(listings) + notes)))
-            # The parts add up to nearly the whole, which is counted before it is believed.
-            excess = count(text) - limit
-            if excess <= 0 or (room <= 0 and self._request.max_tokens is None):
-                return text, listings
-            if room <= 0:
-                raise BudgetTooSmallError(limit, limit + excess, "--max-tokens")
-            room -= max(excess, room // 10)
+            texts = (*(listing.text for listing in listings), self._guesses(listings) + notes)
+            return "\n".join(filter(None, texts)), listings
+
+        text, listings = remade_to_fit(make, limit - count(notes), lambda made: count(made[0]), limit)
+        # The totals are always given, so only a limit that the caller chose can be too small.
+        if self._request.max_tokens is not None and count(text) > limit:
+            raise BudgetTooSmallError(limit, count(text), "--max-tokens")
+        return text, listings
 
     def answer(self) -> Answer:
         text, listings = self._fitted()
@@ -195,7 +192,7 @@ def _size(hits: Hits) -> int:
 
 
 def _scope(corpus: corpora.Corpus, cwd: Path, pathspecs: Sequence[str]) -> Container[str] | None:
-    """As with a target, a pathspec is tried from the current folder, then from the root."""
+    """The paths that may be listed, or None for all. A pathspec is tried from `cwd`, and then from the root."""
     if not pathspecs:
         return None
     for folder in dict.fromkeys((os.path.relpath(cwd, corpus.repo.root), ".")):
