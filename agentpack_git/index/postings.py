@@ -46,6 +46,7 @@ _ROWS = "SELECT blob, id, length, kind FROM documents"
 _Row = tuple[str, int, int, str]
 """A blob with its number, its length and its kind."""
 _Packed = tuple[bytes, bytes, dict[int, str]]
+"""`Documents` as the cache holds them."""
 
 
 class Documents(NamedTuple):
@@ -65,11 +66,10 @@ def documents(cache: Cache, blobs: Sequence[str]) -> Documents:
         # A blob keeps its row until it is pruned. So after an edit, an earlier answer holds for nearly all of them.
         era = str(_counter(cache, "prunings"))
         earlier = cache.recall("earlier documents", [era]).get(era)
-        if earlier and (found := _updated(cache, blobs, earlier[0].split(","), _unpacked(earlier[1]))):
-            return _packed(found)
-        packed = _packed(_look_up(cache, blobs))
-        cache.remember("earlier documents", {era: (",".join(blobs), packed)}, keep=1)
-        return packed
+        if not (found := earlier and _updated(cache, blobs, earlier[0].split(","), _unpacked(earlier[1]))):
+            found = _look_up(cache, blobs)
+            cache.remember("earlier documents", {era: (",".join(blobs), found)}, keep=1)
+        return found
 
     return _unpacked(cache.memo("documents", f"{_counter(cache, 'changes')} {blob_id(','.join(blobs).encode())}", find))
 
@@ -210,22 +210,18 @@ def _reserve(cache: Cache, many: int) -> int:
     return first
 
 
-def _packed(found: Documents) -> _Packed:
-    return array("i", found.numbers).tobytes(), array("I", found.lengths).tobytes(), found.kinds
-
-
 def _unpacked(packed: _Packed) -> Documents:
     return Documents(array("i", packed[0]), array("I", packed[1]), packed[2])
 
 
-def _look_up(cache: Cache, blobs: Sequence[str]) -> Documents:
+def _look_up(cache: Cache, blobs: Sequence[str]) -> _Packed:
     known = _known(cache.db.execute(_ROWS))
     rows = [known.get(blob, (UNINDEXED, 0, "")) for blob in blobs]
     special = {position: kind for position, (_, _, kind) in enumerate(rows) if kind}
-    return Documents([row[0] for row in rows], [row[1] for row in rows], special)
+    return array("i", [row[0] for row in rows]).tobytes(), array("I", [row[1] for row in rows]).tobytes(), special
 
 
-def _updated(cache: Cache, blobs: Sequence[str], earlier_blobs: list[str], earlier: Documents) -> Documents | None:
+def _updated(cache: Cache, blobs: Sequence[str], earlier_blobs: list[str], earlier: Documents) -> _Packed | None:
     """None if so much is new that the earlier answer is of little help."""
     places = list(map(dict(zip(earlier_blobs, count())).get, blobs, repeat(-1)))
     numbers = list(map([*earlier.numbers, UNINDEXED].__getitem__, places))
@@ -239,7 +235,7 @@ def _updated(cache: Cache, blobs: Sequence[str], earlier_blobs: list[str], earli
         numbers[position], lengths[position], kind = known.get(blobs[position], (UNINDEXED, 0, ""))
         if kind:
             special[position] = kind
-    return Documents(numbers, lengths, special)
+    return array("i", numbers).tobytes(), array("I", lengths).tobytes(), special
 
 
 def _known(rows: Iterable[Any]) -> dict[str, tuple[int, int, str]]:

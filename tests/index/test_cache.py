@@ -69,7 +69,7 @@ def test_documents_that_follow_the_edits_equal_those_looked_up_at_once(repo, mon
         repo.write(edit)
         blobs = list(corpus.of_work_tree(found).blobs.values())
         followed = with_cache(found, partial(postings.documents, blobs=blobs))
-        assert followed == with_cache(found, partial(postings._look_up, blobs=blobs))
+        assert followed == postings._unpacked(with_cache(found, partial(postings._look_up, blobs=blobs)))
     assert len(followed.kinds) == 2
 
 
