@@ -44,7 +44,7 @@ def test_the_commands_agree_on_what_a_target_names(shop, target, name, line):
     remember("Finance has to approve any change here", target, cwd=shop.root)
     told = why(target, cwd=shop.root)
     assert told.target == f"{symbol.path}::{name}"
-    assert [(lesson.symbols, lesson.stale) for lesson in told.lessons] == [((name,), False)]
+    assert [lesson.symbols for lesson in told.lessons] == [(name,)]  # A fact whose code is gone is not told.
 
 
 def test_the_commands_refuse_a_wrong_name_in_the_same_words(shop):
