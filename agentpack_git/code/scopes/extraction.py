@@ -18,6 +18,7 @@ Several patterns may match one name; what they capture adds up.
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -47,7 +48,7 @@ _QUOTED = re.compile(
 )
 """The kinds of node, in any grammar, that hold text and not code."""
 _ROLES = (model.IMPORT, model.TYPE, model.GENERIC, model.CALLABLE, "field", model.VARIABLE)
-"""Of a name that is captured in several roles, the first counts."""
+"""If a name is captured in several of these roles, the first one counts."""
 _FUNCTIONS = (model.FUNCTION, model.DETACHED)
 _Match = dict[str, Node]
 
@@ -62,7 +63,7 @@ class Extracted(NamedTuple):
 
 
 def extract(grammar: str, text: str) -> Extracted:
-    # One byte for each character, so that offsets agree.
+    # With one byte for each character, the parser's offsets are those of the text.
     root = parse(grammar, (text if text.isascii() else re.sub(r"[^\0-\x7f]", "_", text)).encode())
     if root is None:
         return Extracted([], [(0, len(text))], None)
@@ -92,17 +93,13 @@ class _Extraction:
     def __init__(self, text: str) -> None:
         self._text = text
         self._quoted: list[Span] = []
-        self._annotations: list[Span] = []
-        self._returned: list[Span] = []
-        self._wildcards: list[str] = []
-        self._package = ""
         self._names: dict[int, _Match] = {}
-        self._defaults: list[Node] = []
-        self._outer: list[tuple[str, Node]] = []
+        """All that was captured with a bound name, by the name's offset."""
+        self._captured: defaultdict[str, list[Node]] = defaultdict(list)
         self._bases: dict[tuple[int, int, str], list[Span]] = {}
-        """Of each scope, by its start, end and kind."""
+        """The bases of each scope, by the scope's start, end and kind."""
         self._bodies: dict[int, int] = {}
-        """Where a function's body starts, by where the function does."""
+        """The offset of each function's body, by the offset of the function."""
         self._scopes: list[Scope] = []
         self._starts: list[int] = []
 
@@ -114,22 +111,11 @@ class _Extraction:
             return
         for capture, node in match.items():
             if capture in _ROLES:
-                known = self._names.setdefault(node.start_byte, {})
-                known |= match
+                self._names.setdefault(node.start_byte, {}).update(match)
             elif capture.startswith("scope."):
                 self._add_scope(capture.removeprefix("scope."), node, match.get("base"))
-            elif capture in ("global", "nonlocal"):
-                self._outer.append((capture, node))
-            elif capture == "annotation":
-                self._annotations.append(node.byte_range)
-            elif capture == "returned":
-                self._returned.append(node.byte_range)
-            elif capture == "wildcard":
-                self._wildcards.append(self._of(node))
-            elif capture == "package":
-                self._package = self._of(node)
-            elif capture == "default" and model.IMPORT not in match:
-                self._defaults.append(node)
+            elif capture != "default" or model.IMPORT not in match:
+                self._captured[capture].append(node)
 
     def _add_scope(self, kind: str, node: Node, base: Node | None) -> None:
         bases = self._bases.setdefault((*node.byte_range, kind), [])
@@ -140,7 +126,8 @@ class _Extraction:
             self._bodies[node.start_byte] = body.start_byte if body else node.end_byte
 
     def quoted(self) -> list[Span]:
-        annotations = _outermost(self._annotations)
+        """The comments and the text of strings, but for strings in annotations, which hold types."""
+        annotations = _outermost([node.byte_range for node in self._captured["annotation"]])
         starts = [start for start, _ in annotations]
 
         def is_code(offset: int) -> bool:
@@ -153,8 +140,8 @@ class _Extraction:
         self._nest()
         bodies = {scope[:2]: index for index, scope in enumerate(self._scopes) if scope.kind in model.WITH_MEMBERS}
         returned: dict[int, list[Span]] = {}
-        for span in self._returned:
-            returned.setdefault(self._around(self._scope_at(span[0]), _FUNCTIONS), []).append(span)
+        for node in self._captured["returned"]:
+            returned.setdefault(self._around(self._scope_at(node.start_byte), _FUNCTIONS), []).append(node.byte_range)
         bindings: dict[str, list[Binding]] = {}
         for offset, match in sorted(self._names.items()):
             if "field" in match and self._class_around(offset) < 0:
@@ -163,17 +150,20 @@ class _Extraction:
             bindings.setdefault(name, []).append(binding)
             if binding.body >= 0:
                 self._scopes[binding.body] = self._scopes[binding.body]._replace(name=name)
-        for keyword, node in sorted(self._outer, key=lambda outer: -outer[1].start_byte):
+        for node in (*reversed(self._captured["nonlocal"]), *self._captured["global"]):
             inner, places = self._scope_at(node.start_byte), bindings.get(self._of(node), [])
-            home = 0 if keyword == "global" else max(self._around(self._scopes[inner].parent, _FUNCTIONS), 0)
+            is_global = node.parent and node.parent.type == "global_statement"
+            home = 0 if is_global else max(self._around(self._scopes[inner].parent, _FUNCTIONS), 0)
             places[:] = [place._replace(scope=home) if place.scope == inner else place for place in places]
-        for node in self._defaults:
+        for node in self._captured["default"]:
             # It stands at no offset, so that the name in `export default name` still counts as a use.
             exported = Binding(-1, 0, model.VARIABLE, 0, None, node.byte_range, "", "", -1, "")
             bindings.setdefault("default", []).append(exported)
-        return Scopes(self._scopes, bindings, self._wildcards, self._package)
+        wildcards, packages = (list(map(self._of, self._captured[name])) for name in ("wildcard", "package"))
+        return Scopes(self._scopes, bindings, wildcards, "".join(packages[-1:]))
 
     def _nest(self) -> None:
+        """Order the scopes by their start, and give each its parent."""
         self._scopes = [Scope(0, len(self._text) + 1, -1, model.BLOCK, "", ())]
         around = 0
         # A class's body may be just one method, with the same span.
@@ -225,6 +215,7 @@ class _Extraction:
         body = match.get("scope.class") or match.get("scope.interface")
         if body and role == model.TYPE and bodies[body.byte_range] == scope:  # The scope takes in the type's name.
             scope = self._scopes[scope].parent
+        part = "default" if "default" in match else self._of(match.get("part"))
         return self._name(role, match, node), Binding(
             offset=node.start_byte,
             scope=scope,
@@ -232,11 +223,7 @@ class _Extraction:
             since=since,
             type=declared,
             value=value,
-            part=model.ELEMENT
-            if "elements" in match
-            else "default"
-            if "default" in match
-            else self._of(match.get("part")),
+            part=model.ELEMENT if "elements" in match else part,
             module=self._of(match.get("module")),
             body=bodies[body.byte_range] if body and role == model.TYPE else -1,
             owner=self._of(match.get("owner")),

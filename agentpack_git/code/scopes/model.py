@@ -5,19 +5,19 @@ from typing import NamedTuple
 Span = tuple[int, int]
 
 BLOCK, FUNCTION, DETACHED = "block", "function", "detached"
-"""Kinds of scope. A detached function has a `this` of its own."""
+"""These and the next are the kinds of scope. A detached function has a `this` of its own."""
 CLASS, INTERFACE, OBJECT = "class", "interface", "object"
 WITH_MEMBERS = (CLASS, INTERFACE, OBJECT)
 EXTENSION = "extension"
-"""Adds members to the type that is its base, as Rust's `impl` does."""
+"""A scope that adds members to the type that is its base, as Rust's `impl` does."""
 
 VARIABLE, CALLABLE, TYPE, IMPORT = "variable", "callable", "typename", "import"
-"""Roles of a binding."""
+"""The roles of a binding."""
 GENERIC = "generic"
-"""A type parameter."""
+"""The role of a type parameter."""
 
 ELEMENT = "[]"
-"""The part that a loop's variable takes."""
+"""The `part` of a loop's variable, which takes one element of its value."""
 
 
 class Scope(NamedTuple):
@@ -27,7 +27,7 @@ class Scope(NamedTuple):
     """The index of the scope around it. The file is scope 0, and its parent is -1."""
     kind: str
     name: str
-    """Of the type whose body it is."""
+    """The name of the type whose body it is, if any."""
     bases: tuple[Span, ...]
 
 
@@ -40,13 +40,13 @@ class Binding(NamedTuple):
     since: int
     """Up to here the name keeps its outer meaning, as on the right of `node := node.next`."""
     type: Span | None
-    """As declared. For a callable, what it returns; for the name of a type, what it is an alias of."""
+    """The declared type. For a callable it is that of the result, and for an alias the type that it stands for."""
     value: Span | None
-    """The expression that it is given. For a callable, one that it returns."""
+    """The expression that it is given. For a callable it is the expression that is returned, if there is just one."""
     part: str
     """What it takes from the value or the module: a member's name, `ELEMENT`, or nothing for the whole."""
     module: str
-    """Of an import, as written."""
+    """The module of an import, as it is written."""
     body: int
     """The scope that holds a type's members, or -1."""
     owner: str
@@ -55,7 +55,7 @@ class Binding(NamedTuple):
 
 class Scopes(NamedTuple):
     scopes: list[Scope]
-    """Ordered by start, parents first."""
+    """They are ordered by their start, with parents first."""
     bindings: dict[str, list[Binding]]
     wildcards: list[str]
     """The modules whose every name is imported."""

@@ -10,14 +10,15 @@ from typing import NamedTuple
 from agentpack_git.code.scopes.model import Span
 
 NAME, CALL, INDEX = "name", "call", "index"
-"""Kinds of step. The rest only begin a chain."""
+"""The kinds of step in a chain such as `a.b(c)[0]`. The next four kinds can only begin one."""
 GROUP, INSTANCE, BRACES, STRING = "group", "instance", "braces", "string"
 ARRAY = "[]"
 
 _OPENING = {")": "(", "]": "[", "}": "{", ">": "<"}
 _FARTHEST = 20_000
-"""Characters between two brackets."""
+"""Characters between two brackets that are still paired. The search runs in Python, one character at a time."""
 _MOST_STEPS = 200
+"""Steps in a chain. A longer one counts as unknown, since each of its names would read all of it again."""
 _LITERAL_TYPE = re.compile(r"(?<![\w.\[\]*])[\w.\[\]*]*[\w\]]$")
 _SPACED_TYPE = re.compile(r"(?<![\w.:])[A-Z]\w*(?=\s+$)")
 _TYPE_NOISE = re.compile(
@@ -28,21 +29,22 @@ _ELEMENT_AFTER = re.compile(r"(?:map)?\[[^\[\]]*\](?=[\w*\[])")
 
 
 class Access(NamedTuple):
+    """One step in a chain. Its span is the name, the type of an instance, or what stands between the brackets."""
+
     kind: str
     start: int
     end: int
-    """With `start`, the name, the type of an instance, or what stands between the brackets."""
 
 
 class TypeName(NamedTuple):
     start: int
     parts: tuple[str, ...]
-    """Of a qualified name; `ARRAY` for an array; none for a type that is written out in braces."""
+    """The parts of its qualified name. An array has just `ARRAY`, and a type that is written out in braces has none."""
     arguments: tuple[Span, ...] = ()
 
 
 def trimmed(code: str, end: int) -> int:
-    """`end`, moved back over white space."""
+    """Move an offset back over white space."""
     while end > 0 and code[end - 1] in " \t\n\\":
         end -= 1
     return end
@@ -51,7 +53,7 @@ def trimmed(code: str, end: int) -> int:
 def receiver_end(code: str, name: int, accessors: tuple[str, ...]) -> int | None:
     """Where the receiver of the name at this offset ends, if it has one."""
     end = trimmed(code, name)
-    # As in Java's `Lists.<T>of()`.
+    # Type arguments may stand in between, as in Java's `Lists.<T>of()`.
     if code[end - 1] == ">" and (opening := _opening(code, end - 1, 200)) and code[opening - 1] == ".":
         end = opening
     for accessor in accessors:
@@ -113,7 +115,7 @@ def _step_before(code: str, end: int) -> tuple[Access, int] | None:
         return Access(CALL if last == ")" else INDEX, opening + 1, end - 1), before
     if last == "]":
         return None
-    # Go's `value.(Type)`.
+    # Brackets after a dot are Go's assertion, `value.(Type)`.
     return Access(INSTANCE if code[before - 1] == "." else GROUP, opening + 1, end - 1), opening
 
 
@@ -127,7 +129,7 @@ def _before_arguments(code: str, opening: int) -> int:
 
 
 def _with_new(code: str, start: int, steps: list[Access]) -> tuple[int, list[Access]]:
-    """In `new a.B<T>(c).d`, all up to the call is one step."""
+    """In `new a.B<T>(c).d`, everything up to the call is one step."""
     call = next((index for index, step in enumerate(steps) if step.kind == CALL), None)
     if not follows_word(code, start, "new"):
         return start, steps
