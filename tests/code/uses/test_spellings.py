@@ -255,4 +255,4 @@ def test_a_method_that_is_called_without_its_name_has_no_complete_answer(repo):
     targets = ("a.py::A.__enter__", "a.py::A.enter", "a.rs::A.add", "a.rs::B.add", "a.kt::A.plus", "a.rb::A.<<")
     complete = [target for target in targets if find_all(FindRequest([target], uses=True), cwd=repo.root).complete]
     assert complete == ["a.py::A.enter", "a.rs::B.add"]
-    assert "without naming it" in find(FindRequest(targets[:1], uses=True), cwd=repo.root).padded
+    assert "without naming it" in find(FindRequest(targets[:1], uses=True), cwd=repo.root).text

@@ -58,14 +58,14 @@ PROJECTS = {
             "lib/other.py": "def clean(x): ...\nclean(1)\n",
             "lib/user.py": """
                 from . import text, other
-                from .padded import clean as tidy  # SURE
+                from .text import clean as tidy  # SURE
                 tidy(1)  # SURE
                 other.clean(1)
                 text.clean(1)  # SURE
-                mock.patch("lib.padded.clean")  # UNSURE
+                mock.patch("lib.text.clean")  # UNSURE
             """,
             "lib/shadow.py": """
-                from lib.padded import clean  # SURE
+                from lib.text import clean  # SURE
                 def f(
                     clean=clean,  # SURE
                 ):
