@@ -85,7 +85,9 @@ def command(repo: Repo, line: str, root: Path, env: dict[str, str]) -> str:
             file = Path(shutil.which(word, path=env.get("PATH")) or file)
         if os.path.isfile(file) and _leads_back(repo, file):
             raise WayBackError(word)
-    return line
+    # A check such as `PYTHONPATH=. pytest` would otherwise drop our `sitecustomize`.
+    ours = env["PYTHONPATH"].partition(os.pathsep)[0]
+    return re.sub(r"\bPYTHONPATH=", lambda setting: f"{setting[0]}{ours}{os.pathsep}", line)
 
 
 def _leads_back(repo: Repo, file: Path) -> bool:

@@ -126,6 +126,7 @@ class Push:
         steps = ["git stash -u"] if left_out else []
         steps += [] if tip == seen.head else [f"git switch --detach {tip[:12]}"]
         how = f"`{' && '.join([*steps, 'git agentpack finish'])}` checks it in your work tree"
+        how += ", and `git stash pop` brings your changes back" if left_out else ""
         try:
             verdict = checker.of_tree(commands, tree, tip, seen, in_place=self._locked)
             unsure = _unsure(checker, verdict, commits.base)

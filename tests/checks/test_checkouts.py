@@ -90,6 +90,7 @@ WAYS_BACK = {
     "home": 'grep -q True "$HOME"/source/shop/state.py && grep -q True ~/source/shop/state.py',
     "variable": 'grep -q True "$PROJECT/src/shop/state.py"',
     "editable install": IMPORT,
+    "editable install and a path": f"PYTHONPATH=. {IMPORT}",
 }
 
 
