@@ -256,10 +256,10 @@ def _cargo(given: Arguments, test: TestFile) -> Selection | None:
     parents = ("/".join(folders[:depth]) for depth in range(1, len(folders) + 1))
     above = test.read(*(f"{parent}{end}.rs" for parent in parents for end in ("", "/lib", "/main", "/mod")))
     gated_modules = re.findall(r"#\[cfg\(.*feature.*\s+(?:pub\S* )?mod (\w+);", above)
-    conditions = re.findall(r"#!\[cfg\((.*)\)\]|#\[cfg\(all\(test, (.*)\)\)\]", test.text)
-    needs = ["".join(condition) for condition in conditions if "".join(condition) != "test"]
-    needs += ["feature"] if "required-features" in manifest or {*folders, name}.intersection(gated_modules) else []
-    if not all(need.startswith("feature") and "--all-features" in given.words for need in needs):
+    needs = re.findall(r"(?:#!\[cfg\((?!test\))|#\[cfg\(all\(\s*test,)\s*(\w+)", test.text)
+    is_gated = {*folders, name}.intersection(gated_modules) or re.search(r"\bcfg_\w+!", above)
+    needs += ["feature"] if is_gated or "required-features" in manifest else []
+    if not all(need == "feature" and "--all-features" in given.words for need in needs):
         return None
     if folders == ["tests"] and "autotests" not in manifest and f"/{name}.rs" not in manifest:
         target = f"--test={name}"

@@ -208,8 +208,8 @@ class Runners:
             lines = lines or [f"npx {runner}" for runner in ("vitest", "jest", "mocha") if runner in packages]
             if lines:
                 steps = [step for line in lines for step in self._steps_of(line, folder)]
-                # What the main script needs, the others may need too.
-                yield from steps if all(step.arguments for step in self._steps_of(lines[0], folder)) else ()
+                # If the main script is not understood, what it prepares may be needed by the others too.
+                yield from steps if any(step.arguments for step in self._steps_of(lines[0], folder)) else ()
                 return
 
     def _folders_with(self, path: str, *names: str) -> Iterator[str]:

@@ -36,6 +36,7 @@ FILES = {
     "crate/Cargo.toml": "",
     "crate/src/lib.rs": '#[cfg(feature = "x")]\nmod gated;\n',
     **dict.fromkeys(("crate/src/a.rs", "crate/src/gated.rs", "crate/src/bin/b.rs", "crate/tests/io.rs"), RUST),
+    "crate/tests/unix.rs": f"#![cfg(all(\n    unstable,\n    unix\n))]\n{RUST}",
     "maven/pom.xml": "<module>core</module>",
     "maven/mvnw": "",
     **{f"maven/{module}src/test/CartTest.java": JAVA for module in ("", "core/", "stray/")},
@@ -105,7 +106,7 @@ NOT_UNDERSTOOD = {
     "jvm/lib/src/test/CartTest.kt": ["cd jvm && ./gradlew testDebugUnitTest"],
 }
 OF_OTHER_SUITES = """app/browser/a.spec.ts broken/a.test.js built/test/a.js cra/a.test.js spec/a_spec.rb
-    jvm/lib/src/integrationTest/CartTest.kt jvm/droid/src/test/CartTest.kt"""
+    crate/tests/unix.rs jvm/lib/src/integrationTest/CartTest.kt jvm/droid/src/test/CartTest.kt"""
 
 
 def test_commands(corpus):
