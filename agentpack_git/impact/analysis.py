@@ -36,7 +36,8 @@ _MOST_TO_RUN = 8
 """How many tests the command runs, so that it stays quicker than the full checks."""
 _EARLIER_CHECKS = 200
 """How many recorded runs are searched for tests that failed."""
-_CHANCE_OF_OWN_TESTS, _CHANCE_OF_FAILING_AGAIN, _CHANCE_OF_A_BROKEN_CALLER = 0.45, 0.6, 0.9
+_CHANCE_OF_OWN_TESTS, _CHANCE_OF_FAILING_AGAIN = 0.45, 0.6
+_CHANCE_OF_A_BROKEN_CALLER, _CHANCE_OF_A_BROKEN_TEST = 0.9, 0.15
 """These are set by hand, since commits do not show such evidence to a model."""
 
 
@@ -106,8 +107,11 @@ def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Prog
     history = commits.load(cache, corpus.repo, corpus.base or corpus.head, progress)
     relations = Relations(leading[:MOST_FOLLOWED], catalog, history, Dependents(index.files))
     project = Runners(corpus, _trusted_checks(corpus.repo))
-    tests = _best(chain(_among_the_edits(edits, corpus), _failed_before(corpus), relations.tests()))
-    companions = _best(chain(_with_broken_calls(called, found_callers, corpus), relations.companions()))
+    broken = list(_with_broken_calls(called, found_callers, corpus))
+    broken_tests = [replace(one, chance=_CHANCE_OF_A_BROKEN_TEST) for one in broken if _is_a_test(corpus, one.path)]
+    broken_source = [one for one in broken if kinds.by_path(one.path) == kinds.SOURCE]
+    tests = _best(chain(_among_the_edits(edits, corpus), _failed_before(corpus), broken_tests, relations.tests()))
+    companions = _best(chain(broken_source, relations.companions()))
     changed_code = [edit.path for edit in leading] + [path for path in edits if _is_a_test(corpus, path)]
     languages = {_language_around(corpus, path) for path in changed_code}
     to_run = _to_run([t for t in tests if language_of(t.path) in languages and project.is_runnable(t.path)])
@@ -205,8 +209,7 @@ def _with_broken_calls(called: Sequence[Changed], found: Sequence[Caller], corpu
     """A file that still uses what is gone, or calls it the old way, has to change whatever history says."""
     broken = {definition.target: definition for definition in called if definition.breaks_callers}
     for caller in found:
-        is_untouched_source = caller.path not in corpus.changes and kinds.by_path(caller.path) == kinds.SOURCE
-        if caller.sure and caller.of in broken and is_untouched_source:
+        if caller.sure and caller.of in broken and caller.path not in corpus.changes:
             used = broken[caller.of]
             if used.how == REMOVED:
                 yield Related(caller.path, _CHANCE_OF_A_BROKEN_CALLER, (f"uses {used.word}, which is gone",))

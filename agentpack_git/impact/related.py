@@ -175,8 +175,6 @@ class Relations:
             yield f"changed with these lines of {name}"
         if ties.together[path] > 1:
             yield _changed_together(ties, path)
-        if callers := ties.held(file, "caller"):
-            yield f"uses the caller {callers[0]}"
         if gone := _distinctive(ties.held(file, "gone")):
             yield f"still has {_first_two(gone)}"
         if row["holds old phrases"]:

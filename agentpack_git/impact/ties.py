@@ -223,7 +223,6 @@ def _words_by_part(edit: Edit) -> dict[str, list[str]]:
         "broken": [one.word for one in changed if one.how in (REMOVED, SIGNATURE)],
         "defined": [one.word for one in changed if one.how == ADDED],
         "owner": [part for one in changed for part in one.name.split(".")[:-1]],
-        "caller": _callers_in_file(edit, [one.word for one in changed]),
         "gone": [word for word in removed if word not in new],
         "new": [word for word in added if word not in old],
         "nearby": _words_of(line for hunk in edit.hunks for line in hunk.lines),
@@ -243,17 +242,6 @@ def _terms_by_part(edit: Edit, words: dict[str, list[str]]) -> dict[str, list[st
         "topic": sorted(set(terms(" ".join(names)))),
         "terms": [term for term, _ in counts.most_common(2 * _MOST_WORDS)],
     }
-
-
-def _callers_in_file(edit: Edit, names: list[str]) -> list[str]:
-    """The definitions of the same file that lead to `names` in up to three calls. Tests know a helper only by them."""
-    reached = list(names)
-    for _ in range(3):
-        wanted = set(reached[:_MOST_WORDS])
-        lines = (n for n, line in enumerate(edit.new_lines, 1) if n in edit.owners and wanted & {*_WORD.findall(line)})
-        users = (edit.owners[line].name.removesuffix(".__init__").rpartition(".")[2] for line in lines)
-        reached += [name for name in dict.fromkeys(users) if name not in reached and not name.startswith("__")]
-    return reached[len(names) :]
 
 
 def _spells(word: str, text: str) -> bool:

@@ -28,7 +28,7 @@ _TOOLS: dict[Purpose, str] = {
         """,
     "look": """
         grep egrep fgrep rg ag ack diff cmp ls find fd tree cat head tail sed nl wc stat test [ which type
-        sort uniq cut pwd
+        sort uniq cut pwd date
         git:grep git:diff git:log git:show git:status git:blame git:ls-files git:rev-parse git:check-ignore
         """,
     "prepare": "cd pushd popd source . export unset set echo true",

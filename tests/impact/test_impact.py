@@ -109,10 +109,10 @@ def test_a_deleted_file_has_its_callers_too(shop):
     assert likely(impact(cwd=shop.root)) == ["shop/report.py"]
 
 
-def test_a_helper_is_tested_through_its_caller_and_raises_no_alarm(shop):
+def test_a_helper_is_tested_through_its_module_and_raises_no_alarm(shop):
     shop.write({"shop/invoice.py": INVOICE.replace("int(cents)", "round(cents)")})
     found = impact(cwd=shop.root)
-    assert (found.tests[0].path, found.tests[0].reasons[0]) == ("tests/test_money.py", "uses the caller invoice_total")
+    assert (found.tests[0].path, found.tests[0].reasons[0]) == ("tests/test_money.py", "imports invoice.py")
     assert likely(found) == []
 
 
@@ -281,3 +281,9 @@ def test_data_and_mocks_lead_to_the_tests_that_load_them(shop, path, test, reaso
     shop.write({path: "2\n"})
     first = impact(cwd=shop.root).tests[0]
     assert (first.path, first.reasons[0]) == (test, reason)
+
+
+def test_every_test_that_calls_a_function_the_old_way_is_run(shop):
+    shop.commit("Test", {"tests/test_invoice.py": FILES["tests/test_money.py"], "tests/test_old.py": REPORT})
+    shop.write({"shop/invoice.py": INVOICE.replace("(lines):", "(lines, tax):")})
+    assert {"tests/test_invoice.py", "tests/test_money.py", "tests/test_old.py"} <= set(impact(cwd=shop.root).to_run)
