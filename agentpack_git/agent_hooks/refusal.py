@@ -14,7 +14,7 @@ from agentpack_git.compiler import remade_to_fit
 from agentpack_git.errors import AgentpackError, StateError
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.git.snapshot import tree_state
-from agentpack_git.impact import analysis, wording
+from agentpack_git.impact import analysis, report
 from agentpack_git.redact import redact
 from agentpack_git.store import check_log, loop_folder
 from agentpack_git.store.records.check import CheckRecord
@@ -125,6 +125,6 @@ def _companions(here: Workplace, start: str) -> list[str]:
     with suppress(AgentpackError):
         likely = {one.path: one for one in analysis.of_work(here.repo(), start or None).companions if one.likely}
         if paths := here.sendable(list(likely))[:_MOST_COMPANIONS]:
-            lines = (f"- {redact(wording.companion_line(likely[path]))}" for path in paths)
+            lines = (f"- {redact(report.companion_line(likely[path]))}" for path in paths)
             return ["Not touched, but likely to belong with these changes:", *lines]
     return []

@@ -20,7 +20,7 @@ from agentpack_git.errors import AgentpackError, GitError, SettingsError, StateE
 from agentpack_git.git import snapshot, trees
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot, tree_state
-from agentpack_git.impact import reminders
+from agentpack_git.impact.report import reminders
 from agentpack_git.loop import (
     attribution,
     documents,
@@ -227,7 +227,7 @@ class _Run:
             self.journal = replace(self.journal, packed=self.task.first_pack.located)
         agent, window = self.plan.runner.agent, self.plan.settings.history_window
         journal, edited = self.journal, {path for step in self.journal.kept for path in step.record.paths}
-        missed = reminders.of_work(self.repo, journal.head, edited, journal.checks)
+        missed = reminders(self.repo, journal.head, edited, journal.checks)
         text = documents.runner_prompt(
             journal, journal.checks, window, pack if agent and agent.needs_attachment else "", missed
         )

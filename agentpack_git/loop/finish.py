@@ -17,7 +17,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import tree_state
 from agentpack_git.git.snapshot.tree_state import TreeState
 from agentpack_git.git.trees import EMPTY_TREE, differing, entries
-from agentpack_git.impact import reminders
+from agentpack_git.impact.report import reminders
 from agentpack_git.loop import attribution, documents, gate, journals, recovery, risk, run_records, timeline
 from agentpack_git.loop.documents import Criterion
 from agentpack_git.loop.gate import ALLOW_HIGH_RISK, ALLOW_OLD_FAILURES, SKIP_CHECKS, Blocker
@@ -134,7 +134,7 @@ def _finish(repo: Repo, request: FinishRequest, since: str | None, listen: Liste
         gate.allow_failures(repo, failures, seen.head)
         _accept(repo, result, work)
         paths, ran = _paths(repo, seen, work) - foreign, [one.result.command for one in verdict.results.values()]
-        result = replace(result, reminders=(*_left_behind(repo, seen), *reminders.of_work(repo, work.base, paths, ran)))
+        result = replace(result, reminders=(*_left_behind(repo, seen), *reminders(repo, work.base, paths, ran)))
     _log(repo, result, chief)
     return result
 

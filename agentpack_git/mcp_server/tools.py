@@ -94,7 +94,7 @@ def retrieve_context(
 
 def change_impact(since: str | None = None) -> str:
     from agentpack_git.api.impact import impact
-    from agentpack_git.impact.wording import render
+    from agentpack_git.impact.report import render
 
     return render(impact(since))
 

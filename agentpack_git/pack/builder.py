@@ -15,12 +15,12 @@ from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import blocks, occurrences, pointers, views
 from agentpack_git.pack.brief import Brief
-from agentpack_git.pack.changes import Changes, branch_words
 from agentpack_git.pack.guidance import Guidance
 from agentpack_git.pack.registry import Registry, StoredBlock
 from agentpack_git.pack.sections import Sections, folder_sizes
 from agentpack_git.pack.selection import Selection, rendered
 from agentpack_git.pack.sent import Sent
+from agentpack_git.pack.work_in_progress import WorkInProgress, branch_words
 from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import query, ranking
 from agentpack_git.rank.hints import Hint, HintGroup
@@ -82,7 +82,7 @@ class _Builder:
         self._counter = tokens.counter()
         self._count: Count = memoize(self._counter.count)
         self._limit = brief.budget if brief.filled else min(brief.budget, SIZED_WHOLE)
-        self._changes = Changes(brief.corpus)
+        self._changes = WorkInProgress(brief.corpus)
         self._task, search = (brief.task, brief.task) if brief.task else _guess_task(brief.corpus, self._changes)
         self._plan = self._sections(MARKDOWN)
         self._room = self._limit - fit(self._fixed(self._plan), self._limit, self._count).tokens
@@ -247,7 +247,7 @@ class _Builder:
         return folder_sizes(self._brief.corpus)
 
 
-def _guess_task(corpus: Corpus, changes: Changes) -> tuple[str, str]:
+def _guess_task(corpus: Corpus, changes: WorkInProgress) -> tuple[str, str]:
     """What to call the task, and what to search for."""
     words = branch_words(corpus.branch)
     if not words and not changes.paths:

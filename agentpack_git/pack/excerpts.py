@@ -17,8 +17,8 @@ from agentpack_git.index.cache import with_cache
 from agentpack_git.index.content import MAX_FILE_BYTES, encoding_note, hunks_between, shown_lines, size_limit, text_of
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import blocks, views
-from agentpack_git.pack.changes import Changes
 from agentpack_git.pack.registry import StoredBlock
+from agentpack_git.pack.work_in_progress import WorkInProgress
 from agentpack_git.redact import redact_lines
 from agentpack_git.style import MARKDOWN
 from agentpack_git.text import SNIFF_BYTES, encoding_of, is_binary, quote_path, split_lines
@@ -146,7 +146,7 @@ class Reader:
 
     def _hunks(self, path: str, base: str | None) -> Sequence[Hunk]:
         if base is None:
-            return Changes(self._corpus).hunks(path)
+            return WorkInProgress(self._corpus).hunks(path)
         old = text_of(path, objects.read_blob(self._corpus.repo, base, size_limit(path)))
         new, mask = self._corpus.text(path), self._corpus.is_masked(path)
         return [] if old is None or new is None else hunks_between(path, old, new, mask=mask)

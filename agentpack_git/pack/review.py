@@ -28,8 +28,8 @@ from agentpack_git.errors import NoTaskError, UsageError
 from agentpack_git.git import changes, commits, history
 from agentpack_git.git.diff import Hunk
 from agentpack_git.git.repo import Repo
-from agentpack_git.impact import analysis, wording
-from agentpack_git.impact.wording import abridged, named
+from agentpack_git.impact import analysis, report
+from agentpack_git.impact.report import abridged, named
 from agentpack_git.index import kinds, notebooks
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.terms import terms
@@ -242,7 +242,7 @@ class _Review:
         )
         # Even the last form says how many files are left out.
         listings = (_not_shown(lines, shown, style) for shown in range(most, -1, -1))
-        impact = wording.render(self._impact, min(wording.BUDGET, self._share(_IMPACT_SHARE)), with_changed=False)
+        impact = report.render(self._impact, min(report.BUDGET, self._share(_IMPACT_SHARE)), with_changed=False)
         return [
             Layer("omitted", listings, Trim.OMITTED),
             Layer("impact", [style.section("Impact", impact.rstrip()), ""], Trim.RUNTIME),

@@ -13,7 +13,7 @@ from agentpack_git.index import kinds
 from agentpack_git.index.terms import count_terms
 from agentpack_git.output import hunk_choice
 from agentpack_git.pack import blocks, units, views
-from agentpack_git.pack.changes import Changes
+from agentpack_git.pack.work_in_progress import WorkInProgress
 from agentpack_git.rank.ranking import RankedFile, Ranking
 from agentpack_git.store.records.pack import Block
 from agentpack_git.style import MARKDOWN, Style
@@ -163,7 +163,7 @@ class Selection:
             self._undo()
             yield rendered(self.chosen, style)
 
-    def take_diffs(self, changes: Changes, room: int) -> None:
+    def take_diffs(self, changes: WorkInProgress, room: int) -> None:
         """Changed files share `room` by their chances, and pass on what they do not need."""
         changed = set(changes.paths)
         places = [place for place, file in enumerate(self._ranking.files) if file.path in changed and file.source]

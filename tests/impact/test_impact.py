@@ -7,7 +7,7 @@ import pytest
 from agentpack_git import tokens
 from agentpack_git.api.impact import impact
 from agentpack_git.code.edits import Edit
-from agentpack_git.impact import analysis, wording
+from agentpack_git.impact import analysis, report
 from agentpack_git.mcp_server.tools import TOOLS
 
 INVOICE = (
@@ -91,7 +91,7 @@ def test_a_file_that_uses_a_name_that_went_is_a_likely_companion(shop):
     shop.write({"shop/invoice.py": INVOICE.replace("invoice_total", "grand_total")})
     found = impact(cwd=shop.root)
     assert likely(found) == ["shop/report.py"]
-    assert "- likely shop/report.py: uses invoice_total, which is gone" in wording.render(found)
+    assert "- likely shop/report.py: uses invoice_total, which is gone" in report.render(found)
 
 
 def test_a_plain_name_that_went_is_traced_by_imports_unless_the_module_passes_it_on(repo):
@@ -147,7 +147,7 @@ def test_a_module_that_only_sounds_like_tests_is_tested_like_any_other(shop):
 def test_a_changed_test_comes_first_and_since_reads_a_branch(shop):
     shop.git("switch", "-qc", "topic")
     shop.commit("Edit", {"shop/invoice.py": INVOICE + "A = 1\n", "tests/test_login.py": "def test_new(): ...\n"})
-    assert shop.run("impact").stdout == wording.NOTHING
+    assert shop.run("impact").stdout == report.NOTHING
     found = impact("main", cwd=shop.root)
     assert (found.files, found.tests[0].path) == (("shop/invoice.py", "tests/test_login.py"), "tests/test_login.py")
     assert "no commit is named 'nowhere'" in shop.run("impact", "--since", "nowhere", status=2).stderr
@@ -210,7 +210,7 @@ def test_a_large_change_stays_short_and_says_what_it_left_out(repo, monkeypatch)
     repo.write({f"shop/part{n}.py": f"def step{n}(a, b):\n    return step{n + 1}(a)\n" for n in range(count)})
     monkeypatch.chdir(repo.root)
     text = TOOLS["change_impact"].answer()
-    assert tokens.counter().count(text) <= wording.BUDGET
+    assert tokens.counter().count(text) <= report.BUDGET
     assert f"Changed: {count} files" in text
     assert "The callers of the last 5 definitions were not looked for." in text
 
@@ -219,7 +219,7 @@ def test_before_the_first_commit_and_with_binary_files(repo):
     repo.write({"a.py": "def f(): ...\n", "b.png": b"\0\1", "c.dat": b"\0\1"})
     found = impact(cwd=repo.root)
     assert ([d.name for d in found.changed], found.command) == (["f"], None)
-    assert "Run the full checks" in wording.render(found)
+    assert "Run the full checks" in report.render(found)
 
 
 def test_the_test_that_came_with_the_edited_lines_leads(repo):
@@ -244,7 +244,7 @@ def test_conflict_markers_come_first_and_no_definition_seems_gone(shop):
     subprocess.run(["git", "merge", "other"], cwd=shop.root, capture_output=True)
     shop.git("add", "shop")
     found = impact(cwd=shop.root)
-    assert wording.render(found).startswith("Conflict markers are left, so resolve these first: shop/invoice.py:6, uv.")
+    assert report.render(found).startswith("Conflict markers are left, so resolve these first: shop/invoice.py:6, uv.")
     assert (found.changed, found.callers) == ((), ())
 
 

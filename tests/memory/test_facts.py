@@ -12,7 +12,7 @@ from agentpack_git.api.impact import impact
 from agentpack_git.errors import AgentpackError, TargetError, UsageError
 from agentpack_git.find import FindRequest
 from agentpack_git.git.repo import discover
-from agentpack_git.impact import wording
+from agentpack_git.impact import report
 from agentpack_git.index import corpus
 from agentpack_git.memory import facts, ledger
 from agentpack_git.text import date
@@ -291,7 +291,7 @@ def test_impact_quotes_the_facts_of_what_changed(shop, fact):
     shop.write({PAY: shop.read(PAY).replace("credit", "book")})
     assert impact(cwd=shop.root).lessons == ()
     shop.write({PAY: shop.read(PAY).replace("    order.gateway.void(order.charge, booking.reference)\n", "")})
-    assert f"> [{fact}] " in wording.render(impact(cwd=shop.root))
+    assert f"> [{fact}] " in report.render(impact(cwd=shop.root))
     assert [lesson["id"] for lesson in shop.json("impact")["lessons"]] == [fact]
 
 

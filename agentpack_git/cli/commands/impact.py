@@ -17,7 +17,7 @@ def command(since: str | None, as_json: bool) -> None:
     with a command for them, and the files that tend to change along with it. It runs nothing.
     """
     from agentpack_git.api.impact import impact
-    from agentpack_git.impact.wording import render
+    from agentpack_git.impact.report import render
     from agentpack_git.store.records.codec import dump
 
     with progress_line() as progress:

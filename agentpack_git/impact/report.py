@@ -1,16 +1,26 @@
 """An impact as text: the whole report within a budget, and the reminders that `finish` and the loop give."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import TypeVar
 
 from agentpack_git import tokens
 from agentpack_git.code.edits import BODY, Changed
 from agentpack_git.compiler import first_that_fits, within
-from agentpack_git.impact.analysis import WORTH_RUNNING, Companion, Impact
+from agentpack_git.errors import AgentpackError
+from agentpack_git.git.repo import Repo
+from agentpack_git.impact.analysis import WORTH_RUNNING, Companion, Impact, analyse, read_edits
 from agentpack_git.impact.dependents import Caller
+from agentpack_git.impact.runners import Runners, is_collected
+from agentpack_git.index import kinds
+from agentpack_git.index.cache import with_cache
+from agentpack_git.index.corpus import Corpus, of_work_tree
 from agentpack_git.memory import facts
 from agentpack_git.redact import redact
-from agentpack_git.text import counted, one_line, quote_path
+from agentpack_git.store import check_log
+from agentpack_git.store.state import State
+from agentpack_git.text import counted, listed, one_line, quote_path
 
 T = TypeVar("T")
 
@@ -24,6 +34,12 @@ _MOST_POSSIBLE = 4
 """Companions that are not likely only fill the list up to this length."""
 _SIZES = (8, 6, 5, 4, 3, 2, 1)
 """How many items each list may have. The sizes are tried in turn until the text fits."""
+_MOST_REMINDED = 3
+"""How many likely companions a reminder names."""
+_AFFECTED = 0.15
+"""The least chance of a test that is worth a reminder."""
+_LATEST_RUNS = 50
+"""How many recorded runs are searched for one that passed on the same work."""
 
 
 def render(impact: Impact, budget: int = BUDGET, *, with_changed: bool = True) -> str:
@@ -132,3 +148,43 @@ def abridged(items: Sequence[str], most: int, noun: str = "") -> str:
 def _more(rest: int, noun: str) -> Iterator[str]:
     if rest > 0:
         yield f"- +{counted(rest, noun)} (`impact --json` lists them)"
+
+
+def reminders(repo: Repo, base: str | None, paths: Collection[str], checks: Sequence[str]) -> tuple[str, ...]:
+    """Sentences about what changed in `paths` since `base`. They are only advice, so an error gives none."""
+    if not any(kinds.is_code(path) for path in paths):
+        return ()
+    try:
+        whole = of_work_tree(repo, base)
+        corpus = replace(whole, changes={path: change for path, change in whole.changes.items() if path in paths})
+        impact = with_cache(repo, lambda cache: analyse(cache, corpus, read_edits(corpus)))
+    except AgentpackError:
+        return ()
+    likely = [companion for companion in impact.companions if companion.likely and companion.path not in whole.dirty]
+    said = [
+        f"not touched, and likely to need a change: {companion_line(companion)}"
+        for companion in likely[:_MOST_REMINDED]
+    ]
+    project, runs = Runners(corpus, checks), [*((check, "") for check in checks), *_passes_on(corpus)]
+    unrun = [
+        test.path
+        for test in impact.tests
+        if test.chance >= _AFFECTED
+        and is_collected(corpus, test.path)
+        and not any(project.may_have_run(command, test.path, folder) for command, folder in runs)
+    ]
+    if unrun:
+        command = project.command([path for path in unrun if path in impact.to_run])
+        how = f"; from the root: {command}" if command else ""
+        said.append(f"affected tests that no check ran: {listed(unrun)}{how}")
+    return tuple(map(redact, said))
+
+
+def _passes_on(corpus: Corpus) -> list[tuple[str, str]]:
+    """Each command that passed under `run` on this very work, with its folder."""
+    latest = islice(check_log.newest_first(State(corpus.repo.root)), _LATEST_RUNS)
+    return [
+        (run.command, "" if run.folder == "." else run.folder)
+        for run in latest
+        if run.passed and run.head == corpus.head and corpus.dirty.items() <= run.dirty.items()
+    ]

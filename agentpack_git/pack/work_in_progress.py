@@ -29,7 +29,7 @@ _REASONS = {
 _TRUNKS = ("main", "master", "trunk", "develop", "development", "dev", "default", "next", "release", "staging", "wip")
 
 
-class Changes:
+class WorkInProgress:
     """The changed files of a corpus, as a pack uses them."""
 
     def __init__(self, corpus: Corpus) -> None:
