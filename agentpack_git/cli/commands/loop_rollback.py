@@ -19,7 +19,11 @@ GROUP = "Agents"
     help="Go back to before iteration N. The default is the last that changed something.",
 )
 @click.option("--dry-run", is_flag=True, help="List what would change.")
-@click.option("--force", is_flag=True, help="Go ahead even if HEAD or those paths have changed since.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Go ahead even if HEAD or those paths have changed since, and take back unreported files too.",
+)
 @click.option("--undo", is_flag=True, help="Bring back what the last rollback took away.")
 @json_option
 def command(iteration: int | None, dry_run: bool, force: bool, undo: bool, as_json: bool) -> None:
