@@ -88,7 +88,7 @@ def carry(corpus: Corpus, made_from: Mapping[str, Sequence[str]], added: Mapping
     """
     repo, replaced = corpus.repo, restated(corpus, made_from)
     involved = {*made_from, *(old for olds in made_from.values() for old in olds)}
-    waiting = feedback.withdraw(repo, replaced) if replaced else ""
+    waiting = feedback.retire_reworded(repo, replaced) if replaced else ""
     for topic in ledger.TOPICS:
         noted, lines = ledger.read(repo, topic, involved), {}
         for new, olds in made_from.items():

@@ -178,12 +178,12 @@ def _mark(repo: Repo, journal: Journal, result: Rollback) -> Journal:
 
 
 def _mark_drafts(repo: Repo, journal: Journal, result: Rollback) -> None:
-    from agentpack_git.memory import drafts
+    from agentpack_git.memory import feedback
 
     name = short_id(journal.task_id, *result.iterations)
     heads = set(filter(None, (repo.head(), *(run.head for run in journal.runs))))
     if result.undone:
-        drafts.reinstate(repo, name, heads)
+        feedback.reinstate_drafts(repo, name, heads)
     else:
         began = journal.steps[result.iterations[0] - 1].record.time
-        drafts.withdraw(repo, name, heads, {*result.restored, *result.deleted}, began)
+        feedback.withdraw_drafts(repo, name, heads, {*result.restored, *result.deleted}, began)

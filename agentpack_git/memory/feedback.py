@@ -1,9 +1,12 @@
-"""People's word on lessons. Each is one more line in the notes, so it reaches every clone and conflicts with none."""
+"""Raising, retiring and hiding lessons: on someone's word, or because their work was rolled back.
+
+Each change is one more line in the notes, so it conflicts with no other clone's.
+"""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 
@@ -30,6 +33,7 @@ from agentpack_git.store.records.lesson import (
     STALE,
     Feedback,
     Lesson,
+    LessonLine,
 )
 from agentpack_git.store.state import State
 from agentpack_git.text import one_line
@@ -99,7 +103,7 @@ def forget(repo: Repo, target: str) -> Receipt:
     return note(repo, FORGET, {id: noted_on[-1]} | quoting)
 
 
-def withdraw(repo: Repo, commit_of: Mapping[str, str]) -> str:
+def retire_reworded(repo: Repo, commit_of: Mapping[str, str]) -> str:
     """Retire the lessons that their author has put otherwise, unless other work attests them too."""
     histories = with_index(repo, lambda index: index.lessons(commit_of))
     alone = [history.id for history in histories if history.seen == 1 and not history.retired]
@@ -168,3 +172,35 @@ def _expand(target: str, known: Sequence[str], what: str) -> str:
     if not found:
         raise TargetError(f"no {what} has the id '{one_line(target, 40)}'", _LIST_THEM)
     return found.pop()
+
+
+def withdraw_drafts(repo: Repo, rollback: str, heads: Collection[str], paths: Collection[str], since: float) -> None:
+    """Hide the drafts on `heads` that were learned from `paths` after `since`, once those files are rolled back."""
+    blobs = cache(lambda: corpus.of_work_tree(repo).blobs)
+
+    def is_gone(draft: LessonLine) -> bool:
+        undone = [path for path in draft.paths if path in paths]
+        if draft.withdrawn or not undone or draft.time < int(since):
+            return False
+        return any(blobs().get(path) != draft.blobs.get(path) for path in undone)
+
+    _restate(repo, heads, is_gone, rollback)
+
+
+def reinstate_drafts(repo: Repo, rollback: str, heads: Collection[str]) -> None:
+    """Show the drafts again that a rollback hid, once that rollback is undone."""
+    _restate(repo, heads, lambda draft: draft.withdrawn == rollback, "")
+
+
+def _restate(repo: Repo, heads: Iterable[str], applies: Callable[[LessonLine], bool], withdrawn: str) -> None:
+    lines = {}
+    for commit, note in ledger.read(repo, ledger.LESSONS, heads).items():
+        noted = sorted(ledger.decode(LessonLine, note), key=lambda one: one.time)
+        latest = {(one.id, one.key): one for one in noted if one.draft}
+        changed = (
+            replace(one, withdrawn=withdrawn, time=ledger.time_after([one.time]))
+            for one in latest.values()
+            if applies(one)
+        )
+        lines[commit] = list(map(ledger.encode, changed))
+    ledger.write(repo, ledger.LESSONS, {commit: note for commit, note in lines.items() if note})
