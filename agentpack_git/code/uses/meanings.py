@@ -1,12 +1,62 @@
 """What a name or an expression may stand for. Wherever a meaning or a value is expected, None says "unknown"."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from agentpack_git.code.parsed_file import ParsedFile
-from agentpack_git.code.scopes.model import CALLABLE, WITH_MEMBERS, Binding, Span
-from agentpack_git.code.uses.dialects import dialect_of
+from agentpack_git.code.scopes.model import CALLABLE, WITH_MEMBERS, Binding, Scope, Span
+from agentpack_git.code.searched_files import word_pattern
+from agentpack_git.code.uses import expressions
+from agentpack_git.code.uses.dialects import Dialect, dialect_of
+
+_REACH = 300
+"""Characters before a name that a pattern looks at. That holds a signature, and keeps the search short."""
+
+
+class Place(NamedTuple):
+    """Where a name stands, as offsets into `file.code`."""
+
+    file: ParsedFile
+    start: int
+    end: int
+
+    @property
+    def name(self) -> str:
+        return self.file.code[self.start : self.end]
+
+    @property
+    def dialect(self) -> Dialect:
+        return dialect_of(self.file.language)
+
+    @property
+    def line_before(self) -> str:
+        return self.file.code[max(self.start - _REACH, 0) : self.start].rpartition("\n")[2]
+
+    @property
+    def receiver_end(self) -> int | None:
+        """Where the `a` of `a.name` ends, or None for a bare name."""
+        return expressions.receiver_end(self.file.code, self.start, self.dialect.accessors)
+
+    @property
+    def is_called(self) -> bool:
+        """A tag and a decorator are calls too."""
+        return bool(self.precedes(r"(?:\?\.|<[^()\n]*>)?\(")) or self.file.code[self.start - 1] in "<@"
+
+    def follows(self, pattern: str, reach: int = _REACH) -> re.Match[str] | None:
+        """Match the code that ends where this place starts."""
+        return re.compile(rf"(?:{pattern})\Z").search(self.file.code, max(self.start - reach, 0), self.start)
+
+    def precedes(self, pattern: str) -> re.Match[str] | None:
+        """Match the code that starts where this place ends."""
+        return re.compile(pattern).match(self.file.code, self.end)
+
+
+def places_of(file: ParsedFile, word: str, start: int = 0, end: int | None = None) -> Iterator[Place]:
+    """The places in a file's code where a word stands."""
+    matches = word_pattern(word).finditer(file.code, start, end or len(file.code))
+    return (Place(file, *match.span()) for match in matches)
 
 
 class Declared(NamedTuple):
@@ -15,6 +65,14 @@ class Declared(NamedTuple):
     file: ParsedFile
     name: str
     binding: Binding
+
+    @property
+    def place(self) -> Place:
+        return Place(self.file, self.binding.offset, self.binding.offset + len(self.name))
+
+    @property
+    def scope(self) -> Scope:
+        return self.file.scopes[self.binding.scope]
 
     @property
     def identity(self) -> tuple[str, int, str, str, bool]:
@@ -30,12 +88,7 @@ class Declared(NamedTuple):
 
     @property
     def is_member(self) -> bool:
-        return bool(self.binding.owner) or self.file.scopes[self.binding.scope].kind in WITH_MEMBERS
-
-    def follows(self, pattern: str, reach: int = 300) -> bool:
-        """Whether the code that ends at its name matches, looking back this many characters."""
-        offset = self.binding.offset
-        return bool(re.search(rf"(?:{pattern})\Z", self.file.code[max(offset - reach, 0) : offset]))
+        return bool(self.binding.owner) or self.scope.kind in WITH_MEMBERS
 
 
 class Type(NamedTuple):

@@ -1,4 +1,4 @@
-"""What a bare name stands for, by scopes, imports and packages."""
+"""What a bare name stands for, by scopes, imports and packages. This is the first of the resolver's three layers."""
 
 import posixpath
 import re
@@ -11,7 +11,7 @@ from agentpack_git.code.scopes import model
 from agentpack_git.code.searched_files import SearchedFiles, word_pattern
 from agentpack_git.code.uses.dialects import dialect_of
 from agentpack_git.code.uses.folders import Folders, above
-from agentpack_git.code.uses.meanings import Declared, Foreign, Meaning, Module, Type, Unbound
+from agentpack_git.code.uses.meanings import Declared, Foreign, Meaning, Module, Place, Type, Unbound
 from agentpack_git.code.uses.modules import Modules
 from agentpack_git.index.terms import terms
 
@@ -41,6 +41,7 @@ class Names(ABC):
         self.modules = Modules(self.folders)
         self._known: dict[tuple[Any, ...], list[Any]] = {}
         self._declarations: dict[tuple[ParsedFile, str], dict[int | str, list[Declared]]] = {}
+        self._required: dict[ParsedFile, dict[int, list[str]]] = {}
         self._depth = 0
 
     @abstractmethod
@@ -68,9 +69,9 @@ class Names(ABC):
                 self._depth -= 1
         return self._known[key]
 
-    def declared_at(self, file: ParsedFile, start: int, end: int) -> Declared | None:
-        """What the name in this span declares, if that is what it does there."""
-        return next(iter(self._declared(file, file.code[start:end], f"@{start}", ANY)), None)
+    def declared_at(self, place: Place) -> Declared | None:
+        """What the name at this place declares, if that is what it does there."""
+        return next(iter(self._declared(place.file, place.name, f"@{place.start}", ANY)), None)
 
     def _declared(self, file: ParsedFile, name: str, home: int | str, roles: Roles) -> list[Declared]:
         """A name's bindings in a scope, for a type that they stand outside of (by its name), or at "@offset"."""
@@ -153,7 +154,7 @@ class Names(ABC):
         """What other files can reach by a name. In Rust that takes in inline modules, and what `use` renames."""
         for binding in file.bindings(name):
             scope, is_rust = file.scopes[binding.scope], file.language == "rust"
-            in_module = is_rust and re.search(r"\bmod \w+\s*$", file.code[max(scope.start - 100, 0) : scope.start])
+            in_module = is_rust and Place(file, scope.start, scope.end).follows(r"\bmod \w+\s*")
             is_private = binding.role == model.IMPORT and not (is_rust and binding.part != name)
             is_top_level = (binding.scope == 0 or in_module) and binding.role != model.GENERIC and not binding.owner
             if binding.role in roles and is_top_level and not is_private:
@@ -233,9 +234,9 @@ class Names(ABC):
         """pytest passes a test's parameter from the fixture of that name, in its file or in a `conftest.py` above."""
         if not takes_a_fixture(parameter):
             return []
-        file, name, binding = parameter
+        file, name, _ = parameter
         conftests = (posixpath.join(folder, "conftest.py") for folder in above(posixpath.dirname(file.path)))
-        own = file.scopes[binding.scope]
+        own = parameter.scope
         homes = [(file, own.parent), *((home, 0) for home in self.files.open((file.path, *conftests)))]
         for home, scope in homes:
             for other in self._declared(home, name, scope, (model.CALLABLE,)):
@@ -245,13 +246,13 @@ class Names(ABC):
 
 
 def is_fixture(function: Declared) -> bool:
-    return function.file.language == "python" and function.follows(r"fixture\b[^:]{0,200}\bdef ")
+    return function.file.language == "python" and bool(function.place.follows(r"fixture\b[^:]{0,200}\bdef "))
 
 
 def takes_a_fixture(variable: Declared) -> bool:
     """Whether this is a parameter of a test or of a fixture."""
     is_plain = variable.file.language == "python" and not variable.binding.value
-    return is_plain and variable.follows(r"(?:\bdef test\w*|fixture\b[^:]*\bdef \w+)\([^)]*", 1000)
+    return is_plain and bool(variable.place.follows(r"(?:\bdef test\w*|fixture\b[^:]*\bdef \w+)\([^)]*", 1000))
 
 
 def _is_seen(declared: Declared, offset: int, *, is_innermost: bool) -> bool:

@@ -1,4 +1,4 @@
-"""What a name stands for where it is written, which for a member takes the value of its receiver."""
+"""What a name refers to where it is written. This last layer adds expressions, which a member depends on."""
 
 import re
 import sys
@@ -10,79 +10,71 @@ from agentpack_git.code.scopes.model import Binding, Span
 from agentpack_git.code.uses import expressions
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
 from agentpack_git.code.uses.expressions import Access
-from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Type, Unbound, Value
+from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Place, Type, Unbound, Value
 from agentpack_git.code.uses.names import ANY, CALLED, TYPES, UNCALLED, Roles, is_fixture
 from agentpack_git.code.uses.types import NOTHING, Types
 
 _TAKING_ONE = ("at", "expect", "find", "first", "get", "next", "peek", "poll", "pop", "shift", "unwrap")
 _TAKING_ALL = ("filter", "iter", "iterator", "slice", "stream", "values")
-"""Methods of a library's collections, that give one of their elements or several."""
+"""The methods of a library's collections that give one of their elements, and those that give several."""
 _GO_GENERICS = ("cmp", "iter", "maps", "slices", "sync", "unique", "weak")
 """The standard packages whose functions may return the type that they were given."""
 _REQUIRE = re.compile(r"(?:await )?(?:require|import)\(")
 _AS_TYPE = re.compile(r"\sas\??\s+(?!const\b)([\w.<>\[\] ,|]+)$")
-_SET_ATTRIBUTE = re.compile(r"""\.(\w+) ?=[^=]|(?:setattr|patch|patch\.object)\([^()]*?(\w+)["']""")
-_ALIAS = re.compile(r"(?:\s+as\s+|\s*:\s*)([\w$]+)")
+_SET_ATTRIBUTE = re.compile(r"""\.(?<!\bself\.)(\w+) ?=[^=]|(?:setattr|patch|patch\.object)\([^()]*?(\w+)["']""")
 
 
 class Resolver(Types):
-    def meanings(self, file: ParsedFile, start: int, end: int) -> list[Meaning]:
-        """All that the name in this span of `file.code` may refer to, with None if something unknown is possible too.
+    def meanings(self, place: Place) -> list[Meaning]:
+        """All that the name at a place may refer to. None among them says that something unknown is possible too.
 
         Imports and re-exports are followed. A variable is its own answer, and `taken` tells what it was given. A member
         is the declaration that the receiver's type has; at run time that may be an override in one of `descendants`.
         """
-        name = file.code[start:end]
-        if declared := self.declared_at(file, start, end):
+        if declared := self.declared_at(place):
             return self._followed(declared)
-        if renamed := self.renaming(file, start, end):
+        if (renamed := self.renaming(place)) and renamed.binding.part:
             return self.taken(renamed)
-        roles = self.roles(file, start, end)
-        if (receiver := expressions.receiver_end(file.code, start, dialect_of(file.language).accessors)) is not None:
-            found = self._members(self._value_before(file, receiver), name, roles)
-            return self._by_path(file, name, receiver, roles) or found if found == [None] else found
-        if self.is_key(file, start, end):
-            return self._key(file, name, start)
-        return self._lookup(file, name, start, roles)
+        file, name, roles = place.file, place.name, self.roles(place)
+        if (receiver := place.receiver_end) is None:
+            return self._key(place) if self.is_key(place) else self._lookup(file, name, place.start, roles)
+        found = self._members(self._value_before(file, receiver), name, roles)
+        # Rust's `crate::module::name` has no type to follow.
+        is_path = file.language == "rust" and found == [None] and place.follows(r"\b(?:crate|super)(?:::[a-z_0-9]+)*::")
+        return self._anywhere(file, name, roles) or found if is_path else found
 
-    def _by_path(self, file: ParsedFile, name: str, receiver: int, roles: Roles) -> list[Meaning]:
-        """Rust's `crate::module::name`, which takes no type to follow."""
-        path = re.search(r"\b(?:crate|super)(?:::[a-z_0-9]+)*$", file.code[max(receiver - 200, 0) : receiver])
-        return self._anywhere(file, name, roles) if path and file.code.startswith("::", receiver) else []
-
-    def renaming(self, file: ParsedFile, start: int, end: int) -> Declared | None:
-        """The `b` of `import a as b` or `const {a: b} = c`, given the place of `a`."""
-        after = _ALIAS.match(file.code, end)
-        alias = after and self.declared_at(file, *after.span(1))
-        return alias if alias and alias.binding.part == file.code[start:end] else None
+    def renaming(self, place: Place) -> Declared | None:
+        """The `b` of `import a as b`, `export {a as b}` or `const {a: b} = c`, given the place of `a`."""
+        after = place.precedes(r"(?:\s+as\s+|\s*:\s*)([\w$]+)")
+        alias = self.declared_at(Place(place.file, *after.span(1))) if after else None
+        return alias if alias and (alias.binding.part == place.name or alias.binding.value == place[1:]) else None
 
     @staticmethod
-    def roles(file: ParsedFile, start: int, end: int) -> Roles:
-        code = file.code
-        if not dialect_of(file.language).calls_apart or code.endswith("::", 0, start):
+    def roles(place: Place) -> Roles:
+        """The roles that a name can have at this place. They only narrow where methods and variables are apart."""
+        file, start, _ = place
+        if not place.dialect.calls_apart or file.code.endswith("::", 0, start):
             return ANY
-        is_called = bool(re.compile(r"\s*\(|::<").match(code, end))
+        is_called = place.precedes(r"\s*\(|::<")
         if file.language == "java":  # A capital begins a constructor.
-            return UNCALLED if not is_called else ANY if code[start].isupper() else CALLED
-        return ANY if code[start - 1] != "." else CALLED if is_called else UNCALLED
+            return UNCALLED if not is_called else ANY if file.code[start].isupper() else CALLED
+        return ANY if file.code[start - 1] != "." else CALLED if is_called else UNCALLED
 
     @staticmethod
-    def is_key(file: ParsedFile, start: int, end: int) -> bool:
+    def is_key(place: Place) -> bool:
         """Whether the name is that of an argument, or a key in a literal."""
-        code, key = file.code, dialect_of(file.language).key
-        return bool(key and re.compile(key).match(code, end)) and code[expressions.trimmed(code, start) - 1] in "({,"
+        code, key = place.file.code, place.dialect.key
+        return bool(key and place.precedes(key)) and code[expressions.trimmed(code, place.start) - 1] in "({,"
 
-    def _key(self, file: ParsedFile, name: str, start: int) -> list[Meaning]:
-        """A field of whatever is being made."""
-        opening = expressions.enclosing_bracket(file.code, start)
-        made: list[Value] = [None]
-        if opening is not None and file.language not in ECMASCRIPT:
-            made = self._value_before(file, opening)
-        fields = self._members(made, name, (model.VARIABLE,))
+    def _key(self, place: Place) -> list[Meaning]:
+        """A key stands for a field of whatever is being made."""
+        file, start, _ = place
+        opening = None if file.language in ECMASCRIPT else expressions.enclosing_bracket(file.code, start)
+        fields = self._members(self._value_before(file, opening) if opening else [None], place.name, (model.VARIABLE,))
         if any(isinstance(field, Declared) for field in fields):
             return fields
         # In Go, the keys of a map and the cases of a switch are ordinary names.
-        return [*self._lookup(file, name, start, (model.VARIABLE,)), None] if file.language == "go" else [None]
+        return [*self._lookup(file, place.name, start, (model.VARIABLE,)), None] if file.language == "go" else [None]
 
     # Imports
 
@@ -91,7 +83,9 @@ class Resolver(Types):
         is_default = binding.offset < 0
         is_variable = binding.role == model.VARIABLE and not declared.is_member
         is_required = is_variable and binding.value and _REQUIRE.match(file.code, binding.value[0])
-        is_renamed_export = binding.value and binding.value[1] < binding.offset and declared.follows(r"\sas\s+", 20)
+        is_renamed_export = (
+            binding.value and binding.value[1] < binding.offset and declared.place.follows(r"\sas\s+", 20)
+        )
         is_passed_on = binding.role == model.IMPORT or is_default or is_required or is_renamed_export
         return self.taken(declared) if is_passed_on else [declared]
 
@@ -116,7 +110,7 @@ class Resolver(Types):
             package, _, own = binding.module.rpartition(".")
             return self._anywhere(file, own, ANY, package) or [None]
         if file.language == "rust":
-            statement = re.search(r"\buse\s+(\w+)[^;]*$", file.code[max(binding.offset - 2000, 0) : binding.offset])
+            statement = declared.place.follows(r"\buse\s+(\w+)[^;]*", 2000)
             if statement and statement[1] in ("std", "core", "alloc"):
                 return [Foreign(binding.part, is_module=True)]
             is_ours = statement and (statement[1] in self.modules.crates or f"mod {statement[1]};" in file.code)
@@ -128,8 +122,8 @@ class Resolver(Types):
 
     def _named_by(self, file: ParsedFile, span: Span) -> list[Meaning]:
         """What an expression such as `a.b` or `require("a")` stands for."""
-        if name := re.search(r"[\w$]+$", file.code[max(span[0], span[1] - 200) : span[1]]):
-            return self.meanings(file, span[1] - len(name[0]), span[1])
+        if name := Place(file, span[1], span[1]).follows(r"[\w$]+"):
+            return self.meanings(Place(file, *name.span()))
         found: list[Meaning] = []
         for value in self._value_of(file, span):
             exported = self._exported(value, "default", ANY) if isinstance(value, Module) else []
@@ -176,17 +170,16 @@ class Resolver(Types):
         return self._once(("variable", file, binding.offset), work, [None])
 
     def _may_change(self, variable: Declared) -> bool:
-        """Whether code that is no binding of a script's variable may give it a value of another type."""
+        """Whether a variable of a script may come to have another type than its bindings give it."""
         file, name, binding = variable
         if file.language == "python":
             return binding.scope == 0 and name in self._once(("set", file), lambda: self._set_from_outside(file), [])
-        if file.language not in ECMASCRIPT or (not binding.type and variable.follows("const ", 6)):
+        if file.language not in ECMASCRIPT or (not binding.type and variable.place.follows("const ", 6)):
             return False
         assigned = r"\s*(?:\|\||&&|\?\?)?=(?![=>])|[\w\s,:]*[\]}]\s*=(?![=>])|\s+of\b"
         after = r"\s+instanceof\b" if binding.type else assigned
         changes = re.compile(rf"{re.escape(name)}(?<![\w.]{re.escape(name)})(?:{after})")
-        scope = file.scopes[binding.scope]
-        return any(found.start() != binding.offset for found in changes.finditer(file.code, scope.start, scope.end))
+        return any(found.start() != binding.offset for found in changes.finditer(file.code, *variable.scope[:2]))
 
     def _set_from_outside(self, module: ParsedFile) -> list[str]:
         """The attributes that are assigned or patched in the files that name a Python module."""
@@ -195,6 +188,7 @@ class Resolver(Types):
         return list({found[1] or found[2] for text in texts for found in _SET_ATTRIBUTE.finditer(text)})
 
     def _whole(self, file: ParsedFile, binding: Binding) -> list[Value]:
+        """The value of which a binding takes all or a part."""
         if binding.type and _has_type(file, binding):
             return self._declared_as(file, binding.type)
         return self._value_of(file, binding.value) if binding.value else [None]
@@ -214,7 +208,7 @@ class Resolver(Types):
         if binding.value:
             values = self._value_of(file, binding.value)
             # An override or a decorator may return something else.
-            is_decorated = function.follows(r"@[^:]*\bdef ") and not is_fixture(function)
+            is_decorated = function.place.follows(r"@[^:]*\bdef ") and not is_fixture(function)
             return self._with_stand_ins(file, values) if function.is_member or is_decorated else values
         return [None]
 
@@ -287,7 +281,7 @@ class Resolver(Types):
         if name == dialect.parent:
             own = self._self(file, step.start)[0]
             return self.bases(own) if isinstance(own, Type) else [None]
-        found = self._lookup(file, name, step.start, self.roles(file, step.start, step.end))
+        found = self._lookup(file, name, step.start, self.roles(Place(file, step.start, step.end)))
         if call and not any(isinstance(meaning, Declared) for meaning in found):
             return self._built_in(file, name, call)
         if found == [Unbound()] and file.language == "java" and re.fullmatch(r"[A-Z][a-z]\w*", name):
@@ -302,14 +296,14 @@ class Resolver(Types):
         first = expressions.split(file.code, (call.start, call.end), ",")[0]
         if name in ("new", "make", "cast"):
             return (self._declared_as if name == "cast" else self._type_of)(file, first)
-        if name == "values":  # `Object.values(record)`
+        if name == "values":  # This is JavaScript's `Object.values(record)`.
             holders = self._value_of(file, first)
             elements = (value for holder in holders for value in self._elements(holder, in_loop=False))
             return [Foreign(expressions.ARRAY, False, tuple(elements))]
         return [None]
 
     def _next(self, file: ParsedFile, receiver: Value, step: Access, call: Access | None) -> Sequence[Value]:
-        name, roles = file.code[step.start : step.end], self.roles(file, step.start, step.end)
+        name, roles = file.code[step.start : step.end], self.roles(Place(file, step.start, step.end))
         if not call or isinstance(receiver, Lookalike):
             return self._attribute(file, receiver, name, roles)
         if not isinstance(receiver, Foreign):
@@ -351,7 +345,7 @@ def _has_type(file: ParsedFile, binding: Binding) -> bool:
 
 
 def _with_calls(steps: list[Access]) -> Iterator[tuple[Access, Access | None]]:
-    """Each step, and with a name the call that follows it."""
+    """Each step with the call that follows it. Only a name takes its call along; any other call is a step itself."""
     for index, step in enumerate(steps):
         if step.kind == expressions.CALL and steps[index - 1].kind == expressions.NAME:
             continue

@@ -1,8 +1,7 @@
-"""What a written type stands for, and which members a type has."""
+"""What a written type stands for, and which members a type has. This is the resolver's second layer."""
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
 
 from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.code.scopes import model
@@ -10,7 +9,7 @@ from agentpack_git.code.scopes.model import Span
 from agentpack_git.code.uses import expressions
 from agentpack_git.code.uses.dialects import dialect_of
 from agentpack_git.code.uses.expressions import TypeName
-from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Type, Unbound, Value
+from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Place, Type, Unbound, Value
 from agentpack_git.code.uses.names import ANY, TYPES, Names, Roles
 
 NOTHING = ("None", "null", "undefined", "nil", "void", "never", "false")
@@ -30,10 +29,6 @@ _MAX_DESCENDANTS = 30
 
 
 class Types(Names):
-    @cached_property
-    def _required(self) -> dict[ParsedFile, dict[int, list[str]]]:
-        return {}
-
     def _members(self, receivers: Sequence[Value], name: str, roles: Roles) -> list[Meaning]:
         found: list[Meaning] = []
         lacking = []
@@ -49,11 +44,12 @@ class Types(Names):
             found += map(self._source_of_the_rest, lacking)
         return found or [None]
 
-    def _source_of_the_rest(self, owner: Type) -> Foreign | None:
-        """Where a member that it does not declare comes from. A script may know better than its declarations."""
-        dialect = dialect_of(owner.file.language)
-        foreign = (ancestor for ancestor in self.ancestors(owner) if isinstance(ancestor, Foreign))
-        return next(foreign, None) if dialect.static and not dialect.open_types else None
+    def _source_of_the_rest(self, owner: Type) -> Meaning:
+        """The library type that gives a type a member which it does not declare. Only Java and Go can be held to it."""
+        foreign = next((ancestor for ancestor in self.ancestors(owner) if isinstance(ancestor, Foreign)), None)
+        if foreign and owner.file.language == "go":  # What a struct embeds may be an interface.
+            return Lookalike(None)
+        return foreign if owner.file.language == "java" else None
 
     def _own_members(self, owner: Type, name: str, roles: Roles) -> list[Meaning]:
         def work() -> list[Meaning]:
@@ -86,7 +82,8 @@ class Types(Names):
     def bases(self, derived: Type) -> list[Value]:
         def work() -> list[Value]:
             code = derived.file.code
-            spans = [span for span in derived.bases if code[span[0]] != "<"]  # The arguments of the base before.
+            # The grammar gives the type arguments of a base as a base of their own.
+            spans = [span for span in derived.bases if code[span[0]] != "<"]
             return [value for span in spans for value in self._type_of(derived.file, span)]
 
         return self._once(("bases", derived), work, [])
@@ -120,18 +117,19 @@ class Types(Names):
         if declared.file not in self._required:
             by_scope = self._required[declared.file] = {}
             for name, binding in declared.file.bound():
-                is_optional = declared.file.code[binding.offset + len(name)] == "?" or name == "constructor"
-                is_static = Declared(declared.file, name, binding).follows(r"\bstatic\b[\w ]*", 30)
-                if binding.role != model.GENERIC and not is_optional and not is_static:
+                place = Declared(declared.file, name, binding).place
+                is_needless = name == "constructor" or place.precedes(r"\?") or place.follows(r"\bstatic\b[\w ]*", 30)
+                if binding.role != model.GENERIC and not is_needless:
                     by_scope.setdefault(binding.scope, []).append(name)
         return self._required[declared.file].get(declared.body, [])
 
     def may_have(self, owner: Type, name: str) -> bool:
         """Whether a type has a member of this name, or may inherit one from a library's class."""
         own = [ancestor for ancestor in self.ancestors(owner) if isinstance(ancestor, Type)]
-        spans = ((one.file, span) for one in own for span in one.bases if not _is_only_implemented(one.file, span))
-        extends_a_library = any(isinstance(base, Foreign) for file, span in spans for base in self._type_of(file, span))
-        return extends_a_library or bool(self._own_members(owner, name, ANY))
+        bases = (Place(one.file, *span) for one in own for span in one.bases)
+        extended = (base for base in bases if base.name[0] != "<" and not base.follows(r"\bimplements\b[^{]*"))
+        values = (value for file, start, end in extended for value in self._type_of(file, (start, end)))
+        return any(isinstance(value, Foreign) for value in values) or bool(self._own_members(owner, name, ANY))
 
     def owner(self, member: Declared) -> Type | None:
         if not member.binding.owner:
@@ -224,7 +222,7 @@ class Types(Names):
 
     @staticmethod
     def _literal(file: ParsedFile, brace: int) -> Value:
-        """An object, or a type, that is written out in braces."""
+        """The object or the type that is written out in these braces. An object with a spread may have any member."""
         index = file.scope_at(brace)
         scope = file.scopes[index]
         is_spread = scope.kind == model.OBJECT and re.search(r"[{,]\s*\.\.\.", file.code[scope.start : scope.end])
@@ -235,16 +233,10 @@ class Types(Names):
         )
 
     def _self(self, file: ParsedFile, offset: int) -> list[Value]:
+        """What `this` or `self` is at an offset."""
         index = file.scope_at(offset)
         while index > 0 and file.scopes[index].kind not in (*model.WITH_MEMBERS, model.DETACHED, model.EXTENSION):
             index = file.scopes[index].parent
         if file.scopes[index].kind == model.EXTENSION:
             return self.bases(Type.at(file, index))
         return [Type.at(file, index) if file.scopes[index].kind in model.WITH_MEMBERS else None]
-
-
-def _is_only_implemented(file: ParsedFile, base: Span) -> bool:
-    """Whether this base gives a class no members: it stands after `implements`, or is the arguments of another."""
-    return file.code[base[0]] == "<" or bool(
-        re.compile(r"\bimplements\b[^{]*\Z").search(file.code, base[0] - 200, base[0])
-    )

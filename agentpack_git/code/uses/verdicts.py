@@ -13,7 +13,7 @@ from agentpack_git.code.outline.components import component_name
 from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.code.scopes import model
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
-from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Type, Unbound, Value
+from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Place, Type, Unbound, Value
 from agentpack_git.code.uses.names import is_fixture, takes_a_fixture
 from agentpack_git.code.uses.resolver import Resolver
 
@@ -161,25 +161,24 @@ def has_accessors(field: Declared) -> bool:
     """Whether Java makes methods for this field: it is part of a record, or Lombok is at work in its file."""
     file, _, binding = field
     is_field = file.language == "java" and field.is_member and binding.role == model.VARIABLE
-    return is_field and (binding.offset < file.scopes[binding.scope].start or "lombok" in file.code)
+    return is_field and (binding.offset < field.scope.start or "lombok" in file.code)
 
 
 def _can_be_overridden(member: Declared) -> bool:
     """In Go, a method only hides that of an embedded type."""
-    return member.is_member and member.file.language != "go" and not member.follows(r"\bprivate\b[^;{}\n]*")
+    return member.is_member and member.file.language != "go" and not member.place.follows(r"\bprivate\b[^;{}\n]*")
 
 
 def _belongs_to_a_trait(member: Declared) -> bool:
-    scope = member.file.scopes[member.binding.scope]
-    header = member.file.code[max(scope.start - 500, 0) : scope.start]
-    return scope.kind == model.INTERFACE or bool(re.search(r"\bimpl\b[^{]*\bfor\b[^{]*$", header))
+    body = Place(member.file, *member.scope[:2])
+    return member.scope.kind == model.INTERFACE or bool(body.follows(r"\bimpl\b[^{]*\bfor\b[^{]*", 500))
 
 
 def _is_extension(function: Declared) -> bool:
     """Whether this is called like a member of a type that does not declare it, as Kotlin and C# allow."""
-    file, name, binding = function
-    takes_this = re.compile(r"(?:<[^()]*>)?\(\s*this\b").match(file.code, binding.offset + len(name))
-    return file.language in ("kotlin", "csharp") and (bool(takes_this) or function.follows(r"\.", 1))
+    place = function.place
+    is_marked = place.precedes(r"(?:<[^()]*>)?\(\s*this\b") or place.follows(r"\.", 1)
+    return function.file.language in ("kotlin", "csharp") and bool(is_marked)
 
 
 def _may_be_global(target: Declared) -> bool:
@@ -192,7 +191,8 @@ def _may_override(target: Declared) -> bool:
     """Whether a member may implement one of a library's. Java may leave `@Override` out, but seldom only in places."""
     if target.file.language != "java":
         return not dialect_of(target.file.language).static
-    return target.follows(r"@Override\b[^;{}]*") or ("@Override" not in target.file.code and _can_be_overridden(target))
+    is_unmarked = "@Override" not in target.file.code and _can_be_overridden(target)
+    return is_unmarked or bool(target.place.follows(r"@Override\b[^;{}]*"))
 
 
 def _may_serve_a_library(target: Declared) -> bool:
@@ -203,8 +203,7 @@ def _may_serve_a_library(target: Declared) -> bool:
 
 def _are_twins(one: Declared, other: Declared) -> bool:
     """Whether these are two forms of one top-level definition."""
-    start = one.file.scopes[one.binding.scope].start
-    if re.search(r"\bdeclare (?:module|global)\b[^;{}]*$", one.file.code[max(start - 200, 0) : start]):
+    if Place(one.file, *one.scope[:2]).follows(r"\bdeclare (?:module|global)\b[^;{}]*"):
         return not other.is_member
     is_top_level = not (one.binding.scope or other.binding.scope or other.is_member)
     return is_top_level and _are_forms_of_one_file(one.file, other.file)
