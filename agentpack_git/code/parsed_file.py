@@ -16,9 +16,8 @@ from typing import Any, NamedTuple
 from agentpack_git.code import chunks, outline, scopes
 from agentpack_git.code.chunks import Chunk, ChunkTerms
 from agentpack_git.code.outline import Definition, Outline, language_of
-from agentpack_git.code.outline.components import COMPONENTS, component_name, inert_markup, scripts_of
-from agentpack_git.code.outline.languages import PARSED
-from agentpack_git.code.scopes.model import VARIABLE, WITH_MEMBERS, Binding, Scope, Scopes
+from agentpack_git.code.outline.languages import COMPONENTS, PARSED, component_name, inert_markup, scripts_of
+from agentpack_git.code.scopes import VARIABLE, WITH_MEMBERS, Binding, Scope, Scopes
 from agentpack_git.git import objects
 from agentpack_git.index import kinds
 from agentpack_git.index.content import shown_lines, size_limit, text_of

@@ -6,8 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from agentpack_git.code.outline import language_of
-from agentpack_git.code.outline.components import COMPONENTS, component_name
-from agentpack_git.code.outline.languages import PARSED
+from agentpack_git.code.outline.languages import COMPONENTS, PARSED, component_name
 from agentpack_git.code.parsed_file import FIELD, ParsedFile, Symbol
 from agentpack_git.code.searched_files import SearchedFiles, Usage, Use
 from agentpack_git.index import kinds, postings

@@ -11,9 +11,8 @@ from agentpack_git.code.outline import outline
 from agentpack_git.code.parsed_file import Symbol
 from agentpack_git.code.searched_files import SearchedFiles, Use, word_pattern
 from agentpack_git.code.symbol_index import SymbolIndex, precedence
-from agentpack_git.code.uses.folders import Folders
-from agentpack_git.code.uses.meanings import Module
-from agentpack_git.code.uses.modules import Modules
+from agentpack_git.code.uses import Module
+from agentpack_git.code.uses.modules import Folders, Modules
 from agentpack_git.impact.runners import language_of
 from agentpack_git.index import kinds
 from agentpack_git.index.catalog import module_name

@@ -5,8 +5,7 @@ An outline is syntax only: no macro is expanded and no import resolved. Importin
 
 import os
 
-from agentpack_git.code.outline.components import COMPONENTS, scripts_of
-from agentpack_git.code.outline.languages import PARSED, language_of, refine
+from agentpack_git.code.outline.languages import COMPONENTS, PARSED, language_of, refine, scripts_of
 from agentpack_git.code.outline.model import Definition, Outline
 from agentpack_git.code.outline.prose import markdown, restructured_text, windows
 

@@ -25,10 +25,10 @@ from typing import NamedTuple
 
 from tree_sitter import Node, Query, QueryCursor
 
+from agentpack_git.code import scopes
 from agentpack_git.code.outline.grammar import child_of
 from agentpack_git.code.outline.parsing import language_named, parse
-from agentpack_git.code.scopes import model
-from agentpack_git.code.scopes.model import Binding, Scope, Scopes, Span
+from agentpack_git.code.scopes import Binding, Scope, Scopes, Span
 
 _QUERIES = {
     "python": ("python",),
@@ -47,9 +47,9 @@ _QUOTED = re.compile(
     r"|template_literal"
 )
 """The kinds of node, in any grammar, that hold text and not code."""
-_ROLES = (model.IMPORT, model.TYPE, model.GENERIC, model.CALLABLE, "field", model.VARIABLE)
+_ROLES = (scopes.IMPORT, scopes.TYPE, scopes.GENERIC, scopes.CALLABLE, "field", scopes.VARIABLE)
 """If a name is captured in several of these roles, the first one counts."""
-_FUNCTIONS = (model.FUNCTION, model.DETACHED)
+_FUNCTIONS = (scopes.FUNCTION, scopes.DETACHED)
 _Match = dict[str, Node]
 
 
@@ -72,7 +72,7 @@ def extract(grammar: str, text: str) -> Extracted:
         found.add({name: nodes[0] for name, nodes in captures.items()})
     statements = [root] if root.is_error else root.children if root.has_error else []
     damaged = [node.byte_range for node in statements if node.has_error]
-    return Extracted(found.quoted(), damaged, found.scopes() if grammar in _QUERIES else None)
+    return Extracted(found.quoted(), damaged, found.bound() if grammar in _QUERIES else None)
 
 
 @cache
@@ -114,7 +114,7 @@ class _Extraction:
                 self._names.setdefault(node.start_byte, {}).update(match)
             elif capture.startswith("scope."):
                 self._add_scope(capture.removeprefix("scope."), node, match.get("base"))
-            elif capture != "default" or model.IMPORT not in match:
+            elif capture != "default" or scopes.IMPORT not in match:
                 self._captured[capture].append(node)
 
     def _add_scope(self, kind: str, node: Node, base: Node | None) -> None:
@@ -136,9 +136,9 @@ class _Extraction:
 
         return [span for span in _outermost(self._quoted) if not is_code(span[0])]
 
-    def scopes(self) -> Scopes:
+    def bound(self) -> Scopes:
         self._nest()
-        bodies = {scope[:2]: index for index, scope in enumerate(self._scopes) if scope.kind in model.WITH_MEMBERS}
+        bodies = {scope[:2]: index for index, scope in enumerate(self._scopes) if scope.kind in scopes.WITH_MEMBERS}
         returned: dict[int, list[Span]] = {}
         for node in self._captured["returned"]:
             returned.setdefault(self._around(self._scope_at(node.start_byte), _FUNCTIONS), []).append(node.byte_range)
@@ -157,17 +157,17 @@ class _Extraction:
             places[:] = [place._replace(scope=home) if place.scope == inner else place for place in places]
         for node in self._captured["default"]:
             # It stands at no offset, so that the name in `export default name` still counts as a use.
-            exported = Binding(-1, 0, model.VARIABLE, 0, None, node.byte_range, "", "", -1, "")
+            exported = Binding(-1, 0, scopes.VARIABLE, 0, None, node.byte_range, "", "", -1, "")
             bindings.setdefault("default", []).append(exported)
         wildcards, packages = (list(map(self._of, self._captured[name])) for name in ("wildcard", "package"))
         return Scopes(self._scopes, bindings, wildcards, "".join(packages[-1:]))
 
     def _nest(self) -> None:
         """Order the scopes by their start, and give each its parent."""
-        self._scopes = [Scope(0, len(self._text) + 1, -1, model.BLOCK, "", ())]
+        self._scopes = [Scope(0, len(self._text) + 1, -1, scopes.BLOCK, "", ())]
         around = 0
         # A class's body may be just one method, with the same span.
-        for key in sorted(self._bases, key=lambda key: (key[0], -key[1], key[2] not in model.WITH_MEMBERS)):
+        for key in sorted(self._bases, key=lambda key: (key[0], -key[1], key[2] not in scopes.WITH_MEMBERS)):
             start, end, kind = key
             while self._scopes[around].end < end:
                 around = self._scopes[around].parent
@@ -189,8 +189,8 @@ class _Extraction:
 
     def _class_around(self, offset: int) -> int:
         """The scope of what `this` means here, or -1."""
-        index = self._around(self._scope_at(offset), (*model.WITH_MEMBERS, model.DETACHED))
-        return -1 if self._scopes[index].kind == model.DETACHED else index
+        index = self._around(self._scope_at(offset), (*scopes.WITH_MEMBERS, scopes.DETACHED))
+        return -1 if self._scopes[index].kind == scopes.DETACHED else index
 
     def _binding(self, match: _Match, bodies: dict[Span, int], returned: dict[int, list[Span]]) -> tuple[str, Binding]:
         role = next(role for role in _ROLES if role in match)
@@ -198,22 +198,22 @@ class _Extraction:
         declared = _span(match.get("type"))
         value = _span(match.get("value") or match.get("elements"))
         scope = self._scope_at(node.start_byte)
-        since = max(span[1] for span in (node.byte_range, declared, value) if span) if role == model.VARIABLE else 0
+        since = max(span[1] for span in (node.byte_range, declared, value) if span) if role == scopes.VARIABLE else 0
         body_start = self._bodies.get(self._scopes[scope].start, 0) if self._scopes[scope].kind in _FUNCTIONS else 0
         if role == "field":
-            role = model.VARIABLE
+            role = scopes.VARIABLE
             scope = self._class_around(node.start_byte)
         elif "home" in match:
             scope = bodies[match["home"].byte_range]
-        elif role == model.CALLABLE and (value or node.start_byte < body_start):
+        elif role == scopes.CALLABLE and (value or node.start_byte < body_start):
             # The name stands in the function's own header, or is assigned the function.
             results = returned.get(self._scope_at(value[0]) if value else scope, [])
             scope = scope if value else self._scopes[scope].parent
             value = results[0] if len(results) == 1 else None
-        elif node.start_byte < body_start and role == model.VARIABLE:  # A parameter.
+        elif node.start_byte < body_start and role == scopes.VARIABLE:  # A parameter.
             since = body_start
         body = match.get("scope.class") or match.get("scope.interface")
-        if body and role == model.TYPE and bodies[body.byte_range] == scope:  # The scope takes in the type's name.
+        if body and role == scopes.TYPE and bodies[body.byte_range] == scope:  # The scope takes in the type's name.
             scope = self._scopes[scope].parent
         part = "default" if "default" in match else self._of(match.get("part"))
         return self._name(role, match, node), Binding(
@@ -223,14 +223,14 @@ class _Extraction:
             since=since,
             type=declared,
             value=value,
-            part=model.ELEMENT if "elements" in match else part,
+            part=scopes.ELEMENT if "elements" in match else part,
             module=self._of(match.get("module")),
-            body=bodies[body.byte_range] if body and role == model.TYPE else -1,
+            body=bodies[body.byte_range] if body and role == scopes.TYPE else -1,
             owner=self._of(match.get("owner")),
         )
 
     def _name(self, role: str, match: _Match, node: Node) -> str:
-        if role == model.IMPORT and node == match.get("module"):
+        if role == scopes.IMPORT and node == match.get("module"):
             # Go names a package for the end of its path, less the version.
             return re.sub(r"[/.]v\d+$", "", self._of(node)).rpartition("/")[2]
         return self._of(node)

@@ -5,11 +5,10 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
+from agentpack_git.code import scopes
 from agentpack_git.code.parsed_file import ParsedFile
-from agentpack_git.code.scopes import model
-from agentpack_git.code.uses import expressions
+from agentpack_git.code.uses import Declared, Module, Place, expressions, places_of
 from agentpack_git.code.uses.dialects import ECMASCRIPT, family_of
-from agentpack_git.code.uses.meanings import Declared, Module, Place, places_of
 from agentpack_git.code.uses.resolver import Resolver
 from agentpack_git.code.uses.verdicts import Judge, Verdict, is_plain_script
 
@@ -173,11 +172,11 @@ def _default_imports(file: ParsedFile) -> Iterator[tuple[Place, str]]:
     for name, binding in file.bound():
         place = Declared(file, name, binding).place
         call = _REQUIRED.fullmatch(file.padded, *binding.value) if binding.value and binding.offset > 0 else None
-        if binding.role == model.IMPORT and binding.part == "default":
+        if binding.role == scopes.IMPORT and binding.part == "default":
             yield place, binding.module
-        elif binding.role == model.IMPORT and not binding.part:
+        elif binding.role == scopes.IMPORT and not binding.part:
             yield from ((member, binding.module) for member in places_of(file, f"{name}.default"))
-        elif call and binding.role == model.VARIABLE and binding.part in ("", "default"):
+        elif call and binding.role == scopes.VARIABLE and binding.part in ("", "default"):
             yield place, call[1]
     calls = (call for call in _IMPORT_CALL.finditer(file.padded) if not file.is_quoted(call.start()))
     yield from ((Place(file, *call.span()), call[1]) for call in calls)
@@ -191,5 +190,5 @@ def _is_shared(alias: Declared) -> bool:
     if file.language in ECMASCRIPT:
         exports = r"\bexports?\b(?:[^;{}\n]*|[^;{}\n(]*\{[^{}]*)" + rf"(?<![\w$]){re.escape(name)}\b(?! as )"
         return bool(re.compile(exports).search(file.code, alias.scope.start, alias.scope.end))
-    is_private = binding.scope > 0 or binding.role == model.IMPORT or alias.place.follows(r"\busing ")
+    is_private = binding.scope > 0 or binding.role == scopes.IMPORT or alias.place.follows(r"\busing ")
     return not is_private or bool(alias.place.follows(r"\b(?:pub|global)\b[^;]*", 2000))

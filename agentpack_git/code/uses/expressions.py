@@ -7,7 +7,7 @@ parsed again for a question. Whatever it does not recognise is unknown, never gu
 import re
 from typing import NamedTuple
 
-from agentpack_git.code.scopes.model import Span
+from agentpack_git.code.scopes import Span
 
 NAME, CALL, INDEX = "name", "call", "index"
 """The kinds of step in a chain such as `a.b(c)[0]`. The next four kinds can only begin one."""

@@ -6,23 +6,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
+from agentpack_git.code import scopes
 from agentpack_git.code.parsed_file import ParsedFile
-from agentpack_git.code.scopes import model
 from agentpack_git.code.searched_files import SearchedFiles, word_pattern
+from agentpack_git.code.uses import Declared, Foreign, Meaning, Module, Place, Type, Unbound
 from agentpack_git.code.uses.dialects import dialect_of
-from agentpack_git.code.uses.folders import Folders, above
-from agentpack_git.code.uses.meanings import Declared, Foreign, Meaning, Module, Place, Type, Unbound
-from agentpack_git.code.uses.modules import Modules
+from agentpack_git.code.uses.modules import Folders, Modules, above
 from agentpack_git.index.terms import terms
 
 T = TypeVar("T")
 
 Roles = tuple[str, ...]
 """The roles of the bindings that a name can mean where it stands."""
-TYPES: Roles = (model.TYPE, model.GENERIC, model.IMPORT)
-UNCALLED: Roles = (*TYPES, model.VARIABLE)
-CALLED: Roles = (model.CALLABLE, model.IMPORT)
-ANY: Roles = (*UNCALLED, model.CALLABLE)
+TYPES: Roles = (scopes.TYPE, scopes.GENERIC, scopes.IMPORT)
+UNCALLED: Roles = (*TYPES, scopes.VARIABLE)
+CALLED: Roles = (scopes.CALLABLE, scopes.IMPORT)
+ANY: Roles = (*UNCALLED, scopes.CALLABLE)
 
 _MAX_DEPTH = 30
 """Questions that wait for one another. A deeper one is answered with "unknown", long before Python's stack is full."""
@@ -95,7 +94,7 @@ class Names(ABC):
         doubts: list[Meaning] = []  # It gains None for each `this` on the way whose members are not all known.
         while index > 0:
             scope = file.scopes[index]
-            has_members = scope.kind in model.WITH_MEMBERS
+            has_members = scope.kind in scopes.WITH_MEMBERS
             if has_members and dialect.implicit_self:
                 found = self._own_members(Type.at(file, index), name, roles)
                 if any(isinstance(meaning, Declared) for meaning in found):
@@ -107,7 +106,7 @@ class Names(ABC):
                 here = self._declared(file, name, index, roles)
                 if seen := [one for one in here if _is_seen(one, offset, is_innermost=index == innermost)]:
                     return self._all_followed(here if len(here) > _MAX_BINDINGS else seen)
-            if scope.kind == model.DETACHED and dialect.implicit_self and not name[0].isupper():
+            if scope.kind == scopes.DETACHED and dialect.implicit_self and not name[0].isupper():
                 doubts.append(None)
             index = scope.parent
         return self._once(("top", file, name, roles), lambda: self._top_level(file, name, roles), [None]) + doubts
@@ -135,7 +134,7 @@ class Names(ABC):
 
     def _in_files(self, files: Iterable[ParsedFile], name: str, roles: Roles) -> list[Meaning]:
         """The declarations at the top level of these files. What they import is theirs alone."""
-        shared = tuple(role for role in roles if role not in (model.IMPORT, model.GENERIC))
+        shared = tuple(role for role in roles if role not in (scopes.IMPORT, scopes.GENERIC))
         return [declared for file in files for declared in self._declared(file, name, 0, shared)]
 
     def _anywhere(self, file: ParsedFile, name: str, roles: Roles, package: str | None = None) -> list[Meaning]:
@@ -155,8 +154,8 @@ class Names(ABC):
         for binding in file.bindings(name):
             scope, is_rust = file.scopes[binding.scope], file.language == "rust"
             in_module = is_rust and Place(file, scope.start, scope.end).follows(r"\bmod \w+\s*")
-            is_private = binding.role == model.IMPORT and not (is_rust and binding.part != name)
-            is_top_level = (binding.scope == 0 or in_module) and binding.role != model.GENERIC and not binding.owner
+            is_private = binding.role == scopes.IMPORT and not (is_rust and binding.part != name)
+            is_top_level = (binding.scope == 0 or in_module) and binding.role != scopes.GENERIC and not binding.owner
             if binding.role in roles and is_top_level and not is_private:
                 yield Declared(file, name, binding)
 
@@ -239,7 +238,7 @@ class Names(ABC):
         own = parameter.scope
         homes = [(file, own.parent), *((home, 0) for home in self.files.open((file.path, *conftests)))]
         for home, scope in homes:
-            for other in self._declared(home, name, scope, (model.CALLABLE,)):
+            for other in self._declared(home, name, scope, (scopes.CALLABLE,)):
                 if is_fixture(other) and not (home is file and own.start <= other.binding.offset < own.end):
                     return [other]
         return []

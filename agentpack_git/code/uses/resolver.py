@@ -4,13 +4,23 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 
+from agentpack_git.code import scopes
 from agentpack_git.code.parsed_file import ParsedFile
-from agentpack_git.code.scopes import model
-from agentpack_git.code.scopes.model import Binding, Span
-from agentpack_git.code.uses import expressions
+from agentpack_git.code.scopes import Binding, Span
+from agentpack_git.code.uses import (
+    Declared,
+    Foreign,
+    Lookalike,
+    Meaning,
+    Module,
+    Place,
+    Type,
+    Unbound,
+    Value,
+    expressions,
+)
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
 from agentpack_git.code.uses.expressions import Access
-from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Place, Type, Unbound, Value
 from agentpack_git.code.uses.names import ANY, CALLED, TYPES, UNCALLED, Roles, is_fixture
 from agentpack_git.code.uses.types import NOTHING, Types
 
@@ -70,23 +80,23 @@ class Resolver(Types):
         """A key stands for a field of whatever is being made."""
         file, start, _ = place
         opening = None if file.language in ECMASCRIPT else expressions.enclosing_bracket(file.code, start)
-        fields = self._members(self._value_before(file, opening) if opening else [None], place.name, (model.VARIABLE,))
+        fields = self._members(self._value_before(file, opening) if opening else [None], place.name, (scopes.VARIABLE,))
         if any(isinstance(field, Declared) for field in fields):
             return fields
         # In Go, the keys of a map and the cases of a switch are ordinary names.
-        return [*self._lookup(file, place.name, start, (model.VARIABLE,)), None] if file.language == "go" else [None]
+        return [*self._lookup(file, place.name, start, (scopes.VARIABLE,)), None] if file.language == "go" else [None]
 
     # Imports
 
     def _followed(self, declared: Declared) -> list[Meaning]:
         file, _, binding = declared
         is_default = binding.offset < 0
-        is_variable = binding.role == model.VARIABLE and not declared.is_member
+        is_variable = binding.role == scopes.VARIABLE and not declared.is_member
         is_required = is_variable and binding.value and _REQUIRE.match(file.code, binding.value[0])
         is_renamed_export = (
             binding.value and binding.value[1] < binding.offset and declared.place.follows(r"\sas\s+", 20)
         )
-        is_passed_on = binding.role == model.IMPORT or is_default or is_required or is_renamed_export
+        is_passed_on = binding.role == scopes.IMPORT or is_default or is_required or is_renamed_export
         return self.taken(declared) if is_passed_on else [declared]
 
     def taken(self, declared: Declared) -> list[Meaning]:
@@ -94,7 +104,7 @@ class Resolver(Types):
         file, _, binding = declared
 
         def work() -> list[Meaning]:
-            if binding.role == model.IMPORT:
+            if binding.role == scopes.IMPORT:
                 return self._imported(declared)
             if binding.part:
                 return self._members(self._whole(file, binding), binding.part, ANY)
@@ -136,7 +146,7 @@ class Resolver(Types):
         return self._members(self._values(outer), name, roles)
 
     def _values(self, meanings: Sequence[Meaning]) -> list[Value]:
-        variables = [m for m in meanings if isinstance(m, Declared) and m.binding.role == model.VARIABLE]
+        variables = [m for m in meanings if isinstance(m, Declared) and m.binding.role == scopes.VARIABLE]
         # One annotation speaks for every assignment to a variable.
         typed = {m.identity for m in variables if m.binding.type and self._variable(m) != [None]}
         ignored = {m for m in variables if m.identity in typed and not m.binding.type}
@@ -146,9 +156,9 @@ class Resolver(Types):
     def _value(self, meaning: Meaning) -> list[Value]:
         if not isinstance(meaning, Declared):
             return [None if isinstance(meaning, Unbound) else meaning]
-        if meaning.binding.role == model.VARIABLE:
+        if meaning.binding.role == scopes.VARIABLE:
             return self._variable(meaning)
-        if meaning.binding.role == model.CALLABLE:  # A method that is not called is taken for a property.
+        if meaning.binding.role == scopes.CALLABLE:  # A method that is not called is taken for a property.
             return self._returned(meaning) if meaning.is_member else [None]
         return self._as_type(meaning)
 
@@ -157,9 +167,9 @@ class Resolver(Types):
 
         def work() -> list[Value]:
             found = self._whole(file, binding)
-            if binding.part == model.ELEMENT and not _has_type(file, binding):
+            if binding.part == scopes.ELEMENT and not _has_type(file, binding):
                 found = [value for holder in found for value in self._elements(holder, in_loop=True)]
-            elif binding.part not in ("", model.ELEMENT):
+            elif binding.part not in ("", scopes.ELEMENT):
                 found = [value for holder in found for value in self._attribute(file, holder, binding.part, ANY)]
             elif not binding.type and (fixtures := self._fixture(declared)):
                 found = self._called(fixtures)
@@ -216,10 +226,10 @@ class Resolver(Types):
         found: list[Value] = []
         for callee in callees:
             role = callee.binding.role if isinstance(callee, Declared) else ""
-            if isinstance(callee, Declared) and role == model.CALLABLE:
+            if isinstance(callee, Declared) and role == scopes.CALLABLE:
                 found += self._returned(callee)
             else:
-                made = self._as_type(callee) if role == model.TYPE else [None]
+                made = self._as_type(callee) if role == scopes.TYPE else [None]
                 # Python's `__new__` may make an object of any class.
                 is_open = any(isinstance(one, Type) and any(self._own_members(one, "__new__", ANY)) for one in made)
                 found += [*made, None] if is_open else made

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from agentpack_git.code import scopes
 from agentpack_git.code.parsed_file import COMPONENT, FIELD, ParsedFile, Symbol
-from agentpack_git.code.scopes import model
 from agentpack_git.code.searched_files import word_pattern
+from agentpack_git.code.uses import Declared, Foreign, Lookalike, Meaning, Place, places_of
 from agentpack_git.code.uses.aliases import Aliases
 from agentpack_git.code.uses.dialects import ECMASCRIPT, VALUES, Spelling, family_of, spellings_of
-from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Place, places_of
 from agentpack_git.code.uses.resolver import Resolver
 from agentpack_git.code.uses.verdicts import Judge, Verdict, has_accessors
 
@@ -32,11 +32,11 @@ class Tracing:
         self._family = frozenset().union(*(family_of(s.path, self._files.text(s.path) or "") for s in symbols))
         self._own = {place: name for file in self._homes.values() for name, place in self._definitions_in(file)}
         """The places where the definitions state their name, each with that name in full."""
-        targets = [one for one in map(resolver.declared_at, self._own) if one and one.binding.role != model.IMPORT]
+        targets = [one for one in map(resolver.declared_at, self._own) if one and one.binding.role != scopes.IMPORT]
         bound = {(target.file.path, self._own[target.place]) for target in targets}
         components = {symbol.path for symbol in symbols if symbol.kind == COMPONENT}
         self._judge = Judge(resolver, targets, components, all_bound=all(symbol[:2] in bound for symbol in symbols))
-        self._roles = {one.binding.role for one in targets} | {model.CALLABLE for one in targets if has_accessors(one)}
+        self._roles = {one.binding.role for one in targets} | {scopes.CALLABLE for one in targets if has_accessors(one)}
         is_type = any(symbol.kind not in (*VALUES, "function", "method") for symbol in symbols)
         self._aliases = Aliases(resolver, components, is_callable=self._is_callable, is_type=is_type)
         self._is_borrowed = False
@@ -140,18 +140,18 @@ class Tracing:
     def _may_be_a_key(self) -> bool:
         """A literal's key or a named argument may set a field or implement an interface, but not call a function."""
         homes = {target.scope.kind for target in self._judge.targets}
-        return not homes or model.VARIABLE in self._roles or model.INTERFACE in homes
+        return not homes or scopes.VARIABLE in self._roles or scopes.INTERFACE in homes
 
     def _as_copy(self, place: Place, meanings: Sequence[Meaning]) -> Verdict:
         """A variable may hold something else of its name: after `const {a} = b` or `a = b.a`, or as a fixture."""
-        variables = [one for one in meanings if isinstance(one, Declared) and one.binding.role == model.VARIABLE]
+        variables = [one for one in meanings if isinstance(one, Declared) and one.binding.role == scopes.VARIABLE]
         taken = (found for one in variables if _may_be_a_copy(one) and (found := self._resolver.taken(one)))
         verdict = max(map(self._judge.verdict, taken), default=Verdict.NAMESAKE)
         # Any function may have been put into a variable that is called. An interface only declares its members,
         # though, and a JavaScript method is of no use without its object.
         needs_an_object = place.file.language in ECMASCRIPT and self._owner_names
         holders = [
-            one for one in variables if one.scope.kind != model.INTERFACE and (one.is_member or not needs_an_object)
+            one for one in variables if one.scope.kind != scopes.INTERFACE and (one.is_member or not needs_an_object)
         ]
         may_hold_it = holders and self._is_callable and place.is_called
         return Verdict.RELATED if may_hold_it and verdict == Verdict.NAMESAKE else verdict

@@ -3,13 +3,23 @@
 import re
 from collections.abc import Sequence
 
+from agentpack_git.code import scopes
 from agentpack_git.code.parsed_file import ParsedFile
-from agentpack_git.code.scopes import model
-from agentpack_git.code.scopes.model import Span
-from agentpack_git.code.uses import expressions
+from agentpack_git.code.scopes import Span
+from agentpack_git.code.uses import (
+    Declared,
+    Foreign,
+    Lookalike,
+    Meaning,
+    Module,
+    Place,
+    Type,
+    Unbound,
+    Value,
+    expressions,
+)
 from agentpack_git.code.uses.dialects import dialect_of
 from agentpack_git.code.uses.expressions import TypeName
-from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Place, Type, Unbound, Value
 from agentpack_git.code.uses.names import ANY, TYPES, Names, Roles
 
 NOTHING = ("None", "null", "undefined", "nil", "void", "never", "false")
@@ -119,7 +129,7 @@ class Types(Names):
             for name, binding in declared.file.bound():
                 place = Declared(declared.file, name, binding).place
                 is_needless = name == "constructor" or place.precedes(r"\?") or place.follows(r"\bstatic\b[\w ]*", 30)
-                if binding.role != model.GENERIC and not is_needless:
+                if binding.role != scopes.GENERIC and not is_needless:
                     by_scope.setdefault(binding.scope, []).append(name)
         return self._required[declared.file].get(declared.body, [])
 
@@ -210,9 +220,9 @@ class Types(Names):
         if not isinstance(meaning, Declared):
             return [None]
         file, name, binding = meaning
-        if binding.role == model.VARIABLE and binding.value:
+        if binding.role == scopes.VARIABLE and binding.value:
             return self._type_of(file, binding.value)
-        if binding.role != model.TYPE:
+        if binding.role != scopes.TYPE:
             return [None]
         if binding.body >= 0:
             return [Type.at(file, binding.body)]
@@ -225,18 +235,18 @@ class Types(Names):
         """The object or the type that is written out in these braces. An object with a spread may have any member."""
         index = file.scope_at(brace)
         scope = file.scopes[index]
-        is_spread = scope.kind == model.OBJECT and re.search(r"[{,]\s*\.\.\.", file.code[scope.start : scope.end])
+        is_spread = scope.kind == scopes.OBJECT and re.search(r"[{,]\s*\.\.\.", file.code[scope.start : scope.end])
         return (
             Type.at(file, index)
-            if scope.start == brace and scope.kind in model.WITH_MEMBERS and not is_spread
+            if scope.start == brace and scope.kind in scopes.WITH_MEMBERS and not is_spread
             else None
         )
 
     def _self(self, file: ParsedFile, offset: int) -> list[Value]:
         """What `this` or `self` is at an offset."""
         index = file.scope_at(offset)
-        while index > 0 and file.scopes[index].kind not in (*model.WITH_MEMBERS, model.DETACHED, model.EXTENSION):
+        while index > 0 and file.scopes[index].kind not in (*scopes.WITH_MEMBERS, scopes.DETACHED, scopes.EXTENSION):
             index = file.scopes[index].parent
-        if file.scopes[index].kind == model.EXTENSION:
+        if file.scopes[index].kind == scopes.EXTENSION:
             return self.bases(Type.at(file, index))
-        return [Type.at(file, index) if file.scopes[index].kind in model.WITH_MEMBERS else None]
+        return [Type.at(file, index) if file.scopes[index].kind in scopes.WITH_MEMBERS else None]

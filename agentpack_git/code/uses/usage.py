@@ -12,8 +12,8 @@ from operator import attrgetter, itemgetter
 from agentpack_git.code.outline import Definition, language_of
 from agentpack_git.code.parsed_file import FIELD, ParsedFile, Symbol
 from agentpack_git.code.searched_files import Match, Usage, Use
+from agentpack_git.code.uses import Place
 from agentpack_git.code.uses.dialects import ATTRIBUTE_LIST, CONSTRUCTORS, is_called_unnamed
-from agentpack_git.code.uses.meanings import Place
 from agentpack_git.code.uses.resolver import Resolver
 from agentpack_git.code.uses.tracing import Tracing
 from agentpack_git.code.uses.verdicts import Verdict

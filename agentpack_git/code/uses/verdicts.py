@@ -9,11 +9,11 @@ from collections.abc import Container, Sequence
 from enum import IntEnum
 from functools import cache, cached_property
 
-from agentpack_git.code.outline.components import component_name
+from agentpack_git.code import scopes
+from agentpack_git.code.outline.languages import component_name
 from agentpack_git.code.parsed_file import ParsedFile
-from agentpack_git.code.scopes import model
+from agentpack_git.code.uses import Declared, Foreign, Lookalike, Meaning, Module, Place, Type, Unbound, Value
 from agentpack_git.code.uses.dialects import ECMASCRIPT, dialect_of
-from agentpack_git.code.uses.meanings import Declared, Foreign, Lookalike, Meaning, Module, Place, Type, Unbound, Value
 from agentpack_git.code.uses.names import is_fixture, takes_a_fixture
 from agentpack_git.code.uses.resolver import Resolver
 
@@ -133,11 +133,11 @@ class Judge:
         language = declared.file.language
         if not dialect_of(language).structural or (language == "go" and not self._is_interface(declared)):
             return False
-        is_literal = candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == model.OBJECT
+        is_literal = candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == scopes.OBJECT
         return is_literal or all(self._resolver.may_have(candidate, name) for name in self._resolver.required(declared))
 
     def _is_interface(self, candidate: Type) -> bool:
-        if candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == model.INTERFACE:
+        if candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == scopes.INTERFACE:
             return True
         bases = self._resolver.bases(candidate)
         if candidate.body < 0:  # Go's `type Store Saver` is an interface if `Saver` is one.
@@ -147,20 +147,20 @@ class Judge:
 
 def _is_a_rival(other: Declared) -> bool:
     """Whether this is a top-level definition in its own right, rather than the fallback for an import in its file."""
-    is_definition = not other.is_member and other.binding.role != model.VARIABLE
-    return is_definition and all(binding.role != model.IMPORT for binding in other.file.bindings(other.name))
+    is_definition = not other.is_member and other.binding.role != scopes.VARIABLE
+    return is_definition and all(binding.role != scopes.IMPORT for binding in other.file.bindings(other.name))
 
 
 def _can_be_confused(one: Declared, other: Declared) -> bool:
     """In some languages a method and a variable of one name have nothing to do with each other."""
-    is_alike = (one.binding.role == model.CALLABLE) == (other.binding.role == model.CALLABLE)
+    is_alike = (one.binding.role == scopes.CALLABLE) == (other.binding.role == scopes.CALLABLE)
     return is_alike or one.name != other.name or not dialect_of(one.file.language).calls_apart or has_accessors(other)
 
 
 def has_accessors(field: Declared) -> bool:
     """Whether Java makes methods for this field: it is part of a record, or Lombok is at work in its file."""
     file, _, binding = field
-    is_field = file.language == "java" and field.is_member and binding.role == model.VARIABLE
+    is_field = file.language == "java" and field.is_member and binding.role == scopes.VARIABLE
     return is_field and (binding.offset < field.scope.start or "lombok" in file.code)
 
 
@@ -171,7 +171,7 @@ def _can_be_overridden(member: Declared) -> bool:
 
 def _belongs_to_a_trait(member: Declared) -> bool:
     body = Place(member.file, *member.scope[:2])
-    return member.scope.kind == model.INTERFACE or bool(body.follows(r"\bimpl\b[^{]*\bfor\b[^{]*", 500))
+    return member.scope.kind == scopes.INTERFACE or bool(body.follows(r"\bimpl\b[^{]*\bfor\b[^{]*", 500))
 
 
 def _is_extension(function: Declared) -> bool:
@@ -197,7 +197,7 @@ def _may_override(target: Declared) -> bool:
 
 def _may_serve_a_library(target: Declared) -> bool:
     """Whether a member may help to fulfil a library's interface. In Go that takes an exported method."""
-    is_exported_method = target.name[0].isupper() and target.binding.role == model.CALLABLE
+    is_exported_method = target.name[0].isupper() and target.binding.role == scopes.CALLABLE
     return target.is_member and (target.file.language != "go" or is_exported_method)
 
 

@@ -56,6 +56,24 @@ PROJECTS = {
             "a.ts": "import near from './money'  // SURE\nnear()  // SURE\n",
         },
     ),
+    "a default export that is wrapped": (
+        "button.jsx::Button",
+        {
+            "button.jsx": "function Button() {}\nexport default memo(Button)  // SURE\n",
+            "a.jsx": "import Knob from './button'  // UNSURE\nconst view = <Knob />  // UNSURE\n",
+        },
+    ),
+    "a default export without a name": (
+        "money.js::default",
+        {"money.js": "export default () => 1\n", "a.js": "import one from './money'  // SURE\none()  // SURE\n"},
+    ),
+    "an object's key is an alias only where it is called": (
+        "a.js::load",
+        {
+            "a.js": "function load() {}\nexport const api = { get: load }  // SURE\n",
+            "b.js": "import { api } from './a'\napi.get()  // UNSURE\nlog(unknown().get)\n",
+        },
+    ),
     "constants and CommonJS exports": (
         "money.js::round",
         {

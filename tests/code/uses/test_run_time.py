@@ -170,7 +170,9 @@ PROJECTS = {
                     s.Write(nil)  // UNSURE
                     io.MultiWriter(w).Write(nil)  // UNSURE
                     v.(io.Writer).Write(nil)  // UNSURE
+                    Logged{w}.Write(nil)  // UNSURE
                 }
+                type Logged struct{ io.Writer }
             """,
         },
     ),

@@ -2,6 +2,13 @@
 
 import pytest
 
+from agentpack_git.code.searched_files import SearchedFiles
+from agentpack_git.code.uses import places_of
+from agentpack_git.code.uses.resolver import Resolver
+from agentpack_git.git.repo import discover
+from agentpack_git.index import corpus
+from agentpack_git.index.cache import with_cache
+
 PROJECTS = {
     "python method": (
         "shop/cart.py::Cart.total",
@@ -346,3 +353,21 @@ PROJECTS = {
 @pytest.mark.parametrize("project", PROJECTS)
 def test_each_line_gets_its_verdict(check_marks, project):
     check_marks(*PROJECTS[project])
+
+
+def test_the_resolver_says_what_a_name_at_a_place_refers_to(repo):
+    repo.write(
+        {
+            "cart.py": "class Cart:\n    def total(self): ...\n",
+            "shop.py": "from cart import Cart as Basket\n",
+            "app.py": "import shop\nshop.Basket().total()\nunknown().total()\n",
+        }
+    )
+    opened = discover(repo.root)
+
+    def ask(cache):
+        files = SearchedFiles(cache, corpus.of_work_tree(opened))
+        return list(map(Resolver(files).meanings, places_of(files.open(["app.py"])[0], "total")))
+
+    (traced,), untraced = with_cache(opened, ask)
+    assert (traced.file.path, traced.file.line_at(traced.place.start), untraced) == ("cart.py", 2, [None])
