@@ -15,16 +15,16 @@ def drain(*, wait: bool, common_dir: str | None = None) -> None:
     `common_dir` leads to the spares of a work tree that has been removed since its hook ran.
     """
     from agentpack_git.git import snapshot
-    from agentpack_git.git_hooks import job_runner
+    from agentpack_git.git_hooks import worker
 
     with suppress(RepositoryError):  # Also a bare repository, which has hooks too, and no work to look at.
         repo = discover()
         common_dir = str(repo.common_dir)
-        job_runner.drain(repo, wait=wait)
+        worker.drain(repo, wait=wait)
         with suppress(AgentpackError, OSError):  # The next command that uses snapshots tries again.
             snapshot.migrate(repo)
     if common_dir:
-        job_runner.drain_orphans(Path(common_dir))
+        worker.drain_orphans(Path(common_dir))
 
 
 def check_push(updates: str, tell: Callable[[str], object]) -> bool:

@@ -27,16 +27,19 @@ Address = tuple[str, str]
 """A path, and the name of a definition or ""."""
 
 _MOST_MOVES = 12
+"""Through how many renames and moves a citation is followed."""
 _MOST_VERSIONS = 300
-"""Of one file, in the search for the commit that removed a name."""
+"""How many versions of a file are searched for the commit that removed a name."""
 _MOST_FILES_READ, _MOST_FILES_PARSED = 400, 8
-_TOPIC = f"followed {VERSION}"
-_KEPT = 4000
-
-# The least likeness at which code counts as the same, by how much of its name is left.
+"""How many of a change's files are searched for the removed code, and how many of the likeliest are then parsed."""
+_TOPIC, _KEPT = f"followed {VERSION}", 4000
+"""The name under which the cache keeps where citations led, and how many answers it keeps."""
 _SAME_NAME, _SAME_OWN_NAME, _OTHER_NAME = 0.1, 0.3, 0.5
+"""The likeness, from 0 to 1, at which new code counts as the old. The less of the name is left, the more it takes."""
 _WITHOUT_HISTORY = 0.6
+"""The likeness that it takes where no change is known to have removed the old code."""
 _LINES_LEFT = 0.2
+"""The likeness below which cited lines count as gone."""
 
 
 class Follower:
@@ -46,7 +49,7 @@ class Follower:
         self._versions: dict[tuple[str, str], list[Commit]] = {}
 
     def missing(self, addresses: Iterable[Address]) -> list[Address]:
-        """Those that no longer hold."""
+        """The addresses at which there is no such file or definition any more."""
         addresses = list(addresses)
         self.definitions.load(Version(path) for path, name in addresses if name and path in self.corpus.blobs)
         return [address for address in addresses if not self.holds(address)]
@@ -125,7 +128,7 @@ class Follower:
                 return self._successor(Version(path, removal.changes[0].old), name, made)
             return None
 
-        # The answer stands for as long as the file does. Where that is absent, a branch may differ in why.
+        # The answer holds until the file changes. A file that is absent may have gone elsewhere on each branch.
         state = self.corpus.blobs.get(path) if path not in self.corpus.dirty else None
         return self._remembered(search, "move", address, noted_on, state or head)
 
@@ -143,7 +146,7 @@ class Follower:
         def removes(change: Change) -> bool:
             return self._defines(change.path, change.old, name) and not self._defines(change.path, change.new, name)
 
-        # Parsing is dear, so a commit waits if it left alone the lines that hold the name.
+        # Parsing is slow, so the commits that left the lines with the name alone are tried last.
         unlikely = []
         for commit, change in steps:
             before = naming(change.path, change.old)
@@ -187,7 +190,7 @@ class Follower:
         return [name for name in self.definitions.of(_after(change)) if name not in before]
 
     def _lookalike(self, citation: Citation, noted_on: str) -> Address | None:
-        """For a move that history does not show: in a shallow clone, in two steps, or before any commit."""
+        """A close copy of the cited code, for a move that history does not show, as in a shallow clone."""
         if not citation.name or not citation.sketch:
             return None
         corpus = self.corpus
@@ -227,7 +230,7 @@ class Follower:
 
     @cached_property
     def _answers(self) -> dict[str, Address | None]:
-        """Kept as one value, since every pack asks about all the code that has moved or gone."""
+        """The cached answers. They are one value, since every pack asks about all code that has moved or gone."""
         return dict(with_cache(self.corpus.repo, lambda cache: cache.recall(_TOPIC, ["all"])).get("all", {}))
 
 
@@ -236,7 +239,7 @@ def _after(change: Change) -> Version:
 
 
 def _own_name(name: str) -> str:
-    """Without its class, and whatever its case and underscores."""
+    """A definition's name without its class, its case and its underscores."""
     return compound(name.rpartition(".")[2])
 
 

@@ -8,11 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentpack_git.code import targets
+from agentpack_git.code.parsing import Definitions, Span, Version
 from agentpack_git.errors import AgentpackError, UsageError
 from agentpack_git.git import notes
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
-from agentpack_git.memory import citing, feedback, ledger, topics
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.memory import feedback, ledger, sketch, topics
 from agentpack_git.memory.index import FACT_WORD, LessonHistory, LessonIndex, with_index
 from agentpack_git.memory.reader import LessonReader
 from agentpack_git.redact import redact
@@ -26,6 +29,9 @@ _NEIGHBOURS = 50
 """How many facts with similar words are searched for those that stand beside a new one."""
 _SIGN = r"(?<= )[<>!=]=(?= )|(?<= )[<>](?= )|(?<= )-(?=\d)"
 """Unlike other punctuation, these can turn a fact into its opposite."""
+
+_MOST_DEFINITIONS = 6
+"""Lines that run through more definitions than this are cited as lines."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ def remember(repo: Repo, text: str, about: Sequence[str], cwd: Path, replaces: s
     if (head := corpus.head) is None:
         raise AgentpackError("there is no commit to note the fact on", "make the first commit, then run it again")
     reader = LessonReader(corpus)
-    citations = list(dict.fromkeys(one for target in about for one in citing.cite(corpus, target, cwd)))
+    citations = list(dict.fromkeys(one for target in about for one in cite(corpus, target, cwd)))
     named = feedback.lesson_named(repo, replaces) if replaces is not None else None
 
     known, neighbours = with_index(repo, lambda index: _look_up(index, reader, text, citations))
@@ -148,3 +154,27 @@ def _line(
 
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
+
+
+def cite(corpus: Corpus, text: str, cwd: Path) -> list[Citation]:
+    """The citations for a target that someone typed. Lines in a definition cite that, since its name is what lasts."""
+    target, _ = targets.resolve(text, corpus, cwd)
+    definitions, version = Definitions(corpus), Version(target.path)
+    names = [target.symbol]
+    if target.lines:
+        lines = definitions.lines(version)
+        start, end = targets.span_of(target, len(lines))
+        names = _names_at(definitions.of(version), (start, end))
+        if not 0 < len(names) <= _MOST_DEFINITIONS:
+            return [Citation(target.path, "", start, end, sketch.of("\n".join(lines[start - 1 : end])))]
+    return [Citation(target.path, name, sketch=sketch.of(definitions.code(version, name), name)) for name in names]
+
+
+def _names_at(spans: dict[str, list[Span]], wanted: Span) -> list[str]:
+    """The definitions that lie within the lines, else the innermost ones that the lines run into."""
+    first, last = wanted
+    hit = [name for name in spans if any(start <= last and first <= end for start, end in spans[name])]
+    within = {name for name in hit if all(first <= start and end <= last for start, end in spans[name])}
+    outermost = [name for name in hit if name.rpartition(".")[0] not in within]
+    around = {name.rpartition(".")[0] for name in outermost}
+    return [name for name in outermost if name not in around]

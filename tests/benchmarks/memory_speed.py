@@ -12,10 +12,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from agentpack_git.code import targets
 from agentpack_git.git import history
 from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus
-from agentpack_git.memory import citing
 
 ROUNDS = 5
 
@@ -34,8 +34,8 @@ def clone(source, folder):
 
 def why(repo, target):
     files = corpus.of_work_tree(repo)
-    found = citing.resolve(target, files, repo.root)
-    ranges = [f"-L{start},{end}:{found.path}" for start, end in citing.spans_of(files, found)]
+    found, symbols = targets.resolve(target, files, repo.root)
+    ranges = [f"-L{symbol.start},{symbol.end}:{found.path}" for symbol in symbols]
     floor = (sys.executable, "-c", "import pygit2, click, sqlite3")
     search = ("git", "agentpack", "memory", found.symbol.rpartition(".")[2])
     commands = [("git", "agentpack", "why", target), search, ("git", "log", *ranges), floor]
