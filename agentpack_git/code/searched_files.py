@@ -64,6 +64,7 @@ class SearchedFiles:
         """The files and folders that may hold what was looked for and were not searched, each with the reason."""
         self._texts: dict[str, str | None] = {}
         self._undecoded: dict[str, bytes] = {}
+        self._passed_over: set[str] = set()
         self._kept = 0
         self._holders: dict[str, list[str]] = {}
         self._with_terms: dict[frozenset[str], list[str]] = {}
@@ -211,10 +212,11 @@ class SearchedFiles:
         # The bytes cannot tell where the text may be in another encoding, or escaped.
         is_literal = wanted.isascii() and "\n" not in wanted and not is_notebook(path)
         if is_literal and wanted.encode() not in data and b"\0" not in data[:SNIFF_BYTES] and not is_pointer:
-            # The next word may be looked for in it too. Half of the room is left for the files that hold a word.
-            if path not in self._undecoded and self._kept < _MOST_KEPT // 2:
+            # A file that two words were looked for in is kept for a third, in up to half of the room.
+            if path in self._passed_over and path not in self._undecoded and self._kept < _MOST_KEPT // 2:
                 self._undecoded[path] = data
                 self._kept += len(data)
+            self._passed_over.add(path)
             return None
         if is_pointer or (data := self.corpus.confirmed(path, data)) is None:
             self.unsearched[path] = "not fetched by Git LFS" if is_pointer else "encrypted, or being written"
