@@ -20,6 +20,8 @@ _MOST_AFTER_A_HOOK = 1 << 20
 _BATCH_BYTES = 1 << 20
 _WORTH_FORKING = 400_000
 """From this many characters to parse, more processes save more time than they take to start."""
+_MOST_RECENT = 250
+"""How many files stay in memory from one pack to the next. That is about what a dozen packs open."""
 _NAMES = f"names of {SCOPES}"
 _KEPT = {OUTLINE: 400_000, _NAMES: 400_000, SCOPES: 200_000, CHUNKS: 20_000}
 """How many files the cache keeps each part of. Chunks are large, and a pack needs those of only a few files."""
@@ -57,9 +59,20 @@ def parse(cache: Cache, files: Sequence[ParsedFile], *more: str) -> None:
     _store(cache, made)
 
 
+_recent: dict[tuple[str, str, bool], ParsedFile] = {}
+"""What `chunked` gave lately, for a process that packs again and again, such as the server or the loop."""
+
+
 def chunked(cache: Cache, corpus: Corpus, paths: Iterable[str]) -> list[ParsedFile]:
     """The text files among `paths`, with their outlines and their chunks."""
-    files = [file for path in paths if (file := ParsedFile(corpus, path)).is_text]
+    if len(_recent) > _MOST_RECENT:
+        _recent.clear()
+    files = []
+    for path in paths:
+        file = ParsedFile(corpus, path)
+        key = path, file.key, corpus.is_masked(path)
+        if key in _recent or file.is_text:
+            files.append(_recent.setdefault(key, file))
     parse(cache, files, CHUNKS)
     return files
 

@@ -108,7 +108,7 @@ def delete_unused(repo: Repo) -> None:
 
 
 def with_cache(repo: Repo, work: Callable[[Cache], T]) -> T:
-    """Run `work`, again if need be: on a fresh cache where it was damaged, elsewhere where it cannot be written."""
+    """Run `work` on the cache. It runs again on a fresh one after damage, and elsewhere if it cannot write."""
     for path in _places(repo):
         for _ in range(2):
             try:

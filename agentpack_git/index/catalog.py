@@ -16,14 +16,14 @@ from agentpack_git.index.terms import compound, terms
 from agentpack_git.progress import Progress
 
 FOLDER_WORD, FILE_WORD, FILE_NAME = "/", ".", ":"
-"""Prefixes of the terms for a word in a file's folders, a word in its name, and its whole name."""
+"""The prefixes of the terms for a word in a file's folders, a word in its name, and its whole name."""
 
 _INDEX_NAMES = ("__init__", "index", "mod", "lib", "main")
 
 
 @dataclass(frozen=True)
 class _Layout:
-    """What the paths alone say."""
+    """All that follows from the paths alone, without reading a file."""
 
     paths: list[str]
     kinds: list[str]
@@ -40,7 +40,7 @@ class _Layout:
 
 
 _latest: dict[str, _Layout] = {}
-"""For a process that packs again and again."""
+"""The latest layout, for a process that packs again and again."""
 
 
 class Catalog:
@@ -49,12 +49,12 @@ class Catalog:
         self.corpus = corpus
         self.paths = sorted(corpus.blobs)
         self.key = blob_id(os.fsencode("\0".join(self.paths)))
-        """The same for the same paths."""
+        """A key for the cache, which changes only when the list of paths does."""
         self._layout = _layout_of(cache, self.key, self.paths)
         self.kinds = list(self._layout.kinds)
         self.path_terms = self._layout.path_terms
         self.doubts = dict(self._layout.doubts)
-        """For a file that may be generated, vendored or minified: which of them."""
+        """For each file that may be generated, vendored or minified, which of those it may be."""
 
         blobs = list(map(corpus.keys.__getitem__, self.paths))
         known = postings.documents(cache, blobs)
@@ -92,7 +92,7 @@ class Catalog:
         return self._layout.name_words
 
     def lookup(self, wanted: Iterable[str]) -> dict[str, Sequence[int]]:
-        """Each term's entries in the index, for `holders` and `counts`. They span other versions of the files too."""
+        """Each term's entries in the index, for `holders` and `counts`. They cover other versions of the files too."""
         return postings.lookup(self._cache, wanted)
 
     def terms_from(self, stem: str) -> list[str]:

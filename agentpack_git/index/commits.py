@@ -13,19 +13,22 @@ from agentpack_git.progress import Progress
 from agentpack_git.store.records.codec import short_id
 
 DEPTH = 4000
+"""How many of the latest commits are read. Older ones say little about today's files."""
 SWEEP = 30
 """A commit that changes more files is a reformat or the like, and says nothing about any of them."""
 
 _BATCH = 1000
+"""How many commits one git command reads, between two reports of progress."""
 _Row = tuple[str, tuple[str, ...], tuple[tuple[str, str], ...]]
+"""One commit: the terms of its subject, the paths that it edited, and the files that it moved."""
 _Digest = tuple[list[str], list[str], dict[str, int], bytes]
-"""The fields of a `History`, and for each commit that was read whether it is among them."""
+"""The first three arguments of a `History`, and a byte for each commit that was read: 1 if it was kept."""
 _Ages = tuple[dict[str, bytes], dict[str, bytes]]
 """The ages of the commits that say each term, and of those that changed each path."""
 
 
 class History:
-    """Commits by age: 0 is the newest."""
+    """The recent commits. Each goes by its age, and the newest has the age 0."""
 
     def __init__(self, subjects: list[str], paths: list[str], changes: dict[str, int], ages: _Ages) -> None:
         # Joined text and packed numbers load from the cache at once.
@@ -54,7 +57,7 @@ class History:
 
 
 _latest: dict[tuple[Repo, str, str], History] = {}
-"""For a process that packs again and again."""
+"""The latest history, for a process that packs again and again."""
 
 
 def load(cache: Cache, repo: Repo, head: str | None, progress: Progress) -> History:
@@ -84,7 +87,7 @@ def _inverted(rows: Iterable[list[str]]) -> dict[str, bytes]:
 
 
 def _extended(cache: Cache, repo: Repo, head: str, topic: str, progress: Progress) -> _Digest | None:
-    """After a few plain commits, the digest is an earlier one with those put in front."""
+    """An earlier digest with the commits since then put in front. None if there is none, or if they moved files."""
     known = set(cache.keys(topic))
     line = history.straight_line(repo, head, 100) if known else []
     base = next((commit for commit in line if commit in known), None)

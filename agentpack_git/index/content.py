@@ -9,9 +9,9 @@ from agentpack_git.redact import redact, redact_lines
 from agentpack_git.text import decode, encoding_of, is_binary
 
 MAX_FILE_BYTES = 4 << 20
-"""A larger file is known by its path alone; `retrieve` still serves its lines by range."""
+"""A file of more bytes than this is known by its path alone, though `retrieve` still serves its lines by range."""
 MAX_NOTEBOOK_BYTES = 32 << 20
-"""Nearly all of a large notebook is its pictures."""
+"""The limit for a notebook is higher, since nearly all of a large one is pictures, which are not read."""
 LFS_POINTER = b"version https://git-lfs."
 """How a file begins whose content Git LFS has not fetched."""
 
@@ -21,7 +21,7 @@ def size_limit(path: str) -> int:
 
 
 def text_of(path: str, data: bytes | None) -> str | None:
-    """None where there is no text to read. A stray NUL is shown as ␀, since many readers stop at one."""
+    """The text, or None where there is none to read. A stray NUL is shown as ␀, since many readers stop at one."""
     if data is None or is_binary(data) or data.startswith(LFS_POINTER):
         return None
     text = decode(data)
@@ -43,6 +43,6 @@ def shown_lines(path: str, lines: Sequence[str], start: int, end: int, *, mask: 
 
 
 def hunks_between(path: str, old: str, new: str, *, mask: bool) -> list[Hunk]:
-    if mask:  # Before the texts are cut into hunks, which may begin in the middle of a key.
+    if mask:  # Masking comes first, since a hunk may begin in the middle of a key.
         old, new = redact(old), redact(new)
     return notebooks.hunks(old, new) if notebooks.is_notebook(path) else diff.hunks(old, new)

@@ -173,7 +173,7 @@ class Corpus:
 
     @cached_property
     def _filtered(self) -> set[str]:
-        return set() if self.past else set(worktree.filtered(self.repo))
+        return set() if self.past else _filtered(self.repo, worktree.index_stamp(self.repo) or object())
 
     @cached_property
     def _converted(self) -> dict[str, dict[str, str]]:
@@ -266,6 +266,11 @@ def _tracked(repo: Repo, stamp: object) -> tuple[worktree.Entries, Collection[st
 
     is_large = isinstance(stamp, worktree.Stamp) and stamp.size >= _LARGE_INDEX
     return with_cache(repo, recall) if is_large else list_them()
+
+
+@lru_cache(maxsize=1)  # A filter changes a file only as Git checks it out, and that changes the index too.
+def _filtered(repo: Repo, stamp: object) -> set[str]:
+    return set(worktree.filtered(repo))
 
 
 def _parting(repo: Repo, since: str, head: str) -> str:

@@ -199,7 +199,7 @@ def rules_text(data: bytes) -> str:
 class _Rule(NamedTuple):
     pattern: re.Pattern[str]
     excludes: bool
-    """False for a pattern that begins with `!`."""
+    """It is false for a pattern that begins with `!`."""
     folders_only: bool
 
 
@@ -288,7 +288,7 @@ def _rules(lines: Iterable[str], flags: int) -> list[_Rule]:
             expression, excludes = translate(line.rstrip()[:-1] if folders_only else line)
             if expression:
                 # pathspec also matches whatever lies below a match; we ask about each folder ourselves.
-                with warnings.catch_warnings(action="ignore"):  # Of `[[` and the like, which mean nothing special.
+                with warnings.catch_warnings(action="ignore"):  # `re` warns of `[[`, which is harmless here.
                     rules.append(_Rule(re.compile(expression.replace("(?:/|$)", "$"), flags), excludes, folders_only))
         except (ValueError, re.error):  # Git, too, passes over a pattern that it cannot read.
             continue

@@ -12,9 +12,14 @@ from agentpack_git.agents.table import is_set_up_file
 SOURCE, TEST, DOCS, CHANGELOG, SETTINGS, DATA = "source", "test", "docs", "changelog", "settings", "data"
 BINARY, GENERATED, VENDORED, MINIFIED, LOCK, LARGE = "binary", "generated", "vendored", "minified", "lock", "large"
 AGENT = "agent set-up"
-"""Agents read these themselves, or get them as a layer of their own."""
+"""The kind of agents' own settings and instructions, which they read themselves or get as a layer of a pack."""
 LAST = frozenset({BINARY, GENERATED, VENDORED, MINIFIED, LOCK, LARGE, AGENT})
-"""Nobody is expected to edit these. Where one is a file's role, and not just a doubt, the file is not indexed."""
+"""The kinds that rank last, since nobody is expected to edit them. A file with such a role is not indexed."""
+
+_HEAD_BYTES = 1500
+"""How far into a file a generator's mark is looked for. It may stand below a licence."""
+_SMALLEST_MINIFIED, _MINIFIED_LINE = 2000, 400
+"""A file looks minified if it has more bytes than the first, and its mean line has more than the second."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -77,16 +82,17 @@ def is_code(path: str) -> bool:
 
 
 def is_program(path: str) -> bool:
-    """Code, but not a shell script, a query, a style sheet or a template."""
+    """Whether it is code, but not a shell script, a query, a style sheet or a template."""
     return extension(path) in _PROGRAMS
 
 
 def is_binary(path: str) -> bool:
+    """Whether the extension suggests it. Only the content can tell for sure."""
     return extension(path) in _BINARY
 
 
 def is_own_code(path: str) -> bool:
-    """Code that someone wrote, as opposed to a report or a build that a tool may leave behind."""
+    """Whether it is code that someone wrote, as opposed to a report or a build that a tool may leave behind."""
     return is_code(path) and extension(path) not in ("html", "css") and by_path(path) not in LAST
 
 
@@ -101,7 +107,7 @@ def has_test_name(path: str) -> bool:
 
 
 def by_path(path: str) -> str:
-    """The one word for a file, where a doubt is reason enough to pass it over."""
+    """A file's doubt if it has one, and else its role. This is for callers that pass over a file in doubt."""
     kind = role(path)
     return kind if kind in LAST else doubt_by_path(path) or kind
 
@@ -165,8 +171,8 @@ def doubt_by_path(path: str) -> str:
 
 def doubt_by_content(data: bytes, *, prose: bool) -> str:
     """`GENERATED` or `MINIFIED` where the text suggests it, else "". Prose is often written a paragraph to a line."""
-    if _BUILT_MARK.search(data[:1500]):
+    if _BUILT_MARK.search(data[:_HEAD_BYTES]):
         return GENERATED
-    if not prose and len(data) > 2000 and len(data) > 400 * (data.count(b"\n") + 1):
+    if not prose and len(data) > max(_SMALLEST_MINIFIED, _MINIFIED_LINE * (data.count(b"\n") + 1)):
         return MINIFIED
     return ""

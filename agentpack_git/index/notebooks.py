@@ -24,7 +24,7 @@ def is_notebook(path: str) -> bool:
 
 
 def cells_text(raw: str) -> str:
-    """What is no notebook of format 4, such as one with a merge conflict, comes back as it is."""
+    """The cells as text. Anything but a notebook of format 4, such as one with a merge conflict, comes back as is."""
     try:
         cells = list(_cells(raw))
     except (ValueError, LookupError, TypeError, RecursionError):
@@ -100,7 +100,7 @@ def source_lines(patch: Iterable[str]) -> list[str]:
 
 
 def hunks(old: str, new: str, context: int = 3) -> list[Hunk]:
-    """Between two results of `cells_text`. Running a notebook again, or moving a cell down, changes nothing here."""
+    """The hunks between two results of `cells_text`. New outputs, or a cell that only moved down, give none."""
     before, after = _numbered(old), _numbered(new)
 
     def comparable(lines: list[tuple[int, str]]) -> str:

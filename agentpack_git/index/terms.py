@@ -18,9 +18,9 @@ _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_
 """For `bytes.translate`: every ASCII character that is no part of a word becomes a space."""
 _PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-"""Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean, where no space marks the end of a word or of its stem."""
+"""The letters of Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean, where no space marks the end of a stem."""
 _INDIC = "\u0900-\u0963\u0966-\u0dff"
-r"""Their vowel signs belong to the word, though `\w` does not match them."""
+r"""The Indic scripts. Their vowel signs belong to the word, though `\w` does not match them."""
 _RUN = rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_INDIC}])+)"
 _OPTIONAL_MARKS = "(?<=[A-Za-z])[\u0300-\u036f]+|[\u0591-\u05bd\u05c1\u05c2\u064b-\u0652]"
 """Accents on Latin letters, and the vowel points of Hebrew and Arabic. People leave them out as often as not."""
@@ -61,7 +61,7 @@ _PROSE = frozenset(("md", "markdown", "mdx"))
 
 @cache
 def _stemmer(language: str) -> Stemmer:
-    return Stemmer(language, 0)  # Without a cache of its own, since `stem` has one.
+    return Stemmer(language, 0)  # The 0 turns its cache off, since `stem` has one.
 
 
 @lru_cache(maxsize=1 << 17)
@@ -94,7 +94,7 @@ def _word_terms(raw: bytes) -> tuple[str, ...]:
     word = raw.decode()
     if raw.isalpha() and raw[1:].islower():
         return (stem(word.lower()),)
-    if word[0].isdigit():  # A literal or a hash.
+    if word[0].isdigit():  # It is a literal or a hash.
         return ()
     parts = [stem(part.lower()) for part in _PARTS.findall(word) if len(part) > 1 and not part.isdigit()]
     whole = compound(word)

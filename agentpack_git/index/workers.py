@@ -1,4 +1,4 @@
-"""Spreading a cold start over the cores."""
+"""Spreading the work of filling the cache over several processes."""
 
 import os
 import sys
@@ -10,9 +10,10 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST = 4
-"""Each worker costs memory, and the one that stores their results is soon the limit."""
+"""The most workers. Each costs memory, and beyond four they wait for the process that stores their results."""
 
 _job: Callable[[Any], Any]
+"""In a worker, what it does with each item. The job is inherited by the fork, so it need not be pickled."""
 
 
 def spread(job: Callable[[T], R], items: Sequence[T], *, worthwhile: bool) -> Iterator[R]:

@@ -14,7 +14,7 @@ from agentpack_git.git import objects
 from agentpack_git.git.diff import Hunk
 from agentpack_git.git.worktree import open_file
 from agentpack_git.index.cache import with_cache
-from agentpack_git.index.content import MAX_FILE_BYTES, encoding_note, hunks_between, shown_lines, size_limit, text_of
+from agentpack_git.index.content import MAX_FILE_BYTES, encoding_note, hunks_between, size_limit, text_of
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.pack import blocks, views
 from agentpack_git.pack.registry import StoredBlock
@@ -108,14 +108,11 @@ class Reader:
         )
 
     def _lines(self, target: Target) -> Excerpt:
-        path, text = target.path, self._corpus.text(target.path)
-        if text is None:
+        if not (file := ParsedFile(self._corpus, target.path)).is_text:
             return self._lines_of_large_file(target)
-        lines = split_lines(text)
-        start, end = span_of(target, len(lines))
-        shown = shown_lines(path, lines, start, end, mask=self._corpus.is_masked(path))
-        view, language = "lines" if target.lines else "full", language_of(path, text[:200].partition("\n")[0])
-        return Excerpt(path, shown, view, "", start, end, language=language)
+        start, end = span_of(target, len(file.lines))
+        view, language = "lines" if target.lines else "full", language_of(file.path, file.text[:200].partition("\n")[0])
+        return Excerpt(file.path, file.verbatim(start, end), view, "", start, end, language=language)
 
     def _lines_of_large_file(self, target: Target) -> Excerpt:
         file = open_file(self._corpus.repo, target.path)
