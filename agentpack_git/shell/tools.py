@@ -65,16 +65,17 @@ _BUILD_WORDS = frozenset({"build", "compile", "package", "assemble"})
 _LINT_WORDS = frozenset({"lint", "typecheck", "type", "types", "format", "fmt"})
 _ENDLESS_WORDS = frozenset({"watch", "serve", "server", "runserver", "dev", "start", "preview"})
 _OTHER_WORDS = _ENDLESS_WORDS | {"debug", "ui", "open", "deploy", "publish", "fix", "list"}
-_SERVERS = frozenset({"uvicorn", "gunicorn", "nodemon", "http.server", "http-server", "watch"})
+_SERVERS = frozenset({"uvicorn", "gunicorn", "nodemon", "flask", "streamlit", "storybook", "bootRun", "up"})
 
 _NO_VERDICT = (
-    r"-h|-help|-list|--(?:help|version|co|collect-only|list[\w-]*|fixtures|markers|dry-run|show-?[cC]onfig"
+    r"-h|-help|-list|--(?:help|version|co|collect-only|list[\w-]*|fixtures|markers|dry-run|(?:show|print)-?[cC]onfig"
     r"|watch(?:All|-all)?|looponfail|continuous|ui|interactive)"
 )
 """With one of these options a tool lists, explains or waits, so its status says nothing about the code."""
 _ASKS_FOR_OUTPUT = (
-    r"-[xq]*[sv][svxq]*|-r[a-zA-Z]*[AP][a-zA-Z]*|-json|-bench|--(?:verbose|debug|info|no-?capture|show-output|capture"
-    r"|showlocals|full-trace|durations|diff|json|reporters?|cov(?:erage|-report)?|log-cli-level|pdb|trace|stacktrace)"
+    r"-[xq]*[sv][svxq]*|-[nNVX]|-VV|-r[a-zA-Z]*[AP][a-zA-Z]*|-json|-bench|-test\.v|V|VERBOSE|DEBUG|log_cli"
+    r"|--(?:verbos(?:e|ity)|debug|info|no-?capture|show-output|capture|showlocals|full-trace|durations|diff|json|format"
+    r"|reporters?|cov(?:erage|-report)?|log-cli-level|pdb|trace|stacktrace)"
 )
 
 
@@ -204,7 +205,9 @@ def is_check(line: str) -> bool:
 
 def asks_for_output(line: str) -> bool:
     """Whether an option such as `-s`, `-v` or `--durations` shows that more than the failures is wanted."""
-    return any(_has_option(tool_of(command), f"{_ASKS_FOR_OUTPUT}|{_NO_VERDICT}|-n") for command in split(line))
+    # An option may also be passed on in a variable, as in `PYTEST_ADDOPTS="-x -s"` or `make test ARGS=-v`.
+    parts = (part for command in split(line) for word in command.words for part in re.split(r"[= ](?!false)", word))
+    return any(re.fullmatch(f"{_ASKS_FOR_OUTPUT}|{_NO_VERDICT}|list", part) for part in parts)
 
 
 def only_looks(line: str) -> bool:
@@ -215,9 +218,10 @@ def only_looks(line: str) -> bool:
 
 def never_ends(line: str) -> bool:
     """Whether the line starts a server or a watcher, which runs until someone stops it."""
-    for tool in map(tool_of, split(line)):
-        names = {word for operand in tool.operands[:2] for word in re.split(r"[:_-]", operand)}
+    for command in split(line):
+        tool = tool_of(command)
+        names = {word for name in (tool.name, *tool.operands[:2]) for word in re.split(r"[:_.-]", name)}
         watches = "-[fF]" if tool.name == "tail" else r"--watch(?:All)?|--follow|--looponfail|--continuous"
-        if tool.name in _SERVERS or names & _ENDLESS_WORDS or _has_option(tool, watches):
+        if (names & (_SERVERS | _ENDLESS_WORDS) and purpose_of(command) == "other") or _has_option(tool, watches):
             return True
     return False

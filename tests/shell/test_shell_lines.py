@@ -87,6 +87,7 @@ def test_checks_are_told_from_other_lines():
 
 def test_a_line_may_ask_for_its_output():
     asking = ["pytest -s", "pytest -xvs", "go test -v ./...", "cargo test -- --nocapture", "make -n", "go test -list ."]
+    asking += ["PYTEST_ADDOPTS='-x -s' pytest", "make test ARGS=-v", "make V=1", "ctest -N", "cargo nextest list"]
     assert [line for line in (*asking, "pytest -xq", "go test -short", "mvn verify") if asks_for_output(line)] == asking
 
 
@@ -98,4 +99,6 @@ def test_a_line_may_only_look():
 
 def test_servers_and_watchers_never_end():
     endless = ["cd web && npm run dev", "uv run uvicorn app:app", "tail -f log", "jest --watch", "make test-watch"]
-    assert [line for line in (*endless, "npm test", "tail -n 5 log", "sleep 9") if never_ends(line)] == endless
+    endless += ["node server.js", "docker compose up", "python -m http.server", "./start-dev.sh", "flask run"]
+    ending = ["npm test", "tail -n 5 log", "sleep 9", "pytest test_server.py", "cargo test -p dev-server"]
+    assert [line for line in endless + ending if never_ends(line)] == endless
