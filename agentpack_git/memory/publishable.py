@@ -28,7 +28,7 @@ _PUBLIC_WORD = re.compile(rf"{'|'.join(map(re.escape, _TOOL_WORDS.split()))}|-[a
 """What is published of a command: the names of tools and scripts, and flags of one letter. A password can look like
 anything else, so masking by its looks is not enough."""
 _FIX_TEXT = re.compile(r"(?s)`(?P<command>.*?)` failed(?: .*)?\. (?P<cure>It passed after a change to .*)")
-_REWRITTEN_KEYS = ("words", "evidence", "subject", "checks", "timeline", "risk")
+_REWRITTEN_KEYS = ("words", "evidence", "subject", "checks", "timeline", "risk", "files")
 """The keys in which a record may differ from its published form, beside the text of a fix."""
 
 
@@ -84,25 +84,27 @@ def outgoing(repo: Repo, ours: list[Line], theirs: list[Line], history: RemoteHi
     """What a remote that holds `theirs` is to be sent."""
     forgotten = {line.get("target") for line in (*ours, *theirs) if line.is_forgetting} - {""}
     new = [line for line in beyond(theirs, ours) if line.record and forgotten.isdisjoint(_ids_in(line))]
-    pushed = history.among({line.commit for line in new})
+    pushed = {one.oid: one for one in commits.messages(repo, list(history.among({line.commit for line in new})))}
     published = {(line.get("id"), line.get("key")) for line in theirs}
 
     def is_about_pushed_work(line: Line) -> bool:
         if line.get("draft"):
             # A draft is about uncommitted work. Of one that an earlier release published, the rollback must follow.
             return (line.get("id"), line.get("key")) in published
+        if line.commit not in pushed or line.get("kind") != STATED:
+            return line.commit in pushed
+        if line.get("subject"):  # A trailer's fact is carried over an amend, even one that takes the trailer out.
+            return line.get("text").rstrip("…") in " ".join(redact(pushed[line.commit].message).split())
         # `remember` notes on HEAD, even a fact about a file that has never been committed.
-        is_remembered = line.get("kind") == STATED and not line.get("subject")
-        paths = line.record.get("paths") if is_remembered else None
-        return line.commit in pushed and (not isinstance(paths, list) or history.has_files(paths, line.commit))
+        paths = line.record.get("paths")
+        return not isinstance(paths, list) or history.has_files(paths, line.commit)
 
     records = [line for line in new if not line.get("verdict")]
     going = list(filter(is_about_pushed_work, records))
     noted_on = {id: line.commit for line in (*going, *theirs) for id in _ids_in(line)}
     going += _verdicts(new, noted_on, pushed, forgotten)
-    subjects = {one.oid: one.subject for one in commits.messages(repo, list({line.commit for line in going}))}
     unpushed = {line.get("id") for line in records if not line.get("draft")} - noted_on.keys()
-    forms = [_published_form(line, subjects.get(line.commit, "")) for line in going]
+    forms = [_published_form(line, pushed[line.commit].subject if line.commit in pushed else "") for line in going]
     return Outgoing(beyond(theirs, forms), len(unpushed))
 
 
@@ -127,6 +129,8 @@ def _published_form(line: Line, subject: str) -> Line:
     record = line.record
     if record.get("v") == 1 and line.topic == ledger.LOOPS:
         record = _public_loop(record)
+    elif record.get("v") == 1 and line.topic == ledger.PACKS:
+        record = record | {"files": []}  # A pack also holds untracked files, and even their names are private.
     elif record.get("v") == 1 and "kind" in record:
         record = _public_lesson(record, one_line(redact(subject)))
     record = masked(record, record=True)

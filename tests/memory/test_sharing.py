@@ -86,10 +86,13 @@ def test_a_stale_tracking_branch_proves_nothing(team, undo):
 
 def test_a_message_that_was_reworded_before_the_push_stays_here(team, hooked):
     shop, _, origin = team
-    shop.commit("Please the Hooli board\n\nLesson: Logins expire.", shop.touch("shop/login.py"))
+    shop.write({"Hooli.md": "Logins expire for the board.\n"})
+    packs.pack("Expire logins", cwd=shop.root)
+    (shop.root / "Hooli.md").unlink()
+    shop.commit("Expire for Hooli\n\nLesson: Logins expire.\nLesson: Hooli pays.", shop.touch("shop/login.py"))
     shop.git("commit", "-q", "--amend", "-m", "Expire logins\n\nLesson: Logins expire.")
     shop.git("push", "-q", "origin", "main")
-    assert len(synced(shop).sent) == 1
+    assert len(synced(shop).sent) == 2
     assert "Hooli" not in everything_in(origin)
 
 
