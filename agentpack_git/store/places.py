@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # In the work tree. The names after this one are inside it, and are opened through `State`.
 STATE = ".agentpack"
 SELF_IGNORE = ".gitignore"
-PRETTIER_SETTINGS = ".prettierrc"
+PRETTIER_SETTINGS = ".prettierrc.json5"
 BIOME_SETTINGS = "biome.json"
 MARKDOWNLINT_SETTINGS = ".markdownlint.json"
 EDITOR_SETTINGS = ".editorconfig"

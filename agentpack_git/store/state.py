@@ -22,8 +22,10 @@ LOG_LIMIT = 4 << 20
 _SELF_IGNORING = {
     places.SELF_IGNORE: "*\n",
     # Prettier formats JSON even without a pragma, unless it is told to take the file for something else.
+    # The first line spares this file itself under `prettier --config FILE`.
     places.PRETTIER_SETTINGS: (
-        '{ "requirePragma": true, "overrides": [{ "files": ["*.json", ".*"], "options": { "parser": "css" } }] }\n'
+        "// prettier-ignore\n"
+        '{ "requirePragma": true, "overrides": [{ "files": "*.json", "options": { "parser": "css" } }] }\n'
     ),
     places.BIOME_SETTINGS: '{ "root": false, "files": { "includes": ["!**"] } }\n',
     places.MARKDOWNLINT_SETTINGS: '{ "default": false }\n',

@@ -24,7 +24,8 @@ def test_a_folder_of_the_first_release_gains_the_settings_that_keep_formatters_o
     state.path("").mkdir()
     state.path(".gitignore").write_text("*\n")
     state.write("context.md", "#  Not formatted")
-    assert state.read_json(".prettierrc")["requirePragma"] and state.read_json("biome.json")["root"] is False
+    assert state.read_json("biome.json")["root"] is False
+    assert state.path(".prettierrc.json5").read_text().startswith('// prettier-ignore\n{ "requirePragma": true')
 
 
 def test_a_torn_line_costs_no_other(tmp_path):
