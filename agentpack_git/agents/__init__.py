@@ -1,5 +1,5 @@
 """All that is known of each coding agent.
 
-`table` lists the agents. `launch` starts one, `headless` runs it unattended, and `envelopes` reads its answer.
+`table` lists the agents. `launch` starts one, `headless` runs it unattended, and `replies` reads its answer.
 `recipes` says what each gets in a project's files, as `inserts`.
 """

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentpack_git import process
-from agentpack_git.agents import claim, envelopes, launch, table
-from agentpack_git.agents.claim import Claim
+from agentpack_git.agents import launch, replies, table
+from agentpack_git.agents.replies import Claim
 from agentpack_git.redact import redact
 from agentpack_git.store import places
 from agentpack_git.store.check_log import RawLog
@@ -82,14 +82,14 @@ def run(
         log.close()
     if runner.name == "aider":
         _ignore_aiders_cache(root)
-    reply = envelopes.read(runner.name, output.text())
+    reply = replies.read(runner.name, output.text())
     error = outcome.error or reply.error
     if outcome.status and not error:
         last = redact((errors.text().strip() or reply.text.strip())[-4000:]).rpartition("\n")[2]
         error = f"exit status {outcome.status}: {last}".removesuffix(": ")
     return Attempt(
         outcome,
-        claim.find(reply.text),
+        replies.claim_in(reply.text),
         reply.tokens,
         error=one_line(redact(error[:4000]), 300),
         log=os.path.relpath(log.path, root) if log.path else "",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from agentpack_git.agents.claim import Claim
+from agentpack_git.agents.replies import Claim
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.files import replace_file
 from agentpack_git.git import diff, snapshot, worktree

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentpack_git import config
-from agentpack_git.agents import claim, envelopes, table
+from agentpack_git.agents import replies, table
 from agentpack_git.api.wrap import wrap
 from agentpack_git.chat import quota
 from agentpack_git.git.repo import discover
@@ -64,7 +64,7 @@ def test_an_adapter_starts_its_agent_and_reads_its_answer(project, stand_in, nam
 )
 def test_retries_notices_and_a_tools_output_are_not_the_answer(name, before, after):
     output = (RECORDED / f"{name}-output.txt").read_text()
-    assert envelopes.read(name, before + output + after) == envelopes.read(name, output)
+    assert replies.read(name, before + output + after) == replies.read(name, output)
 
 
 @pytest.mark.parametrize(
@@ -78,16 +78,14 @@ def test_retries_notices_and_a_tools_output_are_not_the_answer(name, before, aft
     ],
 )
 def test_a_reported_error_is_read(name, output):
-    assert envelopes.read(name, output).error == "no luck"
+    assert replies.read(name, output).error == "no luck"
 
 
 def test_a_gemini_stream_is_joined():
     parts = [{"type": "message", "role": "assistant", "content": part} for part in (DONE[:30], DONE[30:])]
     user = {"type": "message", "role": "user", "content": ECHO}
-    reply = envelopes.gemini(
-        stream(user, *parts, {"type": "result", "status": "success", "stats": {"total_tokens": 7}})
-    )
-    assert reply == envelopes.Reply(DONE, 7)
+    reply = replies.gemini(stream(user, *parts, {"type": "result", "status": "success", "stats": {"total_tokens": 7}}))
+    assert reply == replies.Reply(DONE, 7)
 
 
 def test_an_agent_that_fails_with_status_0_or_is_not_installed_stops_the_loop(project, stand_in):
@@ -112,8 +110,8 @@ JSON = st.recursive(
 @given(st.lists(JSON.map(json.dumps) | st.text(max_size=9) | st.just("[" * 5000), max_size=4))
 def test_any_output_can_be_read(lines):
     for name in table.RUNNERS:
-        found = claim.find(envelopes.read(name, "\n".join(lines)).text)
-        assert found is None or found.status in claim.STATUSES
+        found = replies.claim_in(replies.read(name, "\n".join(lines)).text)
+        assert found is None or found.status in replies.STATUSES
 
 
 @pytest.mark.parametrize("name", table.RUNNERS)
@@ -147,4 +145,4 @@ def test_wrap_works_with_no_task_but_not_over_quota(project):
 
 def test_aiders_counts_are_added_up():
     said = "Tokens: 100 sent, 50 received. Cost: $0.01\nok\nTokens: 2.3k sent, 1k cache hit, 12k received.\n"
-    assert envelopes.aider(said).tokens == 13_450
+    assert replies.aider(said).tokens == 13_450

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from real_agents.model import Say
 
-from agentpack_git.agents import claim, envelopes
+from agentpack_git.agents import replies
 
 RECORDED = Path(__file__).with_name("recorded")
 CLAIM = {"status": "changed", "summary": "rounds now", "files_changed": ["calc.py"]}
@@ -76,6 +76,6 @@ def test_what_the_loop_reads_is_as_recorded(agent):
     overhear(agent, agent.name, f""""$real" "$@" | tee '{heard}'""")
     command = ["git", "agentpack", "work", "fix the total", "--run", "--runner-adapter", agent.name]
     agent.start(command, Say(f"Fixed it.\n{json.dumps(CLAIM)}", without_tools=agent.name == "aider"))
-    now, then = (envelopes.read(agent.name, text) for text in recorded(agent, "output.txt", heard.read_text()))
-    assert (claim.find(now.text), now.tokens, now.error) == (claim.find(then.text), then.tokens, "")
-    assert claim.find(now.text).summary == CLAIM["summary"]
+    now, then = (replies.read(agent.name, text) for text in recorded(agent, "output.txt", heard.read_text()))
+    assert (replies.claim_in(now.text), now.tokens, now.error) == (replies.claim_in(then.text), then.tokens, "")
+    assert replies.claim_in(now.text).summary == CLAIM["summary"]

@@ -10,7 +10,7 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from agentpack_git import config, tokens
-from agentpack_git.agents import claim, envelopes
+from agentpack_git.agents import replies
 from agentpack_git.api import memory, packs, skills
 from agentpack_git.errors import AgentpackError, BudgetTooSmallError
 from agentpack_git.git import notes
@@ -125,13 +125,13 @@ REPLIES = [
 @given(lines=lines_of(REPLIES))
 def test_the_runners_line(lines):
     said = decode(b"\n".join(lines))
-    for read in (envelopes.aider, envelopes.claude, envelopes.codex, envelopes.gemini, envelopes.opencode):
+    for read in (replies.aider, replies.claude, replies.codex, replies.gemini, replies.opencode):
         reply = read(said)
         assert reply.tokens is None or (type(reply.tokens) is int and reply.tokens >= 0)
-        if found := claim.find(reply.text):
-            assert found.status in claim.STATUSES
+        if found := replies.claim_in(reply.text):
+            assert found.status in replies.STATUSES
             assert b"\n" not in (found.summary + found.blocker).encode()
-    assert claim.find(f"{said}\n{json.dumps(CLAIM)}\n") == claim.Claim("blocked", "tried", ("a.py",), "no key")
+    assert replies.claim_in(f"{said}\n{json.dumps(CLAIM)}\n") == replies.Claim("blocked", "tried", ("a.py",), "no key")
 
 
 SOURCE = "class Invoice:\n    def total(self):\n        return 1\n"

@@ -1,10 +1,16 @@
-"""Taking an agent's last message out of the JSON that it prints. Tool output in there never counts as its word."""
+"""What an agent says at the end of an unattended run: its last message, and the claim with which that may end.
+
+Most agents print JSON with their tools' output in it too, and that output never counts as their word.
+"""
 
 import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+
+from agentpack_git.redact import redact
+from agentpack_git.text import one_line
 
 Event = dict[str, Any]
 
@@ -17,6 +23,22 @@ _COUNT = r"([0-9]{1,9}(?:\.[0-9]{1,3})?k?)"
 _AIDER_USAGE = re.compile(
     rf"^Tokens: {_COUNT} sent,(?: \S+ cache write,)?(?: {_COUNT} cache hit,)? {_COUNT} received", re.MULTILINE
 )
+STATUSES = ("changed", "blocked", "no_change")
+_NEAR_THE_END = 20_000
+"""A claim counts only within so many characters of the end: a sign-off may follow it, but a whole log may not."""
+_CLAIM_OPENING = re.compile(r"^[ \t>`*]*(?=\{)", re.MULTILINE)
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """The optional JSON line with which a runner ends. It is only the runner's word, and the diff decides."""
+
+    status: str
+    summary: str = ""
+    files: tuple[str, ...] | None = None
+    """None if it named none, which is not the same as saying that there are none."""
+    blocker: str = ""
 
 
 @dataclass(frozen=True)
@@ -150,3 +172,22 @@ def _sum(usages: list[Any], *keys: str) -> int | None:
 
 def _less(total: int | None, cached: int | None) -> int | None:
     return None if total is None else max(total - (cached or 0), 0)
+
+
+def claim_in(text: str) -> Claim | None:
+    """The last claim in an agent's final message: bare, in a code fence, or spread over several lines."""
+    text = _COLOUR.sub("", text[-_NEAR_THE_END:])
+    for opening in reversed(list(_CLAIM_OPENING.finditer(text))):
+        try:
+            value = json.JSONDecoder().raw_decode(text, opening.end())[0]
+        except (ValueError, RecursionError):
+            continue
+        if (status := str(value.get("status")).strip().lower()) in STATUSES:
+            files = value.get("files_changed")
+            listed = tuple(file for file in files if isinstance(file, str)) if isinstance(files, list) else None
+            return Claim(status, _words(value.get("summary")), listed, _words(value.get("blocker")))
+    return None
+
+
+def _words(value: object) -> str:
+    return one_line(redact(str(value)), 500) if value else ""
