@@ -123,7 +123,10 @@ class Aliases:
         declared = resolver.declared_at(origin) or (targets[0] if targets and origin.receiver_end is None else None)
         judge = Judge(resolver, targets, self._components, all_bound=bool(targets))
         for place in self._places_in_reach(origin, declared):
-            verdict = judge.verdict(resolver.meanings(place)) if place.file.has_scopes else Verdict.UNTRACED
+            found = resolver.meanings(place) if place.file.has_scopes else [None]
+            # An import is the alias even if what it leads to has no declaration, as a nameless default export has not.
+            is_import = declared and place.file is origin.file and place.receiver_end is None and found == meanings
+            verdict = Verdict.SURE if is_import else judge.verdict(found)
             other = resolver.declared_at(place)
             is_another_member = verdict != Verdict.SURE and (other.is_member if other else resolver.is_key(place))
             if verdict == Verdict.NAMESAKE or is_another_member:
