@@ -22,7 +22,9 @@ URGENCY = (REMOVED, SIGNATURE, BODY, ADDED)
 _NOT_CODE = ("window", "heading")
 _WITH_PARAMETERS = ("function", "method", "macro")
 _CONFLICT_MARKER = re.compile(r"(?m)^(?:<{7,}|>{7,})(?: |$)")
-_SIGNATURE_MARKS = re.compile(r"[(\[]|[)\]]|\{|=>|:(?= )")
+_SIGNATURE_MARKS = re.compile(r"[(\[]|[)\]]|\{|=>?|:(?= )")
+_BODY_AFTER = {"python": ":", "kotlin": "=", "ruby": ")", "lua": ")", "elixir": ")", "macro": ")"}
+"""What ends a signature besides `{` and `=>`, by the definition's kind or its language."""
 
 
 @dataclass(frozen=True)
@@ -213,17 +215,18 @@ class _Side:
     def signatures(self, name: str) -> set[str]:
         """The signatures of a function and of its overloads, without white space."""
         functions = (d for d in self.named[name] if d.kind in _WITH_PARAMETERS)
-        heads = (self._head(" ".join(self._lines[d.line - 1 : d.body])) for d in functions)
+        heads = (self._head(d) for d in functions)
         return {"".join(head.split()).replace(",)", ")").removesuffix(":") for head in heads}
 
-    def _head(self, text: str) -> str:
+    def _head(self, function: Definition) -> str:
         """A signature's text without the part of the body that begins on its last line."""
-        depth = 0
+        text, depth = " ".join(self._lines[function.line - 1 : function.body]), 0
+        ends = ("{", "=>", _BODY_AFTER.get(function.kind) or _BODY_AFTER.get(self.language))
         for mark in _SIGNATURE_MARKS.finditer(text):
             if mark[0] in "([":
                 depth += 1
             elif mark[0] in ")]":
                 depth -= 1
-            elif not depth and (mark[0] != ":" or self.language == "python"):
-                return text[: mark.start()]
+            if not depth and mark[0] in ends:
+                return text[: mark.end()] if mark[0] == ")" else text[: mark.start()]
         return text

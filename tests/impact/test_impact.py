@@ -47,6 +47,12 @@ def likely(found):
         ("a.ts", "const f = (a: A) => 1\n", "const f = (a: A) => 2\n", "f body"),
         ("a.go", "func (s *S) F() int { return 1 }\n", "func (s *S) F() error { return 1 }\n", "S.F signature"),
         ("a.java", "class A {\n void f() {}\n}\n", "class A {\n void f() {}\n void f(int a) {}\n}\n", "A.f body"),
+        ("a.kt", "fun f(a: Int = 0): Int = 1\n", "fun f(a: Int = 0): Int = 2\n", "f body"),
+        ("a.kt", "fun f(a: Int = 0): Int = 1\n", "fun f(a: Int = 0): Long = 1\n", "f signature"),
+        ("a.lua", "function f(a) return 1 end\n", "function f(a) return 2 end\n", "f body"),
+        ("a.rb", "def f(a) = 1\n", "def f(a) = 2\n", "f body"),
+        ("a.rb", "def f(a) = 1\n", "def f(a, b) = 1\n", "f signature"),
+        ("a.h", "#define F(a) (a + 1)\n", "#define F(a) (a + 2)\n", "F body"),
         ("a.md", "# A\nb\n", "# A\nc\n", ""),
     ],
 )

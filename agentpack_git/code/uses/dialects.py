@@ -172,7 +172,7 @@ def spellings_of(symbol: Symbol, file: ParsedFile) -> Iterator[Spelling]:
 def is_called_unnamed(symbol: Symbol, file: ParsedFile) -> bool:
     """Whether the language also calls this definition from lines that hold no word for it, as `a + b` does."""
     if file.language == "rust":
-        blocks = (one for one in file.outline.definitions if one.kind == "impl" and one.line < symbol.line <= one.end)
+        blocks = (one for one in file.outline.definitions if one.kind == "impl" and one.line <= symbol.line <= one.end)
         return any(_RUST_OPERATOR.search(" ".join(file.lines[one.line - 1 : one.body])) for one in blocks)
     if file.language == "kotlin" and "operator fun" in "".join(file.lines[symbol.line - 1 : symbol.line]):
         return True

@@ -247,7 +247,7 @@ def test_a_method_that_is_called_without_its_name_has_no_complete_answer(repo):
     repo.write(
         {
             "a.py": "class A:\n    def __enter__(self): ...\n    def enter(self): ...\n",
-            "a.rs": "impl Add for A {\n    fn add(self) {}\n}\nimpl B {\n    fn add(self) {}\n}\n",
+            "a.rs": "impl Add for A { fn add(self) {} }\nimpl B {\n    fn add(self) {}\n}\n",
             "a.kt": "class A {\n    operator fun plus(a: A) {}\n}\n",
             "a.rb": "class A\n  def <<(a); end\nend\n",
         }
