@@ -211,7 +211,8 @@ class SearchedFiles:
         is_pointer = data.startswith(LFS_POINTER)
         # The bytes cannot tell where the text may be in another encoding, or escaped.
         is_literal = wanted.isascii() and "\n" not in wanted and not is_notebook(path)
-        if is_literal and wanted.encode() not in data and b"\0" not in data[:SNIFF_BYTES] and not is_pointer:
+        declared = data if is_utf8(data) else self.corpus.confirmed(path, data) or data
+        if is_literal and wanted.encode() not in declared and b"\0" not in data[:SNIFF_BYTES] and not is_pointer:
             # A file that two words were looked for in is kept for a third, in up to half of the room.
             if path in self._passed_over and path not in self._undecoded and self._kept < _MOST_KEPT // 2:
                 self._undecoded[path] = data

@@ -109,6 +109,12 @@ def test_an_encoding_that_git_knows_is_not_guessed(repo, declared, codec):
         assert '"Ж"' in said and '"Щ"' in said and "guessed" not in said
 
 
+def test_find_searches_a_declared_encoding_that_does_not_extend_ascii(repo):
+    repo.write({".gitattributes": "*.cbl working-tree-encoding=IBM037\n"})
+    repo.commit("Start", {"pay.cbl": "MOVE TOTAL\n".encode("cp037")})
+    assert "1: MOVE TOTAL" in repo.run("find", "TOTAL").stdout
+
+
 def test_plain_utf8_does_not_load_the_detector(repo):
     script = "import sys; from agentpack_git.text import decode, is_binary\n"
     script += "data = '\\ufeffcaf\\xe9 \\ufffd'.encode(); decode(data), is_binary(data)\n"
