@@ -40,11 +40,11 @@ _REFUSAL = (
 """What tools say of an argument that they cannot use."""
 _NOTHING_RAN = (
     r"(?im)^(?:error: )?usage: |\bno tests? (?:files? )?(?:ran|found|were (?:found|executed)|matching|to run)"
-    r"|^[= ]*\d+ deselected in |no Go files in"
+    r"|^[= ]*\d+ deselected in |no Go files in|Start directory is not importable|_FailedTest.*\n[-\s]*AttributeError"
 )
 """What they say if the arguments are wrong as a whole, or match no test."""
-_NO_REAL_FAILURE = r"_FailedTest|setup failed|MODULE_NOT_FOUND|E902"
-"""unittest, Go, Node and Ruff report a path that they cannot find as if it had failed."""
+_NO_REAL_FAILURE = r"_FailedTest|setup failed|MODULE_NOT_FOUND|E902|No tests found for"
+"""unittest, Go, Node, Ruff and Gradle report a path that they cannot find as if it had failed."""
 _NO_VERDICT = (126, 127, 129, 130, 143)
 """The statuses of a command that could not start, or that someone stopped."""
 

@@ -26,6 +26,9 @@ def test_a_mistyped_test_path_does_not_replace_the_latest_failure(repo):
     repo.commit("Start", {"test_a.py": "def test_a():\n    raise KeyError('test_a not found')\n"})
     for argument in ("test_a.py", "test_b.py", "--no-such-option"):
         run_check(discover(repo.root), [sys.executable, "-m", "pytest", "--tb=no", argument])
+    repo.write({"test_c.py": "class C: ...\n"})
+    for arguments in (["test_c.C.test_typo"], ["discover", "-s", "tsets"]):
+        run_check(discover(repo.root), [sys.executable, "-m", "unittest", *arguments])
     assert check_log.latest_failure(State(repo.root), "main").command.endswith("test_a.py")
 
 
