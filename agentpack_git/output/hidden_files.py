@@ -106,9 +106,9 @@ def _files_under(top: Path) -> Iterator[str]:
 class Quotes:
     """The lines of hidden files, which are masked in the output whichever program prints them.
 
-    A line of a file that the command reads is masked wherever it stands. A line of a credential file that only lies
-    nearby is masked where it fills a line, since `NODE_ENV=test` may well be part of another. A generated value from
-    either is masked anywhere.
+    A line of a file that the command reads is masked wherever it stands, and so is a credential file's value. A line
+    of a credential file that only lies nearby is masked where it fills a line, since `NODE_ENV=test` may well be part
+    of another. A generated value from it is masked anywhere.
     """
 
     def __init__(self, read: list[str], nearby: list[str], public: list[str]) -> None:
@@ -118,7 +118,8 @@ class Quotes:
         self._whole = set(_lines(filter(_is_credential, nearby))) - known
         for line in set(_lines(filter(_is_credential, (*read, *nearby)))) - known:
             value = re.split(rb"[=:] *", line, maxsplit=1)[-1].strip(b"\"', ")
-            if len(value) >= 2 * _SHORTEST_QUOTE and is_random(value.decode(errors="replace")):
+            is_generated = len(value) >= 2 * _SHORTEST_QUOTE and is_random(value.decode(errors="replace"))
+            if is_generated or (line in self._anywhere and len(value) >= _SHORTEST_QUOTE and re.search(rb"\w", value)):
                 self._anywhere.add(value)
         self._by_word: dict[bytes, list[bytes]] = {}
         for quote in self._anywhere | self._whole:

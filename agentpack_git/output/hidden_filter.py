@@ -91,6 +91,8 @@ class HiddenFilter:
             tool = tool_of(command)
             program = _program(tool)
             drops_names = program in _SEARCHERS and bool(_WITHOUT_NAMES.search(" ".join((program, *tool.arguments))))
+            # `xargs cat` and `find -exec cat` may print any file of a folder, also without its name.
+            drops_names |= program in ("xargs", "find") and not (_PRINTERS - _SEARCHERS).isdisjoint(tool.arguments)
             named = named_files(_without_pattern(command), cwd, in_folders=drops_names)
             if command is commands[0] and not named and os.path.isfile("/dev/stdin"):
                 named = ["/dev/stdin"]

@@ -74,6 +74,7 @@ READING_HIDDEN = (
     *("bash -lc 'cd src && tail ../.env'", "echo $(cat .env)", "set -a; . ./.env; echo $SEED", "cat -n .env && tox"),
     *("perl -ne 'print qq(<$_>)' src/prices.csv", "cat linked/*", "cat src/z.py src/prices.csv"),
     *("find . -name .env | xargs grep -Hn HOST", "grep -rh -e needle -e HOST .", "git grep -h needle"),
+    *(". ./.env; echo $HOST", "find private -type f -exec cat {} +", "git ls-files | xargs head"),
 )
 
 
