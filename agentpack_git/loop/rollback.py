@@ -70,8 +70,9 @@ def roll_back(
     plan = restore.plan_for(repo, spans, force=force)
     gone = {path for step in steps for path in step.vanished if not (repo.root / path).is_file()}
     plan.unsaved |= gone - plan.files.keys() - plan.spared
-    if not plan.files:  # The runner may have changed those too, so there is no telling that all is back.
-        plan.conflicts |= {path for path in plan.spared if file_at(repo, spans[0].before, path)}
+    # With nothing else to restore, the iterations must not be marked as rolled back while these edits stand.
+    if not plan.files and (edited := {path for path in plan.spared if file_at(repo, spans[0].before, path)}):
+        raise RollbackError(f"these changes may be your own work: {listed(edited)}", "add `--force` to take them back")
     starts = [fetch(step.before) for step in steps if step.changed]
     _refuse(repo, plan, starts, force, f"iteration {steps[0].number}")
     result = replace(

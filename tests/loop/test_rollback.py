@@ -415,6 +415,12 @@ def test_what_the_runner_did_not_report_is_left_alone_without_force(project, tmp
     assert project.files() == before
 
 
+def test_a_rollback_says_why_it_takes_nothing_back(project):
+    project.loop(f"{project.fix}; {reports()}")
+    with pytest.raises(RollbackError, match=r"may be your own work: calc\.py"):
+        project.roll_back()
+
+
 def test_ignored_files_that_the_runner_overwrote_come_back(project):
     project.commit("ignore", {".gitignore": ".env\ndata/\n*.db\ndist/\n"})
     project.write(
