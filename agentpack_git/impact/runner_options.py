@@ -9,6 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from fnmatch import fnmatch
 from typing import NamedTuple
 
 from agentpack_git.index.corpus import Corpus
@@ -122,8 +123,7 @@ def _pytest(given: Arguments, test: TestFile) -> Selection | None:
             seen = f"{test.path} {test.text}".lower()
             is_left_out = any(len(term) != 2 or term[0] != "not" or term[1].lower() in seen for term in terms)
         else:
-            place = value.partition("::")[0].strip()
-            is_left_out = test.is_under(place) or _found(_glob(place.replace("*", "**")), f"/{test.path}")
+            is_left_out = test.is_under(value.partition("::")[0].strip()) or fnmatch(f"/{test.path}", value.strip())
         if is_left_out:
             return None
     no_coverage = ["--no-cov"] if "--cov" in added and "--no-cov" not in options else []

@@ -225,8 +225,8 @@ def _runs(command: str, path: str) -> bool:
         tool = tools.tool_of(part)
         if any(posixpath.basename(path) in _BUILD_FILES.get(word, ()) for word in part.words):
             return True
-        # The script may also be the operand of a runtime, as in `bun check.ts` or `sh -e check.sh`.
-        for word in (*tool.launcher, *(tool.operands[:2] if tool.name in ("bun", "deno", *commands.SHELLS) else ())):
+        # The script may also be the operand of a runtime, as in `bun check.ts`.
+        for word in (*tool.launcher, *(tool.operands[:2] if tool.name in ("bun", "deno") else ())):
             if f"/{commands.joined(part.folder, word)}".endswith(f"/{path}") and _SCRIPT.search(path):
                 return True
     return False

@@ -16,6 +16,7 @@ _TOKEN = r"""(?xs)
     | (?P<unclosed> . )
 """
 _HERE_DOCUMENT = r"""(?ms)((?<!<)<<-? *['"\\]?(\w+)['"]?[^\n]*)\n.*?^\t*\2$"""
+"""The body of a here-document is data, and is taken out before the line is cut."""
 _NOT_EXPANDED = r"""(?s)'[^']*'|\\.|"((?:\\.|[^"\\])*+)\""""
 
 

@@ -10,7 +10,7 @@ from agentpack_git.shell.commands import SHELLS, ShellCommand, split
 Purpose = Literal["test", "build", "lint", "look", "prepare", "other"]
 """`look` shows or compares files, and `prepare` only changes the shell, as `cd` does."""
 
-# A program alone, or with the subcommand or option that follows it after a colon.
+# Each entry is a program, or a program and after a colon the subcommand or option that must follow it.
 _TOOLS: dict[Purpose, str] = {
     "test": """
         pytest py.test unittest tox nox jest vitest mocha ava tap jasmine rspec phpunit pest ctest prove bats gotestsum
@@ -52,14 +52,15 @@ _OPTIONS_WITH_VALUES = {
     "python": "-W -X",
     "node": "-r --require --import --loader",
     "git": "-C -c",
+    "bash": "-o -eo -euo",
     "npm": "-w --workspace --prefix",
     "pnpm": "-C --dir -F --filter",
     "yarn": "--cwd workspace",
     "make": "-C -f",
 }
-"""Only those that stand before the program, the subcommand or the script, whose values could be taken for it."""
+"""The options whose values could be taken for the program, the subcommand or the script that follows them."""
 
-# The words in the name of a script or a target that say what it is for. The first kind may run tests.
+# The words in the name of a script or a target that say what it is for.
 _TEST_WORDS = frozenset({"test", "tests", "runtests", "spec", "e2e", "check", "checks", "verify", "ci", "all"})
 _BUILD_WORDS = frozenset({"build", "compile", "package", "assemble"})
 _LINT_WORDS = frozenset({"lint", "typecheck", "type", "types", "format", "fmt"})
@@ -77,6 +78,9 @@ _ASKS_FOR_OUTPUT = (
     r"|--(?:verbos(?:e|ity)|debug|info|no-?capture|show-output|capture|showlocals|full-trace|durations|diff|json|format"
     r"|reporters?|cov(?:erage|-report)?|log-cli-level|pdb|trace|stacktrace)"
 )
+"""Options with which someone wants to read more of a tool's output than its failures."""
+_LONGEST_LINE = 4000
+"""Characters. A longer line holds a script or data, and splitting it would hold up an agent's hook."""
 
 
 class Tool(NamedTuple):
@@ -115,7 +119,8 @@ def _started_by(tool: Tool) -> int | None:
     if tool.name in _INTERPRETERS:
         # These options bring their own code, and `node --test` is itself the runner.
         options = tool.arguments[: tool.arguments.index(first)] if first else ()
-        program = first if {"-c", "-e", "--test"}.isdisjoint(options) else ""
+        inline = {"-c"} if tool.name in SHELLS else {"-c", "-e", "--test"}
+        program = first if inline.isdisjoint(options) else ""
     elif tool.name in _WRAPPERS:
         program = first
     elif tool.name in _ENVIRONMENTS:
@@ -195,7 +200,7 @@ def is_check(line: str) -> bool:
     So only `&&` may follow a check: `pytest | tail` and `pytest || true` succeed whatever the tests do.
     """
     has_checked = False
-    for command in split(line):
+    for command in split(line) if len(line) <= _LONGEST_LINE else ():
         purpose = purpose_of(command)
         if purpose in ("look", "other") or (has_checked and command.after != "&&"):
             return False
@@ -212,7 +217,7 @@ def asks_for_output(line: str) -> bool:
 
 def only_looks(line: str) -> bool:
     """Whether the line only shows or compares files. Its status then answers a question, and "no" is not a fault."""
-    commands = split(line)
+    commands = split(line) if len(line) <= _LONGEST_LINE else []
     return bool(commands) and all(purpose_of(command) in ("look", "prepare") for command in commands)
 
 

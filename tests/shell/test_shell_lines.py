@@ -53,6 +53,7 @@ python manage.py test
 node --test
 sh -c 'sh scripts/run_tests.sh'
 ./test
+bash -e ./check.sh
 docker compose run --rm app pytest"""
 OTHERS = """git checkout main
 git checkout main && pytest
