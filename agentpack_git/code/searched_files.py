@@ -172,7 +172,7 @@ class SearchedFiles:
 
         The extension alone would not do: `.pt` is also a page template, and `.mo` is also Motoko.
         """
-        paths = sorted(filter(kinds.is_binary, self.corpus.blobs))
+        paths = sorted(filter(kinds.is_binary, self._paths_of({postings.UNINDEXED})))
         key = blob_id(",".join(map(self.corpus.keys.__getitem__, paths)).encode())
         return set(compress(paths, self.cache.memo("binaries", key, lambda: list(map(self._looks_binary, paths)))))
 

@@ -192,6 +192,8 @@ def _refusal(path: str, corpus: Corpus, cwd: Path) -> TargetError:
         return TargetError(f"{shown} is {CREDENTIAL}, which is never shown", "open it yourself if you need it")
     if reason == IGNORED:
         return TargetError(f"{shown} is {IGNORED}", "remove its pattern there to let agents see it")
+    if inside in corpus.absent:
+        return TargetError(f"{shown} is outside the sparse checkout", "add its folder with `git sparse-checkout add`")
     if os.path.lexists(place) and worktree.is_ignored(corpus.repo, inside):
         return TargetError(f"{shown} is ignored by Git", "`git check-ignore -v` on it names the rule")
     parents = (parent.as_posix() for parent in (Path(inside), *Path(inside).parents) if parent.name)

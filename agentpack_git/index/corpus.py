@@ -19,6 +19,8 @@ from agentpack_git.text import is_binary, is_utf8
 
 MOST_BEYOND = 20_000
 """How many files `Corpus.widened` may add. No index covers them, and reading so many takes a second or two."""
+_OWN = f"{FOLDER}/"
+"""Our own folder, which is never part of a corpus, even if someone commits it."""
 _UNREAD = "stat-"
 """This begins the content id of a file that is known by its size and time alone."""
 _CLOCK_TICK = 2.0
@@ -191,7 +193,7 @@ def of_work_tree(repo: Repo, since: str | None = None, pending: worktree.Pending
     try:  # All that needs only the index is done while `git status` runs.
         entries, folders = _tracked(repo, worktree.index_stamp(repo) or object())
         index = worktree.checked_out(repo, entries)
-        left_out = hidden.among_existing(index.blobs, folders).union(filter(_is_own, index.blobs))
+        left_out = hidden.among_existing(index.blobs, folders) | {p for p in index.blobs if p.startswith(_OWN)}
     finally:
         status = pending.wait()
     uncommitted = {change.path: change for change in status.changes}
@@ -284,8 +286,4 @@ def _visible(hidden: Hidden, paths: Iterable[str], *commits: str, in_commit: str
     left_out = hidden.among(paths, *commits)
     if in_commit and (rules := hidden.rules_in(in_commit)):
         left_out.update(filter(rules.hides, paths))
-    return [path for path in paths if path not in left_out and not _is_own(path)]
-
-
-def _is_own(path: str) -> bool:
-    return path.startswith(f"{FOLDER}/")
+    return [path for path in paths if path not in left_out and not path.startswith(_OWN)]

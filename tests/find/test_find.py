@@ -267,6 +267,7 @@ def test_files_outside_a_sparse_checkout_are_searched(shop, monkeypatch):
     found = lists(shop, "Cart.total", uses=True)
     assert (places(found), found.complete) == ({("shop/checkout.py", 5), ("web/use.py", 5), ("README.md", 3)}, True)
     assert "charge" in retrieve("web/use.py:5", cwd=shop.root).text
+    assert "outside the sparse checkout" in shop.run("why", "web/use.py", status=None).stderr
     monkeypatch.setattr(corpus, "MOST_BEYOND", 0)
     assert lists(shop, "total").unsearched == ["web/"]
     assert lists(shop, "total", paths=["shop"]).complete
