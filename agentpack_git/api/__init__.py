@@ -1,4 +1,4 @@
-"""The typed interface that every front end calls, one module for each job. Nothing here prints or exits.
+"""The public Python names, and the operations that join several packages. Nothing here prints or exits.
 
 The names in `__all__` are the public ones, and load on first use. The modules behind them may change.
 """
@@ -9,8 +9,8 @@ if TYPE_CHECKING:  # A type checker cannot follow `_HOMES`. A test holds the two
     from agentpack_git.api.memory import lesson_feedback as lesson_feedback
     from agentpack_git.api.memory import search_memory as search_memory
     from agentpack_git.api.output import compress_output as compress_output
-    from agentpack_git.api.quota import quota_record as quota_record
     from agentpack_git.api.skills import compile_prompt as compile_prompt
+    from agentpack_git.api.skills import quota_record as quota_record
     from agentpack_git.api.skills import skill_view as skill_view
     from agentpack_git.chat.history import ContextCompressor as ContextCompressor
     from agentpack_git.chat.quota import QuotaExceededError as QuotaExceededError
@@ -35,7 +35,7 @@ _HOMES = {
     "compress_output": "api.output",
     "lesson_feedback": "api.memory",
     "pack_context": "api.packs:pack",
-    "quota_record": "api.quota",
+    "quota_record": "api.skills",
     "retrieve_context": "api.packs:retrieve",
     "search_memory": "api.memory",
     "skill_view": "api.skills",

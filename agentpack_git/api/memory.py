@@ -1,25 +1,18 @@
-"""Learning, and reading, rating and sharing what was learned."""
+"""Searching and rating what was learned."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agentpack_git.errors import NoTaskError, UsageError
 from agentpack_git.git.repo import discover
-from agentpack_git.progress import Progress, silent
 
 if TYPE_CHECKING:
-    from agentpack_git.learning.on_demand import Learned
     from agentpack_git.memory.feedback import Receipt
     from agentpack_git.memory.messages import PastCommit
-    from agentpack_git.memory.recall import CommitNotes, PastTask
-    from agentpack_git.memory.remembering import Remembered
-    from agentpack_git.memory.sharing import Synced
-    from agentpack_git.memory.why import Why
+    from agentpack_git.memory.recall import PastTask
     from agentpack_git.store.records.lesson import Lesson
-    from agentpack_git.store.records.pack import Outcome
 
 _Place = str | os.PathLike[str] | None
 
@@ -34,30 +27,6 @@ class Memory:
     """Why there may be more to find, or ""."""
 
 
-def learn(since: str | None = None, *, cwd: _Place = None, progress: Progress = silent) -> "Learned":
-    """Learn from the work in progress, or from the commits after `since`. A second run notes nothing more."""
-    from agentpack_git.learning import on_demand
-
-    return on_demand.learn(discover(cwd), since, progress)
-
-
-def remember(
-    text: str, about: str | Sequence[str] = (), *, replaces: str | None = None, cwd: _Place = None
-) -> "Remembered":
-    """Note a short fact about these targets, or about the project. `replaces` is the id of one that it corrects."""
-    from agentpack_git.memory import remembering
-
-    targets = [about] if isinstance(about, str) else about
-    return remembering.remember(discover(cwd), text, targets, Path(cwd or ".").resolve(), replaces)
-
-
-def why(target: str, *, limit: int | None = None, cwd: _Place = None) -> "Why":
-    """The commits that shaped a target's lines, with their reasons, and the facts about those lines."""
-    from agentpack_git.memory.why import why
-
-    return why(discover(cwd), target, Path(cwd or ".").resolve(), limit)
-
-
 def search_memory(query: str = "", *, task: str | None = None, limit: int | None = 100, cwd: _Place = None) -> Memory:
     """Tasks, lessons and commits that match `query`, best first; without one, the newest tasks and lessons.
 
@@ -69,9 +38,9 @@ def search_memory(query: str = "", *, task: str | None = None, limit: int | None
         raise UsageError(f"the limit must be at least 1, not {limit}", "give a larger `--limit`")
     repo = discover(cwd)
     if task == "auto":
-        from agentpack_git.api.tasks import current_task
+        from agentpack_git.tasks import choose
 
-        if (saved := current_task(cwd=cwd)) is None:
+        if (saved := choose(repo, None).task) is None:
             raise NoTaskError("no task is saved", 'name one: `git agentpack memory --task "TEXT"`')
         task = saved.text
     elif task:
@@ -97,47 +66,3 @@ def lesson_feedback(
 
     ids = [targets] if isinstance(targets, str) else targets
     return feedback.give(discover(cwd), HELPFUL if helpful else NOT_HELPFUL, ids, note)
-
-
-def forget(id: str, *, cwd: _Place = None) -> "Receipt":
-    """Hide a lesson or a task, in every clone after `sync`. The notes' history still holds it."""
-    from agentpack_git.memory import feedback
-
-    return feedback.forget(discover(cwd), id)
-
-
-def prune_memory(*, cwd: _Place = None) -> "Receipt":
-    """Forget the lessons that are retired, or whose code this branch has deleted and no branch or work tree has."""
-    from agentpack_git.memory import feedback
-
-    return feedback.prune(discover(cwd))
-
-
-def show(revision: str = "HEAD", *, cwd: _Place = None) -> "CommitNotes":
-    """All that is noted on a commit."""
-    from agentpack_git.memory import recall
-
-    repo = discover(cwd)
-    return recall.on_commit(repo, repo.resolve(revision))
-
-
-def outcomes(*, cwd: _Place = None) -> "list[tuple[str, Outcome]]":
-    """Each noted commit with the edited files that its task's first pack held and missed, oldest first."""
-    from agentpack_git.memory import recall
-
-    return recall.outcomes(discover(cwd))
-
-
-def sync(
-    remote: str | None = None,
-    *,
-    yes: "bool | Callable[[Synced], bool]" = False,
-    fetch_only: bool = False,
-    dry_run: bool = False,
-    cwd: _Place = None,
-) -> "Synced":
-    """Exchange notes with a remote. Publishing to it for the first time needs `yes`, or a function that asks."""
-    from agentpack_git.memory import sharing
-
-    consent = yes if callable(yes) else lambda _: yes
-    return sharing.sync(discover(cwd), remote, consent, fetch_only=fetch_only, dry_run=dry_run)

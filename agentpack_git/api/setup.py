@@ -1,8 +1,8 @@
-"""Setting a repository up, and undoing that."""
+"""Setting a repository up, undoing that, and freeing space."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from agentpack_git.errors import AgentpackError, UsageError
@@ -83,3 +83,28 @@ def _prepare(repo: Repo, progress: Progress) -> tuple[str, ...]:
     except AgentpackError as error:
         notices.append(f"the first pack will build the index: {error.message}")
     return tuple(notices)
+
+
+@dataclass(frozen=True)
+class Collected:
+    loops: int
+    snapshots: int
+    cache_bytes_before: int
+    cache_bytes: int
+    dry_run: bool
+
+
+def gc(*, days: float = 14, dry_run: bool = False, cwd: str | os.PathLike[str] | None = None) -> Collected:
+    """Prune the snapshots of tasks that ended `days` ago and of removed work trees, and shrink the cache."""
+    from agentpack_git.index import cache, postings
+    from agentpack_git.loop import pruning, recovery, timeline
+
+    if not days >= 0:
+        raise UsageError("the number of days cannot be negative", "use `--days 0` for every task that has ended")
+    repo = discover(cwd)
+    with recovery.taking_over(repo, timeline.unheard):
+        pruned = pruning.prune(repo, days * 24 * 3600, dry_run=dry_run)
+    before = cache.size(repo)
+    if not dry_run:
+        postings.shrink(repo)
+    return Collected(pruned.loops, pruned.refs, before, cache.size(repo), dry_run)

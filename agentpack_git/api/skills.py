@@ -1,4 +1,4 @@
-"""Skills, and compiling a skill pack's prompt."""
+"""Skills, compiling a skill pack's prompt, and the quota that counts it."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from agentpack_git import config, tasks
+from agentpack_git.chat import quota
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.skills import sessions
@@ -137,3 +138,17 @@ def _installed(library: InstalledSkills, session: str | None, problems: Sequence
 def _library(cwd: Place | None) -> AbstractContextManager[InstalledSkills]:
     repo = discover(cwd)
     return InstalledSkills(SkillFiles(repo), config.load(repo)).remembering()
+
+
+def quota_usage(session: str | None = None, *, cwd: Place | None = None) -> quota.QuotaUsage:
+    """What today and the session have used of their caps. The session defaults to the task's id."""
+    repo = discover(cwd)
+    return quota.usage(repo, config.load(repo), sessions.identify(repo, session))
+
+
+def quota_record(tokens: int, session: str | None = None, *, cwd: Place | None = None) -> quota.QuotaUsage:
+    """Report what a turn cost. This takes the place of the size that `compile` last counted for the session."""
+    repo = discover(cwd)
+    settings, session = config.load(repo), sessions.identify(repo, session)
+    quota.record(repo, session, tokens, "report")
+    return quota.usage(repo, settings, session)

@@ -1,22 +1,32 @@
 """The top-level command, which loads only the subcommand that was asked for."""
 
-import os
 from importlib import import_module
-from types import ModuleType
 
 import click
 
 from agentpack_git import __version__
 from agentpack_git.api import hooks
-from agentpack_git.cli import commands
 from agentpack_git.cli.terminal import closed_pipe, note
 
-GROUPS = ("Context", "Command output", "Memory", "Agents", "Skills", "Reports", "Set-up")
-"""The jobs that help lists commands under, in this order."""
+GROUPS = {
+    "Context": {"find": "questions", "impact": "questions", "pack": "packs", "retrieve": "packs", "task": "packs"},
+    "Command output": {"compress-output": "summaries", "run": "summaries"},
+    "Memory": dict.fromkeys(("learn", "memory", "remember", "show", "sync"), "notes") | {"why": "questions"},
+    "Agents": dict.fromkeys(("finish", "loop-rollback", "work"), "guarded_loop")
+    | dict.fromkeys(("hook", "mcp", "prompt-hook", "wrap"), "agents"),
+    "Skills": dict.fromkeys(("compile", "quota", "skill"), "skill_packs"),
+    "Reports": dict.fromkeys(("benchmark", "dashboard", "perf", "stats"), "reports") | {"loop-metrics": "guarded_loop"},
+    "Set-up": dict.fromkeys(("doctor", "gc", "init", "trust", "uninstall"), "installation")
+    | {"completion": "manual", "help": "manual"},
+}
+"""The jobs that help lists commands under, in this order, with the module of each command."""
+_MODULES = {name: module for members in GROUPS.values() for name, module in members.items()}
 
 
-def _module(name: str) -> ModuleType:
-    return import_module(f"{commands.__name__}.{name.replace('-', '_')}")
+def _command(name: str) -> click.Command:
+    module = import_module(f"agentpack_git.cli.commands.{_MODULES[name]}")
+    command: click.Command = getattr(module, f"{name.replace('-', '_')}_command")
+    return command
 
 
 class LazyGroup(click.Group):
@@ -27,14 +37,12 @@ class LazyGroup(click.Group):
             return closed_pipe()
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        files = (name for name in os.listdir(commands.__path__[0]) if name.endswith(".py") and name[0].isalpha())
-        return sorted(name.removesuffix(".py").replace("_", "-") for name in files)
+        return sorted(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         names = self.list_commands(ctx)
         if cmd_name in names:
-            command: click.Command = _module(cmd_name).command
-            return command
+            return _command(cmd_name)
         if ctx.resilient_parsing:
             return None
         from agentpack_git.text import closest
@@ -43,10 +51,7 @@ class LazyGroup(click.Group):
         raise click.UsageError(f"No such command '{cmd_name}'.{nearest}", ctx)
 
     def by_job(self, ctx: click.Context) -> dict[str, list[tuple[str, click.Command]]]:
-        jobs: dict[str, list[tuple[str, click.Command]]] = {job: [] for job in GROUPS}
-        for name in self.list_commands(ctx):
-            jobs[_module(name).GROUP].append((name, _module(name).command))
-        return {job: members for job, members in jobs.items() if members}
+        return {job: [(name, _command(name)) for name in sorted(members)] for job, members in GROUPS.items()}
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for job, members in self.by_job(ctx).items():
@@ -71,4 +76,4 @@ def group(ctx: click.Context) -> None:
 
 def _speaks_to_the_user(name: str) -> bool:
     """The commands for set-up report on the hooks themselves, and no one reads the stderr of a server or a hook."""
-    return _module(name).GROUP != "Set-up" and name != "mcp" and not name.endswith("hook")
+    return name not in GROUPS["Set-up"] and name != "mcp" and not name.endswith("hook")

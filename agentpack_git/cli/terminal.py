@@ -1,4 +1,4 @@
-"""How commands talk: results on stdout, everything else on stderr."""
+"""How commands talk: results on stdout, everything else on stderr, and tasks and consent on stdin."""
 
 import io
 import json
@@ -6,13 +6,18 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import click
 
 from agentpack_git.progress import Progress, silent
+from agentpack_git.store.records.codec import dump
+from agentpack_git.text import decode
+
+_MOST_TASK_BYTES = 8 << 20
+"""This is past the limit on a task's length in any encoding, so that an endless pipe is refused too."""
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 mode_option = click.option(
@@ -75,7 +80,7 @@ def bounded(text: str, whole: str, output: Path | None = None) -> str:
 
 
 def emit_json(value: object, output: Path | None = None) -> None:
-    emit(json.dumps(value, indent=2), output)
+    emit(json.dumps(dump(value), indent=2), output)
 
 
 def note(message: str) -> None:
@@ -122,3 +127,24 @@ def _page(text: str) -> bool:
     finally:
         signal.signal(signal.SIGINT, previous)
     return done.returncode not in (126, 127)
+
+
+def can_ask() -> bool:
+    return bool(sys.stdin) and sys.stdin.isatty()
+
+
+def agrees(question: str) -> bool:
+    """No one can agree from a script; that is what `--yes` is for."""
+    return can_ask() and click.confirm(question, err=True)
+
+
+def read_task(words: Sequence[str], option: str | None = None) -> str | None:
+    """The words, or `--task`; `-` reads standard input. None if neither was given."""
+    if words and option is not None:
+        raise click.UsageError("Give the task once: as an argument or with --task.", click.get_current_context())
+    text = " ".join(words) if words else option
+    if text == "-":
+        text = decode(sys.stdin.buffer.read(_MOST_TASK_BYTES)) if sys.stdin else ""
+    if text is not None and not text.strip():
+        raise click.UsageError("The task is empty.", click.get_current_context())
+    return text

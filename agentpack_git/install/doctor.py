@@ -8,7 +8,7 @@ import site
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,6 +19,7 @@ from agentpack_git import __version__, config, tokens
 from agentpack_git.agents.inserts import HOOKS, UneditableError, jsonc
 from agentpack_git.agents.inserts.servers import COMMAND, ServerEntry, command_of
 from agentpack_git.agents.table import AGENTS
+from agentpack_git.checks.configured import set_trust
 from agentpack_git.code.outline.languages import PARSED
 from agentpack_git.errors import AgentpackError, GitError, SettingsError
 from agentpack_git.files import is_writable
@@ -65,7 +66,7 @@ class Diagnosis:
     checks: tuple[Finding, ...]
 
 
-def diagnose(cwd: str | os.PathLike[str] | None, untrusted: Callable[[], Sequence[str]]) -> Diagnosis:
+def diagnose(cwd: str | os.PathLike[str] | None = None) -> Diagnosis:
     """`untrusted` lists the committed commands that wait for trust."""
     general = {"git": _git, "install": _install, "manual": _manual, "tokenizer": _tokenizer, "grammars": _grammars}
     found = [finding for name, check in general.items() for finding in _run(name, check)]
@@ -76,7 +77,7 @@ def diagnose(cwd: str | os.PathLike[str] | None, untrusted: Callable[[], Sequenc
     else:
         local = {"repository": _work_tree, "hooks": _hooks, "notes": _notes, "settings": _settings}
         found += [finding for name, check in local.items() for finding in _run(name, partial(check, repo))]
-        found += _run("trust", partial(_trust, untrusted))
+        found += _run("trust", partial(_trust, repo))
         found += _run("agents", partial(_agents, repo))
     return Diagnosis(all(finding.status != FAULT for finding in found), tuple(found))
 
@@ -255,9 +256,11 @@ def _settings(repo: Repo) -> Iterator[Finding]:
         yield Finding(OK, f"valid; a pack has at most {loaded.max_tokens:,} tokens")
 
 
-def _trust(untrusted: Callable[[], Sequence[str]]) -> Iterator[Finding]:
+def _trust(repo: Repo) -> Iterator[Finding]:
     try:
-        waiting = tuple(map(quote_path, untrusted()))
+        waiting = tuple(
+            map(quote_path, [one.command for one in set_trust(repo, revoke=False, dry_run=True) if not one.trusted])
+        )
     except SettingsError:
         yield Finding(WARNING, "not checked, since the settings cannot be read", "correct the settings first")
         return

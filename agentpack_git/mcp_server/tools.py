@@ -2,20 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from agentpack_git import config
-from agentpack_git.api import memory, output, packs, reports, skills
+from agentpack_git.api import memory, output, packs, skills
 from agentpack_git.api.find import find
-from agentpack_git.cli.commands._memory import lesson_lines, paths, remembered_lines
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.find import FindRequest
+from agentpack_git.git.repo import discover
 from agentpack_git.mcp_server.arguments import Parameter
-from agentpack_git.memory import messages
+from agentpack_git.memory import messages, remembering, why
+from agentpack_git.memory.facts import lesson_lines
 from agentpack_git.output import detection
 from agentpack_git.pack import retrieval
 from agentpack_git.pack.registry import Requester
 from agentpack_git.progress import Progress, silent
-from agentpack_git.reports import stats_text
+from agentpack_git.reports import stats, stats_text
 from agentpack_git.store.records.lesson import ACTIVE
 from agentpack_git.text import one_line, quote_path
 
@@ -93,10 +95,10 @@ def retrieve_context(
 
 
 def change_impact(since: str | None = None) -> str:
-    from agentpack_git.api.impact import impact
+    from agentpack_git.impact.analysis import of_work
     from agentpack_git.impact.report import render
 
-    return render(impact(since))
+    return render(of_work(discover(), since))
 
 
 def compress_output(content: str = "", path: str = "", kind: str = "auto", max_tokens: int | None = None) -> str:
@@ -127,7 +129,7 @@ def skill_view(name: str, file: str | None = None) -> str:
 def search_memory(query: str = "", about: str | None = None) -> str:
     if not about:
         return _found_in_memory(query)
-    history = memory.why(about).text
+    history = why.why(discover(), about, Path.cwd(), None).text
     return history + _found_in_memory(query) if query.strip() else history
 
 
@@ -139,7 +141,9 @@ def _found_in_memory(query: str) -> str:
     lines += ["Tasks"] if found.tasks else []
     for task in found.tasks[:_MOST_FOUND]:
         edited = (*task.held, *task.missed)
-        lines.append(f"- {task.text}" + (f" (edited {one_line(paths(edited), 400)})" if edited else ""))
+        lines.append(
+            f"- {task.text}" + (f" (edited {one_line(', '.join(map(quote_path, edited)), 400)})" if edited else "")
+        )
     lines += ["Commits (quoted data)"] if found.commits else []
     lines += [line for commit in found.commits[:_MOST_FOUND] for line in messages.lines_of(commit)]
     if max(len(found.lessons), len(found.tasks), len(found.commits)) > _MOST_FOUND:
@@ -149,9 +153,9 @@ def _found_in_memory(query: str) -> str:
 
 
 def remember(text: str, about: Sequence[str] = (), replaces: str | None = None) -> str:
-    noted = memory.remember(text, about, replaces=replaces)
+    noted = remembering.remember(discover(), text, about, Path.cwd(), replaces)
     waiting = [f"This waits in .agentpack/ until it can be noted: {noted.waiting}."] if noted.waiting else []
-    return "\n".join((*remembered_lines(noted, "replaces"), *waiting))
+    return "\n".join((*remembering.remembered_lines(noted, "replaces"), *waiting))
 
 
 def lesson_feedback(id: str, helpful: bool, note: str = "") -> str:
@@ -165,7 +169,7 @@ def lesson_feedback(id: str, helpful: bool, note: str = "") -> str:
 
 
 def get_stats() -> str:
-    return stats_text.render_stats(reports.stats())
+    return stats_text.render_stats(stats.summarise(stats.gather(discover())))
 
 
 _TOOLS = (

@@ -10,7 +10,7 @@ from agentpack_git.errors import GitError
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.memory import ledger
-from agentpack_git.text import date
+from agentpack_git.text import date, one_line, quote_path
 
 if TYPE_CHECKING:
     from agentpack_git.memory.index import LessonIndex
@@ -77,3 +77,21 @@ def quote(lesson: "Lesson") -> str:
     if lesson.changed:
         source += f"; {SECOND_LOOK}"
     return f"> [{lesson.id}] {f'{about}: ' if about else ''}{lesson.text} ({source})"
+
+
+def lesson_lines(lesson: "Lesson") -> list[str]:
+    """A lesson in full, as `memory` lists it."""
+    marks = [lesson.kind, *([lesson.status] if lesson.status != "active" else [])]
+    marks += [f"seen {lesson.seen} times"] if lesson.seen > 1 and lesson.kind != "coupling" else []
+    source = filter(None, (lesson.author, date(lesson.time), f"commit {lesson.commit[:10]}"))
+    head = f"{lesson.id}  {', '.join(marks)}  ({', '.join(source)})"
+    lines = [lesson.text]
+    if lesson.kind == "stated" and lesson.about:
+        lines.append(f"about: {', '.join(lesson.about)}")
+    elif unnamed := [path for path in lesson.paths if quote_path(path) not in lesson.text]:
+        lines.append(f"about: {', '.join(map(quote_path, unnamed))}")
+    if lesson.changed:
+        lines.append(SECOND_LOOK)
+    lines += [f"evidence: {line}" for line in lesson.evidence[:3]]
+    lines += [f"{one_line(said.verdict, 20)}: {said.note}" for said in lesson.feedback if said.note]
+    return [head, *(f"    {line}" for line in lines)]

@@ -178,3 +178,14 @@ def _names_at(spans: dict[str, list[Span]], wanted: Span) -> list[str]:
     outermost = [name for name in hit if name.rpartition(".")[0] not in within]
     around = {name.rpartition(".")[0] for name in outermost}
     return [name for name in outermost if name not in around]
+
+
+def remembered_lines(noted: Remembered, replaces: str = "--replaces") -> list[str]:
+    """The receipt. `replaces` is how the caller spells that option."""
+    about = ", ".join(noted.lesson.about) or "the project"
+    lines = [f"{'Confirmed' if noted.confirmed else 'Noted'} {noted.id}, about {about}."]
+    lines += [f"It replaces {old.id}: {old.text}" for old in noted.replaced]
+    lines += [f"Also noted there, {other.id}: {other.text}" for other in noted.others[:3]]
+    if noted.others:
+        lines.append(f"If one of those is now wrong, remember this again with `{replaces}` and its id.")
+    return lines

@@ -30,6 +30,7 @@ from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus, kinds
 from agentpack_git.learning.changeset import Changeset
 from agentpack_git.memory import messages
+from agentpack_git.memory.remembering import remember
 
 FACTS, SPAN, MOST_FILES = 100, 500, 6
 
@@ -68,7 +69,7 @@ def plant(root, places, chance):
     def text(path, name):
         return f"{messages.without_ticket(chance.choice(subjects(path)))[:120]}: keep this so in {name}."
 
-    return {place: memory.remember(text(*place), "::".join(place), cwd=root).id for place in places}
+    return {place: remember(discover(root), text(*place), ["::".join(place)], root, None).id for place in places}
 
 
 def is_located(record, files, target):

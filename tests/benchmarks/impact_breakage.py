@@ -14,8 +14,10 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from agentpack_git.api.impact import impact
 from agentpack_git.code.outline import outline
+from agentpack_git.git.repo import discover
+from agentpack_git.impact.analysis import of_work
+from agentpack_git.progress import silent
 
 
 def breaks(path):
@@ -60,7 +62,7 @@ def main():
         sound = path.read_bytes()
         try:
             path.write_text(text)
-            first = [test.path for test in impact(cwd=args.checkout).tests[:3]]
+            first = [test.path for test in of_work(discover(args.checkout), None, silent).tests[:3]]
             # A file that is no part of the suite takes a place, and counts for nothing.
             suite = [test for test in first if str(Path(test).parent) in args.all_tests]
             runnable = [test for test in suite if Path(test).name not in ("conftest.py", "__init__.py")]

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from reports import histories
 
-from agentpack_git.api.reports import dashboard
+from calls import dashboard
 
 FLAGS = [
     "--disable-gpu",

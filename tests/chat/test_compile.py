@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentpack_git import tokens
-from agentpack_git.api.memory import learn
-from agentpack_git.api.quota import quota_usage
-from agentpack_git.api.skills import compile_prompt, skill_clear, skill_list, skill_view
+from agentpack_git.api.skills import compile_prompt, quota_usage, skill_clear, skill_list, skill_view
 from agentpack_git.errors import BudgetTooSmallError, TargetError, UsageError
 from agentpack_git.skills import queries
+
+from calls import learn
 
 RELEASE, KITCHEN = ".agents/packs/release", ".agents/packs/kitchen"
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"

@@ -6,8 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from agentpack_git.api.packs import pack
-from agentpack_git.api.quota import quota_record, quota_usage
-from agentpack_git.api.skills import compile_prompt, skill_clear
+from agentpack_git.api.skills import compile_prompt, quota_record, quota_usage, skill_clear
 from agentpack_git.chat import quota
 from agentpack_git.chat.quota import QuotaExceededError
 from agentpack_git.errors import UsageError

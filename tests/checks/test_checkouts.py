@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from agentpack_git.api import loop, upkeep
+from agentpack_git.api import setup
 from agentpack_git.git import checkout
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import prepush
+
+import calls
 
 FIXED = {"calc.py": "def total(x):\n    return round(x)\n"}
 BUILD = "mkdir -p lib/js; [ lib/js/calc -nt calc.py ] || cp calc.py lib/js/calc; grep -q round lib/js/calc"
@@ -69,7 +71,7 @@ def test_the_work_of_a_failed_loop_does_not_go_out_unchecked(project, push):
 def test_a_failure_for_lack_of_ignored_files_excuses_no_new_one(project):
     project.commit("fix", FIXED)
     project.write({".env": ""})
-    loop.work("add a comment", cwd=project.root)
+    calls.work("add a comment", cwd=project.root)
     project.call("sh", "-c", "sleep 0.05; echo broken > calc.py")
     result = project.finish(verify=["test -e .env && grep -q round calc.py"], allow_old_failures=True)
     assert (result.ok, result.old_failures) == (False, ())
@@ -151,5 +153,5 @@ def test_gc_removes_a_checkout_that_no_one_uses_any_more(project):
     abandoned = checkout.new_folder(repo)
     with checkout.temporary(repo, repo.head(), repo.head(), checkout.new_folder(repo)) as in_use:
         Path(abandoned, "tree").mkdir(parents=True)
-        upkeep.gc(cwd=project.root)
+        setup.gc(cwd=project.root)
         assert (abandoned.exists(), (in_use / "calc.py").exists()) == (False, True)

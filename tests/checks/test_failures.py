@@ -2,11 +2,12 @@
 
 import pytest
 
-from agentpack_git.api import loop
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.checks.failures import CheckFailure, cannot_run, is_asked_for, may_be_supplied
 from agentpack_git.store.records.loop import CheckResult
 from agentpack_git.store.state import State
+
+import calls
 
 LEGACY, FRESH = "tests/test_export.py::test_legacy_format", "tests/test_calc.py::test_zero"
 
@@ -45,7 +46,7 @@ def test_the_runner_and_the_user_are_told_which_failures_are_new(project, suite,
 def test_finish_knows_the_start_without_a_loop(project, suite, seen_by_run):
     if seen_by_run:
         project.run("run", "--", "sh", "suite.sh", status=1)
-    loop.work(project.task, cwd=project.root)
+    calls.work(project.task, cwd=project.root)
     project.call("sh", "-c", project.fix)
     (blocker,) = project.finish().blockers
     assert ("before the task" in blocker.message, suite()) == (True, 2)
@@ -54,13 +55,13 @@ def test_finish_knows_the_start_without_a_loop(project, suite, seen_by_run):
 
 def test_what_uncommitted_work_broke_before_the_task_is_old_too(project, suite):
     project.call("sh", "-c", f"echo {FRESH} >> failing; sleep 0.05")
-    loop.work(project.task, cwd=project.root)
+    calls.work(project.task, cwd=project.root)
     project.call("sh", "-c", project.fix)
     assert project.finish().old_failures == (LEGACY, FRESH)
 
 
 def test_a_failure_that_the_task_is_meant_to_fix_has_to_pass(project, suite):
-    loop.work("repair the legacy format", cwd=project.root)
+    calls.work("repair the legacy format", cwd=project.root)
     assert project.blockers(allow_old_failures=True) == ["verification_failed"]
     project.git("config", "--unset", "agentpack.verify")
     project.loop("echo > other.py", max_iterations=1)

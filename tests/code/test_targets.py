@@ -3,10 +3,11 @@
 import pytest
 
 from agentpack_git.api.find import find_all
-from agentpack_git.api.memory import remember, why
 from agentpack_git.api.packs import retrieve
 from agentpack_git.errors import TargetError
 from agentpack_git.find import FindRequest
+
+from calls import remember, why
 
 FILES = {
     "shop/cart.py": "class Cart:\n    rate = 3\n\n    def total(self):\n        return self.rate\n\n\nLIMIT = 9\n",

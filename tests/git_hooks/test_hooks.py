@@ -15,6 +15,8 @@ from agentpack_git.store import queue
 from agentpack_git.store.records.loop import LoopRecord
 from agentpack_git.store.state import State
 
+import calls
+
 TASK, SIMILAR = "fix the invoice total rounding", "invoice totals are rounded down"
 
 
@@ -52,8 +54,8 @@ def test_detached_work_belongs_to_the_task_of_its_moment(hooked, monkeypatch):
         commits = [hooked.commit("Work", hooked.touch("core/zq.py")) for _ in range(2)]
         tasks.clear(State(repo.root), "main")
         later = hooked.commit("Other", hooked.touch("shop/login.py"))
-    assert memory.show(later, cwd=hooked.root).packs == ()
-    outcomes = [memory.show(commit, cwd=hooked.root).packs[0] for commit in commits]
+    assert calls.show(later, cwd=hooked.root).packs == ()
+    outcomes = [calls.show(commit, cwd=hooked.root).packs[0] for commit in commits]
     assert [(one.id, one.missed) for one in outcomes] == [(first.id, ("core/zq.py",)), (first.id, ())]
     assert queue.jobs(repo) == []
 
@@ -82,7 +84,7 @@ def test_records_follow_a_rebase_with_squash_fixup_and_exec(hooked):
     stated = [[text for text in noted(hooked, "lessons", "text", rev) if "Rule" in text] for rev in ("HEAD~1", "HEAD")]
     assert [sorted(some) for some in stated] == [["Rule A.", "Rule B.", "Rule C."], ["Rule D."]]
     assert noted(hooked, "packs", "missed", "HEAD~1") == [["core/zq.py", "shop/login.py"]]
-    assert len(memory.outcomes(cwd=hooked.root)) == 2
+    assert len(calls.outcomes(cwd=hooked.root)) == 2
     context = hooked.read(".agentpack/context.md")
     assert hooked.git("rev-parse", "HEAD") in context and "rebase in progress" not in context
 
@@ -144,7 +146,7 @@ def test_a_commit_takes_its_loop_and_ends_a_finished_task(hooked):
     loop = LoopRecord(id="l1", task_id=task.id, branch="main", stop_reason="ready_to_finish", iterations=2)
     run_records.offer(state, replace(loop, paths=("shop/invoice.py",)))
     hooked.commit("Work", hooked.touch("shop/invoice.py"))
-    assert [loop["iterations"] for loop in memory.show(cwd=hooked.root).loops] == [2]
+    assert [loop["iterations"] for loop in calls.show(cwd=hooked.root).loops] == [2]
     assert tasks.current(discover(hooked.root)) is None and run_records.waiting(state) == []
     hooked.commit("Later", hooked.touch("shop/invoice.py"))
     assert hooked.notes("packs") == hooked.notes("loops") == []
@@ -201,6 +203,6 @@ def test_a_job_outlives_its_worker_but_not_for_ever(shop):
     job = f"v 1\nhook post-commit\nhead {head}\nref refs/heads/main\naction commit\n"
     folder = ".git/agentpack-queue"
     shop.write({f"{folder}/a.taken": job, f"{folder}/b.retaken": job, f"{folder}/c.job": b"\xff"})
-    assert [lesson.text for lesson in memory.show(cwd=shop.root).lessons] == ["Totals are in cents."]
+    assert [lesson.text for lesson in calls.show(cwd=shop.root).lessons] == ["Totals are in cents."]
     assert len(shop.hook_status().failures) == 2
     assert list((shop.root / folder).iterdir()) == []

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import pytest
 
-from agentpack_git.api import hooks, memory, packs, setup
+from agentpack_git.api import hooks, packs, setup
 from agentpack_git.code.searched_files import SearchedFiles
 from agentpack_git.git import notes, objects, packfiles
 from agentpack_git.git.repo import discover
@@ -20,6 +20,8 @@ from agentpack_git.progress import silent
 from agentpack_git.store import queue
 from agentpack_git.store.records.loop import LoopRecord
 from agentpack_git.store.state import State
+
+import calls
 
 TASK = "fix the invoice total rounding"
 REF = "refs/notes/agentpack/test"
@@ -172,7 +174,7 @@ def test_a_work_tree_that_goes_before_the_worker_starts_loses_no_note(hooked, tm
     if removal == "remove and add again":
         hooked.git("worktree", "add", "-q", side.root, "side")
 
-    shown = memory.show(first, cwd=hooked.root)
+    shown = calls.show(first, cwd=hooked.root)
     assert [(one.id, one.missed) for one in shown.packs] == [(pack.id, ("core/zq.py",))]
     assert [one["id"] for one in shown.loops] == ["l1"] and hooked.notes("loops", second) == []
     assert "Totals are in cents." in [lesson.text for lesson in shown.lessons]

@@ -5,10 +5,11 @@ import subprocess
 import pytest
 
 from agentpack_git import tokens
-from agentpack_git.api.impact import impact
 from agentpack_git.code.edits import Edit
 from agentpack_git.impact import analysis, report
 from agentpack_git.mcp_server.tools import TOOLS
+
+from calls import impact
 
 INVOICE = (
     "def invoice_total(lines):\n    return _rounded(sum(lines))\n\n\ndef _rounded(cents):\n    return int(cents)\n"

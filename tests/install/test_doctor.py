@@ -8,7 +8,8 @@ import pytest
 
 from agentpack_git.agents.table import AGENTS
 from agentpack_git.api import setup
-from agentpack_git.api.doctor import doctor
+
+from calls import doctor
 
 
 def troubles(project, name):

@@ -5,18 +5,20 @@ import sys
 import pytest
 
 from agentpack_git import tokens
-from agentpack_git.api import benchmark, memory, packs, tasks
+from agentpack_git.api import memory, packs
 from agentpack_git.errors import TargetError
 from agentpack_git.git.repo import discover
 from agentpack_git.learning.lesson_sources import trailers
 from agentpack_git.memory import recall
+
+import calls
 
 TASK, SIMILAR = "fix the invoice total rounding", "invoice totals are rounded down"
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
 def learn(shop, since=None):
-    return memory.learn(since, cwd=shop.root).lessons
+    return calls.learn(since, cwd=shop.root).lessons
 
 
 def pack(shop, task, **options):
@@ -47,7 +49,7 @@ def test_an_ordinary_commit_teaches_nothing(shop):
     pack(shop, TASK)
     shop.commit("Round better", shop.touch("shop/invoice.py") | {"shop/new.py": "x = 1\n"})
     assert learn(shop) == ()
-    (outcome,) = memory.show(cwd=shop.root).packs
+    (outcome,) = calls.show(cwd=shop.root).packs
     assert (outcome.held, outcome.missed) == (("shop/invoice.py",), ())
 
 
@@ -75,7 +77,7 @@ def test_work_in_progress_is_learned_once(shop):
     commit = shop.commit("Work")
     (lesson,) = learn(shop)
     assert (lesson.id, lesson.commit, lesson.seen) == (draft.id, commit, 1)
-    assert memory.show("HEAD~1", cwd=shop.root).lessons == ()
+    assert calls.show("HEAD~1", cwd=shop.root).lessons == ()
 
 
 def test_what_a_pack_could_not_know_is_no_miss(shop):
@@ -88,7 +90,7 @@ def test_what_a_pack_could_not_know_is_no_miss(shop):
     shop.commit("Space", {"core/zq.py": shop.read("core/zq.py") + "\n\n"})
     shop.commit("Sweep", shop.touch(*many))
     assert learn(shop) == ()
-    assert [outcome.missed for _, outcome in memory.outcomes(cwd=shop.root)] == [()] * 4
+    assert [outcome.missed for _, outcome in calls.outcomes(cwd=shop.root)] == [()] * 4
 
 
 @pytest.mark.parametrize(
@@ -108,17 +110,17 @@ def test_what_a_pack_could_not_know_is_no_miss(shop):
 def test_a_commit_about_something_else_is_not_credited(shop, message, credited):
     pack(shop, f"{TASK}, see #41\nThe browser shows a cent less.")
     shop.commit(message, requantum(shop))
-    assert (bool(learn(shop)), bool(memory.show(cwd=shop.root).packs)) == (credited, credited)
+    assert (bool(learn(shop)), bool(calls.show(cwd=shop.root).packs)) == (credited, credited)
 
 
 @pytest.mark.parametrize("saved", [False, True])
 def test_a_question_teaches_nothing(shop, saved):
     question = "how does the invoice total get rounded?"
     if saved:
-        tasks.set_task(question, cwd=shop.root)
+        calls.set_task(question, cwd=shop.root)
     pack(shop, question)
     shop.commit("Work", requantum(shop))
-    assert learn(shop) == () and memory.show(cwd=shop.root).packs == ()
+    assert learn(shop) == () and calls.show(cwd=shop.root).packs == ()
 
 
 @pytest.mark.parametrize("message", ["This reverts commit {}.", ""])
@@ -161,7 +163,7 @@ def test_a_definition_that_had_to_be_retrieved_is_a_miss(shop):
 
 
 def test_a_lesson_follows_renames_merges_and_goes_stale(shop, missed):
-    tasks.clear_task(cwd=shop.root)
+    calls.clear_task(cwd=shop.root)
     shop.commit("Move", {"core/zq.py": None, "lib/unit.py": shop.read("core/zq.py") + "# moved\n"})
     made = pack(shop, SIMILAR)
     assert "lib/unit.py" in paths(made) and "core/zq.py" not in made.text
@@ -176,7 +178,7 @@ def test_a_lesson_follows_renames_merges_and_goes_stale(shop, missed):
     shop.commit("Drop", {"lib/unit.py": "def spare():\n    return 0\n"})
     assert memory.search_memory(cwd=shop.root).lessons[0].status == "stale"
     assert not steers(pack(shop, SIMILAR), missed)
-    assert memory.prune_memory(cwd=shop.root).ids == (missed.id,)
+    assert calls.prune_memory(cwd=shop.root).ids == (missed.id,)
     assert memory.search_memory(cwd=shop.root).lessons == ()
 
 
@@ -189,11 +191,11 @@ def test_pruning_spares_what_another_branch_still_needs(shop, missed, tmp_path, 
     shop.commit("Drop", {"core/zq.py": None})
     if holder == "the remote":
         shop.git("branch", "-D", "main")
-    assert memory.prune_memory(cwd=shop.root).ids == ()
+    assert calls.prune_memory(cwd=shop.root).ids == ()
     shop.git("branch", "-M", "main")
     if holder == "the remote":  # What this branch follows is about to lose the code too.
         shop.git("branch", "-qu", "origin/main")
-    assert memory.prune_memory(cwd=shop.root).ids == (missed.id,)
+    assert calls.prune_memory(cwd=shop.root).ids == (missed.id,)
 
 
 def test_a_file_hidden_later_takes_its_lessons_along(shop, missed):
@@ -255,7 +257,7 @@ def test_a_copied_commit_is_not_learned_twice(shop, how):
         shop.git("merge", "--squash", "topic")
         shop.git("commit", "--no-edit", *(["-m", f"Topic (#7)\n\n* {message}"] if how == "forge" else []))
     shop.git("branch", "-D", "topic")
-    assert memory.learn(base, cwd=shop.root).new == ()
+    assert calls.learn(base, cwd=shop.root).new == ()
     assert pack(shop, "change the quantum").record.lessons == (lesson.id,)
 
 
@@ -288,8 +290,8 @@ def test_memory_lists_searches_and_forgets_tasks(shop, missed):
     assert shop.run("memory", "--timeline").stdout.count("\n") == 2
     assert "missed: core/zq.py" in shop.run("show", cwd="shop").stdout
     assert memory.search_memory("giraffe", cwd=shop.root) == memory.Memory((), ())
-    memory.forget(found["tasks"][0]["id"], cwd=shop.root)
-    assert memory.search_memory(cwd=shop.root).tasks == memory.show(cwd=shop.root).packs == ()
+    calls.forget(found["tasks"][0]["id"], cwd=shop.root)
+    assert memory.search_memory(cwd=shop.root).tasks == calls.show(cwd=shop.root).packs == ()
     with pytest.raises(TargetError, match="no lesson has the id"):
         memory.lesson_feedback(True, "0000000", cwd=shop.root)
 
@@ -297,7 +299,7 @@ def test_memory_lists_searches_and_forgets_tasks(shop, missed):
 def test_the_benchmark_learns_only_from_earlier_commits_and_keeps_nothing(shop):
     shop.commit(TASK, {".agentignore": "# nothing\n"} | requantum(shop))
     shop.commit(SIMILAR, requantum(shop, 5))
-    first, second = benchmark.benchmark(5, cwd=shop.root).cases
+    first, second = calls.benchmark(5, cwd=shop.root).cases
     assert (first.missed, second.missed) == (("core/zq.py",), ())
     assert "with lessons" in shop.run("benchmark", "--commits", "1").stdout
     assert shop.git("for-each-ref", "refs/notes") == "" and not (shop.root / ".agentpack").exists()
@@ -307,5 +309,5 @@ def test_forgetting_a_task_hides_the_misses_that_quote_it(hooked):
     task = pack(hooked, "fix the invoice total rounding").record.task_id
     hooked.commit("Work", hooked.touch("core/zq.py"))
     assert len(memory.search_memory(cwd=hooked.root).lessons) == 1
-    memory.forget(task, cwd=hooked.root)
+    calls.forget(task, cwd=hooked.root)
     assert memory.search_memory(cwd=hooked.root) == memory.Memory((), ())

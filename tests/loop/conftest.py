@@ -12,6 +12,7 @@ from agentpack_git.api import loop
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import prepush
 
+import calls
 from sandbox import Sandbox
 
 
@@ -25,7 +26,7 @@ class Project(Sandbox):
 
     def loop(self, runner=None, **options):
         options.setdefault("verify", [self.check])
-        return loop.run_loop(options.pop("task", self.task), runner=runner, cwd=self.root, **options)
+        return calls.run_loop(options.pop("task", self.task), runner=runner, cwd=self.root, **options)
 
     def finish(self, **options):
         return loop.finish(cwd=self.root, **options)

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from agentpack_git import config
 from agentpack_git.agents import replies, table
-from agentpack_git.api.wrap import wrap
 from agentpack_git.chat import quota
 from agentpack_git.git.repo import discover
+
+from calls import wrap
 
 RECORDED = Path(__file__).parents[1] / "real_agents/recorded"
 DONE = 'Fixed it.\n```json\n{"status": "changed", "summary": "rounds now", "files_changed": ["./calc.py"]}\n```'

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentpack_git.api.tasks import current_task
+from calls import current_task
 
 WRONG = "echo 'ROUNDING = \"half up\"' >> calc.py"
 

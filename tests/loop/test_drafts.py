@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentpack_git.api import memory
+import calls
 
 
 def lessons(project):
@@ -22,7 +22,7 @@ def test_a_draft_goes_with_a_rollback_and_returns_with_its_undo(taught):
     assert lessons(taught) == [("fix", "active")]
     taught.roll_back()
     assert lessons(taught) == taught.json("pack", taught.task)["lessons"] == []
-    assert memory.learn(cwd=taught.root).lessons == ()
+    assert calls.learn(cwd=taught.root).lessons == ()
     taught.roll_back()
     taught.roll_back(undo=True)
     assert lessons(taught) == []
@@ -35,15 +35,15 @@ def test_a_draft_goes_with_a_rollback_and_returns_with_its_undo(taught):
 def test_only_the_same_fix_teaches_it_again(taught):
     taught.roll_back(1)
     taught.write({"calc.py": "def total(x):\n    return abs(x)\n"})
-    assert memory.learn(cwd=taught.root).lessons == ()
+    assert calls.learn(cwd=taught.root).lessons == ()
     taught.call("sh", "-c", taught.fix)
-    assert len(memory.learn(cwd=taught.root).lessons) == 1
+    assert len(calls.learn(cwd=taught.root).lessons) == 1
 
 
 def test_a_fix_that_was_rolled_back_before_anyone_learned_teaches_nothing(project):
     project.loop(f'if [ "$AGENTPACK_ITERATION" = 1 ]; then {project.attempt}; else {project.fix}; fi')
     project.roll_back()
-    assert memory.learn(cwd=project.root).lessons == ()
+    assert calls.learn(cwd=project.root).lessons == ()
 
 
 def test_the_draft_of_earlier_work_on_the_same_file_stays(taught):

@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from agentpack_git.api import loop, upkeep
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import discover
 from agentpack_git.loop import prepush
 from agentpack_git.store.state import State
+
+import calls
 
 FIXED = {"calc.py": "def total(x):\n    return round(x)\n"}
 GUT = "printf 'def test_total():\\n    pass\\n' > tests/test_calc.py"
@@ -66,7 +67,7 @@ def test_a_bad_stop_blocks_until_it_is_verified_or_rolled_back(project):
     project.roll_back()
     assert project.blockers() == ["verification_failed"]
     project.roll_back(undo=True)
-    loop.work("other words for the same work", cwd=project.root)
+    calls.work("other words for the same work", cwd=project.root)
     assert "loop_stopped" in project.blockers()
     project.write(FIXED)
     assert project.finish().ok
@@ -205,8 +206,8 @@ def test_committed_commands_run_only_once_trusted(project, push, tmp_path):
         "verification_missing",
     ]
     assert "two" not in ran.read_text()
-    assert [command.trusted for command in upkeep.trust(dry_run=True, cwd=project.root)] == [False, False]
-    upkeep.trust(revoke=True, cwd=project.root)
+    assert [command.trusted for command in calls.trust(dry_run=True, cwd=project.root)] == [False, False]
+    calls.trust(revoke=True, cwd=project.root)
     assert "trusted" not in project.read(".git/config")
 
 
@@ -280,7 +281,7 @@ def test_a_fix_inside_a_submodule_has_to_be_committed_too(project, push, tmp_pat
 
 
 def test_notes_made_during_the_task_do_not_hold_a_push_up(project, push, counted):
-    loop.work(project.task, cwd=project.root)
+    calls.work(project.task, cwd=project.root)
     project.call("sh", "-c", f"sleep 0.05; {project.fix}; echo later > todo.txt")
     assert project.finish().new_files == ("todo.txt",)
     project.git("commit", "-qam", "fix")
@@ -290,7 +291,7 @@ def test_notes_made_during_the_task_do_not_hold_a_push_up(project, push, counted
 def test_a_commit_is_held_to_its_own_checks_whatever_the_work_tree_has(project, push):
     project.git("switch", "-qc", "side")
     project.commit("settings", {"agentpack.yml": "verify: ['false']"})
-    upkeep.trust(cwd=project.root)
+    calls.trust(cwd=project.root)
     project.write({"agentpack.yml": None})
     assert push("refs/heads/side") == ["verification_failed"]
     project.git("switch", "-qf", "main")

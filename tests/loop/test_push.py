@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from agentpack_git.api import upkeep
+import calls
 
 FIXED = {"calc.py": "def total(x):\n    return round(x)\n"}
 OFF = "echo 'finish: {pre_push: off}' >>"
@@ -39,7 +39,7 @@ def test_a_runners_work_is_held_to_the_settings_from_before_it_until_that_is_acc
         if "/" in settings:
             (project.root / "agentpack.yml").symlink_to(settings)
         project.commit("settings")
-        upkeep.trust(cwd=project.root)
+        calls.trust(cwd=project.root)
     else:
         project.git("config", "agentpack.verify", project.check)
     assert project.loop(f"{runner}; {project.attempt}", verify=["true"]).record.risk.level == "high"
@@ -62,11 +62,11 @@ def test_the_users_own_change_to_the_settings_is_respected(project, push):
 def test_a_check_never_runs_after_its_trust_is_revoked(project, push, tmp_path, runner):
     ran = tmp_path / "ran"
     project.commit("settings", {"agentpack.yml": f"verify: ['touch {ran}; false']"})
-    upkeep.trust(cwd=project.root)
+    calls.trust(cwd=project.root)
     project.loop(f"rm {ran}; {runner}; {project.attempt}", verify=[], max_iterations=1)
     assert ran.exists() == ("trusted" not in runner)
     ran.unlink(missing_ok=True)
-    upkeep.trust(revoke=True, cwd=project.root)
+    calls.trust(revoke=True, cwd=project.root)
     assert "verification_missing" in project.blockers()
     project.commit("work")
     assert "verification_missing" in push()

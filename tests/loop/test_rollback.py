@@ -9,8 +9,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from agentpack_git.api import upkeep
-from agentpack_git.api.tasks import clear_task
+from agentpack_git.api import setup
 from agentpack_git.errors import UsageError
 from agentpack_git.git import diff, snapshot
 from agentpack_git.git.repo import discover
@@ -18,6 +17,8 @@ from agentpack_git.git.snapshot import restore, tree_state
 from agentpack_git.loop import journals, rollback, runner_edits
 from agentpack_git.loop.rollback import RollbackError
 from agentpack_git.store.records.loop import IterationRecord
+
+from calls import clear_task
 
 PATCH = ".agentpack/loop_rollback/iteration-1-before.patch"
 NAMES = ["a", "a/b", "a/b/c", "calc.py", "d/e f", 'q"\n', os.fsdecode(b"caf\xe9"), "d/[*]", "-x"]
@@ -209,7 +210,7 @@ def test_edits_inside_a_submodule_are_checked_and_rolled_back(project, library):
     project.roll_back(undo=True)
     assert (project.files(), library.everything()) == after
     clear_task(cwd=project.root)
-    upkeep.gc(days=0, cwd=project.root)
+    setup.gc(days=0, cwd=project.root)
     assert held_trees(library) == []
 
 
@@ -381,17 +382,17 @@ def test_gc_keeps_live_and_recent_snapshots_and_prunes_the_rest(project):
     project.loop(project.fix)
     project.git("worktree", "remove", "--force", "../linked")
     project.write({".git/agentpack/cache-0.sqlite": "of an earlier release"})
-    assert upkeep.gc(days=0, cwd=project.root).snapshots == 2
+    assert setup.gc(days=0, cwd=project.root).snapshots == 2
     assert not (project.root / ".git/agentpack/cache-0.sqlite").exists()
     clear_task(cwd=project.root)
     assert project.json("gc")["snapshots"] == 0
     project.roll_back()
-    assert upkeep.gc(days=0, dry_run=True, cwd=project.root).snapshots == 2
+    assert setup.gc(days=0, dry_run=True, cwd=project.root).snapshots == 2
 
     project.write({".git/agentpack/loop/journals/later.json": '{"v": 99}'})
-    assert upkeep.gc(days=0, cwd=project.root).snapshots == 0
+    assert setup.gc(days=0, cwd=project.root).snapshots == 0
     project.write({".git/agentpack/loop/journals/later.json": None})
-    upkeep.gc(days=0, cwd=project.root)
+    setup.gc(days=0, cwd=project.root)
     assert held_trees(project) == []
     with pytest.raises(RollbackError, match="no loop"):
         project.roll_back()

@@ -6,10 +6,11 @@ import subprocess
 
 import pytest
 
-from agentpack_git.api import loop
 from agentpack_git.errors import AgentpackError, UsageError
 from agentpack_git.loop import run_records
 from agentpack_git.store.state import State
+
+import calls
 
 DOCUMENTS = ("loop_diagnosis.md", "loop_handoff.md", "loop_acceptance.md", "loop_risk_review.md", "progress.md")
 FLIP = (
@@ -103,10 +104,10 @@ def test_a_rollback_resets_the_detector(project):
 def test_only_what_still_stands_is_not_to_be_repeated(project):
     project.loop(project.attempt, max_iterations=2)
     project.roll_back()
-    tried = loop.plan_loop(cwd=project.root).prompt.partition("Do not repeat")[2]
+    tried = calls.plan_loop(cwd=project.root).prompt.partition("Do not repeat")[2]
     assert ("Iteration 1" in tried, "Iteration 2" in tried) == (True, False)
     project.roll_back()
-    assert "Do not repeat" not in loop.plan_loop(cwd=project.root).prompt
+    assert "Do not repeat" not in calls.plan_loop(cwd=project.root).prompt
 
 
 def test_the_budget_spans_runs_until_a_reset_or_a_new_task(project):
@@ -212,7 +213,7 @@ def test_an_interrupted_loop_ends_its_runner_and_can_be_rolled_back(project, tmp
     else:
         eventually((project.root / ".git/agentpack/loop/killed").exists)
     project.call("sh", "-c", "sleep 0.05; echo mine > later.txt")
-    assert loop.loop_metrics(cwd=project.root).stop_reasons == {"interrupted": 1}
+    assert calls.loop_metrics(cwd=project.root).stop_reasons == {"interrupted": 1}
     project.roll_back()
     assert project.read("later.txt") == "mine\n"
     project.write({"later.txt": None})
@@ -261,15 +262,15 @@ def test_work_without_run_and_a_dry_run_start_nothing(project):
     assert "git agentpack finish" in project.run("work", project.task, *flags).stdout
     assert "calc.py" in project.document("context.md")
     assert project.git("status", "--porcelain") == ""
-    assert loop.run_loop(cwd=project.root).ok
+    assert calls.run_loop(cwd=project.root).ok
 
 
 @pytest.mark.parametrize("options", [{}, {"runner": " "}, {"adapter": "claud"}, {"runner": "true", "verify": [""]}])
 def test_a_bad_request_keeps_the_saved_task(project, options):
-    saved = loop.work("the earlier task", cwd=project.root).task
+    saved = calls.work("the earlier task", cwd=project.root).task
     with pytest.raises(UsageError):
         project.loop(**options)
-    assert loop.plan_loop(cwd=project.root).task.id == saved.id
+    assert calls.plan_loop(cwd=project.root).task.id == saved.id
 
 
 def test_a_resumed_loop_keeps_its_timeout_and_its_mode(project):

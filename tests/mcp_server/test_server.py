@@ -6,7 +6,9 @@ import re
 import subprocess
 
 from agentpack_git import tokens
-from agentpack_git.api import memory, packs
+from agentpack_git.api import packs
+
+import calls
 
 PARAMETERS = {
     "pack_context": "task mode budget since page",
@@ -45,7 +47,7 @@ def read_on(server, first, tool, **arguments):
 def test_each_tool_answers_as_its_command_does_and_refuses_with_a_hint(repo, connect):
     repo.commit("Start", FILES | {".env": "TOKEN=hunter2\n"})
     repo.commit("Round\n\nLesson: invoice totals are in cents", {"shop/invoice.py": INVOICE + "CENTS = 100\n"})
-    (lesson,) = memory.learn("HEAD~1", cwd=repo.root).lessons
+    (lesson,) = calls.learn("HEAD~1", cwd=repo.root).lessons
     with connect(repo.root) as server:
         assert "error: no task to go on" in server.refusal("pack_context")
         pack = server.call("pack_context", task="round the invoice total", mode="lite")

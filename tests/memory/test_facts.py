@@ -8,7 +8,6 @@ import pytest
 
 from agentpack_git.api import memory, packs
 from agentpack_git.api.find import find
-from agentpack_git.api.impact import impact
 from agentpack_git.errors import AgentpackError, TargetError, UsageError
 from agentpack_git.find import FindRequest
 from agentpack_git.git.repo import discover
@@ -16,6 +15,9 @@ from agentpack_git.impact import report
 from agentpack_git.index import corpus
 from agentpack_git.memory import facts, ledger
 from agentpack_git.text import date
+
+import calls
+from calls import impact
 
 FACT = "Refunds must be booked before the charge is voided"
 REFUND = """\
@@ -33,7 +35,7 @@ SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
 def remember(shop, text, *about, **options):
-    return memory.remember(text, about, cwd=shop.root, **options)
+    return calls.remember(text, about, cwd=shop.root, **options)
 
 
 def listed(shop):
@@ -169,11 +171,11 @@ def test_pruning_keeps_a_fact_about_uncommitted_code(shop, fact, tmp_path, where
     id = remember(tree, "The bank decides", f"{PAY}::chargeback").id
     if where == "stash":
         shop.git("stash", "-q")
-    assert memory.prune_memory(cwd=shop.root).ids == ()
+    assert calls.prune_memory(cwd=shop.root).ids == ()
     if where == "work tree":
         shop.commit("Add it")
         shop.git("revert", "--no-edit", "HEAD")
-        assert memory.prune_memory(cwd=shop.root).ids == (id,)
+        assert calls.prune_memory(cwd=shop.root).ids == (id,)
 
 
 def test_rare_words_bring_a_fact_and_everyday_words_do_not(shop):
@@ -187,7 +189,7 @@ def test_a_trailer_is_the_same_fact(shop, fact):
     shop.commit(
         f"Both\n\nLesson: {FACT}.\nLesson: charge() is not idempotent", {PAY: shop.read(PAY).replace("ord", "o")}
     )
-    learned = {lesson.text: lesson for lesson in memory.learn(cwd=shop.root).lessons}
+    learned = {lesson.text: lesson for lesson in calls.learn(cwd=shop.root).lessons}
     assert listed(shop)[fact].seen == 2
     assert learned["charge() is not idempotent"].about == (f"{PAY}::charge",)
     assert learned["charge() is not idempotent"].author
@@ -197,7 +199,7 @@ def test_a_trailer_retires_no_fact_and_can_bring_one_back(shop, fact, monkeypatc
     def stating(text, when):
         monkeypatch.setenv("GIT_AUTHOR_DATE", f"{when} +0000")
         shop.commit(f"Rework\n\nLesson: {text}", {PAY: shop.read(PAY).replace("was paid", "was paid!")})
-        memory.learn(cwd=shop.root)
+        calls.learn(cwd=shop.root)
         return {lesson.text for lesson in listed(shop).values() if lesson.status == "active"}
 
     now, similar = int(time.time()), FACT.replace("before", "after")
@@ -212,7 +214,7 @@ def test_a_trailer_about_imports_stays_off_the_files_functions(shop, fact, also)
     guard = "try:\n    from builtins import ExceptionGroup\nexcept ImportError:\n    pass\n"
     text = f"{guard}\n\n{shop.read(PAY).replace('void', also)}"
     shop.commit("Support 3.10\n\nLesson: guard ExceptionGroup on 3.10", {PAY: text})
-    (guarding,) = [lesson for lesson in memory.learn(cwd=shop.root).lessons if lesson.id != fact]
+    (guarding,) = [lesson for lesson in calls.learn(cwd=shop.root).lessons if lesson.id != fact]
     assert concerning(shop, (PAY, 7, 30)) == [fact] and concerning(shop, (PAY, 2, 2)) == [guarding.id]
 
 
@@ -237,7 +239,7 @@ def test_bad_facts_are_refused_and_secrets_masked(shop, fact):
 def test_pruning_takes_a_retired_fact_of_another_branch(shop, fact):
     memory.lesson_feedback(False, fact, cwd=shop.root)
     shop.git("switch", "-qc", "earlier", "HEAD~1")
-    assert memory.prune_memory(cwd=shop.root).ids == (fact,)
+    assert calls.prune_memory(cwd=shop.root).ids == (fact,)
 
 
 def test_a_fact_earns_its_definition_a_pointer(shop):
@@ -255,7 +257,7 @@ def test_a_fact_earns_its_definition_a_pointer(shop):
 
 
 def test_a_forgotten_fact_can_be_stated_anew(shop, fact):
-    memory.forget(fact, cwd=shop.root)
+    calls.forget(fact, cwd=shop.root)
     again = remember(shop, FACT, f"{PAY}::charge")
     assert again.id != fact and again.lesson.about == (f"{PAY}::charge",)
 

@@ -12,6 +12,8 @@ from agentpack_git.api import memory
 from agentpack_git.memory import ledger
 from agentpack_git.store.records.lesson import LessonLine
 
+import calls
+
 REF = "refs/notes/agentpack/lessons"
 WRITER = """
 import sys
@@ -25,7 +27,7 @@ for n in range(6):
 
 def state(shop, text):
     shop.commit(f"Change\n\nLesson: {text}", shop.touch("shop/login.py"))
-    return memory.learn(cwd=shop.root).lessons[0]
+    return calls.learn(cwd=shop.root).lessons[0]
 
 
 def texts(shop):
@@ -44,12 +46,10 @@ def test_damaged_and_unknown_lines_are_kept_and_skipped(shop):
     shop.commit("Change\n\nLesson: Logins are cached for a day.", shop.touch("shop/login.py"))
     odd = ['{"v": 99, "id": "x", "kind": "stated", "text": "later"}', "{torn", '{"v": 1, "id": 7}', "\udcff"]
     shop.git("notes", f"--ref={REF}", "add", "-F-", stdin=os.fsencode("\n".join(odd)))
-    memory.learn(cwd=shop.root)
+    calls.learn(cwd=shop.root)
     assert shop.notes("lessons")[:4] == odd
     assert (
-        texts(shop)
-        == [lesson.text for lesson in memory.show(cwd=shop.root).lessons]
-        == ["Logins are cached for a day."]
+        texts(shop) == [lesson.text for lesson in calls.show(cwd=shop.root).lessons] == ["Logins are cached for a day."]
     )
     assert "/" in shop.git("ls-tree", "-r", "--name-only", REF)
     assert "Logins are cached" in shop.git("log", "-1", "--notes=agentpack/lessons")
@@ -69,12 +69,12 @@ def test_what_cannot_be_noted_waits_and_counts(shop):
     assert receipt.waiting and receipt.lessons[0].status == "retired"
     assert len(shop.notes("lessons")) == 1
     shop.write({f".git/{REF}.lock": None})
-    memory.learn(cwd=shop.root)
+    calls.learn(cwd=shop.root)
     assert json.loads(shop.notes("lessons")[1])["target"] == lesson.id
 
 
 def test_notes_need_no_identity(shop, home):
     shop.commit("Change\n\nLesson: Logins are cached.", shop.touch("shop/login.py"))
     (home / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
-    assert memory.learn(cwd=shop.root).waiting == ""
+    assert calls.learn(cwd=shop.root).waiting == ""
     assert len(shop.notes("lessons")) == 1

@@ -13,6 +13,7 @@ from agentpack_git.memory import ledger
 from agentpack_git.store.records.lesson import LessonLine
 from agentpack_git.store.records.loop import CheckResult, IterationRecord, LoopRecord, Risk, RiskFinding
 
+import calls
 from sandbox import Sandbox
 
 REF = "refs/notes/agentpack/lessons"
@@ -22,7 +23,7 @@ def state(shop, text, *, push=True):
     shop.commit(f"Change\n\nLesson: {text}", shop.touch("shop/login.py"))
     if push:
         shop.git("push", "-q", "origin", "HEAD")
-    return memory.learn(cwd=shop.root).lessons[0]
+    return calls.learn(cwd=shop.root).lessons[0]
 
 
 def texts(shop):
@@ -37,7 +38,7 @@ def everything_in(origin):
 
 
 def synced(shop, *remote):
-    return memory.sync(*remote, yes=True, cwd=shop.root)
+    return calls.sync(*remote, yes=True, cwd=shop.root)
 
 
 @pytest.fixture
@@ -50,7 +51,7 @@ def team(shop, tmp_path):
 def test_the_remote_gets_the_lines_of_the_dry_run_and_no_history(team):
     shop, _, origin = team
     state(shop, "Logins are cached for a day.")
-    memory.forget(memory.remember("The vault opens with marzipan", cwd=shop.root).id, cwd=shop.root)
+    calls.forget(calls.remember("The vault opens with marzipan", cwd=shop.root).id, cwd=shop.root)
     memory.lesson_feedback(True, state(shop, "Passwords are hashed twice.").id, note="so true", cwd=shop.root)
     preview = shop.run("sync", "--dry-run").stdout
     synced(shop)
@@ -63,7 +64,7 @@ def test_the_remote_gets_the_lines_of_the_dry_run_and_no_history(team):
 def test_records_wait_until_the_remote_has_their_work(team):
     shop, other, origin = team
     shop.write({"plans/takeover.py": "def bid():\n    return 1\n"})
-    memory.remember("Bid low at first", "plans/takeover.py::bid", cwd=shop.root)
+    calls.remember("Bid low at first", "plans/takeover.py::bid", cwd=shop.root)
     shop.commit("Plan", {"plans/takeover.py": "def bid():\n    return 2\n"})
     state(shop, "Logins are cached for a day.", push=False)
     assert "Kept back 2 records" in shop.run("sync", "--yes").stderr
@@ -127,7 +128,7 @@ def test_a_tasks_body_and_a_failures_values_stay_here(team, hooked):
     other.git("pull", "-q")
     synced(other)
     assert any(text.endswith("failed. It passed after a change to `quantum` in core/zq.py.") for text in texts(other))
-    assert memory.show(head, cwd=other.root).loops[0]["checks"][0]["command"] == "make test …"
+    assert calls.show(head, cwd=other.root).loops[0]["checks"][0]["command"] == "make test …"
     again = synced(shop)
     assert (again.received, again.sent, texts(shop)) == ((), (), here)
 
@@ -137,7 +138,7 @@ def test_a_forgotten_task_is_not_published(team, hooked):
     task = packs.pack("Round the totals for Hooli", cwd=shop.root).task
     shop.commit("Round the totals", shop.touch("core/zq.py"))
     shop.git("push", "-q", "origin", "main")
-    memory.forget(task.id, cwd=shop.root)
+    calls.forget(task.id, cwd=shop.root)
     synced(shop)
     assert "Hooli" not in everything_in(origin)
 
@@ -162,7 +163,7 @@ def test_sync_asks_first_and_a_dry_run_changes_nothing(team):
     assert (shop.git("for-each-ref"), origin.git("for-each-ref", "refs/notes")) == (refs, "")
     shop.run("sync", "--yes")
     state(shop, "Passwords are hashed twice.")
-    assert len(memory.sync(cwd=shop.root).sent) == 1
+    assert len(calls.sync(cwd=shop.root).sent) == 1
     assert shop.read(".git/config") == config
     assert origin.git("for-each-ref", "--format=%(refname)").split() == ["refs/heads/main", REF]
 
@@ -174,8 +175,8 @@ def test_two_clones_keep_everything_and_a_lost_race_is_retried(team):
         notes.append(discover(clone.root), REF, {head: [json.dumps({"v": 9, "id": clone.root.name}).encode()]})
     racer = f"#!/bin/sh\nrm $0\ngit -C '{other.root}' push -q origin {REF}\n"
     shop.script(".git/hooks/pre-push", racer)
-    memory.sync(yes=True, cwd=shop.root)
-    memory.sync(cwd=other.root)
+    calls.sync(yes=True, cwd=shop.root)
+    calls.sync(cwd=other.root)
     for clone in (shop, other, origin):
         assert sorted(json.loads(line)["id"] for line in clone.notes("lessons")) == ["other", "shop"]
 
@@ -183,40 +184,40 @@ def test_two_clones_keep_everything_and_a_lost_race_is_retried(team):
 def test_forgetting_reaches_every_clone(team):
     shop, other, _ = team
     lesson = state(shop, "Logins are cached for a day.")
-    memory.sync(yes=True, cwd=shop.root)
-    memory.sync(fetch_only=True, cwd=other.root)
+    calls.sync(yes=True, cwd=shop.root)
+    calls.sync(fetch_only=True, cwd=other.root)
     assert texts(other) == [lesson.text]
     assert "history still holds" in other.run("memory", "--forget", lesson.id[:6]).stdout
-    memory.sync(yes=True, cwd=other.root)
-    memory.sync(cwd=shop.root)
-    assert memory.learn(cwd=shop.root).lessons == memory.show(cwd=shop.root).lessons == ()
+    calls.sync(yes=True, cwd=other.root)
+    calls.sync(cwd=shop.root)
+    assert calls.learn(cwd=shop.root).lessons == calls.show(cwd=shop.root).lessons == ()
     assert texts(shop) == []
 
 
 def test_a_partial_shallow_clone_gets_the_notes_text(team, tmp_path):
     shop, _, origin = team
     state(shop, "Logins are cached for a day.")
-    memory.sync(yes=True, cwd=shop.root)
+    calls.sync(yes=True, cwd=shop.root)
     origin.git("config", "uploadpack.allowFilter", "true")
     thin = origin.clone(tmp_path / "thin", "--filter=blob:none", "--depth=1")
     state(shop, "Not fetched yet.")
-    memory.sync(cwd=shop.root)
-    memory.sync(cwd=thin.root)
+    calls.sync(cwd=shop.root)
+    calls.sync(cwd=thin.root)
     found = memory.search_memory(cwd=thin.root).lessons
     assert sorted(lesson.text for lesson in found) == ["Logins are cached for a day.", "Not fetched yet."]
-    assert len(memory.show(cwd=thin.root).lessons) == 1
+    assert len(calls.show(cwd=thin.root).lessons) == 1
 
 
 def test_sync_refuses_clearly(team, tmp_path):
     shop, _, origin = team
     state(shop, "Logins are cached for a day.")
     with pytest.raises(UsageError, match="no remote is named"):
-        memory.sync("nowhere", cwd=shop.root)
+        calls.sync("nowhere", cwd=shop.root)
     with pytest.raises(AgentpackError, match="no remote"):
-        memory.sync(cwd=Sandbox.init(tmp_path / "alone").root)
+        calls.sync(cwd=Sandbox.init(tmp_path / "alone").root)
     origin.script("hooks/pre-receive", "#!/bin/sh\nexit 1\n")
     with pytest.raises(GitError, match="declined"):
-        memory.sync(yes=True, cwd=shop.root)
+        calls.sync(yes=True, cwd=shop.root)
     assert len(shop.notes("lessons")) == 1
 
 

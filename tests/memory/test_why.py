@@ -5,6 +5,8 @@ import pytest
 from agentpack_git.api import memory
 from agentpack_git.errors import TargetError
 
+import calls
+
 SEND = """\
 def send(message, connection):
     payload = message.encode('utf-8')
@@ -15,7 +17,7 @@ OTHER = "def close(connection):\n    connection.shutdown_both_ways()\n"
 
 
 def why(shop, target, **options):
-    return memory.why(target, cwd=shop.root, **options)
+    return calls.why(target, cwd=shop.root, **options)
 
 
 def subjects(answer):
@@ -37,7 +39,7 @@ def test_commits_come_with_their_reasons_reverts_and_facts(mail):
     )
     mail.git("revert", "-n", tried)
     mail.commit(f'Revert "Retry sending"\n\nThis reverts commit {tried}.\n\nMail went out twice.')
-    fact = memory.remember("The relay drops idle connections", "send", cwd=mail.root)
+    fact = calls.remember("The relay drops idle connections", "send", cwd=mail.root)
     answer = why(mail, "mail.py::send", limit=3)
     assert [(commit.subject, commit.reason) for commit in answer.commits] == [
         ('Revert "Retry sending"', "Mail went out twice."),

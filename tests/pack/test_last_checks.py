@@ -4,7 +4,9 @@ import re
 
 import pytest
 
-from agentpack_git.api import memory, packs
+from agentpack_git.api import packs
+
+import calls
 
 
 @pytest.mark.parametrize("folder", ["my app", "(shop)", "$id's", "-v"])
@@ -30,7 +32,7 @@ def test_a_failure_in_a_hidden_file_is_not_quoted(shop):
 
 def test_a_pack_quotes_at_most_ten_facts_in_a_tenth_of_its_budget(shop):
     for number in range(12):
-        memory.remember(f"Trap{number} needs guard{number} and latch{number}.", about=["shop/tax.py"], cwd=shop.root)
+        calls.remember(f"Trap{number} needs guard{number} and latch{number}.", about=["shop/tax.py"], cwd=shop.root)
     large, small = (packs.pack("tax_rate", budget=budget, cwd=shop.root) for budget in (20_000, 1200))
     assert large.text.count("\n> [") == len(large.record.lessons) == 10
     assert 0 < next(layer.tokens for layer in small.record.layers if layer.name == "lessons") <= 120

@@ -4,10 +4,12 @@ import json
 import random
 import time
 
-from agentpack_git.api import loop, memory, output, packs, quota
+from agentpack_git.api import memory, output, packs, skills
 from agentpack_git.git.repo import discover
 from agentpack_git.memory import ledger
 from agentpack_git.store.records.pack import Outcome
+
+import calls
 
 MARKUP = "<img src=x onerror=alert(1)>\"'<b id=injected>"
 """Also a file's name, so it has no slash."""
@@ -45,14 +47,14 @@ def marked_up(repo):
         f"Round totals\n\nLesson: totals need {SCRIPT} rounding {MARKUP}",
         {name: "def invoice_rounding():\n    return 2\n"},
     )
-    lesson = memory.learn("HEAD~1", cwd=repo.root).lessons[0]
+    lesson = calls.learn("HEAD~1", cwd=repo.root).lessons[0]
     memory.lesson_feedback(True, lesson.id, note=f"worked {MARKUP}", cwd=repo.root)
     task = f"invoice rounding {MARKUP} {SCRIPT} {'long' * 20}"
     check = f'test "$(grep -c step shop/invoice.py)" = 2 || {{ echo "error: {SCRIPT}"; exit 1; }}'
-    loop.run_loop(task, runner="echo step = 1 >> shop/invoice.py", verify=[check], cwd=repo.root)
+    calls.run_loop(task, runner="echo step = 1 >> shop/invoice.py", verify=[check], cwd=repo.root)
     packs.retrieve(name, cwd=repo.root)
     output.compress_output(f"error: {SCRIPT}\n", cwd=repo.root)
-    quota.quota_record(120_000, cwd=repo.root)
+    skills.quota_record(120_000, cwd=repo.root)
     note_outcomes(repo, [Outcome(id="p", task=task, task_id="t", held=("a.py",), missed=(name,), time=time.time())])
 
 

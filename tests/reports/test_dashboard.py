@@ -6,11 +6,13 @@ from html.parser import HTMLParser
 import pytest
 from reports import histories
 
-from agentpack_git.api import loop, packs
-from agentpack_git.api.reports import dashboard
+from agentpack_git.api import packs
 from agentpack_git.reports.activity import LAST_TIME
 from agentpack_git.reports.dashboard.markup import MOST_COLUMNS, Periods
 from agentpack_git.store.records.pack import Outcome
+
+import calls
+from calls import dashboard
 
 
 class Page(HTMLParser):
@@ -88,7 +90,7 @@ def test_the_command_writes_where_it_is_told_and_opens_the_browser(repo, tmp_pat
 def test_no_report_names_a_file_that_was_hidden_since(repo):
     repo.commit("Start", histories.FILES | {"hr/layoffs.py": "def invoice_severance():\n    return 1\n"})
     check = "echo error: hr/lay''offs.py:2: invoice_sever''ance is wrong; exit 1"
-    loop.run_loop("invoice", runner="echo 'x = 1' >> hr/lay''offs.py", verify=[check], max_iterations=1, cwd=repo.root)
+    calls.run_loop("invoice", runner="echo 'x = 1' >> hr/lay''offs.py", verify=[check], max_iterations=1, cwd=repo.root)
     packs.pack("invoice", cwd=repo.root)
     packs.retrieve("hr/layoffs.py", cwd=repo.root)
     histories.note_outcomes(repo, [Outcome(id="p", task="t", task_id="t", held=("a.py",), missed=("hr/layoffs.py",))])

@@ -3,10 +3,12 @@ import json
 import pytest
 from reports import histories
 
-from agentpack_git.api import output, packs, reports, setup
+from agentpack_git.api import output, packs, setup
 from agentpack_git.reports import stats_text
 from agentpack_git.store import places, state
 from agentpack_git.store.records.pack import Outcome
+
+import calls
 
 
 def pack_event(task, tokens=1000, **more):
@@ -34,7 +36,7 @@ def test_the_hit_rate_follows_real_commits_and_counts_an_amended_one_once(repo, 
     assert sent.startswith("Sent: ") and sent.endswith(" tokens of code, in 1 pack and 0 retrievals")
     assert places == "Places found: 50%; of 2 edited places, packs showed 1 and pointed at 0 more"
     assert files == "Hit rate: 50%; packs held 1 of 2 edited files in 1 commit"
-    totals = reports.stats(cwd=repo.root).totals
+    totals = calls.stats(cwd=repo.root).totals
     assert totals.packs == 1 and totals.refreshes >= 1
 
 
@@ -44,7 +46,7 @@ def test_commits_that_judge_nothing_are_left_out_and_recent_ones_are_told_apart(
     histories.note_outcomes(
         repo, [Outcome(id=f"{n}", task="t", task_id="t", time=n, **s) for n, s in enumerate(shapes)]
     )
-    found = reports.stats(cwd=repo.root)
+    found = calls.stats(cwd=repo.root)
     hits = found.hit_rate
     assert (hits.rate, hits.commits, hits.complete, hits.held_in_part) == (0.8, 25, 20, 20)
     assert "100% in the last 20 commits" in stats_text.render_stats(found)
@@ -63,7 +65,7 @@ def test_the_latest_pack_by_layer_and_view_and_the_history_of_real_work(repo):
     assert sum(view["tokens"] for view in pack["views"]) == sum(file.tokens for file in made.files) > 0
     assert (totals["pack_tokens"], totals["retrieved_tokens"]) == (made.tokens, read.tokens)
     assert totals["output_saved"] == summary.raw_tokens - summary.tokens > 0
-    assert "whole" not in repo.run("stats").stdout + reports.dashboard(cwd=repo.root).html
+    assert "whole" not in repo.run("stats").stdout + calls.dashboard(cwd=repo.root).html
 
     history = repo.json("perf", "--history", "2")["history"]
     assert [(row["event"], row["tokens"]) for row in history] == [
@@ -71,7 +73,7 @@ def test_the_latest_pack_by_layer_and_view_and_the_history_of_real_work(repo):
         ("retrieve", read.tokens),
     ]
     assert "round the invoice total" in repo.run("perf").stdout
-    assert reports.perf(0, cwd=repo.root).history == ()
+    assert calls.perf(0, cwd=repo.root).history == ()
     repo.run("perf", "--history", "-1", status=2)
 
 
@@ -86,14 +88,14 @@ def test_a_refresh_is_not_counted_and_a_later_pack_of_a_task_is_marked(repo):
             {"event": "retrieve", "tokens": 300},
         ],
     )
-    found = reports.perf(cwd=repo.root)
+    found = calls.perf(cwd=repo.root)
     assert [entry.repeat for entry in reversed(found.history)] == [False, False, True, False, False]
     assert (found.totals.pack_tokens, found.totals.refreshes, found.totals.retrieved_tokens) == (3000, 1, 300)
 
 
 def test_times_are_the_median_and_the_95th_percentile(repo):
     histories.write_events(repo, [{"event": "retrieve", "tokens": 1, "seconds": n} for n in range(100, 0, -1)])
-    (timing,) = reports.perf(cwd=repo.root).timings
+    (timing,) = calls.perf(cwd=repo.root).timings
     assert (timing.count, timing.median_seconds, timing.p95_seconds) == (100, 50, 95)
 
 
@@ -104,10 +106,10 @@ def test_damaged_entries_and_a_torn_last_line_cost_no_other(repo):
     with (repo.root / ".agentpack/events.jsonl").open("ab") as log:
         log.write(b'[1]\n\xff\xfe\n{"v": 1, "event": "pa')
     repo.write({".agentpack/pack-registry.json": '{"v": 1, "pack": 3}', ".agentpack/loop_metrics.jsonl": '{"v": 1'})
-    assert reports.stats(cwd=repo.root).totals.packs == 1
+    assert calls.stats(cwd=repo.root).totals.packs == 1
     output.compress_output("error: x\n", cwd=repo.root)
-    assert [entry.event for entry in reports.perf(cwd=repo.root).history] == ["compress", "pack"]
-    assert "1,000 packed" in reports.dashboard(cwd=repo.root).html
+    assert [entry.event for entry in calls.perf(cwd=repo.root).history] == ["compress", "pack"]
+    assert "1,000 packed" in calls.dashboard(cwd=repo.root).html
 
 
 def test_the_log_is_bounded_and_the_totals_say_where_it_begins(repo):
@@ -115,7 +117,7 @@ def test_the_log_is_bounded_and_the_totals_say_where_it_begins(repo):
     histories.write_events(repo, padded)
     output.compress_output("error: x\n", cwd=repo.root)
     log = repo.root / state.FOLDER / places.EVENTS
-    totals = reports.stats(cwd=repo.root).totals
+    totals = calls.stats(cwd=repo.root).totals
     assert log.stat().st_size < state.LOG_LIMIT and totals.compressions == 1
     assert totals.since == json.loads(log.read_text().partition("\n")[0])["time"] > 0
 

@@ -3,8 +3,10 @@
 import pytest
 from repositories import shapes
 
-from agentpack_git.api import memory, packs
+from agentpack_git.api import packs
 from agentpack_git.errors import AgentpackError
+
+import calls
 
 
 def found(clone, task, **options):
@@ -27,7 +29,7 @@ def test_a_commit_whose_trees_are_missing_is_refused_with_the_way_out(make):
         with pytest.raises(AgentpackError, match="partial clone") as refusal:
             found(clone, "invoice total", **{option: "HEAD~2"})
         assert "fetch" in refusal.value.hint
-    assert memory.learn("HEAD~3", cwd=clone.root).lessons == ()
+    assert calls.learn("HEAD~3", cwd=clone.root).lessons == ()
     assert clone.fetches() == 0
     clone.git("diff", "--stat", "HEAD~2")
     assert found(clone, "invoice total", at="HEAD~2")[0] == clone.subject

@@ -5,9 +5,10 @@ import shlex
 import pytest
 from repositories import shapes
 
-from agentpack_git.api import memory, packs, setup, upkeep
+from agentpack_git.api import packs, setup
 from agentpack_git.text import quote_path
 
+import calls
 from sandbox import Sandbox
 
 TASK = "fix the rounding of the invoice total"
@@ -67,11 +68,11 @@ def test_a_task_from_init_to_push(clone, tmp_path):
     clone.settle()
     clone.write({clone.unmentioned: rewritten(clone, clone.unmentioned, "100", "10")})
     commit(clone, "Round the total\n\nLesson: totals are rounded once, at the end", subject, clone.unmentioned)
-    noted = memory.show(**here)
+    noted = calls.show(**here)
     assert [outcome.missed for outcome in noted.packs] == [(clone.unmentioned,)]
     assert {lesson.kind for lesson in noted.lessons} >= {"miss", "stated"}
     oldest = clone.git("rev-list", "--max-parents=0", "HEAD")
-    assert {lesson.id for lesson in memory.learn(oldest, **here).lessons} >= {lesson.id for lesson in noted.lessons}
+    assert {lesson.id for lesson in calls.learn(oldest, **here).lessons} >= {lesson.id for lesson in noted.lessons}
     later = packs.pack("the invoice total is rounded down", since="HEAD~1", **here)
     assert clone.unmentioned in [file.path for file in later.record.files]
     assert later.record.lessons
@@ -89,8 +90,8 @@ def test_a_task_from_init_to_push(clone, tmp_path):
     refused = clone.call("git", "push", "-q", "origin", "HEAD:refs/heads/done", status=1)
     assert "running cmp" in refused.stderr
     assert "verification_failed" in refused.stderr
-    assert memory.sync("origin", yes=True, **here).sent
-    upkeep.gc(**here)
+    assert calls.sync("origin", yes=True, **here).sent
+    setup.gc(**here)
 
     assert clone.fetches() > 0  # By `sync`, so the count does work.
     assert clone.hook_status().failures == ()

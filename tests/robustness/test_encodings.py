@@ -10,13 +10,15 @@ from pathlib import Path
 import pytest
 
 from agentpack_git import config
-from agentpack_git.api import output, packs, skills, tasks
-from agentpack_git.cli.task_text import read_task
+from agentpack_git.api import output, packs, skills
+from agentpack_git.cli.terminal import read_task
 from agentpack_git.errors import SettingsError, TargetError
 from agentpack_git.git.repo import discover
 from agentpack_git.index.ignore import Ignore, rules_text
 from agentpack_git.output.lines import plain_lines
 from agentpack_git.text import decode
+
+import calls
 
 EXAMPLE = Path(__file__).parents[2] / "docs/examples/release"
 FORMS = {
@@ -155,7 +157,7 @@ def test_history(repo, saved, whole):
 @pytest.mark.parametrize("text", [f"fix {WORDS}\n\nand more", "修复登录超时的问题\n以及重试"])
 def test_a_task_from_its_file_and_from_a_pipe(repo, saved, monkeypatch, text):
     repo.write({".agentpack/task.md": saved(text + "\n")})
-    assert tasks.current_task(cwd=repo.root).text == text
+    assert calls.current_task(cwd=repo.root).text == text
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(saved(text + "\n"))))
     assert read_task(["-"]) == text + "\n"
 

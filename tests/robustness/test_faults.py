@@ -11,11 +11,13 @@ import pytest
 from loop.conftest import Project
 from robustness import faults
 
-from agentpack_git.api import memory, packs, setup, tasks
+from agentpack_git.api import memory, packs, setup
 from agentpack_git.chat import quota
 from agentpack_git.config import Settings
 from agentpack_git.git.repo import discover
 from agentpack_git.memory import ledger
+
+import calls
 
 pytestmark = pytest.mark.skipif(not faults.AVAILABLE, reason="needs Linux")
 
@@ -85,7 +87,7 @@ def lived_in(made, tmp_path_factory, monkeypatch):
         packs.pack(project.task, cwd=project.root)
         project.commit("Describe\n\nLesson: totals are whole numbers", {"README.md": "A calculator.\n"})
         project.git("push", "-q", "--no-verify", "origin", "HEAD")
-        memory.sync(yes=True, cwd=project.root)
+        calls.sync(yes=True, cwd=project.root)
         project.git("update-ref", "-d", "refs/agentpack-remotes/origin/lessons")
         memory.lesson_feedback(True, cwd=project.root)
         quota.record(discover(project.root), None, 100)
@@ -111,7 +113,7 @@ def outcome(project):
     hooks = {path.name: path.read_bytes() for path in project.root.glob(".git/hooks/*") if path.name[0] != "."}
     lessons = sorted(lesson.text for lesson in memory.search_memory(cwd=project.root).lessons)
     settings = sorted(project.git("config", "--local", "--list").split("\n"))
-    return project.everything(), hooks, settings, lessons, tasks.current_task(cwd=project.root).text
+    return project.everything(), hooks, settings, lessons, calls.current_task(cwd=project.root).text
 
 
 def succeed(project, command):
@@ -128,7 +130,7 @@ def test_a_fault_loses_nothing_and_the_next_run_works(lived_in, case):
     for step in preparations:
         step(start) if callable(step) else succeed(start, step)
     before, (lines, used) = start.everything(), stored(start)
-    task = tasks.current_task(cwd=lived_in(start).root).text
+    task = calls.current_task(cwd=lived_in(start).root).text
     undisturbed = lived_in(start)
     moments = range(1, succeed(undisturbed, command).moments + 1)
     expected = outcome(undisturbed)
@@ -140,7 +142,7 @@ def test_a_fault_loses_nothing_and_the_next_run_works(lived_in, case):
         now = stored(project)
         assert now[0] >= lines
         assert now[1] >= used
-        assert tasks.current_task(cwd=project.root).text in (task, OTHER_TASK)
+        assert calls.current_task(cwd=project.root).text in (task, OTHER_TASK)
         if case == "work" and project.everything() != before:
             succeed(project, ROLLBACK)
             assert project.everything() == before

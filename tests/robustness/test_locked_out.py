@@ -11,13 +11,15 @@ from robustness import faults
 
 from agentpack_git.api import memory
 
+import calls
+
 
 @pytest.fixture
 def project(repo):
     project = Project(repo.root)
     project.commit("Start", {"calc.py": "def total(x):\n    return int(x)\n"})
     project.commit("Describe\n\nLesson: totals are whole numbers", {"README.md": "A calculator.\n"})
-    memory.learn("HEAD~1", cwd=project.root)
+    calls.learn("HEAD~1", cwd=project.root)
     return project
 
 
@@ -51,7 +53,7 @@ def test_feedback_counts_at_once_and_is_noted_later(project):
         run("learn", "feedback", "not-helpful", "--note", "they have cents")
         assert [lesson["status"] for lesson in json.loads(run("memory", "--json").stdout)["lessons"]] == ["retired"]
     assert "they have cents" not in noted(project)
-    memory.learn(cwd=project.root, since="HEAD~1")
+    calls.learn(cwd=project.root, since="HEAD~1")
     assert "they have cents" in noted(project)
 
 
@@ -93,12 +95,12 @@ def test_locks_that_a_power_cut_left_on_our_refs_are_cleared(project, tmp_path):
     project.git("init", "-q", "--bare", tmp_path / "remote.git")
     project.git("remote", "add", "origin", tmp_path / "remote.git")
     project.git("push", "-q", "--no-verify", "origin", "HEAD")
-    memory.sync(yes=True, cwd=project.root)
+    calls.sync(yes=True, cwd=project.root)
     tree = project.git("rev-parse", "HEAD^{tree}")
     for ref in ("notes/agentpack/lessons", "agentpack-remotes/origin/lessons", f"agentpack/main/{tree}"):
         project.write({f".git/refs/{ref}.lock": ""})
         os.utime(project.root / f".git/refs/{ref}.lock", (0, 0))
     memory.lesson_feedback(True, note="it does", cwd=project.root)
     assert "it does" in noted(project)
-    assert memory.sync(cwd=project.root).sent
+    assert calls.sync(cwd=project.root).sent
     assert project.loop(project.fix).stop_reason == "ready_to_finish"

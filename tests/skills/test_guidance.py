@@ -1,8 +1,9 @@
 import pytest
 
-from agentpack_git.api.memory import learn
 from agentpack_git.api.packs import pack
 from agentpack_git.api.skills import skill_view
+
+from calls import learn
 
 TASK = "round the invoice total in the billing migration"
 OURS = ("skill_cards", "instructions", "lessons")

@@ -6,11 +6,12 @@ import pytest
 
 from agentpack_git import task_wording, tasks
 from agentpack_git.api import memory, packs
-from agentpack_git.api.tasks import clear_task, current_task, set_task
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.pack import packing
 from agentpack_git.pack.registry import Requester
+
+from calls import clear_task, current_task, set_task
 
 TASK = "fix the invoice total rounding"
 

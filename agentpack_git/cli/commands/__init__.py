@@ -1,5 +1,4 @@
-"""One module for each command: `foo_bar.py` is `git agentpack foo-bar`.
+"""The commands, by family. `git agentpack foo-bar` is `foo_bar_command`, and `cli.main_group.GROUPS` names its module.
 
-A module defines `command`, and `GROUP`, one of `cli.main_group.GROUPS`. It imports `api` inside the command's function,
-so that help and completion stay quick.
+A command imports what does its work inside its function, so that the others of its family, and help, stay quick.
 """

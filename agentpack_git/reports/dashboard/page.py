@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 
 from agentpack_git import __version__, config
 from agentpack_git.chat import quota
 from agentpack_git.chat.quota import Meter, QuotaUsage
+from agentpack_git.errors import StateError
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import run_records
 from agentpack_git.loop.run_records import LoopMetrics
@@ -20,6 +22,7 @@ from agentpack_git.reports.dashboard.markup import Column, Html, badge, empty, f
 from agentpack_git.reports.stats import Perf, Sources, Stats, shown
 from agentpack_git.reports.stats_text import date, percent
 from agentpack_git.skills import sessions
+from agentpack_git.store import places
 from agentpack_git.store.records.lesson import ACTIVE, HELPFUL, NOT_HELPFUL, Feedback, Lesson
 from agentpack_git.store.state import State
 from agentpack_git.text import counted, quote_path
@@ -219,3 +222,28 @@ def _meter(name: str, meter: Meter) -> Html:
         markup.strip([("bad" if meter.exceeded else "main", meter.used)], meter.cap) if meter.cap else None,
         tag("p.note", f"Resets {meter.resets_at:%Y-%m-%d %H:%M}"),
     )
+
+
+@dataclass(frozen=True)
+class Dashboard:
+    html: str
+    path: str | None
+    """Absolute. None if it was not written."""
+    facts: Facts
+
+
+def dashboard(repo: Repo, output: Path | None = None, *, write: bool = True) -> Dashboard:
+    """One self-contained page, written to `output`, by default `.agentpack/dashboard.html`."""
+    found = gather(repo)
+    html = render(found)
+    if not write:
+        return Dashboard(html, None, found)
+    if output is None:
+        return Dashboard(html, str(State(repo.root).write(places.DASHBOARD, html)), found)
+    path = output.absolute()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(html, encoding="utf-8")
+    except OSError as error:
+        raise StateError(f"cannot write {output}: {error.strerror}", "name another file with `-o`") from error
+    return Dashboard(html, str(path), found)

@@ -1,15 +1,15 @@
-"""`git agentpack wrap`."""
+"""The commands that start an agent or that an agent starts: `wrap`, `mcp` and the hooks."""
 
 import os
 import shlex
 import signal
+import sys
 
 import click
 
-from agentpack_git.cli.task_text import read_task
-from agentpack_git.cli.terminal import emit, emit_json, json_option, mode_option, note, progress_line
-
-GROUP = "Agents"
+from agentpack_git.cli.terminal import emit, emit_json, json_option, mode_option, note, progress_line, read_task
+from agentpack_git.errors import UsageError
+from agentpack_git.git.repo import discover
 
 
 class _Wrap(click.Command):
@@ -32,7 +32,7 @@ class _Wrap(click.Command):
 @click.option("--print-env", is_flag=True, help="Pack, and print the agent's variables for `eval`.")
 @json_option
 @click.pass_context
-def command(
+def wrap_command(
     ctx: click.Context,
     agent: str | None,
     task: str | None,
@@ -51,13 +51,19 @@ def command(
       git agentpack wrap -- my-agent --some-flag
     """
     from agentpack_git import process
-    from agentpack_git.api.wrap import wrap
+    from agentpack_git.loop.wrap import prepare
     from agentpack_git.redact import redact
 
     starting = not (dry_run or print_env)
     with progress_line() as progress:
-        launch = wrap(
-            agent, ctx.meta["rest"], task=read_task((), task), mode=mode, starting=starting, progress=progress
+        launch = prepare(
+            discover(),
+            agent,
+            ctx.meta["rest"],
+            task=None if task == "auto" else read_task((), task),
+            mode=mode,
+            starting=starting,
+            progress=progress,
         )
     for warning in launch.warnings:
         note(f"warning: {warning}")
@@ -76,3 +82,44 @@ def command(
         exports = [f"export {name}={shlex.quote(value)}" for name, value in launch.env.items()]
         emit("\n".join(exports * print_env + [shlex.join(shown) or "# No agent was found on PATH."] * dry_run))
     return 0
+
+
+@click.command("mcp")
+def mcp_command() -> None:
+    """Serve packs, retrieval, compression and memory to an agent over MCP.
+
+    The agent starts this command and talks to it on stdin and stdout. `git agentpack init --agent NAME` registers it.
+    """
+    if sys.stdin is None or sys.stdout is None:
+        raise UsageError("the server needs stdin and stdout", "register it with `git agentpack init --agent NAME`")
+    if sys.stdin.isatty():
+        note("Waiting for an MCP client on stdin; Ctrl-D ends it. `git agentpack init --agent NAME` registers it.")
+    from agentpack_git.mcp_server.server import serve
+
+    serve()
+
+
+@click.command("hook")
+@click.argument("agent")
+@click.option("--everywhere", is_flag=True, help="For a plugin: stay silent where the project has its own hooks.")
+def hook_command(agent: str, everywhere: bool) -> int:
+    """Answer an agent's hook on a prompt, a command, an edit, a stop or a resume.
+
+    AGENT is claude, codex, gemini or opencode. It runs this with its event on stdin; `git agentpack init --agent NAME`
+    sets that up. It prints nothing unless it has something to say, and always exits 0.
+    """
+    from agentpack_git.cli import agent_hook
+
+    return agent_hook.run(["hook", agent, "--everywhere"] if everywhere else ["hook", agent])
+
+
+@click.command("prompt-hook")
+def prompt_hook_command() -> int:
+    """Answer an agent's prompt hook with a small pack.
+
+    Settings that an earlier release wrote call this, with the event on stdin. `git agentpack init --agent NAME` puts
+    `hook` in its place. It prints nothing for a prompt that is no task, never keeps the prompt, and always exits 0.
+    """
+    from agentpack_git.cli import agent_hook
+
+    return agent_hook.run(["prompt-hook"])

@@ -1,13 +1,8 @@
-"""`git agentpack completion`.
-
-Click's own scripts complete `git-agentpack`. People type `git agentpack`, which Git's completion hands to a function.
-"""
+"""The commands that explain the others: `help` and `completion`."""
 
 import click
 
 from agentpack_git.cli.terminal import emit
-
-GROUP = "Set-up"
 
 _SCRIPTS = {
     "bash": """\
@@ -41,11 +36,25 @@ complete -c git -n '__fish_seen_subcommand_from agentpack' -a '(__git_agentpack_
 }
 
 
+@click.command("help")
+@click.argument("names", metavar="[COMMAND]...", nargs=-1)
+@click.pass_context
+def help_command(ctx: click.Context, names: tuple[str, ...]) -> None:
+    """Show the help of a command, or list the commands."""
+    ctx = ctx.find_root()
+    for name in names:
+        found = ctx.command.get_command(ctx, name) if isinstance(ctx.command, click.Group) else None
+        if found is None:
+            raise click.UsageError(f"No such command '{name}'.", ctx)
+        ctx = click.Context(found, parent=ctx, info_name=name)
+    click.echo(ctx.get_help())
+
+
 @click.command("completion")
 @click.argument("words", metavar="bash|zsh|fish", nargs=-1, required=True)
 @click.option("--words", "completing", is_flag=True, hidden=True)
 @click.pass_context
-def command(ctx: click.Context, words: tuple[str, ...], completing: bool) -> None:
+def completion_command(ctx: click.Context, words: tuple[str, ...], completing: bool) -> None:
     """Print the script that makes a shell complete these commands.
 
     In ~/.bashrc or ~/.zshrc: `eval "$(git agentpack completion bash)"`, with the name of your shell. For fish, save it
