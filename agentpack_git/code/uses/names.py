@@ -166,11 +166,12 @@ class Names(ABC):
             text = self.files.text(path) or ""
             starts = (found.start() for found in word_pattern(word).finditer(text))
             lines = (text[max(start - 300, 0) : start].rpartition("\n")[2] for start in starts)
-            return word in text and (f"{word} as " in text or any(map(before.search, lines)))
+            return f"{word} as " in text or any(map(before.search, lines))
 
         if (key := ("naming", word, before, ending)) not in self._known:
             paths = self.files.with_terms(terms(word) if word.isascii() else [])
-            self._known[key] = self.files.open(path for path in paths if path.endswith(ending) and holds(path))
+            paths = self.files.holding_word(word, (path for path in paths if path.endswith(ending)))
+            self._known[key] = self.files.open(filter(holds, paths))
         return self._known[key]
 
     def matching(self, paths: Iterable[str], pattern: re.Pattern[str]) -> list[ParsedFile]:
