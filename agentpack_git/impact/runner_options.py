@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from fnmatch import fnmatch
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from agentpack_git.index.corpus import Corpus
@@ -89,7 +90,7 @@ class Runner(NamedTuple):
         found, rest = Arguments([], []), list(words)
         while rest:
             word = rest.pop(0)
-            if not word.startswith("-"):
+            if not word.startswith(("-", "@")):  # `@FILE` holds further options.
                 found.operands.append(word)
             elif not (spelling := _spelling_of(word, is_kept)):
                 return None
@@ -111,7 +112,9 @@ def _spelling_of(word: str, known: Collection[str]) -> str:
 
 
 def _pytest(given: Arguments, test: TestFile) -> Selection | None:
-    settings = test.read(*(given.values("-c") or PYTEST_SETTINGS))
+    # pytest looks for its settings upwards from the files that it is given.
+    above = (str(folder / name) for folder in PurePosixPath(test.path).parents for name in PYTEST_SETTINGS)
+    settings = test.read(*(given.values("-c") or above))
     lists = re.findall(r"(?m)^addopts *=(.*(?:\n[ \t]+.*)*)", settings)
     # Whether TOML or INI, and a string or a list, the options are its words once the quotes are gone.
     added = " ".join(re.sub(r"""(?m)#.*|["',\[\]\\]""", " ", " ".join(lists)).split())
@@ -194,6 +197,9 @@ def _allows(config: str, rules: dict[str, Callable[[list[str]], bool]]) -> bool:
     """Whether each of these keys that a JavaScript or JSON config sets has plain strings that its rule accepts."""
     config = re.sub(r"(?m)^\s*(?://|/?\*).*|\s//.*|\.\.\.(?:configDefaults\.|defaults?\.?)\w+", "", config)
     string = r"""'[^'\n]*'|"[^"\n]*\""""
+    # A config that loads another file of the project may take any setting from there.
+    if re.search(r"""testNamePattern|(?:require\(|from |preset"?: *)["']\.(?!/vite\.config|/package\.json)""", config):
+        return False
     for key, rule in rules.items():
         for found in re.finditer(rf"""\b(?:{key})["']?\s*(?::\s*({string}|\[(?:{string}|[\s,])*\])|[:,}}])""", config):
             strings = re.findall(string, (found[1] or "").replace("<rootDir>", "").replace("\\\\", "\\"))
@@ -279,6 +285,10 @@ def _maven(given: Arguments, test: TestFile) -> Selection | None:
     # Failsafe runs the classes that end in IT, after it has started what they need.
     if not name or not is_plain or re.search(r"IT(?:Case)?$|^IT[A-Z]", name):
         return None
+    if re.search(
+        r"<(?:excludedG|g)roups>|<(?:skipTests|maven.test.skip)>true", test.read("pom.xml", joined(module, "pom.xml"))
+    ):
+        return None
     if not module:
         return Selection((*given.words, "test"), (f"-Dtest={name}",))
     parents = test.read("pom.xml", f"{module}/../pom.xml")
@@ -294,8 +304,8 @@ def _gradle(given: Arguments, test: TestFile) -> Selection | None:
     project = module.replace("/", ":")
     build = test.read(joined(module, "build.gradle"), joined(module, "build.gradle.kts"))
     is_included = re.search(rf"""["']:?{re.escape(project)}["']""", test.read("settings.gradle", "settings.gradle.kts"))
-    # Android has a task for each variant, and its `test` takes no classes.
-    if not name or (module and not is_included) or re.search(r"(?i)android", build):
+    # Android has a task for each variant, and its `test` takes no classes. A filter may leave the class out.
+    if not name or (module and not is_included) or re.search(r"(?i)android|clude(?:Tags|Categories|Tests)", build):
         return None
     if not {"clean", "test", "check", "build"}.issuperset(task.rpartition(":")[2] for task in given.operands):
         return None

@@ -28,6 +28,13 @@ FILES = {
     "built/package.json": json.dumps({"scripts": {"pretest": "tsc", "test": "mocha"}}),
     "cra/package.json": json.dumps({"scripts": {"test": "react-scripts test"}, "devDependencies": {"jest": "1"}}),
     "old/package.json": json.dumps({"scripts": {"test": "nyc mocha -w -R dot 'test/*.js'"}}),
+    "tests/own/pytest.ini": "[pytest]\naddopts = -k other\n",
+    **{f"{name}/package.json": json.dumps({"scripts": {"test": "jest"}}) for name in ("based", "named")},
+    "based/jest.config.js": "module.exports = { ...require('../base') }",
+    "named/jest.config.js": "module.exports = { testNamePattern: 'other' }",
+    "groups/pom.xml": "<excludedGroups>slow</excludedGroups>",
+    "tags/build.gradle": "test { useJUnitPlatform { excludeTags 'slow' } }",
+    **{f"{name}/src/test/CartTest.java": JAVA for name in ("groups", "tags")},
     "broken/package.json": "{",
     "go.mod": "",
     "db/a_test.go": "//go:build integration\n\npackage db\n",
@@ -97,6 +104,7 @@ COMMANDS = [
 NOT_UNDERSTOOD = {
     "tests/test_c.py": [
         *(f"pytest {rest}" for rest in ("-m integration", "-k tests -x", "--ignore tests", "--new tests", "$ARGS")),
+        "pytest @options.txt",
         *(f"{first} pytest" for first in ("make", "tox -e", "./wrapper", "docker run app", "make build &&")),
     ],
     "app/a.test.js": ["cd app && npx jest --rootDir .", "npx jest -t name"],
@@ -106,6 +114,7 @@ NOT_UNDERSTOOD = {
     "jvm/lib/src/test/CartTest.kt": ["cd jvm && ./gradlew testDebugUnitTest"],
 }
 OF_OTHER_SUITES = """app/browser/a.spec.ts broken/a.test.js built/test/a.js cra/a.test.js spec/a_spec.rb
+    tests/own/test_a.py based/a.test.js named/a.test.js groups/src/test/CartTest.java tags/src/test/CartTest.java
     crate/tests/unix.rs jvm/lib/src/integrationTest/CartTest.kt jvm/droid/src/test/CartTest.kt"""
 
 
