@@ -163,7 +163,8 @@ class Aliases:
             for place, written in _default_imports(file):
                 found = self._resolver.modules.imported(file, written)
                 is_bound = self._resolver.declared_at(place)
-                if Module((module.path,)) in found or (None in found and words & set(re.split(r"[/.]", written))):
+                last = posixpath.basename(written)
+                if Module((module.path,)) in found or (None in found and words & {last, last.rpartition(".")[0]}):
                     is_clear = is_bound and [one for one in found if one] == [Module((module.path,))]
                     yield place, (verdict := best if is_clear else Verdict.RELATED)
                     if is_bound:

@@ -96,7 +96,8 @@ class EcmascriptModules:
         """What a file in `folder` may get by importing `written`."""
         if written.startswith("."):
             stem = _joined(folder, written)
-            return (self._in_package(stem, ".") if stem in self._manifests else self._at(stem)) or [None]
+            is_package = posixpath.join(stem, "package.json") in self._folders
+            return (self._in_package(stem, ".") if is_package else self._at(stem)) or [None]
         if found := self._by_config(folder, written):
             return found
         if written.startswith("#") and (home := next(filter(self._manifests.get, above(folder)), None)) is not None:
@@ -116,7 +117,7 @@ class EcmascriptModules:
     def words_for(self, path: str) -> set[str]:
         """The words of which an import of this file holds at least one, unless it is just `.` or `..`."""
         folder, _, name = path.rpartition("/")
-        stem = name.partition(".")[0]
+        stem = re.sub(r"(?:\.d)?\.\w+$", "", name)
         named = [(home, key) for home, found in self._manifests.items() for key in _table(found.get("imports"))]
         for package, homes in self._homes.items():
             named += [(home, package + key[1:]) for home in homes for key in self._exports(home)]

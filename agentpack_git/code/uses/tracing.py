@@ -55,13 +55,15 @@ class Tracing:
 
     def verdicts(self) -> list[tuple[Place, Verdict]]:
         """The verdicts on all places. UNTRACED is not among them, since it has become SURE or RELATED."""
-        holders = self._files.open(self._files.holding_word(self._name))
+        # A nameless default export goes by `default`, which elsewhere is a keyword. Only imports can use it.
+        is_nameless = self._family == ECMASCRIPT and all(symbol.name == "default" for symbol in self._symbols)
+        holders = [] if is_nameless else self._files.open(self._files.holding_word(self._name))
         found = [item for file in holders for item in self._by_name(file)]
         at_home = [(symbol, self._homes[symbol.path]) for symbol in self._symbols if symbol.path in self._homes]
         for spelling in {spelling for symbol, file in at_home for spelling in spellings_of(symbol, file)}:
             found += ((place, Verdict.RELATED) for place in self._by_spelling(spelling))
         for symbol, file in at_home:
-            if symbol.kind == COMPONENT or (symbol.name == "default" and file.language in ECMASCRIPT):
+            if symbol.kind == COMPONENT or is_nameless:
                 self._aliases.note_module(file, Verdict.SURE)
         for place in self._own:
             self._aliases.note_default(place, Verdict.SURE)

@@ -65,7 +65,11 @@ PROJECTS = {
     ),
     "a default export without a name": (
         "money.js::default",
-        {"money.js": "export default () => 1\n", "a.js": "import one from './money'  // SURE\none()  // SURE\n"},
+        {
+            "money.js": "export default () => 1\n",
+            "b.js": "export default 2\n",
+            "a.js": "import one from './money'  // SURE\none()  // SURE\n",
+        },
     ),
     "an object's key is an alias only where it is called": (
         "a.js::load",
