@@ -482,6 +482,27 @@ def test_no_git_command_publishes_a_snapshot_or_prunes_one(project):
     assert project.call("git", "fsck", "--no-dangling").stdout == ""
 
 
+@pytest.mark.parametrize("is_first_loop", [True, False])
+def test_a_snapshot_outlives_the_commit_that_it_was_made_on(project, is_first_loop):
+    if not is_first_loop:
+        project.loop(project.fix)
+        project.roll_back()
+    project.commit("to be rewritten", {"lib/old.txt": "only in this commit"})
+    project.write({"staged.txt": "only staged"})
+    project.git("add", "staged.txt")
+    project.write({"staged.txt": "on disk", "keys.txt": "never committed"})
+    before = project.files()
+    project.loop(f"git rm -rqf lib staged.txt; rm keys.txt; {project.fix}")
+    project.git("commit", "-qa", "--amend", "--allow-empty", "-m", "rewritten")
+    project.git("reflog", "expire", "--expire=now", "--all")
+    project.git("gc", "-q", "--prune=now")
+    assert "only in this commit" not in every_object(project)
+    project.roll_back(force=True)
+    assert project.files() == before
+    assert project.git("show", ":lib/old.txt", ":staged.txt") == "only in this commitonly staged"
+    assert project.call("git", "fsck", "--no-dangling").stdout == ""
+
+
 @pytest.mark.parametrize("first", ["push", "commit"])
 def test_the_snapshots_that_refs_held_are_moved_out_of_the_way(project, push, monkeypatch, first):
     monkeypatch.setenv("AGENTPACK_HOOKS", "wait")

@@ -4,8 +4,9 @@ Snapshots hold untracked files, such as an `.env` that no one has ignored yet. A
 `git push --mirror`, and even an unreferenced object goes out with a local `git clone`. Here no git command finds them
 unless we name the directory, so none can publish or prune them.
 
-In place of a ref, a tree is *held* by a file that lists its objects. Those that the commit of the moment has too are
-left to the repository, where the reflog keeps them.
+In place of a ref, a tree is *held* by a file that lists its objects. Nothing is left to the repository, since Git prunes
+a commit that has been rewritten. The files of one commit are copied once into a packfile, the *base*, which stays while
+any tree is held. Only what differs from the base is listed, and stored as loose objects.
 """
 
 import os
@@ -16,7 +17,7 @@ from pathlib import Path
 
 from agentpack_git.files import replace_file
 from agentpack_git.git import notes
-from agentpack_git.git.objects import blob_id
+from agentpack_git.git.objects import blob_id, with_snapshots
 from agentpack_git.git.repo import Repo, alternate, id_lines
 from agentpack_git.store import places
 
@@ -40,10 +41,10 @@ def owner(repo: Repo) -> str:
 
 
 def hold(repo: Repo, owner: str, tree: str, head: str | None) -> None:
-    """Make a tree last until it is released."""
-    committed = ("--not", f"{head}^{{tree}}") if head else ()
+    """Make a tree last until it is released, and with it the commit `head`, without its history."""
+    committed = (f"{head}^{{tree}}", "--not", _base(repo, head)) if head else ()
     flags = ("--objects", "--no-object-names", "--missing=allow-any")
-    listed = repo.run("rev-list", *flags, tree, *committed, env=writing(repo))
+    listed = repo.run("rev-list", *flags, tree, *committed, env=writing(repo)) + id_lines([head] if head else [])
     # Git wrote nothing here that the repository had already, such as a staged file. `git gc` may prune that later.
     lacking = [oid for oid in listed.decode().split() if not _file(repo, oid).exists()]
     _copy(repo, lacking, writing(repo) | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ""})
@@ -56,7 +57,7 @@ def hold(repo: Repo, owner: str, tree: str, head: str | None) -> None:
 
 def give_back(repo: Repo, blobs: Iterable[str]) -> None:
     """Copy blobs into the repository's own objects, before its index names them again."""
-    _copy(repo, [blob for blob in blobs if _file(repo, blob).exists()], {})
+    _copy(repo, [blob for blob in blobs if blob in with_snapshots(repo)], {})
 
 
 def unused(repo: Repo, owner: str, wanted: Collection[str] | None) -> list[Path]:
@@ -78,6 +79,10 @@ def release(repo: Repo, holds: Iterable[Path]) -> None:
         held.unlink()
     for oid in released - _held_objects(repo):
         _file(repo, oid).unlink(missing_ok=True)
+    if not _holds(repo):
+        # The index sorts first, and Git finds a packfile by its index.
+        for file in sorted(repo.snapshot_objects.glob("pack/*")):
+            file.unlink(missing_ok=True)
 
 
 def sweep(repo: Repo) -> None:
@@ -88,7 +93,7 @@ def sweep(repo: Repo) -> None:
         if not marker.exists() or marker.stat().st_mtime < yesterday:
             marker.touch()
             held = _held_objects(repo)
-            for file in repo.snapshot_objects.glob("*/*"):
+            for file in repo.snapshot_objects.glob("??/*"):
                 if file.parent.name + file.name not in held and file.stat().st_mtime < yesterday:
                     file.unlink()
 
@@ -101,6 +106,25 @@ def take_over_refs(repo: Repo) -> None:
         for name, tree in refs.items():
             hold(repo, name.partition("/")[0], tree, head)
         notes.delete_refs(repo, (places.SNAPSHOT_REFS + name for name in refs))
+
+
+def _base(repo: Repo, head: str) -> str:
+    """The tree that our packfile holds and is named after. If there is none yet, the tree of `head` is packed."""
+    folder = repo.snapshot_objects / "pack"
+    if index := next(folder.glob("*.idx"), None):
+        return index.name.partition("-")[0]
+    tree = repo.run("rev-parse", f"{head}^{{tree}}").decode().strip()
+    flags = ("--quiet", "--revs", "--window=0", "--compression=1", "--missing=allow-any")
+    repo.run(
+        "-c",
+        "pack.packSizeLimit=0",
+        "pack-objects",
+        *flags,
+        f"{folder}/{tree}",
+        stdin=id_lines([tree]),
+        env=writing(repo),
+    )
+    return tree
 
 
 def _copy(repo: Repo, oids: Collection[str], target: Mapping[str, str]) -> None:
