@@ -18,7 +18,7 @@ from agentpack_git.checks.failures import Baseline, CheckFailure
 from agentpack_git.checks.relocation import WayBackError
 from agentpack_git.checks.run import run_check
 from agentpack_git.errors import GitError
-from agentpack_git.git import checkout
+from agentpack_git.git import checkout, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import on_disk, tree_state
 from agentpack_git.git.snapshot.tree_state import TreeState
@@ -93,10 +93,11 @@ class Checker:
 
         Raises `WayBackError` if they would reach the work tree from there.
         """
-        repo, folder = self.repo, checkout.new_folder(self.repo)
+        repo, work_trees = self.repo, [one.root for one in worktree.work_trees(self.repo)]
+        folder = checkout.new_folder(repo, work_trees)
         with process.watchdog(_REMOVE_CHECKOUT, folder) as watch, checkout.temporary(repo, tree, head, folder) as root:
-            env = relocation.prepare(repo, tree, root, folder)
-            lines = {command: relocation.command(repo, command, root, env) for command in commands}
+            env = relocation.prepare(repo, work_trees, tree, root, folder)
+            lines = {command: relocation.command(work_trees, command, root, env) for command in commands}
             return self._run(lines, tree, watch, root, env), checkout.edited(repo, tree, root)
 
     def _in_place(self, commands: Sequence[str], before: TreeState) -> Verdict:
@@ -200,16 +201,16 @@ def completed_baseline(
         start = evidence.lookup(repo, unknown, tree)
         if wanted := [command for command in unknown if command not in start]:
             ran, _ = earlier.in_checkout(wanted, tree, base)
-            start |= {command: before for command, before in ran.items() if _is_sure(command, before, verdict)}
+            start |= {command: before for command, before in ran.items() if _is_sure(repo, command, before, verdict)}
     return known | {before.key: None if before.passed else before for before in start.values()}
 
 
-def _is_sure(command: str, before: Evidence, now: Verdict) -> bool:
+def _is_sure(repo: Repo, command: str, before: Evidence, now: Verdict) -> bool:
     """Whether a run in a checkout says something about the code, and not only about the ignored files that it lacked.
 
     Otherwise a check that needs `node_modules` would always seem to have failed before, and excuse any failure now.
     """
-    if before.passed or not on_disk.ignored_paths(now.seen):
+    if before.passed or not relocation.lacking(repo, now.seen):
         return True
     return bool(before.failures) and CheckFailure(command, now.results[command], before).is_as_before
 

@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,6 +20,8 @@ from agentpack_git.git.repo import Repo, fields, quoted
 from agentpack_git.git.snapshot.tree_state import QUIETLY
 from agentpack_git.git.trees import SUBMODULE, entries
 
+_SYSTEM_TEMP = Path("/tmp")
+"""Is used if `TMPDIR` lies in a work tree. Node and other tools would look upwards from there, and find its files."""
 _OWN_SETTINGS = """\
 [core]
     bare = false
@@ -32,9 +34,11 @@ _OWN_SETTINGS = """\
 """
 
 
-def new_folder(repo: Repo) -> Path:
+def new_folder(repo: Repo, work_trees: Sequence[Path]) -> Path:
     """A name for `temporary`. The folder is not made yet, so that the caller can first arrange for its removal."""
-    return Path(tempfile.gettempdir()).resolve() / f"{_prefix(repo)}{os.urandom(6).hex()}"
+    usual = Path(tempfile.gettempdir()).resolve()
+    is_inside = any(folder.samefile(root) for folder in (usual, *usual.parents) for root in work_trees)
+    return (_SYSTEM_TEMP.resolve() if is_inside else usual) / f"{_prefix(repo)}{os.urandom(6).hex()}"
 
 
 @contextmanager
@@ -62,7 +66,8 @@ def edited(repo: Repo, tree: str, root: Path) -> tuple[str, ...]:
 
 def remove_abandoned(repo: Repo) -> None:
     """Remove the checkouts that no process has locked any more, as after a power cut."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_prefix(repo)}*/tree"):
+    places = {Path(tempfile.gettempdir()), _SYSTEM_TEMP}
+    for folder in (folder for place in places for folder in place.glob(f"{_prefix(repo)}*/tree")):
         with suppress(OSError), files.locked(folder.parent, 0, create=False) as is_abandoned:
             if is_abandoned:
                 _remove(folder.parent)

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 
 from agentpack_git import tasks
-from agentpack_git.checks import configured, evidence
+from agentpack_git.checks import configured, evidence, relocation
 from agentpack_git.checks.configured import as_code
 from agentpack_git.checks.failures import failures_in
 from agentpack_git.checks.relocation import WayBackError
@@ -15,7 +15,7 @@ from agentpack_git.errors import SettingsError, StateError, explained
 from agentpack_git.git import history
 from agentpack_git.git.history import Unpublished
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot import on_disk, tree_state
+from agentpack_git.git.snapshot import tree_state
 from agentpack_git.loop import attribution, gate, journals, recovery, risk, run_records
 from agentpack_git.loop.gate import Blocker
 from agentpack_git.loop.journals import Journal
@@ -141,7 +141,7 @@ class Push:
             if failure.is_old:
                 self.warnings.append(f"{failure.evidence.result.command} still fails as `finish` accepted it")
             elif failure.command in unsure:
-                lacking = listed(on_disk.ignored_paths(seen))
+                lacking = listed(relocation.lacking(repo, seen))
                 why = f"it fails in a clean checkout ({failure.evidence.headline}), which lacks the ignored {lacking}"
                 found += self._unchecked(
                     f"{tip[:12]} was not checked by {as_code(failure.command)}: {why}; {how}", loops
@@ -178,7 +178,7 @@ def _unsure(checker: Checker, verdict: Verdict, base: str | None) -> list[str]:
     files: it passes in such a checkout of the published `base`, or of the work tree's files.
     """
     repo, seen = checker.repo, verdict.seen
-    if not verdict.elsewhere or not on_disk.ignored_paths(seen):
+    if not verdict.elsewhere or not verdict.failed or not relocation.lacking(repo, seen):
         return []
     known = evidence.lookup(repo, verdict.failed, verdict.tree)
     unsure = [command for command in verdict.failed if command not in known]

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -17,10 +18,11 @@ FIXED = {"calc.py": "def total(x):\n    return round(x)\n"}
 BUILD = "mkdir -p lib/js; [ lib/js/calc -nt calc.py ] || cp calc.py lib/js/calc; grep -q round lib/js/calc"
 
 
-def said(project):
+def said(project, root=None):
     """Whether a push of `main` may go ahead, and what its user reads."""
     remote = project.git("rev-parse", "origin/main")
-    verdict = prepush.check(discover(project.root), f"HEAD {project.git('rev-parse', 'HEAD')} refs/heads/main {remote}")
+    repo = discover(root or project.root)
+    verdict = prepush.check(repo, f"HEAD {repo.head()} refs/heads/main {remote}")
     return verdict.ok, "\n".join(verdict.lines)
 
 
@@ -124,6 +126,33 @@ def test_a_way_back_that_cannot_be_closed_keeps_the_check_from_running(project, 
     assert not (project.root / "ran").exists()
 
 
+@pytest.mark.parametrize("place", ["../linked", "trees/linked"])
+def test_a_check_from_a_linked_work_tree_reaches_no_other(project, push, place):
+    project.commit("fix", FIXED)
+    linked = (project.root / place).resolve()
+    project.git("worktree", "add", "-q", "--detach", str(linked))
+    (linked / "notes.txt").touch()
+    check = f"cd {project.root} && mkdir lib && cp {linked}/calc.py lib && test ! -e {linked}/notes.txt"
+    project.git("config", "agentpack.verify", check)
+    assert said(project, linked) == (True, "")
+    assert not (project.root / "lib").exists()
+    project.write({".env": ""})
+    project.git("config", "agentpack.verify", f"test -e {project.root}/.env")
+    ok, lines = said(project, linked)
+    assert ok and "was not checked" in lines and f"{project.root}/.env" in lines
+
+
+def test_a_checkout_is_not_made_below_the_users_files(project, push, monkeypatch):
+    looks_upwards = 'mktemp && while [ "$PWD" != / ]; do test ! -e only-mine || exit 1; cd ..; done'
+    project.git("config", "agentpack.verify", looks_upwards)
+    project.commit("fix", FIXED)
+    project.write({"only-mine": "", "tmp/other": ""})
+    monkeypatch.setenv("TMPDIR", str(project.root / "tmp"))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    assert said(project) == (True, "")
+    assert os.listdir(project.root / "tmp") == ["other"]
+
+
 def test_a_checkout_has_the_settings_and_the_sparse_cone_of_the_work_tree(project, push, home):
     (home / "work.inc").write_text('[filter "up"]\nsmudge = tr a-z A-Z\nclean = tr A-Z a-z\n[our]\nkey = set\n')
     project.git("config", "--global", f"includeIf.gitdir:{project.root}/.path", str(home / "work.inc"))
@@ -150,8 +179,8 @@ def test_a_killed_check_leaves_no_checkout(project, push, tmp_path, eventually):
 
 def test_gc_removes_a_checkout_that_no_one_uses_any_more(project):
     repo = discover(project.root)
-    abandoned = checkout.new_folder(repo)
-    with checkout.temporary(repo, repo.head(), repo.head(), checkout.new_folder(repo)) as in_use:
+    abandoned = checkout.new_folder(repo, [])
+    with checkout.temporary(repo, repo.head(), repo.head(), checkout.new_folder(repo, [])) as in_use:
         Path(abandoned, "tree").mkdir(parents=True)
         setup.gc(cwd=project.root)
         assert (abandoned.exists(), (in_use / "calc.py").exists()) == (False, True)

@@ -4,9 +4,9 @@ Snapshots hold untracked files, such as an `.env` that no one has ignored yet. A
 `git push --mirror`, and even an unreferenced object goes out with a local `git clone`. Here no git command finds them
 unless we name the directory, so none can publish or prune them.
 
-In place of a ref, a tree is *held* by a file that lists its objects. Nothing is left to the repository, since Git prunes
-a commit that has been rewritten. The files of one commit are copied once into a packfile, the *base*, which stays while
-any tree is held. Only what differs from the base is listed, and stored as loose objects.
+In place of a ref, a tree is *held* by a file that lists its objects. Nothing is left to the repository, since Git
+prunes a commit that has been rewritten. One commit's files are copied once into a packfile, the *base*, which stays
+while any tree is held. Only what differs from the base is listed, and stored as loose objects.
 """
 
 import os
