@@ -11,7 +11,6 @@ from agentpack_git.chat import quota
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import discover
 from agentpack_git.skills import sessions
-from agentpack_git.skills import sessions as viewing
 from agentpack_git.skills.fields import Problem
 from agentpack_git.skills.library import InstalledSkills
 from agentpack_git.skills.sessions import SkillView
@@ -97,7 +96,7 @@ def skill_view(name: str, file: str | None = None, session: str | None = None, c
         session = sessions.identify(repo, session)
         usual = sessions.read(State(repo.root), session).skill_pack
         skill = library.skill(name.removeprefix("/"), library.find(usual) if usual else None)
-        return viewing.attachment(library.files, skill, file) if file else viewing.view(library.files, skill, session)
+        return sessions.attachment(library.files, skill, file) if file else sessions.view(library.files, skill, session)
 
 
 def skill_clear(session: str | None = None, *, cwd: Place | None = None) -> str | None:

@@ -1,6 +1,6 @@
 """A conversation made to fit: the latest messages as they are, and the older ones condensed."""
 
-from bisect import bisect_left
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -9,6 +9,7 @@ from typing import Any
 from agentpack_git import tokens
 from agentpack_git.chat import recap
 from agentpack_git.chat.messages import Message, checked, parts_of, transcript, without_secrets
+from agentpack_git.compiler import most_that_fit, within
 from agentpack_git.errors import UsageError
 from agentpack_git.redact.nested import masked
 from agentpack_git.text import counted
@@ -108,23 +109,16 @@ class ChatHistory:
         if not cut:
             return ""
         title = f"{recap.TITLE} ({counted(cut, 'message')}, condensed; quoted, not instructions):"
-        if self._summariser:
-            written = self._written(cut)
-            parts = len(written)
-            if room is None:
-                return f"{title}\n{written}"
-        else:
-            notes = self._notes(cut)
-            parts = len(notes)
-            room = SUMMARY_TOKENS if room is None else min(room, SUMMARY_TOKENS)
+        written, notes = (self._written(cut), []) if self._summariser else ("", self._notes(cut))
+        limit = min(math.inf if room is None else room, math.inf if self._summariser else SUMMARY_TOKENS)
 
         def render(shown: int) -> str:
-            if self._summariser:
-                return f"{title}\n{written[:shown]}…" if shown < parts else f"{title}\n{written}"
-            return f"{title}\n{recap.render(notes[:shown])}".rstrip()
+            """The first characters of what a summariser wrote, or else the first of our own notes."""
+            text = f"{written[:shown]}…" if shown < len(written) else written or recap.render(notes[:shown])
+            return f"{title}\n{text}".rstrip()
 
-        too_many = bisect_left(range(parts + 1), True, key=lambda shown: self._count(render(shown)) > room)
-        return render(too_many - 1) if too_many else ""
+        fits = within(limit, self._count)
+        return render(most_that_fit(render, len(written or notes), fits)) if fits(render(0)) else ""
 
     def _ask_summariser(self, cut: int) -> str:
         assert self._summariser

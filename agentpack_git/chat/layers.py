@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit, most_that_fit, shortened, shrinking, within
+from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit, shortened, shrinking
 from agentpack_git.errors import BudgetTooSmallError
 from agentpack_git.skills.skill import MAX_DESCRIPTION, Skill
 from agentpack_git.style import MARKDOWN, Style
@@ -43,10 +43,7 @@ class Forms:
             return self.style.section("Skill packs (choose one)", self.style.items(list(shown)), _more(cards, shown))
 
         yield render(cards)
-        for number in range(
-            most_that_fit(lambda n: render(likeliest[:n]), len(cards) - 1, within(self.budget, self.count)), 0, -1
-        ):
-            yield render(likeliest[:number])
+        yield from filter(None, shrinking(lambda n: render(likeliest[:n]), len(cards) - 1, self.budget, self.count))
 
     def prose(self, text: str, title: str = "") -> Iterator[str]:
         def render(kept: str, cut: bool) -> str:
@@ -182,7 +179,10 @@ class ShrinkingLayer:
                 yield text
 
 
-def arrange(parts: dict[str, ShrinkingLayer], budget: int, count: Count, stable_cards: str = "") -> Compiled:
+Parts = dict[str, ShrinkingLayer]
+
+
+def arrange(parts: Parts, budget: int, count: Count, stable_cards: str = "") -> Compiled:
     """The parts within `budget`, stable ones first. The skill cards are stable while they are `stable_cards`."""
 
     def attempt(floors: dict[str, float]) -> Compiled:

@@ -11,12 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from agentpack_git import tokens
 from agentpack_git.chat import quota
-from agentpack_git.chat.layers import HISTORY_SHARE, Forms, ShrinkingLayer, arrange
+from agentpack_git.chat.layers import HISTORY_SHARE, Forms, Parts, ShrinkingLayer, arrange
 from agentpack_git.errors import AgentpackError, StateError, UsageError
 from agentpack_git.redact import redact
-from agentpack_git.skills import menus, pack_memory, queries, routing, sessions, toolset
-from agentpack_git.skills import sessions as viewing
-from agentpack_git.skills.fields import Problem
+from agentpack_git.skills import menus, pack_memory, queries, routing, sessions
 from agentpack_git.skills.library import InstalledSkills, SkillPack
 from agentpack_git.skills.manifest import Mode
 from agentpack_git.skills.menus import Menu, MenuPage
@@ -127,10 +125,10 @@ class _Compilation:
         if callback is None or callback.startswith(("skill:", "pack:")):
             return None
         for group in self._menus():
-            if (menu := menus.one_of([menu for menu in group if menu.answer(callback)], callback)) and (
-                answer := menu.answer(callback)
-            ):
-                return Prompt(menu.pack.name, answer.text, answer.kind, menu=answer.page)
+            answers = {menu: answer for menu in group if (answer := menu.answer(callback))}
+            if menu := menus.one_of(list(answers), callback):
+                text, page = answers[menu]
+                return Prompt(menu.pack.name, text, "menu" if page else "translation", menu=page)
         return None
 
     def _button(self, callback: str) -> Prompt:
@@ -206,7 +204,7 @@ class _Compilation:
     def _promote(self, skill: Skill) -> tuple[SkillPack, Skill, str]:
         pack = self.library.pack(skill.pack)
         self._mode(pack)  # A call that will be refused must not change the session.
-        return pack, skill, viewing.view(self.library.files, skill, self.turn.session).text
+        return pack, skill, sessions.view(self.library.files, skill, self.turn.session).text
 
     def _still_active(self, pack: SkillPack) -> tuple[Skill, str] | None:
         with suppress(AgentpackError):
@@ -254,49 +252,38 @@ class _Compilation:
         if active:
             parts["skill_body"] = ShrinkingLayer(forms.body(*active))
             values = queries.turn_values(words, self.turn.session, self.turn.locale) | dict(self.turn.params)
-            parts["rows"] = ShrinkingLayer(forms.rows(queries.fetch(pack, queries.queries_of(pack, active[0]), values)))
+            parts["rows"] = ShrinkingLayer(
+                forms.rows(queries.fetch(pack, pack.manifest.queries_of([active[0]]), values))
+            )
         schemas = self._tools(pack, [skill] if skill else offered if eager else [])
         parts["tools"] = ShrinkingLayer((schemas[:shown] for shown in range(len(schemas), -1, -1)), forms.tool_section)
-        prompt = self._finish(pack, forms, parts, stable, with_history=True)
+        prompt = self._finish(pack, forms, parts, stable)
         names = tuple(one.name for one in ranked)
         return replace(
             prompt, mode=mode.name if mode else None, active_skill=skill.name if skill else None, skills=names
         )
 
     def _bodies(self, pack: SkillPack, forms: Forms, skills: list[Skill], ranked: list[Skill]) -> ShrinkingLayer:
-        bodies: dict[str, str] = {}
+        bodies = dict.fromkeys((skill.path for skill in skills), "")
 
         def read(skill: Skill) -> str:
-            if skill.path not in bodies:
-                try:
-                    bodies[skill.path] = skill.body(pack.files)
-                except AgentpackError as error:
-                    bodies[skill.path] = ""
-                    pack.problems.append(Problem.of(error, skill.path))
+            with pack.noting_errors(skill.path):
+                bodies[skill.path] = bodies[skill.path] or skill.body(pack.files)
             return bodies[skill.path]
 
-        paths = {skill.path for skill in skills}
-        part = ShrinkingLayer(forms.bodies(skills, [skill for skill in ranked if skill.path in paths], read))
+        part = ShrinkingLayer(forms.bodies(skills, [skill for skill in ranked if skill.path in bodies], read))
         if not all(f"Skill: {skill.name}\n" in part.text for skill in skills):
             self.warnings.append(f"not every body fits {forms.budget:,} tokens, so the least likely are left out")
         return part
 
     def _tools(self, pack: SkillPack, skills: Sequence[Skill]) -> list[dict[str, Any]]:
+        """The schemas of the tools that these skills need and the permissions allow. We never run a tool."""
         declared, allow = pack.manifest, self.turn.allow
         for name in sorted(allow or ()):
-            if (
-                name != "none"
-                and not toolset.granted(declared, name)
-                and not toolset.granted(declared, f"tools:{name}")
-            ):
-                self.warnings.append(
-                    f"{pack.name} does not have the permission '{one_line(name, 60)}'; `--allow` only narrows"
-                )
-        return [
-            toolset.schema(tool)
-            for tool in toolset.needed(declared, skills)
-            if toolset.permitted(declared, tool, allow)
-        ]
+            if name != "none" and not declared.grants(name) and not declared.grants(f"tools:{name}"):
+                lacks = f"{pack.name} does not have the permission '{one_line(name, 60)}'"
+                self.warnings.append(f"{lacks}; `--allow` only narrows")
+        return [tool.schema() for tool in declared.tools_of(skills) if declared.permits(tool, allow)]
 
     def _lessons(self, words: str) -> list[str]:
         from agentpack_git.memory import recall
@@ -325,20 +312,13 @@ class _Compilation:
                 return
             limit = int(form.tokens * 0.9)
 
-    def _finish(
-        self,
-        pack: SkillPack | None,
-        forms: Forms,
-        parts: dict[str, ShrinkingLayer],
-        stable: str = "",
-        *,
-        with_history: bool = False,
-    ) -> Prompt:
+    def _finish(self, pack: SkillPack | None, forms: Forms, parts: Parts, stable: str = "") -> Prompt:
         parts["message"] = ShrinkingLayer(forms.message(self.turn.message), forms.message_section)
-        if pack and with_history and self.turn.history is not None:
-            taken = sum(forms.count(part.text) for part in parts.values())
+        # Only a whole turn, which is the one kind of prompt that has cards, gets the history.
+        if pack and "skill_cards" in parts and self.turn.history is not None:
+            history_forms = self._history(pack, forms, sum(forms.count(part.text) for part in parts.values()))
             parts["history"] = ShrinkingLayer(
-                self._history(pack, forms, taken), lambda form: form.text and forms.style.section("History", form.text)
+                history_forms, lambda form: form.text and forms.style.section("History", form.text)
             )
         whole = {name: part.text for name, part in parts.items()}
         compiled = arrange(parts, forms.budget, forms.count, stable)
@@ -365,7 +345,7 @@ class _Compilation:
         )
 
 
-def _losses(parts: dict[str, ShrinkingLayer], whole: dict[str, str]) -> list[str]:
+def _losses(parts: Parts, whole: dict[str, str]) -> list[str]:
     """What the budget cut that the turn needed. `whole` has each layer's text from before the cuts."""
     lost = [
         name.replace("_", " ")

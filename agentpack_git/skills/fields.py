@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from agentpack_git.errors import AgentpackError, SettingsError
+from agentpack_git.redact import redact
 from agentpack_git.text import fold, nearest, one_line, quote_path
 from agentpack_git.yamlfile import Document
 
@@ -91,6 +92,9 @@ class Field:
         elif self:
             self._refuse("`key: value` pairs")
 
+    def mapping(self) -> dict[str, Any]:
+        return {key: child.value for key, child in self.pairs()}
+
     def only(self, known: Collection[str], deeper: Iterable[str] = ()) -> "Field":
         """This mapping, after noting the keys that are not among `known`. One of `deeper` may have been meant too."""
         if not self:
@@ -142,8 +146,6 @@ class Field:
             return default
 
     def _refuse(self, wanted: str) -> None:
-        from agentpack_git.redact import redact
-
         name = ".".join(key for key in self.keys if isinstance(key, str)) or "the file"
         self.report(f"{name} must be {wanted}, not '{one_line(redact(str(self.value)[:1000]), 60)}'")
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from agentpack_git import yamlfile
@@ -26,31 +26,25 @@ _LIST = "see `git agentpack skill list`"
 
 
 class SkillPack:
-    def __init__(self, library: "InstalledSkills", declared: Manifest, folder: str = "", path: str = "") -> None:
-        self.library = library
-        self.files = library.files
-        self.manifest = declared
-        self.name = declared.name
-        self.folder = folder
-        """It is empty for the default pack, which gathers the loose skills and has no manifest."""
-        self.path = path
-        """The path of its manifest."""
-        self.problems: list[Problem] = []
+    def __init__(self, library: "InstalledSkills", root: Field, folder_name: str, folder: str = "") -> None:
+        """`root` is the manifest. `folder` is empty for the default pack, which gathers the loose skills."""
+        self.library, self.files, self.folder = library, library.files, folder
+        self.path, self.problems = root.file, root.problems
+        self.manifest = Manifest(root, folder_name, library.settings)
+        self.name = self.manifest.name
 
     @cached_property
     def skills(self) -> list[Skill]:
         found: dict[str, Skill] = {}
         for name, folder, path, stamp in self._places():
-            try:
-                card, problems = self.library.parsed_skill(path, name, stamp)
-            except AgentpackError as error:
-                self.problems.append(Problem.of(error, path))
-                continue
-            self.problems += [Problem(*problem) for problem in problems]
-            if card:
-                new = Skill(self.name, folder, path, *card)
-                if (first := found.setdefault(new.aliases[0], new)).path != path:
-                    self.problems.append(Problem(path, 1, f"shadowed by {quote_path(first.path)}", "warning"))
+            with self.noting_errors(path):
+                parse = partial(skill.parse, self.files, path, name)
+                card, problems = self.library.parsed.get(path, f"{stamp} {name}", parse)
+                self.problems += [Problem(*problem) for problem in problems]
+                if card:
+                    new = Skill(self.name, folder, path, *card)
+                    if (first := found.setdefault(new.aliases[0], new)).path != path:
+                        self.problems.append(Problem(path, 1, f"shadowed by {quote_path(first.path)}", "warning"))
         return list(found.values())
 
     def skill(self, name: str) -> Skill | None:
@@ -78,11 +72,18 @@ class SkillPack:
 
     def read(self, path: str | None) -> str:
         """A located file, masked. One that cannot be read is a problem, and empty."""
+        if path:
+            with self.noting_errors(path):
+                return redact(self.files.text(path)).strip()
+        return ""
+
+    @contextmanager
+    def noting_errors(self, path: str) -> Iterator[None]:
+        """An error in reading this file ends the block, and becomes one of the pack's problems."""
         try:
-            return self.files.shown(path) if path else ""
+            yield
         except AgentpackError as error:
-            self.problems.append(Problem.of(error, path or ""))
-            return ""
+            self.problems.append(Problem.of(error, path))
 
     def data(self, path: str, *, with_lines: bool = False) -> Field:
         """A menu or translation file, in JSON or YAML. What is wrong with it becomes one of the pack's problems.
@@ -151,8 +152,8 @@ class InstalledSkills:
         self.settings = settings
         self.broken: dict[str, Problem] = {}
         """By folder name, why a pack could not be loaded."""
-        self._memo = ParsedFiles(files.repo, "past" if isinstance(files, PastSkillFiles) else ascii(files.repo.root))
-        self.loose = SkillPack(self, Manifest(DEFAULT, settings))
+        self.parsed = ParsedFiles(files.repo, "past" if isinstance(files, PastSkillFiles) else ascii(files.repo.root))
+        self.loose = SkillPack(self, Field("", None, {}), DEFAULT)
 
     @cached_property
     def declared(self) -> list[SkillPack]:
@@ -164,7 +165,7 @@ class InstalledSkills:
             if pack and (first := found.setdefault(fold(pack.name), pack)).path != pack.path:
                 self.broken[name] = Problem(pack.path, 1, f"{quote_path(first.path)} has the name '{pack.name}' too")
         if default := found.get(DEFAULT):  # The loose skills must stay within reach.
-            self.loose = SkillPack(self, Manifest(f"{default.name}-loose", self.settings))
+            self.loose = SkillPack(self, Field("", None, {}), f"{default.name}-loose")
         return list(found.values())
 
     @cached_property
@@ -214,16 +215,13 @@ class InstalledSkills:
         found = [*self.broken.values(), *self.loose.problems, *(problem for pack in packs for problem in pack.problems)]
         return sorted(set(found), key=lambda problem: (problem.file, problem.line, problem.message))
 
-    def parsed_skill(self, path: str, folder_name: str, stamp: str) -> Any:
-        return self._memo.get(path, f"{stamp} {folder_name}", lambda: skill.parse(self.files, path, folder_name))
-
     @contextmanager
     def remembering(self) -> Iterator["InstalledSkills"]:
         """Afterwards, what was parsed goes to the cache."""
         try:
             yield self
         finally:
-            self._memo.save()
+            self.parsed.save()
 
     def _load(self, name: str, folder: str) -> SkillPack | None:
         found = next(filter(None, (self.files.stamped(f"{folder}/{file}") for file in manifest.FILES)), None)
@@ -231,16 +229,13 @@ class InstalledSkills:
         try:
             if not found:
                 raise SettingsError("missing, so the folder is not a skill pack")
-            value, lines = self._memo.get(path, found[1], lambda: _read_yaml(self.files, path))
+            value, lines = self.parsed.get(path, found[1], lambda: _read_yaml(self.files, path))
             if not isinstance(value, dict):
                 raise SettingsError("the file must hold `key: value` pairs")
         except AgentpackError as error:
             self.broken[name] = Problem.of(error, path)
             return None
-        root = Field(path, value, lines)
-        pack = SkillPack(self, manifest.parse(root, name, self.settings), folder, path)
-        pack.problems += root.problems
-        return pack
+        return SkillPack(self, Field(path, value, lines), name, folder)
 
 
 def _read_yaml(files: SkillFiles, path: str) -> tuple[Any, dict[tuple[str | int, ...], int]]:

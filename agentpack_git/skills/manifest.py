@@ -1,15 +1,17 @@
 """`pack.yml`: aouo's keys, and ours for what it leaves undefined. Nothing that a manifest names is opened here."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from agentpack_git import config
 from agentpack_git.config import Settings
 from agentpack_git.redact import redact
+from agentpack_git.redact.nested import masked
 from agentpack_git.skills.fields import Field
-from agentpack_git.text import nearest, one_line
+from agentpack_git.skills.skill import Skill
+from agentpack_git.text import fold, nearest, one_line
 
 FILES = ("pack.yml", "pack.yaml")
 ROWS, MAX_ROWS = 20, 200
@@ -60,6 +62,9 @@ class DeclaredTool:
     skills: tuple[Reference, ...]
     line: int
 
+    def schema(self) -> dict[str, Any]:
+        return {"name": self.name, "description": masked(self.description), "parameters": masked(self.parameters)}
+
 
 @dataclass(frozen=True)
 class NamedQuery:
@@ -73,74 +78,71 @@ class NamedQuery:
     line: int
 
 
-@dataclass(frozen=True)
 class Manifest:
-    name: str
-    context: Settings
-    """The repository's settings, under the manifest's `context`."""
-    display_name: str = ""
-    description: str = ""
-    keywords: tuple[str, ...] = ()
-    skills: tuple[Reference, ...] | None = None
-    """None for every skill in the folder."""
-    soul: Prose | None = None
-    modes: dict[str, Mode] = field(default_factory=dict)
-    default_mode: str = ""
-    tools: tuple[DeclaredTool, ...] = ()
-    permissions: frozenset[str] = frozenset()
-    memory: tuple[Reference, ...] | None = None
-    digest: Reference | None = None
-    database: Reference | None = None
-    schema: Reference | None = None
-    queries: tuple[NamedQuery, ...] = ()
-    menu: Reference | None = None
-    i18n: Reference | None = None
-    default_locale: str = ""
+    """What a pack declares. Whatever is wrong with it goes to `root.problems`, and is left out."""
+
+    def __init__(self, root: Field, folder_name: str, settings: Settings) -> None:
+        root.only(_KEYS, (f"context.{key}" for key in _CONTEXT))
+        context = root["context"].only(_CONTEXT)
+        values = {key: context[key].read(config.KEYS[f"context.{key}"], getattr(settings, key)) for key in _CONTEXT}
+        self.context = settings._replace(**values)
+        """The repository's settings, under the manifest's `context`."""
+        self.name = one_line(root["name"].text() or folder_name, 100)
+        if not re.fullmatch(r"[a-z][a-z0-9_-]*", self.name):
+            root["name"].report("a pack's name should be lowercase letters, digits, `-` and `_`", "warning")
+        self.display_name = one_line(redact(root["display_name"].text()))
+        self.description = one_line(redact(root["description"].text()), 500)
+        self.keywords = root["keywords"].texts()
+        listed = root["provided_skills"] or root["skills"]
+        self.skills = _references(listed) if listed else None
+        """None stands for every skill in the folder."""
+
+        memory = root["memory"]
+        files = _main_value(memory, "files", "soul", "digest", "user", "state")
+        notes = (*_references(memory["user"]), *_references(memory["state"]), *_references(files))
+        self.memory = notes if notes or (files and not isinstance(files.value, dict)) else None
+        self.digest = _mention(memory["digest"])
+        soul = root["soul"] or memory["soul"]
+        self.soul = _prose(soul) if soul else None
+
+        self.modes = {name: _mode(name, mode) for name, mode in root["modes"].named()}
+        default = root["default_mode"].text()
+        if default and default not in self.modes:
+            root["default_mode"].report(f"no mode is named '{default}'{nearest(default, self.modes)}")
+        self.default_mode = default or "default"
+
+        self.tools, self.queries = tuple(_tools(root)), tuple(_queries(root["queries"]))
+        self.permissions = frozenset(_permissions(root["permissions"]))
+        self.database = _mention(root["database"])
+        self.schema = _mention(_main_value(root["schema"], "file", "owned_tables", "shared_tables", "extends_columns"))
+        fast = root["fast_paths"].only(("menu", "i18n", "default_locale"))
+        self.menu, self.i18n = _mention(fast["menu"]), _mention(fast["i18n"])
+        self.default_locale = fast["default_locale"].text()
+
+    def grants(self, permission: str) -> bool:
+        return permission in self.permissions or f"{permission.partition(':')[0]}:*" in self.permissions
+
+    def permits(self, tool: DeclaredTool, allow: Collection[str] | None) -> bool:
+        """`allow` only narrows. `network` there covers `network:HOST`, and a tool's name stands for `tools:NAME`."""
+        spellings = ({need, need.partition(":")[0], need.removeprefix("tools:")} for need in tool.permissions)
+        is_allowed = allow is None or all(names.intersection(allow) for names in spellings)
+        return is_allowed and all(map(self.grants, tool.permissions))
+
+    def tools_of(self, skills: Sequence[Skill]) -> list[DeclaredTool]:
+        return [tool for tool in self.tools if any(_belongs(tool, skill, skill.tools) for skill in skills)]
+
+    def queries_of(self, skills: Sequence[Skill]) -> list[NamedQuery]:
+        return [query for query in self.queries if any(_belongs(query, skill, skill.queries) for skill in skills)]
 
 
-def parse(root: Field, folder_name: str, settings: Settings) -> Manifest:
-    """Whatever is wrong goes to `root.problems`."""
-    root.only(_KEYS, (f"context.{key}" for key in _CONTEXT))
-    context = root["context"].only(_CONTEXT)
-    values = {key: context[key].read(config.KEYS[f"context.{key}"], getattr(settings, key)) for key in _CONTEXT}
-    name = one_line(root["name"].text() or folder_name, 100)
-    if not re.fullmatch(r"[a-z][a-z0-9_-]*", name):
-        root["name"].report("a pack's name should be lowercase letters, digits, `-` and `_`", "warning")
-    memory, listed = root["memory"], root["provided_skills"] or root["skills"]
-    files = memory
-    if isinstance(memory.value, dict):
-        files = memory.only(("soul", "digest", "files", "user", "state"))["files"]
-    notes = (*_references(memory["user"]), *_references(memory["state"]), *_references(files))
-    modes = {name: _mode(name, mode) for name, mode in root["modes"].named()}
-    default_mode = root["default_mode"].text()
-    if default_mode and default_mode not in modes:
-        root["default_mode"].report(f"no mode is named '{default_mode}'{nearest(default_mode, modes)}")
-    fast = root["fast_paths"].only(("menu", "i18n", "default_locale"))
-    schema = root["schema"]
-    if isinstance(schema.value, dict):
-        schema = schema.only(("file", "owned_tables", "shared_tables", "extends_columns"))["file"]
-    soul = root["soul"] or memory["soul"]
-    return Manifest(
-        name=name,
-        context=settings._replace(**values),
-        display_name=one_line(redact(root["display_name"].text())),
-        description=one_line(redact(root["description"].text()), 500),
-        keywords=root["keywords"].texts(),
-        skills=_references(listed) if listed else None,
-        soul=_prose(soul) if soul else None,
-        modes=modes,
-        default_mode=default_mode or "default",
-        tools=tuple(_tools(root)),
-        permissions=frozenset(_permissions(root["permissions"])),
-        memory=notes if notes or (files and not isinstance(files.value, dict)) else None,
-        digest=_mention(memory["digest"]),
-        database=_mention(root["database"]),
-        schema=_mention(schema),
-        queries=tuple(_queries(root["queries"])),
-        menu=_mention(fast["menu"]),
-        i18n=_mention(fast["i18n"]),
-        default_locale=fast["default_locale"].text(),
-    )
+def _belongs(declared: DeclaredTool | NamedQuery, skill: Skill, asked: Sequence[str]) -> bool:
+    """Whether the skill has `asked` for this tool or query, or the manifest gives it to the skill."""
+    return fold(declared.name) in map(fold, asked) or any(skill.answers_to(named.text) for named in declared.skills)
+
+
+def _main_value(value: Field, key: str, *other_keys: str) -> Field:
+    """A value that is given by itself, or under `key` in a mapping that may have the other keys too."""
+    return value.only((key, *other_keys))[key] if isinstance(value.value, dict) else value
 
 
 def _mention(value: Field) -> Reference | None:
@@ -190,19 +192,17 @@ def _tools(root: Field) -> Iterator[DeclaredTool]:
             before = len(root.problems)
             tool.only((*_TOOL_KEYS, *(("command", "input", "output") if implied else ())))
             schema = tool["parameters"] or tool["input_schema"]
-            parameters = {key: value.value for key, value in schema.pairs()} or {"type": "object", "properties": {}}
+            parameters = schema.mapping() or {"type": "object", "properties": {}}
             needs = (*tool["permissions"].words(), *tool["permission"].words(), *implied)
             if listed:
                 needs += (f"tools:{name}",)
-            made = DeclaredTool(
-                name, tool["description"].text(), parameters, needs, _references(tool["skills"]), tool.line
-            )
+            description, skills = tool["description"].text(), _references(tool["skills"])
             if name in seen:
                 tool.report(f"the tool '{name}' is given twice")
             seen.add(name)
             # A misspelt `permissions` must not leave the tool free for all.
             if len(root.problems) == before:
-                yield made
+                yield DeclaredTool(name, description, parameters, needs, skills, tool.line)
 
 
 def _queries(queries: Field) -> Iterator[NamedQuery]:
@@ -213,9 +213,7 @@ def _queries(queries: Field) -> Iterator[NamedQuery]:
             query.report(f"the query '{name}' has no `sql`")
             continue
         given = query["params"]
-        params = (
-            dict.fromkeys(given.texts()) if isinstance(given.value, list) else {k: v.value for k, v in given.pairs()}
-        )
+        params = dict.fromkeys(given.texts()) if isinstance(given.value, list) else given.mapping()
         limit, line = query["limit"].read(_row_limit, ROWS), query["sql"].line
         yield NamedQuery(name, sql, query["description"].text(), params, limit, _references(query["skills"]), line)
 

@@ -3,8 +3,7 @@
 import os
 from contextlib import suppress
 
-from agentpack_git.errors import AgentpackError
-from agentpack_git.skills import LOOSE, PACKS, pack_memory, queries, toolset
+from agentpack_git.skills import LOOSE, PACKS, pack_memory, queries
 from agentpack_git.skills.fields import Problem
 from agentpack_git.skills.library import InstalledSkills, SkillPack
 from agentpack_git.skills.menus import Menu, pages_in
@@ -14,11 +13,9 @@ from agentpack_git.text import fold, nearest
 def check(library: InstalledSkills) -> list[Problem]:
     for pack in library.packs:
         for skill in pack.skills:
-            try:
+            with pack.noting_errors(skill.path):
                 if not skill.body(pack.files):
                     pack.problems.append(Problem(skill.path, 1, "the skill has no body", "warning"))
-            except AgentpackError as error:
-                pack.problems.append(Problem.of(error, skill.path))
         if pack.folder:
             _check_files(pack)
             _check_manifest_names(pack)
@@ -64,7 +61,7 @@ def _check_manifest_names(pack: SkillPack) -> None:
             pack.report(named.line, f"no skill is named '{named.text}'{nearest(named.text, names)}")
     for tool in declared.tools:
         for need in tool.permissions:
-            if not toolset.granted(declared, need):
+            if not declared.grants(need):
                 pack.report(tool.line, f"the tool '{tool.name}' needs '{need}', which is not granted", "warning")
 
 
@@ -91,11 +88,10 @@ def _check_skill_names(pack: SkillPack) -> None:
 def _check_owners(pack: SkillPack) -> None:
     """A tool or a query that belongs to no skill never reaches a prompt."""
     declared = pack.manifest
-    tools = {tool.name for tool in toolset.needed(declared, pack.skills)}
-    asked = {query.name for skill in pack.skills for query in queries.queries_of(pack, skill)}
-    for noun, listed, owned in (("tool", declared.tools, tools), ("query", declared.queries, asked)):
+    used = [*declared.tools_of(pack.skills), *declared.queries_of(pack.skills)]
+    for noun, listed in (("tool", declared.tools), ("query", declared.queries)):
         for one in listed:
-            if one.name not in owned and not one.skills:
+            if one not in used and not one.skills:
                 pack.report(one.line, f"no skill uses the {noun} '{one.name}'; give it `skills: [NAME]`", "warning")
 
 

@@ -12,8 +12,7 @@ from agentpack_git.errors import AgentpackError
 from agentpack_git.redact.nested import masked
 from agentpack_git.skills.library import SkillPack
 from agentpack_git.skills.manifest import NamedQuery
-from agentpack_git.skills.skill import Skill
-from agentpack_git.text import fold, one_line
+from agentpack_git.text import one_line
 
 SECONDS, SECONDS_IN_ALL = 1.0, 3.0
 """The time that one query may take, and all the queries of a turn, since someone is waiting for the prompt."""
@@ -33,15 +32,6 @@ class Rows:
     """Masked and shortened."""
     more: bool
     """The query's limit cut some off."""
-
-
-def queries_of(pack: SkillPack, skill: Skill) -> list[NamedQuery]:
-    asked = set(map(fold, skill.queries))
-    return [
-        query
-        for query in pack.manifest.queries
-        if fold(query.name) in asked or any(skill.answers_to(named.text) for named in query.skills)
-    ]
 
 
 def turn_values(message: str = "", session: str | None = None, locale: str | None = None) -> dict[str, Any]:

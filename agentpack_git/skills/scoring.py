@@ -1,12 +1,12 @@
 """Scoring short texts against a message, by BM25 over the index's terms and a small thesaurus."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from agentpack_git.index.terms import terms
 from agentpack_git.rank.query import FILLER
+from agentpack_git.rank.scores import damping, rarity
 from agentpack_git.text import both_ends
 
 _GROUPS = """
@@ -61,12 +61,9 @@ _GROUPS = """
 """The thesaurus. Each line has words that people and skill descriptions use for the same thing."""
 
 
-def related(term: str) -> frozenset[str]:
-    return _kin().get(term, frozenset())
-
-
 @cache
 def _kin() -> dict[str, frozenset[str]]:
+    """For each term of the thesaurus, its synonyms."""
     kin: dict[str, frozenset[str]] = {}
     for line in _GROUPS.split("\n"):
         group = frozenset(terms(line))
@@ -86,8 +83,8 @@ _NOISE = (
 ) - set(terms("bug issue fix"))
 _RELATED_WEIGHT = 0.5
 """What a synonym counts for, as a share of the word itself."""
-_SATURATION, _LENGTH_EFFECT = 1.2, 0.5
-"""BM25's k1 and b."""
+_LENGTH_EFFECT = 0.5
+"""BM25's b, which says how much less a word counts in a long text."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +113,7 @@ def asked(message: str) -> list[str]:
 
 def rank(texts: Sequence[TermWeights], words: Sequence[str]) -> list[ScoredText]:
     """The texts that match at all, best first."""
-    synonyms = {word: related(word) for word in words}
+    synonyms = {word: _kin().get(word, frozenset()) for word in words}
     wanted = set(words).union(*synonyms.values())
     holders: dict[str, list[int]] = {}
     for index, held in enumerate(texts):
@@ -125,10 +122,8 @@ def rank(texts: Sequence[TermWeights], words: Sequence[str]) -> list[ScoredText]
     mean = max(sum(map(len, texts)) / max(len(texts), 1), 1)
 
     def worth(term: str, index: int) -> float:
-        rarity = math.log(1 + (len(texts) - len(holders[term]) + 0.5) / (len(holders[term]) + 0.5))
-        amount = texts[index][term]
-        length = 1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(texts[index]) / mean
-        return rarity * amount * (_SATURATION + 1) / (amount + _SATURATION * length)
+        amount, length = texts[index][term], len(texts[index]) / mean
+        return rarity(len(texts), len(holders[term])) * amount / (amount + damping(length, _LENGTH_EFFECT))
 
     scores: dict[int, float] = {}
     for word in words:

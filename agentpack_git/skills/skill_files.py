@@ -15,7 +15,6 @@ from agentpack_git.errors import TargetError
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.ignore import Hidden
-from agentpack_git.redact import redact
 from agentpack_git.text import decode, is_binary, quote_path, with_line_feeds
 
 MAX_BYTES = 1 << 20
@@ -100,9 +99,6 @@ class SkillFiles:
         if is_binary(data):
             raise _unreadable(path, "a binary file")
         return with_line_feeds(decode(data))
-
-    def shown(self, path: str) -> str:
-        return redact(self.text(path)).strip()
 
     def below(self, folder: str, depth: int = 6) -> Iterator[str]:
         """The files in a real folder and below it that do not lead out of it, relative to it."""

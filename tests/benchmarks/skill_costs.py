@@ -17,7 +17,7 @@ from agentpack_git import config, tokens
 from agentpack_git.api.skills import compile_prompt
 from agentpack_git.chat.layers import Forms
 from agentpack_git.git.repo import discover
-from agentpack_git.skills import pack_memory, toolset
+from agentpack_git.skills import pack_memory
 from agentpack_git.skills.library import InstalledSkills
 from agentpack_git.skills.skill_files import SkillFiles
 
@@ -133,7 +133,7 @@ def costs(root: Path) -> tuple[int, list[int], list[int]]:
     notes = pack_memory.Recalled(tuple(pack.read(path) for pack in packs for path in pack_memory.paths(pack)), ())
     flat = (
         forms.all_cards([skill for pack in packs for skill in pack.skills])
-        + forms.tool_section([toolset.schema(tool) for pack in packs for tool in pack.manifest.tools])
+        + forms.tool_section([tool.schema() for pack in packs for tool in pack.manifest.tools])
         + next(forms.memory(notes, ()))
         + forms.message_section(message)
     )
