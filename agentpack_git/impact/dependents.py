@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from agentpack_git.code.edits import REMOVED, Changed, Edit
-from agentpack_git.code.outline import outline
-from agentpack_git.code.parsed_file import Symbol
+from agentpack_git.code.parsed_file import ParsedFile, Symbol
 from agentpack_git.code.searched_files import SearchedFiles, Use, word_pattern
 from agentpack_git.code.symbol_index import SymbolIndex, precedence
 from agentpack_git.code.uses import Module
@@ -88,25 +87,22 @@ class Dependents:
     def __init__(self, files: SearchedFiles) -> None:
         self._files, self._folders = files, Folders(files)
         self._modules = Modules(self._folders)
-        self._imported: dict[str, set[str]] = {}
 
     def imports(self, importer: str, path: str) -> bool:
         """Whether an import in `importer` leads to that very file, and not just to one of its name."""
-        if importer not in self._imported:
-            self._imported[importer] = set(self._imported_by(importer))
-        return path in self._imported[importer]
+        return any(path in self._imported(file, module_name(path)) for file in self._files.open([importer]))
 
-    def _imported_by(self, importer: str) -> Iterator[str]:
-        for file in self._files.open([importer]):
-            written = list(outline(importer, file.text).imports)
-            if file.language == "python":  # `from shop import cart` may name a module.
-                written += [f"{one.module.removesuffix('.')}.{one.part}" for _, one in file.bound() if one.module]
-            for name in written:
-                module, *others = self._modules.imported(file, name) or [None]
-                if isinstance(module, Module) and not others:
-                    yield from module.paths
-                elif language_of(importer) not in ("py", "js", "go"):  # `Modules` knows only these.
-                    yield from self._at_path(importer, name)
+    def _imported(self, file: ParsedFile, name: str) -> Iterator[str]:
+        """The files that those imports lead to which hold `name`. Resolving all of a file's imports would be slow."""
+        written = list(file.outline.imports)
+        if file.language == "python":  # `from shop import cart` may name a module.
+            written += [f"{one.module.removesuffix('.')}.{one.part}" for _, one in file.bound() if one.module]
+        for module_path in (one for one in written if name in one or not one.strip("./")):
+            module, *others = self._modules.imported(file, module_path) or [None]
+            if isinstance(module, Module) and not others:
+                yield from module.paths
+            elif language_of(file.path) not in ("py", "js", "go"):  # `Modules` knows only these.
+                yield from self._at_path(file.path, module_path)
 
     def _at_path(self, user: str, written: str) -> list[str]:
         """The file that a path, or the dotted name of a class, stands for: from the user's folder, or the only one."""

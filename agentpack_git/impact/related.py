@@ -30,6 +30,8 @@ LISTED = 12
 
 _BLAMED = 4
 """How many of the leading edits have their lines' history read, which is slow."""
+_RESOLVED = 3
+"""How many of a model's best files have their imports resolved for a reason, which may take parsing them."""
 _MOST_NAMES = 12
 """How many of an edit's definitions are looked for in the names of tests."""
 _TRUST_BEYOND_SOURCE = 0.3
@@ -105,8 +107,8 @@ class Relations:
         ranked = sorted(zip(chances(scores, model), rows, strict=True), key=lambda pair: -pair[0])
         explained = (
             Related(self._catalog.paths[file], chance * trust, reasons)
-            for chance, file in ranked
-            if (reasons := tuple(islice(self._reasons(ties, file, rows[file]), 2)))
+            for place, (chance, file) in enumerate(ranked)
+            if (reasons := tuple(islice(self._reasons(ties, file, rows[file], is_leading=place < _RESOLVED), 2)))
         )
         return islice(explained, LISTED + 1)
 
@@ -161,7 +163,7 @@ class Relations:
                 reason = f"{places.count(place)} of the last {len(commits)} commits to source wrote an entry"
                 yield Related(place, (places.count(place) - 1) / (len(commits) + 1), (reason,))
 
-    def _reasons(self, ties: Ties, file: int, row: Row) -> Iterator[str]:
+    def _reasons(self, ties: Ties, file: int, row: Row, *, is_leading: bool) -> Iterator[str]:
         """The most telling first. The later ones are worked out only if they are asked for."""
         path, name = self._catalog.paths[file], _file_name(ties.edit.path)
         defined = [] if _is_test_code(self._catalog, file) else ties.held(file, "changed", DEFINES)
@@ -181,7 +183,7 @@ class Relations:
             yield "holds code like the lines that were replaced"
         if owners := ties.held(file, "owner"):
             yield f"uses {owners[0]}"
-        if row["uses module"] and self._dependents.imports(path, ties.edit.path):
+        if is_leading and row["uses module"] and self._dependents.imports(path, ties.edit.path):
             yield f"imports {name}"
         if ties.together[path] == 1:
             yield _changed_together(ties, path)
