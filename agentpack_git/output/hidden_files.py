@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -13,7 +13,7 @@ from typing import BinaryIO
 from agentpack_git.errors import TargetError
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.index.ignore import CREDENTIAL, Hidden
+from agentpack_git.index.ignore import CREDENTIAL, Hidden, is_ignore_file
 from agentpack_git.redact import MASK, is_credential_file
 from agentpack_git.redact.looks import is_random
 from agentpack_git.shell.commands import ShellCommand
@@ -30,8 +30,9 @@ _FEW_QUOTES = 100
 """Up to this many lines are each searched for. Among more, the words of the output first pick the likely ones."""
 _WORD = rb"(?:\\n)?(\w+)"
 """In a printed string a line may begin after `\\n`, whose letter is no part of its first word."""
-_MOST_COMMITS = 20
-"""The rules of this many of the commits that are named are read, since each takes a git command."""
+_MOST_COMMITS = 50
+"""The rules of this many of the commits that are named are read, since each takes a git command.
+A commit that changes the rules is read in any case."""
 _OTHERWISE = "name a log inside the repository, or pass its text as `content`"
 
 
@@ -45,11 +46,22 @@ class HiddenFiles:
         self._commits: list[str] = []
         self.reason = lru_cache(maxsize=4096)(self._reason)
 
-    def consult(self, commit: str) -> None:
+    def consult(self, commit: str, *, changes_rules: bool = False) -> None:
         """Judge a file that no longer exists by this commit's rules as well: its `.agentignore` may have gone too."""
-        if commit not in self._commits and len(self._commits) < _MOST_COMMITS:
+        if commit not in self._commits and (changes_rules or len(self._commits) < _MOST_COMMITS):
             self._commits.append(commit)
             self.reason.cache_clear()
+
+    def note_change(self, commit: str, paths: Collection[str]) -> None:
+        """Consult what it takes to judge these files, which a printed commit changes."""
+        if self._repo and (rules := list(filter(is_ignore_file, paths))):
+            # Where a log's format leaves the ids out, `commit` is only where it starts.
+            is_id = re.fullmatch("[0-9a-f]{7,40}", commit)
+            earlier = "" if is_id else self._repo.ask("rev-list", "--end-of-options", commit, "--", *rules)
+            for version in (commit, f"{commit}^", *(earlier or "").split()):
+                self.consult(version, changes_rules=True)
+        elif not all(map(self.exists, paths)):
+            self.consult(f"{commit}^")
 
     def exists(self, path: str) -> bool:
         return any(os.path.isfile(os.path.join(folder, path)) for folder in self.folders)

@@ -23,7 +23,7 @@ _LONGEST_LINE = 1 << 16
 """A longer line is judged by this many bytes of its start, so that memory stays bounded."""
 
 _SEARCHERS = frozenset({"grep", "egrep", "fgrep", "rg", "ag", "ack", "git grep"})
-_DIFFERS = frozenset({"git diff", "git log", "git show", "git stash", "git whatchanged"})
+_DIFFERS = frozenset({"git diff", "git diff-tree", "git log", "git show", "git stash", "git whatchanged"})
 _PRINTERS = _SEARCHERS | {
     *("cat", "tac", "head", "tail", "nl", "less", "more", "bat", "sed", "awk", "gawk", "cut", "tr", "sort", "uniq"),
     *("rev", "paste", "fold", "column", "tee", "dd", "od", "xxd", "hexdump", "strings", "base64", "iconv", "jq", "yq"),
@@ -36,6 +36,8 @@ _WITHOUT_NAMES = lazy(r"--no-filename| -[a-zA-Z]*h|^rg.* -[a-zA-Z]*I")
 _GRAPH = r"(?:[*|\\/ ] )*"
 _MARGIN = lazy(rf"{_GRAPH}(?=diff -|commit |From )")
 """What `git log --graph` draws before a file's title or a commit."""
+_COMMIT = lazy(rf"{_GRAPH}(?:commit |From )?([0-9a-f]{{7,40}})(?: |$)")
+"""The line with which a commit begins, also under `--oneline` and in a patch."""
 # How --stat, --summary, --numstat, --name-status and --raw name a file; and searches, a binary one or any in JSON.
 _MENTION = lazy(
     rf"{_GRAPH}(?: (?P<stat>\S.*?) +\| +(?:\d|Bin)| (?:create|delete) mode \d+ (?P<mode>.+)"
@@ -62,6 +64,8 @@ class HiddenFilter:
         self._files = HiddenFiles(repo, [cwd, *moved_to])
         self._write, self._line = write, line
         self._withheld: set[str] = set()
+        self._commit = ""
+        """The commit whose changes are being printed, if that is known."""
         self._quotes = self._read_commands(commands, cwd)
         self._withholds_all = bool(self._withheld)
         self._kind = _kind_of(commands) if line else ""
@@ -98,6 +102,8 @@ class HiddenFilter:
                 named = ["/dev/stdin"]
             if program in _DIFFERS or program in ("git cat-file", "git grep"):
                 self._read_revisions(tool.operands[1:], prints_objects=program in ("git show", "git cat-file"))
+            if program in _DIFFERS and program != "git diff":  # A format may leave the commit's id out.
+                self._commit = self._commit or "HEAD"
             if has_check and program not in _PRINTERS:  # Its failures must be readable, and may quote a file.
                 nearby += named
                 continue
@@ -115,6 +121,7 @@ class HiddenFilter:
             revisions, _, path = operand.partition(":")
             for revision in [] if self._files.exists(operand) else filter(None, re.split(r"\.{2,3}", revisions)):
                 self._files.consult(revision)
+                self._commit = revision
             if prints_objects and path:
                 self._withholds(re.sub(r"^\d:", "", path))
 
@@ -161,11 +168,11 @@ class HiddenFilter:
         return found
 
     def _is_hidden(self, line: str) -> bool:
-        margin = _MARGIN.match(line) if "diff -" in line or "commit " in line else None
-        if margin and (commit := printed_diff.COMMIT.match(line, margin.end())):
-            self._files.consult(f"{commit[1]}^")
-        elif margin and printed_diff.TITLE.match(line, margin.end()):
+        margin = _MARGIN.match(line) if "diff -" in line else None
+        if margin and printed_diff.TITLE.match(line, margin.end()):
             paths = printed_diff.title_paths(line[margin.end() :])
+            if self._commit:
+                self._files.note_change(self._commit, paths)
             is_ignored = IGNORED in map(self._files.reason, paths)
             hidden_diff = _HiddenDiff(margin.end(), by_words="word" in self._line, hides_header=is_ignored)
             self._diff = hidden_diff if self._withholds(*paths) else None
@@ -173,6 +180,8 @@ class HiddenFilter:
         if self._diff and self._diff.holds(line):
             return self._diff.hides_line
         self._diff = None
+        if self._kind != "search" and (commit := _COMMIT.match(line)):
+            self._commit = commit[1]
         return self._kind in ("search", "diff") and self._names_hidden_file(line)
 
     def _names_hidden_file(self, line: str) -> bool:
@@ -185,6 +194,8 @@ class HiddenFilter:
             return False
         if mention := _MENTION.match(line):
             paths = _mentioned_paths(mention[mention.lastgroup or 0])
+            if self._commit:
+                self._files.note_change(self._commit, paths)
             return self._withholds(*paths, only_names=not mention["json"])
         if line[:1] in " \t-":  # A commit's message, or a line of a diff that is shown.
             return False

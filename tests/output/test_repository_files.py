@@ -109,9 +109,23 @@ def test_a_hidden_file_is_no_log_to_compress(credentials):
 def test_a_file_stays_hidden_in_history_after_its_rule_has_gone_with_it(private):
     private.git("rm", "-rqf", "src")
     private.git("commit", "-qm", "Remove")
-    for command in ("git show", "git diff HEAD~1..HEAD", "git show HEAD~1:src/prices.csv"):
+    for command in (
+        *("git show", "git diff HEAD~1..HEAD", "git show HEAD~1:src/prices.csv", "git show --oneline -- '*.csv'"),
+        *("git show --format=", "git log -p --oneline --reverse", "git format-patch -1 --stdout"),
+    ):
         output = run_command(command, cwd=private.root, max_tokens=9000).output
         assert "classified" not in Path(output.log).read_text() and "hidden by" in output.text, command
+
+
+def test_a_moved_file_stays_hidden_far_back_in_a_log(private, monkeypatch):
+    monkeypatch.setattr("agentpack_git.output.hidden_files._MOST_COMMITS", 1)
+    private.git("checkout", ".")
+    private.git("mv", "src/prices.csv", "open.csv")
+    private.commit("Move", {"src/.agentignore": None, "gone.txt": "soon"})
+    private.commit("Later", {"gone.txt": None})
+    for command in ("git log -p", "git log -p --format=%s"):
+        output = run_command(command, cwd=private.root, max_tokens=9000).output
+        assert "classified" not in Path(output.log).read_text() and "public" in output.text, command
 
 
 def test_a_piped_diff_is_filtered_and_a_failure_after_it_or_about_it_stays(private):
