@@ -1,7 +1,7 @@
-"""What happened to a file between two trees or in a commit, and following files through their renames."""
+"""What happened to a file between two trees or in a commit."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from agentpack_git.git.repo import Repo, id_lines
@@ -79,30 +79,6 @@ def parse(output: bytes, *, links: bool = False) -> list[tuple[str, list[Change]
         elif old_mode in modes:
             groups[-1][1].append(Change(path, old_path, old, "", "deleted"))
     return groups
-
-
-Rename = tuple[str, str]
-"""The old path and the new path."""
-
-
-class Trail:
-    """Where files went. It is told of renames as history is read: from the newest commit back."""
-
-    def __init__(self) -> None:
-        self._latest: dict[str, str] = {}
-
-    def step_back(self, renames: Sequence[Rename]) -> None:
-        """Go past one commit, which made these renames."""
-        # All at once, since two files may have swapped names.
-        self._latest |= {old: self.latest(new) for old, new in renames}
-
-    def latest(self, path: str) -> str:
-        """The newest name of the file that was called `path` at the point that has been reached."""
-        return self._latest.get(path, path)
-
-
-def renames_among(found: Iterable[Change]) -> list[Rename]:
-    return [(change.old_path, change.path) for change in found if change.renamed]
 
 
 def guess_renames(found: list[Change]) -> list[Change]:

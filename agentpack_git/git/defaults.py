@@ -6,10 +6,9 @@ Settings that say what the repository *is* (filters, line ends, ignore rules, re
 import os
 
 # Each colour has its own switch, which beats `color.ui`.
-_COLOURS = ("ui", "advice", "branch", "diff", "grep", "push", "remote", "status", "transport")
+_COLOURS = ("ui", "advice", "diff", "push", "remote", "status", "transport")
 _SETTINGS = (
     *(f"color.{name}=never" for name in _COLOURS),
-    "column.ui=never",
     "core.abbrev=auto",
     "core.quotePath=false",
     "diff.algorithm=myers",
@@ -26,21 +25,13 @@ _SETTINGS = (
     "diff.srcPrefix=a/",
     "diff.submodule=short",
     "diff.suppressBlankEmpty=false",
-    "format.pretty=medium",
-    "grep.column=false",
-    "grep.fullName=true",
-    "grep.lineNumber=false",
-    "grep.patternType=basic",
     "i18n.logOutputEncoding=UTF-8",
-    "log.abbrevCommit=false",
-    "log.date=default",
     "log.decorate=false",
     "log.follow=false",
     "log.mailmap=true",
     "log.showRoot=true",
     "log.showSignature=false",
     "status.relativePaths=false",
-    "status.showStash=false",
     "status.showUntrackedFiles=normal",
     "submodule.recurse=false",
 )
@@ -51,7 +42,6 @@ _FLAGS = {
     "blame": ("--no-textconv", "--no-ignore-revs-file"),
     "diff": _NO_DRIVERS,
     "log": (*_NO_DRIVERS, "--no-notes"),
-    "show": (*_NO_DRIVERS, "--no-notes"),
 }
 """Flags that turn off the settings which `-c` cannot."""
 

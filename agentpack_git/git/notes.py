@@ -10,15 +10,11 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from subprocess import CompletedProcess
-from typing import TYPE_CHECKING
 
 from agentpack_git.errors import GitError
 from agentpack_git.git import trees
 from agentpack_git.git.objects import database
 from agentpack_git.git.repo import Repo, complaint
-
-if TYPE_CHECKING:
-    import pygit2
 
 Lines = Mapping[str, Sequence[bytes]]
 """The lines of notes, by the commit that they annotate."""
@@ -139,53 +135,34 @@ def commit_on(repo: Repo, tip: str | None, lines: Lines) -> str | None:
 
     objects = database(repo)
     try:
-        root = objects[tip].peel(pygit2.Tree) if tip else None
+        index, grown = pygit2.Index(), False  # It lives in memory, and only serves to build the trees.
+        if root := objects[tip].peel(pygit2.Tree) if tip else None:
+            index.read_tree(root)
         # `git notes` flattens a small tree, and each write to a flat one costs its whole size.
         flat = [entry.name for entry in root or () if entry.name and is_commit_id(entry.name)]
-        edits: dict[str, pygit2.Oid | None] = {}
-        grown = False
         for commit in {*lines, *flat}:
             held = b""
-            for path in _paths(commit):
-                if root is not None and path in root:
-                    held += root[path].read_raw().removesuffix(b"\n") + b"\n"
-                    edits[path] = None
+            for path in filter(index.__contains__, _paths(commit)):
+                held += objects[index[path].id].read_raw().removesuffix(b"\n") + b"\n"
+                index.remove(path)
             fresh = _beyond(held.split(b"\n"), lines.get(commit, ()))
             grown = grown or bool(fresh)
             if held or fresh:
-                edits[_paths(commit)[1]] = objects.create_blob(held + b"".join(line + b"\n" for line in fresh))
+                blob = objects.create_blob(held + b"".join(line + b"\n" for line in fresh))
+                index.add(pygit2.IndexEntry(_paths(commit)[1], blob, pygit2.enums.FileMode.BLOB))
         if not grown:
             return tip
         who = pygit2.Signature(*_identity(repo))
-        tree = _edited(objects, root, edits)
-        return str(objects.create_commit(None, who, who, "Add records\n", tree, [tip] if tip else []))
+        return str(
+            objects.create_commit(None, who, who, "Add records\n", index.write_tree(objects), [tip] if tip else [])
+        )
     except (pygit2.GitError, OSError, KeyError, ValueError) as error:
         raise GitError(f"cannot write notes: {error}", "check the git directory's permissions and space") from error
 
 
 def _paths(commit: str) -> list[str]:
+    """Where a commit's note may stand: at the top, or one, two or three folders deep. We write it one deep."""
     return ["".join(f"{commit[i : i + 2]}/" for i in range(0, cut, 2)) + commit[cut:] for cut in (0, 2, 4, 6)]
-
-
-def _edited(
-    objects: "pygit2.Repository", tree: "pygit2.Tree | None", edits: "Mapping[str, pygit2.Oid | None]"
-) -> "pygit2.Oid":
-    import pygit2
-
-    builder = objects.TreeBuilder() if tree is None else objects.TreeBuilder(tree)
-    folders: dict[str, dict[str, pygit2.Oid | None]] = {}
-    for path, blob in edits.items():
-        name, _, rest = path.partition("/")
-        if rest:
-            folders.setdefault(name, {})[rest] = blob
-        elif blob is None:
-            builder.remove(name)
-        else:
-            builder.insert(name, blob, pygit2.enums.FileMode.BLOB)
-    for name, inner in folders.items():
-        below = tree[name].peel(pygit2.Tree) if tree is not None and name in tree else None
-        builder.insert(name, _edited(objects, below, inner), pygit2.enums.FileMode.TREE)
-    return builder.write()
 
 
 def author_name(repo: Repo) -> str:

@@ -7,17 +7,17 @@ it, so we do as `git fetch` does: put the objects into a kept packfile, write th
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from agentpack_git import files
 from agentpack_git.errors import GitError
 from agentpack_git.git.repo import Repo, id_lines
 from agentpack_git.store import places
 
-_OURS = b"git agentpack\n"
+_OURS = "git agentpack"
+"""What our `.keep` files say."""
 _ABANDONED = 3600
 """Seconds after which a `.keep` file of ours must have been left by a kill."""
 _MOST_PACKFILES = 8
@@ -47,37 +47,16 @@ def kept(repo: Repo, new: Iterable[str], held: Iterable[str]) -> Iterator[None]:
 
 def _place_kept(repo: Repo, revisions: bytes) -> str | None:
     """The id of a new packfile, which had its `.keep` before Git could see it. None if no object is new."""
-    try:
-        # With this prefix, `git gc` clears away what a kill leaves behind.
-        with TemporaryDirectory(prefix="tmp_agentpack-", dir=repo.objects_dir, ignore_cleanup_errors=True) as aside:
-            flags = ("--revs", "--non-empty", "--window=0", "--missing=allow-promisor")
-            if not (name := _write(repo, Path(aside), flags, revisions)):
-                return None
-            _path(repo, name, "keep").write_bytes(_OURS)
-            try:
-                for ending in ("pack", "idx"):  # Git finds a packfile by its index.
-                    Path(aside, f"pack-{name}.{ending}").replace(_path(repo, name, ending))
-            except OSError:
-                if not _path(repo, name, "idx").exists():
-                    _delete(repo, name)
-                _path(repo, name, "keep").unlink()
-                raise
-            return name
-    except OSError as error:
-        raise GitError(
-            f"cannot store objects: {error.strerror}", "check the git directory's permissions and space"
-        ) from error
-
-
-def _write(repo: Repo, folder: Path, flags: Sequence[str], wanted: bytes) -> str:
-    done = repo.run("-c", "pack.packSizeLimit=0", "pack-objects", "--quiet", *flags, f"{folder}/pack", stdin=wanted)
-    return done.decode().strip()
+    flags = ("--quiet", "--stdout", "--revs", "--non-empty", "--window=0", "--missing=allow-promisor")
+    if not (packfile := repo.run("pack-objects", *flags, stdin=revisions)):
+        return None
+    return repo.run("index-pack", "--stdin", f"--keep={_OURS}", stdin=packfile).split()[-1].decode()
 
 
 def _release_abandoned(repo: Repo) -> None:
     """Delete the `.keep` files that a kill left behind, or Git would never drop those objects."""
     for keep in (repo.objects_dir / "pack").glob("*.keep"):
-        if time.time() - keep.stat().st_mtime > _ABANDONED and keep.read_bytes() == _OURS:
+        if time.time() - keep.stat().st_mtime > _ABANDONED and keep.read_bytes().strip() == _OURS.encode():
             keep.unlink()
 
 
@@ -104,7 +83,8 @@ def _join(repo: Repo, names: list[str]) -> str:
     listed = b"".join(repo.run("show-index", stdin=_path(repo, name, "idx").read_bytes()) for name in names)
     # Each line is "<offset> <id> (<checksum>)".
     oids = id_lines(line.split()[1] for line in listed.decode().splitlines())
-    joined = _write(repo, repo.objects_dir / "pack", (), oids)
+    command = ("-c", "pack.packSizeLimit=0", "pack-objects", "--quiet", f"{repo.objects_dir}/pack/pack")
+    joined = repo.run(*command, stdin=oids).decode().strip()
     for name in names:
         if name != joined:
             _delete(repo, name)

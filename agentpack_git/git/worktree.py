@@ -1,6 +1,7 @@
 """What the work tree and the index hold. No object is written, and nothing is staged."""
 
 import os
+import re
 import stat
 import threading
 import time
@@ -75,34 +76,16 @@ def status(repo: Repo) -> Status:
     return Status(head, branch, tuple(changes.values()), nested)
 
 
-def checkouts(repo: Repo) -> dict[str, str]:
-    """The root of each work tree, with its branch or ""."""
-    found: dict[str, str] = {}
-    root = ""
-    for line in os.fsdecode(repo.run("worktree", "list", "--porcelain")).split("\n"):
-        if line.startswith("worktree "):
-            found[root := line.removeprefix("worktree ")] = ""
-        elif line.startswith("branch refs/heads/"):
-            found[root] = line.removeprefix("branch refs/heads/")
-    return found
-
-
 def work_trees(repo: Repo) -> list[Repo]:
     """This work tree, and the others of its repository that are still where Git last saw them."""
     trees = {repo.root: repo}
-    for root in checkouts(repo):
+    for root in re.findall(r"(?m)^worktree (.*)", os.fsdecode(repo.run("worktree", "list", "--porcelain"))):
         with suppress(RepositoryError):
             tree = discover(root)
             # Another repository may have taken the place of one that was deleted.
             if tree.common_dir == repo.common_dir:
                 trees.setdefault(tree.root, tree)
     return list(trees.values())
-
-
-def checked_out_commits(repo: Repo) -> list[str]:
-    """The HEAD of each work tree that has one."""
-    lines = os.fsdecode(repo.run("worktree", "list", "--porcelain")).split("\n")
-    return [line.removeprefix("HEAD ") for line in lines if line.startswith("HEAD ") and line != f"HEAD {_NO_BLOB}"]
 
 
 class Entries(NamedTuple):

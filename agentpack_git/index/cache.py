@@ -77,10 +77,10 @@ class Cache:
             old = "SELECT rowid FROM memos WHERE topic = ? ORDER BY made DESC LIMIT -1 OFFSET ?"
             self.db.execute(f"DELETE FROM memos WHERE rowid IN ({old})", (topic, keep))
 
-    def memo(self, topic: str, key: str, make: Callable[[], Any]) -> Any:
-        """The value under `key`, which is made and stored if there is none. It suits what describes a whole tree."""
+    def memo(self, topic: str, key: str, make: Callable[[], Any], keep: int = KEPT_TREES) -> Any:
+        """The value under `key`, which is made and stored if there is none."""
         if (value := self.recall(topic, [key]).get(key)) is None:
-            self.remember(topic, {key: (value := make())}, keep=KEPT_TREES)
+            self.remember(topic, {key: (value := make())}, keep)
         return value
 
     def keys(self, topic: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cache as memoize
 from functools import cached_property
 from itertools import compress, count, repeat
@@ -21,23 +20,8 @@ FOLDER_WORD, FILE_WORD, FILE_NAME = "/", ".", ":"
 _INDEX_NAMES = ("__init__", "index", "mod", "lib", "main")
 
 
-@dataclass(frozen=True)
-class _Layout:
-    """All that follows from the paths alone, without reading a file."""
-
-    paths: list[str]
-    kinds: list[str]
-    path_terms: dict[str, list[int]]
-    doubts: dict[int, str]
-
-    @cached_property
-    def numbers(self) -> dict[str, int]:
-        return dict(zip(self.paths, count()))
-
-    @cached_property
-    def name_words(self) -> list[str]:
-        return [term[1:] for term in self.path_terms if term[0] == FILE_WORD and len(term) > 4]
-
+_Layout = tuple[list[str], dict[str, list[int]], dict[int, str]]
+"""What follows from the paths alone: each file's role, the files that have each term, and the files in doubt."""
 
 _latest: dict[str, _Layout] = {}
 """The latest layout, for a process that packs again and again."""
@@ -50,10 +34,12 @@ class Catalog:
         self.paths = sorted(corpus.blobs)
         self.key = blob_id(os.fsencode("\0".join(self.paths)))
         """A key for the cache, which changes only when the list of paths does."""
-        self._layout = _layout_of(cache, self.key, self.paths)
-        self.kinds = list(self._layout.kinds)
-        self.path_terms = self._layout.path_terms
-        self.doubts = dict(self._layout.doubts)
+        if (layout := _latest.get(self.key)) is None:
+            _latest.clear()
+            layout = _latest[self.key] = cache.memo("layout", self.key, lambda: _read_paths(self.paths))
+        roles, self.path_terms, doubts = layout
+        self.kinds = list(roles)
+        self.doubts = dict(doubts)
         """For each file that may be generated, vendored or minified, which of those it may be."""
 
         blobs = list(map(corpus.keys.__getitem__, self.paths))
@@ -82,14 +68,14 @@ class Catalog:
         lacking = compress(count(), map(eq, known.numbers, repeat(postings.UNINDEXED)))
         return [file for file in lacking if self.kinds[file] not in kinds.LAST]
 
-    @property
+    @cached_property
     def numbers(self) -> dict[str, int]:
-        return self._layout.numbers
+        return dict(zip(self.paths, count()))
 
-    @property
+    @cached_property
     def name_words(self) -> list[str]:
         """The words of four letters or more in the names of files."""
-        return self._layout.name_words
+        return [term[1:] for term in self.path_terms if term[0] == FILE_WORD and len(term) > 4]
 
     def lookup(self, wanted: Iterable[str]) -> dict[str, Sequence[int]]:
         """Each term's entries in the index, for `holders` and `counts`. They cover other versions of the files too."""
@@ -132,15 +118,7 @@ def module_name(path: str) -> str:
     return folders[-1] if folders and name in _INDEX_NAMES else name
 
 
-def _layout_of(cache: Cache, key: str, paths: list[str]) -> _Layout:
-    if (layout := _latest.get(key)) is None:
-        packed = cache.memo("layout", key, lambda: _read_paths(paths))
-        _latest.clear()
-        _latest[key] = layout = _Layout(paths, *packed)
-    return layout
-
-
-def _read_paths(paths: list[str]) -> tuple[list[str], dict[str, list[int]], dict[int, str]]:
+def _read_paths(paths: list[str]) -> _Layout:
     @memoize
     def folder_terms(folder: str) -> set[str]:
         return {FOLDER_WORD + term for term in terms(folder)}

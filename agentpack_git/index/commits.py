@@ -1,11 +1,11 @@
 """Recent history as the ranking reads it: what each commit said, and which of today's paths it changed."""
 
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
-from agentpack_git.git import changes, commits, history
+from agentpack_git.git import commits, history
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.terms import terms
@@ -21,28 +21,26 @@ _BATCH = 1000
 """How many commits one git command reads, between two reports of progress."""
 _Row = tuple[str, tuple[str, ...], tuple[tuple[str, str], ...]]
 """One commit: the terms of its subject, the paths that it edited, and the files that it moved."""
-_Digest = tuple[list[str], list[str], dict[str, int], bytes]
-"""The first three arguments of a `History`, and a byte for each commit that was read: 1 if it was kept."""
+_Digest = list[tuple[str, str]]
+"""For each commit, newest first: the terms of its subject, and today's names of its edited files, joined by NULs."""
 _Ages = tuple[dict[str, bytes], dict[str, bytes]]
-"""The ages of the commits that say each term, and of those that changed each path."""
+"""The ages of the commits that say each term, and of those that changed each path. Each age takes two bytes."""
 
 
 class History:
     """The recent commits. Each goes by its age, and the newest has the age 0."""
 
-    def __init__(self, subjects: list[str], paths: list[str], changes: dict[str, int], ages: _Ages) -> None:
-        # Joined text and packed numbers load from the cache at once.
-        self._subjects = subjects
-        self._paths = paths
+    def __init__(self, digest: _Digest, ages: _Ages) -> None:
+        self._commits = _with_edits(digest)
         self._by_term, self._by_path = ages
-        self.changes = changes
+        self.changes = {path: len(packed) // 2 for path, packed in self._by_path.items()}
         """How many commits changed each path."""
 
     def __len__(self) -> int:
-        return len(self._paths)
+        return len(self._commits)
 
     def paths(self, age: int) -> list[str]:
-        return self._paths[age][1:-1].split("\0")
+        return self._commits[age][1].split("\0")
 
     def touching(self, path: str) -> list[int]:
         return list(array("H", self._by_path.get(path, b"")))
@@ -53,29 +51,25 @@ class History:
         for term in wanted:
             for age in array("H", self._by_term.get(term, b"")):
                 said[age].add(term)
-        return [(age, said[age], self._subjects[age].count(" ") + 1) for age in sorted(said)]
-
-
-_latest: dict[tuple[Repo, str, str], History] = {}
-"""The latest history, for a process that packs again and again."""
+        return [(age, said[age], self._commits[age][0].count(" ") + 1) for age in sorted(said)]
 
 
 def load(cache: Cache, repo: Repo, head: str | None, progress: Progress) -> History:
     if head is None:
-        return History([], [], {}, ({}, {}))
-    topic = f"commits by age {short_id(history.depth_mark(repo))}"
-    if known := _latest.get(key := (repo, topic, head)):
-        return known
-    digest, ages = cache.recall(topic, [head]).get(head, (None, None))
-    if digest is None:
+        return History([], ({}, {}))
+    topic = f"digests of commits {short_id(history.depth_mark(repo))}"
+
+    def read() -> tuple[_Digest, _Ages]:
         digest = _extended(cache, repo, head, topic, progress)
         digest = digest or _digest(_rows(cache, repo, history.recent(repo, head, DEPTH), progress))
-        subjects, paths = digest[:2]
-        ages = _inverted(map(str.split, subjects)), _inverted(joined[1:-1].split("\0") for joined in paths)
-        cache.remember(topic, {head: (digest, ages)}, keep=8)
-    _latest.clear()
-    _latest[key] = known = History(digest[0], digest[1], digest[2], ages)
-    return known
+        kept = _with_edits(digest)
+        return digest, (_inverted(said.split() for said, _ in kept), _inverted(paths.split("\0") for _, paths in kept))
+
+    return History(*cache.memo(topic, head, read))
+
+
+def _with_edits(digest: _Digest) -> _Digest:
+    return [commit for commit in digest if commit[1]]
 
 
 def _inverted(rows: Iterable[list[str]]) -> dict[str, bytes]:
@@ -91,18 +85,10 @@ def _extended(cache: Cache, repo: Repo, head: str, topic: str, progress: Progres
     known = set(cache.keys(topic))
     line = history.straight_line(repo, head, 100) if known else []
     base = next((commit for commit in line if commit in known), None)
-    if base is None or (old := cache.recall(topic, [base]).get(base, (None, None))[0]) is None:
+    if base is None or (old := cache.recall(topic, [base]).get(base)) is None:
         return None
     rows = _rows(cache, repo, line[: line.index(base)], progress)
-    if any(moves for _, _, moves in rows):
-        return None
-    new = _digest(rows)
-    subjects, paths, changes, useful = new[0] + old[0], new[1] + old[1], Counter(old[2]), new[3] + old[3]
-    changes.update(new[2])
-    for _ in range(sum(useful[DEPTH:])):
-        subjects.pop()
-        changes.subtract(paths.pop()[1:-1].split("\0"))
-    return subjects, paths, dict(+changes), useful[:DEPTH]
+    return None if any(moves for _, _, moves in rows) else [*_digest(rows), *old[0]][:DEPTH]
 
 
 def _rows(cache: Cache, repo: Repo, oids: list[str], progress: Progress) -> list[_Row]:
@@ -115,7 +101,7 @@ def _rows(cache: Cache, repo: Repo, oids: list[str], progress: Progress) -> list
             commit.oid: (
                 " ".join(dict.fromkeys(terms(commit.message.partition("\n\n")[0][:300]))),
                 commit.edited if len(commit.edited) <= SWEEP else (),
-                tuple(changes.renames_among(commit.changes)),
+                tuple((change.old_path, change.path) for change in commit.changes if change.renamed),
             )
             for commit in skimmed
         }
@@ -128,14 +114,9 @@ def _rows(cache: Cache, repo: Repo, oids: list[str], progress: Progress) -> list
 
 
 def _digest(rows: list[_Row]) -> _Digest:
-    subjects, joined, changed = [], [], []
-    trail = changes.Trail()
+    digest, today = [], dict[str, str]()
     for subject, paths, moves in rows:
-        if paths:
-            current = [trail.latest(path) for path in paths]
-            subjects.append(subject)
-            joined.append("\0".join(("", *current, "")))
-            changed += current
-        if moves:
-            trail.step_back(moves)
-    return subjects, joined, dict(Counter(changed)), bytes(bool(paths) for _, paths, _ in rows)
+        digest.append((subject, "\0".join(today.get(path, path) for path in paths)))
+        # A commit's moves are applied all at once, since two files may have swapped names.
+        today |= {old: today.get(new, new) for old, new in moves}
+    return digest

@@ -40,7 +40,7 @@ _FLUSH_BYTES = 12 << 20
 _SPARE_DOCUMENTS = 20_000
 """The index is pruned once it has this many documents beyond four for each file, so that other branches stay in it."""
 _MOST_NEW = 500
-"""With more new blobs than this, the earlier list of documents is renewed and not only brought up to date."""
+"""With more new blobs than this, a list of documents is kept as the one that later lists start from."""
 _ROWS = "SELECT blob, id, length, kind FROM documents"
 
 _Row = tuple[str, int, int, str]
@@ -62,16 +62,8 @@ class Documents(NamedTuple):
 def documents(cache: Cache, blobs: Sequence[str]) -> Documents:
     """The answer is kept, since looking up 50,000 blobs takes a fifth of a second."""
 
-    def find() -> _Packed:
-        # A blob keeps its row until it is pruned. So after an edit, an earlier answer holds for nearly all of them.
-        era = str(_counter(cache, "prunings"))
-        earlier = cache.recall("earlier documents", [era]).get(era)
-        if not (found := earlier and _updated(cache, blobs, earlier[0].split(","), _unpacked(earlier[1]))):
-            found = _look_up(cache, blobs)
-            cache.remember("earlier documents", {era: (",".join(blobs), found)}, keep=1)
-        return found
-
-    return _unpacked(cache.memo("documents", f"{_counter(cache, 'changes')} {blob_id(','.join(blobs).encode())}", find))
+    key = f"{_counter(cache, 'changes')} {blob_id(','.join(blobs).encode())}"
+    return _unpacked(cache.memo("documents", key, lambda: _look_up(cache, blobs)))
 
 
 def unindexed(cache: Cache, corpus: Corpus) -> list[str]:
@@ -149,7 +141,7 @@ def shrink(repo: Repo) -> None:
         return
     live = set(of_work_tree(repo).keys.values())
     # The cache is shared, and each work tree is mostly its HEAD.
-    for head in worktree.checked_out_commits(repo):
+    for head in filter(None, (tree.head() for tree in worktree.work_trees(repo))):
         live.update(trees.files(repo, head).values())
 
     def compact(cache: Cache) -> None:
@@ -215,27 +207,24 @@ def _unpacked(packed: _Packed) -> Documents:
 
 
 def _look_up(cache: Cache, blobs: Sequence[str]) -> _Packed:
-    known = _known(cache.db.execute(_ROWS))
-    rows = [known.get(blob, (UNINDEXED, 0, "")) for blob in blobs]
-    special = {position: kind for position, (_, _, kind) in enumerate(rows) if kind}
-    return array("i", [row[0] for row in rows]).tobytes(), array("I", [row[1] for row in rows]).tobytes(), special
-
-
-def _updated(cache: Cache, blobs: Sequence[str], earlier_blobs: list[str], earlier: Documents) -> _Packed | None:
-    """None if so much is new that the earlier answer is of little help."""
-    places = list(map(dict(zip(earlier_blobs, count())).get, blobs, repeat(-1)))
+    """A blob keeps its row until it is pruned. So after an edit, only those that an earlier answer lacks are read."""
+    era = str(_counter(cache, "prunings"))
+    earlier_blobs, packed = cache.recall("earlier documents", [era]).get(era, ("", (b"", b"", {})))
+    earlier = _unpacked(packed)
+    places = list(map(dict(zip(earlier_blobs.split(","), count())).get, blobs, repeat(-1)))
     numbers = list(map([*earlier.numbers, UNINDEXED].__getitem__, places))
     lengths = list(map([*earlier.lengths, 0].__getitem__, places))
     special = {position: earlier.kinds[place] for position, place in enumerate(places) if place in earlier.kinds}
     lacking = [position for position, number in enumerate(numbers) if number == UNINDEXED]
     known = _known(cache.select_in(f"{_ROWS} WHERE blob IN", [blobs[position] for position in lacking]))
-    if len(known) > _MOST_NEW:
-        return None
     for position in lacking:
         numbers[position], lengths[position], kind = known.get(blobs[position], (UNINDEXED, 0, ""))
         if kind:
             special[position] = kind
-    return array("i", numbers).tobytes(), array("I", lengths).tobytes(), special
+    found = array("i", numbers).tobytes(), array("I", lengths).tobytes(), special
+    if len(known) > _MOST_NEW:
+        cache.remember("earlier documents", {era: (",".join(blobs), found)}, keep=1)
+    return found
 
 
 def _known(rows: Iterable[Any]) -> dict[str, tuple[int, int, str]]:

@@ -112,16 +112,16 @@ class LessonReader:
         blob, today = noted.line.blobs.get(path), self.corpus.blobs.get(path)
         if head is None or blob is None or blob == today:
             return False
-        key = short_id(blob, today, path, *noted.commits, length=20)
-        if known := with_cache(repo, lambda cache: cache.recall(_CACHED_ARRIVALS, [key])):
-            return bool(known[key])
-        if ours := commits.reachable(repo, noted.commits, head):
-            never = all(trees.blobs_at(repo, commit, [path]).get(path) == today for commit in ours)
-        else:  # A squash merge or a cherry-pick brings the file without its commit.
+
+        def search() -> bool:
+            if ours := commits.reachable(repo, noted.commits, head):
+                return all(trees.blobs_at(repo, commit, [path]).get(path) == today for commit in ours)
+            # A squash merge or a cherry-pick brings the file without its commit.
             versions = commits.of_file(repo, head, noted.commits[0], path, _MOST_VERSIONS)
-            never = all(change.new != blob for commit in versions for change in commit.changes)
-        with_cache(repo, lambda cache: cache.remember(_CACHED_ARRIVALS, {key: never}, keep=_MOST_ARRIVALS))
-        return never
+            return all(change.new != blob for commit in versions for change in commit.changes)
+
+        key = short_id(blob, today, path, *noted.commits, length=20)
+        return bool(with_cache(repo, lambda cache: cache.memo(_CACHED_ARRIVALS, key, search, _MOST_ARRIVALS)))
 
     def _followed(self, history: LessonHistory) -> dict[Citation, Citation | None]:
         """Each citation as it was noted, with what it has become. A repeat of a fact adds to its citations."""
@@ -210,12 +210,11 @@ def _undone(corpus: Corpus, lines: Sequence[NotedLine]) -> list[NotedLine]:
         return []
     reverts = _reverts_since(corpus, corpus.head, min(line.time for line, _ in lines) - _CLOCK_SKEW)
 
-    def is_reverted(noted: NotedLine) -> bool:
-        return any(revert.undoes(noted.commits, noted.line.subject, noted.line.time) for revert in reverts)
-
-    # A fix stays when its files are put back by hand: the failure is then back too, and the fix is worth knowing.
-    misses = [noted for noted in lines if noted.line.kind == MISS]
-    return [*filter(is_reverted, lines), *_put_back(corpus, corpus.head, misses)]
+    return [
+        noted
+        for noted in lines
+        if any(revert.undoes(noted.commits, noted.line.subject, noted.line.time) for revert in reverts)
+    ]
 
 
 def _reverts_since(corpus: Corpus, head: str, since: float) -> list[Revert]:
@@ -230,22 +229,3 @@ def _reverts_since(corpus: Corpus, head: str, since: float) -> list[Revert]:
         lambda cache: cache.remember(_CACHED_REVERTS, {key: (since, list(map(astuple, reverts)))}, keep=_CACHED_HEADS),
     )
     return reverts
-
-
-def _put_back(corpus: Corpus, head: str, lines: Sequence[NotedLine]) -> list[NotedLine]:
-    """The lines whose file is again as their commit found it, whatever the message that undid it says."""
-    lines = [noted for noted in lines if not noted.line.blobs.items() <= corpus.blobs.items()]
-    oids = commits.present(corpus.repo, {oid for noted in lines for oid in noted.commits})
-    restored = {
-        (commit.oid, change.path)
-        for commit in (commits.skim(corpus.repo, oids) if oids else ())
-        for change in commit.changes
-        if change.old and corpus.blobs.get(change.path) == change.old
-    }
-    # On a branch that has not got the commit, the file is as before too.
-    ours = commits.reachable(corpus.repo, {oid for oid, _ in restored}, head)
-    return [
-        noted
-        for noted in lines
-        if any((oid, path) in restored for oid in ours.intersection(noted.commits) for path in noted.line.paths)
-    ]

@@ -3,7 +3,6 @@
 import os
 import re
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -157,34 +156,26 @@ class RawLog:
         """Bytes missing from the middle."""
         self._file: IO[bytes] | None = None
         self._limit, self._room = limit, limit // 2
-        self._tail: deque[bytes] = deque()
-        self._tail_size = self._dropped_lines = 0
+        self._tail = bytearray()
+        self._dropped_lines = 0
         with suppress(StateError, OSError):
             self._create(state)
 
     def write(self, data: bytes) -> None:
-        if self._room:
-            head, data = data[: self._room], data[self._room :]
-            self._room -= len(head)
-            self._put(head)
-        if data and self._file:
-            self._tail.append(data)
-            self._tail_size += len(data)
-            while self._tail_size > self._limit // 4:
-                oldest = self._tail.popleft()
-                if kept := max(self._limit // 4 - (self._tail_size - len(oldest)), 0):
-                    self._tail.appendleft(oldest[-kept:])
-                    oldest = oldest[:-kept]
-                self._tail_size -= len(oldest)
-                self.dropped += len(oldest)
-                self._dropped_lines += oldest.count(b"\n")
+        head = data[: self._room]
+        self._room -= len(head)
+        self._put(head)
+        self._tail += data[len(head) :]
+        if self._file and (excess := len(self._tail) - self._limit // 4) > 0:
+            self.dropped += excess
+            self._dropped_lines += self._tail.count(b"\n", 0, excess)
+        del self._tail[: -(self._limit // 4)]
 
     def close(self) -> None:
         if self.dropped:
             self._put(b" [git agentpack: %d bytes in %d lines were not kept] " % (self.dropped, self._dropped_lines))
             self._put(b"\n" * min(self._dropped_lines, self._limit // 5))
-        while self._tail:
-            self._put(self._tail.popleft())
+        self._put(bytes(self._tail))
         if self._file and self.path:
             self._file.close()
             self._file = None

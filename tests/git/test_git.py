@@ -8,6 +8,9 @@ from agentpack_git import files
 from agentpack_git.git import changes, commits, history, objects, trees, worktree
 from agentpack_git.git.changes import Change
 from agentpack_git.git.repo import discover
+from agentpack_git.index import commits as recent_commits
+from agentpack_git.index.cache import with_cache
+from agentpack_git.progress import silent
 
 BODY = "".join(f"line {number}\n" for number in range(30))
 ODD = 'caf\u00e9 "x"\t:y.py'
@@ -68,7 +71,7 @@ def story(repo):
 
 def everything(repo):
     head, start = history.recent(repo, "HEAD", 2)
-    porcelain = ("log -p", "show", "diff", "grep o.e", "blame HEAD -- c.py", "branch", "status -s", "config core.bare")
+    porcelain = ("log -p --format=%B", "diff", "blame HEAD -- c.py", "config core.bare")
     return [
         commits.details(repo, [head, start]),
         commits.skim(repo, [head, start]),
@@ -112,17 +115,17 @@ def test_a_commit_has_its_message_and_its_changes_to_regular_files(story):
     assert "link" in [change.path for change in changes.between(story, start, head, links=True)]
 
 
-def test_a_trail_follows_a_file_and_not_its_name(repo):
+def test_history_follows_a_file_and_not_its_name(repo):
     repo.commit("Start", {"a.py": "first\n", "x/b.py": "second\n"})
     repo.commit("Move", {"a.py": None, "c.py": "first\n", "x/b.py": None, "y/b.py": "edited\n"})
     repo.commit("Reuse the name", {"a.py": "third\n"})
     repo.commit("Move again", {"c.py": None, "d.py": "first\n", "a.py": None, "e.py": "third\n"})
-    found, trail, names = discover(repo.root), changes.Trail(), []
-    for commit in commits.skim(found, history.recent(found, "HEAD", 3)):
-        trail.step_back(changes.renames_among(commit.changes))
-        names.append(trail.latest("a.py"))
-    assert names == ["e.py", "e.py", "d.py"]
-    assert trail.latest("x/b.py") == "y/b.py"
+    found = discover(repo.root)
+    past = with_cache(found, lambda cache: recent_commits.load(cache, found, found.head(), silent))
+    repo.commit("Edit", {"d.py": "first, edited\n"})
+    later = with_cache(found, lambda cache: recent_commits.load(cache, found, found.head(), silent))
+    assert [past.paths(age) for age in range(len(past))] == [["e.py"]]
+    assert later.changes == {"d.py": 1, "e.py": 1} and later.touching("e.py") == [1]
 
 
 def test_a_content_id_is_the_blob_id_of_what_is_on_disk(repo, story):

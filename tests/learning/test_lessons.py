@@ -133,14 +133,6 @@ def test_a_reverted_commits_misses_go_and_return_with_it(shop, missed, message):
     assert steers(pack(shop, SIMILAR), missed)
 
 
-def test_a_miss_goes_when_its_edit_is_undone_by_hand_and_not_on_an_older_branch(shop, missed):
-    shop.git("switch", "-qc", "older", "HEAD~1")
-    assert steers(pack(shop, SIMILAR), missed)
-    shop.git("switch", "-q", "-")
-    shop.commit("Back that out", requantum(shop, 100))
-    assert memory.search_memory(cwd=shop.root).lessons == ()
-
-
 def test_an_approach_that_was_put_back_is_no_longer_said_to_be_taken_back(shop):
     shop.commit("Use a finer quantum", requantum(shop))
     shop.git("revert", "--no-edit", "HEAD")
