@@ -47,7 +47,7 @@ class Layer(NamedTuple):
     forms: Iterable[str]
     """Its text, then ever cheaper forms, which are made only if needed. End with "" if it may go altogether."""
     trim: int = Trim.FIXED
-    """Lower gives way sooner, and goes down to its last form before the next is touched."""
+    """A layer with a lower number is trimmed first, down to its last form, before the next one is touched."""
 
 
 class Compiled(NamedTuple):
@@ -69,7 +69,7 @@ def fit(layers: Sequence[Layer], budget: int, count: Count, flag: str = "--budge
             return Compiled(text, tokens, {name: part for name, part in parts.items() if part})
         if not queue:
             raise BudgetTooSmallError(budget, tokens, flag)
-        # Parts add up to nearly the whole, which is counted again before it is believed.
+        # The counts of the parts only nearly add up to that of the whole, so the outer loop counts the whole again.
         excess = tokens - budget
         while excess > 0 and queue:
             name = queue[0].name
@@ -156,7 +156,7 @@ def shortened(text: str, render: Callable[[str, bool], str], limit: int, count: 
     length = len(text)
     if within(limit, count)(render(text, False)):
         yield render(text, False)
-        length = int(length * _CUT_STEP) - 40  # The note on the cut costs something too.
+        length = int(length * _CUT_STEP) - 40  # The 40 characters leave room for the note on the cut.
     else:
         length = most_that_fit(lambda n: cut(n * 32), (length - 1) // 32, within(limit, count)) * 32
     while length >= 32:

@@ -109,7 +109,10 @@ def unmasked(repo: Repo) -> tuple[str, ...]:
 
 
 def load(repo: Repo, needed: Collection[str] = KEYS, commit: str | None = None) -> Settings:
-    """A wrong value of a key that is not `needed` is only a warning. With `commit`, the team's file is that one's."""
+    """Read the settings. With `commit`, the team's file is read from that commit and not from the work tree.
+
+    A wrong value is an error for the keys that are `needed`, and only a warning for the others.
+    """
     values: dict[str, Any] = {}
     warnings = _misplaced_manifests(repo)
 
@@ -129,7 +132,7 @@ def load(repo: Repo, needed: Collection[str] = KEYS, commit: str | None = None) 
             if value is not None:
                 take(key, value, f"{place}: {key}", f"correct that line of {FILE}")
         else:
-            # Not an error: a teammate may have a later release.
+            # This is no error, since a teammate may have a later release that knows the key.
             warnings.append(
                 f"{place}: unknown setting '{one_line(spelled, 60)}'{nearest(spelled, [*KEYS, *_SECTIONS])}"
             )
@@ -178,7 +181,7 @@ def _from_file(repo: Repo, commit: str | None) -> Iterator[tuple[str, Any, str]]
 
 
 def _misplaced_manifests(repo: Repo) -> list[str]:
-    """A `pack.yml` at the root is not read. Other tools have a file of that name too, so go by its keys."""
+    """Warnings for a `pack.yml` at the root, which is not read. Other tools use that name too, so its keys decide."""
     found = []
     for name in os.listdir(repo.root):
         path = repo.root / name

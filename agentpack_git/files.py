@@ -1,4 +1,4 @@
-"""The three things that everything we store needs: a whole write, a lock, and knowing where we may write."""
+"""Replacing a file in one step, locking one across processes, and asking whether a place can be written."""
 
 import fcntl
 import math

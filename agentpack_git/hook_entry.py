@@ -1,4 +1,4 @@
-"""What the hook shims run: `python -m agentpack_git.hook_entry drain|detached|pre-push`. It skips click."""
+"""What the hook shims run: `python -m agentpack_git.hook_entry drain|detached|pre-push`. It loads no click."""
 
 import os
 import sys
@@ -38,7 +38,7 @@ def _pre_push() -> int:
 
 
 def _tell(line: str) -> None:
-    """A verdict never depends on being able to print it. What stayed in a buffer would change our exit status."""
+    """Print a line without buffering it. If stderr is closed, Python's failure to flush would change our status."""
     if sys.stderr:
         with suppress(OSError):
             os.write(sys.stderr.fileno(), f"{line}\n".encode(errors="backslashreplace"))

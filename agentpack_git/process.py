@@ -23,7 +23,8 @@ Sink = Callable[[bytes], object]
 
 TIMED_OUT, NOT_RUNNABLE, NOT_FOUND = 124, 126, 127
 
-# `git rev-parse --local-env-vars`. With these, a test's `git init` in a temporary folder rewrites the real repository.
+# These are the names that `git rev-parse --local-env-vars` lists. If a check inherited them from a hook, a test's
+# `git init` in a temporary folder would rewrite the real repository.
 _REPOSITORY_VARIABLES = frozenset(
     {
         "GIT_ALTERNATE_OBJECT_DIRECTORIES",
@@ -98,10 +99,10 @@ def run(
     """
     started = time.monotonic()
     argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
-    source = (subprocess.PIPE if stdin else subprocess.DEVNULL) if isinstance(stdin, bytes) else stdin
+    source = (subprocess.PIPE if stdin else DEVNULL) if isinstance(stdin, bytes) else stdin
     with caught_signals() as caught:
         try:
-            # A session and not just a group: a background group that reads the terminal is stopped for ever.
+            # The child gets a session of its own. In a mere group, it would be stopped if it read the terminal.
             child = subprocess.Popen(
                 argv,
                 cwd=cwd,
@@ -193,7 +194,7 @@ class _Pipes:
             self._unsent = self._unsent[os.write(descriptor, self._unsent[:_CHUNK_BYTES]) :]
         except BlockingIOError:
             return
-        except BrokenPipeError:  # It need not read its input.
+        except BrokenPipeError:  # A child is free to exit without reading its input.
             self._unsent = self._unsent[:0]
         if not self._unsent and self._child.stdin:
             self._selector.unregister(descriptor)
@@ -225,7 +226,8 @@ def caught_signals() -> Iterator[list[int]]:
 Watch = Callable[[int], None]
 """Tells the watchdog which process group is running now, or 0 for none."""
 
-# The pipe closes however we die. TERM comes first, so that a git of the runner's gives its locks back.
+# The script reads until our end of its pipe closes, which happens however we die. It sends TERM before KILL, so that
+# a git command of the runner's can release its locks.
 _WATCHDOG_SCRIPT = """
 group=0
 while read -r line; do group=$line; done
@@ -257,7 +259,7 @@ def watchdog(afterwards: str = "", *arguments: object) -> Iterator[Watch]:
     ):
         try:
             yield send
-        except BaseException:  # What `afterwards` cleans up may be left half done.
+        except BaseException:  # Without "done", the watchdog runs `afterwards` to clean up.
             send(0)
             raise
         send("done")

@@ -65,7 +65,11 @@ def of_branch(repo: Repo, branch: str | None) -> TaskRecord | None:
 def at_commit(
     repo: Repo, branch: str | None, seen: TaskRecord | None, when: float, parent: str | None
 ) -> TaskRecord | None:
-    """The task at the moment of a commit. Its hook has `seen` the saved one, but not an edit of `task.md`."""
+    """The task at the time `when` of a commit.
+
+    `seen` is the saved task that the commit's hook copied. An edit of `task.md` from before the commit takes its place,
+    and so does a task that was begun by then and saved only afterwards.
+    """
     state = State(repo.root)
     pending = _is_edited(state) and _edited_at(state) <= when
     saved = _adopt(state, branch, parent) if pending else _saved(state, branch)
@@ -164,12 +168,12 @@ def _own_or_saved(own: TaskRecord | None, saved: TaskRecord | None) -> TaskRecor
     """A caller's own task gives way to `task clear`, `task set`, an edit of `task.md` and a switch of branch."""
     if own is None or saved is None or saved.id == own.id or saved.branch != own.branch:
         return saved
-    # Another caller's task comes with its pack, so one that has none was set by hand.
+    # A task that another caller saved has a first pack. One without was set by hand, and so wins.
     return saved if saved.first_pack is None else own
 
 
 def _is_under_way(task: TaskRecord) -> bool:
-    """Whether work was asked for and has not been finished. A commit does not say: it may hold only a part."""
+    """Whether the task asks for work that `finish` has not passed. A commit is no sign, as it may hold only a part."""
     return not task.finished and (task.set_by_hand or not task_wording.is_search(task.text))
 
 

@@ -1,4 +1,4 @@
-"""Text as every module reads and shows it: a BOM, CRLF or UTF-16 reads like clean UTF-8, and a name in any spelling."""
+"""Decoding text in any encoding, making it safe to show, and finding the name that someone may have meant."""
 
 import codecs
 import re
@@ -11,7 +11,7 @@ SNIFF_BYTES = 8000
 
 _LONG_ASCII_RUN = re.compile(rb"([\t-~]{8})[\t-~]+([\t-~]{8})")
 _LIKENESS_OF_WORDS, _BONUS_OF_WORDS = 0.7, 0.2
-"""A name that holds the words of a wanted one counts as at least so much like it, and is ranked higher by the bonus."""
+"""A name that holds the words of the wanted one passes any cutoff up to the first figure, and gains the second."""
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _ESCAPES = {"\t": "\\t", "\n": "\\n", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
 
@@ -34,7 +34,7 @@ def encoding_of(data: bytes) -> str | None:
 
 
 def is_binary(data: bytes) -> bool:
-    """Git goes by one NUL byte. UTF-16 has many, and source code can hold one in a string."""
+    """Whether the bytes are no text. Unlike Git, we do not go by a NUL alone: UTF-16 and some source code hold them."""
     head = data[:SNIFF_BYTES]
     return b"\0" in head and encoding_of(head) is None
 
@@ -55,7 +55,7 @@ def split_lines(text: str) -> list[str]:
 
 
 def with_line_feeds(text: str) -> str:
-    """For a file that people write, not for source: where CR alone ends the lines, it becomes LF."""
+    """Turn CR into LF where it alone ends the lines. This is not for source, as it would change the line numbers."""
     return text if "\n" in text else text.replace("\r", "\n")
 
 
@@ -65,7 +65,7 @@ def well_formed(text: str) -> str:
 
 
 def can_name_a_file(text: str) -> bool:
-    """JSON can spell characters that no path or argument holds: NUL, and surrogates that stand for no byte."""
+    """Whether a path could hold this text. JSON can spell what none does: NUL, and surrogates for no byte."""
     return "\0" not in text and (text.isascii() or not re.search("[\ud800-\udc7f\udd00-\udfff]", text))
 
 
@@ -92,12 +92,12 @@ def counted(number: int, noun: str) -> str:
 
 @lru_cache(maxsize=4096)
 def date(seconds: float, form: str = "%Y-%m-%d") -> str:
-    """In local time. Times in notes and commits come from anyone, so an impossible one becomes the nearest possible."""
+    """Format a time in the local zone. Anyone can write notes and commits, so an impossible time is clamped."""
     return time.strftime(form, time.localtime(min(max(seconds, 0), 2**35)))
 
 
 def fold(name: str) -> str:
-    """`max_tokens`, `Max-Tokens` and `maxTokens` are one name."""
+    """The one spelling that `max_tokens`, `Max-Tokens` and `maxTokens` share."""
     return name.casefold().replace("_", "").replace("-", "").replace(" ", "")
 
 

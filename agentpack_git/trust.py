@@ -15,7 +15,7 @@ def untrusted(repo: Repo, settings: Settings, field: str) -> tuple[str, ...]:
 
 
 def lacking(repo: Repo, commands: Sequence[str]) -> tuple[str, ...]:
-    """Those of `commands` that have no trust."""
+    """Those of `commands` that the user has not trusted."""
     known = _recorded(repo) if commands else set()
     return tuple(command for command in commands if _digest(command) not in known)
 

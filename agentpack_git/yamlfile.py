@@ -11,7 +11,7 @@ from agentpack_git.text import decode, one_line
 MAX_BYTES = 256 << 10
 MAX_DEPTH = 32
 MAX_VALUES = 20_000
-"""Counted with aliases expanded."""
+"""Values are counted with aliases expanded, since a few nested aliases can stand for millions of them."""
 
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH}"
 _LAYOUT = re.compile(r"(?m)^[ \xa0]*(?:-[ \xa0]+)?(?:[\w.-]+:[ \xa0]+)?")
@@ -33,7 +33,7 @@ class Document:
 
 
 def read(path: Path, name: str) -> Document:
-    """`name` is how messages call the file."""
+    """Read and parse a file. Messages call it by `name`."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -50,7 +50,7 @@ def parse(text: str, name: str, first_line: int = 1) -> Document:
     def refuse(line: int, problem: str) -> SettingsError:
         return SettingsError(f"{name}:{line + first_line}: {one_line(problem)}", f"correct that line of {name}")
 
-    if "\xa0" in text:  # Copied from a web page. YAML would take these spaces for a part of the key.
+    if "\xa0" in text:  # Text from a web page has no-break spaces, which YAML would take for a part of the key.
         text = _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text)
     lines: dict[tuple[str | int, ...], int] = {}
     visited = 0
@@ -76,7 +76,7 @@ def parse(text: str, name: str, first_line: int = 1) -> Document:
                 visit(child, (*keys, index))
 
     try:
-        # The parser recurses, and is quadratic in the depth of brackets: refuse those as they come.
+        # Deep nesting overflows the loader's stack and takes quadratic time, so it is refused before loading.
         depth = 0
         for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)

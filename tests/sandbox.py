@@ -7,7 +7,9 @@ import textwrap
 from pathlib import Path
 
 from agentpack_git.git.repo import discover
-from agentpack_git.install import wiring
+from agentpack_git.git_hooks import log
+from agentpack_git.install import watch, wiring
+from agentpack_git.store.state import State
 
 
 class Sandbox:
@@ -66,12 +68,12 @@ class Sandbox:
         """Run `git agentpack ARGS`."""
         return self.call("git", "agentpack", *args, **options)
 
-    def hook_status(self):
-        return wiring.status(discover(self.root))
+    def hook_failures(self):
+        return log.recent(State(self.root))
 
     def hooks_work(self):
-        status = self.hook_status()
-        return status.python_exists and all(status.called_by.values())
+        repo = discover(self.root)
+        return os.access(watch.python_of(repo) or "", os.X_OK) and not wiring.uncalled(repo)
 
     def json(self, *args, **options):
         return json.loads(self.run(*args, "--json", **options).stdout)

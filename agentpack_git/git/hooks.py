@@ -15,20 +15,20 @@ def has_config_hooks() -> bool:
     return version() >= (2, 54)
 
 
-def configured(repo: Repo, name: str) -> tuple[str, str] | None:
-    """The event and the command of one of this repository's config hooks."""
-    event, command = (repo.ask("config", "--local", f"hook.{name}.{key}") for key in ("event", "command"))
+def configured(repo: Repo, hook: str) -> tuple[str, str] | None:
+    """The event and the command of our config hook in this repository."""
+    event, command = (repo.ask("config", "--local", f"hook.agentpack-{hook}.{key}") for key in ("event", "command"))
     return None if event is None and command is None else (event or "", command or "")
 
 
-def configure(repo: Repo, name: str, event: str, command: str) -> None:
+def configure(repo: Repo, hook: str, command: str) -> None:
     # The command goes first: an event without one makes git die.
-    repo.run("config", "--local", "--replace-all", f"hook.{name}.command", command)
-    repo.run("config", "--local", "--replace-all", f"hook.{name}.event", event)
+    repo.run("config", "--local", "--replace-all", f"hook.agentpack-{hook}.command", command)
+    repo.run("config", "--local", "--replace-all", f"hook.agentpack-{hook}.event", hook)
 
 
-def unconfigure(repo: Repo, name: str) -> None:
-    repo.run("config", "--local", "--remove-section", f"hook.{name}")
+def unconfigure(repo: Repo, hook: str) -> None:
+    repo.run("config", "--local", "--remove-section", f"hook.agentpack-{hook}")
 
 
 def is_tracked(repo: Repo, path: Path) -> bool:

@@ -37,7 +37,8 @@ class Catalog:
         if (layout := _latest.get(self.key)) is None:
             _latest.clear()
             layout = _latest[self.key] = cache.memo("layout", self.key, lambda: _read_paths(self.paths))
-        roles, self.path_terms, doubts = layout
+        roles, path_terms, doubts = layout
+        self.path_terms: dict[str, list[int]] = path_terms
         self.kinds = list(roles)
         self.doubts = dict(doubts)
         """For each file that may be generated, vendored or minified, which of those it may be."""

@@ -25,10 +25,11 @@ from agentpack_git.errors import AgentpackError, GitError, SettingsError
 from agentpack_git.files import is_writable
 from agentpack_git.git import notes
 from agentpack_git.git.repo import Repo, discover, version
-from agentpack_git.install import wiring
+from agentpack_git.git_hooks import log
+from agentpack_git.install import shims, watch, wiring
 from agentpack_git.install.agent_files import InsertState, Project, agents_set_up
 from agentpack_git.memory import ledger
-from agentpack_git.store import places
+from agentpack_git.store import places, queue
 from agentpack_git.store.state import FOLDER, State
 from agentpack_git.store.switch import hooks_are_off
 from agentpack_git.text import quote_path, shell_word
@@ -67,7 +68,7 @@ class Diagnosis:
 
 
 def diagnose(cwd: str | os.PathLike[str] | None = None) -> Diagnosis:
-    """`untrusted` lists the committed commands that wait for trust."""
+    """Run every check. Outside a repository, only those of the install itself can run."""
     general = {"git": _git, "install": _install, "manual": _manual, "tokenizer": _tokenizer, "grammars": _grammars}
     found = [finding for name, check in general.items() for finding in _run(name, check)]
     try:
@@ -76,9 +77,8 @@ def diagnose(cwd: str | os.PathLike[str] | None = None) -> Diagnosis:
         found.append(Finding(FAULT, error.message, error.hint, name="repository"))
     else:
         local = {"repository": _work_tree, "hooks": _hooks, "notes": _notes, "settings": _settings}
+        local |= {"trust": _trust, "agents": _agents}
         found += [finding for name, check in local.items() for finding in _run(name, partial(check, repo))]
-        found += _run("trust", partial(_trust, repo))
-        found += _run("agents", partial(_agents, repo))
     return Diagnosis(all(finding.status != FAULT for finding in found), tuple(found))
 
 
@@ -198,28 +198,24 @@ def _work_tree(repo: Repo) -> Iterator[Finding]:
 
 
 def _hooks(repo: Repo) -> Iterator[Finding]:
-    status = wiring.status(repo)
-    uncalled = [hook for hook, caller in status.called_by.items() if caller is None]
-    if status.python is None:
+    if (python := watch.python_of(repo)) is None:
         yield Finding(FAULT, "not installed, so commits teach nothing", _INIT)
-    elif not status.python_exists:
-        yield Finding(FAULT, f"they run {status.python}, which is gone", _INIT)
-    elif uncalled:
+    elif not os.access(python, os.X_OK):
+        yield Finding(FAULT, f"they run {python}, which is gone", _INIT)
+    elif uncalled := wiring.uncalled(repo):
         fix = f"{_INIT}; add `--yes` if the hooks folder is tracked or shared"
         yield Finding(FAULT, f"git does not call ours for {', '.join(uncalled)}", fix)
-    elif not status.current:
+    elif shims.copies(repo):
         yield Finding(WARNING, "the shims differ from this install's, or run another Python", _INIT)
     else:
-        yield Finding(OK, ", ".join(status.called_by))
+        yield Finding(OK, ", ".join(watch.HOOKS))
     if hooks_are_off():
         yield Finding(WARNING, "AGENTPACK_HOOKS turns them off", "run `unset AGENTPACK_HOOKS`")
-    if status.queued:
-        yield Finding(
-            WARNING, f"jobs in the queue: {status.queued}", "`git agentpack memory` waits until they are done"
-        )
-    if status.failures:
-        log = os.path.relpath(State(repo.root).path(places.HOOKS_LOG), repo.root)
-        yield Finding(WARNING, "recent failures", f"see to their cause, then delete {log}", status.failures)
+    if queued := len(queue.jobs(repo)):
+        yield Finding(WARNING, f"jobs in the queue: {queued}", "`git agentpack memory` waits until they are done")
+    if failures := tuple(log.recent(State(repo.root))):
+        fix = f"see to their cause, then delete {FOLDER}/{places.HOOKS_LOG}"
+        yield Finding(WARNING, "recent failures", fix, failures)
 
 
 def _notes(repo: Repo) -> Iterator[Finding]:

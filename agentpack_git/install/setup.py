@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agentpack_git import trust
 from agentpack_git.errors import AgentpackError
-from agentpack_git.git import notes, worktree
+from agentpack_git.git import hooks, notes, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import agent_setup, file_edits, shims, wiring
 from agentpack_git.install.file_edits import EditPlan, FileEdit, content_of
@@ -51,9 +51,9 @@ def install(repo: Repo, consent: Consent, more: EditPlan | None = None, *, dry_r
         _require_writable(repo, "init")
         file_edits.apply_journalled(repo, agreed)
         for hook in wired.configure:
-            wiring.configure(repo, hook)
+            hooks.configure(repo, hook, shims.config_command(hook))
         for hook in superseded:
-            wiring.unconfigure(repo, hook)
+            hooks.unconfigure(repo, hook)
     if not dry_run:
         wiring.join_shared_folder(repo, is_first=not was_shared)
     return Report(tuple(steps), others, plan.manual, plan.notices)
@@ -94,7 +94,7 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
         if shared:
             wiring.leave_shared_folder(repo, shared)
         for hook in configured:
-            wiring.unconfigure(repo, hook)
+            hooks.unconfigure(repo, hook)
         file_edits.remove_made_folders(repo)
     notices += _what_stays(repo, trees, purge)
     steps += _remove_own_files(repo, trees, purge=purge, dry_run=dry_run)

@@ -51,6 +51,11 @@ def line(hook: str, arguments: str = '"$@"') -> str:
     return f'{_locate(hook)}; test ! -f "$agentpack" || {_call(hook, arguments)}'
 
 
+def config_command(hook: str) -> str:
+    """The command of a hook in Git's config. It defines a function, since Git appends the hook's arguments to it."""
+    return f"agentpack() {{ {line(hook)}; }}; agentpack"
+
+
 def block(hook: str) -> str:
     """The lines for the top of someone else's script. They hand the hook's input on to the rest of it."""
     if hook not in WITH_INPUT:

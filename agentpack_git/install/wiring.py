@@ -13,14 +13,10 @@ from pathlib import Path
 from agentpack_git.files import is_writable
 from agentpack_git.git import hooks, worktree
 from agentpack_git.git.repo import Repo
-from agentpack_git.git_hooks import log
 from agentpack_git.install import file_edits, layout, shims
 from agentpack_git.install.file_edits import SCRIPT, Content, EditPlan, FileEdit
 from agentpack_git.install.watch import HOOKS, is_called_in, python_of, text_of
-from agentpack_git.store import places, queue
-from agentpack_git.store.state import State
-
-CONFIG = "git config"
+from agentpack_git.store import places
 
 _LOST = {"post-commit": "commits teach nothing", "pre-push": "pushes are not checked"}
 
@@ -35,20 +31,6 @@ _USERS = "agentpack-repositories"
 
 
 @dataclass(frozen=True)
-class HookStatus:
-    called_by: dict[str, str | None]
-    """For each hook: `CONFIG`, "lefthook", a script's path, or None where nothing calls its shim."""
-    python: str | None
-    """The Python that the shims run, or None if they are not installed."""
-    python_exists: bool
-    current: bool
-    """Whether the shims are those of this release and this Python. `init` brings them up to date."""
-    queued: int
-    failures: tuple[str, ...]
-    """The last lines of `.agentpack/logs/hooks.log`."""
-
-
-@dataclass(frozen=True)
 class Wiring:
     files: EditPlan
     configure: tuple[str, ...]
@@ -56,24 +38,11 @@ class Wiring:
     """The config hooks to remove because this older git gets a script for them. A newer git would run both."""
 
 
-def status(repo: Repo) -> HookStatus:
-    python = python_of(repo)
-    return HookStatus(
-        called_by=_callers(repo),
-        python=python,
-        python_exists=python is not None and os.access(python, os.X_OK),
-        current=not shims.copies(repo),
-        queued=len(queue.jobs(repo)),
-        failures=tuple(log.recent(State(repo.root))),
-    )
-
-
 def warning(repo: Repo) -> str | None:
     """What to tell the user if installed hooks no longer run."""
     if not os.access(python_of(repo) or "", os.X_OK):
         return "the Git hooks run a Python that is gone, so they do nothing; run `git agentpack init`"
-    silent = [hook for hook, caller in _callers(repo).items() if caller is None]
-    if not silent:
+    if not (silent := uncalled(repo)):
         return None
     effect = " and ".join(_LOST[hook] for hook in silent if hook in _LOST) or "the context does not follow the work"
     which = "our hooks" if len(silent) == len(HOOKS) else f"our hook for {', '.join(silent)}"
@@ -82,7 +51,7 @@ def warning(repo: Repo) -> str | None:
 
 def plan(repo: Repo) -> Wiring:
     files, folder = EditPlan(tuple(shims.copies(repo))), hooks.folder(repo)
-    missing = tuple(hook for hook, caller in _callers(repo).items() if caller is None)
+    missing = uncalled(repo)
     if hooks.has_config_hooks():
         return Wiring(files, missing, ())
     theirs = [hook for hook in missing if _is_lefthooks(folder, hook)]
@@ -93,37 +62,19 @@ def plan(repo: Repo) -> Wiring:
 
 
 def configured(repo: Repo) -> tuple[str, ...]:
-    return tuple(hook for hook in HOOKS if hooks.configured(repo, _name(hook)))
+    return tuple(hook for hook in HOOKS if hooks.configured(repo, hook))
 
 
-def configure(repo: Repo, hook: str) -> None:
-    hooks.configure(repo, _name(hook), hook, _command(hook))
-
-
-def unconfigure(repo: Repo, hook: str) -> None:
-    hooks.unconfigure(repo, _name(hook))
-
-
-def _callers(repo: Repo) -> dict[str, str | None]:
+def uncalled(repo: Repo) -> tuple[str, ...]:
+    """The hooks whose shims nothing calls: no config hook, no script and no command of lefthook's."""
     folder, by_config = hooks.folder(repo), hooks.has_config_hooks()
-
-    def caller(hook: str) -> str | None:
-        if by_config and hooks.configured(repo, _name(hook)) == (hook, _command(hook)):
-            return CONFIG
-        if _is_called_by_lefthook(repo, folder, hook):
-            return "lefthook"
-        return str(_way_in(folder, hook)) if _is_called_by_script(folder, hook) else None
-
-    return {hook: caller(hook) for hook in HOOKS}
-
-
-def _name(hook: str) -> str:
-    return f"agentpack-{hook}"
-
-
-def _command(hook: str) -> str:
-    # Git appends the hook's arguments to the command.
-    return f"agentpack() {{ {shims.line(hook)}; }}; agentpack"
+    return tuple(
+        hook
+        for hook in HOOKS
+        if not (by_config and hooks.configured(repo, hook) == (hook, shims.config_command(hook)))
+        and not _is_called_by_lefthook(repo, folder, hook)
+        and not _is_called_by_script(folder, hook)
+    )
 
 
 def _way_in(folder: Path, hook: str) -> Path:

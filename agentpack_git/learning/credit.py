@@ -44,8 +44,6 @@ class PackedTask:
     text: str
     pack: PackRecord
     """The task's first pack. A later one has already seen the answer."""
-    judged: Collection[str] = ()
-    """The paths that the task's earlier commits have already counted."""
     retrieved: Collection[str] = ()
 
 
@@ -55,35 +53,16 @@ def foreseeable(work: Changeset) -> list[Change]:
     return [e for e in edits if e.old and e.new and kinds.by_path(e.path) not in kinds.LAST and work.is_substantial(e)]
 
 
-def counted(work: Changeset, task: PackedTask) -> list[Change]:
-    """The edits that count for or against the task's pack."""
-    if task.pack.head is None:
+def _counted(work: Changeset, pack: PackRecord, judged: Collection[str]) -> list[Change]:
+    """The edits that count for or against a pack. `judged` are the paths that the task's earlier commits counted."""
+    if pack.head is None:
         return []
-    excused = {*task.pack.dirty, *task.judged}
+    excused = {*pack.dirty, *judged}
     edits = [edit for edit in foreseeable(work) if excused.isdisjoint((edit.path, edit.old_path))]
     repo, paths = work.corpus.repo, [edit.old_path for edit in edits]
     # Where the pack's commit has been rewritten and pruned, nothing is known to be new.
-    existed = trees.blobs_at(repo, task.pack.head, paths) if commits.present(repo, [task.pack.head]) else paths
+    existed = trees.blobs_at(repo, pack.head, paths) if commits.present(repo, [pack.head]) else paths
     return [edit for edit in edits if edit.old_path in existed]
-
-
-def outcome(work: Changeset, edits: Collection[Change], task: PackedTask, time: float) -> Outcome:
-    pack, views = task.pack, {file.path: file.view for file in task.pack.files}
-    return Outcome(
-        id=pack.id,
-        task=pack.task,
-        task_id=task.id,
-        held=tuple(edit.path for edit in edits if edit.old_path in pack.located),
-        missed=tuple(edit.path for edit in edits if edit.old_path not in pack.located),
-        places={edit.path: covered(work, edit, pack) for edit in edits},
-        retrieved=tuple(e.path for e in edits if e.old_path in task.retrieved and views.get(e.old_path) != "full"),
-        files=tuple(views),
-        lessons=pack.lessons,
-        tokens=pack.tokens,
-        budget=pack.budget,
-        tokenizer=pack.tokenizer,
-        time=round(time, 3),
-    )
 
 
 class Coverage(NamedTuple):
@@ -112,7 +91,26 @@ class Credited:
     counted: Sequence[Change] = ()
 
     def outcomes(self, time: float) -> list[Outcome]:
-        return [outcome(self.work, self.counted, self.task, time)] if self.task else []
+        """How the task's pack did on this work. The list is empty if the work belongs to no task."""
+        if (task := self.task) is None:
+            return []
+        pack, edits, views = task.pack, self.counted, {file.path: file.view for file in task.pack.files}
+        outcome = Outcome(
+            id=pack.id,
+            task=pack.task,
+            task_id=task.id,
+            held=tuple(edit.path for edit in edits if edit.old_path in pack.located),
+            missed=tuple(edit.path for edit in edits if edit.old_path not in pack.located),
+            places={edit.path: covered(self.work, edit, pack) for edit in edits},
+            retrieved=tuple(e.path for e in edits if e.old_path in task.retrieved and views.get(e.old_path) != "full"),
+            files=tuple(views),
+            lessons=pack.lessons,
+            tokens=pack.tokens,
+            budget=pack.budget,
+            tokenizer=pack.tokenizer,
+            time=round(time, 3),
+        )
+        return [outcome]
 
 
 def judge(work: Changeset, task: TaskRecord | None) -> Credited:
@@ -127,8 +125,7 @@ def judge(work: Changeset, task: TaskRecord | None) -> Credited:
     judged = {path for one in noted if one.id == pack.id for path in (*one.held, *one.missed)}
     retrievals = events.read(State(repo.root), events.Retrieved)
     retrieved = {block.path for event in retrievals if event.task == task.id for block in event.blocks}
-    packed = PackedTask(task.id, task.text, pack, judged, retrieved)
-    return Credited(work, packed, counted(work, packed))
+    return Credited(work, PackedTask(task.id, task.text, pack, retrieved), _counted(work, pack, judged))
 
 
 def is_own_work(commit: Commit, action: str = "") -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from agentpack_git import tasks as saved_tasks
@@ -61,14 +62,10 @@ def lessons(repo: Repo, query: str = "", limit: int | None = None, *, live: bool
     if not histories:
         return []
     reader = LessonReader(corpus.of_work_tree(repo))
-    found: list[Lesson] = []
+    # Following a lesson's code is slow, so they are read in batches until there are enough.
     step = len(histories) if limit is None else max(limit, 50)
-    for start in range(0, len(histories), step):
-        if limit is None or len(found) < limit:
-            found += [
-                one for one in reader.lessons(histories[start : start + step]) if one.status == ACTIVE or not live
-            ]
-    return found[:limit]
+    read = (one for start in range(0, len(histories), step) for one in reader.lessons(histories[start : start + step]))
+    return list(islice((one for one in read if one.status == ACTIVE or not live), limit))
 
 
 def lessons_by_id(repo: Repo, ids: Iterable[str]) -> list[Lesson]:

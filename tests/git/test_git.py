@@ -116,7 +116,8 @@ def test_a_commit_has_its_message_and_its_changes_to_regular_files(story):
 
 
 def test_history_follows_a_file_and_not_its_name(repo):
-    repo.commit("Start", {"a.py": "first\n", "x/b.py": "second\n"})
+    repo.commit("Start", {"a.py": "1\n", "x/b.py": "2\n"})
+    repo.commit("Edit both", {"a.py": "first\n", "x/b.py": "second\n"})
     repo.commit("Move", {"a.py": None, "c.py": "first\n", "x/b.py": None, "y/b.py": "edited\n"})
     repo.commit("Reuse the name", {"a.py": "third\n"})
     repo.commit("Move again", {"c.py": None, "d.py": "first\n", "a.py": None, "e.py": "third\n"})
@@ -124,8 +125,8 @@ def test_history_follows_a_file_and_not_its_name(repo):
     past = with_cache(found, lambda cache: recent_commits.load(cache, found, found.head(), silent))
     repo.commit("Edit", {"d.py": "first, edited\n"})
     later = with_cache(found, lambda cache: recent_commits.load(cache, found, found.head(), silent))
-    assert [past.paths(age) for age in range(len(past))] == [["e.py"]]
-    assert later.changes == {"d.py": 1, "e.py": 1} and later.touching("e.py") == [1]
+    assert [past.paths(age) for age in range(len(past))] == [["e.py"], ["d.py", "y/b.py"]]
+    assert later.changes == {"d.py": 2, "e.py": 1, "y/b.py": 1} and later.touching("e.py") == [1]
 
 
 def test_a_content_id_is_the_blob_id_of_what_is_on_disk(repo, story):

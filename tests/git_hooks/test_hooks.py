@@ -187,7 +187,7 @@ def test_a_broken_install_blocks_nothing(shop, tmp_path, monkeypatch, fault):
     shop.git("switch", "-qc", "topic")
     shop.git("push", "-q", shop.clone(tmp_path / "origin.git", "--bare").root, "topic:new")
     assert shop.git("status", "--porcelain") == ""
-    assert bool(shop.hook_status().failures) == fault.startswith("python")
+    assert bool(shop.hook_failures()) == fault.startswith("python")
 
 
 def test_only_the_verdict_stops_a_push(hooked, tmp_path):
@@ -204,5 +204,5 @@ def test_a_job_outlives_its_worker_but_not_for_ever(shop):
     folder = ".git/agentpack-queue"
     shop.write({f"{folder}/a.taken": job, f"{folder}/b.retaken": job, f"{folder}/c.job": b"\xff"})
     assert [lesson.text for lesson in calls.show(cwd=shop.root).lessons] == ["Totals are in cents."]
-    assert len(shop.hook_status().failures) == 2
+    assert len(shop.hook_failures()) == 2
     assert list((shop.root / folder).iterdir()) == []

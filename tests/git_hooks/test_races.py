@@ -12,6 +12,7 @@ import pytest
 from agentpack_git.api import hooks, packs, setup
 from agentpack_git.code.searched_files import SearchedFiles
 from agentpack_git.git import notes, objects, packfiles
+from agentpack_git.git.hooks import has_config_hooks
 from agentpack_git.git.repo import discover
 from agentpack_git.index import cache, corpus, postings
 from agentpack_git.index.catalog import Catalog
@@ -192,7 +193,7 @@ def test_the_next_command_says_when_another_tool_has_taken_the_hooks(hooked, man
         hooked.git("config", "core.hooksPath", ".husky/_")
     else:
         hooked.script(".git/hooks/pre-push", "#!/bin/sh\ncall_lefthook() { :; }\n")
-    if set(hooked.hook_status().called_by.values()) == {"git config"}:
+    if has_config_hooks():
         assert hooks.warning(cwd=hooked.root) is None  # No other tool stops those.
         return
     done = hooked.run("task", "show", "--json")

@@ -89,9 +89,9 @@ def test_a_shared_folder_keeps_our_lines_until_its_last_repository_leaves(shop, 
         setup.init(yes=True, cwd=repository.root)
         if by_first_release:
             (tmp_path / "shared/hooks/agentpack-repositories").unlink(missing_ok=True)
-    called = wiring.status(discover(other.root)).called_by
+    called = wiring.uncalled(discover(other.root))
     setup.uninstall(yes=True, cwd=shop.root)
-    assert wiring.status(discover(other.root)).called_by == called
+    assert wiring.uncalled(discover(other.root)) == called
     setup.uninstall(yes=True, cwd=other.root)
     assert (picture(tmp_path / "shared") == before) != (by_first_release and not hooks.has_config_hooks())
 
@@ -145,7 +145,7 @@ def test_the_printed_line_works(shop):
     tracked_folder(shop)
     line = setup.init(cwd=shop.root).manual[0].partition("\n")[2]
     shop.write({".githooks/post-commit": f"{shop.read('.githooks/post-commit')}{line}\n"})
-    assert learns(shop) and shop.hook_status().called_by["post-commit"]
+    assert learns(shop) and "post-commit" not in wiring.uncalled(discover(shop.root))
 
 
 @by_script

@@ -94,7 +94,7 @@ def test_a_task_from_init_to_push(clone, tmp_path):
     setup.gc(**here)
 
     assert clone.fetches() > 0  # By `sync`, so the count does work.
-    assert clone.hook_status().failures == ()
+    assert clone.hook_failures() == []
     for checked in (clone, Sandbox(clone.remote)):
         done = checked.call(
             "git", "-c", "advice.sparseIndexExpanded=false", "fsck", "--strict", "--no-dangling", "--no-progress"
