@@ -155,9 +155,9 @@ def record(repo: Repo, session: str | None, tokens: int, kind: Kind = "spent") -
 
 
 def _store(repo: Repo, entry: _Charge) -> None:
-    path = places.shared(repo, places.QUOTA)
+    path = repo.common_dir / places.QUOTA
     path.parent.mkdir(exist_ok=True)
-    with locked(places.shared(repo, places.QUOTA_LOCK)), _waiting(repo) as waiting:
+    with locked(repo.common_dir / places.QUOTA_LOCK), _waiting(repo) as waiting:
         counters, foreign = _read(repo, waiting)
         counters.add(entry)
         replace_file(path, "".join(f"{line}\n" for line in (json.dumps(dump(counters)), *foreign)).encode())
@@ -168,7 +168,7 @@ def _store(repo: Repo, entry: _Charge) -> None:
 def _read(repo: Repo, waiting: list[_Charge]) -> tuple[_Counters, list[str]]:
     """The counters with `waiting` added, and the lines that are not ours to understand."""
     try:
-        lines = split_lines(places.shared(repo, places.QUOTA).read_text(encoding="utf-8", errors="replace"))
+        lines = split_lines((repo.common_dir / places.QUOTA).read_text(encoding="utf-8", errors="replace"))
     except (FileNotFoundError, NotADirectoryError):
         lines = []
     records = [(line, load(_Counters, parse_object(line))) for line in lines]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentpack_git import files
 from agentpack_git.errors import GitError, RepositoryError, UsageError
 from agentpack_git.git import defaults
 from agentpack_git.store import places
@@ -49,6 +50,11 @@ class Repo:
     def loop_folder(self) -> Path:
         """The private files of this work tree's loops and checks, out of reach of `git clean`."""
         return self.git_dir / places.LOOP
+
+    def is_writable(self) -> bool:
+        """Whether objects, refs and our own files can go into the git directory. Some agents' sandboxes forbid it."""
+        own = self.git_dir / places.SHARED
+        return files.is_writable(self.git_dir, self.common_dir, self.objects_dir, self.common_dir / "refs", own)
 
     def with_snapshots(self) -> dict[str, str]:
         """The variables with which a git command also finds the objects of snapshots."""

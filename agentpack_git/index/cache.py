@@ -89,7 +89,7 @@ class Cache:
 
 
 def shared_path(repo: Repo) -> Path:
-    return places.shared(repo, places.CACHES, VERSION)
+    return repo.common_dir / places.CACHES.replace("*", str(VERSION))
 
 
 def size(repo: Repo) -> int:

@@ -191,7 +191,7 @@ def _work_tree(repo: Repo) -> Iterator[Finding]:
         yield Finding(FAULT, f"{FOLDER} is not a plain folder, so no pack or task is kept", f"run `rm {FOLDER}`")
     elif not is_writable(folder):
         yield Finding(FAULT, f"{FOLDER}/ cannot be written, so no pack or task is kept", "correct its permissions")
-    elif not places.can_write_git(repo):
+    elif not repo.is_writable():
         yield Finding(WARNING, "the git directory is read-only, so notes have to wait", "commit from where it is not")
     else:
         yield Finding(OK, str(repo.root))

@@ -135,7 +135,7 @@ class _Entry:
 
 def apply_journalled(repo: Repo, planned: Sequence[FileEdit]) -> None:
     """Write each edit down before it is made, so that even half an install can be taken back."""
-    home = places.shared(repo, places.SHIMS)
+    home = repo.common_dir / places.SHIMS
     for change in planned:
         # Our own folder needs no entries, since `uninstall` deletes all of it.
         if not change.path.is_relative_to(home):
@@ -143,7 +143,7 @@ def apply_journalled(repo: Repo, planned: Sequence[FileEdit]) -> None:
             line = json.dumps(dump(_entry(repo, change)))
             # The journal is private, since it holds copies of other people's settings.
             text = "".join(f"{line}\n" for line in (*_lines(repo), line))
-            replace_file(places.shared(repo, places.INSTALL_JOURNAL), text.encode(), 0o600)
+            replace_file(repo.common_dir / places.INSTALL_JOURNAL, text.encode(), 0o600)
         change.apply()
 
 
@@ -199,5 +199,5 @@ def _entries(repo: Repo) -> list[_Entry]:
 
 
 def _lines(repo: Repo) -> list[str]:
-    content = content_of(places.shared(repo, places.INSTALL_JOURNAL))
+    content = content_of(repo.common_dir / places.INSTALL_JOURNAL)
     return content.text.splitlines() if content else []

@@ -117,7 +117,7 @@ def _remove_own_files(repo: Repo, trees: Sequence[Repo], *, purge: bool, dry_run
         for path in own:
             _delete(path)
         with suppress(OSError):
-            places.shared(repo, places.SHARED).rmdir()
+            (repo.common_dir / places.SHARED).rmdir()
     return [f"remove {_shown(repo, path)}" for path in own]
 
 
@@ -171,10 +171,10 @@ def _own_files(repo: Repo, trees: Sequence[Repo], purge: bool) -> list[Path]:
     if purge:
         stored = [*(git_dir / places.SHARED for git_dir in git_dirs), *(tree.root / FOLDER for tree in trees)]
     else:  # Quota counters lie beside the cache, and are not ours to reset.
-        stored = [*repo.common_dir.glob(f"{places.CACHES}*"), places.shared(repo, places.PACKFILES)]
+        stored = [*repo.common_dir.glob(f"{places.CACHES}*"), repo.common_dir / places.PACKFILES]
     return [
         *(git_dir / places.QUEUE for git_dir in git_dirs),
-        places.shared(repo, places.SPARES),
+        repo.common_dir / places.SPARES,
         *stored,
         shims.home(repo),
     ]
@@ -200,5 +200,5 @@ def _shown(repo: Repo, path: Path) -> str:
 
 
 def _require_writable(repo: Repo, command: str) -> None:
-    if not places.can_write_git(repo):
+    if not repo.is_writable():
         raise AgentpackError("the git directory is read-only", f"run `git agentpack {command}` where it is not")

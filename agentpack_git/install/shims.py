@@ -19,7 +19,7 @@ BEGIN, END = "# >>> git agentpack >>>\n", "# <<< git agentpack <<<\n"
 
 
 def home(repo: Repo) -> Path:
-    return places.shared(repo, places.SHIMS)
+    return repo.common_dir / places.SHIMS
 
 
 def copies(repo: Repo) -> list[FileEdit]:

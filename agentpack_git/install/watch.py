@@ -21,7 +21,7 @@ def needs_no_look(repo: Repo) -> bool:
 
 def python_of(repo: Repo) -> str | None:
     """The Python that the shims run, or None if they are not installed."""
-    return text_of(places.shared(repo, places.SHIMS) / PYTHON).removesuffix("\n") or None
+    return text_of(repo.common_dir / places.SHIMS / PYTHON).removesuffix("\n") or None
 
 
 def is_called_in(text: str, hook: str) -> bool:

@@ -87,7 +87,7 @@ def write(repo: Repo, topic: str, lines: notes.Lines) -> str:
     if not any(lines.values()):
         return ""
     try:
-        if not places.can_write_git(repo):
+        if not repo.is_writable():
             raise GitError("the git directory is read-only")
         notes.append(repo, PREFIX + topic, lines)
     except GitError as error:
@@ -103,7 +103,7 @@ def write(repo: Repo, topic: str, lines: notes.Lines) -> str:
 def flush(repo: Repo) -> None:
     """Note what has been waiting, if that is possible now."""
     state = State(repo.root)
-    if state.path(places.WAITING_NOTES).exists() and places.can_write_git(repo):
+    if state.path(places.WAITING_NOTES).exists() and repo.is_writable():
         with suppress(GitError, StateError), state.lock("notes"):
             for topic in TOPICS:
                 if lines := waiting(repo, topic):

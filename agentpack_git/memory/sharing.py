@@ -57,7 +57,7 @@ def sync(
 ) -> Synced:
     """`consent` is asked before notes first go to this address."""
     target = remote.choose(repo, name)
-    if not places.can_write_git(repo):
+    if not repo.is_writable():
         raise AgentpackError("cannot sync: the git directory is read-only", "run `git agentpack sync` where it is not")
     queue.wait(repo)
     ledger.flush(repo)
@@ -79,7 +79,7 @@ def sync(
     if dry_run or not sent:
         return synced
 
-    agreed = places.shared(repo, places.PUBLISHED, short_id(remote.push_address(repo, target), length=20))
+    agreed = repo.common_dir / places.PUBLISHED.replace("*", short_id(remote.push_address(repo, target), length=20))
     if not agreed.exists() and not consent(synced):
         raise AgentpackError(
             f"nothing was published: notes have not gone to {synced.remote} before, and they hold task text and paths",

@@ -44,7 +44,7 @@ def every(repo: Repo) -> list[State]:
 
 
 def writable(repo: Repo) -> bool:
-    return places.can_write_git(repo) and is_writable(repo.loop_folder)
+    return repo.is_writable() and is_writable(repo.loop_folder)
 
 
 @contextmanager

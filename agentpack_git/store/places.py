@@ -3,24 +3,6 @@
 A name that ends with a slash is a folder, or a namespace of refs. A `*` stands for an id or a number.
 """
 
-from __future__ import annotations
-
-TYPE_CHECKING = False  # The agents' hooks need these names, and have no time for imports.
-if TYPE_CHECKING:
-    from pathlib import Path
-    from typing import Protocol
-
-    class Repo(Protocol):
-        """The folders of a `git.repo.Repo`. That module needs these names, so this one cannot import it."""
-
-        @property
-        def git_dir(self) -> Path: ...
-        @property
-        def common_dir(self) -> Path: ...
-        @property
-        def objects_dir(self) -> Path: ...
-
-
 # In the work tree. The names after this one are inside it, and are opened through `State`.
 STATE = ".agentpack"
 SELF_IGNORE = ".gitignore"
@@ -100,16 +82,3 @@ SNAPSHOT_REFS = "refs/agentpack/"
 """Where version 0.1 held its snapshots. They are moved out when they are found."""
 NOTES = "refs/notes/agentpack/"
 FETCHED_NOTES = "refs/agentpack-remotes/"
-
-
-def shared(repo: Repo, name: str, id: object = "") -> Path:
-    """The path of one of the names in the shared git directory, with `id` for its `*`."""
-    return repo.common_dir / name.replace("*", str(id))
-
-
-def can_write_git(repo: Repo) -> bool:
-    """Whether objects, refs and our own files can go into the git directory. Some agents' sandboxes forbid it."""
-    from agentpack_git import files
-
-    folders = (repo.git_dir, repo.common_dir, repo.objects_dir, repo.common_dir / "refs", repo.git_dir / SHARED)
-    return files.is_writable(*folders)

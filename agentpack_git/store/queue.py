@@ -157,7 +157,7 @@ def wait(repo: Repo) -> None:
                 if not free:
                     return
         own = jobs(repo) and files.is_writable(folder(repo))
-        if own or (orphans(repo.common_dir) and files.is_writable(places.shared(repo, places.SPARES))):
+        if own or (orphans(repo.common_dir) and files.is_writable(repo.common_dir / places.SPARES)):
             # The worker imports the modules that call this, so it runs in a process of its own, as it does from a shim.
             subprocess.run(
                 [sys.executable, "-P", "-m", "agentpack_git.hook_entry", "drain"],

@@ -48,7 +48,7 @@ def hold(repo: Repo, owner: str, tree: str, head: str | None) -> None:
     # Git wrote nothing here that the repository had already, such as a staged file. `git gc` may prune that later.
     lacking = [oid for oid in listed.decode().split() if not _file(repo, oid).exists()]
     _copy(repo, lacking, writing(repo) | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ""})
-    held = places.shared(repo, places.HELD_TREES) / owner / tree
+    held = repo.common_dir / places.HELD_TREES / owner / tree
     held.parent.mkdir(parents=True, exist_ok=True)
     # The same tree may be held already, beside another commit that had other objects.
     earlier = held.read_bytes() if held.exists() else b""
@@ -134,7 +134,7 @@ def _copy(repo: Repo, oids: Collection[str], target: Mapping[str, str]) -> None:
 
 
 def _holds(repo: Repo) -> list[Path]:
-    return list(places.shared(repo, places.HELD_TREES).glob("*/[!.]*"))
+    return list((repo.common_dir / places.HELD_TREES).glob("*/[!.]*"))
 
 
 def _held_objects(repo: Repo) -> set[str]:
