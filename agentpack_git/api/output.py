@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -11,7 +12,7 @@ from agentpack_git.checks.run import log_event, run_check
 from agentpack_git.errors import GitError, RepositoryError, UsageError
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.output.hidden_files import HiddenFiles, open_log
-from agentpack_git.output.recorder import recording
+from agentpack_git.output.recorder import Recorder
 from agentpack_git.output.summariser import Summariser, Summary
 from agentpack_git.process import Command
 from agentpack_git.store.records.check import CheckRecord
@@ -54,7 +55,7 @@ def compress_output(
     if source or is_redirected:
         HiddenFiles(repo, [folder]).refuse(source or os.path.realpath("/dev/stdin"))
     summariser = Summariser(kind, max_tokens, folder, repo)
-    with recording(repo, summariser, folder) as recorder:
+    with closing(Recorder(repo, summariser, folder)) as recorder:
         for chunk in _chunks(content):
             recorder.write(chunk)
     summary = recorder.summary(source=source)

@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
@@ -13,7 +14,7 @@ from agentpack_git.agents import table
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.output.frames import locate
-from agentpack_git.output.recorder import recording
+from agentpack_git.output.recorder import Recorder
 from agentpack_git.output.summariser import Summariser, Summary
 from agentpack_git.store import check_log, events
 from agentpack_git.store.records.check import MOST_NAMES, CheckRecord
@@ -60,7 +61,7 @@ def run_check(
     dirty = check_log.dirty_blobs(repo, before) if repo else {}
     # A temporary checkout has the work tree's paths, and is gone before anyone reads the log.
     read_from = repo.root if repo and not cwd.is_relative_to(repo.root) else cwd
-    with recording(repo, summariser, read_from, process.command_line(command)) as recorder:
+    with closing(Recorder(repo, summariser, read_from, process.command_line(command))) as recorder:
         outcome = (
             source(recorder.write)
             if source

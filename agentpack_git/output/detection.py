@@ -4,12 +4,10 @@ import re
 from collections.abc import Callable
 from importlib import import_module
 
-from agentpack_git.errors import UsageError
 from agentpack_git.output import severity, streams
 from agentpack_git.output.fragments import Digest
 from agentpack_git.output.frames import PATH
 from agentpack_git.output.lazy_regex import lazy
-from agentpack_git.text import one_line
 
 KINDS = {
     "auto": "",
@@ -40,11 +38,6 @@ _DIFF_OPENING = lazy(
 _HEADED_ROW = lazy(r"\d+(?::(?!\d\d:\d\d)|-(?!\d\d-)|=)")
 """A match or its context under a file's name, and not a time or a date."""
 _TOOLS_OWN_ERROR = lazy(r"(?:\S*/)?(?:ls|find|tree|fd|du|rg|[ef]?grep): |.*\[error opening dir\]")
-
-
-def check(kind: str) -> None:
-    if kind not in KINDS:
-        raise UsageError(f"unknown kind '{one_line(kind, 40)}'", f"use one of {', '.join(KINDS)}")
 
 
 def choose(kind: str, lines: list[str], *, failed: bool = False) -> str:

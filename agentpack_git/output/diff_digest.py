@@ -37,6 +37,8 @@ _SHORT_COMMIT = lazy(r"([0-9a-f]{7,12}) (\S.*)")
 _STAT = lazy(r" (\S.*?) +\| +(\d+|Bin|Unmerged).*|(?:\d+|-)\t(?:\d+|-)\t.+|(?::\d{6} [\w .]+ )?[ACDMRTU]\d*\t.+")
 _GRAPH = lazy(r"([*|\\/ ]* )(?:diff --git |(?:commit )?[0-9a-f]{7,40}\b)")
 _NOTICE = lazy(r"Only in |Binary files .* differ$|Submodule |\* Unmerged path ")
+_BINARY_DATA = lazy(r"\S+|(?:literal|delta) \d+")
+_TRAILING = lazy(r"\\ |-- ?$|\d+\.\d+\.\d+\S*$")  # Git's remark on a line end, or a mail's signature.
 _WORD_CHANGE = lazy(r"\[-.*-\]|\{\+.*\+\}")
 _NOT_WRITTEN_BY_HAND = kinds.LAST - {kinds.AGENT}
 _MAX_NOTEBOOKS = 50
@@ -209,14 +211,10 @@ class DiffDigest:
         elif self._in_message:
             if self._commit.endswith(" ") and line.startswith(("    ", "Subject: ")):
                 self._commit += line.removeprefix("Subject: ").strip()
-        elif (
-            self._file and "GIT binary patch" in self._file.fields and re.fullmatch(r"\S+|(?:literal|delta) \d+", line)
-        ):
-            pass
+        elif self._file and "GIT binary patch" in self._file.fields:
+            return bool(_BINARY_DATA.fullmatch(line) or _TRAILING.match(line))
         else:
-            return bool(
-                re.match(r"\\ |-- ?$|\d+\.\d+\.\d+\S*$", line)
-            )  # Git's remark on a line end, or a mail's signature.
+            return bool(_TRAILING.match(line))
         return True
 
     def _begin_hunk(self, file: _File, header: re.Match[str]) -> None:

@@ -159,7 +159,7 @@ def _redrawn(line: str) -> str:
 
 def unstamped(lines: list[str]) -> list[str]:
     """The lines without the time that CI or a container runtime has put before each."""
-    sample = _sample(lines)
+    sample = [line for line in lines[:: len(lines) // 200 + 1] if line]
     stamps = [stamp for line in sample if (stamp := _STAMP.match(line))]
     # A program's own records keep their time, which is how they are told from a stated failure.
     if sum(not _RECORD_LEVEL.match(stamp.string, stamp.end()) for stamp in stamps) * 4 <= len(sample):
@@ -169,7 +169,3 @@ def unstamped(lines: list[str]) -> list[str]:
     if all(stamp.string[stamp.end() : stamp.end() + 1] in " " for stamp in stamps):
         return [line.removeprefix(" ") for line in lines]
     return lines
-
-
-def _sample(lines: list[str]) -> list[str]:
-    return [line for line in lines[:: len(lines) // 200 + 1] if line]

@@ -80,9 +80,8 @@ class Findings:
         # Runners name a failure as it happens and explain it later, some of them twice.
         namesakes = self._by_name.setdefault(failure.name, {})
         explanation = (*failure.message, *failure.frames)
-        if (
-            failure.name and not failure.label
-        ):  # A build repeats its diagnostics at the end, with other lines after them.
+        if failure.name and not failure.label:
+            # A build repeats its diagnostics at the end, with other lines after them.
             explanation = (*failure.message[:1], *failure.frames[:1])
         if explanation in namesakes or (namesakes and not explanation):
             return

@@ -1,8 +1,6 @@
 """Hands a command's output to the summariser and, in a repository, to the raw log."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from agentpack_git.git.repo import Repo
@@ -13,18 +11,16 @@ from agentpack_git.store.state import State
 
 
 class Recorder:
-    def __init__(self, repo: Repo | None, summariser: Summariser, cwd: Path, command: str) -> None:
+    def __init__(self, repo: Repo | None, summariser: Summariser, cwd: Path, command: str = "") -> None:
         self._summariser, self._cwd = summariser, cwd
         self._filter = HiddenFilter(repo, cwd, command, self._keep)
+        self.write = self._filter.feed
         self._log = RawLog(State(repo.root)) if repo else None
 
     @property
     def path(self) -> Path | None:
         """Where the raw log is, if there is one."""
         return self._log.path if self._log else None
-
-    def write(self, data: bytes) -> None:
-        self._filter.feed(data)
 
     def close(self) -> None:
         self._filter.close()
@@ -47,12 +43,3 @@ class Recorder:
             return ""
         gap = f", which lacks {self._log.dropped / 1e6:.0f} MB of the middle" if self._log.dropped else ""
         return os.path.relpath(self._log.path, self._cwd) + gap
-
-
-@contextmanager
-def recording(repo: Repo | None, summariser: Summariser, cwd: Path, command: str = "") -> Iterator[Recorder]:
-    recorder = Recorder(repo, summariser, cwd, command)
-    try:
-        yield recorder
-    finally:
-        recorder.close()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentpack_git.compiler import within
-from agentpack_git.errors import BudgetTooSmallError
+from agentpack_git.errors import BudgetTooSmallError, UsageError
 from agentpack_git.git.repo import Repo
 from agentpack_git.output import detection
 from agentpack_git.output.fragments import Digest, Draft, SummaryRequest, Verdict, render
@@ -21,8 +21,8 @@ LEAST_TOKENS = 20
 """The smallest budget, which is enough to give the verdict and count what is left out."""
 _SMALL_BYTES = 400
 """Output of at most this many bytes is passed on as it is, since a summary could save next to nothing."""
-_SAMPLE_BYTES = 16_000
-"""The tokens of a longer input are estimated from samples, since counting them all would take longer than the rest."""
+_SAMPLE_BYTES, _SAMPLES = 16_000, 8
+"""Counting all the tokens of a longer input would be slow, so they are estimated from samples of its first block."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,8 @@ class Summariser:
     def __init__(
         self, kind: str = "auto", max_tokens: int | None = None, cwd: Path | None = None, repo: Repo | None = None
     ) -> None:
-        detection.check(kind)
+        if kind not in detection.KINDS:
+            raise UsageError(f"unknown kind '{one_line(kind, 40)}'", f"use one of {', '.join(detection.KINDS)}")
         if max_tokens and max_tokens < LEAST_TOKENS:
             raise BudgetTooSmallError(max_tokens, LEAST_TOKENS, "--max-tokens")
         self._kind, self._max_tokens, self._cwd, self._repo = kind, max_tokens, cwd, repo
@@ -67,7 +68,6 @@ class Summariser:
         self._digest: Digest | None = None
         self._read_as = "log"
         self._first = b""
-        self._samples: list[bytes] = []
         self._raw_bytes = self._text_bytes = self._blocks = 0
 
     def feed(self, data: bytes) -> None:
@@ -106,10 +106,6 @@ class Summariser:
     def _take(self, block: LineBlock) -> None:
         self._blocks += 1
         self._text_bytes += len(block.data) + 1
-        if self._blocks.bit_count() == 1:  # Samples come from blocks 1, 2, 4, 8 and so on, as the length is unknown.
-            size = _SAMPLE_BYTES // 8
-            step = max(len(block.data) // 8, size)
-            self._samples += (block.data[at : at + size] for at in range(0, len(block.data), step))
         if self._blocks == 1:
             self._first = block.data  # If no other block follows, the exit status can help to tell the kind.
         else:
@@ -123,12 +119,13 @@ class Summariser:
         return self._digest
 
     def _raw_tokens(self) -> int:
-        sample = b"".join(self._samples[:: len(self._samples) // 16 + 1])
-        if not sample:
+        if not self._first:
             return 0
         if self._raw_bytes <= _SAMPLE_BYTES:
             line_end = "\n" if self._raw_bytes > len(self._first) else ""
             return counter().count(self._first.decode(errors="replace") + line_end)
+        step = max(len(self._first), _SAMPLE_BYTES) // _SAMPLES
+        sample = b"".join(self._first[at : at + _SAMPLE_BYTES // _SAMPLES] for at in range(0, len(self._first), step))
         # Overlong lines were squeezed before they got here, and UTF-16 has halved.
         size = self._text_bytes if self._raw_bytes <= 2.1 * self._text_bytes else self._raw_bytes
         return round(counter().count(sample.decode(errors="replace")) * size / len(sample))

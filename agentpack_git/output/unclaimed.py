@@ -86,7 +86,8 @@ class _JudgedPage:
         self.shapes: dict[int, str] = {}
         self.levels: dict[int, int] = {}
         known: dict[str, tuple[str, int]] = {}
-        ones = str.maketrans("23456789", "11111111")  # Only zero can change what a line means.
+        # Lines that differ only in their numbers are judged once. Zero is kept apart, since "0 failed" is no failure.
+        ones = str.maketrans("23456789", "11111111")
         for index, line in page.free(quoted=True):
             key = line.translate(ones) if line.isascii() else line
             if key not in known:

@@ -1,11 +1,12 @@
 """Names and ids for parts of a file. An id depends on the part alone, so edits elsewhere leave it as it is."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import groupby
 
 from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.git.diff import Hunk
+from agentpack_git.pack.registry import StoredBlock
 from agentpack_git.redact import redact
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.pack import Block
@@ -36,13 +37,9 @@ def of_chunks(source: ParsedFile, numbers: Iterable[int]) -> list[Block]:
         for owner, members in groupby(run, key=lambda number: chunks[number].owner):
             first, *rest = members
             start, end = chunks[first].start, chunks[rest[-1] if rest else first].end
-            whole = (
-                names[first]
-                and start <= definitions[owner].line
-                and not _text_after(source, end, definitions[owner].end)
-            )
             name = shown_name(names[first]) or f"lines {start}-{end}"
-            if whole:
+            owned = definitions[owner] if names[first] else None
+            if owned and start <= owned.line and not any(map(str.strip, source.lines[end : owned.end])):
                 id = _last_id(source.path, "definition", defined[: owner + 1])
             else:
                 id = _last_id(source.path, "part", [opening(n) for n in range(first + 1) if names[n] == names[first]])
@@ -53,24 +50,28 @@ def of_chunks(source: ParsedFile, numbers: Iterable[int]) -> list[Block]:
 def of_hunks(path: str, hunks: Sequence[Hunk]) -> list[Block]:
     changes = ("\n".join(line for line in hunk.lines if line[0] != " ") for hunk in hunks)
     return [
-        Block(
-            id,
-            f"hunk {one_line(hunk.heading, 60)}".strip(),
-            hunk.new_start,
-            hunk.new_start + max(hunk.new_count - 1, 0),
-        )
+        Block(id, f"hunk {one_line(hunk.heading, 60)}".strip(), *new_span(hunk))
         for id, hunk in zip(_ids(path, "hunk", changes), hunks, strict=True)
     ]
+
+
+def new_span(hunk: Hunk) -> tuple[int, int]:
+    """The first and the last line that a hunk covers in the new file."""
+    return hunk.new_start, hunk.new_start + max(hunk.new_count - 1, 0)
+
+
+def stored_hunks(path: str, hunks: Sequence[Hunk], kept: Container[int]) -> dict[str, StoredBlock]:
+    """Every hunk by its id, for the registry. Only those that are `kept` in the pack have their text."""
+    return {
+        block.id: StoredBlock(path, block.name, block.start, block.end, True, hunks[at].text if at in kept else None)
+        for at, block in enumerate(of_hunks(path, hunks))
+    }
 
 
 def runs(numbers: Iterable[int]) -> list[list[int]]:
     """Sorted, and grouped into consecutive numbers."""
     grouped = groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0])
     return [[number for _, number in run] for _, run in grouped]
-
-
-def _text_after(source: ParsedFile, line: int, end: int) -> bool:
-    return any(map(str.strip, source.lines[line:end]))
 
 
 def _last_id(path: str, kind: str, keys: list[str]) -> str:

@@ -2,7 +2,9 @@
 
 import re
 import time
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache as memoize
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,13 +15,12 @@ from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit
 from agentpack_git.errors import NoTaskError
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.pack import blocks, occurrences, pointers, views
+from agentpack_git.pack import blocks, occurrences, pointers
 from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.guidance import Guidance
 from agentpack_git.pack.registry import Registry, StoredBlock
 from agentpack_git.pack.sections import Sections, folder_sizes
 from agentpack_git.pack.selection import Selection, rendered
-from agentpack_git.pack.sent import Sent
 from agentpack_git.pack.work_in_progress import WorkInProgress, branch_words
 from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import query, ranking
@@ -34,7 +35,7 @@ from agentpack_git.text import one_line
 if TYPE_CHECKING:
     from agentpack_git.pack.lessons import Lessons
 
-SIZED_WHOLE = 6000
+_SIZED_WHOLE = 6000
 """The most tokens of a sized pack, which has to pass the output limit of an agent's shell."""
 _SIZED_CODE = {STRONG: 2750, FAIR: 2750, WEAK: 450}
 """The most tokens of code in a sized pack, by its match."""
@@ -65,25 +66,64 @@ class Built(NamedTuple):
 
 
 def build(brief: Brief, lessons: "Lessons | None" = None, progress: Progress = silent) -> Built:
-    builder = _Builder(brief, lessons, progress)
-    builder.select()
-    # Markdown takes more tokens. Trimming it first gives both styles the same files.
-    compiled = {style.name: builder.compile(style) for style in STYLES.values()}
-    record = builder.record(compiled[brief.style.name])
-    texts = {name: result.text for name, result in compiled.items()}
-    reply = builder.reply(brief.sent) if brief.sent else None
-    return Built(_registry(record, builder.selection, brief), texts, reply or texts[brief.style.name])
+    return _Builder(brief, lessons, progress).build()
 
 
-class _Builder:
+class PackMaker(ABC):
+    """What a task's pack and a review pack have in common: their limit, their opening and their record."""
+
+    def __init__(self, brief: Brief, task: str) -> None:
+        self._brief, self._task, self._now = brief, task, time.time()
+        self._count: Count = memoize(tokens.counter().count)
+        self._limit = brief.budget if brief.filled else min(brief.budget, _SIZED_WHOLE)
+
+    @abstractmethod
+    def _compile(self, style: Style) -> Compiled: ...
+
+    @abstractmethod
+    def _registry(self, shown: Compiled) -> Registry: ...
+
+    def build(self) -> Built:
+        # Markdown takes more tokens. Trimming it first gives both styles the same files.
+        compiled = {style.name: self._compile(style) for style in STYLES.values()}
+        shown = compiled[self._brief.style.name]
+        return Built(self._registry(shown), {name: result.text for name, result in compiled.items()}, shown.text)
+
+    def _sections(self, style: Style) -> Sections:
+        return Sections(style, self._limit, self._count, self._brief.filled)
+
+    def _fixed(self, s: Sections) -> list[Layer]:
+        task = s.task(self._task, saved=self._brief.saved is not None)
+        return [s.opening(), task, s.state(self._brief.corpus, self._now)]
+
+    def _record(
+        self, shown: Compiled, files: Iterable[PackedFile], omitted: Iterable[OmittedFile], match: str
+    ) -> PackRecord:
+        brief = self._brief
+        return PackRecord(
+            id=short_id(shown.text, self._now),
+            time=round(self._now, 3),
+            task=one_line(self._task.partition("\n")[0]),
+            task_id=brief.saved.id if brief.saved else None,
+            head=brief.corpus.head,
+            branch=brief.corpus.branch,
+            budget=brief.budget,
+            tokens=shown.tokens,
+            tokenizer=tokens.counter().name,
+            files=tuple(files),
+            omitted=tuple(omitted),
+            layers=tuple(LayerCost(name, self._count(part)) for name, part in shown.parts.items()),
+            dirty=brief.corpus.dirty,
+            match=match,
+            filled=brief.filled,
+        )
+
+
+class _Builder(PackMaker):
     def __init__(self, brief: Brief, lessons: "Lessons | None", progress: Progress) -> None:
-        self._brief, self._lessons, self._guidance = brief, lessons, Guidance(brief)
-        self._now = time.time()
-        self._counter = tokens.counter()
-        self._count: Count = memoize(self._counter.count)
-        self._limit = brief.budget if brief.filled else min(brief.budget, SIZED_WHOLE)
-        self._changes = WorkInProgress(brief.corpus)
-        self._task, search = (brief.task, brief.task) if brief.task else _guess_task(brief.corpus, self._changes)
+        self._lessons, self._guidance, self._changes = lessons, Guidance(brief), WorkInProgress(brief.corpus)
+        task, search = (brief.task, brief.task) if brief.task else _guess_task(brief.corpus, self._changes)
+        super().__init__(brief, task)
         self._plan = self._sections(MARKDOWN)
         self._room = self._limit - fit(self._fixed(self._plan), self._limit, self._count).tokens
 
@@ -91,12 +131,23 @@ class _Builder:
         self._ranking, self._names, self._unsearched = with_cache(
             brief.corpus.repo, lambda cache: self._search(cache, progress)
         )
-        self.selection = Selection(self._ranking, self._count)
+        self._selection = Selection(self._ranking, self._count)
         self._pointed: list[Pointer] = []
 
-    def select(self) -> None:
+    def build(self) -> Built:
+        self._select()
+        built, sent, style = super().build(), self._brief.sent, self._brief.style
+        if sent:
+            new, known = sent.split(self._selection.chosen)
+            sent.add_choices(self._selection.chosen)
+            if known:
+                files = [Layer("files", [rendered(new, style)], Trim.FILES), self._sections(style).sent(known)]
+                return built._replace(reply=self._compile(style, files).text)
+        return built
+
+    def _select(self) -> None:
         """Take the code that pays in any pack, set room aside for the other layers, and only then take filler."""
-        brief, selection, match = self._brief, self.selection, self._ranking.match
+        brief, selection, match = self._brief, self._selection, self._ranking.match
         room = self._room if brief.filled else min(self._room, _SIZED_CODE[FAIR])
         selection.take_diffs(self._changes, int(room * (_DIFF_SHARE_WITH_A_TASK if brief.task else _DIFF_SHARE_ALONE)))
         if brief.filled:
@@ -109,63 +160,36 @@ class _Builder:
             selection.fill(self._room - self._set_aside())
         self._pointed = pointers.choose(selection.choices, eager=brief.filled)
         # What the other layers did not need goes back to the files.
-        if brief.filled and (spare := self._limit - self.compile(MARKDOWN).tokens - 4) > 0:
+        if brief.filled and (spare := self._limit - self._compile(MARKDOWN).tokens - 4) > 0:
             selection.fill(selection.tokens() + spare, new_files=False)
             self._pointed = pointers.choose(selection.choices, eager=True)
         if self._lessons and not brief.filled:
             runners_up = pointers.runners_up(selection.choices, _RUNNER_UP)
             self._pointed += self._lessons.with_facts(self._reached(), runners_up)
 
-    def compile(self, style: Style) -> Compiled:
-        return self._compile(style, [Layer("files", self.selection.forms(style), Trim.FILES)])
-
-    def reply(self, sent: Sent) -> str | None:
-        """The pack without what was sent before; None if nothing was."""
-        style, chosen = self._brief.style, self.selection.chosen
-        new, known = sent.split(chosen)
-        sent.add_choices(chosen)
-        if not known:
-            return None
-        files = Layer("files", [rendered(new, style)], Trim.FILES)
-        return self._compile(style, [files, self._sections(style).sent(known)]).text
-
-    def record(self, shown: Compiled) -> PackRecord:
-        brief, corpus, count = self._brief, self._brief.corpus, self._count
-        files = (
-            PackedFile(
-                choice.file.path,
-                choice.view,
-                count(choice.text(brief.style)),
-                choice.file.reasons,
-                tuple(choice.blocks()),
-                corpus.blobs[choice.file.path],
-            )
-            for choice in self.selection.chosen
-        )
+    def _registry(self, shown: Compiled) -> Registry:
+        style, corpus, chosen = self._brief.style, self._brief.corpus, self._selection.chosen
+        files, stored = [], dict[str, StoredBlock]()
+        for choice in chosen:
+            file, own = choice.file, tuple(choice.blocks())
+            cost = self._count(choice.text(style))
+            files.append(PackedFile(file.path, choice.view, cost, file.reasons, own, corpus.blobs[file.path]))
+            stored |= blocks.stored_hunks(file.path, choice.hunks, choice.kept)
+            for block in own:
+                if file.source and block.id not in stored:
+                    text = file.source.shown(block.start, block.end)
+                    stored[block.id] = StoredBlock(file.path, block.name, block.start, block.end, False, text)
+        omitted = (OmittedFile(file.path, file.reasons, corpus.blobs[file.path]) for file in self._selection.omitted)
         named = [place for name in self._names for place in name.places]
-        printed = [
-            *pointers.printed(self._pointed, shown.parts.get("omitted", "")),
-            *pointers.printed(named, shown.parts.get("names", "")),
-        ]
-        return PackRecord(
-            id=short_id(shown.text, self._now),
-            time=round(self._now, 3),
-            task=one_line(self._task.partition("\n")[0]),
-            task_id=brief.saved.id if brief.saved else None,
-            head=corpus.head,
-            branch=corpus.branch,
-            budget=brief.budget,
-            tokens=shown.tokens,
-            tokenizer=self._counter.name,
-            files=tuple(files),
-            omitted=tuple(OmittedFile(f.path, f.reasons, corpus.blobs[f.path]) for f in self.selection.omitted),
-            layers=tuple(LayerCost(name, count(part)) for name, part in shown.parts.items()),
+        printed = pointers.printed(self._pointed, shown.parts.get("omitted", ""))
+        printed += pointers.printed(named, shown.parts.get("names", ""))
+        record = replace(
+            self._record(shown, files, omitted, self._ranking.match),
             lessons=self._lessons.quoted(shown.parts) if self._lessons else (),
-            dirty=corpus.dirty,
-            match=self._ranking.match,
             pointers=tuple(dict.fromkeys(printed)),
-            filled=brief.filled,
         )
+        bases = {choice.file.path: corpus.changes[choice.file.path].old or "" for choice in chosen if choice.hunks}
+        return Registry(record, {choice.file.path: choice.body(style) for choice in chosen}, stored, bases)
 
     def _search(self, cache: Cache, progress: Progress) -> tuple[Ranking, list[occurrences.Occurrences], int]:
         """The ranking, where the task's words occur, and how many files could not be searched for them."""
@@ -193,17 +217,11 @@ class _Builder:
             lists = min(lists, max(int(self._room - self._limit * (1 - _LIST_SHARE)) - wanted, least))
         return min(wanted + lists, self._room // 2)
 
-    def _compile(self, style: Style, files: Sequence[Layer]) -> Compiled:
-        s = self._sections(style)
+    def _compile(self, style: Style, files: Sequence[Layer] = ()) -> Compiled:
+        """The whole pack, with the selected files unless other `files` are given."""
+        s, files = self._sections(style), files or [Layer("files", self._selection.forms(style), Trim.FILES)]
         before = [*self._fixed(s), self._match(s), *self._context(s)]
         return fit([*before, *files, s.runtime(self._brief.failure), *self._lists(s)], self._limit, self._count)
-
-    def _sections(self, style: Style) -> Sections:
-        return Sections(style, self._limit, self._count, self._brief.filled)
-
-    def _fixed(self, s: Sections) -> list[Layer]:
-        task = s.task(self._task, saved=self._brief.saved is not None)
-        return [s.opening(), task, s.state(self._brief.corpus, self._now)]
 
     def _match(self, s: Sections) -> Layer:
         asked, worth = self._query, self._ranking.worth
@@ -213,7 +231,7 @@ class _Builder:
 
     def _reached(self) -> list[Pointer]:
         """The code that the pack shows or points at."""
-        chosen = self.selection.chosen
+        chosen = self._selection.chosen
         shown = [Pointer(c.file.path, block.start, block.end, block.name) for c in chosen for block in c.blocks()]
         return [*shown, *self._pointed, *(place for name in self._names for place in name.places)]
 
@@ -222,7 +240,7 @@ class _Builder:
         brief = self._brief
         taught = [self._lessons.layer(s, self._reached(), self._ranking.files)] if self._lessons else []
         taught.append(s.last_passed(brief.last_passed))
-        guided = self._guidance.layers(s, (choice.file.path for choice in self.selection.chosen), self._size(taught))
+        guided = self._guidance.layers(s, (choice.file.path for choice in self._selection.chosen), self._size(taught))
         return [s.conflicts(brief.corpus), s.delta(brief.delta), *guided, *taught]
 
     def _size(self, layers: Sequence[Layer]) -> int:
@@ -231,7 +249,7 @@ class _Builder:
 
     def _lists(self, s: Sections) -> list[Layer]:
         """The map and the receipts do not help to find the place, so a sized pack has neither."""
-        chosen = [choice.file for choice in self.selection.chosen]
+        chosen = [choice.file for choice in self._selection.chosen]
         lists = [s.omitted(self._pointed, self._without_a_place()), occurrences.layer(s, self._names, self._unsearched)]
         if s.filled or not self._ranking.is_grounded:
             lists.append(s.map(self._folders, chosen if self._ranking.is_grounded else []))
@@ -240,7 +258,7 @@ class _Builder:
     def _without_a_place(self) -> list[RankedFile]:
         pointed = {pointer.path for pointer in self._pointed}
         least = 0.0 if self._brief.filled else _WORTH_NAMING
-        return [file for file in self.selection.omitted if file.path not in pointed and file.chance >= least]
+        return [file for file in self._selection.omitted if file.path not in pointed and file.chance >= least]
 
     @cached_property
     def _folders(self) -> dict[str, int]:
@@ -264,18 +282,3 @@ def _failure_hints(failure: CheckRecord | None) -> HintGroup:
     frames = enumerate(failure.frames[:8] if failure else ())
     hints = [Hint(path, "in the latest failure", 1 / (1 + n / 2), ((line, line),)) for n, (path, line) in frames]
     return HintGroup(_FAILURE_SHARE, hints)
-
-
-def _registry(record: PackRecord, selection: Selection, brief: Brief) -> Registry:
-    stored, bases = {}, {}
-    for choice, packed in zip(selection.chosen, record.files, strict=True):
-        path, source = packed.path, choice.file.source
-        for index, block in enumerate(blocks.of_hunks(path, choice.hunks)):
-            text = choice.hunks[index].text if index in choice.kept else None
-            stored[block.id] = StoredBlock(path, block.name, block.start, block.end, True, text)
-            bases[path] = brief.corpus.changes[path].old or ""
-        for block in packed.blocks:
-            if source and block.id not in stored:
-                text = views.code(source, block.start, block.end)
-                stored[block.id] = StoredBlock(path, block.name, block.start, block.end, False, text)
-    return Registry(record, {choice.file.path: choice.body(brief.style) for choice in selection.chosen}, stored, bases)

@@ -26,6 +26,7 @@ _BODY_SHARE = 1 / 3
 _INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md")
 """In each folder only the first of these that exists counts."""
 _MOST_FILES = 8
+"""The most instruction files in a pack. More would leave too little of the share for any of them."""
 
 
 class Guidance:

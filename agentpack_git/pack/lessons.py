@@ -11,6 +11,7 @@ from agentpack_git.memory import facts, relevance
 from agentpack_git.memory.facts import Place
 from agentpack_git.memory.index import LessonIndex
 from agentpack_git.memory.reader import LessonReader
+from agentpack_git.pack import blocks
 from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.sections import Sections
 from agentpack_git.rank.hints import Hint, HintGroup
@@ -101,4 +102,4 @@ def _changed_places(corpus: Corpus) -> Iterator[Place]:
 
     for path in [path for path in corpus.changes if path in corpus.blobs][:_MOST_CHANGED_FILES]:
         for hunk in diff.hunks(corpus.old_text(path) or "", corpus.text(path) or "", context=0):
-            yield path, hunk.new_start, hunk.new_start + max(hunk.new_count - 1, 0)
+            yield path, *blocks.new_span(hunk)

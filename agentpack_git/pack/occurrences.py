@@ -12,7 +12,7 @@ from agentpack_git.index import kinds
 from agentpack_git.index.terms import terms
 from agentpack_git.pack import pointers
 from agentpack_git.pack.sections import Sections
-from agentpack_git.rank.query import FILLER, Query
+from agentpack_git.rank.query import FILLER, Query, name_parts
 from agentpack_git.rank.ranking import Ranking
 from agentpack_git.redact import redact
 from agentpack_git.store.records.pack import Pointer
@@ -102,7 +102,7 @@ def _is_identifier(name: str, said: str) -> bool:
 
 def _of_name(index: SymbolIndex, name: str, most: int) -> Occurrences:
     """A member's uses are told from those of its namesakes. Any other name is looked for as it stands."""
-    own = re.split(r"[.:#]+", name)[-1]
+    own = name_parts(name)[-1]
     paths = _holders(index, own, 2 * most + 10)
     if paths is None:
         lines = _lines(index, index.files.holding_word(name), name) if own != name else []

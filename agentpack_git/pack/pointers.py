@@ -14,6 +14,7 @@ from agentpack_git.text import one_line, quote_path
 _LONGEST = 60
 """The most lines of a pointer, so that following one never costs much."""
 _MOST = 40
+"""The most pointers in a pack. No reader follows more than that."""
 _TOKENS, _PRICE = 10, 2e-4
 """About what a pointer costs, and the least chance per token at which it is worth that."""
 _GAP = 24

@@ -55,7 +55,9 @@ def retrieve(
     requester: Requester | None = None,
 ) -> Retrieval:
     """`max_bytes` limits the answer only where `max_tokens` is not given."""
-    _check_choices(mode, kind)
+    for name, value, choices in (("mode", mode, MODES), ("kind", kind, KINDS)):
+        if value not in choices:
+            raise UsageError(f"no {name} is named '{one_line(value, 40)}'", f"use one of {', '.join(choices)}")
     if not targets and not block_ids and kind == "any":
         raise UsageError("nothing to retrieve", "give NAME, PATH, PATH::Class.method, PATH:10-40, --block-id or --kind")
     started, state = time.perf_counter(), State(repo.root)
@@ -79,27 +81,15 @@ def retrieve(
         with suppress(BudgetTooSmallError):  # The first line alone is longer, so nothing is cut.
             excerpts, text = _within(excerpts, ending, max_bytes, lambda text: len(text.encode(errors="replace")))
     result = Retrieval(text, tuple(excerpts), count(text), notes)
-    _log(state, result, registry, time.perf_counter() - started)
-    return result
-
-
-def _check_choices(mode: str, kind: str) -> None:
-    for name, value, choices in (("mode", mode, MODES), ("kind", kind, KINDS)):
-        if value not in choices:
-            raise UsageError(f"no {name} is named '{one_line(value, 40)}'", f"use one of {', '.join(choices)}")
-
-
-def _log(state: State, result: Retrieval, registry: Registry | None, seconds: float) -> None:
-    events.log(
-        state,
-        events.Retrieved(
-            pack=registry.pack.id if registry else None,
-            task=registry.pack.task_id if registry else None,
-            blocks=tuple(events.Served(e.path, e.name[:200], e.view, e.start, e.end) for e in result.blocks[:50]),
-            tokens=result.tokens,
-            seconds=seconds,
-        ),
+    event = events.Retrieved(
+        pack=registry.pack.id if registry else None,
+        task=registry.pack.task_id if registry else None,
+        blocks=tuple(events.Served(e.path, e.name[:200], e.view, e.start, e.end) for e in excerpts[:50]),
+        tokens=result.tokens,
+        seconds=time.perf_counter() - started,
     )
+    events.log(state, event)
+    return result
 
 
 class _Server:

@@ -1,16 +1,13 @@
 """A review pack is about a change rather than a task: its commits' messages, its hunks, and then its impact."""
 
 import re
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache as memoize
 from functools import cached_property
 from heapq import merge
 from itertools import accumulate
 
-from agentpack_git import tokens
 from agentpack_git.code.edits import URGENCY, Edit, changed_span
 from agentpack_git.compiler import (
     Compiled,
@@ -35,15 +32,13 @@ from agentpack_git.index.cache import with_cache
 from agentpack_git.index.terms import terms
 from agentpack_git.pack import blocks, views
 from agentpack_git.pack.brief import Brief
-from agentpack_git.pack.builder import SIZED_WHOLE, Built
+from agentpack_git.pack.builder import Built, PackMaker
 from agentpack_git.pack.registry import Registry, StoredBlock
-from agentpack_git.pack.sections import Sections
 from agentpack_git.progress import Progress
 from agentpack_git.rank.query import FILLER
 from agentpack_git.redact import redact
-from agentpack_git.store.records.codec import short_id
-from agentpack_git.store.records.pack import STRONG, LayerCost, OmittedFile, PackedFile, PackRecord
-from agentpack_git.style import MARKDOWN, STYLES, Style
+from agentpack_git.store.records.pack import STRONG, OmittedFile, PackedFile
+from agentpack_git.style import MARKDOWN, Style
 from agentpack_git.text import counted, one_line, quote_path
 
 _ABOUT_THE_CHANGE = """
@@ -55,6 +50,7 @@ _ABOUT_THE_CHANGE = """
 _ASKS_FOR_A_REVIEW = re.compile(r"(?i)(?:(?:please|can|could|you|do|a|code)\s+)*(?:review|proofread)\b")
 _NAMES_CODE = re.compile(r"`|\w[_/.]\w|[a-z][A-Z]")
 _TRUNKS = ("origin/HEAD", "main", "master", "trunk", "origin/main", "origin/master")
+_REASONS = ("part of the change",)
 _COMMITS_SHARE, _LIST_SHARE, _IMPACT_SHARE = 0.1, 0.35, 0.2
 """The most of the budget that goes to the messages, to the list of files not shown, and to the impact."""
 _MOST_COMMITS, _MOST_MESSAGES = 100_000, 200
@@ -96,11 +92,7 @@ def build(brief: Brief, since: str | None, progress: Progress) -> Built:
     if not brief.corpus.changes:
         compared = f"differs from {one_line(since, 60)}" if since else "has changed"
         raise NoTaskError(f"nothing {compared}, so there is nothing to review", "name a base: `--since HEAD~1`")
-    review = _Review(brief, since, progress)
-    compiled = {style.name: review.compile(style) for style in STYLES.values()}
-    texts = {name: result.text for name, result in compiled.items()}
-    registry = review.registry(compiled[brief.style.name])
-    return Built(registry, texts, texts[brief.style.name])
+    return _Review(brief, since, progress).build()
 
 
 @dataclass
@@ -173,15 +165,10 @@ class _FileDiff:
         return f"{quote_path(self.path)} ({state}+{len(edit.added)} -{len(edit.removed)}){_after_colon(names)}"
 
 
-class _Review:
+class _Review(PackMaker):
     def __init__(self, brief: Brief, since: str | None, progress: Progress) -> None:
-        self._brief, self._since = brief, since
-        corpus, repo = brief.corpus, brief.corpus.repo
-        self._now, self._counter = time.time(), tokens.counter()
-        self._count = memoize(self._counter.count)
-        self._limit = brief.budget if brief.filled else min(brief.budget, SIZED_WHOLE)
-        self._task = brief.task or "Review this change."
-
+        super().__init__(brief, brief.task or "Review this change.")
+        self._since, corpus, repo = since, brief.corpus, brief.corpus.repo
         edits = analysis.read_edits(corpus)
         self._impact = with_cache(repo, lambda cache: analysis.analyse(cache, corpus, edits, progress))
         self._commits: list[str] = []
@@ -219,27 +206,22 @@ class _Review:
     def _shown(self) -> list[_FileDiff]:
         return [diff for diff in self._diffs if diff.kept]
 
-    def compile(self, style: Style) -> Compiled:
+    def _compile(self, style: Style) -> Compiled:
         files = Layer("files", ["".join(diff.text(style) for diff in self._shown)])
         return fit([*self._opening(style), files, *self._closing(style)], self._limit, self._count)
 
     def _opening(self, style: Style) -> list[Layer]:
-        sections, corpus = Sections(style, self._limit, self._count, self._brief.filled), self._brief.corpus
+        s = self._sections(style)
         return [
-            sections.opening(),
-            sections.task(self._task, saved=False),
-            sections.state(corpus, self._now),
-            sections.conflicts(corpus),
+            *self._fixed(s),
+            s.conflicts(self._brief.corpus),
             Layer("commits", self._commit_forms(style), Trim.DELTA),
         ]
 
     def _closing(self, style: Style) -> list[Layer]:
         lines = [diff.line for diff in self._diffs if not diff.kept] + list(map(quote_path, self._unread))
-        most = most_that_fit(
-            lambda most: _not_shown(lines, most, style),
-            len(lines),
-            within(self._share(_LIST_SHARE), self._count),
-        )
+        fits = within(self._share(_LIST_SHARE), self._count)
+        most = most_that_fit(lambda most: _not_shown(lines, most, style), len(lines), fits)
         # Even the last form says how many files are left out.
         listings = (_not_shown(lines, shown, style) for shown in range(most, -1, -1))
         impact = report.render(self._impact, min(report.BUDGET, self._share(_IMPACT_SHARE)), with_changed=False)
@@ -268,36 +250,19 @@ class _Review:
     def _share(self, share: float) -> int:
         return int(self._limit * share)
 
-    def registry(self, shown: Compiled) -> Registry:
+    def _registry(self, shown: Compiled) -> Registry:
         brief, corpus = self._brief, self._brief.corpus
-        files, stored = [], {}
+        files, stored = [], dict[str, StoredBlock]()
         for diff in self._shown:
             hunks = [diff.kept.get(place, hunk) for place, hunk in enumerate(diff.hunks)]
             found = blocks.of_hunks(diff.path, hunks)
-            for place, block in enumerate(found):
-                text = hunks[place].text if place in diff.kept else None
-                stored[block.id] = StoredBlock(diff.path, block.name, block.start, block.end, True, text)
+            stored |= blocks.stored_hunks(diff.path, hunks, diff.kept)
             kept = tuple(found[place] for place in sorted(diff.kept))
             cost = self._count(diff.text(brief.style))
-            files.append(PackedFile(diff.path, "diff", cost, ("part of the change",), kept, corpus.blobs[diff.path]))
+            files.append(PackedFile(diff.path, "diff", cost, _REASONS, kept, corpus.blobs[diff.path]))
         left = [diff.path for diff in self._diffs if not diff.kept] + self._unread
-        record = PackRecord(
-            id=short_id(shown.text, self._now),
-            time=round(self._now, 3),
-            task=one_line(self._task.partition("\n")[0]),
-            task_id=None,
-            head=corpus.head,
-            branch=corpus.branch,
-            budget=brief.budget,
-            tokens=shown.tokens,
-            tokenizer=self._counter.name,
-            files=tuple(files),
-            omitted=tuple(OmittedFile(p, ("part of the change",), corpus.blobs[p]) for p in left if p in corpus.blobs),
-            layers=tuple(LayerCost(name, self._count(part)) for name, part in shown.parts.items()),
-            dirty=corpus.dirty,
-            match=STRONG,
-            filled=brief.filled,
-        )
+        omitted = (OmittedFile(path, _REASONS, corpus.blobs[path]) for path in left if path in corpus.blobs)
+        record = self._record(shown, files, omitted, STRONG)
         bases = {path: corpus.changes[self._moves.get(path, path)].old for path in corpus.changes}
         return Registry(record, {diff.path: diff.body(brief.style) for diff in self._shown}, stored, bases)
 

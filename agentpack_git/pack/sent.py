@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain, pairwise
 from zlib import crc32
 
-from agentpack_git.pack import blocks, pointers, views
+from agentpack_git.pack import blocks, pointers
 from agentpack_git.pack.selection import Choice
 from agentpack_git.store.records.pack import Pointer
 
@@ -40,8 +40,7 @@ class Sent:
             left = replace(choice, chunks=choice.chunks - old, outline="" if old else choice.outline)
             # A diff is read as a whole, so it comes again when any of its hunks is new.
             if choice.kept and all(self.has(path, choice.hunks[index].text) for index in choice.kept):
-                changed = blocks.of_hunks(path, choice.hunks)
-                known += [pointers.clipped(path, changed[n].start, changed[n].end, "changes") for n in choice.kept]
+                known += [pointers.clipped(path, *blocks.new_span(choice.hunks[n]), "changes") for n in choice.kept]
                 left.hunks = left.kept = ()
             if left.view:
                 new.append(left)
@@ -52,7 +51,7 @@ def _chunk_texts(choice: Choice) -> dict[int, str]:
     source = choice.file.source
     if source is None:
         return {}
-    return {n: views.code(source, source.chunks[n].start, source.chunks[n].end) for n in choice.chunks}
+    return {n: source.shown(source.chunks[n].start, source.chunks[n].end) for n in choice.chunks}
 
 
 def _checksums(path: str, text: str) -> Iterator[int]:

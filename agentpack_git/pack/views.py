@@ -10,8 +10,8 @@ from agentpack_git.redact import MASK, redact, redact_lines
 from agentpack_git.style import Style
 from agentpack_git.text import one_line, quote_path
 
-_LISTED_HUNKS = 8
-_SIGNATURE_LINES = 30
+_LISTED_HUNKS, _SIGNATURE_LINES = 8, 30
+"""The most hunks that are listed by id, and the most lines of a signature, so that neither outgrows the code."""
 _CALLABLE = ("function", "method")
 
 
@@ -27,12 +27,8 @@ def masking_note(source: ParsedFile | None, body: str) -> str:
     return ""
 
 
-def code(source: ParsedFile, start: int, end: int) -> str:
-    return source.shown(start, end)
-
-
 def full(style: Style, source: ParsedFile) -> str:
-    whole = style.fence(code(source, 1, len(source.lines)), source.outline.language)
+    whole = style.fence(source.shown(1, len(source.lines)), source.outline.language)
     return f"{style.label(f'1-{len(source.lines)}')}\n{whole}"
 
 
@@ -47,9 +43,9 @@ def symbols(style: Style, source: ParsedFile, numbers: Collection[int]) -> str:
         around = _enclosing(source, chunks[0].owner, start)
         if around and around not in introduced and around.kind not in ("heading", "window"):
             introduced.add(around)
-            label += f", in {one_line(code(source, around.line, around.line), 100)}"
+            label += f", in {one_line(source.shown(around.line, around.line), 100)}"
         introduced.update(owner for owner in owners if owner.line >= start)
-        parts += [style.label(label), style.fence(code(source, start, end), source.outline.language)]
+        parts += [style.label(label), style.fence(source.shown(start, end), source.outline.language)]
     return "\n".join(parts)
 
 

@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote
 
 from agentpack_git.output.formats import stacks
-from agentpack_git.output.frames import PATH, Frame
+from agentpack_git.output.frames import PATH
 from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport
 
@@ -239,7 +239,8 @@ def read_ava(page: LogPage, report: LogReport) -> None:
         elif line in titles and not page.line(index - 1) and not page.line(index + 1):
             marked.pop(titles[line], None)
             stop = page.until(index + 1, lambda text: text in titles or text == "  ─" or text[:1].strip())
-            report.failures.add(_explain_ava(Failure(line.strip(), page.numbers[index]), page.take(index, stop)))
+            body = [text for text in page.take(index, stop) if _AVA_PLACE.match(text) or not _AVA_SOURCE.match(text)]
+            report.failures.add(stacks.with_places(Failure(line.strip(), page.numbers[index]), body, _AVA_PLACE))
         elif _AVA_TOTAL.match(line):
             stop = page.until(index, lambda text: not _AVA_TOTAL.match(text))
             totals = ", ".join(text.strip() for text in page.lines[index:stop])
@@ -249,13 +250,6 @@ def read_ava(page: LogPage, report: LogReport) -> None:
             continue
         page.claim(index)
     report.failures.extend(marked.values())
-
-
-def _explain_ava(failure: Failure, body: list[str]) -> Failure:
-    failure.frames = [Frame.at(found[1], found[2]) for line in body[::-1] if (found := _AVA_PLACE.match(line))]
-    return stacks.javascript(
-        failure, (line for line in body if not _AVA_PLACE.match(line) and not _AVA_SOURCE.match(line))
-    )
 
 
 _PLAYWRIGHT_TEST = r"((?:\[.*?\] › )?\S.*?:\d+:\d+ › .*?)"

@@ -19,28 +19,18 @@ _ADVICE = lazy(
 
 
 def read_maven(page: LogPage, report: LogReport) -> None:
-    reader = _Surefire(page, report)
+    reader = _Maven(page, report)
     for index, line in page.free():
         level = _LEVEL.match(line)
         text = line[level.end() :] if level else line
-        if reader.read_tests(index, text) or _read_build(text, report) or (level and _ADVICE.match(text)):
+        if reader.read(index, text) or (level and _ADVICE.match(text)):
             page.claim(index)
     for failure in reader.explained:
         report.notice("maven")
         report.failures.add(failure)
 
 
-def _read_build(text: str, report: LogReport) -> bool:
-    if text.startswith("Scanning for projects"):
-        report.begin("maven")
-    elif text in ("BUILD SUCCESS", "BUILD FAILURE"):
-        report.end("maven", text, failed=text == "BUILD FAILURE")
-    else:
-        return False
-    return True
-
-
-class _Surefire:
+class _Maven:
     def __init__(self, page: LogPage, report: LogReport) -> None:
         self.page, self.report = page, report
         self.heading = ""
@@ -48,8 +38,8 @@ class _Surefire:
         self.explained: list[Failure] = []
         self.explained_methods: set[str] = set()
 
-    def read_tests(self, index: int, text: str) -> bool:
-        """Read the line if it is Surefire's, and return whether it is. `text` lacks the `[INFO]` before it."""
+    def read(self, index: int, text: str) -> bool:
+        """Read the line if it is Maven's, and return whether it is. `text` lacks the `[INFO]` before it."""
         page = self.page
         if counts := _TOTALS.match(text):
             if "Time elapsed" not in text:  # Totals with a time are those of one class.
@@ -67,6 +57,10 @@ class _Surefire:
         elif text.strip() == "T E S T S":
             self.report.notice("maven")
             page.run_start = index
+        elif text.startswith("Scanning for projects"):
+            self.report.begin("maven")
+        elif text in ("BUILD SUCCESS", "BUILD FAILURE"):
+            self.report.end("maven", text, failed=text == "BUILD FAILURE")
         else:
             return False
         return True

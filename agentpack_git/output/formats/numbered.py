@@ -3,7 +3,7 @@
 import re
 
 from agentpack_git.output.formats import stacks
-from agentpack_git.output.frames import PATH, Frame
+from agentpack_git.output.frames import PATH
 from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport
 
@@ -25,9 +25,9 @@ def read_failures(page: LogPage, report: LogReport) -> None:
         if heading := _HEADING.match(line):
             failing = any(heading.groups())
         elif (title := _TITLE.match(line)) and failing is not None:
-            body = page.take(index, page.until(index + 1, _ends))
+            body = [text for text in page.take(index, page.until(index + 1, _ends)) if text.strip() not in _LABELS]
             if failing:
-                report.failures.add(_explain(Failure(title[1], page.numbers[index]), body))
+                report.failures.add(stacks.with_places(Failure(title[1], page.numbers[index]), body, _FRAME))
         elif totals := _TOTALS.match(line):
             report.end(totals.lastgroup or "", line, failed=bool(_FAILED.search(line)))
             page.leave_run(index)
@@ -43,11 +43,6 @@ def read_failures(page: LogPage, report: LogReport) -> None:
 
 def _ends(line: str) -> bool:
     return any(pattern.match(line) for pattern in (_TITLE, _HEADING, _TOTALS, _CLOSING))
-
-
-def _explain(failure: Failure, body: list[str]) -> Failure:
-    failure.frames = [Frame.at(found[1], found[2]) for line in body[::-1] if (found := _FRAME.match(line))]
-    return stacks.javascript(failure, (line for line in body if line.strip() not in _LABELS and not _FRAME.match(line)))
 
 
 _CTEST_START = lazy(r" +Start +\d+: ")

@@ -108,6 +108,12 @@ def javascript(failure: Failure, lines: Iterable[str]) -> Failure:
     return failure
 
 
+def with_places(failure: Failure, lines: list[str], place: re.Pattern[str]) -> Failure:
+    """Like `javascript`, for a runner that writes frames in its own way. `place` gives a frame's path and line."""
+    failure.frames = [Frame.at(found[1], found[2]) for line in lines[::-1] if (found := place.match(line))]
+    return javascript(failure, (line for line in lines if not place.match(line)))
+
+
 def java(failure: Failure, lines: Iterable[str]) -> Failure:
     """Fill `failure` from an exception of the JVM, or of .NET, and its causes."""
     links = [Failure("", 0)]
