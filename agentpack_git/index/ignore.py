@@ -78,7 +78,9 @@ class Hidden:
         inside = [path for path in paths if not os.path.isabs(path)]
         for folder in folders_of(inside) - self._searched_folders:
             self._search(folder)
-        return IGNORED if self.among(inside, *commits) else ""
+        # Most repositories have no rules, and a long diff or search asks about thousands of paths.
+        may_hide = commits or self._rules or self._moved or any(map(self.rules_in, self._commits))
+        return IGNORED if may_hide and self.among(inside, *commits) else ""
 
     def hides(self, path: str, *commits: str) -> bool:
         return bool(self.reason(path, *commits))
@@ -150,6 +152,7 @@ class Hidden:
     def _search(self, folder: str) -> None:
         self._searched_folders.add(folder)
         with suppress(OSError, ValueError):
+            self._read(folder + NAME)  # It may be readable in a folder that cannot be listed.
             for name in filter(is_ignore_file, os.listdir(f"{self._root}/{folder}")):
                 self._read(folder + name)
 

@@ -5,7 +5,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from operator import mul
+from itertools import compress
+from operator import itemgetter, mul
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,19 +54,21 @@ class Model(NamedTuple):
 
     def shares(self, rows: Iterable[Mapping[str, float]]) -> list[float]:
         """How the coming edits are expected to divide among the rows."""
-        return softmax([self._score([row[name] for name in self.features]) for row in rows])
-
-    def _score(self, values: list[float]) -> float:
-        hidden = (output * max(_dot(weights, values) + bias, 0.0) for weights, bias, output in self.hidden)
-        return _dot(self.linear, values) + sum(hidden)
+        units, biases, outputs = zip(*self.hidden, strict=True)
+        by_feature, scores = list(zip(self.linear, *units, strict=True)), []
+        for values in map(itemgetter(*self.features), rows):
+            # Two in three features are zero and add nothing, so they are left out together with their weights.
+            present = list(filter(None, values))
+            by_unit = zip(*compress(by_feature, values), strict=True)
+            score, *levels = [sum(map(mul, weights, present)) for weights in by_unit] or [0.0] * (1 + len(units))
+            for level, bias, output in zip(levels, biases, outputs, strict=True):
+                if level + bias > 0:
+                    score += output * (level + bias)
+            scores.append(score)
+        return softmax(scores)
 
 
 @cache
 def models() -> dict[str, Model]:
     """`pool` orders every candidate, `files` the leading few, and `chunks` the parts of one file."""
     return {name: Model(**fields) for name, fields in json.loads(WEIGHTS.read_bytes()).items()}
-
-
-def _dot(weights: list[float], values: list[float]) -> float:
-    total: float = sum(map(mul, weights, values))
-    return total

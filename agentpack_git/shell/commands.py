@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from typing import NamedTuple
+from collections import namedtuple
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh"})
 
@@ -20,18 +20,21 @@ _HERE_DOCUMENT = r"""(?ms)((?<!<)<<-? *['"\\]?(\w+)['"]?[^\n]*)\n.*?^\t*\2$"""
 _NOT_EXPANDED = r"""(?s)'[^']*'|\\.|"((?:\\.|[^"\\])*+)\""""
 
 
-class ShellCommand(NamedTuple):
+# A hook loads this package after every shell command, and `typing.NamedTuple` would make it a fifth slower.
+class ShellCommand(
+    namedtuple("ShellCommand", "words folder after redirections is_literal", defaults=("", "", (), True))
+):
     """One simple command of a line."""
 
     words: tuple[str, ...]
     """Without their quotes, and without redirections."""
-    folder: str = ""
+    folder: str
     """Where the `cd`s before it lead, from the folder in which the line starts. That folder itself is ""."""
-    after: str = ""
+    after: str
     """The operator that joins it to the command before: `&&`, `||`, `|`, `;` or `&`. The first has ""."""
-    redirections: tuple[tuple[str, str], ...] = ()
+    redirections: tuple[tuple[str, str], ...]
     """Each operator with its target, as `("<", "input.txt")` or `("2>&", "1")`."""
-    is_literal: bool = True
+    is_literal: bool
     """False if the shell would put something else in place of a variable, a substitution or a `~` in its words."""
 
 
@@ -39,7 +42,8 @@ def split(line: str, folder: str = "") -> list[ShellCommand]:
     """The commands of `line`, with `sh -c SCRIPT` replaced by those of the script. An unclosed quote gives none."""
     commands: list[ShellCommand] = []
     command, redirection, outer_folders = ShellCommand((), folder), "", []
-    for token in re.finditer(_TOKEN, re.sub(_HERE_DOCUMENT, r"\1", line) + " \n"):
+    line = re.sub(_HERE_DOCUMENT, r"\1", line) if "<<" in line else line
+    for token in re.finditer(_TOKEN, line + " \n"):
         kind, text = token.lastgroup, token[0]
         if kind == "unclosed":
             return []
@@ -97,5 +101,7 @@ def _unquoted(word: str) -> str:
 
 
 def _is_expanded(word: str) -> bool:
+    if not set(word) & set("$`~"):
+        return False
     live = re.sub(_NOT_EXPANDED, lambda quoted: re.sub(r"\\.|~", "", quoted[1] or ""), word)
     return bool(re.search(r"[$`]|(?:^|=)~", live))

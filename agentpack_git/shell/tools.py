@@ -1,14 +1,20 @@
 """What is known of the programs in a shell line: which test, build or lint, and which only show something."""
 
+from __future__ import annotations
+
 import posixpath
 import re
+from collections import namedtuple
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
 from agentpack_git.shell.commands import SHELLS, ShellCommand, split
 
-Purpose = Literal["test", "build", "lint", "look", "prepare", "other"]
-"""`look` shows or compares files, and `prepare` only changes the shell, as `cd` does."""
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    Purpose = Literal["test", "build", "lint", "look", "prepare", "other"]
+    """`look` shows or compares files, and `prepare` only changes the shell, as `cd` does."""
 
 # Each entry is a program, or a program and after a colon the subcommand or option that must follow it.
 _TOOLS: dict[Purpose, str] = {
@@ -83,7 +89,7 @@ _LONGEST_LINE = 4000
 """Characters. A longer line holds a script or data, and splitting it would hold up an agent's hook."""
 
 
-class Tool(NamedTuple):
+class Tool(namedtuple("Tool", "launcher name arguments")):
     """The program that does a command's work."""
 
     launcher: tuple[str, ...]
