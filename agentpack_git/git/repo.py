@@ -76,23 +76,17 @@ class Repo:
         sheltered = defaults.verb(args) in _LOCKING and "GIT_INDEX_FILE" not in environment
         return _git(args, self.root, environment, stdin, sheltered=sheltered)
 
-    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, network: bool = False) -> bytes:
+    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         """The output of a git command that must succeed."""
-        done = self.attempt(*args, stdin=stdin, env=env, network=network)
-        if (
-            done.returncode
-            and defaults.verb(args) in ("ls-tree", "diff-tree")
-            and self.config(r"^remote\..*\.promisor$")
-        ):
+        done = self.attempt(*args, stdin=stdin, env=env)
+        if not done.returncode:
+            return done.stdout
+        if defaults.verb(args) in ("ls-tree", "diff-tree") and self.config(r"^remote\..*\.promisor$"):
             raise GitError(
                 "this partial clone lacks objects that are needed here, and nothing is fetched unasked",
                 "fetch those of a commit with `git diff --stat COMMIT`, then run it again",
             )
-        if done.returncode:
-            raise GitError(
-                f"git {defaults.verb(args)} failed: {complaint(done)}", "check the repository with `git status`"
-            )
-        return done.stdout
+        raise GitError(f"git {defaults.verb(args)} failed: {complaint(done)}", "check the repository with `git status`")
 
     def ask(self, *args: str) -> str | None:
         """The one-line answer of a git command, or None where it has none."""

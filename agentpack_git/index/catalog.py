@@ -100,14 +100,11 @@ class Catalog:
         return self.path_terms.get(FILE_NAME + compound(name), [])
 
 
-def _by_document(numbers: list[int]) -> dict[int, tuple[int, ...]]:
+def _by_document(numbers: list[int]) -> dict[int, list[int]]:
     """The files that have each document. Copies of a file share one."""
-    files: dict[int, tuple[int, ...]] = dict(zip(numbers, zip(count()), strict=False))
-    earlier_copies = [file for file, number in enumerate(numbers) if files[number][0] != file]
-    copies: dict[int, list[int]] = {}
-    for file in earlier_copies:
-        copies.setdefault(numbers[file], []).append(file)
-    files |= {number: (*others, *files[number]) for number, others in copies.items()}
+    files: dict[int, list[int]] = {}
+    for file, number in enumerate(numbers):
+        files.setdefault(number, []).append(file)
     files.pop(postings.UNINDEXED, None)
     return files
 

@@ -194,8 +194,7 @@ def _read(corpus: Corpus, batch: list[tuple[int, str]]) -> tuple[list[_Row], dic
 def _reserve(cache: Cache, many: int) -> int:
     """The first of `many` new numbers. They are handed out first, so that no lock is held while files are read."""
     with cache.writing():
-        row = cache.db.execute("SELECT value FROM counters WHERE name = 'documents'").fetchone()
-        first = row[0] if row else 0
+        first = _counter(cache, "documents")
         if not isinstance(first, int) or not 0 <= first < (1 << _NUMBER_BITS) - many:
             raise DamagedCacheError("document numbers")
         cache.db.execute("REPLACE INTO counters VALUES ('documents', ?)", (first + many,))
@@ -237,7 +236,8 @@ def _known(rows: Iterable[Any]) -> dict[str, tuple[int, int, str]]:
 
 
 def _counter(cache: Cache, name: str) -> object:
-    return cache.db.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()
+    row = cache.db.execute("SELECT value FROM counters WHERE name = ?", (name,)).fetchone()
+    return row[0] if row else 0
 
 
 def _count_up(cache: Cache, name: str) -> None:

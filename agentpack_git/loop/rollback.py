@@ -171,7 +171,7 @@ def _mark(repo: Repo, journal: Journal, result: Rollback) -> Journal:
     state, standing = State(repo.root), {step.loop for step in journal.kept if step.changed}
     with suppress(StateError):
         for run in journal.runs:
-            (run_records.reinstate if run.id in standing else run_records.withdraw)(state, run.id)
+            run_records.set_withdrawn(state, run.id, run.id not in standing)
         _mark_drafts(repo, journal, result)
     done = f"{'brought back' if result.undone else 'rolled back'} iteration {', '.join(map(str, result.iterations))}"
     timeline.log(state, journal, "undo" if result.undone else "rollback", done, iterations=result.iterations)

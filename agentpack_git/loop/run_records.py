@@ -55,13 +55,13 @@ def offer(state: State, loop: LoopRecord) -> None:
     state.write_json(f"{places.WAITING_LOOPS}{loop.id}.json", dump(loop))
 
 
-def withdraw(state: State, id: str) -> None:
-    """Set aside the record of a run that was rolled back. It is not deleted, since the rollback may be undone."""
-    _move(state, id, places.WAITING_LOOPS, places.WITHDRAWN_LOOPS)
-
-
-def reinstate(state: State, id: str) -> None:
-    _move(state, id, places.WITHDRAWN_LOOPS, places.WAITING_LOOPS)
+def set_withdrawn(state: State, id: str, withdrawn: bool) -> None:
+    """Set aside the record of a run that was rolled back, or bring it back once that rollback is undone."""
+    folders = (places.WAITING_LOOPS, places.WITHDRAWN_LOOPS)
+    source, target = folders if withdrawn else reversed(folders)
+    if loop := load(LoopRecord, state.read_json(f"{source}{id}.json")):
+        state.write_json(f"{target}{id}.json", dump(loop))
+        state.remove(f"{source}{id}.json")
 
 
 def add_overrides(repo: Repo, ids: Collection[str], overrides: Collection[str]) -> None:
@@ -86,12 +86,6 @@ def _overridden(loop: LoopRecord, overrides: Iterable[str]) -> LoopRecord:
 def forget(state: State, id: str) -> None:
     for folder in (places.WAITING_LOOPS, places.WITHDRAWN_LOOPS):
         state.remove(f"{folder}{id}.json")
-
-
-def _move(state: State, id: str, source: str, target: str) -> None:
-    if loop := load(LoopRecord, state.read_json(f"{source}{id}.json")):
-        state.write_json(f"{target}{id}.json", dump(loop))
-        state.remove(f"{source}{id}.json")
 
 
 @dataclass(frozen=True)
