@@ -54,14 +54,14 @@ class Model(NamedTuple):
 
     def shares(self, rows: Iterable[Mapping[str, float]]) -> list[float]:
         """How the coming edits are expected to divide among the rows."""
-        units, biases, outputs = zip(*self.hidden, strict=True)
+        units = [weights for weights, _, _ in self.hidden]
         by_feature, scores = list(zip(self.linear, *units, strict=True)), []
         for values in map(itemgetter(*self.features), rows):
             # Two in three features are zero and add nothing, so they are left out together with their weights.
             present = list(filter(None, values))
             by_unit = zip(*compress(by_feature, values), strict=True)
             score, *levels = [sum(map(mul, weights, present)) for weights in by_unit] or [0.0] * (1 + len(units))
-            for level, bias, output in zip(levels, biases, outputs, strict=True):
+            for level, (_, bias, output) in zip(levels, self.hidden, strict=True):
                 if level + bias > 0:
                     score += output * (level + bias)
             scores.append(score)
