@@ -98,6 +98,9 @@ class HiddenFilter:
             # `xargs cat` and `find -exec cat` may print any file of a folder, also without its name.
             drops_names |= program in ("xargs", "find") and not (_PRINTERS - _SEARCHERS).isdisjoint(tool.arguments)
             named = named_files(_without_pattern(command), cwd, in_folders=drops_names)
+            if program == "diff" and any((cwd / command.folder / word).is_dir() for word in tool.operands):
+                # It prints the files inside, in any of several formats.
+                read += filter(self._files.reason, named_files(command, cwd, in_folders=True))
             if command is commands[0] and not named and os.path.isfile("/dev/stdin"):
                 named = ["/dev/stdin"]
             if program in _DIFFERS or program in ("git cat-file", "git grep"):

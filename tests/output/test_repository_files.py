@@ -75,6 +75,7 @@ READING_HIDDEN = (
     *("perl -ne 'print qq(<$_>)' src/prices.csv", "cat linked/*", "cat src/z.py src/prices.csv"),
     *("find . -name .env | xargs grep -Hn HOST", "grep -rh -e needle -e HOST .", "git grep -h needle"),
     *(". ./.env; echo $HOST", "find private -type f -exec cat {} +", "git ls-files | xargs head"),
+    *("diff -rN private src", "diff -cN src private"),
 )
 
 
