@@ -3,7 +3,7 @@
 import codecs
 import io
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import accumulate, compress
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from agentpack_git.index import kinds, postings
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.content import LFS_POINTER, MAX_FILE_BYTES, text_of
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.index.notebooks import is_notebook
-from agentpack_git.index.terms import defined_names, terms
+from agentpack_git.index.notebooks import is_notebook, outputs_text
+from agentpack_git.index.terms import UNSPACED, defined_names, terms
 from agentpack_git.text import SNIFF_BYTES, encoding_of, is_binary, is_utf8
 
 _MOST_TO_PARSE = 500_000
@@ -128,16 +128,29 @@ class SearchedFiles:
         return self._lines(self._candidates(re.findall(r"(?<=\W)\w+(?=\W)", text)), text, whole=False)
 
     def _lines(self, paths: Iterable[str], wanted: str, *, whole: bool) -> Lines:
-        pattern = word_pattern(wanted) if whole else re.compile(re.escape(wanted))
-        texts = ((path, self._text_if_it_may_hold(path, wanted)) for path in paths)
-        found = ((path, columns(text, (match.start() for match in pattern.finditer(text)))) for path, text in texts)
-        return {path: lines for path, lines in found if lines}
+        found = {}
+        for path in paths:
+            text = self._text_if_it_may_hold(path, wanted)
+            # The pattern for prose takes milliseconds to compile for each word, and few texts need it.
+            in_prose = whole and not text.isascii() and bool(re.search(f"[{UNSPACED}]", text))
+            pattern = word_pattern(wanted, in_prose=in_prose) if whole else re.compile(re.escape(wanted))
+            if lines := columns(text, (match.start() for match in pattern.finditer(text))):
+                found[path] = lines
+        return found
 
     def every_text(self, among: Container[str] | None) -> Iterator[tuple[str, str]]:
         """Each text file with its path. They are not kept."""
         for path in self.with_terms([]):
             if (among is None or path in among) and (text := text_of(path, self._read(path, ""))) is not None:
                 yield path, text
+
+    def note_outputs(self, search: Callable[[str], object], wanted: str = "") -> None:
+        """Note each notebook with a hit in its outputs, which are no part of its text. A hit must hold `wanted`."""
+        probe = max(re.findall("[0-9A-Z_a-z]+", wanted), key=len, default="").encode()  # JSON may escape the rest.
+        for path in filter(is_notebook, self.corpus.blobs):
+            data = self.corpus.unconfirmed(path) or b""
+            if probe in data and search(outputs_text(data)):
+                self.unsearched.setdefault(path, "the outputs of a notebook")
 
     # Narrowing a search
 
@@ -242,12 +255,16 @@ class SearchedFiles:
 
 
 @lru_cache(maxsize=256)
-def word_pattern(word: str) -> re.Pattern[str]:
-    """Matches `word` where no letter, digit or underscore touches it."""
+def word_pattern(word: str, *, in_prose: bool = False) -> re.Pattern[str]:
+    """Matches `word` where no letter, digit or underscore touches it.
+
+    With `in_prose`, a word may also end at any letter of a script that puts no spaces between words, as Japanese.
+    """
+    letter = rf"[^\W{UNSPACED}]" if in_prose else r"\w"
     # Beginning with the literal is many times quicker than beginning with `\b`.
     literal = re.escape(word)
-    before = rf"(?<!\w{literal})" if re.match(r"\w", word) else ""
-    after = r"(?!\w)" if re.search(r"\w$", word) else ""
+    before = f"(?<!{letter}{literal})" if re.match(letter, word) else ""
+    after = f"(?!{letter})" if re.match(letter, word[-1:]) else ""
     return re.compile(literal + before + after)
 
 

@@ -50,7 +50,9 @@ class Search:
             return self.uses(query)
         name, word = self._name_of(query), query.removesuffix("()")
         if not name:
+            self._files.note_outputs(lambda text: query in text, query)
             return Hits(query, lines=self._scoped(self._files.lines_with_text(query)))
+        self._files.note_outputs(lambda text: word in text and word_pattern(word, in_prose=True).search(text), word)
         lines = self._scoped(self._files.lines_with_word(word))
         if traced:  # Every file will be parsed anyway, and then no definition can be missed.
             self._files.open(lines)
@@ -88,6 +90,7 @@ class Search:
                 starts = (match.start() + _leading_line_ends(match[0]) for match in found if match.start() < len(text))
                 if lines := columns(text, starts):
                     hits.lines[path] = lines
+            self._files.note_outputs(lambda text: text and compiled.search(text, timeout=MAX_PATTERN_SECONDS))
         except (TimeoutError, MemoryError) as error:
             hint = "simplify it, or search fewer files with `--in`"
             cost = f"over {MAX_PATTERN_SECONDS} seconds" if isinstance(error, TimeoutError) else "too much memory"

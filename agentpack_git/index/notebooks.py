@@ -42,6 +42,18 @@ def cells_text(raw: str) -> str:
     return well_formed("".join(f"{text}\n" for text in lines))
 
 
+def outputs_text(raw: bytes) -> str:
+    """What the cells printed, raised or gave as text. Pictures are left out, and a damaged notebook gives nothing."""
+    parts: list[str] = []
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        for output in (one for cell in json.loads(raw, strict=False)["cells"] for one in cell.get("outputs", ())):
+            shown = (text for kind, text in output.get("data", {}).items() if kind.startswith("text/"))
+            parts += map("".join, (output.get("text", ""), output.get("evalue", ""), *shown))
+            parts += output.get("traceback", ())
+        return "\n".join(parts)
+    return ""
+
+
 def _cells(raw: str) -> Iterator[tuple[dict[str, Any], str, int]]:
     """Each cell, its source, and the offset of that source in `raw`."""
     _, cells_at = _members(raw, raw.index("{"))["cells"]

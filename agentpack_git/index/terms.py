@@ -17,11 +17,11 @@ from agentpack_git.text import well_formed
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else ord(" ") for byte in range(256))
 """For `bytes.translate`: every ASCII character that is no part of a word becomes a space."""
 _PARTS = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 """The letters of Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean, where no space marks the end of a stem."""
 _INDIC = "\u0900-\u0963\u0966-\u0dff"
 r"""The Indic scripts. Their vowel signs belong to the word, though `\w` does not match them."""
-_RUN = rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_INDIC}])+)"
+_RUN = rf"([{UNSPACED}]+)|((?:[^\W{UNSPACED}]|[{_INDIC}])+)"
 _OPTIONAL_MARKS = "(?<=[A-Za-z])[\u0300-\u036f]+|[\u0591-\u05bd\u05c1\u05c2\u064b-\u0652]"
 """Accents on Latin letters, and the vowel points of Hebrew and Arabic. People leave them out as often as not."""
 _PLAIN_LETTERS = str.maketrans(

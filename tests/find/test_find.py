@@ -1,5 +1,6 @@
 """`find` and `retrieve NAME`, as their user sees them."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -259,6 +260,22 @@ def test_text_that_cannot_be_searched_is_named(shop, content, reason):
         answer = text(shop, "total", **options)
         assert "Not complete." in answer and f"[Not searched: dump.sql: {reason}" in answer
     assert "Complete." in text(shop, "total", paths=["shop"])
+
+
+def test_a_name_is_found_in_a_script_without_spaces(shop):
+    shop.commit("Add", {"ja.md": "これは日本語のテキスト\n合計はtotalです\nsubtotalです\n"})
+    warm(shop)
+    assert places(lists(shop, "日本語", "total", paths=["ja.md"])) == {("ja.md", 1), ("ja.md", 2)}
+
+
+def test_a_notebook_whose_outputs_hold_the_query_is_named(shop):
+    outputs = [{"text": ["the total is 3 €\n"]}, {"data": {"image/png": "ab+prices/c"}}]
+    cell = {"cell_type": "code", "source": ["show()"], "outputs": outputs}
+    shop.commit("Add", {"a.ipynb": json.dumps({"cells": [cell], "nbformat": 4}, indent=1)})
+    warm(shop)
+    for query, options in (("total", {}), ("is 3 €", {}), (r"is \d", {"regex": True})):
+        assert lists(shop, query, **options).unsearched == ["a.ipynb"]
+    assert lists(shop, "prices").complete and lists(shop, "total", uses=True).complete
 
 
 def test_files_outside_a_sparse_checkout_are_searched(shop, monkeypatch):

@@ -13,6 +13,7 @@ from agentpack_git.code.uses.aliases import Aliases
 from agentpack_git.code.uses.dialects import ECMASCRIPT, VALUES, Spelling, family_of, spellings_of
 from agentpack_git.code.uses.resolver import Resolver
 from agentpack_git.code.uses.verdicts import Judge, Verdict, has_accessors
+from agentpack_git.index.terms import compound
 
 _SEVERAL_WORDS = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}|[^\W_]_+[^\W_]")
 _COMMENT_LINE = re.compile(r"\s*(?:#|//|/?\*|--)")
@@ -60,7 +61,8 @@ class Tracing:
         holders = [] if is_nameless else self._files.open(self._files.holding_word(self._name))
         found = [item for file in holders for item in self._by_name(file)]
         at_home = [(symbol, self._homes[symbol.path]) for symbol in self._symbols if symbol.path in self._homes]
-        for spelling in {spelling for symbol, file in at_home for spelling in spellings_of(symbol, file)}:
+        spellings = {spelling for symbol, file in at_home for spelling in spellings_of(symbol, file)}
+        for spelling in spellings.union(self._in_other_cases()):
             found += ((place, Verdict.RELATED) for place in self._by_spelling(spelling))
         for symbol, file in at_home:
             if symbol.kind == COMPONENT or is_nameless:
@@ -85,6 +87,17 @@ class Tracing:
                 verdict = self._traced(place) if file.has_scopes else self._without_scopes(place)
                 self._aliases.note(place, verdict)
                 yield place, verdict
+
+    def _in_other_cases(self) -> Iterator[Spelling]:
+        """PHP ignores the case of letters in the name of a function, a method or a class."""
+        if "php" not in self._family or not self._is_callable:
+            return
+        is_function = all(symbol.kind in ("function", "method") for symbol in self._symbols)
+        before, after = (r"(?<!\$)", r"\s*\(") if is_function else (r"(?<![$>])", "")
+        endings, pattern = (".php", ".phtml"), re.compile(rf"\b{re.escape(self._name)}\b", re.IGNORECASE)
+        for path in self._files.with_terms([compound(self._name)] if self._name.isascii() else []):
+            for word in set(pattern.findall(self._files.text(path) or "")) if path.endswith(endings) else ():
+                yield Spelling(word, endings, before, after)
 
     def _by_spelling(self, spelling: Spelling) -> Iterator[Place]:
         word, endings, before, after = spelling

@@ -6,6 +6,17 @@ from agentpack_git.api.find import find, find_all
 from agentpack_git.find import FindRequest
 
 PROJECTS = {
+    "a PHP function in another case": (
+        "a.php::netTotal",
+        {
+            "a.php": "<?php\nfunction netTotal() {}\n",
+            "b.php": "<?php\nnettotal();  // UNSURE\n$nettotal = NETTOTAL;\nNetTotal ();  // UNSURE\n",
+        },
+    ),
+    "a PHP class in another case": (
+        "a.php::Cart",
+        {"a.php": "<?php\nclass Cart {}\n", "b.php": "<?php\nnew cart;  // UNSURE\n$cart = $this->cart;\n"},
+    ),
     "a C# attribute": (
         "A.cs::LoggedAttribute",
         {
