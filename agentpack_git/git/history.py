@@ -1,5 +1,6 @@
 """Walking history, with git's plumbing: it is twelve times quicker at this than libgit2, and needs no blobs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentpack_git.git import trees
@@ -58,3 +59,8 @@ def unpublished(repo: Repo, tip: str, *published: str) -> Unpublished:
     paths = fields(repo.run("diff-tree", *flags, stdin=id_lines(commits)))
     base = edge[0] if len(edge) == 1 else repo.run("merge-base", "--independent", *edge).decode().split()[0]
     return Unpublished(base, frozenset(paths), len(commits))
+
+
+def changing(repo: Repo, tip: str, paths: Sequence[str]) -> list[str]:
+    """The commits up to `tip` that change one of these paths. There are none if `tip` is no commit."""
+    return (repo.ask("--literal-pathspecs", "rev-list", "--end-of-options", tip, "--", *paths) or "").split()

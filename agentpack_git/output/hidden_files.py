@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from agentpack_git.errors import TargetError
-from agentpack_git.git import worktree
+from agentpack_git.git import history, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.ignore import CREDENTIAL, Hidden, is_ignore_file
 from agentpack_git.redact import MASK, is_credential_file
@@ -57,8 +57,8 @@ class HiddenFiles:
         if self._repo and (rules := list(filter(is_ignore_file, paths))):
             # Where a log's format leaves the ids out, `commit` is only where it starts.
             is_id = re.fullmatch("[0-9a-f]{7,40}", commit)
-            earlier = "" if is_id else self._repo.ask("rev-list", "--end-of-options", commit, "--", *rules)
-            for version in (commit, f"{commit}^", *(earlier or "").split()):
+            earlier = [] if is_id else history.changing(self._repo, commit, rules)
+            for version in (commit, f"{commit}^", *earlier):
                 self.consult(version, changes_rules=True)
         elif not all(map(self.exists, paths)):
             self.consult(f"{commit}^")
