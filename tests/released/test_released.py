@@ -77,6 +77,11 @@ def test_the_released_mcp_tools_and_arguments_exist(recorded):
     assert unannounced(breaks(recorded("interface")["tools"], interface.tools(anyio.run(interface.listed_tools)))) == []
 
 
+def test_the_changelog_names_what_was_withdrawn():
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text(encoding="utf-8")
+    assert [name for name in WITHDRAWN if re.findall(r"[\w-]+", name)[-1] not in changelog] == []
+
+
 def test_a_break_would_be_noticed():
     old = {"pack": {"--mode": {"required": False, "choices": ["lite", "deep"]}, "-q": {"required": False}}, "gc": {}}
     new = {"pack": {"--mode": {"required": True, "choices": ["lite"]}}}
