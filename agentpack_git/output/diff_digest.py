@@ -278,7 +278,7 @@ class DiffDigest:
     def _choose(self, budget: int) -> list[list[str]]:
         """For each file, the text of the hunks to show."""
         candidates: list[tuple[int, Hunk, str]] = []
-        worth: dict[int, float] = {}
+        relevances = []
         for index, file in enumerate(self._files):
             path = file.paths[1]
             dull = kinds.by_path(path) in _NOT_WRITTEN_BY_HAND or "deleted file mode" in file.fields
@@ -287,13 +287,10 @@ class DiffDigest:
                 if long:
                     lines = [*lines[:_HEAD_LINES], "[the rest of this long hunk is cut]"]
                 lines = list(map(clip, lines))
-                hunk = _parsed(lines)
                 conflict = any(line.lstrip("+- ").startswith("<<<<<<< ") for line in lines)
-                worth[id(hunk)] = (2 if conflict else 0) - (2 if dull else 0) - (1 if long else 0)
-                candidates.append((index, hunk, "\n".join(lines)))
-        kept = hunk_choice.select(
-            [hunk for _, hunk, _ in candidates], budget, counter().count, lambda hunk: worth[id(hunk)]
-        )
+                relevances.append((2 if conflict else 0) - (2 if dull else 0) - (1 if long else 0))
+                candidates.append((index, _parsed(lines), "\n".join(lines)))
+        kept = hunk_choice.select([hunk for _, hunk, _ in candidates], relevances, budget, counter().count)
         chosen: list[list[str]] = [[] for _ in self._files]
         for index, _, text in (candidates[at] for at in kept):
             chosen[index].append(text)

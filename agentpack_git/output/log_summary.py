@@ -63,7 +63,7 @@ class LogSummary:
         for name, report in reports.items():
             for runner, runs in report.runners.items():
                 self.totals.setdefault(runner, []).extend(
-                    _Totals(self.names[name], said, failed, runs.times[said]) for said, failed in runs.totals.items()
+                    _Totals(self.names[name], *ending, times) for ending, times in runs.totals.items()
                 )
                 if runs.unfinished:
                     self.unfinished.setdefault(runner, []).append(self.names[name])

@@ -46,10 +46,8 @@ class Failure:
 class RunnerState:
     """All the runs of one test runner in a log."""
 
-    totals: dict[str, bool] = field(default_factory=dict)
-    """Each run's totals, and whether it failed."""
-    times: Counter[str] = field(default_factory=Counter)
-    """How many runs had those totals."""
+    totals: Counter[tuple[str, bool]] = field(default_factory=Counter)
+    """How many runs ended in each way: with which totals, and whether they failed."""
     running: bool = False
     abandoned: bool = False
     """Whether a run began while an earlier one had not ended."""
@@ -133,8 +131,7 @@ class LogReport:
         runner = self.runners.setdefault(name, RunnerState())
         runner.running = False
         if len(runner.totals) < (MAX_FAILURES if failed else MAX_FAILURES // 2):
-            runner.totals[totals] = failed
-            runner.times[totals] += 1
+            runner.totals[totals, failed] += 1
 
     def add_flaky(self, failure: Failure) -> None:
         """A test failed and then passed when it was tried again, so it is no failure."""

@@ -178,16 +178,14 @@ def _keep(state: State, built: Built, task: TaskRecord | None, occasion: Occasio
 
 def _log(state: State, built: Built, occasion: Occasion, seconds: float) -> None:
     record = built.registry.pack
-    events.log(
-        state,
-        events.Packed(
-            id=record.id,
-            task=record.task_id,
-            occasion=occasion.value,
-            tokens=record.tokens if built.reply in built.texts.values() else tokens.counter().count(built.reply),
-            budget=record.budget,
-            tokenizer=record.tokenizer,
-            files=len(record.files),
-            seconds=seconds,
-        ),
+    event = events.Packed(
+        id=record.id,
+        task=record.task_id,
+        occasion=occasion.value,
+        tokens=record.tokens if built.reply in built.texts.values() else tokens.counter().count(built.reply),
+        budget=record.budget,
+        tokenizer=record.tokenizer,
+        files=len(record.files),
+        seconds=seconds,
     )
+    events.log(state, event)

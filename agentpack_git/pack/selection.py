@@ -185,7 +185,8 @@ class Selection:
             found = changes.hunks(choice.file.path)
             frame = self._count(views.titled(MARKDOWN, choice.file.path, DIFF, views.diff(MARKDOWN, "", found, ())))
             if frame < share:
-                choice.hunks, choice.kept = found, hunk_choice.select(found, share - frame, self._count, relevance)
+                choice.hunks = found
+                choice.kept = hunk_choice.select(found, list(map(relevance, found)), share - frame, self._count)
                 room -= self._count(choice.text(MARKDOWN))
         self._taken += [_Option(place, DIFF) for place in places if self.choices[place].hunks]
 

@@ -34,25 +34,12 @@ class Mention(NamedTuple):
     """False if it stands only in an example or a trace."""
 
 
-class _Place(NamedTuple):
-    files: dict[int, float]
-    line: int | None
-    """None if this is no frame of a trace."""
-    function: str
-    offset: int
-    in_complaint: bool
-
-
 def find(query: Query, catalog: Catalog) -> list[Mention]:
     text = query.text
-    places = (_place(match, query, catalog) for match in _PATH.finditer(text))
-    found = list(islice(filter(None, places), _MOST_PLACES))
-    depths = _depths(found, text)
-    mentions = [
-        Mention(file, sure, place.line or 0, place.function, depths.get(place.offset), in_complaint=place.in_complaint)
-        for place in found
-        for file, sure in place.files.items()
-    ]
+    places = ((match.start(), _mentions_at(match, query, catalog)) for match in _PATH.finditer(text))
+    found = dict(islice((place for place in places if place[1]), _MOST_PLACES))
+    depths = _depths([offset for offset, named in found.items() if named[0].depth is not None], text)
+    mentions = [one._replace(depth=depths.get(offset)) for offset, named in found.items() for one in named]
     for word in query.dotted:
         modules = _by_module(word, catalog).items()
         mentions += [Mention(file, sure, module=True, in_complaint=word in query.said) for file, sure in modules]
@@ -63,21 +50,22 @@ def find(query: Query, catalog: Catalog) -> list[Mention]:
     return mentions
 
 
-def _place(match: re.Match[str], query: Query, catalog: Catalog) -> _Place | None:
-    """The files that a word of the task names, with the line and the function that stand beside it."""
+def _mentions_at(match: re.Match[str], query: Query, catalog: Catalog) -> list[Mention]:
+    """The files that a word names, with the line and the function beside it. Every frame gets the depth 0 for now."""
     text, word = query.text, match[0].replace("\\", "/").strip("[]").rstrip(".")
     is_closing_tag = text[match.start() - 1 : match.start() + 1] == "</"
     if is_closing_tag or not ("." in word or "/" in word or _BARE_NAMES.fullmatch(word)):
-        return None
+        return []
     caller = _caller(text, match.start())
     parts = [part for part in word.split("/") if part not in ("", ".", "..")]
     if len(parts) == 1:  # Java gives the folders as a package.
         parts = [*caller.split(".")[:-2], *parts]
     if not parts or not (files := _by_path(parts, catalog)):
-        return None
+        return []
     line, function = _line_and_function(text, match.end())
     function = re.split(r"[.:]", (function or caller).rstrip(".:"))[-1]
-    return _Place(files, line, function, match.start(), parts[-1] in query.said)
+    depth, is_said = None if line is None else 0, parts[-1] in query.said
+    return [Mention(file, sure, line or 0, function, depth, in_complaint=is_said) for file, sure in files.items()]
 
 
 def _caller(text: str, offset: int) -> str:
@@ -106,9 +94,8 @@ def _is_subject_matter(file: int, catalog: Catalog) -> bool:
     return any(catalog.kinds[holder] == kinds.SOURCE for holder, _ in holders)
 
 
-def _depths(places: list[_Place], text: str) -> dict[int, int]:
+def _depths(offsets: list[int], text: str) -> dict[int, int]:
     """For each frame's offset in the text, how many frames lie between it and where the trouble began."""
-    offsets = [place.offset for place in places if place.line is not None]
     # Python prints the innermost frame last. Nearly everything else prints it first, and the root cause last.
     if re.search(r'most recent call last|File "|\.py:\d+: in ', text):
         offsets.reverse()

@@ -7,7 +7,6 @@ is plainly something else, such as a placeholder or a label. The language is not
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from string import ascii_letters, digits
 from typing import Literal, NamedTuple
 
@@ -118,18 +117,12 @@ def find(text: str, folded: bytes) -> Iterator[Span]:
         at = folded.find(part)
         while at >= 0:
             at += len(part)
-            link = _pattern(_LINK).match(text, at)
+            link = re.compile(_LINK).match(text, at)
             if link and (given := _named_value(link)):
                 for span in _secrets(given):
                     yield span
                     at = span[1]
             at = folded.find(part, at)
-
-
-@cache
-def _pattern(source: str) -> re.Pattern[str]:
-    """Compiled on first use, since most texts need few of the patterns."""
-    return re.compile(source)
 
 
 def _kind(name: str) -> _Kind | None:
@@ -180,7 +173,7 @@ def _secrets(given: _NamedValue) -> Iterator[Span]:
     link = given.link
     if link["wrapped"] and not _goes_on_below(given):
         return
-    if quoted := _pattern(_QUOTED).match(given.text, link.end()):
+    if quoted := re.compile(_QUOTED).match(given.text, link.end()):
         yield from _quoted_secrets(given, quoted)
     elif given.is_tight and link["operator"] != "=":
         # In `password==x3…` and `password=>x3…` the second sign may be the value's first.
@@ -215,8 +208,8 @@ def _quoted_secrets(given: _NamedValue, quoted: re.Match[str]) -> Iterator[Span]
     is_secret = _is_secret(text[start:end], given)
     if is_secret:
         yield start, end
-    while quote in ("'", '"') and (joint := _pattern(_JOINT).match(text, end + 1)):
-        part = _pattern(_QUOTED).match(text, joint.end())
+    while quote in ("'", '"') and (joint := re.compile(_JOINT).match(text, end + 1)):
+        part = re.compile(_QUOTED).match(text, joint.end())
         # Without an operator, a string on the next line is a further part only inside the brackets of a wrapped value.
         is_joined = (
             (not joint[0] and quote == "'") or joint["joint"].strip() or joint[0].endswith("+ ") or link["wrapped"]
@@ -229,7 +222,7 @@ def _quoted_secrets(given: _NamedValue, quoted: re.Match[str]) -> Iterator[Span]
 
 
 def _after_scheme(text: str, start: int, end: int) -> int:
-    scheme = _pattern(_SCHEME).match(text, start, end)
+    scheme = re.compile(_SCHEME).match(text, start, end)
     return scheme.end() if scheme else start
 
 
@@ -276,25 +269,22 @@ def _bare_secrets(given: _NamedValue) -> Iterator[Span]:
     span = _generated_setting(given, start) or _bare_word(given, start)
     while span:
         yield span
-        more = _pattern(_BARE_LINE).match(text, span[1]) if link["wrapped"] else None
+        more = re.compile(_BARE_LINE).match(text, span[1]) if link["wrapped"] else None
         span = more.span("text") if more and more["indent"] == link["indent"] and not link["tag"] else None
 
 
 def _generated_setting(given: _NamedValue, start: int) -> Span | None:
     """A value that runs to the end of its line and cannot be code, with all the signs that would end a word of code."""
     link = given.link
-    found = _pattern(r"(?m)(\S{8,}+)(?:[ \t]+#.*)?[ \t\r]*$").match(given.text, start)
+    found = re.compile(r"(?m)(\S{8,}+)(?:[ \t]+#.*)?[ \t\r]*$").match(given.text, start)
     if not found or link["tag"] or link["closer"] or given.is_in_list or set(given.before) & set("\"'`("):
         return None
     value = found[1][:JUDGED_CHARACTERS]
     is_setting = given.is_tight or link["gap"] or link["wrapped"] or link["attribute"] or given.before.endswith("ENV ")
     # A syntax that is not known here may fail the test for code, but it has none of a generated value's capitals.
     is_scrambled = is_random(value) or (given.starts_line and _has_stray_capitals(value))
-    return (
-        found.span(1)
-        if is_setting and is_scrambled and not _could_be_code(value) and _is_secret(value, given)
-        else None
-    )
+    is_secret = is_setting and is_scrambled and not _could_be_code(value) and _is_secret(value, given)
+    return found.span(1) if is_secret else None
 
 
 def _has_stray_capitals(value: str) -> bool:
@@ -325,7 +315,7 @@ def _could_be_code(value: str) -> bool:
 def _bare_word(given: _NamedValue, start: int) -> Span | None:
     """A value that ends at a space, a quote or the punctuation around it."""
     text = given.text
-    bare = _pattern(r"""[^\s"'`]+""").match(text, start, start + JUDGED_CHARACTERS)
+    bare = re.compile(r"""[^\s"'`]+""").match(text, start, start + JUDGED_CHARACTERS)
     if not bare:
         return None
     ending = r"[;&<\\]" if given.is_in_list else r"\\[nr]|</|\]\]>|[;&](?=\w+=)|(?<=\))[.,;]"
@@ -338,7 +328,7 @@ def _bare_word(given: _NamedValue, start: int) -> Span | None:
         return None
     if not _is_literal(given, (start, end), continues=value != written):
         return None
-    rest = _pattern(r"""[^\s"'`]+""").match(text, end) if len(value) == JUDGED_CHARACTERS else None
+    rest = re.compile(r"""[^\s"'`]+""").match(text, end) if len(value) == JUDGED_CHARACTERS else None
     return start, rest.end() if rest else end
 
 
@@ -354,9 +344,9 @@ def _is_literal(given: _NamedValue, span: Span, *, continues: bool) -> bool:
     text, link, name = given.text, given.link, given.name
     start, end = span
     value = text[start:end]
-    ends_line = bool(_pattern(r"(?m)[ \t\r]*(?:#|$)").match(text, end))
+    ends_line = bool(re.compile(r"(?m)[ \t\r]*(?:#|$)").match(text, end))
     if link["tag"]:
-        return given.before.endswith(("<", "<key>")) and bool(_pattern(r"\s*(?:</|\]\]>)").match(text, end))
+        return given.before.endswith(("<", "<key>")) and bool(re.compile(r"\s*(?:</|\]\]>)").match(text, end))
     if link["wrapped"] and not link["block"] and (value.endswith(":") or not (ends_line or is_random(value))):
         return False
     if link["operator"] == ":-":  # A default value in the shell.

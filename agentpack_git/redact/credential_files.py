@@ -33,17 +33,14 @@ def is_credential_file(path: str) -> bool:
     while parts[-1] in _BACKUPS and len(parts) > 1:
         name = name[: -len(parts.pop()) - 1]
     extension = parts[-1] if len(parts) > 1 else ""
-    if extension in _SOURCE:
+    if extension in _SOURCE or not _TEMPLATES.isdisjoint(name.replace("-", ".").replace("_", ".").split(".")[1:]):
         return False
     return (
-        (
-            extension in _EXTENSIONS
-            or name in _NAMES
-            or path == "auth.json"  # Composer's; deeper down, the name is usually a translation's
-            or name.startswith((".env.", ".env-", ".env_", "client_secret_", "id_rsa_", "id_ecdsa_", "id_ed25519_"))
-            or (extension in _SETTINGS and name.lstrip(".").partition(".")[0] in _STEMS)
-            or name.endswith(("-credentials.json", "_credentials.json"))
-            or f"/{path}".endswith(_IN_FOLDERS)
-        )
-        and _TEMPLATES.isdisjoint(name.replace("-", ".").replace("_", ".").split(".")[1:])
+        extension in _EXTENSIONS
+        or name in _NAMES
+        or path == "auth.json"  # Composer's; deeper down, the name is usually a translation's
+        or name.startswith((".env.", ".env-", ".env_", "client_secret_", "id_rsa_", "id_ecdsa_", "id_ed25519_"))
+        or (extension in _SETTINGS and name.lstrip(".").partition(".")[0] in _STEMS)
+        or name.endswith(("-credentials.json", "_credentials.json"))
+        or f"/{path}".endswith(_IN_FOLDERS)
     )

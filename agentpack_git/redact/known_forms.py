@@ -50,23 +50,10 @@ _FORMS = {
     "MII": r"[A-Za-z0-9+/]{3}IBA[AD][A-Za-z0-9+/=]{60,}",  # A private key without its armour
 }
 
-_RUN_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_-+"
-_RUNS = bytes(ord("a") if byte in _RUN_BYTES else ord(" ") for byte in range(256))
-"""A table for `translate` that turns each character that a token may hold into `a`, and any other into a space."""
-# The 16 letters are spelled out, since `re` searches quickly only for a literal beginning.
-_LONG_RUN = b"a" * 16 + b"+"
-_LEAD = len("ya29.")
-"""The most characters by which a token's prefix can begin before its long run."""
-
 
 def find_tokens(text: str, folded: bytes) -> Iterator[Span]:
-    # Every form has a long unbroken run, and such runs are a small part of any code.
-    runs = re.finditer(_LONG_RUN, folded.translate(_RUNS))
-    suspects = " ".join([text[max(0, run.start() - _LEAD) : run.end()] for run in runs])
-    if not suspects:
-        return
     for prefix, rest in _FORMS.items():
-        if prefix in suspects:
+        if prefix in text:
             start = re.escape(prefix)
             # It begins a word, perhaps after an escape such as \n or %3D.
             pattern = rf"(?a){start}(?:(?<![A-Za-z0-9]{start})|(?<=\\[nrt]{start})|(?<=%[0-9A-F]{{2}}{start})){rest}"

@@ -56,7 +56,7 @@ def _read_document(document: Any, number: int, report: LogReport) -> bool:
 
 
 def _jest(document: Any, number: int, report: LogReport) -> None:
-    told = [said for name in ("jest", "vitest") if name in report.runners for said in report.runners[name].totals]
+    told = [said for name in ("jest", "vitest") if name in report.runners for said, _ in report.runners[name].totals]
     if any(re.search(rf"\b{int(document['numTotalTests'])}(?: total|\))", said) for said in told):
         return  # The usual report, on the other stream, has said it all.
     for suite in document["testResults"]:

@@ -15,6 +15,7 @@ _REJECTED = (
 _PRETTIER_FILE = lazy(r"\[warn\] (\S.*\.\w+|[^\s:]+)$")
 _PRETTIER_ERROR = lazy(r"\[error\] (\S.*?): (\w*Error: .*?)(?: \((\d+):\d+\))?$")
 _PRETTIER_OWN = lazy(r"Checking formatting\.\.\.$|\[warn\] Code style issues found")
+_PRETTIER_ADVICE = "Code style issues found. Run Prettier with --write to fix."
 _RUSTFMT = lazy(r"Diff in (\S.*?)(?::| at line )(\d+):$")
 _CLOSING = lazy(r"Oh no! |\d+ files? would be reformatted")
 
@@ -44,9 +45,7 @@ def _read_prettier(page: LogPage, index: int, report: LogReport) -> bool:
         page.claim(index, page.until(index + 1, lambda text: not re.match(r"\[error\] [> \d]+\|", text)))
         report.failures.add(_rejected(page, index, found[1], found[2], found[3]))
     elif found := _PRETTIER_FILE.match(line):
-        report.failures.add(
-            _rejected(page, index, found[1], "Code style issues found. Run Prettier with --write to fix.")
-        )
+        report.failures.add(_rejected(page, index, found[1], _PRETTIER_ADVICE))
     else:
         return False
     return True

@@ -17,9 +17,8 @@ def read_cargo(page: LogPage, report: LogReport) -> None:
     for index, line in page.free():
         if reader.read(index, line):
             page.claim(index)
-    if runner := report.runners.get("cargo test"):
-        # Most crates have targets with no tests.
-        runner.totals = {said: bad for said, bad in runner.totals.items() if said != "0 passed"} or runner.totals
+    if (runner := report.runners.get("cargo test")) and len(runner.totals) > 1:
+        del runner.totals["0 passed", False]  # Most crates have targets with no tests.
 
 
 class _CargoTests:
