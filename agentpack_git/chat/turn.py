@@ -34,6 +34,7 @@ _KEY = re.compile(r"(?:nav|i18n):\S+|\w+(?:\.[\w-]+)+")
 _LESSONS = 3
 """The most lessons that one turn quotes."""
 _MOST_WARNINGS = 5
+"""The most problems that one turn repeats. `skill check` lists them all."""
 
 
 @dataclass(frozen=True)

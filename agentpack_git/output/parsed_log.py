@@ -23,6 +23,7 @@ _MESSAGE_LINES = 20
 """A longer message is cut to this many lines, and those further on that state a failure or a change."""
 _CHANGE = lazy(r"\s*[-+](?: |$|[^-+])")
 _FREE, _QUOTED, _CLAIMED = range(3)
+"""The states of a line: no format has read it, it is a test's own output, or a format has accounted for it."""
 
 
 @dataclass

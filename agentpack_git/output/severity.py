@@ -104,10 +104,10 @@ def shape(line: str) -> str:
 def suspects(data: bytes, also: tuple[str, ...] = ()) -> Iterator[Iterator[int]]:
     """For each stem that a failure line may hold, and each of `also`, where it occurs in `data`.
 
-    Most stems are ruled out by splitting the text into words once, which is quicker than searching for each of them.
+    Most stems are ruled out by one pass that finds which words are present, which is quicker than a search for each.
     """
-    always, gates = _needles(also)
-    present = gates.keys() & data.translate(_LETTERS).split()
+    always, gates, words = _needles(also)
+    present = set(words.findall(b" %b " % data.translate(_LETTERS)))
     needles = {needle for word in present for needle in gates[word]}
     lowered = data.lower()
     needles.update(needle for needle in always if max(needle) in lowered)  # One byte is found quickest.
@@ -115,8 +115,8 @@ def suspects(data: bytes, also: tuple[str, ...] = ()) -> Iterator[Iterator[int]]
 
 
 @cache
-def _needles(also: tuple[str, ...]) -> tuple[list[bytes], dict[bytes, list[bytes]]]:
-    """The stems that are always searched for, and the others by their longest word."""
+def _needles(also: tuple[str, ...]) -> tuple[list[bytes], dict[bytes, list[bytes]], re.Pattern[bytes]]:
+    """The stems that are always searched for, the others by their longest word, and a pattern for those words."""
     always: list[bytes] = []
     gates: dict[bytes, list[bytes]] = {}
     for stem in _STEMS + also:
@@ -128,7 +128,16 @@ def _needles(also: tuple[str, ...]) -> tuple[list[bytes], dict[bytes, list[bytes
             # The last letter of a colour code, or of an escape in JSON, sticks to the word after it.
             for stuck in (b"", b"m", b"k", b"t", b"n"):
                 gates.setdefault(stuck + max(words, key=len), []).append(needle)
-    return always, gates
+    return always, gates, re.compile(b" (%b)" % _tree(list(gates)))
+
+
+def _tree(words: list[bytes]) -> bytes:
+    """A pattern for these whole words that branches letter by letter, which is quicker than splitting the text."""
+    rests: dict[bytes, list[bytes]] = {}
+    for word in words:
+        rests.setdefault(word[:1], []).append(word[1:])
+    branches = [letter + _tree(rest) if letter else b"(?= )" for letter, rest in rests.items()]
+    return b"(?:%b)" % b"|".join(branches) if branches[1:] else branches[0]
 
 
 def occurrences(text: AnyStr, needle: AnyStr) -> Iterator[int]:

@@ -27,6 +27,7 @@ _MOST_QUOTED, _BUDGET_SHARE = 10, 0.1
 _MOST_READ = 20
 """More facts are read than can be quoted, so that a short one can take the place of one that is too long."""
 _MOST_RUNNERS_UP = 4
+"""The most places that a pack points at only because a fact is noted on them."""
 _HINT_SHARE, _MOST_HINT_SHARE = 0.15, 0.3
 """The share of all chance that goes to one lesson from the very same task, and the most that goes to all lessons."""
 _MOST_CHANGED_FILES = 30

@@ -30,6 +30,7 @@ _REPORT_MARGIN = 0.13
 """How much more of both a long report needs to be strong: its frames and examples can make a bystander look sure."""
 
 _MOST_FILES = 50
+"""How many files a ranking holds. Those further down have too little chance to be shown or named."""
 _HINTED_OPENED = 12
 """The most files that are parsed just because a hint names them."""
 _CAUTION = 0.88

@@ -23,6 +23,7 @@ _SMOOTHING = 1000
 _SHORTEST_STEM, _LONGEST_ENDING = 5, 3
 """Two words are forms of each other if they begin with so many letters in common, and differ in at most so many."""
 _MOST_FORMS = 3
+"""The most forms of one word that are searched for, so that a common stem does not swamp the other words."""
 
 
 class WordScores:

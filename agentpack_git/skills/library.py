@@ -1,7 +1,7 @@
 """The skill packs of a repository. A pack's skills are looked at only when someone asks for them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from typing import Any
@@ -9,11 +9,12 @@ from typing import Any
 from agentpack_git import yamlfile
 from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, SettingsError, TargetError, UsageError
+from agentpack_git.git.repo import Repo
+from agentpack_git.index.cache import with_cache
 from agentpack_git.redact import redact
 from agentpack_git.skills import LOOSE, PACKS, manifest, skill
 from agentpack_git.skills.fields import Field, Problem, plain
 from agentpack_git.skills.manifest import Manifest, Prose, Reference
-from agentpack_git.skills.parsed_files import ParsedFiles
 from agentpack_git.skills.skill import Skill
 from agentpack_git.skills.skill_files import PastSkillFiles, SkillFiles
 from agentpack_git.text import fold, nearest, one_line, quote_path
@@ -22,6 +23,10 @@ DEFAULT = "default"
 _GROUPING_DEPTH = 2
 """The most folders that may stand between a skills folder and a skill, as in `skills/writing/changelog/`."""
 _SOULS = ("soul.md", "memory/soul.md", "SOUL.md", "soul-additions.md")
+_CACHE_TOPIC = "skills 3"
+"""Raise the number whenever `skill.parse` returns something else, so that old entries are not read."""
+_MOST_PARSED = 10_000
+"""The most files that are remembered for one work tree. Entries of deleted files would otherwise pile up."""
 _LIST = "see `git agentpack skill list`"
 
 
@@ -152,7 +157,7 @@ class InstalledSkills:
         self.settings = settings
         self.broken: dict[str, Problem] = {}
         """By folder name, why a pack could not be loaded."""
-        self.parsed = ParsedFiles(files.repo, "past" if isinstance(files, PastSkillFiles) else ascii(files.repo.root))
+        self.parsed = _ParsedFiles(files.repo, "past" if isinstance(files, PastSkillFiles) else ascii(files.repo.root))
         self.loose = SkillPack(self, Field("", None, {}), DEFAULT)
 
     @cached_property
@@ -245,3 +250,34 @@ def _read_yaml(files: SkillFiles, path: str) -> tuple[Any, dict[tuple[str | int,
         raise SettingsError(f"larger than the limit of {yamlfile.MAX_BYTES >> 10} KB")
     document = yamlfile.parse(text, quote_path(path))
     return plain(document), document.lines
+
+
+class _ParsedFiles:
+    """Parsed front matter and manifests, cached in one record for a work tree so that 300 skills cost one look-up."""
+
+    def __init__(self, repo: Repo, key: str) -> None:
+        self._repo, self._key = repo, key
+        self._known: dict[str, tuple[str, Any, str]] | None = None
+        self._changed = False
+
+    def get(self, name: str, stamp: str, parse: Callable[[], Any]) -> Any:
+        """What `parse` returns, in plain values. Its `SettingsError` is remembered too."""
+        if self._known is None:
+            stored = with_cache(self._repo, lambda cache: cache.recall(_CACHE_TOPIC, [self._key]))
+            self._known = stored.get(self._key, {})
+        if name not in self._known or self._known[name][0] != stamp:
+            try:
+                self._known[name] = stamp, parse(), ""
+            except SettingsError as error:
+                self._known[name] = stamp, None, error.message
+            self._changed = True
+        _, value, refusal = self._known[name]
+        if refusal:
+            raise SettingsError(refusal)
+        return value
+
+    def save(self) -> None:
+        if self._changed and self._known:
+            newest = dict(list(self._known.items())[-_MOST_PARSED:])
+            with_cache(self._repo, lambda cache: cache.remember(_CACHE_TOPIC, {self._key: newest}, keep=16))
+            self._changed = False

@@ -12,6 +12,7 @@ MAX_EXCERPTS = 6
 _LONGEST_NOTE, _LONGEST_LEAD, _LONGEST_DIGEST = 500, 160, 1200
 """The most characters of one excerpt, of a file's line in the digest, and of the digest. Every turn pays for them."""
 _MOST_FILES, _MOST_HEADINGS = 50, 6
+"""The most memory files that are read at each turn, and the most headings of one that the digest names."""
 _NEAR_THE_BEST = 0.35
 """A note is quoted only if it has this share of the best note's score."""
 _ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s+")
