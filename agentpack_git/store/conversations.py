@@ -23,11 +23,14 @@ if TYPE_CHECKING:
 
 _KEPT_SECONDS = 14 * 24 * 3600
 """How long a log is kept after its last entry. Few conversations are resumed later than that."""
+_OPENING_BYTES = 2
+"""Reading lines until there are this many bytes gives a log's first entry, which follows one line break."""
 
 
 class Conversation:
     def __init__(self, common_dir: str, session: str, subagent: str = "") -> None:
-        name = "".join(letter for letter in session if letter.isascii() and letter.isalnum())[-80:] or "unnamed"
+        letters = "".join(letter for letter in session if letter.isascii() and letter.isalnum())
+        name = f"{letters[-80:]}-{checksum(session):x}"
         self._folder = os.path.join(common_dir, places.TURNS)
         self._path = os.path.join(self._folder, f"{name}.jsonl")
         self._subagent = subagent
@@ -44,6 +47,14 @@ class Conversation:
         except OSError:
             return False
         return True
+
+    def open(self, agent: str, transcript: str, folder: str) -> None:
+        """Begin the log with where the agent keeps its transcript, which may be in no usual place."""
+        if transcript and not os.path.exists(self._path):
+            self.add("transcript", agent=agent, path=transcript, folder=folder)
+
+    def latest(self, kind: str) -> Entry:
+        return next((entry for entry in self.newest_first() if entry["kind"] == kind), {})
 
     def newest_first(self) -> Iterator[Entry]:
         """The entries of the whole session, with those of its subagents."""
@@ -72,6 +83,14 @@ class Conversation:
                     continue
 
 
+def transcripts(common_dir: str) -> Iterator[tuple[str, str, str]]:
+    """The agent, the path and the folder of each transcript that a hook has been told of."""
+    for log in _logs(os.path.join(common_dir, places.TURNS)):
+        for entry in _newest_first(log.path, _OPENING_BYTES):
+            if entry["kind"] == "transcript":
+                yield entry["agent"], entry["path"], entry["folder"]
+
+
 def checksum(text: str) -> int:
     """What a log holds in place of a prompt or a word."""
     return crc32(text.strip().encode(errors="replace"))
@@ -83,11 +102,11 @@ def _logs(folder: str) -> list[os.DirEntry[str]]:
     return list(os.scandir(folder)) if is_real else []
 
 
-def _newest_first(path: str) -> Iterator[Entry]:
+def _newest_first(path: str, most_bytes: int = -1) -> Iterator[Entry]:
     """Torn lines and entries of other versions are passed over."""
     try:
         with open(path, "rb") as log:
-            lines = log.readlines()
+            lines = log.readlines(most_bytes)
     except OSError:
         return
     for line in reversed(lines):

@@ -1,0 +1,43 @@
+"""Copilot CLI's transcripts: `session-state/<session>/events.jsonl` in its home."""
+
+from __future__ import annotations
+
+import re
+
+from agentpack_git.transcripts.lines import Reader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from agentpack_git.transcripts.transcript import Json
+
+
+class CopilotReader(Reader):
+    agent = "copilot"
+    marks = (b'"user.message"', b'"ask_user"', b'"User ', b'"exit_plan_mode"', b'"session.')
+
+    def add(self, entry: Json) -> None:
+        transcript, kind, data = self.transcript, entry["type"], entry["data"]
+        if entry.get("agentId") or data.get("parentToolCallId"):
+            return  # A subagent's events stand among its parent's.
+        transcript.at(entry.get("timestamp"))
+        if kind in ("session.start", "session.resume", "session.context_changed"):
+            transcript.id, place = str(data.get("sessionId") or transcript.id), data.get("context", data)
+            transcript.at(None, place["cwd"], place.get("branch"))
+        elif kind == "user.message" and data.get("source") in (None, "user"):
+            transcript.prompted(data["content"])
+        elif kind == "assistant.message":
+            transcript.answered(data["content"])
+        elif kind == "session.usage_record":
+            transcript.stepped(data["usage"]["inputTokens"])
+        elif kind == "tool.execution_start":
+            arguments = data.get("arguments") or {}
+            arguments = {"input": arguments} if isinstance(arguments, str) else arguments
+            transcript.called(data["toolCallId"], data["toolName"], arguments)
+        elif kind == "tool.execution_complete":
+            output = (data.get("result") or {}).get("content", "")
+            has_failed = not data["success"] or bool(re.search(r"exit code [1-9-]\d*>\s*$", output))
+            transcript.returned(data["toolCallId"], output, has_failed)
+        elif kind == "session.mode_changed":
+            transcript.in_plan_mode = data["newMode"] == "plan"
+        elif kind == "abort":
+            transcript.interrupted()
