@@ -75,8 +75,8 @@ def _commands(value: Any) -> tuple[str, ...]:
 
 def _hook_names(value: Any) -> tuple[str, ...]:
     names = tuple(re.findall(r"\w+", str(value).lower()))
-    if not set(names) <= {"prompt", "commands", "edits", "stop", "none"}:
-        raise ValueError("a list of prompt, commands, edits and stop")
+    if not set(names) <= {"prompt", "commands", "edits", "stop", "handoff", "none"}:
+        raise ValueError("a list of prompt, commands, edits, stop and handoff")
     return names
 
 

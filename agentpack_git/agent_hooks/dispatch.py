@@ -11,7 +11,7 @@ from agentpack_git.store.switch import hooks_are_off
 
 
 def answer(event: HookEvent) -> str:
-    """JSON, or "" for silence. A failure goes to the hooks' log, where `doctor` finds it."""
+    """What to print, or "" for silence. A failure goes to the hooks' log, where `doctor` finds it."""
     if not event.kind or hooks_are_off():
         return ""
     try:
@@ -19,10 +19,10 @@ def answer(event: HookEvent) -> str:
     except Exception as error:
         _log_failure(event, error)
         return ""
-    return json.dumps(found, ensure_ascii=False) if found else ""
+    return json.dumps(found, ensure_ascii=False) if isinstance(found, dict) else found or ""
 
 
-def _hook_answer(event: HookEvent) -> Answer:
+def _hook_answer(event: HookEvent) -> Answer | str:
     if not (tree := glance.work_tree(event.folder, f"{places.NOTES}lessons")):
         return None
     here = Workplace(event, tree)
@@ -38,9 +38,17 @@ def _hook_answer(event: HookEvent) -> Answer:
         from agentpack_git.agent_hooks.stop import on_stop
 
         return on_stop(event, here)
-    from agentpack_git.agent_hooks.prompts import on_compaction, on_prompt, on_start
+    if event.kind == "prompt":
+        from agentpack_git.agent_hooks.prompts import on_prompt
 
-    return {"start": on_start, "prompt": on_prompt, "compaction": on_compaction}[event.kind](event, here)
+        return on_prompt(event, here)
+    if event.kind == "compacting":
+        from agentpack_git.agent_hooks.fresh_starts import on_compacting
+
+        return on_compacting(event, here)
+    from agentpack_git.agent_hooks.handover import on_compaction, on_end, on_start
+
+    return {"start": on_start, "compaction": on_compaction, "end": on_end}[event.kind](event, here)
 
 
 def is_in_project(event: HookEvent) -> bool:

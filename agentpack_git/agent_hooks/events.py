@@ -9,6 +9,7 @@ from agentpack_git.store.conversations import Conversation
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from agentpack_git.git.repo import Repo
+    from agentpack_git.transcripts.sources import Source
 
 Answer = dict[str, object] | None
 
@@ -42,7 +43,7 @@ class HookEvent:
         self.folder = os.path.realpath(_text(given, "cwd") if os.path.isdir(_text(given, "cwd")) else cwd)
         self.project = os.path.realpath(os.environ.get(f"{agent.upper()}_PROJECT_DIR") or self.folder)
         """The folder that the agent was started in. `folder` follows its shell."""
-        self.prompt = _text(given, "prompt")
+        self.prompt, self.transcript_path = _text(given, "prompt"), _text(given, "transcript_path")
         self._arguments = _object(given, "tool_input")
         self.command = _text(self._arguments, "command")
         moment, tool = _MOMENTS.get(self.name, ""), _text(given, "tool_name")
@@ -50,7 +51,7 @@ class HookEvent:
             has_edited = tool in self.agent.edit_tools and self.name != "PostToolUseFailure"
             moment = "command" if tool == self.agent.shell_tool else "edit" if has_edited else ""
         self.kind = "compaction" if moment == "start" and given.get("source") == "compact" else moment
-        """One of start, prompt, command, edit, stop and compaction, or "" for an event that we do not answer."""
+        """One of start, prompt, command, edit, stop, compacting, compaction and end, or "" for any other event."""
 
     @property
     def command_folder(self) -> str:
@@ -81,6 +82,11 @@ class HookEvent:
             output = "\n".join(filter(None, (_text(response, "stdout"), _text(response, "stderr"))))
             return ShellResult(0, output, _text(response, "persistedOutputPath"))
         return None
+
+    def transcript(self) -> "Source":
+        from agentpack_git.transcripts import sources
+
+        return sources.of_hook(self.agent.name, self.transcript_path, self.session, self.folder)
 
     def background_work(self) -> list[str]:
         """The command of each task that still runs at a stop. A subagent has "" for its command."""
@@ -129,6 +135,7 @@ class Workplace:
         has_moved = self.folder != event.folder and glance.root_of(self.folder) != tree.root
         first = glance.work_tree(self.folder) if has_moved else None
         self.conversation = Conversation((first or tree).common_dir, event.session, event.subagent)
+        self.conversation.open(event.agent.name, event.transcript_path, event.folder)
 
     def repo(self) -> "Repo":
         from agentpack_git.git.repo import discover

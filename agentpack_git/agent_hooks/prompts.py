@@ -1,4 +1,4 @@
-"""The hooks that bring a pack with a prompt, and the task back after a compaction or a resume.
+"""The hook that brings a pack with a prompt.
 
 A conversation's first task gets a pack. A later prompt gets one only if it speaks of code that was not sent yet.
 """
@@ -34,32 +34,24 @@ _READ_CHARACTERS = 40_000
 """Of a longer prompt only both ends are read, as in the ranking."""
 
 
-def on_start(event: HookEvent, here: Workplace) -> Answer:
-    here.conversation.forget_old_ones(here.tree.root)
-    here.conversation.add("idle", roots=[here.tree.root], head=here.tree.head)
-    return event.adding(_reminder(event, here)) if event.given.get("source") == "resume" else None
-
-
-def on_compaction(event: HookEvent, here: Workplace) -> Answer:
-    # Gemini CLI has only an event before a compaction, which can add nothing. Its next prompt brings the reminder.
-    is_over = event.name == "SessionStart"
-    here.conversation.add("compaction", reminded=is_over)
-    return event.adding(_reminder(event, here)) if is_over else None
-
-
 def on_prompt(event: HookEvent, here: Workplace) -> Answer:
     latest = next((one for one in here.conversation.newest_first() if one["kind"] in ("prompt", "compaction")), {})
     here.conversation.add("prompt", roots=[here.tree.root], head=here.tree.head)
+    if latest.get("handed_over") is False:
+        from agentpack_git.agent_hooks import handover
+
+        return event.adding(handover.after_compaction(event, here))
     # Gemini CLI and opencode send our own refusal of a stop as a prompt.
-    is_task = not (is_small_talk(event.prompt) or REFUSAL in event.prompt or _is_handed_over(event.prompt))
-    pack = _pack_for_new_task(event, here) if is_task else ""
-    return event.adding(_reminder(event, here) if not pack and latest.get("reminded") is False else pack)
+    if REFUSAL in event.prompt or _is_handed_over(event.prompt):
+        return None
+    if not latest:
+        from agentpack_git.agent_hooks import handover
+        from agentpack_git.handoff.succession import refers_back
+        from agentpack_git.transcripts.transcript import typed
 
-
-def _reminder(event: HookEvent, here: Workplace) -> str:
-    from agentpack_git.agent_hooks import reminder
-
-    return "" if here.skips("prompt") else reminder.of_conversation(event, here)
+        if refers_back(typed(event.prompt)):
+            return event.adding(handover.for_first_prompt(event, here))
+    return None if is_small_talk(event.prompt) else event.adding(_pack_for_new_task(event, here))
 
 
 def _is_handed_over(prompt: str) -> bool:
@@ -101,7 +93,6 @@ def _pack(event: HookEvent, here: Workplace, prompt: str, subject: set[str], ear
     from agentpack_git.pack.registry import Requester
     from agentpack_git.pack.sent import Sent
     from agentpack_git.store import events
-    from agentpack_git.store.records.codec import dump
     from agentpack_git.store.state import State
     from agentpack_git.text import well_formed
 
@@ -126,9 +117,7 @@ def _pack(event: HookEvent, here: Workplace, prompt: str, subject: set[str], ear
     else:
         here.conversation.add("facts", ids=record.lessons)
     words = list(map(checksum, set(terms(" ".join((*views, *views.values()))))))
-    here.conversation.add(
-        "pack", prompt=checksum(event.prompt), lines=list(new_lines), terms=words, places=dump(places)
-    )
+    here.conversation.add("pack", lines=list(new_lines), terms=words)
     count, seconds = tokens.counter().count(text), time.perf_counter() - started
     events.log(State(repo.root), events.Prompted(tokens=count, files=len(record.files), seconds=seconds))
     return text

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from agentpack_git.agent_hooks import fresh_starts
 from agentpack_git.agent_hooks.events import Answer, HookEvent, Workplace
 from agentpack_git.git import glance
 
@@ -80,18 +81,24 @@ def on_stop(event: HookEvent, here: Workplace) -> Answer:
     # The loop gives its own verdict. While background work goes on the turn stays open, and a later stop ends it.
     if "AGENTPACK_ITERATION" in os.environ or event.subagent or not all(map(_never_ends, event.background_work())):
         return None
+    if reason := _refusal(here):
+        return event.refusing(reason)
+    return fresh_starts.advice(event, here)
+
+
+def _refusal(here: Workplace) -> str:
     turn = Turn(here)
     changed = turn.changed_work_trees()
     # The turn ends before the checks run, so that checks which run out of time are not started again at every stop.
     if not turn.end() or not changed or here.skips("stop"):
-        return None
+        return ""
     from agentpack_git.agent_hooks import refusal
 
     reason = refusal.after_checking(here, changed, turn.began)
     # What the checks have written is no work of the next turn, nor of another conversation.
     here.conversation.add("check", roots=list(changed))
     turn.end()
-    return event.refusing(reason) if reason else None
+    return reason
 
 
 def _never_ends(command: str) -> bool:

@@ -9,7 +9,8 @@
 export async function GitAgentpack({ client, directory }) {
   const { execFile } = await import("node:child_process")
   const EDIT_TOOLS = ["edit", "multiedit", "write", "apply_patch"]
-  const prompts = new Map()
+  // The sessions that were created in this run. Any other one has been resumed.
+  const created = new Set()
   // The agent and the model of each session, which a message of ours must not change.
   const speakers = new Map()
   // The session that each subagent works for. Its events are sent as that session's, as Claude Code sends them.
@@ -40,8 +41,8 @@ export async function GitAgentpack({ client, directory }) {
       if (!last || parents.has(sessionID)) return
       const prompt = texts.filter((part) => !part.synthetic).map((part) => part.text).join("\n")
       const answers = []
-      if (!prompts.has(sessionID)) answers.push(await ask("SessionStart", sessionID, { source: "resume" }))
-      prompts.set(sessionID, [...(prompts.get(sessionID) ?? []), prompt])
+      const source = created.has(sessionID) ? "startup" : "resume"
+      if (!speakers.has(sessionID)) answers.push(await ask("SessionStart", sessionID, { source }))
       speakers.set(sessionID, { agent: message.agent, model: message.model })
       failed.delete(sessionID)
       answers.push(await ask("UserPromptSubmit", sessionID, { prompt }))
@@ -60,15 +61,14 @@ export async function GitAgentpack({ client, directory }) {
     },
 
     "experimental.session.compacting": async ({ sessionID }, { context }) => {
-      const event = { source: "compact", prompts: prompts.get(sessionID) }
-      const { additionalContext } = await ask("SessionStart", sessionID, event)
+      const { additionalContext } = await ask("SessionStart", sessionID, { source: "compact" })
       if (additionalContext) context.push(`End the summary with this, word for word:\n${additionalContext}`)
     },
 
     event: async ({ event: { type, properties } }) => {
       if (type === "session.created") {
         const { id, parentID } = properties.info
-        prompts.set(id, [])
+        created.add(id)
         if (parentID) parents.set(id, parents.get(parentID) ?? parentID)
       }
       const id = properties?.sessionID

@@ -10,10 +10,10 @@ from typing import Any, Protocol
 
 from agentpack_git.agents.inserts import Insert, UneditableError, aider_read, hooks, jsonc, servers
 from agentpack_git.agents.inserts.aider_read import ReadEntry
-from agentpack_git.agents.inserts.hooks import HookEntries, HookScript
+from agentpack_git.agents.inserts.hooks import FreshStarts, HookEntries, HookScript
 from agentpack_git.agents.inserts.instructions import Instructions, without_block
 from agentpack_git.agents.inserts.servers import JsonServer, TomlServer
-from agentpack_git.agents.table import AGENTS, HOOK_SECONDS, STOP_SECONDS
+from agentpack_git.agents.table import AGENTS, HOOK_SECONDS, LOCAL_SETTINGS, STOP_SECONDS
 from agentpack_git.errors import UsageError
 from agentpack_git.text import one_line
 
@@ -51,16 +51,24 @@ class Recipe:
     """What the agent will want from its user."""
 
 
-def hook_groups(name: str, flags: str = "") -> dict[str, dict[str, Any]]:
+def fresh_starts() -> FreshStarts:
+    return FreshStarts(LOCAL_SETTINGS, hook_groups("claude", for_fresh_starts=True))
+
+
+def hook_groups(name: str, flags: str = "", *, for_fresh_starts: bool = False) -> dict[str, dict[str, Any]]:
     """What an agent's settings list under each of its events."""
     agent, groups = AGENTS[name], {}
     for event, moment in agent.hook_events.items():
+        if (moment == "compacting") != for_fresh_starts:
+            continue
         seconds = STOP_SECONDS if moment == "stop" else HOOK_SECONDS
         options = {"name": "agentpack", "timeout": seconds * 1000} if name == "gemini" else {"timeout": seconds}
         # A failed edit has changed nothing, while a failed command may have.
         tools = (str(agent.shell_tool), *(() if event == "PostToolUseFailure" else agent.edit_tools))
         # Gemini CLI announces an automatic compaction before every step, whether or not one follows.
-        matcher = {"tool": f"^({'|'.join(tools)})$", "compaction": "manual"}.get(moment)
+        matcher = {"tool": f"^({'|'.join(tools)})$", "compaction": "manual", "compacting": "auto", "end": "clear"}.get(
+            moment
+        )
         entry = {"type": "command", "command": hooks.command(f"hook {name}{flags}"), **options}
         groups[event] = {"matcher": matcher, "hooks": [entry]} if matcher else {"hooks": [entry]}
     return groups

@@ -15,6 +15,8 @@ TOOL_BYTES = 36_000
 """The longest MCP result, as a JSON string, that stays safely below that."""
 HOOK_SECONDS, STOP_SECONDS = 30, 600
 """How long an agent is told to wait for a hook. The one at a stop runs the checks."""
+LOCAL_SETTINGS = ".claude/settings.local.json"
+"""Claude Code's settings for one person, which are not committed."""
 
 _EVENTS = {"UserPromptSubmit": "prompt", "SessionStart": "start", "PostToolUse": "tool", "Stop": "stop"}
 
@@ -38,6 +40,8 @@ class Agent(SimpleNamespace):
     tool_bytes: int = TOOL_BYTES
     hook_events: Mapping[str, str] = {}
     """Its name for each event that it calls us on, with ours."""
+    takes_advice: bool = False
+    """It has `/clear`, and shows the person a hook's message at a stop."""
     shell_tool: str | None = None
     edit_tools: tuple[str, ...] = ()
     escapes_html: bool = False
@@ -51,7 +55,8 @@ _ROWS = (
         interactive="--append-system-prompt-file PACK TASK",
         headless="-p --output-format json --permission-mode acceptEdits",
         mention=r"(?<![!-~])@(?=\S)",
-        hook_events=_EVENTS | {"PostToolUseFailure": "tool"},
+        hook_events=_EVENTS | {"PostToolUseFailure": "tool", "SessionEnd": "end", "PreCompact": "compacting"},
+        takes_advice=True,
         shell_tool="Bash",
         edit_tools=("Edit", "MultiEdit", "Write"),
     ),
@@ -62,6 +67,7 @@ _ROWS = (
         interactive="BRIEF -c allow_login_shell=false",
         headless="exec --json --sandbox workspace-write - -c allow_login_shell=false",
         hook_events=_EVENTS,
+        takes_advice=True,
         shell_tool="Bash",
         edit_tools=("apply_patch",),
     ),
@@ -80,6 +86,7 @@ _ROWS = (
             "AfterAgent": "stop",
             "PreCompress": "compaction",
         },
+        takes_advice=True,
         shell_tool="run_shell_command",
         edit_tools=("replace", "write_file"),
         escapes_html=True,

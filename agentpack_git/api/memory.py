@@ -13,8 +13,11 @@ if TYPE_CHECKING:
     from agentpack_git.memory.messages import PastCommit
     from agentpack_git.memory.recall import PastTask
     from agentpack_git.store.records.lesson import Lesson
+    from agentpack_git.transcripts.search import Said
 
 _Place = str | os.PathLike[str] | None
+_MOST_SAID = 5
+"""Excerpts of conversations in one answer. Each may take 300 tokens."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Memory:
     """Those whose message matches the query."""
     notice: str = ""
     """Why there may be more to find, or ""."""
+    conversations: "tuple[Said, ...]" = ()
+    """What was said about the query in this repository's conversations."""
 
 
 def search_memory(query: str = "", *, task: str | None = None, limit: int | None = 100, cwd: _Place = None) -> Memory:
@@ -33,6 +38,7 @@ def search_memory(query: str = "", *, task: str | None = None, limit: int | None
     `task` narrows it to what bears on one task: its text, its id, or "auto" for the saved one.
     """
     from agentpack_git.memory import messages, recall
+    from agentpack_git.transcripts import search
 
     if limit is not None and limit < 1:
         raise UsageError(f"the limit must be at least 1, not {limit}", "give a larger `--limit`")
@@ -53,8 +59,9 @@ def search_memory(query: str = "", *, task: str | None = None, limit: int | None
         matching = {found.id for found in recall.tasks(repo, query)} | {one.id for one in recall.lessons(repo, query)}
         tasks, lessons = [one for one in tasks if one.id in matching], [one for one in lessons if one.id in matching]
     commits = messages.search(repo, query, limit)
-    notice = recall.notice(repo, searched=bool(query), found=bool(lessons or commits))
-    return Memory(tuple(tasks[:limit]), tuple(lessons[:limit]), tuple(commits), notice)
+    said = search.search(repo, query, min(limit or _MOST_SAID, _MOST_SAID))
+    notice = recall.notice(repo, searched=bool(query), found=bool(lessons or commits or said))
+    return Memory(tuple(tasks[:limit]), tuple(lessons[:limit]), tuple(commits), notice, tuple(said))
 
 
 def lesson_feedback(

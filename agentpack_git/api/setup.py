@@ -17,6 +17,7 @@ def init(
     *,
     agents: str | Sequence[str] = (),
     prompt_hook: bool = True,
+    fresh_starts: bool = False,
     yes: "bool | Consent" = False,
     dry_run: bool = False,
     cwd: str | os.PathLike[str] | None = None,
@@ -30,7 +31,7 @@ def init(
     from agentpack_git.install import agent_setup, setup
 
     repo = discover(cwd)
-    more = agent_setup.addition(repo, agents, with_hooks=prompt_hook)
+    more = agent_setup.addition(repo, agents, with_hooks=prompt_hook, fresh_starts=fresh_starts)
     report = setup.install(repo, _consent(yes), more, dry_run=dry_run)
     return report if dry_run else replace(report, notices=report.notices + _prepare(repo, progress))
 

@@ -9,7 +9,8 @@ from agentpack_git.api import hooks
 from agentpack_git.cli.terminal import closed_pipe, note
 
 GROUPS = {
-    "Context": {"find": "questions", "impact": "questions", "pack": "packs", "retrieve": "packs", "task": "packs"},
+    "Context": dict.fromkeys(("handoff", "pack", "retrieve", "task"), "packs")
+    | {"find": "questions", "impact": "questions"},
     "Command output": {"compress-output": "summaries", "run": "summaries"},
     "Memory": dict.fromkeys(("learn", "memory", "remember", "show", "sync"), "notes") | {"why": "questions"},
     "Agents": dict.fromkeys(("finish", "loop-rollback", "work"), "guarded_loop")

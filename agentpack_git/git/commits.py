@@ -68,6 +68,17 @@ def saying(
     return _log(repo, *flags, tip, "--")
 
 
+def lately_made(repo: Repo, since: float, limit: int) -> list[Commit]:
+    """The last commits of this branch: those from the time `since` on, and those that no other branch has.
+
+    Where it is the only branch and no time is given, nothing marks where its work began, so a few are taken.
+    """
+    flags, others = ("--first-parent", f"-{limit}", "HEAD"), other_branches(repo)
+    own = _log(repo, *flags, "--stdin", "--", stdin=id_lines([f"^{tip}" for tip in others])) if others else []
+    recent = _log(repo, *flags, f"--max-age={int(since)}", "--") if 0 < since < 1 << 32 else []
+    return max(own, recent, key=len) if others or since else _log(repo, "-3", "HEAD", "--")
+
+
 def of_file(repo: Repo, tip: str, stop: str, path: str, limit: int) -> list[Commit]:
     """The commits after `stop` that changed a file, with that change alone. A merge stands for all that it brought."""
     flags = ("--first-parent", "-m", "--raw", "--no-abbrev", "--no-renames", f"-{limit}")

@@ -38,6 +38,19 @@ def config(root: str, key: str) -> str:
     return _output(root, "config", "--get", key).strip()
 
 
+def branch(root: str) -> str:
+    """The branch that is checked out, or "" on a detached HEAD."""
+    return _output(root, "symbolic-ref", "--quiet", "HEAD").strip().removeprefix("refs/heads/")
+
+
+def switches(root: str) -> list[tuple[float, str]]:
+    """When this work tree left a branch or a commit for another, with the name of the one it left. Oldest first."""
+    opening = "checkout: moving from "
+    flags = ("--walk-reflogs", "--date=unix", "--format=%gd %gs", f"--grep-reflog=^{opening}", "-200")
+    entries = (line.partition(f"}} {opening}") for line in _output(root, "log", *flags, "HEAD", "--").splitlines())
+    return [(float(selector.partition("{")[2]), move.split()[0]) for selector, _, move in entries if move][::-1]
+
+
 def tracked(root: str, paths: Iterable[str]) -> set[str]:
     return set(_output(root, "--literal-pathspecs", "ls-files", "-z", "--", *paths).split("\0"))
 

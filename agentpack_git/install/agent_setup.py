@@ -12,6 +12,7 @@ from pathlib import Path
 from agentpack_git.agents import recipes
 from agentpack_git.agents.inserts import HOOKS, Insert, UneditableError
 from agentpack_git.agents.inserts.instructions import without_block
+from agentpack_git.errors import UsageError
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import layout
@@ -20,11 +21,14 @@ from agentpack_git.install.file_edits import PLAIN, Content, EditPlan, FileEdit
 from agentpack_git.install.watch import text_of
 
 
-def addition(repo: Repo, names: Sequence[str], *, with_hooks: bool = True) -> EditPlan:
+def addition(repo: Repo, names: Sequence[str], *, with_hooks: bool = True, fresh_starts: bool = False) -> EditPlan:
     project, manual, notices = Project(repo), [], []
     added: defaultdict[Path, list[Insert]] = defaultdict(list)
+    if fresh_starts and not (with_hooks and "claude" in recipes.named(names)):
+        problem = "fresh starts need Claude Code with its hooks: no other agent lets a hook put a compaction off"
+        raise UsageError(problem, "add `--agent claude`; the others are told when to `/clear`")
     for name in recipes.named(names):
-        for insert in recipes.RECIPES[name].inserts(project):
+        for insert in _inserts(project, name, fresh_starts=fresh_starts):
             try:
                 if (with_hooks or insert.role != HOOKS) and (path := _add(project, insert)):
                     added[path].append(insert)
@@ -44,7 +48,7 @@ def removal(repo: Repo, names: Sequence[str], history: Sequence[FileEdit]) -> tu
     `history` is what `init` did in this clone. Inserts that came with a tracked file go only with consent.
     """
     project, chosen = Project(repo), recipes.named(names)
-    inserts = [insert for name in chosen or recipes.RECIPES for insert in recipes.RECIPES[name].inserts(project)]
+    inserts = [insert for name in chosen or recipes.RECIPES for insert in _inserts(project, name, fresh_starts=True)]
     by_file: defaultdict[Path, list[Insert]] = defaultdict(list)
     for insert in inserts if chosen else (*inserts, *recipes.earlier_places()):
         with suppress(UneditableError):  # Then we have never written there.
@@ -59,6 +63,11 @@ def removal(repo: Repo, names: Sequence[str], history: Sequence[FileEdit]) -> tu
             if "agentpack" in text_of(path):
                 manual.append(f"{_request_to_remove(repo, path, held)} It is left alone: {error}.")
     return EditPlan(tuple(planned), tuple(manual)), set(by_file)
+
+
+def _inserts(project: Project, name: str, *, fresh_starts: bool) -> list[Insert]:
+    usual = recipes.RECIPES[name].inserts(project)
+    return [*usual, recipes.fresh_starts()] if fresh_starts and name == "claude" else usual
 
 
 def _places_of_others(project: Project, chosen: Sequence[str]) -> set[str]:

@@ -8,6 +8,8 @@ from agentpack_git.checks import evidence
 from agentpack_git.checks.configured import as_code
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.git.repo import Repo
+from agentpack_git.handoff import document
+from agentpack_git.handoff.succession import LOOP_PROMPT
 from agentpack_git.loop import timeline
 from agentpack_git.loop.journals import FAILED, Journal, Step
 from agentpack_git.redact import redact
@@ -15,8 +17,10 @@ from agentpack_git.store import places
 from agentpack_git.store.records.loop import LoopRecord, Risk, Stop
 from agentpack_git.store.state import State
 from agentpack_git.style import MARKDOWN
-from agentpack_git.text import listed
+from agentpack_git.text import listed, one_line
 
+_TOLD_ITERATIONS = 5
+"""The last iterations that the handoff tells of."""
 _ALL_PASS = re.compile(
     r"(?i)(?:all )?(?:the )?(?:existing )?(?:tests?|checks?|test suite|verification) (?:still |must |should )?"
     r"(?:pass(?:es)?|(?:is|are|stays?) green)\.?"
@@ -107,8 +111,8 @@ def write_evidence(
     return criteria
 
 
-def write_stop(state: State, journal: Journal, loop: LoopRecord, why: str, next_steps: Sequence[str]) -> None:
-    style, last = MARKDOWN, journal.steps[-1] if loop.iterations else None
+def write_stop(repo: Repo, journal: Journal, loop: LoopRecord, why: str, next_steps: Sequence[str]) -> None:
+    state, style, last = State(repo.root), MARKDOWN, journal.steps[-1] if loop.iterations else None
     stopped = f"Stop reason: `{loop.stop_reason}`\n\n{why}\n\n"
     following = style.section("Next", style.items(list(next_steps)))
     failed = [step for step in journal.kept if step.record.checks][-1:]
@@ -123,36 +127,34 @@ def write_stop(state: State, journal: Journal, loop: LoopRecord, why: str, next_
     state.write(places.DIAGNOSIS, f"# Loop diagnosis\n\n{stopped}{following}{warnings}{failure}{log}".rstrip() + "\n")
 
     checks = [f"{as_code(check.command)}: {'passed' if check.passed else 'failed'}" for check in loop.checks]
-    said = [f"iteration {step.number}: {step.said}" for step in journal.steps if step.said]
-    parts = (
-        f"# Loop handoff\n\n{stopped}",
-        style.section("Task", style.fence(journal.task)),
-        style.section("Changed and kept", listed(journal.paths, 100) or "Nothing."),
-        style.section("Iterations", *timeline.steps(journal) or ["None."]),
-        style.section("What the runner said, unverified", style.items(said)) if said else "",
-        style.section("Checks", style.items(checks) or "None has run on this tree.", f"\nSee {places.ACCEPTANCE}."),
-        style.section("Risk", f"{loop.risk.level}; see {places.RISK_REVIEW}."),
-        failure,
-        following,
+    account = (
+        f"Stop reason: `{loop.stop_reason}`. {why}",
+        *(f"Next: {step}" for step in next_steps),
+        f"Checks: {', '.join(checks) or 'none has run on this tree'}. Risk: {loop.risk.level}.",
+        *timeline.steps(journal)[-_TOLD_ITERATIONS:],
+        *(
+            f"The runner said of iteration {step.number}, unverified: {step.said}"
+            for step in journal.steps[-_TOLD_ITERATIONS:]
+            if step.said
+        ),
+        f"More is in {places.DIAGNOSIS}, {places.ACCEPTANCE} and {places.RISK_REVIEW}, in .agentpack/.",
     )
-    state.write(places.HANDOFF, "".join(parts).rstrip() + "\n")
+    document.write_for_loop(repo, journal.task, "\n".join(account))
 
 
-def write_finish(state: State, journal: Journal, verdict: str, summary: str) -> None:
-    """Add the outcome of `finish` to the handoff. A handoff about another task is replaced."""
-    task, earlier = MARKDOWN.section("Task", MARKDOWN.fence(journal.task)), state.read(places.HANDOFF) or ""
-    if task in earlier:
-        opening = (earlier.rpartition("\n## Finish\n")[0] or earlier).rstrip() + "\n\n"
-    else:
-        opening = f"# Loop handoff\n\n{task if journal.task else ''}"
-    state.write(places.HANDOFF, opening + MARKDOWN.section("Finish", verdict, summary).rstrip() + "\n")
+def write_finish(repo: Repo, journal: Journal, verdict: str, summary: str) -> None:
+    """Add the outcome of `finish` to the handoff, in place of an earlier one."""
+    earlier = document.loop_account(repo, journal.task).partition("\n")[2]
+    kept = [line for line in earlier.split("\n") if not line.startswith(("Finish: ", "Next: "))]
+    document.write_for_loop(repo, journal.task, "\n".join((f"Finish: {one_line(f'{verdict} {summary}', 1000)}", *kept)))
 
 
 _HISTORY_TOKENS = 2000
 """The budget for the earlier iterations in a prompt. Older ones are condensed to fit."""
 # The last line's form is not itself valid JSON, so that a runner which echoes its prompt claims nothing.
-_RULES = """\
-# One iteration of a guarded loop
+_RULES = (
+    LOOP_PROMPT
+    + """
 
 You write the code. When you stop, the checks are run and the real diff is reviewed.
 
@@ -169,6 +171,7 @@ You write the code. When you stop, the checks are run and the real diff is revie
   `{"status": STATUS, "summary": "what you did", "files_changed": ["path"], "blocker": "why, if blocked"}`
 
 """
+)
 
 
 def runner_prompt(

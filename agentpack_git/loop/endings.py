@@ -153,7 +153,7 @@ def conclude(repo: Repo, journal: Journal, ending: Ending, now: float | None = N
             run_records.offer(state, loop)
         state.append_log(places.LOOP_METRICS, dump(loop))
         state.append_log(places.LOOP_FAILURES, _failures_entry(loop, steps, result.why))
-        documents.write_stop(state, journal, loop, result.why, result.next_steps)
+        documents.write_stop(repo, journal, loop, result.why, result.next_steps)
         result = replace(
             result, criteria=documents.write_evidence(repo, journal, tree, journal.checks, found, loop.risk)
         )

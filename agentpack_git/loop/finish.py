@@ -232,4 +232,4 @@ def _log(repo: Repo, result: Finish, journal: Journal) -> None:
     timeline.log(state, journal, "finish", verdict, 0, tree=result.tree, old_failures=result.old_failures, **facts)
     if result.ok:
         with suppress(StateError):
-            documents.write_finish(state, journal, f"It {verdict} on tree `{result.tree}`.", result.summary)
+            documents.write_finish(repo, journal, f"It {verdict} on tree `{result.tree}`.", result.summary)

@@ -9,6 +9,7 @@ from agentpack_git.agents import launch, table
 from agentpack_git.chat import quota
 from agentpack_git.errors import AgentpackError, NoTaskError, UsageError
 from agentpack_git.git.repo import Repo
+from agentpack_git.handoff import document
 from agentpack_git.pack import packing
 from agentpack_git.process import NOT_FOUND
 from agentpack_git.progress import Progress
@@ -63,11 +64,16 @@ def prepare(
         # An earlier task's pack must not pass for this session's.
         pack = None
         state.write(places.CONTEXT, _NO_TASK)
+    earlier = document.of_branch(repo)
+    context = pack.text if pack else _NO_TASK
+    if earlier.chain or earlier.note:
+        context = f"{earlier.text()}\n{context}"
+        state.write(places.CONTEXT, context)
     if starting and pack:
         quota.record(repo, pack.record.task_id, pack.record.tokens, "estimate")
     path = state.path(places.CONTEXT)
     if chosen and chosen.needs_attachment:
-        path = launch.attachment(f"{pack.text}\nTask: {choice.text}\n" if pack else _NO_TASK)
+        path = launch.attachment(f"{context}\nTask: {choice.text}\n" if pack else context)
     command = launch.interactive(chosen, repo.root, path, choice.text, args) if chosen else args
     env = launch.environment(repo.root, choice.text, path)
     if pack is None:

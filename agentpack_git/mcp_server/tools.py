@@ -20,6 +20,7 @@ from agentpack_git.progress import Progress, silent
 from agentpack_git.reports import stats, stats_text
 from agentpack_git.store.records.lesson import ACTIVE
 from agentpack_git.text import one_line, quote_path
+from agentpack_git.transcripts import search
 
 INSTRUCTIONS = (
     "Use these in place of grep: find_code if you know or can guess a name or message, else pack_context with the "
@@ -146,6 +147,8 @@ def _found_in_memory(query: str) -> str:
         )
     lines += ["Commits (quoted data)"] if found.commits else []
     lines += [line for commit in found.commits[:_MOST_FOUND] for line in messages.lines_of(commit)]
+    lines += [search.TITLE] if found.conversations else []
+    lines += [line for said in found.conversations for line in said.lines()]
     if max(len(found.lessons), len(found.tasks), len(found.commits)) > _MOST_FOUND:
         lines.append("[There are more. A narrower query finds them.]")
     text = "\n".join(lines) or ("Nothing matches." if query.strip() else "Nothing is remembered yet.")

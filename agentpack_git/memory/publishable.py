@@ -84,6 +84,7 @@ def outgoing(repo: Repo, ours: list[Line], theirs: list[Line], history: RemoteHi
     """What a remote that holds `theirs` is to be sent."""
     forgotten = {line.get("target") for line in (*ours, *theirs) if line.is_forgetting} - {""}
     new = [line for line in beyond(theirs, ours) if line.record and forgotten.isdisjoint(_ids_in(line))]
+    new = [line for line in new if not _is_superseded(line, (*ours, *theirs))]
     pushed = {one.oid: one for one in commits.messages(repo, list(history.among({line.commit for line in new})))}
     published = {(line.get("id"), line.get("key")) for line in theirs}
 
@@ -106,6 +107,14 @@ def outgoing(repo: Repo, ours: list[Line], theirs: list[Line], history: RemoteHi
     unpushed = {line.get("id") for line in records if not line.get("draft")} - noted_on.keys()
     forms = [_published_form(line, pushed[line.commit].subject if line.commit in pushed else "") for line in going]
     return Outgoing(beyond(theirs, forms), len(unpushed))
+
+
+def _is_superseded(line: Line, others: Collection[Line]) -> bool:
+    """Whether a branch's note has been replaced or ended by a later one."""
+    if line.topic != ledger.HANDOFFS or not isinstance(time := line.record.get("time"), int | float):
+        return False
+    same_branch = (one for one in others if one.topic == line.topic and one.get("branch") == line.get("branch"))
+    return any(isinstance(later := one.record.get("time"), int | float) and later > time for one in same_branch)
 
 
 def _ids_in(line: Line) -> set[str]:

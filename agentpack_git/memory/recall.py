@@ -118,7 +118,8 @@ def notice(repo: Repo, *, searched: bool, found: bool) -> str:
 
 def on_commit(repo: Repo, commit: str) -> CommitNotes:
     queue.wait(repo)
-    packs, taught, loops = (ledger.read(repo, topic, [commit]).get(commit, []) for topic in ledger.TOPICS)
+    topics = (ledger.PACKS, ledger.LESSONS, ledger.LOOPS)
+    packs, taught, loops = (ledger.read(repo, topic, [commit]).get(commit, []) for topic in topics)
     lines = ledger.decode(LessonLine, taught)
     committed = {line.id for line in lines if not line.draft}
     # A draft gives way to the commit that took its work.

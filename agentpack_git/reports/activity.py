@@ -41,7 +41,7 @@ class Activity:
 @dataclass(frozen=True)
 class HookTotal:
     hook: str
-    """One of prompt, resume, commands, edits and stop."""
+    """One of prompt, handoff, resume (from earlier releases), commands, edits and stop."""
     times: int
     added: int
     saved: int
@@ -119,7 +119,7 @@ def totals(entries: Sequence[Activity]) -> Totals:
 
 
 def _hook_totals(entries: Sequence[Activity]) -> Iterator[HookTotal]:
-    for hook in ("prompt", "resume", "commands", "edits", "stop"):
+    for hook in ("prompt", "handoff", "resume", "commands", "edits", "stop"):
         own = [entry for entry in entries if entry.hook == hook]
         if own and hook == "commands":
             yield HookTotal(hook, len(own), 0, sum(entry.raw_tokens - entry.tokens for entry in own))

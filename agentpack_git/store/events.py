@@ -79,7 +79,7 @@ class Added(Event):
 
     event: Literal["hook"] = "hook"
     hook: str = ""
-    """`resume`, `edits` or `stop`."""
+    """`handoff`, `edits` or `stop`. Earlier releases also wrote `resume`."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

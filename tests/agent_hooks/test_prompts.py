@@ -8,7 +8,6 @@ from agent_hooks.sending import added, send
 from agentpack_git.agent_hooks import dispatch
 from agentpack_git.agent_hooks.events import HookEvent
 from agentpack_git.agents.inserts.hooks import command
-from agentpack_git.store.records.codec import short_id
 
 COMMAND = command("prompt-hook")
 TASK = "the invoice total is rounded wrongly"
@@ -99,33 +98,14 @@ def test_after_the_first_task_only_new_ground_gets_an_answer(project):
     assert "return round(sum(lines))" in answer(TASK, session="other")
 
 
-def test_the_task_and_its_pointers_come_back(project, tmp_path):
-    def hook(name, **more):
-        return added(send(project, name, transcript_path=str(tmp_path / "log"), **more))
+def test_a_subagent_and_a_compacted_conversation_get_the_code_again(project):
+    def pack(**more):
+        return added(send(project, "UserPromptSubmit", prompt=TASK, **more))
 
-    (tmp_path / "log").write_text(json.dumps({"type": "user", "message": {"content": [{"text": TASK}]}}) + "\n{\n")
-    assert hook("SessionStart", source="compact") == "" and hook("UserPromptSubmit", prompt=TASK)
-    assert hook("SessionStart", source="startup") == "" and hook("UserPromptSubmit", prompt=TASK) == ""
-    assert "return round" in hook("UserPromptSubmit", prompt=TASK, agent_id="helper")
-    told = hook("SessionStart", source="compact")
-    assert TASK in told and "shop/invoice.py: 1-3 invoice_total" in told
-    assert "return round" in hook("UserPromptSubmit", prompt=TASK)
-    # Gemini CLI can be told nothing at a compaction, so its next prompt is.
-    assert hook("PreCompress", agent="gemini", trigger="manual") == ""
-    assert [hook("BeforeAgent", agent="gemini", prompt="go on") for _ in range(2)] == [told, ""]
-    project.run("pack", "fix login for @admin")
-    told = hook("SessionStart", source="resume", session="other", agent="gemini")
-    assert r"fix login for \@admin" in told and "shop/login.py: 1-2" in told
-
-
-def test_a_conversation_of_the_first_release_gets_its_pointers_back(project):
-    stored = {
-        "checksums": [],
-        "terms": [],
-        "places": [{"path": "shop/login.py", "start": 1, "end": 2, "name": "login"}],
-    }
-    project.write({f".agentpack/conversations/{short_id('s', length=20)}.json": json.dumps(stored | {"v": 1})})
-    assert "shop/login.py: 1-2 login" in send(project, "SessionStart", source="resume")
+    assert "return round" in pack() and pack() == ""
+    assert "return round" in pack(agent_id="helper")
+    send(project, "SessionStart", source="compact")
+    assert "return round" in pack()
 
 
 def test_outside_the_agents_folder_only_tracked_files_are_sent(project, monkeypatch):
@@ -139,10 +119,10 @@ def test_outside_the_agents_folder_only_tracked_files_are_sent(project, monkeypa
     project.run("run", "--", "echo 'diary/PRIVATE.py:1: error: PRIVATE'; exit 1", status=1)
     project.run("pack", TASK)
     inside = {"cwd": str(project.root / "work")}
-    reminder = send(project, "SessionStart", source="resume", **inside)
+    handoff = send(project, "SessionStart", source="compact", **inside)
     pack = send(project, "UserPromptSubmit", prompt=TASK, **inside)
-    assert "shop/invoice.py" in reminder and "return round" in pack and "'draft'" in pack
-    assert "PRIVATE" not in reminder + pack
+    assert "work/draft.py" in handoff and "return round" in pack and "'draft'" in pack
+    assert "PRIVATE" not in handoff + pack
     # An agent that was started at the top works in all of it, wherever its shell has gone.
     monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.root))
     assert "PRIVATE" in send(project, "UserPromptSubmit", prompt=TASK, session="other", **inside)

@@ -135,7 +135,7 @@ def test_later_pages_come_from_the_answer_that_page_one_did(repo, connect):
         repo.write({"ledger_0.py": "changed = True\n"})
         other = server.call("pack_context", task="ledger amount", mode="deep")
         assert read_on(server, first, "pack_context", **asked) == whole
-        assert "Sent before and unchanged" in read_on(server, other, "pack_context")
+        assert "def ledger_" in read_on(server, other, "pack_context")
         assert "call it without `page`" in server.refusal("pack_context", task="never asked", page=2)
         assert not LABEL.search(server.call("pack_context", task="rewrite every ledger row"))
 

@@ -57,14 +57,6 @@ def test_from_init_to_uninstall(agent):
 
 
 @agents(*WITH_HOOKS)
-def test_a_resumed_conversation_gets_its_pointers_back(agent):
-    init(agent)
-    agent.ask(TASK, Say("Done."))
-    agent.ask("go on", Say("Done."), flags=agent.resume)
-    assert "shop/invoice.py: 1-2 invoice_total" in agent.model.sent(0)
-
-
-@agents(*WITH_HOOKS)
 def test_an_edit_brings_its_facts_once(agent):
     init(agent)
     agent.project.run("remember", "Totals are whole cents.", "--about", "shop/invoice.py::invoice_total")
@@ -83,16 +75,6 @@ def test_a_stop_that_fails_the_checks_is_refused_once(agent):
     assert len(agent.model.requests) == len(steps)
     assert "do not pass" in agent.model.news(-1) and "not rounded" in agent.model.news(-1)
     assert "@dataclass.txt" in agent.model.news(-1) and "a mention would attach" not in agent.model.sent()
-
-
-@agents("claude")
-def test_a_compacted_conversation_gets_its_task_back(agent):
-    init(agent)
-    agent.ask(TASK, Say("Done."))
-    agent.start(agent.command("/compact", agent.resume), Say("A summary.", without_tools=True))
-    agent.ask("go on", Say("Done."), flags=agent.resume)
-    sent = agent.model.sent(0)
-    assert "A summary." in sent and f"The latest task in this conversation: {TASK}" in sent
 
 
 @agents("claude")

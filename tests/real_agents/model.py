@@ -39,6 +39,8 @@ class Model(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.cached = CACHED
+        """What Claude Code is told was cached. It takes that for the size of its conversation."""
         self.play()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -179,6 +181,8 @@ class _Handler(BaseHTTPRequestHandler):
             name = next((name for name in tools if re.fullmatch(step.tool, name)), step.tool)
         speak = next(speak for mark, speak in _PROTOCOLS.items() if mark in self.path)
         events = speak(step, name, tools.get(name), f"r{time.time_ns()}")
+        if speak is _anthropic:
+            events[0]["message"]["usage"]["cache_read_input_tokens"] = self.server.cached
         if not (request.get("stream") or "stream" in self.path):
             for choice in events[0].get("choices", ()):
                 choice["message"] = choice.pop("delta")

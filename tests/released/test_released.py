@@ -204,7 +204,7 @@ def test_what_the_release_installed_is_upgraded_and_comes_out_whole(shop):
     setup.init(agents=("claude", "codex", "gemini", "opencode", "copilot", "cursor", "aider"), yes=True, cwd=shop.root)
     assert shop.read("CLAUDE.md").count("# Shop") == 1
     assert list(json.loads(shop.read(".mcp.json"))["mcpServers"]) == ["agentpack"]
-    assert shop.read(".claude/settings.json").count("agentpack hook claude") == 5
+    assert shop.read(".claude/settings.json").count("agentpack hook claude") == 6
 
     setup.uninstall(yes=True, cwd=shop.root)
     start = shop.git("rev-list", "--max-parents=0", "HEAD")

@@ -11,6 +11,8 @@ _CALLS_US = re.compile(r"agentpack\S* (?:prompt-)?hook\b")
 _WRITTEN_BY_INIT = re.compile(r"git agentpack (?:prompt-hook|hook \w+) 2>/dev/null \|\| true")
 _OLD_MATCHER = "^(apply_patch)$"
 """The first release wrote this for Codex, which then does not report its shell commands."""
+_WINDOW, _LEAST_WINDOW = ("autoCompactWindow",), 100_000
+"""The size in tokens at which Claude Code compacts, and the least that it allows."""
 
 
 def command(arguments: str) -> str:
@@ -44,6 +46,22 @@ class HookEntries(Insert):
 
     def _is_called_on(self, text: str, event: str) -> bool:
         return any(_CALLS_US.search(line) for _, _, line in _commands(text, event))
+
+
+@dataclass(frozen=True)
+class FreshStarts(HookEntries):
+    """The setting that makes Claude Code ask early whether it may compact, and the hook that answers."""
+
+    role = "fresh starts"
+
+    def add(self, text: str) -> str:
+        has_own_window = jsonc.get(text, _WINDOW) is not None
+        return super().add(text if has_own_window else jsonc.put(text, _WINDOW, _LEAST_WINDOW))
+
+    def remove(self, text: str, original: str) -> str:
+        is_ours = self.is_in(text) and jsonc.get(text, _WINDOW) == _LEAST_WINDOW != jsonc.get(original, _WINDOW)
+        text = super().remove(text, original)
+        return jsonc.prune(text, _WINDOW, original) if is_ours else text
 
 
 @dataclass(frozen=True)

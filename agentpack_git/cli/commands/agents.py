@@ -103,7 +103,7 @@ def mcp_command() -> None:
 @click.argument("agent")
 @click.option("--everywhere", is_flag=True, help="For a plugin: stay silent where the project has its own hooks.")
 def hook_command(agent: str, everywhere: bool) -> int:
-    """Answer an agent's hook on a prompt, a command, an edit, a stop or a resume.
+    """Answer an agent's hook on a prompt, a command, an edit, a stop or a fresh start.
 
     AGENT is claude, codex, gemini or opencode. It runs this with its event on stdin; `git agentpack init --agent NAME`
     sets that up. It prints nothing unless it has something to say, and always exits 0.

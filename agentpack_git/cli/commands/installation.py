@@ -25,10 +25,17 @@ AGENT = click.Choice(list(AGENTS), case_sensitive=False)
     default=None,
     help="Set up the agent's hooks: the prompt's and the others. A terminal asks; the default is yes.",
 )
+@click.option(
+    "--fresh-starts",
+    is_flag=True,
+    help="Let Claude Code start a large conversation afresh, with a handoff, between two pieces of work.",
+)
 @click.option("-y", "--yes", is_flag=True, help="Also change tracked files and shared hook folders, where needed.")
 @click.option("-n", "--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @json_option
-def init_command(agents: tuple[str, ...], prompt_hook: bool | None, yes: bool, dry_run: bool, as_json: bool) -> None:
+def init_command(
+    agents: tuple[str, ...], prompt_hook: bool | None, fresh_starts: bool, yes: bool, dry_run: bool, as_json: bool
+) -> None:
     """Install the hooks that learn from each commit, and set agents up.
 
     They work beside the hooks that you have. `--agent` registers the MCP server and our hooks in the project's
@@ -42,10 +49,19 @@ def init_command(agents: tuple[str, ...], prompt_hook: bool | None, yes: bool, d
         prompt_hook = offered == plain or click.confirm(
             "Add hooks that bring a pack with each task and summarise test logs?", True, err=True
         )
+    if "claude" in agents and prompt_hook is not False and not (fresh_starts or yes or dry_run) and can_ask():
+        offered, plain = (init(agents="claude", fresh_starts=on, dry_run=True).steps for on in (True, False))
+        question = "Start large conversations afresh by themselves, with a handoff? That lowers their bill."
+        fresh_starts = offered != plain and click.confirm(question, False, err=True)
     with progress_line() as progress:
         consent = yes or (not dry_run and ask_about)
         report = init(
-            agents=agents, prompt_hook=prompt_hook is not False, yes=consent, dry_run=dry_run, progress=progress
+            agents=agents,
+            prompt_hook=prompt_hook is not False,
+            fresh_starts=fresh_starts,
+            yes=consent,
+            dry_run=dry_run,
+            progress=progress,
         )
     print_report(report, "Nothing to change: all is installed.", dry_run=dry_run, as_json=as_json)
     if report.steps and not (dry_run or report.manual):

@@ -54,7 +54,7 @@ def memory_command(
     target: str | None,
     as_json: bool,
 ) -> None:
-    """List recent tasks and lessons, or search them and commit messages."""
+    """List recent tasks and lessons, or search them, commits and conversations."""
     from agentpack_git.api.memory import search_memory
     from agentpack_git.memory.feedback import forget
     from agentpack_git.memory.feedback import prune as prune_memory
@@ -75,7 +75,7 @@ def memory_command(
     found = search_memory(" ".join(words), task=task, limit=limit or 100)
     if as_json:
         emit_json(dump(found) | hidden | ({"timeline": _events(found)} if timeline else {}))
-    elif found.tasks or found.lessons or found.commits:
+    elif found.tasks or found.lessons or found.commits or found.conversations:
         text = "\n".join(_timeline(found) if timeline else _listing(found, limit or _MOST_COMMITS))
         emit(bounded(text, "--json"), page=True)
     elif words or task:
@@ -89,11 +89,13 @@ def memory_command(
 def _listing(found: "Memory", most_commits: int) -> list[str]:
     from agentpack_git.memory.facts import lesson_lines
     from agentpack_git.memory.messages import lines_of
+    from agentpack_git.transcripts.search import TITLE
 
     sections = {
         "Tasks": [line for task in found.tasks for line in _task_lines(task)],
         "Lessons": [line for lesson in found.lessons for line in lesson_lines(lesson)],
         "Commits": [line for commit in found.commits[:most_commits] for line in lines_of(commit)],
+        TITLE: [line for said in found.conversations for line in said.lines()],
     }
     if len(found.commits) > most_commits:
         sections["Commits"].append("[There are more. `--limit N` lists them.]")
@@ -112,6 +114,7 @@ def _events(found: "Memory") -> list[dict[str, str]]:
     events = [(task.time, "task", one_line(task.id, 64), task.text) for task in found.tasks]
     events += [(lesson.time, lesson.kind, lesson.id, lesson.text) for lesson in found.lessons]
     events += [(commit.time, "commit", commit.id[:10], commit.subject) for commit in found.commits]
+    events += [(said.time, said.speaker, said.agent, one_line(said.text)) for said in found.conversations]
     return [{"date": _date(when), "kind": kind, "id": id, "text": text} for when, kind, id, text in sorted(events)]
 
 

@@ -1,4 +1,4 @@
-"""The commands that give code for a task: `pack`, `retrieve` and `task`."""
+"""The commands that give the context for a task: `pack`, `retrieve`, `task` and `handoff`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -218,3 +218,32 @@ def clear(as_json: bool) -> None:
 
 def _describe(task: "TaskRecord | None") -> dict[str, object]:
     return {key: getattr(task, key, None) for key in ("id", "text", "branch", "base", "created", "asked")}
+
+
+@click.command("handoff")
+@click.option(
+    "--note", "text", metavar="TEXT", help="Keep what remains to be done with the branch. An empty one ends it."
+)
+@click.option("--max-tokens", type=click.IntRange(min=1), metavar="N", help="The most to print.")
+@json_option
+def handoff_command(text: str | None, max_tokens: int | None, as_json: bool) -> None:
+    """Print what the next agent needs to go on with the work on this branch.
+
+    That is the user's own words and the agent's last answer, from the transcript of the latest conversation, and the
+    commits, edits and last check, from Git. It takes at most 9,000 characters. `sync` shares only the note.
+    """
+    from agentpack_git.handoff import branch_note, document
+
+    repo = discover()
+    if text is not None:
+        if waiting := branch_note.write(repo, text):
+            note(f"warning: {waiting}; this waits in .agentpack/ and is noted as soon as it can be")
+        if not as_json:
+            shared = "`git agentpack sync` shares that once the branch is pushed."
+            emit(f"{'Noted for this branch.' if text.strip() else 'The note is ended.'} {shared}")
+            return
+    handoff = document.of_branch(repo).handoff(max_tokens)
+    if as_json:
+        emit_json(handoff)
+    else:
+        emit(handoff.text, page=True)
