@@ -73,6 +73,11 @@ class Catalog:
     def numbers(self) -> dict[str, int]:
         return dict(zip(self.paths, count()))
 
+    @cached_property
+    def name_words(self) -> list[str]:
+        """The words of four letters or more in the names of files."""
+        return [term[1:] for term in self.path_terms if term[0] == FILE_WORD and len(term) > 4]
+
     def lookup(self, wanted: Iterable[str]) -> dict[str, Sequence[int]]:
         """Each term's entries in the index, for `holders` and `counts`. They cover other versions of the files too."""
         return postings.lookup(self._cache, wanted)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from heapq import nlargest
 from itertools import islice
 
@@ -10,6 +11,7 @@ from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog, module_name
 from agentpack_git.index.commits import History
 from agentpack_git.index.postings import DEFINES
+from agentpack_git.index.terms import terms
 from agentpack_git.rank.history_scores import HistoryScores
 from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.query import Query
@@ -26,8 +28,8 @@ _POOL = {
     12: ("coupled",),
     10: ("module", "scope", "history words", "paired"),
     8: ("bridged", "identifiers", "likelihood", "same subject", "same scope"),
-    6: ("name part", "file name part"),
-    5: ("folder words",),
+    6: ("name near", "message words", "name part", "file name part"),
+    5: ("folder words", "parts"),
 }
 """How many of its best files each score adds to the pool of candidates."""
 _VAGUE_POOL = 30
@@ -64,6 +66,7 @@ class FirstLook:
         """For a file: the leading file whose test, subject or header it is."""
         self._orders: dict[str, list[int]] = {}
         self.scores["bridged"] = self._bridged()
+        self._said = set(re.findall(r"\w+", query.said))
 
     def _bridged(self) -> Scores:
         """Tests and docs speak the words of users, and lead to code that does not."""
@@ -154,23 +157,38 @@ class FirstLook:
         query, catalog = self.query, self.catalog
         path, kind = catalog.paths[file], catalog.kinds[file]
         row = {name: scores.get(file, 0.0) for name, scores in self.scores.items()}
+        name = module_name(path)
+        own = _own_terms(name)
+        row["name covered"] = sum(min(query.weights.get(term, 0) / 3, 1) for term in own) / max(len(own), 1)
         row["size"] = math.log1p(catalog.lengths[file]) / 10
         row["churn"] = self._history.churn(file)
+        row["folder churn"] = math.sqrt(self._history.folders[path.rpartition("/")[0]])
         row["program"] = float(kinds.is_program(path))
         row |= {f"is {name}": float(kind == name) for name in _KINDS}
         for asked, intent in ((kinds.TEST, "tests"), (kinds.DOCS, "docs"), (kinds.SETTINGS, "settings")):
             # A bug report that speaks of tests or a build is still about the code.
             row[f"{asked} asked"] = 1 - query.report / 2 if kind == asked and intent in query.intents else 0.0
         is_test, is_other = kind == kinds.TEST, kind not in (kinds.SOURCE, kinds.TEST)
+        changes_code = "change" in query.intents and not query.intents & {"docs", "settings"}
+        row["test by habit"] = (1 - query.report) * (self._history.test_habit - 0.5) if is_test else 0.0
         row["test for tidying"] = float(is_test and "tidy" in query.intents and "tests" not in query.intents)
+        row["other for a change"] = float(is_other and changes_code)
         row["test for a report"] = query.report if is_test else 0.0
         row["other for a report"] = query.report if is_other else 0.0
         row["aside"] = float(bool(_ASIDE.search(path)))
+        is_said = name in self._said and not name.islower()
+        row["name said"] = (1.0 if name in query.title else 0.6) if is_said else 0.0
+        row["title covers name"] = len(own & query.title_terms) / max(len(own), 1)
         for signal in _OTHERWISE_IN_A_REPORT:
             row[f"{signal} in a report"] = row[signal] * query.report
         row["report"] = query.report
         row["title length"] = min(len(query.title_terms) / 12, 1.0)
         return row
+
+
+@lru_cache(maxsize=1 << 12)
+def _own_terms(module: str) -> frozenset[str]:
+    return frozenset(terms(kinds.tested_name(module).replace("_", " ")))
 
 
 def _mentioned(mentions: list[Mention]) -> dict[str, Scores]:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from heapq import nlargest
 
+from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.commits import History
 from agentpack_git.index.terms import terms
@@ -24,6 +25,10 @@ class HistoryScores:
         self._catalog, self._history = catalog, history
         self._commits: dict[int, tuple[list[int], int]] = {}
         self._touching: dict[int, list[int]] = {}
+        self.test_habit = 0.0
+        """How often a change to the source comes with one to the tests."""
+        self.folders: defaultdict[str, float] = defaultdict(float)
+        """How the recent changes divide among the folders."""
         self._echoes: dict[int, float] = {}
         """For each commit's age, how much of the task's title its subject repeats, from 0 to 1."""
         self.scores = self._by_subject(query, worth) | self._lately()
@@ -125,10 +130,17 @@ class HistoryScores:
         return {file: math.sqrt(score / total) for file, score in changed.items()}
 
     def _lately(self) -> dict[str, Scores]:
-        recent, last = tally(), Scores()
-        for age in range(min(len(self._history), _RECENT)):
+        recent, changed, habits, count = tally(), tally(), Counter[str](), min(len(self._history), _RECENT)
+        last: Scores = {}
+        for age in range(count):
             files = self._commit(age)[0]
             for file in files:
                 last.setdefault(file, 1 / (1 + age))
+                changed[file] += 1 / len(files) / count
                 recent[file] += 1 / (2 + age) / math.sqrt(len(files))
+            if kinds.SOURCE in (touched := {self._catalog.kinds[file] for file in files}):
+                habits.update(touched)
+        self.test_habit = (habits[kinds.TEST] + 2) / (habits[kinds.SOURCE] + 5)
+        for file, share in changed.items():
+            self.folders[self._catalog.paths[file].rpartition("/")[0]] += share
         return {"recent": {file: min(math.sqrt(2 * score), 1.0) for file, score in recent.items()}, "last": last}

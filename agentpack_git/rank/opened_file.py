@@ -27,6 +27,7 @@ _SURE_PIECES = 3
 _MOST_PLACES = 20
 """The search for one piece stops after this many lines of a file."""
 _CALLABLE = ("function", "method", "test")
+_CONSTRUCTORS = frozenset(("__init__", "__new__", "constructor", "new", "initialize", "init", "__construct"))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -39,9 +40,9 @@ class OpenedFile:
 
     def __init__(self, source: ParsedFile, first_look: FirstLook, mentions: Sequence[Mention]) -> None:
         self.source, self._query = source, first_look.query
-        self.body, self.title, self.local = (tally() for _ in range(3))
+        self.body, self.title, self.cover, self.local = (tally() for _ in range(4))
         self.named, self.named_around, self.name_words = (tally() for _ in range(3))
-        self.member, self.frame, self.phrase, self.message = (tally() for _ in range(4))
+        self.member, self.frame, self.phrase, self.complaint, self.message = (tally() for _ in range(5))
         self.raisers: dict[str, float] = {}
         """The definitions and constants that hold one of the task's messages, each with how sure that is."""
         self.quoted = ""
@@ -56,6 +57,7 @@ class OpenedFile:
         self._match_frames(mentions)
         for message in self._query.messages if source.chunks else ():
             self._match_message(message)
+        self.runs = self._held_runs()
 
     def _match_terms(self, first_look: FirstLook) -> None:
         query, chunks = self._query, self.source.chunks
@@ -68,8 +70,10 @@ class OpenedFile:
                 share = times / (times + dampings[chunk])
                 self.body[chunk] += worth * share
                 self.local[chunk] += local * share
+                self.complaint[chunk] += query.complaint.get(term, 0.0) * rare * share
                 if in_title:
                     self.title[chunk] += rare * share
+                    self.cover[chunk] += rare
 
     def _match_names(self, first_look: FirstLook) -> None:
         query, chunks, definitions = self._query, self.source.chunks, self.source.outline.definitions
@@ -130,6 +134,12 @@ class OpenedFile:
                 names = _ASSIGNED.findall(source.lines[line - 1][:200])[:1]
                 self.raisers |= dict.fromkeys([*names, last_part(owner.name)] if owner else names, sure)
 
+    def _held_runs(self) -> dict[str, float]:
+        """Those of the query's `runs` that the file has in any case and with any separator, with their weights."""
+        runs = self._query.runs if self.source.chunks else {}
+        squeezed = self.source.text.encode(errors="replace").lower().translate(None, b"_- ") if runs else b""
+        return {run: weight for run, weight in runs.items() if run.encode(errors="replace") in squeezed}
+
     def promising(self, most: int) -> set[int]:
         """The `most` chunks that match best, what lies beside the first few, and any that the task points at."""
         order, last = sorted(self.local, key=self.local.__getitem__, reverse=True), len(self.source.chunks) - 1
@@ -140,7 +150,8 @@ class OpenedFile:
 
     def chunk_features(self, numbers: Iterable[int], kind: str, best_anywhere: float) -> list[dict[str, float]]:
         source, chunks, query = self.source, self.source.chunks, self._query
-        body, title, local, name_words = map(scaled, (self.body, self.title, self.local, self.name_words))
+        body, title, cover, local = scaled(self.body), scaled(self.title), scaled(self.cover), scaled(self.local)
+        name_words = scaled(self.name_words)
         order = sorted(local, key=local.__getitem__, reverse=True)
         places = {number: place for place, number in enumerate(order)}
         whole = tally()
@@ -155,6 +166,7 @@ class OpenedFile:
                 {
                     "body": body.get(number, 0.0),
                     "title": title.get(number, 0.0),
+                    "title cover": cover.get(number, 0.0),
                     "local": local.get(number, 0.0),
                     "place": 1 / (1 + places[number]) if number in places else 0.0,
                     "strength": self.body.get(number, 0.0) / best_anywhere,
@@ -174,6 +186,7 @@ class OpenedFile:
                     "closing": float(number == len(chunks) - 1),
                     "top level": float(owner is None),
                     "callable": float(owner is not None and owner.kind in _CALLABLE),
+                    "constructor": float(owner is not None and last_part(owner.name) in _CONSTRUCTORS),
                     "later part": float(owner is not None and chunk.start > owner.body),
                     "chunks": math.log(len(chunks)) / 5,
                     "test": is_test,

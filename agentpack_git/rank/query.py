@@ -21,7 +21,7 @@ _LONGEST_TITLE = 300
 """The characters of the first line that count as the title. The rest of that line is prose."""
 _SHORTEST_MESSAGE = 12
 """A quotation with fewer characters than this is too common to be looked for in the code."""
-_MOST_TERMS, _MOST_NAMES, _MOST_PHRASES, _MOST_MESSAGES, _MOST_TEMPLATES = 300, 120, 120, 12, 12
+_MOST_TERMS, _MOST_NAMES, _MOST_PHRASES, _MOST_RUNS, _MOST_MESSAGES, _MOST_TEMPLATES = 300, 120, 120, 40, 12, 12
 """How many of each are kept, so that a very long task takes no longer to rank than an ordinary report."""
 _TITLE_WEIGHT, _EXAMPLE_WEIGHT, _TRACE_WEIGHT = 3.0, 0.6, 0.25
 """What a term counts for in each part of a task, where one in the prose counts for 1."""
@@ -166,6 +166,8 @@ class Query(NamedTuple):
     """The terms of the complaint that are written as code."""
     written: dict[str, float]
     """The complaint's names that are written as code, letter for letter; those of the title weigh 1."""
+    runs: dict[str, float]
+    """Words that stand together, in lower case with nothing between them: `popck` for `PopCk` or "pop ck"."""
     messages: tuple[str, ...]
     quoted: tuple[str, ...]
     """These two are the fields of `TaskParts` with the same names."""
@@ -226,6 +228,7 @@ def parse(task: str, template: Collection[str] = ()) -> Query:
         complaint=complaint,
         marked=frozenset(marked) - FILLER,
         written=written,
+        runs=_runs(joined, written),
         messages=parts.messages,
         quoted=parts.quoted,
         scope=frozenset(terms(prefix[2] or prefix[3] or prefix[4] or "") if prefix else ()) - FILLER,
@@ -235,7 +238,7 @@ def parse(task: str, template: Collection[str] = ()) -> Query:
         members=frozenset(pairs),
         dotted=dotted,
         phrases=_phrases(f"{said}\n{parts.example}"),
-        intents=frozenset(intent for intent, words in INTENTS.items() if words & title_terms),
+        intents=_intents(title, title_terms, prefix),
         about=next((kind for kind, pattern in _ABOUT.items() if re.search(pattern, title, re.IGNORECASE)), ""),
         is_question=task_wording.is_question(text),
         report=min(len(body.strip()) / 400, 1.0),
@@ -292,6 +295,24 @@ def _code_words(text: str) -> list[str]:
 def _is_code(name: re.Match[str]) -> bool:
     before, after = name.string[name.start() - 1 : name.start()], name.string[name.end() : name.end() + 1]
     return before == "`" or after in ("(", "`") or bool(_CODE_SHAPE.search(name[0]))
+
+
+def _runs(joined: dict[str, str], written: dict[str, float]) -> dict[str, float]:
+    runs = {
+        "".join(words.lower().split()): 0.5 for words in joined.values() if compound(words.split()[0]) not in FILLER
+    }
+    for word, weight in written.items():
+        for name in name_parts(word):
+            if len(terms(name)) > 1:
+                runs.setdefault(name.lower().replace("_", ""), weight)
+    return dict(sorted(runs.items(), key=lambda run: -run[1])[:_MOST_RUNS])
+
+
+def _intents(title: str, title_terms: set[str], prefix: re.Match[str] | None) -> frozenset[str]:
+    """A title that opens with a fix or a feature, as in `fix: …` or `Add …`, also has the intent `change`."""
+    opening = set(terms(prefix[0] if prefix else " ".join(title.split()[:3])))
+    found = {intent for intent, words in INTENTS.items() if words & title_terms}
+    return frozenset(found | {"change"} if opening & (INTENTS["fix"] | INTENTS["feature"]) else found)
 
 
 def _joined_words(title: str) -> dict[str, str]:

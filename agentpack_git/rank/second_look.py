@@ -1,7 +1,7 @@
 """The second look: the leading candidates are opened, followed to other files, and given their chances."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from heapq import nlargest
@@ -18,7 +18,7 @@ from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import mentions
 from agentpack_git.rank.first_look import FirstLook
 from agentpack_git.rank.mentions import Mention
-from agentpack_git.rank.opened_file import OpenedFile
+from agentpack_git.rank.opened_file import OpenedFile, last_part
 from agentpack_git.rank.query import Query
 from agentpack_git.rank.scores import Scores, models, scaled, tally
 from agentpack_git.rank.word_scores import with_known_forms
@@ -86,7 +86,7 @@ class SecondLook:
         further = self.first_look.followers()
         for scores in (called, callers):
             further += nlargest(4, scores, key=scores.__getitem__)
-        columns = _file_features(opened) | {"lead": leads}
+        columns = _file_features(opened, leads) | {"lead": leads}
         columns |= _neighbours({*leading, *further}, opened, leads, self.catalog)
         self._apply_attributes([file for file in further if file not in first])
         return {
@@ -126,20 +126,44 @@ class SecondLook:
                     catalog.doubts[file] = _LINGUIST[name]
 
 
-def _file_features(opened: Mapping[int, OpenedFile]) -> dict[str, Scores]:
+def _file_features(opened: Mapping[int, OpenedFile], leads: Scores) -> dict[str, Scores]:
     """The features that only opening a file can give."""
 
     def best(chunk_scores: Callable[[OpenedFile], Scores]) -> Scores:
         return {file: max(chunk_scores(one).values(), default=0.0) for file, one in opened.items()}
 
+    imported = {file: {compound(last_part(name)) for name in _imports(one)} for file, one in opened.items()}
+    names = {file: compound(module_name(one.source.path)) for file, one in opened.items()}
+    others = {file: [lead for lead in leads if lead in opened and lead != file] for file in opened}
     return {
         "opened": dict.fromkeys(opened, 1.0),
         "best chunk": scaled(best(lambda one: one.body)),
+        "best code": scaled(best(_without_prose)),
+        "best title": scaled(best(lambda one: one.title)),
         "best name": scaled(best(lambda one: one.name_words)),
         "named definition": best(lambda one: one.named),
         "named member": best(lambda one: one.member),
+        "frame definition": best(lambda one: one.frame),
         "phrase": {file: min(sum(one.phrase.values()) / 3, 1.0) for file, one in opened.items()},
+        "best complaint": scaled(best(lambda one: one.complaint)),
+        "best cover": scaled(best(lambda one: one.cover)),
         "message": best(lambda one: one.message),
+        "runs": _runs(opened),
+        "imports": {f: sum(leads[lead] for lead in others[f] if names[lead] in imported[f]) for f in opened},
+        "defines little": {file: 1 / (1 + len(one.source.outline.definitions)) for file, one in opened.items()},
+    }
+
+
+def _without_prose(one: OpenedFile) -> Scores:
+    return {number: score * (1 - one.source.chunks[number].prose) for number, score in one.body.items()}
+
+
+def _runs(opened: Mapping[int, OpenedFile]) -> Scores:
+    """Words that stand together as they do in the task. The fewer opened files have them so, the more they count."""
+    holders = Counter(run for one in opened.values() for run in one.runs)
+    return {
+        file: min(math.sqrt(sum(weight / holders[run] for run, weight in one.runs.items()) / 2), 1.0)
+        for file, one in opened.items()
     }
 
 
@@ -192,3 +216,8 @@ def _callees(opened: Mapping[int, OpenedFile], leads: Scores, catalog: Catalog) 
                 for file in files:
                     found[file] += leads[lead] * weight / len(files)
     return {file: min(math.sqrt(score / 2), 1.0) for file, score in found.items()}
+
+
+def _imports(one: OpenedFile) -> list[str]:
+    paths = one.source.outline.imports
+    return [module_name(name) if "/" in name or kinds.is_code(name) else name.replace("::", ".") for name in paths]

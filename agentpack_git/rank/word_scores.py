@@ -4,13 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from heapq import nlargest
+from itertools import islice
 from operator import itemgetter
 from os.path import commonprefix
 
 from agentpack_git.index.catalog import FILE_NAME, FILE_WORD, FOLDER_WORD, Catalog
 from agentpack_git.index.postings import DEFINES, NAME_PART
 from agentpack_git.index.terms import compound, terms
-from agentpack_git.rank.query import Query, name_parts
+from agentpack_git.rank.query import FILLER, Query, name_parts
 from agentpack_git.rank.scores import Scores, damping, rarity, scaled, tally
 
 _SEARCHED = 80
@@ -18,6 +19,8 @@ _SEARCHED = 80
 _MANY_FILES, _CONTENDERS = 4000, 1000
 """In a repository of more files than the first number, a common term is counted only in the contenders: so many files
 of each kind, those that match the task best. Nearly all files hold such a term, and visiting them all is slow."""
+_MESSAGE_TERMS, _IDENTIFIERS = 10, 12
+"""The most terms of one message, and the most identifiers of a task, that are looked for together."""
 _SMOOTHING = 1000
 """For the title's likelihood, each file is read as if it had this many more terms, drawn from the whole repository."""
 _SHORTEST_STEM, _LONGEST_ENDING = 5, 3
@@ -45,7 +48,7 @@ class WordScores:
         self._damping = [damping(length / catalog.mean_length, 0.7) for length in catalog.lengths]
         self._held = self._among_contenders()
         self.scores = self._in_content() | self._title_in_content() | self._in_definitions() | self._in_paths()
-        self.scores |= self._complaint()
+        self.scores |= self._complaint() | {"message words": self._messages(rarities), "parts": self._parts()}
 
     def _counts(self, term: str) -> list[tuple[int, int]]:
         if term not in self._counted:
@@ -76,6 +79,7 @@ class WordScores:
         query, catalog = self._query, self._catalog
         title_words = query.title_terms | query.title_names
         in_title = {term: rare for term, rare in self.rarity.items() if term in title_words}
+        body = self._bm25(self.worth, self._held)
         rarest, names, identifiers = (tally() for _ in range(3))
         for term, rare in self.rarity.items():
             counts, holders = self._held[term], len(self._counts(term))
@@ -90,11 +94,12 @@ class WordScores:
             for file, count in counts:
                 names[file] += weight * count / (count + 0.6 + 0.3 * self._damping[file])
         return {
-            "body": scaled(self._bm25(self.worth, self._held)),
+            "body": scaled(body),
             "title": scaled(self._bm25(in_title, self._held)),
             "names": scaled(names),
             "identifiers": scaled(identifiers),
             "rare words": {file: min(math.sqrt(score) / 3, 1.0) for file, score in rarest.items()},
+            "body in kind": self._within_kind(body),
         }
 
     def _complaint(self) -> dict[str, Scores]:
@@ -116,6 +121,31 @@ class WordScores:
             "name part": {file: min(math.sqrt(score) / 4, 1.0) for file, score in in_names.items()},
             "file name part": {file: min(math.sqrt(score) / 4, 1.0) for file, score in in_file_name.items()},
         }
+
+    def _messages(self, rarities: dict[str, float]) -> Scores:
+        """How much of one quoted message a file has. Only opening it tells whether the words stand together."""
+        best = tally()
+        for message in self._query.messages:
+            wanted = [term for term in dict.fromkeys(terms(message)) if term in rarities][:_MESSAGE_TERMS]
+            held = tally()
+            for term in wanted:
+                for file, _ in self._held.get(term, ()):
+                    held[file] += rarities[term]
+            whole = sum(map(rarities.__getitem__, wanted)) + 3
+            for file, score in held.items():
+                best[file] = max(best[file], (score / whole) ** 3 / (1 + self._damping[file] / 20))
+        return best
+
+    def _parts(self) -> Scores:
+        """The files with every word of an identifier, which they may spell otherwise: `PopCk` and `KEY_POP_CK`."""
+        found = tally()
+        for word, weight in islice(self._query.written.items(), _IDENTIFIERS):
+            parts = [term for term in terms(name_parts(word)[-1])[:-1] if term not in FILLER]
+            if len(parts) > 1:
+                files = set.intersection(*({file for file, _ in self._counts(part)} for part in parts))
+                for file in files:
+                    found[file] += weight / math.sqrt(len(files))
+        return {file: min(math.sqrt(score), 1.0) for file, score in found.items()}
 
     def _title_in_content(self) -> dict[str, Scores]:
         """Two things that BM25 hides: how dense the title's words are in a file, and what share of them it has."""
@@ -143,7 +173,7 @@ class WordScores:
         return {file: score / best[kind_of[file]] for file, score in scores.items()}
 
     def _in_definitions(self) -> dict[str, Scores]:
-        anywhere, as_code = tally(), tally()
+        anywhere, in_title, as_code = tally(), tally(), tally()
         written = {
             compound(name): weight
             for word, weight in reversed(self._query.written.items())
@@ -153,17 +183,19 @@ class WordScores:
             counts = self._counts(DEFINES + name)
             for file, _ in counts:
                 anywhere[file] += sure / len(counts) ** 0.7
+                in_title[file] += sure / len(counts) ** 0.7 if name in self._query.title_names else 0.0
                 as_code[file] += written.get(name, 0.0) / len(counts)
                 if sure >= 0.5 and len(counts) <= 8:
                     self.defined[file].append(name)
         return {
             "defines": scaled(anywhere),
+            "title defines": {file: min(score / 3, 1.0) for file, score in in_title.items()},
             "defines as written": {file: min(math.sqrt(score / 2), 1.0) for file, score in as_code.items()},
         }
 
     def _in_paths(self) -> dict[str, Scores]:
         query, index, total = self._query, self._catalog.path_terms, len(self._catalog.paths)
-        words, folders, whole, scope = (tally() for _ in range(4))
+        words, folders, whole, scope, near = (tally() for _ in range(5))
         for term, weight in query.weights.items():
             for prefix, scores in ((FILE_WORD, words), (FOLDER_WORD, folders)):
                 files = index.get(prefix + term, [])
@@ -174,11 +206,18 @@ class WordScores:
                         scope[file] += rare * (1.0 if scores is words else 0.6)
             for file in index.get(FILE_NAME + term, ()):
                 whole[file] = max(whole[file], min(weight / 4, 1.0))
+        # A name is near a word if one holds the other: `cacheprovider.py` for "cache", `auth.py` for "authentication".
+        for word in sorted(term for term in query.title_terms if len(term) > 3):
+            akin = [own for own in self._catalog.name_words if own != word and (word in own or word.startswith(own))]
+            files = sorted({file for own in akin for file in index[FILE_WORD + own]})
+            for file in files:
+                near[file] += (2 if word in query.scope else 1) * rarity(total, len(files)) / 10
         return {
             "file words": scaled(words),
             "folder words": scaled(folders),
             "scope": scaled(scope),
             "file name": whole,
+            "name near": {file: min(score, 1.0) for file, score in near.items()},
         }
 
 
