@@ -1,6 +1,7 @@
-"""The hunks between two texts and the patch between two trees, both made by libgit2."""
+"""What differs: the hunks between two texts, the patch between two trees, and the changed lines of the work tree."""
 
 import os
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,6 +10,10 @@ from agentpack_git.errors import GitError
 from agentpack_git.git.objects import database, with_snapshots
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.trees import EMPTY_TREE, SUBMODULE
+from agentpack_git.text import unquote_path
+
+if TYPE_CHECKING:
+    import pygit2
 
 
 class Hunk(NamedTuple):
@@ -52,8 +57,17 @@ def hunks(old: str, new: str, context: int = 3) -> list[Hunk]:
     ]
 
 
-if TYPE_CHECKING:
-    import pygit2
+def changed_lines(repo: Repo, base: str, paths: Collection[str]) -> dict[str, list[int]]:
+    """The lines of some work tree files that are new since `base`, or below which something was removed."""
+    flags = ("-p", "-U0", "--no-renames", "--src-prefix=a/", "--dst-prefix=b/")
+    patch = repo.attempt("diff-index", *flags, base, "--", *(f":(literal){path}" for path in paths)).stdout
+    found = {}
+    for section in os.fsdecode(b"\n" + patch).split("\ndiff --git ")[1:]:
+        if name := re.search(r"(?m)^\+\+\+ (.*?)\t?$", section):
+            spans = re.findall(r"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@", section)
+            lines = [line for start, size in spans for line in range(int(start), int(start) + (int(size or 1) or 1))]
+            found[unquote_path(name[1]).removeprefix("b/")] = lines
+    return {path: found[path] for path in paths if path in found}
 
 
 def patch_between(repo: Repo, old: str, new: str, paths: Collection[str]) -> bytes:

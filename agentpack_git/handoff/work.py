@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from agentpack_git.git import commits
+from agentpack_git.git import commits, diff
 from agentpack_git.git.commits import Commit
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
@@ -18,11 +19,16 @@ from agentpack_git.text import one_line, quote_path
 from agentpack_git.transcripts import touched
 from agentpack_git.transcripts.transcript import EDIT, SHELL, Call, Transcript
 
+if TYPE_CHECKING:
+    from agentpack_git.code.parsed_file import ParsedFile
+
 _MOST_COMMITS = 20
 _MOST_CALLS = 600
 """The latest tool calls that are looked at. Files that were last touched before them would find no room anyway."""
 _PARSED_FILES = 8
-"""The edited files whose definitions are named. Parsing both sides of each takes most of a handoff's time."""
+"""The edited files whose definitions are named. Each has to be parsed."""
+_MOST_LINES = 500
+"""The changed lines of one file whose definitions are looked for."""
 _MOST_DEFINITIONS = 4
 
 
@@ -55,15 +61,19 @@ class Work:
     @cached_property
     def definitions(self) -> dict[str, list[tuple[int, int, str]]]:
         """For the files that were edited last, the lines and name of each definition that was changed."""
-        from agentpack_git.code.edits import REMOVED, read_edit
-
         changes = self.corpus.changes
         paths = [path for path in self.edited if path in changes and changes[path].old][:_PARSED_FILES]
-        edits = filter(None, (read_edit(self.corpus, path) for path in paths))
-        return {
-            edit.path: [(one.start, one.end, one.name) for one in edit.definitions if one.how != REMOVED]
-            for edit in edits
-        }
+        if not paths:
+            return {}
+        from agentpack_git.code import parsing
+        from agentpack_git.code.parsed_file import ParsedFile
+        from agentpack_git.index.cache import with_cache
+
+        # An `Edit` would tell more, but it parses both sides anew, which takes longer than all the rest of a handoff.
+        changed = diff.changed_lines(self._repo, self.corpus.base or "HEAD", paths)
+        files = [file for path in changed if (file := ParsedFile(self.corpus, path)).is_text]
+        with_cache(self._repo, lambda cache: parsing.parse(cache, files))
+        return {file.path: _around(file, changed[file.path]) for file in files}
 
     def edited_line(self, path: str) -> str:
         found = self.definitions.get(path, [])
@@ -99,6 +109,14 @@ class Work:
             is_ours = check.branch == self.corpus.branch and self._sendable([f"{check.folder}/-".lstrip("/")])
             if is_ours and tools.is_check(check.command):
                 yield LastCheck(check.command, check.time, "passed" if check.passed else _failed(check.headline))
+
+
+def _around(file: "ParsedFile", lines: Sequence[int]) -> list[tuple[int, int, str]]:
+    """The innermost definitions that hold these lines."""
+    named = [one for one in file.outline.definitions if one.name]
+    holders = ([one for one in named if one.start <= line <= one.end] for line in lines[:_MOST_LINES])
+    innermost = {min(found, key=lambda one: one.end - one.start) for found in holders if found}
+    return sorted((one.start, one.end, redact(one.name)) for one in innermost)
 
 
 def _outcome(call: Call) -> str:

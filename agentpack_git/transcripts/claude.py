@@ -20,7 +20,7 @@ _WIDE_LIMIT = 1_000_000
 
 class ClaudeReader(Reader):
     agent = "claude"
-    marks = (b"The user doesn't", b"User has ", b"AskUserQuestion", b"ExitPlanMode", b'"queue', b"TodoWrite")
+    marks = (b"AskUserQuestion", b"ExitPlanMode", b'"queue', b"TodoWrite")
 
     def __init__(self, id: str) -> None:
         super().__init__(id)
@@ -33,8 +33,9 @@ class ClaudeReader(Reader):
 
     def is_telling(self, line: bytes) -> bool:
         # Nearly all of the user's entries are tools' results, and the few with words of their own have a text part.
-        is_users = b'"user"' in line[:600]
-        return (is_users and (b'"tool_result"' not in line or b'"text","text"' in line)) or super().is_telling(line)
+        if b'"user"' not in (head := line[:1000]):
+            return super().is_telling(line)
+        return b'"tool_result"' not in line or b"The user " in head or b"User has " in head or b'"text","text"' in line
 
     def add(self, entry: Json) -> None:
         if entry.get("isSidechain") or entry.get("uuid") in self._seen:

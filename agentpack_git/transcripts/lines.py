@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _LONGEST_LINE = 32 << 20
 """Bytes. A longer line is skipped rather than held in memory."""
-_HEAD = 1500
+_HEAD = 1000
 """The bytes at the start of a line that are enough to tell what kind of entry it is."""
 UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
 """What an entry of an unknown shape raises in a reader. Such an entry is skipped."""
@@ -42,7 +42,7 @@ class Reader:
     def is_telling(self, line: bytes) -> bool:
         """Whether a handoff needs this line even when it is old. It is judged without parsing it."""
         head = line[:_HEAD]
-        return any(mark in head for mark in self.marks)
+        return any(map(head.__contains__, self.marks))
 
     def read(
         self,
