@@ -22,7 +22,7 @@ from agentpack_git.git_hooks import log, rewrites
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.ignore import is_ignore_file
-from agentpack_git.learning import credit, learner
+from agentpack_git.learning import commit_cost, credit, learner
 from agentpack_git.learning.changeset import Changeset
 from agentpack_git.learning.credit import Credited
 from agentpack_git.memory import feedback, ledger
@@ -225,6 +225,8 @@ class Batch:
         task = self._task(job, commit) if own else None
         judged = credit.judge(Changeset.of_commit(self._corpus, commit), task)
         self._report(learner.note_outcome(judged, job.time))
+        if own:
+            self._note_cost(job, commit)
         self._taken(job, commit, own=own)
         # A check may have passed only after its fix was committed, when that commit's hook had already run.
         proven = {passed.head for failed, passed in check_log.recoveries(self._state) if failed.head != passed.head}
@@ -241,6 +243,7 @@ class Batch:
         judged = credit.judge(added, task)
         self._report(rewrites.carry(self._corpus, {commit.oid: olds}, {commit.oid: judged.outcomes(job.time)}))
         if edits:
+            self._note_cost(job, commit)
             self._taken(job, commit, own=True)
         self._learn([Credited(Changeset.of_commit(self._corpus, commit), judged.task, judged.counted)])
 
@@ -258,6 +261,16 @@ class Batch:
             self._taken(group[-1], commit, own=False)
         # A reworded message may state a lesson.
         self._learn([Credited(Changeset.of_commit(self._corpus, commit)) for commit in made])
+
+    def _note_cost(self, job: Job, commit: commits.Commit) -> None:
+        """A commit takes the steps since this work tree's last one. For the first, its parent's time stands in."""
+        last = self._marks().get("committed at")
+        parents = () if isinstance(last, float) else commits.details(self._repo, list(commit.parents))
+        since = last if isinstance(last, float) else max((parent.time for parent in parents), default=0)
+        until = job.time + 0.01  # A file's time may lag the clock by a tick.
+        with log.logged(self._state, "cost", unless=log.is_lack_of_space):
+            self._report(commit_cost.note(self._corpus, commit, since, until))
+        self._mark("committed at", until)
 
     def _task(self, job: Job, commit: commits.Commit) -> TaskRecord | None:
         """The commit's task. None if an earlier commit ended it, which this job's shim may not have seen yet."""
@@ -304,9 +317,9 @@ class Batch:
     def _marks(self) -> dict[str, object]:
         return self._state.read_json(places.HOOK_MARKS) or {}
 
-    def _mark(self, name: str, commit: str) -> None:
+    def _mark(self, name: str, mark: str | float) -> None:
         others = [(key, value) for key, value in self._marks().items() if key not in (name, "v")]
-        self._state.write_json(places.HOOK_MARKS, {"v": 1, **dict(others[-10:]), name: commit})
+        self._state.write_json(places.HOOK_MARKS, {"v": 1, **dict(others[-10:]), name: mark})
 
     def _report(self, reason: str) -> None:
         if reason:

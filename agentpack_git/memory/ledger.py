@@ -22,7 +22,7 @@ from agentpack_git.text import can_name_a_file
 T = TypeVar("T")
 
 PREFIX = places.NOTES
-TOPICS = PACKS, LESSONS, LOOPS, HANDOFFS = "packs", "lessons", "loops", "handoffs"
+TOPICS = PACKS, LESSONS, LOOPS, HANDOFFS, CONVERSATIONS = "packs", "lessons", "loops", "handoffs", "conversations"
 
 _NO_LIMIT = 1 << 40
 _PATH_FIELDS = frozenset({"paths", "blobs", "held", "missed", "retrieved", "files"})

@@ -17,6 +17,7 @@ from agentpack_git.memory.reader import LessonReader, living_commits
 from agentpack_git.redact import redact
 from agentpack_git.redact.nested import masked
 from agentpack_git.store import queue
+from agentpack_git.store.records.cost import CommitCost
 from agentpack_git.store.records.lesson import ACTIVE, FACTS, Lesson, LessonLine
 from agentpack_git.store.records.pack import Outcome
 from agentpack_git.text import one_line
@@ -43,6 +44,7 @@ class CommitNotes:
     lessons: tuple[Lesson, ...]
     loops: tuple[dict[str, Any], ...]
     """The loops' records as they were noted."""
+    conversations: tuple[CommitCost, ...]
 
 
 def lessons(repo: Repo, query: str = "", limit: int | None = None, *, live: bool = False) -> list[Lesson]:
@@ -118,8 +120,8 @@ def notice(repo: Repo, *, searched: bool, found: bool) -> str:
 
 def on_commit(repo: Repo, commit: str) -> CommitNotes:
     queue.wait(repo)
-    topics = (ledger.PACKS, ledger.LESSONS, ledger.LOOPS)
-    packs, taught, loops = (ledger.read(repo, topic, [commit]).get(commit, []) for topic in topics)
+    topics = (ledger.PACKS, ledger.LESSONS, ledger.LOOPS, ledger.CONVERSATIONS)
+    packs, taught, loops, costs = (ledger.read(repo, topic, [commit]).get(commit, []) for topic in topics)
     lines = ledger.decode(LessonLine, taught)
     committed = {line.id for line in lines if not line.draft}
     # A draft gives way to the commit that took its work.
@@ -131,6 +133,7 @@ def on_commit(repo: Repo, commit: str) -> CommitNotes:
         tuple(one for _, one in _unforgotten(repo, [(commit, one) for one in _outcomes(packs)])),
         tuple(replace(lesson, commit=commit) for lesson in found),
         tuple(masked(run, record=True) for run in runs.values()),
+        tuple(ledger.decode(CommitCost, costs)),
     )
 
 

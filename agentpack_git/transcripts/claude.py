@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import re
 
 from agentpack_git.transcripts.lines import Reader
-from agentpack_git.transcripts.transcript import PLAN, QUESTION, Turn, text_in, typed
+from agentpack_git.transcripts.transcript import PLAN, QUESTION, USUAL_TOKEN_LENGTH, Step, Turn, text_in, typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,8 +25,11 @@ class ClaudeReader(Reader):
 
     def __init__(self, id: str) -> None:
         super().__init__(id)
+        self.transcript.is_subagent = id.startswith("agent-")
         self._seen: set[str] = set()
         self._step: tuple[str, int] = ("", 0)
+        self._generated = 0
+        """The characters of the latest step's reply so far."""
         self._command = ""
         """A slash command that was typed. It is a prompt only if the model is then asked, unlike `/model`."""
         self._queued: list[str] = []
@@ -38,13 +42,14 @@ class ClaudeReader(Reader):
         return b'"tool_result"' not in line or b"The user " in head or b"User has " in head or b'"text","text"' in line
 
     def add(self, entry: Json) -> None:
-        if entry.get("isSidechain") or entry.get("uuid") in self._seen:
+        if (entry.get("isSidechain") and not self.transcript.is_subagent) or entry.get("uuid") in self._seen:
             return  # A resumed conversation repeats its entries.
         if uuid := entry.get("uuid"):
             self._seen.add(uuid)
         transcript, kind = self.transcript, entry["type"]
         if kind in ("user", "assistant"):
             transcript.at(entry.get("timestamp"), entry.get("cwd"), entry.get("gitBranch"))
+            transcript.parent = str(entry.get("sessionId", "")) if transcript.is_subagent else ""
         if mode := entry.get("permissionMode"):
             transcript.in_plan_mode = mode == "plan"
         if kind == "user":
@@ -55,6 +60,8 @@ class ClaudeReader(Reader):
             self._attachment(entry["attachment"])
         elif kind == "queue-operation":
             self._queue(entry["operation"], text_in(entry.get("content")))
+        elif kind == "cost-state":
+            transcript.bills[transcript.time] = float(entry["totalCostUSD"])
         elif entry.get("subtype") == "compact_boundary":
             transcript.context = 0
 
@@ -142,14 +149,26 @@ class ClaudeReader(Reader):
         # One reply of the model takes several lines, each with the same id and usage.
         is_same_reply, self._step = self._step == (message.get("id"), context), (message.get("id", ""), context)
         if not is_same_reply:
-            transcript.stepped(context)
+            cached, written = usage.get("cache_read_input_tokens"), usage.get("cache_creation_input_tokens")
+            transcript.stepped(Step(message.get("id"), context, cached, written, 0))
+            self._generated = 0
         content = message["content"]
+        self._count_output(message, int(usage.get("output_tokens") or 0))
         if text := text_in(content):
             goes_on = is_same_reply and transcript.turn.is_finished
             transcript.answered(f"{transcript.turn.texts.pop()}\n\n{text}" if goes_on else text)
         for part in [] if isinstance(content, str) else content:
             if part["type"] == "tool_use":
                 self._call(part["id"], part["name"], part.get("input") or {})
+
+    def _count_output(self, message: Json, counted: int) -> None:
+        """Older releases write a reply before it has ended, with the count as it stood when the stream began."""
+        if message.get("stop_reason", "") is None:
+            for part in message["content"]:
+                generated = part.get("text") or part.get("thinking") or json.dumps(part.get("input", ""))
+                self._generated += len(generated)
+            counted = max(counted, round(self._generated / USUAL_TOKEN_LENGTH))
+        self.transcript.steps[-1].output = counted
 
     def _call(self, id: str, tool: str, arguments: Json) -> None:
         transcript = self.transcript

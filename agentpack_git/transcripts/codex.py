@@ -9,7 +9,7 @@ import json
 import re
 
 from agentpack_git.transcripts.lines import Reader
-from agentpack_git.transcripts.transcript import text_in
+from agentpack_git.transcripts.transcript import Step, text_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _NOT_TYPED = ("# AGENTS.md instructions", "<user_instructions>", "<turn_aborted>", "<subagent_notification>", "<hook_")
 _EXIT_CODE = r'(?m)^(?:Process exited with code|Exit code:) (-?\d+)$|"exit_code": ?(-?\d+)'
+_COPYING_SECONDS = 1
+"""A fork opens with a copy of its parent's entries, which are all stamped within this time of its start."""
 
 
 class CodexReader(Reader):
@@ -25,6 +27,9 @@ class CodexReader(Reader):
 
     _total: object = None
     """The tokens used so far. The count is written again, unchanged, whenever the rate limits change."""
+    _is_fork = False
+    _own_calls = 0
+    """How many calls the latest step made."""
 
     def add(self, entry: Json) -> None:
         transcript, payload = self.transcript, entry["payload"]
@@ -33,6 +38,9 @@ class CodexReader(Reader):
             transcript.id = str(payload.get("id") or transcript.id)
             transcript.at(None, payload["cwd"], (payload.get("git") or {}).get("branch"))
             transcript.is_subagent = "subagent" in (payload.get("source") or "")
+            self._is_fork = bool(payload.get("forked_from_id"))
+            if transcript.is_subagent:
+                transcript.parent = str(payload["source"]["subagent"]["thread_spawn"]["parent_thread_id"])
         elif entry["type"] == "turn_context":
             transcript.at(None, payload["cwd"])
         elif entry["type"] == "compacted":
@@ -76,9 +84,24 @@ class CodexReader(Reader):
             transcript.interrupted()
         elif kind == "token_count" and event["info"]["total_token_usage"] != self._total:
             self._total = event["info"]["total_token_usage"]
-            transcript.stepped(event["info"]["last_token_usage"]["input_tokens"])
+            self._step(event["info"]["last_token_usage"])
         elif kind == "item_completed":
             self._finished(event["item"])
+
+    def _step(self, used: Json) -> None:
+        transcript, calls = self.transcript, self.transcript.turn.calls
+        counts = (used.get(f"{kind}_tokens") for kind in ("cached_input", "cache_write_input", "output"))
+        step = Step((transcript.id, self._total), used["input_tokens"], *counts)
+        # The count comes after the calls of its step, which have been taken for those of the step before.
+        if earlier := transcript.turn.steps:
+            step.calls = earlier[-1].calls[self._own_calls :]
+            del earlier[-1].calls[self._own_calls :]
+        else:
+            step.calls = calls.copy()
+        self._own_calls = len(step.calls)
+        transcript.stepped(step)
+        if self._is_fork and transcript.time < transcript.began + _COPYING_SECONDS:
+            transcript.steps.pop()
 
     def _finished(self, item: Json) -> None:
         transcript, id = self.transcript, item["id"]

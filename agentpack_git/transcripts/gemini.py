@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 
 from agentpack_git.transcripts.lines import UNREADABLE, Reader
-from agentpack_git.transcripts.transcript import Transcript, text_in
+from agentpack_git.transcripts.transcript import Step, Transcript, text_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class GeminiReader(Reader):
         older: Callable[[bytes], bool] | None = None,
         most: int | None = None,
     ) -> Transcript:
+        self.transcript.parent = os.path.basename(os.path.dirname(path))  # This holds only for a subagent.
         if not path.endswith(".json"):
             return super().read(path, recent, older, most)
         try:
@@ -67,7 +69,8 @@ class GeminiReader(Reader):
                 transcript.prompted(text_in(message.get("displayContent") or content))
         elif message["type"] == "gemini":
             if used := message.get("tokens"):
-                transcript.stepped(used["input"])
+                output = used.get("output", 0) + used.get("thoughts", 0)
+                transcript.stepped(Step(message.get("id"), used["input"], used.get("cached"), 0, output))
             transcript.answered(text_in(content))
             for call in message.get("toolCalls") or ():
                 transcript.called(call["id"], call["name"], call.get("args") or {})

@@ -62,6 +62,23 @@ class Reader:
         self.finish()
         return self.transcript
 
+    def read_on(self, path: str, start: int, most: int) -> tuple[list[int], int]:
+        """Read the first line, then from the byte `start` on, until `most` bytes and three steps have passed.
+
+        Returns the byte at which each step begins, and the one at which reading stopped.
+        """
+        places: list[int] = []
+        with open(path, "rb", buffering=1 << 20) as file:
+            if start:
+                self.add_line(file.readline(_LONGEST_LINE))
+                self.transcript.steps.clear()
+            place = file.seek(start)
+            while (place < start + most or len(places) < 3) and (line := file.readline(_LONGEST_LINE)):
+                self.add_line(line)
+                places += [place] * (len(self.transcript.steps) - len(places))
+                place += len(line)
+        return places, place
+
     def add_line(self, line: bytes) -> None:
         try:
             self.add(json.loads(line))

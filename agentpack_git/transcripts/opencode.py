@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agentpack_git.transcripts.lines import UNREADABLE
-from agentpack_git.transcripts.transcript import Transcript
+from agentpack_git.transcripts.transcript import Step, Transcript
 
 _PARTS = """
     SELECT message.id, message.data, part.data FROM message JOIN part ON part.message_id = message.id
@@ -17,17 +17,16 @@ _PARTS = """
 """
 
 
-def sessions(database: str) -> list[tuple[str, str, float]]:
-    """The id, the folder and the time of the latest change of each conversation that is no subagent's."""
-    query = "SELECT id, directory, time_updated / 1000.0 FROM session WHERE parent_id IS NULL"
-    return list(_rows(database, query))
+def sessions(database: str) -> list[tuple[str, str, float, str | None]]:
+    """The id, the folder and the time of the latest change of each conversation, and a subagent's parent."""
+    return list(_rows(database, "SELECT id, directory, time_updated / 1000.0, parent_id FROM session"))
 
 
 def read(database: str, id: str) -> Transcript:
     transcript = Transcript("opencode", id)
     for folder, parent in _rows(database, "SELECT directory, parent_id FROM session WHERE id = ?", id):
         transcript.at(None, folder)
-        transcript.is_subagent = bool(parent)
+        transcript.is_subagent, transcript.parent = bool(parent), parent or ""
     for (_, message), rows in groupby(_rows(database, _PARTS, id), key=lambda row: row[:2]):
         with suppress(*UNREADABLE):
             _add(transcript, json.loads(message), [part for *_, part in rows])
@@ -52,11 +51,16 @@ def _add(transcript: Transcript, message: dict[str, Any], rows: list[str]) -> No
         transcript.in_plan_mode = message.get("agent") == "plan"
         transcript.prompted(text)
         return
+    if used := message.get("tokens"):
+        cached, written = used["cache"]["read"], used["cache"]["write"]
+        output = used.get("output", 0) + used.get("reasoning", 0)
+        # A fork gives the messages that it copies new ids, and keeps their times.
+        step = Step("", used["input"] + cached + written, cached, written, output)
+        step.dollars = float(message.get("cost") or 0)
+        transcript.stepped(step, in_turn=not message.get("summary"))
     if message.get("summary"):
         transcript.context = 0
         return
-    if used := message.get("tokens"):
-        transcript.stepped(used["input"] + used["cache"]["read"] + used["cache"]["write"])
     transcript.answered(text)
     for part in parts:
         if part["type"] == "tool":

@@ -60,10 +60,13 @@ class Source:
             from agentpack_git.transcripts import opencode
 
             return opencode.read(self.path, self.id)
-        reader = _reader(self.agent, os.path.basename(self.path).rpartition(".")[0])
+        reader = self.reader()
         transcript = reader.read(self.path, recent, reader.is_telling if older is True else older or None, most)
         transcript.at(None, "" if transcript.folders else self.folder)
         return transcript
+
+    def reader(self) -> Reader:
+        return _reader(self.agent, os.path.basename(self.path).rpartition(".")[0])
 
 
 def of_hook(agent: str, transcript_path: str, session: str, folder: str) -> Source:
@@ -73,12 +76,13 @@ def of_hook(agent: str, transcript_path: str, session: str, folder: str) -> Sour
     return Source(agent, transcript_path, folder=folder)
 
 
-def near(roots: Collection[str], common_dir: str) -> list[Source]:
+def near(roots: Collection[str], common_dir: str, *, subagents: bool = False) -> list[Source]:
     """The transcripts that may be about these work trees, the newest first. Only `root_of` can tell for certain."""
-    usual = (*_claude(roots), *_codex(), *_gemini(roots), *_copilot(), *_opencode(roots))
+    usual = (*_claude(roots), *_codex(), *_gemini(roots), *_copilot(), *_opencode(roots, subagents))
     named = (Source(agent, path, folder=folder) for agent, path, folder in conversations.transcripts(common_dir))
     found = {source.key: source for source in (*named, *usual) if source.changed}
-    return sorted(found.values(), key=lambda source: -source.changed)
+    below = [one for source in found.values() for one in _subagents(source)] if subagents else []
+    return sorted((*found.values(), *below), key=lambda source: -source.changed)
 
 
 def root_of(transcript: Transcript, roots: Collection[str]) -> str:
@@ -110,6 +114,18 @@ def _reader(agent: str, id: str) -> Reader:
     return ClaudeReader(id)
 
 
+def _subagents(parent: Source) -> Iterator[Source]:
+    """Claude Code and Gemini CLI keep them in a folder that is named for the parent. Codex's stand with the rest."""
+    stem = parent.path.rpartition(".")[0]
+    folders = [f"{stem}/subagents"] if parent.agent == "claude" else []
+    if parent.agent == "gemini":  # The file's name ends with the start of the conversation's id.
+        beside = _inside(os.path.dirname(stem))
+        folders = [path for path in beside if os.path.basename(path).startswith(stem.rpartition("-")[2])]
+    for folder, _, names in (level for top in folders for level in os.walk(top)):
+        paths = (os.path.join(folder, name) for name in names if name.endswith(".jsonl"))
+        yield from (Source(parent.agent, path, folder=parent.folder) for path in paths)
+
+
 def _claude(roots: Collection[str]) -> Iterator[Source]:
     # The folder is named for where the agent was started, which may be below the root.
     names = tuple(re.sub("[^a-zA-Z0-9]", "-", root)[:_LONGEST_FOLDER_NAME] for root in roots)
@@ -132,7 +148,7 @@ def _gemini(roots: Collection[str]) -> Iterator[Source]:
             from hashlib import sha256
 
             folder = next((root for root in roots if project.endswith(sha256(os.fsencode(root)).hexdigest())), "")
-        if _is_within(folder, roots):
+        if is_within(folder, roots):
             chats = (path for path in _inside(project, "chats") if path.endswith((".jsonl", ".json")))
             yield from (Source("gemini", path, folder=folder) for path in chats)
 
@@ -142,12 +158,12 @@ def _copilot() -> Iterator[Source]:
         yield Source("copilot", os.path.join(folder, "events.jsonl"))
 
 
-def _opencode(roots: Collection[str]) -> Iterator[Source]:
+def _opencode(roots: Collection[str], subagents: bool) -> Iterator[Source]:
     if os.path.isfile(database := _opencode_database()):
         from agentpack_git.transcripts import opencode
 
-        for id, folder, changed in opencode.sessions(database):
-            if _is_within(folder, roots):
+        for id, folder, changed, parent in opencode.sessions(database):
+            if (subagents or not parent) and is_within(folder, roots):
                 yield Source("opencode", database, id, changed=changed)
 
 
@@ -156,7 +172,7 @@ def _opencode_database() -> str:
     return os.path.join(folder, os.environ.get("OPENCODE_DB") or "opencode.db")
 
 
-def _is_within(folder: str, roots: Collection[str]) -> bool:
+def is_within(folder: str, roots: Collection[str]) -> bool:
     return bool(folder) and f"{os.path.realpath(folder)}/".startswith(tuple(f"{root}/" for root in roots))
 
 

@@ -26,6 +26,8 @@ _TOOLS = {
 }
 """The names that the agents give to each kind of tool, in lower case."""
 _KINDS = {name: kind for kind, names in _TOOLS.items() for name in names.split()}
+USUAL_TOKEN_LENGTH = 3.3
+"""Characters. This is the average in real conversations, for where an agent has not counted."""
 _CHARACTERS_PER_TOKEN = 3
 """On the low side for code, so that a conversation is never taken to be further from its limit than it is."""
 _OUTPUT_KEPT = 6000
@@ -48,14 +50,27 @@ class Call:
         self.failed: bool | None = None
         """None until the result has come, and where the agent does not say."""
         self.output = ""
+        self.size = 0
+        """The characters of its result."""
 
 
 class Step:
     """One request to the model."""
 
-    def __init__(self, context: int) -> None:
-        self.context = context
+    def __init__(self, id: object, context: int, cached: int | None, written: int | None, output: int | None) -> None:
+        self.id = str(id)
+        """With its time, this tells it from other steps. A resumed or forked conversation repeats both."""
+        self.context = int(context)
         """The tokens that the model read for it, cached or not."""
+        self.cached, self.written, self.output = int(cached or 0), int(written or 0), int(output or 0)
+        """The tokens that were read from the cache, written to it, and generated."""
+        self.dollars = 0.0
+        """Its cost, where the agent records that for each step."""
+        self.time, self.branch = 0.0, ""
+        self.previous = 0
+        """The context of the step before it. It is 0 at the start and after a compaction."""
+        self.is_subagent = False
+        self.calls: list[Call] = []
 
 
 class Turn:
@@ -95,6 +110,8 @@ class Transcript:
         self.began = self.time = 0.0
         """The times of its first and its latest entry."""
         self.is_subagent = False
+        self.parent = ""
+        """For a subagent, the id of the conversation that started it."""
         self.is_whole = True
         """False if only a part of a long transcript was read."""
         self.turns: list[Turn] = []
@@ -110,6 +127,10 @@ class Transcript:
         """The tokens that the next step will read: those of the latest, and an estimate of what has come since."""
         self.limit = 0
         """The most tokens that the model can read, where the transcript says so."""
+        self.steps: list[Step] = []
+        """Those of all turns, and any that belong to none, such as a subagent's."""
+        self.bills: dict[float, float] = {}
+        """The dollars that the agent had counted for the conversation and its subagents, by the time of the count."""
         self._waiting: dict[str, list[Call]] = {}
 
     @property
@@ -152,9 +173,13 @@ class Transcript:
     def interrupted(self) -> None:
         self.turn.is_interrupted, self.turn.is_finished = True, False
 
-    def stepped(self, context: int) -> None:
-        self.context = int(context)
-        self.turn.steps.append(Step(self.context))
+    def stepped(self, step: Step, *, in_turn: bool = True) -> None:
+        step.time, step.branch = self.time, self.branch
+        self.steps.append(step)
+        if in_turn:
+            earlier = next(turn.steps[-1] for turn in reversed(self.turns) if turn.steps) if self.context else None
+            step.previous, self.context = earlier.context if earlier else 0, step.context
+            self.turn.steps.append(step)
 
     def called(self, id: str, tool: str, arguments: Json) -> Call:
         tool = tool.lower()
@@ -184,6 +209,8 @@ class Transcript:
                 for number, item in items
             }
         self.turn.calls.append(call)
+        if self.turn.steps:
+            self.turn.steps[-1].calls.append(call)
         self._waiting.setdefault(id, []).append(call)
         return call
 
@@ -193,7 +220,7 @@ class Transcript:
         if not self._waiting.get(id):
             return None
         call = self._waiting[id].pop(0)
-        call.failed = failed
+        call.failed, call.size = failed, len(output)
         if call.kind == SHELL:
             call.output = output[-_OUTPUT_KEPT:]
         elif call.kind == QUESTION and not failed:

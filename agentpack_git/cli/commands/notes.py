@@ -207,7 +207,7 @@ def feedback(verdict: str, targets: tuple[str, ...], reason: str, as_json: bool)
 @click.argument("revision", metavar="[REV]", default="HEAD")
 @json_option
 def show_command(revision: str, as_json: bool) -> None:
-    """Explain a commit: its task, its pack, its lessons and its loop."""
+    """Explain a commit: its cost, its task, its pack, its lessons and its loop."""
     from agentpack_git.memory.recall import on_commit
 
     repo = discover()
@@ -220,8 +220,18 @@ def show_command(revision: str, as_json: bool) -> None:
 
 def _noted_lines(noted: "CommitNotes") -> list[str]:
     from agentpack_git.memory.facts import lesson_lines
+    from agentpack_git.store.records.cost import Tokens
 
     lines = []
+    if costs := noted.conversations:
+        tokens = sum((cost.tokens for cost in costs), Tokens())
+        steps, talks = counted(sum(cost.steps for cost in costs), "step"), len({cost.id for cost in costs})
+        dollars = f", ${sum(cost.dollars for cost in costs):,.2f}" if all(cost.dollars for cost in costs) else ""
+        lines += [
+            "",
+            f"Cost: {tokens.weighted:,.0f} weighted tokens{dollars}, in {steps} of {counted(talks, 'conversation')}",
+        ]
+        lines.append(f"  {tokens}")
     for pack in noted.packs:
         size = f"{counted(len(pack.files), 'file')}, {pack.tokens:,} of {pack.budget:,} tokens"
         lines += ["", f"Task: {pack.task}", f"Pack {one_line(pack.id, 64)}: {size}"]

@@ -1,0 +1,69 @@
+"""The conversations that made a commit, and what their steps since the last commit cost."""
+
+import os
+from dataclasses import dataclass, field
+
+from agentpack_git.git import worktree
+from agentpack_git.git.commits import Commit
+from agentpack_git.git.repo import Repo
+from agentpack_git.index.cache import Cache, with_cache
+from agentpack_git.index.corpus import Corpus
+from agentpack_git.memory import ledger
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.records.cost import CommitCost, Tokens
+from agentpack_git.transcripts import sources, usage
+from agentpack_git.transcripts.usage import Spent
+
+
+@dataclass
+class Part:
+    """A conversation's steps between two commits, with those of its subagents."""
+
+    agent: str
+    is_here: bool = False
+    """Whether it worked in this work tree."""
+    steps: list[Spent] = field(default_factory=list)
+    dollars: list[float] = field(default_factory=list)
+
+
+def note(corpus: Corpus, commit: Commit, since: float, until: float) -> str:
+    """Returns the reason if the records have to wait."""
+    costs = [
+        CommitCost(
+            id=short_id(id),
+            agent=part.agent,
+            time=round(until, 3),
+            steps=len(part.steps),
+            tokens=sum((step.tokens for step in part.steps), Tokens()),
+            dollars=round(sum(part.dollars), 4) if all(part.dollars) else 0.0,
+        )
+        for id, part in parts(corpus.repo, commit, since, until).items()
+    ]
+    return ledger.write(corpus.repo, ledger.CONVERSATIONS, {commit.oid: list(map(ledger.encode, costs))})
+
+
+def parts(repo: Repo, commit: Commit, since: float, until: float) -> dict[str, Part]:
+    """By id, the conversations that edited one of the commit's files in that time, or that ran `git commit` here."""
+    roots = {str(tree.root) for tree in worktree.work_trees(repo)}
+    near = sources.near(roots, str(repo.common_dir), subagents=True)
+    recent = [source for source in reversed(near) if source.changed > since and source.may_be_about(roots)]
+
+    def gather(cache: Cache) -> dict[str, Part]:
+        found, seen = dict[str, Part](), set[int]()
+        for source in recent:
+            used = usage.of(cache, source)
+            part = found.setdefault(used.conversation, Part(source.agent))
+            part.is_here |= usage.is_about(used.folders[-1:], {str(repo.root)})
+            for step, dollars in used.priced():
+                if since < step.time <= until and step.id not in seen:
+                    seen.add(step.id)
+                    part.steps.append(step)
+                    part.dollars.append(dollars)
+        return found
+
+    changed = {os.path.join(repo.root, change.path) for change in commit.changes}
+    return {
+        id: part
+        for id, part in (with_cache(repo, gather) if recent else {}).items()
+        if any(changed.intersection(step.edited) or (part.is_here and step.action == "commit") for step in part.steps)
+    }
