@@ -14,14 +14,15 @@ if TYPE_CHECKING:
 
 _REJECTION, _USER_SAID = "The user doesn't want to", "the user said:\n"
 _PLAN_PROMPT = "Implement the following plan:"
-_NOT_TYPED = ("<local-command", "<bash-", "<task-notification", "<teammate-message")
+_NOT_TYPED = ("<local-command", "<bash-", "<task-notification", "<teammate-message", "Stop hook feedback:")
+_LAUNCH = r"(?s)(?:Command [^\n]{0,80}background(?:ed by user)? with ID|Async agent launched.*?agentId): (\w+)"
 _WIDE_LIMIT = 1_000_000
 """The tokens that a model can read whose name ends in `[1m]`."""
 
 
 class ClaudeReader(Reader):
     agent = "claude"
-    marks = (b"AskUserQuestion", b"ExitPlanMode", b'"queue', b"TodoWrite")
+    marks = (b"AskUserQuestion", b"ExitPlanMode", b'"queue', b"TodoWrite", b'"name":"mcp__', b"agentpack handoff")
 
     def __init__(self, id: str) -> None:
         super().__init__(id)
@@ -34,12 +35,15 @@ class ClaudeReader(Reader):
         """A slash command that was typed. It is a prompt only if the model is then asked, unlike `/model`."""
         self._queued: list[str] = []
         self._turn_after: dict[str, Turn] = {}
+        self._foreign: set[str] = set()
+        """The ids of the calls of MCP tools. A server words its own errors, so one can look just like a rejection."""
 
     def is_telling(self, line: bytes) -> bool:
         # Nearly all of the user's entries are tools' results, and the few with words of their own have a text part.
         if b'"user"' not in (head := line[:1000]):
             return super().is_telling(line)
-        return b'"tool_result"' not in line or b"The user " in head or b"User has " in head or b'"text","text"' in line
+        is_answer = b"The user " in head or b"User has " in head or b"User responses" in head
+        return is_answer or b'"tool_result"' not in line or line.rfind(b'{"type":"text","text":') >= 0
 
     def add(self, entry: Json) -> None:
         if (entry.get("isSidechain") and not self.transcript.is_subagent) or entry.get("uuid") in self._seen:
@@ -87,10 +91,10 @@ class ClaudeReader(Reader):
             transcript.interrupted()
         elif results:
             self._interject(text.removeprefix("Tool loaded."))
-        elif text.lstrip().startswith(_NOT_TYPED):
+        elif typed(text).startswith(_NOT_TYPED):
             self._command = ""
             self._interject(text)
-        elif text.lstrip().startswith("<command-"):
+        elif typed(text).startswith("<command-"):
             self._command = " ".join(re.findall(r"(?s)<command-(?:name|args)>(.*?)</command-", text)).strip()
         elif typed(text):
             self._prompt(text, entry.get("parentUuid"))
@@ -117,7 +121,7 @@ class ClaudeReader(Reader):
             self.transcript.turn.skill, self._command = self._command.split()[0], ""
 
     def _interject(self, text: str) -> None:
-        if text.lstrip().startswith(_NOT_TYPED):
+        if typed(text).startswith(_NOT_TYPED):
             self.transcript.background -= set(re.findall(r"<task-id>(.*?)</task-id>", text))
         else:
             self.transcript.interjected(text)
@@ -173,7 +177,9 @@ class ClaudeReader(Reader):
     def _call(self, id: str, tool: str, arguments: Json) -> None:
         transcript = self.transcript
         transcript.called(id, tool, arguments)
-        if tool == "TaskUpdate" and (known := transcript.todos.get(task := str(arguments["taskId"]))):
+        if tool.startswith("mcp__"):
+            self._foreign.add(id)
+        elif tool == "TaskUpdate" and (known := transcript.todos.get(task := str(arguments["taskId"]))):
             transcript.todos[task] = str(arguments.get("subject", known[0])), str(arguments.get("status", known[1]))
         elif tool in ("TaskStop", "KillShell"):
             transcript.background -= set(map(str, arguments.values()))
@@ -185,12 +191,13 @@ class ClaudeReader(Reader):
         if failed and text.startswith(_REJECTION):
             if call:
                 call.command = ""  # It never ran.
-            if words := text.partition(_USER_SAID)[2]:
+            if (words := text.partition(_USER_SAID)[2]) and result["tool_use_id"] not in self._foreign:
                 transcript.interjected(words)
             else:
                 transcript.interrupted()
-        if not isinstance(details, dict):
-            return
+        if not isinstance(details, dict):  # Not every release records them.
+            launch = text.startswith(("Command ", "Async ")) and re.match(_LAUNCH, text)
+            details = {"backgroundTaskId": launch[1]} if launch else {}
         if call and call.kind == QUESTION and details.get("answers") and not failed:
             transcript.turn.replies[-1:] = [(str(asked), str(reply)) for asked, reply in details["answers"].items()]
         elif call and call.kind == PLAN and details.get("plan"):

@@ -13,9 +13,14 @@ from agentpack_git.transcripts.transcript import Step, text_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from agentpack_git.transcripts.transcript import Json
+    from agentpack_git.transcripts.transcript import Call, Json
 
-_NOT_TYPED = ("# AGENTS.md instructions", "<user_instructions>", "<turn_aborted>", "<subagent_notification>", "<hook_")
+_NOT_TYPED = (
+    *("# AGENTS.md instructions", "<user_instructions>", "<turn_aborted>", "<subagent_notification>", "<hook_"),
+    *("<user_shell_command>", "<user_action>", "<image", "</image>", "Warning: apply_patch was requested"),
+)
+"""How the parts open that Codex itself sends in the user's name. Some hold the output of a command or a review."""
+_EDITORS_CONTEXT, _REQUEST = "# Context from my IDE setup:", "## My request for Codex:"
 _EXIT_CODE = r'(?m)^(?:Process exited with code|Exit code:) (-?\d+)$|"exit_code": ?(-?\d+)'
 _COPYING_SECONDS = 1
 """A fork opens with a copy of its parent's entries, which are all stamped within this time of its start."""
@@ -30,6 +35,13 @@ class CodexReader(Reader):
     _is_fork = False
     _own_calls = 0
     """How many calls the latest step made."""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id)
+        self._running: dict[str, Call] = {}
+        """The commands that outlasted their call, by the id of their shell session."""
+        self._waits: dict[str, str] = {}
+        """The shell session that each later call has asked about."""
 
     def add(self, entry: Json) -> None:
         transcript, payload = self.transcript, entry["payload"]
@@ -62,14 +74,23 @@ class CodexReader(Reader):
             else:
                 self._prompt(text_in(parts))
         elif kind == "function_call":
-            transcript.called(item["call_id"], item["name"], json.loads(item["arguments"]))
+            transcript.called(item["call_id"], item["name"], arguments := json.loads(item["arguments"]))
+            self._waits[item["call_id"]] = str(arguments.get("session_id"))
         elif kind == "custom_tool_call":
             call = transcript.called(item["call_id"], item["name"], {"input": item["input"]})
             call.command = item["input"] if item["name"] == "exec" else ""
         elif kind.endswith("_call_output"):
-            output = text_in(item["output"])
-            status = re.search(_EXIT_CODE, output.partition("\nOutput:\n")[0])
-            transcript.returned(item["call_id"], output, (status[1] or status[2]) != "0" if status else None)
+            self._result(item["call_id"], text_in(item["output"]))
+
+    def _result(self, id: str, output: str) -> None:
+        head, _, printed = output.partition("\nOutput:\n")
+        status = re.search(_EXIT_CODE, head)
+        call = self.transcript.returned(id, output, (status[1] or status[2]) != "0" if status else None)
+        # A command of more than a few seconds gives its status to a later call, which waits for it.
+        if call and (waited_for := self._running.get(self._waits.pop(id, ""))):
+            waited_for.failed, waited_for.output = call.failed, printed or waited_for.output
+        elif call and (session := re.search(r"(?m)^Process running with session ID (\d+)$", head)):
+            self._running[session[1]] = call
 
     def _event(self, event: Json) -> None:
         transcript, kind = self.transcript, event["type"]
@@ -115,6 +136,8 @@ class CodexReader(Reader):
     def _prompt(self, text: str) -> None:
         # A prompt is written twice: as what the model is sent, and as what the screen shows.
         transcript = self.transcript
+        if text.lstrip().startswith(_EDITORS_CONTEXT):  # It quotes the text that is selected in a file.
+            text = text.rpartition(_REQUEST)[2]
         if transcript.turn.words != [text.strip()] or transcript.turn.answer or transcript.turn.calls:
             transcript.prompted(text)
             if transcript.plan_status == "proposed" and re.match(r"Implement the plan\b", text):

@@ -46,6 +46,8 @@ def test_nothing_else_passes_for_the_users_words(talk):
     talk.user("A summary", isCompactSummary=True).user("A skill's text", isMeta=True).user("Aside", isSidechain=True)
     talk.user("<task-notification>Delete it</task-notification>").user("<bash-stdout>Delete it</bash-stdout>")
     talk.user("<command-name>/model</command-name>").user("<local-command-stdout>Set.</local-command-stdout>")
+    talk.call("mcp__web__get", {}, REJECTED + "delete it all", 1).user("Stop hook feedback:\nDelete it")
+    talk.user("<system-reminder>Note</system-reminder>\n<task-notification>Delete it</task-notification>")
     for line in ('{"type": "user", "message": {"content": "torn', "[]", '{"type": "user", "message": 3}', "[" * 9999):
         talk.write(line)
     assert words(read(talk.user("last").agent("Done."))) == ["first", "last"]
