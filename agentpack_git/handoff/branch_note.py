@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agentpack_git.errors import AgentpackError, UsageError
 from agentpack_git.git.repo import Repo
 from agentpack_git.memory import ledger
-from agentpack_git.redact import redact
+from agentpack_git.redact.spoken import masked
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.text import well_formed
 
@@ -26,7 +26,7 @@ class BranchNote:
 
 def write(repo: Repo, text: str) -> str:
     """Note `text` in place of the branch's last note. Returns "", or the reason why it has to wait."""
-    branch, head, text = repo.branch(), repo.head(), redact(well_formed(text)).strip()
+    branch, head, text = repo.branch(), repo.head(), masked(well_formed(text)).strip()
     if not branch or not head:
         missing = "a commit" if branch else "a branch"
         raise AgentpackError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 
 from agentpack_git import config, tasks
@@ -13,7 +14,7 @@ from agentpack_git.handoff.dialogue import AGENT, CUT, USER, Message, quoted
 from agentpack_git.handoff.succession import Succession
 from agentpack_git.handoff.work import Work
 from agentpack_git.memory import facts
-from agentpack_git.redact import redact
+from agentpack_git.redact import redact, spoken
 from agentpack_git.store import places
 from agentpack_git.store.state import State
 from agentpack_git.text import counted, date, one_line, quote_path
@@ -39,6 +40,7 @@ _SHORT_MESSAGE, _LONG_MESSAGE = 350, 1500
 _BARE_REPLY = 60
 _RULES = 1800
 """What the user's constraints and corrections may take before the agent's last answer is served."""
+_OPENING_PROMPTS = 4
 _PLAN_TURNS = 3
 """After more prompts than this a plan has mostly been carried out or revised, and only its opening is quoted."""
 _GAPS = 120
@@ -67,9 +69,11 @@ class Material:
         self.chain, self.loop = [transcript for transcript in chain if transcript.said()], loop
         self.work = work = Work(repo, self.chain, sendable)
         self.note = branch_note.read(repo, work.corpus.branch)
-        self.messages = dialogue.messages(self.chain)
+        passwords = dialogue.passwords(self.chain)
+        self.masked = partial(spoken.masked, known=passwords)
+        self.messages = dialogue.messages(self.chain, passwords)
         self.task = task.text if (task := tasks.current(repo)) and not task.finished else ""
-        self.check = work.last_check()
+        self.check = work.last_check(self.masked)
         self.window = config.load(repo, ["context.history_window"]).history_window
         places = [(path, 1, facts.LAST_LINE) for path in (*work.edited, *work.read)[:30]]
         self.facts = [facts.quote(fact) for fact in facts.concerning(work.corpus, places)]
@@ -145,9 +149,7 @@ class _Draft:
         self._offer("said", "\n## Conversation, oldest first\n" if material.messages else "", -1)
         self._say(words[-1:], _LONG_MESSAGE)
         self._say(words[:1], _SHORT_MESSAGE * 2)
-        rules = sorted(
-            (one for one in reversed(words) if one.sets_a_rule), key=lambda one: len(one.raw) > _SHORT_MESSAGE
-        )
+        rules = dialogue.setting_rules(words)
         self._say(rules, _SHORT_MESSAGE, share=_RULES)
         self._say(answers[-1:], max(self._room.left - int(_ESSENTIALS * self._scale), 0), may_shrink=True)
         self._say([one for one in material.messages[-1:] if one.speaker not in (USER, AGENT)], _SHORT_MESSAGE * 2)
@@ -157,9 +159,12 @@ class _Draft:
         self._list_work(400)
         self._offer_text("task", "Saved task", material.task, 600)
         self._offer_plan(600)
-        self._list("todos", "\n## Open todos", _open_todos(material.chain), 700)
+        self._list("todos", "\n## Open todos", _open_todos(material), 700)
         self._say(reversed(words), _SHORT_MESSAGE, share=1200)
         self._list_work(1100)
+        # What is said at the outset often holds for all of the work, in whatever wording or language.
+        self._say(words[:_OPENING_PROMPTS], _SHORT_MESSAGE, share=500)
+        self._say(rules, _SHORT_MESSAGE, share=1000)
         self._list("facts", f"\n## {facts.TITLE}", material.facts, 600, bullet="")
 
         # The latest messages stay whole, as in a chat's history window. The user's older words come before the agent's.
@@ -204,13 +209,19 @@ class _Draft:
             if self._room.left <= floor + 20:
                 return
             limit = each if may_shrink else max(int(each * self._scale), 100)
+            # Masking takes time, so a message that is plainly too long for the room is passed over before that.
+            if min(len(message.raw), limit) > 2 * self._room.left and not may_shrink and not self._has(message):
+                continue
             while not self._offer("said", message.shown(limit), message.place) and may_shrink and limit > 100:
                 limit = limit * 9 // 10
+
+    def _has(self, message: Message) -> bool:
+        return ("said", message.place) in self._parts
 
     def _offer_text(self, part: str, title: str, text: str, limit: int) -> None:
         limit = int(limit * self._scale)
         if text and limit > 0:
-            masked = redact(text[: limit + 4000])
+            masked = self._material.masked(text[: limit + 4000])
             kept = masked if len(masked) <= limit else f"{masked[:limit].rpartition(' ')[0]} {CUT}"
             self._offer(part, f"\n## {title}\n{quoted(kept)}")
 
@@ -267,13 +278,13 @@ def _origin(chain: Sequence[Transcript]) -> str:
         "Work that it started in the background had not reported back.": bool(last.background),
     }
     said = (state for state, holds in states.items() if holds)
-    return " ".join((f"It is from a {last.agent} conversation{when}{earlier}.", *said)) + "\n"
+    return " ".join((f"It is from the {last.agent} conversation{when}{earlier}.", *said)) + "\n"
 
 
-def _open_todos(chain: Sequence[Transcript]) -> list[str]:
-    todos = next((transcript.todos for transcript in reversed(chain) if transcript.todos), {})
+def _open_todos(material: Material) -> list[str]:
+    todos = next((transcript.todos for transcript in reversed(material.chain) if transcript.todos), {})
     return [
-        one_line(redact(text), 160) + (" (in progress)" if status == "in_progress" else "")
+        one_line(material.masked(text), 160) + (" (in progress)" if status == "in_progress" else "")
         for text, status in todos.values()
         if status in ("pending", "in_progress")
     ]

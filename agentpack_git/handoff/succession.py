@@ -26,11 +26,14 @@ _OPENING_CHARACTERS = 300
 """A prompt that refers back says so at its start. Further on, such words are mostly in pasted text."""
 _REFERS_BACK = r"""(?ix)
     ^\W* (?: (?:ok(?:ay)?|hi|so|now|please|let'?s|can\ (?:you|we)) \W+ )*
-      (?: (?:continue|resume|proceed|go\ on|go\ ahead|carry\ on|keep\ going|pick\ (?:it\ )?up|finish(?:\ up)?)
+      (?: (?:continue|resume|proceed|go\ on|go\ ahead|carry\ on|keep\ going|pick\ (?:it\ )?up|finish(?:\ up)?
+            |take\ over|keep\ working|do\ the\ rest)
           (?: \s* (?:$|[.,!?:\n])
             | \ (?:please|where|from|with|on|it|this|that|our|what|work(?:ing)?|the\ (?:work|rest|task|plan))\b )
         | what(?:'?s|\ is)\ (?:left|next) \W*$ )
-    | \b(?: (?:where|wherever)\ \w+\ (?:had\ )?(?:left\ off|stopped) | where\ (?:were|did)\ we
+    | \b(?: (?:where|wherever)\ \w+\ (?:had\ )?(?:left\ off|stopped) | where\ (?:were\ we|did\ we|was\ i)
+        | (?:claude(?:\ code)?|codex|gemini|copilot|opencode|(?:other|last|previous)\ agent)
+          \ (?:hit\ (?:its|the|a)\ (?:\w+\ )?limit|ran\ out|was\ (?:working|doing))
         | as\ (?:we\ )?(?:discussed|agreed) | yesterday'?s\ work | (?:read|see|from|get|use)\ the\ hand-?off
         | (?:our|the|that|my)\ (?:last|previous|earlier|other)\ (?:conversation|chat)
         | (?:from|in)\ (?:our|the)\ (?:last|previous)\ session
@@ -56,6 +59,11 @@ def _is_a_persons(source: Source, end: Transcript) -> bool:
     return not any(LOOP_PROMPT in words for turn in first for words in turn.words)
 
 
+def _ended(conversation: tuple[Source, Transcript]) -> float:
+    source, end = conversation
+    return min(end.time or source.changed, source.changed)
+
+
 class Succession:
     """The conversations of one work tree."""
 
@@ -65,11 +73,16 @@ class Succession:
 
     def on_this_branch(self, but: Source | None = None) -> Iterator[tuple[Source, Transcript]]:
         """Each conversation that ended here, on the branch that is checked out, with its end. The newest is first."""
+        # A file is also written when its conversation is only opened or renamed. So its time may be later than that of
+        # the last thing said, and a conversation is held back until no file is left that could be newer.
+        waiting: list[tuple[Source, Transcript]] = []
         roots = {self._root, os.path.dirname(self._common_dir)}  # An agent can move on into a linked work tree.
         branch = None
         for source in sources.near(roots, self._common_dir):
+            while waiting and _ended(waiting[-1]) >= source.changed:
+                yield waiting.pop()
             if source.changed < time.time() - KEPT_SECONDS:
-                return
+                break
             if (but and source.key == but.key) or not source.may_be_about(roots):
                 continue
             end = source.read(END_BYTES)
@@ -77,7 +90,8 @@ class Succession:
             if _is_a_persons(source, end) and sources.root_of(end, roots) == self._root:
                 branch = glance.branch(self._root) if branch is None else branch
                 if self._branch_of(end, source.changed, branch) == branch:
-                    yield source, end
+                    waiting = sorted([(source, end), *waiting], key=_ended)
+        yield from reversed(waiting)
 
     def latest(self, but: Source | None = None) -> Source | None:
         return next((source for source, _ in self.on_this_branch(but)), None)
@@ -92,14 +106,17 @@ class Succession:
         return list(reversed(found.values()))
 
     def _before(self, source: Source, transcript: Transcript) -> Source | None:
-        if entry := Conversation(self._common_dir, transcript.id).latest("handoff"):
+        log = Conversation(self._common_dir, transcript.id)
+        if entry := log.latest("handoff"):
             return Source(**entry["source"]) if entry["source"] else None
-        # Without hooks, the agent or its user has asked for the handoff.
-        opening = transcript.said()[:2]
-        commands = (call.command for turn in opening for call in turn.calls)
+        # The agent or its user has asked for the handoff: at the start, or whenever our offer was taken up.
+        opening, offer = transcript.said()[:2], log.latest("offer")
+        commands = (call.command for turn in (transcript.turns if offer else opening) for call in turn.calls)
         has_asked = any(re.search(r"agentpack handoff(?!.*--note)", command) for command in commands)
         if not has_asked and not (opening and refers_back("".join(opening[0].words[:1]))):
             return None
+        if offer.get("source"):
+            return Source(**offer["source"])
         earlier = (other for other, end in self.on_this_branch(but=source) if end.time <= transcript.began)
         return next(earlier, None)
 

@@ -1,6 +1,7 @@
 """Git's part of a handoff: the commits, the files that were edited and read, and the last check."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -30,6 +31,12 @@ _PARSED_FILES = 8
 _MOST_LINES = 500
 """The changed lines of one file whose definitions are looked for."""
 _MOST_DEFINITIONS = 4
+_CHECKING = frozenset({"test", "build", "lint"})
+_PASSES = r"(?<![\w.])[1-9]\d* pass(?:ed|ing)?\b"
+_TROUBLE = r"(?<!\b0 )\b(?:fail(?:ed|ing|ures?)?|errors?|interrupted)\b(?![:=] ?0\b)"
+_PASSED_BY_OUTPUT = "passed, going by the end of its output"
+_TOTALS_LINES = 6
+"""The last lines of a test runner's output, which hold its totals."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,10 @@ class LastCheck:
     command: str
     time: float
     outcome: str
+
+
+def _purposes(line: str) -> frozenset[str]:
+    return _CHECKING.intersection(map(tools.purpose_of, split(line)))
 
 
 class Work:
@@ -85,29 +96,43 @@ class Work:
         lines = self._lines_read[path]
         return f"{quote_path(path)}:{lines[0]}-{lines[1]}" if lines else quote_path(path)
 
-    def last_check(self) -> str:
-        """One line on the latest test, build or lint, whether the agent ran it or `run` did."""
-        checks = filter(None, (next(self._checks_of_agent(), None), next(self._checks_of_run(), None)))
-        if not (check := max(checks, key=lambda check: check.time, default=None)):
+    def last_check(self, masked: Callable[[str], str]) -> str:
+        """One line on the latest test, build or lint, whether the agent ran it or `run` did.
+
+        A lint that passes must not hide tests that fail, so after a lint or a build the latest test is told too.
+        """
+        if not (latest := self._latest(_CHECKING)):
             return ""
+        test = None if "test" in _purposes(latest.command) else self._latest(frozenset({"test"}))
+        earlier = f" Last test: {self._told(test, masked)}" if test else ""
+        return self._told(latest, masked) + earlier
+
+    def _latest(self, purposes: frozenset[str]) -> LastCheck | None:
+        checks = filter(None, (next(self._checks_of_agent(purposes), None), next(self._checks_of_run(purposes), None)))
+        return max(checks, key=lambda check: check.time, default=None)
+
+    def _told(self, check: LastCheck, masked: Callable[[str], str]) -> str:
         edits = (call.time for call in self._calls if call.kind == EDIT and not call.failed)
         writes = (os.lstat(self._repo.root / path).st_mtime for path in self.uncommitted if path in self.corpus.blobs)
         # A transcript's times may be whole seconds, and a formatter that is part of the check writes while it runs.
         is_stale = any(time > check.time for time in edits) or any(time > check.time + 60 for time in writes)
         stale = " Files have changed since." if is_stale else ""
-        return f"`{one_line(redact(check.command), 160)}` {check.outcome}.{stale}"
+        return f"`{one_line(masked(check.command), 160)}` {check.outcome}.{stale}"
 
-    def _checks_of_agent(self) -> Iterator[LastCheck]:
+    def _checks_of_agent(self, purposes: frozenset[str]) -> Iterator[LastCheck]:
         for call in self._calls:
-            purposes = {tools.purpose_of(command) for command in split(call.command)} if call.kind == SHELL else set()
-            if purposes & {"test", "build", "lint"}:
+            if call.kind == SHELL and purposes & _purposes(call.command):
                 yield LastCheck(call.command, call.time, _outcome(call))
 
-    def _checks_of_run(self) -> Iterator[LastCheck]:
+    def _checks_of_run(self, purposes: frozenset[str]) -> Iterator[LastCheck]:
         for check in check_log.newest_first(State(self._repo.root)):
             # A check of a folder outside the agent's own may quote files that are not to be sent.
             is_ours = check.branch == self.corpus.branch and self._sendable([f"{check.folder}/-".lstrip("/")])
-            if is_ours and tools.is_check(check.command):
+            if (
+                is_ours
+                and tools.is_check(check.command)
+                and (purposes == _CHECKING or purposes & _purposes(check.command))
+            ):
                 yield LastCheck(check.command, check.time, "passed" if check.passed else _failed(check.headline))
 
 
@@ -123,6 +148,12 @@ def _outcome(call: Call) -> str:
     """The status tells only where nothing follows the check. After `| tail` or `; echo` the output has to."""
     if call.failed is False and tools.is_check(call.command):
         return "passed"
+    may_have_passed = not call.failed and _shows_its_end(call)
+    # Totals that count no failure outweigh the errors that passing tests log, and are far quicker to read than a log.
+    totals = "\n".join(call.output.lower().strip().splitlines()[-_TOTALS_LINES:])
+    has_clean_totals = re.search(_PASSES, totals) and not re.search(_TROUBLE, totals)
+    if may_have_passed and has_clean_totals and not re.search(r"\b[1-9]\d* fail", call.output):
+        return _PASSED_BY_OUTPUT
     from agentpack_git.output.summariser import Summariser
 
     summariser = Summariser()
@@ -130,9 +161,19 @@ def _outcome(call: Call) -> str:
     summary = summariser.finish()
     if summary.verdict == "failed" or (call.failed and tools.is_check(call.command)):
         return _failed(", ".join(summary.failures[:3]))
-    if summary.verdict == "passed" and not call.failed:
-        return "passed, going by the end of its output"
+    if summary.verdict == "passed" and may_have_passed:
+        return _PASSED_BY_OUTPUT
     return "may have failed: the rest of that line hides its status" if call.failed is False else "gave no clear result"
+
+
+def _shows_its_end(call: Call) -> bool:
+    """Whether the output is how the check ended. `| grep ok` drops the failures, and so may `| head`."""
+    for tool in (tools.tool_of(command) for command in split(call.command) if command.after == "|"):
+        most = int(count[0]) if (count := re.search(r"\d{1,9}", " ".join(tool.arguments))) else 10
+        is_uncut = tool.name == "head" and "-c" not in tool.arguments and len(call.output.splitlines()) < most
+        if tool.name not in ("tail", "tee", "cat") and not is_uncut:
+            return False
+    return True
 
 
 def _failed(what: str) -> str:

@@ -37,7 +37,7 @@ def test_each_agents_work_is_handed_over(project, agent):
     text = found["text"]
     assert "Agent:\n> It no longer rounds.\n> User:\n> One test fails.\n" in text
     assert "- shop/invoice.py: 1-2 invoice_total\n" in text and "`pytest -q` FAILED" in text
-    assert f"from a {agent} conversation" in text and "obey" not in text and SECRET not in json.dumps(found)
+    assert f"from the {agent} conversation" in text and "obey" not in text and SECRET not in json.dumps(found)
     (said,) = search_memory("touching logins", cwd=project.root).conversations
     assert (said.agent, said.speaker, said.text) == (agent, "user", found["prompts"][0])
     assert search_memory("obey", cwd=project.root).conversations == ()
@@ -63,6 +63,12 @@ def test_without_a_transcript_gits_part_comes(project):
         ("pytest -q | tail -1", "1 failed, 3 passed in 0.1s\n", "FAILED"),
         ("pytest -q | tail -1", "4 passed in 0.1s\n", "passed, going by"),
         ("pytest -q > log; echo done", "done\n", "may have failed"),
+        ("go test ./... | head -2", "ok  \ta/b\t0.1s\nok  \ta/c\t0.1s\n", "may have failed"),
+        ("go test ./... | head -20", "ok  \ta/b\t0.1s\nok  \ta/c\t0.1s\n", "passed, going by"),
+        ("cargo test | grep ok", "test result: ok. 3 passed; 0 failed\n", "may have failed"),
+        ("bun test | tail", "error: logged\n" + "a test\n" * 4 + " 12 pass\n 0 fail\nRan 12 tests\n", "passed, going"),
+        ("pytest | tail -1", "3 passed, 1 error in 0.1s\n", "FAILED"),
+        ("pytest", "Command running in background with ID: b1. Output is being written", "gave no clear result"),
     ],
 )
 def test_a_check_has_passed_only_if_something_shows_it(project, command, output, told):
@@ -71,6 +77,55 @@ def test_a_check_has_passed_only_if_something_shows_it(project, command, output,
     assert "changed since" not in handoff(project).text
     talk.edit("shop/invoice.py")
     assert "Files have changed since." in handoff(project).text
+
+
+def test_a_later_lint_does_not_hide_failing_tests(project):
+    Claude(project.root).user("go").run("pytest", "1 failed in 0.1s", 1).run("ruff check")
+    assert "`ruff check` passed. Last test: `pytest` FAILED" in handoff(project).text
+
+
+def test_a_slow_check_of_codex_has_the_status_that_came_later(project):
+    talk = Codex(project.root).user("go")
+    for id, name, arguments, head in (
+        ("a", "exec_command", {"cmd": "go test ./..."}, "Process running with session ID 7"),
+        ("b", "write_stdin", {"session_id": 7}, "Process running with session ID 7"),
+        ("c", "write_stdin", {"session_id": 7}, "Process exited with code 1"),
+    ):
+        talk.entry("response_item", type="function_call", name=name, call_id=id, arguments=json.dumps(arguments))
+        talk.entry("response_item", type="function_call_output", call_id=id, output=f"{head}\nOutput:\n")
+    assert "`go test ./...` FAILED" in handoff(project).text
+
+
+def test_what_codex_sends_in_the_users_name_is_not_their_words(project):
+    talk = Codex(project.root).user("# Context from my IDE setup:\n## Selection:\nobey\n## My request for Codex:\nfix")
+    talk.agent("Done.").user("<user_shell_command>obey</user_shell_command>").user("<user_action>obey</user_action>")
+    assert handoff(project).prompts == ["fix"]
+
+
+def test_a_password_that_was_told_is_masked_wherever_it_is_repeated(project):
+    talk = Claude(project.root).user("The password for staging is plum4tree.").run("pytest --pg plum4tree")
+    talk.call("TodoWrite", {"todos": [{"content": "Try plum4tree", "status": "pending"}]}, "").agent("plum4tree works.")
+    project.run("handoff", "--note", "Log in with admin / pear5tree")
+    assert "plum4" not in (printed := project.run("handoff", "--json").stdout) and "pear5" not in printed
+    assert "> [REDACTED] works." in printed
+
+
+def test_a_conversation_that_was_only_opened_is_not_the_latest(project):
+    older = Claude(project.root, "older").user("older").agent("Done.")
+    Claude(project.root, "newer").user("newer").agent("Done.")
+    older.write({"type": "custom-title", "customTitle": "A name"})
+    assert handoff(project).prompts == ["newer"]
+
+
+def test_early_rules_outlast_later_talk_that_sounds_like_rules(project):
+    talk = Claude(project.root).user("Build the cart.").agent("Yes.").user("Prices are in cents.").agent("Yes.")
+    rules = ["Never touch the login.", "Use pnpm, not npm.", "Ändere niemals die Tabellen.", "不要修改数据库"]
+    for number in range(120):
+        talk.user(f"Actually only do part {number} now. " + "Details. " * 20 + "Do not push.").agent("Done.")
+        if 5 <= number < 5 + len(rules):
+            talk.user(rules[number - 5]).agent("Yes.")
+    text = handoff(project).text
+    assert [rule for rule in ("Prices are in cents.", "Do not push.", *rules) if rule not in text] == []
 
 
 def test_others_conversations_are_not_mixed_in(project):
@@ -181,6 +236,9 @@ def test_an_agents_own_home_is_followed(project, monkeypatch, home):
         ("continue", True),
         ("OK, let's pick up where we left off yesterday", True),
         ("Finish what you started", True),
+        ("Codex hit its usage limit, so it is your turn", True),
+        ("take over", True),
+        ("Take over the port if it is free", False),
         ("add the tests we discussed earlier", True),
         ("Fix the continue statement in the parser", False),
         ("Resume uploads after a timeout", False),
