@@ -23,8 +23,10 @@ _GROWTH = 2
 """Advice is given again only when the conversation has grown by this factor."""
 _LONGEST_ANSWER = 5000
 """Characters. A longer last answer might not fit into the handoff whole."""
-_USUAL_LIMIT, _WIDE_LIMIT = 200_000, 1_000_000
-"""The tokens that a model is taken to read where its transcript does not say, and once it has read more than that."""
+_USUAL_LIMIT = 200_000
+"""The tokens that a model is taken to read where its transcript does not say."""
+_LAST_STEPS_BYTES = 32 << 10
+"""The end of a transcript that mostly holds its last step. A silent hook reads no more than it has to."""
 _NEAR_THE_LIMIT = 0.8
 """Above this share of the limit a compaction is never put off. One more step could pass it, which ends the run."""
 _SUMMARY_ADVICE = (
@@ -35,19 +37,13 @@ _SUMMARY_ADVICE = (
 
 def advice(event: HookEvent, here: Workplace) -> Answer:
     """One line for the person, if the turn that has just ended is a good moment for `/clear`."""
-    if not event.agent.takes_advice or not (size := (end := _end_of(event)).context) >= LARGE_TOKENS:
+    if not event.agent.takes_advice or event.background_work() or _starts_afresh(here):
         return None
-    advised = here.conversation.in_sight("advice")
-    if (advised and size < advised[0]["tokens"] * _GROWTH) or event.background_work() or _starts_afresh(here):
+    advised, end = here.conversation.in_sight("advice"), _end_of(event)
+    if (size := end.context) < (advised[0]["tokens"] * _GROWTH if advised else LARGE_TOKENS):
         return None
-    # The last answer may not have reached the transcript yet.
-    answer = str(event.given.get("last_assistant_message") or event.given.get("prompt_response") or "")
-    transcript = _with_last_turn(end, event)
-    if answer and not transcript.turn.is_interrupted:
-        transcript.answered(answer)
-    if "background_tasks" in event.given:
-        transcript.background.clear()
-    if not _is_good_moment(event, transcript, transcript.turn) or here.skips("handoff"):
+    # The end alone often shows that the moment is bad, and then no more is read.
+    if not (_may_advise(event, end) and _may_advise(event, _with_last_turn(end, event))) or here.skips("handoff"):
         return None
     here.conversation.add("advice", tokens=size)
     return {
@@ -61,9 +57,8 @@ def on_compacting(event: HookEvent, here: Workplace) -> Answer | str:
     if event.given.get("trigger") != "auto" or event.subagent or not _starts_afresh(here):
         return None
     end = _end_of(event)
-    limit = end.limit or (_WIDE_LIMIT if end.context > _USUAL_LIMIT + _USUAL_LIMIT // 10 else _USUAL_LIMIT)
     # A conversation whose size cannot be read may be near the limit too.
-    if not end.turns or not end.context or end.context >= limit * _NEAR_THE_LIMIT:
+    if not end.turns or not end.context or _is_near_the_limit(end, event):
         return None
     # It asks with a new prompt before the first step, and the prompt may or may not be in the transcript by then.
     if end.context >= LARGE_TOKENS and (end.turn.is_finished or not end.turn.steps):
@@ -74,6 +69,23 @@ def on_compacting(event: HookEvent, here: Workplace) -> Answer | str:
     return event.refusing("git agentpack puts this off until the present piece of work is done.")
 
 
+def _may_advise(event: HookEvent, transcript: Transcript) -> bool:
+    # The last answer may not have reached the transcript yet.
+    answer = str(event.given.get("last_assistant_message") or event.given.get("prompt_response") or "")
+    if answer and not transcript.turn.is_interrupted:
+        transcript.answered(answer)
+    if "background_tasks" in event.given:
+        transcript.background.clear()
+    return _is_good_moment(event, transcript, transcript.turn)
+
+
+def _is_near_the_limit(end: Transcript, event: HookEvent) -> bool:
+    """A wider limit counts only where the transcript names it, which may be further back than the end that was read."""
+    if end.context < _USUAL_LIMIT * _NEAR_THE_LIMIT:
+        return False
+    return end.context >= (end.limit or _with_last_turn(end, event).limit or _USUAL_LIMIT) * _NEAR_THE_LIMIT
+
+
 def _is_good_moment(event: HookEvent, transcript: Transcript, turn: Turn) -> bool:
     is_planning = transcript.in_plan_mode or event.given.get("permission_mode") == "plan"
     is_at_work = is_planning or transcript.running_skill() or transcript.background
@@ -81,8 +93,11 @@ def _is_good_moment(event: HookEvent, transcript: Transcript, turn: Turn) -> boo
 
 
 def _end_of(event: HookEvent) -> Transcript:
-    end = event.transcript().read(END_BYTES)
-    return end if any(turn.steps for turn in end.turns) else event.transcript().read(RECENT_BYTES)
+    for size in (_LAST_STEPS_BYTES, END_BYTES, RECENT_BYTES):
+        end = event.transcript().read(size)
+        if end.is_whole or any(turn.steps for turn in end.turns):
+            break
+    return end
 
 
 def _with_last_turn(end: Transcript, event: HookEvent) -> Transcript:

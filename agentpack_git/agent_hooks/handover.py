@@ -74,6 +74,9 @@ def _latest(event: HookEvent, here: Workplace) -> Source | None:
 def _just_cleared(here: Workplace) -> Source | None:
     entries = here.conversation.entries_of_others(here.tree.common_dir, time.time() - _CLEAR_SECONDS)
     cleared = [entry for entry in entries if entry["kind"] == "cleared" and entry["root"] == here.tree.root]
+    # Where the latest `/clear` has gone unreported, an earlier one must not be taken for it.
+    followed = [entry["source"] for entry in entries if entry["kind"] in ("handoff", "offer")]
+    cleared = [entry for entry in cleared if entry["source"] not in followed]
     return Source(**max(cleared, key=lambda entry: entry["time"])["source"]) if cleared else None
 
 

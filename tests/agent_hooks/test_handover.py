@@ -19,6 +19,7 @@ MID_WORK = {
     "background": lambda talk: talk.call("Bash", {"command": "x"}, "", details={"backgroundTaskId": "b"}).agent(
         "Wait."
     ),
+    "subagent": lambda talk: talk.call("Agent", {}, "Async agent launched.\nagentId: a1 (internal)").agent("Wait."),
     "long answer": lambda talk: talk.agent("word " * 2000),
     "refused stop": lambda talk: talk.agent("Done.").user("Stop hook feedback: it fails", isMeta=True),
 }
@@ -57,6 +58,24 @@ def test_a_clear_follows_its_own_conversation_and_only_offers_unless_advised(pro
     assert "git agentpack handoff" in line and "\n" not in line and "OURS" not in line
     told = added(hook(project, new, "UserPromptSubmit", prompt="continue where we left off yesterday"))
     assert "> OURS" in told and "parallel" not in told
+
+
+def test_a_clear_that_was_followed_is_not_followed_again(project):
+    hook(project, first := large(project).agent("Done."), "Stop")
+    hook(project, first, "SessionEnd", reason="clear")
+    hook(project, Claude(project.root, "two"), "SessionStart", source="clear")
+    hook(project, large(project, "two").agent("Done."), "Stop")
+    assert "in two." in added(hook(project, Claude(project.root, "three"), "SessionStart", source="clear"))
+
+
+def test_an_offer_can_be_taken_up_late(project):
+    large(project).agent("Done.")
+    hook(project, new := Claude(project.root, "new"), "SessionStart", source="startup")
+    for prompt in ("Hello.", "Fix the login.", "Now what I asked for on Monday."):
+        new.user(prompt).agent("Yes.")
+    assert "Never round" not in project.run("handoff").stdout
+    new.run("git agentpack handoff")
+    assert "Never round" in project.run("handoff").stdout
 
 
 def test_a_new_conversation_is_told_only_if_there_is_something(project):
@@ -107,6 +126,11 @@ def test_a_compaction_waits_for_a_good_moment_but_not_for_the_limit(project, afr
     assert not afresh(talk.read("README.md"))
     assert afresh(talk.run("cat log", "x" * 250_000))
     assert afresh(large(project, "near", context=165_000).read("README.md"))
+    assert afresh(large(project, "past", context=150_000).run("cat log", "x" * 300_000))
+    assert afresh(large(project, "unknown", context=240_000).read("README.md"))
+    wide = large(project, "wide", context=240_000)
+    wide.write({"type": "attachment", "attachment": {"type": "model", "identity": {"modelId": "opus[1m]"}}})
+    assert not afresh(wide.run("cat log", "x" * 300_000).read("README.md"))
     assert afresh(Claude(project.root, "unreadable"))
 
 
