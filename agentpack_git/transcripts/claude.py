@@ -184,7 +184,7 @@ class ClaudeReader(Reader):
         elif tool in ("TaskStop", "KillShell"):
             transcript.background -= set(map(str, arguments.values()))
 
-    def _result(self, result: Json, details: object) -> None:
+    def _result(self, result: Json, recorded: object) -> None:
         transcript, text, failed = self.transcript, text_in(result.get("content")), bool(result.get("is_error"))
         call = transcript.returned(result["tool_use_id"], text, failed)
         # A command's output can open with the same words, but then it is no error, or "Exit code" stands before them.
@@ -195,9 +195,7 @@ class ClaudeReader(Reader):
                 transcript.interjected(words)
             else:
                 transcript.interrupted()
-        if not isinstance(details, dict):  # Not every release records them.
-            launch = text.startswith(("Command ", "Async ")) and re.match(_LAUNCH, text)
-            details = {"backgroundTaskId": launch[1]} if launch else {}
+        details = recorded if isinstance(recorded, dict) else _details_in(text)
         if call and call.kind == QUESTION and details.get("answers") and not failed:
             transcript.turn.replies[-1:] = [(str(asked), str(reply)) for asked, reply in details["answers"].items()]
         elif call and call.kind == PLAN and details.get("plan"):
@@ -210,6 +208,12 @@ class ClaudeReader(Reader):
                 call.failed = None
         elif "retrieval_status" in details and details["task"]["status"] != "running":
             transcript.background.discard(details["task"]["task_id"])
+
+
+def _details_in(text: str) -> Json:
+    """What a result's text says of work in the background, for a transcript that has no details beside it."""
+    launch = text.startswith(("Command ", "Async ")) and re.match(_LAUNCH, text)
+    return {"backgroundTaskId": launch[1]} if launch else {}
 
 
 def _launched(details: Json) -> object:
