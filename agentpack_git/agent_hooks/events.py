@@ -154,13 +154,14 @@ class Workplace:
         untracked = outside - glance.tracked(self.tree.root, outside) if outside else ()
         return [path for path in paths if path not in untracked]
 
-    def log_added(self, hook: str, text: str) -> None:
+    def log_added(self, hook: str, text: str, seconds: float = 0) -> None:
         """Count `text` in `stats` as what this hook has added to a conversation."""
         from agentpack_git import tokens
         from agentpack_git.store import events
         from agentpack_git.store.state import State
 
-        events.log(State(self.repo().root), events.Added(hook=hook, tokens=tokens.counter().count(text)))
+        count = tokens.counter().count(text) if text else 0
+        events.log(State(self.repo().root), events.Added(hook=hook, tokens=count, seconds=seconds))
 
 
 def _patched(patch: str) -> dict[str, list[str]]:

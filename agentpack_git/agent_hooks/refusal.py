@@ -55,9 +55,7 @@ def after_checking(here: Workplace, changed: dict[str, str], began: float) -> st
         )
         return well_formed("\n\n".join((_OPENING, *outputs, "\n".join(companions)))).rstrip()
 
-    reason = remade_to_fit(text, _OUTPUT_CHARACTERS, lambda made: len(made.encode()), ADDED_BYTES)
-    here.log_added("stop", reason)
-    return reason
+    return remade_to_fit(text, _OUTPUT_CHARACTERS, lambda made: len(made.encode()), ADDED_BYTES)
 
 
 def _run_checks(repo: Repo) -> list[Evidence]:

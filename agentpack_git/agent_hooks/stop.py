@@ -7,6 +7,7 @@ conversation's work, be it made by a tool, a shell command or a commit, unless a
 from __future__ import annotations
 
 import os
+import time
 
 from agentpack_git.agent_hooks import fresh_starts
 from agentpack_git.agent_hooks.events import Answer, HookEvent, Workplace
@@ -94,7 +95,9 @@ def _refusal(here: Workplace) -> str:
         return ""
     from agentpack_git.agent_hooks import refusal
 
+    began = time.monotonic()
     reason = refusal.after_checking(here, changed, turn.began)
+    here.log_added("stop", reason, time.monotonic() - began)
     # What the checks have written is no work of the next turn, nor of another conversation.
     here.conversation.add("check", roots=list(changed))
     turn.end()

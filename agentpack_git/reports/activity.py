@@ -3,14 +3,16 @@
 Only a summary of a command's output is compared with anything, namely its raw log. No saving is claimed for code.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from agentpack_git.store import events
 from agentpack_git.store.state import State
 from agentpack_git.text import counted, listed
 
-KINDS = PACK, REFRESH, PROMPT, RETRIEVE, COMPRESS, RUN = "pack", "refresh", "prompt", "retrieve", "compress", "run"
+PACK, REFRESH, PROMPT, RETRIEVE, COMPRESS, RUN = "pack", "refresh", "prompt", "retrieve", "compress", "run"
+ANSWERS = ("find", "trace")
+KINDS = (PACK, REFRESH, PROMPT, RETRIEVE, *ANSWERS, COMPRESS, RUN)
 LAST_TIME = 2**35
 """A time in seconds after this one, which is in the year 3058, marks an entry as damaged."""
 
@@ -41,11 +43,14 @@ class Activity:
 @dataclass(frozen=True)
 class HookTotal:
     hook: str
-    """One of prompt, handoff, resume (from earlier releases), commands, edits and stop."""
+    """One of prompt, handoff, resume (from earlier releases), commands, edits and stop; or one of our commands."""
     times: int
+    """How often it said something."""
     added: int
     saved: int
-    """Both are tokens. Only `commands` can save any, against what the agent would have shown of the raw logs."""
+    """Both are tokens. Only a summary can save any, against what the agent would have shown of the raw logs."""
+    seconds: float
+    """How long the agent waited for it. The commands whose output was summarised would have run anyway."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,9 @@ class Totals:
 
 def read(state: State, name_of: Callable[[str], str]) -> list[Activity]:
     """The sound entries, oldest first. `name_of` gives what to call a path."""
-    logged = events.read(state, events.Packed, events.Prompted, events.Retrieved, events.Summarised, events.Added)
+    logged = events.read(
+        state, events.Packed, events.Prompted, events.Retrieved, events.Summarised, events.Added, events.Answered
+    )
     packed_tasks, found = set[str | None](), []
     for line in sorted(filter(_is_plausible, logged), key=lambda line: line.time):
         event, raw, detail, pack, task, repeat, hook = line.event, 0, "", None, None, False, ""
@@ -114,17 +121,24 @@ def totals(entries: Sequence[Activity]) -> Totals:
         output_saved=sum(entry.raw_tokens - entry.tokens for entry in logs),
         prompt_packs=len(prompts),
         prompt_tokens=sum(entry.tokens for entry in prompts),
-        hooks=tuple(_hook_totals(entries)),
+        hooks=by_source(entry for entry in entries if entry.hook),
     )
 
 
-def _hook_totals(entries: Sequence[Activity]) -> Iterator[HookTotal]:
-    for hook in ("prompt", "handoff", "resume", "commands", "edits", "stop"):
-        own = [entry for entry in entries if entry.hook == hook]
-        if own and hook == "commands":
-            yield HookTotal(hook, len(own), 0, sum(entry.raw_tokens - entry.tokens for entry in own))
-        elif own:
-            yield HookTotal(hook, len(own), sum(entry.tokens for entry in own), 0)
+def by_source(entries: Iterable[Activity]) -> tuple[HookTotal, ...]:
+    """The totals of each hook and command. A pack that a Git hook refreshed is left out, since no one asked for it."""
+    groups: dict[str, list[Activity]] = {}
+    for entry in entries:
+        if entry.event != REFRESH:
+            groups.setdefault(entry.hook or entry.event, []).append(entry)
+
+    def total(name: str, own: list[Activity]) -> HookTotal:
+        if own[0].event in (COMPRESS, RUN):
+            return HookTotal(name, len(own), 0, sum(entry.raw_tokens - entry.tokens for entry in own), 0)
+        added, seconds = sum(entry.tokens for entry in own), round(sum(entry.seconds for entry in own), 3)
+        return HookTotal(name, sum(entry.tokens > 0 for entry in own), added, 0, seconds)
+
+    return tuple(total(*pair) for pair in groups.items())
 
 
 def _is_plausible(line: events.Event) -> bool:

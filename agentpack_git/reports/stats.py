@@ -1,4 +1,4 @@
-"""The figures of `stats` and `perf`: the hit rate from the notes, and tokens and times from the activity log."""
+"""The figures of `stats` and `perf`: the bill from the transcripts, the hit rate from the notes, and our own log."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from agentpack_git.errors import UsageError
+from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.ignore import IGNORED, Hidden
 from agentpack_git.memory import recall
 from agentpack_git.pack import registry
+from agentpack_git.progress import Progress, silent
 from agentpack_git.redact import redact
-from agentpack_git.reports import activity
-from agentpack_git.reports.activity import Activity, Totals
+from agentpack_git.reports import activity, spending
+from agentpack_git.reports.activity import Activity, HookTotal, Totals
+from agentpack_git.reports.spending import Spending
 from agentpack_git.store.records.pack import LayerCost, Outcome, PackedFile, PackRecord
 from agentpack_git.store.state import State
 from agentpack_git.text import can_name_a_file, one_line, quote_path
@@ -140,6 +143,9 @@ class LatestPack:
 
 @dataclass(frozen=True)
 class Stats:
+    conversations: Spending
+    added: tuple[HookTotal, ...]
+    """What our hooks and commands gave the agents in the same days, in all work trees."""
     hit_rate: HitRate
     recent_hit_rate: HitRate
     """The hit rate over the last `RECENT` commits."""
@@ -157,8 +163,13 @@ def gather(repo: Repo) -> Sources:
     return Sources(tuple(_by_commit(outcomes)), entries, latest.pack if latest else None, tasks, conceal)
 
 
-def summarise(sources: Sources) -> Stats:
+def summarise(sources: Sources, days: int = spending.DAYS, progress: Progress = silent) -> Stats:
+    repo, conceal, since = sources.conceal.repo, sources.conceal.path, spending.start_of(days)
+    roots = {tree.root for tree in worktree.work_trees(repo)}
+    elsewhere = (entry for root in roots - {repo.root} for entry in activity.read(State(root), conceal))
     return Stats(
+        conversations=spending.gather(repo, set(map(str, roots)), days, conceal, progress),
+        added=activity.by_source(entry for entry in (*sources.activity, *elsewhere) if entry.time >= since),
         hit_rate=rate(sources.commits),
         recent_hit_rate=rate(sources.commits[-RECENT:]),
         latest_pack=_latest(sources.pack, sources) if sources.pack else None,
@@ -225,7 +236,8 @@ def perf(sources: Sources, history: int) -> Perf:
         if times := sorted(entry.seconds for entry in activity.of_kinds(sources.activity, kind)):
             median, high = (times[math.ceil(share * len(times)) - 1] for share in (0.5, 0.95))
             timings.append(Timing(kind, len(times), median, high))
-    recent = tuple(_described(entry, sources) for entry in sources.activity[::-1][:history])
+    said = [entry for entry in sources.activity if entry.tokens or entry.hook != "stop"]
+    recent = tuple(_described(entry, sources) for entry in said[::-1][:history])
     return Perf(rate(sources.commits), recent, tuple(timings), activity.totals(sources.activity))
 
 

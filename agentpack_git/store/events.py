@@ -1,9 +1,9 @@
-"""The activity log: one line for each pack, retrieval, summary or compiled prompt."""
+"""The activity log: one line for each pack, search, retrieval, summary or compiled prompt."""
 
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, get_args
 
 from agentpack_git.errors import StateError
 from agentpack_git.store import places
@@ -45,6 +45,13 @@ class Prompted(Event):
     files: int = 0
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Answered(Event):
+    """`find` or `trace` answered. Its tokens are estimated from the answer's length."""
+
+    event: Literal["find", "trace"]
+
+
 @dataclass(frozen=True)
 class Served:
     path: str
@@ -75,7 +82,7 @@ class Summarised(Event):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Added(Event):
-    """An agent's hook brought something other than a pack in."""
+    """An agent's hook brought something other than a pack in, or spent time on checks that gave it nothing to say."""
 
     event: Literal["hook"] = "hook"
     hook: str = ""
@@ -103,4 +110,5 @@ def log(state: State, event: Event) -> None:
 def read(state: State, *kinds: type[E]) -> list[E]:
     """The events of these kinds, oldest first. Damaged lines and other versions are passed over."""
     entries = (entry for entry in state.read_log(places.EVENTS) if "event" in entry and "time" in entry)
-    return [event for entry in entries for kind in kinds if (event := load(kind, entry))]
+    named = {name: kind for kind in kinds for name in get_args(kind.__annotations__["event"])}
+    return [event for entry in entries if (kind := named.get(str(entry["event"]))) and (event := load(kind, entry))]

@@ -24,6 +24,8 @@ class GeminiReader(Reader):
         super().__init__(id)
         self._messages: dict[object, Json] = {}
         """By id. A message is written again whenever it grows, and the last copy counts."""
+        self._rewound: set[object] = set()
+        """The ids of the messages that the user has taken back. They were paid for all the same."""
 
     def read(
         self,
@@ -49,7 +51,7 @@ class GeminiReader(Reader):
             self.transcript.at(entry.get("startTime"))
         elif "$rewindTo" in entry:
             ids = list(self._messages)
-            self._messages = {id: self._messages[id] for id in ids[: ids.index(entry["$rewindTo"])]}
+            self._rewound.update(ids[ids.index(entry["$rewindTo"]) :])
         for message in [entry] if "type" in entry else entry.get("$set", entry).get("messages", ()):
             self._messages[message.get("id", len(self._messages))] = message
 
@@ -63,14 +65,18 @@ class GeminiReader(Reader):
     def _message(self, message: Json) -> None:
         transcript, content = self.transcript, message.get("content")
         transcript.at(message.get("timestamp"))
+        is_rewound = message.get("id") in self._rewound
+        if used := message.get("tokens"):
+            output = used.get("output", 0) + used.get("thoughts", 0)
+            step = Step(message.get("id"), used["input"], used.get("cached"), 0, output)
+            transcript.stepped(step, in_turn=not is_rewound)
+        if is_rewound:
+            return
         if message["type"] == "user":
             if not self._results(content):
                 # `displayContent` is the prompt as it was typed, before the files that it names were put in.
                 transcript.prompted(text_in(message.get("displayContent") or content))
         elif message["type"] == "gemini":
-            if used := message.get("tokens"):
-                output = used.get("output", 0) + used.get("thoughts", 0)
-                transcript.stepped(Step(message.get("id"), used["input"], used.get("cached"), 0, output))
             transcript.answered(text_in(content))
             for call in message.get("toolCalls") or ():
                 transcript.called(call["id"], call["name"], call.get("args") or {})

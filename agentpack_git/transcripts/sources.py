@@ -135,7 +135,8 @@ def _claude(roots: Collection[str]) -> Iterator[Source]:
 
 
 def _codex() -> Iterator[Source]:
-    for folder, _, names in os.walk(os.path.join(_home("CODEX_HOME", "~/.codex"), "sessions")):
+    tops = (os.path.join(_home("CODEX_HOME", "~/.codex"), name) for name in ("sessions", "archived_sessions"))
+    for folder, _, names in (level for top in tops for level in os.walk(top)):
         yield from (Source("codex", os.path.join(folder, name)) for name in names if name.endswith(".jsonl"))
 
 

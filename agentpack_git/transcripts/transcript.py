@@ -26,6 +26,8 @@ _TOOLS = {
 }
 """The names that the agents give to each kind of tool, in lower case."""
 _KINDS = {name: kind for kind, names in _TOOLS.items() for name in names.split()}
+_OUR_SEARCHES = ("pack_context", "find_code", "trace_code", "retrieve_context")
+"""Each agent puts a prefix of its own before the name of an MCP tool."""
 USUAL_TOKEN_LENGTH = 3.3
 """Characters. This is the average in real conversations, for where an agent has not counted."""
 _CHARACTERS_PER_TOKEN = 3
@@ -183,7 +185,7 @@ class Transcript:
 
     def called(self, id: str, tool: str, arguments: Json) -> Call:
         tool = tool.lower()
-        kind = _KINDS.get(tool, OTHER)
+        kind = SEARCH if tool.endswith(_OUR_SEARCHES) else _KINDS.get(tool, OTHER)
         folder = str(arguments.get("workdir") or "".join(self.folders[-1:]))
         call = Call(kind, _paths(arguments) if kind in (READ, EDIT) else [], self.time, folder)
         self.turn.is_finished = False

@@ -22,8 +22,8 @@ _TOPIC = "steps"
 _STRETCH_BYTES = 16 << 20
 """A long transcript is read in stretches of this size, which bounds the memory that it takes."""
 _LARGEST = 10**10
-"""A step with a larger count of tokens is taken for damage."""
-_LOOKERS = "cat|sed|head|tail|nl|wc|awk|grep|rg|find|ls|tree|git agentpack (?:find|retrieve)"
+"""A step with a larger count of tokens or dollars is taken for damage."""
+_LOOKERS = "cat|sed|head|tail|nl|wc|awk|grep|rg|find|ls|tree|git agentpack (?:find|retrieve|trace|pack)"
 _LOOKING = rf"\s*(?:cd \S+ *(?:&&|;|\n) *)*(?:{_LOOKERS})\b"
 
 
@@ -137,7 +137,8 @@ def _read_on(source: Source, usage: Usage, start: int, advance: Callable[[int], 
 def _joined(usage: Usage, transcript: Transcript, steps: list[Spent]) -> Usage:
     conversation = (transcript.is_subagent and transcript.parent) or transcript.id
     folders = list(dict.fromkeys((*usage.folders, *transcript.folders)))
-    return Usage(conversation, folders, usage.steps + steps, usage.bills | transcript.bills)
+    bills = {time: total for time, total in transcript.bills.items() if 0 <= total < _LARGEST}
+    return Usage(conversation, folders, usage.steps + steps, usage.bills | bills)
 
 
 def _spent(transcript: Transcript) -> Iterator[Spent]:
@@ -152,8 +153,8 @@ def _spent(transcript: Transcript) -> Iterator[Spent]:
             step.time,
             step.branch,
             *counts,
-            step.dollars,
-            step.previous,
+            step.dollars if 0 <= step.dollars < _LARGEST else 0,
+            step.previous if 0 < step.previous < _LARGEST else 0,
             step.is_subagent or transcript.is_subagent,
             step in prompted,
             _action(step),
@@ -180,9 +181,10 @@ def _files(calls: Sequence[Call]) -> tuple[dict[str, int], list[str]]:
 
     read, edited = dict[str, int](), list[str]()
     for call in calls:
-        written, shown = touched.files([call], "/")
-        edited += [f"/{path}" for path in written]
+        top = os.path.splitdrive(call.folder)[0] + os.sep
+        written, shown = ([os.path.join(top, path) for path in paths] for paths in touched.files([call], top))
+        edited += written
         # A word of a command that names no file is part of what was said.
-        paths = [f"/{path}" for path in shown if call.kind == READ or os.path.isfile(f"/{path}")]
+        paths = [path for path in shown if call.kind == READ or os.path.isfile(path)]
         read |= dict.fromkeys(paths, call.size // max(len(paths), 1))
     return read, edited

@@ -32,7 +32,7 @@ def test_a_task_gets_its_code_and_leaves_only_its_cost(project, home, name):
     stats = json.loads(project.run("stats", "--json").stdout)
     assert (stats["latest_pack"], stats["totals"]["prompt_packs"]) == (None, 1)
     assert stats["totals"]["prompt_tokens"] > 0
-    assert "1 prompt-hook pack " in project.run("stats").stdout
+    assert "prompt hook" in project.run("stats").stdout
     files = (path for folder in (project.root, home) for path in folder.rglob("*") if path.is_file())
     assert [path for path in files if b"xylophon" in path.read_bytes()] == []
 

@@ -243,3 +243,11 @@ def test_a_conversation_that_cannot_be_recorded_is_never_refused(checked):
     checked.write({".git/agentpack/turns": "", **BROKEN})
     edit(checked)
     assert stop(checked) == ""
+
+
+def test_the_time_of_checks_that_pass_is_counted_in_stats(checked):
+    prompt(checked)
+    checked.write({"shop/new.py": "NEW = 1\n"})
+    assert stop(checked) == ""
+    (total,) = (one for one in checked.json("stats")["added"] if one["hook"] == "stop")
+    assert (total["times"], total["added"]) == (0, 0) and total["seconds"] > 0

@@ -21,7 +21,8 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
-SECTIONS = ["Hit rate", "Tokens", "Latest pack", "Lessons", "Loops", "Quota", "Recent activity"]
+SECTIONS = ["What was spent", "Where it went", "What to do", "What we added"]
+SECTIONS += ["Hit rate", "Latest pack", "Lessons", "Loops", "Quota"]
 SCREENS = {"wide": ("light", 1280), "dark": ("dark", 1280), "tablet": ("light", 810), "narrow": ("dark", 320)}
 
 # Each element that has text of its own and sticks out, is tiny, or has less contrast than WCAG's level AA asks.
@@ -91,7 +92,7 @@ def test_it_is_readable_on_every_screen(repo, visit, past):
         page = visit(path, scheme, width)
         if folder := os.environ.get("SCREENSHOTS"):
             page.screenshot(path=Path(folder, f"{past}-{name}.png"), full_page=True)
-        assert page.locator("h2").all_inner_texts() == SECTIONS
+        assert page.locator("h2").all_inner_texts() == (SECTIONS if past == "full" else [])
         red = int(page.evaluate("getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0]"))
         assert (red < 64) == (scheme == "dark")
         bars = page.locator(".column i").evaluate_all("bars => bars.map(bar => bar.getBoundingClientRect().width)")
@@ -107,7 +108,7 @@ def test_markup_in_tasks_paths_and_logs_stays_text(repo, visit):
     unfold(page)
     assert page.locator("script, img, #injected").count() == 0
     assert page.title() == "repo · git agentpack"
-    for section in ("hit-rate", "pack", "lessons", "loops", "activity"):
+    for section in ("hit-rate", "pack", "lessons", "loops"):
         assert histories.MARKUP in page.inner_text(f"#{section}")
     assert histories.SCRIPT in page.inner_text("#loops pre")
 

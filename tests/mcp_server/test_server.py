@@ -122,7 +122,7 @@ def test_one_server_follows_edits_commits_and_branches_and_takes_parallel_calls(
         reads = [server.start("retrieve_context", path="shop/login.py") for _ in range(6)]
         assert all(word in server.text(call) for word, call in calls.items())
         assert all("def login" in server.text(call) for call in reads)
-        assert "6 compressions" in server.call("get_stats")
+        assert re.search(r"compress +6 ", server.call("get_stats"))
 
 
 def test_later_pages_come_from_the_answer_that_page_one_did(repo, connect):
@@ -142,7 +142,7 @@ def test_later_pages_come_from_the_answer_that_page_one_did(repo, connect):
         targets = [f"ledger_{n}.py" for n in range(1, 8)]
         first = server.call("retrieve_context", targets=targets)
         assert read_on(server, first, "retrieve_context") == packs.retrieve(targets, cwd=repo.root).text
-        assert "3 packs" in server.call("get_stats")
+        assert re.search(r"pack +3 ", server.call("get_stats"))
 
 
 def test_outside_a_repository_it_serves_explains_and_prints_only_the_protocol(tmp_path):

@@ -10,6 +10,7 @@ from agentpack_git.memory import ledger
 from agentpack_git.store.records.pack import Outcome
 
 import calls
+import talks
 
 MARKUP = "<img src=x onerror=alert(1)>\"'<b id=injected>"
 """Also a file's name, so it has no slash."""
@@ -54,6 +55,12 @@ def marked_up(repo):
     calls.run_loop(task, runner="echo step = 1 >> shop/invoice.py", verify=[check], cwd=repo.root)
     packs.retrieve(name, cwd=repo.root)
     output.compress_output(f"error: {SCRIPT}\n", cwd=repo.root)
+    talk = talks.Claude(repo.root, branch=MARKUP).user("Round").read(name).read(name).read("shop/invoice.py")
+    talk.context = 150_000
+    talk.read("shop/invoice.py").agent("Done.").user("Go on")
+    for _ in range(9):
+        talk.run("make")
+    talk.write({"type": "cost-state", "totalCostUSD": 1.5})
     skills.quota_record(120_000, cwd=repo.root)
     note_outcomes(repo, [Outcome(id="p", task=task, task_id="t", held=("a.py",), missed=(name,), time=time.time())])
 

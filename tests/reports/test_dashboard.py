@@ -1,14 +1,12 @@
 """What needs no browser. tests/browser has the rest."""
 
 import re
+import time
 from html.parser import HTMLParser
 
-import pytest
 from reports import histories
 
 from agentpack_git.api import packs
-from agentpack_git.reports.activity import LAST_TIME
-from agentpack_git.reports.dashboard.markup import MOST_COLUMNS, Periods
 from agentpack_git.store.records.pack import Outcome
 
 import calls
@@ -39,12 +37,14 @@ def test_it_shows_real_work_as_text_and_refers_to_nothing_outside(repo):
     assert not re.search(r"url\(|@import|https?:", html)
     expected = {
         "hit-rate": ["1 of 2", histories.MARKUP],
-        "tokens": ["packs", "raw logs"],
+        "spent": ["By day", "By agent", "$1.50", histories.MARKUP[:20]],
+        "causes": ["Long conversations", "shop/invoice.py"],
+        "advice": ["--fresh-starts"],
+        "added": ["pack", "compress"],
         "pack": ["Tokens by layer", "Tokens by view", histories.SCRIPT],
         "lessons": ["Evidence", "helpful", f"worked {histories.MARKUP}"],
         "loops": ["ready_to_finish", "Iteration 1failed", "Iteration 2passed", f"error: {histories.SCRIPT}"],
         "quota": ["of 2,000,000 tokens"],
-        "activity": [histories.MARKUP],
     }
     assert [(name, text) for name, texts in expected.items() for text in texts if text not in page.sections[name]] == []
 
@@ -55,22 +55,16 @@ def test_a_long_history_is_summed_up_and_keeps_the_page_small(repo):
     made = dashboard(cwd=repo.root)
     totals = made.facts.stats.totals
     assert totals.packs + totals.refreshes + totals.retrievals + totals.compressions == 10_000
-    drawn = re.findall(r'title="[^"]*: packs ([\d,]+), retrievals', made.html)
-    assert sum(int(figure.replace(",", "")) for figure in drawn) == totals.pack_tokens
     assert len(made.html) < 200_000
 
 
 def test_a_secret_or_a_stray_byte_in_a_log_does_not_reach_the_page(repo):
     secret = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
-    histories.write_events(repo, [{"event": "compress", "tokens": 1, "kind": f"{secret} \udce9 \u202e"}])
+    histories.write_events(
+        repo, [{"event": "hook", "tokens": 1, "hook": f"\udce9\u202e {secret}", "time": time.time()}]
+    )
     html = dashboard(cwd=repo.root).html
-    assert "compress" in html and secret not in html and "\u202e" not in html
-
-
-@pytest.mark.parametrize("span", [0, 59, 3600, 86_400 * 41, LAST_TIME])
-def test_any_span_of_time_fits_the_chart(span):
-    periods = Periods.covering(0, span)
-    assert (periods.index(0), periods.index(span)) == (0, periods.count - 1) and periods.count <= MOST_COLUMNS
+    assert " hook" in html and secret[:12] not in html and "\u202e" not in html
 
 
 def test_the_command_writes_where_it_is_told_and_opens_the_browser(repo, tmp_path):
@@ -81,7 +75,7 @@ def test_the_command_writes_where_it_is_told_and_opens_the_browser(repo, tmp_pat
     browser.chmod(0o755)
     assert repo.run("dashboard", "--open", cwd="sub", env={"BROWSER": str(browser)}).stdout == f"{path}\n"
     assert (tmp_path / "opened").read_text() == f"{path.as_uri()}\n"
-    assert "No pack yet" in path.read_text()
+    assert "nothing to show" in path.read_text() and "<section" not in path.read_text()
     assert repo.json("dashboard", "-o", "out/page.html", cwd="sub")["path"] == str(repo.root / "sub/out/page.html")
     assert repo.run("dashboard", "-o", "-").stdout.startswith("<!doctype html>")
     assert repo.run("dashboard", "-o", "sub/file/page.html", status=1).stderr.startswith("error: cannot write")

@@ -17,7 +17,7 @@ def pack_event(task, tokens=1000, **more):
 
 
 def test_with_nothing_to_report_each_says_what_to_do_and_writes_nothing(repo):
-    assert "Hit rate: none yet" in repo.run("stats").stdout
+    assert "No conversation in the last 30 days" in repo.run("stats").stdout
     assert "git agentpack pack" in repo.run("perf").stdout
     found = repo.json("stats")
     assert (found["hit_rate"]["rate"], found["latest_pack"], found["totals"]["packs"]) == (None, None, 0)
@@ -32,10 +32,9 @@ def test_the_hit_rate_follows_real_commits_and_counts_an_amended_one_once(repo, 
     edits = {path: histories.FILES[path] + "CENTS = 100\n" for path in ("shop/invoice.py", "core/zq.py")}
     repo.commit("Round totals", edits | {"shop/new.py": "NEW = 1\n"})
     repo.git("commit", "-q", "--amend", "-m", "Round the totals")
-    sent, places, files, *_ = repo.run("stats").stdout.split("\n")
-    assert sent.startswith("Sent: ") and sent.endswith(" tokens of code, in 1 pack and 0 retrievals")
-    assert places == "Places found: 50%; of 2 edited places, packs showed 1 and pointed at 0 more"
-    assert files == "Hit rate: 50%; packs held 1 of 2 edited files in 1 commit"
+    *_, files, places = repo.run("stats").stdout.splitlines()
+    assert places == "  of 2 edited places, packs showed 1 and pointed at 0 more"
+    assert files == "Hit rate: too few commits to tell; packs held 1 of 2 edited files in 1 commit"
     totals = calls.stats(cwd=repo.root).totals
     assert totals.packs == 1 and totals.refreshes >= 1
 
@@ -109,7 +108,7 @@ def test_damaged_entries_and_a_torn_last_line_cost_no_other(repo):
     assert calls.stats(cwd=repo.root).totals.packs == 1
     output.compress_output("error: x\n", cwd=repo.root)
     assert [entry.event for entry in calls.perf(cwd=repo.root).history] == ["compress", "pack"]
-    assert "1,000 packed" in calls.dashboard(cwd=repo.root).html
+    assert "What we added" in calls.dashboard(cwd=repo.root).html
 
 
 def test_the_log_is_bounded_and_the_totals_say_where_it_begins(repo):

@@ -11,17 +11,18 @@ from agentpack_git.text import counted
 
 
 @click.command("stats")
+@click.option("--days", type=click.IntRange(min=1), default=30, metavar="N", help="The days to cover. Default: 30.")
 @json_option
-def stats_command(as_json: bool) -> None:
-    """Show what was sent, and how much of what was then edited it covered.
+def stats_command(days: int, as_json: bool) -> None:
+    """Show what your agents spent here, where it went, and what to do.
 
-    Each commit is judged against its task's first pack: by the edited places that it showed or pointed at, and by the
-    edited files (the hit rate). Summaries are compared with the raw log; for code, no saving is claimed.
+    The figures come from the agents' own transcripts, for all work trees. What git agentpack added itself follows.
     """
     from agentpack_git.reports.stats import gather, summarise
     from agentpack_git.reports.stats_text import render_stats
 
-    found = summarise(gather(discover()))
+    with progress_line() as progress:
+        found = summarise(gather(discover()), days, progress)
     if as_json:
         emit_json(found)
     else:
@@ -56,7 +57,7 @@ def perf_command(history: int, as_json: bool) -> None:
 )
 @json_option
 def dashboard_command(browse: bool, output: Path | None, as_json: bool) -> None:
-    """Write one HTML page of hit rate, tokens, lessons, loops and quota.
+    """Write one HTML page of what was spent, with packs, lessons and loops.
 
     The page is self-contained: it has no scripts and uses no network. Its path is printed.
     """
@@ -65,7 +66,8 @@ def dashboard_command(browse: bool, output: Path | None, as_json: bool) -> None:
     piped = str(output) == "-"
     if piped and (browse or as_json):
         raise click.UsageError("With --open or --json, the page needs a file.", click.get_current_context())
-    made = dashboard(discover(), output, write=not piped)
+    with progress_line() as progress:
+        made = dashboard(discover(), output, write=not piped, progress=progress)
     if as_json:
         emit_json({"path": made.path, **dump(made.facts.stats)})
     else:

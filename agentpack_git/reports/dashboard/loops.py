@@ -10,7 +10,7 @@ from agentpack_git.loop.run_records import LoopMetrics
 from agentpack_git.pack.last_checks import WITHHELD, names_hidden_file
 from agentpack_git.redact import redact
 from agentpack_git.reports.dashboard import markup
-from agentpack_git.reports.dashboard.markup import Html, badge, empty, folded, paths, section, tag
+from agentpack_git.reports.dashboard.markup import Html, Section, badge, folded, paths, tag
 from agentpack_git.reports.stats import HIDDEN, Concealer, shown
 from agentpack_git.reports.stats_text import date, duration
 from agentpack_git.store import places
@@ -44,15 +44,11 @@ def read(repo: Repo) -> tuple[Loop, ...]:
     )
 
 
-def render(loops: Sequence[Loop], sums: LoopMetrics, conceal: Concealer) -> Html:
-    if not loops:
-        return section("loops", "Loops", empty("No loop has run here yet. Try", 'git agentpack work "TASK" --run'))
+def render(loops: Sequence[Loop], sums: LoopMetrics, conceal: Concealer) -> Section:
     stops = [(shown(stop, 40), count, f"{count:,}", _tone(stop)) for stop, count in sums.stop_reasons.items()]
     about = f"{counted(sums.runs, 'run')} for {counted(sums.tasks, 'task')}, {counted(sums.iterations, 'iteration')}"
     runs = [_run(loop, conceal, opened=not index) for index, loop in enumerate(loops)]
-    return section(
-        "loops",
-        "Loops",
+    content = (
         tag("p.note", f"{about}, {counted(sums.tokens, 'token')} and {duration(sums.seconds)} in this work tree."),
         tag("h3", "Stop reasons"),
         markup.ranking(stops[: len(Stop)], sums.runs),
@@ -60,6 +56,7 @@ def render(loops: Sequence[Loop], sums: LoopMetrics, conceal: Concealer) -> Html
         runs[:_FIRST_LOOPS],
         folded(f"{len(runs) - _FIRST_LOOPS} earlier", runs[_FIRST_LOOPS:]) if runs[_FIRST_LOOPS:] else None,
     )
+    return Section("loops", "Loops", content)
 
 
 def _run(loop: Loop, conceal: Concealer, opened: bool) -> Html:

@@ -5,36 +5,19 @@ Charts are made of plain boxes, since their labels then keep their size on any s
 
 import math
 import re
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import TypeAlias
 
 from agentpack_git.reports.stats import shown
+from agentpack_git.reports.stats_text import short
 from agentpack_git.text import quote_path
 
 # These are control characters, stray surrogates, and the marks that would make a name read backwards.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _MOST_PATHS = 8
 MOST_COLUMNS = 40
-
-_DAY = 86_400
-_PERIODS = {
-    "minute": 60,
-    "5 minutes": 300,
-    "15 minutes": 900,
-    "hour": 3600,
-    "3 hours": 10_800,
-    "6 hours": 21_600,
-    "day": _DAY,
-    "3 days": 3 * _DAY,
-    "week": 7 * _DAY,
-    "30 days": 30 * _DAY,
-    "year": 365 * _DAY,
-    "30 years": 30 * 365 * _DAY,
-}
-"""The spans of time that one bar can stand for, in seconds."""
 
 
 @dataclass(frozen=True)
@@ -53,13 +36,11 @@ def tag(name: str, /, *content: Content, **attributes: str) -> Html:
     return Html(f"<{opening}>" if name == "meta" else f"<{opening}>{_joined(content)}</{name}>")
 
 
-def section(id: str, title: str, *content: Content) -> Html:
-    return tag("section", tag("h2", title), content, id=id)
-
-
-def empty(text: str, command: str) -> Html:
-    """What a section says until there is something to show."""
-    return tag("p.empty", text, " ", tag("code", command))
+@dataclass(frozen=True)
+class Section:
+    id: str
+    title: str
+    content: Content
 
 
 def badge(text: str, tone: str = "plain") -> Html:
@@ -100,52 +81,20 @@ class Column:
     parts: Sequence[float]
     """Stacked from the bottom, one for each series."""
     figures: str
-    behind: float = 0
-    """What the parts are compared with, drawn as a wider, paler bar."""
 
 
-@dataclass(frozen=True)
-class Periods:
-    """Equal spans of local time, few enough to draw."""
-
-    name: str
-    seconds: int
-    first: int
-    count: int
-
-    @staticmethod
-    def covering(start: float, end: float) -> "Periods":
-        start, end = _local(start), _local(end)
-        fitting = (
-            Periods(name, seconds, int(start // seconds), int(end // seconds - start // seconds) + 1)
-            for name, seconds in _PERIODS.items()
-        )
-        return next(periods for periods in fitting if periods.count <= MOST_COLUMNS)
-
-    def index(self, moment: float) -> int:
-        # The index is kept within range, since the local clock goes back once a year.
-        return min(max(int(_local(moment) // self.seconds) - self.first, 0), self.count - 1)
-
-    def label(self, index: int) -> str:
-        form = "%Y-%m-%d %H:%M" if self.seconds < _DAY else "%Y-%m-%d"
-        return time.strftime(form, time.gmtime((self.first + index) * self.seconds))
-
-
-def bars(
-    title: str, series: dict[str, str], columns: Sequence[Column], *, behind: str = "", shares: bool = False
-) -> Html:
+def bars(title: str, series: dict[str, str], columns: Sequence[Column], *, shares: bool = False) -> Html:
     """`series` maps each part's name to its tone. With `shares` the parts are fractions of one."""
-    top = 1 if shares else _round_up(max(max(sum(column.parts), column.behind) for column in columns))
-    ticks = ("100%", "50%", "0") if shares else (_short(top), _short(top / 2), "0")
+    top = 1 if shares else _round_up(max(sum(column.parts) for column in columns))
+    ticks = ("100%", "50%", "0") if shares else (short(top), short(top / 2), "0")
 
     def draw(column: Column) -> Html:
         parts = zip(series.values(), column.parts, strict=True)
         stack = (tag(f"i.{tone}", style=f"height:{_share(part, top)}") for tone, part in parts if part)
-        pale = tag("b", style=f"height:{_share(column.behind, top)}") if column.behind else None
-        return tag("div.column", pale, stack, title=f"{column.label}: {column.figures}")
+        return tag("div.column", stack, title=f"{column.label}: {column.figures}")
 
     ends = dict.fromkeys((columns[0].label, columns[-1].label))
-    rows = ((column.label, column.figures) for column in columns if any(column.parts) or column.behind)
+    rows = ((column.label, column.figures) for column in columns if any(column.parts))
     return tag(
         "figure",
         tag("figcaption", title),
@@ -157,7 +106,7 @@ def bars(
             role="img",
             aria_label=f"{title}. The figures follow.",
         ),
-        legend(series | ({behind: "pale"} if behind else {})),
+        legend(series),
         folded("Figures", table(("When", "What"), rows, "when text")),
     )
 
@@ -181,10 +130,6 @@ def ranking(rows: Iterable[tuple[str, float, str, str]], whole: float) -> Html:
     return tag("div.ranking", lines)
 
 
-def _local(moment: float) -> float:
-    return moment + time.localtime(moment).tm_gmtoff
-
-
 def _share(part: float, whole: float) -> str:
     return f"{100 * min(max(part, 0), whole) / whole if whole > 0 else 0:.1f}%"
 
@@ -193,8 +138,3 @@ def _round_up(most: float) -> float:
     """A top for the axis whose half is a round number too."""
     unit: float = 10 ** math.floor(math.log10(max(most, 10)))
     return next(step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 6, 8, 10) if step * unit >= most)
-
-
-def _short(number: float) -> str:
-    unit, letter = next((pair for pair in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if number >= pair[0]), (1, ""))
-    return f"{number / unit:g}{letter}"

@@ -1,9 +1,9 @@
-"""The page: what it is made from, its headline figures, and the sections about lessons and quotas."""
+"""The page: what it is made from, and the sections about lessons and quotas."""
 
 import datetime
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -16,10 +16,11 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.loop import run_records
 from agentpack_git.loop.run_records import LoopMetrics
 from agentpack_git.memory import recall
-from agentpack_git.reports import stats, stats_text
-from agentpack_git.reports.dashboard import loops, markup, packs
-from agentpack_git.reports.dashboard.markup import Column, Html, badge, empty, folded, paths, section, tag
-from agentpack_git.reports.stats import Perf, Sources, Stats, shown
+from agentpack_git.progress import Progress, silent
+from agentpack_git.reports import stats
+from agentpack_git.reports.dashboard import bill, loops, markup, packs
+from agentpack_git.reports.dashboard.markup import Column, Html, Section, badge, folded, paths, tag
+from agentpack_git.reports.stats import Sources, Stats, shown
 from agentpack_git.reports.stats_text import date, percent
 from agentpack_git.skills import sessions
 from agentpack_git.store import places
@@ -27,20 +28,10 @@ from agentpack_git.store.records.lesson import ACTIVE, HELPFUL, NOT_HELPFUL, Fee
 from agentpack_git.store.state import State
 from agentpack_git.text import counted, quote_path
 
-_MOST_LESSONS, _MOST_ACTIVITY = 200, 50
+_MOST_LESSONS = 200
 """Lists are cut to their newest entries, so that the page stays small however long the history is."""
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 """A second guard behind the escaping: the browser runs no script and loads nothing."""
-_LINKS = {
-    "hit-rate": "Hit rate",
-    "tokens": "Tokens",
-    "pack": "Latest pack",
-    "lessons": "Lessons",
-    "loops": "Loops",
-    "quota": "Quota",
-    "activity": "Activity",
-}
-_NONE = "\N{EN DASH}"
 _FIRST_LESSONS, _MOST_VERDICTS = 6, 5
 _TONES = {HELPFUL: "good", NOT_HELPFUL: "bad"}
 _QUOTA_DAYS = 30
@@ -53,7 +44,6 @@ class Facts:
     time: float
     sources: Sources
     stats: Stats
-    perf: Perf
     lessons: tuple[Lesson, ...]
     more_lessons: bool
     loops: tuple[loops.Loop, ...]
@@ -62,7 +52,7 @@ class Facts:
     quota: QuotaUsage
 
 
-def gather(repo: Repo) -> Facts:
+def gather(repo: Repo, progress: Progress) -> Facts:
     sources, state = stats.gather(repo), State(repo.root)
     lessons = recall.lessons(repo, limit=_MOST_LESSONS + 1)
     return Facts(
@@ -70,8 +60,7 @@ def gather(repo: Repo) -> Facts:
         branch=repo.branch(),
         time=time.time(),
         sources=sources,
-        stats=stats.summarise(sources),
-        perf=stats.perf(sources, _MOST_ACTIVITY),
+        stats=stats.summarise(sources, progress=progress),
         lessons=tuple(lessons[:_MOST_LESSONS]),
         more_lessons=len(lessons) > _MOST_LESSONS,
         loops=loops.read(repo),
@@ -90,79 +79,42 @@ def render(facts: Facts) -> str:
         tag("title", f"{name} · git agentpack"),
         tag("style", Html(files(__package__).joinpath("style.css").read_text(encoding="utf-8"))),
     )
+    sections = list(_sections(facts))
     header = tag(
         "header",
         tag("h1", name),
         tag("p.note", f"git agentpack {__version__} · {branch} · as of {date(facts.time, '%Y-%m-%d %H:%M %Z')}"),
-        tag("nav", (tag("a", title, href=f"#{id}") for id, title in _LINKS.items())),
+        tag("nav", (tag("a", one.title, href=f"#{one.id}") for one in sections)),
     )
+    drawn = [tag("section", tag("h2", one.title), one.content, id=one.id) for one in sections]
     main = tag(
-        "main",
-        _headlines(facts),
-        packs.hit_rate(facts.sources.commits, facts.sources.conceal),
-        packs.tokens(facts.sources.activity, facts.stats.totals),
-        packs.latest(facts.stats.latest_pack),
-        _lessons(facts.lessons, facts.more_lessons),
-        loops.render(facts.loops, facts.loop_metrics, facts.sources.conceal),
-        _quota(facts.quota),
-        packs.recent(facts.perf.history),
+        "main", drawn or tag("p.empty", "There is nothing to show yet: no agent has worked in this repository lately.")
     )
     return f"<!doctype html>\n{tag('html', head, tag('body', header, main), lang='en').source}\n"
 
 
-def _headlines(facts: Facts) -> Html:
-    hits, recent = facts.stats.hit_rate, facts.stats.recent_hit_rate
-    totals, runs = facts.stats.totals, facts.loop_metrics
-    held = stats_text.held(hits)
-    if recent.commits < hits.commits:
-        held += f"; {percent(recent.held, recent.edited)} in the last {recent.commits}"
-    code = f"{totals.pack_tokens + totals.prompt_tokens:,} packed and {totals.retrieved_tokens:,} retrieved"
-    if hits.places:
-        share = percent(hits.places_shown + hits.places_pointed_at, hits.places)
-        found = _tile("Places found", share, stats_text.places(hits))
-    elif hits.commits:
-        found = _tile("Hit rate", percent(hits.held, hits.edited), held)
-    else:
-        found = _tile("Places found", _NONE, "no commit judged yet")
-    logs = f"{totals.compressed_tokens:,} summarised, against {totals.raw_log_tokens:,} in the raw logs"
-    return tag(
-        "div.tiles",
-        _tile("Code tokens sent", f"{stats_text.code_sent(totals):,}", code)
-        if stats_text.code_sent(totals)
-        else _tile("Code tokens sent", _NONE, "no pack yet"),
-        found,
-        _tile("Output tokens", _change(totals.output_saved, totals.raw_log_tokens), logs)
-        if totals.compressions
-        else _tile("Output tokens", _NONE, "no log compressed yet"),
-        _tile("Loops ready to finish", percent(runs.ready, runs.runs), f"{runs.ready:,} of {counted(runs.runs, 'run')}")
-        if runs.runs
-        else _tile("Loops ready to finish", _NONE, "no loop yet"),
-    )
+def _sections(facts: Facts) -> Iterator[Section]:
+    """Only those that have something to show."""
+    yield from bill.sections(facts.stats)
+    if facts.sources.commits:
+        yield packs.hit_rate(facts.sources.commits, facts.sources.conceal)
+    if facts.stats.latest_pack:
+        yield packs.latest(facts.stats.latest_pack)
+    if facts.lessons:
+        yield _lessons(facts.lessons, facts.more_lessons)
+    if facts.loops:
+        yield loops.render(facts.loops, facts.loop_metrics, facts.sources.conceal)
+    if any(facts.quota.days.values()):
+        yield _quota(facts.quota)
 
 
-def _tile(name: str, figure: str, basis: str) -> Html:
-    return tag("div.tile", tag("p.name", name), tag("p.figure", figure), tag("p.note", basis))
-
-
-def _change(saved: int, raw: int) -> str:
-    amount = percent(abs(saved), raw) if raw else f"{abs(saved):,}"
-    return f"{amount} {'fewer' if saved > 0 else 'more'}" if saved else "the same"
-
-
-def _lessons(lessons: Sequence[Lesson], more: bool) -> Html:
-    if not lessons:
-        hint = empty(
-            "No lessons yet. Commits teach them; to start from history, run", "git agentpack learn --since REV"
-        )
-        return section("lessons", "Lessons", hint)
+def _lessons(lessons: Sequence[Lesson], more: bool) -> Section:
     statuses = ", ".join(f"{count} {status}" for status, count in Counter(one.status for one in lessons).most_common())
     about = f"The newest {len(lessons)}" if more else counted(len(lessons), "lesson")
     # Those that someone rated come first: they are few, and say most about whether lessons help.
     cards = [_lesson(lesson) for lesson in sorted(lessons, key=lambda lesson: not lesson.feedback)]
     rest = cards[_FIRST_LESSONS:]
-    return section(
-        "lessons",
-        "Lessons",
+    content = (
         tag(
             "p.note",
             f"{about}: {statuses}. Only active ones reach packs. Search them with ",
@@ -171,6 +123,7 @@ def _lessons(lessons: Sequence[Lesson], more: bool) -> Html:
         tag("div.pair", cards[:_FIRST_LESSONS]),
         folded(f"{len(rest)} more", tag("div.pair", rest)) if rest else None,
     )
+    return Section("lessons", "Lessons", content)
 
 
 def _lesson(lesson: Lesson) -> Html:
@@ -197,20 +150,19 @@ def _verdict(said: Feedback) -> Html:
     return tag("p.head", mark, tag("span", shown(said.note, 400)), tag("span.note", date(said.time, "%Y-%m-%d")))
 
 
-def _quota(usage: QuotaUsage) -> Html:
+def _quota(usage: QuotaUsage) -> Section:
     meters = [_meter("Today", usage.daily)]
     if usage.session_id:
         meters.append(_meter(f"Session {shown(usage.session_id, 40)}", usage.session))
     days = [(datetime.date.today() - datetime.timedelta(ago)).isoformat() for ago in reversed(range(_QUOTA_DAYS))]
     used = {day: max(usage.days.get(day, 0), 0) for day in days}
     columns = [Column(day, [tokens], f"{tokens:,} tokens") for day, tokens in used.items()]
-    return section(
-        "quota",
-        "Quota",
+    content = (
         tag("p.note", "The tokens that loops and compiled prompts have used, against their caps."),
         tag("div.pair", meters),
         markup.bars("Tokens per day", {"used": "main"}, columns) if any(used.values()) else None,
     )
+    return Section("quota", "Quota", content)
 
 
 def _meter(name: str, meter: Meter) -> Html:
@@ -232,9 +184,9 @@ class Dashboard:
     facts: Facts
 
 
-def dashboard(repo: Repo, output: Path | None = None, *, write: bool = True) -> Dashboard:
+def dashboard(repo: Repo, output: Path | None = None, *, write: bool = True, progress: Progress = silent) -> Dashboard:
     """One self-contained page, written to `output`, by default `.agentpack/dashboard.html`."""
-    found = gather(repo)
+    found = gather(repo, progress)
     html = render(found)
     if not write:
         return Dashboard(html, None, found)
