@@ -18,7 +18,7 @@ ROWS = [
     "git shell store.places",
     "store config tasks task_wording trust",
     "agents index code output compiler style",
-    "rank find impact memory skills chat transcripts",
+    "rank find trace impact memory skills chat transcripts",
     "pack checks handoff",
     "loop learning git_hooks install reports agent_hooks",
     "api",

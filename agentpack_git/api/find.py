@@ -1,4 +1,4 @@
-"""Finding definitions, uses and text."""
+"""Finding definitions, uses, text and chains of calls."""
 
 import os
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 from agentpack_git.find import Answer, FindRequest, Lists
 from agentpack_git.git.repo import discover
 from agentpack_git.git.worktree import PendingStatus
+from agentpack_git.progress import Progress, silent
+from agentpack_git.trace import Trace, TraceRequest
 
 
 def find(request: FindRequest, *, cwd: str | os.PathLike[str] | None = None) -> Answer:
@@ -22,3 +24,11 @@ def find_all(request: FindRequest, *, cwd: str | os.PathLike[str] | None = None)
     from agentpack_git.find.answer import lists
 
     return lists(repo, Path(cwd or ".").resolve(), request, pending)
+
+
+def trace(request: TraceRequest, *, cwd: str | os.PathLike[str] | None = None, progress: Progress = silent) -> Trace:
+    """The chains of calls between two definitions, or the tree of calls from or to one."""
+    pending = PendingStatus(repo := discover(cwd))
+    from agentpack_git.trace.answer import answer
+
+    return answer(repo, Path(cwd or ".").resolve(), request, pending, progress)

@@ -10,7 +10,7 @@ from agentpack_git.cli.terminal import closed_pipe, note
 
 GROUPS = {
     "Context": dict.fromkeys(("handoff", "pack", "retrieve", "task"), "packs")
-    | {"find": "questions", "impact": "questions"},
+    | dict.fromkeys(("find", "impact", "trace"), "questions"),
     "Command output": {"compress-output": "summaries", "run": "summaries"},
     "Memory": dict.fromkeys(("learn", "memory", "remember", "show", "sync"), "notes") | {"why": "questions"},
     "Agents": dict.fromkeys(("finish", "loop-rollback", "work"), "guarded_loop")

@@ -143,11 +143,15 @@ class ParsedFile:
 
     def within(self, line: int) -> str:
         """The name of the innermost definition around a line, or ""."""
+        definition = self.around(line)
+        return definition.name if definition else ""
+
+    def around(self, line: int) -> Definition | None:
         definitions = self.outline.definitions
         index = bisect_right(definitions, line, key=lambda definition: definition.start) - 1
         while index >= 0 and definitions[index].end < line:
             index = definitions[index].parent
-        return definitions[index].name if index >= 0 else ""
+        return definitions[index] if index >= 0 else None
 
     # The chunks
 

@@ -62,6 +62,8 @@ class SearchedFiles:
         self.cache, self.corpus = cache, corpus
         self.unsearched = dict(corpus.skipped)
         """The files and folders that may hold what was looked for and were not searched, each with the reason."""
+        self.opened = 0
+        """The characters of the files whose outlines were asked for."""
         self._texts: dict[str, str | None] = {}
         self._undecoded: dict[str, bytes] = {}
         self._passed_over: set[str] = set()
@@ -85,6 +87,7 @@ class SearchedFiles:
         for path in paths:
             if path not in self._parsed and (text := self.text(path)) is not None:
                 self._parsed[path] = ParsedFile(self.corpus, path, text=text)
+                self.opened += len(text)
         files = [self._parsed[path] for path in paths if path in self._parsed]
         parsing.parse(self.cache, files, *more)
         return files
@@ -161,6 +164,18 @@ class SearchedFiles:
         if (key := frozenset(wanted)) not in self._with_terms:
             self._with_terms[key] = sorted(self._uncovered.union(self._paths_of(postings.holding_all(self.cache, key))))
         return self._with_terms[key]
+
+    def indexed_with(self, wanted: Sequence[str]) -> list[str]:
+        """The files that have all of these terms in the inverted index. It pays where hundreds of words are asked."""
+        numbers = postings.holding_all(self.cache, wanted) if wanted else ()
+        return sorted(path for number in numbers for path in self._paths_by_number.get(number, ()))
+
+    @cached_property
+    def _paths_by_number(self) -> dict[int, list[str]]:
+        paths: dict[int, list[str]] = {}
+        for path, number in zip(self.corpus.blobs, self._numbers, strict=True):
+            paths.setdefault(number, []).append(path)
+        return paths
 
     def _candidates(self, words: Iterable[str]) -> list[str]:
         return self.with_terms([term for word in words if word.isascii() for term in terms(word)])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agentpack_git import config
 from agentpack_git.api import memory, output, packs, skills
-from agentpack_git.api.find import find
+from agentpack_git.api.find import find, trace
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.find import FindRequest
 from agentpack_git.git.repo import discover
@@ -20,6 +20,7 @@ from agentpack_git.progress import Progress, silent
 from agentpack_git.reports import stats, stats_text
 from agentpack_git.store.records.lesson import ACTIVE
 from agentpack_git.text import one_line, quote_path
+from agentpack_git.trace import TraceRequest
 from agentpack_git.transcripts import search
 
 INSTRUCTIONS = (
@@ -69,6 +70,12 @@ def find_code(
     max_tokens: int | None = None,
 ) -> str:
     return find(FindRequest(queries, uses, regex, paths, max_tokens, as_tool=True)).text
+
+
+def trace_code(
+    start: str, to: str | None = None, callers: bool = False, depth: int | None = None, max_tokens: int | None = None
+) -> str:
+    return trace(TraceRequest(start, to or None, callers, depth, max_tokens)).text
 
 
 def retrieve_context(
@@ -209,6 +216,18 @@ _TOOLS = (
             Parameter("paths", "array", "Folders or globs to search."),
             Parameter("max_tokens", "integer", "Default 1500."),
             _PAGE,
+        ),
+    ),
+    Tool(
+        trace_code,
+        "Trace calls",
+        "How one function reaches another, with code. Without `to`: its calls or callers.",
+        (
+            Parameter("start", "string", "Name or path::name.", required=True),
+            Parameter("to", "string"),
+            Parameter("callers", "boolean"),
+            Parameter("depth", "integer"),
+            Parameter("max_tokens", "integer"),
         ),
     ),
     Tool(

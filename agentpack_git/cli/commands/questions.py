@@ -1,4 +1,4 @@
-"""The commands that answer a question about the code: `find`, `impact` and `why`."""
+"""The commands that answer a question about the code: `find`, `trace`, `impact` and `why`."""
 
 from pathlib import Path
 
@@ -44,6 +44,35 @@ def find_command(
         }
     )
     return 0 if found.has_hits else 1
+
+
+@click.command("trace")
+@click.argument("start", metavar="FROM")
+@click.argument("goal", metavar="[TO]", required=False)
+@click.option("--callers", is_flag=True, help="Show what leads to FROM, up to the entry points.")
+@click.option("--depth", type=int, metavar="N", help="The most calls in a row. A tree has 3, or 8 of callers.")
+@click.option("--max-tokens", type=int, metavar="N", help="The most to print. By default 2,000.")
+@json_option
+def trace_command(
+    start: str, goal: str | None, callers: bool, depth: int | None, max_tokens: int | None, as_json: bool
+) -> int:
+    """Show the chains of calls from one definition to another, or what one calls.
+
+    FROM and TO are names, PATH::Class.method, PATH:LINE or files. A call that is only a guess is marked. The exit status
+    is 1 if no chain or call was found.
+    """
+    from agentpack_git.api.find import trace
+    from agentpack_git.trace import TraceRequest
+
+    with progress_line() as progress:
+        found = trace(TraceRequest(start, goal, callers, depth, max_tokens), progress=progress)
+    if as_json:
+        calls = [{"from": str(c.caller), "to": str(c.callee), "line": c.line, "sure": not c.guess} for c in found.calls]
+        paths = [[step._asdict() for step in path] for path in found.paths]
+        emit_json({"paths": paths, "calls": calls, "complete": found.complete})
+    else:
+        emit(found.text, page=True)
+    return 0 if found.calls else 1
 
 
 @click.command("impact")

@@ -53,6 +53,16 @@ class Resolver(Types):
         is_path = file.language == "rust" and found == [None] and place.follows(r"\b(?:crate|super)(?:::[a-z_0-9]+)*::")
         return self._anywhere(file, name, roles) or found if is_path else found
 
+    def receivers(self, place: Place) -> list[Value]:
+        """What the `a` of `a.name` may be. For a bare name it is the class around it."""
+        end = place.receiver_end
+        return self._self(place.file, place.start) if end is None else self._value_before(place.file, end)
+
+    def constructors(self, made: Meaning | Type, names: Sequence[str]) -> list[Meaning]:
+        """The nearest members with one of these names that a class has, or the class that a declaration stands for."""
+        types = [one for one in ([made] if isinstance(made, Type) else self._as_type(made)) if isinstance(one, Type)]
+        return [member for one in types for name in names for member in self._own_members(one, name, CALLED)]
+
     def renaming(self, place: Place) -> Declared | None:
         """The `b` of `import a as b`, `export {a as b}` or `const {a: b} = c`, given the place of `a`."""
         after = place.precedes(r"(?:\s+as\s+|\s*:\s*)([\w$]+)")

@@ -141,6 +141,22 @@ class Types(Names):
         values = (value for file, start, end in extended for value in self._type_of(file, (start, end)))
         return any(isinstance(value, Foreign) for value in values) or bool(self._own_members(owner, name, ANY))
 
+    def fits(self, candidate: Type, declared: Type) -> bool:
+        """Whether one type can stand for another without saying so."""
+        language = declared.file.language
+        if not dialect_of(language).structural or (language == "go" and not self.is_interface(declared)):
+            return False
+        is_literal = candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == scopes.OBJECT
+        return is_literal or all(self.may_have(candidate, name) for name in self.required(declared))
+
+    def is_interface(self, candidate: Type) -> bool:
+        if candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == scopes.INTERFACE:
+            return True
+        bases = self.bases(candidate)
+        if candidate.body < 0:  # Go's `type Store Saver` is an interface if `Saver` is one.
+            return any(isinstance(base, Type) and base.body >= 0 and self.is_interface(base) for base in bases)
+        return any(isinstance(base, Foreign) and base.name == "Protocol" for base in bases)
+
     def owner(self, member: Declared) -> Type | None:
         if not member.binding.owner:
             return Type.at(member.file, member.binding.scope) if member.is_member else None

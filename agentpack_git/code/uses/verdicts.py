@@ -88,7 +88,7 @@ class Judge:
         if isinstance(meaning, Foreign):
             return not meaning.is_module and (not self.all_bound or self._may_inherit_from(meaning))
         if meaning.of:
-            return any(self._fits(owner, meaning.of) for owner in self._owners)
+            return any(self._resolver.fits(owner, meaning.of) for owner in self._owners)
         return any(map(_may_serve_a_library, self.targets))
 
     def _may_inherit_from(self, library_type: Foreign) -> bool:
@@ -116,33 +116,21 @@ class Judge:
         if ours.name and ours.name == theirs.name and _are_forms_of_one_file(ours.file, theirs.file):
             return True
         if other.file.language == "rust":
-            return any(map(self._is_interface, (ours, theirs))) and all(map(_belongs_to_a_trait, (other, target)))
-        if self._is_interface(ours) and self._fits(theirs, ours):
+            return any(map(self._resolver.is_interface, (ours, theirs))) and all(
+                map(_belongs_to_a_trait, (other, target))
+            )
+        if self._resolver.is_interface(ours) and self._resolver.fits(theirs, ours):
             return True
-        is_interface = self._is_interface(theirs)
+        is_interface = self._resolver.is_interface(theirs)
         if not is_interface and other.file.language not in ("python", "kotlin"):
             return False
         # A third type may inherit from both, or fulfil the interface with a method that it has from ours.
         return any(
-            heir is None or theirs in self._resolver.ancestors(heir) or (is_interface and self._fits(heir, theirs))
+            heir is None
+            or theirs in self._resolver.ancestors(heir)
+            or (is_interface and self._resolver.fits(heir, theirs))
             for heir in self._resolver.descendants(ours)
         )
-
-    def _fits(self, candidate: Type, declared: Type) -> bool:
-        """Whether one type can stand for another without saying so."""
-        language = declared.file.language
-        if not dialect_of(language).structural or (language == "go" and not self._is_interface(declared)):
-            return False
-        is_literal = candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == scopes.OBJECT
-        return is_literal or all(self._resolver.may_have(candidate, name) for name in self._resolver.required(declared))
-
-    def _is_interface(self, candidate: Type) -> bool:
-        if candidate.body >= 0 and candidate.file.scopes[candidate.body].kind == scopes.INTERFACE:
-            return True
-        bases = self._resolver.bases(candidate)
-        if candidate.body < 0:  # Go's `type Store Saver` is an interface if `Saver` is one.
-            return any(isinstance(base, Type) and base.body >= 0 and self._is_interface(base) for base in bases)
-        return any(isinstance(base, Foreign) and base.name == "Protocol" for base in bases)
 
 
 def _is_a_rival(other: Declared) -> bool:

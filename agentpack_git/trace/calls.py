@@ -1,0 +1,251 @@
+"""What one name in the code may run: the definition that it is traced to, and the guesses beyond that."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+
+from agentpack_git.code import scopes
+from agentpack_git.code.outline import Definition
+from agentpack_git.code.parsed_file import ParsedFile
+from agentpack_git.code.uses import Declared, Foreign, Lookalike, Meaning, Module, Place, Type, Unbound, expressions
+from agentpack_git.code.uses.dialects import CONSTRUCTORS, VALUES, family_of
+from agentpack_git.code.uses.resolver import Resolver
+from agentpack_git.trace import TOP_LEVEL, Call, Node
+
+FUNCTIONS = ("function", "method", "macro")
+PASSED, READ = "passed as a value", "read"
+"""The guesses for a function that is named without being called, and for a variable that may hold functions."""
+
+_OVERRIDE, _BY_NAME, _CALLED_BACK, _PASSED, _READ = 1.1, 1.3, 1.4, 2.6, 0.2
+"""What each kind of guess costs. Passing costs more than a call and a call back, so that the chain with both wins."""
+_PER_RIVAL = 0.15
+"""What a guess costs more for each doubling of the definitions that it could equally be."""
+_OF_A_LIBRARY = 1.5
+"""What a guess costs more where the receiver has a library's type, for which one of ours seldom stands in."""
+_WORD = re.compile(r"(?<![\w$#])#?[^\W\d][\w$]*")
+_CALLED = re.compile(r"(?:\?\.|!|(?:::)?<[^()\n]*>)?\(")
+_VALUE_ENDS = re.compile(r"[ \t]*(?:[,;)\]}\n\[]|\.(?:bind|call|apply|get)\(|(?:if|else|or|as)\b|\|\||\?\?|: )")
+_KEYWORDS = re.compile(r"if|for|while|switch|catch|return|function|func|self|this|None|True|False|null|nil|true|false")
+_NOT_RUN = re.compile(r"\s*(?:import|from|use|using|package|export \{|export \*)\s")
+_PROPERTY = re.compile(r"@[\w.]*(?:property|\.setter)\b|\b[gs]et [\w$#]+\(")
+_CALLED_VALUE = re.compile(r"([^\W\d]\w*)(?:\[[^\[\]\n]*\])?\(")
+
+Lead = tuple[Node, float, str]
+"""A callee, with the cost and the guess of the call."""
+
+
+def definition_at(file: ParsedFile, offset: int) -> Definition | None:
+    return file.around(file.line_at(offset))
+
+
+def node_at(file: ParsedFile, offset: int) -> Node:
+    definition = definition_at(file, offset)
+    return Node(file.path, definition.name if definition and definition.name else TOP_LEVEL)
+
+
+def is_called(place: Place) -> bool:
+    """A tag and a decorator are calls too, and Ruby needs no brackets."""
+    file, start, end = place
+    before = file.code[start - 1]
+    is_tag = before == "<" and not file.code[start - 2].isalnum() and file.code[start].isupper()
+    return bool(_CALLED.match(file.code, end)) or before == "@" or is_tag or file.language == "ruby"
+
+
+def may_run(place: Place) -> bool:
+    """A quick test that spares most names the resolver: only a call, a member or a whole value can run anything."""
+    file, start, end = place
+    if _KEYWORDS.fullmatch(place.name) or _NOT_RUN.match(file.code, file.line_starts[file.line_at(start)]):
+        return False
+    has_properties = file.code[start - 1] == "." and file.language not in ("go", "java", "rust")
+    return is_called(place) or has_properties or bool(_VALUE_ENDS.match(file.code, end))
+
+
+def names_in(file: ParsedFile, first: int, last: int) -> Iterator[Place]:
+    """The names on these lines that may run something."""
+    words = _WORD.finditer(file.code, file.line_starts[first], file.line_starts[last + 1])
+    return filter(may_run, (Place(file, *word.span()) for word in words))
+
+
+class CallReader:
+    """A subclass says which definitions have a name, since that takes a search."""
+
+    def __init__(self, resolver: Resolver) -> None:
+        self.resolver = resolver
+        self.dynamic: dict[Node, dict[int, None]] = {}
+        """For each definition that was read, the lines that call a value of which nothing is known."""
+        self._called_values: dict[tuple[str, int], list[Place]] = {}
+
+    def named(self, name: str) -> Sequence[tuple[ParsedFile, Definition]]:
+        raise NotImplementedError
+
+    def calls_at(self, place: Place) -> list[Call]:
+        """The calls that a name gives rise to. Where it hands a function over, the receiver's call is among them."""
+        file, start, _ = place
+        caller, line = node_at(file, start), file.line_at(start)
+        if file.has_scopes and (declared := self.resolver.declared_at(place)) and not declared.binding.part:
+            return self._decorators(place) if declared.binding.role == scopes.CALLABLE else []
+        leads = list(self._leads(place) if file.has_scopes else self._without_scopes(place))
+        calls = [Call(caller, callee, line, cost, guess) for callee, cost, guess in leads if callee != caller]
+        passed = [call.callee for call in calls if call.guess == PASSED]
+        if passed and (bracket := expressions.enclosing_bracket(file.code, start)) and file.code[bracket] == "(":
+            taker = Place(file, bracket, bracket).follows(r"\b\w+", 100)
+            calls += self._called_back(Place(file, *taker.span()), passed) if taker and file.has_scopes else []
+        return calls
+
+    def _leads(self, place: Place) -> Iterator[Lead]:
+        file, name, called = place.file, place.name, is_called(place)
+        if called and name in (place.dialect.parent, "cls") and file.language != "go":
+            yield from self._made_by_its_class(place)
+            return
+        meanings = self.resolver.meanings(place)
+        declared = [meaning for meaning in meanings if isinstance(meaning, Declared)]
+        leads = [lead for one in declared for lead in self._of_declared(one, called=called)]
+        for module in (meaning for meaning in meanings if isinstance(meaning, Module) and called):
+            components = (one for home in self.resolver.files.open(module.paths) for one in home.component())
+            leads += [(Node(one.path, TOP_LEVEL), 1, "") for one in components]
+        if members := [one for one in declared if one.is_member and (called or leads)]:
+            leads += self._overrides(place, members, called=called)
+        elif not declared and any(isinstance(one, Lookalike | Unbound | None) for one in meanings):
+            is_member = place.receiver_end is not None
+            if is_member or (called and None in meanings):
+                is_foreign = any(isinstance(one, Foreign | Lookalike) for one in meanings)
+                leads += self._by_name(place, _BY_NAME + (_OF_A_LIBRARY if is_foreign else 0), called=called)
+        is_variable = any(one.binding.role == scopes.VARIABLE for one in declared)
+        if is_variable and not leads and _CALLED_VALUE.match(file.code, place.start):
+            if called or file.language != "python" or not name[0].isupper():  # `Alias[T](…)` makes an object.
+                self.dynamic.setdefault(node_at(file, place.start), {})[file.line_at(place.start)] = None
+        yield from leads
+
+    def _of_declared(self, declared: Declared, *, called: bool, depth: int = 0) -> Iterator[Lead]:
+        file, name, binding = declared
+        definition = definition_at(file, binding.offset) if binding.offset >= 0 else None
+        node = Node(file.path, definition.name) if definition else None
+        is_outlined = node is not None and node.bare_name == name
+        if binding.role == scopes.TYPE:
+            if called:
+                yield from self._constructors(declared, declared.file, name) or ([(node, 1, "")] if node else [])
+        elif node and definition and is_outlined and definition.kind in FUNCTIONS:
+            yield (node, 1, "") if called or _is_property(file, definition) else (node, _PASSED, PASSED)
+        elif binding.role == scopes.VARIABLE and (binding.value or binding.part):
+            is_alias = called and depth < 3 and (binding.part or file.code[(binding.value or (0, 0))[1] - 1].isalnum())
+            held = [one for one in self.resolver.taken(declared) if isinstance(one, Declared)] if is_alias else []
+            for one in held:
+                for callee, cost, guess in self._of_declared(one, called=True, depth=depth + 1):
+                    yield callee, cost + _READ, guess or (f"held in {name}" if declared.is_member else "")
+            is_table = binding.value and file.code[binding.value[1] - 1] in ")]}"
+            if node and is_outlined and not held and (called or is_table):
+                yield (node, 1, "") if called else (node, _READ, READ)
+        elif node and definition and is_outlined and called and definition.kind not in VALUES:
+            yield node, 1, ""
+
+    def _constructors(self, made: Declared | Type, file: ParsedFile, name: str) -> list[Lead]:
+        found = self.resolver.constructors(made, CONSTRUCTORS.get(file.language, (name,)))
+        nodes = [node_at(one.file, one.binding.offset) for one in found if isinstance(one, Declared)]
+        if not nodes and file.language in ("java", "csharp"):  # The scopes bind no constructor that is named so.
+            nodes = [Node(file.path, one.name) for one in file.definitions(f"{name}.{name}")]
+        return [(node, 1, "") for node in nodes]
+
+    def _made_by_its_class(self, place: Place) -> Iterator[Lead]:
+        """`cls(…)` and `super(…)`. Python's `super()` makes nothing."""
+        for own in self.resolver.receivers(place) if not place.precedes(r"\([\w, ]*\)\.") else []:
+            made = [own] if place.name == "cls" or not isinstance(own, Type) else self.resolver.bases(own)
+            for one in made:
+                yield from self._constructors(one, one.file, one.name) if isinstance(one, Type) else []
+
+    def _overrides(self, place: Place, members: Sequence[Declared], *, called: bool) -> list[Lead]:
+        """The methods that a subclass, or a type that fulfils an interface, puts in the place of these."""
+        resolver, own = self.resolver, {node_at(one.file, one.binding.offset) for one in members}
+        if place.follows(rf"\b{place.dialect.parent}(?:\([\w, ]*\))?\.", 60) and place.dialect.parent:
+            return []
+        owners = [owner for owner in map(resolver.owner, members) if owner]
+        interfaces = [owner for owner in owners if resolver.is_interface(owner)]
+        if not interfaces and place.file.language in ("go", "rust"):
+            return []
+        narrowest = [one for one in resolver.receivers(place) if isinstance(one, Type)] or owners
+        found = []
+        for file, definition in self._candidates(place, called=called):
+            if (node := Node(file.path, definition.name)) in own or not (theirs := self._owner(file, definition)):
+                continue
+            is_heir = any(one in resolver.ancestors(theirs) for one in narrowest)
+            fits = (file.language == "rust" or resolver.fits(theirs, one) for one in interfaces)
+            if is_heir or (not resolver.is_interface(theirs) and any(fits)):
+                found.append(node)
+        guess = "implementation" if interfaces else "override"
+        return [(node, _OVERRIDE + _PER_RIVAL * math.log2(len(found)), guess) for node in found]
+
+    def _owner(self, file: ParsedFile, method: Definition) -> Type | None:
+        self.resolver.files.open([file.path])
+        name = method.name.rpartition(".")[2]
+        bound = (one for one in file.bindings(name) if method.line <= file.line_at(one.offset) <= method.body)
+        return next((self.resolver.owner(Declared(file, name, one)) for one in bound), None)
+
+    def _candidates(self, place: Place, *, called: bool) -> list[tuple[ParsedFile, Definition]]:
+        family = family_of(place.file.path, place.file.text)
+        kin = ((file, one) for file, one in self.named(place.name) if file.language in family)
+        return [(file, one) for file, one in kin if called or _is_property(file, one)]
+
+    def _by_name(self, place: Place, cost: float, *, called: bool) -> list[Lead]:
+        found = self._candidates(place, called=called)
+        if place.receiver_end is not None:  # An object of unknown type is seldom a module.
+            found = [(file, one) for file, one in found if "." in one.name] or found
+        nodes = dict.fromkeys(Node(file.path, one.name) for file, one in found)
+        return [(node, cost + _PER_RIVAL * math.log2(len(nodes)), "by name") for node in nodes]
+
+    def _without_scopes(self, place: Place) -> list[Lead]:
+        """In a language with no rules for scopes there is only the name. The caller's own file comes first."""
+        around = definition_at(place.file, place.start)
+        if around and around.name.endswith(place.name) and place.file.line_at(place.start) <= around.body:
+            return []
+        called = is_called(place)
+        leads = self._by_name(place, _BY_NAME, called=True) if called or place.receiver_end is None else []
+        leads = (place.receiver_end is None and [lead for lead in leads if lead[0].path == place.file.path]) or leads
+        return leads if called else [(node, _PASSED + cost, PASSED) for node, cost, _ in leads]
+
+    # Functions that are handed over
+
+    def _decorators(self, name: Place) -> list[Call]:
+        """A decorator is handed the function that is declared here."""
+        file = name.file
+        if not (definition := definition_at(file, name.start)):
+            return []
+        heads = re.compile(r"@(?:\w+\.)*(\w+)").finditer(file.code, file.line_starts[definition.start], name.start)
+        decorated = [Node(file.path, definition.name)]
+        return [call for head in heads for call in self._called_back(Place(file, *head.span(1)), decorated)]
+
+    def _called_back(self, taker: Place, passed: Sequence[Node]) -> list[Call]:
+        """The function that takes these may call them. If it calls no value, another method of its class may."""
+        calls = []
+        for one in self.resolver.meanings(taker):
+            if not isinstance(one, Declared) or not (definition := definition_at(one.file, one.binding.offset)):
+                continue
+            file, owner = one.file, definition.name.rpartition(".")[0]
+            sites, guess = self._values_called_in(file, definition), "callback"
+            if not sites and owner and one.is_member:
+                siblings = (other for other in file.outline.definitions if other.name.rpartition(".")[0] == owner)
+                sites = [site for other in siblings for site in self._values_called_in(file, other)]
+                guess = f"registered by {one.name}"
+            cost = _CALLED_BACK + _PER_RIVAL * math.log2(len(sites) or 1) + (0 if guess == "callback" else _READ)
+            for site in sites:
+                caller, line = node_at(file, site.start), file.line_at(site.start)
+                calls += [Call(caller, callee, line, cost, guess) for callee in passed if callee != caller]
+        return calls
+
+    def _values_called_in(self, file: ParsedFile, definition: Definition) -> list[Place]:
+        """The places where a definition calls a parameter, a local variable or a field."""
+
+        def is_variable(place: Place) -> bool:
+            may_be = any(binding.role == scopes.VARIABLE for binding in file.bindings(place.name))
+            meanings: list[Meaning] = self.resolver.meanings(place) if may_be and place.name != "cls" else []
+            variables = (one for one in meanings if isinstance(one, Declared) and one.binding.role == scopes.VARIABLE)
+            return any(one.binding.scope or one.is_member for one in variables)
+
+        if (key := (file.path, definition.line)) not in self._called_values:
+            span = file.line_starts[definition.line], file.line_starts[definition.end + 1]
+            places = (Place(file, *found.span(1)) for found in _CALLED_VALUE.finditer(file.code, *span))
+            self._called_values[key] = list(filter(is_variable, places))
+        return self._called_values[key]
+
+
+def _is_property(file: ParsedFile, definition: Definition) -> bool:
+    header = "\n".join(file.lines[definition.start - 1 : definition.line])
+    return bool(_PROPERTY.search(header)) or (file.language in ("csharp", "kotlin") and "(" not in header)
