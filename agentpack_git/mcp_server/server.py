@@ -35,7 +35,13 @@ from agentpack_git.text import one_line, well_formed
 _Context = ServerRequestContext[Any]
 _PROGRESS_SECONDS = 0.5
 """The least time between two reports of progress, so that a quick pack sends none."""
-_COMMANDS = {"find": "find_code", "pack": "pack_context", "retrieve": "retrieve_context", "memory": "search_memory"}
+_COMMANDS = {
+    "find": "find_code",
+    "pack": "pack_context",
+    "retrieve": "retrieve_context",
+    "memory": "search_memory",
+    "trace": "trace_code",
+}
 _ARGUMENTS = {parameter.name for tool in TOOLS.values() for parameter in tool.parameters}
 _MENTION = re.compile(r"git agentpack (\w+)|(?<![\w-])--([a-z-]+)")
 
@@ -80,8 +86,9 @@ async def _list_tools(context: _Context, params: types.PaginatedRequestParams | 
             title=tool.title,
             description=tool.description,
             input_schema=arguments.schema(tool.parameters),
+            # The protocol ignores `destructive_hint` for a tool that only reads, and each word costs tokens.
             annotations=types.ToolAnnotations(
-                read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False
+                read_only_hint=tool.read_only, destructive_hint=None if tool.read_only else False, open_world_hint=False
             ),
         )
         for tool in TOOLS.values()

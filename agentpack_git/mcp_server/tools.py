@@ -192,7 +192,7 @@ _TOOLS = (
             Parameter(
                 "task",
                 "string",
-                "What is to be done, with any names, paths and error text. Omit it to refresh the saved task's pack.",
+                "What is to be done, with any names, paths and error text. Default: the saved task.",
             ),
             Parameter(
                 "mode",
@@ -200,7 +200,7 @@ _TOOLS = (
                 ", ".join(f"{mode}: {budget} tokens" for mode, budget in config.MODES.items()) + ".",
                 list(config.MODES),
             ),
-            Parameter("budget", "integer", "Tokens to fill. Beats mode. Omit both to size the pack to the task."),
+            Parameter("budget", "integer", "Tokens to fill. Beats mode. Best omit both."),
             Parameter("since", "string", "A base revision, for the task 'review'."),
             _PAGE,
         ),
@@ -228,12 +228,13 @@ _TOOLS = (
             Parameter("callers", "boolean"),
             Parameter("depth", "integer"),
             Parameter("max_tokens", "integer"),
+            _PAGE,
         ),
     ),
     Tool(
         retrieve_context,
         "Retrieve context",
-        "Read what a pack left out: a file, one definition, a line range or a block. Secrets are masked.",
+        "Read a file, a definition, a line range or a block. Secrets are masked.",
         (
             Parameter("path", "string", "Name, path, path::Class.method or path:10-40."),
             Parameter("block_id", "string", "A block of the latest pack."),
@@ -245,7 +246,7 @@ _TOOLS = (
                 retrieval.MODES,
             ),
             Parameter("kind", "string", "Only such files of the latest pack; with no path, all.", retrieval.KINDS),
-            Parameter("allow_stale", "boolean", "Read a whole file although it changed since the pack."),
+            Parameter("allow_stale", "boolean", "Even if it changed since the pack."),
             Parameter("max_tokens", "integer"),
             _PAGE,
         ),
@@ -259,11 +260,11 @@ _TOOLS = (
     Tool(
         compress_output,
         "Compress output",
-        "Shorten a test log, build log, diff, search result or listing, failures first. It runs nothing.",
+        "Shorten a log, diff, search result or listing, failures first.",
         (
-            Parameter("path", "string", "A log in the repository, which you need not read first."),
+            Parameter("path", "string", "A log in the repository."),
             Parameter("content", "string", "Or the raw output."),
-            Parameter("kind", "string", "Default auto.", list(detection.KINDS)),
+            Parameter("kind", "string", "", list(detection.KINDS)),
             Parameter("max_tokens", "integer", "Default 3000; 0 for no cap."),
             _PAGE,
         ),

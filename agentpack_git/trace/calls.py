@@ -44,11 +44,12 @@ def node_at(file: ParsedFile, offset: int) -> Node:
 
 
 def is_called(place: Place) -> bool:
-    """A tag and a decorator are calls too, and Ruby needs no brackets."""
+    """A tag and a decorator are calls too. Ruby needs no brackets, nor do some languages before a block."""
     file, start, end = place
     before = file.code[start - 1]
     is_tag = before == "<" and not file.code[start - 2].isalnum() and file.code[start].isupper()
-    return bool(_CALLED.match(file.code, end)) or before == "@" or is_tag or file.language == "ruby"
+    takes_a_block = file.language in ("kotlin", "swift", "scala") and file.code.startswith(" {", end)
+    return bool(_CALLED.match(file.code, end)) or before == "@" or is_tag or takes_a_block or file.language == "ruby"
 
 
 def may_run(place: Place) -> bool:
@@ -77,6 +78,9 @@ class CallReader:
 
     def named(self, name: str) -> Sequence[tuple[ParsedFile, Definition]]:
         raise NotImplementedError
+
+    def note_dynamic(self, place: Place) -> None:
+        self.dynamic.setdefault(node_at(place.file, place.start), {})[place.file.line_at(place.start)] = None
 
     def calls_at(self, place: Place) -> list[Call]:
         """The calls that a name gives rise to. Where it hands a function over, the receiver's call is among them."""
@@ -111,9 +115,8 @@ class CallReader:
                 is_foreign = any(isinstance(one, Foreign | Lookalike) for one in meanings)
                 leads += self._by_name(place, _BY_NAME + (_OF_A_LIBRARY if is_foreign else 0), called=called)
         is_variable = any(one.binding.role == scopes.VARIABLE for one in declared)
-        if is_variable and not leads and _CALLED_VALUE.match(file.code, place.start):
-            if called or file.language != "python" or not name[0].isupper():  # `Alias[T](…)` makes an object.
-                self.dynamic.setdefault(node_at(file, place.start), {})[file.line_at(place.start)] = None
+        if is_variable and not leads and called:
+            self.note_dynamic(place)
         yield from leads
 
     def _of_declared(self, declared: Declared, *, called: bool, depth: int = 0) -> Iterator[Lead]:

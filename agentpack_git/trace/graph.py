@@ -1,7 +1,9 @@
 """The calls of a repository, read from the code only when a question reaches them."""
 
-import os
+import posixpath
+import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from agentpack_git.code.outline import Definition
 from agentpack_git.code.parsed_file import ParsedFile
@@ -23,6 +25,8 @@ _CHARACTERS_PER_NAME = 1500
 """Opening this much of a file takes about as long as tracing one name."""
 _IN_A_TEST, _IN_GENERATED = 3.0, 5.0
 """What a call costs more if it leads from other code into such a file."""
+_COMPUTED_CALL = re.compile(r"\w\)\(|\b[a-z_]\w*\]\(|\bgetattr\(\w+, [^\s'\"]|\.public_send\(|\.invoke\(")
+"""Matches a call of what an expression gives, as in `handlers[kind](…)`, and the usual kinds of reflection."""
 
 
 class Graph(CallReader):
@@ -80,6 +84,9 @@ class Graph(CallReader):
         spans = [(one.start, one.end) for one in self.definitions(node)] or [(1, len(file.lines))]
         places = (place for span in spans for place in names_in(file, *span))
         self._add(node, (place for place in places if node_at(file, place.start) == node))
+        for first, last in spans:
+            for found in _COMPUTED_CALL.finditer(file.code, file.line_starts[first], file.line_starts[last + 1]):
+                self.note_dynamic(Place(file, *found.span()))
         return list(self.outgoing.get(node, {}).values())
 
     def callers(self, node: Node, *, with_tests: bool) -> list[Call]:
@@ -92,13 +99,14 @@ class Graph(CallReader):
         if "." in node.name and node.bare_name in (*CONSTRUCTORS.get(file.language, ()), node.name.split(".")[-2]):
             words = [node.name.split(".")[-2], node.bare_name, "super", "cls"]
         family = family_of(file.path, file.text)
-        paths = [node.path, *self.files.indexed_with(terms(words[0]))]
+        paths = [node.path, *self.files.with_terms(terms(words[0]))]
         paths = [path for path in dict.fromkeys(paths) if kinds.is_program(path) and family_of(path) == family]
         paths = [path for path in paths if with_tests or path == node.path or kinds.role(path) != kinds.TEST]
-        paths.sort(key=lambda path: (precedence(path)[0], -len(os.path.commonprefix((path, node.path)))))
-        if len(paths) > _MOST_HOLDERS:
+        paths.sort(key=lambda path: (precedence(path)[0], -len(posixpath.commonpath((path, node.path)))))
+        holding = (path for path in paths if self.files.holding_word(words[0], [path]))
+        holders = self.files.open(islice(holding, _MOST_HOLDERS))
+        if next(holding, None):
             self.cut.add(node)
-        holders = self.files.open(self.files.holding_word(words[0], paths[:_MOST_HOLDERS]))
         for word in list(words[:1]):
             renamed = (self.resolver.renaming(place) for one in holders for place in places_of(one, word))
             words += {alias.name for alias in renamed if alias} if any(f"{word} as " in o.text for o in holders) else []

@@ -47,10 +47,10 @@ def _mark(call: Call) -> str:
 
 def hops(graph: Graph, chain: Sequence[Call]) -> list[str]:
     """Each definition with the line on which it calls the next."""
-    rows = [
-        f"{_place(graph.step(call.caller, call.line))}\n  {call.line}: {_code(graph, call.caller, call.line)}{_mark(call)}"
-        for call in chain
-    ]
+    rows = []
+    for call in chain:
+        calling = _code(graph, call.caller, call.line)
+        rows.append(f"{_place(graph.step(call.caller, call.line))}\n  {call.line}: {calling}{_mark(call)}")
     return [*rows, _place(graph.step(chain[-1].callee))]
 
 
@@ -83,7 +83,8 @@ def _body(graph: Graph, step: Step, line: int, width: int) -> str:
     first = max(step.start, min(line - width * 2 // 3, step.end - width + 1))
     last = min(step.end, first + width - 1)
     part = "" if (first, last) == step[2:] else " (part)"
-    return f"{_place(step._replace(start=first, end=last))}{part}\n{MARKDOWN.fence(file.shown(first, last), file.language)}\n"
+    code = MARKDOWN.fence(file.shown(first, last), file.language)
+    return f"{_place(step._replace(start=first, end=last))}{part}\n{code}\n"
 
 
 def of_no_chain(graph: Graph, search: Search, request: TraceRequest, *, complete: bool) -> str:
@@ -161,7 +162,8 @@ def of_tree(
         kept = set(order[:size])
         what = f"{counted(len(calls), 'call')} {'leading to it' if upward else 'from it'}"
         cut = f" {size} are shown; trace a branch for more." if size < len(calls) else ""
-        head = f"{_name(request.start)}: {what}, within {counted(request.depth or 0, 'level')}.{'' if complete else ' Others may exist.'}"
+        doubt = "" if complete else " Others may exist."
+        head = f"{_name(request.start)}: {what}, within {counted(request.depth or 0, 'level')}.{doubt}"
         opened = [root for root in roots if not kept.isdisjoint(branches.get(root, ()))] or roots[:1]
         trees = (row for root in opened for row in (_place(graph.step(root)), *rows(root, kept, 1)))
         return "\n".join((head + cut, *trees)) + "\n"

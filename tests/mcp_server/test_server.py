@@ -13,6 +13,7 @@ import calls
 PARAMETERS = {
     "pack_context": "task mode budget since page",
     "find_code": "queries uses regex paths max_tokens page",
+    "trace_code": "start to callers depth max_tokens page",
     "retrieve_context": "path block_id targets mode kind allow_stale max_tokens page",
     "change_impact": "since",
     "compress_output": "path content kind max_tokens page",
@@ -159,7 +160,7 @@ def test_outside_a_repository_it_serves_explains_and_prints_only_the_protocol(tm
         print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), file=server.stdin)
         tools = ask("tools/list")["tools"]
         assert {tool["name"]: " ".join(tool["inputSchema"]["properties"]) for tool in tools} == PARAMETERS
-        assert tokens.counter().count(json.dumps(tools)) <= 1800
+        assert tokens.counter().count(json.dumps(tools)) <= 1700
 
         refused = ask("tools/call", name="pack_context", arguments={"task": "anything"})
         assert refused["isError"] and re.search("not in a git repository.*\nhint: ", refused["content"][0]["text"])

@@ -58,8 +58,8 @@ def trace_command(
 ) -> int:
     """Show the chains of calls from one definition to another, or what one calls.
 
-    FROM and TO are names, PATH::Class.method, PATH:LINE or files. A call that is only a guess is marked. The exit status
-    is 1 if no chain or call was found.
+    FROM and TO are names, PATH::Class.method, PATH:LINE or files. A call that is only a guess is marked. The exit
+    status is 1 if no chain or call was found.
     """
     from agentpack_git.api.find import trace
     from agentpack_git.trace import TraceRequest
