@@ -28,6 +28,7 @@ _VALUE_ENDS = re.compile(r"[ \t]*(?:[,;)\]}\n\[]|\.(?:bind|call|apply|get)\(|(?:
 _KEYWORDS = re.compile(r"if|for|while|switch|catch|return|function|func|self|this|None|True|False|null|nil|true|false")
 _NOT_RUN = re.compile(r"\s*(?:import|from|use|using|package|export \{|export \*)\s")
 _PROPERTY = re.compile(r"@[\w.]*(?:property|\.setter)\b|\b[gs]et [\w$#]+\(")
+_ACCESSOR = re.compile(r"\b[gs]et\s*[{(]|=>")
 _CALLED_VALUE = re.compile(r"([^\W\d]\w*)(?:\[[^\[\]\n]*\])?\(")
 
 Lead = tuple[Node, float, str]
@@ -127,8 +128,10 @@ class CallReader:
         if binding.role == scopes.TYPE:
             if called:
                 yield from self._constructors(declared, declared.file, name) or ([(node, 1, "")] if node else [])
+        elif node and definition and is_outlined and _is_property(file, definition):
+            yield node, 1, ""
         elif node and definition and is_outlined and definition.kind in FUNCTIONS:
-            yield (node, 1, "") if called or _is_property(file, definition) else (node, _PASSED, PASSED)
+            yield (node, 1, "") if called else (node, _PASSED, PASSED)
         elif binding.role == scopes.VARIABLE and (binding.value or binding.part):
             is_alias = called and depth < 3 and (binding.part or file.code[(binding.value or (0, 0))[1] - 1].isalnum())
             held = [one for one in self.resolver.taken(declared) if isinstance(one, Declared)] if is_alias else []
@@ -250,5 +253,6 @@ class CallReader:
 
 
 def _is_property(file: ParsedFile, definition: Definition) -> bool:
-    header = "\n".join(file.lines[definition.start - 1 : definition.line])
-    return bool(_PROPERTY.search(header)) or (file.language in ("csharp", "kotlin") and "(" not in header)
+    if definition.kind in VALUES and file.language in ("csharp", "kotlin"):
+        return bool(_ACCESSOR.search("\n".join(file.lines[definition.line - 1 : definition.end])))
+    return bool(_PROPERTY.search("\n".join(file.lines[definition.start - 1 : definition.line])))
