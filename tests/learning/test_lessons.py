@@ -124,7 +124,10 @@ def test_a_question_teaches_nothing(shop, saved):
 
 
 @pytest.mark.parametrize("message", ["This reverts commit {}.", ""])
-def test_a_reverted_commits_misses_go_and_return_with_it(shop, missed, message):
+def test_a_reverted_commits_misses_go_and_return_with_it(shop, missed, message, monkeypatch):
+    # A revert that gives only a subject undoes what was committed before it, and Git counts whole seconds.
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(missed.time) + 1} +0000")
+    monkeypatch.setenv("GIT_AUTHOR_DATE", f"{int(missed.time) + 1} +0000")
     shop.git("revert", "-n", "HEAD")
     shop.commit(f'Revert "Work"\n\n{message.format(missed.commit)}')
     assert memory.search_memory(cwd=shop.root).lessons == ()

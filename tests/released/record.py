@@ -186,7 +186,8 @@ def leave_job():
 
 
 def portable(data, scratch):
-    text = data.decode().replace(sys.executable, "@PYTHON@").replace(str(scratch), "@SCRATCH@")
+    # The installed command may name the same Python as `python3`.
+    text = re.sub(rf"{re.escape(sys.executable)}[\d.]*", "@PYTHON@", data.decode()).replace(str(scratch), "@SCRATCH@")
     assert sys.prefix not in text
     return text
 
