@@ -9,9 +9,12 @@ from itertools import chain, islice
 
 from agentpack_git import config, trust
 from agentpack_git.code.edits import REMOVED, SIGNATURE, URGENCY, Changed, Edit, read_edit
+from agentpack_git.code.parsed_file import Symbol
 from agentpack_git.code.symbol_index import SymbolIndex
 from agentpack_git.git.repo import Repo
 from agentpack_git.impact.dependents import Caller, Dependents, untouched_callers
+from agentpack_git.impact.loose_ends import Mention, Omission, mentions, omissions
+from agentpack_git.impact.parallel import Overlap, overlaps
 from agentpack_git.impact.related import LIKELY, LISTED, Related, Relations
 from agentpack_git.impact.runners import Runners, is_collected, language_of
 from agentpack_git.index import commits, kinds
@@ -75,6 +78,9 @@ class Impact:
     lessons: tuple[Lesson, ...] = ()
     """The facts about the changed code."""
     conflicts: tuple[Conflict, ...] = ()
+    overlaps: tuple[Overlap, ...] = ()
+    mentions: tuple[Mention, ...] = ()
+    omissions: tuple[Omission, ...] = ()
 
 
 def of_work(repo: Repo, since: str | None = None, progress: Progress = silent) -> Impact:
@@ -100,7 +106,8 @@ def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Prog
     # Whoever calls a definition has nothing to change when only its body did.
     called = [d for d in changed if d.how in (REMOVED, SIGNATURE) and d.kind != "test" and kinds.is_program(d.path)]
     index = SymbolIndex(cache, corpus)
-    found_callers = untouched_callers(index, called[:MOST_FOLLOWED], edits)
+    usages = {d: index.usage(Symbol(d.path, d.name, d.kind)) for d in called[:MOST_FOLLOWED]}
+    found_callers = untouched_callers(index, usages, edits)
 
     leading = _leading(edits, corpus)
     # The change's own commits are no evidence of what belongs together.
@@ -124,6 +131,9 @@ def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Prog
         command=project.command(to_run),
         to_run=tuple(to_run),
         conflicts=tuple(_conflicts(corpus, edits)),
+        overlaps=tuple(overlaps(corpus, list(edits.values())[:MOST_FOLLOWED])),
+        mentions=tuple(mentions(index, usages, edits)),
+        omissions=tuple(omissions(index.files, leading[:MOST_FOLLOWED])),
         left_out=tuple(_left_out(len(edits), len(leading), len(called))),
         lessons=tuple(facts.concerning(corpus, (place for edit in edits.values() for place in _changed_lines(edit)))),
     )

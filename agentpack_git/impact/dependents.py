@@ -2,13 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
 from agentpack_git.code.edits import REMOVED, Changed, Edit
-from agentpack_git.code.parsed_file import ParsedFile, Symbol
-from agentpack_git.code.searched_files import SearchedFiles, Use, word_pattern
+from agentpack_git.code.parsed_file import ParsedFile
+from agentpack_git.code.searched_files import SearchedFiles, Usage, Use, word_pattern
 from agentpack_git.code.symbol_index import SymbolIndex, precedence
 from agentpack_git.code.uses import Module
 from agentpack_git.code.uses.modules import Folders, Modules
@@ -37,11 +37,10 @@ class Caller:
     """It cannot be the use of a namesake."""
 
 
-def untouched_callers(index: SymbolIndex, changed: Sequence[Changed], edits: Mapping[str, Edit]) -> list[Caller]:
-    """The uses that the change has not edited, in the order of `changed`. Sure ones come first, and then source."""
+def untouched_callers(index: SymbolIndex, usages: Mapping[Changed, Usage], edits: Mapping[str, Edit]) -> list[Caller]:
+    """The uses that the change has not edited, in the order of `usages`. Sure ones come first, and then source."""
     found = []
-    for definition in changed:
-        uses = index.uses(Symbol(definition.path, definition.name, definition.kind))
+    for definition, (uses, *_) in usages.items():
         if definition.how == REMOVED and "." not in definition.name:
             uses = [use._replace(sure=use.sure or _asks_module_for(index, use, definition)) for use in uses]
         for use in sorted(uses, key=lambda use: (not use.sure, precedence(use.path), use.line)):

@@ -11,7 +11,6 @@ from agentpack_git.compiler import first_that_fits, within
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import Repo
 from agentpack_git.impact.analysis import WORTH_RUNNING, Companion, Impact, analyse, read_edits
-from agentpack_git.impact.dependents import Caller
 from agentpack_git.impact.runners import Runners, is_collected
 from agentpack_git.index import kinds
 from agentpack_git.index.cache import with_cache
@@ -52,7 +51,10 @@ def render(impact: Impact, budget: int = BUDGET, *, with_changed: bool = True) -
         parts = (
             _conflicts(impact, most),
             _changed(impact, most) if with_changed else (),
+            _overlaps(impact, most),
             _callers(impact, most),
+            _mentions(impact, most),
+            _omissions(impact, most),
             _tests(impact, most),
             _companions(impact.companions, most),
             facts.quoted(facts.fitting(impact.lessons[:most], budget // 2, count)).splitlines(),
@@ -87,6 +89,43 @@ def named(changed: Changed) -> str:
     return name if changed.how == BODY else f"{name} ({changed.how})"
 
 
+def _name(target: str) -> str:
+    return one_line(target.rpartition("::")[2], 60)
+
+
+def _overlaps(impact: Impact, most: int) -> Iterator[str]:
+    places = []
+    for one in impact.overlaps:
+        branch = f"branch {one_line(one.branch, 80)}" if one.branch else "a detached HEAD"
+        tree = f" (work tree {quote_path(one.work_tree)})" if one.work_tree else ""
+        places.append(f"{abridged(list(map(_name, one.targets)), most)} on {branch}{tree}")
+    if places:
+        rest = f"; +{counted(len(places) - most, 'other')}" if len(places) > most else ""
+        yield f"Also changed elsewhere: {'; '.join(places[:most])}{rest}"
+
+
+def _mentions(impact: Impact, most: int) -> Iterator[str]:
+    by_target = _grouped(impact.mentions, lambda mention: mention.of)
+    if by_target:
+        yield "Old names still in comments, docs or strings"
+    for target, found in list(by_target.items())[:most]:
+        fate = f"now {_name(found[0].renamed_to)}" if found[0].renamed_to else "removed"
+        by_file = _grouped(found, lambda mention: mention.path)
+        places = [f"{quote_path(path)}:{_lines([str(one.line) for one in own], most)}" for path, own in by_file.items()]
+        yield f"- {_name(target)} ({fate}): {abridged(places, most, 'file')}"
+    yield from _more(len(by_target) - most, "definition")
+
+
+def _omissions(impact: Impact, most: int) -> Iterator[str]:
+    by_list = _grouped(impact.omissions, lambda one: f"{quote_path(one.path)}:{one.line}")
+    if by_list:
+        yield "Lists that lack a new name"
+    for place, found in list(by_list.items())[:most]:
+        siblings, lacking = list(map(_name, found[0].siblings)), [_name(one.of) for one in found]
+        yield f"- {place} has {abridged(siblings, 2)}, but not {abridged(lacking, most)}"
+    yield from _more(len(by_list) - most, "list")
+
+
 def _callers(impact: Impact, most: int) -> Iterator[str]:
     by_target = _grouped(impact.callers, lambda caller: caller.of)
     called = [changed for changed in impact.changed if changed.target in by_target]
@@ -94,13 +133,13 @@ def _callers(impact: Impact, most: int) -> Iterator[str]:
         yield "Callers not touched (? may be a namesake's; `find --uses` lists all)"
     for changed in called[:most]:
         by_file = _grouped(by_target[changed.target], lambda caller: caller.path)
-        places = [f"{quote_path(path)}:{_lines(uses, most)}" for path, uses in by_file.items()]
+        lines = {path: [f"{use.line}{'' if use.sure else '?'}" for use in uses] for path, uses in by_file.items()}
+        places = [f"{quote_path(path)}:{_lines(numbers, most)}" for path, numbers in lines.items()]
         yield f"- {named(changed)}, {counted(len(by_target[changed.target]), 'use')}: {abridged(places, most, 'file')}"
     yield from _more(len(called) - most, "definition")
 
 
-def _lines(callers: Sequence[Caller], most: int) -> str:
-    numbers = [f"{caller.line}{'' if caller.sure else '?'}" for caller in callers]
+def _lines(numbers: Sequence[str], most: int) -> str:
     return ",".join(numbers[:most]) + (",…" if len(numbers) > most else "")
 
 
