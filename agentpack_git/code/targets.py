@@ -29,6 +29,13 @@ class NoSuchFileError(TargetError):
     """The text names no file, so it may be the name of a symbol."""
 
 
+class FolderError(NoSuchFileError):
+    """The text names a folder, which only `retrieve` takes."""
+
+    folder = ""
+    """Its path from the root with a slash at its end, or "" for the root."""
+
+
 class Target(NamedTuple):
     path: str
     symbol: str = ""
@@ -201,7 +208,11 @@ def _refusal(path: str, corpus: Corpus, cwd: Path) -> TargetError:
         return TargetError(f"{shown} belongs to another repository", f"run `git agentpack` inside {quote_path(nested)}")
     if os.path.isdir(place):
         within = [name for name in corpus.blobs if inside == "." or name.startswith(f"{inside}/")]
-        return NoSuchFileError(f"{shown} is a folder", f"name one of its {len(within)} files: {_listed(within[:8])}")
+        if not within:
+            return NoSuchFileError(f"{shown} is a folder with no file to show", "list the files with `git ls-files`")
+        error = FolderError(f"{shown} is a folder", f"name one of its {len(within)} files: {_listed(within[:8])}")
+        error.folder = "" if inside == "." else f"{inside}/"
+        return error
     close = closest(inside, corpus.blobs, separator="/")
     return NoSuchFileError(
         f"no file {shown}", f"nearest: {_listed(close)}" if close else "list them with `git ls-files`"

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from agentpack_git import tokens
-from agentpack_git.code.targets import NoSuchFileError, Target, defined_as, parse
+from agentpack_git.code.targets import FolderError, NoSuchFileError, Target, defined_as, parse
 from agentpack_git.compiler import Count, most_that_fit, within
 from agentpack_git.errors import BudgetTooSmallError, StaleError, TargetError, UsageError
 from agentpack_git.git.repo import Repo
@@ -28,6 +28,8 @@ KINDS = ("any", "selected", "omitted")
 
 _MOST_DEFINITIONS, _MOST_LISTED = 3, 10
 """How many definitions of a bare name are served, and how many further ones are listed."""
+_TITLE_TOKENS = 30
+"""The room that a map leaves for the title above it."""
 _PACK_FIRST = 'make one with `git agentpack pack "TASK"`'
 
 
@@ -67,7 +69,8 @@ def retrieve(
         registry = requester.own(registry, block_ids)
     if registry is None and (block_ids or kind != "any" or mode == "as_stored"):
         raise TargetError("there is no pack to retrieve from", _PACK_FIRST)
-    server = _Server(corpora.of_work_tree(repo), registry, mode, allow_stale)
+    map_tokens = max(max_tokens // max(len(targets), 1) - _TITLE_TOKENS, 1) if max_tokens else 0
+    server = _Server(corpora.of_work_tree(repo), registry, mode, allow_stale, map_tokens)
 
     excerpts = server.serve(targets, block_ids, cwd)
     if kind != "any":
@@ -95,7 +98,11 @@ def retrieve(
 class _Server:
     """Serves targets from the work tree, and says where that differs from what the latest pack saw."""
 
-    def __init__(self, corpus: Corpus, registry: Registry | None, mode: str, allow_stale: bool) -> None:
+    def __init__(
+        self, corpus: Corpus, registry: Registry | None, mode: str, allow_stale: bool, map_tokens: int
+    ) -> None:
+        """`map_tokens` is the room for a folder's map, or 0 for the usual."""
+        self._map_tokens = map_tokens
         self._corpus, self._registry, self._mode, self._allow_stale = corpus, registry, mode, allow_stale
         self._reader = Reader(corpus)
         self.notes: list[str] = []
@@ -124,18 +131,29 @@ class _Server:
         return excerpts or self.read_all(listed)
 
     def named(self, text: str, cwd: Path) -> list[Excerpt]:
-        """What a target names, or else the definitions of a bare name."""
+        """What a target names, which for a folder is its map, or else the definitions of a bare name."""
         if self._corpus.absent or self._corpus.repositories:
             try:
-                self._target(text, cwd)
+                with suppress(FolderError):
+                    self._target(text, cwd)
             except TargetError:  # `find` also points into submodules, and outside a sparse checkout.
                 self._corpus = self._corpus.widened
                 self._reader = Reader(self._corpus)
         try:
             target = self._target(text, cwd)
+        except FolderError as error:
+            return [self._map(error)]
         except NoSuchFileError as error:
             return [excerpt for target in self._definitions(text, error) for excerpt in self.read(target)]
         return self.read(target)
+
+    def _map(self, found: FolderError) -> Excerpt:
+        from agentpack_git.pack import maps  # Most calls name no folder.
+
+        if self._mode in ("diff", "as_stored"):
+            raise found
+        text = maps.of_folder(self._corpus, found.folder, self._map_tokens or maps.BUDGET)
+        return Excerpt(found.folder or "./", text, "map", language=None)
 
     def _definitions(self, name: str, no_file: NoSuchFileError) -> list[Target]:
         found = list(dict.fromkeys(Target(one.path, one.name) for one in defined_as(self._corpus, name, no_file)))
