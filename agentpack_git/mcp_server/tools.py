@@ -234,7 +234,7 @@ _TOOLS = (
     Tool(
         retrieve_context,
         "Retrieve context",
-        "Read a file, a definition, a line range or a block. Secrets are masked.",
+        "Read a file, definition, line range, block or folder map. Secrets are masked.",
         (
             Parameter("path", "string", "Name, path, path::Class.method or path:10-40."),
             Parameter("block_id", "string", "A block of the latest pack."),

@@ -38,7 +38,7 @@ _LINE_TOKENS = 25
 _MOST_MANIFESTS = 40
 """How many manifests are searched for the commands that they install."""
 _ASIDE = re.compile(
-    r"(?i)(?:^|/)(?:\.[^/]+|docs?|examples?|samples?|demos?|playgrounds?|bench(?:marks?)?|scripts|template-[^/]+)/"
+    r"(?i)(?:^|/)(?:\.[^/]+|docs?|examples?|samples?|demos?|playgrounds?|bench(?:marks?|es)?|fuzz|scripts|template-[^/]+)/"
     r"|(?:^|/)_*tests?[-_][^/]*/|\.config\.\w+$|\.d\.[cm]?ts$|module-info\.java$"
 )
 """Matches code that is not the product. Its folders are only named, unless the map is of one of them."""
@@ -81,7 +81,7 @@ class _Map:
         users = sorted(path for path in blobs if not path.startswith(folder) and _is_product(path))
         read = [*_sample([path for path in self._main if kinds.is_program(path)]), *_sample(users)]
         key = blob_id(ascii([folder, [(path, files.corpus.keys[path]) for path in read]]).encode())
-        found = files.cache.memo("popularity 2", key, lambda: tuple(survey(files.corpus, read, folder)))
+        found = files.cache.memo("popularity 3", key, lambda: tuple(survey(files.corpus, read, folder)))
         self._popularity = Popularity(*found)
         self._said: dict[str, list[str]] = {}
         self._is_sampled = max(len(self._main), len(users)) > _MOST_READ
@@ -121,7 +121,7 @@ class _Map:
             parts.remove(large[0])
             parts += _subfolders(large[0])
         largest = max(parts, key=lambda part: self._weight(part.paths))
-        is_the_bulk = largest.label.endswith("*") or self._weight(largest.paths) > 2 * _LARGEST_SHARE * whole
+        is_the_bulk = largest.label.endswith("*") or len(largest.paths) > 2 * _LARGEST_SHARE * len(self._main)
         if len(parts) <= _FEW_FOLDERS and is_the_bulk:
             parts.remove(largest)
             parts += [_Part(path, [path]) for path in largest.paths]

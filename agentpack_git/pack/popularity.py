@@ -13,7 +13,7 @@ from agentpack_git.index.catalog import module_name
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.terms import defined_names
 
-_IMPORTING = ("python", "javascript", "typescript", "tsx", "vue", "svelte")
+_IMPORTING = ("python", "javascript", "typescript", "tsx", "vue", "svelte", "rust")
 """The languages in which a file has to import whatever it uses."""
 _ANYWHERE = "*"
 """The qualifier of a name that may be any file's."""
@@ -25,6 +25,7 @@ _TOP_LEVEL = re.compile(
 )
 _FROM_IMPORT = re.compile(r"from ([\w.]+) import (\([^)]*|.*)")
 _IMPORT_FROM = re.compile(r"""import ([\w\s{},]{1,2000}) from ['"]([^'"\n]+?)(?:\.\w+)?['"]""")
+_USE = re.compile(r"(?<!std::)\b(\w+)::\{([^{}]*)")
 _PROGRAM = re.compile(
     r"\n(?:func main\(|(?:async )?fn main\(|fun main\(|int main\(|\s*(?:public )?static void [mM]ain\()"
 )
@@ -88,13 +89,15 @@ def _references(path: str, code: str) -> Iterator[tuple[str, str]]:
     """The names that a file uses, each after the module or the package that it seems to come from."""
     language, here = language_of(path), posixpath.basename(posixpath.dirname(path))
     for word in set(code.replace("::", ".").translate(_BETWEEN_NAMES).split()):
-        if "." in word:
+        if "." in word and not word.startswith("std."):
             yield from (pair for pair in pairwise(word.split(".")) if pair[0])
         # A plain word in lower case is more often a local variable.
         if language not in _IMPORTING and (not (name := word.partition(".")[0]).islower() or "_" in name):
             yield here if language == "go" else _ANYWHERE, name
     if language == "python":
         imports = [(module.rpartition(".")[2], names) for module, names in _FROM_IMPORT.findall(code)]
+    elif language == "rust":
+        imports = _USE.findall(code)
     else:
         imports = [(module.rpartition("/")[2], names) for names, module in _IMPORT_FROM.findall(code)]
     for module, names in imports:

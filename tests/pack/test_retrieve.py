@@ -138,7 +138,6 @@ def test_an_unknown_target_names_the_nearest(shop, target, nearest):
         (".env", "credential"),
         ("harmless.txt", "credential"),
         ("logo.png", "binary"),
-        ("shop", "a folder"),
         ("README.md:900", "has 7 lines"),
     ],
 )

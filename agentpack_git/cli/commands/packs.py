@@ -139,10 +139,11 @@ def retrieve_command(
     as_json: bool,
     output: Path | None,
 ) -> None:
-    """Print a file, a definition or lines that the pack left out.
+    """Print a file, a definition, some lines, or a folder's map.
 
     TARGET is `path`, `path::Class.method` or `path:10-40`, from the current folder or from the repository's root.
-    A bare `name` or `Class.method` needs no path. Of several targets, one that fails is only noted.
+    A bare `name` or `Class.method` needs no path, and a folder, such as `.`, gives its map. Of several targets,
+    one that fails is only noted.
     """
     from agentpack_git.api.packs import retrieve
 
