@@ -81,7 +81,7 @@ class _Map:
         users = sorted(path for path in blobs if not path.startswith(folder) and _is_product(path))
         read = [*_sample([path for path in self._main if kinds.is_program(path)]), *_sample(users)]
         key = blob_id(ascii([folder, [(path, files.corpus.keys[path]) for path in read]]).encode())
-        found = files.cache.memo("popularity 3", key, lambda: tuple(survey(files.corpus, read, folder)))
+        found = files.cache.memo("popularity 4", key, lambda: tuple(survey(files.corpus, read, folder)))
         self._popularity = Popularity(*found)
         self._said: dict[str, list[str]] = {}
         self._is_sampled = max(len(self._main), len(users)) > _MOST_READ
@@ -231,8 +231,8 @@ class _Map:
         mapped = {folder for path in self._main for folder in _folders_above(path)}
         sizes: Counter[str] = Counter()
         for path in set(self._inside).difference(self._main):
-            folders = (folder for folder in _folders_above(path) if len(folder) > len(self._folder))
-            sizes[next((folder for folder in folders if folder not in mapped), path)] += 1
+            above = (folder for folder in _folders_above(path) if len(folder) > len(self._folder))
+            sizes[next((folder for folder in above if folder not in mapped), path)] += 1
         visible = (name for name in sizes if name[-1] == "/" and "/." not in f"/{name}")
         folders = sorted(visible, key=lambda name: (name.count("/"), -sizes[name], name))
         named = [f"{quote_path(name)} ({sizes[name]})" for name in folders]
