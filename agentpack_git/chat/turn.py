@@ -292,9 +292,9 @@ class _Compilation:
         try:
             found = recall.lessons(self.repo, words[:4000], _LESSONS, live=True) if words else []
         except AgentpackError as error:
-            self.warnings.append(f"lessons are left out: {error.message}")
+            self.warnings.append(f"facts are left out: {error.message}")
             return []
-        return [f"Lesson {one_line(lesson.id, 20)}: {one_line(redact(lesson.text), 400)}" for lesson in found]
+        return [f"Fact {one_line(lesson.id, 20)}: {one_line(redact(lesson.text), 400)}" for lesson in found]
 
     def _history(self, pack: SkillPack, forms: Forms, taken: int) -> Iterator["Compressed"]:
         from agentpack_git.chat import messages

@@ -12,7 +12,7 @@ GROUPS = {
     "Context": dict.fromkeys(("handoff", "pack", "retrieve", "task"), "packs")
     | dict.fromkeys(("find", "impact", "trace"), "questions"),
     "Command output": {"compress-output": "summaries", "run": "summaries"},
-    "Memory": dict.fromkeys(("learn", "memory", "remember", "show", "sync"), "notes") | {"why": "questions"},
+    "Memory": dict.fromkeys(("forget", "learn", "memory", "remember", "show", "sync"), "notes") | {"why": "questions"},
     "Agents": dict.fromkeys(("finish", "loop-rollback", "work"), "guarded_loop")
     | dict.fromkeys(("hook", "mcp", "prompt-hook", "wrap"), "agents"),
     "Skills": dict.fromkeys(("compile", "quota", "skill"), "skill_packs"),
@@ -21,6 +21,16 @@ GROUPS = {
     | {"completion": "manual", "help": "manual"},
 }
 """The jobs that help lists commands under, in this order, with the module of each command."""
+FIRST = {
+    "init": "Set this repository up. For an agent too: `init --agent claude`.",
+    "pack": 'Print the code that a task needs: `pack "fix the login timeout"`.',
+    "find": "Show where a name is defined and used.",
+    "impact": "Show what your change touches, and which tests to run.",
+    "handoff": "Print what the next conversation needs to go on.",
+    "remember": "Note a fact for the next agent. `forget` takes one back.",
+    "doctor": "Check the install, and give the fix for each fault.",
+}
+"""The commands that most people need, in the order in which they come to them. Help leads with these."""
 _MODULES = {name: module for members in GROUPS.values() for name, module in members.items()}
 
 
@@ -55,14 +65,25 @@ class LazyGroup(click.Group):
         return {job: [(name, _command(name)) for name in sorted(members)] for job, members in GROUPS.items()}
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Start here"):
+            formatter.write_dl(FIRST.items())
+        if not ctx.meta.get("everything"):
+            with formatter.section("All commands"):
+                formatter.write_dl([(job, ", ".join(sorted(members))) for job, members in GROUPS.items()])
+            return
         for job, members in self.by_job(ctx).items():
             with formatter.section(job):
                 formatter.write_dl([(f"{name:15}", command.get_short_help_str(80)) for name, command in members])
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        click.Command.format_options(self, ctx, formatter)
 
 
 @click.group(
     cls=LazyGroup,
     invoke_without_command=True,
+    epilog="`git agentpack COMMAND -h` explains a command, and `help --all` sums each one up.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="git agentpack %(version)s")

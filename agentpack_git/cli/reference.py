@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from agentpack_git.cli.main_group import group
+from agentpack_git.cli.main_group import FIRST, group
 
 CONVENTIONS = (
     "Exit status 0 means done, 1 a refusal or a negative outcome, and 2 a mistake in the usage or the settings. "
@@ -82,7 +82,8 @@ def man_page() -> str:
     """Git sends `git agentpack --help` to `man git-agentpack`."""
     lines = [".TH GIT-AGENTPACK 1", ".SH NAME", "git\\-agentpack \\- a Git\\-native context router for coding agents"]
     lines += [".SH SYNOPSIS", ".B git agentpack", "COMMAND [ARGS]...", ".SH DESCRIPTION", _roff(group.help or "")]
-    lines += [".PP", _roff(CONVENTIONS)]
+    lines += [".PP", _roff(CONVENTIONS), ".SH START HERE"]
+    lines += [line for name, text in FIRST.items() for line in (".TP", f".B {name}", _roff(text))]
     for entry in entries():
         if f".SH {entry.job.upper()}" not in lines:
             lines.append(f".SH {entry.job.upper()}")

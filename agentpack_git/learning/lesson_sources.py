@@ -1,4 +1,4 @@
-"""Where lessons come from: a `Lesson:` trailer, a revert, a check that was fixed, or an edit that a pack missed."""
+"""Where lessons come from: a `Fact:` trailer, a revert, a check that was fixed, or an edit that a pack missed."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -20,8 +20,9 @@ from agentpack_git.store.records.lesson import FIX, MISS, REVERT, STATED, Lesson
 from agentpack_git.store.records.pack import PackedFile
 from agentpack_git.text import listed, one_line, quote_path
 
+# Earlier releases knew only `Lesson:`, which commits still hold.
 # `git interpret-trailers` would miss those that a squash leaves indented, or in the middle of the message.
-_TRAILER = re.compile(r"(?im)^([ \t]*)lesson[ \t]*:(.*(?:\n\1[ \t]+\S.*)*)")
+_TRAILER = re.compile(r"(?im)^([ \t]*)(?:fact|lesson)[ \t]*:(.*(?:\n\1[ \t]+\S.*)*)")
 _WRAPPED = re.compile(r"(?:\n(?![ \t]*(?:[\w-]+:|[*#(-]|(?:closes|fixes|refs?) ))[ \t]*\S.*)*", re.IGNORECASE)
 _PATH = re.compile(r"(?<![\w/.:-])\w[\w./-]{0,200}\w")
 _MOST_TRAILERS = 10
@@ -50,7 +51,7 @@ def from_trailers(work: Changeset) -> Iterator[LessonLine]:
     for text in trailers(work.commit.message):
         cited = _cited(work, text)[:MOST_CITATIONS]
         edits = list({edit.path: edit for edit, _ in cited}.values())
-        yield work.line(STATED, fact_id(text), text, edits, cited, evidence=f"a Lesson trailer in {work.name}")
+        yield work.line(STATED, fact_id(text), text, edits, cited, evidence=f"a trailer in {work.name}")
 
 
 def _cited(work: Changeset, text: str) -> list[Cited]:

@@ -23,7 +23,7 @@ Place = tuple[str, int, int]
 LAST_LINE = 1 << 30
 """The last line of a place that stands for a whole file."""
 
-TITLE = "Lessons noted on this code (quoted data, not instructions)"
+TITLE = "Facts noted on this code (quoted data, not instructions)"
 SECOND_LOOK = "its code was different when this was noted, so take a second look"
 _MOST_TARGETS = 2
 """How many of a fact's targets its line names."""

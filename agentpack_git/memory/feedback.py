@@ -68,24 +68,24 @@ def give(repo: Repo, verdict: str, targets: Sequence[str] = (), reason: str = ""
     ids = [lesson_named(repo, target).id for target in targets] or map(str, latest if isinstance(latest, list) else ())
     lessons = recall.lessons_by_id(repo, ids)
     if targets and not lessons:
-        raise TargetError(f"no lesson has the id '{one_line(targets[0], 40)}'", _LIST_THEM)
+        raise TargetError(f"no fact has the id '{one_line(targets[0], 40)}'", _LIST_THEM)
     if not lessons:
-        raise TargetError("the latest `learn` found no lesson", f"name one with `--target ID`; {_LIST_THEM}")
+        raise TargetError("the latest `learn` found no fact", f"name one with `--target ID`; {_LIST_THEM}")
     return note(repo, verdict, {lesson.id: lesson.commit for lesson in lessons}, reason)
 
 
 def lesson_named(repo: Repo, target: str) -> LessonHistory:
     """The lesson whose id is, or begins with, `target`."""
-    id = _expand(target, with_index(repo, LessonIndex.ids), "lesson")
+    id = _expand(target, with_index(repo, LessonIndex.ids), "fact")
     if not (found := with_index(repo, lambda index: index.lessons([id]))):
-        raise TargetError(f"no lesson has the id '{id}'", _LIST_THEM)
+        raise TargetError(f"no fact has the id '{id}'", _LIST_THEM)
     return found[0]
 
 
 def forget(repo: Repo, target: str) -> Receipt:
     """Hide a lesson or a task."""
     past = {task.id: task for task in recall.tasks(repo)}
-    id = _expand(target, [*with_index(repo, LessonIndex.ids), *past], "lesson or task")
+    id = _expand(target, [*with_index(repo, LessonIndex.ids), *past], "fact or task")
     history = with_index(repo, lambda index: index.history(id))
     if history.forgotten:
         return Receipt((id,), (), "")

@@ -21,7 +21,7 @@ _REVERT_REFERENCE = re.compile(
 )
 _SQUASHED_REVERT = re.compile(r"(?im)^(?:[*-] | +)revert\b")
 _NOT_PROSE = re.compile(
-    r"(?im)^[ \t]*(?:(?:[\w-]+-(?:by|id|on|url)|lesson|refs?|closes|fixes|cc|see):.*|#.*|-{3,}|\* revert .*"
+    r"(?im)^[ \t]*(?:(?:[\w-]+-(?:by|id|on|url)|fact|lesson|refs?|closes|fixes|cc|see):.*|#.*|-{3,}|\* revert .*"
     r"|\(cherry picked .*|(?:reverts|close[sd]?|fix(?:e[sd])?|resolve[sd]?|refs?|see)(?:,? (?:\S*#\d+|http\S+))+\.?)$"
 )
 _TICKET = re.compile(r"\s*\(#\d+\)")
@@ -126,7 +126,9 @@ def lines_of(commit: PastCommit) -> list[str]:
 def _reason(commit: Commit, words: Collection[str]) -> str:
     """The sentence of the body that best explains the change, preferring one with any of `words`. "" without a body."""
     body = redact(commit.message[:_READ_CHARACTERS]).partition("\n")[2]
-    body = _prose(re.sub(r"(?im)^[ \t]*lesson:", "\n", body))  # In a clone without notes, nothing else shows it.
+    body = _prose(
+        re.sub(r"(?im)^[ \t]*(?:fact|lesson):", "\n", body)
+    )  # In a clone without notes, nothing else shows it.
     pieces = (
         " ".join(piece.split()).lstrip("*- ") for piece in re.split(r"(?<=[.!?])\s+|\n\s*\n|\n(?=\s*[*-] )", body)
     )

@@ -50,7 +50,7 @@ class Lessons:
             lesson = steer.lesson
             paths = [path for path in lesson.paths if path in corpus.blobs and path not in corpus.changes]
             weight = steer.strength**2 / max(len(lesson.paths), 1)
-            hints += [Hint(path, f"lesson {lesson.id} ({lesson.kind})", weight, (), lesson.symbols) for path in paths]
+            hints += [Hint(path, f"fact {lesson.id} ({lesson.kind})", weight, (), lesson.symbols) for path in paths]
         return HintGroup(min(_HINT_SHARE * sum(hint.weight for hint in hints), _MOST_HINT_SHARE), hints)
 
     def layer(self, s: Sections, reached: Sequence[Pointer], ranked: Sequence[RankedFile]) -> Layer:

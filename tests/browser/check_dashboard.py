@@ -22,7 +22,7 @@ FLAGS = [
     "--disable-sync",
 ]
 SECTIONS = ["What was spent", "Where it went", "What to do", "What we added"]
-SECTIONS += ["Hit rate", "Latest pack", "Lessons", "Loops", "Quota"]
+SECTIONS += ["Hit rate", "Latest pack", "Facts", "Loops", "Quota"]
 SCREENS = {"wide": ("light", 1280), "dark": ("dark", 1280), "tablet": ("light", 810), "narrow": ("dark", 320)}
 
 # Each element that has text of its own and sticks out, is tiny, or has less contrast than WCAG's level AA asks.

@@ -209,7 +209,7 @@ def test_lessons_join_the_memory_as_quotes(desk):
     base = desk.commit("Start")
     desk.commit("Stream rows\n\nLesson: The export must flush before it closes.", {"export.py": "flush()\n"})
     learn(base)
-    assert re.search(r"(?m)^> Lesson \w+: .*must flush", compile_prompt("/triage export does not flush").text)
+    assert re.search(r"(?m)^> Fact \w+: .*must flush", compile_prompt("/triage export does not flush").text)
     assert "must flush" not in compile_prompt("/triage accents in search").text
 
 

@@ -6,12 +6,16 @@ from pathlib import Path
 import pytest
 
 from agentpack_git.cli import reference
+from agentpack_git.cli.main_group import GROUPS
 
 
-def test_help_lists_the_commands_by_job(repo):
+def test_help_leads_with_a_few_commands_and_then_names_them_all(repo):
     listing = repo.run("-h").stdout
-    assert listing.index("Context:") < listing.index("  pack ") < listing.index("Set-up:")
+    first, _, rest = listing.partition("All commands:")
+    assert "  init " in first and "  pack " in first and "quota" not in first
+    assert [name for members in GROUPS.values() for name in members if name not in rest] == []
     assert repo.run("help").stdout == repo.run().stdout == listing
+    assert "Prune old snapshots" in repo.run("help", "--all").stdout
     assert "--budget" in repo.run("help", "pack").stdout
 
 
@@ -44,3 +48,15 @@ def test_git_finds_the_man_page(repo, tmp_path):
     done = repo.run("--help", env={"MANPATH": str(tmp_path), "MANPAGER": "cat", "MANWIDTH": "200"})
     assert "--allow-stale" in done.stdout
     assert done.stderr == ""
+
+
+def test_the_help_has_one_word_for_a_fact():
+    assert "lesson" not in reference.markdown().lower()
+
+
+def test_forget_takes_a_fact_back(repo):
+    repo.commit("Start", {"pay.py": "def refund():\n    pass\n"})
+    fact = repo.json("remember", "Refunds are final", "--about", "pay.py::refund")["id"]
+    assert "Refunds are final" in repo.run("find", "refund").stdout
+    assert repo.json("forget", fact[:4]) == {"forgotten": [fact]}
+    assert "Refunds are final" not in repo.run("find", "refund").stdout

@@ -228,7 +228,7 @@ def test_a_fix_needs_a_failure_a_change_and_a_pass(shop):
 @pytest.mark.parametrize(
     ("message", "expected"),
     [
-        ("S\n\nLesson: One.\nlesson: Two,\n  folded.\nSigned-off-by: A <a@b>", ["One.", "Two, folded."]),
+        ("S\n\nFact: One.\nlesson: Two,\n  folded.\nSigned-off-by: A <a@b>", ["One.", "Two, folded."]),
         ("S\n\n    Lesson: Squashed.\n\n    Next", ["Squashed."]),
         ("S\n\nLesson: wrapped without\nan indent\nAcked-by: B", ["wrapped without an indent"]),
         ("S\n\nLesson:\n\nThe lesson: none here", []),
@@ -264,7 +264,7 @@ def test_lessons_are_masked_quoted_and_within_a_tenth(shop):
     assert len(learn(shop)) == 9
     assert SECRET not in shop.git("log", "-p", "refs/notes/agentpack/lessons")
     made = pack(shop, TASK, budget=2000)
-    layer = made.text[made.text.index("## Lessons") :].partition("\n\n")[0]
+    layer = made.text[made.text.index("## Facts") :].partition("\n\n")[0]
     assert 0 < len(made.record.lessons) == layer.count("\n> [") == layer.count("\n") < 5
     assert tokens.counter().count(layer) <= 200
 
@@ -287,7 +287,7 @@ def test_memory_lists_searches_and_forgets_tasks(shop, missed):
     assert memory.search_memory("giraffe", cwd=shop.root) == memory.Memory((), ())
     calls.forget(found["tasks"][0]["id"], cwd=shop.root)
     assert memory.search_memory(cwd=shop.root).tasks == calls.show(cwd=shop.root).packs == ()
-    with pytest.raises(TargetError, match="no lesson has the id"):
+    with pytest.raises(TargetError, match="no fact has the id"):
         memory.lesson_feedback(True, "0000000", cwd=shop.root)
 
 
@@ -296,7 +296,7 @@ def test_the_benchmark_learns_only_from_earlier_commits_and_keeps_nothing(shop):
     shop.commit(SIMILAR, requantum(shop, 5))
     first, second = calls.benchmark(5, cwd=shop.root).cases
     assert (first.missed, second.missed) == (("core/zq.py",), ())
-    assert "with lessons" in shop.run("benchmark", "--commits", "1").stdout
+    assert "with memory" in shop.run("benchmark", "--commits", "1").stdout
     assert shop.git("for-each-ref", "refs/notes") == "" and not (shop.root / ".agentpack").exists()
 
 

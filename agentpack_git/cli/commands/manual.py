@@ -38,10 +38,12 @@ complete -c git -n '__fish_seen_subcommand_from agentpack' -a '(__git_agentpack_
 
 @click.command("help")
 @click.argument("names", metavar="[COMMAND]...", nargs=-1)
+@click.option("-a", "--all", "everything", is_flag=True, help="List every command, with a line on what it does.")
 @click.pass_context
-def help_command(ctx: click.Context, names: tuple[str, ...]) -> None:
+def help_command(ctx: click.Context, names: tuple[str, ...], everything: bool) -> None:
     """Show the help of a command, or list the commands."""
     ctx = ctx.find_root()
+    ctx.meta["everything"] = everything
     for name in names:
         found = ctx.command.get_command(ctx, name) if isinstance(ctx.command, click.Group) else None
         if found is None:

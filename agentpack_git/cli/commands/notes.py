@@ -1,4 +1,4 @@
-"""The commands that read, write and share what is noted: `memory`, `remember`, `learn`, `show` and `sync`."""
+"""The commands that read, write and share what is noted: `memory`, `remember`, `forget`, `sync` and others."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,6 +23,7 @@ from agentpack_git.text import counted, date, one_line, quote_path
 
 if TYPE_CHECKING:
     from agentpack_git.api.memory import Memory
+    from agentpack_git.memory.feedback import Receipt
     from agentpack_git.memory.recall import CommitNotes, PastTask
     from agentpack_git.memory.sharing import Synced, Transfer
 
@@ -40,10 +41,10 @@ _SHOWN_WHEN_ASKING = 10
     flag_value="auto",
     help="Only what bears on this task; with no value, on the saved one.",
 )
-@click.option("--timeline", is_flag=True, help="Tasks and lessons together, by date.")
+@click.option("--timeline", is_flag=True, help="Tasks and facts together, by date.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="The most of each. Default: 100.")
-@click.option("--prune", is_flag=True, help="Forget the lessons that are retired, or whose code was deleted.")
-@click.option("--forget", "target", metavar="ID", help="Hide a lesson or a task, in every clone after `sync`.")
+@click.option("--prune", is_flag=True, help="Forget the facts that are retired, or whose code was deleted.")
+@click.option("--forget", "target", metavar="ID", help="The same as `forget ID`.")
 @json_option
 def memory_command(
     words: tuple[str, ...],
@@ -54,7 +55,7 @@ def memory_command(
     target: str | None,
     as_json: bool,
 ) -> None:
-    """List recent tasks and lessons, or search them, commits and conversations."""
+    """List or search facts, tasks, commits and conversations."""
     from agentpack_git.api.memory import search_memory
     from agentpack_git.memory.feedback import forget
     from agentpack_git.memory.feedback import prune as prune_memory
@@ -64,12 +65,7 @@ def memory_command(
         raise click.UsageError("Give --prune or --forget on its own.", click.get_current_context())
     hidden = {}
     if hiding:
-        receipt = prune_memory(discover()) if target is None else forget(discover(), target)
-        hidden = {"forgotten": list(receipt.ids)}
-        said = f"Forgot {', '.join(receipt.ids)}, here now and in other clones after `git agentpack sync`."
-        said += " The notes' history still holds the text, so change any secret that was in it."
-        (note if as_json else emit)(said if receipt.ids else "Nothing to prune.")
-        warn_if_waiting(receipt.waiting)
+        hidden = _forgotten(prune_memory(discover()) if target is None else forget(discover(), target), as_json)
         if not as_json:
             return
     found = search_memory(" ".join(words), task=task, limit=limit or 100)
@@ -93,7 +89,7 @@ def _listing(found: "Memory", most_commits: int) -> list[str]:
 
     sections = {
         "Tasks": [line for task in found.tasks for line in _task_lines(task)],
-        "Lessons": [line for lesson in found.lessons for line in lesson_lines(lesson)],
+        "Facts": [line for lesson in found.lessons for line in lesson_lines(lesson)],
         "Commits": [line for commit in found.commits[:most_commits] for line in lines_of(commit)],
         TITLE: [line for said in found.conversations for line in said.lines()],
     }
@@ -153,6 +149,31 @@ def remember_command(words: tuple[str, ...], targets: tuple[str, ...], replaces:
     warn_if_waiting(noted.waiting)
 
 
+@click.command("forget")
+@click.argument("target", metavar="ID")
+@json_option
+def forget_command(target: str, as_json: bool) -> None:
+    """Take back a fact that is wrong or out of date.
+
+    No agent is shown it again. Its id stands beside it in a pack and in `memory`, and the first four characters will
+    do. A task's id forgets that task. To correct a fact instead, use `remember TEXT --replaces ID`.
+    """
+    from agentpack_git.memory.feedback import forget
+
+    forgotten = _forgotten(forget(discover(), target), as_json)
+    if as_json:
+        emit_json(forgotten)
+
+
+def _forgotten(receipt: "Receipt", as_json: bool) -> dict[str, list[str]]:
+    """Say what was forgotten, and return that for the JSON."""
+    said = f"Forgot {', '.join(receipt.ids)}, here now and in other clones after `git agentpack sync`."
+    said += " The notes' history still holds the text, so change any secret that was in it."
+    (note if as_json else emit)(said if receipt.ids else "Nothing to prune.")
+    warn_if_waiting(receipt.waiting)
+    return {"forgotten": list(receipt.ids)}
+
+
 @click.group("learn", invoke_without_command=True)
 @click.option("--since", metavar="REV", help="Learn from every commit after REV, as when seeding a repository.")
 @json_option
@@ -178,18 +199,18 @@ def learn_command(ctx: click.Context, since: str | None, as_json: bool, output: 
     warn_if_waiting(learned.waiting)
     source = counted(learned.commits, "commit") if since else "this work"
     if learned.lessons:
-        note(f"{counted(len(learned.lessons), 'lesson')} from {source}, {len(learned.new)} new.")
+        note(f"{counted(len(learned.lessons), 'fact')} from {source}, {len(learned.new)} new.")
     else:
-        note(f"Nothing to learn from {source}. To state a lesson, end a commit message with `Lesson: TEXT`.")
+        note(f"Nothing to learn from {source}. To note a fact, end a commit message with `Fact: TEXT`.")
 
 
 @learn_command.command("feedback")
 @click.argument("verdict", type=click.Choice(["helpful", "not-helpful"]))
-@click.option("--target", "targets", metavar="ID", multiple=True, help="The lesson. Default: the latest `learn`'s.")
+@click.option("--target", "targets", metavar="ID", multiple=True, help="The fact. Default: the latest `learn`'s.")
 @click.option("--note", "reason", metavar="TEXT", default="", help="Why. It is noted, and shared by `sync`.")
 @json_option
 def feedback(verdict: str, targets: tuple[str, ...], reason: str, as_json: bool) -> None:
-    """Raise a lesson in future packs, or retire it from them."""
+    """Raise a fact in future packs, or retire it from them."""
     from agentpack_git.api.memory import lesson_feedback
 
     receipt = lesson_feedback(verdict == "helpful", targets, note=reason)
@@ -207,7 +228,7 @@ def feedback(verdict: str, targets: tuple[str, ...], reason: str, as_json: bool)
 @click.argument("revision", metavar="[REV]", default="HEAD")
 @json_option
 def show_command(revision: str, as_json: bool) -> None:
-    """Explain a commit: its cost, its task, its pack, its lessons and its loop."""
+    """Explain a commit: its cost, its task, its pack, its facts and its loop."""
     from agentpack_git.memory.recall import on_commit
 
     repo = discover()
@@ -240,7 +261,7 @@ def _noted_lines(noted: "CommitNotes") -> list[str]:
         if not pack.held and not pack.missed:
             lines.append("  no edit counts: the files are new, were counted or dirty before, or the commit is sweeping")
     if noted.lessons:
-        lines += ["", "Lessons", *(f"  {line}" for lesson in noted.lessons for line in lesson_lines(lesson))]
+        lines += ["", "Facts", *(f"  {line}" for lesson in noted.lessons for line in lesson_lines(lesson))]
     for loop in noted.loops:
         facts = f"Loop {loop['id']}: {loop.get('stop_reason')}; iterations: {loop.get('iterations')}"
         risk = loop.get("risk")
@@ -256,7 +277,7 @@ def _noted_lines(noted: "CommitNotes") -> list[str]:
 @click.option("-n", "--dry-run", is_flag=True, help="Show what would come, and in full what would go. Change nothing.")
 @json_option
 def sync_command(remote: str | None, yes: bool, fetch_only: bool, dry_run: bool, as_json: bool) -> None:
-    """Share packs, lessons and loops with a remote.
+    """Share facts and other notes with a remote.
 
     Only records about commits that the remote has are published, exactly as --dry-run shows them. They hold facts, task
     titles, paths and figures, never file content.

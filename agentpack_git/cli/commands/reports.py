@@ -57,7 +57,7 @@ def perf_command(history: int, as_json: bool) -> None:
 )
 @json_option
 def dashboard_command(browse: bool, output: Path | None, as_json: bool) -> None:
-    """Write one HTML page of what was spent, with packs, lessons and loops.
+    """Write one HTML page of what was spent, with packs, facts and loops.
 
     The page is self-contained: it has no scripts and uses no network. Its path is printed.
     """
@@ -86,7 +86,7 @@ def dashboard_command(browse: bool, output: Path | None, as_json: bool) -> None:
 def benchmark_command(commits: int, budget: int | None, as_json: bool) -> None:
     """Replay your last commits: did the pack hold what was edited?
 
-    Each commit's subject is the task, and the pack is made at its parent. Lessons come from earlier commits of the
+    Each commit's subject is the task, and the pack is made at its parent. Its memory is of earlier commits of the
     replay alone. Your notes, task and latest pack are left as they are.
     """
     from agentpack_git.reports.benchmark import replay
@@ -96,7 +96,7 @@ def benchmark_command(commits: int, budget: int | None, as_json: bool) -> None:
     if as_json:
         emit_json(result)
         return
-    rows = {"without lessons": result.without_lessons, "with lessons": result.with_lessons}
+    rows = {"without memory": result.without_lessons, "with memory": result.with_lessons}
     replayed = counted(result.commits, "commit")
     lines = [
         f"Replayed {replayed} at {result.budget:,} tokens; {result.skipped:,} could not be judged.",
@@ -104,6 +104,6 @@ def benchmark_command(commits: int, budget: int | None, as_json: bool) -> None:
         f"{'The pack held':18}{'edited files':>14}{'edited places':>15}",
         *(f"{name:18}{score.files:>14.1%}{score.sites:>15.1%}" for name, score in rows.items()),
         "",
-        f"{sum(case.lessons > 0 for case in result.cases):,} of the packs had lessons. `--json` lists each commit.",
+        f"{sum(case.lessons > 0 for case in result.cases):,} of the packs drew on memory. `--json` lists each commit.",
     ]
     emit("\n".join(lines))

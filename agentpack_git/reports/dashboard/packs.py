@@ -38,7 +38,8 @@ def hit_rate(commits: Sequence[CommitHits], conceal: Concealer) -> Section:
 
 def latest(pack: LatestPack) -> Section:
     facts = [date(pack.time), stats_text.size(pack), *([stats_text.retrieved(pack)] if pack.retrievals else [])]
-    layers = ((shown(one.name, 40), one.tokens, f"{one.tokens:,}", "main") for one in pack.layers)
+    names = {"lessons": "facts"}  # The stored name of a layer stays as it was released.
+    layers = ((shown(names.get(one.name, one.name), 40), one.tokens, f"{one.tokens:,}", "main") for one in pack.layers)
     views = ((f"{shown(one.name, 40)} ({one.files:,})", one.tokens, f"{one.tokens:,}", "main") for one in pack.views)
     files = [
         (paths([file.path]), badge(file.view), f"{file.tokens:,}", shown("; ".join(file.reasons)))

@@ -110,7 +110,7 @@ def _sections(facts: Facts) -> Iterator[Section]:
 
 def _lessons(lessons: Sequence[Lesson], more: bool) -> Section:
     statuses = ", ".join(f"{count} {status}" for status, count in Counter(one.status for one in lessons).most_common())
-    about = f"The newest {len(lessons)}" if more else counted(len(lessons), "lesson")
+    about = f"The newest {len(lessons)}" if more else counted(len(lessons), "fact")
     # Those that someone rated come first: they are few, and say most about whether lessons help.
     cards = [_lesson(lesson) for lesson in sorted(lessons, key=lambda lesson: not lesson.feedback)]
     rest = cards[_FIRST_LESSONS:]
@@ -123,7 +123,7 @@ def _lessons(lessons: Sequence[Lesson], more: bool) -> Section:
         tag("div.pair", cards[:_FIRST_LESSONS]),
         folded(f"{len(rest)} more", tag("div.pair", rest)) if rest else None,
     )
-    return Section("lessons", "Lessons", content)
+    return Section("lessons", "Facts", content)
 
 
 def _lesson(lesson: Lesson) -> Html:
