@@ -178,8 +178,8 @@ def lesson_feedback(id: str, helpful: bool, note: str = "") -> str:
     return "\n".join((*lines, *waiting))
 
 
-def get_stats() -> str:
-    return stats_text.render_stats(stats.summarise(stats.gather(discover())))
+def get_stats(progress: Progress = silent) -> str:
+    return stats_text.render_stats(stats.summarise(stats.gather(discover()), progress=progress))
 
 
 _TOOLS = (
@@ -311,6 +311,6 @@ _TOOLS = (
         ),
         read_only=False,
     ),
-    Tool(get_stats, "Get stats", "The packs' hit rate, the latest pack's make-up, and tokens saved."),
+    Tool(get_stats, "Get stats", "What agents spent here in 30 days, and on what."),
 )
 TOOLS = {tool.name: tool for tool in _TOOLS}

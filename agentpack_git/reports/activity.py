@@ -5,10 +5,16 @@ Only a summary of a command's output is compared with anything, namely its raw l
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from agentpack_git.store import events
-from agentpack_git.store.state import State
-from agentpack_git.text import counted, listed
+from agentpack_git.git.repo import Repo
+from agentpack_git.index.cache import Cache, with_cache
+from agentpack_git.store import events, places
+from agentpack_git.store.records.codec import short_id
+from agentpack_git.store.state import State, parse_object
+from agentpack_git.text import counted, date, listed
 
 PACK, REFRESH, PROMPT, RETRIEVE, COMPRESS, RUN = "pack", "refresh", "prompt", "retrieve", "compress", "run"
 ANSWERS = ("find", "trace")
@@ -19,6 +25,8 @@ LAST_TIME = 2**35
 _LARGEST = 10**12
 """A count or a duration above this marks an entry as damaged too."""
 _NAMED_PATHS = 3
+_BATCH_LINES, _KEPT_BATCHES = 500, 2000
+"""A full log takes several times as long to read as all else in `stats`, so each batch of its lines is tallied once."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,23 @@ class Activity:
     """True for a pack whose task was packed before."""
     hook: str = ""
     """The agent's hook that it came from, if any."""
+
+
+class Tally(NamedTuple):
+    """Entries of one day that are alike, added up."""
+
+    event: str
+    hook: str
+    pack: str | None
+    """The pack that retrievals followed."""
+    time: float
+    """That of the first."""
+    entries: int
+    spoken: int
+    """How many of them said something."""
+    tokens: int
+    raw_tokens: int
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -74,8 +99,12 @@ class Totals:
 
 def read(state: State, name_of: Callable[[str], str]) -> list[Activity]:
     """The sound entries, oldest first. `name_of` gives what to call a path."""
-    logged = events.read(
-        state, events.Packed, events.Prompted, events.Retrieved, events.Summarised, events.Added, events.Answered
+    return _entries(state.read_log(places.EVENTS), name_of)
+
+
+def _entries(lines: Iterable[dict[str, Any]], name_of: Callable[[str], str]) -> list[Activity]:
+    logged = events.among(
+        lines, events.Packed, events.Prompted, events.Retrieved, events.Summarised, events.Added, events.Answered
     )
     packed_tasks, found = set[str | None](), []
     for line in sorted(filter(_is_plausible, logged), key=lambda line: line.time):
@@ -101,42 +130,66 @@ def read(state: State, name_of: Callable[[str], str]) -> list[Activity]:
     return found
 
 
-def of_kinds(entries: Iterable[Activity], *kinds: str) -> list[Activity]:
-    return [entry for entry in entries if entry.event in kinds]
+def tallies(repo: Repo, root: Path) -> list[Tally]:
+    """The log of the work tree at `root`."""
+    lines = (State(root).read(places.EVENTS) or "").split("\n")
+    *full, last = (lines[start : start + _BATCH_LINES] for start in range(0, len(lines), _BATCH_LINES))
+
+    def remembered(cache: Cache) -> list[tuple[Any, ...]]:
+        batches = (
+            cache.memo("activity", short_id(*one, length=40), partial(_tallied, one), _KEPT_BATCHES) for one in full
+        )
+        return [row for rows in batches for row in rows]
+
+    return list(map(Tally._make, (with_cache(repo, remembered) if full else []) + _tallied(last)))
 
 
-def totals(entries: Sequence[Activity]) -> Totals:
-    packs, retrievals, logs = of_kinds(entries, PACK), of_kinds(entries, RETRIEVE), of_kinds(entries, COMPRESS, RUN)
-    prompts = of_kinds(entries, PROMPT)
+def _tallied(lines: Sequence[str]) -> list[tuple[Any, ...]]:
+    groups: dict[tuple[str, str, str, str | None], list[Activity]] = {}
+    for entry in _entries(filter(None, map(parse_object, lines)), str):
+        pack = entry.pack if entry.event == RETRIEVE else None
+        groups.setdefault((date(entry.time, "%Y-%m-%d"), entry.event, entry.hook, pack), []).append(entry)
+    rows = []
+    for (_, *kind), alike in groups.items():
+        figures = ((1, entry.tokens > 0, entry.tokens, entry.raw_tokens, entry.seconds) for entry in alike)
+        rows.append((*kind, alike[0].time, *map(sum, zip(*figures, strict=True))))
+    return rows
+
+
+def totals(tallied: Sequence[Tally]) -> Totals:
+    def total(figure: str, *kinds: str) -> int:
+        return sum(getattr(one, figure) for one in tallied if one.event in kinds)
+
+    raw, compressed = total("raw_tokens", COMPRESS, RUN), total("tokens", COMPRESS, RUN)
     return Totals(
-        since=entries[0].time if entries else None,
-        packs=len(packs),
-        refreshes=len(of_kinds(entries, REFRESH)),
-        retrievals=len(retrievals),
-        compressions=len(logs),
-        pack_tokens=sum(entry.tokens for entry in packs),
-        retrieved_tokens=sum(entry.tokens for entry in retrievals),
-        raw_log_tokens=sum(entry.raw_tokens for entry in logs),
-        compressed_tokens=sum(entry.tokens for entry in logs),
-        output_saved=sum(entry.raw_tokens - entry.tokens for entry in logs),
-        prompt_packs=len(prompts),
-        prompt_tokens=sum(entry.tokens for entry in prompts),
-        hooks=by_source(entry for entry in entries if entry.hook),
+        since=min((one.time for one in tallied), default=None),
+        packs=total("entries", PACK),
+        refreshes=total("entries", REFRESH),
+        retrievals=total("entries", RETRIEVE),
+        compressions=total("entries", COMPRESS, RUN),
+        pack_tokens=total("tokens", PACK),
+        retrieved_tokens=total("tokens", RETRIEVE),
+        raw_log_tokens=raw,
+        compressed_tokens=compressed,
+        output_saved=raw - compressed,
+        prompt_packs=total("entries", PROMPT),
+        prompt_tokens=total("tokens", PROMPT),
+        hooks=by_source(one for one in tallied if one.hook),
     )
 
 
-def by_source(entries: Iterable[Activity]) -> tuple[HookTotal, ...]:
+def by_source(tallied: Iterable[Tally]) -> tuple[HookTotal, ...]:
     """The totals of each hook and command. A pack that a Git hook refreshed is left out, since no one asked for it."""
-    groups: dict[str, list[Activity]] = {}
-    for entry in entries:
-        if entry.event != REFRESH:
-            groups.setdefault(entry.hook or entry.event, []).append(entry)
+    groups: dict[str, list[Tally]] = {}
+    for one in tallied:
+        if one.event != REFRESH:
+            groups.setdefault(one.hook or one.event, []).append(one)
 
-    def total(name: str, own: list[Activity]) -> HookTotal:
+    def total(name: str, own: list[Tally]) -> HookTotal:
+        tokens = sum(one.tokens for one in own)
         if own[0].event in (COMPRESS, RUN):
-            return HookTotal(name, len(own), 0, sum(entry.raw_tokens - entry.tokens for entry in own), 0)
-        added, seconds = sum(entry.tokens for entry in own), round(sum(entry.seconds for entry in own), 3)
-        return HookTotal(name, sum(entry.tokens > 0 for entry in own), added, 0, seconds)
+            return HookTotal(name, sum(one.entries for one in own), 0, sum(one.raw_tokens for one in own) - tokens, 0)
+        return HookTotal(name, sum(one.spoken for one in own), tokens, 0, round(sum(one.seconds for one in own), 3))
 
     return tuple(total(*pair) for pair in groups.items())
 

@@ -33,6 +33,8 @@ DAYS = 30
 _TOPIC = "spending"
 _CATCHING_UP = 15_000
 """The tokens that a fresh start is taken to need: the handoff, and the files that are read again."""
+_PAUSE = 300
+"""Seconds. A cache usually lasts this long, so a miss within this time is none of the user's doing."""
 _MOST_FILES = 5
 """How many of the files that were read most often are listed."""
 _INSTRUCTIONS = {
@@ -99,6 +101,8 @@ class Spending:
     instruction_tokens: dict[str, int]
     own_instructions: int
     """An estimate of what our own block in the instruction files comes to in a bill like this one."""
+    pauses: int
+    """The part of the cold caches' cost that followed a pause."""
     fresh_starts: int
     fresh_starts_saving: int
     """An estimate of what a fresh start at each prompt above `LARGE_TOKENS` would have saved."""
@@ -166,6 +170,7 @@ def gather(
         files=tuple(_most_read([summary for _, summary in summaries], roots, first_day, name_of)),
         instruction_tokens=instruction_tokens,
         own_instructions=round(total["own_instructions"]),
+        pauses=round(total["pauses"]),
         fresh_starts=int(total["fresh_starts"]),
         fresh_starts_saving=round(total["saving"]),
         token_price=round(max(total["carried"] / max(total["grown"], 1), FRESH), 2),
@@ -255,8 +260,8 @@ def _summarise(source: Source, used: Usage, taken: set[int]) -> _Summary:
 def _figures(steps: Sequence[Spent]) -> Iterator[dict[str, float]]:
     """What each step adds to the sums."""
     opening = next((step.context for step in steps if step.context), 0)
-    dropped, was_finished = 0, False
-    for step in steps:
+    dropped = 0
+    for before, step in zip([*steps[:1], *steps], steps, strict=False):
 
         def price(first: int, last: int, step: Spent = step) -> float:
             """What the step paid for this stretch of its context, of which the cache holds the start."""
@@ -265,15 +270,16 @@ def _figures(steps: Sequence[Spent]) -> Iterator[dict[str, float]]:
 
         # A fresh start keeps the opening, drops what follows it, and has to catch up.
         dropped = dropped if step.previous else 0
-        is_between_turns = step.follows_prompt and was_finished and not step.is_subagent
+        is_between_turns = step.follows_prompt and before.action == "talk" and not step.is_subagent
         starts_afresh = is_between_turns and step.previous - dropped >= max(LARGE_TOKENS, opening + 2 * _CATCHING_UP)
         dropped = step.previous - opening - _CATCHING_UP if starts_afresh else dropped
-        was_finished = step.action == "talk"
+        cold = (FRESH - CACHED) * (step.context - step.cached) if step.cached < step.previous / 2 else 0
         yield vars(step.tokens) | {
             "steps": 1,
             "weighted": step.weighted,
             "long": price(LARGE_TOKENS, step.context),
-            "cold": (FRESH - CACHED) * (step.context - step.cached) if step.cached < step.previous / 2 else 0,
+            "cold": cold,
+            "pauses": cold if step.time - before.time >= _PAUSE else 0,
             "looking": CACHED * step.context + OUTPUT * step.output if step.action == "look" else 0,
             "opening": price(0, opening),
             "opening_price": price(0, opening) / max(opening, 1),

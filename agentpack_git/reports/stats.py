@@ -14,7 +14,7 @@ from agentpack_git.pack import registry
 from agentpack_git.progress import Progress, silent
 from agentpack_git.redact import redact
 from agentpack_git.reports import activity, spending
-from agentpack_git.reports.activity import Activity, HookTotal, Totals
+from agentpack_git.reports.activity import Activity, HookTotal, Tally, Totals
 from agentpack_git.reports.spending import Spending
 from agentpack_git.store.records.pack import LayerCost, Outcome, PackedFile, PackRecord
 from agentpack_git.store.state import State
@@ -98,8 +98,8 @@ def rate(commits: Sequence[CommitHits]) -> HitRate:
 @dataclass(frozen=True)
 class Sources:
     commits: tuple[CommitHits, ...]
-    activity: tuple[Activity, ...]
-    """The commits and the activity are both oldest first."""
+    """Oldest first."""
+    activity: list[Tally]
     pack: PackRecord | None
     tasks: dict[str, str]
     """The first line of each task that is still known, by id."""
@@ -159,14 +159,14 @@ def gather(repo: Repo) -> Sources:
     latest = registry.read(state)
     if latest and latest.pack.task_id:
         tasks[latest.pack.task_id] = latest.pack.task
-    entries = tuple(activity.read(state, conceal.path))
-    return Sources(tuple(_by_commit(outcomes)), entries, latest.pack if latest else None, tasks, conceal)
+    tallied = activity.tallies(repo, repo.root)
+    return Sources(tuple(_by_commit(outcomes)), tallied, latest.pack if latest else None, tasks, conceal)
 
 
 def summarise(sources: Sources, days: int = spending.DAYS, progress: Progress = silent) -> Stats:
     repo, conceal, since = sources.conceal.repo, sources.conceal.path, spending.start_of(days)
     roots = {tree.root for tree in worktree.work_trees(repo)}
-    elsewhere = (entry for root in roots - {repo.root} for entry in activity.read(State(root), conceal))
+    elsewhere = (entry for root in roots - {repo.root} for entry in activity.tallies(repo, root))
     return Stats(
         conversations=spending.gather(repo, set(map(str, roots)), days, conceal, progress),
         added=activity.by_source(entry for entry in (*sources.activity, *elsewhere) if entry.time >= since),
@@ -182,7 +182,7 @@ def _latest(pack: PackRecord, sources: Sources) -> LatestPack:
     for file in pack.files:
         costs.setdefault(file.view, []).append(file.tokens)
     views = (ViewCost(name, len(tokens), sum(tokens)) for name, tokens in costs.items())
-    retrievals = [entry for entry in activity.of_kinds(sources.activity, activity.RETRIEVE) if entry.pack == pack.id]
+    retrievals = [tally for tally in sources.activity if tally.pack == pack.id]
     conceal = sources.conceal.path
     paths = [file.path for file in pack.files] + [file.path for file in pack.omitted]
 
@@ -205,8 +205,8 @@ def _latest(pack: PackRecord, sources: Sources) -> LatestPack:
         files=tuple(map(cost, pack.files)),
         omitted=len(pack.omitted),
         lessons=pack.lessons,
-        retrievals=len(retrievals),
-        retrieved_tokens=sum(entry.tokens for entry in retrievals),
+        retrievals=sum(tally.entries for tally in retrievals),
+        retrieved_tokens=sum(tally.tokens for tally in retrievals),
     )
 
 
@@ -231,12 +231,12 @@ class Perf:
 def perf(sources: Sources, history: int) -> Perf:
     if history < 0:
         raise UsageError(f"cannot list {history} entries", "give `--history` a number from 0 up")
-    timings = []
+    timings, entries = [], activity.read(State(sources.conceal.repo.root), sources.conceal.path)
     for kind in activity.KINDS:
-        if times := sorted(entry.seconds for entry in activity.of_kinds(sources.activity, kind)):
+        if times := sorted(entry.seconds for entry in entries if entry.event == kind):
             median, high = (times[math.ceil(share * len(times)) - 1] for share in (0.5, 0.95))
             timings.append(Timing(kind, len(times), median, high))
-    said = [entry for entry in sources.activity if entry.tokens or entry.hook != "stop"]
+    said = [entry for entry in entries if entry.tokens or entry.hook != "stop"]
     recent = tuple(_described(entry, sources) for entry in said[::-1][:history])
     return Perf(rate(sources.commits), recent, tuple(timings), activity.totals(sources.activity))
 

@@ -100,13 +100,13 @@ def advice(spent: Spending) -> list[str]:
     def amount(cost: float) -> str:
         return f"{percent(cost, spent.weighted)} ({short(cost)})"
 
-    costs, saving = spent.causes, spent.fresh_starts_saving
+    costs, pauses, saving = spent.causes, spent.pauses, spent.fresh_starts_saving
     has_claude = any(share.name == "claude" for share in spent.by_agent)
     how = "`git agentpack init --agent claude --fresh-starts`" if has_claude else "`git agentpack handoff`"
     starts = f"{counted(spent.fresh_starts, 'fresh start')} would have saved an estimated {amount(saving)}"
     found: list[tuple[float, str]] = [
         (saving, f"Start long conversations afresh between tasks: {starts}. See {how}."),
-        (costs.cold, f"After a pause, begin a new conversation with a handoff: cold caches cost {amount(costs.cold)}."),
+        (pauses, f"After a pause, begin anew with a handoff: going on with a cold cache cost {amount(pauses)}."),
     ]
     if sizes := spent.instruction_tokens:
         name, half = max(sizes, key=sizes.__getitem__), costs.instructions / 2

@@ -1,9 +1,10 @@
 """The activity log: one line for each pack, search, retrieval, summary or compiled prompt."""
 
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from agentpack_git.errors import StateError
 from agentpack_git.store import places
@@ -109,6 +110,10 @@ def log(state: State, event: Event) -> None:
 
 def read(state: State, *kinds: type[E]) -> list[E]:
     """The events of these kinds, oldest first. Damaged lines and other versions are passed over."""
-    entries = (entry for entry in state.read_log(places.EVENTS) if "event" in entry and "time" in entry)
+    return among(state.read_log(places.EVENTS), *kinds)
+
+
+def among(logged: Iterable[dict[str, Any]], *kinds: type[E]) -> list[E]:
+    entries = (entry for entry in logged if "event" in entry and "time" in entry)
     named = {name: kind for kind in kinds for name in get_args(kind.__annotations__["event"])}
     return [event for entry in entries if (kind := named.get(str(entry["event"]))) and (event := load(kind, entry))]

@@ -48,7 +48,7 @@ def warm(repo):
 def test_the_command_prints_the_manuals_example_and_starts_no_task(shop):
     page = (Path(__file__).parents[2] / "docs/find.md").read_text(encoding="utf-8")
     assert shop.run("find", "total", cwd="shop").stdout == re.search(r"(?s)````text\n(.*?)````", page)[1]
-    assert not (shop.root / ".agentpack").exists()
+    assert not (shop.root / ".agentpack/task.md").exists() and "agentpack" not in shop.git("status", "--porcelain")
 
 
 def test_json_and_the_exit_status(shop):

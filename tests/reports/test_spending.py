@@ -78,7 +78,7 @@ def test_where_it_went_and_what_to_do(shop):
     shop.write({"CLAUDE.md": "@AGENTS.md", "AGENTS.md": "x" * 33_000})
     talk = step(talks.Claude(shop.root).user("Build"), 0, 20_000)
     step(talk, 20_000, 100_000).user("Next")
-    step(talk, 0, 120_000)
+    step(talk, 0, 120_000, timestamp=(datetime.now(UTC) + timedelta(minutes=6)).isoformat())
     step(talk, 120_000, 0)
     found = spent(shop)
     assert found.weighted == 25_000 + 127_000 + 150_000 + 12_000
@@ -88,6 +88,24 @@ def test_where_it_went_and_what_to_do(shop):
     assert (found.fresh_starts, found.fresh_starts_saving) == (1, round(85_000 * 1.35 - 15_000 * 1.25))
     pause, afresh, halve = stats_text.advice(found)
     assert "44% (138k)" in pause and "an estimated 31% (96k)" in afresh and "AGENTS.md has about 10k" in halve
+
+
+def test_a_cache_that_was_lost_without_a_pause_earns_no_advice(shop):
+    step(step(talks.Claude(shop.root).user("Build"), 0, 20_000), 0, 20_000)
+    assert spent(shop).causes.cold == 23_000 and stats_text.advice(spent(shop)) == []
+
+
+def test_find_is_counted_in_all_work_trees_and_a_long_log_is_tallied_alike_twice(shop, tmp_path):
+    shop.git("worktree", "add", "-q", str(tmp_path / "second"))
+    tokens = round(len(shop.run("find", "A", cwd=tmp_path / "second").stdout) / 3.3)
+    histories.write_events(shop, [{"event": "find", "tokens": 7, "time": time.time() - 40 * 86_400}] * 300)
+    for times in (601, 1201):
+        histories.write_events(shop, [{"event": "find", "tokens": 2}] * 600)
+        (total,) = calls.stats(cwd=shop.root).added
+        assert (total.hook, total.times) == ("find", times) and total.added == pytest.approx(
+            2 * times - 2 + tokens, abs=1
+        )
+        assert total.seconds > (times - 1) * 0.25
 
 
 def test_the_files_read_most_often_but_no_hidden_name_and_no_text(shop):
