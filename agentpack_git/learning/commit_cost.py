@@ -1,9 +1,11 @@
-"""The conversations that made a commit, and what their steps since the last commit cost."""
+"""The conversations that made a commit, and what their steps since the last commit cost, read and edited."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from agentpack_git.git import worktree
+from agentpack_git.git import trees, worktree
 from agentpack_git.git.commits import Commit
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.cache import Cache, with_cache
@@ -13,6 +15,9 @@ from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.cost import CommitCost, Tokens
 from agentpack_git.transcripts import sources, usage
 from agentpack_git.transcripts.usage import Spent
+
+_MOST_PATHS = 60
+"""The most files that a note names as edited, and as read. More than that tell nothing about any one of them."""
 
 
 @dataclass
@@ -28,18 +33,30 @@ class Part:
 
 def note(corpus: Corpus, commit: Commit, since: float, until: float) -> str:
     """Returns the reason if the records have to wait."""
-    costs = [
-        CommitCost(
+    repo, costs = corpus.repo, []
+    for id, part in parts(repo, commit, since, until).items():
+        edited = _noteworthy(corpus, commit, (path for step in part.steps for path in step.edited))
+        read = _noteworthy(corpus, commit, (path for step in part.steps for path in step.read))
+        cost = CommitCost(
             id=short_id(id),
             agent=part.agent,
             time=round(until, 3),
             steps=len(part.steps),
             tokens=sum((step.tokens for step in part.steps), Tokens()),
             dollars=round(sum(part.dollars), 4) if all(part.dollars) else 0.0,
+            edited=tuple(edited[:_MOST_PATHS]),
+            read=tuple([path for path in read if path not in edited][:_MOST_PATHS]),
         )
-        for id, part in parts(corpus.repo, commit, since, until).items()
-    ]
-    return ledger.write(corpus.repo, ledger.CONVERSATIONS, {commit.oid: list(map(ledger.encode, costs))})
+        costs.append(ledger.encode(cost))
+    return ledger.write(repo, ledger.CONVERSATIONS, {commit.oid: costs})
+
+
+def _noteworthy(corpus: Corpus, commit: Commit, files: Iterable[str]) -> list[str]:
+    """Those of these full paths that the commit holds and does not hide. Even the name of another file is private."""
+    root = corpus.repo.root
+    inside = dict.fromkeys(path.relative_to(root).as_posix() for path in map(Path, files) if root in path.parents)
+    held = trees.files(corpus.repo, commit.oid)
+    return corpus.visible([path for path in inside if path in held], commit.oid)
 
 
 def parts(repo: Repo, commit: Commit, since: float, until: float) -> dict[str, Part]:

@@ -25,7 +25,7 @@ PREFIX = places.NOTES
 TOPICS = PACKS, LESSONS, LOOPS, HANDOFFS, CONVERSATIONS = "packs", "lessons", "loops", "handoffs", "conversations"
 
 _NO_LIMIT = 1 << 40
-_PATH_FIELDS = frozenset({"paths", "blobs", "held", "missed", "retrieved", "files"})
+_PATH_FIELDS = frozenset({"paths", "blobs", "held", "missed", "retrieved", "files", "read", "edited"})
 _LONGEST_PATH = 4096
 
 
@@ -80,6 +80,12 @@ def read(repo: Repo, topic: str, commits: Iterable[str] | None = None) -> dict[s
         if wanted is None or commit in wanted:
             found[commit] = list(dict.fromkeys((*found.get(commit, ()), *lines)))
     return found
+
+
+def latest(repo: Repo, topic: str, writes: int) -> dict[str, list[bytes]]:
+    """The notes that the last so many writes have changed. Their commits may be on any branch, or squashed since."""
+    newest = tip(repo, topic)
+    return notes.changed(repo, repo.object_id(f"{newest}~{writes}"), newest) if newest else {}
 
 
 def write(repo: Repo, topic: str, lines: notes.Lines) -> str:

@@ -9,12 +9,14 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from agentpack_git.git import commits, notes
+from agentpack_git.git import commits, notes, trees
 from agentpack_git.git.remote import RemoteHistory
 from agentpack_git.git.repo import Repo
 from agentpack_git.memory import ledger
 from agentpack_git.redact import redact
 from agentpack_git.redact.nested import masked
+from agentpack_git.store.records.codec import load
+from agentpack_git.store.records.cost import CommitCost
 from agentpack_git.store.records.lesson import FACTS, FIX, FORGET, STATED
 from agentpack_git.text import one_line
 
@@ -28,7 +30,7 @@ _PUBLIC_WORD = re.compile(rf"{'|'.join(map(re.escape, _TOOL_WORDS.split()))}|-[a
 """What is published of a command: the names of tools and scripts, and flags of one letter. A password can look like
 anything else, so masking by its looks is not enough."""
 _FIX_TEXT = re.compile(r"(?s)`(?P<command>.*?)` failed(?: .*)?\. (?P<cure>It passed after a change to .*)")
-_REWRITTEN_KEYS = ("words", "evidence", "subject", "checks", "timeline", "risk", "files")
+_REWRITTEN_KEYS = ("words", "evidence", "subject", "checks", "timeline", "risk", "files", "edited", "read")
 """The keys in which a record may differ from its published form, beside the text of a fix."""
 
 
@@ -105,7 +107,7 @@ def outgoing(repo: Repo, ours: list[Line], theirs: list[Line], history: RemoteHi
     noted_on = {id: line.commit for line in (*going, *theirs) for id in _ids_in(line)}
     going += _verdicts(new, noted_on, pushed, forgotten)
     unpushed = {line.get("id") for line in records if not line.get("draft")} - noted_on.keys()
-    forms = [_published_form(line, pushed[line.commit].subject if line.commit in pushed else "") for line in going]
+    forms = [_published_form(repo, one, pushed[one.commit].subject if one.commit in pushed else "") for one in going]
     return Outgoing(beyond(theirs, forms), len(unpushed))
 
 
@@ -134,12 +136,16 @@ def _verdicts(
                 yield line
 
 
-def _published_form(line: Line, subject: str) -> Line:
+def _published_form(repo: Repo, line: Line, subject: str) -> Line:
     record = line.record
     if record.get("v") == 1 and line.topic == ledger.LOOPS:
         record = _public_loop(record)
     elif record.get("v") == 1 and line.topic == ledger.PACKS:
         record = record | {"files": []}  # A pack also holds untracked files, and even their names are private.
+    elif line.topic == ledger.CONVERSATIONS and (cost := load(CommitCost, record)):
+        # An amend may have taken a file out of the commit since.
+        held = trees.blobs_at(repo, line.commit, (*cost.edited, *cost.read))
+        record = record | {key: [path for path in record.get(key, ()) if path in held] for key in ("edited", "read")}
     elif record.get("v") == 1 and "kind" in record:
         record = _public_lesson(record, one_line(redact(subject)))
     record = masked(record, record=True)

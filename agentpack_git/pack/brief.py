@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from agentpack_git.config import Settings
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.pack.sent import Sent
 from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.style import MARKDOWN, Style
@@ -24,7 +23,5 @@ class Brief(NamedTuple):
     """The files that changed since the task's last pack."""
     filled: bool = False
     """Whether the budget is room to fill. Otherwise it is only a ceiling, and the pack is sized to its task."""
-    sent: Sent | None = None
-    """What the reader has already. The pack's own code is added to it."""
     last_passed: str = ""
     """The command of the check that last passed."""

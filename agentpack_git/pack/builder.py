@@ -20,13 +20,12 @@ from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.guidance import Guidance
 from agentpack_git.pack.registry import Registry, StoredBlock
 from agentpack_git.pack.sections import Sections, folder_sizes
-from agentpack_git.pack.selection import Selection, rendered
+from agentpack_git.pack.selection import Selection
 from agentpack_git.pack.work_in_progress import WorkInProgress, branch_words
 from agentpack_git.progress import Progress, silent
 from agentpack_git.rank import query, ranking
 from agentpack_git.rank.hints import Hint, HintGroup
 from agentpack_git.rank.ranking import RankedFile, Ranking
-from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.pack import FAIR, STRONG, WEAK, LayerCost, OmittedFile, PackedFile, PackRecord, Pointer
 from agentpack_git.style import MARKDOWN, STYLES, Style
@@ -61,8 +60,6 @@ class Built(NamedTuple):
     registry: Registry
     texts: dict[str, str]
     """The whole pack, by style."""
-    reply: str
-    """The pack in the brief's style, without the code that its reader has already."""
 
 
 def build(brief: Brief, lessons: "Lessons | None" = None, progress: Progress = silent) -> Built:
@@ -87,7 +84,7 @@ class PackMaker(ABC):
         # Markdown takes more tokens. Trimming it first gives both styles the same files.
         compiled = {style.name: self._compile(style) for style in STYLES.values()}
         shown = compiled[self._brief.style.name]
-        return Built(self._registry(shown), {name: result.text for name, result in compiled.items()}, shown.text)
+        return Built(self._registry(shown), {name: result.text for name, result in compiled.items()})
 
     def _sections(self, style: Style) -> Sections:
         return Sections(style, self._limit, self._count, self._brief.filled)
@@ -136,13 +133,11 @@ class _Builder(PackMaker):
 
     def build(self) -> Built:
         self._select()
-        built, sent, style = super().build(), self._brief.sent, self._brief.style
-        if sent:
-            new, known = sent.split(self._selection.chosen)
-            sent.add_choices(self._selection.chosen)
-            if known:
-                files = [Layer("files", [rendered(new, style)], Trim.FILES), self._sections(style).sent(known)]
-                return built._replace(reply=self._compile(style, files).text)
+        built = super().build()
+        # The budget may have left no room for the file that the verdict is about.
+        if self._ranking.match == STRONG and not self._selection.choices[0].blocks():
+            self._ranking = self._ranking._replace(match=FAIR)
+            return super().build()
         return built
 
     def _select(self) -> None:
@@ -194,13 +189,12 @@ class _Builder(PackMaker):
     def _search(self, cache: Cache, progress: Progress) -> tuple[Ranking, list[occurrences.Occurrences], int]:
         """The ranking, where the task's words occur, and how many files could not be searched for them."""
         brief = self._brief
-        groups = [self._changes.hints(alone=not brief.task), _failure_hints(brief.failure)]
-        groups += [self._lessons.hints()] if self._lessons else []
+        groups = evidence(brief, self._changes, self._lessons)
         depth = max(self._limit // 1200, 8)
         ranked = ranking.rank(cache, brief.corpus, self._query, groups, depth, progress)
         index = SymbolIndex(cache, brief.corpus)
         names = occurrences.find(index, self._query, ranked) if brief.task else []
-        return ranked, names, len(index.files.unsearched) + len(brief.corpus.absent) + len(brief.corpus.repositories)
+        return ranked, names, occurrences.unsearched(index, brief.corpus)
 
     def _set_aside(self) -> int:
         """The tokens that the files must leave to the other layers."""
@@ -217,11 +211,10 @@ class _Builder(PackMaker):
             lists = min(lists, max(int(self._room - self._limit * (1 - _LIST_SHARE)) - wanted, least))
         return min(wanted + lists, self._room // 2)
 
-    def _compile(self, style: Style, files: Sequence[Layer] = ()) -> Compiled:
-        """The whole pack, with the selected files unless other `files` are given."""
-        s, files = self._sections(style), files or [Layer("files", self._selection.forms(style), Trim.FILES)]
+    def _compile(self, style: Style) -> Compiled:
+        s, files = self._sections(style), Layer("files", self._selection.forms(style), Trim.FILES)
         before = [*self._fixed(s), self._match(s), *self._context(s)]
-        return fit([*before, *files, s.runtime(self._brief.failure), *self._lists(s)], self._limit, self._count)
+        return fit([*before, files, s.runtime(self._brief.failure), *self._lists(s)], self._limit, self._count)
 
     def _match(self, s: Sections) -> Layer:
         asked, worth = self._query, self._ranking.worth
@@ -278,7 +271,9 @@ def _guess_task(corpus: Corpus, changes: WorkInProgress) -> tuple[str, str]:
     return f"None was given. This pack goes by {' and '.join(filter(None, sources))}.", search
 
 
-def _failure_hints(failure: CheckRecord | None) -> HintGroup:
-    frames = enumerate(failure.frames[:8] if failure else ())
+def evidence(brief: Brief, changes: WorkInProgress, lessons: "Lessons | None") -> list[HintGroup]:
+    """What the ranking is told beside the task's words."""
+    frames = enumerate(brief.failure.frames[:8] if brief.failure else ())
     hints = [Hint(path, "in the latest failure", 1 / (1 + n / 2), ((line, line),)) for n, (path, line) in frames]
-    return HintGroup(_FAILURE_SHARE, hints)
+    taught = [lessons.hints()] if lessons else []
+    return [changes.hints(alone=not brief.task), HintGroup(_FAILURE_SHARE, hints), *taught]

@@ -9,6 +9,7 @@ from agentpack_git.code.searched_files import Match
 from agentpack_git.code.symbol_index import SymbolIndex, precedence
 from agentpack_git.compiler import Layer, Trim
 from agentpack_git.index import kinds
+from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.terms import terms
 from agentpack_git.pack import pointers
 from agentpack_git.pack.sections import Sections
@@ -61,6 +62,11 @@ def find(index: SymbolIndex, query: Query, ranking: Ranking) -> list[Occurrences
     ]
     found += [_of_message(index, message, ranking) for message in query.quoted[:_MOST_MESSAGES]]
     return list({one.label: one for one in (*found, *_of_rare_words(index, query, ranking))}.values())
+
+
+def unsearched(index: SymbolIndex, corpus: Corpus) -> int:
+    """How many files and submodules the lists leave out."""
+    return len(index.files.unsearched) + len(corpus.absent) + len(corpus.repositories)
 
 
 def layer(s: Sections, found: Sequence[Occurrences], unsearched: int = 0) -> Layer:

@@ -1,13 +1,12 @@
 """Making a pack for a work tree: finding its task, gathering what is known, and keeping the result."""
 
-import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import TYPE_CHECKING
 
-from agentpack_git import config, tasks, tokens
+from agentpack_git import config, tasks
 from agentpack_git.errors import GitError, StateError, UsageError
 from agentpack_git.git import changes as git_changes
 from agentpack_git.git.repo import Repo
@@ -19,7 +18,7 @@ from agentpack_git.pack import last_checks, registry
 from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.builder import Built, build
 from agentpack_git.pack.registry import Requester
-from agentpack_git.pack.sent import Sent
+from agentpack_git.pack.work_in_progress import usual_base
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store import events, places
 from agentpack_git.store.records.pack import PackRecord
@@ -42,7 +41,7 @@ class Occasion(Enum):
     REFRESH = "refresh"
     """The saved task's pack follows the work. It becomes the latest, but does not keep the task alive."""
     PASSING = "passing"
-    """Nothing is kept: for a past commit, a benchmark, or a prompt that came through an agent's hook."""
+    """Nothing is kept: for a past commit or a benchmark."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,6 @@ def make(
     *,
     mode: str | None = None,
     budget: int | None = None,
-    ceiling: int | None = None,
     since: str | None = None,
     at: str | None = None,
     review: bool = False,
@@ -69,32 +67,28 @@ def make(
     occasion: Occasion = Occasion.ASKED,
     with_lessons: bool = True,
     requester: Requester | None = None,
-    sent: Sent | None = None,
-    within: str = "",
     progress: Progress = silent,
     pending: PendingStatus | None = None,
 ) -> Pack:
     """Pack for `text`; without it, for the saved task, else for the branch's name and the work in progress.
 
-    `budget` or `mode` is room to fill. With neither, the pack is sized to its task, within the settings' budget and
-    `ceiling`. A review is about the change, and is no task. Code that was `sent` comes only as a pointer. Outside the
-    folder `within`, only the files that Git tracks are drawn on.
+    `budget` or `mode` is room to fill. With neither, the pack is sized to its task, within the settings' budget.
+    A review is about the change, and is no task.
     """
     started, settings, state = time.perf_counter(), config.load(repo), State(repo.root)
     if style not in STYLES:
         raise UsageError(f"no format is named '{one_line(style, 40)}'", f"use {' or '.join(STYLES)}")
     filled = budget is not None or mode is not None
-    budget = min(settings.budget(budget, mode), ceiling or sys.maxsize)
+    budget = settings.budget(budget, mode)
     if review or since is not None:
         from agentpack_git.pack import review as reviews  # Slow to import, and few packs need it.
 
-        since = reviews.usual_base(repo) if since is None else since
+        since = usual_base(repo) if since is None else since
     base = None if since is None else repo.resolve(since)
     corpus = (
         corpora.of_work_tree(repo, base, pending) if at is None else corpora.of_commit(repo, repo.resolve(at), base)
     )
     corpus = replace(corpus, exempt=settings.unmasked)
-    corpus = _confined(corpus, within) if within else corpus
     occasion = Occasion.PASSING if corpus.past else occasion
     position = None if corpus.past else (corpus.branch, corpus.head)
     choice = tasks.choose(repo, text, requester.task if requester else None, position)
@@ -103,15 +97,13 @@ def make(
         review = reviews.is_asked_for(choice.text, since, corpus.branch)
     saved = None if occasion is Occasion.PASSING or review else choice.task
     failure = last_checks.latest_failure(corpus, saved)
-    if within and failure and not (repo.root / failure.folder).is_relative_to(within):
-        failure = None
     delta = _delta(corpus, saved)
     passed = last_checks.last_passed(corpus) if with_lessons else ""
-    brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, delta, filled, sent, passed)
+    brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, delta, filled, passed)
     if review:
         built = reviews.build(brief, since, progress)
     else:
-        built = build(brief, _lessons(brief) if with_lessons else None, progress)
+        built = build(brief, lessons_for(brief) if with_lessons else None, progress)
 
     warnings = list(settings.warnings)
     if occasion is not Occasion.PASSING:
@@ -123,26 +115,10 @@ def make(
         _log(state, built, occasion, time.perf_counter() - started)
     if requester:
         requester.task, requester.registry = saved or requester.task, built.registry
-    return Pack(built.reply, built.registry.pack, tuple(warnings), saved)
+    return Pack(built.texts[style], built.registry.pack, tuple(warnings), saved)
 
 
-def _confined(corpus: Corpus, folder: str) -> Corpus:
-    """Without the untracked files outside `folder`. A repository of dotfiles has the whole home folder among those."""
-    root = corpus.repo.root
-    if root.is_relative_to(folder):
-        return corpus
-    untracked = (path for path, change in corpus.changes.items() if change.state == "untracked")
-    outside = {path for path in untracked if not f"{root}/{path}".startswith(f"{folder}/")}
-    return replace(
-        corpus,
-        blobs={path: blob for path, blob in corpus.blobs.items() if path not in outside},
-        changes={path: change for path, change in corpus.changes.items() if path not in outside},
-        dirty={path: blob for path, blob in corpus.dirty.items() if path not in outside},
-        is_confined=True,
-    )
-
-
-def _lessons(brief: Brief) -> "Lessons | None":
+def lessons_for(brief: Brief) -> "Lessons | None":
     repo = brief.corpus.repo
     if not ledger.has_any(repo, ledger.LESSONS):
         return None
@@ -182,7 +158,7 @@ def _log(state: State, built: Built, occasion: Occasion, seconds: float) -> None
         id=record.id,
         task=record.task_id,
         occasion=occasion.value,
-        tokens=record.tokens if built.reply in built.texts.values() else tokens.counter().count(built.reply),
+        tokens=record.tokens,
         budget=record.budget,
         tokenizer=record.tokenizer,
         files=len(record.files),

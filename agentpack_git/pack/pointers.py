@@ -8,9 +8,11 @@ from functools import lru_cache
 from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.pack import blocks, units
 from agentpack_git.pack.selection import Choice
-from agentpack_git.store.records.pack import PackRecord, Pointer
+from agentpack_git.store.records.pack import Pointer
 from agentpack_git.text import one_line, quote_path
 
+IMPORTS = "imports"
+"""The name of a pointer to the head of a file."""
 _LONGEST = 60
 """The most lines of a pointer, so that following one never costs much."""
 _MOST = 40
@@ -70,7 +72,7 @@ def runners_up(choices: Sequence[Choice], least: float) -> list[Pointer]:
 def at(source: ParsedFile, number: int) -> Pointer:
     chunk = source.chunks[number]
     owner = source.owner(chunk)
-    name = short_name(owner.name) if owner else "imports" if units.is_header(source, number) else ""
+    name = short_name(owner.name) if owner else IMPORTS if units.is_header(source, number) else ""
     return clipped(source.path, chunk.start, chunk.end, name)
 
 
@@ -115,17 +117,13 @@ def _stretch(pointers: list[Pointer], among: Sequence[int], number: int, chance:
     return False
 
 
-def of_pack(pack: PackRecord) -> tuple[Pointer, ...]:
-    """What a pack showed, and then what it pointed at."""
-    shown = (Pointer(file.path, block.start, block.end, block.name) for file in pack.files for block in file.blocks)
-    return (*shown, *pack.pointers)
-
-
 def lines(pointers: Iterable[Pointer]) -> list[str]:
-    """One for each file, as `path: 10-40 Class.method, 80-95 other`."""
+    """One for each file, as `path: 10-40 Class.method, 80-95 other`. Its imports come last."""
     by_path: dict[str, list[Pointer]] = {}
     for pointer in pointers:
         by_path.setdefault(pointer.path, []).append(pointer)
+    for found in by_path.values():
+        found.sort(key=lambda pointer: pointer.name == IMPORTS)
     return [f"{quote_path(path)}: {_ranges(found)}" for path, found in by_path.items()]
 
 

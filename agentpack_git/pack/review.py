@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from heapq import merge
@@ -21,10 +20,9 @@ from agentpack_git.compiler import (
     shrinking,
     within,
 )
-from agentpack_git.errors import NoTaskError, UsageError
+from agentpack_git.errors import NoTaskError
 from agentpack_git.git import changes, commits, history
 from agentpack_git.git.diff import Hunk
-from agentpack_git.git.repo import Repo
 from agentpack_git.impact import analysis, report
 from agentpack_git.impact.report import abridged, named
 from agentpack_git.index import kinds, notebooks
@@ -49,7 +47,6 @@ _ABOUT_THE_CHANGE = """
 """A task made of nothing but these words and filler, such as "check my changes", asks for a review."""
 _ASKS_FOR_A_REVIEW = re.compile(r"(?i)(?:(?:please|can|could|you|do|a|code)\s+)*(?:review|proofread)\b")
 _NAMES_CODE = re.compile(r"`|\w[_/.]\w|[a-z][A-Z]")
-_TRUNKS = ("origin/HEAD", "main", "master", "trunk", "origin/main", "origin/master")
 _REASONS = ("part of the change",)
 _COMMITS_SHARE, _LIST_SHARE, _IMPACT_SHARE = 0.1, 0.35, 0.2
 """The most of the budget that goes to the messages, to the list of files not shown, and to the impact."""
@@ -77,15 +74,6 @@ def is_asked_for(task: str, since: str, branch: str | None) -> bool:
     if _ASKS_FOR_A_REVIEW.match(task):
         return not _NAMES_CODE.search(task)
     return set(terms(task)) <= FILLER | set(terms(_ABOUT_THE_CHANGE))
-
-
-def usual_base(repo: Repo) -> str | None:
-    """The trunk, which a branch is reviewed against when no base is given."""
-    for name in _TRUNKS:
-        with suppress(UsageError):
-            repo.resolve(name)
-            return name
-    return None
 
 
 def build(brief: Brief, since: str | None, progress: Progress) -> Built:

@@ -108,11 +108,6 @@ class Sections:
         forms = (self.style.section(f"Match: {match}", text) for text in (advice[0].upper() + advice[1:], ""))
         return Layer("match", [*forms, ""], Trim.MATCH)
 
-    def sent(self, known: Sequence[Pointer]) -> Layer:
-        # The title claims nothing, since a conversation can be compacted or rewound without our knowing.
-        title = "Also likely (`retrieve` gives any that you do not have)"
-        return self._pointing("sent", title, known, self.budget, Trim.NAMES)
-
     def conflicts(self, corpus: Corpus) -> Layer:
         paths = [quote_path(path) for path, change in corpus.changes.items() if change.state == "conflict"]
         return self._listing("conflicts", "Conflicts (unmerged paths)", paths, Trim.CONFLICTS)
@@ -124,7 +119,12 @@ class Sections:
         """The next likely places, and after them likely files with no place to point at."""
         limit = self._limit("omitted") if self.filled else self.budget
         paths = [quote_path(file.path) for file in unopened]
-        return self._pointing("omitted", "Omitted, next most likely", pointed, limit, Trim.OMITTED, paths)
+
+        def render(shown: int) -> str:
+            lines = [*pointers.lines(pointed[:shown]), *paths[: max(shown - len(pointed), 0)]]
+            return self.style.section("Omitted, next most likely", self.style.items(lines))
+
+        return Layer("omitted", shrinking(render, len(pointed) + len(paths), limit, self.count), Trim.OMITTED)
 
     def receipts(self, files: Sequence[RankedFile]) -> Layer:
         names = Counter(file.path.rpartition("/")[2] for file in files)
@@ -167,15 +167,6 @@ class Sections:
     def share(self, *names: str) -> int:
         """The tokens that these optional layers may take together."""
         return int(min(self.budget, _LARGEST_SHARED) * sum(_SHARES[name] for name in names))
-
-    def _pointing(
-        self, name: str, title: str, pointed: Sequence[Pointer], limit: int, trim: Trim, rest: Sequence[str] = ()
-    ) -> Layer:
-        def render(shown: int) -> str:
-            lines = [*pointers.lines(pointed[:shown]), *rest[: max(shown - len(pointed), 0)]]
-            return self.style.section(title, self.style.items(lines))
-
-        return Layer(name, shrinking(render, len(pointed) + len(rest), limit, self.count), trim)
 
     def _limit(self, name: str) -> int:
         return max(self.share(name), 120 if name == "runtime" else 40)

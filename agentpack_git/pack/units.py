@@ -13,13 +13,15 @@ Unit = tuple[int, ...]
 
 _WHOLE_LINES = 60
 """A function of up to this many lines is not shown in part."""
-_IMPORTS_CHANCE, _DOCSTRING_CHANCE, _WRAPPER_CHANCE = 0.015, 0.015, 0.2
+_DOCSTRING_CHANCE, _WRAPPER_CHANCE = 0.015, 0.2
 """The least chance at which each of these is shown. They tell little of what the code does, so a pointer often does."""
 _MOSTLY_PROSE = 0.85
 """A chunk with this share of comments and docstrings counts as having no code."""
 _CALLABLE = ("function", "method", "test")
 _COMMENT = re.compile(r"\s*(?:#(?![a-z])|//|/\*|\*|$)")
-_HEADER = re.compile(r"\s*(?:import|from \S+ import|export .* from|use|using|#include|require|package)\b|.*= require\(")
+_HEADER = re.compile(
+    r"\s*(?:import|from \S+ import|export .* from|(?:pub )?use|using|#include|require(?:_\w+)?|package)\b|.*= require\("
+)
 _FORWARDS = re.compile(r"\s*(?:return )?(?:await )?[\w.()]+(?:\([\w\s.,*=]*\))?;?\s*")
 
 
@@ -39,14 +41,28 @@ def of(source: ParsedFile) -> list[Unit]:
 
 
 def least_chance(source: ParsedFile, unit: Unit) -> float:
-    """The chance from which a unit may be shown. It is 0 for logic, which is always worth reading."""
+    """The chance from which a unit may be shown. It is 0 for logic, which is always worth reading.
+
+    No chance is enough for imports or a licence, which say nothing of what the code does.
+    """
     if not kinds.is_code(source.path):
         return 0.0
     if all(source.chunks[number].prose >= _MOSTLY_PROSE for number in unit):
         return math.inf if is_licence(source, unit[0]) else _DOCSTRING_CHANCE
     if is_header(source, unit[0]):
-        return _IMPORTS_CHANCE
+        return math.inf
+    if is_preamble(source, unit[0]):
+        return _DOCSTRING_CHANCE
     return _WRAPPER_CHANCE if _only_forwards(source, unit) else 0.0
+
+
+def is_preamble(source: ParsedFile, number: int) -> bool:
+    """Whether a chunk is a licence or begins with imports, though constants and the like may follow those."""
+    chunk = source.chunks[number]
+    if chunk.owner >= 0 or not kinds.is_code(source.path):
+        return False
+    opening = islice(filter(_is_statement, source.lines[chunk.start - 1 : chunk.end]), 2)
+    return is_licence(source, number) or any(_HEADER.match(line[:300]) for line in opening)
 
 
 def is_licence(source: ParsedFile, number: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from agentpack_git.code.outline import Definition
 from agentpack_git.code.parsed_file import ParsedFile
 from agentpack_git.git.diff import Hunk
-from agentpack_git.pack import blocks
+from agentpack_git.pack import blocks, units
 from agentpack_git.redact import MASK, redact, redact_lines
 from agentpack_git.style import Style
 from agentpack_git.text import one_line, quote_path
@@ -35,7 +35,9 @@ def full(style: Style, source: ParsedFile) -> str:
 def symbols(style: Style, source: ParsedFile, numbers: Collection[int]) -> str:
     """Each run of chunks under its line range, its names, and the definition that it begins inside."""
     parts, introduced = [], set()
-    for run in blocks.runs(numbers):
+    # Imports come last, so that a reader who skims meets the code first.
+    preamble = {number for number in numbers if units.is_preamble(source, number)}
+    for run in (*blocks.runs(set(numbers) - preamble), *blocks.runs(preamble)):
         chunks = [source.chunks[number] for number in run]
         start, end = chunks[0].start, chunks[-1].end
         owners = [owner for owner in dict.fromkeys(map(source.owner, chunks)) if owner and owner.name]

@@ -3,10 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
 from agentpack_git.code.edits import changed_span, read_edit
+from agentpack_git.errors import UsageError
 from agentpack_git.git import worktree
 from agentpack_git.git.diff import Hunk
+from agentpack_git.git.repo import Repo
 from agentpack_git.index import kinds
 from agentpack_git.index.catalog import module_name
 from agentpack_git.index.corpus import Corpus
@@ -26,6 +29,7 @@ _REASONS = {
     "conflict": "has a merge conflict",
     "committed": "changed since the given commit",
 }
+_BASES = ("origin/HEAD", "main", "master", "trunk", "origin/main", "origin/master")
 _TRUNKS = ("main", "master", "trunk", "develop", "development", "dev", "default", "next", "release", "staging", "wip")
 
 
@@ -88,3 +92,12 @@ def branch_words(branch: str | None) -> str:
     """`fix/ABC-12-login-timeout` says "fix ABC login timeout"; `main` and `release/1.2` say nothing."""
     words = re.findall(r"[^\W\d_]{2,}", branch or "")
     return "" if all(word.lower() in _TRUNKS for word in words) else " ".join(words)
+
+
+def usual_base(repo: Repo) -> str | None:
+    """The trunk, which a branch is reviewed against when no base is given."""
+    for name in _BASES:
+        with suppress(UsageError):
+            repo.resolve(name)
+            return name
+    return None

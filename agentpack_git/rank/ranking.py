@@ -76,6 +76,8 @@ class Ranking(NamedTuple):
     match: str
     is_grounded: bool
     """False if the leading file has nothing at all to do with the task."""
+    chances: dict[str, float]
+    """Of all the files that were weighed, by path."""
 
 
 def rank(
@@ -87,7 +89,10 @@ def rank(
     progress: Progress = silent,
 ) -> Ranking:
     """The likeliest files, of which at least the first `depth` are opened. `groups` is evidence from elsewhere."""
-    look = SecondLook(cache, corpus, query, progress)
+    return of_look(SecondLook(cache, corpus, query, progress), groups, depth)
+
+
+def of_look(look: SecondLook, groups: Sequence[HintGroup], depth: int) -> Ranking:
     catalog, numbers = look.catalog, look.catalog.numbers
     fitted, groups = _evidence(look, groups)
     chances = mix(fitted, groups)
@@ -103,14 +108,15 @@ def rank(
     last = (file for file in sorted(words) if catalog.kinds[file] in kinds.LAST and catalog.paths[file] not in chances)
     files += [_ranked(look, file, 0.0, ()) for file in nlargest(3, last, key=words.__getitem__)]
     if not order:
-        return Ranking(files, look.first_look.worth, WEAK, is_grounded=False)
+        return Ranking(files, look.first_look.worth, WEAK, is_grounded=False, chances={})
     has_hints = any(hint.reason != _NO_MATCH for hint in hints[order[0]])
     grounds = _grounds(look, numbers[order[0]], has_hints=has_hints)
     return Ranking(
         files,
         look.first_look.worth,
-        _match(chances[order[0]], grounds, query.report),
+        _match(chances[order[0]], grounds, look.first_look.query.report),
         is_grounded=grounds > 0 or bool(fitted),
+        chances=chances,
     )
 
 

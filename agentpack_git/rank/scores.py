@@ -70,5 +70,5 @@ class Model(NamedTuple):
 
 @cache
 def models() -> dict[str, Model]:
-    """`pool` orders every candidate, `files` the leading few, and `chunks` the parts of one file."""
+    """`pool` orders every candidate, `files` the leading few, `chunks` the parts of one, `shortlist` a prompt's."""
     return {name: Model(**fields) for name, fields in json.loads(WEIGHTS.read_bytes()).items()}

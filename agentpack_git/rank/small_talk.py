@@ -23,7 +23,5 @@ _WORDS = frozenset(f"{FILLER_WORDS} {TALK_WORDS} s t d m y n".split())
 
 
 def is_small_talk(prompt: str) -> bool:
-    """Whether a prompt is plainly no task: a slash command, a shell escape, or nothing but these words."""
-    words = prompt.replace("'", " ").lower().split()
-    is_command = bool(words) and words[0][0] == "/" and words[0][1:].replace("-", "").replace(":", "").isalnum()
-    return is_command or prompt.startswith("!") or all(word.strip(",.!?:;") in _WORDS for word in words)
+    """Whether a prompt is plainly no task: nothing but these words."""
+    return all(word.strip(",.!?:;") in _WORDS for word in prompt.replace("'", " ").lower().split())

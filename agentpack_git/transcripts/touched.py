@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from agentpack_git.shell.commands import split
 from agentpack_git.shell.tools import tool_of
-from agentpack_git.transcripts.transcript import EDIT, READ, SHELL, Call
+from agentpack_git.transcripts.transcript import EDIT, READ, SHELL, Call, Transcript
 
 Lines = tuple[int, int] | None
 
@@ -28,6 +28,13 @@ def files(calls: Iterable[Call], root: str) -> tuple[list[str], dict[str, Lines]
             else:
                 read.setdefault(path, lines)
     return list(edited), read
+
+
+def in_conversation(transcript: Transcript, root: str) -> set[str]:
+    """The files of the work tree that a conversation has read or edited, and that are still there."""
+    edited, read = files((call for turn in transcript.said() for call in turn.calls), root)
+    paths = (path for path in (*edited, *read) if not path.startswith("../"))
+    return {path for path in paths if os.path.isfile(os.path.join(root, path))}
 
 
 def _named(call: Call) -> Iterator[tuple[str, Lines]]:

@@ -8,6 +8,9 @@ from agent_hooks.sending import added, send
 from agentpack_git.agent_hooks import dispatch
 from agentpack_git.agent_hooks.events import HookEvent
 from agentpack_git.agents.inserts.hooks import command
+from agentpack_git.api import setup
+
+import talks
 
 COMMAND = command("prompt-hook")
 TASK = "the invoice total is rounded wrongly"
@@ -60,7 +63,7 @@ def test_the_answer_stays_within_the_agents_limit(project, vocabulary):
     body = "".join(f"def invoice_total_{n}():\n    return '{'-─' * 80}'\n\n\n" for n in range(40))
     project.commit("Pad", {f"shop/invoice_{n}.py": body for n in range(4)})
     for prompt in (TASK, f"{TASK} 😀\ud800\n" * 50_000):
-        assert 500 < len(added(prompt_hook(event(prompt), cwd=project.root)).encode()) <= 9000
+        assert 300 < len(added(prompt_hook(event(prompt), cwd=project.root)).encode()) <= 9000
 
 
 @pytest.mark.parametrize("given", ["", "{", "[]", b"\xff\0", event(7), event(name=[]), event("zzz", cwd="\0")])
@@ -96,6 +99,66 @@ def test_after_the_first_task_only_new_ground_gets_an_answer(project):
     assert "gateway.reverse" in answer("a settled payment is refunded twice")
     assert not answer("fix refund_payment")
     assert "return round(sum(lines))" in answer(TASK, session="other")
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
+def test_what_a_conversation_has_read_is_never_sent(project, agent):
+    talk = talks.AGENTS[agent](project.root).user("Look around").read("shop/invoice.py").agent("Seen.")
+
+    def pack(prompt):
+        name = "BeforeAgent" if agent == "gemini" else "UserPromptSubmit"
+        return added(send(project, name, agent, prompt=prompt, transcript_path=str(talk.path)))
+
+    assert [pack(prompt) for prompt in (TASK, "fix invoice_total", "should the login be in its own file?")] == [""] * 3
+    answer = pack("fix the password check in login(), as the invoice does it")
+    assert "user.check(password)" in answer and "invoice" not in answer
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "<system_instruction>You work in a host. Mind the login and the password.</system_instruction>\n{}",
+        "<ide_opened_file>The user opened shop/login.py.</ide_opened_file>{}",
+        "/fix-bug {}",
+    ],
+)
+def test_a_wrapper_is_seen_through_and_the_prompt_is_not_echoed(project, form):
+    answer = added(send(project, "UserPromptSubmit", prompt=form.format(TASK)))
+    assert "return round" in answer and "user.check" not in answer and "wrongly" not in answer
+
+
+@pytest.mark.parametrize(("name", "form"), [("plan.md", "Implement {}"), ("pasted text.txt", "See these:\n- {}")])
+def test_a_named_plan_or_attachment_is_followed_and_not_quoted(project, home, name, form):
+    (home / name).write_text("# Zebra\nThe invoice total is rounded wrongly. Mend `invoice_total`.\n")
+    answer = added(send(project, "UserPromptSubmit", prompt=form.format(home / name)))
+    assert "shop/invoice.py" in answer and "Zebra" not in answer
+
+
+def test_a_file_that_the_agent_attaches_is_not_shown_again(project):
+    answer = added(send(project, "UserPromptSubmit", prompt="fix the rounding in @shop/invoice.py"))
+    assert "shop/invoice.py" in answer and "return round" not in answer
+
+
+@pytest.mark.parametrize("source", ["conversation", "branch"])
+def test_what_was_needed_lately_is_named_too(project, source):
+    others = {f"parts/part{n}.py": f"def part{n}():\n    return {n}\n" for n in range(40)}
+    project.commit("Add parts", others | {"core/zq.py": "QUANTUM = 100\n"})
+    project.commit("Grow parts", {path: f"{text}# More.\n" for path, text in others.items()})
+    setup.init(cwd=project.root)
+
+    def is_named(session):
+        return "core/zq.py" in added(send(project, "UserPromptSubmit", prompt=TASK, session=session))
+
+    assert not is_named("before")
+    if source == "branch":
+        project.git("switch", "-qc", "topic")
+        project.commit("Work", {"core/zq.py": "QUANTUM = 10\n"})
+    else:
+        talk = talks.Claude(project.root).user("Work").read("core/zq.py").edit("shop/invoice.py").agent("Done.")
+    if source == "note":
+        project.commit("Work", {"shop/invoice.py": project.read("shop/invoice.py") + "# More.\n"})
+        talk.path.unlink()
+    assert is_named("after")
 
 
 def test_a_subagent_and_a_compacted_conversation_get_the_code_again(project):

@@ -25,8 +25,8 @@ from agentpack_git.rank import query, ranking
 from agentpack_git.rank.scores import WEIGHTS, models
 from agentpack_git.rank.second_look import SecondLook
 
-HIDDEN = {"pool": 8, "files": 10, "chunks": 10}
-STARTS = {"pool": 1, "files": 3, "chunks": 1}
+HIDDEN = {"pool": 8, "files": 10, "chunks": 10, "shortlist": 0}
+STARTS = {"pool": 1, "files": 3, "chunks": 1, "shortlist": 1}
 FOLDS = 4
 DECAY = 1.1e-3
 STEPS = 180
@@ -180,10 +180,15 @@ def averaged(new, old, kept):
     return {"features": names, "linear": linear.round(3).tolist(), "hidden": units}
 
 
+def write(kind, weights, names, kept=0.0):
+    fitted = json.loads(WEIGHTS.read_text())
+    fitted[kind] = averaged(stored_form(weights, names), fitted[kind], kept)
+    WEIGHTS.write_text(json.dumps(fitted).replace('], "', '],\n"').replace("], [[", "],\n[[") + "\n")
+
+
 def fit(args):
     stored = [pickle.loads(path.read_bytes()) for path in sorted(Path(args.work).glob("*/.git/features.pickle"))]
-    fitted = json.loads(WEIGHTS.read_text())
-    for kind in args.only or HIDDEN:
+    for kind in args.only or ("pool", "files", "chunks"):
         tables = [found for tables in stored for found in tables.get(kind, ())]
         tables = [found for found in tables if found["case"]["repo"] not in args.leave_out]
         names = [name for name in tables[0]["names"] if name not in args.without]
@@ -200,8 +205,7 @@ def fit(args):
             means = " ".join(f"{name}={value / len(seen[group]):.3f}" for name, value in sums.items())
             print(f"{kind:7} {group:9} n={len(seen[group]):<5} {means}", flush=True)
         if args.write:
-            fitted[kind] = averaged(stored_form(train(tables, columns, kind), names), fitted[kind], args.keep)
-            WEIGHTS.write_text(json.dumps(fitted).replace('], "', '],\n"').replace("], [[", "],\n[[") + "\n")
+            write(kind, train(tables, columns, kind), names, args.keep)
 
 
 if __name__ == "__main__":

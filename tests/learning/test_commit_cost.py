@@ -42,3 +42,29 @@ def test_an_amend_adds_its_own_steps_and_a_commit_by_hand_costs_nothing(shop):
     assert sorted(steps(shop)) == [1, 2]
     shop.commit("By hand", {"a.py": "A = 4\n"})
     assert steps(shop) == []
+
+
+def test_the_note_names_only_files_that_the_commit_holds_and_shows(shop):
+    shop.commit("More", {"hidden.py": "C = 1\n", ".agentignore": "hidden.py\n"})
+    time.sleep(0.02)
+    shop.write({"diary.txt": "Dear diary\n"})
+    talk = talks.Claude(shop.root).user("Raise A").read("a.py").read("hidden.py").read("diary.txt").read("../away.py")
+    talk.run("cat b.py").edit("a.py").edit("diary.txt")
+    shop.write({"a.py": "A = 2\n"})
+    shop.git("commit", "-qam", "Raise A")
+    (noted,) = shop.json("show")["conversations"]
+    assert (noted["edited"], noted["read"]) == (["a.py"], ["b.py"])
+
+
+def test_a_file_that_an_amend_took_out_is_not_published(shop, tmp_path):
+    shop.git("init", "-q", "--bare", tmp_path / "origin.git")
+    shop.git("remote", "add", "origin", tmp_path / "origin.git")
+    talks.Claude(shop.root).user("Raise A").read("b.py").edit("a.py").edit("layoffs.txt")
+    shop.commit("Raise A", {"a.py": "A = 2\n", "layoffs.txt": "All\n"})
+    shop.git("rm", "-q", "layoffs.txt")
+    shop.git("commit", "-q", "--amend", "--no-edit")
+    shop.git("push", "-q", "origin", "main")
+    shop.run("sync", "--yes")
+    published = shop.git("-C", tmp_path / "origin.git", "notes", "--ref=agentpack/conversations", "show", "main")
+    assert '"edited": ["a.py"], "read": ["b.py"]' in published and "layoffs" not in published
+    assert "a.py" not in shop.run("sync", "--dry-run").stdout

@@ -65,7 +65,7 @@ def test_logic_is_shown_whole_and_what_surrounds_it_is_not(repo):
     assert all(pointer.start > 30 for pointer in made.record.pointers)
 
 
-def test_imports_are_shown_only_where_an_edit_is_likely_to_need_them(repo):
+def test_imports_are_only_pointed_at(repo):
     imports = "".join(f"from grass.kinds import kind_{n}\n" for n in range(12))
     body = "".join(f"        if self.herd[{n}]:\n            self.seen += {n}\n" for n in range(8))
     methods = "\n".join(f"    def {name}(self):\n{body}" for name in ("graze", *(f"walk_{n}" for n in range(30))))
@@ -96,3 +96,20 @@ def test_a_long_task_is_not_echoed(shop):
     made = shop.pack(COUPON + "\n" + "It happened again on another day, in another shop.\n" * 200)
     assert {layer["name"]: layer["tokens"] for layer in made["layers"]}["task"] <= 50
     assert COUPON in made["text"] and ".agentpack/task.md" in made["text"]
+
+
+@pytest.mark.parametrize("budget", [None, 3000])
+def test_no_file_opens_with_its_licence_or_its_imports(repo, budget):
+    licence = "".join(f"// Copyright the zebra stripes project, clause {n}.\n" for n in range(5))
+    imports = "".join(f'import {{ zebra{n} }} from "./stripes";\nconst STRIPES_{n} = zebra{n};\n' for n in range(12))
+    body = "".join(f"  if (herd[{n}]) seen += {n};\n" for n in range(20))
+    rest = "".join(f"\nfunction walk{n}(herd) {{\n{body}}}\n" for n in range(30))
+    repo.commit("Add", {"zebra.js": f"{licence}\n{imports}\nfunction count(herd) {{\n{body}}}\n{rest}"})
+    assert code_of(pack("import the zebra stripes", cwd=repo.root, budget=budget).text).startswith("function ")
+
+
+def test_a_match_is_strong_only_if_its_file_is_shown(shop):
+    packs = [pack(COUPON, cwd=shop.root, budget=budget).record for budget in range(200, 520, 40)]
+    shown = [any(file.blocks for file in made.files) for made in packs]
+    assert not shown[0] and packs[-1].match == "strong"
+    assert all(is_shown for made, is_shown in zip(packs, shown, strict=True) if made.match == "strong")

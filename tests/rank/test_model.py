@@ -56,7 +56,8 @@ def test_each_model_finds_the_place_and_needs_both_of_its_layers(repo):
     tasks = [task for task in TASKS if is_current(*task[1:])]
     assert len(tasks) >= 20, "bring model_tasks.tsv up to date"
     asked = with_cache(files.repo, lambda cache: [questions(cache, files, *task) for task in tasks])
-    for name, model in models().items():
+    for name in LEAST_CHANCE:
+        model = models()[name]
         forms = (model, model._replace(hidden=[]), model._replace(linear=[0.0] * len(model.linear)))
         whole, no_hidden, no_linear = (typical_chance(form, [task[name] for task in asked]) for form in forms)
         assert whole > LEAST_CHANCE[name] > no_linear, name

@@ -14,27 +14,18 @@ _TEXT = """\
 <!-- markdownlint-disable -->
 <!-- prettier-ignore-start -->
 
-## Context from git agentpack
+## git agentpack
 
-Use these MCP tools, else the commands, in place of grep and of reading whole
-files. Skip this if neither is installed.
+If installed, use its tools or commands before grep:
 
-- `find_code` (`git agentpack find NAME NAME "TEXT"`): each name's definition
-  with its code, then its uses; or any text. Start here if the task names an
-  identifier or a message, or you can guess one. Give several at once.
-- `pack_context` (`git agentpack pack "TASK"`): the likely code, and pointers to
-  more. Start here if you have no name to go by, unless a pack came with the
-  prompt.
-- `retrieve_context` (`git agentpack retrieve PATH:10-40 Class.method`): just
-  those lines or that definition. Do not read again what you were shown.
-- `change_impact` (`git agentpack impact`), after editing: callers, tests to run
-  and files that you may have missed.
-- `git agentpack run -- COMMAND` cuts a long test log down to its failures.
-- `search_memory` (`git agentpack why PATH::name`): why odd code is as it is.
-  Ask before you undo it.
-- `remember` (`git agentpack remember "FACT" --about PATH::name`): one thing
-  that cost you time and that the code does not show, such as a constraint, a
-  trap or how to run something. Not what you did, a guess or a secret.
+- `find NAME "TEXT"...`: definitions, code and uses
+- `trace FROM [TO]`: call chains
+- `pack "TASK"`: likely code, if you have no name
+- `retrieve PATH:10-40 Class.method`
+- `impact`: after edits, callers and tests
+- `run -- COMMAND`: only a log's failures
+- `why PATH::name`: before undoing odd code
+- `remember "FACT" --about PATH`: a hidden trap
 
 <!-- prettier-ignore-end -->
 <!-- markdownlint-restore -->

@@ -48,3 +48,6 @@ class CommitCost:
     tokens: Tokens = field(default_factory=Tokens)
     dollars: float = 0.0
     """By the agent's own count, or 0 if it had not recorded one for all of these steps."""
+    edited: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
+    """The files of the commit's tree that these steps edited, and those that they only read."""
