@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import suppress
 
+from agentpack_git import system
 from agentpack_git.api import hooks
 
 BLOCKED = 86
@@ -17,21 +18,14 @@ def main(arguments: list[str]) -> int:
     if arguments == ["pre-push"]:
         return _pre_push()
     if arguments == ["detached"]:
-        _detach()
+        system.detach()
     hooks.drain(wait=arguments == ["drain"], common_dir=os.environ.get("AGENTPACK_COMMON_DIR"))
     return 0
 
 
-def _detach() -> None:
-    """Outlive the terminal, and hold no pipe that git's caller may be waiting on."""
-    with suppress(OSError):
-        os.setsid()
-    os.closerange(3, 256)
-
-
 def _pre_push() -> int:
     try:
-        allowed = hooks.check_push(os.fsdecode(sys.stdin.buffer.read()), _tell)
+        allowed = hooks.check_push(system.fsdecode(sys.stdin.buffer.read()), _tell)
     except KeyboardInterrupt:
         return BLOCKED
     return 0 if allowed else BLOCKED

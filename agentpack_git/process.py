@@ -1,6 +1,7 @@
 """Running child processes in a group of their own, with a timeout, and without holding their output in memory.
 
 A child that leaves its group on purpose, as a daemon does with `setsid`, is not ended, but cannot make us wait.
+Windows has no such groups, so there the same holds for whatever outlives the child.
 """
 
 import os
@@ -11,10 +12,12 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from subprocess import DEVNULL
 from typing import IO, Literal
+
+from agentpack_git import system
 
 Command = str | Sequence[str]
 """A line for `sh -c`, or a program and its arguments."""
@@ -96,45 +99,46 @@ def run(
 
     `on_start` gets the child's pid, which is also its group's id. It runs in the child, before the command does, so
     that however early we are killed the command never runs unannounced. It should only write to a descriptor.
+    Windows has no way to call it.
     """
     started = time.monotonic()
-    argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
+    argv, variables = system.invocation(command, clean_environment(env), cwd)
     source = (subprocess.PIPE if stdin else DEVNULL) if isinstance(stdin, bytes) else stdin
     with caught_signals() as caught:
         try:
             # The child gets a session of its own. In a mere group, it would be stopped if it read the terminal.
             child = subprocess.Popen(
                 argv,
+                bufsize=0,
                 cwd=cwd,
-                env=clean_environment(env),
+                env=variables,
                 stdin=None if isinstance(source, str) else source,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if stderr else subprocess.STDOUT,
                 start_new_session=True,
-                preexec_fn=(lambda: on_start(os.getpid())) if on_start else None,
+                preexec_fn=(lambda: on_start(os.getpid())) if on_start and not system.IS_WINDOWS else None,
             )
         except OSError as error:
             missing = isinstance(error, FileNotFoundError) and error.filename == argv[0]
             why = f"{error.filename or argv[0]}: {'command not found' if missing else error.strerror}"
             (stderr or stdout)(why.encode(errors="replace") + b"\n")
             return Exit(NOT_FOUND if missing else NOT_RUNNABLE, time.monotonic() - started, error=why)
-        with child, selectors.DefaultSelector() as selector:
+        with child, closing(_Pipes(child, stdin if isinstance(stdin, bytes) else b"", stdout, stderr)) as pipes:
             leave_strays = False
             try:
-                pipes = _Pipes(selector, child, stdin if isinstance(stdin, bytes) else b"", stdout, stderr)
                 deadline = started + timeout if timeout else float("inf")
                 pipes.pump(deadline, lambda: bool(caught) or child.poll() is not None)
                 cut_short = child.poll() is None
                 if cut_short or caught:
-                    _signal_group(child.pid, caught[0] if caught else signal.SIGTERM)
+                    system.stop_group(child, caught[0] if caught else signal.SIGTERM)
                     # A second Ctrl-C does not wait.
                     pipes.pump(time.monotonic() + grace, lambda: len(caught) > 1 or pipes.finished())
-                    _signal_group(child.pid, signal.SIGKILL)
+                    system.stop_group(child)
                 pipes.drain()
                 leave_strays = not end_strays
             finally:
                 if not leave_strays:
-                    _signal_group(child.pid, signal.SIGKILL)
+                    system.stop_group(child)
     seconds = time.monotonic() - started
     if caught:
         return Exit(128 + caught[0], seconds, interrupted=caught[0])
@@ -144,23 +148,22 @@ def run(
 
 
 class _Pipes:
-    """Feeds a child and reads it from one thread, so that neither side blocks the other."""
+    """Reads a child's output as it comes. A thread feeds it its input, so that neither side blocks the other."""
 
-    def __init__(
-        self,
-        selector: selectors.BaseSelector,
-        child: "subprocess.Popen[bytes]",
-        stdin: bytes,
-        stdout: Sink,
-        stderr: Sink | None,
-    ) -> None:
-        self._selector, self._child, self._unsent = selector, child, memoryview(stdin)
-        for pipe, sink in ((child.stdout, stdout), (child.stderr, stderr)):
-            if pipe:
-                selector.register(pipe, selectors.EVENT_READ, sink)
+    def __init__(self, child: "subprocess.Popen[bytes]", stdin: bytes, stdout: Sink, stderr: Sink | None) -> None:
+        self._selector, self._child = selectors.DefaultSelector(), child
+        pipes = ((child.stdout, stdout), (child.stderr, stderr))
+        self._sinks = {system.selectable(pipe): sink for pipe, sink in pipes if pipe and sink}
+        for pipe in self._sinks:
+            self._selector.register(pipe, selectors.EVENT_READ, pipe)
         if child.stdin:
-            os.set_blocking(child.stdin.fileno(), False)
-            selector.register(child.stdin, selectors.EVENT_WRITE)
+            threading.Thread(target=_feed, args=(os.dup(child.stdin.fileno()), stdin), daemon=True).start()
+            child.stdin.close()
+
+    def close(self) -> None:
+        self._selector.close()
+        for pipe in self._sinks:
+            pipe.close()
 
     def finished(self) -> bool:
         return not self._selector.get_map() and self._child.poll() is not None
@@ -181,30 +184,16 @@ class _Pipes:
         self.pump(time.monotonic() + _LINGER, self.finished)
 
     def _step(self, wait: float) -> None:
-        for key, _ in self._selector.select(wait):
-            if key.data is None:
-                self._send(key.fd)
-            elif data := os.read(key.fd, _CHUNK_BYTES):
-                key.data(data)
+        for key, _ in self._selector.select(wait) if self._selector.get_map() else ():
+            if data := key.data.read(_CHUNK_BYTES):
+                self._sinks[key.data](data)
             else:
-                self._selector.unregister(key.fd)
-
-    def _send(self, descriptor: int) -> None:
-        try:
-            self._unsent = self._unsent[os.write(descriptor, self._unsent[:_CHUNK_BYTES]) :]
-        except BlockingIOError:
-            return
-        except BrokenPipeError:  # A child is free to exit without reading its input.
-            self._unsent = self._unsent[:0]
-        if not self._unsent and self._child.stdin:
-            self._selector.unregister(descriptor)
-            self._child.stdin.close()
+                self._selector.unregister(key.data)
 
 
-def _signal_group(group: int, number: int) -> None:
-    # macOS refuses to signal a group of zombies.
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, number)
+def _feed(descriptor: int, data: bytes) -> None:
+    with suppress(OSError), open(descriptor, "wb") as pipe:  # A child is free to exit without reading its input.
+        pipe.write(data)
 
 
 @contextmanager
@@ -213,7 +202,7 @@ def caught_signals() -> Iterator[list[int]]:
     caught: list[int] = []
     previous = {}
     if threading.current_thread() is threading.main_thread():
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in system.ending_signals():
             if signal.getsignal(number) not in (signal.SIG_IGN, None):
                 previous[number] = signal.signal(number, lambda received, _: caught.append(received))
     try:
@@ -244,7 +233,11 @@ def watchdog(afterwards: str = "", *arguments: object) -> Iterator[Watch]:
     """Start a process that ends the watched group if we are killed, since it would otherwise go on editing files.
 
     It then runs the shell script `afterwards` with `arguments`. It also does so if the block raises an exception.
+    Windows has no group to end, so there nothing is watched.
     """
+    if system.IS_WINDOWS:
+        yield lambda group: None
+        return
     command = ["/bin/sh", "-c", _WATCHDOG_SCRIPT + afterwards, "watchdog", *map(str, arguments)]
     reading, writing = os.pipe()
 

@@ -93,7 +93,7 @@ def counted(number: int, noun: str) -> str:
 @lru_cache(maxsize=4096)
 def date(seconds: float, form: str = "%Y-%m-%d") -> str:
     """Format a time in the local zone. Anyone can write notes and commits, so an impossible time is clamped."""
-    return time.strftime(form, time.localtime(min(max(seconds, 0), 2**35)))
+    return time.strftime(form, time.localtime(min(max(seconds, 0), 2**34)))
 
 
 def fold(name: str) -> str:

@@ -14,7 +14,7 @@ from agentpack_git.store import places
 PACKAGE = Path(agentpack_git.__file__).parent
 DOCS = Path(__file__).parents[1] / "docs"
 ROWS = [
-    "errors text files progress tokens redact process yamlfile",
+    "system errors text files progress tokens redact process yamlfile",
     "git shell store.places",
     "store config tasks task_wording trust",
     "agents index code output compiler style",
@@ -70,7 +70,9 @@ def test_there_is_no_import_cycle(imports):
     assert set(TopologicalSorter(imports).static_order()) >= set(imports)
 
 
-@pytest.mark.parametrize(("library", "owner"), [("pygit2", "git"), ("click", "cli")])
+@pytest.mark.parametrize(
+    ("library", "owner"), [("pygit2", "git"), ("click", "cli"), ("fcntl", "system"), ("filelock", "system")]
+)
 def test_a_library_has_one_importer(imports, library, owner):
     users = {module for module, names in imports.items() if any(name.split(".")[0] == library for name in names)}
     assert {module.split(".")[1] for module in users} == {owner}
@@ -97,11 +99,9 @@ def test_no_git_command_is_run_outside_the_git_package(trees):
     assert [f"{module}:{call.lineno}" for module, call in calls_outside(trees, "git") if runs_git(call)] == []
 
 
-def test_there_is_one_lock_and_one_test_for_a_read_only_place(trees):
+def test_there_is_one_test_for_a_read_only_place(trees):
     calls = ((module, ast.unparse(call)) for module, call in calls_outside(trees, "files"))
-    assert [
-        (module, call) for module, call in calls if re.match(r"fcntl\.(?:flock|lockf)|os\.access\(.*W_OK", call)
-    ] == []
+    assert [(module, call) for module, call in calls if re.match(r"os\.access\(.*W_OK", call)] == []
 
 
 def test_the_formats_page_lists_exactly_the_places():

@@ -7,6 +7,7 @@ import json
 import os
 import re
 
+from agentpack_git import system
 from agentpack_git.agent_hooks.events import Answer, HookEvent, ShellResult, Workplace
 from agentpack_git.git import glance
 from agentpack_git.shell import tools
@@ -45,7 +46,7 @@ def _work_trees(event: HookEvent, here: Workplace) -> list[str]:
     roots = {here.tree.root}
     for folder, word in words[:_MOST_WORDS]:
         parts = (os.path.expanduser(os.path.expandvars(part)) for part in (folder, word.rpartition("=")[2]))
-        roots.add(glance.root_of(os.path.realpath(os.path.join(event.command_folder, *parts))))
+        roots.add(glance.root_of(system.real_path(system.joined(event.command_folder, *parts))))
     return sorted(filter(None, roots))
 
 
@@ -89,7 +90,7 @@ def _recorded(event: HookEvent, result: ShellResult, here: Workplace) -> Answer:
     # The record names the checks alone, and the folder that any `cd` before them led to.
     line, entered = re.sub(_LEADING_CD, "", event.command.strip()), split(event.command)[-1].folder
     # Claude Code's shell stays where `cd` took it, so its event names that folder already.
-    folder = Path(event.command_folder, "" if event.agent.name == "claude" else entered).resolve()
+    folder = Path(system.joined(event.command_folder, "" if event.agent.name == "claude" else entered)).resolve()
     folder = folder if folder.is_dir() and glance.root_of(str(folder)) else Path(event.folder)
     repo = discover(folder)
     done = run_check(repo, line, cwd=folder, source=replay, max_bytes=shell_bytes)
@@ -97,5 +98,7 @@ def _recorded(event: HookEvent, result: ShellResult, here: Workplace) -> Answer:
         return None
     # The agent's next command may well start in another folder, so the raw log is named by its full path there.
     log, text = repo.root / done.record.log, done.summary.text
-    is_at_root = str(folder) == here.tree.root
-    return event.replacing(text if is_at_root else text.replace(os.path.relpath(log, folder), str(log)), result.status)
+    is_at_root = folder.as_posix() == here.tree.root
+    return event.replacing(
+        text if is_at_root else text.replace(system.relative_path(log, folder), log.as_posix()), result.status
+    )

@@ -2,6 +2,7 @@
 
 import os
 
+from agentpack_git import system
 from agentpack_git.agents.table import AGENTS, HOOKED
 from agentpack_git.git import glance
 from agentpack_git.store.conversations import Conversation
@@ -40,23 +41,30 @@ class HookEvent:
         self.session = _text(given, "session_id")
         self.subagent = _text(given, "agent_id")
         """A subagent's events have their parent's `session`, and differ only in this."""
-        self.folder = os.path.realpath(_text(given, "cwd") if os.path.isdir(_text(given, "cwd")) else cwd)
-        self.project = os.path.realpath(os.environ.get(f"{agent.upper()}_PROJECT_DIR") or self.folder)
+        folder = system.native(_text(given, "cwd"))
+        self.folder = system.real_path(folder if os.path.isdir(folder) else cwd)
+        self.project = system.real_path(os.environ.get(f"{agent.upper()}_PROJECT_DIR") or self.folder)
         """The folder that the agent was started in. `folder` follows its shell."""
         self.prompt, self.transcript_path = _text(given, "prompt"), _text(given, "transcript_path")
         self._arguments = _object(given, "tool_input")
         self.command = _text(self._arguments, "command")
         moment, tool = _MOMENTS.get(self.name, ""), _text(given, "tool_name")
+        if tool in self.agent.shell_tools and (
+            tool == "PowerShell" or (system.IS_WINDOWS and self.agent.uses_powershell)
+        ):
+            from agentpack_git.shell.commands import from_powershell
+
+            self.command = from_powershell(self.command)
         if moment == "tool":
             has_edited = tool in self.agent.edit_tools and self.name != "PostToolUseFailure"
-            moment = "command" if tool == self.agent.shell_tool else "edit" if has_edited else ""
+            moment = "command" if tool in self.agent.shell_tools else "edit" if has_edited else ""
         self.kind = "compaction" if moment == "start" and given.get("source") == "compact" else moment
         """One of start, prompt, command, edit, stop, compacting, compaction and end, or "" for any other event."""
 
     @property
     def command_folder(self) -> str:
         """The folder in which the model asked for its command to run."""
-        return os.path.join(self.folder, _text(self._arguments, "dir_path") or _text(self._arguments, "workdir"))
+        return system.joined(self.folder, _text(self._arguments, "dir_path") or _text(self._arguments, "workdir"))
 
     def edits(self) -> dict[str, list[str]]:
         """The texts that were put into each edited file, by its real path. A file that was written whole has none."""
@@ -66,7 +74,7 @@ class HookEvent:
             found = {name: [_text(part, "new_string") or _text(part, "newString") for part in parts]}
         else:
             found = _patched(self.command or _text(self._arguments, "patchText"))
-        return {os.path.realpath(os.path.join(self.folder, name)): list(filter(None, found[name])) for name in found}
+        return {system.real_path(system.joined(self.folder, name)): list(filter(None, found[name])) for name in found}
 
     def result(self) -> ShellResult | None:
         """None if the command has not ended by itself, or if the agent does not let a hook replace this result."""
@@ -150,7 +158,7 @@ class Workplace:
 
     def sendable(self, paths: list[str]) -> list[str]:
         """Those of the work tree's `paths` that lie in the agent's folder, or that Git tracks."""
-        outside = {path for path in paths if not os.path.join(self.tree.root, path).startswith(f"{self.folder}/")}
+        outside = {path for path in paths if not system.joined(self.tree.root, path).startswith(f"{self.folder}/")}
         untracked = outside - glance.tracked(self.tree.root, outside) if outside else ()
         return [path for path in paths if path not in untracked]
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import time
 
+from agentpack_git import system
 from agentpack_git.agent_hooks import fresh_starts
 from agentpack_git.agent_hooks.events import Answer, HookEvent, Workplace
 from agentpack_git.git import glance
@@ -121,7 +122,7 @@ def _may_have_checks(root: str) -> bool:
 def _last_change(path: str) -> float:
     """When the file was last written or moved. A deletion shows in the time of the nearest folder that is left."""
     try:
-        return os.lstat(path).st_ctime
+        return system.changed_at(os.lstat(path)) / 1e9
     except OSError:
         return _last_change(os.path.dirname(path))
 

@@ -1,6 +1,5 @@
 """One unattended run of an agent or of any command. Only the end of its output is held in memory."""
 
-import os
 import shutil
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentpack_git import process
+from agentpack_git import process, system
 from agentpack_git.agents import launch, replies, table
 from agentpack_git.agents.replies import Claim
 from agentpack_git.redact import redact
@@ -92,7 +91,7 @@ def run(
         replies.claim_in(reply.text),
         reply.tokens,
         error=one_line(redact(error[:4000]), 300),
-        log=os.path.relpath(log.path, root) if log.path else "",
+        log=system.relative_path(log.path, root) if log.path else "",
         advice=agent.advice.get(outcome.status, "") if agent else "",
     )
 

@@ -64,7 +64,7 @@ def hook_groups(name: str, flags: str = "", *, for_fresh_starts: bool = False) -
         seconds = STOP_SECONDS if moment == "stop" else HOOK_SECONDS
         options = {"name": "agentpack", "timeout": seconds * 1000} if name == "gemini" else {"timeout": seconds}
         # A failed edit has changed nothing, while a failed command may have.
-        tools = (str(agent.shell_tool), *(() if event == "PostToolUseFailure" else agent.edit_tools))
+        tools = (*agent.shell_tools, *(() if event == "PostToolUseFailure" else agent.edit_tools))
         # Gemini CLI announces an automatic compaction before every step, whether or not one follows.
         matcher = {"tool": f"^({'|'.join(tools)})$", "compaction": "manual", "compacting": "auto", "end": "clear"}.get(
             moment

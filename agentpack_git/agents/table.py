@@ -42,7 +42,9 @@ class Agent(SimpleNamespace):
     """Its name for each event that it calls us on, with ours."""
     takes_advice: bool = False
     """It has `/clear`, and shows the person a hook's message at a stop."""
-    shell_tool: str | None = None
+    shell_tools: tuple[str, ...] = ()
+    uses_powershell: bool = False
+    """On Windows it runs its commands in PowerShell, whatever its tool is called."""
     edit_tools: tuple[str, ...] = ()
     escapes_html: bool = False
     """It turns `<` and `>` into HTML entities in what a hook adds."""
@@ -57,7 +59,7 @@ _ROWS = (
         mention=r"(?<![!-~])@(?=\S)",
         hook_events=_EVENTS | {"PostToolUseFailure": "tool", "SessionEnd": "end", "PreCompact": "compacting"},
         takes_advice=True,
-        shell_tool="Bash",
+        shell_tools=("Bash", "PowerShell"),
         edit_tools=("Edit", "MultiEdit", "Write"),
     ),
     Agent(
@@ -68,7 +70,8 @@ _ROWS = (
         headless="exec --json --sandbox workspace-write - -c allow_login_shell=false",
         hook_events=_EVENTS,
         takes_advice=True,
-        shell_tool="Bash",
+        shell_tools=("Bash",),
+        uses_powershell=True,
         edit_tools=("apply_patch",),
     ),
     Agent(
@@ -87,7 +90,8 @@ _ROWS = (
             "PreCompress": "compaction",
         },
         takes_advice=True,
-        shell_tool="run_shell_command",
+        shell_tools=("run_shell_command",),
+        uses_powershell=True,
         edit_tools=("replace", "write_file"),
         escapes_html=True,
     ),
@@ -107,7 +111,7 @@ _ROWS = (
         interactive="--prompt BRIEF",
         headless="run --format json",
         hook_events=_EVENTS,  # Our script for it uses Claude Code's names.
-        shell_tool="bash",
+        shell_tools=("bash",),
         edit_tools=("edit", "multiedit", "write", "apply_patch"),
     ),
     Agent(name="cursor", files=(".cursor/", ".cursorrules")),

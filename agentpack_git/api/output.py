@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from agentpack_git import system
 from agentpack_git.checks.run import log_event, run_check
 from agentpack_git.errors import GitError, RepositoryError, UsageError
 from agentpack_git.git.repo import Repo, discover
@@ -53,7 +54,7 @@ def compress_output(
     # Where the system can tell, /dev/stdin leads to the file that the shell has redirected.
     is_redirected = getattr(content, "name", "") == "<stdin>" and os.path.isfile("/dev/stdin")
     if source or is_redirected:
-        HiddenFiles(repo, [folder]).refuse(source or os.path.realpath("/dev/stdin"))
+        HiddenFiles(repo, [folder]).refuse(source or system.real_path("/dev/stdin"))
     summariser = Summariser(kind, max_tokens, folder, repo)
     with closing(Recorder(repo, summariser, folder)) as recorder:
         for chunk in _chunks(content):

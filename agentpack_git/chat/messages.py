@@ -121,7 +121,7 @@ def read(path: str | os.PathLike[str]) -> list[Message]:
     """The messages of a JSON or JSON Lines file."""
     name = one_line(os.fspath(path))
     try:
-        with open(path, "rb") as file:
+        with open(os.dup(0) if path == "/dev/stdin" else path, "rb") as file:  # Windows has no such file.
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot read the history {name}: {error.strerror}", "check `--history`") from error

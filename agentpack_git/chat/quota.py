@@ -13,9 +13,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Literal
 
+from agentpack_git import system
 from agentpack_git.config import Settings
 from agentpack_git.errors import AgentpackError, StateError, UsageError
-from agentpack_git.files import locked, replace_file
+from agentpack_git.files import replace_file
 from agentpack_git.git.repo import Repo
 from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump, load, short_id
@@ -157,7 +158,7 @@ def record(repo: Repo, session: str | None, tokens: int, kind: Kind = "spent") -
 def _store(repo: Repo, entry: _Charge) -> None:
     path = repo.common_dir / places.QUOTA
     path.parent.mkdir(exist_ok=True)
-    with locked(repo.common_dir / places.QUOTA_LOCK), _waiting(repo) as waiting:
+    with system.locked(repo.common_dir / places.QUOTA_LOCK), _waiting(repo) as waiting:
         counters, foreign = _read(repo, waiting)
         counters.add(entry)
         replace_file(path, "".join(f"{line}\n" for line in (json.dumps(dump(counters)), *foreign)).encode())

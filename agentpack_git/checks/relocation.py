@@ -6,11 +6,13 @@ cannot be redirected, as inside a script, the check does not run.
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from string import Template
 
+from agentpack_git import system
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
@@ -20,7 +22,7 @@ from agentpack_git.git.trees import LINK, entries
 from agentpack_git.shell import commands
 from agentpack_git.text import is_binary, quote_path
 
-_PATH_START = re.compile(r"""(?<![\w./~$}-])(?:-[A-Za-z])?((?:~\w*|\$\{?\w+\}?"?)?/)""")
+_PATH_START = re.compile(r"""(?<![\w./~$}-])(?:-[A-Za-z])?((?:~\w*|\$\{?\w+\}?"?|[A-Za-z]:(?!//))?/)""")
 _PATH_END = re.compile(r"""(?<!\\)[/\s"'`:;&|<>),]|$""")
 _LONGEST_PATH = 500
 """In characters. A path may hold spaces, so this limit ends the search for its end."""
@@ -85,8 +87,8 @@ def prepare(repo: Repo, work_trees: Sequence[Path], tree: str, root: Path, scrat
     if "TMPDIR" in env:  # It lay in a work tree, and the checkout does not have that folder.
         env["TMPDIR"] = str(scratch)
     (scratch / "python").mkdir()
-    folders = f"WORK_TREES, CHECKOUT = {[f'{folder}/' for folder in work_trees]!a}, {f'{root}/'!a}"
-    (scratch / "python/sitecustomize.py").write_text(folders + _SITECUSTOMIZE)
+    folders = f"WORK_TREES, CHECKOUT = {[f'{folder}{os.sep}' for folder in work_trees]!a}, {f'{root}{os.sep}'!a}"
+    (scratch / "python/sitecustomize.py").write_text(folders + _SITECUSTOMIZE, encoding="ascii")
     earlier = env.get("PYTHONPATH", os.environ.get("PYTHONPATH"))
     return env | {"PYTHONPATH": os.pathsep.join(filter(None, (str(scratch / "python"), earlier)))}
 
@@ -102,8 +104,8 @@ def command(work_trees: Sequence[Path], line: str, root: Path, env: dict[str, st
         if os.path.isfile(file) and _leads_back(work_trees, file):
             raise WayBackError(word)
     # A check such as `PYTHONPATH=. pytest` would otherwise drop our `sitecustomize`.
-    ours = env["PYTHONPATH"].partition(os.pathsep)[0]
-    return re.sub(r"\bPYTHONPATH=", lambda setting: f"{setting[0]}{ours}{os.pathsep}", line)
+    ours = shlex.quote(env["PYTHONPATH"].partition(os.pathsep)[0] + os.pathsep)
+    return re.sub(r"\bPYTHONPATH=", lambda setting: f"{setting[0]}{ours}", line)
 
 
 def _leads_back(work_trees: Sequence[Path], file: Path) -> bool:
@@ -112,7 +114,7 @@ def _leads_back(work_trees: Sequence[Path], file: Path) -> bool:
     with file.open("rb") as script:
         data = script.read(_MOST_SCRIPT_BYTES)
     # In a script, `$PWD` and the like will be the checkout's, so only the home folder is filled in.
-    text = re.sub(r"\$(?!\{?HOME\b)", "", os.fsdecode(data))
+    text = re.sub(r"\$(?!\{?HOME\b)", "", system.fsdecode(data))
     return not is_binary(data) and any(_spellings(work_trees, text))
 
 
@@ -120,18 +122,18 @@ def _moved(work_trees: Sequence[Path], text: str, root: Path) -> str:
     """`text` with the checkout in place of each work tree, however that is spelled."""
     for start, end, inner in reversed(list(_spellings(work_trees, text))):
         quotes = "".join(re.findall("[\"']", text[start:end]))  # The rest of the line still has their partners.
-        text = f"{text[:start]}{root / inner}{quotes}{text[end:]}"
+        text = f"{text[:start]}{(root / inner).as_posix()}{quotes}{text[end:]}"
     return text
 
 
 def _spellings(work_trees: Sequence[Path], text: str) -> Iterator[tuple[int, int, Path]]:
     """Each path in `text` that leads into a work tree: where it starts and ends, and the place that it names."""
-    done = 0
+    done, text = 0, system.slashed(text)
     for opening in _PATH_START.finditer(text):
         start, found = opening.start(1), None
         for closing in _PATH_END.finditer(text, opening.end(), start + _LONGEST_PATH) if start >= done else ():
             spelled = re.sub(r"""["'\\]""", "", text[start : closing.start()])
-            place = os.path.expandvars(os.path.expanduser(spelled))
+            place = system.native(os.path.expandvars(os.path.expanduser(spelled)))
             if os.path.isabs(place) and os.path.exists(place):
                 inner = _within(work_trees, place)
                 # The path may go on into another work tree, which lies inside the first.

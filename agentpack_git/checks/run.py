@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
-from agentpack_git import process
+from agentpack_git import process, system
 from agentpack_git.agents import table
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
@@ -89,12 +89,12 @@ def run_check(
         signature=summary.signature if outcome.status else "",
         failures=summary.failures[:MOST_NAMES] if outcome.status else (),
         frames=_in_repository(repo, cwd, summary) if repo and outcome.status else (),
-        log=os.path.relpath(recorder.path, repo.root) if repo and recorder.path else "",
+        log=system.relative_path(recorder.path, repo.root) if repo and recorder.path else "",
         branch=before.branch,
         head=before.head,
         dirty=dirty,
         task=_task(repo, before.branch) if repo else None,
-        folder=os.path.relpath(cwd, repo.root) if repo and cwd != repo.root else "",
+        folder=system.relative_path(cwd, repo.root) if repo and cwd != repo.root else "",
         seconds=round(outcome.seconds, 3),
     )
     if repo:

@@ -4,7 +4,6 @@ So a pass is reused only for the same files, a commit is checked without whateve
 does not count if the checks edited the work while they ran.
 """
 
-import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -219,7 +218,7 @@ def _tree_at_start(repo: Repo, seen: TreeState, began: float, base: str) -> str:
     """The commit `base`, with the uncommitted files that no one has written since the work `began`."""
     held = entries(repo, seen.tree)
     paths = differing(repo, base, seen.tree).intersection(held) - evidence.byproducts(repo, seen)
-    older = {p: held[p] for p in paths if os.path.lexists(repo.root / p) and os.lstat(repo.root / p).st_ctime < began}
+    older = {path: held[path] for path in paths if worktree.is_untouched_since(repo, path, began)}
     return tree_state.altered(repo, repo.object_id(f"{base}^{{tree}}") or base, older)
 
 

@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 
+from agentpack_git import system
 from agentpack_git.errors import AgentpackError, explained
 
 TYPE_CHECKING = False
@@ -32,7 +33,9 @@ def main() -> NoReturn:
     try:
         # Completion calls us by the script's name; people call us through git.
         completing = "_GIT_AGENTPACK_COMPLETE" in os.environ
-        status = group.main(prog_name="git-agentpack" if completing else "git agentpack", standalone_mode=False)
+        name = "git-agentpack" if completing else "git agentpack"
+        # On Windows click would expand `*` and `$NAME` even in a quoted task, pattern or pathspec.
+        status = group.main(prog_name=name, standalone_mode=False, windows_expand_args=False)
         sys.stdout.flush()
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "git agentpack"
@@ -41,9 +44,9 @@ def main() -> NoReturn:
         _fail(error.format_message(), "", error.exit_code)
     except (click.Abort, KeyboardInterrupt):
         sys.exit(_INTERRUPTED)
-    except BrokenPipeError:
-        sys.exit(closed_pipe())
     except Exception as error:
+        if system.is_closed_pipe(error):
+            sys.exit(closed_pipe())
         if os.environ.get("AGENTPACK_DEBUG") and not isinstance(error, AgentpackError | OSError):
             raise
         failure = explained(error)

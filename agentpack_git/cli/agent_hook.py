@@ -1,9 +1,9 @@
 """What an agent's hook runs. It skips click, which takes longer to load than a silent hook takes in all."""
 
 import json
-import signal
 import sys
 
+from agentpack_git import system
 from agentpack_git.agent_hooks import dispatch
 from agentpack_git.agent_hooks.events import HookEvent
 from agentpack_git.agents.table import HOOK_SECONDS, HOOKED, STOP_SECONDS
@@ -32,10 +32,8 @@ def _answer(arguments: list[str]) -> None:
     event = HookEvent(next((word for word in arguments if word in HOOKED), ""), given)
     if "--everywhere" in arguments and dispatch.is_in_project(event):
         return
-    signal.signal(signal.SIGALRM, _give_up)
-    signal.alarm((STOP_SECONDS if event.kind == "stop" else HOOK_SECONDS) - _SPARE_SECONDS)
-    answer = dispatch.answer(event)
-    signal.alarm(0)
+    with system.time_limit((STOP_SECONDS if event.kind == "stop" else HOOK_SECONDS) - _SPARE_SECONDS, _give_up):
+        answer = dispatch.answer(event)
     if answer:
         sys.stdout.buffer.write(f"{answer}\n".encode(errors="replace"))
         sys.stdout.buffer.flush()

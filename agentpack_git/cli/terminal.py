@@ -12,6 +12,7 @@ from pathlib import Path
 
 import click
 
+from agentpack_git import system
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store.records.codec import dump
 from agentpack_git.text import decode
@@ -34,10 +35,10 @@ output_option = click.option(
 
 
 def use_utf8() -> None:
-    """Source code is UTF-8 whatever the locale says."""
+    """Source code is UTF-8 whatever the locale says, and a line ends as in Git's own output."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+            stream.reconfigure(encoding="utf-8", errors="replace", newline="\n")
 
 
 def closed_pipe() -> int:
@@ -51,7 +52,7 @@ def emit(text: str, output: Path | None = None, *, page: bool = False) -> None:
     """Print a result, or write it to `output`. With `page`, a terminal gets Git's pager."""
     text = text if text.endswith("\n") or not text else text + "\n"
     if output is not None and str(output) != "-":
-        output.write_text(text, encoding="utf-8", errors="replace")
+        output.write_bytes(text.encode(errors="replace"))
     elif not sys.stdout.isatty():
         sys.stdout.write(text)
     else:
@@ -121,9 +122,8 @@ def _page(text: str) -> bool:
     # As Git does: a short text needs no key press. Ctrl-C belongs to the pager while it runs.
     previous = signal.signal(signal.SIGINT, lambda *_: None)
     try:
-        done = subprocess.run(
-            command, shell=True, input=text.encode(errors="replace"), env={"LESS": "FRX", **os.environ}
-        )
+        arguments, env = system.invocation(command, {"LESS": "FRX", **os.environ})
+        done = subprocess.run(arguments, input=text.encode(errors="replace"), env=env)
     finally:
         signal.signal(signal.SIGINT, previous)
     return done.returncode not in (126, 127)

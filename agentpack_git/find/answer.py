@@ -1,12 +1,11 @@
 """`find`: several names, strings or patterns at once, in one answer within a number of tokens."""
 
-import os
 import re
 from collections.abc import Container, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from agentpack_git import tokens
+from agentpack_git import system, tokens
 from agentpack_git.code.searched_files import Match
 from agentpack_git.code.symbol_index import SymbolIndex, precedence
 from agentpack_git.compiler import remade_to_fit
@@ -195,7 +194,8 @@ def _scope(corpus: corpora.Corpus, cwd: Path, pathspecs: Sequence[str]) -> Conta
     """The paths that may be listed, or None for all. A pathspec is tried from `cwd`, and then from the root."""
     if not pathspecs:
         return None
-    for folder in dict.fromkeys((os.path.relpath(cwd, corpus.repo.root), ".")):
+    pathspecs = [system.joined(pathspec) for pathspec in pathspecs]
+    for folder in dict.fromkeys((system.relative_path(cwd, corpus.repo.root), ".")):
         found = set(worktree.matching(corpus.repo, folder, pathspecs))
         if corpus.inner:
             inside = (path for path in corpus.blobs if path.startswith(tuple(corpus.inner)))

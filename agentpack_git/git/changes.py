@@ -1,9 +1,9 @@
 """What happened to a file between two trees or in a commit."""
 
-import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from agentpack_git import system
 from agentpack_git.git.repo import Repo, id_lines
 from agentpack_git.git.trees import EMPTY_TREE, LINK, REGULAR
 
@@ -63,7 +63,7 @@ def parse(output: bytes, *, links: bool = False) -> list[tuple[str, list[Change]
     modes = (*REGULAR, LINK) if links else REGULAR
     groups: list[tuple[str, list[Change]]] = []
     # The last field is empty, or cut short where git died.
-    fields = iter(os.fsdecode(output).split("\0")[:-1])
+    fields = iter(system.fsdecode(output).split("\0")[:-1])
     for field in fields:
         field = field.lstrip("\n")
         if not field.startswith(":"):

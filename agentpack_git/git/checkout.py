@@ -13,14 +13,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agentpack_git import files
+from agentpack_git import system
 from agentpack_git.git import submodules
 from agentpack_git.git.objects import blob_id
 from agentpack_git.git.repo import Repo, fields, quoted
 from agentpack_git.git.snapshot.tree_state import QUIETLY
 from agentpack_git.git.trees import SUBMODULE, entries
 
-_SYSTEM_TEMP = Path("/tmp")
+_SYSTEM_TEMP = Path(system.TEMP)
 """Is used if `TMPDIR` lies in a work tree. Node and other tools would look upwards from there, and find its files."""
 _OWN_SETTINGS = """\
 [core]
@@ -46,14 +46,14 @@ def temporary(repo: Repo, tree: str, head: str | None, folder: Path) -> Iterator
     """The root of a checkout of `tree` inside `folder`, with the submodules that the work tree has checked out."""
     remove_abandoned(repo)
     folder.mkdir(mode=0o700)
-    with files.locked(folder, create=False):
+    with system.locked(folder, create=False):
         try:
             # The root is written into shell lines, so its name must need no quotes.
             root = folder / "tree" / re.sub(r"[^\w.-]", "-", repo.root.name or "root")
             _check_out(repo, tree, head, root)
             yield root
         finally:
-            _remove(folder)
+            system.remove_folder(folder)
 
 
 def edited(repo: Repo, tree: str, root: Path) -> tuple[str, ...]:
@@ -68,23 +68,13 @@ def remove_abandoned(repo: Repo) -> None:
     """Remove the checkouts that no process has locked any more, as after a power cut."""
     places = {Path(tempfile.gettempdir()), _SYSTEM_TEMP}
     for folder in (folder for place in places for folder in place.glob(f"{_prefix(repo)}*/tree")):
-        with suppress(OSError), files.locked(folder.parent, 0, create=False) as is_abandoned:
+        with suppress(OSError), system.locked(folder.parent, 0, create=False) as is_abandoned:
             if is_abandoned:
-                _remove(folder.parent)
+                system.remove_folder(folder.parent)
 
 
 def _prefix(repo: Repo) -> str:
-    return f"agentpack-{blob_id(os.fsencode(repo.common_dir))[:8]}-"
-
-
-def _remove(folder: Path) -> None:
-    # Go, for one, leaves folders that are read-only.
-    for parent, inner, _ in os.walk(folder):
-        for path in (Path(parent, name) for name in inner):
-            if not path.is_symlink():
-                with suppress(OSError):
-                    path.chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+    return f"agentpack-{blob_id(system.fsencode(repo.common_dir))[:8]}-"
 
 
 def _check_out(repo: Repo, tree: str, head: str | None, root: Path) -> None:
@@ -107,13 +97,13 @@ def _make_git_dir(repo: Repo, head: str | None, git_dir: Path) -> None:
     texts = {
         "HEAD": f"{head or 'ref: refs/heads/unborn'}\n",
         "config": f"[include]\n{includes}{_OWN_SETTINGS}",
-        "packed-refs": os.fsdecode(repo.run("for-each-ref", "--format=%(objectname) %(refname)")),
+        "packed-refs": system.fsdecode(repo.run("for-each-ref", "--format=%(objectname) %(refname)")),
         "objects/info/alternates": "".join(f"{quoted(folder)}\n" for folder in objects),
     }
     for folder in ("refs", "info", "objects/info"):
         (git_dir / folder).mkdir(parents=True)
     for name, text in texts.items():
-        (git_dir / name).write_bytes(os.fsencode(text))
+        (git_dir / name).write_bytes(system.fsencode(text))
     copied = dict.fromkeys(("shallow", "info/exclude", "info/attributes"), repo.common_dir)
     for name, source in (copied | {"info/sparse-checkout": repo.git_dir}).items():
         with suppress(FileNotFoundError):

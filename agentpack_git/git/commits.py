@@ -1,9 +1,9 @@
 """Commits: their messages and changes, where they stand, and how they came to be."""
 
-import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from agentpack_git import system
 from agentpack_git.git import changes
 from agentpack_git.git.changes import Change
 from agentpack_git.git.repo import Repo, id_lines
@@ -114,7 +114,7 @@ def other_branches(repo: Repo) -> list[str]:
     """The tips of the local and remote branches, newest first, except this branch and its upstream."""
     own = {f"refs/heads/{repo.branch()}", repo.ask("rev-parse", "--symbolic-full-name", "@{upstream}")}
     flags = ("--sort=-committerdate", "--format=%(objectname) %(refname) %(symref)")
-    lines = os.fsdecode(repo.run("for-each-ref", *flags, "refs/heads", "refs/remotes")).split("\n")[:-1]
+    lines = system.fsdecode(repo.run("for-each-ref", *flags, "refs/heads", "refs/remotes")).split("\n")[:-1]
     listed = (line.split(" ") for line in lines)
     return list(dict.fromkeys(tip for tip, ref, alias_of in listed if ref not in own and not alias_of))
 

@@ -5,6 +5,8 @@ Settings that say what the repository *is* (filters, line ends, ignore rules, re
 
 import os
 
+from agentpack_git import system
+
 # Each colour has its own switch, which beats `color.ui`.
 _COLOURS = ("ui", "advice", "diff", "push", "remote", "status", "transport")
 _SETTINGS = (
@@ -18,7 +20,7 @@ _SETTINGS = (
     "diff.interHunkContext=0",
     "diff.mnemonicPrefix=false",
     "diff.noprefix=false",
-    f"diff.orderFile={os.devnull}",
+    "diff.orderFile=/dev/null",  # Git for Windows knows this name too.
     "diff.relative=false",
     "diff.renameLimit=1000",
     "diff.renames=true",
@@ -80,7 +82,7 @@ def verb(arguments: tuple[str, ...]) -> str:
 def command_line(arguments: tuple[str, ...]) -> list[str]:
     """The full command. Our options come before the caller's, so that the caller's win."""
     end = _verb_place(arguments) + 1
-    return ["git", *_OPTIONS, *arguments[:end], *_FLAGS.get(verb(arguments), ()), *arguments[end:]]
+    return [system.program("git"), *_OPTIONS, *arguments[:end], *_FLAGS.get(verb(arguments), ()), *arguments[end:]]
 
 
 def environment(*, keep_places: bool = False) -> dict[str, str]:

@@ -1,11 +1,11 @@
 """What differs: the hunks between two texts, the patch between two trees, and the changed lines of the work tree."""
 
-import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from agentpack_git import system
 from agentpack_git.errors import GitError
 from agentpack_git.git.objects import database, with_snapshots
 from agentpack_git.git.repo import Repo
@@ -62,7 +62,7 @@ def changed_lines(repo: Repo, base: str, paths: Collection[str]) -> dict[str, li
     flags = ("-p", "-U0", "--no-renames", "--src-prefix=a/", "--dst-prefix=b/")
     patch = repo.attempt("diff-index", *flags, base, "--", *(f":(literal){path}" for path in paths)).stdout
     found = {}
-    for section in os.fsdecode(b"\n" + patch).split("\ndiff --git ")[1:]:
+    for section in system.fsdecode(b"\n" + patch).split("\ndiff --git ")[1:]:
         if name := re.search(r"(?m)^\+\+\+ (.*?)\t?$", section):
             spans = re.findall(r"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@", section)
             lines = [line for start, size in spans for line in range(int(start), int(start) + (int(size or 1) or 1))]
@@ -81,7 +81,7 @@ def patch_between(repo: Repo, old: str, new: str, paths: Collection[str]) -> byt
         for number, delta in enumerate(diff.deltas):
             modes = {f"{side.mode:o}" for side in (delta.old_file, delta.new_file)}
             # `Patch.data`, since `Diff.patch` is text and spoils what is not UTF-8.
-            if os.fsdecode(delta.new_file.raw_path) in paths and SUBMODULE not in modes and (patch := diff[number]):
+            if system.fsdecode(delta.new_file.raw_path) in paths and SUBMODULE not in modes and (patch := diff[number]):
                 # For a binary file whose mode alone changed, libgit2 adds a body that `git apply` refuses.
                 mode_only = delta.old_file.id == delta.new_file.id
                 parts += patch.data.splitlines(keepends=True)[:3] if mode_only else [patch.data]

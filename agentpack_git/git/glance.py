@@ -6,6 +6,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
+from agentpack_git import system
 from agentpack_git.git import defaults
 
 
@@ -52,7 +53,8 @@ def switches(root: str) -> list[tuple[float, str]]:
 
 
 def tracked(root: str, paths: Iterable[str]) -> set[str]:
-    return set(_output(root, "--literal-pathspecs", "ls-files", "-z", "--", *paths).split("\0"))
+    command = ("--literal-pathspecs", "ls-files", "-z", "--")
+    return {path for batch in system.batches(paths) for path in _output(root, *command, *batch).split("\0")}
 
 
 def files(root: str, commit: str = "") -> Iterator[tuple[str, bool]]:
@@ -75,14 +77,5 @@ def files(root: str, commit: str = "") -> Iterator[tuple[str, bool]]:
 
 
 def _output(folder: str, *arguments: str) -> str:
-    reading, writing = os.pipe()
-    streams = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
     command = defaults.command_line(("-C", folder, *arguments))
-    with open(reading, "rb") as pipe:
-        try:
-            child = os.posix_spawnp("git", command, defaults.environment(), file_actions=streams)
-        finally:
-            os.close(writing)
-        printed = pipe.read()
-    os.waitpid(child, 0)
-    return os.fsdecode(printed)
+    return system.fsdecode(system.output_of(command, defaults.environment()))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from agentpack_git import system
 from agentpack_git.git import trees
 from agentpack_git.git.repo import Repo, fields, id_lines
 
@@ -63,4 +64,5 @@ def unpublished(repo: Repo, tip: str, *published: str) -> Unpublished:
 
 def changing(repo: Repo, tip: str, paths: Sequence[str]) -> list[str]:
     """The commits up to `tip` that change one of these paths. There are none if `tip` is no commit."""
-    return (repo.ask("--literal-pathspecs", "rev-list", "--end-of-options", tip, "--", *paths) or "").split()
+    command = ("--literal-pathspecs", "rev-list", "--end-of-options", tip, "--")
+    return [commit for batch in system.batches(paths) for commit in (repo.ask(*command, *batch) or "").split()]

@@ -1,10 +1,10 @@
 """The history of some lines of a file, from `git log -L`, and where `git blame` says that lines came from."""
 
-import os
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from agentpack_git import system
 from agentpack_git.git import commits
 from agentpack_git.git.commits import Commit
 from agentpack_git.git.repo import Repo
@@ -66,7 +66,7 @@ def origins(repo: Repo, change: LineChange) -> list[Origin]:
     found = []
     for oid, number, headers, text in _BLAMED.findall(output):
         if oid.decode() != commit.oid:
-            path = os.fsdecode(headers.rpartition(b"\nfilename ")[2].partition(b"\n")[0])
+            path = system.fsdecode(headers.rpartition(b"\nfilename ")[2].partition(b"\n")[0])
             found.append(Origin(unquote_path(path), int(number), _text(text)))
     return found
 
@@ -91,7 +91,7 @@ def _log(repo: Repo, *arguments: str) -> list[LineChange] | None:
 
 def _change(header: bytes, patch: bytes) -> LineChange:
     named = _NEW_PATH.search(patch)
-    path = unquote_path(os.fsdecode(named[1]).removesuffix("\t")).removeprefix("b/") if named else ""
+    path = unquote_path(system.fsdecode(named[1]).removesuffix("\t")).removeprefix("b/") if named else ""
     hunks = patch[named.end() :] if named else b""
     sizes = ((int(start), int(count or 1)) for start, count in _HUNK.findall(hunks))
     return LineChange(

@@ -4,13 +4,13 @@
 Lines stay bytes and are never dropped, whatever they hold.
 """
 
-import os
 import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from subprocess import CompletedProcess
 
+from agentpack_git import system
 from agentpack_git.errors import GitError
 from agentpack_git.git import trees
 from agentpack_git.git.objects import database
@@ -34,12 +34,12 @@ def is_commit_id(name: str) -> bool:
 
 def tips(repo: Repo, prefix: str) -> dict[str, str]:
     """What each ref below `prefix` points at, by the rest of its name."""
-    listed = os.fsdecode(repo.attempt("for-each-ref", "--format=%(objectname) %(refname)", prefix).stdout)
+    listed = system.fsdecode(repo.attempt("for-each-ref", "--format=%(objectname) %(refname)", prefix).stdout)
     return {line[41:].removeprefix(prefix): line[:40] for line in listed.split("\n") if line}
 
 
 def delete_refs(repo: Repo, refs: Iterable[str]) -> None:
-    repo.run("update-ref", "--stdin", stdin=os.fsencode("".join(f"delete {ref}\n" for ref in refs)))
+    repo.run("update-ref", "--stdin", stdin=system.fsencode("".join(f"delete {ref}\n" for ref in refs)))
 
 
 def read(repo: Repo, tip: str | None, commits: Iterable[str] | None = None) -> dict[str, list[bytes]]:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from agentpack_git import files
+from agentpack_git import files, system
 from agentpack_git.errors import GitError
 from agentpack_git.git.repo import Repo, id_lines
 from agentpack_git.store import places
@@ -39,7 +39,7 @@ def kept(repo: Repo, new: Iterable[str], held: Iterable[str]) -> Iterator[None]:
     try:
         yield
     finally:
-        _path(repo, name, "keep").unlink(missing_ok=True)
+        system.remove_file(_path(repo, name, "keep"))
     with suppress(OSError, GitError):
         _note_and_join(repo, name)
         _release_abandoned(repo)
@@ -57,14 +57,14 @@ def _release_abandoned(repo: Repo) -> None:
     """Delete the `.keep` files that a kill left behind, or Git would never drop those objects."""
     for keep in (repo.objects_dir / "pack").glob("*.keep"):
         if time.time() - keep.stat().st_mtime > _ABANDONED and keep.read_bytes().strip() == _OURS.encode():
-            keep.unlink()
+            system.remove_file(keep)
 
 
 def _note_and_join(repo: Repo, name: str) -> None:
     ledger = repo.common_dir / places.PACKFILES
     ledger.parent.mkdir(exist_ok=True)
-    with files.locked(ledger.parent, create=False):
-        noted = re.findall("[0-9a-f]{40}", ledger.read_text(errors="replace")) if ledger.exists() else []
+    with system.locked(ledger.parent, create=False):
+        noted = re.findall("[0-9a-f]{40}", ledger.read_text("ascii", errors="replace")) if ledger.exists() else []
         names = [one for one in dict.fromkeys((*noted, name)) if _may_join(repo, one)]
         # A multi-pack index must find its packfiles, and whatever wrote it joins them in time.
         busy = (repo.common_dir / "gc.pid").exists() or any((repo.objects_dir / "pack").glob("multi-pack-index*"))
@@ -101,7 +101,7 @@ def _may_join(repo: Repo, name: str) -> bool:
 
 def _delete(repo: Repo, name: str) -> None:
     for ending in ("idx", "pack", "rev"):
-        _path(repo, name, ending).unlink(missing_ok=True)
+        system.remove_file(_path(repo, name, ending))
 
 
 def _path(repo: Repo, name: str, ending: str) -> Path:

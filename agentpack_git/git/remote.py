@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
+from agentpack_git import system
 from agentpack_git.errors import GitError, UsageError
 from agentpack_git.git import commits, notes, trees
 from agentpack_git.git.repo import Repo, complaint, id_lines
@@ -40,7 +41,7 @@ class RemoteHistory:
         """Those that are here. A branch that this clone knows, and that has moved on there, is fetched first."""
         repo, refs = self._repo, _refs(self._repo, self._remote)
         here = set(commits.present(repo, set(refs.values())))
-        listed = os.fsdecode(repo.run("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"))
+        listed = system.fsdecode(repo.run("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes"))
         known = {re.sub(r"^refs/remotes/[^/]+/", "refs/heads/", ref) for ref in listed.split("\n")}
         if moved := [ref for ref, tip in refs.items() if ref in known and tip not in here]:
             _talk(repo, "fetch", *_FETCH, "--no-prune", self._remote, *moved)
@@ -110,7 +111,7 @@ def push(repo: Repo, remote: str, refs: Mapping[str, str], env: Mapping[str, str
 
 
 def _refs(repo: Repo, remote: str, *patterns: str) -> dict[str, str]:
-    lines = os.fsdecode(_talk(repo, "ls-remote", remote, *patterns)).split("\n")
+    lines = system.fsdecode(_talk(repo, "ls-remote", remote, *patterns)).split("\n")
     return {ref: tip for tip, _, ref in (line.partition("\t") for line in lines) if ref}
 
 

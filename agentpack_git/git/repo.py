@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentpack_git import files
+from agentpack_git import files, system
 from agentpack_git.errors import GitError, RepositoryError, UsageError
 from agentpack_git.git import defaults
 from agentpack_git.store import places
@@ -91,7 +91,7 @@ class Repo:
     def ask(self, *args: str) -> str | None:
         """The one-line answer of a git command, or None where it has none."""
         done = self.attempt(*args)
-        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+        return None if done.returncode else system.fsdecode(done.stdout).removesuffix("\n")
 
     def head(self) -> str | None:
         """The current commit; None before the first."""
@@ -109,7 +109,7 @@ class Repo:
     def rebased_branch(self) -> str | None:
         for folder in ("rebase-merge", "rebase-apply"):
             try:
-                name = os.fsdecode((self.git_dir / folder / "head-name").read_bytes()).strip()
+                name = system.fsdecode((self.git_dir / folder / "head-name").read_bytes()).strip()
             except OSError:
                 continue
             if name.startswith("refs/heads/"):
@@ -132,7 +132,7 @@ class Repo:
     def config(self, pattern: str) -> list[tuple[str, str]]:
         """Each (lower-case key, value) whose key matches, in the order that Git reads them."""
         output = self.attempt("config", "--null", "--get-regexp", pattern).stdout
-        entries = (os.fsdecode(entry).partition("\n") for entry in output.split(b"\0") if entry)
+        entries = (system.fsdecode(entry).partition("\n") for entry in output.split(b"\0") if entry)
         return [(key, value) for key, _, value in entries]
 
     def local_config(self, key: str) -> list[str]:
@@ -175,7 +175,7 @@ def _markers(folder: Path) -> tuple[object, ...]:
         for name in (".git/config", ".git"):
             with suppress(OSError):
                 marker = os.stat(f"{above}/{name}")
-                found.append((above, marker.st_ino, marker.st_ctime_ns))
+                found.append((above, marker.st_ino, system.changed_at(marker)))
                 break
     return tuple(found)
 
@@ -195,12 +195,12 @@ def _discover(folder: Path, environment: Mapping[str, str]) -> Repo:
         )
     if len(answers) != len(questions):  # A newline in the path.
         answers = [ask(*question).stdout.removesuffix(b"\n") for question in questions]
-    return Repo(*(Path(os.fsdecode(answer)) for answer in answers))
+    return Repo(*(Path(system.fsdecode(answer)) for answer in answers))
 
 
 def pager() -> str | None:
     """The shell command that Git would page with."""
-    command = os.fsdecode(
+    command = system.fsdecode(
         _git(("var", "GIT_PAGER"), Path(), defaults.environment(keep_places=True), b"").stdout
     ).strip()
     return None if command in ("", "cat") else command
@@ -231,12 +231,12 @@ def id_lines(oids: Iterable[str]) -> bytes:
 
 def listing(lines: Iterable[str]) -> bytes:
     """Input for a git command's `-z`."""
-    return b"".join(os.fsencode(line) + b"\0" for line in lines)
+    return b"".join(system.fsencode(line) + b"\0" for line in lines)
 
 
 def fields(output: bytes) -> list[str]:
     """The output of a git command's `-z`."""
-    return os.fsdecode(output).split("\0")[:-1]
+    return system.fsdecode(output).split("\0")[:-1]
 
 
 def complaint(done: subprocess.CompletedProcess[bytes]) -> str:

@@ -1,10 +1,10 @@
 """Trees as tables of entries, with their modes, links and submodules."""
 
-import os
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from agentpack_git import system
 from agentpack_git.git.repo import Repo, fields
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -37,7 +37,8 @@ def blobs_at(repo: Repo, tree: str, paths: Collection[str]) -> dict[str, str]:
     """The blob of each of `paths` that is a file or a link in a tree or a commit. Empty if that is not here."""
     if not paths:
         return {}
-    output = repo.attempt("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--", *paths).stdout
+    command = ("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--")
+    output = b"".join(repo.attempt(*command, *batch).stdout for batch in system.batches(paths))
     return {path: oid for path, mode, oid in _parse(output) if mode in REGULAR or mode == LINK}
 
 
@@ -48,7 +49,7 @@ def top_names(repo: Repo, tree: str) -> list[str]:
 
 def read_file(repo: Repo, tree: str, path: str) -> bytes | None:
     """The content at `path`, through any links that stay inside the tree."""
-    output = repo.attempt("cat-file", "--batch", "--follow-symlinks", stdin=os.fsencode(f"{tree}:{path}\n")).stdout
+    output = repo.attempt("cat-file", "--batch", "--follow-symlinks", stdin=system.fsencode(f"{tree}:{path}\n")).stdout
     header, _, content = output.partition(b"\n")
     return content.removesuffix(b"\n") if header.split()[1:2] == [b"blob"] else None
 

@@ -11,6 +11,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from agentpack_git import system
 from agentpack_git.errors import RepositoryError
 from agentpack_git.git.changes import Change
 from agentpack_git.git.objects import blob_id, streamed_blob_id
@@ -79,7 +80,7 @@ def status(repo: Repo) -> Status:
 def work_trees(repo: Repo) -> list[Repo]:
     """This work tree, and the others of its repository that are still where Git last saw them."""
     trees = {repo.root: repo}
-    for root in re.findall(r"(?m)^worktree (.*)", os.fsdecode(repo.run("worktree", "list", "--porcelain"))):
+    for root in re.findall(r"(?m)^worktree (.*)", system.fsdecode(repo.run("worktree", "list", "--porcelain"))):
         with suppress(RepositoryError):
             tree = discover(root)
             # Another repository may have taken the place of one that was deleted.
@@ -137,7 +138,7 @@ def index_stamp(repo: Repo) -> Stamp | None:
             checksum, found = file.read(), os.fstat(file.fileno())
     except OSError:
         return None
-    return Stamp(checksum, found.st_ino, found.st_ctime_ns, found.st_size) if any(checksum) else None
+    return Stamp(checksum, found.st_ino, system.changed_at(found), found.st_size) if any(checksum) else None
 
 
 class PendingStatus:
@@ -184,7 +185,7 @@ def content_id(repo: Repo, path: str, limit: int | None = None) -> str | None:
     place = f"{repo.root}/{path}"
     try:
         if stat.S_ISLNK(os.lstat(place).st_mode):
-            return blob_id(os.fsencode(os.readlink(place)))
+            return blob_id(system.fsencode(os.readlink(place)))
     except (FileNotFoundError, NotADirectoryError):
         return ""
     except OSError:
@@ -198,6 +199,14 @@ def content_id(repo: Repo, path: str, limit: int | None = None) -> str | None:
         return streamed_blob_id(size, iter(partial(file.read, min(size + 1, _CHUNK)), b""))
 
 
+def is_untouched_since(repo: Repo, path: str, moment: float) -> bool:
+    """Whether the file is there, and nothing has written or moved it from that time on."""
+    try:
+        return system.changed_at(os.lstat(f"{repo.root}/{path}")) / 1e9 < moment
+    except OSError:
+        return False
+
+
 def staged_id(repo: Repo, path: str, data: bytes) -> str:
     """The blob id that `git add` would give `data` at `path`, after its filters; "" if one of them fails."""
     return repo.attempt("hash-object", "--stdin", f"--path={path}", stdin=data).stdout.decode().strip()
@@ -206,7 +215,7 @@ def staged_id(repo: Repo, path: str, data: bytes) -> str:
 def open_file(repo: Repo, path: str) -> BinaryIO | None:
     """Open a regular file. None for a link, which may lead out of the work tree, or a pipe, which would block."""
     try:
-        descriptor = os.open(f"{repo.root}/{path}", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        descriptor = system.open_descriptor(f"{repo.root}/{path}", os.O_RDONLY)
     except OSError:
         return None
     if stat.S_ISREG(os.fstat(descriptor).st_mode):

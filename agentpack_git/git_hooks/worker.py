@@ -4,7 +4,6 @@ Every step can be repeated, so a job survives the death of its worker.
 """
 
 import math
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
@@ -12,7 +11,7 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from agentpack_git import tasks
+from agentpack_git import system, tasks
 from agentpack_git.code import parsing
 from agentpack_git.git import commits
 from agentpack_git.git.changes import between_with_renames
@@ -128,7 +127,7 @@ def _read_job(path: Path) -> Job | None:
     """None if the job is damaged, or of another version."""
     facts: dict[str, list[str]] = {}
     saved = []
-    for line in os.fsdecode(path.read_bytes()).split("\n"):
+    for line in system.fsdecode(path.read_bytes()).split("\n"):
         if line.startswith("{"):
             saved.append(load(TaskRecord, parse_object(line)))
         else:

@@ -99,7 +99,7 @@ class Material:
 
 def of_branch(repo: Repo) -> Material:
     """From the latest conversation on the branch that is checked out."""
-    conversations = Succession(str(repo.root), str(repo.common_dir))
+    conversations = Succession(repo.root.as_posix(), repo.common_dir.as_posix())
     task = tasks.current(repo)
     return Material(
         repo, conversations.chain(conversations.latest()), loop=loop_account(repo, task.text) if task else ""
@@ -108,7 +108,7 @@ def of_branch(repo: Repo) -> Material:
 
 def write_for_loop(repo: Repo, task: str, account: str) -> None:
     """Write the handoff to `loop_handoff.md`, with the loop's account of how it ended."""
-    conversations = Succession(str(repo.root), str(repo.common_dir))
+    conversations = Succession(repo.root.as_posix(), repo.common_dir.as_posix())
     material = Material(repo, conversations.chain(conversations.latest()), loop=f"{_task_line(task)}\n{account}")
     State(repo.root).write(places.HANDOFF, material.text())
 

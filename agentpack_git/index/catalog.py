@@ -1,12 +1,12 @@
 """Every file of a corpus by number, with its kind, its length and the terms of its path and content."""
 
-import os
 from collections.abc import Iterable, Sequence
 from functools import cache as memoize
 from functools import cached_property
 from itertools import compress, count, repeat
 from operator import eq, rshift
 
+from agentpack_git import system
 from agentpack_git.git.objects import blob_id
 from agentpack_git.index import kinds, postings
 from agentpack_git.index.cache import Cache
@@ -32,7 +32,7 @@ class Catalog:
         self._cache = cache
         self.corpus = corpus
         self.paths = sorted(corpus.blobs)
-        self.key = blob_id(os.fsencode("\0".join(self.paths)))
+        self.key = blob_id(system.fsencode("\0".join(self.paths)))
         """A key for the cache, which changes only when the list of paths does."""
         if (layout := _latest.get(self.key)) is None:
             _latest.clear()

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
@@ -168,9 +167,8 @@ class Corpus:
 
     def _is_checkout_of(self, blob: str, path: str, data: bytes) -> bool:
         # `git status` has vouched for a file that nothing has written since. Running its filter is much slower.
-        with suppress(OSError):
-            if os.lstat(f"{self.repo.root}/{path}").st_ctime < self.listed - _CLOCK_TICK:
-                return True
+        if worktree.is_untouched_since(self.repo, path, self.listed - _CLOCK_TICK):
+            return True
         return worktree.staged_id(self.repo, path, data) == blob
 
     @cached_property

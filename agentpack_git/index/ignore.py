@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+from agentpack_git import system
 from agentpack_git.git import objects, worktree
 from agentpack_git.git.changes import Change, files_named
 from agentpack_git.git.repo import Repo
@@ -49,9 +50,9 @@ class Hidden:
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
-        self._root = str(repo.root)
+        self._root = repo.root.as_posix()
         self._rules = Ignore({}, self._ignores_case)
-        self._real_folder = cache(os.path.realpath)
+        self._real_folder = cache(system.real_path)
         self._searched_folders: set[str] = set()
         self._tried_files: set[str] = set()
         self._commits = ["HEAD"]
@@ -64,14 +65,15 @@ class Hidden:
 
         A link is judged both by its own name and by where it leads. A folder's path ends in a slash.
         """
-        end = "/" if path.endswith("/") else ""
-        place = os.path.join(self._root, path)
-        spellings = [os.path.normpath(place)]
+        end = "/" if system.slashed(path).endswith("/") else ""
+        place = system.joined(self._root, path)
+        spellings = [system.slashed(os.path.normpath(place))]
         with suppress(OSError, ValueError):  # The text may be no path at all.
             folder, name = os.path.split(spellings[0])
-            spellings.append(os.path.join(self._real_folder(folder), name))
-            if place != spellings[0] or os.path.islink(place):
-                spellings.append(os.path.realpath(place))
+            spellings.append(system.joined(self._real_folder(folder), name))
+            # Windows also opens `.env` by the names `.env::$DATA` and `ENV~1`.
+            if place != spellings[0] or system.IS_WINDOWS or os.path.islink(place):
+                spellings.append(system.real_path(place))
         paths = {self._from_root(spelling) + end for spelling in set(spellings)}
         if not end and any(map(is_credential_file, paths)):
             return CREDENTIAL

@@ -1,10 +1,9 @@
 """Recognising a loop's work: among the user's other files, and after `git switch -c`, a merge or a cherry-pick."""
 
-import os
 from collections.abc import Collection, Sequence
 
 from agentpack_git.errors import GitError
-from agentpack_git.git import history
+from agentpack_git.git import history, worktree
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import tree_state
@@ -50,7 +49,7 @@ def predating(repo: Repo, seen: TreeState, loops: Sequence[Journal]) -> set[str]
         if path in known:
             if known[path] == str(held.get(path)) or not (path in worked_on or kinds.is_own_code(path)):
                 older.add(path)
-        elif os.path.lexists(repo.root / path) and os.lstat(repo.root / path).st_ctime < began:
+        elif worktree.is_untouched_since(repo, path, began):
             older.add(path)
     return older
 

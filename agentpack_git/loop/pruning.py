@@ -1,10 +1,9 @@
 """Deleting old journals, and the snapshots that no remaining journal names."""
 
-import shutil
 import time
 from dataclasses import dataclass
 
-from agentpack_git import tasks
+from agentpack_git import system, tasks
 from agentpack_git.git import checkout, submodules
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot, object_store
@@ -43,7 +42,7 @@ def prune(repo: Repo, seconds: float, *, dry_run: bool) -> Pruned:
         runner_edits.clear_patches(state)
     checkout.remove_abandoned(repo)
     for left in folder.root.glob(places.SCRATCH):  # By a command that was killed.
-        shutil.rmtree(left, ignore_errors=True)
+        system.remove_folder(left)
     return Pruned(len(old), len(refs))
 
 

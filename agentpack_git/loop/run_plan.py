@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from agentpack_git import config, process, tasks, trust
+from agentpack_git import config, process, system, tasks, trust
 from agentpack_git.agents import table
 from agentpack_git.agents.headless import Runner
 from agentpack_git.checks import configured
@@ -118,6 +118,11 @@ def run(repo: Repo, text: str | None, flags: Flags, max_iterations: int | None, 
         raise UsageError("the iteration limit must be above 0", "give a larger one, or leave it out")
     settings, task, warn = config.load(repo), _task(repo, text), timeline.teller(listen, "warning")
     settings.budget(None, flags.mode)
+    if system.IS_WINDOWS:
+        raise AgentpackError(
+            "the loop does not run on Windows, where a runner could go on editing files after the loop was killed",
+            "run it in WSL, or start the agent yourself and then run `git agentpack finish`",
+        )
     with recovery.taking_over(repo, listen):
         # A refusal must come before the saved task is replaced.
         runner = _runner(repo, settings, flags.journal_of(repo, task))

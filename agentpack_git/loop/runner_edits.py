@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from agentpack_git import system
 from agentpack_git.agents.replies import Claim
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.files import replace_file
@@ -109,8 +110,8 @@ def _named(repo: Repo, claim: Claim) -> set[str]:
     named = set()
     for file in (file for file in claim.files or () if "\0" not in file):
         folder, name = posixpath.split(posixpath.normpath(file))
-        place = os.path.realpath(folder) if posixpath.isabs(folder) else repo.root / folder
-        named.add(os.path.relpath(os.path.join(place, name), repo.root))
+        place = system.real_path(folder) if posixpath.isabs(folder) else repo.root / folder
+        named.add(system.relative_path(os.path.join(place, name), repo.root))
     return named
 
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
+from agentpack_git import system
 from agentpack_git.output.lazy_regex import lazy
 
 PATH = r"(?:[A-Za-z]:)?[^\s:()'\"<>|,]*\.[A-Za-z]\w{0,9}"
 """A pattern for a file's path with no space in it."""
 
 _PLACE = lazy(rf"(?<![^\s(\['\"])(?:file://)?({PATH})(?::(?:line )?|\(|\"?,? line )(\d+)")
+_FILE_URL = lazy(r"^file://(?:/(?=[A-Za-z]:))?")
 _GO_LIBRARY = "runtime|testing|reflect|sync|net|os|time|internal|io|fmt|encoding|database|sort|slices|strings|context"
 _FOREIGN = lazy(
     r"(?:^|/)(?:site-packages|dist-packages|node_modules|\.venv|\.tox|\.cargo|\.rustup|pkg/mod|gems|vendor)/"
@@ -35,7 +37,7 @@ class Frame:
 
     @classmethod
     def at(cls, path: str, line: str | int, text: str = "") -> "Frame":
-        path = path.removeprefix("file://")
+        path = _FILE_URL.sub("", path) if path.startswith("file:") else path
         return cls(path.replace("\\", "/").removeprefix("./"), int(str(line)[:9]), text or f"{path}:{line}")
 
     @property
@@ -56,7 +58,7 @@ def own(frames: Iterable[Frame]) -> list[Frame]:
 def shortened(path: str, roots: list[str]) -> str:
     """The path from the first of `roots` that it lies under."""
     for root in roots:
-        if path.startswith((f"{root}/", f"{root}\\")):
+        if path.replace("\\", "/").startswith(root.replace("\\", "/") + "/"):
             return path[len(root) + 1 :]
     return path
 
@@ -76,7 +78,7 @@ def locate(
     by_name: dict[str, list[str]] = {}
     found: dict[tuple[str, int], None] = {}
     for path, line in places:
-        direct = (Path(os.path.realpath(base / path)) for base in (cwd, root))
+        direct = (Path(system.real_path(system.joined(base, path))) for base in (cwd, root))
         file = next((file for file in direct if file.is_relative_to(root) and os.path.isfile(file)), None)
         if file:
             found[file.relative_to(root).as_posix(), line] = None

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
+from agentpack_git import system
 from agentpack_git.errors import TargetError
 from agentpack_git.git import history, worktree
 from agentpack_git.git.repo import Repo
@@ -64,11 +65,11 @@ class HiddenFiles:
             self.consult(f"{commit}^")
 
     def exists(self, path: str) -> bool:
-        return any(os.path.isfile(os.path.join(folder, path)) for folder in self.folders)
+        return any(os.path.isfile(system.joined(folder, path)) for folder in self.folders)
 
     def _reason(self, path: str) -> str:
         """Why the file is hidden, as `Hidden.reason` says it, or ""."""
-        places = [os.path.normpath(os.path.join(folder, path)) for folder in self.folders]
+        places = [os.path.normpath(system.joined(folder, path)) for folder in self.folders]
         # A path may start from any of the folders. If it leads to a file from some of them, only those count.
         if len(places) > 1:
             places = list(filter(os.path.lexists, places)) or places
@@ -88,7 +89,7 @@ class HiddenFiles:
 
 
 def _is_credential(path: str) -> bool:
-    return is_credential_file(path) or is_credential_file(os.path.realpath(path))
+    return is_credential_file(system.slashed(path)) or is_credential_file(system.real_path(path))
 
 
 def named_files(command: ShellCommand, cwd: Path, *, in_folders: bool) -> list[str]:
@@ -98,9 +99,9 @@ def named_files(command: ShellCommand, cwd: Path, *, in_folders: bool) -> list[s
     found: list[str] = []
     for word in dict.fromkeys((*words, *parts)):
         expanded = os.path.expanduser(os.path.expandvars(word))
-        path = os.path.join(glob.escape(str(cwd)), os.path.expanduser(command.folder), expanded)
+        path = system.joined(glob.escape(str(cwd)), os.path.expanduser(command.folder), expanded)
         found += islice(filter(os.path.isfile, glob.iglob(path)), _MOST_NAMED)
-        if os.path.isfile(literal := os.path.join(cwd, command.folder, word)):
+        if os.path.isfile(literal := system.joined(cwd, command.folder, word)):
             found.append(literal)
     if in_folders:
         folders = [word for word in words if os.path.isdir(cwd / command.folder / word)]
@@ -172,9 +173,9 @@ def open_log(repo: Repo, cwd: Path, path: str) -> BinaryIO:
     shown = one_line(quote_path(path), 200)
     if not can_name_a_file(path):
         raise TargetError(f"no file {shown}", _OTHERWISE)
-    places = [os.path.join(base, path) for base in (cwd, repo.root)]
+    places = [system.joined(base, path) for base in (cwd, repo.root)]
     place = next(filter(os.path.lexists, places), places[0])
-    real = Path(os.path.realpath(place))
+    real = Path(system.real_path(place))
     if not real.is_relative_to(repo.root):
         raise TargetError(f"{shown} is outside the repository", _OTHERWISE)
     inside = real.relative_to(repo.root).as_posix()

@@ -1,8 +1,8 @@
 """Hands a command's output to the summariser and, in a repository, to the raw log."""
 
-import os
 from pathlib import Path
 
+from agentpack_git import system
 from agentpack_git.git.repo import Repo
 from agentpack_git.output.hidden_filter import HiddenFilter
 from agentpack_git.output.summariser import Summariser, Summary
@@ -42,4 +42,4 @@ class Recorder:
         if not self._log or not self._log.path:
             return ""
         gap = f", which lacks {self._log.dropped / 1e6:.0f} MB of the middle" if self._log.dropped else ""
-        return os.path.relpath(self._log.path, self._cwd) + gap
+        return system.relative_path(self._log.path, self._cwd) + gap

@@ -17,6 +17,17 @@ _TOKEN = r"""(?xs)
 """
 _HERE_DOCUMENT = r"""(?ms)((?<!<)<<-? *['"\\]?(\w+)['"]?[^\n]*)\n.*?^\t*\2$"""
 """The body of a here-document is data, and is taken out before the line is cut."""
+_POWERSHELL = (
+    (r"\\", "/"),
+    (r"(^|[;|(\n]|&&)( *)& +", r"\1\2"),  # The operator that calls a quoted program.
+    (r"\$env:(\w+) *= *", r"export \1="),
+    (r"> *\$null\b", ">/dev/null"),
+    (r"\b(?:Set|Push)-Location\b", "cd"),
+    (r"\bGet-Content\b", "cat"),
+    (r"\b(?:Get-ChildItem|Test-Path)\b", "ls"),
+    (r"\bSelect-String\b", "grep"),
+    (r"\bSelect-Object\b", "head"),
+)
 _NOT_EXPANDED = r"""(?s)'[^']*'|\\.|"((?:\\.|[^"\\])*+)\""""
 
 
@@ -69,6 +80,13 @@ def split(line: str, folder: str = "") -> list[ShellCommand]:
             after = command.after if is_gap else {"\n": ";", ")": ";", "|&": "|"}.get(text, text)
             command, redirection = ShellCommand((), folder, after), ""
     return commands
+
+
+def from_powershell(line: str) -> str:
+    """A line of PowerShell with its paths, variables and calls spelled as `split` reads them."""
+    for pattern, spelling in _POWERSHELL:
+        line = re.sub(pattern, spelling, line, flags=re.IGNORECASE)
+    return line
 
 
 def joined(folder: str, path: str) -> str:

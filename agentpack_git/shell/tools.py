@@ -43,7 +43,7 @@ _PURPOSES = {name: purpose for purpose, names in _TOOLS.items() for name in name
 
 SCRIPT_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun", "composer"})
 _TARGET_RUNNERS = frozenset({"make", "just", "task", "rake", "gradle", "gradlew", "mvn", "mvnw", "sbt", "turbo", "nx"})
-_INTERPRETERS = SHELLS | {"python", "node", "ruby", "perl", "php", "pwsh"}
+_INTERPRETERS = SHELLS | {"python", "py", "node", "ruby", "perl", "php", "pwsh"}
 
 # These start the program that follows them: at once, or after `run` or `exec`.
 _WRAPPERS = frozenset({"npx", "bunx", "uvx", "time", "nice", "env", "timeout", "cross-env", "xvfb-run", "nyc", "c8"})
@@ -95,7 +95,7 @@ class Tool(namedtuple("Tool", "launcher name arguments")):
     launcher: tuple[str, ...]
     """The words up to and including the program's: `CI=1 uv run pytest`."""
     name: str
-    """Without its folder or version: `python` for `.venv/bin/python3.12`. It is "" if the command starts nothing."""
+    """Without its folder, version or `.exe`: `python` for `.venv/bin/python3.12`. It is "" if nothing is started."""
     arguments: tuple[str, ...]
 
     @property
@@ -111,7 +111,8 @@ def tool_of(command: ShellCommand) -> Tool:
     words = command.words
     start = next((place for place, word in enumerate(words) if not re.match(r"\w+=", word)), len(words))
     while start < len(words):
-        name = re.sub(r"(?<=^python)[\d.]+$|(?<=.)@[\w.]+$", "", posixpath.basename(words[start]) or words[start])
+        name = re.sub(r"(?i)\.(?:exe|cmd|bat)$", "", posixpath.basename(words[start]) or words[start])
+        name = re.sub(r"(?<=^python)[\d.]+$|(?<=.)@[\w.]+$", "", name)
         tool = Tool(words[: start + 1], name, words[start + 1 :])
         if (started := _started_by(tool)) is None:
             return tool

@@ -11,6 +11,7 @@ import stat
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from agentpack_git import system
 from agentpack_git.errors import TargetError
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.corpus import Corpus
@@ -25,16 +26,17 @@ class SkillFiles:
 
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
-        self._root = os.path.realpath(repo.root)
+        self._root = system.real_path(repo.root)
         self._hidden_files = Hidden(repo)
 
     def real(self, path: str, inside: str = "") -> str | None:
         """Where `path` leads, if that exists, may be shown, and lies in the real folder `inside`."""
         try:
-            target = os.path.realpath(os.path.join(self._root, path), strict=True)
+            target = system.real_path(os.path.join(self._root, path))
+            os.stat(target)
         except (OSError, ValueError):
             return None
-        if not f"{target}/".startswith(os.path.join(self._root, inside, "")):
+        if not f"{target}/".startswith(system.joined(self._root, inside, "")):
             return None
         real = target[len(self._root) + 1 :]
         end = "/" if os.path.isdir(target) else ""
@@ -78,7 +80,7 @@ class SkillFiles:
         """Whether `path` is a link that leads nowhere, or out of the repository."""
         full = f"{self._root}/{path}"
         return os.path.islink(full) and not (
-            os.path.exists(full) and os.path.realpath(full).startswith(f"{self._root}/")
+            os.path.exists(full) and system.real_path(full).startswith(f"{self._root}/")
         )
 
     def open(self, path: str) -> BinaryIO:

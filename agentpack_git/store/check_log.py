@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
+from agentpack_git import system
 from agentpack_git.errors import StateError
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.worktree import Status, content_id
@@ -188,7 +189,7 @@ class RawLog:
             path = state.prepare(f"{places.LOGS}{stamp}{f'-{attempt}' if attempt else ''}.log")
             attempt += 1
             with suppress(FileExistsError):
-                self._file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")
+                self._file = os.fdopen(system.open_descriptor(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb")
                 self.path = path
 
     def _put(self, data: bytes) -> None:
@@ -198,9 +199,9 @@ class RawLog:
                 self._file.flush()
             except OSError:  # A full disk. Half a log would pass for the whole.
                 with suppress(OSError):
-                    self.path.unlink()
-                with suppress(OSError):
                     self._file.close()
+                with suppress(OSError):
+                    self.path.unlink()
                 self._file = self.path = None
 
 

@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
-from agentpack_git import files
+from agentpack_git import files, system
 from agentpack_git.git.repo import Repo
 from agentpack_git.store import places
 
@@ -61,7 +61,7 @@ class Spare(NamedTuple):
 
     def has_work_tree(self) -> bool:
         try:
-            link = os.fsdecode((self.git_dir / "gitdir").read_bytes()).removesuffix("\n")
+            link = system.fsdecode((self.git_dir / "gitdir").read_bytes()).removesuffix("\n")
         except OSError:
             return False
         return (self.git_dir / link).exists()
@@ -73,9 +73,7 @@ class Spare(NamedTuple):
         return Repo(self.folder, self.common_dir, self.common_dir, self.common_dir / "objects")
 
     def delete(self) -> None:
-        import shutil  # Slow to import, and every pack imports this module.
-
-        shutil.rmtree(self.folder, ignore_errors=True)
+        system.remove_folder(self.folder)
 
 
 def _spares(common_dir: Path) -> list[Spare]:
@@ -128,7 +126,7 @@ def put_back(job: Path) -> None:
 @contextmanager
 def turn(queue: Path, patience: float = math.inf) -> Iterator[bool]:
     """Be the one worker of a folder of jobs or spares. Yields whether that worked within `patience` seconds."""
-    with files.locked(queue, patience, create=False) as held:
+    with system.locked(queue, patience, create=False) as held:
         token = _working.set(held)
         try:
             yield held
@@ -141,7 +139,9 @@ def announced(repo: Repo) -> Iterator[None]:
     """Tell the shims that a worker is running."""
     path = folder(repo) / _WORKER
     try:
-        path.write_text(f"{os.getpid()}\n")
+        # Git's shell on Windows numbers processes in its own way. There, each shim starts a worker.
+        if not system.IS_WINDOWS:
+            path.write_bytes(b"%d\n" % os.getpid())
         yield
     finally:
         path.unlink(missing_ok=True)

@@ -11,8 +11,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any, ClassVar
 
+from agentpack_git import system
 from agentpack_git.errors import StateError
-from agentpack_git.files import locked, replace_file
+from agentpack_git.files import replace_file
 from agentpack_git.store import places
 from agentpack_git.text import decode, shell_word
 
@@ -87,7 +88,7 @@ class State:
     def remove(self, name: str) -> None:
         if not self._link_in(Path(name).parent):
             with self._writing(name):
-                self.path(name).unlink(missing_ok=True)
+                system.remove_file(self.path(name))
 
     def read_json(self, name: str) -> dict[str, Any] | None:
         """None if the file is absent or damaged."""
@@ -102,17 +103,19 @@ class State:
 
     def append_log(self, name: str, entry: Mapping[str, Any], limit: int = LOG_LIMIT) -> None:
         path, line = self.prepare(name), json.dumps(entry).encode() + b"\n"
-        flags = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
-        with self.lock(Path(name).name), self._writing(name), open(os.open(path, flags, 0o666), "r+b") as log:
-            size = log.seek(0, os.SEEK_END)
-            if size and os.pread(log.fileno(), 1, size - 1) != b"\n":  # A writer died mid-line.
-                line = b"\n" + line
-            if size + len(line) <= limit:
-                log.write(line)
-            else:
+        with self.lock(Path(name).name), self._writing(name):
+            with open(path, "a+b", opener=system.open_descriptor) as log:
+                size = log.seek(0, os.SEEK_END)
+                log.seek(max(size - 1, 0))
+                if log.read() not in (b"", b"\n"):  # A writer died mid-line.
+                    line = b"\n" + line
+                if size + len(line) <= limit:
+                    log.write(line)
+                    return
                 log.seek(max(size - limit // 2, 0))
                 log.readline()
-                replace_file(path, log.read() + line)
+                newer_half = log.read()
+            replace_file(path, newer_half + line)  # Windows replaces no file that is open.
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
@@ -120,7 +123,7 @@ class State:
         path = self.prepare(places.LOCKS + name)
         with ExitStack() as stack:
             with self._writing(places.LOCKS + name):
-                held = stack.enter_context(locked(path, math.inf if wait else 0))
+                held = stack.enter_context(system.locked(path, math.inf if wait else 0))
             yield held
 
     def _link_in(self, name: Path) -> Path | None:

@@ -6,6 +6,7 @@ import json
 import os
 import stat
 
+from agentpack_git import system
 from agentpack_git.transcripts.transcript import Transcript
 
 TYPE_CHECKING = False
@@ -53,7 +54,7 @@ class Reader:
     ) -> Transcript:
         """Read the first line, the last `recent` bytes, and of the lines between them those that `older` accepts."""
         try:
-            with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=1 << 20) as file:
+            with open(system.open_descriptor(path, os.O_RDONLY, through_link=True), "rb", buffering=1 << 20) as file:
                 self.transcript.is_whole = recent is None or os.fstat(file.fileno()).st_size <= recent
                 for line in _lines(file, recent, older, most):
                     self.add_line(line)

@@ -64,7 +64,7 @@ def _held(stems: list[str], text: str) -> int:
 
 
 def _transcripts(repo: Repo, stems: list[str]) -> Iterator[Transcript]:
-    roots, room = {str(tree.root) for tree in worktree.work_trees(repo)}, _MOST_BYTES
+    roots, room = {tree.root.as_posix() for tree in worktree.work_trees(repo)}, _MOST_BYTES
     # Only lines that may hold a word are parsed. JSON may spell other letters than ASCII in several ways.
     needles = [stem.encode() if stem.isascii() else b"" for stem in stems]
 
@@ -73,7 +73,7 @@ def _transcripts(repo: Repo, stems: list[str]) -> Iterator[Transcript]:
         lowered = b"" if is_result and b"User has" not in line[:1000] else line.lower()
         return bool(lowered) and any(needle in lowered for needle in needles)
 
-    for source in sources.near(roots, str(repo.common_dir)):
+    for source in sources.near(roots, repo.common_dir.as_posix()):
         if room > 0 and source.may_be_about(roots):
             room -= source.size
             transcript = source.read(sources.END_BYTES, may_hold)

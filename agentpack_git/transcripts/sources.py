@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from agentpack_git import system
 from agentpack_git.git import glance
 from agentpack_git.store import conversations
 
@@ -38,7 +39,7 @@ class Source:
 
     @property
     def key(self) -> tuple[str, str]:
-        return os.path.realpath(self.path) if self.changed else "", self.id
+        return system.real_path(self.path) if self.changed else "", self.id
 
     def stored(self) -> dict[str, str]:
         """The arguments that make this source again."""
@@ -87,7 +88,7 @@ def near(roots: Collection[str], common_dir: str, *, subagents: bool = False) ->
 
 def root_of(transcript: Transcript, roots: Collection[str]) -> str:
     """The one of these work trees in which the conversation last worked, or ""."""
-    for folder in map(os.path.realpath, reversed(transcript.folders)):
+    for folder in map(system.real_path, reversed(transcript.folders)):
         # A folder that has gone may have been a work tree of its own, inside this one.
         if not os.path.isdir(folder):
             return ""
@@ -128,9 +129,10 @@ def _subagents(parent: Source) -> Iterator[Source]:
 
 def _claude(roots: Collection[str]) -> Iterator[Source]:
     # The folder is named for where the agent was started, which may be below the root.
-    names = tuple(re.sub("[^a-zA-Z0-9]", "-", root)[:_LONGEST_FOLDER_NAME] for root in roots)
+    # Its case is as the user typed it, and an editor on Windows starts the agent in `c:` rather than `C:`.
+    names = tuple(re.sub("[^a-zA-Z0-9]", "-", root)[:_LONGEST_FOLDER_NAME].lower() for root in roots)
     for folder in _inside(_home("CLAUDE_CONFIG_DIR", "~/.claude"), "projects"):
-        if os.path.basename(folder).startswith(names):
+        if os.path.basename(folder).lower().startswith(names):
             yield from (Source("claude", path) for path in _inside(folder) if path.endswith(".jsonl"))
 
 
@@ -144,11 +146,11 @@ def _gemini(roots: Collection[str]) -> Iterator[Source]:
     for project in _inside(_home("GEMINI_CLI_HOME", "~"), ".gemini", "tmp"):
         try:
             with open(os.path.join(project, ".project_root"), "rb") as file:
-                folder = os.fsdecode(file.read()).strip()
+                folder = system.fsdecode(file.read()).strip()
         except OSError:  # Earlier releases named the folder by a hash of the project's path.
             from hashlib import sha256
 
-            folder = next((root for root in roots if project.endswith(sha256(os.fsencode(root)).hexdigest())), "")
+            folder = next((root for root in roots if project.endswith(sha256(system.fsencode(root)).hexdigest())), "")
         if is_within(folder, roots):
             chats = (path for path in _inside(project, "chats") if path.endswith((".jsonl", ".json")))
             yield from (Source("gemini", path, folder=folder) for path in chats)
@@ -174,7 +176,7 @@ def _opencode_database() -> str:
 
 
 def is_within(folder: str, roots: Collection[str]) -> bool:
-    return bool(folder) and f"{os.path.realpath(folder)}/".startswith(tuple(f"{root}/" for root in roots))
+    return bool(folder) and f"{system.real_path(folder)}/".startswith(tuple(f"{root}/" for root in roots))
 
 
 def _home(variable: str, default: str) -> str:

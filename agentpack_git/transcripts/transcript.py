@@ -8,6 +8,9 @@ from __future__ import annotations
 
 import re
 
+from agentpack_git import system
+from agentpack_git.shell.commands import from_powershell
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -192,6 +195,8 @@ class Transcript:
         if kind == SHELL:
             command = _first(arguments, "command", "cmd")
             call.command = str(command[-1] if isinstance(command, list) else command)
+            if tool == "powershell" or (system.IS_WINDOWS and tool != "bash"):
+                call.command = from_powershell(call.command)
         elif kind == READ:
             call.lines = _lines(arguments)
         elif kind == QUESTION:

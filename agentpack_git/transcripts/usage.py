@@ -10,6 +10,7 @@ from contextlib import suppress
 from hashlib import blake2b
 from typing import NamedTuple
 
+from agentpack_git import system
 from agentpack_git.git import glance
 from agentpack_git.index.cache import Cache
 from agentpack_git.store.records.cost import Tokens, weigh
@@ -85,7 +86,7 @@ def key(source: Source) -> str:
 def is_about(folders: Sequence[str], roots: Collection[str]) -> bool:
     """Whether a conversation worked in one of these work trees, or in a folder inside one that has gone since."""
     return any(
-        glance.root_of(os.path.realpath(folder)) in roots if os.path.isdir(folder) else is_within(folder, roots)
+        glance.root_of(system.real_path(folder)) in roots if os.path.isdir(folder) else is_within(folder, roots)
         for folder in folders
         if "\0" not in folder
     )

@@ -64,7 +64,7 @@ def test_no_event_fails_a_hook(project, value):
     fields |= dict.fromkeys(("agent_id", "background_tasks"), value)
     for agent, (after, tool, _) in EDITS.items():
         for name in ("SessionStart", "PreToolUse", after, "Stop"):
-            for used in (tool, AGENTS[agent].shell_tool):
+            for used in (tool, *AGENTS[agent].shell_tools):
                 assert send(project, name, agent, tool_name=used, **fields) == ""
 
 

@@ -1,12 +1,11 @@
 """The commands that start an agent or that an agent starts: `wrap`, `mcp` and the hooks."""
 
-import os
 import shlex
-import signal
 import sys
 
 import click
 
+from agentpack_git import system
 from agentpack_git.cli.terminal import emit, emit_json, json_option, mode_option, note, progress_line, read_task
 from agentpack_git.errors import UsageError
 from agentpack_git.git.repo import discover
@@ -71,10 +70,7 @@ def wrap_command(
         if launch.pack:
             note(f"pack {launch.pack.id}: {launch.pack.tokens:,} tokens in .agentpack/context.md")
         # The agent takes our place, so the terminal, the signals and the exit status are its own.
-        # Python ignores these two, and a child would inherit that.
-        for number in (signal.SIGPIPE, signal.SIGXFSZ):
-            signal.signal(number, signal.SIG_DFL)
-        os.execvpe(launch.command[0], launch.command, process.clean_environment(launch.env))
+        return system.become(launch.command, process.clean_environment(launch.env))
     shown = [redact(word) for word in launch.command]
     if as_json:
         emit_json({"command": shown, "env": launch.env})

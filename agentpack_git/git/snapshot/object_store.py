@@ -9,12 +9,12 @@ prunes a commit that has been rewritten. One commit's files are copied once into
 while any tree is held. Only what differs from the base is listed, and stored as loose objects.
 """
 
-import os
 import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from agentpack_git import system
 from agentpack_git.files import replace_file
 from agentpack_git.git import notes
 from agentpack_git.git.objects import blob_id, with_snapshots
@@ -75,14 +75,14 @@ def release(repo: Repo, holds: Iterable[Path]) -> None:
     """Let go of some trees, and delete the objects that only they held."""
     released = set()
     for held in holds:
-        released.update(held.read_text().split())
+        released.update(held.read_text("ascii").split())
         held.unlink()
     for oid in released - _held_objects(repo):
-        _file(repo, oid).unlink(missing_ok=True)
+        system.remove_file(_file(repo, oid))
     if not _holds(repo):
         # The index sorts first, and Git finds a packfile by its index.
         for file in sorted(repo.snapshot_objects.glob("pack/*")):
-            file.unlink(missing_ok=True)
+            system.remove_file(file)
 
 
 def sweep(repo: Repo) -> None:
@@ -95,7 +95,7 @@ def sweep(repo: Repo) -> None:
             held = _held_objects(repo)
             for file in repo.snapshot_objects.glob("??/*"):
                 if file.parent.name + file.name not in held and file.stat().st_mtime < yesterday:
-                    file.unlink()
+                    system.remove_file(file)
 
 
 def take_over_refs(repo: Repo) -> None:
@@ -138,7 +138,7 @@ def _holds(repo: Repo) -> list[Path]:
 
 
 def _held_objects(repo: Repo) -> set[str]:
-    return {oid for held in _holds(repo) for oid in held.read_text().split()}
+    return {oid for held in _holds(repo) for oid in held.read_text("ascii").split()}
 
 
 def _file(repo: Repo, oid: str) -> Path:
@@ -146,4 +146,4 @@ def _file(repo: Repo, oid: str) -> Path:
 
 
 def _linked(folder: str) -> str:
-    return _LINKED + blob_id(os.fsencode(folder))[:10]
+    return _LINKED + blob_id(system.fsencode(folder))[:10]

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from agentpack_git import system
 from agentpack_git.errors import GitError
 from agentpack_git.files import replacing
 from agentpack_git.git import snapshot, submodules
@@ -314,7 +315,7 @@ def _is_stored(repo: Repo, file: File) -> bool:
 
 
 def _remove_empty(repo: Repo, folders: Iterable[str]) -> None:
-    here = os.path.realpath(".") if os.path.exists(".") else ""
+    here = system.real_path(".") if os.path.exists(".") else ""
     for folder in sorted(folders, reverse=True):
         # As Git does, spare the folder that the user's shell is in.
         if not behind_link(repo, folder) and str(repo.root / folder) != here:

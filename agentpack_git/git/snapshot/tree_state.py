@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, TypeVar, cast
 
+from agentpack_git import system
 from agentpack_git.git import submodules, worktree
 from agentpack_git.git.objects import read_blob
 from agentpack_git.git.repo import Repo, fields, listing
@@ -259,7 +260,9 @@ def behind_link(repo: Repo, path: str) -> bool:
 
 def _excludes(repo: Repo) -> tuple[str, ...]:
     try:
-        return tuple(line.strip() for line in os.fsdecode((repo.common_dir / "info/exclude").read_bytes()).split("\n"))
+        return tuple(
+            line.strip() for line in system.fsdecode((repo.common_dir / "info/exclude").read_bytes()).split("\n")
+        )
     except OSError:
         return ()
 
@@ -279,7 +282,7 @@ def _walk(repo: Repo, folder: str) -> Iterator[str]:
         if ".git" in (*folders, *names):
             folders.clear()
         else:
-            yield from (os.path.join(parent, name).removeprefix(f"{repo.root}/") for name in names)
+            yield from (system.slashed(os.path.join(parent, name).removeprefix(f"{repo.root}/")) for name in names)
 
 
 def _newly_ignored(repo: Repo, held: Mapping[str, Entry], new_excludes: set[str], files: list[str]) -> set[str]:
