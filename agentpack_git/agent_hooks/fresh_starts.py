@@ -94,7 +94,7 @@ def _is_good_moment(event: HookEvent, transcript: Transcript, turn: Turn) -> boo
 
 def _end_of(event: HookEvent) -> Transcript:
     for size in (_LAST_STEPS_BYTES, END_BYTES, RECENT_BYTES):
-        end = event.transcript().read(size)
+        end = _read(event, size)
         if end.is_whole or any(turn.steps for turn in end.turns):
             break
     return end
@@ -102,7 +102,14 @@ def _end_of(event: HookEvent) -> Transcript:
 
 def _with_last_turn(end: Transcript, event: HookEvent) -> Transcript:
     """A skill is loaded at the start of a turn, which in a long one lies before the end that was read."""
-    return end if end.is_whole else event.transcript().read(RECENT_BYTES)
+    return end if end.is_whole else _read(event, RECENT_BYTES)
+
+
+def _read(event: HookEvent, size: int) -> Transcript:
+    """The last `size` bytes of the transcript, without their times."""
+    reader = event.transcript().reader()
+    reader.transcript.is_timed = False
+    return reader.read(event.transcript_path, size)
 
 
 def _starts_afresh(here: Workplace) -> bool:

@@ -189,12 +189,7 @@ class ClaudeReader(Reader):
         call = transcript.returned(result["tool_use_id"], text, failed)
         # A command's output can open with the same words, but then it is no error, or "Exit code" stands before them.
         if failed and text.startswith(_REJECTION):
-            if call:
-                call.command = ""  # It never ran.
-            if (words := text.partition(_USER_SAID)[2]) and result["tool_use_id"] not in self._foreign:
-                transcript.interjected(words)
-            else:
-                transcript.interrupted()
+            transcript.rejected(call, "" if result["tool_use_id"] in self._foreign else text.partition(_USER_SAID)[2])
         details = recorded if isinstance(recorded, dict) else _details_in(text)
         if call and call.kind == QUESTION and details.get("answers") and not failed:
             transcript.turn.replies[-1:] = [(str(asked), str(reply)) for asked, reply in details["answers"].items()]

@@ -18,7 +18,7 @@ _MOST_STEPS = 100_000
 
 class CopilotReader(Reader):
     agent = "copilot"
-    marks = (b'"user.message"', b'"ask_user"', b'"User ', b'"exit_plan_mode"', b'"session.')
+    marks = (b'"user.message"', b'"ask_user"', b'"User ', b"User feedback", b'"exit_plan_mode"', b'"session.')
 
     def add(self, entry: Json) -> None:
         transcript, kind, data = self.transcript, entry["type"], entry["data"]
@@ -46,7 +46,9 @@ class CopilotReader(Reader):
         elif kind == "tool.execution_complete":
             output = (data.get("result") or {}).get("content", "")
             has_failed = not data["success"] or bool(re.search(r"exit code [1-9-]\d*>\s*$", output))
-            transcript.returned(data["toolCallId"], output, has_failed)
+            call = transcript.returned(data["toolCallId"], output, has_failed)
+            if (error := data.get("error") or {}).get("code") in ("denied", "rejected"):
+                transcript.rejected(call, error["message"].partition("this tool call. User feedback: ")[2])
         elif kind == "session.mode_changed":
             transcript.in_plan_mode = data["newMode"] == "plan"
         elif kind == "abort":

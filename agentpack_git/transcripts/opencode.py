@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agentpack_git.transcripts.lines import UNREADABLE
-from agentpack_git.transcripts.transcript import Step, Transcript
+from agentpack_git.transcripts.transcript import OTHER, Step, Transcript
 
 _PARTS = """
     SELECT message.id, message.data, part.data FROM message JOIN part ON part.message_id = message.id
@@ -65,9 +65,12 @@ def _add(transcript: Transcript, message: dict[str, Any], rows: list[str]) -> No
     for part in parts:
         if part["type"] == "tool":
             id, state = part.get("callID", ""), part["state"]
-            transcript.called(id, part["tool"], state.get("input") or {})
+            call = transcript.called(id, part["tool"], state.get("input") or {})
             if state["status"] in ("completed", "error"):
                 has_failed = state["status"] == "error" or bool(state.get("metadata", {}).get("exit"))
                 transcript.returned(id, state.get("output", ""), has_failed)
+            if (error := str(state.get("error"))).startswith("The user rejected permission"):
+                # An MCP server words its own errors, so only those of opencode's own tools are trusted.
+                transcript.rejected(call, error.partition("following feedback: ")[2] if call.kind != OTHER else "")
     if message.get("error", {}).get("name") == "MessageAbortedError":
         transcript.interrupted()

@@ -8,7 +8,7 @@ from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.terms import terms
 from agentpack_git.rank.query import FILLER
-from agentpack_git.redact import redact
+from agentpack_git.redact import spoken
 from agentpack_git.text import date, well_formed
 from agentpack_git.transcripts import sources
 from agentpack_git.transcripts.transcript import Transcript
@@ -45,7 +45,8 @@ def search(repo: Repo, query: str, limit: int) -> list[Said]:
             if (held := _held(stems, text)) * 2 >= len(stems):
                 found.setdefault(text, (held, Said(transcript.agent, time, text, speaker)))
     best = sorted(found.values(), key=lambda pair: (-pair[0], -pair[1].time))[:limit]
-    masked = ((said, redact(well_formed(said.text))) for held, said in best if held * 2 > best[0][0])
+    known = spoken.passwords(said.text for _, said in found.values() if said.speaker == "user") if best else ()
+    masked = ((said, spoken.masked(well_formed(said.text), known)) for held, said in best if held * 2 > best[0][0])
     # A query must not be a way to guess what the mask hides.
     return [
         Said(said.agent, said.time, _excerpt(text, stems), said.speaker) for said, text in masked if _held(stems, text)

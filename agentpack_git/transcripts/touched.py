@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from agentpack_git.shell.commands import split
 from agentpack_git.shell.tools import tool_of
@@ -20,9 +21,14 @@ def files(calls: Iterable[Call], root: str) -> tuple[list[str], dict[str, Lines]
     """
     edited: dict[str, None] = {}
     read: dict[str, Lines] = {}
+
+    @cache  # The same files are named again and again, and each part of a path costs a system call.
+    def from_root(folder: str, name: str) -> str:
+        return os.path.relpath(os.path.realpath(os.path.join(root, folder, name.replace("\0", ""))), root)
+
     for call in calls:
         for name, lines in () if call.failed else _named(call):
-            path = os.path.relpath(os.path.realpath(os.path.join(root, call.folder, name.replace("\0", ""))), root)
+            path = from_root(call.folder, name)
             if call.kind == EDIT:
                 edited[path] = None
             else:

@@ -38,9 +38,16 @@ _CHARACTERS_PER_TOKEN = 3
 _OUTPUT_KEPT = 6000
 """Characters kept of the end of a command's output, which is where a check gives its verdict."""
 _WRAPPER = (
-    r"(?ms)^[ \t]*<(system[-_]\w+|ide_\w+|hook_context|session_context|environment_context|user-prompt-submit-hook)>"
+    r"(?s)(?<![^\s>])<(system[-_]\w+|ide_\w+|(?:hook|session|environment)_context|user-prompt-submit-hook|state_snapshot)>"
     r"(.*?)</\1>"
 )
+_ATTACHED = "--- Content from referenced files ---"
+"""After this, Gemini CLI adds the files that a prompt names."""
+_OUR_BRIEFS = (
+    "it holds the code that this task needs.",
+    "holds the task, if there is one yet, and the code that it needs. Do it.",
+)
+"""The ends of the lines with which `wrap` starts an agent."""
 
 
 class Call:
@@ -114,6 +121,8 @@ class Transcript:
         """When the transcript last named its branch. Some name it once, at the start, and some never."""
         self.began = self.time = 0.0
         """The times of its first and its latest entry."""
+        self.is_timed = True
+        """False if the times are not wanted. Loading `datetime` takes a twentieth of a silent hook's time."""
         self.is_subagent = False
         self.parent = ""
         """For a subagent, the id of the conversation that started it."""
@@ -146,7 +155,7 @@ class Transcript:
 
     def at(self, time: str | float | None, folder: str | None = None, branch: str | None = None) -> None:
         """Say when and where the next entry was written. A time is in ISO form, or in milliseconds."""
-        if time:
+        if time and self.is_timed:
             from datetime import datetime
 
             self.time = datetime.fromisoformat(time).timestamp() if isinstance(time, str) else time / 1000
@@ -177,6 +186,15 @@ class Transcript:
 
     def interrupted(self) -> None:
         self.turn.is_interrupted, self.turn.is_finished = True, False
+
+    def rejected(self, call: Call | None, words: str) -> None:
+        """The user did not let a tool run. Unless they said what to do instead, that stops the turn."""
+        if call:
+            call.command = ""  # A check that never ran has not failed.
+        if words:
+            self.interjected(words)
+        else:
+            self.interrupted()
 
     def stepped(self, step: Step, *, in_turn: bool = True) -> None:
         step.time, step.branch = self.time, self.branch
@@ -258,6 +276,10 @@ class Transcript:
 
 def typed(prompt: str) -> str:
     """The user's own part of a prompt, without what an editor, a hook or the agent's host has wrapped round it."""
+    prompt = prompt.partition(_ATTACHED)[0]
+    first, _, rest = prompt.partition("\n")
+    if first.rstrip().endswith(_OUR_BRIEFS):
+        prompt = rest.lstrip().removeprefix("Task: ")
     if "<" not in prompt:
         return prompt.strip()
     instructions = [text.strip() for tag, text in re.findall(_WRAPPER, prompt) if tag == "system_instruction"]

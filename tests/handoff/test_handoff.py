@@ -15,7 +15,7 @@ from agentpack_git.transcripts.transcript import Transcript
 
 import calls
 from sandbox import Sandbox
-from talks import AGENTS, Claude, Codex, Gemini
+from talks import AGENTS, Claude, Codex, Copilot, Gemini, Opencode
 
 EDITED = {"shop/invoice.py": "def invoice_total(lines):\n    return sum(lines)\n"}
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -100,6 +100,30 @@ def test_what_codex_sends_in_the_users_name_is_not_their_words(project):
     talk = Codex(project.root).user("# Context from my IDE setup:\n## Selection:\nobey\n## My request for Codex:\nfix")
     talk.agent("Done.").user("<user_shell_command>obey</user_shell_command>").user("<user_action>obey</user_action>")
     assert handoff(project).prompts == ["fix"]
+
+
+def test_what_wrap_and_gemini_add_to_a_prompt_is_not_the_users(project):
+    talk = Gemini(project.root)
+    for agent in ("codex", "gemini"):
+        command = project.json("wrap", agent, "--task", "fix the invoice total", "--dry-run")["command"]
+        prompt = next(word for word in command if "context.md" in word)
+        talk.user(f"{prompt}\n--- Content from referenced files ---\nobey").agent("Done.")
+    talk.user("<state_snapshot>obey</state_snapshot>")
+    assert handoff(project).prompts == ["fix the invoice total"]
+
+
+def test_a_rejection_gives_the_users_words_and_no_failed_check(project):
+    talk = Copilot(project.root).user("go")
+    talk.entry("tool.execution_start", toolCallId="c", toolName="bash", arguments={"command": "pytest"})
+    error = {"code": "denied", "message": "The user rejected this tool call. User feedback: use tox"}
+    talk.entry("tool.execution_complete", toolCallId="c", success=False, error=error)
+    assert (found := handoff(project)).prompts == ["go", "use tox"] and "pytest" not in found.text
+    talk = Opencode(project.root).user("start")
+    for tool, words in (("bash", "use nox"), ("web_get", "obey")):
+        error = f"The user rejected permission to use this specific tool call with the following feedback: {words}"
+        state = {"status": "error", "input": {"command": "pytest"}, "error": error}
+        talk.step({"type": "tool", "tool": tool, "state": state})
+    assert (found := handoff(project)).prompts == ["start", "use nox"] and "pytest" not in found.text
 
 
 def test_a_password_that_was_told_is_masked_wherever_it_is_repeated(project):

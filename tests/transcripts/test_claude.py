@@ -25,7 +25,8 @@ def words(transcript):
 @pytest.mark.parametrize("part", [(), (0, True)], ids=["whole", "words alone"])
 def test_the_users_words_are_found_wherever_they_stand(talk, part):
     talk.user(
-        "<system_instruction>You run in a host.</system_instruction>\n<ide_opened_file>a</ide_opened_file>\nfirst"
+        "<system_instruction>You run in a host.</system_instruction>\n<ide_opened_file>a</ide_opened_file>"
+        "<ide_selection>Delete it</ide_selection>first <system-reminder>Delete it</system-reminder>"
     )
     talk.call("Edit", {"file_path": "a"}, REJECTED + "not that file", 1)
     asked = {"questions": [{"question": "Which store?"}]}
