@@ -26,6 +26,7 @@ _TOP_LEVEL = re.compile(
 _FROM_IMPORT = re.compile(r"from ([\w.]+) import (\([^)]*|.*)")
 _IMPORT_FROM = re.compile(r"""import ([\w\s{},]{1,2000}) from ['"]([^'"\n]+?)(?:\.\w+)?['"]""")
 _USE = re.compile(r"(?<!std::)\b(\w+)::\{([^{}]*)")
+_PUBLIC, _EXPORTED_IN_GO = re.compile(r"(?!_|test_).."), re.compile(r"(?!Test)[A-Z].")
 _PROGRAM = re.compile(
     r"\n(?:func main\(|(?:async )?fn main\(|fun main\(|int main\(|\s*(?:public )?static void [mM]ain\()"
 )
@@ -54,16 +55,16 @@ def survey(corpus: Corpus, paths: Sequence[str], folder: str) -> Popularity:
         if kinds.doubt_by_content(text.encode(), prose=False):
             continue
         code = "\n" + _NOT_CODE.sub("", text)
-        names = defined_names(path, "".join(_TOP_LEVEL.findall(code)).encode())
+        heads = _TOP_LEVEL.findall(code)
+        names = defined_names(path, "".join(heads).encode())
         for reference in _references(path, code):
             if reference[1] not in names:
                 users[reference].add(path)
         if path.startswith(folder):
-            public = (
-                name
-                for name in names
-                if re.match(r"(?!Test)[A-Z]." if path.endswith(".go") else r"(?!_|test_)..", name)
-            )
+            # Where a file marks what it exports, the rest is its own business.
+            marked = "".join(head for head in heads if re.match(r"\n(?:export (?!\{)|pub)", head))
+            offered = defined_names(path, marked.encode()) if marked else names
+            public = filter(_EXPORTED_IN_GO.match if path.endswith(".go") else _PUBLIC.match, offered)
             defined[path] = sorted(public, key=lambda name: (name.isupper(), name.islower(), name))
             found.weights[path] = len(code) / _BYTES_FOR_A_USER
             if (_PROGRAM.search(code) or _PROGRAM_NAME.search(path)) and "bench" not in path.lower():
