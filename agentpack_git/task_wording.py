@@ -39,6 +39,22 @@ _FAULT = (
 )
 _COMMIT_TYPE = r"[\w()/-]+!?: "
 _NAME = r"[a-z][A-Z]|\w[_./]\w|::"
+_SURVEY = r"""(?ix)\b(?: overview | tour | architecture | structured? | organi[sz]ed | la(?:y|id)[ ]?out | big[ ]picture
+    | orient(?:ed)? | onboard | rundown | lay[ ]of[ ]the[ ]land | show[ ]me[ ]around | entry[ ]points
+    | where[ ](?:do|should)[ ]i[ ](?:start|begin)
+    | (?:main|key|major)[ ](?:parts|components|modules|packages) )\b"""
+_WHOLE = r"(?i)\b(?:repo|repository|code ?base|project|monorepo)\b"
+_EXPLAIN = r"(?i)\b(?:what|how|explain|describe|summar\w+|understand|explore|tell|walk|familiar\w*|map)\b"
+_SURVEY_WORDS = """
+    a about all am an and app application are around as at base big brief briefly can code could d directory do does
+    doing everything files fit fits folder folders for general get give go help here hey hi high high-level i in into
+    is it its just land level library like look m me module my myself need new of on overall package please provide
+    purpose quick quickly rough s set should short show so take thanks the their them there they this through to together
+    top-level understanding up us want was we where whole with work works would you yourself
+"""
+"""Beside the words of the three patterns above, a request for an overview may have these and still name no subject."""
+_MOST_OTHER_WORDS = 8
+"""A text with more words beyond those asks for more than an overview, and is spared the patterns."""
 _MOST_SEARCH_WORDS = 4
 """With more ordinary words than this, a text reads as a sentence and not as a search."""
 _READ_CHARACTERS = 1000
@@ -48,6 +64,8 @@ _READ_CHARACTERS = 1000
 def is_question(text: str) -> bool:
     """Whether the first line asks something, and the opening lines neither order a change nor report a fault."""
     text = text[:_READ_CHARACTERS]
+    if overview_subject(text) == "":
+        return True
     lines = [_sentences(line) for line in text.split("\n")]
     if not any(re.search(_MARK, sentence) or _asks(sentence) for sentence in lines[0]):
         return False
@@ -56,6 +74,25 @@ def is_question(text: str) -> bool:
     if (re.search(_FAULT, opening) and not _asks(opening)) or re.search(_REPORT, text.partition("\n")[2]):
         return False
     return not any(_orders(sentence) for line in lines for sentence in line)
+
+
+def overview_subject(text: str) -> str | None:
+    """What a text wants an overview of: one word, or "" for the whole project. None if it asks for anything else."""
+    if len(text) > _READ_CHARACTERS or text.lower().startswith("the "):  # "The layout is rough" is a report.
+        return None
+    known = set(_SURVEY_WORDS.split())
+    words = re.findall(r"[\w./-]*[\w/]", text)
+    if sum(word.lower() not in known for word in words) > _MOST_OTHER_WORDS:
+        return None
+    rest = re.sub(_SURVEY, "", re.sub(_WHOLE, "", re.sub(_EXPLAIN, "", text)))
+    subject, *others = [word for word in re.findall(r"[\w./-]*[\w/]", rest) if word.lower() not in known] or [""]
+    # "Layout" alone is a search, and "how does login work in this repo?" is about login.
+    is_survey = re.search(_SURVEY, text) and (
+        len(words) > 2 or re.search(r"(?i)overview", text) or re.search(_WHOLE, text)
+    )
+    is_about_all = "/" in subject or (not subject and re.search(_WHOLE, text))
+    is_asked = is_survey or (is_about_all and re.search(_EXPLAIN, text))
+    return subject if is_asked and not others and not _orders(text) else None
 
 
 def is_search(text: str) -> bool:

@@ -14,7 +14,7 @@ from agentpack_git.git.worktree import PendingStatus
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.memory import facts, ledger
-from agentpack_git.pack import last_checks, registry
+from agentpack_git.pack import last_checks, overview, registry
 from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.builder import Built, build
 from agentpack_git.pack.registry import Requester
@@ -102,6 +102,8 @@ def make(
     brief = Brief(corpus, choice.text, budget, settings, STYLES[style], saved, failure, delta, filled, passed)
     if review:
         built = reviews.build(brief, since, progress)
+    elif (folder := overview.folder_asked_for(brief)) is not None:
+        built = overview.Overview(brief, folder).build()
     else:
         built = build(brief, lessons_for(brief) if with_lessons else None, progress)
 

@@ -3,10 +3,13 @@
 import pytest
 
 from agentpack_git import tokens
-from agentpack_git.api.packs import retrieve
+from agentpack_git.api.packs import pack, retrieve
 from agentpack_git.errors import TargetError
 from agentpack_git.mcp_server.tools import retrieve_context
 from agentpack_git.pack.registry import Requester
+from agentpack_git.task_wording import overview_subject
+
+from calls import current_task
 
 USER = "from shop.core.money import Money\n\n\ndef {0}():\n    return Money()\n"
 FILES = {
@@ -88,3 +91,34 @@ def test_nothing_hidden_or_secret_is_in_a_map(store):
     assert not any(word in text for word in (secret, "web", "customer", "Money (3)"))
     with pytest.raises(TargetError):
         retrieve(["shop/web"], cwd=store.root)
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("Give me a high-level overview of the codebase, please.", ""),
+        ("what does this project do?", ""),
+        ("I'm new here, show me around", ""),
+        ("What are the main components and how do they fit together?", ""),
+        ("where do I start in this repo?", ""),
+        ("how is the auth module structured?", "auth"),
+        ("what's in src/auth?", "src/auth"),
+        ("write an overview of this repo", None),
+        ("fix the project structure", None),
+        ("how does login work in this repo?", None),
+        ("how do I start the project?", None),
+        ("the overview is short", None),
+        ("layout", None),
+    ],
+)
+def test_what_asks_for_an_overview(text, subject):
+    assert overview_subject(text) == subject
+
+
+def test_the_pack_for_an_overview_is_the_map_and_starts_no_task(store):
+    (block,) = retrieve(["."], cwd=store.root).blocks
+    assert block.text in pack("give me a quick overview", cwd=store.root).text
+    assert current_task(cwd=store.root) is None
+    assert "Map of shop/web/" in pack("how is the web package structured?", cwd=store.root).text
+    assert "Map of" not in pack("give me an overview of Money", cwd=store.root).text
+    assert pack("explain this repo", budget=200, cwd=store.root).record.tokens <= 200
