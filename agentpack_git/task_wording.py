@@ -49,8 +49,8 @@ _SURVEY_WORDS = """
     a about all am an and app application are around as at base big brief briefly can code could d directory do does
     doing everything files fit fits folder folders for general get give go help here hey hi high high-level i in into
     is it its just land level library like look m me module my myself need new of on overall package please provide
-    purpose quick quickly rough s set should short show so take thanks the their them there they this through to together
-    top-level understanding up us want was we where whole with work works would you yourself
+    purpose quick quickly rough s set should short show so take thanks the their them there they this through to
+    together top-level understanding up us want was we where whole with work works would you yourself
 """
 """Beside the words of the three patterns above, a request for an overview may have these and still name no subject."""
 _MOST_OTHER_WORDS = 8

@@ -22,7 +22,7 @@ _COMPARED_WORDS = 300
 _MADE_UP = re.compile(r"\w_\w|^_\w{3}|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
 """Matches a name that cannot be a word of a sentence."""
 _KEPT_UP = (kinds.SOURCE, kinds.TEST, kinds.DOCS, kinds.SETTINGS)
-_OF_THE_PAST = re.compile(r"20\d\d-?[01]\d-?[0-3]\d|(?:^|/)(?:adrs?|archived?|blog)/")
+_OF_THE_PAST = re.compile(r"20\d\d-?[01]\d-?[0-3]\d|(?:^|/)(?:adrs?|archived?|blog|migrations?)/")
 """Matches the path of a record that is right to keep the names of its day, as a changelog is."""
 _LEAST_SIBLINGS = 3
 """Fewer names stand together by chance, except in `__all__`."""
@@ -31,7 +31,6 @@ _MOST_FAMILIES = 25
 _WIDEST_GAP = {True: 4, False: 40}
 """The most lines from one entry of a list to the next, in a program and elsewhere. A page explains each entry."""
 _BEFORE_AN_ENTRY = re.compile(r"[,(\[{]|\bimport ")
-_FRONT_FILE = re.compile(r"(?:^|/)(?:__init__\.pyi?|index\.\w+|lib\.rs|mod\.rs)$")
 
 
 @dataclass(frozen=True)
@@ -108,6 +107,7 @@ def omissions(files: SearchedFiles, edits: Sequence[Edit]) -> Iterator[Omission]
     families = (family for edit in own for family in _families(files, edit))
     for home, new, siblings in islice(families, _MOST_FAMILIES):
         names, holders = sorted({_bare(one) for one in siblings}, key=len, reverse=True), None
+        owner = new[0].name.rpartition(".")[0].rpartition(".")[2]
         for name in names:
             holders = files.holding_word(name, holders)
         for path in sorted(holders or (), key=precedence):
@@ -117,7 +117,7 @@ def omissions(files: SearchedFiles, edits: Sequence[Edit]) -> Iterator[Omission]
             if path == home:
                 for one in (*new, *siblings):
                     lines[one.line - 1] = ""
-            for first, last in islice(_lists(path, lines, names), 1):
+            for first, last in sorted(_lists(path, lines, names, owner))[:1]:
                 gap = _WIDEST_GAP[True] * len(new)
                 # A new function may well be called in its own file, and still be missing from the list there.
                 is_own = path == home and new[0].kind != FIELD
@@ -151,7 +151,7 @@ def _is_public(file: ParsedFile, one: Definition) -> bool:
     return not is_hidden and not re.search(r"\b(?:private|constructor)\b", line)
 
 
-def _lists(path: str, lines: Sequence[str], names: Sequence[str]) -> Iterator[tuple[int, int]]:
+def _lists(path: str, lines: Sequence[str], names: Sequence[str], owner: str) -> Iterator[tuple[int, int]]:
     """The first and last line of each run in which all the names stand close together, each introduced alike."""
     pattern, is_program = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\b"), kinds.is_program(path)
     runs: defaultdict[str, list[list[tuple[int, str]]]] = defaultdict(list)
@@ -165,14 +165,19 @@ def _lists(path: str, lines: Sequence[str], names: Sequence[str]) -> Iterator[tu
             if not alike or number - alike[-1][-1][0] > _WIDEST_GAP[is_program]:
                 alike.append([])
             alike[-1].append((number, found[0]))
-    for run in sorted(run for alike in runs.values() for run in alike if len({name for _, name in run}) == len(names)):
-        first = run[0][0]
-        above = "\n".join(lines[max(first - 60, 0) : first])
-        opening = re.findall(r"(?m)^\S.*", above)[-1:] or [""]
-        # A file imports what it uses, and only a package's front file imports names in order to list them.
-        is_import = re.match(r"(?:from|import|use)\b|.*\brequire\(", opening[0]) and not _FRONT_FILE.search(path)
-        if opening[0].startswith("__all__") or (len(names) >= _LEAST_SIBLINGS and not is_import):
-            yield first, run[-1][0]
+    for before, alike in runs.items():
+        for run in (run for run in alike if len({name for _, name in run}) == len(names)):
+            first, last = run[0][0], run[-1][0]
+            start = next((number for number in range(first, 0, -1) if lines[number - 1][:1].strip()), first)
+            statement = "\n".join(lines[start - 1 : last])
+            # A file imports what it uses, and only a package's `__init__` imports names in order to list them.
+            is_import = re.match(r"(?:from|import|use)\b|.*\brequire\(", statement) and "__init__." not in path
+            # Many types have an id, a name and a status, so code has to name the type or quote its members.
+            is_of_another = (
+                kinds.is_code(path) and owner and before not in ("'", '"') and not word_pattern(owner).search(statement)
+            )
+            if statement.startswith("__all__") or not (len(names) < _LEAST_SIBLINGS or is_import or is_of_another):
+                yield first, last
 
 
 def _bare(definition: Definition) -> str:

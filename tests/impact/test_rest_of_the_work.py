@@ -123,6 +123,8 @@ COLOURS = "enum Colour {\n  RED,\n  GREEN,\n  BLUE,\n"
         ("a.py", SETTINGS, "    retries: int = 3\n", {"docs/a.md": TABLE}, ["docs/a.md:3"]),
         ("a.py", SETTINGS, "    retries: int = 3\n", {"docs/a.md": TABLE + "| `retries` | Soon |\n"}, []),
         ("a.py", SETTINGS, "    retries: int = 3\n", {"docs/a.md": "The host has a port to debug.\n"}, []),
+        ("a.py", SETTINGS, "    retries: int = 3\n", {"b.py": SETTINGS.replace("Settings", "Server")}, []),
+        ("a.py", SETTINGS, "    retries: int = 3\n", {"b.py": 'KEYS = ("host", "port", "debug")\n'}, ["b.py:1"]),
         ("a.ts", f"export {COLOURS}}}\n", "  BLUE,\n  GREY,\n",
          {"b.ts": "const names = {\n  [Colour.RED]: 1,\n  [Colour.GREEN]: 2,\n  [Colour.BLUE]: 3,\n}\n"}, ["b.ts:2"]),
         ("a.go", "package a\n\nconst (\n\tRed = iota\n\tGreen\n\tBLUE\n)\n", "\tBLUE\n\tGrey\n",
