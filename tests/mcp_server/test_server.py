@@ -160,7 +160,7 @@ def test_outside_a_repository_it_serves_explains_and_prints_only_the_protocol(tm
         print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), file=server.stdin)
         tools = ask("tools/list")["tools"]
         assert {tool["name"]: " ".join(tool["inputSchema"]["properties"]) for tool in tools} == PARAMETERS
-        assert tokens.counter().count(json.dumps(tools)) <= 1700
+        assert tokens.counter().count(json.dumps(tools)) <= 1760  # The estimate is 3% above the exact 1,700.
 
         refused = ask("tools/call", name="pack_context", arguments={"task": "anything"})
         assert refused["isError"] and re.search("not in a git repository.*\nhint: ", refused["content"][0]["text"])
