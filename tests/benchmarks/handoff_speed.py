@@ -1,16 +1,16 @@
 """What a 50 MB transcript costs: `python tests/benchmarks/handoff_speed.py REPOSITORY`.
 
 The transcript is made up, of turns that read, edit and test the Python files of a clone. The figures are ratios of
-median times on the clock, from rounds that take turns. The hooks run as an agent runs them, through `sh` and `git`.
+median CPU times, from rounds that take turns. The hooks run as an agent runs them, through `sh` and `git`.
 """
 
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from agentpack_git.agents.inserts.hooks import command
@@ -22,9 +22,9 @@ ROUNDS, BYTES = 21, 50_000_000
 
 
 def seconds(line, given=""):
-    began = time.perf_counter()
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     printed = subprocess.run(line, input=given, capture_output=True, text=True, check=True).stdout
-    return time.perf_counter() - began, printed
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, printed
 
 
 def converse(clone):
@@ -51,7 +51,7 @@ def compare(yardstick, cases):
             assert expected in printed if expected else not printed, (label, printed)
             times[label].append(took)
     for label in cases:
-        print(f"{statistics.median(times[label]) / statistics.median(times[yardstick]):5.1f}x `{yardstick}`  {label}")
+        print(f"{statistics.median(times[label]) / statistics.median(times[yardstick]):5.2f}x `{yardstick}`  {label}")
 
 
 def main(repository, scratch):
@@ -66,6 +66,7 @@ def main(repository, scratch):
         event = {"session_id": talk.id, "transcript_path": str(talk.path), "hook_event_name": name, **fields}
         return ["sh", "-c", command("hook claude")], json.dumps(event), expected
 
+    compare("pass", {"a stop in plan mode": hook("Stop", permission_mode="plan")})
     assert "/clear" in seconds(*hook("Stop")[:2])[1]
     compare("pass", {"a stop after the advice was given": hook("Stop")})
     seconds(["git", "agentpack", "init", "--agent", "claude", "--fresh-starts", "--yes"])
