@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 
 from agentpack_git import system
-from agentpack_git.shell.commands import from_powershell
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -214,6 +213,8 @@ class Transcript:
             command = _first(arguments, "command", "cmd")
             call.command = str(command[-1] if isinstance(command, list) else command)
             if tool == "powershell" or (system.IS_WINDOWS and tool != "bash"):
+                from agentpack_git.shell.commands import from_powershell
+
                 call.command = from_powershell(call.command)
         elif kind == READ:
             call.lines = _lines(arguments)

@@ -1,9 +1,11 @@
 """When the handoff arrives by itself, and when a conversation starts afresh."""
 
 import json
+import subprocess
+import sys
 
 import pytest
-from agent_hooks.sending import added, send
+from agent_hooks.sending import added, payload, send
 
 from agentpack_git.api import setup
 
@@ -132,6 +134,20 @@ def test_a_compaction_waits_for_a_good_moment_but_not_for_the_limit(project, afr
     wide.write({"type": "attachment", "attachment": {"type": "model", "identity": {"modelId": "opus[1m]"}}})
     assert not afresh(wide.run("cat log", "x" * 300_000).read("README.md"))
     assert afresh(Claude(project.root, "unreadable"))
+
+
+def test_a_silent_stop_reads_the_transcript_with_nothing_slow(project):
+    talk = large(project, context=30_000).run("make").agent("Done.")
+    event = json.dumps(payload(project, "Stop", session=talk.id, transcript_path=str(talk.path)))
+    script = """if True:
+        import sys
+        slow = {"datetime", "shlex", "agentpack_git.transcripts.claude"} - sys.modules.keys()
+        from agentpack_git.cli import agent_hook
+        agent_hook.run(["hook", "claude"])
+        print(*slow & sys.modules.keys())
+    """
+    printed = subprocess.run([sys.executable, "-c", script], input=event, capture_output=True, text=True).stdout
+    assert printed == "agentpack_git.transcripts.claude\n"
 
 
 def test_fresh_starts_come_and_go_with_their_setting(project):
