@@ -53,6 +53,22 @@ _SURVEY_WORDS = """
     together top-level understanding up us want was we where whole with work works would you yourself
 """
 """Beside the words of the three patterns above, a request for an overview may have these and still name no subject."""
+_REACHES = r"""(?:reach(?:es)? | calls? | invokes? | triggers? | becomes?
+    | (?:ends?[ ]up|lands?|arrives?)[ ](?:in|at|on|calling)
+    | (?:gets?|go(?:es)?|flows?|leads?|travels?|turns?|makes?[ ]it(?:s[ ]way)?|propagates?)[ ](?:down[ ])?(?:in)?to
+    | (?:gets?[ ])?(?:passed|sent|written|saved|stored|routed|dispatched|turned|delivered|wired)[ ](?:to|into|in|as))"""
+_WAY = r"(?:flows?|paths?|way|chain|journey|calls?|trace|follow|walk|happens|gets?|go(?:es)?|travels?|passed|moves?)"
+_FLOWS = (
+    rf"\b{_WAY}\b.*?\b(?:from|between)[ ](.+?)[ ](?:(?:all[ ]the[ ]way|down|through)[ ])?(?:to|into|until|and)[ ](.+)",
+    rf"\b(?:how|when|why)[ ](?:{_DOES}[ ])?(.+?)[ ](?:eventually[ ]|finally[ ]|ever[ ])?{_REACHES}[ ](.+)",
+    rf"^{_LEAD_IN}(?:does|can)[ ](.+?)[ ](?:ever[ ])?(?:reach|call|end[ ]up[ ]calling)[ ](.+)",
+    r"\bwhat[ ]happens[ ](?:when|after|on|during|if)[ ](.+)",
+    r"\b(?:walk[ ]me[ ]through|(?:flow|life[ ]?cycle|call[ ](?:chain|path|graph))[ ](?:of|for))[ ](.+)",
+    rf"\bhow[ ](?:{_DOES}[ ])?(.+?)[ ](?:works?|flows?|(?:is[ ]|are[ ]|gets?[ ])?(?:handled|processed))\b",
+    r"^(?:explain|describe|trace)[ ](.+?)[ ]flow\b",
+)
+"""The questions about a flow. Their groups are its ends."""
+_HOW_TO = r"(?i)\bhow (?:to|(?:do|can|should|would) (?:i|we|you))\b"
 _MOST_OTHER_WORDS = 8
 """A text with more words beyond those asks for more than an overview, and is spared the patterns."""
 _MOST_SEARCH_WORDS = 4
@@ -93,6 +109,17 @@ def overview_subject(text: str) -> str | None:
     is_about_all = "/" in subject or (not subject and re.search(_WHOLE, text))
     is_asked = is_survey or (is_about_all and re.search(_EXPLAIN, text))
     return subject if is_asked and not others and not _orders(text) else None
+
+
+def flow_ends(text: str) -> tuple[str, ...]:
+    """For a question about a flow, the words for where it starts and perhaps for where it ends. Else it is empty."""
+    if not (is_question(text) or re.match(r"(?i)(?:trace|follow) ", text)):
+        return ()
+    for sentence in _sentences(text[:_READ_CHARACTERS].partition("\n")[0]):
+        for pattern in () if re.search(_HOW_TO, sentence) else _FLOWS:
+            if found := re.search(f"(?ix){pattern}", sentence.rstrip("?.!")):
+                return found.groups()
+    return ()
 
 
 def is_search(text: str) -> bool:

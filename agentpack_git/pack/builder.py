@@ -9,7 +9,7 @@ from functools import cache as memoize
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentpack_git import tokens
+from agentpack_git import task_wording, tokens
 from agentpack_git.code.symbol_index import SymbolIndex
 from agentpack_git.compiler import Compiled, Count, Layer, Trim, fit
 from agentpack_git.errors import NoTaskError
@@ -32,6 +32,7 @@ from agentpack_git.style import MARKDOWN, STYLES, Style
 from agentpack_git.text import one_line
 
 if TYPE_CHECKING:
+    from agentpack_git.pack.flow import Flow
     from agentpack_git.pack.lessons import Lessons
 
 _SIZED_WHOLE = 6000
@@ -125,6 +126,7 @@ class _Builder(PackMaker):
         self._room = self._limit - fit(self._fixed(self._plan), self._limit, self._count).tokens
 
         self._query = query.parse(search, query.template_lines(brief.corpus) if "\n" in search else ())
+        self._flow: Flow | None = None
         self._ranking, self._names, self._unsearched = with_cache(
             brief.corpus.repo, lambda cache: self._search(cache, progress)
         )
@@ -190,9 +192,15 @@ class _Builder(PackMaker):
         """The ranking, where the task's words occur, and how many files could not be searched for them."""
         brief = self._brief
         groups = evidence(brief, self._changes, self._lessons)
-        depth = max(self._limit // 1200, 8)
+        depth, index = max(self._limit // 1200, 8), SymbolIndex(cache, brief.corpus)
+        if ends := task_wording.flow_ends(brief.task):
+            from agentpack_git.pack.flow import of_question  # Slow to import, and few packs need it.
+
+            self._flow = of_question(index, ends, progress)
+            groups += [self._flow.hints] if self._flow else []
         ranked = ranking.rank(cache, brief.corpus, self._query, groups, depth, progress)
-        index = SymbolIndex(cache, brief.corpus)
+        if self._flow:
+            ranked = ranked._replace(match=self._flow.match(ranked.match, self._limit))
         names = occurrences.find(index, self._query, ranked) if brief.task else []
         return ranked, names, occurrences.unsearched(index, brief.corpus)
 
@@ -234,7 +242,8 @@ class _Builder(PackMaker):
         taught = [self._lessons.layer(s, self._reached(), self._ranking.files)] if self._lessons else []
         taught.append(s.last_passed(brief.last_passed))
         guided = self._guidance.layers(s, (choice.file.path for choice in self._selection.chosen), self._size(taught))
-        return [s.conflicts(brief.corpus), s.delta(brief.delta), *guided, *taught]
+        calls = [self._flow.layer(s)] if self._flow else []
+        return [s.conflicts(brief.corpus), s.delta(brief.delta), *guided, *taught, *calls]
 
     def _size(self, layers: Sequence[Layer]) -> int:
         """The tokens of these layers before any is trimmed."""
