@@ -74,7 +74,7 @@ def of_question(index: SymbolIndex, phrases: Sequence[str], progress: Progress) 
     answer.prepare(index, progress)
     graph, ends = Graph(index.files), [_end(index, phrase) for phrase in phrases]
     if len(ends) == 1:
-        return _from(graph, ends[0]) if ends[0].costs else None
+        return _from(graph, ends[0])
     start, goal = ends
     starts = {node: cost for node, cost in start.costs.items() if cost <= goal.costs.get(node, math.inf)}
     goals = {node: cost for node, cost in goal.costs.items() if node not in starts}
@@ -126,8 +126,9 @@ def _lengthened(graph: Graph, chain: list[Call], start: _End, goal: _End) -> lis
 
 
 def _from(graph: Graph, end: _End) -> Flow | None:
-    """With one end, the flow is the tree of what it calls."""
-    roots = list(end.costs)
+    """With one end, the flow is the tree of what it calls. A function that only mentions the words is no root."""
+    if not (roots := [node for node in end.costs if not end.words or end.is_about(node)]):
+        return None
     if end.words:  # The flow begins at the candidate that leads to the likeliest one.
         chains = Search(graph, dict.fromkeys(roots[1:], 0.0), {roots[0]: 0.0}).chains(_MOST_WORK // 3)
         roots = [max(chains, key=len)[0].caller if chains else roots[0]]
@@ -136,7 +137,8 @@ def _from(graph: Graph, end: _End) -> Flow | None:
         return None
     called = [call.callee for call in tree.calls if call.caller == roots[0] and not call.guess][:_MOST_CANDIDATES]
     hints = [_hint(graph, roots[0])._replace(weight=len(called) or 1), *(_hint(graph, node) for node in called)]
-    return Flow("Calls", re.findall(".+", tree.text), HintGroup(_TREE_SHARE, hints))
+    title = "Calls from a function that is guessed from the question's words" if end.words else "Calls"
+    return Flow(title, re.findall(".+", tree.text), HintGroup(_TREE_SHARE, hints))
 
 
 def _hint(graph: Graph, node: Node, line: int = 0) -> Hint:

@@ -22,8 +22,8 @@ from agentpack_git.trace.graph import Graph
 
 _CALLEE_DEPTH, _CALLER_DEPTH = 3, 8
 """The default levels of a tree. Callers are followed further, since the entry points are what is wanted."""
-_WORK_PER_TOKEN = 0.5
-"""In the units of `Graph.work`. By then a tree holds more calls than its text has room for."""
+_TREE_WORK = 1000
+"""In the units of `Graph.work`. By then a tree holds more calls than an answer of the default size has room for."""
 _MOST_RIVALS = 3
 """A tree does not go on below a guess if the same line has more guesses than this."""
 
@@ -118,7 +118,7 @@ def _is_implicit(graph: Graph, nodes: Sequence[Node]) -> bool:
 def tree(graph: Graph, roots: list[Node], request: TraceRequest, size: int = listing.DEFAULT_TOKENS) -> Trace:
     """Level by level, so that a limit takes the farthest calls first. `size` is the default of its tokens."""
     depth = request.depth or (_CALLER_DEPTH if request.callers else _CALLEE_DEPTH)
-    most_work = MOST_WORK if request.depth or request.max_tokens else size * _WORK_PER_TOKEN
+    most_work = MOST_WORK if request.depth or request.max_tokens else graph.work + _TREE_WORK
     branches: dict[Node, list[Call]] = {}
     levels, complete = dict.fromkeys(roots, 0), True
     waiting = list(roots)
