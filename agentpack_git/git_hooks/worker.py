@@ -23,7 +23,6 @@ from agentpack_git.index.cache import with_cache
 from agentpack_git.index.ignore import is_ignore_file
 from agentpack_git.learning import commit_cost, credit, learner
 from agentpack_git.learning.changeset import Changeset
-from agentpack_git.learning.credit import Credited
 from agentpack_git.memory import feedback, ledger
 from agentpack_git.pack import packing, registry
 from agentpack_git.store import check_log, places, queue
@@ -214,7 +213,7 @@ class Batch:
                 elif job.hook == "post-rewrite":
                     self._amended(job, commit)
                 elif len(commit.parents) > 1 and job.action == "merge":  # Its message may state a lesson.
-                    self._learn([Credited(Changeset.of_commit(self._corpus, commit))])
+                    self._learn([commit])
 
     def _committed(self, job: Job, commit: commits.Commit) -> None:
         squashed = self._marks().get("squashing onto") in commit.parents
@@ -230,7 +229,7 @@ class Batch:
         # A check may have passed only after its fix was committed, when that commit's hook had already run.
         proven = {passed.head for failed, passed in check_log.recoveries(self._state) if failed.head != passed.head}
         earlier = commits.details(self._repo, [parent for parent in commit.parents if parent in proven])
-        self._learn([*(Credited(Changeset.of_commit(self._corpus, parent)) for parent in earlier), judged])
+        self._learn([*earlier, commit])
 
     def _amended(self, job: Job, commit: commits.Commit) -> None:
         """Only what the amend itself changed belongs to today's task."""
@@ -244,7 +243,7 @@ class Batch:
         if edits:
             self._note_cost(job, commit)
             self._taken(job, commit, own=True)
-        self._learn([Credited(Changeset.of_commit(self._corpus, commit), judged.task, judged.counted)])
+        self._learn([commit])
 
     def _rebased(self, group: Sequence[Job]) -> None:
         pairs: list[rewrites.Pair] = []
@@ -259,7 +258,7 @@ class Batch:
         for commit in made:
             self._taken(group[-1], commit, own=False)
         # A reworded message may state a lesson.
-        self._learn([Credited(Changeset.of_commit(self._corpus, commit)) for commit in made])
+        self._learn(made)
 
     def _note_cost(self, job: Job, commit: commits.Commit) -> None:
         """A commit takes the steps since this work tree's last one. For the first, its parent's time stands in."""
@@ -288,8 +287,8 @@ class Batch:
             self._mark(f"ended {task.id}", commit.oid)
             tasks.clear(self._state, job.branch, only=task.id)
 
-    def _learn(self, studied: Sequence[Credited]) -> None:
-        taught = learner.note_lessons(self._corpus, studied)
+    def _learn(self, studied: Sequence[commits.Commit]) -> None:
+        taught = learner.note_lessons(self._corpus, [Changeset.of_commit(self._corpus, commit) for commit in studied])
         self._report(taught.waiting)
         if taught.new:
             feedback.remember_latest(self._repo, taught.ids)

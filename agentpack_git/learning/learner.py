@@ -1,30 +1,24 @@
 """Studying work, and noting what it teaches that is not known yet. The hooks and `learn` both come through here."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from agentpack_git.git import commits
-from agentpack_git.git.changes import Change
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.learning import lesson_sources
 from agentpack_git.learning.changeset import Changeset
-from agentpack_git.learning.credit import Credited, PackedTask
+from agentpack_git.learning.credit import Credited
 from agentpack_git.loop import run_records
-from agentpack_git.memory import ledger, messages, remembering, topics
-from agentpack_git.memory.index import TASK_WORD, LessonIndex, NotedLine, with_index
+from agentpack_git.memory import ledger, remembering
+from agentpack_git.memory.index import LessonIndex, NotedLine, with_index
 from agentpack_git.memory.reader import LessonReader
 from agentpack_git.progress import Progress, silent
 from agentpack_git.store import check_log
-from agentpack_git.store.records.lesson import FACTS, FIX, MISS, STATED, LessonLine
+from agentpack_git.store.records.lesson import FACTS, FIX, STATED, LessonLine
 from agentpack_git.store.records.loop import LoopRecord
 from agentpack_git.store.state import State
-
-_SAME_TASK = 0.45
-"""The likeness, from 0 to 1, at which two tasks count as one that is worded differently."""
-_NEIGHBOURS = 20
-"""How many lessons with similar words are searched for a miss that a new one repeats."""
 
 _RECENT_RECOVERIES = 30
 """How many of the latest checks that failed and then passed are held against each commit."""
@@ -46,8 +40,8 @@ class Learner:
         self.ids: dict[str, None] = {}
         """The id of every lesson that the work taught, whether or not it was known before."""
 
-    def study(self, work: Changeset, task: PackedTask | None = None, counted: Iterable[Change] = ()) -> None:
-        for line in self._lines(work, task, counted):
+    def study(self, work: Changeset) -> None:
+        for line in self._lines(work):
             self.ids[line.id] = None
             history = self._index.history(line.id)
             if withdrawn := history.withdrawn.get(line.key):
@@ -55,44 +49,24 @@ class Learner:
                 if line.kind == FIX and line.blobs != withdrawn.blobs:
                     continue
                 line = replace(line, time=ledger.time_after([withdrawn.time])) if line.draft else line
-            if not history.forgotten and not any(_repeats(line, known, work, task) for known in history.lines):
+            if not history.forgotten and not any(_repeats(line, known, work) for known in history.lines):
                 self.fresh.setdefault(work.commit.oid, []).append(line)
                 self._index.add(work.commit.oid, line)
 
-    def _lines(self, work: Changeset, task: PackedTask | None, counted: Iterable[Change]) -> Iterator[LessonLine]:
+    def _lines(self, work: Changeset) -> Iterator[LessonLine]:
         yield from lesson_sources.from_trailers(work)
-        yield from lesson_sources.from_fixes(work, self._recoveries, task.text if task else "")
+        yield from lesson_sources.from_fixes(work, self._recoveries)
         yield from lesson_sources.from_revert(work)
-        # A revert only repeats the files of what it undoes.
-        if task and not messages.as_revert(work.commit):
-            for miss in lesson_sources.from_misses(work, counted, task):
-                yield replace(miss, id=self._known_as(miss))
-
-    def _known_as(self, miss: LessonLine) -> str:
-        """The id of the miss that this one repeats, though its file was renamed or its task is worded otherwise."""
-        topic = topics.of_text(miss.words)
-        for history in self._index.lessons(self._index.matching((TASK_WORD + term for term in topic), _NEIGHBOURS)):
-            known = history.latest
-            if known.kind == MISS and topics.likeness(topic, topics.of_text(known.words)) >= _SAME_TASK:
-                paths = {*known.paths, *(citation.path for citation in self._reader.citations(history))}
-                if paths.issuperset(miss.paths):
-                    return history.id
-        return miss.id
 
 
-def _repeats(new: LessonLine, noted: NotedLine, work: Changeset, task: PackedTask | None) -> bool:
+def _repeats(new: LessonLine, noted: NotedLine, work: Changeset) -> bool:
     """Whether a line of the same lesson already records this occasion."""
     known, same_commit = noted.line, work.commit.oid in noted.commits
     if known.draft and not new.draft:
         return False
     if new.kind in FACTS:
         return same_commit or known.key == new.key or _is_copy(new, known, work)
-    if known.key != new.key:
-        return same_commit and new.kind == MISS and not new.draft
-    if same_commit or new.draft or task is None:
-        return True
-    # After `git reset --soft` the same work is committed again, and the first commit is left behind.
-    return bool(commits.reachable(work.corpus.repo, noted.commits, "HEAD", "--branches", "--remotes"))
+    return known.key == new.key
 
 
 def _is_copy(new: LessonLine, known: LessonLine, work: Changeset) -> bool:
@@ -136,16 +110,16 @@ def note_loops(
     return taken, reason
 
 
-def note_lessons(corpus: Corpus, studied: Sequence[Credited], progress: Progress = silent) -> Taught:
+def note_lessons(corpus: Corpus, studied: Sequence[Changeset], progress: Progress = silent) -> Taught:
     """Study the work, which comes oldest first, and note its new lessons."""
     repo, reader = corpus.repo, LessonReader(corpus)
     recoveries = check_log.recoveries(State(repo.root))[-_RECENT_RECOVERIES:]
 
     def learn(index: LessonIndex) -> Learner:
         learner = Learner(index, reader, recoveries)
-        for done, one in enumerate(studied):
+        for done, work in enumerate(studied):
             progress("Learning", done, len(studied))
-            learner.study(one.work, one.task, one.counted)
+            learner.study(work)
         return learner
 
     learner = with_index(repo, learn)

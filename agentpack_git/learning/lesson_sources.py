@@ -1,4 +1,4 @@
-"""Where lessons come from: a `Fact:` trailer, a revert, a check that was fixed, or an edit that a pack missed."""
+"""Where lessons come from: a `Fact:` trailer, a revert, or a check that was fixed."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -9,16 +9,13 @@ from agentpack_git.git import changes, commits, trees
 from agentpack_git.git.changes import Change
 from agentpack_git.index import kinds
 from agentpack_git.learning.changeset import MOST_CITATIONS, MOST_PATHS, Changeset, Cited, notable, quoted
-from agentpack_git.learning.credit import PackedTask, covered
 from agentpack_git.memory import messages, topics
 from agentpack_git.memory.remembering import fact_id
-from agentpack_git.pack.blocks import shown_name
 from agentpack_git.redact import redact
 from agentpack_git.store.records.check import CheckRecord
 from agentpack_git.store.records.codec import short_id
-from agentpack_git.store.records.lesson import FIX, MISS, REVERT, STATED, LessonLine
-from agentpack_git.store.records.pack import PackedFile
-from agentpack_git.text import listed, one_line, quote_path
+from agentpack_git.store.records.lesson import FIX, REVERT, STATED, LessonLine
+from agentpack_git.text import listed, one_line
 
 # Earlier releases knew only `Lesson:`, which commits still hold.
 # `git interpret-trailers` would miss those that a squash leaves indented, or in the middle of the message.
@@ -30,9 +27,6 @@ _MOST_TRAILERS = 10
 
 Recovery = tuple[CheckRecord, CheckRecord]
 """A check that failed, and the run of it that then passed."""
-
-_MOST_MISSES = 5
-"""How many of one commit's files can each teach a miss."""
 
 
 def trailers(message: str) -> list[str]:
@@ -113,7 +107,7 @@ def from_revert(work: Changeset) -> Iterator[LessonLine]:
     )
 
 
-def from_fixes(work: Changeset, recoveries: Sequence[Recovery], task: str) -> Iterator[LessonLine]:
+def from_fixes(work: Changeset, recoveries: Sequence[Recovery]) -> Iterator[LessonLine]:
     """A lesson for each check that this work made pass. One that passed with nothing changed was only flaky."""
     for failed, passed in recoveries if not work.is_sweeping else ():
         near = (*work.commit.parents, work.commit.oid)
@@ -139,7 +133,6 @@ def from_fixes(work: Changeset, recoveries: Sequence[Recovery], task: str) -> It
             cited,
             evidence=f"`{command}` exited {failed.status} with signature {failed.signature}, then 0 with {work.name}",
             key=failed.id,
-            words=topics.key_words(task or redact(work.commit.subject)),
             signature=failed.signature,
         )
 
@@ -154,52 +147,3 @@ def _changed_between(work: Changeset, failed: CheckRecord, passed: CheckRecord) 
         (trees.blobs_at(repo, check.head, paths) if check.head else {}) | check.dirty for check in (failed, passed)
     )
     return {path for path in paths if before.get(path, "") != after.get(path, "")}
-
-
-def from_misses(work: Changeset, edits: Iterable[Change], task: PackedTask) -> Iterator[LessonLine]:
-    """A lesson for each edited file that the pack lacked, or whose edited definitions it did not show."""
-    words, title = topics.key_words(task.text), quoted(task.pack.task)
-    packed = {file.path: file for file in task.pack.files}
-    for edit in notable(edits)[:_MOST_MISSES]:
-        file, path = packed.get(edit.old_path), quote_path(edit.path)
-        # New tests are what most tasks add to a test file, and are no place to look next time.
-        names = [] if kinds.by_path(edit.path) == kinds.TEST else _unseen(work, edit, file)
-        places = covered(work, edit, task.pack)
-        if (edit.old_path in task.pack.located and not names) or (
-            places.pointed and places.shown + places.pointed == places.edited
-        ):
-            continue
-        changed = f"{listed([f'`{shown_name(name)}`' for name in names], 3)} in {path}" if names else path
-        fault = "the pack did not show" if edit.old_path in task.pack.located else "the pack lacked"
-        if edit.old_path in task.retrieved:
-            fault = "had to be retrieved"
-        held = f"held it only as {file.view}" if file else "showed none of it"
-        yield work.line(
-            MISS,
-            short_id(MISS, edit.path, *sorted(topics.of_text(words))),
-            f"The task {title} changed {changed}, which {fault}.",
-            [edit],
-            [(edit, name) for name in names or [""]],
-            evidence=f"{work.name} edited {path}; pack {task.pack.id} for {title} {held}",
-            key=task.id,
-            words=words,
-        )
-
-
-def _unseen(work: Changeset, edit: Change, file: PackedFile | None) -> list[str]:
-    """The definitions that were changed, and are still there, of which the pack showed no line."""
-    if file and file.view == "full":
-        return []
-    before, after = (work.definitions.of(work.version(edit, after=side)) for side in (False, True))
-
-    def was_shown(name: str) -> bool:
-        if file is None:
-            return False
-        if any(f"{block.name}.".startswith(f"{shown_name(name)}.") for block in file.blocks):
-            return True
-        overlaps = any(
-            block.start <= end and start <= block.end for block in file.blocks for start, end in before[name]
-        )
-        return overlaps and file.blob == edit.old
-
-    return [name for name in work.touched(edit, after=False) if name in after and not was_shown(name)]

@@ -48,14 +48,13 @@ def learn(repo: Repo, since: str | None = None, progress: Progress = silent) -> 
     studied = []
     for commit in commits.details(repo, _worth_reading(repo, oids, own)):
         made_here = commit.oid in own and credit.is_own_work(commit)
-        unjudged = made_here and commit.oid not in packed
-        studied.append(credit.judge(Changeset.of_commit(corpus, commit), task if unjudged else None))
-        if unjudged:
-            learner.note_outcome(studied[-1], time.time())
+        studied.append(Changeset.of_commit(corpus, commit))
+        if made_here and commit.oid not in packed:
+            learner.note_outcome(credit.judge(studied[-1], task), time.time())
         # This is needed even after the hooks have run, since a runner may commit before its loop has a record.
         if made_here or commit.oid == head:
             learner.note_loops(repo, commit, corpus.branch, commit.time + 1, own=made_here)
-    studied.append(credit.judge(Changeset.in_progress(corpus, head), task))
+    studied.append(Changeset.in_progress(corpus, head))
     taught = learner.note_lessons(corpus, studied, progress)
 
     noted = ledger.read(repo, ledger.LESSONS, oids)

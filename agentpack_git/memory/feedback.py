@@ -97,7 +97,7 @@ def forget(repo: Repo, target: str) -> Receipt:
     # A task that has no commit yet may still be named by a loop that waits for one.
     if not (noted_on := noted_on or list(filter(None, [repo.head()]))):
         return Receipt((id,), (), "")
-    # A miss quotes its task.
+    # The misses that earlier releases noted quote their task.
     lessons = with_index(repo, lambda index: index.lessons(index.ids())) if id in past else []
     quoting = {one.id: one.lines[-1].commits[-1] for one in lessons if (one.latest.kind, one.latest.key) == (MISS, id)}
     return note(repo, FORGET, {id: noted_on[-1]} | quoting)

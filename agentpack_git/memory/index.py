@@ -16,8 +16,8 @@ from agentpack_git.store.records.lesson import FACTS, FORGET, HELPFUL, NOT_HELPF
 
 T = TypeVar("T")
 
-FACT_WORD, TASK_WORD, SIGNATURE = "fact:", "task:", "signature:"
-"""A lesson is found by keys with these prefixes: a term of a fact, a term of the task that taught it, or a failure."""
+FACT_WORD, SIGNATURE = "fact:", "signature:"
+"""A lesson is found by keys with these prefixes: a term of a fact, or the failure that was fixed."""
 _CITES = "cites:"
 
 _SCHEMA = """
@@ -208,8 +208,7 @@ def _keys(record: LessonLine | Feedback) -> set[str]:
     if record.kind in FACTS:
         words = {FACT_WORD + term for term in topics.of_text(topics.own_words(record))}
         return words | {_citation_key(citation.path, citation.name) for citation in record.cited}
-    keys = {TASK_WORD + term for term in topics.of_text(record.words)}
-    return keys | {SIGNATURE + record.signature} if record.signature else keys
+    return {SIGNATURE + record.signature} if record.signature else set()
 
 
 def _citation_key(path: str, name: str) -> str:

@@ -1,25 +1,22 @@
 """Which lessons bear on an answer.
 
-A fact does if it cites the answer's code, or if the task has its rare words. A miss or a fix does if its task was
-similar.
+A fact does if it cites the answer's code, or if the task has its rare words. A fix does if its check has failed in
+the same way again.
 """
 
 import math
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
-from agentpack_git import task_wording
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.terms import terms
 from agentpack_git.memory import topics
-from agentpack_git.memory.index import FACT_WORD, SIGNATURE, TASK_WORD, LessonHistory, LessonIndex
+from agentpack_git.memory.index import FACT_WORD, SIGNATURE, LessonHistory, LessonIndex
 from agentpack_git.memory.reader import LessonReader
 from agentpack_git.progress import silent
-from agentpack_git.store.records.lesson import ACTIVE, FACTS, FIX, HELPFUL, MISS, Lesson
+from agentpack_git.store.records.lesson import ACTIVE, FACTS, Lesson
 
 Places = Sequence[tuple[str, int, int]]
 """Each place is a path with a first and a last line, and the best comes first."""
@@ -73,9 +70,8 @@ _ENOUGH = 4
 # The share of the files that may hold a word, for it to be rare or very rare.
 _RARE_IDENTIFIER, _RARE, _VERY_RARE = 0.1, 0.03, 0.005
 
-_CANDIDATES, _CANDIDATES_IN_THE_PAST = 14, 400
-"""How many lessons with the task's words are read. For `pack --at`, most of them may belong to later commits."""
-_MOST_STEERS = 6
+_MOST_FIXES = 3
+"""A failure that was fixed in more ways than this is too general for the older ones to help."""
 
 
 def facts(index: LessonIndex, reader: LessonReader, places: Places, text: str, limit: int) -> list[Lesson]:
@@ -182,46 +178,8 @@ def _shares(corpus: Corpus, wanted: Collection[str]) -> dict[str, float]:
     return with_cache(corpus.repo, look_up)
 
 
-@dataclass(frozen=True)
-class Steer:
-    """A miss or a fix, which tells the ranking where a task like this one had to look before."""
-
-    lesson: Lesson
-    strength: float
-    """It is about 1 for the very same task, and more once the lesson has been repeated or found helpful."""
-    same_failure: bool
-
-
-def steers_for(index: LessonIndex, reader: LessonReader, task: str, signature: str = "") -> list[Steer]:
-    """The misses and fixes that bear on a task, strongest first. `signature` is that of the latest failure."""
-    asked = [topic for text in (topics.key_words(task), task) if (topic := topics.of_text(text))]
-
-    def is_same_failure(history: LessonHistory) -> bool:
-        return bool(signature) and any(line.signature == signature for line, _ in history.lines)
-
-    def strength(history: LessonHistory) -> float:
-        known = {topics.of_text(line.words) for line, _ in history.lines}
-        likeness = max((topics.likeness(one, other) for one in asked for other in known), default=0.0)
-        helpful = sum(said.verdict == HELPFUL for said in history.feedback)
-        credit = 1 + 0.25 * min(history.seen - 1, 2) + 0.5 * min(helpful, 3)
-        return credit * (1.0 if is_same_failure(history) else likeness)
-
-    keys = {SIGNATURE + signature} | {TASK_WORD + term for topic in asked for term in topic}
-    ids = index.matching(keys, _CANDIDATES_IN_THE_PAST if reader.corpus.past else _CANDIDATES)
-    histories = [one for one in index.lessons(ids, _NEWEST_LINES) if _steers(one)]
-    histories = reader.in_force([history for history in histories if strength(history)])
-    found: dict[tuple[str, tuple[str, ...]], Steer] = {}
-    for history in sorted(histories, key=lambda one: (-strength(one), -one.latest.time, one.id)):
-        lesson = reader.lesson(history) if len(found) < _MOST_STEERS else None
-        if lesson and lesson.status == ACTIVE and strength(history):
-            # Two clones can each learn the same miss from tasks that were worded differently.
-            found.setdefault((lesson.kind, lesson.paths), Steer(lesson, strength(history), is_same_failure(history)))
-    return list(found.values())
-
-
-def _steers(history: LessonHistory) -> bool:
-    # The first release took questions for tasks, and noted misses that quote them.
-    quoted = re.match(r'The task "(.*)" changed ', history.latest.text)
-    if quoted and task_wording.is_question(quoted[1]):
-        return False
-    return history.latest.kind in (MISS, FIX) and not history.retired
+def fixes(index: LessonIndex, reader: LessonReader, signature: str) -> list[Lesson]:
+    """How the failure with this signature was fixed before, the newest first."""
+    histories = [one for one in index.lessons(index.having(SIGNATURE + signature), _NEWEST_LINES) if not one.retired]
+    lessons = map(reader.lesson, reader.in_force(histories)[:_MOST_FIXES])
+    return [lesson for lesson in lessons if lesson and lesson.status == ACTIVE]

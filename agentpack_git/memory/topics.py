@@ -1,7 +1,6 @@
 """What a task or a lesson is about, and how alike two such things are."""
 
 import re
-from collections import Counter
 from functools import lru_cache
 
 from agentpack_git.index.terms import terms
@@ -14,7 +13,7 @@ _ROUTINE = "update change remove improve correct properly ensure refactor revert
 _IDLE = FILLER | INTENTS["fix"] | INTENTS["feature"] | frozenset(terms(_ROUTINE))
 """The terms that any task may have, and that therefore say nothing about its topic."""
 _MOST_WORDS = 16
-"""How many of a task's key words a lesson keeps."""
+"""How many of a subject's key words a lesson keeps."""
 READ_CHARACTERS = 5000
 """How much of a text decides its topic."""
 _USUAL_LENGTH = 10
@@ -28,13 +27,8 @@ def of_text(text: str) -> Topic:
     return frozenset(term for term in terms(text[:READ_CHARACTERS]) if term not in _IDLE and not term.isdigit())
 
 
-def key_words(task: str) -> str:
-    """The words of a task's first line. Where those are few, also the most frequent of the rest."""
-    title, _, body = task[:READ_CHARACTERS].partition("\n")
-    words = [word for word in dict.fromkeys(re.findall(r"\w{2,40}", title)) if of_text(word)]
-    if len(words) < _MOST_WORDS // 4:
-        frequent = Counter(word for word in re.findall(r"\w{3,40}", body) if of_text(word))
-        words += [word for word, _ in frequent.most_common(_MOST_WORDS // 2) if word not in words]
+def key_words(subject: str) -> str:
+    words = [word for word in dict.fromkeys(re.findall(r"\w{2,40}", subject[:READ_CHARACTERS])) if of_text(word)]
     return " ".join(words[:_MOST_WORDS])
 
 

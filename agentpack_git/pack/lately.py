@@ -24,7 +24,7 @@ def gather(corpus: Corpus, own: Source) -> Lately:
     noted = ledger.latest(corpus.repo, ledger.CONVERSATIONS, COMMITS).values()
     # A rewritten commit has a copy of the line.
     parts = {(part.time, part.id): part for lines in noted for part in ledger.decode(CommitCost, lines)}
-    commits = [(parts[key].edited, parts[key].read) for key in sorted(parts, reverse=True)[:COMMITS]]
+    commits = [{*parts[key].edited, *parts[key].read} for key in sorted(parts, reverse=True)[:COMMITS]]
     return Lately(_of_the_branch(corpus), list(islice(_of_conversations(corpus, own), CONVERSATIONS)), commits)
 
 

@@ -1,4 +1,4 @@
-"""Memory in a pack: facts are quoted, while misses and fixes steer the ranking."""
+"""Memory in a pack: the facts about its code, and how its latest failure was fixed before."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -28,8 +28,8 @@ _MOST_READ = 20
 """More facts are read than can be quoted, so that a short one can take the place of one that is too long."""
 _MOST_RUNNERS_UP = 4
 """The most places that a pack points at only because a fact is noted on them."""
-_HINT_SHARE, _MOST_HINT_SHARE = 0.15, 0.3
-"""The share of all chance that goes to one lesson from the very same task, and the most that goes to all lessons."""
+_FIX_SHARE = 0.15
+"""The share of all chance that goes to the code that was changed when the latest failure was fixed before."""
 _MOST_CHANGED_FILES = 30
 """Facts about the work in progress are sought in this many files, each of which has to be compared."""
 
@@ -39,19 +39,20 @@ class Lessons:
         self._brief, self._consult = brief, consult
         self._reader = reader = LessonReader(brief.corpus)
         signature = brief.failure.signature if brief.failure else ""
-        self._steers = consult(lambda index: relevance.steers_for(index, reader, brief.task, signature))
+        self._fixes = consult(lambda index: relevance.fixes(index, reader, signature)) if signature else []
         self._changed = tuple(_changed_places(brief.corpus))
         # A pack is planned several times, mostly with the same places.
         self._relevant = cache(self._read_relevant)
 
     def hints(self) -> HintGroup:
-        corpus, hints = self._brief.corpus, []
-        for steer in self._steers:
-            lesson = steer.lesson
-            paths = [path for path in lesson.paths if path in corpus.blobs and path not in corpus.changes]
-            weight = steer.strength**2 / max(len(lesson.paths), 1)
-            hints += [Hint(path, f"fact {lesson.id} ({lesson.kind})", weight, (), lesson.symbols) for path in paths]
-        return HintGroup(min(_HINT_SHARE * sum(hint.weight for hint in hints), _MOST_HINT_SHARE), hints)
+        corpus = self._brief.corpus
+        hints = [
+            Hint(path, f"fact {fix.id} ({fix.kind})", 1 / len(fix.paths), (), fix.symbols)
+            for fix in self._fixes
+            for path in fix.paths
+            if path in corpus.blobs and path not in corpus.changes
+        ]
+        return HintGroup(_FIX_SHARE, hints)
 
     def layer(self, s: Sections, reached: Sequence[Pointer], ranked: Sequence[RankedFile]) -> Layer:
         """The facts about the task, its work in progress, and the code that the pack shows or points at."""
@@ -76,10 +77,9 @@ class Lessons:
         return [runners_up[number] for number in later][:_MOST_RUNNERS_UP]
 
     def _read_relevant(self, places: tuple[Place, ...]) -> list[Lesson]:
-        # How the very same failure was fixed before is worth quoting too.
-        fixes = [steer.lesson for steer in self._steers if steer.same_failure]
         task = self._brief.task
-        return fixes + self._consult(lambda index: relevance.facts(index, self._reader, places, task, _MOST_READ))
+        known = self._consult(lambda index: relevance.facts(index, self._reader, places, task, _MOST_READ))
+        return self._fixes + known
 
 
 def _places(pointers: Sequence[Pointer]) -> list[Place]:

@@ -18,7 +18,6 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
 from agentpack_git.learning import credit
 from agentpack_git.learning.changeset import Changeset, notable
-from agentpack_git.learning.credit import PackedTask
 from agentpack_git.learning.learner import Learner
 from agentpack_git.memory.index import LessonIndex
 from agentpack_git.memory.reader import LessonReader
@@ -98,7 +97,7 @@ def replay(repo: Repo, count: int, budget: int | None = None, progress: Progress
         missed = tuple(path for path in paths if path not in held)
         scores = (_score(work, edits, pack) for pack in (plain, taught))
         cases.append(Replayed(commit.oid, brief.task, paths, missed, len(taught.lessons), *scores))
-        learner.study(work, PackedTask(commit.oid, brief.task, taught), edits)
+        learner.study(work)
     means = _mean([case.without_lessons for case in cases]), _mean([case.with_lessons for case in cases])
     learned = tuple(one.latest.text for one in index.lessons(learner.ids))
     return Benchmark(len(cases), len(works) - len(cases), budget, *means, tuple(cases), learned)

@@ -139,7 +139,7 @@ def test_a_file_that_the_agent_attaches_is_not_shown_again(project):
     assert "shop/invoice.py" in answer and "return round" not in answer
 
 
-@pytest.mark.parametrize("source", ["conversation", "branch"])
+@pytest.mark.parametrize("source", ["note", "conversation", "branch"])
 def test_what_was_needed_lately_is_named_too(project, source):
     others = {f"parts/part{n}.py": f"def part{n}():\n    return {n}\n" for n in range(40)}
     project.commit("Add parts", others | {"core/zq.py": "QUANTUM = 100\n"})
@@ -156,7 +156,8 @@ def test_what_was_needed_lately_is_named_too(project, source):
     else:
         talk = talks.Claude(project.root).user("Work").read("core/zq.py").edit("shop/invoice.py").agent("Done.")
     if source == "note":
-        project.commit("Work", {"shop/invoice.py": project.read("shop/invoice.py") + "# More.\n"})
+        # History passes over a commit this large, so only its note can tell.
+        project.commit("Work", others | {"shop/invoice.py": project.read("shop/invoice.py") + "# More.\n"})
         talk.path.unlink()
     assert is_named("after")
 

@@ -27,7 +27,6 @@ from agentpack_git.index import corpus
 from agentpack_git.index.cache import with_cache
 from agentpack_git.pack.lately import COMMITS, CONVERSATIONS
 from agentpack_git.rank import query, ranking, shortlist
-from agentpack_git.rank.scores import WEIGHTS
 from agentpack_git.rank.second_look import SecondLook
 from agentpack_git.rank.shortlist import Lately
 from agentpack_git.transcripts import touched
@@ -106,7 +105,7 @@ def lately(clone, trunk, one, others):
     return Lately(
         set(cases.git(clone, *own).splitlines()),
         [other.touched for other in sorted(earlier, key=lambda other: -other.ended)[:CONVERSATIONS]],
-        [(edited, read) for _, edited, read in sorted(notes, key=lambda note: -note[0])[:COMMITS] if edited or read],
+        [edited | read for _, edited, read in sorted(notes, key=lambda note: -note[0])[:COMMITS] if edited or read],
     )
 
 
@@ -119,6 +118,7 @@ def tables(cache, repo, one, known):
     look = SecondLook(cache, files, query.parse(one.prompt))
     chances = ranking.of_look(look, (), 0).chances
     given = {"everything": known, "no notes": known._replace(commits=()), "the prompt alone": Lately()}
+    given |= {"no conversations": known._replace(conversations=()), "no branch": known._replace(branch=())}
     for name, some in given.items():
         if rows := shortlist.features(look, chances, some):
             hits = {"edited": edited, "needed": needed}
@@ -152,9 +152,8 @@ def measure(found, scores):
 def fit(args):
     paths = sorted(Path(args.work).glob("*/.git/prompts.pickle"))
     stored = {path.parts[-3].replace("+", "/"): pickle.loads(path.read_bytes()) for path in paths}
-    fitted = json.loads(WEIGHTS.read_text())
-    names = fitted["shortlist"]["features"]
-    columns = [next(iter(stored.values()))[0]["names"].index(name) for name in names]
+    names = next(iter(stored.values()))[0]["names"]
+    columns = list(range(len(names)))
 
     def train(left_out):
         taken = [found for name, tables in stored.items() if name not in left_out for found in tables]
@@ -167,7 +166,7 @@ def fit(args):
     for name, own in stored.items():
         weights = train([name])
         for found in own:
-            scores = fit_ranking.forward(weights, found["x"][:, columns])[0]
+            scores = fit_ranking.forward(weights, found["x"])[0]
             for project in (name, "all"):
                 figures[found["case"]["group"], project].append(measure(found, scores))
     for (group, project), rows in sorted(figures.items()):

@@ -17,7 +17,7 @@ from agentpack_git.git import commits, history, trees
 from agentpack_git.git.repo import discover
 from agentpack_git.memory import ledger, topics
 from agentpack_git.store.records.codec import short_id
-from agentpack_git.store.records.lesson import MISS, STATED, LessonLine
+from agentpack_git.store.records.lesson import STATED, LessonLine
 from agentpack_git.store.records.pack import Outcome
 
 NOTED, ROUNDS = 10_000, 15
@@ -32,7 +32,7 @@ def fill(repo):
     for number in range(NOTED):
         (subject, path), id, commit = chance.choice(real), short_id(number), short_id(number, length=40)
         facts = {"paths": (path,), "blobs": {path: blobs[path]}, "words": topics.key_words(subject), "time": number}
-        lesson = LessonLine(id=id, kind=chance.choice((MISS, STATED)), text=f"{subject} needs {path} ({id}).", **facts)
+        lesson = LessonLine(id=id, kind=STATED, text=f"{subject} needs {path} ({id}).", **facts)
         lessons[commit] = [ledger.encode(lesson)]
         packs[commit] = [ledger.encode(Outcome(id=id, task=subject, task_id=id, missed=(path,)))]
     ledger.write(repo, ledger.PACKS, packs)

@@ -17,7 +17,7 @@ from agentpack_git.store.state import State
 
 import calls
 
-TASK, SIMILAR = "fix the invoice total rounding", "invoice totals are rounded down"
+TASK = "fix the invoice total rounding"
 
 
 def noted(shop, topic, key, revision="HEAD"):
@@ -28,21 +28,9 @@ def edit_todo(script):
     return {"GIT_SEQUENCE_EDITOR": f"sed -i.old -e '{script}'"}
 
 
-def test_a_miss_improves_the_next_pack_here_and_in_a_second_clone(hooked, tmp_path):
-    def pack(shop):
-        made = shop.json("pack", SIMILAR)
-        return "core/zq.py" in [file["path"] for file in made["files"]]
-
-    assert "core/zq.py" not in hooked.run("pack", TASK).stdout
-    commit = hooked.commit("Work", hooked.touch("core/zq.py", "shop/invoice.py"))
-    assert commit in hooked.read(".agentpack/context.md")
-    assert noted(hooked, "lessons", "kind") == ["miss"] and pack(hooked)
-
-    other = hooked.clone(tmp_path / "other")
-    other.run("sync")
-    assert pack(other)
-    hooked.run("learn", "feedback", "not-helpful")
-    assert not pack(hooked)
+def test_a_commit_refreshes_the_context(hooked):
+    hooked.run("pack", TASK)
+    assert hooked.commit("Work", hooked.touch("shop/invoice.py")) in hooked.read(".agentpack/context.md")
 
 
 def test_detached_work_belongs_to_the_task_of_its_moment(hooked, monkeypatch):
@@ -69,7 +57,7 @@ def test_an_amend_keeps_each_record_once_and_adds_its_own_edits(hooked):
         [["shop/invoice.py"]],
         [["core/zq.py"]],
     )
-    assert noted(hooked, "lessons", "kind") == ["stated", "miss"]
+    assert noted(hooked, "lessons", "kind") == ["stated"]
     head, found = hooked.git("rev-parse", "HEAD"), memory.search_memory(cwd=hooked.root)
     assert found.tasks[0].commits == (head,) and {lesson.commit for lesson in found.lessons} == {head}
 

@@ -9,11 +9,13 @@ from agentpack_git.api import memory, packs
 from agentpack_git.errors import TargetError
 from agentpack_git.git.repo import discover
 from agentpack_git.learning.lesson_sources import trailers
-from agentpack_git.memory import recall
+from agentpack_git.memory import ledger
+from agentpack_git.store.records.lesson import MISS, LessonLine
 
 import calls
 
-TASK, SIMILAR = "fix the invoice total rounding", "invoice totals are rounded down"
+TASK = "fix the invoice total rounding"
+CHECK = ("run", "--", sys.executable, "-B", "-c", "from core.zq import quantum; assert quantum() == 10, 'coarse'")
 SECRET = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 
@@ -25,12 +27,8 @@ def pack(shop, task, **options):
     return packs.pack(task, cwd=shop.root, **options)
 
 
-def paths(made):
-    return [file.path for file in made.record.files]
-
-
-def steers(made, lesson):
-    return any(lesson.id in reason for file in (*made.record.files, *made.record.omitted) for reason in file.reasons)
+def quotes(shop, lesson, **options):
+    return lesson.id in pack(shop, "change the quantum", **options).record.lessons
 
 
 def requantum(shop, value=10):
@@ -38,11 +36,17 @@ def requantum(shop, value=10):
 
 
 @pytest.fixture
-def missed(shop):
-    assert "core/zq.py" not in paths(pack(shop, TASK))
-    shop.commit("Work", requantum(shop) | shop.touch("shop/invoice.py"))
+def stated(shop):
+    pack(shop, TASK)
+    shop.commit("Work\n\nLesson: The quantum sets the rounding.", requantum(shop) | shop.touch("shop/invoice.py"))
     (lesson,) = learn(shop)
     return lesson
+
+
+def mend(shop):
+    shop.run(*CHECK, status=1)
+    shop.write(requantum(shop))
+    shop.run(*CHECK)
 
 
 def test_an_ordinary_commit_teaches_nothing(shop):
@@ -53,27 +57,16 @@ def test_an_ordinary_commit_teaches_nothing(shop):
     assert (outcome.held, outcome.missed) == (("shop/invoice.py",), ())
 
 
-def test_a_miss_reaches_similar_tasks_only(shop, missed):
-    assert (missed.kind, missed.paths, missed.symbols) == ("miss", ("core/zq.py",), ("quantum",))
-    made = pack(shop, SIMILAR)
-    assert steers(made, missed) and made.record.lessons == () and missed.text not in made.text
-    assert not steers(pack(shop, "fix the login password check"), missed)
-    assert recall.lessons(discover(shop.root), "invoice rounding", live=True) == []
-
-
-def test_a_past_pack_sees_only_its_ancestors(shop, missed):
-    assert steers(pack(shop, SIMILAR, at="HEAD"), missed)
-    assert not steers(pack(shop, SIMILAR, at="HEAD~1"), missed)
+def test_a_past_pack_sees_only_its_ancestors(shop, stated):
+    assert quotes(shop, stated, at="HEAD") and not quotes(shop, stated, at="HEAD~1")
 
 
 def test_work_in_progress_is_learned_once(shop):
-    pack(shop, TASK)
-    shop.write(requantum(shop))
+    mend(shop)
     (draft,) = learn(shop)
     tip = shop.git("rev-parse", "refs/notes/agentpack/lessons")
     assert learn(shop) == (draft,)
     assert shop.git("rev-parse", "refs/notes/agentpack/lessons") == tip
-    assert not steers(pack(shop, SIMILAR, at="HEAD"), draft)
     commit = shop.commit("Work")
     (lesson,) = learn(shop)
     assert (lesson.id, lesson.commit, lesson.seen) == (draft.id, commit, 1)
@@ -110,7 +103,7 @@ def test_what_a_pack_could_not_know_is_no_miss(shop):
 def test_a_commit_about_something_else_is_not_credited(shop, message, credited):
     pack(shop, f"{TASK}, see #41\nThe browser shows a cent less.")
     shop.commit(message, requantum(shop))
-    assert (bool(learn(shop)), bool(calls.show(cwd=shop.root).packs)) == (credited, credited)
+    assert learn(shop) == () and bool(calls.show(cwd=shop.root).packs) == credited
 
 
 @pytest.mark.parametrize("saved", [False, True])
@@ -124,16 +117,15 @@ def test_a_question_teaches_nothing(shop, saved):
 
 
 @pytest.mark.parametrize("message", ["This reverts commit {}.", ""])
-def test_a_reverted_commits_misses_go_and_return_with_it(shop, missed, message, monkeypatch):
-    # A revert that gives only a subject undoes what was committed before it, and Git counts whole seconds.
-    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(missed.time) + 1} +0000")
-    monkeypatch.setenv("GIT_AUTHOR_DATE", f"{int(missed.time) + 1} +0000")
+def test_a_reverted_commits_fix_goes_and_returns_with_it(shop, message):
+    mend(shop)
+    commit = shop.commit("Work")
+    (fix,) = learn(shop)
     shop.git("revert", "-n", "HEAD")
-    shop.commit(f'Revert "Work"\n\n{message.format(missed.commit)}')
+    shop.commit(f'Revert "Work"\n\n{message.format(commit)}')
     assert memory.search_memory(cwd=shop.root).lessons == ()
-    assert not steers(pack(shop, SIMILAR), missed)
     shop.git("revert", "--no-edit", "HEAD")
-    assert steers(pack(shop, SIMILAR), missed)
+    assert [lesson.id for lesson in memory.search_memory(cwd=shop.root).lessons] == [fix.id]
 
 
 def test_an_approach_that_was_put_back_is_no_longer_said_to_be_taken_back(shop):
@@ -145,40 +137,22 @@ def test_an_approach_that_was_put_back_is_no_longer_said_to_be_taken_back(shop):
     assert pack(shop, "change the quantum").record.lessons == ()
 
 
-def test_a_definition_that_had_to_be_retrieved_is_a_miss(shop):
-    filler = "".join(f"\n\ndef step{n}(x):\n" + f"    x = x * {n} + 12345\n" * 8 + "    return x\n" for n in range(80))
-    shop.commit("Grow", {"shop/invoice.py": shop.read("shop/invoice.py") + filler})
-    (file,) = [file for file in pack(shop, TASK, budget=1200).record.files if file.path == "shop/invoice.py"]
-    name = next(f"step{n}" for n in range(40, 80) if f"step{n}" not in [block.name for block in file.blocks])
-    packs.retrieve(f"shop/invoice.py::{name}", cwd=shop.root)
-    shop.commit("Work", {"shop/invoice.py": shop.read("shop/invoice.py").replace(f"{name}(x)", f"{name}(x, y)")})
-    (lesson,) = learn(shop)
-    assert lesson.symbols == (name,) and "had to be retrieved" in lesson.text
-    assert f"def {name}(x, y)" in pack(shop, SIMILAR, budget=1200).text
-
-
-def test_a_lesson_follows_renames_merges_and_goes_stale(shop, missed):
-    calls.clear_task(cwd=shop.root)
+def test_a_lesson_follows_a_rename_and_goes_stale(shop, stated):
     shop.commit("Move", {"core/zq.py": None, "lib/unit.py": shop.read("core/zq.py") + "# moved\n"})
-    made = pack(shop, SIMILAR)
-    assert "lib/unit.py" in paths(made) and "core/zq.py" not in made.text
-
-    memory.lesson_feedback(False, missed.id, cwd=shop.root)
-    assert "lib/unit.py" not in paths(pack(shop, "rounding of the invoice total is off"))
-    shop.commit("Again", {"lib/unit.py": shop.read("lib/unit.py").replace("10", "20")})
-    (again,) = learn(shop)
-    assert (again.id, again.seen, again.status) == (missed.id, 2, "retired")
-    assert memory.lesson_feedback(True, cwd=shop.root).lessons[0].status == "active"
+    assert quotes(shop, stated)
+    memory.lesson_feedback(False, stated.id, cwd=shop.root)
+    assert not quotes(shop, stated)
+    assert memory.lesson_feedback(True, stated.id, cwd=shop.root).lessons[0].status == "active"
 
     shop.commit("Drop", {"lib/unit.py": "def spare():\n    return 0\n"})
     assert memory.search_memory(cwd=shop.root).lessons[0].status == "stale"
-    assert not steers(pack(shop, SIMILAR), missed)
-    assert calls.prune_memory(cwd=shop.root).ids == (missed.id,)
+    assert not quotes(shop, stated)
+    assert calls.prune_memory(cwd=shop.root).ids == (stated.id,)
     assert memory.search_memory(cwd=shop.root).lessons == ()
 
 
 @pytest.mark.parametrize("holder", ["a branch", "the remote"])
-def test_pruning_spares_what_another_branch_still_needs(shop, missed, tmp_path, holder):
+def test_pruning_spares_what_another_branch_still_needs(shop, stated, tmp_path, holder):
     if holder == "the remote":
         shop.git("remote", "add", "origin", shop.clone(tmp_path / "origin.git", "--bare").root)
         shop.git("fetch", "-q")
@@ -190,12 +164,12 @@ def test_pruning_spares_what_another_branch_still_needs(shop, missed, tmp_path, 
     shop.git("branch", "-M", "main")
     if holder == "the remote":  # What this branch follows is about to lose the code too.
         shop.git("branch", "-qu", "origin/main")
-    assert calls.prune_memory(cwd=shop.root).ids == (missed.id,)
+    assert calls.prune_memory(cwd=shop.root).ids == (stated.id,)
 
 
-def test_a_file_hidden_later_takes_its_lessons_along(shop, missed):
+def test_a_file_hidden_later_takes_its_lessons_along(shop, stated):
     shop.commit("Hide", {".agentignore": "core/\n"})
-    assert "zq.py" not in pack(shop, SIMILAR).text
+    assert "zq.py" not in pack(shop, "change the quantum").text
 
 
 def test_a_revert_keeps_its_reason(shop):
@@ -213,16 +187,17 @@ def test_a_revert_keeps_its_reason(shop):
 
 
 def test_a_fix_needs_a_failure_a_change_and_a_pass(shop):
-    check = ("run", "--", sys.executable, "-B", "-c", "from core.zq import quantum; assert quantum() == 10, 'coarse'")
-    shop.run(*check, status=1)
-    shop.write(requantum(shop))
-    shop.run(*check)
+    mend(shop)
     shop.commit("Work", shop.touch("README.md"))
     (lesson,) = learn(shop)
     assert (lesson.kind, lesson.paths, lesson.symbols) == ("fix", ("core/zq.py",), ("quantum",))
     assert "coarse" in lesson.text and "signature" in lesson.evidence[0]
     shop.commit("More", requantum(shop, "5 + 5"))
-    assert learn(shop) == ()
+    assert learn(shop) == () and not quotes(shop, lesson)
+    shop.commit("Break it again", requantum(shop, 100))
+    shop.run(*CHECK, status=1)
+    made = pack(shop, TASK)
+    assert made.record.lessons == (lesson.id,) and "core/zq.py" in made.record.located
 
 
 @pytest.mark.parametrize(
@@ -269,15 +244,15 @@ def test_lessons_are_masked_quoted_and_within_a_tenth(shop):
     assert tokens.counter().count(layer) <= 200
 
 
-def test_the_index_is_rebuilt_when_damaged_or_outrun(shop, missed):
+def test_the_index_is_rebuilt_when_damaged_or_outrun(shop, stated):
     for path in (shop.root / ".git/agentpack").glob("cache-*"):
         path.write_bytes(b"junk" * 1000)
-    assert steers(pack(shop, SIMILAR), missed)
+    assert quotes(shop, stated)
     shop.git("notes", "--ref=agentpack/lessons", "remove", "HEAD")
-    assert not steers(pack(shop, SIMILAR), missed)
+    assert not quotes(shop, stated)
 
 
-def test_memory_lists_searches_and_forgets_tasks(shop, missed):
+def test_memory_lists_searches_and_forgets_tasks(shop, stated):
     found = shop.json("memory", "zq.py")
     assert [task["text"] for task in found["tasks"]] == [TASK]
     assert {"id", "kind", "text", "paths", "commit", "evidence", "status"} <= found["lessons"][0].keys()
@@ -292,17 +267,19 @@ def test_memory_lists_searches_and_forgets_tasks(shop, missed):
 
 
 def test_the_benchmark_learns_only_from_earlier_commits_and_keeps_nothing(shop):
-    shop.commit(TASK, {".agentignore": "# nothing\n"} | requantum(shop))
-    shop.commit(SIMILAR, requantum(shop, 5))
+    shop.commit("Tune the quantum\n\nLesson: The quantum must divide 100.", requantum(shop))
+    shop.commit("Halve the quantum", requantum(shop, 5))
     first, second = calls.benchmark(5, cwd=shop.root).cases
-    assert (first.missed, second.missed) == (("core/zq.py",), ())
+    assert (first.lessons, second.lessons) == (0, 1)
     assert "with memory" in shop.run("benchmark", "--commits", "1").stdout
     assert shop.git("for-each-ref", "refs/notes") == "" and not (shop.root / ".agentpack").exists()
 
 
-def test_forgetting_a_task_hides_the_misses_that_quote_it(hooked):
-    task = pack(hooked, "fix the invoice total rounding").record.task_id
-    hooked.commit("Work", hooked.touch("core/zq.py"))
-    assert len(memory.search_memory(cwd=hooked.root).lessons) == 1
+def test_a_miss_of_an_earlier_release_is_listed_until_its_task_is_forgotten(hooked):
+    task = pack(hooked, TASK).record.task_id
+    commit = hooked.commit("Work", hooked.touch("core/zq.py"))
+    miss = LessonLine(id="m1", kind=MISS, text=f'The task "{TASK}" changed core/zq.py.', key=task, words=TASK)
+    ledger.write(discover(hooked.root), ledger.LESSONS, {commit: [ledger.encode(miss)]})
+    assert [lesson.text for lesson in memory.search_memory(cwd=hooked.root).lessons] == [miss.text]
     calls.forget(task, cwd=hooked.root)
     assert memory.search_memory(cwd=hooked.root) == memory.Memory((), ())

@@ -70,7 +70,7 @@ def test_a_task_from_init_to_push(clone, tmp_path):
     commit(clone, "Round the total\n\nLesson: totals are rounded once, at the end", subject, clone.unmentioned)
     noted = calls.show(**here)
     assert [outcome.missed for outcome in noted.packs] == [(clone.unmentioned,)]
-    assert {lesson.kind for lesson in noted.lessons} >= {"miss", "stated"}
+    assert {lesson.kind for lesson in noted.lessons} == {"stated"}
     oldest = clone.git("rev-list", "--max-parents=0", "HEAD")
     assert {lesson.id for lesson in calls.learn(oldest, **here).lessons} >= {lesson.id for lesson in noted.lessons}
     later = packs.pack("the invoice total is rounded down", since="HEAD~1", **here)

@@ -210,7 +210,7 @@ def learn_command(ctx: click.Context, since: str | None, as_json: bool, output: 
 @click.option("--note", "reason", metavar="TEXT", default="", help="Why. It is noted, and shared by `sync`.")
 @json_option
 def feedback(verdict: str, targets: tuple[str, ...], reason: str, as_json: bool) -> None:
-    """Raise a fact in future packs, or retire it from them."""
+    """Retire a fact from future packs, or bring it back."""
     from agentpack_git.api.memory import lesson_feedback
 
     receipt = lesson_feedback(verdict == "helpful", targets, note=reason)

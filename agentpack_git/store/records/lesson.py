@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-STATED, REVERT, FIX, MISS = "stated", "revert", "fix", "miss"
-COUPLING = "coupling"
+STATED, REVERT, FIX = "stated", "revert", "fix"
+MISS, COUPLING = "miss", "coupling"
 """Earlier releases noted these. They are still listed."""
 FACTS = (STATED, REVERT)
 """The kinds that hold a person's or an agent's own words."""
@@ -48,7 +48,7 @@ class LessonLine:
     blobs: dict[str, str] = field(default_factory=dict)
     """The blob id of each of `paths` that existed, as the work left it."""
     words: str = ""
-    """The key words of the task, by which a similar one finds the lesson."""
+    """The key words of what a revert took back, by which a task finds the lesson."""
     signature: str = ""
     """The signature of the failure that was fixed."""
     subject: str = ""
