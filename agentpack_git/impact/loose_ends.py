@@ -30,6 +30,8 @@ _MOST_FAMILIES = 25
 """How many sets of siblings are searched for."""
 _WIDEST_GAP = {True: 4, False: 40}
 """The most lines from one entry of a list to the next, in a program and elsewhere. A page explains each entry."""
+_LONGEST_LINE = 1000
+"""Characters. A longer line is a tool's output, and no list that someone keeps."""
 _BEFORE_AN_ENTRY = re.compile(r"[,(\[{]|\bimport ")
 
 
@@ -113,7 +115,7 @@ def omissions(files: SearchedFiles, edits: Sequence[Edit]) -> Iterator[Omission]
         for path in sorted(holders or (), key=precedence):
             if kinds.role(path) == kinds.TEST or not _is_kept_up(path):
                 continue
-            lines = split_lines(files.text(path) or "")
+            lines = [line[:_LONGEST_LINE] for line in split_lines(files.text(path) or "")]
             if path == home:
                 for one in (*new, *siblings):
                     lines[one.line - 1] = ""
@@ -147,7 +149,7 @@ def _is_public(file: ParsedFile, one: Definition) -> bool:
     name, line = _bare(one), file.lines[one.line - 1]
     if file.language in ("javascript", "typescript", "tsx") and "." not in one.name:
         return "export" in line or "export " not in file.text
-    is_hidden = name[:1] in "_#" or (file.language == "go" and name[:1].islower() and one.kind != FIELD)
+    is_hidden = name[:1] in "_#" or (file.language == "go" and name[:1].islower())
     return not is_hidden and not re.search(r"\b(?:private|constructor)\b", line)
 
 
@@ -159,7 +161,7 @@ def _lists(path: str, lines: Sequence[str], names: Sequence[str], owner: str) ->
         for found in pattern.finditer(line):
             if is_program and line.startswith("(", found.end()):
                 continue  # Code that calls all the siblings, or overrides them, need not have the new one.
-            if (before := _BEFORE_AN_ENTRY.split(line[: found.start()][-200:])[-1].strip()) in ("let", "const", "var"):
+            if (before := _BEFORE_AN_ENTRY.split(line[: found.start()])[-1].strip()) in ("let", "const", "var"):
                 continue
             alike = runs[before]
             if not alike or number - alike[-1][-1][0] > _WIDEST_GAP[is_program]:
