@@ -74,7 +74,8 @@ def priced(spent: Spending) -> str:
 
 def leading(shares: Sequence[Share]) -> list[Share]:
     """The first few under the names to show, and the rest as one."""
-    first = [replace(share, name=shown(share.name, 40) or "(not recorded)") for share in shares[: _MOST_ROWS + 1]]
+    unnamed = {"": "(not recorded)", "HEAD": "(detached HEAD)"}
+    first = [replace(one, name=unnamed.get(one.name) or shown(one.name, 40)) for one in shares[: _MOST_ROWS + 1]]
     if len(rest := shares[_MOST_ROWS:]) > 1:
         steps, weighted = sum(one.steps for one in rest), sum(one.weighted for one in rest)
         first[-1] = Share(f"{len(rest)} more", 0, steps, weighted, sum(one.dollars for one in rest))
@@ -136,11 +137,11 @@ def added_rows(stats: Stats) -> list[tuple[str, ...]]:
 def added_note(stats: Stats) -> str:
     spent, added = stats.conversations, sum(one.added for one in stats.added)
     notes = ["No saving is claimed for code, since what an agent would have read in its place is not known."]
-    if any(one.hook in activity.ANSWERS for one in stats.added):
-        notes.append("The tokens of find and trace are estimated.")
+    if estimated := [one.hook for one in stats.added if one.hook in activity.ANSWERS]:
+        notes.append(f"The tokens of {' and '.join(estimated)} are estimated.")
     if spent.count >= _ENOUGH_CONVERSATIONS and added:
         share = percent(added * spent.token_price, spent.weighted)
-        notes.append(f"Read again at each later step, these tokens come to an estimated {share} of the bill.")
+        notes.append(f"Read again at each later step, all that we added comes to an estimated {share} of the bill.")
     if spent.count >= _ENOUGH_CONVERSATIONS and spent.own_instructions:
         share = percent(spent.own_instructions, spent.weighted)
         notes.append(f"Our block in the instruction files adds an estimated {share}.")
