@@ -81,7 +81,7 @@ class _Map:
         users = sorted(path for path in blobs if not path.startswith(folder) and _is_product(path))
         read = [*_sample([path for path in self._main if kinds.is_program(path)]), *_sample(users)]
         key = blob_id(ascii([folder, [(path, files.corpus.keys[path]) for path in read]]).encode())
-        found = files.cache.memo("popularity 5", key, lambda: tuple(survey(files.corpus, read, folder)))
+        found = files.cache.memo("popularity 6", key, lambda: tuple(survey(files.corpus, read, folder)))
         self._popularity = Popularity(*found)
         self._said: dict[str, list[str]] = {}
         self._is_sampled = max(len(self._main), len(users)) > _MOST_READ

@@ -81,6 +81,8 @@ def survey(corpus: Corpus, paths: Sequence[str], folder: str) -> Popularity:
             *outer, inner = path.split("/")[:-1] or [""]
             wider = [*outer, _ANYWHERE] if namesakes[name] == 1 else []
             qualifiers = [module_name(path), *([] if name in modules else [inner, *wider])]
+            if path.endswith(".go"):  # A Go file's own name means nothing to its users.
+                qualifiers = [inner, *wider]
             found.users[path][name] = len({user for one in qualifiers for user in users.get((one, name), ())})
         found.weights[path] += max(found.users[path].values(), default=0)
     return found

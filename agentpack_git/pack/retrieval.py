@@ -1,5 +1,6 @@
 """`retrieve`: whatever a pack left out, checked against what the pack saw."""
 
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -142,18 +143,18 @@ class _Server:
         try:
             target = self._target(text, cwd)
         except FolderError as error:
-            return [self._map(error)]
+            if self._mode in ("diff", "as_stored") or re.search(r"::|:\d", text):
+                raise
+            return [self._map(error.folder)]
         except NoSuchFileError as error:
             return [excerpt for target in self._definitions(text, error) for excerpt in self.read(target)]
         return self.read(target)
 
-    def _map(self, found: FolderError) -> Excerpt:
+    def _map(self, folder: str) -> Excerpt:
         from agentpack_git.pack import maps  # Most calls name no folder.
 
-        if self._mode in ("diff", "as_stored"):
-            raise found
-        text = maps.of_folder(self._corpus, found.folder, self._map_tokens or maps.BUDGET)
-        return Excerpt(found.folder or "./", text, "map", language=None)
+        text = maps.of_folder(self._corpus, folder, self._map_tokens or maps.BUDGET)
+        return Excerpt(folder or "./", text, "map", language=None)
 
     def _definitions(self, name: str, no_file: NoSuchFileError) -> list[Target]:
         found = list(dict.fromkeys(Target(one.path, one.name) for one in defined_as(self._corpus, name, no_file)))

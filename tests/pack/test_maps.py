@@ -68,11 +68,13 @@ def test_go_packages_and_programs(repo):
     call = "package {}\n\nfunc {}() {{ store.Open() }}\n"
     files = {"cmd/shop/main.go": call.format("main", "main"), "web/web.go": call.format("web", "Serve")}
     files["store/db.go"] = "// Package store keeps orders.\npackage store\n\nfunc Open() {}\n\nfunc hidden() {}\n"
+    files["client/store.go"] = "package client\n\nfunc Open() {}\n"
     repo.commit("Start", files)
     text = retrieve(["."], cwd=repo.root).text
     assert "Entry points: cmd/shop/main.go" in text
     assert "Package store keeps orders. [Open]" in text
     assert "- Open (2) store/db.go:4" in text
+    assert "client/store.go:3" not in text
 
 
 @pytest.mark.parametrize(("most", "expected"), [(None, 1030), (300, 300)])

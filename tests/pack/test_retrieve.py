@@ -138,6 +138,7 @@ def test_an_unknown_target_names_the_nearest(shop, target, nearest):
         (".env", "credential"),
         ("harmless.txt", "credential"),
         ("logo.png", "binary"),
+        ("shop:1-3", "a folder"),
         ("README.md:900", "has 7 lines"),
     ],
 )
