@@ -2,14 +2,27 @@
 
 import math
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
 from agentpack_git.code import scopes
 from agentpack_git.code.outline import Definition
 from agentpack_git.code.parsed_file import ParsedFile
-from agentpack_git.code.uses import Declared, Foreign, Lookalike, Meaning, Module, Place, Type, Unbound, expressions
+from agentpack_git.code.uses import (
+    Declared,
+    Foreign,
+    Lookalike,
+    Meaning,
+    Module,
+    Place,
+    Type,
+    Unbound,
+    expressions,
+    places_of,
+)
 from agentpack_git.code.uses.dialects import CONSTRUCTORS, VALUES, family_of
 from agentpack_git.code.uses.resolver import Resolver
+from agentpack_git.index.terms import terms
 from agentpack_git.trace import TOP_LEVEL, Call, Node
 
 FUNCTIONS = ("function", "method", "macro")
@@ -22,6 +35,20 @@ _PER_RIVAL = 0.15
 """What a guess costs more for each doubling of the definitions that it could equally be."""
 _OF_A_LIBRARY = 1.5
 """What a guess costs more where the receiver has a library's type, for which one of ours seldom stands in."""
+_A_STRANGER = 0.5
+"""What a guess by name costs more if nothing but the name ties the caller to it."""
+UNLIKELY = _BY_NAME + _OF_A_LIBRARY
+"""The cost from which a guess is used only to complete a chain."""
+_STANDARD_METHOD = re.compile(
+    "add|append|apply|bind|call|catch|clear|close|copy|delete|error|every|exec|extend|filter|find|forEach|format|get"
+    "|has|includes|index|indexOf|insert|items|join|keys|log|map|match|next|pop|push|put|read|reduce|remove|replace|set"
+    "|shift|size|slice|some|sort|splice|split|strip|test|then|toString|trim|unshift|update|values|warn|write"
+)
+"""On an object of unknown type these nearly always belong to the language's own collections, strings and streams."""
+_MOST_ALIASES = 3
+"""Variables in a row that are followed to the function that they hold."""
+_LONGEST_VALUE = 300
+"""Characters of a variable's value in which functions are looked for, if the variable is called."""
 _WORD = re.compile(r"(?<![\w$#])#?[^\W\d][\w$]*")
 _CALLED = re.compile(r"(?:\?\.|!|(?:::)?<[^()\n]*>)?\(")
 _VALUE_ENDS = re.compile(r"[ \t]*(?:[,;)\]}\n\[]|\.(?:bind|call|apply|get)\(|(?:if|else|or|as)\b|\|\||\?\?|: )")
@@ -29,6 +56,7 @@ _KEYWORDS = re.compile(r"if|for|while|switch|catch|return|function|func|self|thi
 _NOT_RUN = re.compile(r"\s*(?:import|from|use|using|package|export \{|export \*)\s")
 _PROPERTY = re.compile(r"@[\w.]*(?:property|\.setter)\b|\b[gs]et [\w$#]+\(")
 _ACCESSOR = re.compile(r"\b[gs]et\s*[{(]|=>")
+_PARAMETER = re.compile(r"(\w+)(?=\??[:=)]|\s*$| =| func\b)")
 _CALLED_VALUE = re.compile(r"([^\W\d]\w*)(?:\[[^\[\]\n]*\])?\(")
 
 Lead = tuple[Node, float, str]
@@ -62,14 +90,14 @@ def may_run(place: Place) -> bool:
     return is_called(place) or has_properties or bool(_VALUE_ENDS.match(file.code, end))
 
 
-def names_in(file: ParsedFile, first: int, last: int) -> Iterator[Place]:
-    """The names on these lines that may run something."""
-    words = _WORD.finditer(file.code, file.line_starts[first], file.line_starts[last + 1])
+def names_in(file: ParsedFile, start: int, end: int) -> Iterator[Place]:
+    """The names between these offsets that may run something."""
+    words = _WORD.finditer(file.code, start, end)
     return filter(may_run, (Place(file, *word.span()) for word in words))
 
 
-class CallReader:
-    """A subclass says which definitions have a name, since that takes a search."""
+class CallReader(ABC):
+    """A subclass answers the questions that take a search of the repository."""
 
     def __init__(self, resolver: Resolver) -> None:
         self.resolver = resolver
@@ -77,8 +105,13 @@ class CallReader:
         """For each definition that was read, the lines that call a value of which nothing is known."""
         self._called_values: dict[tuple[str, int], list[Place]] = {}
 
-    def named(self, name: str) -> Sequence[tuple[ParsedFile, Definition]]:
-        raise NotImplementedError
+    @abstractmethod
+    def named(self, place: Place, owners: Sequence[str] = ()) -> Sequence[tuple[ParsedFile, Definition]]:
+        """The functions with this name. Where there are too many, those whose files name one of `owners` come first."""
+
+    @abstractmethod
+    def matches(self, near: Place, pattern: re.Pattern[str], *words: str) -> Iterator[Place]:
+        """The first group of each match in a few of the files that hold all these words."""
 
     def note_dynamic(self, place: Place) -> None:
         self.dynamic.setdefault(node_at(place.file, place.start), {})[place.file.line_at(place.start)] = None
@@ -92,9 +125,10 @@ class CallReader:
         leads = list(self._leads(place) if file.has_scopes else self._without_scopes(place))
         calls = [Call(caller, callee, line, cost, guess) for callee, cost, guess in leads if callee != caller]
         passed = [call.callee for call in calls if call.guess == PASSED]
-        if passed and (bracket := expressions.enclosing_bracket(file.code, start)) and file.code[bracket] == "(":
-            taker = Place(file, bracket, bracket).follows(r"\b\w+", 100)
-            calls += self._called_back(Place(file, *taker.span()), passed) if taker and file.has_scopes else []
+        if passed and file.has_scopes and (bracket := expressions.enclosing_bracket(file.code, start)):
+            taker = Place(file, bracket + 1, bracket + 1).follows(r"\b(\w+)(?:<[^()\n]*>)?\(", 100)
+            position = len(expressions.split(file.code, (bracket + 1, start), ",")) - 1
+            calls += self._called_back(Place(file, *taker.span(1)), passed, position) if taker else []
         return calls
 
     def _leads(self, place: Place) -> Iterator[Lead]:
@@ -110,15 +144,30 @@ class CallReader:
             leads += [(Node(one.path, TOP_LEVEL), 1, "") for one in components]
         if members := [one for one in declared if one.is_member and (called or leads)]:
             leads += self._overrides(place, members, called=called)
-        elif not declared and any(isinstance(one, Lookalike | Unbound | None) for one in meanings):
-            is_member = place.receiver_end is not None
-            if is_member or (called and None in meanings):
-                is_foreign = any(isinstance(one, Foreign | Lookalike) for one in meanings)
-                leads += self._by_name(place, _BY_NAME + (_OF_A_LIBRARY if is_foreign else 0), called=called)
-        is_variable = any(one.binding.role == scopes.VARIABLE for one in declared)
-        if is_variable and not leads and called:
+        elif not declared and not all(isinstance(one, Module) for one in meanings):
+            leads += self._of_unknown(place, meanings, called=called)
+        variables = [one for one in declared if one.binding.role == scopes.VARIABLE]
+        if variables and not leads and called:
             self.note_dynamic(place)
+            leads += self._given(place, variables[0])
         yield from leads
+
+    def _of_unknown(self, place: Place, meanings: Sequence[Meaning], *, called: bool) -> list[Lead]:
+        if place.receiver_end is None:
+            return self._by_name(place, _BY_NAME, called=True) if called and None in meanings else []
+        is_foreign = any(isinstance(one, Foreign | Lookalike) for one in meanings)
+        is_open = any(isinstance(one, Lookalike | Unbound | None) for one in meanings)
+        # In Java one of our classes may implement the library's interface.
+        wanted = [one.name for one in meanings if isinstance(one, Foreign)]
+        if wanted and called and not is_open and place.file.language == "java":
+            found = self._candidates(place, wanted, called=True)
+            owners = ((file, one, self._owner(file, one)) for file, one in found if wanted[0] in file.text)
+            return [
+                (Node(file.path, one.name), _OVERRIDE + _A_STRANGER, "implementation")
+                for file, one, owner in owners
+                if owner and any(isinstance(b, Foreign) and b.name in wanted for b in self.resolver.ancestors(owner))
+            ]
+        return self._by_name(place, UNLIKELY if is_foreign else _BY_NAME, called=called) if is_open else []
 
     def _of_declared(self, declared: Declared, *, called: bool, depth: int = 0) -> Iterator[Lead]:
         file, name, binding = declared
@@ -133,16 +182,30 @@ class CallReader:
         elif node and definition and is_outlined and definition.kind in FUNCTIONS:
             yield (node, 1, "") if called else (node, _PASSED, PASSED)
         elif binding.role == scopes.VARIABLE and (binding.value or binding.part):
-            is_alias = called and depth < 3 and (binding.part or file.code[(binding.value or (0, 0))[1] - 1].isalnum())
-            held = [one for one in self.resolver.taken(declared) if isinstance(one, Declared)] if is_alias else []
-            for one in held:
-                for callee, cost, guess in self._of_declared(one, called=True, depth=depth + 1):
-                    yield callee, cost + _READ, guess or (f"held in {name}" if declared.is_member else "")
+            held = list(self._held(declared, depth + 1)) if called and depth < _MOST_ALIASES else []
+            yield from held
             is_table = binding.value and file.code[binding.value[1] - 1] in ")]}"
-            if node and is_outlined and not held and (called or is_table):
-                yield (node, 1, "") if called else (node, _READ, READ)
+            if node and is_outlined and (called or is_table):
+                yield (node, 1 + (_A_STRANGER if held else 0), "") if called else (node, _READ, READ)
         elif node and definition and is_outlined and called and definition.kind not in VALUES:
             yield node, 1, ""
+
+    def _held(self, variable: Declared, depth: int) -> Iterator[Lead]:
+        """What a called variable may run: the functions that its value names, and those that a factory gave it."""
+        file, name, binding = variable
+        start, end = binding.value or (0, 0)
+        is_alias = bool(binding.part or re.fullmatch(r"[\w$.]+", file.code[start:end]))
+        if is_alias:
+            named = [(self.resolver.taken(variable), False)]
+        else:
+            places = names_in(file, start, end) if end - start < _LONGEST_VALUE else ()
+            named = [(self.resolver.meanings(one), is_called(one)) for one in places]
+        mark = "" if is_alias and not variable.is_member else f"held in {name}"
+        for meanings, is_factory in named:
+            for one in (one for one in meanings if isinstance(one, Declared)):
+                for callee, cost, guess in self._of_declared(one, called=True, depth=depth):
+                    for node in _returned_by(one.file, callee) if is_factory else [callee]:
+                        yield node, cost + _READ, guess or mark
 
     def _constructors(self, made: Declared | Type, file: ParsedFile, name: str) -> list[Lead]:
         found = self.resolver.constructors(made, CONSTRUCTORS.get(file.language, (name,)))
@@ -169,7 +232,7 @@ class CallReader:
             return []
         narrowest = [one for one in resolver.receivers(place) if isinstance(one, Type)] or owners
         found = []
-        for file, definition in self._candidates(place, called=called):
+        for file, definition in self._candidates(place, [one.name for one in narrowest], called=called):
             if (node := Node(file.path, definition.name)) in own or not (theirs := self._owner(file, definition)):
                 continue
             is_heir = any(one in resolver.ancestors(theirs) for one in narrowest)
@@ -185,17 +248,25 @@ class CallReader:
         bound = (one for one in file.bindings(name) if method.line <= file.line_at(one.offset) <= method.body)
         return next((self.resolver.owner(Declared(file, name, one)) for one in bound), None)
 
-    def _candidates(self, place: Place, *, called: bool) -> list[tuple[ParsedFile, Definition]]:
+    def _candidates(self, place: Place, owners: Sequence[str], *, called: bool) -> list[tuple[ParsedFile, Definition]]:
         family = family_of(place.file.path, place.file.text)
-        kin = ((file, one) for file, one in self.named(place.name) if file.language in family)
+        kin = ((file, one) for file, one in self.named(place, owners) if file.language in family)
         return [(file, one) for file, one in kin if called or _is_property(file, one)]
 
     def _by_name(self, place: Place, cost: float, *, called: bool) -> list[Lead]:
-        found = self._candidates(place, called=called)
-        if place.receiver_end is not None:  # An object of unknown type is seldom a module.
-            found = [(file, one) for file, one in found if "." in one.name] or found
-        nodes = dict.fromkeys(Node(file.path, one.name) for file, one in found)
-        return [(node, cost + _PER_RIVAL * math.log2(len(nodes)), "by name") for node in nodes]
+        """A definition is likelier if it is in the caller's file, or if the file or the receiver names its class."""
+        found, file = self._candidates(place, (), called=called), place.file
+        if receiver := place.follows(r"(\w*)\W{0,3}(?:\.|->|::)", 60):  # An object of unknown type is seldom a module.
+            found = [(home, one) for home, one in found if "." in one.name] or found
+        words = set(terms(receiver[1])) if receiver else set()
+        costs = {}
+        for home, one in found:
+            owner = one.name.rpartition(".")[0].rpartition(".")[2] or home.path.rpartition("/")[2].partition(".")[0]
+            if home is file or owner in file.text or not words.isdisjoint(terms(owner)):
+                costs[Node(home.path, one.name)] = cost
+            elif not (receiver and _STANDARD_METHOD.fullmatch(place.name)):
+                costs[Node(home.path, one.name)] = cost + _A_STRANGER
+        return [(node, own + _PER_RIVAL * math.log2(len(costs)), "by name") for node, own in costs.items()]
 
     def _without_scopes(self, place: Place) -> list[Lead]:
         """In a language with no rules for scopes there is only the name. The caller's own file comes first."""
@@ -209,6 +280,20 @@ class CallReader:
 
     # Functions that are handed over
 
+    def _given(self, place: Place, variable: Declared) -> list[Lead]:
+        """What a called field or parameter is given by its name: `done: f`, `done=f`, `done={f}` or `x.done = f`."""
+        file, name, binding = variable
+        key, taker = binding.part if binding.part.isidentifier() else name, node_at(file, binding.offset).bare_name
+        pattern = re.compile(rf"\b{re.escape(key)}(?::| ?=) ?{{?(?:\w+\.)*(\w+)(?=[,;)}}\n]| }}|\.bind\b)")
+        values = self.matches(place, pattern, key, *([] if variable.is_member else [taker]))
+        meanings = (one for value in values if value.file.has_scopes for one in self.resolver.meanings(value))
+        leads = (lead for one in meanings if isinstance(one, Declared) for lead in self._of_declared(one, called=False))
+        nodes = [node for node, _, guess in leads if guess == PASSED]
+        found = [(node, _CALLED_BACK + _PER_RIVAL * math.log2(len(nodes)), f"held in {name}") for node in nodes]
+        # An object may also have the function written out under that key.
+        spelled = place if key == name else next(places_of(file, key), place)
+        return found + (self._by_name(spelled, _CALLED_BACK, called=True) if variable.is_member or binding.part else [])
+
     def _decorators(self, name: Place) -> list[Call]:
         """A decorator is handed the function that is declared here."""
         file = name.file
@@ -218,7 +303,7 @@ class CallReader:
         decorated = [Node(file.path, definition.name)]
         return [call for head in heads for call in self._called_back(Place(file, *head.span(1)), decorated)]
 
-    def _called_back(self, taker: Place, passed: Sequence[Node]) -> list[Call]:
+    def _called_back(self, taker: Place, passed: Sequence[Node], position: int = 0) -> list[Call]:
         """The function that takes these may call them. If it calls no value, another method of its class may."""
         calls = []
         for one in self.resolver.meanings(taker):
@@ -230,6 +315,8 @@ class CallReader:
                 siblings = (other for other in file.outline.definitions if other.name.rpartition(".")[0] == owner)
                 sites = [site for other in siblings for site in self._values_called_in(file, other)]
                 guess = f"registered by {one.name}"
+            parameter = _parameter(file, definition, position)
+            sites = [site for site in sites if site.name.lstrip("_") == parameter] or sites
             cost = _CALLED_BACK + _PER_RIVAL * math.log2(len(sites) or 1) + (0 if guess == "callback" else _READ)
             for site in sites:
                 caller, line = node_at(file, site.start), file.line_at(site.start)
@@ -250,6 +337,26 @@ class CallReader:
             places = (Place(file, *found.span(1)) for found in _CALLED_VALUE.finditer(file.code, *span))
             self._called_values[key] = list(filter(is_variable, places))
         return self._called_values[key]
+
+
+def _parameter(file: ParsedFile, taker: Definition, position: int) -> str:
+    """The name of a function's parameter, or of that of a class's constructor."""
+    names = (taker.name.rpartition(".")[2], *CONSTRUCTORS.get(file.language, ()))
+    opening = re.compile(rf"\b(?:{'|'.join(map(re.escape, names))})\((?:\s*(?:self|cls),)?")
+    if not (found := opening.search(file.code, file.line_starts[taker.line], file.line_starts[taker.end + 1])):
+        return ""
+    parts = expressions.split(file.code, (found.end(), found.end() + _LONGEST_VALUE), ",")[position:]
+    name = _PARAMETER.search(file.code, *parts[0]) if parts else None
+    return name[1].lstrip("_") if name else ""
+
+
+def _returned_by(file: ParsedFile, factory: Node) -> list[Node]:
+    """The named functions that a function defines and returns."""
+    inner = (one for one in file.outline.definitions if one.name.rpartition(".")[0] == factory.name)
+    nodes = [Node(file.path, one.name) for one in inner if one.kind in FUNCTIONS]
+    return [
+        one for one in nodes if re.search(rf"return (?:async )?(?:function )?{re.escape(one.bare_name)}\b", file.text)
+    ]
 
 
 def _is_property(file: ParsedFile, definition: Definition) -> bool:
