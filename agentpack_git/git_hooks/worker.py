@@ -261,10 +261,12 @@ class Batch:
         self._learn(made)
 
     def _note_cost(self, job: Job, commit: commits.Commit) -> None:
-        """A commit takes the steps since this work tree's last one. For the first, its parent's time stands in."""
-        last = self._marks().get("committed at")
-        parents = () if isinstance(last, float) else commits.details(self._repo, list(commit.parents))
-        since = last if isinstance(last, float) else max((parent.time for parent in parents), default=0)
+        """A commit takes the steps since this work tree's last one."""
+        since = self._marks().get("committed at")
+        if not isinstance(since, float):
+            # The hooks are new here. The parent alone will not do, since a branch may begin at an old commit.
+            known = commits.messages(self._repo, [*commit.parents, *commits.reflog(self._repo, "HEAD")])
+            since = max((one.time for one in known if one.time < commit.time or one.oid in commit.parents), default=0)
         until = job.time + 0.01  # A file's time may lag the clock by a tick.
         with log.logged(self._state, "cost", unless=log.is_lack_of_space):
             self._report(commit_cost.note(self._corpus, commit, since, until))

@@ -17,6 +17,8 @@ from agentpack_git.store.state import State, parse_object
 from agentpack_git.text import counted, date, listed
 
 PACK, REFRESH, PROMPT, RETRIEVE, COMPRESS, RUN = "pack", "refresh", "prompt", "retrieve", "compress", "run"
+_HOOKS = (PROMPT, "handoff", "resume", "commands", "edits", "stop")
+"""In the order in which they are listed."""
 ANSWERS = ("find", "trace")
 KINDS = (PACK, REFRESH, PROMPT, RETRIEVE, *ANSWERS, COMPRESS, RUN)
 LAST_TIME = 2**35
@@ -180,7 +182,7 @@ def totals(tallied: Sequence[Tally]) -> Totals:
 
 def by_source(tallied: Iterable[Tally]) -> tuple[HookTotal, ...]:
     """The totals of each hook and command. A pack that a Git hook refreshed is left out, since no one asked for it."""
-    groups: dict[str, list[Tally]] = {}
+    groups: dict[str, list[Tally]] = {name: [] for name in (*_HOOKS, *KINDS)}
     for one in tallied:
         if one.event != REFRESH:
             groups.setdefault(one.hook or one.event, []).append(one)
@@ -191,7 +193,7 @@ def by_source(tallied: Iterable[Tally]) -> tuple[HookTotal, ...]:
             return HookTotal(name, sum(one.entries for one in own), 0, sum(one.raw_tokens for one in own) - tokens, 0)
         return HookTotal(name, sum(one.spoken for one in own), tokens, 0, round(sum(one.seconds for one in own), 3))
 
-    return tuple(total(*pair) for pair in groups.items())
+    return tuple(total(name, own) for name, own in groups.items() if own)
 
 
 def _is_plausible(line: events.Event) -> bool:

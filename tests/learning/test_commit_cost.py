@@ -68,3 +68,19 @@ def test_a_file_that_an_amend_took_out_is_not_published(shop, tmp_path):
     published = shop.git("-C", tmp_path / "origin.git", "notes", "--ref=agentpack/conversations", "show", "main")
     assert '"edited": ["a.py"], "read": ["b.py"]' in published and "layoffs" not in published
     assert "a.py" not in shop.run("sync", "--dry-run").stdout
+
+
+def test_the_first_commit_on_a_branch_from_an_old_one_is_not_charged_for_other_branches(repo, monkeypatch):
+    for name, year in {"Start": 2020, "Other work": 2022}.items():
+        repo.write({"a.py": name})
+        repo.git("add", "a.py")
+        repo.git("commit", "-qm", name, f"--date={year}-01-01T00:00Z")
+    earlier = talks.Claude(repo.root, "earlier")
+    earlier.stamp = lambda: "2021-01-01T00:00:00Z"
+    earlier.user("Other work").edit("a.py").agent("Done.")
+    repo.git("switch", "-qc", "fix", "HEAD~")
+    monkeypatch.setenv("AGENTPACK_HOOKS", "wait")
+    setup.init(cwd=repo.root)
+    talks.Claude(repo.root).user("Fix").edit("a.py")
+    repo.commit("Fix", {"a.py": "fixed"})
+    assert steps(repo) == [1]
