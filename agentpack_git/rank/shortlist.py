@@ -16,7 +16,7 @@ from agentpack_git.index import kinds
 from agentpack_git.rank.scores import models
 from agentpack_git.rank.second_look import SecondLook
 
-MOST_FILES, LEAST_SHARE = 25, 0.005
+MOST_FILES, LEAST_SHARE = 30, 0.005
 """A list has at most so many files, each with at least this share of what the conversation is expected to need."""
 _CANDIDATES = 60
 """How many of its best files each signal puts forward."""

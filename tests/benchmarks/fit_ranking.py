@@ -25,8 +25,8 @@ from agentpack_git.rank import query, ranking
 from agentpack_git.rank.scores import WEIGHTS, models
 from agentpack_git.rank.second_look import SecondLook
 
-HIDDEN = {"pool": 8, "files": 10, "chunks": 10, "shortlist": 0}
-STARTS = {"pool": 1, "files": 3, "chunks": 1, "shortlist": 1}
+HIDDEN = {"pool": 8, "files": 10, "chunks": 10, "shortlist": 4}
+STARTS = {"pool": 1, "files": 3, "chunks": 1, "shortlist": 2}
 FOLDS = 4
 DECAY = 1.1e-3
 STEPS = 180

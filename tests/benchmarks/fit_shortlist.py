@@ -31,7 +31,9 @@ from agentpack_git.rank.second_look import SecondLook
 from agentpack_git.rank.shortlist import Lately
 from agentpack_git.transcripts import touched
 from agentpack_git.transcripts.sources import Source
+from agentpack_git.transcripts.transcript import text_in
 
+PLAN_PROMPT = "Implement the following plan:"
 MOST_CASES = 120
 """Of one project, so that none outweighs the others."""
 READ_SHARE = 0.4
@@ -69,8 +71,16 @@ def recordings(source, scratch):
         scratch.write_text(cases.git(source, "cat-file", "blob", max(found)[0][1]), "utf-8")
         transcript = Source("claude", str(scratch)).read()
         if transcript.folders:
-            yield recording(transcript, sorted({commit for _, commit in found}))
+            one = recording(transcript, sorted({commit for _, commit in found}))
+            yield one._replace(prompt=with_its_plan(scratch)) if one.prompt == PLAN_PROMPT else one
     scratch.unlink(missing_ok=True)
+
+
+def with_its_plan(path):
+    """The reader keeps a plan apart from the prompt that brought it, while the hook gets both."""
+    entries = (json.loads(line) for line in path.read_text("utf-8").split("\n") if PLAN_PROMPT in line)
+    texts = (text_in(entry["message"]["content"]) for entry in entries if entry.get("type") == "user")
+    return next(text for text in texts if text.startswith(PLAN_PROMPT))
 
 
 def recording(transcript, commits):
