@@ -137,6 +137,7 @@ def test_a_named_plan_or_attachment_is_followed_and_not_quoted(project, home, na
 def test_a_file_that_the_agent_attaches_is_not_shown_again(project):
     answer = added(send(project, "UserPromptSubmit", prompt="fix the rounding in @shop/invoice.py"))
     assert "shop/invoice.py" in answer and "return round" not in answer
+    assert send(project, "UserPromptSubmit", prompt="now fix login() in @shop/login.py") == ""
 
 
 @pytest.mark.parametrize("source", ["note", "conversation", "branch"])
