@@ -21,7 +21,7 @@ If installed, use its tools or commands before grep:
 - `find NAME "TEXT"...`: definitions, code and uses
 - `trace FROM [TO]`: call chains
 - `pack "TASK"`: likely code, if you have no name
-- `retrieve PATH:10-40 Class.method`
+- `retrieve PATH:10-40 Class.method FOLDER`: that code, or a map
 - `impact`: after edits, callers and tests
 - `run -- COMMAND`: only a log's failures
 - `why PATH::name`: before undoing odd code
