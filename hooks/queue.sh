@@ -3,13 +3,11 @@
 
 case ${AGENTPACK_HOOKS-} in 0 | off | false | no) exit 0 ;; esac
 
-shims=${0%/*}
+. "${0%/*}/python.sh"
 hook=${0##*/}
 log=.agentpack/logs/hooks.log
 newline='
 '
-python=
-{ IFS= read -r python <"$shims/python"; } 2>/dev/null
 
 # Sets git_dir, head, ref and rebase, which is the folder of a rebase under way.
 locate() {

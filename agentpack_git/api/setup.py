@@ -62,15 +62,18 @@ def _consent(yes: "bool | Consent") -> "Consent":
 
 
 def _prepare(repo: Repo, progress: Progress) -> tuple[str, ...]:
-    """Neither step is needed for the hooks to work, so a failure is only a notice."""
+    """None of these steps is needed for the hooks to work, so a failure is only a notice."""
     from agentpack_git import tokens
     from agentpack_git.code import parsing
     from agentpack_git.git import snapshot, worktree
     from agentpack_git.index import corpus
     from agentpack_git.index.cache import with_cache
+    from agentpack_git.install import man_page
     from agentpack_git.rank import query, ranking
 
     notices = []
+    if page := man_page.link():
+        notices.append(f"`git agentpack --help` now finds the manual, through the link {page}")
     try:
         tokens.fetch_vocabulary()
     except AgentpackError as error:

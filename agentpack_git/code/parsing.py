@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from agentpack_git.code.parsed_file import CHUNKS, OUTLINE, SCOPES, ParsedFile
@@ -18,7 +19,7 @@ _MOST_OUTLINED = 1 << 30
 _MOST_AFTER_A_HOOK = 1 << 20
 """The bytes that are parsed after a commit. Commands wait for the hooks' worker, so it must be done soon."""
 _BATCH_BYTES = 1 << 20
-_WORTH_FORKING = 400_000
+_WORTH_SPREADING = 400_000
 """From this many characters to parse, more processes save more time than they take to start."""
 _MOST_RECENT = 250
 """How many files stay in memory from one pack to the next. That is about what a dozen packs open."""
@@ -53,7 +54,7 @@ def parse(cache: Cache, files: Sequence[ParsedFile], *more: str) -> None:
     new = [file for file in files if any(part not in file.parts for part in parts) and file.is_text]
     # Cutting the chunks of a file that has its outline is quick.
     size = sum(len(file.text) for file in new if SCOPES in parts or OUTLINE not in file.parts)
-    made = list(spread(lambda n: _make([new[n]], parts), range(len(new)), worthwhile=size > _WORTH_FORKING))
+    made = list(spread(partial(_make, parts=parts), [[file] for file in new], worthwhile=size > _WORTH_SPREADING))
     for file, own in zip(new, made, strict=True):
         file.parts |= {part: own[part][file.key] for part in parts if part in own}
     _store(cache, made)
@@ -181,10 +182,7 @@ def _parse_ahead(
     cache: Cache, corpus: Corpus, wanted: Iterable[list[str]], more: Sequence[str], progress: Progress
 ) -> None:
     """Unlike `parse`, this has each worker read its own files, and keeps none of them in memory."""
-
-    def make(batch: list[str]) -> _Parts:
-        return _make((file for path in batch if (file := ParsedFile(corpus, path)).is_text), (OUTLINE, *more))
-
+    make = partial(_read_and_make, corpus, (OUTLINE, *more))
     done = set(cache.keys(SCOPES if more else _NAMES))
     batches = [new for batch in wanted if (new := [p for p in batch if ParsedFile(corpus, p).key not in done])]
     total, count = sum(map(len, batches)), 0
@@ -192,6 +190,10 @@ def _parse_ahead(
         _store(cache, [made])
         count += len(batch)
         progress("Parsing files" if more else "Outlining the other files", count, total)
+
+
+def _read_and_make(corpus: Corpus, parts: Sequence[str], paths: list[str]) -> _Parts:
+    return _make((file for path in paths if (file := ParsedFile(corpus, path)).is_text), parts)
 
 
 def _batches(corpus: Corpus, paths: Iterable[str], most: int) -> Iterator[list[str]]:

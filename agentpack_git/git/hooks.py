@@ -1,8 +1,10 @@
-"""Where Git looks for hooks: a folder, and since 2.54 also its config."""
+"""How Git comes to call us: by a folder of hooks, since 2.54 by hooks in its config, and by an alias."""
 
 from pathlib import Path
 
 from agentpack_git.git.repo import Repo, version
+
+ALIAS = "alias.agentpack"
 
 
 def folder(repo: Repo) -> Path:
@@ -29,6 +31,16 @@ def configure(repo: Repo, hook: str, command: str) -> None:
 
 def unconfigure(repo: Repo, hook: str) -> None:
     repo.run("config", "--local", "--remove-section", f"hook.agentpack-{hook}")
+
+
+def has_alias(repo: Repo) -> bool:
+    """Whether `git agentpack` is an alias here, be it ours or the user's own."""
+    return repo.ask("config", ALIAS) is not None
+
+
+def finds_us(repo: Repo) -> bool:
+    """Whether `git agentpack` runs here, from PATH or by the alias."""
+    return repo.ask("agentpack", "--version") is not None
 
 
 def is_tracked(repo: Repo, path: Path) -> bool:

@@ -33,7 +33,7 @@ COUNT_BITS, _NUMBER_BITS = 8, 24
 COUNT_MASK = (1 << COUNT_BITS) - 1
 _DATA_BYTES = 100_000
 """How much of a file that is in doubt, or is not code, is indexed. The rest of a table or a fixture adds only noise."""
-_BATCH, _WORTH_FORKING = 100, 300
+_BATCH, _WORTH_SPREADING = 100, 300
 """How many files a worker reads at a time, and from how many files more processes pay."""
 _FLUSH_BYTES = 12 << 20
 """Entries are written once so many wait, which bounds the memory of a cold start."""
@@ -89,7 +89,7 @@ def add(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) 
     rows: list[_Row] = []
     entries: defaultdict[str, bytearray] = defaultdict(bytearray)
     waiting = 0
-    results = spread(partial(_read, corpus), batches, worthwhile=len(new) > _WORTH_FORKING)
+    results = spread(partial(_read, corpus), batches, worthwhile=len(new) > _WORTH_SPREADING)
     for done, (read, found) in enumerate(results, 1):
         rows += read
         for term, packed in found.items():

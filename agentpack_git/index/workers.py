@@ -1,10 +1,16 @@
-"""Spreading the work of filling the cache over several processes."""
+"""Spreading the work of filling the cache over several processes.
 
+Each worker is a new Python that runs this module. `multiprocessing` would either fork, which is unsafe on macOS and
+beside threads, or run the caller's main script again, with the repository's own files on Python's path.
+"""
+
+import gc
 import os
+import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from contextlib import ExitStack, suppress
+from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -12,53 +18,52 @@ R = TypeVar("R")
 _MOST = 4
 """The most workers. Each costs memory, and beyond four they wait for the process that stores their results."""
 
-_job: Callable[[Any], Any]
-"""In a worker, what it does with each item. The job is inherited by the fork, so it need not be pickled."""
-
 
 def spread(job: Callable[[T], R], items: Sequence[T], *, worthwhile: bool) -> Iterator[R]:
-    """`map(job, items)`, in forked processes where that is safe and pays."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """`map(job, items)`, in other processes where that pays. The job, the items and the results are pickled."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     count, done = min(cores, _MOST, len(items)), 0
-    if worthwhile and count > 1 and _may_fork():
-        from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-        from multiprocessing import get_context
+    if worthwhile and count > 1:
+        import pickle
 
-        pool = None
-        try:
-            pool = ProcessPoolExecutor(count, get_context("fork"), _adopt, (job, os.getpid()))
-            for result in pool.map(_work, items):
+        # A sandbox may forbid a worker or kill it. An error of the job's own is raised when it is done again here.
+        with suppress(OSError, EOFError, pickle.UnpicklingError), ExitStack() as stack:
+            workers = [_start(stack) for _ in range(count)]
+            for number, worker in enumerate(workers):
+                assert worker.stdin
+                with worker.stdin:
+                    pickle.dump((job, items[number::count]), worker.stdin)
+            while done < len(items):
+                results = workers[done % count].stdout
+                assert results
+                yield pickle.load(results)
                 done += 1
-                yield result
-        except (OSError, NotImplementedError, BrokenProcessPool):  # Sandboxes forbid semaphores, or kill a worker.
-            pass
-        finally:
-            if pool:
-                pool.shutdown(cancel_futures=True)
     yield from map(job, items[done:])
 
 
-def _may_fork() -> bool:
-    from multiprocessing import current_process
-
-    # A fork would copy other threads' locks in their held state, and a pool's worker may have no children.
-    return threading.active_count() == 1 and not current_process().daemon
-
-
-def _adopt(job: Callable[[Any], Any], parent: int) -> None:
-    import signal
-    import time
-
-    def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    global _job
-    _job = job
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report.
-    threading.Thread(target=leave_with_parent, daemon=True).start()
+def _start(stack: ExitStack) -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-P", "-m", __name__]
+    worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    stack.enter_context(worker)
+    stack.callback(worker.kill)
+    return worker
 
 
-def _work(item: Any) -> Any:
-    return _job(item)
+def _work() -> None:
+    """A thread does the job, so that it goes on while a result waits to be read. If no one is left to read, we end."""
+    import pickle
+    from concurrent.futures import ThreadPoolExecutor
+
+    gc.set_threshold(200_000, 50, 100)  # As in a command, which is over before its garbage matters.
+    job, items = pickle.load(sys.stdin.buffer)
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            for result in thread.map(lambda item: pickle.dumps(job(item)), items):
+                sys.stdout.buffer.write(result)
+                sys.stdout.buffer.flush()
+        finally:
+            thread.shutdown(cancel_futures=True)
+
+
+if __name__ == "__main__":
+    _work()

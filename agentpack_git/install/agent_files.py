@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentpack_git import system
 from agentpack_git.agents import recipes
 from agentpack_git.agents.inserts import INSTRUCTIONS, READING, Insert, UneditableError
 from agentpack_git.agents.table import AGENTS
@@ -28,7 +29,7 @@ class FileText:
 
     @classmethod
     def of(cls, content: Content | None) -> "FileText":
-        data = os.fsencode(content.text) if content else b""
+        data = system.fsencode(content.text) if content else b""
         if is_binary(data):
             raise UneditableError("it is not text")
         encoding = encoding_of(data) or ""
@@ -43,7 +44,7 @@ class FileText:
         return cls(text.removeprefix(_BOM), encoding, _BOM if text.startswith(_BOM) else "")
 
     def holding(self, text: str, mode: int) -> Content:
-        return Content(os.fsdecode((self.bom + text).encode(self.encoding, _errors(self.encoding))), mode)
+        return Content(system.fsdecode((self.bom + text).encode(self.encoding, _errors(self.encoding))), mode)
 
 
 class Project:
@@ -53,7 +54,7 @@ class Project:
 
     def locate(self, name: str) -> Path:
         """The file itself, so that a link stays a link, and two names for one file get one edit."""
-        path, root = Path(os.path.realpath(self.repo.root / name)), self.repo.root
+        path, root = Path(system.real_path(self.repo.root / name)), self.repo.root
         if not path.is_relative_to(root):
             raise UneditableError("it leads out of the repository")
         inner = [root / folder for folder in path.relative_to(root).parents[:-1]]
@@ -74,7 +75,7 @@ class Project:
 
     def text(self, name: str) -> str:
         """The text with the planned edits, or "" for no file. Like the agent, this follows a link anywhere."""
-        path = Path(os.path.realpath(self.repo.root / name))
+        path = Path(system.real_path(self.repo.root / name))
         return self.planned[path] if path in self.planned else FileText.of(self.content(path)).text
 
     def has(self, name: str) -> bool:
@@ -113,7 +114,7 @@ def agents_set_up(project: Project) -> dict[str, list[InsertState]]:
     """The agents that have any of our inserts. Instructions in a file that several agents read count for only one."""
     every = {name: [_look(project, one) for one in recipe.inserts(project)] for name, recipe in recipes.RECIPES.items()}
     sure = {name for name, states in every.items() if _has_own_insert(project, states)}
-    explained = {state.place for name in sure for state in every[name]} | {str(project.repo.root / recipes.SHARED)}
+    explained = {state.place for name in sure for state in every[name]} | {system.real_path(project.repo.root / recipes.SHARED)}
     for name, states in sorted(every.items(), key=lambda pair: list(AGENTS).index(pair[0])):
         if any(
             state.present and state.insert.role == INSTRUCTIONS and state.place not in explained for state in states
@@ -132,7 +133,7 @@ def _has_own_insert(project: Project, states: list[InsertState]) -> bool:
 
 def _look(project: Project, insert: Insert) -> InsertState:
     path = project.repo.root / insert.file
-    place = os.path.realpath(path)
+    place = system.real_path(path)
     try:
         text = project.text(insert.file)
         present = insert.is_in(text)

@@ -3,12 +3,12 @@
 Only files of the project are written, and they name no absolute path, so they can be committed.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from agentpack_git import system
 from agentpack_git.agents import recipes
 from agentpack_git.agents.inserts import HOOKS, Insert, UneditableError
 from agentpack_git.agents.inserts.instructions import without_block
@@ -57,7 +57,7 @@ def removal(repo: Repo, names: Sequence[str], history: Sequence[FileEdit]) -> tu
     planned, manual = [], []
     for path, held in by_file.items():
         try:
-            if str(path) not in kept and (change := _clearing(project, path, held, history)):
+            if path.as_posix() not in kept and (change := _clearing(project, path, held, history)):
                 planned.append(change)
         except UneditableError as error:
             if "agentpack" in text_of(path):
@@ -137,7 +137,7 @@ def _request(insert: Insert) -> str:
 
 
 def _request_to_remove(repo: Repo, path: Path, inserts: Sequence[Insert]) -> str:
-    return f"Take the {_roles(inserts)} of git agentpack out of {os.path.relpath(path, repo.root)}."
+    return f"Take the {_roles(inserts)} of git agentpack out of {system.relative_path(path, repo.root)}."
 
 
 def _roles(inserts: Sequence[Insert]) -> str:

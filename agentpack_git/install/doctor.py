@@ -4,18 +4,15 @@ import os
 import re
 import shlex
 import shutil
-import site
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 
-from agentpack_git import __version__, config, tokens
+from agentpack_git import __version__, config, system, tokens
 from agentpack_git.agents.inserts import HOOKS, UneditableError, jsonc
 from agentpack_git.agents.inserts.servers import COMMAND, ServerEntry, command_of
 from agentpack_git.agents.table import AGENTS
@@ -23,10 +20,10 @@ from agentpack_git.checks.configured import set_trust
 from agentpack_git.code.outline.languages import PARSED
 from agentpack_git.errors import AgentpackError, GitError, SettingsError
 from agentpack_git.files import is_writable
-from agentpack_git.git import notes
+from agentpack_git.git import hooks, notes
 from agentpack_git.git.repo import Repo, discover, version
 from agentpack_git.git_hooks import log
-from agentpack_git.install import shims, watch, wiring
+from agentpack_git.install import man_page, shims, watch, wiring
 from agentpack_git.install.agent_files import InsertState, Project, agents_set_up
 from agentpack_git.memory import ledger
 from agentpack_git.store import places, queue
@@ -39,7 +36,7 @@ OK, WARNING, FAULT = "ok", "warning", "fault"
 _INIT = "run `git agentpack init`"
 
 _SCRIPT = "git-agentpack"
-_ADD_TO_PATH = f"add the folder that holds {_SCRIPT} to PATH, or install with `pipx install agentpack-git`"
+_ADD_TO_PATH = f"add the folder that holds {_SCRIPT} to PATH, or run `uv tool update-shell` if uv installed it"
 
 _REINSTALL = "run `pip install --force-reinstall agentpack-git`"
 _LEAST_GIT = (2, 31)
@@ -136,17 +133,20 @@ def _too_old() -> Iterator[str]:
 
 
 def _manual() -> Iterator[Finding]:
-    if os.path.isfile(page := _first_line("man", "-w", _SCRIPT)):
-        yield Finding(OK, f"`git agentpack --help` shows {page}")
+    if system.IS_WINDOWS:
+        yield Finding(OK, "`git agentpack -h` shows the help; for `--help`, Git for Windows opens only its own pages")
         return
-    folders = (Path(prefix, "share", "man") for prefix in (sys.prefix, site.getuserbase()))
-    folder = next((folder for folder in folders if (folder / "man1" / f"{_SCRIPT}.1").is_file()), None)
+    if os.path.isfile(found := _first_line("man", "-w", _SCRIPT)):
+        yield Finding(OK, f"`git agentpack --help` shows {found}")
+        return
     if not shutil.which("man"):
         fix = "install `man`"
-    elif folder:
-        fix = f'add `export MANPATH={shlex.quote(str(folder))}:"$MANPATH"` to your shell\'s profile'
+    elif man_page.missing_link():
+        fix = _INIT
+    elif page := man_page.installed():
+        fix = f'add `export MANPATH={shlex.quote(str(page.parents[1]))}:"$MANPATH"` to your shell\'s profile'
     else:
-        fix = f"install the wheel, which puts it in {Path(sys.prefix, 'share', 'man', 'man1')}"
+        fix = "install the wheel, which brings it"
     yield Finding(WARNING, "`git agentpack --help` cannot find the man page", f"{fix}; `git agentpack -h` needs none")
 
 
@@ -182,7 +182,7 @@ def _first_line(*command: str) -> str:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
     except (OSError, subprocess.TimeoutExpired):
         return ""
-    return "" if done.returncode else os.fsdecode(done.stdout).partition("\n")[0]
+    return "" if done.returncode else system.fsdecode(done.stdout).partition("\n")[0]
 
 
 def _work_tree(repo: Repo) -> Iterator[Finding]:
@@ -205,7 +205,7 @@ def _hooks(repo: Repo) -> Iterator[Finding]:
     elif uncalled := wiring.uncalled(repo):
         fix = f"{_INIT}; add `--yes` if the hooks folder is tracked or shared"
         yield Finding(FAULT, f"git does not call ours for {', '.join(uncalled)}", fix)
-    elif shims.copies(repo):
+    elif shims.copies(repo) or not hooks.has_alias(repo):
         yield Finding(WARNING, "the shims differ from this install's, or run another Python", _INIT)
     else:
         yield Finding(OK, ", ".join(watch.HOOKS))
@@ -275,7 +275,6 @@ def _agents(repo: Repo) -> Iterator[Finding]:
     for name, inserts in found.items():
         problems = [problem for one in inserts for problem in _problems(project, name, one)]
         problems += _claude_switches(project) if name == "claude" else ()
-        problems += _codex_shell() if name == "codex" else ()
         held = ", ".join(f"{one.insert.role} in {one.insert.file}" for one in inserts if one.present)
         yield from dict.fromkeys(problems) or [Finding(OK, f"{name}: {held}")]
 
@@ -291,20 +290,12 @@ def _problems(project: Project, name: str, one: InsertState) -> Iterator[Finding
         yield Finding(WARNING, f"{name}: what {insert.file} has of the {insert.role} is out of date", again)
     elif isinstance(insert, ServerEntry) and (entry := insert.registered(project.text(insert.file))):
         command = command_of(entry)
-        if command == COMMAND and not shutil.which(_SCRIPT):
+        if command == COMMAND and not shutil.which(_SCRIPT) and not hooks.finds_us(project.repo):
             yield Finding(FAULT, f"{name}: the server cannot start, since {_SCRIPT} is not on PATH", _ADD_TO_PATH)
-        elif command[0].startswith("/") and not shutil.which(command[0]):
+        elif os.path.isabs(command[0]) and not shutil.which(command[0]):
             yield Finding(FAULT, f"{name}: the server's {command[0]} is gone", f"correct that path in {insert.file}")
         if entry.get("enabled") is False or entry.get("disabled") is True:
             yield Finding(WARNING, f"{name}: the server is switched off", f"switch it on in {insert.file}")
-
-
-def _codex_shell() -> Iterator[Finding]:
-    """Codex runs commands in a login shell, which may set PATH anew and so drop a virtual environment."""
-    asked = f"command -v {_SCRIPT} > /dev/null && echo found || echo lost"
-    if shutil.which(_SCRIPT) and _first_line(os.environ.get("SHELL") or "sh", "-lc", asked) == "lost":
-        fix = "install with `pipx`, or set `allow_login_shell = false` in ~/.codex/config.toml"
-        yield Finding(WARNING, f"codex: its login shell does not find {_SCRIPT}", fix)
 
 
 def _claude_switches(project: Project) -> Iterator[Finding]:

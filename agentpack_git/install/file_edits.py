@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentpack_git import system
 from agentpack_git.files import replace_file
 from agentpack_git.git.repo import Repo
 from agentpack_git.store import places
@@ -21,7 +22,7 @@ SCRIPT, PLAIN = 0o755, 0o644
 @dataclass(frozen=True)
 class Content:
     text: str
-    """The bytes through `os.fsdecode`, so that any encoding comes back as it was. For a link, its target."""
+    """The bytes through `system.fsdecode`, so that any encoding comes back as it was. For a link, its target."""
     mode: int = PLAIN
     is_link: bool = False
 
@@ -71,7 +72,7 @@ class FileEdit:
         from agentpack_git.redact import redact
 
         # Settings hold keys, and a dry run may be pasted anywhere.
-        texts = (decode(os.fsencode(content.text)) if content else "" for content in (self.before, self.after))
+        texts = (decode(system.fsencode(content.text)) if content else "" for content in (self.before, self.after))
         old, new = (redact(text).splitlines() for text in texts)
         return "" if self.moved_to else "\n".join(list(unified_diff(old, new, lineterm=""))[2:])
 
@@ -95,19 +96,19 @@ def content_of(path: Path) -> Content | None:
         return None
     if stat.S_ISLNK(mode):
         return Content(os.readlink(path), is_link=True)
-    return Content(os.fsdecode(path.read_bytes()) if stat.S_ISREG(mode) else "", stat.S_IMODE(mode))
+    return Content(system.fsdecode(path.read_bytes()) if stat.S_ISREG(mode) else "", stat.S_IMODE(mode))
 
 
 def write_content(path: Path, content: Content | None) -> None:
     if content is None:
-        path.unlink(missing_ok=True)
+        system.remove_file(path)
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     if content.is_link:
         path.unlink(missing_ok=True)
         path.symlink_to(content.text)
     else:
-        replace_file(path, os.fsencode(content.text), content.mode)
+        replace_file(path, system.fsencode(content.text), content.mode)
 
 
 def appending(path: Path, block: str, summary: str) -> FileEdit:
@@ -182,7 +183,7 @@ def remove_made_folders(repo: Repo) -> None:
 def _entry(repo: Repo, change: FileEdit) -> _Entry:
     def name(path: Path) -> str:
         inside = path.is_relative_to(repo.root) or path.is_relative_to(repo.common_dir)
-        return os.path.relpath(path, repo.common_dir) if inside else str(path)
+        return system.relative_path(path, repo.common_dir) if inside else path.as_posix()
 
     made: Iterable[Path] = (folder for folder in (change.moved_to or change.path).parents if not folder.exists())
     aside = name(change.moved_to) if change.moved_to else None

@@ -1,13 +1,12 @@
 """Installing into a repository, and taking it all out again."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentpack_git import trust
+from agentpack_git import system, trust
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git import hooks, notes, worktree
 from agentpack_git.git.repo import Repo
@@ -47,6 +46,8 @@ def install(repo: Repo, consent: Consent, more: EditPlan | None = None, *, dry_r
     steps += _steps(repo, others)
     steps += [f"add the config hook for {hook}" for hook in wired.configure]
     steps += [f"remove the config hook for {hook}, which this git ignores" for hook in superseded]
+    needs_alias = not hooks.has_alias(repo)
+    steps += ["add the alias that finds git agentpack where PATH lacks it"] if needs_alias else []
     if steps and not dry_run:
         _require_writable(repo, "init")
         file_edits.apply_journalled(repo, agreed)
@@ -54,7 +55,10 @@ def install(repo: Repo, consent: Consent, more: EditPlan | None = None, *, dry_r
             hooks.configure(repo, hook, shims.config_command(hook))
         for hook in superseded:
             hooks.unconfigure(repo, hook)
+        if needs_alias:
+            repo.add_local_config(hooks.ALIAS, shims.ALIAS)
     if not dry_run:
+        shims.note_path(repo)
         wiring.join_shared_folder(repo, is_first=not was_shared)
     return Report(tuple(steps), others, plan.manual, plan.notices)
 
@@ -89,12 +93,16 @@ def uninstall(repo: Repo, consent: Consent, *, purge: bool = False, dry_run: boo
         undo += wiring.stray_lines(folder, handled)
     configured = wiring.configured(repo)
     steps = _steps(repo, undo) + [f"remove the config hook for {hook}" for hook in configured]
+    has_alias = repo.local_config(hooks.ALIAS) == [shims.ALIAS]
+    steps += ["remove the alias"] if has_alias else []
     if not dry_run:
         _take_back(repo, undo)
         if shared:
             wiring.leave_shared_folder(repo, shared)
         for hook in configured:
             hooks.unconfigure(repo, hook)
+        if has_alias:
+            repo.unset_local_config(hooks.ALIAS)
         file_edits.remove_made_folders(repo)
     notices += _what_stays(repo, trees, purge)
     steps += _remove_own_files(repo, trees, purge=purge, dry_run=dry_run)
@@ -182,9 +190,9 @@ def _own_files(repo: Repo, trees: Sequence[Repo], purge: bool) -> list[Path]:
 
 def _delete(path: Path) -> None:
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        system.remove_folder(path)
     else:
-        path.unlink(missing_ok=True)
+        system.remove_file(path)
 
 
 def _steps(repo: Repo, changes: Iterable[FileEdit]) -> list[str]:
@@ -196,7 +204,7 @@ def _steps(repo: Repo, changes: Iterable[FileEdit]) -> list[str]:
 
 
 def _shown(repo: Repo, path: Path) -> str:
-    return quote_path(str(path.relative_to(repo.root) if path.is_relative_to(repo.root) else path))
+    return quote_path((path.relative_to(repo.root) if path.is_relative_to(repo.root) else path).as_posix())
 
 
 def _require_writable(repo: Repo, command: str) -> None:

@@ -4,18 +4,22 @@ That text names no absolute path and does nothing where the shims are absent, so
 or shared between repositories.
 """
 
+import os
 import sys
 from pathlib import Path
 
+from agentpack_git import system
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import Repo
 from agentpack_git.install import file_edits
 from agentpack_git.install.file_edits import PLAIN, SCRIPT, Content, FileEdit
-from agentpack_git.install.watch import HOOKS, PYTHON
+from agentpack_git.install.watch import HOOKS, PYTHON, text_of
 from agentpack_git.store import places
 
 WITH_INPUT = ("post-rewrite", "pre-push")
 BEGIN, END = "# >>> git agentpack >>>\n", "# <<< git agentpack <<<\n"
+ALIAS = f'!exec sh "$(git rev-parse --git-common-dir)/{places.SHIMS}command"'
+"""The clone's `alias.agentpack`. Git prefers a program on PATH, so this is used only where that lacks ours."""
 
 
 def home(repo: Repo) -> Path:
@@ -29,7 +33,9 @@ def copies(repo: Repo) -> list[FileEdit]:
     source = next((f for f in (package / "shims", package.parents[1] / "hooks") if (f / "queue.sh").is_file()), None)
     if source is None:
         raise AgentpackError("this install lacks its hook shims", "reinstall agentpack-git")
-    wanted = {name: (source / name).read_text() for name in ("queue.sh", *HOOKS)} | {PYTHON: f"{sys.executable}\n"}
+    # Reading them as text gives them the line feeds that `sh` needs, even from a checkout that was made on Windows.
+    wanted = {name: (source / name).read_text("utf-8") for name in ("python.sh", "queue.sh", "command", *HOOKS)}
+    wanted[PYTHON] = f"{system.slashed(sys.executable)}\n"
     found = []
     for name, text in wanted.items():
         path = home(repo) / name
@@ -38,6 +44,14 @@ def copies(repo: Repo) -> list[FileEdit]:
             after = Content(text, SCRIPT if name in HOOKS else PLAIN)
             found.append(FileEdit(path, before, after, "update" if before else "create"))
     return found
+
+
+def note_path(repo: Repo) -> None:
+    """Keep today's PATH for shims that are run with a bare one. On Windows every program gets the user's whole PATH."""
+    file = home(repo) / "path"
+    text = os.pathsep.join(dict.fromkeys(filter(os.path.isabs, os.get_exec_path()))) + "\n"
+    if not system.IS_WINDOWS and file.parent.is_dir() and repo.is_writable() and text.strip() and text != text_of(file):
+        file_edits.write_content(file, Content(text))
 
 
 def _is_this_python(recorded: str) -> bool:

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from agentpack_git import system
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
 from agentpack_git.store import places
@@ -31,7 +32,7 @@ def is_called_in(text: str, hook: str) -> bool:
 def text_of(path: Path) -> str:
     """A file's text, read through any link, or "" if there is nothing to read."""
     try:
-        return os.fsdecode(path.read_bytes()) if path.is_file() else ""
+        return system.fsdecode(path.read_bytes()) if path.is_file() else ""
     except OSError:
         return ""
 

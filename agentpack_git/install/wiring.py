@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from agentpack_git import system
 from agentpack_git.files import is_writable
 from agentpack_git.git import hooks, worktree
 from agentpack_git.git.repo import Repo
@@ -95,7 +96,7 @@ def _script_edits(repo: Repo, folder: Path, hook: str) -> EditPlan:
     path, husky = _way_in(folder, hook), _is_husky(folder)
     if husky and is_called_in(text_of(path), hook):
         return EditPlan()
-    shown = os.path.relpath(path, repo.root) if path.is_relative_to(repo.root) else path
+    shown = (path.relative_to(repo.root) if path.is_relative_to(repo.root) else path).as_posix()
     manual = f"Add this line to {shown}:\n{shims.line(hook)}"
     private = path.is_relative_to(repo.common_dir)
     if not _can_write(path.parent):
@@ -119,7 +120,9 @@ def _script_edits(repo: Repo, folder: Path, hook: str) -> EditPlan:
 
 
 def _neighbour_links(planned: EditPlan) -> EditPlan:
-    """A hook that is set aside may load files from beside itself, so those are linked there."""
+    """A hook that is set aside may load files from beside itself, so those are linked there, where links can be made."""
+    if system.IS_WINDOWS:
+        return EditPlan()
     moved = {change.path: change.moved_to.parent for change in planned.changes if change.moved_to}
     links = {
         aside / path.name: Content(os.path.relpath(path, aside), is_link=True)
@@ -161,7 +164,8 @@ def _script(hook: str, kept: str = "") -> str:
 
 def _top(script: Content, *, run_by_sh: bool) -> int | None:
     """Where lines can go into a shell script that is in use. At its end they might come after an `exit`."""
-    if script.is_link or "\0" in script.text or not (run_by_sh or script.mode & 0o100):
+    is_in_use = run_by_sh or script.mode & 0o100 or system.IS_WINDOWS  # Windows has no bit that would switch it off.
+    if script.is_link or "\0" in script.text or not is_in_use:
         return None
     if shebang := _SHELL.match(script.text):
         return shebang.end()

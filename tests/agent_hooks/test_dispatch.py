@@ -11,7 +11,6 @@ from agentpack_git import __version__
 from agentpack_git.agent_hooks import dispatch
 from agentpack_git.agent_hooks.events import HookEvent
 from agentpack_git.agents import recipes
-from agentpack_git.agents.inserts.hooks import command
 from agentpack_git.agents.table import AGENTS
 from agentpack_git.api import setup
 
@@ -90,9 +89,9 @@ def test_the_lines_of_the_first_release_go_with_init_or_uninstall(project, again
     def group(line, **more):
         return {**more, "hooks": [{"type": "command", "command": line, "timeout": 30}]}
 
-    theirs, ours = group("./audit", matcher="Bash"), command("hook codex")
+    theirs, ours = group("./audit", matcher="Bash"), "git agentpack hook codex 2>/dev/null || true"
     old = {
-        "UserPromptSubmit": [group(command("prompt-hook"))],
+        "UserPromptSubmit": [group("git agentpack prompt-hook 2>/dev/null || true")],
         "PreToolUse": [group(ours, matcher="^(Bash)$"), theirs],
         "PostToolUse": [group(ours, matcher="^(apply_patch)$")],
     }

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from agentpack_git.agents.inserts import UneditableError, jsonc
 from agentpack_git.agents.inserts.aider_read import ReadEntry
-from agentpack_git.agents.inserts.hooks import HookEntries
+from agentpack_git.agents.inserts.hooks import HookEntries, command
 from agentpack_git.agents.inserts.instructions import BEGIN, END, Instructions
 from agentpack_git.agents.inserts.servers import ENTRY, JsonServer, TomlServer
 
 SERVER = JsonServer("f", ("mcpServers",), ENTRY)
-HOOK = HookEntries("f", {"Event": {"hooks": [{"command": "git agentpack hook x 2>/dev/null || true"}]}})
+HOOK = HookEntries("f", {"Event": {"hooks": [{"command": command("hook x")}]}})
 TOML, NOTE, READ = TomlServer("f"), Instructions("f"), ReadEntry("f", "CONVENTIONS.md")
 ENDS = pytest.mark.parametrize("end", ["\n", "\r\n"])
 

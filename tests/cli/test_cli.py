@@ -40,6 +40,16 @@ def test_bash_completes(repo, typed, offered):
     assert repo.call("bash", "-c", script).stdout == f"{offered}\n"
 
 
+@pytest.mark.skipif(not shutil.which("zsh"), reason="needs zsh")
+def test_zsh_completes_without_compinit_and_keeps_other_commands_of_git(repo):
+    script = """zstyle ':completion:*:*:git:*' user-commands lfs:large
+        eval "$(git agentpack completion zsh)"
+        compadd() { print -l $found }; words=(agentpack pack --mo); CURRENT=3; $_comps[git-agentpack]
+        zstyle -a ':completion:*:*:git:*' user-commands known; print ${known%%:*}"""
+    done = repo.call("zsh", "-fc", script)
+    assert (done.stdout, done.stderr) == ("--mode\nlfs agentpack\n", "")
+
+
 @pytest.mark.skipif(not shutil.which("man"), reason="needs man")
 def test_git_finds_the_man_page(repo, tmp_path):
     page = Path(tmp_path, "man1/git-agentpack.1")

@@ -1,6 +1,5 @@
 """`doctor` finds each fault, and its fix cures it."""
 
-import os
 import shutil
 import sys
 
@@ -22,8 +21,7 @@ def ready(project):
     return project
 
 
-def test_before_and_after_init(project, home):
-    (home / ".profile").write_text(f"PATH={os.environ['PATH']}")
+def test_before_and_after_init(project):
     before = project.picture()
     assert "fix: run `git agentpack init`" in project.run("doctor", status=1).stdout
     assert project.picture() == before
@@ -76,6 +74,7 @@ def test_warnings_do_not_fail(ready):
 
 
 def test_a_server_that_is_not_on_the_path_is_a_fault(ready, tmp_path, monkeypatch):
+    ready.git("config", "--unset", "alias.agentpack")
     (tmp_path / "git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(tmp_path))
     assert [(one.status, "PATH" in one.fix) for one in troubles(ready, "agents")] == [("fault", True)]
@@ -88,3 +87,17 @@ def test_the_fix_for_a_man_page_that_is_out_of_reach(project, monkeypatch):
     monkeypatch.setenv("MANPATH", str(project.root / "shop"))
     (warning,) = troubles(project, "manual")
     assert project.call("sh", "-c", f"{warning.fix.split('`')[1]}; man -w git-agentpack").stdout.endswith(".1\n")
+
+
+@pytest.mark.skipif(not shutil.which("man"), reason="needs man")
+def test_init_makes_help_work_after_an_install_by_uv(project, home, monkeypatch):
+    project.write({"venv/share/man/man1/git-agentpack.1": ".TH GIT-AGENTPACK 1\nEverything\n"})
+    (home / ".local/bin").mkdir(parents=True)
+    for name in ("git", "git-agentpack"):
+        (home / ".local/bin" / name).symlink_to(shutil.which(name))
+    monkeypatch.setattr(sys, "prefix", str(project.root / "venv"))
+    monkeypatch.setenv("PATH", f"{home / '.local/bin'}:/usr/bin:/bin")
+    monkeypatch.delenv("MANPATH", raising=False)
+    assert "git agentpack init" in troubles(project, "manual")[0].fix
+    setup.init(cwd=project.root)
+    assert "Everything" in project.run("--help", env={"MANPAGER": "cat"}).stdout

@@ -1,6 +1,6 @@
 """The entry in aider's `read` setting, without which it reads no instruction file."""
 
-import os
+import posixpath
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -68,7 +68,7 @@ class ReadEntry(Insert):
 
 def listed(text: str) -> list[str]:
     value = _settings(text).get(_KEY) or []
-    return [os.path.normpath(str(path)) for path in (value if isinstance(value, list) else [value])]
+    return [posixpath.normpath(str(path)) for path in (value if isinstance(value, list) else [value])]
 
 
 def _settings(text: str) -> dict[Any, Any]:

@@ -8,7 +8,9 @@ from typing import Any
 from agentpack_git.agents.inserts import HOOKS, Insert, UneditableError, jsonc
 
 _CALLS_US = re.compile(r"agentpack\S* (?:prompt-)?hook\b")
-_WRITTEN_BY_INIT = re.compile(r"git agentpack (?:prompt-hook|hook \w+) 2>/dev/null \|\| true")
+_OLD_LINE = re.compile(r"git agentpack (prompt-hook|hook \w+) 2>/dev/null \|\| true")
+"""Earlier releases wrote this, which PowerShell cannot run."""
+_LINE = re.compile(r"git -c 'alias\.quietly=!git agentpack (?:prompt-hook|hook \w+) 2>/dev/null' quietly; exit 0")
 _OLD_MATCHER = "^(apply_patch)$"
 """The first release wrote this for Codex, which then does not report its shell commands."""
 _WINDOW, _LEAST_WINDOW = ("autoCompactWindow",), 100_000
@@ -16,8 +18,15 @@ _WINDOW, _LEAST_WINDOW = ("autoCompactWindow",), 100_000
 
 
 def command(arguments: str) -> str:
-    # Status 2 would erase a prompt or deny a tool, and a teammate who has not installed us should see no error.
-    return f"git agentpack {arguments} 2>/dev/null || true"
+    """A line that means the same to a POSIX shell and to PowerShell, since a team commits one for all its systems.
+
+    Status 2 would erase a prompt or deny a tool, and a teammate who has not installed us should see no error. The two
+    shells have no common way to drop stderr, so that is left to the `sh` in which Git runs an alias.
+    """
+    line = f"git agentpack {arguments} 2>/dev/null"
+    if "--everywhere" in arguments:  # A plugin also works where no `init` has noted our place. uv and pipx use this.
+        line += f" || ~/.local/bin/git-agentpack {arguments} 2>/dev/null"
+    return f"git -c 'alias.quietly=!{line}' quietly; exit 0"
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,10 @@ class HookEntries(Insert):
         return any(self._is_called_on(text, event) for event in self.groups)
 
     def add(self, text: str) -> str:
+        for event in self.groups:
+            for number, place, line in list(_commands(text, event)):
+                if old := _OLD_LINE.fullmatch(line):
+                    text = jsonc.change(text, ("hooks", event, number, "hooks", place, "command"), command(old[1]))
         text = _without_entries(text, "", keep=self._is_current)
         for event, group in self.groups.items():
             if not self._is_called_on(text, event):
@@ -89,7 +102,8 @@ def _without_entries(text: str, original: str, keep: Callable[[str, dict[str, An
     for event in reversed(events) if isinstance(events, dict) else ():
         for number, place, line in reversed(list(_commands(text, event))):
             keys = ("hooks", event, number)
-            if _WRITTEN_BY_INIT.fullmatch(line) and not keep(event, group := jsonc.get(text, keys), line):
+            is_ours = _LINE.fullmatch(line) or _OLD_LINE.fullmatch(line)
+            if is_ours and not keep(event, group := jsonc.get(text, keys), line):
                 text = jsonc.prune(text, (*keys, "hooks", place) if len(group["hooks"]) > 1 else keys, original)
     return text
 

@@ -55,6 +55,12 @@ def push(text: str, keys: Sequence[str], value: object) -> str:
     return put(text, keys, [value])
 
 
+def change(text: str, keys: Keys, value: str) -> str:
+    """Put `value` in place of the one under `keys`."""
+    node = _trail(text, keys)[-1]
+    return text[: node.opening] + json.dumps(value) + text[node.end :]
+
+
 def drop(text: str, keys: Keys) -> str:
     *_, parent, node = _trail(text, keys)
     before, after = text[: node.start], text[node.end :]

@@ -7,9 +7,12 @@ from agentpack_git.cli.terminal import emit
 _SCRIPTS = {
     "bash": """\
 _git_agentpack() {
-    local first=0 IFS=$'\\n'
+    local first=0
     while ((first < COMP_CWORD)) && [[ ${COMP_WORDS[first]} != *agentpack ]]; do first=$((first + 1)); done
-    COMPREPLY=($(git-agentpack completion --words -- "${COMP_WORDS[@]:first+1:COMP_CWORD-first}"))
+    # The words are cut out before IFS changes, since bash 3.2 would then join them into one.
+    local typed=("${COMP_WORDS[@]:first+1:COMP_CWORD-first}")
+    local IFS=$'\\n'
+    COMPREPLY=($(git-agentpack completion --words -- "${typed[@]}"))
     ((${#COMPREPLY[@]})) && compopt +o nospace 2>/dev/null
     return 0
 }
@@ -20,8 +23,19 @@ _git-agentpack() {
     local -a found=(${(f)"$(git-agentpack completion --words -- "${(@)words[2,CURRENT]}")"})
     if (($#found)); then compadd -a found; else _files; fi
 }
+# The zsh of a new Mac has not switched completion on.
+(($+functions[compdef])) || { autoload -Uz compinit && compinit -i; }
 compdef _git-agentpack git-agentpack
-zstyle ':completion:*:*:git:*' user-commands agentpack:'context for coding agents'
+() {
+    local -a others
+    zstyle -a ':completion:*:*:git:*' user-commands others
+    zstyle ':completion:*:*:git:*' user-commands ${others:#agentpack:*} agentpack:'context for coding agents'
+}
+# The script that comes with Homebrew's git completes in bash's manner, and looks for this name.
+_git_agentpack() {
+    local first=${words[(i)agentpack]}
+    emulate zsh -c 'compadd -- ${(f)"$(git-agentpack completion --words -- "${(@)words[first+2,-1]}")"}' && _ret=0
+}
 """,
     "fish": """\
 function __git_agentpack_words
@@ -59,8 +73,8 @@ def help_command(ctx: click.Context, names: tuple[str, ...], everything: bool) -
 def completion_command(ctx: click.Context, words: tuple[str, ...], completing: bool) -> None:
     """Print the script that makes a shell complete these commands.
 
-    In ~/.bashrc or ~/.zshrc: `eval "$(git agentpack completion bash)"`, with the name of your shell. For fish, save it
-    as ~/.config/fish/conf.d/git-agentpack.fish.
+    For zsh, add `eval "$(git agentpack completion zsh)"` to ~/.zshrc. For bash, add the same line with `bash` to
+    ~/.bashrc, or on macOS to ~/.bash_profile. For fish, save the script as ~/.config/fish/conf.d/git-agentpack.fish.
     """
     if completing:
         from click.shell_completion import ShellComplete
