@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ _BUSY_FILE_SECONDS = 2.0
 """How long to wait on Windows for a reader or a virus scanner to close a file that is to be replaced or removed."""
 _MOST_ARGUMENT_CHARACTERS = 28_000
 """Windows allows a command line 32,767 characters, and Git's fixed options take a thousand."""
+_OPEN_FILES = 10_240
+"""The most open files that every release of macOS lets a process ask for."""
 _LAST_SECONDS = 5
 """How long the main thread gets to notice that its time is up, where no signal can wake it."""
 
@@ -55,8 +58,36 @@ def joined(*parts: StrPath) -> str:
 
 
 def real_path(path: StrPath) -> str:
-    """The one spelling of a path: absolute, and with no link in it. The path need not exist."""
-    return slashed(os.path.realpath(native(os.fspath(path))))
+    """The one spelling of a path: absolute, with no link in it, and written as on disk. The path need not exist."""
+    real = os.path.realpath(native(os.fspath(path)))
+    return slashed(real) if IS_WINDOWS else _as_on_disk(real)
+
+
+def folded(path: str) -> str:
+    """A form that is the same for all the spellings which a disk that ignores case and Unicode form takes for one."""
+    if path.isascii():
+        return path.lower()
+    import unicodedata
+
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def _as_on_disk(path: str) -> str:
+    """On macOS `realpath` keeps the case and the accents as they were typed, so each folder is asked for its own."""
+    folder, name = os.path.split(path)
+    if not name:
+        return path
+    folder = _folder_as_on_disk(folder)
+    # A disk that tells cases apart seldom has the name in the opposite case, and is thus spared the listing.
+    probe = name.swapcase() if name.isascii() else name
+    with suppress(OSError):
+        if os.path.lexists(os.path.join(folder, probe)) and name not in (names := os.listdir(folder)):
+            os.lstat(os.path.join(folder, name))
+            name = next((other for other in names if folded(other) == folded(name)), name)
+    return os.path.join(folder, name)
+
+
+_folder_as_on_disk = lru_cache(maxsize=1024)(_as_on_disk)
 
 
 def relative_path(path: StrPath, start: StrPath) -> str:
@@ -80,6 +111,11 @@ def fsencode(text: StrPath) -> bytes:
 # Files.
 
 
+def is_finder_file(path: str) -> bool:
+    """The Finder writes this into any folder that it shows, so an untracked one is nobody's work."""
+    return path.rpartition("/")[2] == ".DS_Store"
+
+
 def changed_at(facts: os.stat_result) -> int:
     """When a file last changed, in nanoseconds. On Windows `st_ctime` is the time at which it was made."""
     return max(facts.st_ctime_ns, facts.st_mtime_ns) if IS_WINDOWS else facts.st_ctime_ns
@@ -93,6 +129,18 @@ def open_descriptor(path: StrPath, flags: int, permissions: int = 0o666, *, thro
         return os.open(path, flags | os.O_BINARY, permissions)
     else:
         return os.open(path, flags | os.O_NONBLOCK | (0 if through_link else os.O_NOFOLLOW), permissions)
+
+
+def allow_more_open_files() -> None:
+    """Raise this process's limit, which macOS sets to 256. Windows has none that matters."""
+    if sys.platform != "win32":
+        with suppress(ImportError, OSError, ValueError):
+            import resource
+
+            now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+            wanted = _OPEN_FILES if most == resource.RLIM_INFINITY else min(most, _OPEN_FILES)
+            if now != resource.RLIM_INFINITY and now < wanted:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 def set_permissions(descriptor: int, permissions: int) -> None:
@@ -216,13 +264,18 @@ def invocation(
 
     A line is run by a POSIX shell on every system, as Git runs an alias, so that one check serves a whole team.
     """
+    import shlex
+
+    if not IS_WINDOWS and isinstance(command, str):
+        # macOS takes these variables away from its own programs, of which /bin/sh is one, so the line sets them again.
+        lost = (name for name in env if name.startswith(("DYLD_", "LD_LIBRARY_PATH")) and name.isidentifier())
+        exports = "".join(f"export {name}={shlex.quote(env[name])}; " for name in lost)
+        return ["/bin/sh", "-c", exports + command], dict(env)
     if not IS_WINDOWS:
-        return ["/bin/sh", "-c", command] if isinstance(command, str) else list(command), dict(env)
+        return list(command), dict(env)
     if isinstance(command, str):
         # Git's shell and Python disagree on how backslashes are written in a command line, so the line is not in it.
         return [_git_shell(), "-c", 'eval "$AGENTPACK_LINE"'], {**env, "AGENTPACK_LINE": command}
-    import shlex
-
     found = _on_path(command[0], env, cwd or ".")
     if not found:  # It may be a script such as `./gradlew`, or one of the shell's own tools.
         return invocation(shlex.join([slashed(command[0]), *command[1:]]), env)

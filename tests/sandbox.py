@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from agentpack_git.git.repo import discover
 from agentpack_git.git_hooks import log
 from agentpack_git.install import watch, wiring
 from agentpack_git.store.state import State
+
+ODD_NAME = "caf\udce9" if sys.platform == "linux" else "café"
+"""A file name that is not UTF-8, where the disk takes one."""
 
 
 class Sandbox:

@@ -90,7 +90,8 @@ def _recorded(event: HookEvent, result: ShellResult, here: Workplace) -> Answer:
     # The record names the checks alone, and the folder that any `cd` before them led to.
     line, entered = re.sub(_LEADING_CD, "", event.command.strip()), split(event.command)[-1].folder
     # Claude Code's shell stays where `cd` took it, so its event names that folder already.
-    folder = Path(system.joined(event.command_folder, "" if event.agent.name == "claude" else entered)).resolve()
+    entered = "" if event.agent.name == "claude" else entered
+    folder = Path(system.real_path(system.joined(event.command_folder, entered)))
     folder = folder if folder.is_dir() and glance.root_of(str(folder)) else Path(event.folder)
     repo = discover(folder)
     done = run_check(repo, line, cwd=folder, source=replay, max_bytes=shell_bytes)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from agentpack_git import system
 from agentpack_git.agent_hooks.events import Answer, HookEvent, Workplace
 from agentpack_git.store import places
 
@@ -39,8 +40,10 @@ def _may_have_facts(here: Workplace, paths: set[str]) -> bool:
         return False
     if (untold := _files_with_untold_facts(here)) is None:
         return True
+    if not set(map(system.folded, paths)).isdisjoint(map(system.folded, untold)):
+        return True
     # A file that is gone may have been renamed to one of the edited ones.
-    return bool(paths & untold) or not all(os.path.lexists(f"{here.tree.root}/{path}") for path in untold)
+    return not all(os.path.lexists(f"{here.tree.root}/{path}") for path in untold)
 
 
 def _files_with_untold_facts(here: Workplace) -> set[str] | None:
@@ -57,6 +60,7 @@ def _untold_facts(here: Workplace, edits: dict[str, list[str]]) -> str:
     from agentpack_git.memory import facts
 
     corpus, conversation, at = of_work_tree(here.repo()), here.conversation, [here.tree.head, here.tree.named]
+    edits = {corpus.spelled(path): texts for path, texts in edits.items()}
     told = {id for entry in conversation.in_sight("facts") for id in entry["ids"]}
     edited = [lines for path, texts in edits.items() for lines in _edited_lines(corpus, path, texts)]
     new = [fact for fact in facts.concerning(corpus, edited, limit=len(told) + _MOST_FACTS) if fact.id not in told]

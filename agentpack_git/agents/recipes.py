@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from agentpack_git import system
 from agentpack_git.agents.inserts import Insert, UneditableError, aider_read, hooks, jsonc, servers
 from agentpack_git.agents.inserts.aider_read import ReadEntry
 from agentpack_git.agents.inserts.hooks import FreshStarts, HookEntries, HookScript
@@ -86,7 +87,7 @@ def _claude_instructions(project: ProjectFiles) -> Instructions:
     name = project.first(*_CLAUDE)
     if project.has(SHARED):
         with suppress(UneditableError):
-            text, shared = project.text(name), os.path.relpath(SHARED, os.path.dirname(name) or ".")
+            text, shared = project.text(name), system.relative_path(SHARED, os.path.dirname(name) or ".")
             imported = re.compile(rf"(?m)^@(?:\./)?{re.escape(shared)}\s*$")
             if project.locate(name) == project.locate(SHARED):
                 return Instructions(name)
@@ -129,7 +130,9 @@ def _opencode(project: ProjectFiles) -> list[Insert]:
     # Version 2 keeps them one level down, where version 1 would see a server that is named "servers".
     second = isinstance(nested, dict) and all(isinstance(entry, dict) for entry in nested.values())
     server = JsonServer(file, ("mcp", "servers") if second else ("mcp",), _OPENCODE_ENTRY, _OPENCODE_SCHEMA)
-    script = HookScript(".opencode/plugins/git-agentpack.js", Path(__file__).with_name("opencode.js").read_text())
+    script = HookScript(
+        ".opencode/plugins/git-agentpack.js", Path(__file__).with_name("opencode.js").read_text("utf-8")
+    )
     return [server, Instructions(project.first(SHARED, _CLAUDE[0])), script]
 
 

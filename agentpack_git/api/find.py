@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import Literal
 
+from agentpack_git import system
 from agentpack_git.find import Answer, FindRequest, Lists
 from agentpack_git.git.repo import Repo, discover
 from agentpack_git.git.worktree import PendingStatus
@@ -18,7 +19,7 @@ def find(request: FindRequest, *, cwd: str | os.PathLike[str] | None = None) -> 
     pending = PendingStatus(repo := discover(cwd))  # Git works while the rest is imported.
     from agentpack_git.find.answer import answer
 
-    found = answer(repo, Path(cwd or ".").resolve(), request, pending)
+    found = answer(repo, Path(system.real_path(cwd or ".")), request, pending)
     _log(repo, "find", found.text, began)
     return found
 
@@ -28,7 +29,7 @@ def find_all(request: FindRequest, *, cwd: str | os.PathLike[str] | None = None)
     pending = PendingStatus(repo := discover(cwd))
     from agentpack_git.find.answer import lists
 
-    return lists(repo, Path(cwd or ".").resolve(), request, pending)
+    return lists(repo, Path(system.real_path(cwd or ".")), request, pending)
 
 
 def trace(request: TraceRequest, *, cwd: str | os.PathLike[str] | None = None, progress: Progress = silent) -> Trace:
@@ -37,7 +38,7 @@ def trace(request: TraceRequest, *, cwd: str | os.PathLike[str] | None = None, p
     pending = PendingStatus(repo := discover(cwd))
     from agentpack_git.trace.answer import answer
 
-    found = answer(repo, Path(cwd or ".").resolve(), request, pending, progress)
+    found = answer(repo, Path(system.real_path(cwd or ".")), request, pending, progress)
     _log(repo, "trace", found.text, began)
     return found
 

@@ -51,10 +51,10 @@ def compress_output(
     """
     started = time.monotonic()
     folder, repo = _place(cwd)
-    # Where the system can tell, /dev/stdin leads to the file that the shell has redirected.
-    is_redirected = getattr(content, "name", "") == "<stdin>" and os.path.isfile("/dev/stdin")
-    if source or is_redirected:
-        HiddenFiles(repo, [folder]).refuse(source or system.real_path("/dev/stdin"))
+    if source or getattr(content, "name", "") == "<stdin>":
+        hidden = HiddenFiles(repo, [folder])
+        for path in [source] if source else hidden.names_of_stdin():
+            hidden.refuse(path)
     summariser = Summariser(kind, max_tokens, folder, repo)
     with closing(Recorder(repo, summariser, folder)) as recorder:
         for chunk in _chunks(content):
@@ -107,7 +107,7 @@ def run_command(
 
 
 def _place(cwd: str | os.PathLike[str] | None) -> tuple[Path, Repo | None]:
-    folder = Path(cwd or ".").resolve()
+    folder = Path(system.real_path(cwd or "."))
     if not folder.is_dir():
         raise UsageError(f"no such folder: {folder}", "give an existing folder as `cwd`")
     try:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agentpack_git import system
 from agentpack_git.git.repo import discover
 from agentpack_git.git.worktree import PendingStatus
 from agentpack_git.progress import Progress, silent
@@ -69,7 +70,7 @@ def retrieve(
 
     return retrieval.retrieve(
         discover(cwd),
-        Path(cwd or ".").resolve(),
+        Path(system.real_path(cwd or ".")),
         [targets] if isinstance(targets, str) else targets,
         [block_ids] if isinstance(block_ids, str) else block_ids,
         mode=mode,

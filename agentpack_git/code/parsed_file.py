@@ -65,6 +65,10 @@ class ParsedFile:
         """The parts that are known so far, as the plain values that the cache holds."""
         self._shown: dict[tuple[int, int], str] = {}
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """What a worker process gets: the text, and the parts that are known."""
+        return ParsedFile, (self._corpus, self.path, self.blob, self._text), {"parts": self.parts}
+
     @cached_property
     def key(self) -> str:
         """What the cache files the parts under. The same bytes are parsed differently under another kind of name."""

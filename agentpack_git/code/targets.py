@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from agentpack_git import system
 from agentpack_git.code.parsed_file import FIELD, NOT_CODE, ParsedFile, Symbol
 from agentpack_git.code.symbol_index import SymbolIndex, defined_in, dotted, is_name
 from agentpack_git.errors import TargetError, UsageError
@@ -63,7 +64,7 @@ def parse(text: str, corpus: Corpus, cwd: Path) -> Target:
         for place in _places(reading.path, corpus, cwd):
             found = _inside(place, corpus)
             # A link must not be a way round the rules for its own name.
-            if found in corpus.blobs and corpus.visible([os.path.relpath(place, corpus.repo.root)]):
+            if found in corpus.blobs and corpus.visible([system.relative_path(place, corpus.repo.root)]):
                 return _checked(Target(found, reading.symbol, reading.lines))
     raise _refusal(readings[-1].path, corpus, cwd)
 
@@ -178,13 +179,13 @@ def _checked(target: Target) -> Target:
 
 def _places(path: str, corpus: Corpus, cwd: Path) -> list[str]:
     spellings = dict.fromkeys((path, unquote_path(path).replace("\0", ""), path.replace("\\", "/")))
-    return [os.path.join(base, spelling) for spelling in spellings for base in dict.fromkeys((cwd, corpus.repo.root))]
+    return [system.joined(base, spelling) for spelling in spellings for base in dict.fromkeys((cwd, corpus.repo.root))]
 
 
 def _inside(place: str, corpus: Corpus) -> str | None:
-    """The path from the root, with links followed; None if that leaves the repository."""
-    real = Path(os.path.realpath(place))
-    return real.relative_to(corpus.repo.root).as_posix() if real.is_relative_to(corpus.repo.root) else None
+    """The path from the root as Git spells it, with links followed; None if that leaves the repository."""
+    real, root = Path(system.real_path(place)), corpus.repo.root
+    return corpus.spelled(real.relative_to(root).as_posix()) if real.is_relative_to(root) else None
 
 
 def _refusal(path: str, corpus: Corpus, cwd: Path) -> TargetError:

@@ -1,5 +1,6 @@
 """`find`: several names, strings or patterns at once, in one answer within a number of tokens."""
 
+import os
 import re
 from collections.abc import Container, Sequence
 from functools import cached_property
@@ -196,10 +197,11 @@ def _scope(corpus: corpora.Corpus, cwd: Path, pathspecs: Sequence[str]) -> Conta
         return None
     pathspecs = [system.joined(pathspec) for pathspec in pathspecs]
     for folder in dict.fromkeys((system.relative_path(cwd, corpus.repo.root), ".")):
-        found = set(worktree.matching(corpus.repo, folder, pathspecs))
+        spelled = [_as_git_spells_it(corpus, folder, pathspec) for pathspec in pathspecs]
+        found = set(worktree.matching(corpus.repo, folder, spelled))
         if corpus.inner:
             inside = (path for path in corpus.blobs if path.startswith(tuple(corpus.inner)))
-            found.update(worktree.matching_among(corpus.repo, folder, pathspecs, inside))
+            found.update(worktree.matching_among(corpus.repo, folder, spelled, inside))
         # What a skipped folder holds is not known, so a pattern or an exclusion may match something in it.
         is_open = any(re.match(r"[^/]*[*?[]", spec) for spec in pathspecs) or all(spec[0] == ":" for spec in pathspecs)
         skipped = {top for top in corpus.skipped if is_open or any(f"{path}/".startswith(top) for path in found)}
@@ -209,3 +211,12 @@ def _scope(corpus: corpora.Corpus, cwd: Path, pathspecs: Sequence[str]) -> Conta
     raise TargetError(
         f"no file that may be searched matches {shown}", "give `--in` a folder, a file or a glob like '*.py'"
     )
+
+
+def _as_git_spells_it(corpus: corpora.Corpus, folder: str, pathspec: str) -> str:
+    """Git matches a pathspec letter by letter, even where the disk takes it for a file of another spelling."""
+    root = corpus.repo.root
+    place = system.joined(root, folder, pathspec)
+    if not os.path.exists(place) or not (real := Path(system.real_path(place))).is_relative_to(root):
+        return pathspec
+    return ":/" if real == root else f":(top,literal){corpus.spelled(real.relative_to(root).as_posix())}"

@@ -68,7 +68,7 @@ def files(root: str, commit: str = "") -> Iterator[tuple[str, bool]]:
     for entry in listed.split("\0")[:-1]:
         tag, path = entry[0], f"{root}/{entry[2:]}"
         # A name that ends in a slash is an untracked repository, such as a work tree inside this one.
-        if tag == "S" or path.endswith("/"):
+        if tag == "S" or path.endswith("/") or (tag == "?" and system.is_finder_file(path)):
             continue
         if has_submodules and os.path.lexists(f"{path}/.git"):
             yield from files(path)

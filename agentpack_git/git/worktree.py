@@ -69,7 +69,7 @@ def status(repo: Repo) -> Status:
         elif entry.startswith("u "):
             *_, ours, _, path = entry.split(" ", 10)
             changes[path] = Change(path, path, "" if ours == _NO_BLOB else ours, "", "conflict")
-        elif entry.startswith("? ") and not entry.endswith("/"):
+        elif entry.startswith("? ") and not entry.endswith("/") and not system.is_finder_file(entry[2:]):
             path = entry[2:]
             # After `git rm --cached` a path is listed twice: deleted, and untracked.
             changes[path] = Change(path, path, changes[path].old if path in changes else "", "", "untracked")

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
-from agentpack_git import config
+from agentpack_git import config, system
 from agentpack_git.git import history, objects, submodules, trees, worktree
 from agentpack_git.git.changes import Change, between
 from agentpack_git.git.repo import Repo
@@ -95,6 +96,26 @@ class Corpus:
         for folder, corpus in self.inner.items():
             own |= {folder + path: key for path, key in corpus.keys.items() if folder + path in self.blobs}
         return self.blobs | own if own else self.blobs
+
+    def __getstate__(self) -> dict[str, object]:
+        """What a worker process gets: the fields, and which files have filters. It works the rest out anew."""
+        return {name: getattr(self, name) for name in (*self.__dataclass_fields__, "_filtered")}
+
+    def spelled(self, path: str) -> str:
+        """Git's name for the file or folder at `path`.
+
+        On a Mac that may differ from the disk's: Git composes accents, and overlooks a change of case.
+        """
+        place = f"{self.repo.root}/{path}"
+        if path in self.blobs or not os.path.exists(place) or any(one.startswith(f"{path}/") for one in self.blobs):
+            return path
+        wanted, depth = f"{system.folded(path)}/", path.count("/") + 1
+        within = (known for known in self.blobs if f"{system.folded(known)}/".startswith(wanted))
+        for name in sorted({"/".join(known.split("/")[:depth]) for known in within}):
+            with suppress(OSError):
+                if os.path.samefile(place, f"{self.repo.root}/{name}"):
+                    return name
+        return path
 
     def visible(self, paths: Iterable[str], *commits: str) -> list[str]:
         """Those of `paths` that are not hidden. One that is gone is also judged by the rules in `commits`."""

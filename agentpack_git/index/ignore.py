@@ -60,6 +60,10 @@ class Hidden:
         self._moved: set[str] | None = None
         self._is_case_ignored: bool | None = None
 
+    def __reduce__(self) -> tuple[type["Hidden"], tuple[Repo]]:
+        """A worker process reads the rules for itself."""
+        return Hidden, (self._repo,)
+
     def reason(self, path: str, *commits: str) -> str:
         """`CREDENTIAL`, `IGNORED` or "", for a path in any spelling: absolute, or from the root.
 

@@ -114,7 +114,9 @@ def agents_set_up(project: Project) -> dict[str, list[InsertState]]:
     """The agents that have any of our inserts. Instructions in a file that several agents read count for only one."""
     every = {name: [_look(project, one) for one in recipe.inserts(project)] for name, recipe in recipes.RECIPES.items()}
     sure = {name for name, states in every.items() if _has_own_insert(project, states)}
-    explained = {state.place for name in sure for state in every[name]} | {system.real_path(project.repo.root / recipes.SHARED)}
+    explained = {state.place for name in sure for state in every[name]} | {
+        system.real_path(project.repo.root / recipes.SHARED)
+    }
     for name, states in sorted(every.items(), key=lambda pair: list(AGENTS).index(pair[0])):
         if any(
             state.present and state.insert.role == INSTRUCTIONS and state.place not in explained for state in states

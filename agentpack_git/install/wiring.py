@@ -120,8 +120,8 @@ def _script_edits(repo: Repo, folder: Path, hook: str) -> EditPlan:
 
 
 def _neighbour_links(planned: EditPlan) -> EditPlan:
-    """A hook that is set aside may load files from beside itself, so those are linked there, where links can be made."""
-    if system.IS_WINDOWS:
+    """A hook that is set aside may load files from beside itself, so those are linked there."""
+    if system.IS_WINDOWS:  # Making a link takes a privilege there.
         return EditPlan()
     moved = {change.path: change.moved_to.parent for change in planned.changes if change.moved_to}
     links = {

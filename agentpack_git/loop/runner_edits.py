@@ -13,7 +13,7 @@ from agentpack_git.files import replace_file
 from agentpack_git.git import diff, snapshot, worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot, moves
-from agentpack_git.git.snapshot.tree_state import covering, folded, leaving_out
+from agentpack_git.git.snapshot.tree_state import covering, leaving_out
 from agentpack_git.loop import journals
 from agentpack_git.loop.journals import Step
 from agentpack_git.loop.risk import MEDIUM
@@ -21,6 +21,7 @@ from agentpack_git.redact import redact
 from agentpack_git.store import places
 from agentpack_git.store.records.loop import RiskFinding
 from agentpack_git.store.state import State
+from agentpack_git.system import folded
 from agentpack_git.text import listed, one_line
 
 _MOST_LOG_BYTES = 1 << 20

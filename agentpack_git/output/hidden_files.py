@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import stat
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -66,6 +67,20 @@ class HiddenFiles:
 
     def exists(self, path: str) -> bool:
         return any(os.path.isfile(system.joined(folder, path)) for folder in self.folders)
+
+    def names_of_stdin(self) -> Iterator[str]:
+        """The file that the shell has redirected to us. Only Linux can say which it is, so elsewhere we look for it."""
+        opened = os.fstat(0)
+        if not stat.S_ISREG(opened.st_mode) or not opened.st_nlink:
+            return
+        if not (known := system.real_path("/dev/stdin")).startswith(("/dev/", "/proc/")) and os.path.isfile(known):
+            yield known
+            return
+        inside = islice(_files_under(self._repo.root), _MOST_NAMED) if self._repo else ()
+        for path in (*credentials_in(self.folders)[0], *inside):
+            with suppress(OSError):
+                if os.path.samestat(opened, os.stat(path)):
+                    yield path
 
     def _reason(self, path: str) -> str:
         """Why the file is hidden, as `Hidden.reason` says it, or ""."""

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache as memoize
 from typing import NamedTuple
 
-from agentpack_git import config, tasks, tokens
+from agentpack_git import config, system, tasks, tokens
 from agentpack_git.code.symbol_index import SymbolIndex
 from agentpack_git.compiler import Layer, Trim, fit, shrinking
 from agentpack_git.git.repo import Repo
@@ -155,8 +155,8 @@ def _documents(corpus: Corpus, prompt: Prompt) -> Iterator[str]:
     """The plans and attachments that a prompt names. They are only searched with, and never shown."""
     root = corpus.repo.root
     for name in list(dict.fromkeys(_DOCUMENT.findall(prompt.text)))[:_MOST_DOCUMENTS]:
-        full = os.path.realpath(os.path.join(prompt.folder, os.path.expanduser(name)))
-        path = os.path.relpath(full, root)
+        full = system.real_path(system.joined(prompt.folder, os.path.expanduser(name)))
+        path = system.relative_path(full, root)
         # A page of the project is more often the thing to edit than the task.
         is_page = path in corpus.blobs and path not in corpus.dirty and not _SAYS_WHAT_TO_DO.search(prompt.text[:300])
         if os.path.isfile(full) and not is_page and (path.startswith("../") or corpus.visible([path])):

@@ -130,7 +130,8 @@ def _subagents(parent: Source) -> Iterator[Source]:
 def _claude(roots: Collection[str]) -> Iterator[Source]:
     # The folder is named for where the agent was started, which may be below the root.
     # Its case is as the user typed it, and an editor on Windows starts the agent in `c:` rather than `C:`.
-    names = tuple(re.sub("[^a-zA-Z0-9]", "-", root)[:_LONGEST_FOLDER_NAME].lower() for root in roots)
+    spellings = (*roots, *map(system.folded, roots))  # It composes accents, which the Finder writes in two parts.
+    names = tuple(re.sub("[^a-zA-Z0-9]", "-", root)[:_LONGEST_FOLDER_NAME].lower() for root in spellings)
     for folder in _inside(_home("CLAUDE_CONFIG_DIR", "~/.claude"), "projects"):
         if os.path.basename(folder).lower().startswith(names):
             yield from (Source("claude", path) for path in _inside(folder) if path.endswith(".jsonl"))

@@ -22,7 +22,7 @@ from agentpack_git import tokens
 
 
 def server_cpu():
-    """Seconds so far, with those of the git commands that it has run. The server is our only child."""
+    """Seconds so far, with those of its git commands. This needs Linux. The server is our only child."""
     (server,) = (pid for file in Path("/proc/self/task").glob("*/children") for pid in file.read_text().split())
     ticks = Path(f"/proc/{server}/stat").read_text().rpartition(")")[2].split()[11:15]
     return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")

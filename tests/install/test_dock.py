@@ -58,7 +58,7 @@ def test_the_server_and_the_released_hook_line_work_too(project, dock, monkeypat
 
 def test_a_command_keeps_its_folder_arguments_and_status_in_a_linked_work_tree(project, dock, tmp_path):
     setup.init(cwd=project.root)
-    project.git("worktree", "add", "-q", tmp_path / "side tree")
+    project.git("worktree", "add", "-q", "--detach", tmp_path / "side tree")
     here = {"cwd": tmp_path / "side tree/shop", "env": dock}
     assert "def login" in project.run("retrieve", "login.py", **here).stdout
     done = project.run("run", "--", "sh", "-c", 'echo "$PWD" "$1"; exit 3', "sh", "it's $one", status=3, **here)

@@ -19,9 +19,10 @@ from agentpack_git.loop.rollback import RollbackError
 from agentpack_git.store.records.loop import IterationRecord
 
 from calls import clear_task
+from sandbox import ODD_NAME
 
 PATCH = ".agentpack/loop_rollback/iteration-1-before.patch"
-NAMES = ["a", "a/b", "a/b/c", "calc.py", "d/e f", 'q"\n', os.fsdecode(b"caf\xe9"), "d/[*]", "-x"]
+NAMES = ["a", "a/b", "a/b/c", "calc.py", "d/e f", 'q"\n', ODD_NAME, "d/[*]", "-x"]
 CONTENTS = [b"", b"one\ntwo\n", b"one\r\ntwo\r\n", b"mixed\r\nends\n", b"caf\xe9", b"\0\1\2binary", b"no end"]
 EDITS = st.lists(
     st.tuples(

@@ -1,7 +1,6 @@
 """Starting a server takes seconds, so each test makes many calls of one."""
 
 import json
-import os
 import re
 import subprocess
 
@@ -9,6 +8,7 @@ from agentpack_git import tokens
 from agentpack_git.api import packs
 
 import calls
+from sandbox import ODD_NAME
 
 PARAMETERS = {
     "pack_context": "task mode budget since page",
@@ -113,7 +113,7 @@ def test_one_server_follows_edits_commits_and_branches_and_takes_parallel_calls(
         old = server.call("pack_context", task="round the invoice total")
         assert "On branch old" in old and "round(sum" not in old
 
-        repo.write({os.fsdecode(b"shop/caf\xe9.py"): "def espresso():\n    return 1\n"})
+        repo.write({f"shop/{ODD_NAME}.py": "def espresso():\n    return 1\n"})
         assert "def espresso" in server.call("pack_context", task="fix espresso")
 
         calls = {}

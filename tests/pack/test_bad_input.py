@@ -67,6 +67,8 @@ def test_in_the_middle_of_a_merge(shop):
 
 @pytest.mark.parametrize("name", ["caf\udce9.py", 'a "b" c.py', "two\nlines.py", "-x:1.py", "naïve.py", ":(glob)*.py"])
 def test_odd_file_names(shop, name):
+    if "\udce9" in name and sys.platform == "darwin":
+        pytest.skip("the file system takes UTF-8 only")
     shop.commit("Add", {name: "def zebra(): return 1\n"})
     shop.write({name: "def zebra(): return 2\n"})
     assert first_path(shop, "zebra") == first_path(shop, "zebra", "--at", "HEAD") == name

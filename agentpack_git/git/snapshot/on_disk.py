@@ -19,9 +19,10 @@ from agentpack_git.files import replacing
 from agentpack_git.git import worktree
 from agentpack_git.git.objects import blob_id
 from agentpack_git.git.repo import Repo
-from agentpack_git.git.snapshot.tree_state import LITTER, TreeState, files_in, folded, ignores_case
+from agentpack_git.git.snapshot.tree_state import LITTER, TreeState, files_in, ignores_case
 from agentpack_git.git.trees import LINK, SUBMODULE, Entry
 from agentpack_git.store import places
+from agentpack_git.system import folded
 
 SMUDGED = "smudged"
 """Stands in place of a copy for a large git-lfs file. That filter loses nothing, and keeps the content itself."""

@@ -16,7 +16,8 @@ from agentpack_git.git.objects import read_blob, with_snapshots
 from agentpack_git.git.repo import Repo, listing
 from agentpack_git.git.snapshot import File, Snapshot, file_at, index_at, object_store, same
 from agentpack_git.git.snapshot.on_disk import copies_folder
-from agentpack_git.git.snapshot.tree_state import INTENT, behind_link, covering, folded, ignores_case, is_file, scratch
+from agentpack_git.git.snapshot.tree_state import INTENT, behind_link, covering, ignores_case, is_file, scratch
+from agentpack_git.system import folded
 from agentpack_git.text import quote_path
 
 

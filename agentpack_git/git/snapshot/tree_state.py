@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import stat
-import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -20,6 +19,7 @@ from agentpack_git.git.repo import Repo, fields, listing
 from agentpack_git.git.snapshot import object_store
 from agentpack_git.git.trees import ABSENT, EMPTY_TREE, SUBMODULE, Entry, differing, entries
 from agentpack_git.store import places
+from agentpack_git.system import folded
 
 INTENT = ("intent-to-add",)
 MOST_BYTES = 256 << 20
@@ -218,11 +218,6 @@ def leaving_out(repo: Repo, seen: TreeStateT, paths: Collection[str]) -> TreeSta
 def ignores_case(repo: Repo) -> bool:
     """Whether the disk takes two spellings of a name for one file, as a Mac's does."""
     return os.path.lexists(repo.root / ".GIT")
-
-
-def folded(path: str) -> str:
-    """A form of `path` that is the same for all the spellings which such a disk takes for one."""
-    return unicodedata.normalize("NFC", path).casefold()
 
 
 def without(repo: Repo, tree: str, paths: Iterable[str]) -> str:
