@@ -44,7 +44,7 @@ def test_bash_completes(repo, typed, offered):
 def test_zsh_completes_without_compinit_and_keeps_other_commands_of_git(repo):
     script = """zstyle ':completion:*:*:git:*' user-commands lfs:large
         eval "$(git agentpack completion zsh)"
-        compadd() { print -l $found }; words=(agentpack pack --mo); CURRENT=3; $_comps[git-agentpack]
+        compadd() { print -l -- $found }; words=(agentpack pack --mo); CURRENT=3; $_comps[git-agentpack]
         zstyle -a ':completion:*:*:git:*' user-commands known; print ${known%%:*}"""
     done = repo.call("zsh", "-fc", script)
     assert (done.stdout, done.stderr) == ("--mode\nlfs agentpack\n", "")
