@@ -16,7 +16,7 @@ from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.progress import Progress
 from agentpack_git.text import one_line, quote_path
 from agentpack_git.trace import TOP_LEVEL, Call, Node, Trace, TraceRequest, listing
-from agentpack_git.trace.calls import FUNCTIONS, READ, UNLIKELY
+from agentpack_git.trace.calls import BY_NAME, FUNCTIONS, READ, UNLIKELY
 from agentpack_git.trace.chains import MOST_WORK, Search, without_tables
 from agentpack_git.trace.graph import Graph
 
@@ -149,9 +149,7 @@ def _callees(graph: Graph, node: Node) -> list[Call]:
     for call in graph.callees(node):
         held = [without_tables((call, one)) for one in graph.callees(call.callee)] if call.guess == READ else [(call,)]
         calls += [chain[0] for chain in held if len(chain) == 1 and chain[0].guess != READ]
-    likely = (
-        call for call in calls if call.cost < UNLIKELY or call.guess not in ("by name", "override", "implementation")
-    )
+    likely = (call for call in calls if call.cost < UNLIKELY or call.guess != BY_NAME)
     return sorted(likely, key=lambda call: (call.line, call.cost, call.callee))
 
 

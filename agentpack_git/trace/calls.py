@@ -26,8 +26,8 @@ from agentpack_git.index.terms import terms
 from agentpack_git.trace import TOP_LEVEL, Call, Node
 
 FUNCTIONS = ("function", "method", "macro")
-PASSED, READ = "passed as a value", "read"
-"""The guesses for a function that is named without being called, and for a variable that may hold functions."""
+BY_NAME, PASSED, READ = "by name", "passed as a value", "read"
+"""The guesses for a namesake, a function that is named but not called, and a variable that may hold functions."""
 
 _OVERRIDE, _BY_NAME, _CALLED_BACK, _PASSED, _READ = 1.1, 1.3, 1.4, 2.6, 0.2
 """What each kind of guess costs. Passing costs more than a call and a call back, so that the chain with both wins."""
@@ -266,7 +266,7 @@ class CallReader(ABC):
                 costs[Node(home.path, one.name)] = cost
             elif not (receiver and _STANDARD_METHOD.fullmatch(place.name)):
                 costs[Node(home.path, one.name)] = cost + _A_STRANGER
-        return [(node, own + _PER_RIVAL * math.log2(len(costs)), "by name") for node, own in costs.items()]
+        return [(node, own + _PER_RIVAL * math.log2(len(costs)), BY_NAME) for node, own in costs.items()]
 
     def _without_scopes(self, place: Place) -> list[Lead]:
         """In a language with no rules for scopes there is only the name. The caller's own file comes first."""
@@ -354,9 +354,8 @@ def _returned_by(file: ParsedFile, factory: Node) -> list[Node]:
     """The named functions that a function defines and returns."""
     inner = (one for one in file.outline.definitions if one.name.rpartition(".")[0] == factory.name)
     nodes = [Node(file.path, one.name) for one in inner if one.kind in FUNCTIONS]
-    return [
-        one for one in nodes if re.search(rf"return (?:async )?(?:function )?{re.escape(one.bare_name)}\b", file.text)
-    ]
+    returned = re.findall(r"return (?:async )?(?:function )?(\w+)", file.text) if nodes else []
+    return [node for node in nodes if node.bare_name in returned]
 
 
 def _is_property(file: ParsedFile, definition: Definition) -> bool:

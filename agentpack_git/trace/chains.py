@@ -1,7 +1,7 @@
 """The likeliest chains of calls between two sets of definitions, searched for from both ends at once."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from heapq import heappop, heappush
 
 from agentpack_git.index import kinds
@@ -9,7 +9,10 @@ from agentpack_git.trace import Call, Node
 from agentpack_git.trace.calls import PASSED, READ
 from agentpack_git.trace.graph import Graph
 
-MOST_CHAINS = 3
+MOST_CHAINS, _MOST_WEIGHED = 3, 40
+"""How many chains are given, and among how many of the cheapest they are chosen."""
+_NEWS = 0.4
+"""How much less a further chain costs for each definition that those before it lack."""
 MOST_WORK, _ENOUGH_WORK = 20_000, 900
 """In the units of `Graph.work`: where any search stops, after a few seconds, and where one with a chain does."""
 _SLACK = 2.5
@@ -70,7 +73,7 @@ class Search:
             waiting = [(end, nearest) for end in ends if (nearest := end.nearest())]
             self.is_finished = not waiting or sum(nearest[0] for _, nearest in waiting) >= best + _SLACK - 1
             if self.is_finished or graph.work > (most_work if best == math.inf else _ENOUGH_WORK):
-                return self._cheapest()
+                return _varied(self._cheapest())
             end, (_, node) = min(waiting, key=lambda pair: (bool(pair[0].read), pair[0].work))
             before = graph.work
             end.read.add(node)
@@ -87,7 +90,7 @@ class Search:
             (cost + left[node], cost, node, ()) for node, cost in self._starts.items() if node in left
         )
         for _ in range(_MOST_TRIES):
-            if not waiting or len(found) == MOST_CHAINS or waiting[0][0] > limit:
+            if not waiting or len(found) == _MOST_WEIGHED or waiting[0][0] > limit:
                 break
             _, cost, node, chain = heappop(waiting)
             if chain and node in self._goals:
@@ -100,6 +103,16 @@ class Search:
                     if callee in left and callee not in seen:
                         heappush(waiting, (cost + call.cost + left[callee], cost + call.cost, callee, (*chain, call)))
         return found
+
+
+def _varied(chains: Sequence[Chain]) -> list[Chain]:
+    """The best chain, and then those that say the most that is new for their cost."""
+    chosen, rest = list(chains[:1]), list(chains[1:])
+    while rest and len(chosen) < MOST_CHAINS:
+        shown = {call.callee for chain in chosen for call in chain}
+        costs = [sum(call.cost - (0 if call.callee in shown else _NEWS) for call in chain) for chain in rest]
+        chosen.append(rest.pop(costs.index(min(costs))))
+    return chosen
 
 
 def without_tables(chain: Chain) -> Chain:

@@ -9,7 +9,7 @@ from itertools import islice
 
 from agentpack_git.code.outline import Definition
 from agentpack_git.code.parsed_file import NOT_CODE, ParsedFile
-from agentpack_git.code.searched_files import SearchedFiles, word_pattern
+from agentpack_git.code.searched_files import SearchedFiles
 from agentpack_git.code.symbol_index import precedence
 from agentpack_git.code.uses import Place, places_of
 from agentpack_git.code.uses.dialects import CONSTRUCTORS, VALUES, family_of
@@ -30,7 +30,7 @@ _CHARACTERS_PER_NAME = 1500
 """Opening this much of a file takes about as long as tracing one name."""
 _IN_A_TEST, _IN_GENERATED = 3.0, 5.0
 """What a call costs more if it leads from other code into such a file."""
-_UNUSED, _ELSEWHERE = 0.5, 0.1
+_UNUSED, _ELSEWHERE = 0.6, 0.3
 """What a guess costs more if no other source names its class, and if it lies in another top-level folder."""
 _INNER = 2.8
 """The cost of reaching a function from the one that it is written in. Any line that names it is likelier."""
@@ -53,6 +53,7 @@ class Graph(CallReader):
         self._names_read = 0
         self._read: defaultdict[str, set[Place]] = defaultdict(set)
         self._named: dict[str, dict[str, list[Definition]]] = {}
+        self._users: dict[str, int] = {}
         self._searched: set[tuple[str, ...]] = set()
 
     @property
@@ -164,20 +165,22 @@ class Graph(CallReader):
             extra = _IN_A_TEST if kind == kinds.TEST else _IN_GENERATED if kind in kinds.LAST else 0
             call = call._replace(cost=call.cost + extra)
         if call.guess and caller.path != callee.path:
-            extra = _ELSEWHERE if caller.path.partition("/")[0] != callee.path.partition("/")[0] else 0
-            call = call._replace(cost=call.cost + extra + (_UNUSED if self._is_unused(callee) else 0))
+            call = call._replace(cost=call.cost + self._remoteness(caller, callee))
         known = self.outgoing.setdefault(caller, {}).get(callee)
         if not known or (call.cost, call.line) < (known.cost, known.line):
             self.outgoing[caller][callee] = self.incoming.setdefault(callee, {})[caller] = call
             self.log.append(call)
 
-    def _is_unused(self, node: Node) -> bool:
-        """Whether it is a method of a class that only its own declaration and tests name."""
-        owner, is_member, _ = node.name.partition(".")
-        if not is_member or len(word_pattern(owner).findall(self.file(node).text)) > 1:
-            return False
-        others = (path for path in self.files.indexed_with(terms(owner)) if path != node.path)
-        return not any(kinds.role(path) == kinds.SOURCE for path in others)
+    def _remoteness(self, caller: Node, callee: Node) -> float:
+        """What a guess costs more if it leaves its top-level folder, or if little other source names its class."""
+        cost = _ELSEWHERE if caller.path.partition("/")[0] != callee.path.partition("/")[0] else 0
+        owner, is_member, _ = callee.name.partition(".")
+        if not is_member or owner in self.file(caller).text:
+            return cost
+        if owner not in self._users:
+            users = (path for path in self.files.indexed_with(terms(owner)) if kinds.role(path) == kinds.SOURCE)
+            self._users[owner] = len(list(islice(users, _MOST_DEFINERS)))
+        return cost + _UNUSED / max(self._users[owner], 1)
 
 
 def _nearest_first(paths: Sequence[str], near: str, *, with_tests: bool = False) -> Iterator[str]:
