@@ -115,7 +115,7 @@ def _lengthened(graph: Graph, chain: list[Call], start: _End, goal: _End) -> lis
     """The shortest chain leaves one subject at its last function and meets the other at its first. This goes on."""
     for _ in range(_MOST_EXTRA_CALLS):
         seen = {node for call in chain for node in call[:2]}
-        before = graph.callers(chain[0].caller, with_tests=False) if start.words else []
+        before = graph.callers(chain[0].caller, graph.work + _MOST_WORK // 6, with_tests=False) if start.words else []
         after = graph.callees(chain[-1].callee) if goal.words else []
         before = [call for call in before if call.caller not in seen and start.is_about(call.caller)]
         after = [call for call in after if call.callee not in seen and goal.is_about(call.callee)]

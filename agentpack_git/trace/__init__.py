@@ -28,6 +28,11 @@ class Node(NamedTuple):
     def bare_name(self) -> str:
         return self.name.rpartition(".")[2]
 
+    @property
+    def owner(self) -> str:
+        """The bare name of the definition around it, or ""."""
+        return self.name.rpartition(".")[0].rpartition(".")[2]
+
     def __str__(self) -> str:
         return f"{self.path}::{self.name}"
 

@@ -126,7 +126,7 @@ def tree(graph: Graph, roots: list[Node], request: TraceRequest, size: int = lis
         if graph.work > most_work and branches:
             complete = False
             break
-        calls = branches[node] = _callers(graph, node) if request.callers else _callees(graph, node)
+        calls = branches[node] = _callers(graph, node, most_work) if request.callers else _callees(graph, node)
         for call in calls:
             far = call.caller if request.callers else call.callee
             rivals = sum(other.line == call.line and bool(other.guess) for other in calls if not request.callers)
@@ -153,6 +153,6 @@ def _callees(graph: Graph, node: Node) -> list[Call]:
     return sorted(likely, key=lambda call: (call.line, call.cost, call.callee))
 
 
-def _callers(graph: Graph, node: Node) -> list[Call]:
-    calls = graph.callers(node, with_tests=True)
+def _callers(graph: Graph, node: Node, most_work: int) -> list[Call]:
+    calls = graph.callers(node, most_work, with_tests=True)
     return sorted(calls, key=lambda call: (precedence(call.caller.path)[0], call.cost, call.caller.path, call.line))

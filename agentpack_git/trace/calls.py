@@ -4,10 +4,11 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from agentpack_git.code import scopes
 from agentpack_git.code.outline import Definition
-from agentpack_git.code.parsed_file import ParsedFile
+from agentpack_git.code.parsed_file import SCOPES, ParsedFile
 from agentpack_git.code.uses import (
     Declared,
     Foreign,
@@ -70,6 +71,11 @@ def definition_at(file: ParsedFile, offset: int) -> Definition | None:
 def node_at(file: ParsedFile, offset: int) -> Node:
     definition = definition_at(file, offset)
     return Node(file.path, definition.name if definition and definition.name else TOP_LEVEL)
+
+
+@lru_cache(maxsize=4096)
+def mentions(file: ParsedFile, word: str) -> bool:
+    return word in file.text
 
 
 def is_called(place: Place) -> bool:
@@ -243,7 +249,8 @@ class CallReader(ABC):
         return [(node, _OVERRIDE + _PER_RIVAL * math.log2(len(found)), guess) for node in found]
 
     def _owner(self, file: ParsedFile, method: Definition) -> Type | None:
-        self.resolver.files.open([file.path])
+        if SCOPES not in file.parts:
+            self.resolver.files.open([file.path])
         name = method.name.rpartition(".")[2]
         bound = (one for one in file.bindings(name) if method.line <= file.line_at(one.offset) <= method.body)
         return next((self.resolver.owner(Declared(file, name, one)) for one in bound), None)
@@ -262,7 +269,7 @@ class CallReader(ABC):
         costs = {}
         for home, one in found:
             owner = one.name.rpartition(".")[0].rpartition(".")[2] or home.path.rpartition("/")[2].partition(".")[0]
-            if home is file or owner in file.text or not words.isdisjoint(terms(owner)):
+            if home is file or mentions(file, owner) or not words.isdisjoint(terms(owner)):
                 costs[Node(home.path, one.name)] = cost
             elif not (receiver and _STANDARD_METHOD.fullmatch(place.name)):
                 costs[Node(home.path, one.name)] = cost + _A_STRANGER

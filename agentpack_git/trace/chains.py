@@ -1,8 +1,11 @@
 """The likeliest chains of calls between two sets of definitions, searched for from both ends at once."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from heapq import heappop, heappush
+from itertools import count, islice
+from posixpath import dirname
 
 from agentpack_git.index import kinds
 from agentpack_git.trace import Call, Node
@@ -13,26 +16,43 @@ MOST_CHAINS, _MOST_WEIGHED = 3, 40
 """How many chains are given, and among how many of the cheapest they are chosen."""
 _NEWS = 0.4
 """How much less a further chain costs for each definition that those before it lack."""
-MOST_WORK, _ENOUGH_WORK = 20_000, 900
-"""In the units of `Graph.work`: where any search stops, after a few seconds, and where one with a chain does."""
+MOST_WORK = 20_000
+"""In the units of `Graph.work`: where any search stops, after about two seconds."""
+_ENOUGH_WORK, _PER_GUESS = 500, 500
+"""Where a search that has a chain stops, and how much later for each guess in the best one."""
+_MOST_HOLDERS = 60
+"""The files that are read for the callers of one definition. The other end of the search may still find the rest."""
+_IN_THE_FOLDER, _FARTHER, _PER_DOUBLING = 0.4, 1.5, 0.3
+"""How long a file waits to be read, in the units of a call's cost: by where it lies, and by the files that rival it."""
 _SLACK = 2.5
 """How much more than the best a chain may cost and still be worth showing."""
 _MOST_TRIES = 20_000
 """Beginnings of chains that are tried. Cycles and a limit on the depth can make them very many."""
 
 Chain = tuple[Call, ...]
+Task = Callable[[], None]
 
 
 class End:
     """One end of the search, with the cost of reaching each definition from it."""
 
-    def __init__(self, graph: Graph, nodes: Mapping[Node, float], *, forward: bool) -> None:
+    def __init__(
+        self, graph: Graph, nodes: Mapping[Node, float], delay: Callable[[str], float], *, forward: bool
+    ) -> None:
+        self._delay = delay
         self._calls, self.forward = graph.outgoing if forward else graph.incoming, forward
         self.costs = dict(nodes)
         self.reached_by: dict[Node, Call] = {}
         self.read: set[Node] = set()
         self.work = 0
-        self._waiting = sorted((cost, node) for node, cost in nodes.items())
+        self.waiting: list[tuple[float, int, Node, Task | None]] = []
+        """What is left to read, the most promising first. A definition without a task has yet to be looked at."""
+        self._numbers = count()
+        for node in sorted(nodes):
+            self.put(node, None, 0)
+
+    def put(self, node: Node, task: Task | None, delay: float) -> None:
+        heappush(self.waiting, (self.costs[node] + delay, next(self._numbers), node, task))
 
     def follow(self, call: Call) -> None:
         """Take a new call into account, and then the known calls beyond whatever it brings nearer."""
@@ -41,47 +61,78 @@ class End:
             near, far = call[:2] if self.forward else (call.callee, call.caller)
             if (cost := self.costs.get(near, math.inf) + call.cost) < self.costs.get(far, math.inf):
                 self.costs[far], self.reached_by[far] = cost, call
-                heappush(self._waiting, (cost, far))
+                self.put(far, None, self._delay(far.path))
                 calls += self._calls.get(far, {}).values()
-
-    def nearest(self) -> tuple[float, Node] | None:
-        """The cheapest definition that has not been read from this end."""
-        while self._waiting and self._waiting[0][1] in self.read:
-            heappop(self._waiting)
-        return self._waiting[0] if self._waiting else None
 
 
 class Search:
+    """Opening files takes most of the time, so those near the two ends are read first."""
+
     def __init__(
         self, graph: Graph, starts: Mapping[Node, float], goals: Mapping[Node, float], depth: int | None = None
     ) -> None:
         """Each start and each goal comes with what it costs to choose it."""
         self._graph, self._starts, self._goals, self._depth = graph, starts, goals, depth or math.inf
-        self.ahead, self.behind = End(graph, starts, forward=True), End(graph, goals, forward=False)
+        self._homes = {node.path for node in (*starts, *goals)}
+        self._folders = set(map(dirname, self._homes))
+        self._with_tests = any(kinds.role(node.path) == kinds.TEST for node in starts)
+        self.ahead = End(graph, starts, self._delay, forward=True)
+        self.behind = End(graph, goals, self._delay, forward=False)
         self.is_finished = False
         """Whether it ended because no likelier chain can be left, rather than at a limit."""
 
     def chains(self, most_work: int = MOST_WORK) -> list[Chain]:
         graph, ends, followed = self._graph, (self.ahead, self.behind), 0
-        with_tests = any(kinds.role(node.path) == kinds.TEST for node in self._starts)
+        best, begun, enough = math.inf, graph.work, most_work
         while True:
             for call in graph.log[followed:]:
                 self.ahead.follow(call)
                 self.behind.follow(call)
             followed = len(graph.log)
-            best = min((self.ahead.costs.get(goal, math.inf) + cost for goal, cost in self._goals.items()))
-            waiting = [(end, nearest) for end in ends if (nearest := end.nearest())]
-            self.is_finished = not waiting or sum(nearest[0] for _, nearest in waiting) >= best + _SLACK - 1
-            if self.is_finished or graph.work > (most_work if best == math.inf else _ENOUGH_WORK):
+            cost, goal = min((self.ahead.costs.get(goal, math.inf) + own, goal) for goal, own in self._goals.items())
+            if cost < best:
+                best, enough = cost, min(_ENOUGH_WORK + _PER_GUESS * self._guesses_before(goal), most_work)
+            self.is_finished = not any(end.waiting for end in ends)
+            if self.is_finished or graph.work - begun > enough:
                 return _varied(self._cheapest())
-            end, (_, node) = min(waiting, key=lambda pair: (bool(pair[0].read), pair[0].work))
-            before = graph.work
-            end.read.add(node)
-            if end.forward:
-                graph.callees(node)
-            else:
-                graph.callers(node, with_tests=with_tests)
-            end.work += graph.work - before + 1
+            end = min((end for end in ends if end.waiting), key=lambda end: end.work)
+            before, (_, _, node, task) = graph.work, heappop(end.waiting)
+            # Each call of a chain that is worth showing lies in its first half or in its second.
+            if end.costs[node] > (best + _SLACK - 1) / 2:
+                continue
+            if task:
+                task()
+            elif node not in end.read:
+                end.read.add(node)
+                (self._look_ahead if end.forward else self._look_behind)(node)
+            end.work += graph.work - before
+
+    def _delay(self, path: str) -> float:
+        return 0 if path in self._homes else _IN_THE_FOLDER if dirname(path) in self._folders else _FARTHER
+
+    def _look_ahead(self, node: Node) -> None:
+        """Each name waits by where it is defined, unless the other end has reached a definition of that name."""
+        wanted = {name for one in self.behind.costs for name in (one.bare_name, one.owner)}
+        for name, places in self._graph.names_of(node).items():
+            definers = self._graph.definers(name)
+            delay = 0 if node.path in definers else min(map(self._delay, definers[:_MOST_HOLDERS]), default=_FARTHER)
+            delay += _PER_DOUBLING * math.log2(len(definers) or 1) if places[0].receiver_end else 0
+            self.ahead.put(node, partial(self._graph.read, node, places), 0 if name in wanted else delay)
+
+    def _look_behind(self, node: Node) -> None:
+        reached = {one.path for one in self.ahead.read}
+        holders = list(islice(self._graph.holders(node, with_tests=self._with_tests), _MOST_HOLDERS + 1))
+        if len(holders) > _MOST_HOLDERS:
+            self._graph.cut.add(node)
+        for path in holders:
+            delay = 0 if path in (node.path, *reached) else self._delay(path) + _PER_DOUBLING * math.log2(len(holders))
+            self.behind.put(node, partial(self._graph.read_holder, node, path), delay)
+
+    def _guesses_before(self, node: Node) -> int:
+        guesses = 0
+        while call := self.ahead.reached_by.get(node):
+            guesses, node = guesses + bool(call.guess), call.caller
+        return guesses
 
     def _cheapest(self) -> list[Chain]:
         """The known cost from each definition to the goal leads straight along the best chains."""

@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from agentpack_git.code.outline import Definition
@@ -18,14 +19,14 @@ from agentpack_git.code.uses.resolver import Resolver
 from agentpack_git.index import kinds, postings
 from agentpack_git.index.terms import compound, terms
 from agentpack_git.trace import TOP_LEVEL, Call, Node, Step
-from agentpack_git.trace.calls import FUNCTIONS, PASSED, CallReader, may_run, names_in, node_at
+from agentpack_git.trace.calls import FUNCTIONS, PASSED, CallReader, may_run, mentions, names_in, node_at
 
 _MOST_DEFINERS = 12
 """The files that are opened for the definitions of one name. The others count once the search has reached them."""
-_MOST_HOLDERS, _MOST_PLACES = 40, 1500
-"""The files and the names that are read for the calls to or in one definition."""
-_MOST_SIFTED = 400
-"""The files whose text is searched for those that hold a name."""
+_MOST_SIFTED = 40
+"""The files whose text is searched for what a field is given, and the matches that are taken from each."""
+_MOST_PLACES = 1500
+"""The names that are read in one definition, or for one definition in a file."""
 _CHARACTERS_PER_NAME = 1500
 """Opening this much of a file takes about as long as tracing one name."""
 _IN_A_TEST, _IN_GENERATED = 3.0, 5.0
@@ -36,11 +37,18 @@ _INNER = 2.8
 """The cost of reaching a function from the one that it is written in. Any line that names it is likelier."""
 _COMPUTED_CALL = re.compile(r"\w\)\(|\b[a-z_]\w*\]\(|\bgetattr\(\w+, [^\s'\"]|\.public_send\(|\.invoke\(")
 """Matches a call of what an expression gives, as in `handlers[kind](…)`, and the usual kinds of reflection."""
+_kind = lru_cache(maxsize=4096)(kinds.by_path)
+
+
+class _Resolver(Resolver):
+    def _set_from_outside(self, module: ParsedFile) -> list[str]:
+        """What tests patch is no part of a flow, and finding it takes a search of the repository."""
+        return []
 
 
 class Graph(CallReader):
     def __init__(self, files: SearchedFiles) -> None:
-        super().__init__(Resolver(files))
+        super().__init__(_Resolver(files))
         self.files = files
         self.outgoing: dict[Node, dict[Node, Call]] = {}
         self.incoming: dict[Node, dict[Node, Call]] = {}
@@ -52,7 +60,8 @@ class Graph(CallReader):
         """The names with too many definitions to open."""
         self._names_read = 0
         self._read: defaultdict[str, set[Place]] = defaultdict(set)
-        self._named: dict[str, dict[str, list[Definition]]] = {}
+        self._named: dict[str, dict[str, list[tuple[ParsedFile, Definition]]]] = {}
+        self._files: dict[str, ParsedFile] = {}
         self._users: dict[str, int] = {}
         self._searched: set[tuple[str, ...]] = set()
 
@@ -62,7 +71,9 @@ class Graph(CallReader):
         return self._names_read + self.files.opened // _CHARACTERS_PER_NAME
 
     def file(self, node: Node) -> ParsedFile:
-        return self.files.outlined([node.path])[0]
+        if node.path not in self._files:
+            self._files[node.path] = self.files.outlined([node.path])[0]
+        return self._files[node.path]
 
     def definitions(self, node: Node) -> list[Definition]:
         return [one for one in self.file(node).outline.definitions if one.name == node.name]
@@ -77,7 +88,7 @@ class Graph(CallReader):
         if (key := (name, posixpath.dirname(near), *owners)) not in self._searched:
             self._searched.add(key)
             defines = postings.DEFINES + compound(name)
-            paths = list(islice(_nearest_first(self.files.indexed_with([defines]), near), 2 * _MOST_DEFINERS + 1))
+            paths = list(islice(_nearest_first(self.definers(name), near), 2 * _MOST_DEFINERS + 1))
             if len(paths) > _MOST_DEFINERS:
                 self.crowded.add(name)
                 heirs = {path for one in owners for path in self.files.indexed_with([defines, *terms(one)])}
@@ -85,60 +96,94 @@ class Graph(CallReader):
                 paths = [*islice(_nearest_first(sorted(heirs), near), 2 * _MOST_DEFINERS), *others[:_MOST_DEFINERS]]
             for file in self.files.outlined(paths):
                 self._note(file, name)
-        homes = self._named.get(name, {})
-        return [(file, one) for file in self.files.outlined(homes) for one in homes[file.path]]
+        return [pair for pairs in self._named.get(name, {}).values() for pair in pairs]
 
     def matches(self, near: Place, pattern: re.Pattern[str], *words: str) -> Iterator[Place]:
         paths = self.files.indexed_with([term for word in words for term in terms(word)])
-        nearest = islice(_nearest_first(paths, near.file.path), _MOST_HOLDERS)
+        nearest = islice(_nearest_first(paths, near.file.path), _MOST_SIFTED)
         holding = (path for path in nearest if pattern.search(self.files.text(path) or ""))
         for file in self.files.open(islice(holding, _MOST_DEFINERS)):
-            yield from (Place(file, *found.span(1)) for found in islice(pattern.finditer(file.code), _MOST_HOLDERS))
+            yield from (Place(file, *found.span(1)) for found in islice(pattern.finditer(file.code), _MOST_SIFTED))
 
     def _note(self, file: ParsedFile, name: str) -> None:
-        if found := [one for one in file.definitions(name) if one.kind in FUNCTIONS]:
+        if found := [(file, one) for one in file.definitions(name) if one.kind in FUNCTIONS]:
             self._named.setdefault(name, {})[file.path] = found
 
+    def definers(self, name: str) -> list[str]:
+        """The files that seem to define a name. None of them is opened."""
+        return self.files.indexed_with([postings.DEFINES + compound(name)])
+
+    # Forwards. A search reads one name at a time, since each may open other files.
+
     def callees(self, node: Node) -> list[Call]:
-        file = self.files.open([node.path])[0]
-        lines = [(one.start, one.end) for one in self.definitions(node)] or [(1, len(file.lines))]
-        for first, last in lines:
+        for places in self.names_of(node).values():
+            self.read(node, places)
+        return list(self.outgoing.get(node, {}).values())
+
+    def names_of(self, node: Node) -> dict[str, list[Place]]:
+        file, names = self.files.open([node.path])[0], defaultdict(list)
+        for first, last in [(one.start, one.end) for one in self.definitions(node)] or [(1, len(file.lines))]:
             span = file.line_starts[first], file.line_starts[last + 1]
-            self._add(node, (place for place in names_in(file, *span) if node_at(file, place.start) == node))
+            own = (place for place in names_in(file, *span) if node_at(file, place.start) == node)
+            for place in self._limited(node, own):
+                names[place.name].append(place)
             for found in _COMPUTED_CALL.finditer(file.code, *span):
                 self.note_dynamic(Place(file, *found.span()))
         self._add_inner(file, node.name)
-        if node in self.dynamic and (owner := node.name.rpartition(".")[0].rpartition(".")[2]):
-            # The value that it calls may have been handed to its constructor.
-            making = re.compile(rf"\b{re.escape(owner)}\(([^()]+)")
-            for arguments in self.matches(Place(file, 0, 0), making, owner):
-                self._add(node, names_in(*arguments))
-        return list(self.outgoing.get(node, {}).values())
+        self._names_read += 1 + len(names) // 4
+        return names
 
-    def callers(self, node: Node, *, with_tests: bool) -> list[Call]:
-        """`with_tests` also takes in generated files, which the inverted index lacks."""
-        if node.name == TOP_LEVEL:
-            return []
-        file, words = self.file(node), [node.bare_name]
-        outer = node.name.rpartition(".")[0]
-        self._add_inner(file, outer)
-        if node.path not in self._named.get(node.bare_name, {}):
-            self._note(file, node.bare_name)
-            self._read.pop(node.bare_name, None)  # The places that were read without knowing it may reach it too.
-        owner = outer.rpartition(".")[2]
-        if owner and node.bare_name in (*CONSTRUCTORS.get(file.language, ()), owner):
-            words = [owner, node.bare_name, "super", "cls"]
-        paths = (self.files.with_terms if with_tests else self.files.indexed_with)(terms(words[0]))
-        nearest = _nearest_first(paths, node.path, with_tests=with_tests)
-        holding = (path for path in islice(nearest, _MOST_SIFTED) if self.files.holding_word(words[0], [path]))
-        holders = self.files.open(dict.fromkeys((node.path, *islice(holding, _MOST_HOLDERS))))
-        if next(nearest, None):
-            self.cut.add(node)
-        renaming = (place for one in holders if f"{words[0]} as " in one.text for place in places_of(one, words[0]))
-        words += [alias.name for alias in map(self.resolver.renaming, renaming) if alias]
-        places = (place for one in holders for word in dict.fromkeys(words) for place in places_of(one, word))
-        self._add(node, filter(may_run, places))
+    def read(self, node: Node, places: Sequence[Place]) -> None:
+        dynamic = len(self.dynamic.get(node, ()))
+        self._add(places)
+        if len(self.dynamic.get(node, ())) > dynamic and places[0].receiver_end and node.owner:
+            # The field that it calls may hold what was handed to its constructor.
+            making = re.compile(rf"\b{re.escape(node.owner)}\(([^()]+)")
+            for arguments in self.matches(places[0], making, node.owner):
+                self._add(names_in(*arguments))
+
+    # Backwards. A search reads one file at a time.
+
+    def callers(self, node: Node, most_work: int, *, with_tests: bool) -> list[Call]:
+        for path in self.holders(node, with_tests=with_tests):
+            if self.work > most_work:
+                self.cut.add(node)
+                break
+            self.read_holder(node, path)
         return list(self.incoming.get(node, {}).values())
+
+    def holders(self, node: Node, *, with_tests: bool) -> Iterator[str]:
+        """The files that may name it, nearest first. `with_tests` also takes in generated files."""
+        if node.name == TOP_LEVEL:
+            return
+        self._add_inner(self.file(node), node.name.rpartition(".")[0])
+        if node.path not in self._named.get(node.bare_name, {}):
+            self._note(self.file(node), node.bare_name)
+            self._read.pop(node.bare_name, None)  # The places that were read without knowing it may reach it too.
+        yield node.path
+        paths = (self.files.with_terms if with_tests else self.files.indexed_with)(terms(self._words(node)[0]))
+        yield from (path for path in _nearest_first(paths, node.path, with_tests=with_tests) if path != node.path)
+
+    def read_holder(self, node: Node, path: str) -> None:
+        words = self._words(node)
+        self._names_read += 1
+        for file in self.files.open(self.files.holding_word(words[0], [path])):
+            renamed = map(self.resolver.renaming, places_of(file, words[0])) if f"{words[0]} as " in file.text else ()
+            words += [alias.name for alias in renamed if alias]
+            places = (place for word in dict.fromkeys(words) for place in places_of(file, word))
+            self._add(self._limited(node, filter(may_run, places)))
+
+    def _words(self, node: Node) -> list[str]:
+        """The words by which it is called. A file that calls it holds the first."""
+        is_constructor = node.bare_name in (*CONSTRUCTORS.get(self.file(node).language, ()), node.owner)
+        return [node.owner, node.bare_name, "super", "cls"] if node.owner and is_constructor else [node.bare_name]
+
+    # Keeping calls
+
+    def _limited(self, node: Node, places: Iterator[Place]) -> Iterator[Place]:
+        yield from islice(places, _MOST_PLACES)
+        if next(places, None):
+            self.cut.add(node)
 
     def _add_inner(self, file: ParsedFile, name: str) -> None:
         """A function or an object hands on the functions that are written inside it, even if nothing names them."""
@@ -148,11 +193,8 @@ class Graph(CallReader):
             if outer and outer.name == name and outer.kind in (*FUNCTIONS, *VALUES) and inner.kind not in NOT_CODE:
                 self._keep(Call(Node(file.path, name), Node(file.path, inner.name), inner.line, _INNER, PASSED))
 
-    def _add(self, node: Node, places: Iterable[Place]) -> None:
-        for count, place in enumerate(places):
-            if count == _MOST_PLACES:
-                self.cut.add(node)
-                return
+    def _add(self, places: Iterable[Place]) -> None:
+        for place in places:
             if place not in self._read[place.name]:
                 self._read[place.name].add(place)
                 self._names_read += 1
@@ -161,12 +203,14 @@ class Graph(CallReader):
 
     def _keep(self, call: Call) -> None:
         caller, callee = call[:2]
-        if caller.path != callee.path and (kind := kinds.by_path(callee.path)) != kinds.by_path(caller.path):
+        known = self.outgoing.setdefault(caller, {}).get(callee)
+        if known and known.guess == call.guess and known.line <= call.line:
+            return
+        if caller.path != callee.path and (kind := _kind(callee.path)) != _kind(caller.path):
             extra = _IN_A_TEST if kind == kinds.TEST else _IN_GENERATED if kind in kinds.LAST else 0
             call = call._replace(cost=call.cost + extra)
         if call.guess and caller.path != callee.path:
             call = call._replace(cost=call.cost + self._remoteness(caller, callee))
-        known = self.outgoing.setdefault(caller, {}).get(callee)
         if not known or (call.cost, call.line) < (known.cost, known.line):
             self.outgoing[caller][callee] = self.incoming.setdefault(callee, {})[caller] = call
             self.log.append(call)
@@ -175,7 +219,7 @@ class Graph(CallReader):
         """What a guess costs more if it leaves its top-level folder, or if little other source names its class."""
         cost = _ELSEWHERE if caller.path.partition("/")[0] != callee.path.partition("/")[0] else 0
         owner, is_member, _ = callee.name.partition(".")
-        if not is_member or owner in self.file(caller).text:
+        if not is_member or mentions(self.file(caller), owner):
             return cost
         if owner not in self._users:
             users = (path for path in self.files.indexed_with(terms(owner)) if kinds.role(path) == kinds.SOURCE)
@@ -193,7 +237,7 @@ def _nearest_first(paths: Sequence[str], near: str, *, with_tests: bool = False)
             if not path.startswith(prefix):
                 break
             if path not in seen and kinds.is_program(path) and family_of(path) == family:
-                if kinds.by_path(path) == kinds.SOURCE:
+                if _kind(path) == kinds.SOURCE:
                     yield path
                 elif with_tests or kinds.role(path) != kinds.TEST:
                     later.append(path)

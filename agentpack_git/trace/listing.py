@@ -11,7 +11,7 @@ from agentpack_git.redact import redact
 from agentpack_git.style import MARKDOWN
 from agentpack_git.text import counted, one_line, quote_path
 from agentpack_git.trace import Call, Node, Step, TraceRequest
-from agentpack_git.trace.chains import Chain, End, Search
+from agentpack_git.trace.chains import MOST_CHAINS, Chain, End, Search
 from agentpack_git.trace.graph import Graph
 
 DEFAULT_TOKENS = 2000
@@ -65,7 +65,7 @@ def of_chains(
             rows = [_name(s.name) if row in best else row for row, s in zip(rows, paths[number - 1], strict=True)]
         listed.append(f"Chain {number}, {counted(len(chain), 'call')}:\n" + "\n".join(rows) + "\n")
     lines = [*(call.line for call in chains[0]), 0]
-    ending = "" if complete else " Others may exist."
+    ending = "" if complete and len(chains) < MOST_CHAINS else " Others may exist."
 
     def render(size: int) -> str:
         shown, width = listed[: size + 1], size + 1 - len(listed)

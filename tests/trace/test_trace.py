@@ -5,7 +5,8 @@ import pytest
 from agentpack_git import tokens
 from agentpack_git.api.find import trace
 from agentpack_git.errors import BudgetTooSmallError, TargetError, UsageError
-from agentpack_git.trace import TraceRequest, graph
+from agentpack_git.trace import TraceRequest, answer
+from agentpack_git.trace import chains as chains_module
 
 SHOP = {
     "shop/web.py": """
@@ -130,6 +131,36 @@ HOPS = {
         "app = App()\n@app.route\ndef goal():\n pass\ndef start():\n app.serve()\n",
         "start App.serve goal?",
     ),
+    "constructor's argument": (
+        "a.py",
+        "class Job:\n def __init__(self, log, work):\n  self.log = log\n  self.work = work\n"
+        " def run(self):\n  self.work()\n def tell(self):\n  self.log()\n"
+        "def task():\n goal()\ndef goal():\n pass\ndef make():\n Job(print, task)\n"
+        "def start(job: Job):\n job.tell()\n job.run()\n",
+        "start Job.run task? goal",
+    ),
+    "field": (
+        "a.go",
+        "package a\ntype Cmd struct {\n Run func()\n}\nvar root = Cmd{Run: serve}\nfunc serve() {\n goal()\n}\n"
+        "func goal() {}\nfunc start(c Cmd) {\n c.Run()\n}\n",
+        "start serve? goal",
+    ),
+    "prop": (
+        "a.tsx",
+        "function goal() {}\nfunction start({ onSave }) {\n onSave()\n}\n"
+        "function Page() {\n return <start onSave={goal} />\n}\n",
+        "start goal?",
+    ),
+    "function in an option": (
+        "a.ts",
+        "function goal() {}\nfunction start() {\n useMutation({\n  run: () => {\n   goal()\n  },\n })\n}\n",
+        "start start.run? goal",
+    ),
+    "factory": (
+        "a.py",
+        "def goal():\n pass\ndef make():\n def inner():\n  goal()\n return inner\nrun = make()\ndef start():\n run()\n",
+        "start make.inner? goal",
+    ),
     "route": (
         "a.js",
         "function goal() {}\nfunction upload(req) {\n goal()\n}\nfunction start(app) {\n app.post('/u', upload)\n}\n",
@@ -208,12 +239,21 @@ def test_a_chain_through_source_comes_before_one_through_a_fake(repo):
     assert chains(repo, "start", "goal")[0] == "start Disk.put flush goal"
 
 
+def test_a_method_of_a_list_is_not_taken_for_a_stranger_of_that_name(repo):
+    repo.write({"queue.js": "export class Queue {\n push() {\n  goal()\n }\n}\nfunction goal() {}\n"})
+    repo.write({"a.js": "function start(rows) {\n rows.push(1)\n}\nfunction other(queue) {\n queue.push(1)\n}\n"})
+    assert chains(repo, "start", "goal") == []
+    assert chains(repo, "other", "goal") == ["other Queue.push goal"]
+
+
 def test_a_function_that_everything_calls_is_read_within_a_limit_and_says_so(repo, monkeypatch):
-    monkeypatch.setattr(graph, "_MOST_HOLDERS", 5)
+    monkeypatch.setattr(answer, "_TREE_WORK", 10)
+    monkeypatch.setattr(chains_module, "_MOST_HOLDERS", 3)
     repo.write({f"m{n}.py": f"from base import log\ndef f{n}():\n log()\n" for n in range(10, 30)})
     repo.write({"base.py": "def log():\n log()\n"})
     found = ask(repo, "log", callers=True)
-    assert (len(found.calls), found.complete) == (4, False)
+    assert 0 < len(found.calls) < 10
+    assert not found.complete
     assert "Others may exist" in found.text
     assert chains(repo, "f29", "log") == ["f29 log"]
 
