@@ -233,7 +233,7 @@ def _notes(repo: Repo) -> Iterator[Finding]:
             yield Finding(FAULT, f"{ref} does not point at a commit", fix)
         noted = notes.read(repo, tip)
         damaged += sum(ledger.parse(line) is None for lines in noted.values() for line in lines)
-        counts.append(f"{len(noted)} with {topic}")
+        counts.append(f"{len(noted)} with {'facts' if topic == ledger.LESSONS else topic}")
     if sound:
         yield Finding(OK, f"commits: {', '.join(counts)}")
     if damaged:

@@ -31,11 +31,6 @@ compdef _git-agentpack git-agentpack
     zstyle -a ':completion:*:*:git:*' user-commands others
     zstyle ':completion:*:*:git:*' user-commands ${others:#agentpack:*} agentpack:'context for coding agents'
 }
-# The script that comes with Homebrew's git completes in bash's manner, and looks for this name.
-_git_agentpack() {
-    local first=${words[(i)agentpack]}
-    emulate zsh -c 'compadd -- ${(f)"$(git-agentpack completion --words -- "${(@)words[first+2,-1]}")"}' && _ret=0
-}
 """,
     "fish": """\
 function __git_agentpack_words
