@@ -59,7 +59,7 @@ class Work:
         """The newest first."""
         self.corpus = corpora.of_work_tree(repo, "".join(self.commits[-1].parents[:1]) if self.commits else None)
         self.uncommitted = sendable(list(self.corpus.dirty))
-        edited, self._lines_read = touched.files(self._calls, str(repo.root))
+        edited, self._lines_read = touched.files(self._calls, repo.root.as_posix())
         # The branch's commits may hold much else, so their other files count only where no edit was seen.
         committed = (path for path in self.corpus.changes if path in self._lines_read or not edited)
         unseen = (path for path in self.uncommitted if self.corpus.changes[path].old or not edited)

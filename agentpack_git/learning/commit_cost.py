@@ -1,10 +1,10 @@
 """The conversations that made a commit, and what their steps since the last commit cost, read and edited."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agentpack_git import system
 from agentpack_git.git import trees, worktree
 from agentpack_git.git.commits import Commit
 from agentpack_git.git.repo import Repo
@@ -61,8 +61,8 @@ def _noteworthy(corpus: Corpus, commit: Commit, files: Iterable[str]) -> list[st
 
 def parts(repo: Repo, commit: Commit, since: float, until: float) -> dict[str, Part]:
     """By id, the conversations that edited one of the commit's files in that time, or that ran `git commit` here."""
-    roots = {str(tree.root) for tree in worktree.work_trees(repo)}
-    near = sources.near(roots, str(repo.common_dir), subagents=True)
+    roots = {tree.root.as_posix() for tree in worktree.work_trees(repo)}
+    near = sources.near(roots, repo.common_dir.as_posix(), subagents=True)
     recent = [source for source in reversed(near) if source.changed > since and source.may_be_about(roots)]
 
     def gather(cache: Cache) -> dict[str, Part]:
@@ -70,7 +70,7 @@ def parts(repo: Repo, commit: Commit, since: float, until: float) -> dict[str, P
         for source in recent:
             used = usage.of(cache, source)
             part = found.setdefault(used.conversation, Part(source.agent))
-            part.is_here |= usage.is_about(used.folders[-1:], {str(repo.root)})
+            part.is_here |= usage.is_about(used.folders[-1:], {repo.root.as_posix()})
             for step, dollars in used.priced():
                 if since < step.time <= until and step.id not in seen:
                     seen.add(step.id)
@@ -78,7 +78,7 @@ def parts(repo: Repo, commit: Commit, since: float, until: float) -> dict[str, P
                     part.dollars.append(dollars)
         return found
 
-    changed = {os.path.join(repo.root, change.path) for change in commit.changes}
+    changed = {system.joined(repo.root, change.path) for change in commit.changes}
     return {
         id: part
         for id, part in (with_cache(repo, gather) if recent else {}).items()

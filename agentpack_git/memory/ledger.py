@@ -4,12 +4,12 @@ What cannot be noted now, as in a read-only git directory, waits in `.agentpack/
 """
 
 import json
-import os
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from agentpack_git import system
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.git import notes
 from agentpack_git.git.repo import Repo
@@ -99,7 +99,7 @@ def write(repo: Repo, topic: str, lines: notes.Lines) -> str:
     except GitError as error:
         state = State(repo.root)
         with state.lock("notes"):
-            kept = {commit: list(map(os.fsdecode, note)) for commit, note in lines.items()}
+            kept = {commit: list(map(system.fsdecode, note)) for commit, note in lines.items()}
             state.append_log(places.WAITING_NOTES, {"v": 1, "topic": topic, "lines": kept}, _NO_LIMIT)
         return error.message
     flush(repo)
@@ -123,5 +123,5 @@ def waiting(repo: Repo, topic: str) -> dict[str, list[bytes]]:
         if entry.get("v") == 1 and entry.get("topic") == topic and isinstance(entry.get("lines"), dict):
             for commit, lines in entry["lines"].items():
                 if notes.is_commit_id(commit) and isinstance(lines, list):
-                    found.setdefault(commit, []).extend(os.fsencode(str(line)) for line in lines)
+                    found.setdefault(commit, []).extend(system.fsencode(str(line)) for line in lines)
     return found

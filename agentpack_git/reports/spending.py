@@ -133,7 +133,7 @@ def gather(
     repo: Repo, roots: Collection[str], days: int, name_of: Callable[[str], str], progress: Progress
 ) -> Spending:
     """`name_of` gives what to call a path."""
-    since, near = start_of(days), sources.near(roots, str(repo.common_dir), subagents=True)
+    since, near = start_of(days), sources.near(roots, repo.common_dir.as_posix(), subagents=True)
     summaries = with_cache(repo, lambda cache: _summaries(cache, near, roots, since, progress)) if near else []
     first_day = date(since, "%Y-%m-%d")
     rows = [

@@ -41,7 +41,7 @@ class Conversation:
             os.makedirs(self._folder, exist_ok=True)
             with open(self._path, "ab", buffering=0) as log:
                 # Entries are compared with the times of files, whose clock is coarser than `time.time()`.
-                os.utime(log.fileno())
+                os.utime(self._path)
                 entry = {"v": 1, "kind": kind, "time": os.fstat(log.fileno()).st_mtime, "by": self._subagent, **fields}
                 log.write(f"\n{json.dumps(entry)}".encode())  # The line break ends whatever a killed writer left.
         except OSError:

@@ -183,7 +183,7 @@ def _files(calls: Sequence[Call]) -> tuple[dict[str, int], list[str]]:
     read, edited = dict[str, int](), list[str]()
     for call in calls:
         top = os.path.splitdrive(call.folder)[0] + os.sep
-        written, shown = ([os.path.join(top, path) for path in paths] for paths in touched.files([call], top))
+        written, shown = ([system.joined(top, path) for path in paths] for paths in touched.files([call], top))
         edited += written
         # A word of a command that names no file is part of what was said.
         paths = [path for path in shown if call.kind == READ or os.path.isfile(path)]
