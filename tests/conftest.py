@@ -3,13 +3,14 @@
 import compileall
 import os
 import signal
-import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import agentpack_git
+from agentpack_git import system
 
 from sandbox import Sandbox
 
@@ -34,13 +35,40 @@ _GITCONFIG = """
 """
 
 
-def pytest_configure():
+_POSIX_CALLS = {
+    "geteuid": "Windows has no permission bits to take away",
+    "mkfifo": "Windows has no named pipes among its files",
+    "openpty": "Windows has no pseudo-terminals",
+}
+"""A test that comes to one of these functions of `os` is skipped on Windows, for this reason."""
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "posix(reason): skip on Windows, for this reason")
     # Under PYTHONDONTWRITEBYTECODE, each of a thousand runs of the command would compile the package again.
     compileall.compile_dir(Path(agentpack_git.__file__).parent, quiet=2)
     # A suite that was started in the background or under nohup would pass on ignored signals to what it interrupts.
-    for number, handler in ((signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, signal.SIG_DFL)):
+    for number in system.ending_signals():
         if signal.getsignal(number) is signal.SIG_IGN:
-            signal.signal(number, handler)
+            signal.signal(number, signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL)
+
+
+@pytest.fixture(autouse=system.IS_WINDOWS)
+def skips_on_windows(request, monkeypatch):
+    if marker := request.node.get_closest_marker("posix"):
+        pytest.skip(*marker.args)
+    for name, reason in _POSIX_CALLS.items():
+        monkeypatch.setattr(os, name, lambda *_, reason=reason: pytest.skip(reason), raising=False)
+    monkeypatch.setattr(os, "symlink", lambda *_, **__: pytest.skip("a symbolic link needs a privilege on Windows"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """The loop refuses to run on Windows, so a test that is stopped by that refusal counts as skipped."""
+    report = yield
+    if system.IS_WINDOWS and report.failed and "the loop does not run on Windows" in str(call.excinfo.value):
+        report.outcome, report.longrepr = "skipped", (str(item.path), 0, "the loop does not run on Windows")
+    return report
 
 
 @pytest.fixture(autouse=True)
@@ -53,9 +81,9 @@ def home(tmp_path_factory, monkeypatch):
         ) or name in ("PAGER", "NO_COLOR"):
             monkeypatch.delenv(name)
     sealed = {
-        "HOME": home,
-        "TMPDIR": tmp_path_factory.mktemp("tmp"),
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        **dict.fromkeys(("HOME", "USERPROFILE"), home),
+        **dict.fromkeys(("TMPDIR", "TMP", "TEMP"), tmp_path_factory.mktemp("tmp")),
+        "PATH": f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}",
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_CEILING_DIRECTORIES": tmp_path_factory.getbasetemp(),
         "GIT_EDITOR": "true",

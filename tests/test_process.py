@@ -7,7 +7,9 @@ import time
 
 import pytest
 
-from agentpack_git import process
+from agentpack_git import process, system
+
+_GROUPS = pytest.mark.posix("Windows has no process groups, and no signals between processes")
 
 
 def run(command, **options):
@@ -70,10 +72,12 @@ def test_a_command_that_cannot_start(tmp_path):
     assert run(["true"], cwd=tmp_path / "absent")[0].status == 126
 
 
+@_GROUPS
 def test_death_by_signal_is_reported_as_a_shell_would():
     assert run("kill -KILL $$")[0].status == 137
 
 
+@_GROUPS
 def test_a_timeout_ends_the_whole_group_even_if_it_ignores_the_request(tmp_path):
     def announce(pid):
         (tmp_path / "pid").write_text(str(pid))
@@ -89,6 +93,7 @@ def test_a_timeout_holds_for_a_child_that_closed_its_output_or_never_stops_writi
     assert process.run(["yes"], stdout=len, timeout=0.2).timed_out
 
 
+@_GROUPS
 @pytest.mark.parametrize("end_strays", [True, False])
 def test_a_grandchild_that_holds_the_pipe_is_not_waited_for(end_strays):
     outcome, output = run("sleep 300 & echo $!", end_strays=end_strays)
@@ -98,6 +103,7 @@ def test_a_grandchild_that_holds_the_pipe_is_not_waited_for(end_strays):
     assert has_ended(int(output))
 
 
+@_GROUPS
 def test_a_sink_that_raises_leaves_nothing_running():
     started = []
 
@@ -110,7 +116,8 @@ def test_a_sink_that_raises_leaves_nothing_running():
     assert has_ended(started[0])
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@_GROUPS
+@pytest.mark.parametrize("number", system.ending_signals())
 def test_a_signal_to_us_ends_the_group(number):
     script = (
         f"import os, signal; from agentpack_git import process; signal.signal({number}, signal.SIG_DFL)\n"

@@ -12,6 +12,8 @@ from agentpack_git.store.state import State
 
 import calls
 
+pytestmark = pytest.mark.posix("the loop does not run on Windows")
+
 DOCUMENTS = ("loop_diagnosis.md", "loop_handoff.md", "loop_acceptance.md", "loop_risk_review.md", "progress.md")
 FLIP = (
     "if grep -q int calc.py; then sed -i.bak s/int/float/ calc.py; else sed -i.bak s/float/int/ calc.py; fi; rm *.bak"
@@ -196,8 +198,9 @@ def test_a_timeout_ends_the_whole_group(project, tmp_path, eventually, hanging):
     eventually(lambda: not is_running((tmp_path / "child").read_text()))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_an_interrupted_loop_ends_its_runner_and_can_be_rolled_back(project, tmp_path, eventually, number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_an_interrupted_loop_ends_its_runner_and_can_be_rolled_back(project, tmp_path, eventually, name):
+    number = signal.Signals[name]
     project.leave_work_in_progress()
     before, child = project.everything(), tmp_path / "child"
     with start(project, f"{project.attempt}; sleep 300 & echo $! > {child}; wait") as running:

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import resource
 import signal
 import sys
 import threading
@@ -36,6 +35,8 @@ def kill_soon(moment):
 
 def fill_the_disk(moment):
     """No file can grow from now on, here or in a child. With the signal blocked, a write fails as on a full disk."""
+    import resource  # Windows has none, and must be able to load this module.
+
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGXFSZ])
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
