@@ -37,8 +37,8 @@ def _of_the_branch(corpus: Corpus) -> set[str]:
 
 
 def _of_conversations(corpus: Corpus, own: Source) -> Iterator[set[str]]:
-    roots = {str(tree.root) for tree in worktree.work_trees(corpus.repo)}
-    near = sources.near(roots, str(corpus.repo.common_dir))
+    roots = {tree.root.as_posix() for tree in worktree.work_trees(corpus.repo)}
+    near = sources.near(roots, corpus.repo.common_dir.as_posix())
     recent = takewhile(lambda source: source.changed > time.time() - _RECENT_SECONDS, near)
     others = (source for source in recent if source.key != own.key and source.may_be_about(roots))
     for source in islice(others, 2 * CONVERSATIONS):  # Some conversations touch no file.

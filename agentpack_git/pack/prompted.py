@@ -170,7 +170,7 @@ def _confined(corpus: Corpus, folder: str) -> Corpus:
     if root.is_relative_to(folder):
         return corpus
     untracked = (path for path, change in corpus.changes.items() if change.state == "untracked")
-    outside = {path for path in untracked if not f"{root}/{path}".startswith(f"{folder}/")}
+    outside = {path for path in untracked if not system.joined(root, path).startswith(f"{folder}/")}
     return replace(
         corpus,
         blobs={path: blob for path, blob in corpus.blobs.items() if path not in outside},

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 
+from agentpack_git import system
 from agentpack_git.shell.commands import split
 from agentpack_git.shell.tools import tool_of
 from agentpack_git.transcripts.transcript import EDIT, READ, SHELL, Call, Transcript
@@ -24,7 +25,7 @@ def files(calls: Iterable[Call], root: str) -> tuple[list[str], dict[str, Lines]
 
     @cache  # The same files are named again and again, and each part of a path costs a system call.
     def from_root(folder: str, name: str) -> str:
-        return os.path.relpath(os.path.realpath(os.path.join(root, folder, name.replace("\0", ""))), root)
+        return system.relative_path(system.real_path(os.path.join(root, folder, name.replace("\0", ""))), root)
 
     for call in calls:
         for name, lines in () if call.failed else _named(call):
@@ -51,4 +52,4 @@ def _named(call: Call) -> Iterator[tuple[str, Lines]]:
             if (tool := tool_of(command)).name in _READERS:
                 span = re.search(r"\b(\d{1,9}),(\d{1,9})p\b", " ".join(tool.arguments))
                 lines = (int(span[1]), int(span[2])) if span else None
-                yield from ((os.path.join(command.folder, word), lines) for word in tool.operands)
+                yield from ((system.joined(command.folder, word), lines) for word in tool.operands)
