@@ -19,7 +19,7 @@ from agentpack_git.index import corpus as corpora
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.terms import terms
-from agentpack_git.pack import last_checks, lately, occurrences, packing, pointers
+from agentpack_git.pack import last_checks, lately, occurrences, overview, packing, pointers
 from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.builder import evidence
 from agentpack_git.pack.guidance import Guidance
@@ -81,6 +81,9 @@ def reply(repo: Repo, prompt: Prompt, budget: int, *, shows_brackets: bool = Tru
     failure = failure if failure and (repo.root / failure.folder).is_relative_to(prompt.folder) else None
     task = tasks.clean(_ATTACHED.sub("", prompt.text))
     brief = Brief(corpus, task, min(budget, settings.budget(None, None)), settings, failure=failure)
+    if prompt.had is None and (folder := overview.folder_asked_for(brief)) is not None:
+        mapped = overview.layer(brief, folder, MARKDOWN, brief.budget - count(_OPENING))
+        return Reply(fit([Layer("opening", [_OPENING]), mapped], brief.budget, count).text, [], ())
     lessons = packing.lessons_for(brief)
     groups = evidence(brief, WorkInProgress(corpus), lessons)
     documents = list(_documents(corpus, prompt))

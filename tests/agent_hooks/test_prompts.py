@@ -52,6 +52,11 @@ def test_other_prompts_get_nothing_even_with_work_in_progress(project, monkeypat
             assert prompt_hook(event(), cwd=project.root) == ""
 
 
+def test_a_request_for_an_overview_gets_the_map(project):
+    for prompt in ("give me an overview", "what does this project do?"):
+        assert "Map of ./" in prompt_hook(event(prompt), cwd=project.root), prompt
+
+
 def test_a_task_of_everyday_words_is_a_task(project):
     project.commit("Add", {"calc.py": "def add(a, b):\n    return a - b\n\n\ndef run():\n    return add(1, 2)\n"})
     for prompt in ("fix the add function, it subtracts", "run() is wrong", "corrige le calcul dans invoice_total"):
