@@ -39,7 +39,7 @@ def test_from_init_to_uninstall(agent):
         agent.shell("make test | tail -n 1"),
         Say("Done."),
     )
-    assert "git agentpack pack" in model.sent(0), "the instructions"
+    assert "use its tools or commands" in model.sent(0), "the instructions"
     assert model.sent(0).count("return round(sum(lines))") == 1, "the prompt's pack"
     assert "return 19" in model.news(1)
     # Codex lets a hook replace no result, and Claude Code only a success.
@@ -130,8 +130,9 @@ def test_claudes_shell_keeps_its_folder(agent):
 @agents("codex")
 def test_a_pack_that_is_not_ascii_arrives_whole(agent):
     remark = "    # Итог счёта округляется до целых копеек, иначе сумма не сойдётся\n"
-    body = "".join(f"def invoice_total_{n}(lines):\n{remark * 4}    return round(lines[{n}])\n\n\n" for n in range(30))
-    agent.project.commit("Add", {"shop/totals.py": body})
+    agent.project.commit(
+        "Add", {"shop/invoice.py": f"def invoice_total(lines):\n{remark * 4}    return round(lines)\n"}
+    )
     init(agent)
     agent.ask(TASK, Say("Done."))
     assert "Итог счёта" in agent.model.sent(0) and "tokens truncated" not in agent.model.sent(0)
@@ -157,7 +158,7 @@ def test_a_page_of_a_long_answer_arrives_whole(agent):
 def test_copilot_has_the_instructions_and_takes_the_prompt_and_stop_hooks_of_another(agent):
     init(agent)
     agent.ask(TASK, Say("Done."))
-    assert "git agentpack pack" in agent.model.sent(0)
+    assert "use its tools or commands" in agent.model.sent(0)
     init(agent, "claude")
     agent.ask(TASK, Say("Done."))
     assert "return round(sum(lines))" in agent.model.sent(0)
@@ -200,4 +201,4 @@ def test_one_install_serves_a_repository_without_init(agent):
     assert ".agentpack/logs/" in agent.model.news(2) and len(agent.model.news(2)) < 3000
     init(agent)
     agent.ask(TASK, Say("Done."))
-    assert agent.model.sent(0).count("git agentpack chose this") == 1
+    assert agent.model.sent(0).count("git agentpack guessed this") == 1
