@@ -85,7 +85,7 @@ def _has_note(here: Workplace) -> bool:
         return False
     from agentpack_git.handoff import branch_note
 
-    return bool(branch_note.read(here.repo(), glance.branch(here.tree.root)))
+    return bool(branch_note.read(here.repo()))
 
 
 def _handoff_from(earlier: Source | None, event: HookEvent, here: Workplace) -> str:

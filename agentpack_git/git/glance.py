@@ -44,6 +44,16 @@ def branch(root: str) -> str:
     return _output(root, "symbolic-ref", "--quiet", "HEAD").strip().removeprefix("refs/heads/")
 
 
+def names(root: str) -> list[str]:
+    """The name of the branch that is checked out, or "" on a detached HEAD, and then those that it had before."""
+    if not (name := branch(root)):
+        return [""]
+    opening = "Branch: renamed refs/heads/"
+    flags = ("--walk-reflogs", "--format=%gs", f"--grep-reflog=^{opening}")
+    renamings = _output(root, "log", *flags, f"refs/heads/{name}", "--").splitlines()
+    return [name, *(line.removeprefix(opening).split()[0] for line in renamings if line.startswith(opening))]
+
+
 def switches(root: str) -> list[tuple[float, str]]:
     """When this work tree left a branch or a commit for another, with the name of the one it left. Oldest first."""
     opening = "checkout: moving from "

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from agentpack_git.errors import AgentpackError, UsageError
+from agentpack_git.git import glance
 from agentpack_git.git.repo import Repo
 from agentpack_git.memory import ledger
 from agentpack_git.redact.spoken import masked
@@ -34,18 +35,21 @@ def write(repo: Repo, text: str) -> str:
         )
     if len(text) > MOST_CHARACTERS:
         raise UsageError(f"the note is longer than the limit of {MOST_CHARACTERS:,} characters", "shorten it")
-    time = ledger.time_after(note.time for note in _all(repo, branch))
+    time = ledger.time_after(note.time for note in _all(repo))
     author = next((name for _, name in reversed(repo.config(r"^user\.name$"))), "")
     note = BranchNote(id=short_id(branch, text, time), branch=branch, text=text, time=time, author=author)
     return ledger.write(repo, ledger.HANDOFFS, {head: [ledger.encode(note)]})
 
 
-def read(repo: Repo, branch: str | None) -> BranchNote | None:
-    latest = max(_all(repo, branch), key=lambda note: (note.time, note.id), default=None)
+def read(repo: Repo) -> BranchNote | None:
+    """The note of the branch that is checked out."""
+    latest = max(_all(repo), key=lambda note: (note.time, note.id), default=None)
     return latest if latest and latest.text else None
 
 
-def _all(repo: Repo, branch: str | None) -> list[BranchNote]:
+def _all(repo: Repo) -> list[BranchNote]:
     # It is found by the branch's name and not by its commit, which a rebase would leave behind.
     lines = (line for note in ledger.read(repo, ledger.HANDOFFS).values() for line in note)
-    return [note for note in ledger.decode(BranchNote, lines) if note.branch == branch]
+    notes = list(ledger.decode(BranchNote, lines))
+    names = glance.names(str(repo.root)) if notes else []
+    return [note for note in notes if note.branch in names]

@@ -68,7 +68,7 @@ class Material:
     ) -> None:
         self.chain, self.loop = [transcript for transcript in chain if transcript.said()], loop
         self.work = work = Work(repo, self.chain, sendable)
-        self.note = branch_note.read(repo, work.corpus.branch)
+        self.note = branch_note.read(repo)
         passwords = dialogue.passwords(self.chain)
         self.masked = partial(spoken.masked, known=passwords)
         self.messages = dialogue.messages(self.chain, passwords)

@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
     from agentpack_git.transcripts.transcript import Transcript
 
-LOOP_PROMPT = "# One iteration of a guarded loop"
-"""The first line of what the loop sends to its runner. Such a prompt quotes logs, and is not the user's words."""
 KEPT_SECONDS = 30 * 24 * 3600
 """Work that has rested for longer is not handed over. Claude Code deletes its transcripts at this age too."""
 _LONGEST_CHAIN = 30
@@ -52,13 +50,6 @@ def hand_to(conversation: Conversation, source: Source | None) -> None:
     conversation.add("handoff", source=source.stored() if source else None)
 
 
-def _is_a_persons(source: Source, end: Transcript) -> bool:
-    if not end.said() or end.is_subagent:
-        return False
-    first = (end if end.is_whole else source.read(0, older=True, most=END_BYTES)).said()[:1]
-    return not any(LOOP_PROMPT in words for turn in first for words in turn.words)
-
-
 def _ended(conversation: tuple[Source, Transcript]) -> float:
     source, end = conversation
     return min(end.time or source.changed, source.changed)
@@ -77,7 +68,7 @@ class Succession:
         # the last thing said, and a conversation is held back until no file is left that could be newer.
         waiting: list[tuple[Source, Transcript]] = []
         roots = {self._root, os.path.dirname(self._common_dir)}  # An agent can move on into a linked work tree.
-        branch = None
+        names: list[str] = []
         for source in sources.near(roots, self._common_dir):
             while waiting and _ended(waiting[-1]) >= source.changed:
                 yield waiting.pop()
@@ -87,9 +78,9 @@ class Succession:
                 continue
             end = source.read(END_BYTES)
             end = end if end.said() else source.read(RECENT_BYTES)
-            if _is_a_persons(source, end) and sources.root_of(end, roots) == self._root:
-                branch = glance.branch(self._root) if branch is None else branch
-                if self._branch_of(end, source.changed, branch) == branch:
+            if end.said() and source.is_a_persons(end) and sources.root_of(end, roots) == self._root:
+                names = names or glance.names(self._root)
+                if self._branch_of(end, source.changed, names[0]) in names:
                     waiting = sorted([(source, end), *waiting], key=_ended)
         yield from reversed(waiting)
 

@@ -9,7 +9,6 @@ from agentpack_git.checks.configured import as_code
 from agentpack_git.checks.evidence import Evidence
 from agentpack_git.git.repo import Repo
 from agentpack_git.handoff import document
-from agentpack_git.handoff.succession import LOOP_PROMPT
 from agentpack_git.loop import timeline
 from agentpack_git.loop.journals import FAILED, Journal, Step
 from agentpack_git.redact import redact
@@ -18,6 +17,7 @@ from agentpack_git.store.records.loop import LoopRecord, Risk, Stop
 from agentpack_git.store.state import State
 from agentpack_git.style import MARKDOWN
 from agentpack_git.text import listed, one_line
+from agentpack_git.transcripts.sources import LOOP_PROMPT
 
 _TOLD_ITERATIONS = 5
 """The last iterations that the handoff tells of."""

@@ -78,7 +78,7 @@ def _transcripts(repo: Repo, stems: list[str]) -> Iterator[Transcript]:
         if room > 0 and source.may_be_about(roots):
             room -= source.size
             transcript = source.read(sources.END_BYTES, may_hold)
-            if not transcript.is_subagent and sources.root_of(transcript, roots):
+            if source.is_a_persons(transcript) and sources.root_of(transcript, roots):
                 yield transcript
 
 

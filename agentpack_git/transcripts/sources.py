@@ -21,6 +21,9 @@ END_BYTES = 256 << 10
 RECENT_BYTES = 4 << 20
 """The end of a transcript that holds about as much as a model can have in sight."""
 
+LOOP_PROMPT = "# One iteration of a guarded loop"
+"""The first line of what the loop sends to its runner. Such a prompt quotes logs, and is not the user's words."""
+
 _LONGEST_FOLDER_NAME = 200
 """Claude Code cuts the name of a project's folder here, and appends a hash."""
 
@@ -48,6 +51,13 @@ class Source:
     def may_be_about(self, roots: Collection[str]) -> bool:
         """Codex and Copilot CLI keep all projects' transcripts together, and name the folder in the first line."""
         return self.agent not in ("codex", "copilot") or bool(root_of(self.read(0), roots))
+
+    def is_a_persons(self, end: Transcript) -> bool:
+        """Whether a person leads the conversation that has this end, as against another agent or the loop."""
+        if end.is_subagent:
+            return False
+        first = (end if end.is_whole else self.read(0, older=True, most=END_BYTES)).said()[:1]
+        return not any(LOOP_PROMPT in words for turn in first for words in turn.words)
 
     def read(
         self, recent: int | None = None, older: Callable[[bytes], bool] | bool = False, most: int | None = None

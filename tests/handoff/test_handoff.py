@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from agentpack_git.api.memory import search_memory
 from agentpack_git.git.repo import discover
 from agentpack_git.handoff import document
-from agentpack_git.handoff.succession import LOOP_PROMPT, refers_back
+from agentpack_git.handoff.succession import refers_back
+from agentpack_git.transcripts.sources import LOOP_PROMPT
 from agentpack_git.transcripts.transcript import Transcript
 
 import calls
@@ -132,6 +133,7 @@ def test_a_password_that_was_told_is_masked_wherever_it_is_repeated(project):
     project.run("handoff", "--note", "Log in with admin / pear5tree")
     assert "plum4" not in (printed := project.run("handoff", "--json").stdout) and "pear5" not in printed
     assert "> [REDACTED] works." in printed
+    assert search_memory("plum4tree", cwd=project.root).conversations == ()
 
 
 def test_a_conversation_that_was_only_opened_is_not_the_latest(project):
@@ -166,6 +168,14 @@ def test_others_conversations_are_not_mixed_in(project):
     helper.user("SUBAGENT").agent("Done.")
     assert handoff(project).prompts == ["ours"]
     assert [said.text for said in search_memory("tree sibling", cwd=project.root).conversations] == ["TREE"]
+    assert search_memory("runner", cwd=project.root).conversations == ()
+
+
+def test_a_renamed_branch_keeps_its_conversation_and_its_note(project):
+    Claude(project.root).user("ours").agent("Done.")
+    project.run("handoff", "--note", "Docs remain.")
+    project.git("branch", "-m", "cart")
+    assert ((found := handoff(project)).prompts, found.note) == (["ours"], "Docs remain.")
 
 
 def test_the_reflog_gives_the_branch_that_a_transcript_lacks(project):
