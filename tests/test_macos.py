@@ -95,16 +95,17 @@ def test_the_finders_files_are_no_work_in_progress(repo):
     assert worktree.status(discover(repo.root)).changes == ()
 
 
-def test_more_packfiles_than_the_limit_on_open_files(repo):
+@pytest.mark.parametrize("limit", ["-S -n 40", "-n 128"])
+def test_more_packfiles_than_the_limit_on_open_files(repo, limit):
     stream = "".join(
         f"commit refs/heads/main\ncommitter T <t@example.com> {n} +0000\ndata 0\n"
         f"M 100644 inline w{n}.py\ndata <<E\ndef widget_{n}():\n    return {n}\nE\n\ncheckpoint\n"
-        for n in range(60)
+        for n in range(150)
     )
     repo.git("-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", stdin=stream)
-    script = "ulimit -S -n 40; for n in 1 59; do git agentpack pack --at HEAD widget_$n; done"
+    script = f"ulimit {limit}; for n in 1 99; do git agentpack pack --at HEAD widget_$n; done"
     packs = repo.call("sh", "-c", script).stdout
-    assert "def widget_1()" in packs and "def widget_59()" in packs
+    assert "def widget_1()" in packs and "def widget_99()" in packs
 
 
 def test_a_check_gets_the_loaders_variables_although_the_shell_does_not():

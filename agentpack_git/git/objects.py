@@ -39,7 +39,9 @@ def with_snapshots(repo: Repo) -> "pygit2.Repository":
 def _open(objects_dir: Path, alternate: Path | None) -> "pygit2.Repository":
     import pygit2  # Slower to import than a whole warm pack, which does not need it.
 
-    system.allow_more_open_files()  # libgit2 keeps each packfile open once it has read from it.
+    # libgit2 keeps each packfile open once it has read from it. Under its limit it closes only those that are mapped.
+    pygit2.settings.mwindow_file_limit = 64
+    system.allow_more_open_files()
     # libgit2 maps packs a gigabyte at a time by default, and what it touches counts as our memory.
     pygit2.settings.mwindow_size = 8 << 20
     pygit2.settings.mwindow_mapped_limit = 48 << 20
