@@ -11,10 +11,12 @@ from agentpack_git.pack.work_in_progress import usual_base
 from agentpack_git.rank.shortlist import Lately
 from agentpack_git.store.records.cost import CommitCost
 from agentpack_git.transcripts import sources, touched
-from agentpack_git.transcripts.sources import RECENT_BYTES, Source
+from agentpack_git.transcripts.sources import Source
 
 CONVERSATIONS, COMMITS = 3, 200
 """How many of the latest of each are read. Older ones say little of the next task."""
+_READ_BYTES = 512 << 10
+"""How much of the end of a transcript is read. The user is waiting, and more would tell little."""
 _RECENT_SECONDS = 14 * 24 * 3600
 """Older transcripts are not even opened to see which project they are about."""
 
@@ -42,6 +44,6 @@ def _of_conversations(corpus: Corpus, own: Source) -> Iterator[set[str]]:
     recent = takewhile(lambda source: source.changed > time.time() - _RECENT_SECONDS, near)
     others = (source for source in recent if source.key != own.key and source.may_be_about(roots))
     for source in islice(others, 2 * CONVERSATIONS):  # Some conversations touch no file.
-        transcript = source.read(RECENT_BYTES)
+        transcript = source.read(_READ_BYTES)
         if (root := sources.root_of(transcript, roots)) and (paths := touched.in_conversation(transcript, root)):
             yield paths

@@ -204,7 +204,11 @@ class Selection:
             if not choice.view and not any(offer.cost_per_chance <= 1 / price for offer in own):
                 break
             offers += own
-        self._take(offers, room - self.tokens(), dearest=1 / price)
+        imports = [offer for offer in offers if self._is_preamble(offer.option)]
+        self._take([offer for offer in offers if offer not in imports], room - self.tokens(), dearest=1 / price)
+        # Imports are often edited, but tell nothing without some of their file's code.
+        imports = [offer for offer in imports if self.choices[offer.option.place].view]
+        self._take(imports, room - self.tokens(), dearest=1 / price)
         self.give_back(room)
 
     def fill(self, room: int, *, new_files: bool = True) -> None:
@@ -274,6 +278,10 @@ class Selection:
     def _is_logic(self, option: _Option) -> bool:
         source = self.choices[option.place].file.source
         return source is None or option.view != SYMBOLS or not units.least_chance(source, option.chunks)
+
+    def _is_preamble(self, option: _Option) -> bool:
+        source = self.choices[option.place].file.source
+        return source is not None and option.view == SYMBOLS and units.is_preamble(source, option.chunks[0])
 
     def _options(self, place: int, left: int) -> list[_Option]:
         choice = self.choices[place]

@@ -13,7 +13,7 @@ Unit = tuple[int, ...]
 
 _WHOLE_LINES = 60
 """A function of up to this many lines is not shown in part."""
-_DOCSTRING_CHANCE, _WRAPPER_CHANCE = 0.015, 0.2
+_IMPORTS_CHANCE, _DOCSTRING_CHANCE, _WRAPPER_CHANCE = 0.015, 0.015, 0.2
 """The least chance at which each of these is shown. They tell little of what the code does, so a pointer often does."""
 _MOSTLY_PROSE = 0.85
 """A chunk with this share of comments and docstrings counts as having no code."""
@@ -41,18 +41,13 @@ def of(source: ParsedFile) -> list[Unit]:
 
 
 def least_chance(source: ParsedFile, unit: Unit) -> float:
-    """The chance from which a unit may be shown. It is 0 for logic, which is always worth reading.
-
-    No chance is enough for imports or a licence, which say nothing of what the code does.
-    """
+    """The chance from which a unit may be shown. It is 0 for logic, which is always worth reading."""
     if not kinds.is_code(source.path):
         return 0.0
     if all(source.chunks[number].prose >= _MOSTLY_PROSE for number in unit):
         return math.inf if is_licence(source, unit[0]) else _DOCSTRING_CHANCE
-    if is_header(source, unit[0]):
-        return math.inf
     if is_preamble(source, unit[0]):
-        return _DOCSTRING_CHANCE
+        return _IMPORTS_CHANCE
     return _WRAPPER_CHANCE if _only_forwards(source, unit) else 0.0
 
 
@@ -62,7 +57,7 @@ def is_preamble(source: ParsedFile, number: int) -> bool:
     if chunk.owner >= 0 or not kinds.is_code(source.path):
         return False
     opening = islice(filter(_is_statement, source.lines[chunk.start - 1 : chunk.end]), 2)
-    return is_licence(source, number) or any(_HEADER.match(line[:300]) for line in opening)
+    return is_licence(source, number) or is_header(source, number) or any(_HEADER.match(line[:300]) for line in opening)
 
 
 def is_licence(source: ParsedFile, number: int) -> bool:

@@ -65,7 +65,7 @@ def test_logic_is_shown_whole_and_what_surrounds_it_is_not(repo):
     assert all(pointer.start > 30 for pointer in made.record.pointers)
 
 
-def test_imports_are_only_pointed_at(repo):
+def test_imports_are_shown_only_where_an_edit_is_likely_to_need_them(repo):
     imports = "".join(f"from grass.kinds import kind_{n}\n" for n in range(12))
     body = "".join(f"        if self.herd[{n}]:\n            self.seen += {n}\n" for n in range(8))
     methods = "\n".join(f"    def {name}(self):\n{body}" for name in ("graze", *(f"walk_{n}" for n in range(30))))
