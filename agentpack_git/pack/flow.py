@@ -17,7 +17,7 @@ from agentpack_git.rank.hints import Hint, HintGroup
 from agentpack_git.store.records.pack import FAIR, STRONG, WEAK
 from agentpack_git.trace import Call, Node, TraceRequest, answer, listing
 from agentpack_git.trace.calls import FUNCTIONS
-from agentpack_git.trace.chains import Search
+from agentpack_git.trace.chains import Chain, Search
 from agentpack_git.trace.graph import Graph
 
 _CHAIN_SHARE, _TREE_SHARE = 0.8, 0.4
@@ -65,8 +65,12 @@ class _End(NamedTuple):
     words: frozenset[str] = frozenset()
     """The terms of an end that is described. They are empty for one that is named."""
 
-    def is_about(self, node: Node) -> bool:
-        return not self.words.isdisjoint(terms(str(node)))
+    def share_in(self, text: str) -> float:
+        """How much of the description a name or a path holds. A named end is always met."""
+        return len(self.words.intersection(terms(text))) / len(self.words) if self.words else 1
+
+    def is_met(self, node: Node) -> bool:
+        return self.share_in(str(node)) > 0.5
 
 
 def of_question(index: SymbolIndex, phrases: Sequence[str], progress: Progress) -> Flow | None:
@@ -76,11 +80,14 @@ def of_question(index: SymbolIndex, phrases: Sequence[str], progress: Progress) 
     if len(ends) == 1:
         return _from(graph, ends[0])
     start, goal = ends
-    starts = {node: cost for node, cost in start.costs.items() if cost <= goal.costs.get(node, math.inf)}
-    goals = {node: cost for node, cost in goal.costs.items() if node not in starts}
-    if not (starts and goals and (chains := Search(graph, starts, goals).chains(_MOST_WORK))):
-        return Flow("No chain of calls was found, so the steps between are missing", (), HintGroup(0, ()))
-    chain = _lengthened(graph, list(chains[0]), start, goal)
+    if not (chains := _chains(graph, start, goal)):
+        begun = _from(graph, start) or Flow("", (), HintGroup(0, ()))
+        return begun._replace(
+            title=f"No chain of calls was found, so the steps between are missing. {begun.title}".strip()
+        )
+    # A chain that keeps to the subject is likelier to be the flow than a shorter one through a side issue.
+    on_topic = max(chains, key=lambda chain: sum(start.share_in(call.callee.bare_name) for call in chain))
+    chain = _lengthened(graph, list(on_topic if start.words else chains[0]), start, goal)
     places = [*((call.caller, call.line) for call in chain), (chain[-1].callee, 0)]
     is_named = not start.words and not goal.words
     return Flow(
@@ -111,14 +118,30 @@ def _end(index: SymbolIndex, phrase: str) -> _End:
     return _End({node: math.log2(odds[best[0]] / odds[node]) for node in best}, words)
 
 
+def _chains(graph: Graph, start: _End, goal: _End) -> list[Chain]:
+    """If the likeliest ends are not joined, any function that was reached and has an end's words may stand for it."""
+    starts = {node: cost for node, cost in start.costs.items() if cost <= goal.costs.get(node, math.inf)}
+    goals = {node: cost for node, cost in goal.costs.items() if node not in starts}
+    if not (starts and goals):
+        return []
+    search = Search(graph, starts, goals)
+    if chains := search.chains(_MOST_WORK):
+        return chains
+    if goal.words and (others := set(filter(goal.is_met, search.ahead.reached_by)) - starts.keys()):
+        return Search(graph, starts, dict.fromkeys(others, 0.0)).chains(_MOST_WORK // 3)
+    if start.words and (others := set(filter(start.is_met, search.behind.reached_by)) - goals.keys()):
+        return Search(graph, dict.fromkeys(others, 0.0), goals).chains(_MOST_WORK // 3)
+    return []
+
+
 def _lengthened(graph: Graph, chain: list[Call], start: _End, goal: _End) -> list[Call]:
     """The shortest chain leaves one subject at its last function and meets the other at its first. This goes on."""
     for _ in range(_MOST_EXTRA_CALLS):
         seen = {node for call in chain for node in call[:2]}
         before = graph.callers(chain[0].caller, graph.work + _MOST_WORK // 6, with_tests=False) if start.words else []
         after = graph.callees(chain[-1].callee) if goal.words else []
-        before = [call for call in before if call.caller not in seen and start.is_about(call.caller)]
-        after = [call for call in after if call.callee not in seen and goal.is_about(call.callee)]
+        before = [call for call in before if call.caller not in seen and start.share_in(str(call.caller))]
+        after = [call for call in after if call.callee not in seen and goal.share_in(call.callee.path)]
         before.sort(key=lambda call: (start.costs.get(call.caller, math.inf), call.cost))
         after.sort(key=lambda call: (goal.costs.get(call.callee, math.inf), call.cost))
         chain = [*before[:1], *chain, *after[:1]]
@@ -127,7 +150,7 @@ def _lengthened(graph: Graph, chain: list[Call], start: _End, goal: _End) -> lis
 
 def _from(graph: Graph, end: _End) -> Flow | None:
     """With one end, the flow is the tree of what it calls. A function that only mentions the words is no root."""
-    if not (roots := [node for node in end.costs if not end.words or end.is_about(node)]):
+    if not (roots := [node for node in end.costs if end.is_met(node)]):
         return None
     if end.words:  # The flow begins at the candidate that leads to the likeliest one.
         chains = Search(graph, dict.fromkeys(roots[1:], 0.0), {roots[0]: 0.0}).chains(_MOST_WORK // 3)
@@ -137,7 +160,7 @@ def _from(graph: Graph, end: _End) -> Flow | None:
         return None
     called = [call.callee for call in tree.calls if call.caller == roots[0] and not call.guess][:_MOST_CANDIDATES]
     hints = [_hint(graph, roots[0])._replace(weight=len(called) or 1), *(_hint(graph, node) for node in called)]
-    title = "Calls from a function that is guessed from the question's words" if end.words else "Calls"
+    title = "Calls from a function that is guessed from the question's words" if end.words else "Calls from the start"
     return Flow(title, re.findall(".+", tree.text), HintGroup(_TREE_SHARE, hints))
 
 

@@ -21,7 +21,7 @@ from agentpack_git.code.uses import (
     expressions,
     places_of,
 )
-from agentpack_git.code.uses.dialects import CONSTRUCTORS, VALUES, family_of
+from agentpack_git.code.uses.dialects import CONSTRUCTORS, ECMASCRIPT, VALUES, family_of
 from agentpack_git.code.uses.resolver import Resolver
 from agentpack_git.index.terms import terms
 from agentpack_git.trace import TOP_LEVEL, Call, Node
@@ -30,8 +30,10 @@ FUNCTIONS = ("function", "method", "macro")
 BY_NAME, PASSED, READ = "by name", "passed as a value", "read"
 """The guesses for a namesake, a function that is named but not called, and a variable that may hold functions."""
 
-_OVERRIDE, _BY_NAME, _CALLED_BACK, _PASSED, _READ = 1.1, 1.3, 1.4, 2.6, 0.2
+_OVERRIDE, _BY_NAME, _CALLED_BACK, PASSING, _READ = 1.1, 1.3, 1.4, 2.6, 0.2
 """What each kind of guess costs. Passing costs more than a call and a call back, so that the chain with both wins."""
+ONLY_OFFERED = 5
+"""The cost of reaching a function from the one that returns it or holds its text. The real caller is elsewhere."""
 _PER_RIVAL = 0.15
 """What a guess costs more for each doubling of the definitions that it could equally be."""
 _OF_A_LIBRARY = 1.5
@@ -55,6 +57,7 @@ _CALLED = re.compile(r"(?:\?\.|!|(?:::)?<[^()\n]*>)?\(")
 _VALUE_ENDS = re.compile(r"[ \t]*(?:[,;)\]}\n\[]|\.(?:bind|call|apply|get)\(|(?:if|else|or|as)\b|\|\||\?\?|: )")
 _KEYWORDS = re.compile(r"if|for|while|switch|catch|return|function|func|self|this|None|True|False|null|nil|true|false")
 _NOT_RUN = re.compile(r"\s*(?:import|from|use|using|package|export \{|export \*)\s")
+_IN_A_LIST_OF_NAMES = r"\n(?:(?:import|export) (?:type )?\{|module\.exports = \{|from \S+ import \()[\w\s,]*"
 _PROPERTY = re.compile(r"@[\w.]*(?:property|\.setter)\b|\b[gs]et [\w$#]+\(")
 _ACCESSOR = re.compile(r"\b[gs]et\s*[{(]|=>")
 _PARAMETER = re.compile(r"(\w+)(?=\??[:=)]|\s*$| =| func\b)")
@@ -84,7 +87,8 @@ def is_called(place: Place) -> bool:
     before = file.code[start - 1]
     is_tag = before == "<" and not file.code[start - 2].isalnum() and file.code[start].isupper()
     takes_a_block = file.language in ("kotlin", "swift", "scala") and file.code.startswith(" {", end)
-    return bool(_CALLED.match(file.code, end)) or before == "@" or is_tag or takes_a_block or file.language == "ruby"
+    is_decorator = before in "@." and file.code[end : end + 1] != "." and bool(place.follows(r"@[\w.]*", 60))
+    return bool(_CALLED.match(file.code, end)) or is_decorator or is_tag or takes_a_block or file.language == "ruby"
 
 
 def may_run(place: Place) -> bool:
@@ -126,11 +130,16 @@ class CallReader(ABC):
         """The calls that a name gives rise to. Where it hands a function over, the receiver's call is among them."""
         file, start, _ = place
         caller, line = node_at(file, start), file.line_at(start)
-        if file.has_scopes and (declared := self.resolver.declared_at(place)) and not declared.binding.part:
+        declared = self.resolver.declared_at(place) if file.has_scopes else None
+        if declared and not (declared.is_member and declared.binding.part):
             return self._decorators(place) if declared.binding.role == scopes.CALLABLE else []
+        if not is_called(place) and place.follows(_IN_A_LIST_OF_NAMES, 1000):
+            return []
         leads = list(self._leads(place) if file.has_scopes else self._without_scopes(place))
         calls = [Call(caller, callee, line, cost, guess) for callee, cost, guess in leads if callee != caller]
         passed = [call.callee for call in calls if call.guess == PASSED]
+        if passed and place.follows(r"\breturn (?:\{[\w\s,:.]*)?", 1000):
+            return [call._replace(cost=ONLY_OFFERED) for call in calls]
         if passed and file.has_scopes and (bracket := expressions.enclosing_bracket(file.code, start)):
             taker = Place(file, bracket + 1, bracket + 1).follows(r"\b(\w+)(?:<[^()\n]*>)?\(", 100)
             position = len(expressions.split(file.code, (bracket + 1, start), ",")) - 1
@@ -154,7 +163,6 @@ class CallReader(ABC):
             leads += self._of_unknown(place, meanings, called=called)
         variables = [one for one in declared if one.binding.role == scopes.VARIABLE]
         if variables and not leads and called:
-            self.note_dynamic(place)
             leads += self._given(place, variables[0])
         yield from leads
 
@@ -186,7 +194,7 @@ class CallReader(ABC):
         elif node and definition and is_outlined and _is_property(file, definition):
             yield node, 1, ""
         elif node and definition and is_outlined and definition.kind in FUNCTIONS:
-            yield (node, 1, "") if called else (node, _PASSED, PASSED)
+            yield (node, 1, "") if called else (node, PASSING, PASSED)
         elif binding.role == scopes.VARIABLE and (binding.value or binding.part):
             held = list(self._held(declared, depth + 1)) if called and depth < _MOST_ALIASES else []
             yield from held
@@ -266,13 +274,14 @@ class CallReader(ABC):
         if receiver := place.follows(r"(\w*)\W{0,3}(?:\.|->|::)", 60):  # An object of unknown type is seldom a module.
             found = [(home, one) for home, one in found if "." in one.name] or found
         words = set(terms(receiver[1])) if receiver else set()
+        takes_strangers = not _STANDARD_METHOD.fullmatch(place.name) if receiver else not file.has_scopes
         costs = {}
         for home, one in found:
             owner = one.name.rpartition(".")[0].rpartition(".")[2] or home.path.rpartition("/")[2].partition(".")[0]
             if home is file or mentions(file, owner) or not words.isdisjoint(terms(owner)):
                 costs[Node(home.path, one.name)] = cost
-            elif not (receiver and _STANDARD_METHOD.fullmatch(place.name)):
-                costs[Node(home.path, one.name)] = cost + _A_STRANGER
+            elif takes_strangers or (not receiver and "." not in one.name):
+                costs[Node(home.path, one.name)] = cost + (_A_STRANGER if called else _OF_A_LIBRARY)
         return [(node, own + _PER_RIVAL * math.log2(len(costs)), BY_NAME) for node, own in costs.items()]
 
     def _without_scopes(self, place: Place) -> list[Lead]:
@@ -283,23 +292,36 @@ class CallReader(ABC):
         called = is_called(place)
         leads = self._by_name(place, _BY_NAME, called=True) if called or place.receiver_end is None else []
         leads = (place.receiver_end is None and [lead for lead in leads if lead[0].path == place.file.path]) or leads
-        return leads if called else [(node, _PASSED + cost, PASSED) for node, cost, _ in leads]
+        return leads if called else [(node, PASSING + cost, PASSED) for node, cost, _ in leads]
 
     # Functions that are handed over
 
     def _given(self, place: Place, variable: Declared) -> list[Lead]:
-        """What a called field or parameter is given by its name: `done: f`, `done=f`, `done={f}` or `x.done = f`."""
+        """What a called field, parameter or variable is given elsewhere, by its name."""
         file, name, binding = variable
-        key, taker = binding.part if binding.part.isidentifier() else name, node_at(file, binding.offset).bare_name
+        key = binding.part if binding.part.isidentifier() else name
+        first = next(filter(is_called, names_in(file, *binding.value)), None) if binding.value else None
+        maker = self.resolver.meanings(first)[:1] if first else []
+        is_a_librarys = any(isinstance(one, Foreign) for one in maker) and file.language in ECMASCRIPT
+        if is_a_librarys or variable.place.precedes(r"\] = (?:React\.)?use"):
+            return []
+        # It may be taken from what a factory returns, as in `const { save } = useStore()`.
+        homes = [one.file for one in maker if isinstance(one, Declared) and binding.part]
+        nodes = [Node(home.path, one.name) for home in homes for one in home.definitions(key) if one.kind in FUNCTIONS]
+        taker = first.name if first and homes else "" if variable.is_member else node_at(file, binding.offset).bare_name
+        if not (nodes := nodes or self._assigned(place, key, taker)):
+            self.note_dynamic(place)
+            # An object may also have the function written out under that key.
+            spelled = place if key == name else next(places_of(file, key), place)
+            return self._by_name(spelled, _CALLED_BACK, called=True) if variable.is_member or binding.part else []
+        return [(node, _CALLED_BACK + _PER_RIVAL * math.log2(len(nodes)), f"held in {name}") for node in nodes]
+
+    def _assigned(self, near: Place, key: str, taker: str) -> list[Node]:
+        """The `f` of `key: f`, `key=f`, `key={f}` and `x.key = f`, in files that also name `taker`."""
         pattern = re.compile(rf"\b{re.escape(key)}(?::| ?=) ?{{?(?:\w+\.)*(\w+)(?=[,;)}}\n]| }}|\.bind\b)")
-        values = self.matches(place, pattern, key, *([] if variable.is_member else [taker]))
-        meanings = (one for value in values if value.file.has_scopes for one in self.resolver.meanings(value))
-        leads = (lead for one in meanings if isinstance(one, Declared) for lead in self._of_declared(one, called=False))
-        nodes = [node for node, _, guess in leads if guess == PASSED]
-        found = [(node, _CALLED_BACK + _PER_RIVAL * math.log2(len(nodes)), f"held in {name}") for node in nodes]
-        # An object may also have the function written out under that key.
-        spelled = place if key == name else next(places_of(file, key), place)
-        return found + (self._by_name(spelled, _CALLED_BACK, called=True) if variable.is_member or binding.part else [])
+        values = (value for value in self.matches(near, pattern, key, taker) if value.file.has_scopes)
+        meanings = (one for value in values for one in self.resolver.meanings(value) if isinstance(one, Declared))
+        return [node for one in meanings for node, _, guess in self._of_declared(one, called=False) if guess == PASSED]
 
     def _decorators(self, name: Place) -> list[Call]:
         """A decorator is handed the function that is declared here."""

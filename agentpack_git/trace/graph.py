@@ -19,7 +19,17 @@ from agentpack_git.code.uses.resolver import Resolver
 from agentpack_git.index import kinds, postings
 from agentpack_git.index.terms import compound, terms
 from agentpack_git.trace import TOP_LEVEL, Call, Node, Step
-from agentpack_git.trace.calls import FUNCTIONS, PASSED, CallReader, may_run, mentions, names_in, node_at
+from agentpack_git.trace.calls import (
+    FUNCTIONS,
+    ONLY_OFFERED,
+    PASSED,
+    PASSING,
+    CallReader,
+    may_run,
+    mentions,
+    names_in,
+    node_at,
+)
 
 _MOST_DEFINERS = 12
 """The files that are opened for the definitions of one name. The others count once the search has reached them."""
@@ -33,8 +43,6 @@ _IN_A_TEST, _IN_GENERATED = 3.0, 5.0
 """What a call costs more if it leads from other code into such a file."""
 _UNUSED, _ELSEWHERE = 0.6, 0.3
 """What a guess costs more if no other source names its class, and if it lies in another top-level folder."""
-_INNER = 2.8
-"""The cost of reaching a function from the one that it is written in. Any line that names it is likelier."""
 _COMPUTED_CALL = re.compile(r"\w\)\(|\b[a-z_]\w*\]\(|\bgetattr\(\w+, [^\s'\"]|\.public_send\(|\.invoke\(")
 """Matches a call of what an expression gives, as in `handlers[kind](…)`, and the usual kinds of reflection."""
 _kind = lru_cache(maxsize=4096)(kinds.by_path)
@@ -191,7 +199,8 @@ class Graph(CallReader):
         for inner in definitions:
             outer = definitions[inner.parent] if inner.parent >= 0 else None
             if outer and outer.name == name and outer.kind in (*FUNCTIONS, *VALUES) and inner.kind not in NOT_CODE:
-                self._keep(Call(Node(file.path, name), Node(file.path, inner.name), inner.line, _INNER, PASSED))
+                cost = PASSING if inner.kind == "method" or outer.kind in VALUES else ONLY_OFFERED
+                self._keep(Call(Node(file.path, name), Node(file.path, inner.name), inner.line, cost, PASSED))
 
     def _add(self, places: Iterable[Place]) -> None:
         for place in places:
@@ -204,7 +213,7 @@ class Graph(CallReader):
     def _keep(self, call: Call) -> None:
         caller, callee = call[:2]
         known = self.outgoing.setdefault(caller, {}).get(callee)
-        if known and known.guess == call.guess and known.line <= call.line:
+        if known and (known.cost, known.line) <= (call.cost, call.line):
             return
         if caller.path != callee.path and (kind := _kind(callee.path)) != _kind(caller.path):
             extra = _IN_A_TEST if kind == kinds.TEST else _IN_GENERATED if kind in kinds.LAST else 0

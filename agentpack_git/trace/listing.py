@@ -17,6 +17,8 @@ from agentpack_git.trace.graph import Graph
 DEFAULT_TOKENS = 2000
 _LONGEST_LINE = 140
 _MOST_BODY_LINES = 40
+_MOST_DYNAMIC = 2
+"""How many lines that call an unknown value a tree gives for one definition."""
 _MOST_LISTED = 5
 """How many definitions or lines each list has where there is no chain, and how many guesses a tree gives for a line."""
 
@@ -71,20 +73,23 @@ def of_chains(
         shown, width = listed[: size + 1], size + 1 - len(listed)
         left_out = f" Raise the tokens for the last {len(listed) - len(shown)}." if len(shown) < len(listed) else ""
         head = f"{_name(request.start)} to {_name(request.goal)}: {counted(len(chains), 'chain')}.{ending}{left_out}\n"
-        bodies = (_body(graph, step, line, width + 2) for step, line in zip(paths[0], lines, strict=True) if width > 0)
+        bodies = _bodies(graph, paths[0], lines, width + 2) if width > 0 else ()
         return "\n".join(filter(None, (head + shown[0], *shown[1:], "".join(bodies))))
 
     return _fitted(render, len(listed) + _MOST_BODY_LINES - 3, request)
 
 
-def _body(graph: Graph, step: Step, line: int, width: int) -> str:
-    """The whole definition if it fits, or else mostly the lines that lead up to its call."""
-    file = graph.file(Node(step.path, step.name))
-    first = max(step.start, min(line - width * 2 // 3, step.end - width + 1))
-    last = min(step.end, first + width - 1)
-    part = "" if (first, last) == step[2:] else " (part)"
-    code = MARKDOWN.fence(file.shown(first, last), file.language)
-    return f"{_place(step._replace(start=first, end=last))}{part}\n{code}\n"
+def _bodies(graph: Graph, steps: Sequence[Step], lines: Sequence[int], width: int) -> Iterator[str]:
+    """Each whole definition if it fits, or else mostly the lines that lead up to its call."""
+    shown: list[Step] = []
+    for step, line in zip(steps, lines, strict=True):
+        file = graph.file(Node(step.path, step.name))
+        first = max(step.start, min(line - width * 2 // 3, step.end - width + 1))
+        last = min(step.end, first + width - 1)
+        if not any(one.path == step.path and one.start <= first and last <= one.end for one in shown):
+            shown.append(step._replace(start=first, end=last))
+            code = MARKDOWN.fence(file.shown(first, last), file.language)
+            yield f"{_place(shown[-1])}{'' if shown[-1] == step else ' (part)'}\n{code}\n"
 
 
 def of_no_chain(graph: Graph, search: Search, request: TraceRequest, *, complete: bool) -> str:
@@ -155,7 +160,8 @@ def of_tree(
             yield from rows(far, kept, level + 1) if is_new else ()
         if left_out := sum(call not in kept for call in own):
             yield " " * level + f"[{left_out} more]"
-        for line in list(graph.dynamic.get(node, ()))[:_MOST_LISTED] if not upward and node in branches else ():
+        is_whole = node in branches and not left_out
+        for line in list(graph.dynamic.get(node, ()))[:_MOST_DYNAMIC] if is_whole and not upward else ():
             yield " " * level + f"{line}: {_code(graph, node, line)}  [dynamic]"
 
     def render(size: int) -> str:

@@ -85,7 +85,9 @@ def test_the_tree_of_calls_and_its_depth(shop):
 
 def test_callers_go_up_to_the_entry_points_with_source_before_tests_and_generated_code_last(shop):
     shop.write({"shop/api_pb2.py": "from shop.store import save\n\ndef stub():\n    save(0)\n"})
+    shop.write({"shop/__init__.py": "from shop.store import (\n    save as keep,\n    write,\n)\n"})
     text = ask(shop, "write", callers=True).text
+    assert "top level" not in text
     assert "shop/web.py:4 checkout [no caller found]" in text
     assert text.index("checkout") < text.index("test_save") < text.index("stub")
     assert "lonely" not in text
@@ -156,6 +158,12 @@ HOPS = {
         "function goal() {}\nfunction start() {\n useMutation({\n  run: () => {\n   goal()\n  },\n })\n}\n",
         "start start.run? goal",
     ),
+    "hook": (
+        "a.ts",
+        "function goal() {}\nfunction useSave() {\n const run = () => {\n  goal()\n }\n return { save: run }\n}\n"
+        "function start() {\n const { save } = useSave()\n save()\n}\n",
+        "start useSave.run? goal",
+    ),
     "factory": (
         "a.py",
         "def goal():\n pass\ndef make():\n def inner():\n  goal()\n return inner\nrun = make()\ndef start():\n run()\n",
@@ -183,6 +191,12 @@ HOPS = {
         "package a\ntype Store interface {\n Put()\n}\ntype disk struct{}\nfunc (d disk) Put() {\n goal()\n}\n"
         "func goal() {}\nfunc start(s Store) {\n s.Put()\n}\n",
         "start disk.Put? goal",
+    ),
+    "assertion in Go": (
+        "a.go",
+        "package a\ntype row struct{}\nfunc (r *row) goal() {}\n"
+        "func start(p Pool) {\n r := p.Get().(*row)\n r.goal()\n}\n",
+        "start row.goal",
     ),
     "Java": (
         "A.java",
