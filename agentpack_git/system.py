@@ -193,7 +193,7 @@ def locked(path: Path, patience: float = float("inf"), *, create: bool = True) -
 
     Yields whether we got it within `patience` seconds. For a folder, pass `create=False`.
     """
-    # `filelock` serves only where `flock` is missing, since importing it would make a pack a seventh slower.
+    # `filelock` serves only where `flock` is missing, since importing it would add 26 ms to every pack.
     if sys.platform != "win32":
         try:
             import fcntl

@@ -59,7 +59,12 @@ def skips_on_windows(request, monkeypatch):
         pytest.skip(*marker.args)
     for name, reason in _POSIX_CALLS.items():
         monkeypatch.setattr(os, name, lambda *_, reason=reason: pytest.skip(reason), raising=False)
-    monkeypatch.setattr(os, "symlink", lambda *_, **__: pytest.skip("a symbolic link needs a privilege on Windows"))
+
+    def symlink(target, link, *_, **__):
+        if not str(link).endswith("current"):  # pytest links to its newest temporary folder, and can do without.
+            pytest.skip("a symbolic link needs a privilege on Windows")
+
+    monkeypatch.setattr(os, "symlink", symlink)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -2,11 +2,15 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
+from agentpack_git import system
 from agentpack_git.git.repo import discover
 from agentpack_git.git_hooks import log
 from agentpack_git.install import watch, wiring
@@ -33,6 +37,8 @@ class Sandbox:
         """Write {path: text or bytes}; None deletes. Text that begins with a newline is dedented."""
         for name, content in files.items():
             path = self.root / name
+            if system.IS_WINDOWS and re.search(r'[\0-\x1f<>:"|?*\\\udc80-\udcff]|[. ](?:/|$)', str(name)):
+                pytest.skip("Windows cannot give a file such a name")
             if content is None:
                 path.unlink()
                 continue

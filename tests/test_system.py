@@ -10,9 +10,11 @@ import time
 import pytest
 
 from agentpack_git import process, system
+from agentpack_git.agent_hooks.events import HookEvent
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git import trees
 from agentpack_git.git.repo import discover
+from agentpack_git.shell import tools
 
 import calls
 
@@ -120,3 +122,19 @@ def test_the_loop_refuses_before_it_changes_anything(repo, windows):
     with pytest.raises(AgentpackError, match="does not run on Windows"):
         calls.run_loop("add a file", runner="touch file", cwd=repo.root)
     assert sorted(os.listdir(repo.root)) == [".git"]
+
+
+@pytest.mark.parametrize(
+    ("line", "is_check", "only_looks"),
+    [
+        (r".venv\Scripts\python.exe -m pytest tests\test_a.py", True, False),
+        (r'$env:CI = "1"; & "C:\Program Files\nodejs\npm.cmd" test', True, False),
+        (r"Set-Location app; .\gradlew.bat test 2>$null", True, False),
+        ("py -m pytest | Select-Object -Last 5", False, False),
+        (r"Get-Content src\a.py | select-string total", False, True),
+        (r"Remove-Item src\a.py", False, False),
+    ],
+)
+def test_lines_of_powershell_are_understood(line, is_check, only_looks):
+    event = HookEvent("claude", {"tool_name": "PowerShell", "tool_input": {"command": line}})
+    assert (tools.is_check(event.command), tools.only_looks(event.command)) == (is_check, only_looks)

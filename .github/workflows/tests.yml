@@ -31,4 +31,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install -e '.[test]'
-      - run: python -m pytest -q -n auto -rs
+      # The tests read and write their own files as UTF-8. The commands that they start do not inherit this flag.
+      - run: python -X utf8 -m pytest -q -n auto -rs
+      - run: python -X utf8 -m pytest -q tests/windows/check_commands.py
+        if: ${{ !cancelled() && runner.os == 'Windows' }}
