@@ -58,6 +58,10 @@ _VALUE_ENDS = re.compile(r"[ \t]*(?:[,;)\]}\n\[]|\.(?:bind|call|apply|get)\(|(?:
 _KEYWORDS = re.compile(r"if|for|while|switch|catch|return|function|func|self|this|None|True|False|null|nil|true|false")
 _NOT_RUN = re.compile(r"\s*(?:import|from|use|using|package|export \{|export \*)\s")
 _IN_A_LIST_OF_NAMES = r"\n(?:(?:import|export) (?:type )?\{|module\.exports = \{|from \S+ import \()[\w\s,]*"
+_RETURNED = re.compile(r"(?m)return (?:(?:async )?function |(?=\w+;?$))(\w+)")
+_RETURNS_A_FUNCTION = re.compile(
+    r"return (?:async )?(?:lambda\b|func(?:tion)? ?\(|(?:\w+|\([^()]*\))(?::[^=\n]+)? [=-]>)"
+)
 _PROPERTY = re.compile(r"@[\w.]*(?:property|\.setter)\b|\b[gs]et [\w$#]+\(")
 _ACCESSOR = re.compile(r"\b[gs]et\s*[{(]|=>")
 _PARAMETER = re.compile(r"(\w+)(?=\??[:=)]|\s*$| =| func\b)")
@@ -111,7 +115,7 @@ class CallReader(ABC):
 
     def __init__(self, resolver: Resolver) -> None:
         self.resolver = resolver
-        self.dynamic: dict[Node, dict[int, None]] = {}
+        self.dynamic: dict[Node, dict[int, Place]] = {}
         """For each definition that was read, the lines that call a value of which nothing is known."""
         self._called_values: dict[tuple[str, int], list[Place]] = {}
 
@@ -124,7 +128,7 @@ class CallReader(ABC):
         """The first group of each match in a few of the files that hold all these words."""
 
     def note_dynamic(self, place: Place) -> None:
-        self.dynamic.setdefault(node_at(place.file, place.start), {})[place.file.line_at(place.start)] = None
+        self.dynamic.setdefault(node_at(place.file, place.start), {})[place.file.line_at(place.start)] = place
 
     def calls_at(self, place: Place) -> list[Call]:
         """The calls that a name gives rise to. Where it hands a function over, the receiver's call is among them."""
@@ -380,11 +384,13 @@ def _parameter(file: ParsedFile, taker: Definition, position: int) -> str:
 
 
 def _returned_by(file: ParsedFile, factory: Node) -> list[Node]:
-    """The named functions that a function defines and returns."""
-    inner = (one for one in file.outline.definitions if one.name.rpartition(".")[0] == factory.name)
-    nodes = [Node(file.path, one.name) for one in inner if one.kind in FUNCTIONS]
-    returned = re.findall(r"return (?:async )?(?:function )?(\w+)", file.text) if nodes else []
-    return [node for node in nodes if node.bare_name in returned]
+    """The functions that a function returns. One without a name goes by the factory's."""
+    definitions = file.outline.definitions
+    own = (file.lines[one.line - 1 : one.end] for one in definitions if one.name == factory.name)
+    text = "\n".join(line for lines in own for line in lines)
+    names = {f"{factory.name}.{name}" for name in _RETURNED.findall(text)}
+    nodes = [Node(file.path, one.name) for one in definitions if one.name in names and one.kind in FUNCTIONS]
+    return nodes or ([factory] if _RETURNS_A_FUNCTION.search(text) else [])
 
 
 def _is_property(file: ParsedFile, definition: Definition) -> bool:

@@ -94,6 +94,8 @@ class Search:
                 best, enough = cost, min(_ENOUGH_WORK + _PER_GUESS * self._guesses_before(goal), most_work)
             self.is_finished = not any(end.waiting for end in ends)
             if self.is_finished or graph.work - begun > enough:
+                if best == math.inf and graph.bridge(sorted(self.ahead.read), sorted(self.behind.read)):
+                    continue
                 return _varied(self._cheapest())
             end = min((end for end in ends if end.waiting), key=lambda end: end.work)
             before, (_, _, node, task) = graph.work, heappop(end.waiting)

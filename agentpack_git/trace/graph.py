@@ -12,7 +12,7 @@ from agentpack_git.code.outline import Definition
 from agentpack_git.code.parsed_file import NOT_CODE, ParsedFile
 from agentpack_git.code.searched_files import SearchedFiles
 from agentpack_git.code.symbol_index import precedence
-from agentpack_git.code.uses import Place, places_of
+from agentpack_git.code.uses import Place, expressions, places_of
 from agentpack_git.code.uses.dialects import CONSTRUCTORS, VALUES, family_of
 from agentpack_git.code.uses.modules import above
 from agentpack_git.code.uses.resolver import Resolver
@@ -183,8 +183,24 @@ class Graph(CallReader):
 
     def _words(self, node: Node) -> list[str]:
         """The words by which it is called. A file that calls it holds the first."""
-        is_constructor = node.bare_name in (*CONSTRUCTORS.get(self.file(node).language, ()), node.owner)
+        is_constructor = node.bare_name in CONSTRUCTORS.get(self.file(node).language, (node.owner,))
         return [node.owner, node.bare_name, "super", "cls"] if node.owner and is_constructor else [node.bare_name]
+
+    def bridge(self, callers: Iterable[Node], callees: Iterable[Node]) -> bool:
+        """Join calls of unknown values to the plug-ins that fit their arguments. Return whether any did.
+
+        A plug-in, such as a middleware, is a function that a factory returns and that no line is known to call.
+        """
+        known = len(self.log)
+        sites = [(node, place) for node in callers for place in self.dynamic.get(node, {}).values()]
+        for callee in callees:
+            if (calls := self.incoming.get(callee)) and all(call.cost == ONLY_OFFERED for call in calls.values()):
+                file = self.files.open([callee.path])[0]
+                wanted = _arity(file, file.line_starts[self.definitions(callee)[0].line])
+                for caller, place in sites:
+                    if place.name.isidentifier() and wanted == _arity(place.file, place.end) > 0:
+                        self._keep(Call(caller, callee, place.file.line_at(place.start), PASSING, "fits the arguments"))
+        return len(self.log) > known
 
     # Keeping calls
 
@@ -234,6 +250,16 @@ class Graph(CallReader):
             users = (path for path in self.files.indexed_with(terms(owner)) if kinds.role(path) == kinds.SOURCE)
             self._users[owner] = len(list(islice(users, _MOST_DEFINERS)))
         return cost + _UNUSED / max(self._users[owner], 1)
+
+
+def _arity(file: ParsedFile, offset: int) -> int:
+    """How many items stand in the first brackets after an offset."""
+    start, depth = file.code.find("(", offset) + 1, 1
+    for bracket in re.compile(r"[()]").finditer(file.code, start):
+        if not (depth := depth + (1 if bracket[0] == "(" else -1)):
+            parts = expressions.split(file.code, (start, bracket.start()), ",")
+            return sum(bool(file.code[first:last].strip()) for first, last in parts)
+    return 0
 
 
 def _nearest_first(paths: Sequence[str], near: str, *, with_tests: bool = False) -> Iterator[str]:

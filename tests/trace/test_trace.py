@@ -164,6 +164,12 @@ HOPS = {
         "function start() {\n const { save } = useSave()\n save()\n}\n",
         "start useSave.run? goal",
     ),
+    "middleware": (
+        "a.js",
+        "function goal() {}\nfunction cors() {\n return function allow(c, next) {\n  goal()\n }\n}\n"
+        "function start(stack, c) {\n const step = stack[0]\n step(c, () => {})\n}\n",
+        "start cors.allow? goal",
+    ),
     "factory": (
         "a.py",
         "def goal():\n pass\ndef make():\n def inner():\n  goal()\n return inner\nrun = make()\ndef start():\n run()\n",
