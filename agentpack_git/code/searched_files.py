@@ -170,10 +170,19 @@ class SearchedFiles:
         numbers = postings.holding_all(self.cache, wanted) if wanted else ()
         return sorted(path for number in numbers for path in self._paths_by_number.get(number, ()))
 
+    def indexed_among(self, term: str, paths: Iterable[str]) -> tuple[int, list[str]]:
+        """How many blobs have a term in the inverted index, and which of these few files do."""
+        numbers = postings.holding_all(self.cache, [term])
+        return len(numbers), [path for path in paths if self._numbers_by_path[path] in numbers]
+
+    @cached_property
+    def _numbers_by_path(self) -> dict[str, int]:
+        return dict(zip(self.corpus.blobs, self._numbers, strict=True))
+
     @cached_property
     def _paths_by_number(self) -> dict[int, list[str]]:
         paths: dict[int, list[str]] = {}
-        for path, number in zip(self.corpus.blobs, self._numbers, strict=True):
+        for path, number in self._numbers_by_path.items():
             paths.setdefault(number, []).append(path)
         return paths
 

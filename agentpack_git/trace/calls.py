@@ -147,7 +147,8 @@ class CallReader(ABC):
         if passed and file.has_scopes and (bracket := expressions.enclosing_bracket(file.code, start)):
             taker = Place(file, bracket + 1, bracket + 1).follows(r"\b(\w+)(?:<[^()\n]*>)?\(", 100)
             position = len(expressions.split(file.code, (bracket + 1, start), ",")) - 1
-            calls += self._called_back(Place(file, *taker.span(1)), passed, position) if taker else []
+            if taker and (back := self._called_back(Place(file, *taker.span(1)), passed, position)):
+                return [*back, *(call._replace(cost=call.cost + _A_STRANGER) for call in calls)]
         return calls
 
     def _leads(self, place: Place) -> Iterator[Lead]:
@@ -350,7 +351,11 @@ class CallReader(ABC):
                 guess = f"registered by {one.name}"
             parameter = _parameter(file, definition, position)
             sites = [site for site in sites if site.name.lstrip("_") == parameter] or sites
-            cost = _CALLED_BACK + _PER_RIVAL * math.log2(len(sites) or 1) + (0 if guess == "callback" else _READ)
+            cost = (
+                _CALLED_BACK
+                + _PER_RIVAL * math.log2(len({node_at(file, site.start) for site in sites}) or 1)
+                + (0 if guess == "callback" else _READ)
+            )
             for site in sites:
                 caller, line = node_at(file, site.start), file.line_at(site.start)
                 calls += [Call(caller, callee, line, cost, guess) for callee in passed if callee != caller]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from heapq import heappop, heappush
 from itertools import count, islice
-from posixpath import dirname
 
 from agentpack_git.index import kinds
 from agentpack_git.trace import Call, Node
@@ -74,7 +73,7 @@ class Search:
         """Each start and each goal comes with what it costs to choose it."""
         self._graph, self._starts, self._goals, self._depth = graph, starts, goals, depth or math.inf
         self._homes = {node.path for node in (*starts, *goals)}
-        self._folders = set(map(dirname, self._homes))
+        self._neighbours = self._homes.union(*map(graph.resolver.folders.beside, self._homes))
         self._with_tests = any(kinds.role(node.path) == kinds.TEST for node in starts)
         self.ahead = End(graph, starts, self._delay, forward=True)
         self.behind = End(graph, goals, self._delay, forward=False)
@@ -110,15 +109,15 @@ class Search:
             end.work += graph.work - before
 
     def _delay(self, path: str) -> float:
-        return 0 if path in self._homes else _IN_THE_FOLDER if dirname(path) in self._folders else _FARTHER
+        return 0 if path in self._homes else _IN_THE_FOLDER if path in self._neighbours else _FARTHER
 
     def _look_ahead(self, node: Node) -> None:
         """Each name waits by where it is defined, unless the other end has reached a definition of that name."""
         wanted = {name for one in self.behind.costs for name in (one.bare_name, one.owner)}
         for name, places in self._graph.names_of(node).items():
-            definers = self._graph.definers(name)
-            delay = 0 if node.path in definers else min(map(self._delay, definers[:_MOST_HOLDERS]), default=_FARTHER)
-            delay += _PER_DOUBLING * math.log2(len(definers) or 1) if places[0].receiver_end else 0
+            rivals, near = self._graph.definers(name, (node.path, *self._neighbours))
+            delay = 0 if node.path in near else min(map(self._delay, near), default=_FARTHER)
+            delay += _PER_DOUBLING * math.log2(rivals or 1) if places[0].receiver_end else 0
             self.ahead.put(node, partial(self._graph.read, node, places), 0 if name in wanted else delay)
 
     def _look_behind(self, node: Node) -> None:

@@ -96,7 +96,7 @@ class Graph(CallReader):
         if (key := (name, posixpath.dirname(near), *owners)) not in self._searched:
             self._searched.add(key)
             defines = postings.DEFINES + compound(name)
-            paths = list(islice(_nearest_first(self.definers(name), near), 2 * _MOST_DEFINERS + 1))
+            paths = list(islice(_nearest_first(self.files.indexed_with([defines]), near), 2 * _MOST_DEFINERS + 1))
             if len(paths) > _MOST_DEFINERS:
                 self.crowded.add(name)
                 heirs = {path for one in owners for path in self.files.indexed_with([defines, *terms(one)])}
@@ -117,9 +117,9 @@ class Graph(CallReader):
         if found := [(file, one) for one in file.definitions(name) if one.kind in FUNCTIONS]:
             self._named.setdefault(name, {})[file.path] = found
 
-    def definers(self, name: str) -> list[str]:
-        """The files that seem to define a name. None of them is opened."""
-        return self.files.indexed_with([postings.DEFINES + compound(name)])
+    def definers(self, name: str, among: Iterable[str]) -> tuple[int, list[str]]:
+        """How many files seem to define a name, and which of these do. None of them is opened."""
+        return self.files.indexed_among(postings.DEFINES + compound(name), among)
 
     # Forwards. A search reads one name at a time, since each may open other files.
 
