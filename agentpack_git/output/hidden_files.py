@@ -3,7 +3,6 @@
 import glob
 import os
 import re
-import stat
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -70,8 +69,7 @@ class HiddenFiles:
 
     def names_of_stdin(self) -> Iterator[str]:
         """The file that the shell has redirected to us. Only Linux can say which it is, so elsewhere we look for it."""
-        opened = os.fstat(0)
-        if not stat.S_ISREG(opened.st_mode) or not opened.st_nlink:
+        if not os.path.isfile(0) or not (opened := os.fstat(0)).st_nlink:
             return
         if not (known := system.real_path("/dev/stdin")).startswith(("/dev/", "/proc/")) and os.path.isfile(known):
             yield known

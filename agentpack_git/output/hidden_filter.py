@@ -4,7 +4,6 @@ This comes before the summary and the raw log, so neither holds it. A compiler's
 stays, since that may be the failure. A credential file's name stays too: it matters that `.env` is staged.
 """
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -101,8 +100,8 @@ class HiddenFilter:
             if program == "diff" and any((cwd / command.folder / word).is_dir() for word in tool.operands):
                 # It prints the files inside, in any of several formats.
                 read += filter(self._files.reason, named_files(command, cwd, in_folders=True))
-            if command is commands[0] and not named and os.path.isfile("/dev/stdin"):
-                named = ["/dev/stdin"]
+            if command is commands[0] and not named:
+                named = list(self._files.names_of_stdin())
             if program in _DIFFERS or program in ("git cat-file", "git grep"):
                 self._read_revisions(tool.operands[1:], prints_objects=program in ("git show", "git cat-file"))
             if program in _DIFFERS and program != "git diff":  # A format may leave the commit's id out.

@@ -42,10 +42,12 @@ def serves(project, entry, env):
 def test_a_hook_is_silent_where_we_are_absent_and_answers_once_init_has_run(project, dock, shell):
     if not shutil.which(shell):
         pytest.skip(f"needs {shell}")
-    absent = prompted(project, command("hook claude"), dock, shell)
+    assert prompted(project, command("hook claude"), dock, shell).stdout == ""
+    absent = prompted(project, command("hook gemini"), dock, shell)
     assert (absent.stdout, absent.stderr) == ("", "")
     setup.init(cwd=project.root)
-    assert "def invoice_total" in prompted(project, command("hook claude"), dock, shell, cwd="shop").stdout
+    for arguments in ("hook claude", "hook claude --everywhere", "hook gemini"):
+        assert "invoice_total" in prompted(project, command(arguments), dock, shell, cwd="shop").stdout
 
 
 def test_the_server_and_the_released_hook_line_work_too(project, dock, monkeypatch):

@@ -10,7 +10,7 @@ from agentpack_git.agents.inserts import HOOKS, Insert, UneditableError, jsonc
 _CALLS_US = re.compile(r"agentpack\S* (?:prompt-)?hook\b")
 _OLD_LINE = re.compile(r"git agentpack (prompt-hook|hook \w+) 2>/dev/null \|\| true")
 """Earlier releases wrote this, which PowerShell cannot run."""
-_LINE = re.compile(r"git -c 'alias\.quietly=!git agentpack (?:prompt-hook|hook \w+) 2>/dev/null' quietly; exit 0")
+_LINE = re.compile(r"(?:git -c 'alias\.quietly=!)?git agentpack (?:prompt-hook|hook \w+)(?: 2>.*' quietly)?; exit 0")
 _OLD_MATCHER = "^(apply_patch)$"
 """The first release wrote this for Codex, which then does not report its shell commands."""
 _WINDOW, _LEAST_WINDOW = ("autoCompactWindow",), 100_000
@@ -20,13 +20,16 @@ _WINDOW, _LEAST_WINDOW = ("autoCompactWindow",), 100_000
 def command(arguments: str) -> str:
     """A line that means the same to a POSIX shell and to PowerShell, since a team commits one for all its systems.
 
-    Status 2 would erase a prompt or deny a tool, and a teammate who has not installed us should see no error. The two
-    shells have no common way to drop stderr, so that is left to the `sh` in which Git runs an alias.
+    It ends with status 0, because 2 would erase a prompt or deny a tool, and a teammate may not have installed us.
     """
-    line = f"git agentpack {arguments} 2>/dev/null"
-    if "--everywhere" in arguments:  # A plugin also works where no `init` has noted our place. uv and pipx use this.
-        line += f" || ~/.local/bin/git-agentpack {arguments} 2>/dev/null"
-    return f"git -c 'alias.quietly=!{line}' quietly; exit 0"
+    if arguments.startswith("hook gemini"):
+        # Gemini CLI shows stderr even then. The shells have no common way to drop it, but Git runs an alias in `sh`.
+        return f"git -c 'alias.quietly=!git agentpack {arguments} 2>/dev/null' quietly; exit 0"
+    if "--everywhere" in arguments:
+        # Where PATH lacks us, a plugin tries the clone's own alias, and then the place that uv and pipx install to.
+        fallback = f"unset GIT_CONFIG_PARAMETERS; git agentpack {arguments} || ~/.local/bin/git-agentpack"
+        return f"git -c 'alias.agentpack=!{fallback}' agentpack {arguments}; exit 0"
+    return f"git agentpack {arguments}; exit 0"
 
 
 @dataclass(frozen=True)
