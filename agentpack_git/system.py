@@ -435,8 +435,8 @@ def time_limit(seconds: int, give_up: Callable[..., None]) -> Iterator[None]:
 
     is_over = threading.Event()
     signal.signal(signal.SIGABRT, give_up)
-    threading.Thread(target=ring, daemon=True).start()
     try:
+        threading.Thread(target=ring, daemon=True).start()
         yield
     finally:
         is_over.set()

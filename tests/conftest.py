@@ -35,6 +35,8 @@ _GITCONFIG = """
 """
 
 
+# The real agents are driven through a pseudo-terminal, whose modules cannot be imported on Windows.
+collect_ignore = ["real_agents"] if system.IS_WINDOWS else []
 _POSIX_CALLS = {
     "geteuid": "Windows has no permission bits to take away",
     "mkfifo": "Windows has no named pipes among its files",

@@ -18,8 +18,8 @@ CHECK = "grep -q 'sum(' src/cart.py || { echo 'src\\cart.py:2: error: no sum'; e
 
 
 @pytest.fixture
-def shop(tmp_path):
-    shop = Sandbox.init(tmp_path / "Kim's café")
+def shop(tmp_path, request):
+    shop = Sandbox.init(tmp_path / getattr(request, "param", "Kim's café"))
     shop.git("config", "core.autocrlf", "true")
     files = {"src/cart.py": CART, "src/pay.py": "from cart import total\r\n\r\ndef pay():\r\n    return total([])\r\n"}
     shop.commit("Start", files | {".env": "KEY=hunter2hunter2\n", "private/plan.txt": "x", ".agentignore": "private/"})
@@ -37,7 +37,7 @@ def test_reading_commands_take_either_separator(shop):
     for path in ("private\\plan.txt", ".env", str(shop.root / ".ENV"), "nul", "what?.py", "Q:\\cart.py"):
         assert re.match("error: (?!unexpected)", shop.run("retrieve", path, status=1).stderr)
     assert "src/pay.py" in shop.run("find", "total", "--in", "src\\*.py").stdout
-    assert "src/pay.py" in shop.run("trace", "total").stdout
+    assert "src/pay.py" in shop.run("trace", "total", "--callers").stdout
     shop.write({"src/cart.py": CART.replace("(items):", "(items, tax):")})
     assert "src/pay.py" in shop.run("impact").stdout
     for command in (
@@ -69,6 +69,8 @@ def test_programs_batch_files_and_shell_lines_run(shop):
     assert "does not run on Windows" in shop.run("work", "round it", "--run", "--runner", "true", status=1).stderr
 
 
+# The shell that stands in under wine misreads what Git prints unless it is ASCII.
+@pytest.mark.parametrize("shop", ["Kim's shop"], indirect=True)
 def test_gits_hooks_note_a_commit_and_guard_a_push(shop, tmp_path):
     shop.write({".git/hooks/post-commit": "#!/bin/sh\necho theirs > .git/theirs\n"})
     shop.run("init", "--agent", "claude", "--yes")
@@ -100,7 +102,7 @@ def test_an_agents_hooks_and_its_transcript(shop, home):
         return shop.run("hook", "claude", stdin=json.dumps(event, ensure_ascii=False)).stdout
 
     shop.git("config", "agentpack.verify", CHECK)
-    shop.run("remember", "Totals are whole cents, since the bank refuses fractions", "--about", "src/cart.py::total")
+    shop.run("init", "--yes")
     assert "src/cart.py" in hook("UserPromptSubmit", prompt="fix the rounding of `total` in src\\cart.py")
     shop.write({"src/cart.py": BROKEN})
     log = "".join(f"tests\\test_cart.py::test_{n} PASSED\r\n" for n in range(900)) + "=== 900 passed in 1.00s ===\r\n"
