@@ -80,7 +80,9 @@ def test_bad_input_and_bad_flags_exit_0(project, given):
 def test_no_repository_no_install_and_no_reader_exit_0(project, home):
     assert project.run("prompt-hook", stdin=event(), cwd=home).stdout == ""
     (home / "git").symlink_to(shutil.which("git"))
-    done = project.call("/bin/sh", "-c", COMMAND, stdin=event(), env={"PATH": str(home)})
+    assert project.call("/bin/sh", "-c", COMMAND, stdin=event(), env={"PATH": str(home)}).stdout == ""
+    # Only Gemini CLI shows the stderr of a hook that has succeeded.
+    done = project.call("/bin/sh", "-c", command("hook gemini"), stdin=event(), env={"PATH": str(home)})
     assert done.stdout + done.stderr == ""
     project.call("bash", "-o", "pipefail", "-c", "git agentpack prompt-hook | true", stdin=event())
 
