@@ -21,7 +21,7 @@ _ENOUGH_WORK, _PER_GUESS = 500, 500
 """Where a search that has a chain stops, and how much later for each guess in the best one."""
 _MOST_HOLDERS = 60
 """The files that are read for the callers of one definition. The other end of the search may still find the rest."""
-_IN_THE_FOLDER, _FARTHER, _PER_DOUBLING = 0.4, 1.5, 0.3
+_IN_THE_FOLDER, _FARTHER, _ELSEWHERE, _PER_DOUBLING = 0.4, 1.5, 3, 0.3
 """How long a file waits to be read, in the units of a call's cost: by where it lies, and by the files that rival it."""
 _SLACK = 2.5
 """How much more than the best a chain may cost and still be worth showing."""
@@ -74,6 +74,7 @@ class Search:
         self._graph, self._starts, self._goals, self._depth = graph, starts, goals, depth or math.inf
         self._homes = {node.path for node in (*starts, *goals)}
         self._neighbours = self._homes.union(*map(graph.resolver.folders.beside, self._homes))
+        self._tops = {path.partition("/")[0] for path in self._homes}
         self._with_tests = any(kinds.role(node.path) == kinds.TEST for node in starts)
         self.ahead = End(graph, starts, self._delay, forward=True)
         self.behind = End(graph, goals, self._delay, forward=False)
@@ -109,7 +110,9 @@ class Search:
             end.work += graph.work - before
 
     def _delay(self, path: str) -> float:
-        return 0 if path in self._homes else _IN_THE_FOLDER if path in self._neighbours else _FARTHER
+        if path in self._neighbours:
+            return 0 if path in self._homes else _IN_THE_FOLDER
+        return _FARTHER if path.partition("/")[0] in self._tops else _ELSEWHERE
 
     def _look_ahead(self, node: Node) -> None:
         """Each name waits by where it is defined, unless the other end has reached a definition of that name."""

@@ -96,10 +96,10 @@ class Graph(CallReader):
         if (key := (name, posixpath.dirname(near), *owners)) not in self._searched:
             self._searched.add(key)
             defines = postings.DEFINES + compound(name)
-            paths = list(islice(_nearest_first(self.files.indexed_with([defines]), near), 2 * _MOST_DEFINERS + 1))
+            paths = list(islice(_nearest_first(self._with_terms([defines], near), near), 2 * _MOST_DEFINERS + 1))
             if len(paths) > _MOST_DEFINERS:
                 self.crowded.add(name)
-                heirs = {path for one in owners for path in self.files.indexed_with([defines, *terms(one)])}
+                heirs = {path for one in owners for path in self._with_terms([defines, *terms(one)], near)}
                 others = paths if len(paths) <= 2 * _MOST_DEFINERS else [near]
                 paths = [*islice(_nearest_first(sorted(heirs), near), 2 * _MOST_DEFINERS), *others[:_MOST_DEFINERS]]
             for file in self.files.outlined(paths):
@@ -107,11 +107,17 @@ class Graph(CallReader):
         return [pair for pairs in self._named.get(name, {}).values() for pair in pairs]
 
     def matches(self, near: Place, pattern: re.Pattern[str], *words: str) -> Iterator[Place]:
-        paths = self.files.indexed_with([term for word in words for term in terms(word)])
+        paths = self._with_terms([term for word in words for term in terms(word)], near.file.path)
         nearest = islice(_nearest_first(paths, near.file.path), _MOST_SIFTED)
         holding = (path for path in nearest if pattern.search(self.files.text(path) or ""))
         for file in self.files.open(islice(holding, _MOST_DEFINERS)):
             yield from (Place(file, *found.span(1)) for found in islice(pattern.finditer(file.code), _MOST_SIFTED))
+
+    def _with_terms(self, wanted: Sequence[str], near: str) -> list[str]:
+        """The files to guess among. Of many, only those count that share a top-level folder with `near`, if any do."""
+        paths, top = self.files.indexed_with(wanted), near.partition("/")[0] + "/"
+        at_home = [path for path in paths if path.startswith(top)]
+        return at_home if at_home and len(paths) > 2 * _MOST_DEFINERS else paths
 
     def _note(self, file: ParsedFile, name: str) -> None:
         if found := [(file, one) for one in file.definitions(name) if one.kind in FUNCTIONS]:

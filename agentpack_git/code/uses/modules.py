@@ -38,6 +38,7 @@ class Folders:
         self.files = files
         self.by_folder: dict[str, list[str]] = {}
         self._by_name: dict[str, list[str]] = {}
+        self._roots: dict[tuple[str, tuple[str, ...]], set[str]] = {}
         for path in files.corpus.blobs:
             folder, _, name = path.rpartition("/")
             self.by_folder.setdefault(folder, []).append(path)
@@ -61,12 +62,12 @@ class Folders:
 
     def roots(self, tail: str, endings: tuple[str, ...]) -> set[str]:
         """The folders, each with its final slash, under which `tail` with one of the endings is a file."""
-        return {
-            path.removesuffix(tail + ending)
-            for ending in endings
-            for path in self.named(posixpath.basename(tail + ending))
-            if f"/{path}".endswith(f"/{tail}{ending}")
-        }
+        if (tail, endings) not in self._roots:
+            ends = [tail + ending for ending in endings]
+            paths = ((path, end) for end in ends for path in self.named(posixpath.basename(end)) if path.endswith(end))
+            roots = (path.removesuffix(end) for path, end in paths)
+            self._roots[tail, endings] = {root for root in roots if not root or root.endswith("/")}
+        return self._roots[tail, endings]
 
 
 def above(folder: str) -> list[str]:
@@ -289,8 +290,8 @@ class Modules:
             module = None if root is None else self._python_at(root + tail)
             return [module] if len(roots) == 1 else [module, None]
         top = tail.partition("/")[0]
-        is_ours = roots or any(f"/{top}/" in f"/{other}/" for other in self._folders.by_folder)
-        if is_ours and top not in sys.stdlib_module_names:
+        is_a_folder = (f"/{top}/" in f"/{other}/" for other in self._folders.by_folder)
+        if top not in sys.stdlib_module_names and (roots or any(is_a_folder)):
             return [self._python_at(tail)]
         return [Foreign(written, is_module=True)]
 
