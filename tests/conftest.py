@@ -4,6 +4,7 @@ import compileall
 import os
 import signal
 import sysconfig
+import time
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,7 @@ def skips_on_windows(request, monkeypatch):
         pytest.skip(*marker.args)
     for name, reason in _POSIX_CALLS.items():
         monkeypatch.setattr(os, name, lambda *_, reason=reason: pytest.skip(reason), raising=False)
+    monkeypatch.setattr(time, "tzset", lambda: pytest.skip("Windows cannot change its time zone"), raising=False)
 
     def symlink(target, link, *_, **__):
         if not str(link).endswith("current"):  # pytest links to its newest temporary folder, and can do without.

@@ -18,6 +18,8 @@ from agentpack_git.git.repo import discover
 
 import calls
 
+pytestmark = pytest.mark.posix("macOS is imitated with the tools of POSIX")
+
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX")
 
 COMPOSED, DECOMPOSED = "src/caf\u00e9.py", "src/cafe\u0301.py"

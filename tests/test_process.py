@@ -42,8 +42,9 @@ def test_arguments_meet_no_shell():
 def test_folder_and_environment(tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_DIR", "elsewhere")
     monkeypatch.setenv("GIT_AUTHOR_NAME", "Kim")
-    _, output = run('echo "$(pwd -P) ${GIT_DIR-unset} $GIT_AUTHOR_NAME $X"', cwd=tmp_path, env={"X": "1"})
-    assert output.decode() == f"{tmp_path.resolve()} unset Kim 1\n"
+    (tmp_path / "here").touch()
+    _, output = run('echo "$(ls) ${GIT_DIR-unset} $GIT_AUTHOR_NAME $X"', cwd=tmp_path, env={"X": "1"})
+    assert output.decode() == "here unset Kim 1\n"
 
 
 def test_every_repository_variable_of_this_git_is_dropped(monkeypatch):
@@ -64,6 +65,7 @@ def test_input_larger_than_a_pipe_comes_back_whole_or_may_be_ignored(tmp_path):
     assert run(["cat"])[1] == b""
 
 
+@pytest.mark.posix("on Windows, Git's shell is left to say why")
 def test_a_command_that_cannot_start(tmp_path):
     outcome, output = run(["no-such-program"])
     assert (outcome.status, outcome.error) == (127, "no-such-program: command not found")

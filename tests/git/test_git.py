@@ -136,6 +136,7 @@ def test_a_content_id_is_the_blob_id_of_what_is_on_disk(repo, story):
     assert worktree.content_id(story, "c.py", limit=10) is None
 
 
+@pytest.mark.posix("Windows has no permission bits")
 def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):
     files.replace_file(tmp_path / "kept", b"old", 0o640)
     with pytest.raises(KeyboardInterrupt), files.replacing(tmp_path / "kept") as file:

@@ -105,6 +105,7 @@ def test_a_dry_run_masks_the_secrets_beside_our_lines(project):
     assert secret not in project.run("init", "--agent", "claude", "--dry-run", "--json").stdout
 
 
+@pytest.mark.posix("Windows has no permission bits")
 def test_only_ours_goes_from_files_that_were_edited_since(project):
     project.write({".mcp.json": '{"mcpServers": {}}', "CLAUDE.md": "# Rules\n"})
     (project.root / ".mcp.json").chmod(0o600)
@@ -176,6 +177,7 @@ def test_a_link_stays_a_link_and_its_file_gets_one_block(project):
     assert project.git("status", "--porcelain") == ""
 
 
+@pytest.mark.posix("Windows has no permission bits")
 def test_what_cannot_be_edited_is_left_alone_with_the_text_to_add(project, home):
     project.write({".mcp.json": "{broken", ".codex": "", "AGENTS.md/x": "", "GEMINI.md": "x", ".cursor/.git": ""})
     (project.root / "GEMINI.md").chmod(0o444)

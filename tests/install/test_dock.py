@@ -13,6 +13,8 @@ from agentpack_git.api import setup
 
 from calls import doctor
 
+pytestmark = pytest.mark.posix("the Dock is imitated with the tools of POSIX")
+
 PLUGIN = Path(__file__).parents[2] / "plugins/claude"
 SHELLS = {"sh": ["-c"], "bash": ["-c"], "zsh": ["-fc"], "pwsh": ["-NoProfile", "-Command"]}
 HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}

@@ -29,6 +29,7 @@ def test_outside_a_repository_nothing_is_written(tmp_path, log):
     assert os.listdir(tmp_path) == ["build.log"]
 
 
+@pytest.mark.posix("Windows has no permission bits")
 def test_in_a_repository_the_raw_log_is_kept_where_the_summary_says(repo, log):
     repo.commit("Start", {"sub/a": ""})
     raw = log("vitest").encode("utf-16")

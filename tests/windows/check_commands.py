@@ -40,6 +40,7 @@ def test_reading_commands_take_either_separator(shop):
     assert "src/pay.py" in shop.run("trace", "total", "--callers").stdout
     shop.write({"src/cart.py": CART.replace("(items):", "(items, tax):")})
     assert "src/pay.py" in shop.run("impact").stdout
+    shop.commit("Add the tax to the total")
     for command in (
         "task",
         "stats",
