@@ -25,8 +25,6 @@ class Part:
     """A conversation's steps between two commits, with those of its subagents."""
 
     agent: str
-    is_here: bool = False
-    """Whether it worked in this work tree."""
     steps: list[Spent] = field(default_factory=list)
     dollars: list[float] = field(default_factory=list)
 
@@ -70,7 +68,6 @@ def parts(repo: Repo, commit: Commit, since: float, until: float) -> dict[str, P
         for source in recent:
             used = usage.of(cache, source)
             part = found.setdefault(used.conversation, Part(source.agent))
-            part.is_here |= usage.is_about(used.folders[-1:], {repo.root.as_posix()})
             for step, dollars in used.priced():
                 if since < step.time <= until and step.id not in seen:
                     seen.add(step.id)
@@ -79,8 +76,9 @@ def parts(repo: Repo, commit: Commit, since: float, until: float) -> dict[str, P
         return found
 
     changed = {system.joined(repo.root, change.path) for change in commit.changes}
-    return {
-        id: part
-        for id, part in (with_cache(repo, gather) if recent else {}).items()
-        if any(changed.intersection(step.edited) or (part.is_here and step.action == "commit") for step in part.steps)
-    }
+
+    def made_it(step: Spent) -> bool:
+        return not changed.isdisjoint(step.edited) or usage.is_about(step.committed_in, {repo.root.as_posix()})
+
+    found = with_cache(repo, gather) if recent else {}
+    return {id: part for id, part in found.items() if any(map(made_it, part.steps))}

@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache as cached
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,7 +31,8 @@ from agentpack_git.transcripts.usage import Spent, Usage
 
 DAYS = 30
 """The days that a report covers unless it is told otherwise. Claude Code deletes its transcripts after as many."""
-_TOPIC = "spending"
+_MOST_DAYS = 18_000
+"""A report goes back no further, since Windows has no local time before 1970."""
 _CATCHING_UP = 15_000
 """The tokens that a fresh start is taken to need: the handoff, and the files that are read again."""
 _PAUSE = 300
@@ -125,8 +127,8 @@ class _Summary(NamedTuple):
 
 def start_of(days: int) -> float:
     """The local midnight that begins the last `days` days, of which today is one."""
-    first = time.localtime(max(time.time() - min(days - 1, 10**6) * 86_400, 2 * 86_400))
-    return time.mktime((*first[:3], 0, 0, 0, 0, 0, -1))
+    year, month, day = time.localtime()[:3]
+    return time.mktime((year, month, day + 1 - min(days, _MOST_DAYS), 0, 0, 0, 0, 0, -1))
 
 
 def gather(
@@ -204,7 +206,8 @@ def _summaries(
     cache: Cache, near: Sequence[Source], roots: Collection[str], since: float, progress: Progress
 ) -> list[tuple[str, _Summary]]:
     """The agent and the summary of each transcript about these work trees that has changed `since`."""
-    kept = {key: _Summary(*value) for key, value in cache.recall(_TOPIC, list(map(usage.key, near))).items()}
+    topic = f"spending {time.timezone} {time.tzname}"  # The sums are by local day, and a laptop travels.
+    kept = {key: _Summary(*value) for key, value in cache.recall(topic, list(map(usage.key, near))).items()}
     is_about = cached(lambda folder: usage.is_about([folder], roots))
     recent = [source for source in reversed(near) if source.changed >= since]
 
@@ -233,7 +236,7 @@ def _summaries(
             kept[key] = _Summary((0, 0), "", folders, b"", {}, {})
         done += source.size
         advance(0)
-    cache.remember(_TOPIC, {usage.key(source): tuple(kept[usage.key(source)]) for source in stale}, usage.KEPT)
+    cache.remember(topic, {usage.key(source): tuple(kept[usage.key(source)]) for source in stale}, usage.KEPT)
     found = ((source.agent, kept[usage.key(source)]) for source in recent)
     return [(agent, summary) for agent, summary in found if any(map(is_about, summary.folders))]
 
@@ -306,9 +309,10 @@ def _most_read(
                 times[name] += count
                 characters[name] += size
                 readers[name].add(summary.conversation)
-    for name, count in times.most_common(_MOST_FILES):
-        if count > 1:
-            yield FileRead(name_of(name), count, len(readers[name]), _tokens(characters[name]))
+    repeated = (name for name, count in times.most_common() if count > 1)
+    still_there = (name for name in repeated if any(os.path.isfile(os.path.join(top, name)) for top in roots))
+    for name in islice(still_there, _MOST_FILES):
+        yield FileRead(name_of(name), times[name], len(readers[name]), _tokens(characters[name]))
 
 
 def _tokens(characters: int) -> int:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from agentpack_git import text
 from agentpack_git.agent_hooks.fresh_starts import LARGE_TOKENS
+from agentpack_git.index import kinds
 from agentpack_git.reports import activity
 from agentpack_git.reports.activity import Activity, Totals
 from agentpack_git.reports.spending import Share, Spending
@@ -20,6 +21,8 @@ _ENOUGH_COMMITS, _ENOUGH_CONVERSATIONS = 10, 5
 """With fewer cases than these, no rate is given."""
 _WORTH_DOING = 0.02
 """The least share of the bill that a piece of advice must be about."""
+_LONG_READ = 2000
+"""Tokens. Splitting a file spares nothing if its usual read is shorter than this."""
 _MOST_ROWS = 7
 """How many days, agents or branches are listed before the rest are summed up."""
 
@@ -113,8 +116,9 @@ def advice(spent: Spending) -> list[str]:
         name, half = max(sizes, key=sizes.__getitem__), costs.instructions / 2
         largest = f"{shown(quote_path(name))} has about {short(sizes[name])} tokens"
         found.append((half, f"Halve the instruction files, for an estimated {amount(half)}: {largest}."))
-    if spent.files:
-        file = max(spent.files, key=lambda file: file.tokens)
+    code = (file for file in spent.files if kinds.is_code(file.path) and kinds.by_path(file.path) not in kinds.LAST)
+    if long := [file for file in code if file.tokens >= _LONG_READ * file.times]:
+        file = max(long, key=lambda file: file.tokens)
         cost, name = file.tokens * spent.token_price, shown(quote_path(file.path))
         found.append((cost, f"Split {name}: its {file.times:,} reads cost an estimated {amount(cost)}."))
     worth = [line for cost, line in sorted(found, reverse=True) if cost > spent.weighted * _WORTH_DOING]
@@ -165,13 +169,13 @@ def render_stats(stats: Stats) -> str:
 
 
 def _bill(spent: Spending, days: str) -> list[str]:
-    work = f"{counted(spent.count, 'conversation')} of {counted(spent.steps, 'step')} in all"
+    work = f"{counted(spent.count, 'conversation')} and {counted(spent.steps, 'step')}"
     lines = [f"Spent {days}: {short(spent.weighted)} weighted tokens, in {work}"]
     lines += [f"  ${spent.dollars:,.2f} by the agents' own count; {priced(spent)}"] if spent.priced else []
     lines += [f"  {spent.tokens}", f"  {WEIGHTS}", ""]
     rows: list[tuple[str, ...]] = []
     for title, shares in (("Day", spent.by_day[::-1]), ("Agent", spent.by_agent), ("Branch", spent.by_branch)):
-        rows.append((title, "Steps", "Weighted", "Share", "Own count" if spent.priced else ""))
+        rows.append((title, "Steps", "Weighted", "Share", "Recorded cost" if spent.priced else ""))
         for one in leading(shares):
             share, dollars = percent(one.weighted, spent.weighted), f"${one.dollars:,.2f}" if one.dollars else ""
             rows.append((one.name, f"{one.steps:,}", short(one.weighted), share, dollars))

@@ -72,6 +72,8 @@ class Source:
 
             return opencode.read(self.path, self.id)
         reader = self.reader()
+        if self.agent == "gemini":  # It names no folder, and its calls name files from the one that it was started in.
+            reader.transcript.at(None, self.folder)
         transcript = reader.read(self.path, recent, reader.is_telling if older is True else older or None, most)
         transcript.at(None, "" if transcript.folders else self.folder)
         return transcript

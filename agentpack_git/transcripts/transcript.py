@@ -206,7 +206,9 @@ class Transcript:
     def called(self, id: str, tool: str, arguments: Json) -> Call:
         tool = tool.lower()
         kind = SEARCH if tool.endswith(_OUR_SEARCHES) else _KINDS.get(tool, OTHER)
-        folder = str(arguments.get("workdir") or "".join(self.folders[-1:]))
+        folder = "".join(self.folders[-1:])
+        if named := _first(arguments, "workdir", "dir_path"):
+            folder = system.joined(folder, str(named))
         call = Call(kind, _paths(arguments) if kind in (READ, EDIT) else [], self.time, folder)
         self.turn.is_finished = False
         if kind == SHELL:

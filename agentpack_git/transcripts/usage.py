@@ -4,10 +4,10 @@ The cache holds counts, times, branches and paths, and none of what was said.
 """
 
 import os
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from hashlib import blake2b
+from itertools import pairwise
 from typing import NamedTuple
 
 from agentpack_git import system
@@ -15,7 +15,7 @@ from agentpack_git.git import glance
 from agentpack_git.index.cache import Cache
 from agentpack_git.store.records.cost import Tokens, weigh
 from agentpack_git.transcripts.sources import Source, is_within
-from agentpack_git.transcripts.transcript import READ, SEARCH, SHELL, Call, Step, Transcript
+from agentpack_git.transcripts.transcript import READ, SEARCH, SHELL, Call, Transcript
 
 KEPT = 50_000
 """How many transcripts the cache keeps the figures of."""
@@ -24,8 +24,7 @@ _STRETCH_BYTES = 16 << 20
 """A long transcript is read in stretches of this size, which bounds the memory that it takes."""
 _LARGEST = 10**10
 """A step with a larger count of tokens or dollars is taken for damage."""
-_LOOKERS = "cat|sed|head|tail|nl|wc|awk|grep|rg|find|ls|tree|git agentpack (?:find|retrieve|trace|pack)"
-_LOOKING = rf"\s*(?:cd \S+ *(?:&&|;|\n) *)*(?:{_LOOKERS})\b"
+_OUR_SEARCHES = [("agentpack", verb) for verb in ("find", "retrieve", "trace", "pack")]
 
 
 class Spent(NamedTuple):
@@ -44,7 +43,9 @@ class Spent(NamedTuple):
     is_subagent: bool
     follows_prompt: bool
     action: str
-    """`talk` if it called no tool, `look` if it only read or searched, `commit`, or else `work`."""
+    """`talk` if it called no tool, `look` if it only read or searched, or else `work`."""
+    committed_in: list[str]
+    """The folders in which it ran `git commit`."""
     read: dict[str, int]
     """The files by their full paths, each with the characters that came back."""
     edited: list[str]
@@ -158,23 +159,29 @@ def _spent(transcript: Transcript) -> Iterator[Spent]:
             step.previous if 0 < step.previous < _LARGEST else 0,
             step.is_subagent or transcript.is_subagent,
             step in prompted,
-            _action(step),
+            *_action(step.calls),
             *_files(step.calls),
         )
 
 
-def _action(step: Step) -> str:
+def _action(calls: Sequence[Call]) -> tuple[str, list[str]]:
+    """What a step did, and where it committed."""
+    from agentpack_git.shell.commands import split
+    from agentpack_git.shell.tools import purpose_of, tool_of
+
     # A call of no known kind that has a command is a script of Codex's, whose own calls are listed too.
-    calls = [call for call in step.calls if call.kind == SHELL or not call.command] or step.calls
-    if any(call.kind == SHELL and re.search(r"\bgit (?:-\S+ \S+ )*commit\b", call.command) for call in calls):
-        return "commit"
-    return "talk" if not calls else "look" if all(map(_only_looks, calls)) else "work"
-
-
-def _only_looks(call: Call) -> bool:
-    if call.kind == SHELL:
-        return bool(re.match(_LOOKING, call.command)) and not re.search(r"<<|\bsed -i", call.command)
-    return call.kind in (READ, SEARCH)
+    calls = [call for call in calls if call.kind == SHELL or not call.command] or calls
+    only_looks, committed_in = all(call.kind in (READ, SEARCH, SHELL) for call in calls), []
+    for call in calls:
+        for command in split(call.command) if call.kind == SHELL else ():
+            tool = tool_of(command)
+            words = tuple(tool.operands) if tool.name == "git" else ()
+            if words[:1] == ("commit",):
+                options = pairwise(tool.arguments[: tool.arguments.index("commit")])
+                folders = (command.folder, *(value for option, value in options if option == "-C"))
+                committed_in.append(system.joined(call.folder, *map(os.path.expanduser, folders)))
+            only_looks = only_looks and (words[:2] in _OUR_SEARCHES or purpose_of(command) in ("look", "prepare"))
+    return "talk" if not calls else "look" if only_looks else "work", committed_in
 
 
 def _files(calls: Sequence[Call]) -> tuple[dict[str, int], list[str]]:

@@ -32,6 +32,17 @@ def test_a_commit_costs_the_steps_of_its_conversation_since_the_last_one(shop, a
     assert steps(shop) == [1]
 
 
+def test_a_commit_is_charged_to_whoever_ran_git_commit_in_this_work_tree(shop, tmp_path):
+    shop.git("worktree", "add", "-q", str(second := tmp_path / "second"))
+    elsewhere = second.as_posix()
+    bystander = talks.Claude(shop.root, "bystander").user("Go").run('grep -rn "git commit" .').run("git commit-tree x")
+    bystander.run(f"git -C {elsewhere} commit -m x").run(f"cd {elsewhere} && git commit -m x")
+    message = "-m \"$(cat <<'EOF'\nIt's raised\nEOF\n)\""
+    talks.Claude(second, "maker").user("Go").run(f"git --no-pager -C {shop.root.as_posix()} commit {message}")
+    shop.commit("Raise A", {"a.py": "A = 2\n"})
+    assert steps(shop) == [1]
+
+
 def test_an_amend_adds_its_own_steps_and_a_commit_by_hand_costs_nothing(shop):
     talk = talks.Claude(shop.root).user("Raise A").edit("a.py")
     shop.commit("Raise A", {"a.py": "A = 2\n"})

@@ -53,6 +53,37 @@ def test_days_and_branches(shop):
     shop.run("stats", "--days", "0", status=2)
 
 
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="Windows takes no zone from TZ")
+def test_days_are_those_of_the_zone_that_the_user_is_in_now(shop):
+    step(talks.Claude(shop.root), 0, 1000, timestamp="2026-03-01T20:00:00Z")
+    for zone, day in {"WEST8": "2026-03-01", "EAST-13": "2026-03-02"}.items():
+        report = shop.call("git", "agentpack", "stats", "--json", "--days", "9999", env={"TZ": zone}).stdout
+        assert [one["name"] for one in json.loads(report)["conversations"]["by_day"]] == [day]
+
+
+def test_a_step_looks_only_if_all_of_its_commands_do(shop):
+    talk = talks.Claude(shop.root).user("Go")
+    for line in ("cat a.py && pytest", "cat a.py > b.py", "find . -delete", "ls; rm a.py", "sed -E -i s/a/b/ a.py"):
+        talk.run(line)
+    assert spent(shop).causes.looking == 0
+    talk.run("grep -n 'a << b' a.py | head").run("git agentpack find A").run("git log -3 && git diff")
+    assert spent(shop).causes.looking == 3 * 2250
+
+
+def test_only_code_that_is_there_and_is_read_at_length_is_to_be_split(shop):
+    shop.write({"package-lock.json": "{}", "c.py": "C = 1\n", ".agentignore": "c.py\n"})
+    talk = talks.Claude(shop.root).user("Go")
+
+    def advice_after_reading(**sizes):
+        for name, size in [*sizes.items()] * 2:
+            talk.call("Read", {"file_path": f"{shop.root}/{name}"}, "x" * size)
+        return stats_text.advice(spent(shop))
+
+    assert advice_after_reading(**{"package-lock.json": 90_000, "gone.py": 90_000, "c.py": 90_000, "b.py": 3000}) == []
+    assert "gone.py" not in [file.path for file in spent(shop).files]
+    assert advice_after_reading(**{"a.py": 30_000})[0].startswith("Split a.py: its 2 reads")
+
+
 def test_a_fork_and_a_resumption_repeat_steps_that_count_once(shop):
     talk = talks.Claude(shop.root).user("Why?").read("a.py").agent("Because.")
     assert spent(shop).steps == 2
