@@ -75,7 +75,8 @@ class Revert:
         """Whether this reverts the given work. Its subject counts too, since a squash merge gives it another id."""
         if self.oid and any(oid.startswith(self.oid) for oid in oids):
             return True
-        return bool(subject) and self.subject == without_ticket(subject) and time < self.time
+        # Git dates a commit in whole seconds.
+        return bool(subject) and self.subject == without_ticket(subject) and int(time) <= self.time
 
 
 def as_revert(commit: Commit) -> Revert | None:
