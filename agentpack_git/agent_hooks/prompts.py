@@ -22,6 +22,8 @@ _LATER_WORDS = 2
 """A later prompt that names no new code is a new task only with so many words that the packs so far lack."""
 _NOT_A_REQUEST = r"\s*(?:!|<(?:task-notification|command-name|local-command|bash-))"
 """A shell escape, or the agent's own news of a background job."""
+_PLACEHOLDER = r"\[(?:Image|Pasted (?:text|Content))[ :][^\]\n]{0,300}\]"
+"""What an agent writes where the user has pasted something, as in `[Image #1]`."""
 _SLASH_COMMAND = r"/[\w:-]+(?:\s+|$)"
 _TASK_WORDS = 4
 """What follows a slash command is a task from this many words on. Fewer are its settings, as in `/model opus`."""
@@ -59,7 +61,7 @@ def request(prompt: str) -> str:
     """What the user asks for in their own words, or ""."""
     from agentpack_git.transcripts.transcript import typed
 
-    words = typed(prompt)
+    words = re.sub(_PLACEHOLDER, "", typed(prompt)).strip()
     if command := re.match(_SLASH_COMMAND, words):
         return words[command.end() :] if len(words.split()) > _TASK_WORDS else ""
     return "" if re.match(_NOT_A_REQUEST, words) else words

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache as memoize
+from itertools import islice
 from typing import NamedTuple
 
 from agentpack_git import config, system, tasks, tokens
@@ -42,11 +43,15 @@ _SURE_ENOUGH, _LIKELY_PLACE = 0.35, 0.1
 """Code is shown only if the leading file has the first of these chances, and one of its chunks the second."""
 _MOST_POINTERS, _MOST_LATER_POINTERS = 14, 4
 """The most places that are pointed at for a first task, and for a later one."""
-_DOCUMENT = re.compile(r"(?m)(?:(?<=^- )/[\w .@+~/()-]{1,300}|(?<![\w.~/-])[\w~./][\w.@+~/-]{0,300})\.(?:md|txt|log)\b")
-"""A path may have spaces where it stands in a list of attachments."""
+_PATH = r"(?<![\w.~/-])[\w~./](?:[\w.@+~/-]|\\ ){0,300}"
+_SPACED_PATH = r"(?:(?<=^- )/|(?<=[\"'`])(?<!\w.)[\w~./])[\w .@+~/()-]{1,300}"
+"""A path may have bare spaces where it stands in a list of attachments, or between quotes."""
+_ENDING = r"\.(?:md|txt|log|rst)\b"
 _ATTACHED = re.compile(r"(?<!\S)@(?=[\w.-]+[./]\w)")
 """An agent puts the file that follows into the conversation by itself."""
 _SAYS_WHAT_TO_DO = re.compile(r"(?i)plan|spec|todo|issue|review|implement")
+_MOST_NAMES = 10
+"""How many names of documents are looked up. Some are of files that are yet to be written."""
 _MOST_DOCUMENTS, _DOCUMENT_BYTES = 3, 12_000
 """How many named documents are searched with, and how much of each. A plan names its files early."""
 
@@ -86,16 +91,18 @@ def reply(repo: Repo, prompt: Prompt, budget: int, *, shows_brackets: bool = Tru
         return Reply(fit([Layer("opening", [_OPENING]), mapped], brief.budget, count).text, [], ())
     lessons = packing.lessons_for(brief)
     groups = evidence(brief, WorkInProgress(corpus), lessons)
-    documents = list(_documents(corpus, prompt))
-    whole = "\n\n".join((task, *documents))
-    subject = {*prompt.subject, *terms(" ".join(documents))}
+    documents = dict(islice(_documents(corpus, prompt), _MOST_DOCUMENTS))
+    whole = "\n\n".join((task, *documents.values()))
+    subject = {*prompt.subject, *terms(" ".join(documents.values()))}
     asked = query.parse(whole, query.template_lines(corpus) if "\n" in whole else ())
     s = Sections(MARKDOWN, brief.budget, count, filled=False)
 
     def search(cache: Cache) -> tuple[Ranking, list[str], list[Layer]] | None:
         look = SecondLook(cache, corpus, asked)
         ranked = ranking.of_look(look, groups, depth=8)
-        if not _is_worth_saying(prompt, subject, ranked):
+        # A plan is the best match for its own words, and the agent is going to read it anyway.
+        ranked = ranked._replace(files=[file for file in ranked.files if file.path not in documents])
+        if not ranked.files or not _is_worth_saying(prompt, subject, ranked):
             return None
         if prompt.had is not None:
             return ranked._replace(files=[file for file in ranked.files if not prompt.has(file.path)]), [], []
@@ -118,7 +125,9 @@ def reply(repo: Repo, prompt: Prompt, budget: int, *, shows_brackets: bool = Tru
     pointed = [pointer for pointer in pointers.choose(selection.choices) if pointer.name != pointers.IMPORTS]
     pointed = pointed[: _MOST_POINTERS if prompt.had is None else _MOST_LATER_POINTERS]
     reached = list(dict.fromkeys(place.path for place in (*shown, *pointed)))
-    lines = [*pointers.lines(pointed), *(quote_path(path) for path in likely if path not in reached)]
+    lines = pointers.lines(pointed)
+    if others := [quote_path(path) for path in likely if path not in reached]:
+        lines.append(f"Perhaps: {', '.join(others)}")
     if not (shown or lines):
         return None
 
@@ -154,17 +163,18 @@ def _is_worth_saying(prompt: Prompt, subject: Collection[str], ranked: Ranking) 
     return ranked.is_grounded and (2 * known > len(subject) or (asks_for_work and bool(known)))
 
 
-def _documents(corpus: Corpus, prompt: Prompt) -> Iterator[str]:
-    """The plans and attachments that a prompt names. They are only searched with, and never shown."""
+def _documents(corpus: Corpus, prompt: Prompt) -> Iterator[tuple[str, str]]:
+    """The path and text of each plan or attachment that a prompt names. They are searched with, and never shown."""
     root = corpus.repo.root
-    for name in list(dict.fromkeys(_DOCUMENT.findall(prompt.text)))[:_MOST_DOCUMENTS]:
-        full = system.real_path(system.joined(prompt.folder, os.path.expanduser(name)))
+    names = (name for path in (_SPACED_PATH, _PATH) for name in re.findall(f"(?m){path}{_ENDING}", prompt.text))
+    for name in islice(dict.fromkeys(names), _MOST_NAMES):
+        full = system.real_path(system.joined(prompt.folder, os.path.expanduser(name.replace("\\ ", " "))))
         path = system.relative_path(full, root)
         # A page of the project is more often the thing to edit than the task.
         is_page = path in corpus.blobs and path not in corpus.dirty and not _SAYS_WHAT_TO_DO.search(prompt.text[:300])
         if os.path.isfile(full) and not is_page and (path.startswith("../") or corpus.visible([path])):
             with suppress(OSError), open(full, "rb") as file:
-                yield tasks.clean(file.read(_DOCUMENT_BYTES).decode(errors="replace"))
+                yield path, tasks.clean(file.read(_DOCUMENT_BYTES).decode(errors="replace"))
 
 
 def _confined(corpus: Corpus, folder: str) -> Corpus:

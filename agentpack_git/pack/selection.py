@@ -268,7 +268,8 @@ class Selection:
         if source is None or not source.chunks:
             return [] if place else [_Option(place, SUMMARY)]
         if self._is_small(choice, left):
-            return [_Option(place, FULL, tuple(range(len(source.chunks))))]
+            first = 1 if len(source.chunks) > 1 and units.is_licence(source, 0) else 0
+            return [_Option(place, FULL, tuple(range(first, len(source.chunks))))]
         shares = {unit: sum(file.chunk_shares[number] for number in unit) for unit in units.of(source)}
         order = sorted(shares, key=shares.__getitem__, reverse=True)
         allowed = (unit for unit in order if file.chance * shares[unit] >= units.least_chance(source, unit))

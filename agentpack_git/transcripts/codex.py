@@ -9,7 +9,7 @@ import json
 import re
 
 from agentpack_git.transcripts.lines import Reader
-from agentpack_git.transcripts.transcript import Step, text_in
+from agentpack_git.transcripts.transcript import Step, text_in, typed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ _NOT_TYPED = (
     *("<user_shell_command>", "<user_action>", "<image", "</image>", "Warning: apply_patch was requested"),
 )
 """How the parts open that Codex itself sends in the user's name. Some hold the output of a command or a review."""
-_EDITORS_CONTEXT, _REQUEST = "# Context from my IDE setup:", "## My request for Codex:"
 _EXIT_CODE = r'(?m)^(?:Process exited with code|Exit code:) (-?\d+)$|"exit_code": ?(-?\d+)'
 _COPYING_SECONDS = 1
 """A fork opens with a copy of its parent's entries, which are all stamped within this time of its start."""
@@ -135,10 +134,8 @@ class CodexReader(Reader):
 
     def _prompt(self, text: str) -> None:
         # A prompt is written twice: as what the model is sent, and as what the screen shows.
-        transcript = self.transcript
-        if text.lstrip().startswith(_EDITORS_CONTEXT):  # It quotes the text that is selected in a file.
-            text = text.rpartition(_REQUEST)[2]
-        if transcript.turn.words != [text.strip()] or transcript.turn.answer or transcript.turn.calls:
+        transcript, text = self.transcript, typed(text)
+        if transcript.turn.words != [text] or transcript.turn.answer or transcript.turn.calls:
             transcript.prompted(text)
             if transcript.plan_status == "proposed" and re.match(r"Implement the plan\b", text):
                 transcript.plan_status = "approved"

@@ -42,6 +42,8 @@ _WRAPPER = (
 )
 _ATTACHED = "--- Content from referenced files ---"
 """After this, Gemini CLI adds the files that a prompt names."""
+_EDITORS_CONTEXT, _REQUEST = "# Context from my IDE setup:", "## My request for Codex:"
+"""Between these, Codex's editor extension lists the open files and quotes the selection."""
 _OUR_BRIEFS = (
     "it holds the code that this task needs.",
     "holds the task, if there is one yet, and the code that it needs. Do it.",
@@ -280,6 +282,8 @@ class Transcript:
 def typed(prompt: str) -> str:
     """The user's own part of a prompt, without what an editor, a hook or the agent's host has wrapped round it."""
     prompt = prompt.partition(_ATTACHED)[0]
+    if prompt.lstrip().startswith(_EDITORS_CONTEXT):
+        prompt = prompt.rpartition(_REQUEST)[2]
     first, _, rest = prompt.partition("\n")
     if first.rstrip().endswith(_OUR_BRIEFS):
         prompt = rest.lstrip().removeprefix("Task: ")

@@ -129,6 +129,8 @@ def test_what_a_conversation_has_read_is_never_sent(project, agent):
         "<system_instruction>You work in a host. Mind the login and the password.</system_instruction>\n{}",
         "<ide_opened_file>The user opened shop/login.py.</ide_opened_file>{}",
         "/fix-bug {}",
+        "# Context from my IDE setup:\n## Active file: shop/login.py\n## My request for Codex:\n{}",
+        "[Image: source: /shots/login password check.png] {}",
     ],
 )
 def test_a_wrapper_is_seen_through_and_the_prompt_is_not_echoed(project, form):
@@ -136,11 +138,31 @@ def test_a_wrapper_is_seen_through_and_the_prompt_is_not_echoed(project, form):
     assert "return round" in answer and "user.check" not in answer and "wrongly" not in answer
 
 
-@pytest.mark.parametrize(("name", "form"), [("plan.md", "Implement {}"), ("pasted text.txt", "See these:\n- {}")])
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("plan.md", "Implement {}"), ("pasted text.txt", "See these:\n- {}"), ("my plan.rst", 'Implement "{}"')],
+)
 def test_a_named_plan_or_attachment_is_followed_and_not_quoted(project, home, name, form):
     (home / name).write_text("# Zebra\nThe invoice total is rounded wrongly. Mend `invoice_total`.\n")
     answer = added(send(project, "UserPromptSubmit", prompt=form.format(home / name)))
     assert "shop/invoice.py" in answer and "Zebra" not in answer
+
+
+@pytest.mark.parametrize(
+    "prompt", ["Implement docs/our\\ plan.md", "Write a.md, b.md and c.md, as `docs/our plan.md` says"]
+)
+def test_a_plan_in_the_work_tree_brings_its_code_and_not_itself(project, prompt):
+    project.write({"docs/our plan.md": "# Zebra\nThe invoice total is rounded wrongly. Mend `invoice_total`.\n"})
+    answer = added(send(project, "UserPromptSubmit", prompt=prompt))
+    assert "shop/invoice.py" in answer and "Zebra" not in answer
+
+
+def test_a_small_file_comes_without_its_licence(project):
+    licence = "".join(f" * {line}\n" for line in ["Copyright 2012 Shop. Licensed under the Apache License."] * 12)
+    code = "package shop;\n\nclass Quagga {\n    int countStripes() {\n        return 1 + 2;\n    }\n}\n"
+    project.commit("Add", {"Quagga.java": f"/*\n{licence} */\n{code}"})
+    answer = added(send(project, "UserPromptSubmit", prompt="fix Quagga.countStripes"))
+    assert "return 1 + 2" in answer and "Copyright" not in answer
 
 
 def test_a_file_that_the_agent_attaches_is_not_shown_again(project):
