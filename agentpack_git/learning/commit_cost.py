@@ -64,6 +64,7 @@ def parts(repo: Repo, commit: Commit, since: float, until: float) -> dict[str, P
     recent = [source for source in reversed(near) if source.changed > since and source.may_be_about(roots)]
 
     def gather(cache: Cache) -> dict[str, Part]:
+        usage.with_removed(cache, roots)  # By the next `stats`, this work tree may have been removed.
         found, seen = dict[str, Part](), set[int]()
         for source in recent:
             used = usage.of(cache, source)

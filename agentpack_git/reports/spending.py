@@ -135,6 +135,7 @@ def gather(
     repo: Repo, roots: Collection[str], days: int, name_of: Callable[[str], str], progress: Progress
 ) -> Spending:
     """`name_of` gives what to call a path."""
+    roots = with_cache(repo, lambda cache: usage.with_removed(cache, roots))
     since, near = start_of(days), sources.near(roots, repo.common_dir.as_posix(), subagents=True)
     summaries = with_cache(repo, lambda cache: _summaries(cache, near, roots, since, progress)) if near else []
     first_day = date(since, "%Y-%m-%d")
@@ -261,7 +262,11 @@ def _summarise(source: Source, used: Usage, taken: set[int]) -> _Summary:
 
 
 def _figures(steps: Sequence[Spent]) -> Iterator[dict[str, float]]:
-    """What each step adds to the sums."""
+    """What each step adds to the sums. Most of the names are those of `Causes` and `Spending`, and these are not:
+
+    `opening_price` is what one token of the opening cost at this step. `carried` is what the rest of the context cost,
+    and `grown` is how many tokens of that rest are new. Their ratio is `Spending.token_price`.
+    """
     opening = next((step.context for step in steps if step.context), 0)
     dropped = 0
     for before, step in zip([*steps[:1], *steps], steps, strict=False):
@@ -299,13 +304,12 @@ def _most_read(
 ) -> Iterator[FileRead]:
     times, characters, readers = Counter[str](), Counter[str](), defaultdict[str, set[str]](set)
     # One work tree may lie inside another, so the longest root is tried first.
-    root = re.compile("|".join(re.escape(root + os.sep) for root in sorted(roots, key=len, reverse=True)))
+    root = re.compile("|".join(re.escape(f"{root}/") for root in sorted(roots, key=len, reverse=True)))
     for summary in summaries:
-        for path, (count, size) in (
-            one for day, read in summary.reads.items() if day >= first_day for one in read.items()
-        ):
+        reads = (one for day, read in summary.reads.items() if day >= first_day for one in read.items())
+        for path, (count, size) in reads:
             if inside := root.match(path):
-                name = path[inside.end() :].replace(os.sep, "/")
+                name = path[inside.end() :]
                 times[name] += count
                 characters[name] += size
                 readers[name].add(summary.conversation)

@@ -168,7 +168,7 @@ def summarise(sources: Sources, days: int = spending.DAYS, progress: Progress = 
     roots = {tree.root for tree in worktree.work_trees(repo)}
     elsewhere = (entry for root in roots - {repo.root} for entry in activity.tallies(repo, root))
     return Stats(
-        conversations=spending.gather(repo, set(map(str, roots)), days, conceal, progress),
+        conversations=spending.gather(repo, {root.as_posix() for root in roots}, days, conceal, progress),
         added=activity.by_source(entry for entry in (*sources.activity, *elsewhere) if entry.time >= since),
         hit_rate=rate(sources.commits),
         recent_hit_rate=rate(sources.commits[-RECENT:]),

@@ -19,7 +19,7 @@ from agentpack_git.transcripts.transcript import READ, SEARCH, SHELL, Call, Tran
 
 KEPT = 50_000
 """How many transcripts the cache keeps the figures of."""
-_TOPIC = "steps"
+_TOPIC, _ROOTS_TOPIC = "steps", "work trees"
 _STRETCH_BYTES = 16 << 20
 """A long transcript is read in stretches of this size, which bounds the memory that it takes."""
 _LARGEST = 10**10
@@ -91,6 +91,14 @@ def is_about(folders: Sequence[str], roots: Collection[str]) -> bool:
         for folder in folders
         if "\0" not in folder
     )
+
+
+def with_removed(cache: Cache, roots: Collection[str]) -> set[str]:
+    """These work trees, which are remembered, and those of earlier calls that have gone. Git forgets a removed one."""
+    known = cache.recall(_ROOTS_TOPIC, [""]).get("", [])
+    if not set(known).issuperset(roots):
+        cache.remember(_ROOTS_TOPIC, {"": sorted({*known, *roots})}, 1)
+    return {*roots, *(root for root in known if not os.path.exists(root))}
 
 
 def of(cache: Cache, source: Source, advance: Callable[[int], None] = lambda place: None) -> Usage:

@@ -43,6 +43,16 @@ def test_a_commit_is_charged_to_whoever_ran_git_commit_in_this_work_tree(shop, t
     assert steps(shop) == [1]
 
 
+def test_a_work_tree_that_has_committed_is_still_counted_once_it_is_removed(shop, tmp_path):
+    shop.git("worktree", "add", "-q", str(second := tmp_path / "second"))
+    talks.Claude(second).user("Raise A").edit("a.py")
+    (second / "a.py").write_text("A = 2\n")
+    shop.git("-C", str(second), "commit", "-qam", "Raise A")
+    assert "in 1 step" in shop.call("git", "-C", str(second), "agentpack", "show").stdout
+    shop.git("worktree", "remove", "--force", str(second))
+    assert shop.json("stats")["conversations"]["steps"] == 1
+
+
 def test_an_amend_adds_its_own_steps_and_a_commit_by_hand_costs_nothing(shop):
     talk = talks.Claude(shop.root).user("Raise A").edit("a.py")
     shop.commit("Raise A", {"a.py": "A = 2\n"})

@@ -42,6 +42,17 @@ def test_each_agent_is_counted_in_all_work_trees_and_no_other_project(shop, tmp_
     assert found["causes"]["looking"] == 2 * (2000 + 250) and found["by_agent"][0]["name"] == agent
 
 
+@pytest.mark.parametrize("agent", talks.AGENTS)
+def test_a_removed_work_tree_stays_in_the_bill_until_another_project_takes_its_place(shop, tmp_path, agent):
+    shop.git("worktree", "add", "-q", str(second := tmp_path / "second"))
+    talks.AGENTS[agent](second).user("Why?").agent("Because.")
+    assert spent(shop).steps == 1
+    shop.git("worktree", "remove", str(second))
+    assert spent(shop).steps == 1
+    shop.git("init", "-q", str(second))
+    assert spent(shop).steps == 0
+
+
 def test_days_and_branches(shop):
     talk = talks.Claude(shop.root, branch="old")
     step(talk, 0, 1000, timestamp=(datetime.now(UTC) - timedelta(days=40)).isoformat())
