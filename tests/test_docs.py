@@ -12,7 +12,7 @@ from agentpack_git.cli import reference
 from agentpack_git.git.repo import discover
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("docs/dev/*.md")])
 PROJECT = {
     ".gitignore": "__pycache__/\n",
     "shop/invoice.py": "def invoice_total(cents):\n    return sum(cents) // 100\n",
@@ -41,10 +41,9 @@ def test_the_workflow_runs_from_top_to_bottom(repo):
     assert "round before dividing" in repo.git("log", "-1", "--format=%N", "--notes=agentpack/lessons")
 
 
-@pytest.mark.parametrize("page", ["python.md", "loop.md"])
-def test_the_python_examples_run(repo, page):
+def test_the_python_examples_run(repo):
     repo.commit("Open the shop", PROJECT)
-    for example in examples(page, "python"):
+    for example in examples("scripting.md", "python"):
         assert repo.call(sys.executable, "-c", example).stderr == ""
 
 

@@ -1,4 +1,4 @@
-"""The rules that docs/architecture.md states, and the docs that are made from the code."""
+"""The rules that docs/dev/architecture.md states, and the docs that are made from the code."""
 
 import ast
 import re
@@ -106,14 +106,14 @@ def test_there_is_one_test_for_a_read_only_place(trees):
 
 def test_the_formats_page_lists_exactly_the_places():
     rows = re.findall(
-        r"(?m)^\| (`[^|]*)\|", (DOCS / "formats.md").read_text(encoding="utf-8").partition("\n## Else")[0]
+        r"(?m)^\| (`[^|]*)\|", (DOCS / "dev/formats.md").read_text(encoding="utf-8").partition("\n## Else")[0]
     )
     listed = {name for cell in rows for name in re.findall("`(.*?)`", cell)}
     assert listed == {value for name, value in vars(places).items() if name.isupper() and isinstance(value, str)}
 
 
 def test_the_architecture_page_names_every_module(imports):
-    page = (DOCS / "architecture.md").read_text(encoding="utf-8")
+    page = (DOCS / "dev/architecture.md").read_text(encoding="utf-8")
     names = {module.split(".")[1] for module in imports} - {"__main__"}
     assert [name for name in sorted(names) if f"`{name}`" not in page and f"`{name}/`" not in page] == []
 
@@ -136,7 +136,7 @@ def test_a_type_checker_sees_the_public_names(trees):
 
 
 def test_every_public_name_resolves_and_is_documented():
-    page = (DOCS / "python.md").read_text(encoding="utf-8")
+    page = (DOCS / "scripting.md").read_text(encoding="utf-8")
     for name in agentpack_git.__all__:
         assert name.isupper() != callable(getattr(agentpack_git, name))
         assert f"`{name}" in page

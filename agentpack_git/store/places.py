@@ -1,4 +1,4 @@
-"""Where each thing is kept. `docs/formats.md` says what is in it, and a test holds the two together.
+"""Where each thing is kept. `docs/dev/formats.md` says what is in it, and a test holds the two together.
 
 A name that ends with a slash is a folder, or a namespace of refs. A `*` stands for an id or a number.
 """
