@@ -1,7 +1,7 @@
 """What is known of each conversation of an agent: one log for a session and its subagents. It never holds a prompt.
 
 The log lies in the git directory that all work trees share, where no commit can plant a link. Hooks run in parallel,
-so each only appends a line. `docs/dev/formats.md` lists the kinds of entry. Every hook loads this, so it imports little.
+so each only appends a line. `docs/dev/formats.md` lists the entries. Every hook loads this, so it imports little.
 """
 
 from __future__ import annotations
