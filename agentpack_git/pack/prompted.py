@@ -49,7 +49,8 @@ _SPACED_PATH = r"(?:(?<=^- )/|(?<=[\"'`])(?<!\w.)[\w~./])[\w .@+~/()-]{1,300}"
 _ENDING = r"\.(?:md|txt|log|rst)\b"
 _ATTACHED = re.compile(r"(?<!\S)@(?=[\w.-]+[./]\w)")
 """An agent puts the file that follows into the conversation by itself."""
-_SAYS_WHAT_TO_DO = re.compile(r"(?i)plan|spec|todo|issue|review|implement")
+_SAYS_WHAT_TO_DO = re.compile(r"(?i)(?<![a-z])(?:plan|spec(?!i)|specification|todo|issue|implement|review\S*\.\w)")
+"""A page that is itself to be reviewed is no plan, unlike one that holds a review."""
 _MOST_NAMES = 10
 """How many names of documents are looked up. Some are of files that are yet to be written."""
 _MOST_DOCUMENTS, _DOCUMENT_BYTES = 3, 12_000
@@ -91,9 +92,10 @@ def reply(repo: Repo, prompt: Prompt, budget: int, *, shows_brackets: bool = Tru
         return Reply(fit([Layer("opening", [_OPENING]), mapped], brief.budget, count).text, [], ())
     lessons = packing.lessons_for(brief)
     groups = evidence(brief, WorkInProgress(corpus), lessons)
-    documents = dict(islice(_documents(corpus, prompt), _MOST_DOCUMENTS))
-    whole = "\n\n".join((task, *documents.values()))
-    subject = {*prompt.subject, *terms(" ".join(documents.values()))}
+    documents = dict(_documents(corpus, prompt))
+    plans = dict(islice(((path, text) for path, text in documents.items() if text), _MOST_DOCUMENTS))
+    whole = "\n\n".join((task, *plans.values()))
+    subject = {*prompt.subject, *terms(" ".join(plans.values()))}
     asked = query.parse(whole, query.template_lines(corpus) if "\n" in whole else ())
     s = Sections(MARKDOWN, brief.budget, count, filled=False)
 
@@ -101,7 +103,7 @@ def reply(repo: Repo, prompt: Prompt, budget: int, *, shows_brackets: bool = Tru
         look = SecondLook(cache, corpus, asked)
         ranked = ranking.of_look(look, groups, depth=8)
         # A plan is the best match for its own words, and the agent is going to read it anyway.
-        ranked = ranked._replace(files=[file for file in ranked.files if file.path not in documents])
+        ranked = ranked._replace(files=[file for file in ranked.files if file.path not in plans])
         if not ranked.files or not _is_worth_saying(prompt, subject, ranked):
             return None
         if prompt.had is not None:
@@ -109,15 +111,15 @@ def reply(repo: Repo, prompt: Prompt, budget: int, *, shows_brackets: bool = Tru
         likely = shortlist(look, ranked.chances, lately.gather(corpus, prompt.conversation))
         # A list of every line with a name spares a search, but a plan has too many names. No attachment is quoted.
         index = SymbolIndex(cache, corpus)
-        names = occurrences.find(index, asked, ranked) if not documents and _is_sure(ranked) else []
+        names = occurrences.find(index, asked, ranked) if not plans and _is_sure(ranked) else []
         listed = [name for name in names if name.places]
         return ranked, likely, [occurrences.layer(s, listed, occurrences.unsearched(index, corpus))] if listed else []
 
     if not (found := with_cache(repo, search)):
         return None
     ranked, likely, names = found
-    selection = Selection(ranked, count)
-    if _is_sure(ranked) and _has_a_likely_place(ranked.files[0]) and not prompt.has(ranked.files[0].path):
+    selection, first = Selection(ranked, count), ranked.files[0]
+    if _is_sure(ranked) and _has_a_likely_place(first) and not (prompt.has(first.path) or first.path in documents):
         selection.take_what_pays(_CODE_TOKENS, _CODE_PRICE)
     if not shows_brackets and any(re.search("[<>]", choice.text(MARKDOWN)) for choice in selection.chosen):
         selection.give_back(0)
@@ -164,15 +166,20 @@ def _is_worth_saying(prompt: Prompt, subject: Collection[str], ranked: Ranking) 
 
 
 def _documents(corpus: Corpus, prompt: Prompt) -> Iterator[tuple[str, str]]:
-    """The path and text of each plan or attachment that a prompt names. They are searched with, and never shown."""
+    """The path of each document that a prompt names, and the text of a plan or attachment, which is searched with.
+
+    None is shown, since the agent will open it by itself.
+    """
     root = corpus.repo.root
     names = (name for path in (_SPACED_PATH, _PATH) for name in re.findall(f"(?m){path}{_ENDING}", prompt.text))
     for name in islice(dict.fromkeys(names), _MOST_NAMES):
         full = system.real_path(system.joined(prompt.folder, os.path.expanduser(name.replace("\\ ", " "))))
         path = system.relative_path(full, root)
         # A page of the project is more often the thing to edit than the task.
-        is_page = path in corpus.blobs and path not in corpus.dirty and not _SAYS_WHAT_TO_DO.search(prompt.text[:300])
-        if os.path.isfile(full) and not is_page and (path.startswith("../") or corpus.visible([path])):
+        is_page = corpus.changes[path].old if path in corpus.changes else path in corpus.blobs
+        if is_page and not _SAYS_WHAT_TO_DO.search(prompt.text[:300]):
+            yield path, ""
+        elif os.path.isfile(full) and (path.startswith("../") or corpus.visible([path])):
             with suppress(OSError), open(full, "rb") as file:
                 yield path, tasks.clean(file.read(_DOCUMENT_BYTES).decode(errors="replace"))
 

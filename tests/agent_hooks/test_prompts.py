@@ -157,6 +157,16 @@ def test_a_plan_in_the_work_tree_brings_its_code_and_not_itself(project, prompt)
     assert "shop/invoice.py" in answer and "Zebra" not in answer
 
 
+@pytest.mark.parametrize("prompt", ["review {}", "fix the explanation in {}", "fix the specific zebra in {}"])
+@pytest.mark.parametrize("edit", ["", "More.\n"])
+def test_a_named_page_is_no_plan_and_is_only_pointed_at(project, prompt, edit):
+    page = "# Zebra\nThe invoice total is rounded by `invoice_total`.\n"
+    project.commit("Add", {"docs/zebra.md": page})
+    project.write({"docs/zebra.md": page + edit})
+    answer = added(send(project, "UserPromptSubmit", prompt=prompt.format("docs/zebra.md")))
+    assert "## Likely files\n- docs/zebra.md" in answer and "round" not in answer
+
+
 def test_a_small_file_comes_without_its_licence(project):
     licence = "".join(f" * {line}\n" for line in ["Copyright 2012 Shop. Licensed under the Apache License."] * 12)
     code = "package shop;\n\nclass Quagga {\n    int countStripes() {\n        return 1 + 2;\n    }\n}\n"
