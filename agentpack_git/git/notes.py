@@ -12,7 +12,7 @@ from subprocess import CompletedProcess
 
 from agentpack_git import system
 from agentpack_git.errors import GitError
-from agentpack_git.git import trees
+from agentpack_git.git import changes, trees
 from agentpack_git.git.objects import database
 from agentpack_git.git.repo import Repo, complaint
 
@@ -55,6 +55,17 @@ def changed(repo: Repo, old: str | None, new: str | None) -> dict[str, list[byte
     before, after = _listing(repo, old), _listing(repo, new)
     differing = {commit: blobs for commit, blobs in after.items() if before.get(commit) != blobs}
     return {commit: [] for commit in before.keys() - after.keys()} | _contents(repo, differing)
+
+
+def written(repo: Repo, old: str, new: str) -> dict[str, list[bytes]]:
+    """The notes that were written between two states. Unlike `changed`, this takes no longer for many other notes."""
+    differing = [(change.path.replace("/", ""), change) for change in changes.between(repo, old, new)]
+    moved = {(commit, change.old) for commit, change in differing}  # Git may have fanned the tree out anew.
+    listed: dict[str, list[str]] = {}
+    for commit, change in differing:
+        if change.new and is_commit_id(commit) and (commit, change.new) not in moved:
+            listed.setdefault(commit, []).append(change.new)
+    return _contents(repo, listed)
 
 
 def append(repo: Repo, ref: str, lines: Lines) -> None:

@@ -13,6 +13,7 @@ from agentpack_git import system
 from agentpack_git.errors import GitError, StateError
 from agentpack_git.git import notes
 from agentpack_git.git.repo import Repo
+from agentpack_git.git.trees import EMPTY_TREE
 from agentpack_git.redact.nested import masked
 from agentpack_git.store import places
 from agentpack_git.store.records.codec import dump, load
@@ -85,7 +86,7 @@ def read(repo: Repo, topic: str, commits: Iterable[str] | None = None) -> dict[s
 def latest(repo: Repo, topic: str, writes: int) -> dict[str, list[bytes]]:
     """The notes that the last so many writes have changed. Their commits may be on any branch, or squashed since."""
     newest = tip(repo, topic)
-    return notes.changed(repo, repo.object_id(f"{newest}~{writes}"), newest) if newest else {}
+    return notes.written(repo, repo.object_id(f"{newest}~{writes}") or EMPTY_TREE, newest) if newest else {}
 
 
 def write(repo: Repo, topic: str, lines: notes.Lines) -> str:

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentpack_git.api import memory
+from agentpack_git.git.repo import discover
 from agentpack_git.memory import ledger
 from agentpack_git.store.records.lesson import LessonLine
 
@@ -40,6 +41,14 @@ def test_eight_writers_lose_nothing(shop):
     assert [writer.wait() for writer in writers] == [0] * 8
     assert sorted(shop.notes("lessons")) == [f"{writer}-{n}" for writer in range(8) for n in range(6)]
     shop.git("fsck", "--strict")
+
+
+def test_the_latest_writes_leave_out_a_note_that_only_moved_in_the_tree(shop):
+    old, new = shop.git("rev-parse", "HEAD"), "1" * 40
+    shop.git("notes", f"--ref={REF}", "add", "-m", "flat")
+    ledger.write(repo := discover(shop.root), ledger.LESSONS, {new: [b"fanned"]})
+    assert ledger.latest(repo, ledger.LESSONS, 1) == {new: [b"fanned"]}
+    assert ledger.latest(repo, ledger.LESSONS, 5) == {old: [b"flat"], new: [b"fanned"]}
 
 
 def test_damaged_and_unknown_lines_are_kept_and_skipped(shop):
