@@ -72,7 +72,8 @@ def _untold_facts(here: Workplace, edits: dict[str, list[str]]) -> str:
 
     untold = _files_with_untold_facts(here)
     if untold is None or not untold <= corpus.blobs.keys():
-        conversation.add("cited", at=at, paths=facts.consult(corpus.repo, lambda index: _cited_files(index, corpus)))
+        consult = facts.consultation(corpus.repo)
+        conversation.add("cited", at=at, paths=consult(lambda index: _cited_files(index, corpus)) if consult else [])
     for path in edits:
         if all(fact.id in told for fact in facts.concerning(corpus, [(path, 1, facts.LAST_LINE)], limit=len(told) + 1)):
             conversation.add("exhausted", at=at, paths=[path])

@@ -18,7 +18,7 @@ from agentpack_git.store.state import State
 
 T = TypeVar("T")
 
-VERSION = 7
+VERSION = 8
 """This is in the file's name. It changes with the schema, with how terms are made, and with what is kept in memos."""
 
 _SCHEMA = """

@@ -4,7 +4,7 @@ Every pack and search imports this module, so the rest of memory is loaded only 
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from agentpack_git.errors import GitError
 from agentpack_git.git.repo import Repo
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from agentpack_git.memory.index import LessonIndex
     from agentpack_git.store.records.lesson import Lesson
 
-T = TypeVar("T")
-
+Consult = Callable[["Callable[[LessonIndex], list[Any]]"], list[Any]]
+"""Puts a question to an index of lessons: that of the notes, or one that a replay keeps in memory."""
 Place = tuple[str, int, int]
 """A path, with a first and a last line."""
 LAST_LINE = 1 << 30
@@ -38,20 +38,24 @@ def concerning(corpus: Corpus, places: Iterable[Place], text: str = "", *, limit
 
         return relevance.facts(index, LessonReader(corpus), list(places), text, limit)
 
-    return consult(corpus.repo, ask)
+    consult = consultation(corpus.repo)
+    return consult(ask) if consult else []
 
 
-def consult(repo: Repo, question: "Callable[[LessonIndex], list[T]]") -> list[T]:
-    """Put a question to the index of lessons. Without notes, or with broken ones, the answer is empty."""
+def consultation(repo: Repo) -> Consult | None:
+    """A way to question the notes as they are now, or None if there are none. Broken notes give empty answers."""
     tip = ledger.tip(repo, ledger.LESSONS)
     if tip is None and not ledger.waiting(repo, ledger.LESSONS):
-        return []
+        return None
     from agentpack_git.memory.index import with_index
 
-    try:
-        return with_index(repo, question, tip)
-    except GitError:
-        return []
+    def consult(question: "Callable[[LessonIndex], list[Any]]") -> list[Any]:
+        try:
+            return with_index(repo, question, tip)
+        except GitError:
+            return []
+
+    return consult
 
 
 def quoted(lessons: "Sequence[Lesson]") -> str:

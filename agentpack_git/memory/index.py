@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from agentpack_git.errors import GitError
@@ -16,8 +17,8 @@ from agentpack_git.store.records.lesson import FACTS, FORGET, HELPFUL, NOT_HELPF
 
 T = TypeVar("T")
 
-FACT_WORD, SIGNATURE = "fact:", "signature:"
-"""A lesson is found by keys with these prefixes: a term of a fact, or the failure that was fixed."""
+FACT_WORD, SIGNATURE, CITES_LINES = "fact:", "signature:", "lines:"
+"""The prefixes of a lesson's keys: a term of a fact, the failure that was fixed, and a file whose lines are cited."""
 _CITES = "cites:"
 
 _SCHEMA = """
@@ -116,6 +117,13 @@ class LessonIndex:
         histories = (self.history(id, newest) for id in ids)
         return [history for history in histories if history.lines and not history.forgotten]
 
+    def sizes(self, ids: Iterable[str]) -> Iterator[tuple[str, float, float]]:
+        """Each id with upper bounds for the number of its lines and for the time of its newest. No line is read."""
+        for id in ids:
+            query = "SELECT count(*), max(time) FROM noted_lines WHERE id = ?"
+            lines, time = (math.inf, math.inf) if id in self._added else self._select(query, _bytes(id))[0]
+            yield id, lines, time
+
     def having(self, key: str) -> list[str]:
         """The ids with this key, newest first."""
         rows = self._select("SELECT id FROM noted_keys WHERE key = ? ORDER BY time DESC LIMIT ?", _bytes(key), _PER_KEY)
@@ -193,6 +201,7 @@ def _insert(cache: Cache, commit: str, line: bytes) -> None:
     cache.db.executemany("INSERT OR IGNORE INTO noted_keys VALUES (?, ?, ?)", keys)
 
 
+@lru_cache(maxsize=1000)  # A pack asks several questions, which lead to the same lines.
 def _record(line: bytes) -> LessonLine | Feedback | None:
     data = ledger.parse(line)
     return load(LessonLine, data) or load(Feedback, data)
@@ -207,7 +216,8 @@ def _keys(record: LessonLine | Feedback) -> set[str]:
         return set()
     if record.kind in FACTS:
         words = {FACT_WORD + term for term in topics.of_text(topics.own_words(record))}
-        return words | {_citation_key(citation.path, citation.name) for citation in record.cited}
+        lines = {CITES_LINES + citation.path for citation in record.cited if citation.is_of_lines}
+        return words | lines | {_citation_key(citation.path, citation.name) for citation in record.cited}
     return {SIGNATURE + record.signature} if record.signature else set()
 
 

@@ -3,16 +3,15 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import astuple, replace
+from typing import TYPE_CHECKING
 
 from agentpack_git.git import commits, trees
 from agentpack_git.git.history import depth_mark
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.cache import with_cache
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.memory import messages
 from agentpack_git.memory.following import Follower
 from agentpack_git.memory.index import LessonHistory, NotedLine
-from agentpack_git.memory.messages import Revert
 from agentpack_git.redact import redact
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.lesson import (
@@ -30,6 +29,9 @@ from agentpack_git.store.records.lesson import (
     Lesson,
 )
 from agentpack_git.text import one_line, quote_path
+
+if TYPE_CHECKING:
+    from agentpack_git.memory.messages import Revert
 
 _MOST_EVIDENCE, _MOST_CITATIONS = 8, 200
 """How many of a lesson's newest pieces of evidence are shown, and how many of its citations are followed."""
@@ -217,12 +219,14 @@ def _undone(corpus: Corpus, lines: Sequence[NotedLine]) -> list[NotedLine]:
     ]
 
 
-def _reverts_since(corpus: Corpus, head: str, since: float) -> list[Revert]:
+def _reverts_since(corpus: Corpus, head: str, since: float) -> "list[Revert]":
     """The answer is cached, since every message after the oldest lesson has to be read for it."""
+    from agentpack_git.memory import messages  # Slow to import, and stated facts never need it.
+
     repo, key = corpus.repo, f"{head} {depth_mark(corpus.repo)}"
     known = with_cache(repo, lambda cache: cache.recall(_CACHED_REVERTS, [key])).get(key)
     if known and known[0] <= since:
-        return [Revert(*fields) for fields in known[1]]
+        return [messages.Revert(*fields) for fields in known[1]]
     reverts = messages.reverts_since(repo, head, since)
     with_cache(
         repo,

@@ -6,28 +6,34 @@ the same way again.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from heapq import heappop, heappush
+from itertools import islice
 
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.catalog import Catalog
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.terms import terms
 from agentpack_git.memory import topics
-from agentpack_git.memory.index import FACT_WORD, SIGNATURE, LessonHistory, LessonIndex
+from agentpack_git.memory.index import CITES_LINES, FACT_WORD, SIGNATURE, LessonHistory, LessonIndex
 from agentpack_git.memory.reader import LessonReader
 from agentpack_git.progress import silent
-from agentpack_git.store.records.lesson import ACTIVE, FACTS, Lesson
+from agentpack_git.store.records.lesson import ACTIVE, FACTS, Citation, Lesson
 
 Places = Sequence[tuple[str, int, int]]
 """Each place is a path with a first and a last line, and the best comes first."""
+_Order = tuple[float, float, float, str]
+"""What facts are sorted by: the rank, then how often and how lately each was stated, and last its id."""
 
 _NEWEST_LINES = 30
 """How many of a lesson's lines are read, since one that is confirmed every day has hundreds."""
 _WIDE_LINES, _WIDE_DELAY = 150, 4
 """A citation of more lines than the first figure is wide, as is a whole file. Most places lie inside something wide,
 so the rank of such a fact is multiplied by the second figure."""
-_BY_WORDS = 0.5
-"""The rank of a fact that was found by its words alone: after those of the best place, which has rank 0."""
+_BY_WORDS, _BY_BOTH = 0.5, -1
+"""The rank of a fact that was found by its words alone, and by its code as well. The best place has rank 0."""
+_BATCH = 10
+"""How many facts are read at a time, since asking whether they are in force may take a git command."""
 
 _EVERYDAY_WORDS = """
     able accept access account across actual add address affect allow along alone already alternative amount answer
@@ -76,64 +82,75 @@ _MOST_FIXES = 3
 
 def facts(index: LessonIndex, reader: LessonReader, places: Places, text: str, limit: int) -> list[Lesson]:
     """As `facts.concerning`, for a caller that has the index."""
-    overlaps = _Overlaps(reader, places)
     by_words = _facts_named_in(index, reader.corpus, text) if text else []
-
-    def rank(history: LessonHistory) -> float:
-        ranks = [(number + 1) * _WIDE_DELAY if wide else number for number, wide in overlaps.of(history)]
-        if history.id in by_words:
-            return -1 if ranks else _BY_WORDS  # Both reasons together beat either.
-        return min(ranks, default=math.inf)
-
-    ranked = [(rank(one), one) for one in _in_force(index, reader, (*by_words, *_near(index, reader, places, limit)))]
-    ranked.sort(key=lambda pair: (pair[0], -pair[1].seen, -pair[1].latest.time, pair[1].id))
-    found: list[Lesson] = []
-    for order, history in ranked:
-        if order == math.inf or len(found) == limit:
-            break
-        if (lesson := reader.lesson(history)) and lesson.status == ACTIVE:
-            found.append(lesson)
-    return found
+    ranked = _Search(index, reader, places, limit, delays_wide=True).best_first(by_words)
+    lessons = (reader.lesson(history) for _, history in ranked)
+    return list(islice((lesson for lesson in lessons if lesson and lesson.status == ACTIVE), limit))
 
 
 def first_places(index: LessonIndex, reader: LessonReader, places: Places, limit: int) -> list[int]:
     """For each fact about code in these places, the number of the first one that it concerns. Lowest first."""
-    overlaps = _Overlaps(reader, places)
-    histories = _in_force(index, reader, _near(index, reader, places, limit))
-    numbers = ([number for number, _ in overlaps.of(history)] for history in histories)
-    return sorted(min(some) for some in numbers if some)[:limit]
+    return [int(rank) for rank, _ in islice(_Search(index, reader, places, limit).best_first(), limit)]
 
 
-class _Overlaps:
-    def __init__(self, reader: LessonReader, places: Places) -> None:
-        self._reader = reader
+class _Search:
+    """There may be thousands of facts on some places, so a fact is read only once it might be the next best."""
+
+    def __init__(
+        self, index: LessonIndex, reader: LessonReader, places: Places, limit: int, *, delays_wide: bool = False
+    ) -> None:
+        self._index, self._reader, self._limit, self._delays_wide = index, reader, limit, delays_wide
         self._by_path: defaultdict[str, list[tuple[int, int, int]]] = defaultdict(list)
         for number, (path, first, last) in enumerate(places):
             self._by_path[path].append((number, first, last))
 
-    def of(self, history: LessonHistory) -> Iterator[tuple[int, bool]]:
-        """For each citation in the places: the number of the first one that it overlaps, and whether it is wide."""
-        for citation in self._reader.citations(history):
-            spans = self._reader.follower.spans(citation)
-            for number, first, last in self._by_path.get(citation.path, ()):
-                if not spans or any(start <= last and first <= end for start, end in spans):
-                    yield number, not spans or sum(end - start for start, end in spans) > _WIDE_LINES
-                    break
+    def best_first(self, by_words: Collection[str] = ()) -> Iterator[tuple[float, LessonHistory]]:
+        """The facts in force that cite code in the places or were found `by_words`, each with its rank."""
+        unread = self._at_best(by_words)
+        read: list[tuple[_Order, LessonHistory]] = []
+        batch = list(islice(unread, _BATCH))
+        while batch:
+            histories = self._index.lessons((id for *_, id in batch), _NEWEST_LINES)
+            for one in self._reader.in_force([h for h in histories if h.latest.kind in FACTS and not h.retired]):
+                rank = min(map(self._rank, self._reader.citations(one)), default=math.inf)
+                if one.id in by_words:
+                    rank = _BY_BOTH if rank < math.inf else _BY_WORDS
+                if rank < math.inf:
+                    heappush(read, ((rank, -one.seen, -one.latest.time, one.id), one))
+            batch = list(islice(unread, _BATCH))
+            while read and (not batch or read[0][0] < batch[0]):
+                order, history = heappop(read)
+                yield order[0], history
 
+    def _at_best(self, by_words: Collection[str]) -> Iterator[_Order]:
+        """The best order that each fact could have by what the index says of it, lowest first."""
+        cited = self._index.cited() if self._by_path else []
+        moved = set(self._reader.follower.missing(cited))
+        # The facts by the best rank that one of their citations allows.
+        at_best: dict[float, list[str]] = defaultdict(list, {_BY_BOTH: list(by_words)})
+        wanted = set(by_words)
+        for path, name in (address for address in cited if address in moved or address[0] in self._by_path):
+            citing = self._index.citing(path, name)
+            wanted.update(citing[: 4 * self._limit])  # Of the newest facts about a piece of code, some may be retired.
+            if (path, name) in moved:  # Its code may have gone to any of the places.
+                at_best[_BY_BOTH] += citing
+                continue
+            at_best[self._rank(Citation(path, name))] += citing
+            if not name:  # A citation of lines has no name either, but it need not be wide.
+                at_best[self._by_path[path][0][0]] += self._index.having(CITES_LINES + path)
+        for rank in sorted(at_best.keys() - {math.inf}):
+            ids = wanted.intersection(at_best[rank])
+            wanted -= ids
+            yield from sorted((rank, -lines, -time, id) for id, lines, time in self._index.sizes(ids))
 
-def _in_force(index: LessonIndex, reader: LessonReader, ids: Iterable[str]) -> list[LessonHistory]:
-    histories = index.lessons(dict.fromkeys(ids), _NEWEST_LINES)
-    return reader.in_force([history for history in histories if history.latest.kind in FACTS and not history.retired])
-
-
-def _near(index: LessonIndex, reader: LessonReader, places: Places, limit: int) -> Iterator[str]:
-    """The newest facts about each piece of code in the places' files, and about code that has gone somewhere else."""
-    paths = {path for path, _, _ in places}
-    cited = index.cited() if paths else []
-    moved = set(reader.follower.missing(cited))
-    for address in cited:
-        if address in moved or address[0] in paths:
-            yield from index.citing(*address)[: 4 * limit]  # Some of them may be retired.
+    def _rank(self, citation: Citation) -> float:
+        """A citation's rank follows from the first place that it overlaps. It is infinite if it overlaps none."""
+        spans = self._reader.follower.spans(citation)
+        for number, first, last in self._by_path.get(citation.path, ()):
+            if not spans or any(start <= last and first <= end for start, end in spans):
+                is_wide = not spans or sum(end - start for start, end in spans) > _WIDE_LINES
+                return (number + 1) * _WIDE_DELAY if is_wide and self._delays_wide else number
+        return math.inf
 
 
 def _facts_named_in(index: LessonIndex, corpus: Corpus, text: str) -> list[str]:

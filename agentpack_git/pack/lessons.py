@@ -1,15 +1,13 @@
 """Memory in a pack: the facts about its code, and how its latest failure was fixed before."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
 
 from agentpack_git.compiler import Layer, Trim
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.memory import facts, relevance
-from agentpack_git.memory.facts import Place
-from agentpack_git.memory.index import LessonIndex
+from agentpack_git.memory.facts import Consult, Place
 from agentpack_git.memory.reader import LessonReader
 from agentpack_git.pack import blocks
 from agentpack_git.pack.brief import Brief
@@ -18,9 +16,6 @@ from agentpack_git.rank.hints import Hint, HintGroup
 from agentpack_git.rank.ranking import RankedFile
 from agentpack_git.store.records.lesson import Lesson
 from agentpack_git.store.records.pack import Pointer
-
-Consult = Callable[[Callable[[LessonIndex], list[Any]]], list[Any]]
-"""Puts a question to an index of lessons: that of the notes, or one that a replay keeps in memory."""
 
 _MOST_QUOTED, _BUDGET_SHARE = 10, 0.1
 """A pack quotes at most so many facts, in at most this share of its budget."""

@@ -13,7 +13,7 @@ from agentpack_git.git.repo import Repo
 from agentpack_git.git.worktree import PendingStatus
 from agentpack_git.index import corpus as corpora
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.memory import facts, ledger
+from agentpack_git.memory import facts
 from agentpack_git.pack import last_checks, overview, registry
 from agentpack_git.pack.brief import Brief
 from agentpack_git.pack.builder import Built, build
@@ -121,12 +121,11 @@ def make(
 
 
 def lessons_for(brief: Brief) -> "Lessons | None":
-    repo = brief.corpus.repo
-    if not ledger.has_any(repo, ledger.LESSONS):
+    if (consult := facts.consultation(brief.corpus.repo)) is None:
         return None
     from agentpack_git.pack.lessons import Lessons  # Slow to import, and many repositories have none.
 
-    return Lessons(brief, lambda question: facts.consult(repo, question))
+    return Lessons(brief, consult)
 
 
 def _delta(corpus: Corpus, task: TaskRecord | None) -> list[str]:

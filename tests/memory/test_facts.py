@@ -322,6 +322,15 @@ def test_the_fact_that_matters_keeps_its_place_among_filler(shop):
         assert wanted <= set(made.record.lessons), budget
 
 
+def test_among_many_facts_the_narrow_come_first_and_then_the_oft_stated_and_the_new(shop, fact):
+    shop.commit("Rates", {"shop/rates.py": "import math\nimport os\n\n\n" + OTHER})
+    lines = remember(shop, "Import math first", "shop/rates.py:1-2").id
+    wide = [remember(shop, f"Trap {n}", "shop/rates.py").id for n in range(12)]
+    remember(shop, "Trap 0", "shop/rates.py")
+    files, places = corpus.of_work_tree(discover(shop.root)), [("shop/rates.py", 1, 1), (PAY, 6, 6)]
+    assert [one.id for one in facts.concerning(files, places, limit=4)] == [lines, fact, wide[0], wide[-1]]
+
+
 def test_a_trailer_about_code_that_has_gone_since_is_noted_as_stale(shop):
     start = shop.git("rev-parse", "HEAD")
     shop.run("remember", "The spare is never rounded", "--about", "core/zq.py::quantum")
