@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from agentpack_git.code.outline import Definition, Outline, outline
+from agentpack_git.code.outline import RECENT, Definition, Outline, outline
 from agentpack_git.git import diff
 from agentpack_git.git.diff import Hunk
 from agentpack_git.index import notebooks
@@ -145,7 +145,12 @@ def read_edit(corpus: Corpus, path: str) -> Edit | None:
     if old is None or new is None:
         return None
     # The whole texts are masked, since a secret can no longer be recognised in a hunk or a word that is cut from them.
-    return Edit(path, redact(old), redact(new)) if corpus.is_masked(path) else Edit(path, old, new)
+    return Edit(path, _masked(old), _masked(new)) if corpus.is_masked(path) else Edit(path, old, new)
+
+
+@lru_cache(maxsize=RECENT)  # The loop reads each edit twice in an iteration, and its old side in every one.
+def _masked(text: str) -> str:
+    return redact(text)
 
 
 def changed_span(hunk: Hunk) -> tuple[int, int]:

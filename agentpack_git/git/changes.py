@@ -1,9 +1,12 @@
 """What happened to a file between two trees or in a commit."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from agentpack_git import system
+from agentpack_git.errors import GitError
 from agentpack_git.git.repo import Repo, id_lines
 from agentpack_git.git.trees import EMPTY_TREE, LINK, REGULAR
 
@@ -35,7 +38,15 @@ def between(repo: Repo, old: str, new: str, *, links: bool = False) -> list[Chan
 
 def files_named(repo: Repo, tree: str, name: str) -> dict[str, str]:
     """The blob of each file of a tree or a commit that has this name, in any folder and in any letter case."""
-    output = repo.attempt(*RAW, "--end-of-options", EMPTY_TREE, tree, "--", f":(glob,icase)**/{name}").stdout
+    with suppress(GitError):
+        if oid := repo.object_id(tree):
+            return _files_named(repo, oid, name)
+    return {}
+
+
+@lru_cache(maxsize=4)  # Git reads the whole tree for this, and a server or a loop asks again and again.
+def _files_named(repo: Repo, oid: str, name: str) -> dict[str, str]:
+    output = repo.run(*RAW, EMPTY_TREE, oid, "--", f":(glob,icase)**/{name}")
     return {change.path: change.new for _, changes in parse(output) for change in changes}
 
 

@@ -71,12 +71,14 @@ def origins(repo: Repo, change: LineChange) -> list[Origin]:
     return found
 
 
-def last_writers(repo: Repo, tip: str, path: str, spans: Sequence[Span], since: int) -> dict[Commit, list[Span]]:
-    """The commits after the time `since` that last wrote any of these lines, each with its runs of them."""
+def last_writers(repo: Repo, tip: str, path: str, spans: Sequence[Span], since: int) -> dict[Commit, list[Span]] | None:
+    """The commits after the time `since` that last wrote any of these lines, each with its runs. None if Git fails."""
     ranges = (f"-L{start},{end}" for start, end in spans)
-    output = repo.attempt("blame", "--incremental", f"--max-age={max(since, 0)}", *ranges, tip, "--", path).stdout
+    done = repo.attempt("blame", "--incremental", f"--max-age={max(since, 0)}", *ranges, tip, "--", path)
+    if done.returncode:
+        return None
     runs: dict[str, list[Span]] = {}
-    for oid, start, count in _BLAMED_RUN.findall(output):
+    for oid, start, count in _BLAMED_RUN.findall(done.stdout):
         runs.setdefault(oid.decode(), []).append((int(start), int(start) + int(count) - 1))
     return {commit: runs[commit.oid] for commit in commits.skim(repo, list(runs)) if commit.time > since}
 

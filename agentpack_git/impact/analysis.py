@@ -100,7 +100,10 @@ def read_edits(corpus: Corpus) -> dict[str, Edit]:
     return {edit.path: edit for edit in islice((e for e in edits if e and e.old != e.new), MOST_READ)}
 
 
-def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Progress = silent) -> Impact:
+def analyse(
+    cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Progress = silent, *, files_only: bool = False
+) -> Impact:
+    """With `files_only` it stops at the callers, the tests and the companions."""
     catalog = Catalog(cache, corpus, progress)
     changed = _by_urgency([definition for edit in edits.values() for definition in edit.definitions])
     # Whoever calls a definition has nothing to change when only its body did.
@@ -122,7 +125,7 @@ def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Prog
     changed_code = [edit.path for edit in leading] + [path for path in edits if _is_a_test(corpus, path)]
     languages = {_language_around(corpus, path) for path in changed_code}
     to_run = _to_run([t for t in tests if language_of(t.path) in languages and project.is_runnable(t.path)])
-    return Impact(
+    found = Impact(
         files=tuple(sorted(corpus.changes)),
         changed=tuple(changed),
         callers=tuple(found_callers),
@@ -130,6 +133,11 @@ def analyse(cache: Cache, corpus: Corpus, edits: dict[str, Edit], progress: Prog
         companions=tuple(Companion(c.path, c.chance >= LIKELY, c.chance, c.reasons) for c in companions),
         command=project.command(to_run),
         to_run=tuple(to_run),
+    )
+    if files_only:
+        return found
+    return replace(
+        found,
         conflicts=tuple(_conflicts(corpus, edits)),
         overlaps=tuple(overlaps(corpus, list(edits.values())[:MOST_FOLLOWED])),
         mentions=tuple(mentions(index, usages, edits)),

@@ -10,6 +10,7 @@ from agentpack_git.code.edits import BODY, Changed
 from agentpack_git.compiler import first_that_fits, within
 from agentpack_git.errors import AgentpackError
 from agentpack_git.git.repo import Repo
+from agentpack_git.git.worktree import PendingStatus
 from agentpack_git.impact.analysis import WORTH_RUNNING, Companion, Impact, analyse, read_edits
 from agentpack_git.impact.runners import Runners, is_collected
 from agentpack_git.index import kinds
@@ -189,14 +190,16 @@ def _more(rest: int, noun: str) -> Iterator[str]:
         yield f"- +{counted(rest, noun)} (`impact --json` lists them)"
 
 
-def reminders(repo: Repo, base: str | None, paths: Collection[str], checks: Sequence[str]) -> tuple[str, ...]:
+def reminders(
+    repo: Repo, base: str | None, paths: Collection[str], checks: Sequence[str], pending: PendingStatus | None = None
+) -> tuple[str, ...]:
     """Sentences about what changed in `paths` since `base`. They are only advice, so an error gives none."""
     if not any(kinds.is_code(path) for path in paths):
         return ()
     try:
-        whole = of_work_tree(repo, base)
+        whole = of_work_tree(repo, base, pending)
         corpus = replace(whole, changes={path: change for path, change in whole.changes.items() if path in paths})
-        impact = with_cache(repo, lambda cache: analyse(cache, corpus, read_edits(corpus)))
+        impact = with_cache(repo, lambda cache: analyse(cache, corpus, read_edits(corpus), files_only=True))
     except AgentpackError:
         return ()
     likely = [companion for companion in impact.companions if companion.likely and companion.path not in whole.dirty]

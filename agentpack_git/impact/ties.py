@@ -14,16 +14,23 @@ from heapq import nlargest
 
 from agentpack_git.code.edits import ADDED, REMOVED, SIGNATURE, Edit
 from agentpack_git.git import commits, line_history
+from agentpack_git.git.history import depth_mark
+from agentpack_git.git.line_history import Span
+from agentpack_git.git.repo import Repo
 from agentpack_git.index import kinds
+from agentpack_git.index.cache import with_cache
 from agentpack_git.index.catalog import FILE_WORD, FOLDER_WORD, Catalog, module_name
 from agentpack_git.index.commits import SWEEP, History
 from agentpack_git.index.postings import DEFINES, NAME_PART
 from agentpack_git.index.terms import compound, terms
 from agentpack_git.rank.scores import Scores, damping, rarity, tally
+from agentpack_git.store.records.codec import short_id
 from agentpack_git.text import split_lines
 
 Row = dict[str, float]
 """One file's features, by their names."""
+_Writer = tuple[tuple[str, ...], float, list[Span]]
+"""A commit that last wrote some lines: its files, its age in seconds, and its runs of those lines."""
 
 _PUT_FORWARD = {"together": 12, "recent": 5, "namesake": 6, "name words": 4, "uses changed": 6, "uses terms": 6}
 _PUT_FORWARD_BY_OTHERS = 3
@@ -41,6 +48,8 @@ _NEAR_LINES = 25
 _YEAR = 365 * 86400
 _BLAMED_YEARS = 8
 """How far back blame looks. In a long history, the oldest lines would take it seconds."""
+_KEPT_BLAMES = 100
+"""How many of blame's answers the cache keeps. They serve only until the next commit."""
 _WORD = re.compile(r"[A-Za-z_]\w{2,59}")
 _LAYOUT_FOLDERS = frozenset(("src", "lib", "main", "test", "tests", "testing", "spec", "__tests__"))
 """Folders whose names say nothing about what the code in them is for."""
@@ -149,14 +158,12 @@ class Ties:
         if blames and length and (tip := corpus.base or corpus.head):
             hunks = [(hunk.old_start, hunk.old_start + hunk.old_count - 1) for hunk in self.edit.hunks[:_MOST_HUNKS]]
             around = [(max(first - _NEAR_LINES, 1), min(last + _NEAR_LINES, length)) for first, last in hunks]
-            now, path = commits.messages(corpus.repo, [tip])[0].time, corpus.changes[self.edit.path].old_path
-            writers = line_history.last_writers(corpus.repo, tip, path, around, now - _BLAMED_YEARS * _YEAR)
-            for commit, runs in writers.items():
+            for edited, age, runs in _last_writers(corpus.repo, tip, corpus.changes[self.edit.path].old_path, around):
                 distance = min(max(first - end, start - last, 0) for first, last in hunks for start, end in runs)
-                for file in self._numbers(commit.edited) if len(commit.edited) <= SWEEP else ():
-                    weight = min(1, 6 / len(commit.edited))
+                for file in self._numbers(edited):
+                    weight = min(1, 6 / len(edited))
                     same[file] += 0 if distance else weight
-                    near[file] += weight / (1 + max(now - commit.time, 0) / _YEAR) / (1 + distance / 10)
+                    near[file] += weight / (1 + age / _YEAR) / (1 + distance / 10)
         return {"same lines": same, "near lines": near}
 
     def _numbers(self, paths: Iterable[str]) -> list[int]:
@@ -211,6 +218,19 @@ class Ties:
                     for scores in into:
                         scores[file] += worth * share
         return dict(signals)
+
+
+def _last_writers(repo: Repo, tip: str, path: str, spans: list[Span]) -> list[_Writer]:
+    """The answer is cached, since blame is slow and the same lines are mostly edited again."""
+
+    def blame() -> list[_Writer] | None:
+        now = commits.messages(repo, [tip])[0].time
+        if (writers := line_history.last_writers(repo, tip, path, spans, now - _BLAMED_YEARS * _YEAR)) is None:
+            return None
+        return [(one.edited, max(now - one.time, 0), writers[one]) for one in writers if len(one.edited) <= SWEEP]
+
+    key = short_id(tip, path, spans, depth_mark(repo), length=20)
+    return with_cache(repo, lambda cache: cache.memo("last writers", key, blame, _KEPT_BLAMES)) or []
 
 
 def _words_by_part(edit: Edit) -> dict[str, list[str]]:

@@ -296,7 +296,7 @@ def _filtered(repo: Repo, stamp: object) -> set[str]:
 
 def _parting(repo: Repo, since: str, head: str) -> str:
     """Where the two parted, so that `--since main` does not count what happened on main meanwhile."""
-    return history.merge_base(repo, since, head) or since
+    return since if since == head else history.merge_base(repo, since, head) or since
 
 
 def _visible(hidden: Hidden, paths: Iterable[str], *commits: str, in_commit: str | None = None) -> list[str]:

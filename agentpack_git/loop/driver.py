@@ -20,6 +20,7 @@ from agentpack_git.errors import AgentpackError, GitError, SettingsError, StateE
 from agentpack_git.git import snapshot, trees
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot, tree_state
+from agentpack_git.git.worktree import PendingStatus
 from agentpack_git.impact.report import reminders
 from agentpack_git.loop import (
     attribution,
@@ -217,8 +218,11 @@ class _Run:
 
         self._hold_task()
         budget = launch.budget(self.plan.runner.agent, self.plan.settings, self.mode)
+        status = PendingStatus(self.repo)  # The pack and the reminders share one look at the work tree.
         try:
-            pack = packing.make(self.repo, self.task.text, mode=self.mode, budget=budget, progress=cancellable).text
+            pack = packing.make(
+                self.repo, self.task.text, mode=self.mode, budget=budget, progress=cancellable, pending=status
+            ).text
         except SettingsError as error:  # The runner broke them, and may yet mend them.
             pack = self.state.read(places.CONTEXT) or ""
             self._say("warning", f"the context was not refreshed: {error.message}")
@@ -227,7 +231,7 @@ class _Run:
             self.journal = replace(self.journal, packed=self.task.first_pack.located)
         agent, window = self.plan.runner.agent, self.plan.settings.history_window
         journal, edited = self.journal, {path for step in self.journal.kept for path in step.record.paths}
-        missed = reminders(self.repo, journal.head, edited, journal.checks)
+        missed = reminders(self.repo, journal.head, edited, journal.checks, status)
         text = documents.runner_prompt(
             journal, journal.checks, window, pack if agent and agent.needs_attachment else "", missed
         )

@@ -4,12 +4,13 @@ An outline is syntax only: no macro is expanded and no import resolved. Importin
 """
 
 import os
+from functools import lru_cache
 
 from agentpack_git.code.outline.languages import COMPONENTS, PARSED, language_of, refine, scripts_of
 from agentpack_git.code.outline.model import Definition, Outline
 from agentpack_git.code.outline.prose import markdown, restructured_text, windows
 
-__all__ = ["VERSION", "Definition", "Outline", "is_worth_parsing", "language_of", "outline"]
+__all__ = ["RECENT", "VERSION", "Definition", "Outline", "is_worth_parsing", "language_of", "outline"]
 
 VERSION = 8
 """Raise it whenever the same file would get another outline: it keys the cache."""
@@ -20,7 +21,11 @@ MAX_CHARS = 1_000_000
 MAX_MEAN_LINE = 1000
 """Characters. A longer average line means minified code, where line numbers locate nothing."""
 
+RECENT = 24
+"""How many outlines stay in memory. A pack and an impact both ask for those of the changed files, again and again."""
 
+
+@lru_cache(maxsize=RECENT)
 def outline(path: str, text: str) -> Outline:
     """The outline of `text`, which has LF line ends. Never raises: what yields no definitions gets windows."""
     language = refine(path, language_of(path, text[:200].partition("\n")[0]), text)

@@ -42,16 +42,18 @@ def owner(repo: Repo) -> str:
 
 def hold(repo: Repo, owner: str, tree: str, head: str | None) -> None:
     """Make a tree last until it is released, and with it the commit `head`, without its history."""
+    held = repo.common_dir / places.HELD_TREES / owner / tree
+    # The same tree may be held already: with this commit, or beside another that had other objects.
+    earlier = held.read_bytes() if held.exists() else b""
+    if head and head.encode() in earlier:
+        return
     committed = (f"{head}^{{tree}}", "--not", _base(repo, head)) if head else ()
     flags = ("--objects", "--no-object-names", "--missing=allow-any")
     listed = repo.run("rev-list", *flags, tree, *committed, env=writing(repo)) + id_lines([head] if head else [])
     # Git wrote nothing here that the repository had already, such as a staged file. `git gc` may prune that later.
     lacking = [oid for oid in listed.decode().split() if not _file(repo, oid).exists()]
     _copy(repo, lacking, writing(repo) | {"GIT_ALTERNATE_OBJECT_DIRECTORIES": ""})
-    held = repo.common_dir / places.HELD_TREES / owner / tree
     held.parent.mkdir(parents=True, exist_ok=True)
-    # The same tree may be held already, beside another commit that had other objects.
-    earlier = held.read_bytes() if held.exists() else b""
     replace_file(held, id_lines(sorted(set((earlier + listed).decode().split()))))
 
 
