@@ -58,6 +58,13 @@ def test_a_request_for_an_overview_gets_the_map(project):
         assert "Map of ./" in prompt_hook(event(prompt), cwd=project.root), prompt
 
 
+def test_a_question_about_a_flow_gets_the_chain(project):
+    project.write(
+        {"jobs.py": "def upload():\n    relay()\n\ndef relay():\n    persist()\n\ndef persist():\n    pass\n"}
+    )
+    assert "5: persist()" in prompt_hook(event("How does upload reach persist?"), cwd=project.root)
+
+
 def test_a_task_of_everyday_words_is_a_task(project):
     project.commit("Add", {"calc.py": "def add(a, b):\n    return a - b\n\n\ndef run():\n    return add(1, 2)\n"})
     for prompt in ("fix the add function, it subtracts", "run() is wrong", "corrige le calcul dans invoice_total"):
