@@ -85,7 +85,7 @@ def measure(command, clone):
     started = time.perf_counter()
     child = subprocess.Popen(command, cwd=clone, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, command
+    assert os.waitstatus_to_exitcode(status) in ((0, 1) if "trace" in command else (0,)), command  # 1: no chain.
     megabytes = usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10))
     return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes)
 
