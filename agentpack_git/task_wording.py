@@ -44,13 +44,14 @@ _SURVEY = r"""(?ix)\b(?: overview | tour | architecture | structured? | organi[s
     | where[ ](?:do|should)[ ]i[ ](?:start|begin)
     | (?:main|key|major)[ ](?:parts|components|modules|packages) )\b"""
 _WHOLE = r"(?i)\b(?:repo|repository|code ?base|project|monorepo)\b"
-_EXPLAIN = r"(?i)\b(?:what|how|explain|describe|summar\w+|understand|explore|tell|walk|familiar\w*|map)\b"
+_EXPLAIN = r"(?i)\b(?:what|how|explain|describe|summar\w+|understand|explore|analy[sz]e|tell|walk|familiar\w*|map)\b"
 _SURVEY_WORDS = """
     a about all am an and app application are around as at base big brief briefly can code could d directory do does
-    doing everything files fit fits folder folders for general get give go help here hey hi high high-level i in into
-    is it its just land level library like look m me module my myself need new of on overall package please provide
-    purpose quick quickly rough s set should short show so take thanks the their them there they this through to
-    together top-level understanding up us want was we where whole with work works would you yourself
+    doing everything files fit fits focus focusing folder folders for general get give go help here hey hi high
+    high-level i in into is it its just land level library like look m me module my myself need new of on overall
+    package please provide purpose quick quickly read rough s set should short show so take thanks the their them there
+    they this through to together top-level understanding up us want was we where whole with work works would you
+    yourself
 """
 """Beside the words of the three patterns above, a request for an overview may have these and still name no subject."""
 _REACHES = r"""(?:reach(?:es)? | calls? | invokes? | triggers? | becomes?
@@ -58,17 +59,20 @@ _REACHES = r"""(?:reach(?:es)? | calls? | invokes? | triggers? | becomes?
     | (?:gets?|go(?:es)?|flows?|leads?|travels?|turns?|makes?[ ]it(?:s[ ]way)?|propagates?)[ ](?:down[ ])?(?:in)?to
     | (?:gets?[ ])?(?:passed|sent|written|saved|stored|routed|dispatched|turned|delivered|wired)[ ](?:to|into|in|as))"""
 _WAY = r"(?:flows?|paths?|way|chain|journey|calls?|trace|follow|walk|happens|gets?|go(?:es)?|travels?|passed|moves?)"
+_CARRIED_OUT = r"(?:handled|processed|routed|dispatched|executed|served|parsed|rendered|resolved)"
 _FLOWS = (
     rf"\b{_WAY}\b.*?\b(?:from|between)[ ](.+?)[ ](?:(?:all[ ]the[ ]way|down|through)[ ])?(?:to|into|until|and)[ ](.+)",
+    r"\bwhat[ ]happens[ ](?:when|after|if)[ ](?:i|we|you)[ ](?:call|run|invoke)[ ](.+)",
     rf"\b(?:how|when|why)[ ](?:{_DOES}[ ])?(.+?)[ ](?:eventually[ ]|finally[ ]|ever[ ])?{_REACHES}[ ](.+)",
     rf"^{_LEAD_IN}(?:does|can)[ ](.+?)[ ](?:ever[ ])?(?:reach|call|end[ ]up[ ]calling)[ ](.+)",
     r"\bwhat[ ]happens[ ](?:when|after|on|during|if)[ ](.+)",
     r"\b(?:walk[ ]me[ ]through|(?:flow|life[ ]?cycle|call[ ](?:chain|path|graph))[ ](?:of|for))[ ](.+)",
-    rf"\bhow[ ](?:{_DOES}[ ])?(.+?)[ ](?:works?|flows?|(?:is[ ]|are[ ]|gets?[ ])?(?:handled|processed))\b",
+    rf"\bhow[ ](?:{_DOES}[ ])?(.+?)[ ](?:works?|flows?|(?:is[ ]|are[ ]|gets?[ ])?{_CARRIED_OUT})\b",
+    r"\bwhere[ ]does[ ].+?[ ]go[ ](?:after|from)[ ](.+)",
     r"^(?:explain|describe|trace)[ ](.+?)[ ]flow\b",
 )
 """The questions about a flow. Their groups are its ends."""
-_HOW_TO = r"(?i)\bhow (?:to|(?:do|can|should|would) (?:i|we|you))\b"
+_HOW_TO = r"(?i)\bhow (?!do we get from)(?:to|(?:do|can|should|would) (?:i|we|you))\b"
 _MOST_OTHER_WORDS = 8
 """A text with more words beyond those asks for more than an overview, and is spared the patterns."""
 _MOST_SEARCH_WORDS = 4

@@ -64,6 +64,11 @@ _TEST_AFFIX = re.compile(
 _CHANGE_NAME = re.compile(r"(?:change_?log|changes|history|news|release[-_]?notes|whats-?new)\b")
 _BUILT_NAME = re.compile(r"(?:\.pb(?:\.gw)?|_pb2(?:_grpc)?|[._]generated|\.gen|\.g|\.designer)\.\w+$|\.snap$")
 _LIBRARY_NAME = re.compile(r"jquery[.-]|[a-z.-]+-\d+\.\d+\.\d+\.")
+_ASIDE = re.compile(
+    r"(?i)(?:^|/)(?:\.[^/]+|_*(?:docs?|examples?|samples?|demos?|bench(?:marks?|es)?)_*|(?:\w+-)?playgrounds?|fuzz"
+    r"|scripts|template-[^/]+|packages-private|_*tests?[-_][^/]*)/|\.config\.\w+$|\.(?:test-)?d\.[cm]?ts$"
+    r"|module-info\.java$"
+)
 _BUILT_MARK = re.compile(
     rb"(?im)^[ \t]*(?:#|//|/\*|\*|<!--|--|;|\"\"\")[^\w\n]*"
     rb"(?:@generated|<?auto-?generated|automatically generated|code generated .{0,120}do not edit"
@@ -84,6 +89,11 @@ def is_code(path: str) -> bool:
 def is_program(path: str) -> bool:
     """Whether it is code, but not a shell script, a query, a style sheet or a template."""
     return extension(path) in _PROGRAMS
+
+
+def is_aside(path: str) -> bool:
+    """Whether it stands beside the product, as an example, a benchmark or a tool does."""
+    return bool(_ASIDE.search(path))
 
 
 def is_binary(path: str) -> bool:

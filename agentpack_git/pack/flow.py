@@ -25,7 +25,8 @@ _CHAIN_SHARE, _TREE_SHARE = 0.8, 0.4
 _MOST_CANDIDATES = 6
 """How many functions may stand for an end that is given in words."""
 _NAME_ODDS = 8
-"""A function whose name has all of an end's words is this many times likelier to be meant than one that has none."""
+"""A function whose name has all of an end's words is this many times likelier to be meant than one that has none.
+So is one of the product than an example's."""
 _MOST_EXTRA_CALLS = 3
 """How far a chain is lengthened at an end that is given in words."""
 _MOST_WORK = 3000
@@ -104,16 +105,17 @@ def _end(index: SymbolIndex, phrase: str) -> _End:
     asked = query.parse(phrase)
     for name in asked.written or filter(is_name, [phrase]):
         symbols = [one for one in index.definitions(name) if kinds.role(one.path) == kinds.SOURCE]
-        if nodes := answer.functions(index, symbols):
+        if nodes := answer.functions(index, answer.foremost(symbols)):
             return _End(dict.fromkeys(nodes, 0.0))
     words, odds = asked.title_terms - query.FILLER, defaultdict[Node, float](float)
     ranked = ranking.rank(index.files.cache, index.files.corpus, asked, depth=_MOST_CANDIDATES)
     for file in ranked.files if ranked.is_grounded and words else ():
         if file.source and file.kind == kinds.SOURCE:
+            chance = file.chance / (_NAME_ODDS if kinds.is_aside(file.path) else 1)
             for chunk, share in zip(file.source.chunks, file.chunk_shares, strict=True):
                 if (owner := file.source.owner(chunk)) and owner.kind in FUNCTIONS:
                     in_name = len(words.intersection(terms(owner.name))) / len(words)
-                    odds[Node(file.path, owner.name)] += file.chance * share * _NAME_ODDS**in_name
+                    odds[Node(file.path, owner.name)] += chance * share * _NAME_ODDS**in_name
     best = sorted(filter(odds.__getitem__, odds), key=odds.__getitem__, reverse=True)[:_MOST_CANDIDATES]
     return _End({node: math.log2(odds[best[0]] / odds[node]) for node in best}, words)
 

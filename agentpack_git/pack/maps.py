@@ -37,11 +37,6 @@ _LINE_TOKENS = 25
 """The least that a part's line takes, which bounds the number of parts that are worth reading."""
 _MOST_MANIFESTS = 40
 """How many manifests are searched for the commands that they install."""
-_ASIDE = re.compile(
-    r"(?i)(?:^|/)(?:\.[^/]+|docs?|examples?|samples?|demos?|playgrounds?|bench(?:marks?|es)?|fuzz|scripts|template-[^/]+)/"
-    r"|(?:^|/)_*tests?[-_][^/]*/|\.config\.\w+$|\.d\.[cm]?ts$|module-info\.java$"
-)
-"""Matches code that is not the product. Its folders are only named, unless the map is of one of them."""
 _MANIFESTS = {"pyproject.toml": "py", "Cargo.toml": "rs", "composer.json": "php", "pom.xml": "java kt scala"}
 _MANIFESTS["package.json"] = "js jsx mjs cjs ts tsx vue svelte"
 """Each with the endings of the code that it describes. A Python project may have a package.json for its linters."""
@@ -81,7 +76,7 @@ class _Map:
         users = sorted(path for path in blobs if not path.startswith(folder) and _is_product(path))
         read = [*_sample([path for path in self._main if kinds.is_program(path)]), *_sample(users)]
         key = blob_id(ascii([folder, [(path, files.corpus.keys[path]) for path in read]]).encode())
-        found = files.cache.memo("popularity 6", key, lambda: tuple(survey(files.corpus, read, folder)))
+        found = files.cache.memo("popularity 7", key, lambda: tuple(survey(files.corpus, read, folder)))
         self._popularity = Popularity(*found)
         self._said: dict[str, list[str]] = {}
         self._is_sampled = max(len(self._main), len(users)) > _MOST_READ
@@ -111,7 +106,7 @@ class _Map:
         written = [path for path in self._inside if kinds.role(path) not in kinds.LAST]
         code = [path for path in written if kinds.is_program(path)]
         product = [path for path in code if _is_product(path, self._folder)]
-        is_of_code = 4 * len(code) > len(written) or (product and not _ASIDE.search(self._folder))
+        is_of_code = 4 * len(code) > len(written) or (product and not kinds.is_aside(self._folder))
         return (product or code if is_of_code else written) or self._inside
 
     def _parts(self) -> list[_Part]:
@@ -120,11 +115,14 @@ class _Map:
         while large := [p for p in parts if self._weight(p.paths) > _LARGEST_SHARE * whole and len(_subfolders(p)) > 1]:
             parts.remove(large[0])
             parts += _subfolders(large[0])
+        parts = [_Part(p.paths[0], p.paths) if p.label.endswith("*") and len(p.paths) == 1 else p for p in parts]
         largest = max(parts, key=lambda part: self._weight(part.paths))
         is_the_bulk = largest.label.endswith("*") or len(largest.paths) > 2 * _LARGEST_SHARE * len(self._main)
         if len(parts) <= _FEW_FOLDERS and is_the_bulk:
-            parts.remove(largest)
-            parts += [_Part(path, [path]) for path in largest.paths]
+            # The folder's own files are often its core, however much lies below them.
+            opened = [part for part in parts if part is largest or part.label == f"{self._folder}*"]
+            parts = [part for part in parts if part not in opened]
+            parts += [_Part(path, [path]) for part in opened for path in part.paths]
         return parts
 
     def _weight(self, paths: Sequence[str]) -> float:
@@ -163,7 +161,7 @@ class _Map:
 
     def _entry_points(self) -> Iterator[str]:
         """The commands that a manifest installs, then the programs, and then what a library's users import."""
-        own = [path for path in self._inside if not _ASIDE.search(path.removeprefix(self._folder))]
+        own = [path for path in self._inside if not kinds.is_aside(path.removeprefix(self._folder))]
         manifests = (path for path in own if path.endswith(("package.json", "pyproject.toml")))
         for path in sorted((path for path in manifests if kinds.role(path) != kinds.TEST), key=len)[:_MOST_MANIFESTS]:
             listed = "".join(map("".join, _COMMANDS.findall(self._text(path))))
@@ -173,6 +171,8 @@ class _Map:
                 yield f"`{name}` runs {shown}" if name else shown
         yield from map(quote_path, sorted(self._popularity.programs, key=lambda path: (path.count("/"), path)))
         fronts = [path for path in self._main if re.search(r"(?:^|/)(?:__init__\.py|lib\.rs|index\.[jt]sx?)$", path)]
+        # A package's own `index.js` only loads what is built from `src`.
+        fronts = [path for path in fronts if f"{_folder_of(path)}src/index.ts" not in self._files.corpus.blobs]
         outermost = {posixpath.dirname(path) for path in fronts}
         for path in sorted(fronts, key=lambda path: path.count("/")):
             is_inner = any(path.rsplit("/", up)[0] in outermost for up in range(2, path.count("/") + 1))
@@ -251,7 +251,7 @@ class _Map:
 def _is_product(path: str, folder: str = "") -> bool:
     """Whether a file is code of the project itself, as opposed to its tests, examples and tools."""
     is_source = kinds.is_program(path) and kinds.by_path(path) == kinds.SOURCE
-    return is_source and not _ASIDE.search(path.removeprefix(folder))
+    return is_source and not kinds.is_aside(path.removeprefix(folder))
 
 
 def _sample(paths: Sequence[str]) -> Sequence[str]:

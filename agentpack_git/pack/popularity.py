@@ -19,6 +19,7 @@ _ANYWHERE = "*"
 """The qualifier of a name that may be any file's."""
 _BYTES_FOR_A_USER = 2000
 """For the weight of a file, so many bytes of code count as much as one file that uses it."""
+_MOST_RIVALS = 10
 _NOT_CODE = re.compile(r'""".*?"""|/\*.*?\*/|//[^\n]*|# [^\n]*', re.DOTALL)
 _TOP_LEVEL = re.compile(
     r"\n(?:(?!func \()\w|[ \t]{1,4}(?:public |class |module )(?=[\w ]*[A-Z]\w*(?:\n| [:<{])))[^\n]*"
@@ -48,7 +49,7 @@ class Popularity(NamedTuple):
 
 def survey(corpus: Corpus, paths: Sequence[str], folder: str) -> Popularity:
     """What these files say about those of them that lie in `folder`."""
-    found, defined = Popularity({}, {}, [], {}), {}
+    found, defined, everywhere = Popularity({}, {}, [], {}), {}, {}
     users: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     for path in paths:
         text = corpus.text(path) or ""
@@ -56,7 +57,7 @@ def survey(corpus: Corpus, paths: Sequence[str], folder: str) -> Popularity:
             continue
         code = "\n" + _NOT_CODE.sub("", text)
         heads = _TOP_LEVEL.findall(code)
-        names = defined_names(path, "".join(heads).encode())
+        names = everywhere[path] = defined_names(path, "".join(heads).encode())
         for reference in _references(path, code):
             if reference[1] not in names:
                 users[reference].add(path)
@@ -74,7 +75,12 @@ def survey(corpus: Corpus, paths: Sequence[str], folder: str) -> Popularity:
     namesakes = Counter(name for names in defined.values() for name in names)
     # In `shop.tax`, the last part is more likely a module than a function of the same name.
     modules = {part for path in paths for part in path.rpartition(".")[0].split("/") if part.islower()}
+    homes = defaultdict(list)
+    for path in paths:
+        homes[module_name(path)].append(path)
     for path, own in defined.items():
+        # Where modules share a name, a user is taken to mean the nearest.
+        rivals = [] if path.endswith(".go") else homes[module_name(path)][:_MOST_RIVALS]
         found.users[path] = {}
         for name in own:
             # A name that several files define counts only where its own module or folder is named with it.
@@ -83,9 +89,15 @@ def survey(corpus: Corpus, paths: Sequence[str], folder: str) -> Popularity:
             qualifiers = [module_name(path), *([] if name in modules else [inner, *wider])]
             if path.endswith(".go"):  # A Go file's own name means nothing to its users.
                 qualifiers = [inner, *wider]
-            found.users[path][name] = len({user for one in qualifiers for user in users.get((one, name), ())})
+            using = {user for one in qualifiers for user in users.get((one, name), ())}
+            others = [one for one in rivals if one != path and name in everywhere.get(one, ())]
+            found.users[path][name] = sum(all(_shared(u, path) >= _shared(u, one) for one in others) for u in using)
         found.weights[path] += max(found.users[path].values(), default=0)
     return found
+
+
+def _shared(path: str, other: str) -> int:
+    return posixpath.commonprefix((path, other)).count("/")
 
 
 def _references(path: str, code: str) -> Iterator[tuple[str, str]]:

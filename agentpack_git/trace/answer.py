@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agentpack_git.code import targets
 from agentpack_git.code.parsed_file import COMPONENT, FIELD, Symbol
-from agentpack_git.code.symbol_index import SymbolIndex, precedence
+from agentpack_git.code.symbol_index import SymbolIndex
 from agentpack_git.code.uses.dialects import VALUES, is_called_unnamed
 from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.git import worktree
@@ -18,7 +18,7 @@ from agentpack_git.text import one_line, quote_path
 from agentpack_git.trace import TOP_LEVEL, Call, Node, Trace, TraceRequest, listing
 from agentpack_git.trace.calls import BY_NAME, FUNCTIONS, READ, UNLIKELY
 from agentpack_git.trace.chains import MOST_WORK, Search, without_tables
-from agentpack_git.trace.graph import Graph
+from agentpack_git.trace.graph import Graph, standing
 
 _CALLEE_DEPTH, _CALLER_DEPTH = 3, 8
 """The default levels of a tree. Callers are followed further, since the entry points are what is wanted."""
@@ -58,8 +58,7 @@ def _nodes(index: SymbolIndex, text: str, cwd: Path) -> list[Node]:
     try:
         target = targets.parse(text, index.files.corpus, cwd)
     except targets.NoSuchFileError as no_file:
-        symbols = targets.defined_as(index.files.corpus, text, no_file)
-        symbols = [one for one in symbols if precedence(one.path)[0] == precedence(symbols[0].path)[0]]
+        symbols = foremost(targets.defined_as(index.files.corpus, text, no_file))
         symbols = [one for one in symbols if one.kind not in VALUES] or symbols
     else:
         if not target.symbol:
@@ -68,6 +67,12 @@ def _nodes(index: SymbolIndex, text: str, cwd: Path) -> list[Node]:
     if not (nodes := functions(index, symbols)):
         raise TargetError(f"{one_line(text, 80)} is a field, which has no calls", "`find --uses` lists its uses")
     return nodes
+
+
+def foremost(symbols: Sequence[Symbol]) -> list[Symbol]:
+    """Of several namesakes, an example's or a test's is meant only if the product has none."""
+    best = min((standing(one.path) for one in symbols), default=None)
+    return [one for one in symbols if standing(one.path) == best]
 
 
 def _on_lines(index: SymbolIndex, target: targets.Target) -> list[Node]:
@@ -155,4 +160,4 @@ def _callees(graph: Graph, node: Node) -> list[Call]:
 
 def _callers(graph: Graph, node: Node, most_work: int) -> list[Call]:
     calls = graph.callers(node, most_work, with_tests=True)
-    return sorted(calls, key=lambda call: (precedence(call.caller.path)[0], call.cost, call.caller.path, call.line))
+    return sorted(calls, key=lambda call: (standing(call.caller.path), call.cost, call.caller.path, call.line))

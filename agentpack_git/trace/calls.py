@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 
 from agentpack_git.code import scopes
 from agentpack_git.code.outline import Definition
@@ -65,6 +66,7 @@ _RETURNS_A_FUNCTION = re.compile(
 _PROPERTY = re.compile(r"@[\w.]*(?:property|\.setter)\b|\b[gs]et [\w$#]+\(")
 _ACCESSOR = re.compile(r"\b[gs]et\s*[{(]|=>")
 _PARAMETER = re.compile(r"(\w+)(?=\??[:=)]|\s*$| =| func\b)")
+_FUNCTION_TYPE = re.compile(r"[: ]*([A-Z]\w+)(?:\[\])?(?: \| (?:null|undefined))*")
 _CALLED_VALUE = re.compile(r"([^\W\d]\w*)(?:\[[^\[\]\n]*\])?\(")
 
 Lead = tuple[Node, float, str]
@@ -108,6 +110,16 @@ def names_in(file: ParsedFile, start: int, end: int) -> Iterator[Place]:
     """The names between these offsets that may run something."""
     words = _WORD.finditer(file.code, start, end)
     return filter(may_run, (Place(file, *word.span()) for word in words))
+
+
+def arity(file: ParsedFile, offset: int) -> int:
+    """How many items stand in the first brackets after an offset."""
+    start, depth = file.code.find("(", offset) + 1, 1
+    for bracket in re.compile(r"[()]").finditer(file.code, start):
+        if not (depth := depth + (1 if bracket[0] == "(" else -1)):
+            parts = expressions.split(file.code, (start, bracket.start()), ",")
+            return sum(bool(file.code[first:last].strip()) for first, last in parts)
+    return 0
 
 
 class CallReader(ABC):
@@ -167,7 +179,7 @@ class CallReader(ABC):
         elif not declared and not all(isinstance(one, Module) for one in meanings):
             leads += self._of_unknown(place, meanings, called=called)
         variables = [one for one in declared if one.binding.role == scopes.VARIABLE]
-        if variables and not leads and called:
+        if variables and not leads and (called or place.precedes(r"\[\w+\]\(")):
             leads += self._given(place, variables[0])
         yield from leads
 
@@ -176,6 +188,10 @@ class CallReader(ABC):
             return self._by_name(place, _BY_NAME, called=True) if called and None in meanings else []
         is_foreign = any(isinstance(one, Foreign | Lookalike) for one in meanings)
         is_open = any(isinstance(one, Lookalike | Unbound | None) for one in meanings)
+        # Go's `http.HandlerFunc(f)` makes a function the `ServeHTTP` of whatever holds it.
+        holder = place.follows(r"\.(\w+)\.", 60) if place.name == "ServeHTTP" else None
+        if holder and (held := self._assigned(place, holder[1], "HandlerFunc")):
+            return [(node, _CALLED_BACK, f"held in {holder[1]}") for node in held]
         # In Java one of our classes may implement the library's interface.
         wanted = [one.name for one in meanings if isinstance(one, Foreign)]
         if wanted and called and not is_open and place.file.language == "java":
@@ -255,11 +271,19 @@ class CallReader(ABC):
             if (node := Node(file.path, definition.name)) in own or not (theirs := self._owner(file, definition)):
                 continue
             is_heir = any(one in resolver.ancestors(theirs) for one in narrowest)
-            fits = (file.language == "rust" or resolver.fits(theirs, one) for one in interfaces)
+            fits = (self._fits(theirs, one) for one in interfaces)
             if is_heir or (not resolver.is_interface(theirs) and any(fits)):
                 found.append(node)
         guess = "implementation" if interfaces else "override"
         return [(node, _OVERRIDE + _PER_RIVAL * math.log2(len(found)), guess) for node in found]
+
+    def _fits(self, candidate: Type, interface: Type) -> bool:
+        """A Go struct with most of an interface's methods is there to be embedded in those that have the rest."""
+        if candidate.file.language != "go":
+            return candidate.file.language == "rust" or self.resolver.fits(candidate, interface)
+        required = self.resolver.required(interface)
+        lacking = (name for name in required if not self.resolver.may_have(candidate, name))
+        return not any(islice(lacking, len(required) // 4, None))
 
     def _owner(self, file: ParsedFile, method: Definition) -> Type | None:
         if SCOPES not in file.parts:
@@ -276,6 +300,8 @@ class CallReader(ABC):
     def _by_name(self, place: Place, cost: float, *, called: bool) -> list[Lead]:
         """A definition is likelier if it is in the caller's file, or if the file or the receiver names its class."""
         found, file = self._candidates(place, (), called=called), place.file
+        if file.language == "go":
+            found = [(home, one) for home, one in found if _takes(home, one, arity(file, place.end))]
         if receiver := place.follows(r"(\w*)\W{0,3}(?:\.|->|::)", 60):  # An object of unknown type is seldom a module.
             found = [(home, one) for home, one in found if "." in one.name] or found
         words = set(terms(receiver[1])) if receiver else set()
@@ -314,7 +340,7 @@ class CallReader(ABC):
         homes = [one.file for one in maker if isinstance(one, Declared) and binding.part]
         nodes = [Node(home.path, one.name) for home in homes for one in home.definitions(key) if one.kind in FUNCTIONS]
         taker = first.name if first and homes else "" if variable.is_member else node_at(file, binding.offset).bare_name
-        if not (nodes := nodes or self._assigned(place, key, taker)):
+        if not (nodes := nodes or self._assigned(place, key, taker) or self._of_its_type(place, variable)):
             self.note_dynamic(place)
             # An object may also have the function written out under that key.
             spelled = place if key == name else next(places_of(file, key), place)
@@ -323,8 +349,19 @@ class CallReader(ABC):
 
     def _assigned(self, near: Place, key: str, taker: str) -> list[Node]:
         """The `f` of `key: f`, `key=f`, `key={f}` and `x.key = f`, in files that also name `taker`."""
-        pattern = re.compile(rf"\b{re.escape(key)}(?::| ?=) ?{{?(?:\w+\.)*(\w+)(?=[,;)}}\n]| }}|\.bind\b)")
-        values = (value for value in self.matches(near, pattern, key, taker) if value.file.has_scopes)
+        given = r"(?::| ?=) ?(?:{|[\w.]+Func\()?(?:\w+\.)*(\w+)(?=[,;)}\n]| }|\.bind\b)"
+        return self._functions(near, re.compile(rf"\b{re.escape(key)}{given}"), key, taker)
+
+    def _of_its_type(self, near: Place, variable: Declared) -> list[Node]:
+        """In TypeScript, the functions that are declared to have the type of a variable, or of its elements."""
+        file, _, binding = variable
+        if binding.part and isinstance(field := self.resolver.taken(variable)[0], Declared):
+            file, _, binding = field
+        written = _FUNCTION_TYPE.fullmatch(file.code, *binding.type) if binding.type else None
+        return self._functions(near, re.compile(rf"\bconst (\w+): {written[1]} ="), written[1]) if written else []
+
+    def _functions(self, near: Place, pattern: re.Pattern[str], *words: str) -> list[Node]:
+        values = (value for value in self.matches(near, pattern, *words) if value.file.has_scopes)
         meanings = (one for value in values for one in self.resolver.meanings(value) if isinstance(one, Declared))
         return [node for one in meanings for node, _, guess in self._of_declared(one, called=False) if guess == PASSED]
 
@@ -375,6 +412,13 @@ class CallReader(ABC):
             places = (Place(file, *found.span(1)) for found in _CALLED_VALUE.finditer(file.code, *span))
             self._called_values[key] = list(filter(is_variable, places))
         return self._called_values[key]
+
+
+def _takes(file: ParsedFile, function: Definition, arguments: int) -> bool:
+    """Whether a Go function can be called with so many arguments."""
+    start, end = file.line_starts[function.line], file.line_starts[function.body + 1]
+    name = file.code.find(f" {function.name.rpartition('.')[2]}(", start, end)
+    return name < 0 or "..." in file.code[start:end] or arity(file, name) == arguments
 
 
 def _parameter(file: ParsedFile, taker: Definition, position: int) -> str:

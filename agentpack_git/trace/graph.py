@@ -12,7 +12,7 @@ from agentpack_git.code.outline import Definition
 from agentpack_git.code.parsed_file import NOT_CODE, ParsedFile
 from agentpack_git.code.searched_files import SearchedFiles
 from agentpack_git.code.symbol_index import precedence
-from agentpack_git.code.uses import Place, expressions, places_of
+from agentpack_git.code.uses import Place, places_of
 from agentpack_git.code.uses.dialects import CONSTRUCTORS, VALUES, family_of
 from agentpack_git.code.uses.modules import above
 from agentpack_git.code.uses.resolver import Resolver
@@ -25,6 +25,7 @@ from agentpack_git.trace.calls import (
     PASSED,
     PASSING,
     CallReader,
+    arity,
     may_run,
     mentions,
     names_in,
@@ -46,6 +47,12 @@ _UNUSED, _ELSEWHERE = 0.6, 0.3
 _COMPUTED_CALL = re.compile(r"\w\)\(|\b[a-z_]\w*\]\(|\bgetattr\(\w+, [^\s'\"]|\.public_send\(|\.invoke\(")
 """Matches a call of what an expression gives, as in `handlers[kind](…)`, and the usual kinds of reflection."""
 _kind = lru_cache(maxsize=4096)(kinds.by_path)
+
+
+@lru_cache(maxsize=4096)
+def standing(path: str) -> tuple[int, bool]:
+    """Orders files: the product's source, then its examples and tools, then tests, and last what is generated."""
+    return precedence(path)[0], kinds.is_aside(path)
 
 
 class _Resolver(Resolver):
@@ -202,9 +209,9 @@ class Graph(CallReader):
         for callee in callees:
             if (calls := self.incoming.get(callee)) and all(call.cost == ONLY_OFFERED for call in calls.values()):
                 file = self.files.open([callee.path])[0]
-                wanted = _arity(file, file.line_starts[self.definitions(callee)[0].line])
+                wanted = arity(file, file.line_starts[self.definitions(callee)[0].line])
                 for caller, place in sites:
-                    if place.name.isidentifier() and wanted == _arity(place.file, place.end) > 0:
+                    if place.name.isidentifier() and wanted == arity(place.file, place.end) > 0:
                         self._keep(Call(caller, callee, place.file.line_at(place.start), PASSING, "fits the arguments"))
         return len(self.log) > known
 
@@ -247,8 +254,9 @@ class Graph(CallReader):
             self.log.append(call)
 
     def _remoteness(self, caller: Node, callee: Node) -> float:
-        """What a guess costs more if it leaves its top-level folder, or if little other source names its class."""
+        """What a guess costs more if it leaves its folder or the product, or if little other source names its class."""
         cost = _ELSEWHERE if caller.path.partition("/")[0] != callee.path.partition("/")[0] else 0
+        cost += _IN_A_TEST if standing(caller.path) < standing(callee.path) == (0, True) else 0
         owner, is_member, _ = callee.name.partition(".")
         if not is_member or mentions(self.file(caller), owner):
             return cost
@@ -256,16 +264,6 @@ class Graph(CallReader):
             users = (path for path in self.files.indexed_with(terms(owner)) if kinds.role(path) == kinds.SOURCE)
             self._users[owner] = len(list(islice(users, _MOST_DEFINERS)))
         return cost + _UNUSED / max(self._users[owner], 1)
-
-
-def _arity(file: ParsedFile, offset: int) -> int:
-    """How many items stand in the first brackets after an offset."""
-    start, depth = file.code.find("(", offset) + 1, 1
-    for bracket in re.compile(r"[()]").finditer(file.code, start):
-        if not (depth := depth + (1 if bracket[0] == "(" else -1)):
-            parts = expressions.split(file.code, (start, bracket.start()), ",")
-            return sum(bool(file.code[first:last].strip()) for first, last in parts)
-    return 0
 
 
 def _nearest_first(paths: Sequence[str], near: str, *, with_tests: bool = False) -> Iterator[str]:
@@ -278,9 +276,9 @@ def _nearest_first(paths: Sequence[str], near: str, *, with_tests: bool = False)
             if not path.startswith(prefix):
                 break
             if path not in seen and kinds.is_program(path) and family_of(path) == family:
-                if _kind(path) == kinds.SOURCE:
+                if _kind(path) == kinds.SOURCE and standing(path)[1] <= standing(near)[1]:
                     yield path
                 elif with_tests or kinds.role(path) != kinds.TEST:
                     later.append(path)
             seen.add(path)
-    yield from sorted(later, key=lambda path: precedence(path)[0])
+    yield from sorted(later, key=standing)

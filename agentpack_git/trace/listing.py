@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 from agentpack_git import tokens
-from agentpack_git.code.symbol_index import precedence
 from agentpack_git.compiler import most_that_fit, within
 from agentpack_git.errors import BudgetTooSmallError
 from agentpack_git.redact import redact
@@ -12,7 +11,7 @@ from agentpack_git.style import MARKDOWN
 from agentpack_git.text import counted, one_line, quote_path
 from agentpack_git.trace import Call, Node, Step, TraceRequest
 from agentpack_git.trace.chains import MOST_CHAINS, Chain, End, Search
-from agentpack_git.trace.graph import Graph
+from agentpack_git.trace.graph import Graph, standing
 
 DEFAULT_TOKENS = 2000
 _LONGEST_LINE = 140
@@ -142,7 +141,7 @@ def of_tree(
         if upward
         else [c for _, same in groupby(calls, lambda c: (c.caller, c.line)) for c in list(same)[:_MOST_LISTED]]
     )
-    order = sorted(shown, key=lambda call: precedence(call.caller.path)[0])
+    order = sorted(shown, key=lambda call: standing(call.caller.path))
     opens_at = {call.caller if upward else call.callee: call for call in reversed(order)}
     roots = [root for root in roots if branches.get(root)] or roots[:1]
 
@@ -152,7 +151,7 @@ def of_tree(
             far = call.caller if upward else call.callee
             is_new = opens_at[far] is call and far not in roots
             if upward:
-                is_entry = branches.get(far) == [] and far not in graph.cut and not precedence(far.path)[0]
+                is_entry = branches.get(far) == [] and far not in graph.cut and not standing(far.path)[0]
                 row = f"{quote_path(far.path)}:{call.line} {_name(far.name)}{' [no caller found]' if is_entry else ''}"
             else:
                 row = f"{call.line}: {_place(graph.step(far)) if is_new else _name(far.name)}"

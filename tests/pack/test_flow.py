@@ -33,6 +33,10 @@ def app(repo):
         ("How is a token passed to the client?", ("a token", "the client")),
         ("What happens when a user logs in?", ("a user logs in",)),
         ("How does caching work?", ("caching",)),
+        ("How is a request routed?", ("a request",)),
+        ("How do we get from main to save?", ("main", "save")),
+        ("What happens when I call app.mount()?", ("app.mount()",)),
+        ("Where does the request go after `serve`?", ("`serve`",)),
         ("How do I get from a string to a path?", ()),
         ("Fix how an upload reaches storage", ()),
         ("Where is the upload limit?", ()),
@@ -58,6 +62,11 @@ def test_it_is_strong_only_with_every_step(app):
     made = pack(question, cwd=app.root)
     assert made.record.match != "strong"
     assert "the steps between are missing" in made.text
+
+
+def test_an_example_stands_for_no_end_that_the_product_has(app):
+    app.write({"_examples/demo.py": "from storage.disk import put_blob\n\ndef upload_view(r):\n    put_blob(r)\n"})
+    assert "4: shrink(item)" in pack("How does upload_view reach put_blob?", cwd=app.root).text
 
 
 def test_one_end_gets_its_tree(app):

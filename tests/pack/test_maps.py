@@ -77,6 +77,23 @@ def test_go_packages_and_programs(repo):
     assert "client/store.go:3" not in text
 
 
+def test_the_core_is_shown_beside_a_larger_folder_and_examples_are_only_named(repo):
+    files = {f"plugins/p{n}.go": f"package plugins\n\nfunc Plug{n}() {{}}\n" for n in range(9)}
+    files |= {f"{name}.go": f"package web\n\nfunc New{name}() {{}}\n" for name in ("mux", "tree")}
+    repo.commit("Start", {**files, "_examples/hello/main.go": "package main\n\nfunc main() {}\n"})
+    text = retrieve(["."], cwd=repo.root).text
+    assert "- mux.go: [Newmux]" in text
+    assert "_examples/ (1)" in text
+    assert "Entry points" not in text
+
+
+def test_modules_of_one_name_do_not_share_their_users(repo):
+    files = {f"{part}/log.ts": "export function warn() {}\n" for part in "ab"}
+    files |= {f"{user}.ts": "import { warn } from './log'\n" for user in ("a/x", "a/y", "b/x", "b/y", "b/z")}
+    repo.commit("Start", files)
+    assert "- warn (3) b/log.ts:1\n- warn (2) a/log.ts:1" in retrieve(["."], cwd=repo.root).text
+
+
 @pytest.mark.parametrize(("most", "expected"), [(None, 1030), (300, 300)])
 def test_a_large_map_keeps_to_its_budget_and_counts_what_it_leaves_out(repo, most, expected):
     repo.commit("Start", {f"part{n}/code.py": f"def work_{n}():\n    pass\n" for n in range(300)})
@@ -103,6 +120,8 @@ def test_nothing_hidden_or_secret_is_in_a_map(store):
         ("I'm new here, show me around", ""),
         ("What are the main components and how do they fit together?", ""),
         ("where do I start in this repo?", ""),
+        ("Analyze this repository", ""),
+        ("Read the codebase and tell me how it's structured", ""),
         ("how is the auth module structured?", "auth"),
         ("what's in src/auth?", "src/auth"),
         ("write an overview of this repo", None),

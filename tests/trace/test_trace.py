@@ -198,6 +198,30 @@ HOPS = {
         "func goal() {}\nfunc start(s Store) {\n s.Put()\n}\n",
         "start disk.Put? goal",
     ),
+    "struct that is embedded to fulfil an interface": (
+        "a.go",
+        "package a\ntype Node interface {\n Put()\n Get()\n Size()\n Kind()\n}\ntype base struct{}\n"
+        "func (b base) Put() {\n goal()\n}\nfunc (b base) Get() {}\nfunc (b base) Size() {}\n"
+        "func goal() {}\nfunc start(n Node) {\n n.Put()\n}\n",
+        "start base.Put? goal",
+    ),
+    "handler in Go": (
+        "a.go",
+        'package a\nimport "net/http"\ntype Mux struct {\n next http.Handler\n}\nfunc goal() {}\n'
+        "func set(m *Mux) {\n m.next = http.HandlerFunc(goal)\n}\nfunc start(m *Mux) {\n m.next.ServeHTTP(w, r)\n}\n",
+        "start goal?",
+    ),
+    "plug-ins of a function type": (
+        "a.ts",
+        "type Step = (n: number) => void\ninterface Context {\n steps: Step[]\n}\nconst goal: Step = n => {}\n"
+        "function start(context: Context, i: number) {\n const { steps } = context\n steps[i](1)\n}\n",
+        "start goal?",
+    ),
+    "value of an assignment": (
+        "a.ts",
+        "class Job {\n goal() {}\n}\nfunction start(own) {\n const job = (own.job = new Job())\n job.goal()\n}\n",
+        "start Job.goal",
+    ),
     "assertion in Go": (
         "a.go",
         "package a\ntype row struct{}\nfunc (r *row) goal() {}\n"
@@ -257,6 +281,19 @@ def test_a_chain_through_source_comes_before_one_through_a_fake(repo):
         }
     )
     assert chains(repo, "start", "goal")[0] == "start Disk.put flush goal"
+
+
+def test_the_product_comes_before_its_examples(shop):
+    shop.write({"examples/a.py": "from shop.store import write\ndef checkout():\n write(1)\n"})
+    assert chains(shop, "checkout", "write") == ["checkout place save write"]
+    assert ask(shop, "write", callers=True).calls[0].caller.path == "shop/store.py"
+
+
+def test_a_go_method_is_not_guessed_for_a_call_with_other_arguments(repo):
+    calls = "func start() {\n x().Fetch(1)\n}\nfunc other() {\n x().Fetch(1, 2)\n}\n"
+    repo.write({"a.go": "package a\ntype Mux struct{}\nfunc (m *Mux) Fetch(a, b int) {}\n" + calls})
+    assert chains(repo, "start", "Fetch") == []
+    assert chains(repo, "other", "Fetch") == ["other Mux.Fetch"]
 
 
 def test_a_method_of_a_list_is_not_taken_for_a_stranger_of_that_name(repo):

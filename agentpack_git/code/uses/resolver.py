@@ -261,7 +261,8 @@ class Resolver(Types):
         first, steps = chain
         prefix = code[start:first].strip()
         is_assertion = file.language == "go" and code[first - 1] == "." and not code.startswith("(type)", first)
-        if prefix in ("", "await", "&", "&mut", "*") or (is_assertion and steps[0].kind == expressions.INSTANCE):
+        is_whole = prefix in ("", "await", "&", "&mut", "*") or re.fullmatch(r"[\w$.]+ :?=", prefix)
+        if is_whole or (is_assertion and steps[0].kind == expressions.INSTANCE):
             return [] if code[first:end].strip() in NOTHING else self._evaluated(file, steps)
         if re.fullmatch(r"\([\w.<>\[\], ?]+\)", prefix):
             return self._type_of(file, (code.index("(", start) + 1, code.rindex(")", start, first)))
