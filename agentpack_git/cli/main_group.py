@@ -32,6 +32,8 @@ FIRST = {
 }
 """The commands that most people need, in the order in which they come to them. Help leads with these."""
 _MODULES = {name: module for members in GROUPS.values() for name, module in members.items()}
+_GUESSED = {"install": "init", "setup": "init", "search": "find", "grep": "find"}
+"""Names that people try. By its letters alone, `install` would lead to `uninstall`."""
 
 
 def _command(name: str) -> click.Command:
@@ -58,7 +60,8 @@ class LazyGroup(click.Group):
             return None
         from agentpack_git.text import closest
 
-        nearest = "".join(f" Did you mean '{name}'?" for name in closest(cmd_name, names, most=1))
+        meant = closest(cmd_name, [*names, *_GUESSED], most=1)
+        nearest = "".join(f" Did you mean '{_GUESSED.get(name, name)}'?" for name in meant)
         raise click.UsageError(f"No such command '{cmd_name}'.{nearest}", ctx)
 
     def by_job(self, ctx: click.Context) -> dict[str, list[tuple[str, click.Command]]]:

@@ -12,6 +12,7 @@ from agentpack_git import system
 from agentpack_git.agents import recipes
 from agentpack_git.agents.inserts import HOOKS, Insert, UneditableError
 from agentpack_git.agents.inserts.instructions import without_block
+from agentpack_git.agents.table import LOCAL_SETTINGS
 from agentpack_git.errors import UsageError
 from agentpack_git.git import hooks
 from agentpack_git.git.repo import Repo
@@ -36,6 +37,8 @@ def addition(repo: Repo, names: Sequence[str], *, with_hooks: bool = True, fresh
             except UneditableError as error:
                 manual.append(f"{insert.file} is left alone: {error}. {_request(insert)}")
     planned = [_writing(project, path, inserts) for path, inserts in added.items()]
+    if repo.root / LOCAL_SETTINGS in added:
+        notices.append(f"{LOCAL_SETTINGS} is for you alone, so keep it out of your commits")
     shared = repo.root / recipes.SHARED
     if shared in added and not shared.exists() and _has_own_text(project, "CLAUDE.md"):
         notices.append(f"opencode reads CLAUDE.md only while there is no {recipes.SHARED}")

@@ -38,7 +38,6 @@ _INIT = "run `git agentpack init`"
 _SCRIPT = "git-agentpack"
 _ADD_TO_PATH = f"add the folder that holds {_SCRIPT} to PATH, or run `uv tool update-shell` if uv installed it"
 
-_REINSTALL = "run `pip install --force-reinstall agentpack-git`"
 _LEAST_GIT = (2, 31)
 _LIBRARIES = ("editorconfig", "mcp", "pathspec", "pygit2", "tiktoken", "unidiff", "yaml")
 
@@ -88,7 +87,7 @@ def _run(name: str, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
     except AgentpackError as error:
         found.append(Finding(FAULT, error.message, error.hint))
     except ImportError as error:
-        found.append(Finding(FAULT, str(error), _REINSTALL))
+        found.append(Finding(FAULT, str(error), shims.REINSTALL))
     except OSError as error:
         found.append(Finding(FAULT, str(error), "check that path and its permissions"))
     return [replace(finding, name=name) for finding in found]
@@ -109,9 +108,9 @@ def _git() -> Iterator[Finding]:
 
 def _install() -> Iterator[Finding]:
     if missing := [name for name in _LIBRARIES if not find_spec(name)]:
-        yield Finding(FAULT, f"these Python packages are missing: {', '.join(missing)}", _REINSTALL)
+        yield Finding(FAULT, f"these Python packages are missing: {', '.join(missing)}", shims.REINSTALL)
     elif old := list(_too_old()):
-        yield Finding(FAULT, f"these Python packages are too old: {', '.join(old)}", _REINSTALL)
+        yield Finding(FAULT, f"these Python packages are too old: {', '.join(old)}", shims.REINSTALL)
     elif script := shutil.which(_SCRIPT):
         yield Finding(OK, f"git agentpack {__version__}, at {script}")
     else:
@@ -165,13 +164,12 @@ def _grammars() -> Iterator[Finding]:
 
     from agentpack_git.code.outline.parsing import parse
 
-    fix = "run `pip install --force-reinstall 'tree-sitter-language-pack>=0.13,<1'`"
     release = version("tree-sitter-language-pack")
     # Trying a later release would start its download.
     if not release.startswith("0."):
-        yield Finding(FAULT, f"tree-sitter-language-pack {release} downloads its grammars at run time", fix)
+        yield Finding(FAULT, f"tree-sitter-language-pack {release} downloads its grammars at run time", shims.REINSTALL)
     elif missing := [language for language in sorted(PARSED) if parse(language, b"\n") is None]:
-        yield Finding(FAULT, f"these grammars do not load: {', '.join(missing)}", fix)
+        yield Finding(FAULT, f"these grammars do not load: {', '.join(missing)}", shims.REINSTALL)
     else:
         yield Finding(OK, f"all {len(PARSED)} load")
 
@@ -206,7 +204,7 @@ def _hooks(repo: Repo) -> Iterator[Finding]:
         fix = f"{_INIT}; add `--yes` if the hooks folder is tracked or shared"
         yield Finding(FAULT, f"git does not call ours for {', '.join(uncalled)}", fix)
     elif shims.copies(repo) or not hooks.has_alias(repo):
-        yield Finding(WARNING, "the shims differ from this install's, or run another Python", _INIT)
+        yield Finding(WARNING, "they are from another version, or run another Python", _INIT)
     else:
         yield Finding(OK, ", ".join(watch.HOOKS))
     if hooks_are_off():

@@ -42,7 +42,7 @@ def install(repo: Repo, consent: Consent, more: EditPlan | None = None, *, dry_r
 
     ours = [change for change in agreed if change.path.is_relative_to(shims.home(repo))]
     others = tuple(change for change in agreed if change not in ours)
-    steps = [f"copy the hook shims to {_shown(repo, shims.home(repo))}"] if ours else []
+    steps = [f"copy the hook scripts to {_shown(repo, shims.home(repo))}"] if ours else []
     steps += _steps(repo, others)
     steps += [f"add the config hook for {hook}" for hook in wired.configure]
     steps += [f"remove the config hook for {hook}, which this git ignores" for hook in superseded]

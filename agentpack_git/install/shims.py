@@ -20,6 +20,8 @@ WITH_INPUT = ("post-rewrite", "pre-push")
 BEGIN, END = "# >>> git agentpack >>>\n", "# <<< git agentpack <<<\n"
 ALIAS = f'!exec sh "$(git rev-parse --git-common-dir)/{places.SHIMS}command"'
 """The clone's `alias.agentpack`. Git prefers a program on PATH, so this is used only where that lacks ours."""
+REINSTALL = "install git agentpack again from where you got it, as with `uv tool install --reinstall .` in its clone"
+"""It names no package, since we do not come from an index, and the `pip` on PATH may belong to another Python."""
 
 
 def home(repo: Repo) -> Path:
@@ -32,7 +34,7 @@ def copies(repo: Repo) -> list[FileEdit]:
     # A wheel has them beside this file; a checkout keeps them at its top.
     source = next((f for f in (package / "shims", package.parents[1] / "hooks") if (f / "queue.sh").is_file()), None)
     if source is None:
-        raise AgentpackError("this install lacks its hook shims", "reinstall agentpack-git")
+        raise AgentpackError("this install lacks its hook scripts", REINSTALL)
     # Reading them as text gives them the line feeds that `sh` needs, even from a checkout that was made on Windows.
     wanted = {name: (source / name).read_text("utf-8") for name in ("python.sh", "queue.sh", "command", *HOOKS)}
     wanted[PYTHON] = f"{system.slashed(sys.executable)}\n"

@@ -157,7 +157,7 @@ def test_fresh_starts_come_and_go_with_their_setting(project):
     project.run("init", "--agent", "claude", "--yes")
     assert hook(project, talk, "PreCompact", trigger="auto") == "" and project.read(LOCAL) == own
     assert "--agent claude" in project.run("init", "--agent", "codex", "--fresh-starts", status=2).stderr
-    project.run("init", "--agent", "claude", "--fresh-starts", "--yes")
+    assert f"{LOCAL} is for you alone" in project.run("init", "--agent", "claude", "--fresh-starts", "--yes").stderr
     written = json.loads(project.read(LOCAL))
     assert written["autoCompactWindow"] == 100_000 and list(written["hooks"]) == ["PreCompact"]
     project.write({LOCAL: project.read(LOCAL).replace('"x"', '"y"')})

@@ -19,6 +19,11 @@ def test_help_leads_with_a_few_commands_and_then_names_them_all(repo):
     assert "--budget" in repo.run("help", "pack").stdout
 
 
+def test_a_guessed_command_leads_to_the_one_that_was_meant(repo):
+    for guess, meant in {"install": "init", "instal": "init", "search": "find", "uninstal": "uninstall"}.items():
+        assert f"Did you mean '{meant}'?" in repo.run(guess, status=2).stderr
+
+
 def test_an_unknown_command_names_the_nearest(repo):
     assert repo.run("pakc", status=2).stderr.splitlines() == [
         "error: No such command 'pakc'. Did you mean 'pack'?",

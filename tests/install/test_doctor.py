@@ -62,6 +62,12 @@ def test_several_faults_are_all_reported(ready):
     assert "agentpack.yml:1" in faults["settings"].message and all(one.fix for one in faults.values())
 
 
+def test_a_missing_package_is_cured_by_installing_from_the_same_source(project, monkeypatch):
+    monkeypatch.setattr("agentpack_git.install.doctor._LIBRARIES", ("no_such_package",))
+    (fault,) = troubles(project, "install")
+    assert "no_such_package" in fault.message and "`uv tool install --reinstall .`" in fault.fix
+
+
 def test_warnings_do_not_fail(ready):
     ready.git("notes", "--ref=agentpack/lessons", "add", "-m", "not a record")
     ready.write({"agentpack.yml": "verify: [make test]\nverfy: 1\n", ".agentpack/logs/hooks.log": "worker: boom\n"})

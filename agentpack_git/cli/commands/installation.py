@@ -47,11 +47,11 @@ def init_command(
         # Only where the answer makes a difference.
         offered, plain = (init(agents=agents, prompt_hook=hook, dry_run=True).steps for hook in (True, False))
         prompt_hook = offered == plain or click.confirm(
-            "Add hooks that bring a pack with each task and summarise test logs?", True, err=True
+            "Add hooks that give the agent likely files, shorten its test logs and run your checks?", True, err=True
         )
     if "claude" in agents and prompt_hook is not False and not (fresh_starts or yes or dry_run) and can_ask():
         offered, plain = (init(agents="claude", fresh_starts=on, dry_run=True).steps for on in (True, False))
-        question = "Start large conversations afresh by themselves, with a handoff? That lowers their bill."
+        question = "Let long conversations restart by themselves, keeping your words? That lowers their bill."
         fresh_starts = offered != plain and click.confirm(question, False, err=True)
     with progress_line() as progress:
         consent = yes or (not dry_run and ask_about)

@@ -217,7 +217,7 @@ def feedback(verdict: str, targets: tuple[str, ...], reason: str, as_json: bool)
     if as_json:
         emit_json(receipt)
     else:
-        done = "Raised" if verdict == "helpful" else "Retired"
+        done = "Marked as helpful" if verdict == "helpful" else "Retired"
         emit("\n".join(f"{done} {lesson.id}: {lesson.text}" for lesson in receipt.lessons))
     warn_if_waiting(receipt.waiting)
     if verdict != "helpful":
