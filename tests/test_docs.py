@@ -13,18 +13,6 @@ from agentpack_git.git.repo import discover
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("docs/dev/*.md")])
-PROJECT = {
-    ".gitignore": "__pycache__/\n",
-    "shop/invoice.py": "def invoice_total(cents):\n    return sum(cents) // 100\n",
-    "test_invoice.py": """
-        import unittest
-        from shop.invoice import invoice_total
-
-        class Total(unittest.TestCase):
-            def test_whole(self):
-                self.assertEqual(invoice_total([100]), 1)
-    """,
-}
 
 
 def examples(page, language):
@@ -34,15 +22,14 @@ def examples(page, language):
 
 
 def test_the_workflow_runs_from_top_to_bottom(repo):
-    repo.commit("Open the shop", PROJECT)
     script = "".join(examples("workflow.md", "sh"))
     output = repo.call("bash", "-ec", script, env={"AGENTPACK_HOOKS": "wait"}).stdout
     assert "return sum(cents) // 100" in output
-    assert "round before dividing" in repo.git("log", "-1", "--format=%N", "--notes=agentpack/lessons")
+    assert "round before dividing" in repo.git("-C", "tour", "log", "-1", "--format=%N", "--notes=agentpack/lessons")
 
 
 def test_the_python_examples_run(repo):
-    repo.commit("Open the shop", PROJECT)
+    repo.commit("Open the shop", {"shop/invoice.py": "def invoice_total(cents):\n    return sum(cents) // 100\n"})
     for example in examples("scripting.md", "python"):
         assert repo.call(sys.executable, "-c", example).stderr == ""
 

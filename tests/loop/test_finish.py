@@ -251,6 +251,7 @@ def test_a_retired_lesson_is_not_reported_as_learned(project):
     assert project.finish(verify=["true"]).lessons == ("totals are rounded",)
     project.run("learn", "feedback", "not-helpful")
     assert project.finish(verify=["true"]).lessons == ()
+    assert project.run("learn", "feedback", "helpful").stdout.startswith("Marked as helpful")
 
 
 @pytest.mark.parametrize("sink", ["> loop.log", "| tee loop.log", "| cat | tee -a loop.log"])
