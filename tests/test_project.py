@@ -140,3 +140,25 @@ def test_every_public_name_resolves_and_is_documented():
     for name in agentpack_git.__all__:
         assert name.isupper() != callable(getattr(agentpack_git, name))
         assert f"`{name}" in page
+
+
+def test_a_group_that_is_repeated_possessively_is_atomic(trees):
+    """Before Python 3.11.5, as in Debian 12, `(?:…)*+` keeps what a failed round consumed. `(?>…)*+` does not."""
+    piece = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\((?:\?>)?|\)(?:(?:[*+?]|\{[\d,]+\})\+)?")
+    found = []
+    for module, tree in trees.items():
+        inner = {part for node in ast.walk(tree) if isinstance(node, ast.JoinedStr) for part in node.values}
+        for node in set(ast.walk(tree)) - inner:
+            parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+            opened = []
+            for one in piece.findall("".join(_text_of(part) for part in parts)):
+                if one[0] == "(":
+                    opened.append(one)
+                elif one[0] == ")" and (opened.pop() if opened else "") != "(?>" and one != ")":
+                    found.append(f"{module}:{node.lineno}")
+    assert found == []
+
+
+def _text_of(node):
+    value = node.value if isinstance(node, ast.Constant) else None
+    return value.decode("latin-1") if isinstance(value, bytes) else value if isinstance(value, str) else "x"

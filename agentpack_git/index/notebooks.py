@@ -103,7 +103,7 @@ def source_lines(patch: Iterable[str]) -> list[str]:
     """
     found = []
     for line in patch:
-        if match := re.fullmatch(r'([-+ ])(?: {4}| {8})("(?:[^"\\]|\\.)*+"),?\r?', line):
+        if match := re.fullmatch(r'([-+ ])(?: {4}| {8})("(?>[^"\\]|\\.)*+"),?\r?', line):
             with suppress(ValueError):
                 found += [match[1] + text for text in split_lines(well_formed(_JSON.decode(match[2])))]
         elif line.startswith(("<<<<<<<", "=======", ">>>>>>>"), 1):

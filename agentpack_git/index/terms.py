@@ -40,14 +40,14 @@ _LONGEST_WORD = 60
 
 _NAME = rb"([A-Za-z_]\w*+)"
 _KEYWORDS = (
-    rb"(?:(?:export|default|declare|pub(?:\(\w+\))?|public|private|protected|internal|static|final|abstract|async|"
+    rb"(?>(?:export|default|declare|pub(?:\(\w+\))?|public|private|protected|internal|static|final|abstract|async|"
     rb"open|override|sealed|data|unsafe|typedef|partial|suspend) )*+"
     rb"(?:def(?: self\.)?|class|function\*?|func(?: \([^)\n]*+\))?|fn|fun|struct|enum|trait|interface|type|module|"
     rb"record|object|protocol|macro_rules!|#define)(?!\w) ?" + _NAME
 )
 _TOP_LEVEL = rb"(?:export )?(?:pub )?(?:const |var |let |static )?" + _NAME + rb"(?:: [^=\n]{1,80})? ?= "
 _SCRIPT_METHOD = (
-    rb"(?:(?:public|private|protected|static|async|get|set|override) )*+(?:[\w.]+\.)?"
+    rb"(?>(?:public|private|protected|static|async|get|set|override) )*+(?:[\w.]+\.)?"
     + _NAME
     + rb"(?:\([^()\n]*+\)(?:: [^=\n]{1,80})? \{|(?: =|:) (?:async )?(?:function\b|\([^()\n]*+\) =>))"
 )

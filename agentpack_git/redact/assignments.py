@@ -66,7 +66,7 @@ _LINK = rf"""(?x)
 """
 _QUOTED = (
     r"""(?:[bruf]{1,2}|[BRUL@]|r\#)?(?:\\"(?P<escaped>[^\\\n]*+)|(?P<quote>"{3}|'{3}|["'`])"""
-    r"""(?:(?<=["']{3})\r?\n[+-]?[ \t]*+)?(?P<text>(?:(?!(?P=quote))[^\\\n]|\\.)*+))"""
+    r"""(?:(?<=["']{3})\r?\n[+-]?[ \t]*+)?(?P<text>(?>(?!(?P=quote))[^\\\n]|\\.)*+))"""
 )
 _JOINT = rf"""(?P<joint>[ ]?[+.\\]?[ ]?)(?:{_NEW_LINE}(?:[+.][ ])?)?(?=b?["'](?!["']{{2}}))"""
 """What stands between two parts of one string."""
@@ -304,8 +304,8 @@ def _could_be_code(value: str) -> bool:
     """Whether it is made as an expression is: of names, numbers and strings, with operators and brackets between."""
     operand = rf"""(?:[-+*&!@$:~]{{0,2}}{_NAME}[!?]?|-?\d[\d._]*+|0x[\da-fA-F]++|[a-z]?"[^"]*+"?|[a-z]?'[^']*+'?)"""
     operator = r"(?:\?\.|!\.|->|=>|::|\|\||&&|\?\?|[=!]==?|[-+*/.,:=|?<>])"
-    term = rf"[(\[{{]*+{operand}(?:[)\]}}>][!?]?)*+"
-    expression = rf"{term}(?:(?:{operator}|(?=[(\[{{])){term})*+[(\[{{,;:]*+"
+    term = rf"[(\[{{]*+{operand}(?>[)\]}}>][!?]?)*+"
+    expression = rf"{term}(?>(?:{operator}|(?=[(\[{{])){term})*+[(\[{{,;:]*+"
     is_left_open = len(re.findall(r"[(\[{]", value)) > len(re.findall(r"[)\]}]", value)) and value[-1] not in "([{,"
     if is_left_open or not re.fullmatch(expression, re.sub(r"[(\[{][)\]}]", "[0]", value)):
         return False

@@ -42,13 +42,13 @@ _INTERFACE_WORDS = frozenset(
     | {"label", "btn", "button", "login", "signin", "reset", "forgot", "confirm", "current", "invalid", "missing"}
     | {"expired", "required", "header", "column"}
 )
-_WORD = r"[A-Za-z][a-z]*+(?:[A-Z][a-z]++)*+"
+_WORD = r"[A-Za-z][a-z]*+(?>[A-Z][a-z]++)*+"
 _SYNTAX = (
     # A route, a key of a translation or a setting, or a list of rules: auth/refresh, auth.failed, required|min:8.
-    rf"{_WORD}(?:[-_]{_WORD})*+[/.:|]:?(?:(?:{_WORD}|v?\d{{1,3}}(?!\w))[-_/.:|,]{{0,2}})++"
+    rf"{_WORD}(?>[-_]{_WORD})*+[/.:|]:?(?>(?:{_WORD}|v?\d{{1,3}}(?!\w))[-_/.:|,]{{0,2}})++"
     r"|(?:required|nullable|sometimes|string)\|.*"
     # A CSS selector.
-    rf"|[a-z]*+[#.]{_WORD}(?:[-_ #.]++{_WORD})*+|[\w#.-]*+\[[\w-]++[*^$]?=(?:[\w'\"-]++\].*|\\?)"
+    rf"|[a-z]*+[#.]{_WORD}(?>[-_ #.]++{_WORD})*+|[\w#.-]*+\[[\w-]++[*^$]?=(?:[\w'\"-]++\].*|\\?)"
 )
 
 
@@ -116,5 +116,5 @@ def _is_syntax(value: str) -> bool:
     if re.fullmatch(_SYNTAX, value):
         return True
     parts = words(value)
-    is_name = len(parts) > 1 and re.fullmatch(rf"{_WORD}(?:[-_]++{_WORD})*+", value)
+    is_name = len(parts) > 1 and re.fullmatch(rf"{_WORD}(?>[-_]++{_WORD})*+", value)
     return bool(is_name) and "secret" not in parts and not _INTERFACE_WORDS.isdisjoint(parts)

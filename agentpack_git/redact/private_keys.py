@@ -15,7 +15,7 @@ SHORT_LINES = 3
 
 _ARMOUR = r"(BEGIN|END) (?:[A-Z0-9]+ ){0,3}PRIVATE KEY(?: BLOCK)? ?-*"
 # A line of the text, or of a string literal.
-_SEGMENT = r"((?:[^\n\\]++|\\(?!\\*+[nr])\\*+)*+)(?:\n|\\+r\\+n|\\+[nr]|$)"
+_SEGMENT = r"((?>[^\n\\]++|\\(?!\\*+[nr])\\*+)*+)(?:\n|\\+r\\+n|\\+[nr]|$)"
 _RUN = r"[A-Za-z0-9+/=]+"
 _HEADER = r"\b(?:Proc-Type|DEK-Info|Version|Comment):"
 

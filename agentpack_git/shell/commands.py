@@ -12,7 +12,7 @@ _TOKEN = r"""(?xs)
       (?P<blank> [^\S\n]+ | \\\n | \#[^\n]* )
     | (?P<redirection> &>>? | \d*(?: <<< | <<-? | >> | [<>]& | >\| | [<>] ) )
     | (?P<operator> && | \|\| | \|& | [;&|()\n] )
-    | (?P<word> (?: '[^']*' | "(?:\\.|[^"\\])*+" | \\. | `[^`]*` | \$\((?:[^()]|\([^()]*\))*+\) | [^\s;&|()<>'"\\] )++ )
+    | (?P<word> (?> '[^']*' | "(?>\\.|[^"\\])*+" | \\. | `[^`]*` | \$\((?>[^()]|\([^()]*\))*+\) | [^\s;&|()<>'"\\] )++ )
     | (?P<unclosed> . )
 """
 _HERE_DOCUMENT = r"""(?ms)((?<!<)<<-? *['"\\]?(\w+)['"]?[^\n]*)\n.*?^\t*\2$"""
@@ -28,7 +28,7 @@ _POWERSHELL = (
     (r"\bSelect-String\b", "grep"),
     (r"\bSelect-Object\b", "head"),
 )
-_NOT_EXPANDED = r"""(?s)'[^']*'|\\.|"((?:\\.|[^"\\])*+)\""""
+_NOT_EXPANDED = r"""(?s)'[^']*'|\\.|"((?>\\.|[^"\\])*+)\""""
 
 
 # A hook loads this package after every shell command, and `typing.NamedTuple` would make it a fifth slower.

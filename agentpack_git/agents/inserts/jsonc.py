@@ -12,7 +12,7 @@ from agentpack_git.agents.inserts.paragraphs import BREAK, line_end, line_start,
 Keys = Sequence[str | int]
 
 _SPACE = " \t\r\n"
-_GAP = re.compile(r"(?:[ \t\r\n]++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
+_GAP = re.compile(r"(?>[ \t\r\n]++|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 _MAX_DEPTH = 100
 
 

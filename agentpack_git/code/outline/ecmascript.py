@@ -152,7 +152,7 @@ ECMASCRIPT = Grammar(
     hint=rb"\n[ \t]*+(?:(?!(?:if|for|while|switch|try|else|do)\b|\} (?:else|catch|finally))[^\n]*+(?<=[{(>])"
     rb"|(?:async )?function\b|(?:it|test)[(.]"
     rb"|(?:const|let|var) [\w$]++ = (?:[\w.]++\()?(?:async )?(?:function|\([^\n()]*+\) =>))",
-    header=r"(?:(?:export|default|declare|abstract|async|static|public|private|protected|get|set) )*+"
+    header=r"(?>(?:export|default|declare|abstract|async|static|public|private|protected|get|set) )*+"
     r"(?:(?P<word>function|class|interface|enum)[ *]++"
     r"|(?:const|let|var) (?=[\w$]+ = (?:async )?(?:function\b|(?:\(.*\).*|\w+ )=>))"
     r"|(?=[\w$]+\([^'\"`()]*\)(?::[^=]+)? \{$))(?P<name>[\w$]+)",

@@ -98,7 +98,7 @@ COMPONENTS = frozenset(("vue", "svelte", "astro"))
 """The languages that are markup around scripts."""
 
 # A quoted attribute may hold ">", as in `generic="T extends Map<K, V>"`.
-_OPENING = re.compile(r"""<!--|<script(?=[\s>])(?P<attributes>(?:"[^"]*+"|'[^']*+'|[^"'<>])*+)>""", re.IGNORECASE)
+_OPENING = re.compile(r"""<!--|<script(?=[\s>])(?P<attributes>(?>"[^"]*+"|'[^']*+'|[^"'<>])*+)>""", re.IGNORECASE)
 _CLOSING = re.compile(r"</script\s*>", re.IGNORECASE)
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---", re.DOTALL | re.MULTILINE)
 _DATA = re.compile(r"""type=["']?[\w/+-]*(?:json|importmap|template|shader)""")

@@ -31,7 +31,7 @@ def _field(node: Node, scope: int) -> Found | None:
 
 
 _TYPED_HEADER = (
-    r"(?:(?:public|private|protected|internal|static|final|abstract|sealed|partial|readonly) )*+"
+    r"(?>(?:public|private|protected|internal|static|final|abstract|sealed|partial|readonly) )*+"
     r"(?P<word>class|interface|enum|record|struct) (?P<name>\w+)"
     r"|(?!new |return |throw |await |else )(?:[\w.<>\[\],?]++ ){1,8}(?P<other>\w++)(?:<[\w, ]+>)?"
     r"\((?:[^;]*|[^;]*(?:\{.*\}|=>.*))$"
@@ -59,7 +59,7 @@ JAVA = Grammar(
     # This finds the methods of anonymous classes.
     hint=rb"\n[ \t]++(?:public|protected|@Override|class)\b",
     header=_TYPED_HEADER,
-    imports=rb"\nimport (?:static )?(\w++(?:\.\w++)*+)",
+    imports=rb"\nimport (?:static )?(\w++(?>\.\w++)*+)",
 )
 
 
@@ -80,7 +80,7 @@ CSHARP = Grammar(
     },
     through="namespace_declaration file_scoped_namespace_declaration declaration_list global_statement "
     "extension_declaration extension_body",
-    hint=rb"\n[ \t]++(?:static |async )*+(?!return|new|await|throw|else)[\w<>\[\]?]++ \w++\(",
+    hint=rb"\n[ \t]++(?>static |async )*+(?!return|new|await|throw|else)[\w<>\[\]?]++ \w++\(",
     header=_TYPED_HEADER,
     imports=rb"using (?:static |\w++ ?= ?)?([\w.]++);",
     # Some releases of the grammar skip all but the first branch of a conditional.
@@ -120,7 +120,7 @@ KOTLIN = Grammar(
     hint=rb"fun [\w<`]",
     header=r"(?:@?[a-zA-Z]++ ){0,5}?(?P<word>fun(?! interface)|class|interface|object) "
     r"(?:<.*?> )?(?:[\w<>?]+\.)*(?P<name>\w+)",
-    imports=rb"\nimport (\w++(?:\.\w++)*+)",
+    imports=rb"\nimport (\w++(?>\.\w++)*+)",
 )
 
 
@@ -175,7 +175,7 @@ SCALA = Grammar(
     through="package_clause template_body extension_definition",
     hint=rb'\bdef \w|\n[ \t]*+(?:(?:%s)\(|"|it |class |object )' % "|".join(sorted(_SCALA_TESTS)).encode(),
     header=r"(?:[a-z]++(?:\[\w+\])? ){0,4}?(?P<word>def|class|trait|object|enum) (?P<name>\w+)",
-    imports=rb"\n[ \t]*+import (\w++(?:\.(?!_\b)\w++)*+)",
+    imports=rb"\n[ \t]*+import (\w++(?>\.(?!_\b)\w++)*+)",
 )
 
 
@@ -194,6 +194,6 @@ PHP = Grammar(
     through="namespace_definition compound_statement if_statement else_if_clause else_clause colon_block",
     hint=rb"function &?\w",
     header=r"(?:[a-z]++ ){0,4}?(?P<word>function|class|interface|trait|enum) &?(?P<name>\w+)(?!.*;$)",
-    imports=rb"\nuse (?:function |const )?\\?(\w++(?:\\\w++)*+)"
+    imports=rb"\nuse (?:function |const )?\\?(\w++(?>\\\w++)*+)"
     rb"""|(?:require|include)(?:_once)?[ (][\w (). ]{0,40}['"]([^'"\n]{1,300})['"]""",
 )

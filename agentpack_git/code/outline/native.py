@@ -191,9 +191,9 @@ RUST = Grammar(
     prefixes="attribute_item",
     hint=rb"fn \w",
     unparsed=rb"\n(?:\w++::)?\w++! ?\{\n",
-    header=r"(?:(?:pub(?:\([\w :]+\))?|async|unsafe|const|extern(?: \"\w+\")?) )*+"
+    header=r"(?>(?:pub(?:\([\w :]+\))?|async|unsafe|const|extern(?: \"\w+\")?) )*+"
     r"(?P<word>fn|struct|enum|trait|impl|mod(?=.*\{))(?:<.*?>)? (?:[\w:<>'&, ]+ for &?)?(?P<name>\w+)",
-    imports=rb"\n[ \t]*+(?:pub(?:\([\w :]+\))? )?(?:use (?:::)?(\w++(?:::\w++)*+)|mod (\w++);|extern crate (\w++))",
+    imports=rb"\n[ \t]*+(?:pub(?:\([\w :]+\))? )?(?:use (?:::)?(\w++(?>::\w++)*+)|mod (\w++);|extern crate (\w++))",
 )
 
 
@@ -314,7 +314,7 @@ DART = Grammar(
     through="",
     prefixes="annotation",
     hint=rb"\n[ \t]++(?:(?:group|test|testWidgets|blocTest)[(<]|(?!return|await|else)[\w<>?]++ \w++\()",
-    header=r"(?:(?:abstract|base|final|sealed|interface) )*+(?P<word>class|mixin|enum|extension) (?P<name>\w+)"
+    header=r"(?>(?:abstract|base|final|sealed|interface) )*+(?P<word>class|mixin|enum|extension) (?P<name>\w+)"
     r"|(?!return |throw |await |else |const |new )(?:[\w.<>,?]++ ){1,4}(?P<other>\w++)(?:<[\w, ]+>)?\([^;]*[{(,]$",
     imports=rb"""\n(?:import|export|part) ['"]([^'"\n]{1,300})['"]""",
     quote=b"'''",

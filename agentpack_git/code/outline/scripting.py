@@ -277,7 +277,7 @@ ELIXIR = Grammar(
     through="",
     hint=rb"\n[ \t]*+(?:def[a-z]*+|describe|test|property) ",
     header=r"(?:def(?P<word>module)|defp?|defmacrop?) (?P<name>[\w.]+[?!]?)",
-    imports=rb"\n[ \t]*+(?:alias|import|require|use) ([A-Z]\w*+(?:\.[A-Z]\w*+)*+)",
+    imports=rb"\n[ \t]*+(?:alias|import|require|use) ([A-Z]\w*+(?>\.[A-Z]\w*+)*+)",
     comment="#",
 )
 

@@ -23,16 +23,16 @@ _KINDS = {
 }
 # `DELIMITER $$` and `END$$` are MySQL's statement ends, not PostgreSQL's quotes.
 _NOT_CODE = re.compile(
-    r"--[^\n]*|/\*(?!!).*?(?:\*/|\Z)|'(?:\\'(?=\w)|[^'])*+'?|(?P<tag>\$\w*\$).*?(?:(?P=tag)|\Z)", re.DOTALL
+    r"--[^\n]*|/\*(?!!).*?(?:\*/|\Z)|'(?>\\'(?=\w)|[^'])*+'?|(?P<tag>\$\w*\$).*?(?:(?P=tag)|\Z)", re.DOTALL
 )
-_NOT_CODE_IN_MYSQL = re.compile(r"(?:--|#)[^\n]*|/\*(?!!).*?(?:\*/|\Z)|'(?:\\.|[^'])*+'?", re.DOTALL)
+_NOT_CODE_IN_MYSQL = re.compile(r"(?:--|#)[^\n]*|/\*(?!!).*?(?:\*/|\Z)|'(?>\\.|[^'])*+'?", re.DOTALL)
 _DELIMITER = re.compile(r"(?im)^delimiter ")
 _PART = r"""(?:"[^"\n]+"|`[^`\n]+`|\[[^\]\n]+\]|[\w#$]+)"""
 _SCHEMA = rf"""(?:[:@]?{_PART}@?|\$?\{{+[^{{}}\n]+\}}+|\$\(\w+\))"""
 """Matches a schema's name, or a placeholder for it such as `:schema`, `@extschema@`, `${schema}` or `{{ schema }}`."""
 _CREATE = re.compile(
     rf"\b(?:create|recreate)\s+(?:[^\s;(]+\s+){{0,8}}?(?P<word>{'|'.join(_KINDS)})\s+"
-    rf"(?:(?:if\s+not\s+exists|(?:non)?concurrently|body)\s+)*+(?!on\b)(?:{_SCHEMA}\.)*(?P<name>{_PART})",
+    rf"(?>(?:if\s+not\s+exists|(?:non)?concurrently|body)\s+)*+(?!on\b)(?:{_SCHEMA}\.)*(?P<name>{_PART})",
     re.IGNORECASE,
 )
 _SEPARATOR = r"^[ \t]*(?:go|/|delimiter .*)[ \t]*$"

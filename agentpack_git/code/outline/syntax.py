@@ -54,7 +54,7 @@ _LINE_ENDS = 1000
 """Characters that are kept at each end of a very long line."""
 _MAX_LOOKUP_SECONDS = 1.0
 """Seconds of processor time for finding nodes by their offset in a damaged tree, where each look-up is a scan."""
-_DOCSTRING = re.compile(rb"""(?:\s|#[^\n]*+)*+[rRuU]?("{3}|'{3}|"|')(?:\\\n)?""")
+_DOCSTRING = re.compile(rb"""(?>\s|#[^\n]*+)*+[rRuU]?("{3}|'{3}|"|')(?:\\\n)?""")
 
 
 def outline_code(language: str, text: str) -> Outline:
