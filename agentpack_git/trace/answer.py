@@ -24,6 +24,10 @@ _CALLEE_DEPTH, _CALLER_DEPTH = 3, 8
 """The default levels of a tree. Callers are followed further, since the entry points are what is wanted."""
 _TREE_WORK = 1000
 """In the units of `Graph.work`. By then a tree holds more calls than an answer of the default size has room for."""
+_CHAIN_WORK = 6000
+"""Where a search for chains stops by default. One that is first found later is seldom more than a string of guesses."""
+_A_METHOD = 2.0
+"""In the units of a call's cost."""
 _MOST_RIVALS = 3
 """A tree does not go on below a guess if the same line has more guesses than this."""
 
@@ -104,8 +108,8 @@ def _between(graph: Graph, starts: list[Node], goals: list[Node], request: Trace
         starts = [node for node in starts if node not in goals]
     if not goals:
         raise UsageError("FROM and TO are the same", "leave out TO to see what it calls")
-    search = Search(graph, dict.fromkeys(starts, 0.0), dict.fromkeys(goals, 0.0), request.depth)
-    if chains := search.chains():
+    search = Search(graph, _costs(starts, request.start), _costs(goals, request.goal), request.depth)
+    if chains := search.chains(MOST_WORK if request.depth or request.max_tokens else _CHAIN_WORK):
         paths = [[*(graph.step(c.caller, c.line) for c in chain), graph.step(chain[-1].callee)] for chain in chains]
         calls = list(dict.fromkeys(call for chain in chains for call in chain))
         complete = search.is_finished and not graph.cut
@@ -113,6 +117,12 @@ def _between(graph: Graph, starts: list[Node], goals: list[Node], request: Trace
     is_open = any(node in graph.dynamic for node in search.ahead.read) or _is_implicit(graph, goals)
     complete = search.is_finished and not (graph.cut or is_open or request.depth)
     return Trace(listing.of_no_chain(graph, search, request, complete=complete), [], [], complete)
+
+
+def _costs(nodes: Sequence[Node], text: str | None) -> dict[Node, float]:
+    """A bare name more likely means the function than the methods that share its name."""
+    has_function = any(node.name == text for node in nodes)
+    return {node: _A_METHOD if has_function and node.name != text == node.bare_name else 0.0 for node in nodes}
 
 
 def _is_implicit(graph: Graph, nodes: Sequence[Node]) -> bool:

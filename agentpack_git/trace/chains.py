@@ -81,7 +81,7 @@ class Search:
         self.is_finished = False
         """Whether it ended because no likelier chain can be left, rather than at a limit."""
 
-    def chains(self, most_work: int = MOST_WORK) -> list[Chain]:
+    def chains(self, most_work: int) -> list[Chain]:
         graph, ends, followed = self._graph, (self.ahead, self.behind), 0
         best, begun, enough = math.inf, graph.work, most_work
         while True:

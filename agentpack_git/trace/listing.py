@@ -115,7 +115,9 @@ def of_no_chain(graph: Graph, search: Search, request: TraceRequest, *, complete
         *([("The trail goes dynamic where a value is called", dynamic)] if dynamic else []),
     ]
     limited = f" within {counted(request.depth, 'call')}" if request.depth else ""
-    doubt = "" if complete else " One may still exist." if search.is_finished else " The search stopped at its limit."
+    longer = "" if request.depth or request.max_tokens else " With a depth it goes on longer."
+    stopped = f" The search stopped at its limit.{longer}"
+    doubt = "" if complete else " One may still exist." if search.is_finished else stopped
 
     def render(size: int) -> str:
         parts = ("\n".join((title + (":" if rows[:size] else "."), *rows[:size])) for title, rows in sections)

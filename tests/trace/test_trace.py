@@ -289,6 +289,17 @@ def test_the_product_comes_before_its_examples(shop):
     assert ask(shop, "write", callers=True).calls[0].caller.path == "shop/store.py"
 
 
+def test_a_bare_name_means_the_function_before_its_namesakes(shop):
+    shop.write({"till.py": "from shop.store import save\nclass Till:\n def checkout(self):\n  save(1)\n"})
+    assert chains(shop, "checkout", "write") == ["checkout place save write", "Till.checkout save write"]
+
+
+def test_a_search_that_stopped_goes_on_with_a_depth(shop, monkeypatch):
+    monkeypatch.setattr(answer, "_CHAIN_WORK", 0)
+    assert "stopped at its limit. With a depth it goes on" in ask(shop, "checkout", "write").text
+    assert chains(shop, "checkout", "write", depth=9) == ["checkout place save write"]
+
+
 def test_a_go_method_is_not_guessed_for_a_call_with_other_arguments(repo):
     calls = "func start() {\n x().Fetch(1)\n}\nfunc other() {\n x().Fetch(1, 2)\n}\n"
     repo.write({"a.go": "package a\ntype Mux struct{}\nfunc (m *Mux) Fetch(a, b int) {}\n" + calls})
