@@ -261,8 +261,7 @@ class Batch:
         self._learn(made)
 
     def _note_cost(self, job: Job, commit: commits.Commit) -> None:
-        """A commit takes the steps since this work tree's last one."""
-        since = self._marks().get("committed at")
+        since = self._marks().get("costs since")
         if not isinstance(since, float):
             # The hooks are new here. The parent alone will not do, since a branch may begin at an old commit.
             known = commits.messages(self._repo, [*commit.parents, *commits.reflog(self._repo, "HEAD")])
@@ -270,7 +269,7 @@ class Batch:
         until = job.time + 0.01  # A file's time may lag the clock by a tick.
         with log.logged(self._state, "cost", unless=log.is_lack_of_space):
             self._report(commit_cost.note(self._corpus, commit, since, until))
-        self._mark("committed at", until)
+        self._mark("costs since", max(float(since), until - commit_cost.WAITING_SECONDS))
 
     def _task(self, job: Job, commit: commits.Commit) -> TaskRecord | None:
         """The commit's task. None if an earlier commit ended it, which this job's shim may not have seen yet."""

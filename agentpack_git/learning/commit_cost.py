@@ -1,4 +1,4 @@
-"""The conversations that made a commit, and what their steps since the last commit cost, read and edited."""
+"""The conversations that made a commit, and what their steps since their last one cost, read and edited."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -14,10 +14,14 @@ from agentpack_git.memory import ledger
 from agentpack_git.store.records.codec import short_id
 from agentpack_git.store.records.cost import CommitCost, Tokens
 from agentpack_git.transcripts import sources, usage
-from agentpack_git.transcripts.usage import Spent
+from agentpack_git.transcripts.usage import Spent, Usage
 
 _MOST_PATHS = 60
 """The most files that a note names as edited, and as read. More than that tell nothing about any one of them."""
+_LATEST_NOTES = 200
+"""How many notes are searched for the last commit of each conversation."""
+WAITING_SECONDS = 6 * 3600
+"""Steps wait so long for their own commit while others are made. Older ones are taken for work that was dropped."""
 
 
 @dataclass
@@ -58,28 +62,38 @@ def _noteworthy(corpus: Corpus, commit: Commit, files: Iterable[str]) -> list[st
 
 
 def parts(repo: Repo, commit: Commit, since: float, until: float) -> dict[str, Part]:
-    """By id, the conversations that edited one of the commit's files in that time, or that ran `git commit` here."""
+    """By id, the conversations that edited one of the commit's files in that time, or that are running `git commit`.
+
+    Steps that an earlier commit was charged for, in any work tree, are left out.
+    """
     roots = {tree.root.as_posix() for tree in worktree.work_trees(repo)}
     near = sources.near(roots, repo.common_dir.as_posix(), subagents=True)
     recent = [source for source in reversed(near) if source.changed > since and source.may_be_about(roots)]
+    if not recent:
+        return {}
 
-    def gather(cache: Cache) -> dict[str, Part]:
+    def read(cache: Cache) -> list[Usage]:
         usage.with_removed(cache, roots)  # By the next `stats`, this work tree may have been removed.
-        found, seen = dict[str, Part](), set[int]()
-        for source in recent:
-            used = usage.of(cache, source)
-            part = found.setdefault(used.conversation, Part(source.agent))
-            for step, dollars in used.priced():
-                if since < step.time <= until and step.id not in seen:
-                    seen.add(step.id)
-                    part.steps.append(step)
-                    part.dollars.append(dollars)
-        return found
+        return [usage.of(cache, source) for source in recent]
+
+    usages, noted = with_cache(repo, read), ledger.latest(repo, ledger.CONVERSATIONS, _LATEST_NOTES).values()
+    costs = (cost for lines in noted for cost in ledger.decode(CommitCost, lines))
+    charged_at = dict(sorted((cost.id, cost.time) for cost in costs))
+    taken = set[int]()  # A fork repeats steps under another conversation's id.
+    for used in usages:
+        last = charged_at.get(short_id(used.conversation), 0)
+        taken.update(step.id for step in used.steps if step.time <= last)
 
     changed = {system.joined(repo.root, change.path) for change in commit.changes}
-
-    def made_it(step: Spent) -> bool:
-        return not changed.isdisjoint(step.edited) or usage.is_about(step.committed_in, {repo.root.as_posix()})
-
-    found = with_cache(repo, gather) if recent else {}
-    return {id: part for id, part in found.items() if any(map(made_it, part.steps))}
+    found, makers = dict[str, Part](), set[str]()
+    for source, used in zip(recent, usages, strict=True):
+        part, committed_in = found.setdefault(used.conversation, Part(source.agent)), []
+        for step, dollars in used.priced():
+            if since < step.time <= until and step.id not in taken:
+                taken.add(step.id)
+                part.steps.append(step)
+                part.dollars.append(dollars)
+                committed_in = step.committed_in  # An agent waits for its command, so only the last step can be at it.
+        if usage.is_about(committed_in, {repo.root.as_posix()}) or any(changed & {*one.edited} for one in part.steps):
+            makers.add(used.conversation)
+    return {id: part for id, part in found.items() if id in makers}

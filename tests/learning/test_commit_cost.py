@@ -43,6 +43,46 @@ def test_a_commit_is_charged_to_whoever_ran_git_commit_in_this_work_tree(shop, t
     assert steps(shop) == [1]
 
 
+def test_another_commit_in_between_takes_no_steps_away(shop):
+    talks.Claude(shop.root).user("Raise A").read("a.py").edit("a.py").agent("Done.")
+    talks.Codex(shop.root, "two").user("Raise B").edit("b.py")
+    shop.commit("Raise B", {"b.py": "B = 2\n"})
+    assert steps(shop) == [1]
+    shop.commit("By hand", {"c.py": "C = 1\n"})
+    shop.commit("Raise A", {"a.py": "A = 2\n"})
+    assert steps(shop) == [3]
+    shop.commit("Both by hand", {"a.py": "A = 3\n", "b.py": "B = 3\n"})
+    assert steps(shop) == []
+
+
+def test_a_conversation_that_commits_in_two_work_trees_pays_for_each_step_once(shop, tmp_path):
+    shop.git("worktree", "add", "-q", str(second := tmp_path / "second"))
+    talk = talks.Claude(second).user("Raise A").read("a.py").edit("a.py")
+    (second / "a.py").write_text("A = 2\n")
+    shop.git("-C", str(second), "commit", "-qam", "Raise A")
+    time.sleep(0.02)
+    talk.folder = str(shop.root)
+    talk.user("And B").edit("b.py")
+    shop.commit("Raise B", {"b.py": "B = 2\n"})
+    assert steps(shop) == [1]
+
+
+def test_a_fork_does_not_pay_again_for_the_steps_that_it_repeats(shop):
+    talk = talks.Claude(shop.root).user("Raise A").edit("a.py")
+    shop.commit("Raise A", {"a.py": "A = 2\n"})
+    time.sleep(0.02)
+    talks.Claude(shop.root, "fork").write(talk.path.read_text()).user("Again").edit("a.py")
+    talk.user("Thanks")
+    shop.commit("Raise A again", {"a.py": "A = 3\n"})
+    assert steps(shop) == [1]
+
+
+def test_a_commit_by_hand_is_not_charged_to_a_git_commit_that_has_returned(shop):
+    talks.Claude(shop.root).user("Reword it").run("git commit --amend -m Begin").agent("Done.")
+    shop.commit("By hand", {"a.py": "A = 2\n"})
+    assert steps(shop) == []
+
+
 def test_a_work_tree_that_has_committed_is_still_counted_once_it_is_removed(shop, tmp_path):
     shop.git("worktree", "add", "-q", str(second := tmp_path / "second"))
     talks.Claude(second).user("Raise A").edit("a.py")
