@@ -114,6 +114,7 @@ def _pack(event: HookEvent, here: Workplace, prompt: str) -> str:
         ADDED_BYTES,
     )
     if reply is None:
+        here.log_added("prompt", "", time.perf_counter() - started)
         return ""
     here.conversation.add("facts", ids=reply.facts)
     here.conversation.add("pack", files=reply.files, terms=list(map(checksum, set(terms(reply.text)))))

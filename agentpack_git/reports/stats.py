@@ -146,6 +146,8 @@ class Stats:
     conversations: Spending
     added: tuple[HookTotal, ...]
     """What our hooks and commands gave the agents in the same days, in all work trees."""
+    added_since: float | None
+    """The time of the first of that."""
     hit_rate: HitRate
     recent_hit_rate: HitRate
     """The hit rate over the last `RECENT` commits."""
@@ -167,9 +169,11 @@ def summarise(sources: Sources, days: int = spending.DAYS, progress: Progress = 
     repo, conceal, since = sources.conceal.repo, sources.conceal.path, spending.start_of(days)
     roots = {tree.root for tree in worktree.work_trees(repo)}
     elsewhere = (entry for root in roots - {repo.root} for entry in activity.tallies(repo, root))
+    added = [entry for entry in (*sources.activity, *elsewhere) if entry.time >= since]
     return Stats(
         conversations=spending.gather(repo, {root.as_posix() for root in roots}, days, conceal, progress),
-        added=activity.by_source(entry for entry in (*sources.activity, *elsewhere) if entry.time >= since),
+        added=activity.by_source(added),
+        added_since=min((entry.time for entry in added), default=None),
         hit_rate=rate(sources.commits),
         recent_hit_rate=rate(sources.commits[-RECENT:]),
         latest_pack=_latest(sources.pack, sources) if sources.pack else None,
@@ -236,7 +240,7 @@ def perf(sources: Sources, history: int) -> Perf:
         if times := sorted(entry.seconds for entry in entries if entry.event == kind):
             median, high = (times[math.ceil(share * len(times)) - 1] for share in (0.5, 0.95))
             timings.append(Timing(kind, len(times), median, high))
-    said = [entry for entry in entries if entry.tokens or entry.hook != "stop"]
+    said = [entry for entry in entries if entry.tokens or entry.event in activity.KINDS]
     recent = tuple(_described(entry, sources) for entry in said[::-1][:history])
     return Perf(rate(sources.commits), recent, tuple(timings), activity.totals(sources.activity))
 

@@ -143,9 +143,12 @@ def added_note(stats: Stats) -> str:
     notes = ["No saving is claimed for code, since what an agent would have read in its place is not known."]
     if estimated := [one.hook for one in stats.added if one.hook in activity.ANSWERS]:
         notes.append(f"The tokens of {' and '.join(estimated)} are estimated.")
-    if spent.count >= _ENOUGH_CONVERSATIONS and added:
-        share = percent(added * spent.token_price, spent.weighted)
-        notes.append(f"Read again at each later step, all that we added comes to an estimated {share} of the bill.")
+    # The days before we were installed would flatter our share.
+    first = date(stats.added_since or 0, "%Y-%m-%d")
+    days = [day for day in spent.by_day if day.name >= first]
+    if min(spent.count, sum(day.count for day in days)) >= _ENOUGH_CONVERSATIONS and added:
+        share = f"{percent(added * spent.token_price, sum(day.weighted for day in days))} of the bill since {first}"
+        notes.append(f"Read again at each later step, all that we added comes to an estimated {share}.")
     if spent.count >= _ENOUGH_CONVERSATIONS and spent.own_instructions:
         share = percent(spent.own_instructions, spent.weighted)
         notes.append(f"Our block in the instruction files adds an estimated {share}.")

@@ -83,11 +83,11 @@ class Summarised(Event):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Added(Event):
-    """An agent's hook brought something other than a pack in, or spent time on checks that gave it nothing to say."""
+    """An agent's hook brought something other than a pack in, or spent time and then had nothing to say."""
 
     event: Literal["hook"] = "hook"
     hook: str = ""
-    """`handoff`, `edits` or `stop`. Earlier releases also wrote `resume`."""
+    """`handoff`, `edits`, `stop`, or `prompt` where it stayed silent. Earlier releases also wrote `resume`."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

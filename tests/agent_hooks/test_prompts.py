@@ -174,6 +174,13 @@ def test_a_named_page_is_no_plan_and_is_only_pointed_at(project, prompt, edit):
     assert "## Likely files\n- docs/zebra.md" in answer and "round" not in answer
 
 
+def test_a_search_that_ends_in_silence_is_counted_as_waiting(project):
+    assert send(project, "UserPromptSubmit", prompt="how tall is the Eiffel tower?") == ""
+    (waited,) = project.json("stats")["added"]
+    assert (waited["hook"], waited["times"], waited["added"]) == ("prompt", 0, 0) and waited["seconds"] > 0
+    assert project.json("perf")["history"] == []
+
+
 def test_a_small_file_comes_without_its_licence(project):
     licence = "".join(f" * {line}\n" for line in ["Copyright 2012 Shop. Licensed under the Apache License."] * 12)
     code = "package shop;\n\nclass Quagga {\n    int countStripes() {\n        return 1 + 2;\n    }\n}\n"

@@ -213,6 +213,15 @@ def test_what_was_taken_back_or_archived_has_been_paid_for(shop):
     assert spent(shop).steps == 4
 
 
+def test_what_we_added_is_no_share_of_the_days_before_we_came(shop):
+    step(talks.Claude(shop.root, "old"), 0, 900_000, timestamp=(datetime.now(UTC) - timedelta(days=9)).isoformat())
+    histories.write_events(shop, [{"event": "find", "tokens": 400, "time": time.time()}])
+    for id in "abcde":
+        assert "of the bill" not in stats_text.added_note(calls.stats(cwd=shop.root))
+        talks.Claude(shop.root, id).user("Where?").agent("Here.")
+    assert f"4% of the bill since {datetime.now():%Y-%m-%d}." in stats_text.added_note(calls.stats(cwd=shop.root))
+
+
 def test_our_own_searches_and_instructions_are_part_of_the_bill(shop):
     shop.write({"CLAUDE.md": f"Be brief.\n{instructions.BEGIN}{'x' * 3300}{instructions.END}"})
     histories.write_events(shop, [{"event": "find", "tokens": 400, "time": time.time()}])
@@ -221,6 +230,4 @@ def test_our_own_searches_and_instructions_are_part_of_the_bill(shop):
         talks.Claude(shop.root, id).user("Where?").call("mcp__agentpack__find_code", {}, "Here.")
     found = calls.stats(cwd=shop.root)
     assert (found.conversations.causes.looking, found.conversations.own_instructions) == (5 * 2250, 529)
-    assert "an estimated 4% of the bill. Our block in the instruction files adds an estimated 4%." in (
-        stats_text.added_note(found)
-    )
+    assert "Our block in the instruction files adds an estimated 4%." in stats_text.added_note(found)
