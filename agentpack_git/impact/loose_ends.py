@@ -67,7 +67,8 @@ def mentions(index: SymbolIndex, usages: Mapping[Changed, Usage], edits: Mapping
         word, qualifier = re.escape(name), re.escape(owner.rpartition(".")[2] or module_name(gone.path))
         ways = [rf"\b{qualifier}(?:\.|::?|#){word}\b"]
         if not definers and not usage.namesakes and len(name) > 2:
-            ways.append(word if _MADE_UP.search(name) else rf"`{word}(?:\(\))?`|(?<![\w.]){word}\(\)")
+            as_code = rf"`{word}(?:\(\))?`|(?<![\w.]){word}\(\)|\.\. [\w:]+:: {word}$"
+            ways.append(word if _MADE_UP.search(name) else as_code)
         # A field's tag, as in Go, names that field.
         pattern, successor = re.compile(rf'(?<!\w:")(?:{"|".join(ways)})'), _successor(edits[gone.path], gone)
         for path, line, _ in sorted(usage.mentions, key=lambda match: precedence(match.path)):

@@ -43,7 +43,7 @@ class Flow(NamedTuple):
     hints: HintGroup
     is_chain: bool = False
     is_sure: bool = False
-    """Whether the question names both ends, and no call between them is a guess."""
+    """Whether the question names both ends and nothing off the chain, and no call between them is a guess."""
 
     def match(self, ranked: str, limit: int) -> str:
         """A chain spreads the chance over its files, which makes the ranking look weaker than it is."""
@@ -91,12 +91,15 @@ def of_question(index: SymbolIndex, phrases: Sequence[str], progress: Progress) 
     chain = _lengthened(graph, list(on_topic if start.words else chains[0]), start, goal)
     places = [*((call.caller, call.line) for call in chain), (chain[-1].callee, 0)]
     is_named = not start.words and not goal.words
+    told = {term for call in chain for node in call[:2] for term in terms(str(node))}
+    # A question may go on past its first two names, as in "from a to b through c".
+    is_whole = told.union(query.FILLER, terms("function method")).issuperset(terms(" ".join(phrases)))
     return Flow(
         "The chain of calls" if is_named else "A chain of calls, whose ends are guessed from the question's words",
         listing.hops(graph, chain),
         HintGroup(_CHAIN_SHARE, [_hint(graph, *place) for place in places]),
         is_chain=True,
-        is_sure=is_named and not any(call.guess for call in chain),
+        is_sure=is_named and is_whole and not any(call.guess for call in chain),
     )
 
 

@@ -11,7 +11,7 @@ from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
-from agentpack_git.index import postings
+from agentpack_git.index import kinds, postings
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.progress import Progress
 from agentpack_git.text import one_line, quote_path
@@ -69,7 +69,7 @@ def _nodes(index: SymbolIndex, text: str, cwd: Path) -> list[Node]:
             return _on_lines(index, target)
         symbols = targets.symbols_of(index, target)
     if not (nodes := functions(index, symbols)):
-        raise TargetError(f"{one_line(text, 80)} is a field, which has no calls", "`find --uses` lists its uses")
+        raise TargetError(f"{one_line(text, 80)} is a field or a type, with no calls", "`find --uses` lists its uses")
     return nodes
 
 
@@ -80,8 +80,8 @@ def foremost(symbols: Sequence[Symbol]) -> list[Symbol]:
 
 
 def _on_lines(index: SymbolIndex, target: targets.Target) -> list[Node]:
-    if not (files := index.files.outlined([target.path])):
-        raise TargetError(f"{quote_path(target.path)} is binary or too large to be read", "name a file of code")
+    if kinds.role(target.path) == kinds.DOCS or not (files := index.files.outlined([target.path])):
+        raise TargetError(f"{quote_path(target.path)} is prose, binary or too large to be read", "name a file of code")
     first, last = targets.span_of(target, len(files[0].lines))
     names = [files[0].within(line) or TOP_LEVEL for line in range(first, last + 1)]
     return [Node(target.path, name) for name in dict.fromkeys(names or [TOP_LEVEL])]
@@ -92,7 +92,7 @@ def functions(index: SymbolIndex, symbols: Sequence[Symbol]) -> list[Node]:
     nodes = []
     for symbol in symbols:
         file = index.files.outlined([symbol.path])[0]
-        if symbol.kind != FIELD:
+        if symbol.kind not in (FIELD, "type"):
             nodes.append(Node(file.path, TOP_LEVEL if symbol.kind == COMPONENT else symbol.name))
         if symbol.kind not in FUNCTIONS:
             members = (one for one in file.outline.definitions if one.name.startswith(f"{symbol.name}."))

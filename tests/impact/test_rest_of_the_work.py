@@ -86,7 +86,8 @@ def test_the_old_name_is_found_in_comments_docs_and_strings_but_not_in_history(r
 
 def test_a_name_that_is_a_word_counts_only_where_it_is_marked_as_code(repo):
     files = {"cart.go": "package cart\n\nfunc Total() int { return 1 }\n", "a.md": "Total cost.\nCall `Total`.\n"}
-    assert mentioned(repo, files, "Total", "Sum")[0] == [("a.md", 2, "Sum")]
+    files["b.rst"] = ".. note:: Total cost.\n\n.. autofunction:: Total\n"
+    assert mentioned(repo, files, "Total", "Sum")[0] == [("a.md", 2, "Sum"), ("b.rst", 3, "Sum")]
 
 
 def test_a_name_that_another_class_has_too_counts_only_beside_its_owner(repo):

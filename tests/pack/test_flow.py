@@ -58,6 +58,7 @@ def test_it_is_strong_only_with_every_step(app):
     question = "How does upload_view reach put_blob?"
     assert pack(question, cwd=app.root).record.match == "strong"
     assert pack(question, budget=300, cwd=app.root).record.match != "strong"
+    assert pack("How does upload_view reach put_blob via send_mail?", cwd=app.root).record.match != "strong"
     app.write({"core/jobs.py": "def enqueue(item):\n    item.handler()\n"})
     made = pack(question, cwd=app.root)
     assert made.record.match != "strong"

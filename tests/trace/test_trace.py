@@ -345,6 +345,10 @@ def test_secrets_and_hidden_files_are_not_shown(shop):
 
 
 def test_refusals(shop):
+    shop.write({"README.md": "# Shop\n", "a.ts": "type Step = () => void\n"})
+    for target, reason in (("README.md", "is prose"), ("Step", "or a type")):
+        with pytest.raises(TargetError, match=reason):
+            ask(shop, target)
     with pytest.raises(TargetError, match="no file or definition chekout"):
         ask(shop, "chekout")
     for ends, options in ((("place", "save"), {"callers": True}), (("place",), {"depth": 0}), (("place", "place"), {})):
