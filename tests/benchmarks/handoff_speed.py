@@ -27,10 +27,10 @@ def seconds(line, given=""):
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, printed
 
 
-def converse(clone):
+def converse(clone, size=BYTES):
     files = [Path(name) for name in seconds(["git", "ls-files", "*.py"])[1].splitlines()]
     talk, turn = Claude(clone, branch=seconds(["git", "branch", "--show-current"])[1].strip(), context=120_000), 0
-    while not turn or talk.path.stat().st_size < BYTES:
+    while not turn or talk.path.stat().st_size < size:
         talk.user(f"Now do part {turn}, and do not touch the public names.")
         for file in (files * 2)[turn % len(files) :][:8]:
             text = file.read_text()[:12_000]
