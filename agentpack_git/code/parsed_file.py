@@ -104,6 +104,11 @@ class ParsedFile:
         return split_lines(self.text)
 
     @cached_property
+    def squeezed(self) -> bytes:
+        """The text in lower case, without the separators between words."""
+        return self.text.encode(errors="replace").translate(bytes(range(256)).lower(), b"_- ")
+
+    @cached_property
     def encoding_note(self) -> str:
         return "" if self.text.isascii() else self._corpus.encoding_note(self.path)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache as memoize
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import compress, count, repeat
 from operator import eq, rshift
 
@@ -61,7 +61,7 @@ class Catalog:
                 self.kinds[file] = kind
             else:
                 self.doubts.setdefault(file, kind)
-        self._files = _by_document(numbers)
+        self._files = _by_document(tuple(numbers))
         self.indexed = max(len(self.lengths) - self.lengths.count(0), 1)
         self.mean_length = max(sum(self.lengths) / self.indexed, 1)
 
@@ -100,7 +100,8 @@ class Catalog:
         return self.path_terms.get(FILE_NAME + compound(name), [])
 
 
-def _by_document(numbers: list[int]) -> dict[int, list[int]]:
+@lru_cache(maxsize=1)
+def _by_document(numbers: tuple[int, ...]) -> dict[int, list[int]]:
     """The files that have each document. Copies of a file share one."""
     files: dict[int, list[int]] = {}
     for file, number in enumerate(numbers):

@@ -54,6 +54,10 @@ class History:
         return [(age, said[age], self._commits[age][0].count(" ") + 1) for age in sorted(said)]
 
 
+_latest: dict[tuple[str, str], History] = {}
+"""The latest history, for a process that packs again and again."""
+
+
 def load(cache: Cache, repo: Repo, head: str | None, progress: Progress) -> History:
     if head is None:
         return History([], ({}, {}))
@@ -65,7 +69,10 @@ def load(cache: Cache, repo: Repo, head: str | None, progress: Progress) -> Hist
         kept = _with_edits(digest)
         return digest, (_inverted(said.split() for said, _ in kept), _inverted(paths.split("\0") for _, paths in kept))
 
-    return History(*cache.memo(topic, head, read))
+    if (found := _latest.get((topic, head))) is None:
+        _latest.clear()
+        found = _latest[topic, head] = History(*cache.memo(topic, head, read))
+    return found
 
 
 def _with_edits(digest: _Digest) -> _Digest:

@@ -16,7 +16,7 @@ from agentpack_git.rank.mentions import Mention
 from agentpack_git.rank.query import FILLER
 from agentpack_git.rank.scores import Scores, damping, rarity, scaled, tally
 
-_CALL = re.compile(r"\b(\w{4,}+)\(")
+_CALL_BACKWARDS = re.compile(r"\((\w{4,})")
 _ASSIGNED = re.compile(r"([A-Za-z_]\w{5,80})[\"']?\s*[=:(]")
 _USUAL_SIZE = 700
 """The characters in a chunk of ordinary length, which BM25 compares each chunk with."""
@@ -137,7 +137,7 @@ class OpenedFile:
     def _held_runs(self) -> dict[str, float]:
         """Those of the query's `runs` that the file has in any case and with any separator, with their weights."""
         runs = self._query.runs if self.source.chunks else {}
-        squeezed = self.source.text.encode(errors="replace").lower().translate(None, b"_- ") if runs else b""
+        squeezed = self.source.squeezed if runs else b""
         return {run: weight for run, weight in runs.items() if run.encode(errors="replace") in squeezed}
 
     def promising(self, most: int) -> set[int]:
@@ -202,7 +202,7 @@ class OpenedFile:
         if kinds.is_code(self.source.path):
             local = scaled(self.local)
             for number in nlargest(2, local, key=local.__getitem__):
-                for name in sorted(set(map(compound, _CALL.findall(self.source.chunk_text(number))))):
+                for name in sorted(set(map(compound, _called(self.source.chunk_text(number))))):
                     found[name] += local[number] ** 2
         return found
 
@@ -210,11 +210,16 @@ class OpenedFile:
         """For each definition that the `callers` chunks call, the score of the best of those chunks."""
         called = tally()
         for number, score in callers.items():
-            names, owner = set(_CALL.findall(self.source.chunk_text(number))), self.source.chunks[number].owner
+            names, owner = _called(self.source.chunk_text(number)), self.source.chunks[number].owner
             for index, name in enumerate(self.own_names):
                 if name in names and index != owner:
                     called[index] = max(called[index], score)
         return called
+
+
+def _called(code: str) -> set[str]:
+    # Read backwards, each call begins with a bracket, and the engine can skip from one to the next.
+    return {name[::-1] for name in _CALL_BACKWARDS.findall(code[::-1])}
 
 
 def last_part(name: str) -> str:

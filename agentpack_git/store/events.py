@@ -16,8 +16,8 @@ def _now() -> float:
     return round(time.time(), 3)
 
 
-# Nothing compares events, and generating the methods for that would add a hundredth to the time of every pack.
-@dataclass(frozen=True, kw_only=True, eq=False)
+# Nothing compares or changes events, and generating the methods for that would add to the time of every command.
+@dataclass(kw_only=True, eq=False, repr=False)
 class Event:
     v: int = 1
     event: str
@@ -27,7 +27,7 @@ class Event:
     seconds: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Packed(Event):
     event: Literal["pack"] = "pack"
     id: str | None = None
@@ -38,7 +38,7 @@ class Packed(Event):
     files: int = 0
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Prompted(Event):
     """An agent's prompt hook brought a pack in."""
 
@@ -46,7 +46,7 @@ class Prompted(Event):
     files: int = 0
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Answered(Event):
     """`find` or `trace` answered. Its tokens are estimated from the answer's length."""
 
@@ -62,7 +62,7 @@ class Served:
     end: int | None = None
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Retrieved(Event):
     event: Literal["retrieve"] = "retrieve"
     pack: str | None = None
@@ -70,7 +70,7 @@ class Retrieved(Event):
     blocks: tuple[Served, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Summarised(Event):
     """A log was summarised. For `run`, `seconds` is the time that the command itself took."""
 
@@ -81,7 +81,7 @@ class Summarised(Event):
     by_hook: bool = False
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Added(Event):
     """An agent's hook brought something other than a pack in, or spent time and then had nothing to say."""
 
@@ -90,7 +90,7 @@ class Added(Event):
     """`handoff`, `edits`, `stop`, or `prompt` where it stayed silent. Earlier releases also wrote `resume`."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(kw_only=True, eq=False, repr=False)
 class PromptCompiled(Event):
     """A prompt of a skill pack was compiled."""
 

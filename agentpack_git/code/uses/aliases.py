@@ -1,8 +1,10 @@
 """The uses of a definition under the names that the code gives it: by an import, an export or an assignment."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Container, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from agentpack_git.code import scopes
@@ -41,6 +43,9 @@ class Aliases:
         self._pending: list[_Alias] = []
         self._pending_modules: list[tuple[ParsedFile, Verdict]] = []
         self._seen: set[object] = set()
+        self._takers: dict[object, dict[ParsedFile, list[Place]]] = {}
+        """The places of each shared name, since many files may give the same alias."""
+        self._meanings = cache(resolver.meanings)
 
     def uses(self) -> Iterator[tuple[Place, Verdict]]:
         while self._pending or self._pending_modules:
@@ -123,14 +128,15 @@ class Aliases:
         declared = resolver.declared_at(origin) or (targets[0] if targets and origin.receiver_end is None else None)
         judge = Judge(resolver, targets, self._components, all_bound=bool(targets))
         for place in self._places_in_reach(origin, declared):
-            found = resolver.meanings(place) if place.file.has_scopes else [None]
+            found = self._meanings(place) if place.file.has_scopes else [None]
             # An import is the alias even if what it leads to has no declaration, as a nameless default export has not.
             is_import = declared and place.file is origin.file and place.receiver_end is None and found == meanings
             verdict = Verdict.SURE if is_import else judge.verdict(found)
-            other = resolver.declared_at(place)
-            is_another_member = verdict != Verdict.SURE and (other.is_member if other else resolver.is_key(place))
-            if verdict == Verdict.NAMESAKE or is_another_member:
+            if verdict == Verdict.NAMESAKE:
                 continue
+            other = resolver.declared_at(place)
+            if verdict != Verdict.SURE and (other.is_member if other else resolver.is_key(place)):
+                continue  # It is another member.
             verdict = alias.best if verdict == Verdict.SURE else Verdict.RELATED
             is_use = place.is_called or not alias.only_calls
             if is_use:
@@ -146,11 +152,13 @@ class Aliases:
         if not file.has_scopes and origin.follows(r"\b(?:local|use|import)\b.*|as: "):
             return places_of(file, name)
         family = family_of(file.path, file.text)
-        paths = [path for path in self._files.holding_word(name) if family_of(path) == family]
         # Parsing every Python file with a short name such as `F` would take long.
         takes_it = rf"\.{name}\b|import\b[^=:]*?(?:\b{name}\b|\*)" if file.language == "python" else ""
-        others = self._resolver.matching(paths, re.compile(takes_it))
-        return (place for other in {file, *others} for place in places_of(other, name))
+        if (key := (name, family, takes_it)) not in self._takers:
+            paths = [path for path in self._files.holding_word(name) if family_of(path) == family]
+            others = self._resolver.matching(paths, re.compile(takes_it))
+            self._takers[key] = {other: list(places_of(other, name)) for other in others}
+        return itertools.chain(*self._takers[key].values(), () if file in self._takers[key] else places_of(file, name))
 
     def _imports(self, module: ParsedFile, best: Verdict) -> Iterator[tuple[Place, Verdict]]:
         """The places that take a script's default export, which they may do under any name."""
