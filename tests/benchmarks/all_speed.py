@@ -3,12 +3,14 @@
     all_speed.py REPOSITORY... [--times 10] [--rounds 3]
 
 Each round is a piece of work in a scratch clone of a Python project, with a new task and new names, and the floor is
-timed between its steps. A figure is a ratio of median CPU times. The usual size is a transcript of 5 MB, a log of 1 MB
-and 10 skills. With --times, the last repository is timed again with so many times its files, and so many times those.
-Needs Linux, for the server's CPU time. Set TIKTOKEN_CACHE_DIR for exact counts.
+timed between its steps. A figure is a ratio of median CPU times. The edits go to the file that changed most often of
+late. The usual size is a transcript of 5 MB, a log of 1 MB and 10 skills. With --times, the last repository is timed
+again with so many times its files, and so many times those. Needs Linux, for the server's CPU time. Set
+TIKTOKEN_CACHE_DIR for exact counts.
 """
 
 import argparse
+import ast
 import ctypes
 import json
 import os
@@ -18,7 +20,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import cycle
 from pathlib import Path
 from statistics import median
@@ -26,7 +28,7 @@ from statistics import median
 from handoff_speed import converse, seconds
 from mcp_speed import server_cpu
 from output_speed import LOGS
-from pack_speed import IMPORT, TOOL, clone_of, git, multiply, new_names, new_tasks, usual_source
+from pack_speed import IMPORT, TOOL, clone_of, git, multiply, new_names, new_tasks
 
 from agentpack_git.agents.inserts.hooks import command
 from agentpack_git.agents.table import AGENTS
@@ -39,9 +41,12 @@ PR_SET_CHILD_SUBREAPER = 36
 class Work:
     def __init__(self, clone, times):
         self.clone, self.costs, self.floor = clone, defaultdict(list), []
-        self.tasks, self.names, self.source = new_tasks(clone), new_names(clone), usual_source(clone)
-        defined = re.findall(r"(?m)^ *def (\w{8,})", (clone / self.source).read_text())
-        self.functions = cycle(name for name in defined if defined.count(name) == 1)
+        self.tasks, self.names = new_tasks(clone), new_names(clone)
+        lately = git(clone, "log", "-300", "--format=", "--name-only", "--", "*.py", ":!*test*").split()
+        self.source = Counter(filter(os.path.isfile, lately)).most_common(1)[0][0]
+        tree = ast.parse((clone / self.source).read_text())
+        defined = [node.name for top in tree.body for node in ast.walk(top) if isinstance(node, ast.FunctionDef)]
+        self.functions = cycle(name for name in defined if defined.count(name) == 1 and len(name) > 8)
         if times > 1:
             multiply(clone, times * len(git(clone, "ls-files").splitlines()))
         for number in range(10 * times):
@@ -55,6 +60,7 @@ class Work:
         git(clone, "commit", "-qm", "Add skills")
         git(clone, "clone", "-q", "--bare", "--shared", ".", "../remote")
         git(clone, "remote", "set-url", "origin", "../remote")
+        git(clone, "fetch", "-q", "--prune")
         git(clone, "config", "agentpack.verify", "true")
 
     def note(self, label, cpu):
@@ -66,9 +72,8 @@ class Work:
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         done = subprocess.run(line, input=given, capture_output=True, text=True)
         self.note(label, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-        # A name without uses or calls gives status 1 too, but no error.
-        assert done.returncode in (0, 1), done
-        assert not done.stderr.startswith("error:"), done
+        # A function without calls gives status 1 too, but no error.
+        assert not done.returncode or (label.startswith("trace") and not done.stderr.startswith("error:")), done
         return done.stdout
 
     def command(self, words, *more):

@@ -53,7 +53,10 @@ class Aliases:
 
     def note(self, place: Place, verdict: Verdict) -> None:
         """Remember the other name, if the code gives one to what stands at this place."""
-        if verdict == Verdict.NAMESAKE or place.file.language == "hcl" or self.note_default(place, verdict):
+        if verdict == Verdict.NAMESAKE or place.file.language == "hcl" or (place, verdict) in self._seen:
+            return
+        self._seen.add((place, verdict))
+        if self.note_default(place, verdict):
             return
         if renamed := self._resolver.renaming(place):
             self._add(_Alias(renamed.place, verdict))

@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property
 
 from agentpack_git.code import scopes
 from agentpack_git.code.parsed_file import ParsedFile
@@ -204,8 +205,12 @@ class Resolver(Types):
     def _set_from_outside(self, module: ParsedFile) -> list[str]:
         """The attributes that are assigned or patched in the files that name a Python module."""
         stem = module.path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
-        texts = (self.files.text(path) or "" for path in self.files.holding_word(stem) if path.endswith(".py"))
-        return list({found[1] or found[2] for text in texts for found in _SET_ATTRIBUTE.finditer(text)})
+        paths = (path for path in self.files.holding_word(stem) if path.endswith(".py"))
+        return list({name for path in paths for name in self._set_in(path)})
+
+    @cached_property
+    def _set_in(self) -> Callable[[str], set[str]]:
+        return cache(lambda path: {one[1] or one[2] for one in _SET_ATTRIBUTE.finditer(self.files.text(path) or "")})
 
     def _whole(self, file: ParsedFile, binding: Binding) -> list[Value]:
         """The value of which a binding takes all or a part."""

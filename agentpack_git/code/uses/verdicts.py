@@ -191,7 +191,8 @@ def _may_serve_a_library(target: Declared) -> bool:
 
 def _are_twins(one: Declared, other: Declared) -> bool:
     """Whether these are two forms of one top-level definition."""
-    if Place(one.file, *one.scope[:2]).follows(r"\bdeclare (?:module|global)\b[^;{}]*"):
+    body = Place(one.file, *one.scope[:2])
+    if one.file.language in ECMASCRIPT and body.follows(r"\bdeclare (?:module|global)\b[^;{}]*"):
         return not other.is_member
     is_top_level = not (one.binding.scope or other.binding.scope or other.is_member)
     return is_top_level and _are_forms_of_one_file(one.file, other.file)
