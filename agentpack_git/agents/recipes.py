@@ -67,9 +67,7 @@ def hook_groups(name: str, flags: str = "", *, for_fresh_starts: bool = False) -
         # A failed edit has changed nothing, while a failed command may have.
         tools = (*agent.shell_tools, *(() if event == "PostToolUseFailure" else agent.edit_tools))
         # Gemini CLI announces an automatic compaction before every step, whether or not one follows.
-        matcher = {"tool": f"^({'|'.join(tools)})$", "compaction": "manual", "compacting": "auto", "end": "clear"}.get(
-            moment
-        )
+        matcher = {"tool": f"^({'|'.join(tools)})$", "compaction": "manual", "compacting": "auto"}.get(moment)
         entry = {"type": "command", "command": hooks.command(f"hook {name}{flags}"), **options}
         groups[event] = {"matcher": matcher, "hooks": [entry]} if matcher else {"hooks": [entry]}
     return groups
