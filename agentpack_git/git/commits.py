@@ -10,6 +10,7 @@ from agentpack_git.git.repo import Repo, id_lines
 
 FORMAT = "%H %at %P%n%an%n%B"
 """The `--format` whose output `from_header` reads."""
+TRUNKS = ("main", "master", "trunk")
 _EACH_COMMIT = ("--stdin", "--always", f"--format={FORMAT}")
 
 
@@ -71,9 +72,11 @@ def saying(
 def lately_made(repo: Repo, since: float, limit: int) -> list[Commit]:
     """The last commits of this branch: those from the time `since` on, and those that no other branch has.
 
-    Where it is the only branch and no time is given, nothing marks where its work began, so a few are taken.
+    The trunk is ahead of every old branch, so only its upstream counts there. With nothing to compare with and no
+    time, nothing marks where the work began, so a few are taken.
     """
-    flags, others = ("--first-parent", f"-{limit}", "HEAD"), other_branches(repo)
+    flags = ("--first-parent", f"-{limit}", "HEAD")
+    others = list(filter(None, [repo.object_id("@{upstream}")])) if repo.branch() in TRUNKS else other_branches(repo)
     own = _log(repo, *flags, "--stdin", "--", stdin=id_lines([f"^{tip}" for tip in others])) if others else []
     recent = _log(repo, *flags, f"--max-age={int(since)}", "--") if 0 < since < 1 << 32 else []
     return max(own, recent, key=len) if others or since else _log(repo, "-3", "HEAD", "--")

@@ -7,6 +7,7 @@ from functools import cache as memoize
 from agentpack_git.code.edits import Edit
 from agentpack_git.code.outline import outline
 from agentpack_git.git import branches, history, objects, trees, worktree
+from agentpack_git.git.commits import TRUNKS
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.content import size_limit, text_of
 from agentpack_git.index.corpus import Corpus
@@ -17,8 +18,6 @@ _RECENT_SECONDS = 30 * 24 * 3600
 """A branch whose work on these files is this much older than our latest commit has been given up."""
 _MOST_BRANCHES = 10
 """Each takes a few git commands and some parsing."""
-_TRUNKS = ("main", "master")
-"""They are looked at first, so that their changes are not put down to a branch that only contains them."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,11 @@ def overlaps(corpus: Corpus, edits: Sequence[Edit]) -> Iterator[Overlap]:
     others = {tree: tree.branch() for tree in worktree.work_trees(repo)[1:]}
     recent = branches.changing(repo, head, list(ours), _RECENT_SECONDS)[:_MOST_BRANCHES]
     sides: list[tuple[str | None, Repo | None]] = [(branch, tree) for tree, branch in others.items()]
-    named = dict.fromkeys((*_TRUNKS, *recent) if recent else ())
+    named = dict.fromkeys((*TRUNKS, *recent) if recent else ())
     sides += [(branch, None) for branch in named if branch != corpus.branch and branch not in others.values()]
     comparison = _Comparison(corpus, head, ours)
-    for branch, tree in sorted(sides, key=lambda side: side[0] not in _TRUNKS):
+    # The trunk comes first, so that its changes are not put down to a branch that only contains them.
+    for branch, tree in sorted(sides, key=lambda side: side[0] not in TRUNKS):
         tip = tree.head() if tree else repo.object_id(f"refs/heads/{branch}")
         if tip and (targets := tuple(comparison.changed_by(tip, tree))):
             yield Overlap(branch, tree.root.as_posix() if tree else None, targets)

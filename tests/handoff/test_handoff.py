@@ -57,6 +57,17 @@ def test_without_a_transcript_gits_part_comes(project):
     assert "`make check` FAILED" in found.text and "private.py" not in found.text
 
 
+def test_the_trunks_published_commits_are_not_its_work(project):
+    project.git("branch", "stable")
+    project.commit("A teammate's change", EDITED)
+    project.git("remote", "add", "origin", ".")
+    project.git("fetch", "-q")
+    project.git("branch", "--set-upstream-to=origin/main")
+    assert (handoff(project).commits, handoff(project).edited) == ([], [])
+    project.commit("My own", {"new.py": ""})
+    assert [commit["subject"] for commit in handoff(project).commits] == ["My own"]
+
+
 @pytest.mark.parametrize(
     ("command", "output", "told"),
     [
