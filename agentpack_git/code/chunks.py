@@ -5,8 +5,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import accumulate, takewhile
+from itertools import accumulate, chain, takewhile
 from typing import NamedTuple
 
 from agentpack_git.code.outline import Definition
@@ -55,13 +54,15 @@ class ChunkTerms:
     @staticmethod
     def packed(lines: Sequence[str], chunks: Sequence[Chunk]) -> tuple[str, bytes, bytes]:
         """The arguments of the constructor."""
-        entries: defaultdict[str, array[int]] = defaultdict(partial(array, "I"))
+        entries: defaultdict[str, list[int]] = defaultdict(list)
         for number, chunk in enumerate(chunks):
+            base = number << COUNT_BITS
             for term, times in count_terms("\n".join(lines[chunk.start - 1 : chunk.end]).encode()).items():
-                entries[term].append(number << COUNT_BITS | min(times, COUNT_MASK))
+                entries[term].append(base | (times if times < COUNT_MASK else COUNT_MASK))
         terms = sorted(entries)
-        bounds = array("I", accumulate((len(entries[term]) for term in terms), initial=0))
-        return "\n".join(terms), bounds.tobytes(), b"".join(map(entries.__getitem__, terms))
+        rows = list(map(entries.__getitem__, terms))
+        bounds = array("I", accumulate(map(len, rows), initial=0))
+        return "\n".join(terms), bounds.tobytes(), array("I", list(chain.from_iterable(rows))).tobytes()
 
     def __contains__(self, term: str) -> bool:
         return bisect_left(self._terms, term) < bisect_right(self._terms, term)

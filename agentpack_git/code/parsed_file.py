@@ -299,9 +299,10 @@ def _make_scopes(file: ParsedFile) -> tuple[Any, ...]:
     if bound is None:
         return tuple(_Syntax(offsets, damaged))
     first: dict[str, int] = {}
+    owners = [_qualified(bound.scopes, index) for index in range(len(bound.scopes))]
     for name, places in bound.bindings.items():
         for binding in places:
-            if binding.role == VARIABLE and (owner := _qualified(bound.scopes, binding.scope)):
+            if (owner := owners[binding.scope]) and binding.role == VARIABLE:
                 first.setdefault(f"{owner}.{name}", binding.offset)
     fields = [(name, file.line_at(first[name])) for name in sorted(first, key=first.__getitem__)]
     bindings = {name: list(map(tuple, places)) for name, places in bound.bindings.items()}

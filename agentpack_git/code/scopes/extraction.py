@@ -47,10 +47,12 @@ _QUOTED = re.compile(
     r"|template_literal"
 )
 """The kinds of node, in any grammar, that hold text and not code."""
+_CODE_INSIDE = re.compile("interpolation|substitution|expansion")
 _ROLES = (scopes.IMPORT, scopes.TYPE, scopes.GENERIC, scopes.CALLABLE, "field", scopes.VARIABLE)
 """If a name is captured in several of these roles, the first one counts."""
+_OF_A_NAME = frozenset(("type", "value", "elements", "part", "module", "owner"))
 _FUNCTIONS = (scopes.FUNCTION, scopes.DETACHED)
-_Match = dict[str, Node]
+_Match = dict[str, Span]
 
 
 class Extracted(NamedTuple):
@@ -69,7 +71,7 @@ def extract(grammar: str, text: str) -> Extracted:
         return Extracted([], [(0, len(text))], None)
     found = _Extraction(text)
     for _, captures in QueryCursor(_query(grammar)).matches(root):
-        found.add({name: nodes[0] for name, nodes in captures.items()})
+        found.add(captures)
     statements = [root] if root.is_error else root.children if root.has_error else []
     damaged = [node.byte_range for node in statements if node.has_error]
     return Extracted(found.quoted(), damaged, found.bound() if grammar in _QUERIES else None)
@@ -95,7 +97,7 @@ class _Extraction:
         self._quoted: list[Span] = []
         self._names: dict[int, _Match] = {}
         """All that was captured with a bound name, by the name's offset."""
-        self._captured: defaultdict[str, list[Node]] = defaultdict(list)
+        self._captured: defaultdict[str, list[Span]] = defaultdict(list)
         self._bases: dict[tuple[int, int, str], list[Span]] = {}
         """The bases of each scope, by the scope's start, end and kind."""
         self._bodies: dict[int, int] = {}
@@ -103,31 +105,37 @@ class _Extraction:
         self._scopes: list[Scope] = []
         self._starts: list[int] = []
 
-    def add(self, match: _Match) -> None:
-        if node := match.get("quoted"):
+    def add(self, captures: dict[str, list[Node]]) -> None:
+        if "quoted" in captures:
+            node = captures["quoted"][0]
             # A string with code inside, as a here-document may be, counts as code.
-            if not any(re.search("interpolation|substitution|expansion", part.type) for part in node.named_children):
+            if not node.child_count or not any(_CODE_INSIDE.search(part.type) for part in node.named_children):
                 self._quoted.append(node.byte_range)
             return
-        for capture, node in match.items():
+        match: _Match = {}
+        for capture, nodes in captures.items():
+            match[capture] = nodes[0].byte_range
+        for capture, span in match.items():
             if capture in _ROLES:
-                self._names.setdefault(node.start_byte, {}).update(match)
+                self._names.setdefault(span[0], {}).update(match)
+            elif capture in _OF_A_NAME:
+                continue
             elif capture.startswith("scope."):
-                self._add_scope(capture.removeprefix("scope."), node, match.get("base"))
+                self._add_scope(capture.removeprefix("scope."), captures[capture][0], match.get("base"))
             elif capture != "default" or scopes.IMPORT not in match:
-                self._captured[capture].append(node)
+                self._captured[capture].append(span)
 
-    def _add_scope(self, kind: str, node: Node, base: Node | None) -> None:
+    def _add_scope(self, kind: str, node: Node, base: Span | None) -> None:
         bases = self._bases.setdefault((*node.byte_range, kind), [])
         if base:
-            bases.append(base.byte_range)
+            bases.append(base)
         if kind in _FUNCTIONS:
             body = node.child_by_field_name("body") or child_of(node, "function_body", "statements")
             self._bodies[node.start_byte] = body.start_byte if body else node.end_byte
 
     def quoted(self) -> list[Span]:
         """The comments and the text of strings, but for strings in annotations, which hold types."""
-        annotations = _outermost([node.byte_range for node in self._captured["annotation"]])
+        annotations = _outermost(self._captured["annotation"])
         starts = [start for start, _ in annotations]
 
         def is_code(offset: int) -> bool:
@@ -140,24 +148,25 @@ class _Extraction:
         self._nest()
         bodies = {scope[:2]: index for index, scope in enumerate(self._scopes) if scope.kind in scopes.WITH_MEMBERS}
         returned: dict[int, list[Span]] = {}
-        for node in self._captured["returned"]:
-            returned.setdefault(self._around(self._scope_at(node.start_byte), _FUNCTIONS), []).append(node.byte_range)
+        for span in self._captured["returned"]:
+            returned.setdefault(self._around(self._scope_at(span[0]), _FUNCTIONS), []).append(span)
         bindings: dict[str, list[Binding]] = {}
-        for offset, match in sorted(self._names.items()):
+        for offset in sorted(self._names):
+            match = self._names[offset]
             if "field" in match and self._class_around(offset) < 0:
                 continue
             name, binding = self._binding(match, bodies, returned)
             bindings.setdefault(name, []).append(binding)
             if binding.body >= 0:
                 self._scopes[binding.body] = self._scopes[binding.body]._replace(name=name)
-        for node in (*reversed(self._captured["nonlocal"]), *self._captured["global"]):
-            inner, places = self._scope_at(node.start_byte), bindings.get(self._of(node), [])
-            is_global = node.parent and node.parent.type == "global_statement"
+        for span in (*reversed(self._captured["nonlocal"]), *self._captured["global"]):
+            inner, places = self._scope_at(span[0]), bindings.get(self._of(span), [])
+            is_global = span in self._captured["global"]
             home = 0 if is_global else max(self._around(self._scopes[inner].parent, _FUNCTIONS), 0)
             places[:] = [place._replace(scope=home) if place.scope == inner else place for place in places]
-        for node in self._captured["default"]:
+        for span in self._captured["default"]:
             # It stands at no offset, so that the name in `export default name` still counts as a use.
-            exported = Binding(-1, 0, scopes.VARIABLE, 0, None, node.byte_range, "", "", -1, "")
+            exported = Binding(-1, 0, scopes.VARIABLE, 0, None, span, "", "", -1, "")
             bindings.setdefault("default", []).append(exported)
         wildcards, packages = (list(map(self._of, self._captured[name])) for name in ("wildcard", "package"))
         return Scopes(self._scopes, bindings, wildcards, "".join(packages[-1:]))
@@ -193,54 +202,43 @@ class _Extraction:
         return -1 if self._scopes[index].kind == scopes.DETACHED else index
 
     def _binding(self, match: _Match, bodies: dict[Span, int], returned: dict[int, list[Span]]) -> tuple[str, Binding]:
-        role = next(role for role in _ROLES if role in match)
-        node = match[role]
-        declared = _span(match.get("type"))
-        value = _span(match.get("value") or match.get("elements"))
-        scope = self._scope_at(node.start_byte)
-        since = max(span[1] for span in (node.byte_range, declared, value) if span) if role == scopes.VARIABLE else 0
-        body_start = self._bodies.get(self._scopes[scope].start, 0) if self._scopes[scope].kind in _FUNCTIONS else 0
+        for role in _ROLES:
+            if role in match:
+                break
+        offset, end = named = match[role]
+        declared, value = match.get("type"), match.get("value") or match.get("elements")
+        scope = self._scope_at(offset)
+        around = self._scopes[scope]
+        since = max(end, (declared or named)[1], (value or named)[1]) if role == scopes.VARIABLE else 0
+        body_start = self._bodies.get(around.start, 0) if around.kind in _FUNCTIONS else 0
         if role == "field":
             role = scopes.VARIABLE
-            scope = self._class_around(node.start_byte)
+            scope = self._class_around(offset)
         elif "home" in match:
-            scope = bodies[match["home"].byte_range]
-        elif role == scopes.CALLABLE and (value or node.start_byte < body_start):
+            scope = bodies[match["home"]]
+        elif role == scopes.CALLABLE and (value or offset < body_start):
             # The name stands in the function's own header, or is assigned the function.
             results = returned.get(self._scope_at(value[0]) if value else scope, [])
-            scope = scope if value else self._scopes[scope].parent
+            scope = scope if value else around.parent
             value = results[0] if len(results) == 1 else None
-        elif node.start_byte < body_start and role == scopes.VARIABLE:  # A parameter.
+        elif offset < body_start and role == scopes.VARIABLE:  # A parameter.
             since = body_start
-        body = match.get("scope.class") or match.get("scope.interface")
-        if body and role == scopes.TYPE and bodies[body.byte_range] == scope:  # The scope takes in the type's name.
+        members = (match.get("scope.class") or match.get("scope.interface")) if role == scopes.TYPE else None
+        body = bodies[members] if members else -1
+        if body == scope and members:  # The scope takes in the type's name.
             scope = self._scopes[scope].parent
-        part = "default" if "default" in match else self._of(match.get("part"))
-        return self._name(role, match, node), Binding(
-            offset=node.start_byte,
-            scope=scope,
-            role=role,
-            since=since,
-            type=declared,
-            value=value,
-            part=scopes.ELEMENT if "elements" in match else part,
-            module=self._of(match.get("module")),
-            body=bodies[body.byte_range] if body and role == scopes.TYPE else -1,
-            owner=self._of(match.get("owner")),
-        )
-
-    def _name(self, role: str, match: _Match, node: Node) -> str:
-        if role == scopes.IMPORT and node == match.get("module"):
+        name, part, module, owner = self._text[offset:end], "", "", ""
+        if len(match) > 1:  # Most names are captured alone.
+            part = "default" if "default" in match else self._of(match.get("part"))
+            part = scopes.ELEMENT if "elements" in match else part
+            module, owner = self._of(match.get("module")), self._of(match.get("owner"))
+        if role == scopes.IMPORT and named == match.get("module"):
             # Go names a package for the end of its path, less the version.
-            return re.sub(r"[/.]v\d+$", "", self._of(node)).rpartition("/")[2]
-        return self._of(node)
+            name = re.sub(r"[/.]v\d+$", "", name).rpartition("/")[2]
+        return name, Binding(offset, scope, role, since, declared, value, part, module, body, owner)
 
-    def _of(self, node: Node | None) -> str:
-        return self._text[node.start_byte : node.end_byte] if node else ""
-
-
-def _span(node: Node | None) -> Span | None:
-    return node.byte_range if node else None
+    def _of(self, span: Span | None) -> str:
+        return self._text[span[0] : span[1]] if span else ""
 
 
 def _outermost(spans: list[Span]) -> list[Span]:
