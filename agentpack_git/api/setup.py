@@ -81,8 +81,8 @@ def _prepare(repo: Repo, progress: Progress) -> tuple[str, ...]:
     try:
         snapshot.migrate(repo)
         files = corpus.of_work_tree(repo)
-        with_cache(repo, lambda cache: ranking.rank(cache, files, query.parse("readme"), progress=progress))
         with_cache(repo, lambda cache: parsing.warm(cache, files, progress))
+        with_cache(repo, lambda cache: ranking.rank(cache, files, query.parse("readme"), progress=progress))
         worktree.refresh_index(repo)
     except AgentpackError as error:
         notices.append(f"the first pack will build the index: {error.message}")

@@ -3,13 +3,15 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
+from agentpack_git.code.outline.languages import PARSED, language_of
 from agentpack_git.code.parsed_file import CHUNKS, OUTLINE, SCOPES, ParsedFile
-from agentpack_git.index import kinds, postings
+from agentpack_git.index import commits, kinds, postings, workers
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.index.corpus import Corpus
-from agentpack_git.index.workers import spread
+from agentpack_git.index.workers import Work, spread
 from agentpack_git.progress import Progress, silent
 
 MOST_AT_FIRST = 40 << 20
@@ -164,32 +166,43 @@ class Definitions:
 
 def warm(cache: Cache, corpus: Corpus, progress: Progress = silent) -> None:
     """Fill the cache for the whole corpus, source files first."""
-    postings.add(cache, corpus, postings.unindexed(cache, corpus), progress)
-    _parse_ahead(cache, corpus, _batches(corpus, corpus.blobs, MOST_AT_FIRST), (CHUNKS, SCOPES), progress)
+    in_full = list(_batches(corpus, corpus.blobs, MOST_AT_FIRST))
+    taken = {ParsedFile(corpus, path).key for path in chain(*in_full)}
     # An outline is all that a plain `find` needs of most files, and it saves a pack most of its parsing.
-    _parse_ahead(cache, corpus, _batches(corpus, filter(kinds.is_code, corpus.blobs), _MOST_OUTLINED), (), progress)
+    others = (path for path in corpus.blobs if kinds.is_code(path) and ParsedFile(corpus, path).key not in taken)
+    workers.do(
+        postings.adding(cache, corpus, postings.unindexed(cache, corpus), progress),
+        Work((), lambda _: commits.load(cache, corpus.repo, corpus.head, progress)),
+        _parsing_ahead(cache, corpus, in_full, (CHUNKS, SCOPES), progress),
+        _parsing_ahead(cache, corpus, _batches(corpus, others, _MOST_OUTLINED), (), progress),
+    )
 
 
 def keep_warm(cache: Cache, corpus: Corpus) -> None:
     """Add the blobs that a commit, a merge or a switch has brought. A cache that is empty stays so."""
     if postings.total(cache):
         new = postings.unindexed(cache, corpus)
-        postings.add(cache, corpus, new, silent)
-        _parse_ahead(cache, corpus, _batches(corpus, new, _MOST_AFTER_A_HOOK), (CHUNKS, SCOPES), silent)
+        parsing = _parsing_ahead(cache, corpus, _batches(corpus, new, _MOST_AFTER_A_HOOK), (CHUNKS, SCOPES), silent)
+        workers.do(postings.adding(cache, corpus, new, silent), parsing)
 
 
-def _parse_ahead(
+def _parsing_ahead(
     cache: Cache, corpus: Corpus, wanted: Iterable[list[str]], more: Sequence[str], progress: Progress
-) -> None:
+) -> Work:
     """Unlike `parse`, this has each worker read its own files, and keeps none of them in memory."""
-    make = partial(_read_and_make, corpus, (OUTLINE, *more))
     done = set(cache.keys(SCOPES if more else _NAMES))
     batches = [new for batch in wanted if (new := [p for p in batch if ParsedFile(corpus, p).key not in done])]
-    total, count = sum(map(len, batches)), 0
-    for batch, made in zip(batches, spread(make, batches, worthwhile=len(batches) > 1), strict=True):
-        _store(cache, [made])
-        count += len(batch)
-        progress("Parsing files" if more else "Outlining the other files", count, total)
+
+    def store(results: Iterable[_Parts]) -> None:
+        total, count = sum(map(len, batches)), 0
+        for batch, made in zip(batches, results, strict=True):
+            _store(cache, [made])
+            count += len(batch)
+            progress("Parsing files" if more else "Outlining the other files", count, total)
+
+    return Work(
+        [partial(_read_and_make, corpus, (OUTLINE, *more), batch) for batch in batches], store, len(batches) > 1
+    )
 
 
 def _read_and_make(corpus: Corpus, parts: Sequence[str], paths: list[str]) -> _Parts:
@@ -197,8 +210,9 @@ def _read_and_make(corpus: Corpus, parts: Sequence[str], paths: list[str]) -> _P
 
 
 def _batches(corpus: Corpus, paths: Iterable[str], most: int) -> Iterator[list[str]]:
-    """The most important of `paths`, up to `most` bytes in all, without those that nobody is expected to edit."""
+    """The most important of `paths`, up to `most` bytes in all, without data and what else is seldom edited."""
     edited = (path for path in paths if kinds.by_path(path) not in kinds.LAST)
+    edited = (path for path in edited if kinds.role(path) != kinds.DATA or language_of(path) in PARSED)
     batch: list[str] = []
     filled = 0
     for path in sorted(edited, key=lambda path: (kinds.role(path) != kinds.SOURCE, not kinds.is_code(path))):

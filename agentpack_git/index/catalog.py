@@ -8,7 +8,7 @@ from operator import eq, rshift
 
 from agentpack_git import system
 from agentpack_git.git.objects import blob_id
-from agentpack_git.index import kinds, postings
+from agentpack_git.index import kinds, postings, workers
 from agentpack_git.index.cache import Cache
 from agentpack_git.index.corpus import Corpus
 from agentpack_git.index.terms import compound, terms
@@ -46,7 +46,7 @@ class Catalog:
         blobs = list(map(corpus.keys.__getitem__, self.paths))
         known = postings.documents(cache, blobs)
         if new := self._unindexed(known):
-            postings.add(cache, corpus, [self.paths[file] for file in new], progress)
+            workers.do(postings.adding(cache, corpus, [self.paths[file] for file in new], progress))
             known = postings.documents(cache, blobs)
         for file in self._unindexed(known):
             self.kinds[file] = kinds.LARGE

@@ -18,7 +18,7 @@ from agentpack_git.index.cache import Cache, DamagedCacheError, delete_unused, s
 from agentpack_git.index.content import text_of
 from agentpack_git.index.corpus import Corpus, of_work_tree
 from agentpack_git.index.terms import compound, count_terms, defined_names
-from agentpack_git.index.workers import spread
+from agentpack_git.index.workers import Work
 from agentpack_git.progress import Progress
 
 DEFINES, NAME_PART = "=", "+"
@@ -77,28 +77,29 @@ def total(cache: Cache) -> int:
     return int(cache.db.execute("SELECT count(*) FROM documents").fetchone()[0])
 
 
-def add(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) -> None:
-    """Index these files, which the index lacks."""
+def adding(cache: Cache, corpus: Corpus, paths: Sequence[str], progress: Progress) -> Work:
+    """The work of indexing these files, which the index lacks."""
     new = {corpus.keys[path]: path for path in paths}
-    if not new:
-        return
-    if total(cache) > 4 * len(corpus.blobs) + _SPARE_DOCUMENTS:
+    if new and total(cache) > 4 * len(corpus.blobs) + _SPARE_DOCUMENTS:
         prune(cache, set(corpus.keys.values()))
-    numbered = list(enumerate(new.values(), _reserve(cache, len(new))))
-    batches = [numbered[start : start + _BATCH] for start in range(0, len(numbered), _BATCH)]
-    rows: list[_Row] = []
-    entries: defaultdict[str, bytearray] = defaultdict(bytearray)
-    waiting = 0
-    results = spread(partial(_read, corpus), batches, worthwhile=len(new) > _WORTH_SPREADING)
-    for done, (read, found) in enumerate(results, 1):
-        rows += read
-        for term, packed in found.items():
-            entries[term] += packed
-            waiting += len(packed)
-        progress("Indexing files", min(done * _BATCH, len(new)), len(new))
-        if waiting > _FLUSH_BYTES or done == len(batches):
-            _store(cache, rows, entries)
-            rows, entries, waiting = [], defaultdict(bytearray), 0
+    numbered = list(enumerate(new.values(), _reserve(cache, len(new)))) if new else []
+    jobs = [partial(_read, corpus, numbered[start : start + _BATCH]) for start in range(0, len(numbered), _BATCH)]
+
+    def store(results: Iterable[tuple[list[_Row], dict[str, bytes]]]) -> None:
+        rows: list[_Row] = []
+        entries: defaultdict[str, bytearray] = defaultdict(bytearray)
+        waiting = 0
+        for done, (read, found) in enumerate(results, 1):
+            rows += read
+            for term, packed in found.items():
+                entries[term] += packed
+                waiting += len(packed)
+            progress("Indexing files", min(done * _BATCH, len(new)), len(new))
+            if waiting > _FLUSH_BYTES or done == len(jobs):
+                _store(cache, rows, entries)
+                rows, entries, waiting = [], defaultdict(bytearray), 0
+
+    return Work(jobs, store, len(new) > _WORTH_SPREADING)
 
 
 def lookup(cache: Cache, terms: Iterable[str]) -> dict[str, Sequence[int]]:

@@ -5,12 +5,14 @@ beside threads, or run the caller's main script again, with the repository's own
 """
 
 import gc
+import operator
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, suppress
-from typing import TypeVar
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -19,7 +21,22 @@ _MOST = 4
 """The most workers. Each costs memory, and beyond four they wait for the process that stores their results."""
 
 
-def spread(job: Callable[[T], R], items: Sequence[T], *, worthwhile: bool) -> Iterator[R]:
+class Work(NamedTuple):
+    jobs: Sequence[Callable[[], Any]]
+    take: Callable[[Iterator[Any]], object]
+    """Is called in this process, and must read all the results of the jobs."""
+    worthwhile: bool = False
+
+
+def do(*works: Work) -> None:
+    """The same workers do them all. So they keep what they have learnt, and go on while earlier results are stored."""
+    jobs = [job for work in works for job in work.jobs]
+    with closing(spread(operator.call, jobs, worthwhile=any(work.worthwhile for work in works))) as results:
+        for work in works:
+            work.take(islice(results, len(work.jobs)))
+
+
+def spread(job: Callable[[T], R], items: Sequence[T], *, worthwhile: bool) -> Generator[R]:
     """`map(job, items)`, in other processes where that pays. The job, the items and the results are pickled."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     count, done = min(cores, _MOST, len(items)), 0

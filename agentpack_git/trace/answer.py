@@ -11,7 +11,7 @@ from agentpack_git.errors import TargetError, UsageError
 from agentpack_git.git import worktree
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import corpus as corpora
-from agentpack_git.index import kinds, postings
+from agentpack_git.index import kinds, postings, workers
 from agentpack_git.index.cache import Cache, with_cache
 from agentpack_git.progress import Progress
 from agentpack_git.text import one_line, quote_path
@@ -54,7 +54,7 @@ def answer(repo: Repo, cwd: Path, request: TraceRequest, pending: worktree.Pendi
 def prepare(index: SymbolIndex, progress: Progress) -> None:
     """A search asks for hundreds of words, so it is quicker to complete the inverted index than to read round it."""
     cache, corpus = index.files.cache, index.files.corpus
-    postings.add(cache, corpus, postings.unindexed(cache, corpus), progress)
+    workers.do(postings.adding(cache, corpus, postings.unindexed(cache, corpus), progress))
 
 
 def _nodes(index: SymbolIndex, text: str, cwd: Path) -> list[Node]:
