@@ -65,7 +65,7 @@ def candidates(catalog: Catalog, ties: Ties, model: str) -> Callable[[int], bool
         is_tied = not language or language_of(path) == language or ties.together[path] > 1
         return is_tied and not only_sounds_like_tests(catalog.corpus, path)
 
-    return may_be_run if model == "tests" else may_be_forgotten
+    return cache(may_be_run if model == "tests" else may_be_forgotten)  # Each signal asks about the same files.
 
 
 def chances(scores: Sequence[float], model: str) -> list[float]:

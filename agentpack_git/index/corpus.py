@@ -218,7 +218,7 @@ def of_work_tree(repo: Repo, since: str | None = None, pending: worktree.Pending
     uncommitted = {change.path: change for change in status.changes}
     base = _parting(repo, since, status.head) if since and status.head else None
     changes = dict(uncommitted)
-    for earlier in between(repo, base, status.head) if base and status.head else ():
+    for earlier in between(repo, base, status.head) if base and status.head and base != status.head else ():
         changes[earlier.path] = changes.get(earlier.path, earlier)._replace(old=earlier.old)
     hidden.follow([*uncommitted.values(), *changes.values()], *filter(None, [base]))
     shown = {path: changes[path] for path in _visible(hidden, changes)}
