@@ -10,7 +10,7 @@ from agentpack_git.code.parsed_file import SCOPES, ParsedFile
 from agentpack_git.git.repo import discover
 from agentpack_git.index import corpus
 from agentpack_git.index.cache import with_cache
-from agentpack_git.index.workers import spread
+from agentpack_git.index.workers import Work, do, spread
 
 pytestmark = pytest.mark.skipif(os.cpu_count() == 1, reason="needs two cores")
 
@@ -20,6 +20,13 @@ def test_workers_need_no_fork_and_import_nothing_from_the_current_folder(home, m
     monkeypatch.delattr(os, "fork", raising=False)
     assert os.getpid() not in spread(operator.call, [os.getpid] * 5, worthwhile=True)
     assert list(spread(abs, range(0, -9, -1), worthwhile=True)) == list(range(9))
+
+
+def test_several_works_share_their_workers_and_each_takes_its_own_results():
+    first, second = [], []
+    do(Work([os.getpid] * 5, first.extend, worthwhile=True), Work([os.getpid] * 2, second.extend))
+    assert (len(first), len(second)) == (5, 2)
+    assert set(second) <= set(first) - {os.getpid()}
 
 
 def test_an_error_of_the_job_reaches_the_caller():
