@@ -37,6 +37,7 @@ def main() -> NoReturn:
         # On Windows click would expand `*` and `$NAME` even in a quoted task, pattern or pathspec.
         status = group.main(prog_name=name, standalone_mode=False, windows_expand_args=False)
         sys.stdout.flush()
+        sys.stderr.flush()
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "git agentpack"
         _fail(error.format_message(), f"see `{command} -h`", error.exit_code)
@@ -51,8 +52,8 @@ def main() -> NoReturn:
             raise
         failure = explained(error)
         _fail(failure.message, failure.hint, failure.exit_code)
-    gc.freeze()
-    sys.exit(status if isinstance(status, int) else 0)
+    # All is written by now, and taking the modules apart would add a twentieth to a pack's time.
+    os._exit(status if isinstance(status, int) else 0)
 
 
 def _fail(message: str, hint: str, status: int) -> NoReturn:

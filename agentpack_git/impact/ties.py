@@ -101,7 +101,7 @@ class Ties:
     def _of_file(self, file: int) -> Row:
         catalog, own = self._catalog, self.edit.path
         path, kind = catalog.paths[file], catalog.kinds[file]
-        changes, together = self._history.changes.get(path, 0), self.together[path]
+        changes, together = self._history.changes(path), self.together[path]
         phrases = [phrase for phrase in self._old_phrases if phrase in self._text_of(path)]
         row = {
             "constant": 1.0,

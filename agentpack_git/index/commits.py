@@ -33,14 +33,15 @@ class History:
     def __init__(self, digest: _Digest, ages: _Ages) -> None:
         self._commits = _with_edits(digest)
         self._by_term, self._by_path = ages
-        self.changes = {path: len(packed) // 2 for path, packed in self._by_path.items()}
-        """How many commits changed each path."""
 
     def __len__(self) -> int:
         return len(self._commits)
 
     def paths(self, age: int) -> list[str]:
         return self._commits[age][1].split("\0")
+
+    def changes(self, path: str) -> int:
+        return len(self._by_path.get(path, b"")) // 2
 
     def touching(self, path: str) -> list[int]:
         return list(array("H", self._by_path.get(path, b"")))

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 
 from agentpack_git import config, system
 from agentpack_git.git import history, objects, submodules, trees, worktree
@@ -25,8 +25,8 @@ _UNREAD = "stat-"
 """This begins the content id of a file that is known by its size and time alone."""
 _CLOCK_TICK = 2.0
 """Seconds by which a file's time may lag the clock, on the coarsest file systems."""
-_LARGE_INDEX = 1 << 20
-"""Bytes of Git's index, or about 10,000 files. From this size on, our cache lists the files sooner than Git does."""
+_LARGE_INDEX = 1 << 16
+"""Bytes of Git's index, or about 700 files. From this size on, our cache lists the files sooner than Git does."""
 
 
 @dataclass(frozen=True)
@@ -285,13 +285,17 @@ def _tracked(repo: Repo, stamp: object) -> tuple[worktree.Entries, Collection[st
         watched = dict(zip(paths.split("\0"), blobs.split(), strict=False))
         return worktree.Entries(watched, flagged, gitlinks), folders.split("\0")
 
-    is_large = isinstance(stamp, worktree.Stamp) and stamp.size >= _LARGE_INDEX
-    return with_cache(repo, recall) if is_large else list_them()
+    return with_cache(repo, recall) if _is_large(stamp) else list_them()
 
 
 @lru_cache(maxsize=1)  # A filter changes a file only as Git checks it out, and that changes the index too.
 def _filtered(repo: Repo, stamp: object) -> set[str]:
-    return set(worktree.filtered(repo))
+    ask = partial(worktree.filtered, repo)
+    return set(with_cache(repo, lambda cache: cache.memo("filtered", repr(stamp), ask)) if _is_large(stamp) else ask())
+
+
+def _is_large(stamp: object) -> bool:
+    return isinstance(stamp, worktree.Stamp) and stamp.size >= _LARGE_INDEX
 
 
 def _parting(repo: Repo, since: str, head: str) -> str:

@@ -34,7 +34,7 @@ class HistoryScores:
         self.scores = self._by_subject(query, worth) | self._lately()
 
     def churn(self, file: int) -> float:
-        changes = self._history.changes.get(self._catalog.paths[file], 0)
+        changes = self._history.changes(self._catalog.paths[file])
         return math.log1p(1000 * changes / (len(self._history) + 100)) / 5
 
     def together(self, file: int, most: int = _OF_ONE_FILE) -> tuple[Counter[int], int]:
@@ -95,7 +95,7 @@ class HistoryScores:
         linked = tally()
         for term in sorted(changed):
             for file, count in Counter(changed[term]).items():
-                linked[file] += worth[term] * count / (count + 1 + history.changes[catalog.paths[file]] / 30)
+                linked[file] += worth[term] * count / (count + 1 + history.changes(catalog.paths[file]) / 30)
         return scaled(linked)
 
     def _by_title(self, query: Query, matches: list[_Match], holders: Counter[str]) -> Scores:

@@ -91,6 +91,20 @@ def test_the_kept_list_of_a_large_index_follows_it_and_hides_what_is_hidden(repo
     assert listed() == listed() == {"a b/c.py", "f.py", ".gitignore"}
 
 
+def test_the_kept_list_of_filtered_files_follows_the_index(repo, monkeypatch):
+    monkeypatch.setattr(corpus, "_LARGE_INDEX", 0)
+
+    def stamped():
+        corpus._filtered.cache_clear()
+        listed = corpus.of_work_tree(discover(repo.root))
+        return {path for path, key in listed.keys.items() if key != listed.blobs[path]}
+
+    repo.commit("One", {".gitattributes": "*.bin filter=crypt\n", "a.bin": "1", "b.py": "2"})
+    assert stamped() == stamped() == {"a.bin"}
+    repo.commit("Two", {"c.bin": "3"})
+    assert stamped() == {"a.bin", "c.bin"}
+
+
 def test_history_built_commit_by_commit_equals_history_read_at_once(repo, monkeypatch):
     monkeypatch.setattr(commits, "DEPTH", 4)
     found = discover(repo.root)
