@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from agentpack_git import task_wording
@@ -18,7 +19,7 @@ from agentpack_git.store import places, queue
 from agentpack_git.store.records.codec import dump, load, short_id
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.records.task import TaskRecord
-from agentpack_git.store.state import State
+from agentpack_git.store.state import State, parse_object
 from agentpack_git.text import one_line, well_formed
 
 MAX_CHARACTERS = 1_000_000
@@ -182,8 +183,13 @@ def _new(text: str, branch: str | None, head: str | None, created: float) -> Tas
 
 
 def _saved(state: State, branch: str | None) -> TaskRecord | None:
-    task = load(TaskRecord, state.read_json(_file(branch)))
+    task = _parsed(state.read(_file(branch)) or "")
     return task if task and time.time() - task.asked < LIFETIME else None
+
+
+@lru_cache(maxsize=1)  # A pack reads the saved task twice, and that holds a whole pack's record.
+def _parsed(text: str) -> TaskRecord | None:
+    return load(TaskRecord, parse_object(text))
 
 
 def _adopt(state: State, branch: str | None, head: str | None) -> TaskRecord | None:

@@ -29,7 +29,7 @@ _LARGE_INDEX = 1 << 16
 """Bytes of Git's index, or about 700 files. From this size on, our cache lists the files sooner than Git does."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
     repo: Repo
     head: str | None

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentpack_git.store import places
-from agentpack_git.store.records.codec import dump, load
+from agentpack_git.store.records.codec import Record, dump, load
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
 
 
-@dataclass(frozen=True)
-class StoredBlock:
+@dataclass(frozen=True, eq=False, repr=False)
+class StoredBlock(Record):
     path: str
     name: str
     start: int
@@ -21,8 +21,8 @@ class StoredBlock:
     """As the pack showed it, masked. None for a hunk that it left out."""
 
 
-@dataclass(frozen=True)
-class Registry:
+@dataclass(frozen=True, eq=False, repr=False)
+class Registry(Record):
     pack: PackRecord
     views: dict[str, str]
     """Each selected file's text below its title."""
@@ -32,7 +32,7 @@ class Registry:
     v: int = 1
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Requester:
     """One of several who may pack in a work tree, such as an MCP connection. The latest pack need not be theirs."""
 

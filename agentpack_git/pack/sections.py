@@ -50,7 +50,7 @@ def folder_sizes(corpus: Corpus) -> Counter[str]:
     return sizes
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sections:
     style: Style
     budget: int

@@ -7,17 +7,18 @@ from typing import NamedTuple
 from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog, module_name
 from agentpack_git.index.terms import compound
+from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.rank.query import Query, name_parts
 
 _MOST_PLACES = 400
 """The most paths that are read from one task, which bounds the time for a huge trace."""
 _PATH = re.compile(r"[\w.@+$~/\\\[\]-]{3,300}")
 # What follows a path in the traces of Python, IPython, pytest, Node, Java, Go, Rust, Ruby, C#, PHP and compilers.
-_PLACE = re.compile(
+_PLACE = lazy(
     r"""(?:["']?, line |:line |:|\(|\#L|\ on\ line\ )(?P<line>\d{1,7})(?:[,:]\ ?in\ [`']?(?P<function>[\w.]+))?"""
     r"""|\ in\ (?P<called>\w+)\(|::(?P<symbol>[\w.:]+)"""
 )
-_CALLER = re.compile(r"at (?:async |new )?([\w.$<>/]+) ?\((?:\w+:)?$")
+_CALLER = lazy(r"at (?:async |new )?([\w.$<>/]+) ?\((?:\w+:)?$")
 _BARE_NAMES = re.compile(r"[A-Z][a-z]+file|[A-Z]{6,}")
 
 

@@ -110,6 +110,7 @@ def test_history_built_commit_by_commit_equals_history_read_at_once(repo, monkey
     found = discover(repo.root)
 
     def load():
+        commits._latest.clear()
         return vars(with_cache(found, lambda cache: commits.load(cache, found, found.head(), silent)))
 
     for n in range(8):
@@ -117,4 +118,4 @@ def test_history_built_commit_by_commit_equals_history_read_at_once(repo, monkey
         grown = load()
     shared_path(found).unlink()
     assert grown == load()
-    assert grown["changes"] == {"m0.py": 1, "m1.py": 2}
+    assert {path: len(ages) // 2 for path, ages in grown["_by_path"].items()} == {"m0.py": 1, "m1.py": 2}

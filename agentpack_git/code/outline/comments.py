@@ -4,21 +4,21 @@ This reads lines rather than nodes, because grammars disagree on which node owns
 so that indexes are line numbers.
 """
 
-import re
 from collections.abc import Iterable
 
 from agentpack_git.code.outline.model import MAX_DOC
+from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.text import one_line
 
-_TAGS = re.compile(r"</?(?:summary|p|para)>")
-_DIRECTIVE = re.compile(
+_TAGS = lazy(r"</?(?:summary|p|para)>")
+_DIRECTIVE = lazy(
     r"[@<]|\\(?!brief)|-\*-|go:|\+build|eslint|prettier-|biome-|nolint|noqa|shellcheck|swiftlint|rubocop:|MARK:"
     r"|(?:type|pylint|mypy|ruff|flake8|pyright|fmt|vim?|typed|(?:en)?coding|frozen_string_literal)[:=]"
 )
-_LEGAL = re.compile(r"(?i)copyright\b|\(c\) \d|©|spdx-|\blicen[sc]ed\b|[\w.] licen[sc]e\b|@license|rights reserved")
-_TERMS = re.compile(r"(?i)warrant|permission|redistrib|licen[sc]e|liab|author|https?:|\w@\w")
-_SENTENCE_END = re.compile(r"\.(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.) ")
-_WORD = re.compile(r"\w")
+_LEGAL = lazy(r"(?i)copyright\b|\(c\) \d|©|spdx-|\blicen[sc]ed\b|[\w.] licen[sc]e\b|@license|rights reserved")
+_TERMS = lazy(r"(?i)warrant|permission|redistrib|licen[sc]e|liab|author|https?:|\w@\w")
+_SENTENCE_END = lazy(r"\.(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.) ")
+_WORD = lazy(r"\w")
 _MAX_BLOCK = 1000
 """Lines. The search for the start of a comment stops here, so that it stays quick in a damaged file."""
 

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 
+from agentpack_git.store.records.codec import Record
+
 MOST_NAMES = 200
 """How many names of failures one record keeps."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class CheckRecord:
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class CheckRecord(Record):
     v: int = 1
     id: str
     time: float

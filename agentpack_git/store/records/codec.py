@@ -14,6 +14,22 @@ from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_
 T = TypeVar("T")
 
 
+class Record:
+    """The methods that `dataclass` would compile anew for each class, which made a pack a thirtieth slower.
+
+    A class that takes them from here is declared with `eq=False, repr=False`.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(value for value in vars(self).values() if not isinstance(value, dict)))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+
 def short_id(*parts: object, length: int = 10) -> str:
     """An id that depends on `parts` alone."""
     joined = "\0".join(map(str, parts)).encode(errors="backslashreplace")

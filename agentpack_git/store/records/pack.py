@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from agentpack_git.store.records.codec import Record
+
 STRONG, FAIR, WEAK = "strong", "fair", "weak"
 """How well a pack matches its task."""
 
 
-@dataclass(frozen=True)
-class Pointer:
+@dataclass(frozen=True, eq=False, repr=False)
+class Pointer(Record):
     path: str
     start: int
     end: int
@@ -16,8 +18,8 @@ class Pointer:
     """The name of the definition there, or "" at the top level."""
 
 
-@dataclass(frozen=True)
-class Block:
+@dataclass(frozen=True, eq=False, repr=False)
+class Block(Record):
     """A run of lines that belongs to one definition, section or hunk."""
 
     id: str
@@ -26,8 +28,8 @@ class Block:
     end: int
 
 
-@dataclass(frozen=True)
-class PackedFile:
+@dataclass(frozen=True, eq=False, repr=False)
+class PackedFile(Record):
     path: str
     view: str
     """full, diff, symbols, skeleton or summary."""
@@ -38,21 +40,21 @@ class PackedFile:
     blob: str
 
 
-@dataclass(frozen=True)
-class OmittedFile:
+@dataclass(frozen=True, eq=False, repr=False)
+class OmittedFile(Record):
     path: str
     reasons: tuple[str, ...]
     blob: str
 
 
-@dataclass(frozen=True)
-class LayerCost:
+@dataclass(frozen=True, eq=False, repr=False)
+class LayerCost(Record):
     name: str
     tokens: int
 
 
-@dataclass(frozen=True)
-class PackRecord:
+@dataclass(frozen=True, eq=False, repr=False)
+class PackRecord(Record):
     id: str
     time: float
     task: str
@@ -84,8 +86,8 @@ class PackRecord:
         return tuple(dict.fromkeys((*shown, *(pointer.path for pointer in self.pointers))))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Outcome(Record):
     """How a task's first pack did on one commit: a line of the `packs` notes."""
 
     v: int = 1
@@ -107,7 +109,7 @@ class Outcome:
     budget: int = 0
     tokenizer: str = ""
     time: float = 0.0
-    places: dict[str, tuple[int, int, int]] = field(default_factory=dict, hash=False)
+    places: dict[str, tuple[int, int, int]] = field(default_factory=dict)
     """For each edited file: how many places were edited, how many of them shown, and how many more pointed at."""
 
     @staticmethod

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from agentpack_git.store.records.codec import Record
 from agentpack_git.store.records.pack import PackRecord
 
 
-@dataclass(frozen=True)
-class TaskRecord:
+@dataclass(frozen=True, eq=False, repr=False)
+class TaskRecord(Record):
     id: str
     text: str
     """The whole text, with its secrets masked."""
