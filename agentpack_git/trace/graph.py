@@ -261,8 +261,10 @@ class Graph(CallReader):
         if not is_member or mentions(self.file(caller), owner):
             return cost
         if owner not in self._users:
-            users = (path for path in self.files.indexed_with(terms(owner)) if kinds.role(path) == kinds.SOURCE)
-            self._users[owner] = len(list(islice(users, _MOST_DEFINERS)))
+            whole = terms(owner)[-1:]  # A file that has the whole name has its parts.
+            is_common = whole and self.files.indexed_among(whole[0], ())[0] > _MOST_SIFTED
+            roles = [] if is_common else list(map(kinds.role, self.files.indexed_with(whole)))
+            self._users[owner] = _MOST_DEFINERS if is_common else min(roles.count(kinds.SOURCE), _MOST_DEFINERS)
         return cost + _UNUSED / max(self._users[owner], 1)
 
 
