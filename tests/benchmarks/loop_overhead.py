@@ -7,6 +7,7 @@ nearly all the time is ours. Each round times the commands one after another, an
 """
 
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -21,10 +22,12 @@ ITERATIONS = 6
 def main(source: str, rounds: int) -> None:
     with tempfile.TemporaryDirectory() as clone:
         subprocess.run(["git", "clone", "-q", "--shared", source, clone], check=True)
+        cpu = {}
 
         def timed(*args):
-            started = time.perf_counter()
+            started, used = time.perf_counter(), sum(os.times()[2:4])
             done = subprocess.run(["git", "agentpack", *args, "--json"], cwd=clone, capture_output=True)
+            cpu.setdefault(args, []).append(sum(os.times()[2:4]) - used)
             return time.perf_counter() - started, json.loads(done.stdout)
 
         target = shlex.quote(timed("pack", TASK)[1]["files"][0]["path"])
@@ -56,6 +59,10 @@ def main(source: str, rounds: int) -> None:
     }
     for name, seconds in rows.items():
         print(f"{name:32}{seconds * 1000:7.0f} ms {seconds / pack:6.2f}x")
+    iteration = median(cpu[*work, str(ITERATIONS)]) / ITERATIONS
+    print(
+        f"in CPU time, which a busy machine changes less, an iteration is {iteration / median(cpu['pack', TASK]):.2f}x"
+    )
 
 
 if __name__ == "__main__":
