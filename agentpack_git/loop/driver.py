@@ -102,6 +102,8 @@ class _Run:
         self.milliseconds: Counter[str] = Counter()
         self.failures: Counter[tuple[str, ...]] = Counter()
         self.latest: Snapshot | None = None
+        self.status: PendingStatus | None = None
+        """A look at the work tree as the latest checks left it. Git takes it while we make the snapshot."""
 
     def to_its_end(self) -> LoopResult:
         if not self.journal.steps:
@@ -218,7 +220,7 @@ class _Run:
 
         self._hold_task()
         budget = launch.budget(self.plan.runner.agent, self.plan.settings, self.mode)
-        status = PendingStatus(self.repo)  # The pack and the reminders share one look at the work tree.
+        status, self.status = self.status or PendingStatus(self.repo), None
         try:
             pack = packing.make(
                 self.repo, self.task.text, mode=self.mode, budget=budget, progress=cancellable, pending=status
@@ -311,6 +313,7 @@ class _Run:
         except KeyboardInterrupt:
             self._settle(step, snapshot.take(self.repo, after))
             raise
+        self.status = PendingStatus(self.repo)
         with self._phase("snapshot"):
             step = self._settle(step, snapshot.of_state(self.repo, verdict.seen))
         moved = endings.head_moved(after, verdict.seen)

@@ -38,13 +38,23 @@ def short_id(*parts: object, length: int = 10) -> str:
 
 def dump(value: Any) -> Any:
     """Plain JSON values for a dataclass and all that it holds."""
-    if isinstance(value, str | int | float | NoneType):
+    if isinstance(value, (str, int, float, NoneType)):
         return value
     if isinstance(value, dict):
         return {key: dump(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [dump(item) for item in value]
-    return {field.name: dump(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    return dump(by_field(value))
+
+
+def by_field(record: Any) -> dict[str, Any]:
+    """A dataclass's own values. As the `default` of `json.dumps`, this is many times quicker than `dump`."""
+    return {name: getattr(record, name) for name in _field_names(record.__class__)}
+
+
+@cache
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind)]
 
 
 def load(kind: type[T], data: object) -> T | None:
