@@ -44,8 +44,8 @@ class Work:
         self.tasks, self.names = new_tasks(clone), new_names(clone)
         lately = git(clone, "log", "-300", "--format=", "--name-only", "--", "*.py", ":!*test*").split()
         self.source = Counter(filter(os.path.isfile, lately)).most_common(1)[0][0]
-        tree = ast.parse((clone / self.source).read_text())
-        defined = [node.name for top in tree.body for node in ast.walk(top) if isinstance(node, ast.FunctionDef)]
+        nodes = ast.walk(ast.parse((clone / self.source).read_text()))
+        defined = [node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
         self.functions = cycle(name for name in defined if defined.count(name) == 1 and len(name) > 8)
         if times > 1:
             multiply(clone, times * len(git(clone, "ls-files").splitlines()))
