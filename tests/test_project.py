@@ -14,7 +14,7 @@ from agentpack_git.store import places
 PACKAGE = Path(agentpack_git.__file__).parent
 DOCS = Path(__file__).parents[1] / "docs"
 ROWS = [
-    "system errors text files progress tokens redact process yamlfile",
+    "system errors text lazy_regex files progress tokens redact process yamlfile",
     "git shell store.places",
     "store config tasks task_wording trust",
     "agents index code output compiler style",

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import severity
 from agentpack_git.output.fragments import PER_TURN, Fragment, Rank, clip
 from agentpack_git.output.frames import Frame, shortened
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure
 from agentpack_git.text import counted
 

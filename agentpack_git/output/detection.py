@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from importlib import import_module
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import severity, streams
 from agentpack_git.output.fragments import Digest
 from agentpack_git.output.frames import PATH
-from agentpack_git.output.lazy_regex import lazy
 
 KINDS = {
     "auto": "",

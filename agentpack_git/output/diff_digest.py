@@ -16,10 +16,10 @@ from agentpack_git.git import objects, worktree
 from agentpack_git.git.diff import Hunk
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import kinds, notebooks
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import hunk_choice, printed_diff
 from agentpack_git.output.detection import GRAPH_COMMIT
 from agentpack_git.output.fragments import Draft, Fragment, Rank, SummaryRequest, clip
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import BLOCK_BYTES, LineBlock, plain_lines
 from agentpack_git.output.log_digest import StrayLines
 from agentpack_git.redact import is_credential_file

@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from agentpack_git import system
-from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.lazy_regex import lazy
 
 PATH = r"(?:[A-Za-z]:)?[^\s:()'\"<>|,]*\.[A-Za-z]\w{0,9}"
 """A pattern for a file's path with no space in it."""

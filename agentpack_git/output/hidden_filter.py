@@ -10,9 +10,9 @@ from pathlib import Path
 
 from agentpack_git.git.repo import Repo
 from agentpack_git.index.ignore import CREDENTIAL, IGNORED, NAME
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import detection, printed_diff
 from agentpack_git.output.hidden_files import HiddenFiles, Quotes, credentials_in, named_files
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import plain_lines
 from agentpack_git.shell.commands import ShellCommand, split
 from agentpack_git.shell.tools import Tool, purpose_of, tool_of

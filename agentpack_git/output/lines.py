@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import severity
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.text import encoding_of
 
 BLOCK_BYTES = 1 << 18

@@ -5,11 +5,11 @@ from collections import Counter, deque
 from functools import reduce
 from heapq import nsmallest
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import severity
 from agentpack_git.output.detection import LONG_ENTRY, TREE_ENTRY, is_name
 from agentpack_git.output.fragments import Draft, Fragment, Rank, SummaryRequest, clip
 from agentpack_git.output.frames import shared_start
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import LineBlock, plain_lines
 from agentpack_git.output.log_digest import StrayLines
 

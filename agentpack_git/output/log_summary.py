@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import causes, frames, severity, streams
 from agentpack_git.output.causes import Layout
 from agentpack_git.output.fragments import Draft, Fragment, Rank, SummaryRequest, Verdict, clip, titled
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, Findings, LogReport
 from agentpack_git.output.unclaimed import Situation, UnclaimedLines
 from agentpack_git.text import counted

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from itertools import compress, count, repeat
 from operator import contains
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import severity, streams
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import LineBlock, screen_lines
 
 _BEFORE, _AFTER, _AFTER_RECORD = 30, 60, 3

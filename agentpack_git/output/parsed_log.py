@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import severity
 from agentpack_git.output.fragments import Fragment, Rank, clip
 from agentpack_git.output.frames import Frame, own
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import GAP
 
 MAX_FAILURES = 5000

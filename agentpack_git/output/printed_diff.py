@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.text import unquote_path
 
 TITLE = lazy(r"diff (?:--git|--cc|--combined|-\w+(?: -\S+)*) |Index: ")

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output.detection import HEADED_MATCH, NUMBERED_MATCH, PLAIN_MATCH, search_style
 from agentpack_git.output.fragments import Draft, Fragment, Rank, SummaryRequest, clip
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import LineBlock, plain_lines
 from agentpack_git.output.log_digest import StrayLines
 from agentpack_git.redact import MASK, is_credential_file

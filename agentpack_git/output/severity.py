@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import AnyStr
 
-from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.lazy_regex import lazy
 
 QUIET, HINT, LOGGED, FAILURE = range(4)
 """The levels of a line: it says nothing; it has a warning or a worrying word; it is a logger's record of an error,

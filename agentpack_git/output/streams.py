@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.lazy_regex import lazy
 
 _MAX_STREAMS = 300
 """The most streams that are told apart, to bound memory. Further ones stay in the unnamed stream, with their labels."""

@@ -7,9 +7,9 @@ from pathlib import Path
 from agentpack_git.compiler import within
 from agentpack_git.errors import BudgetTooSmallError, UsageError
 from agentpack_git.git.repo import Repo
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import detection
 from agentpack_git.output.fragments import Digest, Draft, SummaryRequest, Verdict, render
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import BlockReader, LineBlock, plain_lines, screen_lines
 from agentpack_git.redact import MASK, redact
 from agentpack_git.store.records.codec import short_id

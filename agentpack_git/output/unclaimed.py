@@ -5,9 +5,9 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import frames, severity, streams
 from agentpack_git.output.fragments import PER_TURN, Fragment, Rank, clip
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import LogPage, indent
 from agentpack_git.output.severity import FAILURE, HINT, LOGGED, QUIET
 

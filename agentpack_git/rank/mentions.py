@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agentpack_git.index import kinds
 from agentpack_git.index.catalog import Catalog, module_name
 from agentpack_git.index.terms import compound
-from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.rank.query import Query, name_parts
 
 _MOST_PLACES = 400

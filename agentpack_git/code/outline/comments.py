@@ -7,7 +7,7 @@ so that indexes are line numbers.
 from collections.abc import Iterable
 
 from agentpack_git.code.outline.model import MAX_DOC
-from agentpack_git.output.lazy_regex import lazy
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.text import one_line
 
 _TAGS = lazy(r"</?(?:summary|p|para)>")

@@ -3,9 +3,9 @@
 import posixpath
 import re
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import severity
 from agentpack_git.output.frames import PATH, Frame
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 
 _WARNING = "warning|warnung|avertissement|attention|aviso|advertencia|avviso|предупреждение|警告|경고"

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 from xml.etree import ElementTree
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output.formats import pytest, stacks
 from agentpack_git.output.frames import Frame, mentioned
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.lines import embedded_lines
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 

@@ -2,9 +2,9 @@
 
 import re
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import printed_diff
 from agentpack_git.output.frames import Frame
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport
 
 # A line that names a rejected file, and what is wrong with the file.

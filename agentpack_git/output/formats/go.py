@@ -4,11 +4,11 @@ import re
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass, field
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import severity
 from agentpack_git.output.formats import measurements, stacks
 from agentpack_git.output.fragments import Rank
 from agentpack_git.output.frames import Frame
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 from agentpack_git.store.state import parse_object
 

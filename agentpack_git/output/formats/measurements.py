@@ -2,9 +2,9 @@
 
 import re
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import severity
 from agentpack_git.output.fragments import Rank
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import LogPage, LogReport
 
 # Each pair has a pattern for a table's first line, and one for its other lines.

@@ -2,9 +2,9 @@
 
 import re
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import PATH
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport
 
 _TOTALS = lazy(

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict, deque
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import severity
 from agentpack_git.output.formats import measurements, stacks
 from agentpack_git.output.frames import Frame
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport
 
 _SECTION = lazy(r"=+ (.+?) =+$")

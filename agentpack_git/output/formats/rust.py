@@ -2,8 +2,8 @@
 
 import re
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output.formats import stacks
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport
 
 _RESULT = lazy(r"(?:test (.+?)(?: - should panic)? \.\.\.|(\S.*?) ---) (ok|FAILED|ignored.*)$")

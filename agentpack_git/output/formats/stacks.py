@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output import severity
 from agentpack_git.output.frames import Frame, own
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, indent
 
 PYTHON_FRAME = lazy(r'[ |]*File "(.+)", line (\d+)')

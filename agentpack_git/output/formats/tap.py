@@ -4,9 +4,9 @@ import re
 from collections import deque
 from dataclasses import dataclass, field
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import Frame, mentioned
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 
 _RESULT = lazy(r"( *)(not )?ok(?: (\d+)|(?= - )|$)(?: -)? ?(.*?)(?: # (.*))?$")

@@ -2,9 +2,9 @@
 
 import re
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output.fragments import Rank
 from agentpack_git.output.frames import Frame
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 
 _CHANGE = lazy(r"  # (\S.* (?:will be |must be |will no longer be |has moved to |has been deleted|has changed).*)")

@@ -2,9 +2,9 @@
 
 import re
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import Frame, mentioned, own
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 
 _DUMP = lazy(r"(?:(\S+::\S+) )?.*?(Fatal Python error: .*|\+{3,} Timeout \+{3,}|Windows fatal exception: .*)")

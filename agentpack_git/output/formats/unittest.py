@@ -2,9 +2,9 @@
 
 import re
 
+from agentpack_git.lazy_regex import lazy
 from agentpack_git.output.formats import stacks
 from agentpack_git.output.frames import Frame
-from agentpack_git.output.lazy_regex import lazy
 from agentpack_git.output.parsed_log import Failure, LogPage, LogReport, indent
 
 _TITLE = lazy(r"(FAIL|ERROR|UNEXPECTED SUCCESS): (.+)")

@@ -1,4 +1,4 @@
-"""Patterns that are compiled when first used. Compiling them all would take longer than summarising a small log."""
+"""Patterns that are compiled when first used. Compiling them all would take longer than most commands do."""
 
 import re
 from typing import cast
