@@ -61,7 +61,8 @@ class Turn:
         here = self._here.tree
         if root == here.root and self._opening.get("roots") == [root]:
             return glance.WorkTree(root, here.common_dir, here.head, self._opening["head"])
-        return glance.work_tree(root, f"HEAD@{{{self.began - 1:.0f}}}")
+        # The reflog has whole seconds, so only the second before the turn surely lacks the turn's own commits.
+        return glance.work_tree(root, f"HEAD@{{{int(min(self.began, time.time())) - 1}}}")
 
     def _has_changed(self, tree: glance.WorkTree) -> bool:
         files = dict(glance.files(tree.root, tree.named or tree.head))

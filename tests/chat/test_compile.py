@@ -40,7 +40,8 @@ def test_the_manuals_commands_run(desk):
     assert len(commands) >= 5
     shutil.rmtree(desk.root / KITCHEN)
     for command, shown in commands:
-        assert shown in desk.run(*shlex.split(command, comments=True)).stdout
+        printed = desk.run(*shlex.split(command, comments=True)).stdout
+        assert all(part in printed for part in shown.split("…\n")), command
 
 
 def test_the_command_prints_each_format(desk):

@@ -126,7 +126,8 @@ def test_history_follows_a_file_and_not_its_name(repo):
     repo.commit("Edit", {"d.py": "first, edited\n"})
     later = with_cache(found, lambda cache: recent_commits.load(cache, found, found.head(), silent))
     assert [past.paths(age) for age in range(len(past))] == [["e.py"], ["d.py", "y/b.py"]]
-    assert later.changes == {"d.py": 2, "e.py": 1, "y/b.py": 1} and later.touching("e.py") == [1]
+    assert [later.changes(path) for path in ("d.py", "e.py", "y/b.py", "a.py", "c.py")] == [2, 1, 1, 0, 0]
+    assert later.touching("e.py") == [1]
 
 
 def test_a_content_id_is_the_blob_id_of_what_is_on_disk(repo, story):
