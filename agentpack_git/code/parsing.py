@@ -16,6 +16,8 @@ from agentpack_git.progress import Progress, silent
 
 MOST_AT_FIRST = 40 << 20
 """The bytes that `init` parses in full, which take about half a minute of one core."""
+MANY_FILES = 3000
+"""About so many files make up those bytes. Where there are more, the ones that are edited most are parsed first."""
 _MOST_OUTLINED = 1 << 30
 """The bytes of further code that `init` only outlines, which take about three minutes of one core."""
 _MOST_AFTER_A_HOOK = 1 << 20
@@ -166,13 +168,16 @@ class Definitions:
 
 def warm(cache: Cache, corpus: Corpus, progress: Progress = silent) -> None:
     """Fill the cache for the whole corpus, source files first."""
-    in_full = list(_batches(corpus, corpus.blobs, MOST_AT_FIRST))
+    history, paths = partial(commits.load, cache, corpus.repo, corpus.head, progress), list(corpus.blobs)
+    if len(paths) > MANY_FILES:
+        paths.sort(key=history().changes, reverse=True)
+    in_full = list(_batches(corpus, paths, MOST_AT_FIRST))
     taken = {ParsedFile(corpus, path).key for path in chain(*in_full)}
     # An outline is all that a plain `find` needs of most files, and it saves a pack most of its parsing.
-    others = (path for path in corpus.blobs if kinds.is_code(path) and ParsedFile(corpus, path).key not in taken)
+    others = (path for path in paths if kinds.is_code(path) and ParsedFile(corpus, path).key not in taken)
     workers.do(
         postings.adding(cache, corpus, postings.unindexed(cache, corpus), progress),
-        Work((), lambda _: commits.load(cache, corpus.repo, corpus.head, progress)),
+        Work((), lambda _: history()),
         _parsing_ahead(cache, corpus, in_full, (CHUNKS, SCOPES), progress),
         _parsing_ahead(cache, corpus, _batches(corpus, others, _MOST_OUTLINED), (), progress),
     )

@@ -112,6 +112,15 @@ def with_records(repo):
     return {path for path in known if known[path].has_fields}
 
 
+def test_where_not_all_fit_the_files_that_are_edited_are_parsed_in_full(repo, monkeypatch):
+    repo.commit("Start", {name: f"def {name[0]}(): return 1\n" for name in ("a.py", "m.py", "z.py")})
+    repo.commit("Edit", {"m.py": "def m(): return 2\n"})
+    monkeypatch.setattr(parsing, "MOST_AT_FIRST", 20)
+    monkeypatch.setattr(parsing, "MANY_FILES", 2)
+    warm(repo)
+    assert with_records(repo) == {"m.py"}
+
+
 def test_outlines_give_the_same_answer_and_spare_the_parsing(shop, monkeypatch):
     expected = text(shop, "total", "Cart")
     shutil.rmtree(shop.root / ".git/agentpack")

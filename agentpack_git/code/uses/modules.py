@@ -36,14 +36,25 @@ class Folders:
 
     def __init__(self, files: SearchedFiles) -> None:
         self.files = files
-        self.by_folder: dict[str, list[str]] = {}
-        self._by_name: dict[str, list[str]] = {}
         self._roots: dict[tuple[str, tuple[str, ...]], set[str]] = {}
-        for path in files.corpus.blobs:
-            folder, _, name = path.rpartition("/")
-            self.by_folder.setdefault(folder, []).append(path)
-            self._by_name.setdefault(name, []).append(path)
-        self.has_kotlin = any(name.endswith(".kt") for name in self._by_name)
+
+    @cached_property
+    def by_folder(self) -> dict[str, list[str]]:
+        return self._grouped(0)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        return self._grouped(2)
+
+    def _grouped(self, part: int) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for path in self.files.corpus.blobs:
+            groups.setdefault(path.rpartition("/")[part], []).append(path)
+        return groups
+
+    @cached_property
+    def has_kotlin(self) -> bool:
+        return any(name.endswith(".kt") for name in self._by_name)
 
     def __contains__(self, path: str) -> bool:
         return path in self.files.corpus.blobs
