@@ -31,8 +31,8 @@ MOST_QUERIES, LONGEST_QUERY = 20, 1000
 def answer(repo: Repo, cwd: Path, request: FindRequest, pending: worktree.PendingStatus) -> Answer:
     """The text for an agent. Only the files that it shows code from are parsed, unless uses are traced."""
     _check(request)
-    files = corpora.of_work_tree(repo, pending=pending)
-    return with_cache(repo, lambda cache: _Finding(cache, files, cwd, request, traced=False).answer())
+    consult, files = facts.consultation(repo), corpora.of_work_tree(repo, pending=pending)
+    return with_cache(repo, lambda cache: _Finding(cache, files, cwd, request, traced=False).answer(consult))
 
 
 def lists(repo: Repo, cwd: Path, request: FindRequest, pending: worktree.PendingStatus) -> Lists:
@@ -106,10 +106,10 @@ class _Finding:
         notes = {path: self._corpus.widened.encoding_note(path) for path in sorted(paths)}
         return "".join(f"[{quote_path(path)}: {note}]\n" for path, note in notes.items() if note)
 
-    def _facts(self, limit: int) -> str:
+    def _facts(self, consult: facts.Consult | None, limit: int) -> str:
         """What is noted on the definitions that were found, in a fifth of the answer at most."""
         places = [(symbol.path, symbol.line, symbol.end) for hits in self._hits for symbol in hits.definitions]
-        found = facts.concerning(self._corpus, places, " ".join(self._request.queries))
+        found = facts.consulted(consult, self._corpus, places, " ".join(self._request.queries))
         return facts.quoted(facts.fitting(found, limit // 5, tokens.counter().count))
 
     def _advice(self, hits: Hits) -> str:
@@ -133,9 +133,9 @@ class _Finding:
             room -= count(listing.text) + 1
         return [made[hits.query] for hits in self._hits if hits]
 
-    def _fitted(self) -> tuple[str, list[Listing]]:
+    def _fitted(self, consult: facts.Consult | None) -> tuple[str, list[Listing]]:
         limit, count = self._request.max_tokens or DEFAULT_TOKENS, tokens.counter().count
-        notes = self._notes() + self._facts(limit)
+        notes = self._notes() + self._facts(consult, limit)
 
         def make(room: int) -> tuple[str, list[Listing]]:
             listings = self._listings(room)
@@ -148,8 +148,8 @@ class _Finding:
             raise BudgetTooSmallError(limit, count(text), "--max-tokens")
         return text, listings
 
-    def answer(self) -> Answer:
-        text, listings = self._fitted()
+    def answer(self, consult: facts.Consult | None) -> Answer:
+        text, listings = self._fitted(consult)
         complete = all(listing.complete for listing in listings) and not self._unsearched and not self._failures
         return Answer(text, bool(listings), complete)
 
@@ -161,7 +161,8 @@ class _Finding:
         matches = [match for match in set(self._matches()) if match[:2] not in taken]
         total = len(definitions) + len(uses) + len(matches)
         if self._request.max_tokens is not None:
-            shown = {place for listing in self._fitted()[1] for place in listing.listed}
+            _, listings = self._fitted(facts.consultation(self._corpus.repo))
+            shown = {place for listing in listings for place in listing.listed}
             definitions = [symbol for symbol in definitions if (symbol.path, symbol.line) in shown]
             uses = {place: use for place, use in uses.items() if place in shown}
             matches = [match for match in matches if match[:2] in shown]

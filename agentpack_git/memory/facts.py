@@ -31,6 +31,13 @@ _MOST_TARGETS = 2
 
 def concerning(corpus: Corpus, places: Iterable[Place], text: str = "", *, limit: int = 5) -> "list[Lesson]":
     """The facts that cite code in `places`, which come best first, or whose rare words `text` has. Best first."""
+    return consulted(consultation(corpus.repo), corpus, places, text, limit)
+
+
+def consulted(
+    consult: Consult | None, corpus: Corpus, places: Iterable[Place], text: str = "", limit: int = 5
+) -> "list[Lesson]":
+    """As `concerning`, for a caller that has looked for the notes while it waited for `git status`."""
 
     def ask(index: "LessonIndex") -> "list[Lesson]":
         from agentpack_git.memory import relevance
@@ -38,7 +45,6 @@ def concerning(corpus: Corpus, places: Iterable[Place], text: str = "", *, limit
 
         return relevance.facts(index, LessonReader(corpus), list(places), text, limit)
 
-    consult = consultation(corpus.repo)
     return consult(ask) if consult else []
 
 
