@@ -16,7 +16,7 @@ from agentpack_git.errors import StateError, UsageError
 from agentpack_git.git.repo import Repo
 from agentpack_git.redact import redact
 from agentpack_git.store import places, queue
-from agentpack_git.store.records.codec import dump, load, short_id
+from agentpack_git.store.records.codec import load, short_id
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State, parse_object
@@ -117,7 +117,7 @@ def store(state: State, task: TaskRecord, change: Callable[[TaskRecord], TaskRec
         saved = _saved(state, task.branch)
         kept = saved if saved and saved.text == task.text else task
         task = change(replace(kept, asked=time.time(), set_by_hand=kept.set_by_hand or task.set_by_hand))
-        state.write_json(_file(task.branch), dump(task))
+        state.write_json(_file(task.branch), task)
         _mirror(state, task.text)
     return task
 
@@ -139,7 +139,7 @@ def update(state: State, task: TaskRecord, change: Callable[[TaskRecord], TaskRe
     with state.lock("tasks"):
         saved = _saved(state, task.branch)
         if saved and saved.id == task.id:
-            state.write_json(_file(task.branch), dump(change(saved)))
+            state.write_json(_file(task.branch), change(saved))
 
 
 def clear(state: State, branch: str | None, only: str | None = None) -> None:

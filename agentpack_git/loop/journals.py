@@ -11,7 +11,7 @@ from agentpack_git.errors import StateError
 from agentpack_git.git.repo import Repo
 from agentpack_git.git.snapshot import Snapshot, hold
 from agentpack_git.store import loop_folder, places
-from agentpack_git.store.records.codec import by_field, dump, load, short_id
+from agentpack_git.store.records.codec import dump, load, short_id
 from agentpack_git.store.records.loop import IterationRecord, LoopRecord, RiskFinding, Stop
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
@@ -193,7 +193,7 @@ def _stored_in(folder: State) -> list[Journal]:
 
 
 def save(repo: Repo, journal: Journal) -> Journal:
-    loop_folder.own(repo).write(name(journal.task_id), json.dumps(journal, default=by_field) + "\n")
+    loop_folder.own(repo).write_json(name(journal.task_id), journal)
     return journal
 
 

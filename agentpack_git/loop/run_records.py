@@ -9,7 +9,7 @@ from agentpack_git.git.changes import between_with_renames
 from agentpack_git.git.repo import Repo
 from agentpack_git.loop import attribution
 from agentpack_git.store import places
-from agentpack_git.store.records.codec import dump, load
+from agentpack_git.store.records.codec import load
 from agentpack_git.store.records.loop import LoopRecord, Stop
 from agentpack_git.store.state import State
 
@@ -52,7 +52,7 @@ def mark_noted(state: State, ids: Iterable[str]) -> None:
 
 
 def offer(state: State, loop: LoopRecord) -> None:
-    state.write_json(f"{places.WAITING_LOOPS}{loop.id}.json", dump(loop))
+    state.write_json(f"{places.WAITING_LOOPS}{loop.id}.json", loop)
 
 
 def set_withdrawn(state: State, id: str, withdrawn: bool) -> None:
@@ -60,7 +60,7 @@ def set_withdrawn(state: State, id: str, withdrawn: bool) -> None:
     folders = (places.WAITING_LOOPS, places.WITHDRAWN_LOOPS)
     source, target = folders if withdrawn else reversed(folders)
     if loop := load(LoopRecord, state.read_json(f"{source}{id}.json")):
-        state.write_json(f"{target}{id}.json", dump(loop))
+        state.write_json(f"{target}{id}.json", loop)
         state.remove(f"{source}{id}.json")
 
 

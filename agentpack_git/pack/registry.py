@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agentpack_git.store import places
-from agentpack_git.store.records.codec import Record, dump, load
+from agentpack_git.store.records.codec import Record, load
 from agentpack_git.store.records.pack import PackRecord
 from agentpack_git.store.records.task import TaskRecord
 from agentpack_git.store.state import State
@@ -54,4 +54,4 @@ def read(state: State) -> Registry | None:
 
 
 def write(state: State, registry: Registry) -> None:
-    state.write_json(places.PACK_REGISTRY, dump(registry))
+    state.write_json(places.PACK_REGISTRY, registry)

@@ -12,7 +12,7 @@ from agentpack_git.redact import redact
 from agentpack_git.skills.skill import FILES, Skill
 from agentpack_git.skills.skill_files import SkillFiles
 from agentpack_git.store import places
-from agentpack_git.store.records.codec import dump, load, short_id
+from agentpack_git.store.records.codec import load, short_id
 from agentpack_git.store.state import State
 from agentpack_git.text import nearest, one_line
 
@@ -49,7 +49,7 @@ def read(state: State, session: str | None) -> SessionState:
 def write(state: State, session: str | None, value: SessionState) -> None:
     if not session or read(state, session) == value:
         return
-    state.write_json(_file(session), dump(value))
+    state.write_json(_file(session), value)
     stored = list(state.path(_file(session)).parent.glob("*-1.json"))
     for path in stored if len(stored) > _KEPT else ():
         with suppress(OSError):

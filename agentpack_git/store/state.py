@@ -15,6 +15,7 @@ from agentpack_git import system
 from agentpack_git.errors import StateError
 from agentpack_git.files import replace_file
 from agentpack_git.store import places
+from agentpack_git.store.records.codec import by_field
 from agentpack_git.text import decode, shell_word
 
 FOLDER = places.STATE
@@ -94,8 +95,9 @@ class State:
         """None if the file is absent or damaged."""
         return parse_object(self.read(name) or "")
 
-    def write_json(self, name: str, value: Mapping[str, Any]) -> None:
-        self.write(name, json.dumps(value) + "\n")
+    def write_json(self, name: str, value: object) -> None:
+        """`value` is a record, or a dict of plain values."""
+        self.write(name, json.dumps(value, default=by_field) + "\n")
 
     def read_log(self, name: str) -> list[dict[str, Any]]:
         """The objects of a JSON Lines file, oldest first. Damaged lines are skipped."""
