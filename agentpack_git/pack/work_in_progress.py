@@ -8,6 +8,7 @@ from contextlib import suppress
 from agentpack_git.code.edits import changed_span, read_edit
 from agentpack_git.errors import UsageError
 from agentpack_git.git import worktree
+from agentpack_git.git.commits import TRUNKS
 from agentpack_git.git.diff import Hunk
 from agentpack_git.git.repo import Repo
 from agentpack_git.index import kinds
@@ -29,8 +30,8 @@ _REASONS = {
     "conflict": "has a merge conflict",
     "committed": "changed since the given commit",
 }
-_BASES = ("origin/HEAD", "main", "master", "trunk", "origin/main", "origin/master")
-_TRUNKS = ("main", "master", "trunk", "develop", "development", "dev", "default", "next", "release", "staging", "wip")
+_BASES = ("origin/HEAD", *TRUNKS, "origin/main", "origin/master")
+_LASTING_BRANCHES = (*TRUNKS, "develop", "development", "dev", "default", "next", "release", "staging", "wip")
 
 
 class WorkInProgress:
@@ -91,7 +92,7 @@ class WorkInProgress:
 def branch_words(branch: str | None) -> str:
     """`fix/ABC-12-login-timeout` says "fix ABC login timeout"; `main` and `release/1.2` say nothing."""
     words = re.findall(r"[^\W\d_]{2,}", branch or "")
-    return "" if all(word.lower() in _TRUNKS for word in words) else " ".join(words)
+    return "" if all(word.lower() in _LASTING_BRANCHES for word in words) else " ".join(words)
 
 
 def usual_base(repo: Repo) -> str | None:

@@ -7,6 +7,7 @@ is plainly something else, such as a placeholder or a label. The language is not
 
 import re
 from collections.abc import Iterator
+from string import ascii_letters, digits
 from typing import Literal, NamedTuple
 
 from agentpack_git.redact.looks import FILLER, JUDGED_CHARACTERS, Span, has_digit, is_harmless, is_random, words
@@ -149,7 +150,7 @@ def _named_value(link: re.Match[str]) -> _NamedValue | None:
     """None if the name is no secret's, or if what follows is not given to it."""
     name_end = link.end("rest")
     line = link.string[max(0, name_end - 160) : name_end].rpartition("\n")[2]
-    before = line.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-")
+    before = line.rstrip(ascii_letters + digits + "_.-")
     name = line[len(before) :]
     if link["space"] and (link["closer"] or not (name.startswith("--") or name.isupper() or name == "requirepass")):
         return None
