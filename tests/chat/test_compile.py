@@ -41,7 +41,7 @@ def test_the_manuals_commands_run(desk):
     shutil.rmtree(desk.root / KITCHEN)
     for command, shown in commands:
         printed = desk.run(*shlex.split(command, comments=True)).stdout
-        assert all(part in printed for part in shown.split("…\n")), command
+        assert re.search(".*".join(map(re.escape, shown.split("…\n"))), printed, re.DOTALL), command
 
 
 def test_the_command_prints_each_format(desk):

@@ -126,7 +126,7 @@ def test_history_follows_a_file_and_not_its_name(repo):
     repo.commit("Edit", {"d.py": "first, edited\n"})
     later = with_cache(found, lambda cache: recent_commits.load(cache, found, found.head(), silent))
     assert [past.paths(age) for age in range(len(past))] == [["e.py"], ["d.py", "y/b.py"]]
-    assert [later.changes(path) for path in ("d.py", "e.py", "y/b.py", "a.py", "c.py")] == [2, 1, 1, 0, 0]
+    assert [later.changes(path) for path in ("d.py", "e.py", "y/b.py", "a.py", "c.py", "x/b.py")] == [2, 1, 1, 0, 0, 0]
     assert later.touching("e.py") == [1]
 
 
